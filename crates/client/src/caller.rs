@@ -1,0 +1,51 @@
+//! Who is asking: the person, or which program.
+
+use std::io::IsTerminal;
+use std::path::Path;
+
+use ttypool_os::process::{self, Process};
+use ttypool_protocol::launch::{CALLER, TERMINAL_ID};
+use ttypool_protocol::ops::Caller;
+use ttypool_protocol::terminal::LOCAL;
+
+/// The name of each agent's program or script, and the agent's own name.
+const AGENTS: [(&str, &str); 9] = [
+    ("claude", "claude-code"),
+    ("codex", "codex"),
+    ("copilot", "copilot"),
+    ("cursor-agent", "cursor"),
+    ("droid", "droid"),
+    ("gemini", "gemini"),
+    ("kimi", "kimi"),
+    ("opencode", "opencode"),
+    ("pi", "pi"),
+];
+
+pub fn identify() -> Caller {
+    let agent = std::cell::LazyCell::new(nearest_agent);
+    if std::io::stdin().is_terminal() && agent.is_none() {
+        return Caller::person();
+    }
+    let var = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let name = var(CALLER)
+        .or_else(|| var(TERMINAL_ID).map(|id| format!("{LOCAL}:{id}")))
+        .unwrap_or_else(|| agent.unwrap_or("script").to_owned());
+    Caller { name, is_person: false }
+}
+
+fn nearest_agent() -> Option<&'static str> {
+    // Whoever happened to start the daemon is no ancestor of what runs in its terminals.
+    let ancestors = process::lineage(std::os::unix::process::parent_id());
+    ancestors.take_while(|ancestor| !ancestor.is_pool_service()).find_map(|a| agent_name(&a))
+}
+
+fn agent_name(process: &Process) -> Option<&'static str> {
+    let named = |word: &str| {
+        let stem = Path::new(word).file_stem()?;
+        AGENTS.iter().find(|(program, _)| stem == *program).map(|(_, agent)| *agent)
+    };
+    named(&process.name).or_else(|| {
+        let (program, script) = process::program_and_script(process);
+        named(&program).or_else(|| named(&script?))
+    })
+}

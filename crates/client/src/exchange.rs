@@ -1,0 +1,180 @@
+//! One operation, from its request to its reply, however often the daemon dies on the way.
+
+use std::io::{self, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use ttypool_protocol::ops::{self, Envelope, Greeting, Operation, Response};
+use ttypool_protocol::wire::{self, LineBuffer};
+use ttypool_protocol::{Error, Result};
+
+use crate::Client;
+use crate::start::{self, unreachable};
+
+/// How long a daemon may take to greet, or overstay a request's own time-out.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// Of deaths that come within `QUICK_DEATH` of each other.
+const MAX_QUICK_DEATHS: u32 = 20;
+const QUICK_DEATH: Duration = Duration::from_millis(200);
+
+pub enum Step<Op: Operation> {
+    Item(Op::Item),
+    Reply(Op::Reply),
+}
+
+pub struct Exchange<'a, Op> {
+    client: &'a Client,
+    request: Op,
+    request_id: String,
+    deadline: Option<Instant>,
+    /// Whether the request may be sent to another daemon.
+    can_retry: bool,
+    connection: Connection,
+    quick_deaths: u32,
+}
+
+struct Connection {
+    stream: UnixStream,
+    incoming: LineBuffer,
+    opened_at: Instant,
+}
+
+impl Connection {
+    /// `None` if the daemon goes before it has greeted.
+    fn greeted(stream: UnixStream) -> Result<Option<Self>> {
+        let mut this = Self { stream, incoming: LineBuffer::default(), opened_at: Instant::now() };
+        this.stream.set_read_timeout(Some(PATIENCE)).map_err(unreachable)?;
+        while this.receive()? {
+            if let Some(line) = this.incoming.next_line() {
+                serde_json::from_slice::<Greeting>(line).map_err(unreachable)?;
+                return Ok(Some(this));
+            }
+        }
+        Ok(None)
+    }
+
+    fn open(client: &Client) -> Result<Self> {
+        for _ in 0..MAX_QUICK_DEATHS {
+            let stream = start::connect_or_start(&client.places)?;
+            if let Some(connection) = stream.map(Self::greeted).transpose()?.flatten() {
+                return Ok(connection);
+            }
+        }
+        Err(unreachable("it ends as soon as it starts").hint("`ttypool daemon run` shows why"))
+    }
+
+    /// Reads once. False when the daemon has gone.
+    fn receive(&mut self) -> Result<bool> {
+        match self.incoming.fill(&mut self.stream) {
+            Ok(count) => Ok(count > 0),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                let pid = ttypool_os::socket::trusted_peer(&self.stream).map_or(0, |peer| peer.pid);
+                Err(unreachable(format_args!("process {pid} does not answer")).hint(format!(
+                    "`kill -9 {pid}` ends it and no terminal; the next command starts another"
+                )))
+            }
+            Err(error) => Ok(error.kind() == io::ErrorKind::Interrupted),
+        }
+    }
+}
+
+impl<'a, Op: Operation> Exchange<'a, Op> {
+    pub fn begin(client: &'a Client, request: Op) -> Result<Self> {
+        Self::over(Connection::open(client)?, client, request, true)
+    }
+
+    pub fn begin_if_running(client: &'a Client, request: Op) -> Result<Option<Self>> {
+        let connection = start::connect(&client.places)?.map(Connection::greeted).transpose()?;
+        connection.flatten().map(|open| Self::over(open, client, request, false)).transpose()
+    }
+
+    fn over(
+        connection: Connection,
+        client: &'a Client,
+        mut request: Op,
+        can_retry: bool,
+    ) -> Result<Self> {
+        let timeout = request.timeout_ms().map(|millis| Duration::from_millis(*millis));
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let request_id = ttypool_protocol::random_id()?;
+        let mut this =
+            Self { client, request, request_id, deadline, can_retry, connection, quick_deaths: 0 };
+        this.send_request();
+        Ok(this)
+    }
+
+    /// A failure here shows at the next read, as a refusal or as the daemon's death.
+    fn send_request(&mut self) {
+        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        if let (Some(timeout), Some(left)) = (self.request.timeout_ms(), left) {
+            *timeout = ops::millis(left) + 1;
+        }
+        let envelope = Envelope {
+            op: Op::NAME.to_owned(),
+            request_id: self.request_id.clone(),
+            caller: self.client.caller.clone(),
+            args: &self.request,
+        };
+        let stream = &mut self.connection.stream;
+        let _ = stream.set_read_timeout(left.map(|left| left + PATIENCE));
+        let _ = stream.write_all(&wire::encode(&envelope));
+    }
+
+    /// The next step that has already arrived.
+    pub fn take(&mut self) -> Result<Option<Step<Op>>> {
+        let Some(line) = self.connection.incoming.next_line() else { return Ok(None) };
+        let response = serde_json::from_slice(line).map_err(|error| {
+            Error::failed("read the daemon's answer", error)
+                .hint("after an upgrade, run `ttypool daemon restart`; terminals keep running")
+        })?;
+        match response {
+            Response::Item(item) => {
+                self.can_retry &= self.request.resume_after(&item);
+                Ok(Some(Step::Item(item)))
+            }
+            Response::Reply(reply) => Ok(Some(Step::Reply(reply))),
+            Response::Error(error) => Err(error),
+        }
+    }
+
+    /// Waits for more to arrive. If the daemon has gone, asks the next one.
+    pub fn receive(&mut self) -> Result<()> {
+        if self.connection.receive()? {
+            return Ok(());
+        }
+        let was_quick = self.connection.opened_at.elapsed() < QUICK_DEATH;
+        self.quick_deaths = if was_quick { self.quick_deaths + 1 } else { 0 };
+        if !self.can_retry || self.quick_deaths > MAX_QUICK_DEATHS {
+            return Err(unreachable("it went away in the middle of its answer")
+                .hint("run the command again; `ttypool daemon logs` may say why"));
+        }
+        self.start_over()
+    }
+
+    /// Asks again from the last item taken, and drops any that came after it.
+    pub fn start_over(&mut self) -> Result<()> {
+        self.connection = Connection::open(self.client)?;
+        self.send_request();
+        Ok(())
+    }
+
+    pub fn finish<E: From<Error>>(
+        mut self,
+        mut on_item: impl FnMut(Op::Item) -> Result<(), E>,
+    ) -> Result<Op::Reply, E> {
+        loop {
+            match self.take()? {
+                Some(Step::Item(item)) => on_item(item)?,
+                Some(Step::Reply(reply)) => return Ok(reply),
+                None => self.receive()?,
+            }
+        }
+    }
+}
+
+impl<Op> AsFd for Exchange<'_, Op> {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.connection.stream.as_fd()
+    }
+}

@@ -1,0 +1,47 @@
+//! A connection straight to a keeper, for viewers and hooks. It needs no daemon.
+
+use std::io::{self, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+
+use ttypool_protocol::keeper::{Reply, Request};
+use ttypool_protocol::wire::{self, LineBuffer};
+
+pub struct KeeperConnection {
+    stream: UnixStream,
+    incoming: LineBuffer,
+}
+
+impl KeeperConnection {
+    pub fn connect(socket: &Path) -> io::Result<Self> {
+        Ok(Self { stream: UnixStream::connect(socket)?, incoming: LineBuffer::default() })
+    }
+
+    pub fn send(&mut self, request: &Request) -> io::Result<()> {
+        self.stream.write_all(&wire::encode(request))
+    }
+
+    /// Reads once. False when the keeper has gone.
+    pub fn receive(&mut self) -> bool {
+        match self.incoming.fill(&mut self.stream) {
+            Ok(count) => count > 0,
+            Err(error) => error.kind() == io::ErrorKind::Interrupted,
+        }
+    }
+
+    /// The next reply that has already arrived. Kinds that this build does not know are skipped.
+    pub fn take(&mut self) -> Option<Reply> {
+        loop {
+            if let Ok(reply) = serde_json::from_slice(self.incoming.next_line()?) {
+                return Some(reply);
+            }
+        }
+    }
+}
+
+impl AsFd for KeeperConnection {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.stream.as_fd()
+    }
+}

@@ -1,0 +1,44 @@
+//! Connecting to a pool: its daemon, which is started on demand, and its keepers. All of it
+//! blocks, so that a short command starts no runtime.
+
+mod caller;
+mod exchange;
+mod keeper;
+mod start;
+
+use ttypool_config::Places;
+use ttypool_protocol::ops::{Caller, Operation};
+use ttypool_protocol::{Error, Result};
+
+pub use crate::exchange::{Exchange, Step};
+pub use crate::keeper::KeeperConnection;
+
+pub struct Client {
+    pub places: Places,
+    pub caller: Caller,
+}
+
+impl Client {
+    pub fn from_env() -> Result<Self> {
+        Ok(Self { places: Places::from_env()?, caller: caller::identify() })
+    }
+
+    pub fn call<Op: Operation>(&self, request: Op) -> Result<Op::Reply> {
+        self.stream(request, |_| Ok::<(), Error>(()))
+    }
+
+    /// Gives each item to `on_item`, whose failure ends the call.
+    pub fn stream<Op: Operation, E: From<Error>>(
+        &self,
+        request: Op,
+        on_item: impl FnMut(Op::Item) -> Result<(), E>,
+    ) -> Result<Op::Reply, E> {
+        Exchange::begin(self, request)?.finish(on_item)
+    }
+
+    /// `None` if there is no daemon. None is started.
+    pub fn call_if_running<Op: Operation>(&self, request: Op) -> Result<Option<Op::Reply>> {
+        let exchange = Exchange::begin_if_running(self, request)?;
+        exchange.map(|exchange| exchange.finish(|_| Ok::<(), Error>(()))).transpose()
+    }
+}

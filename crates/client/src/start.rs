@@ -1,0 +1,75 @@
+//! Reaching the daemon, and starting it when there is none.
+
+use std::io::{self, BufRead, BufReader};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use ttypool_config::Places;
+use ttypool_os::{lock, process, socket};
+use ttypool_protocol::launch::{CALLER, KEEPER_SOCKET, PANE_TOKEN, TERMINAL_ID};
+use ttypool_protocol::{Code, Error, Result};
+
+const START_PATIENCE: Duration = Duration::from_secs(30);
+
+pub fn unreachable(cause: impl std::fmt::Display) -> Error {
+    Error::new(Code::Unreachable, format!("cannot reach the daemon: {cause}"))
+}
+
+/// `None` if nothing listens.
+pub fn connect(places: &Places) -> Result<Option<UnixStream>> {
+    use io::ErrorKind::{ConnectionRefused, NotADirectory, NotFound};
+    let path = places.daemon_socket()?;
+    match UnixStream::connect(&path) {
+        // Requests carry environments, which are not for another user's ears.
+        Ok(stream) if socket::trusted_peer(&stream).is_some() => Ok(Some(stream)),
+        Ok(_) => Err(unreachable(format_args!("{} is another user's", path.display()))
+            .hint("set TTYPOOL_HOME to a directory of your own")),
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory | ConnectionRefused) => {
+            Ok(None)
+        }
+        Err(error) => Err(unreachable(format_args!("{}: {error}", path.display()))
+            .hint("if this runs in a sandbox, let it connect to that socket")),
+    }
+}
+
+/// `None` if the daemon died as it started.
+pub fn connect_or_start(places: &Places) -> Result<Option<UnixStream>> {
+    if let Some(stream) = connect(places)? {
+        return Ok(Some(stream));
+    }
+    let as_unreachable = |error: Error| Error { code: Code::Unreachable, ..error };
+    places.create_directories().map_err(as_unreachable)?;
+    let _turn = lock::acquire(&places.start_lock(), START_PATIENCE)
+        .map_err(|error| unreachable(format_args!("{}: {error}", places.start_lock().display())))?
+        .ok_or_else(|| unreachable("another command is starting it, and has not finished"))?;
+    if let Some(stream) = connect(places)? {
+        return Ok(Some(stream));
+    }
+    start(places)
+        .map_err(|error| Error::failed("start the daemon", error))
+        .flatten()
+        .map_err(as_unreachable)?;
+    connect(places)
+}
+
+fn start(places: &Places) -> io::Result<Result<()>> {
+    // After an upgrade, the new binary is the one to run.
+    let installed = process::installed_executable()?;
+    let program =
+        if installed.exists() { installed.clone() } else { process::running_executable()? };
+    let mut command = Command::new(program);
+    command.arg0(installed).args(["daemon", "run", "--detach"]).envs(places.variables());
+    for name in [CALLER, KEEPER_SOCKET, PANE_TOKEN, TERMINAL_ID] {
+        command.env_remove(name);
+    }
+    let (report, theirs) = UnixStream::pair()?;
+    report.set_read_timeout(Some(START_PATIENCE))?;
+    command.stdin(Stdio::null()).stdout(std::os::fd::OwnedFd::from(theirs)).stderr(Stdio::null());
+    command.status()?;
+    drop(command);
+    let mut line = String::new();
+    BufReader::new(report).read_line(&mut line)?;
+    Ok(serde_json::from_str(&line).unwrap_or(Ok(())))
+}

@@ -1,0 +1,179 @@
+//! Reading and editing `config.toml`.
+
+use std::io::{self, Read, Write};
+use std::ops::Range;
+use std::path::Path;
+use std::{fmt, fs};
+
+use toml_edit::{Document, DocumentMut, Item, TableLike};
+use ttypool_protocol::{Code, Error, Result};
+
+use crate::settings::{Config, KEYS, Key, find_key, normalize};
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const BOM: char = '\u{feff}';
+
+/// The settings in `path`, or the defaults if there is no such file.
+pub fn load(path: &Path) -> Result<Config> {
+    Source { path, text: &read(path)?.unwrap_or_default() }.parse()
+}
+
+pub fn load_existing(path: &Path) -> Result<Config> {
+    let missing = || Error::usage(format!("there is no file {}", path.display()));
+    Source { path, text: &read(path)?.ok_or_else(missing)? }.parse()
+}
+
+/// Sets one key, and keeps the rest of the file as it is.
+pub fn set(path: &Path, key: &Key, text: &str) -> Result<()> {
+    let mut config = Config::default();
+    (key.set)(&mut config, text).map_err(|cause| Error::usage(format!("{}: {cause}", key.name)))?;
+    edit(path, key, |table, name| {
+        let mut value = toml_edit::Value::from((key.get)(&config));
+        let item = table.entry(name).or_insert(Item::None);
+        if let Some(old) = item.as_value() {
+            *value.decor_mut() = old.decor().clone();
+        }
+        *item = Item::Value(value);
+    })
+}
+
+pub fn unset(path: &Path, key: &Key) -> Result<()> {
+    edit(path, key, |table, name| drop(table.remove(name)))
+}
+
+fn read(path: &Path) -> Result<Option<String>> {
+    let mut text = String::new();
+    let read =
+        fs::File::open(path).and_then(|f| f.take(MAX_FILE_BYTES + 1).read_to_string(&mut text));
+    let refuse = |cause: &dyn fmt::Display| {
+        Err(Error::new(Code::Config, format!("cannot read {}: {cause}", path.display())))
+    };
+    match read {
+        Ok(length) if length as u64 > MAX_FILE_BYTES => refuse(&"it is larger than 1 MiB"),
+        Ok(_) => Ok(Some(text)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => refuse(&error),
+    }
+}
+
+struct Source<'a> {
+    path: &'a Path,
+    text: &'a str,
+}
+
+impl Source<'_> {
+    fn error(&self, span: Option<Range<usize>>, key: &str, cause: &str) -> Error {
+        let line = self.line_at(span).0;
+        Error::new(Code::Config, format!("{}:{line}: {key}: {cause}", self.path.display()))
+    }
+
+    fn line_at(&self, span: Option<Range<usize>>) -> (usize, &str) {
+        let before = self.text.get(..span.map_or(0, |span| span.start)).unwrap_or_default();
+        let index = before.matches('\n').count();
+        (index + 1, self.text.lines().nth(index).unwrap_or_default())
+    }
+
+    fn document(&self) -> Result<Document<&str>> {
+        Document::parse(self.text).map_err(|error| {
+            // The parser names no key, so the start of the line stands for it.
+            let line = self.line_at(error.span()).1;
+            let key: String = line.chars().take_while(|c| *c != '=').take(80).collect();
+            self.error(error.span(), key.trim_start_matches(BOM).trim(), error.message())
+        })
+    }
+
+    fn parse(&self) -> Result<Config> {
+        let mut config = Config::default();
+        self.read_table(self.document()?.as_table(), "", &mut config, &mut Vec::new())?;
+        Ok(config)
+    }
+
+    fn read_table(
+        &self,
+        table: &dyn TableLike,
+        prefix: &str,
+        config: &mut Config,
+        seen: &mut Vec<&'static str>,
+    ) -> Result<()> {
+        for (name, item) in table.iter() {
+            let path = format!("{prefix}{name}");
+            let span = table.key(name).and_then(toml_edit::Key::span);
+            let error = |cause: &str| self.error(span.clone(), &path, cause);
+            let section = format!("{}.", normalize(&path));
+            let is_section = KEYS.iter().any(|key| key.name.starts_with(&section));
+            match item.as_table_like() {
+                Some(inner) if is_section || !inner.is_empty() => {
+                    self.read_table(inner, &format!("{path}."), config, seen)?;
+                    continue;
+                }
+                None if is_section => return Err(error("this is a section; write it as [name]")),
+                _ => {}
+            }
+            let key = find_key(&path).map_err(|cause| error(&cause))?;
+            if seen.contains(&key.name) {
+                return Err(error("set twice, in different spellings"));
+            }
+            seen.push(key.name);
+            let text = match item.as_value() {
+                Some(toml_edit::Value::String(text)) => text.value().clone(),
+                Some(toml_edit::Value::Integer(number)) => number.value().to_string(),
+                Some(toml_edit::Value::Float(number)) => number.value().to_string(),
+                _ => {
+                    return Err(error(&format!(
+                        "needs text or a number, not {}",
+                        item.type_name()
+                    )));
+                }
+            };
+            (key.set)(config, &text).map_err(|cause| error(&cause))?;
+        }
+        Ok(())
+    }
+}
+
+/// Gives `change` the table of `key` and its name there, as the file spells it.
+fn edit(path: &Path, key: &Key, change: impl FnOnce(&mut dyn TableLike, &str)) -> Result<()> {
+    let old = read(path)?.unwrap_or_else(|| "version = 1\n".to_owned());
+    let source = Source { path, text: &old };
+    let mut document: DocumentMut = source.document()?.into_mut();
+    let spelling = |table: &dyn TableLike, wanted: &str| {
+        let names = table.iter().map(|(name, _)| name);
+        names.into_iter().find(|name| normalize(name) == wanted).unwrap_or(wanted).to_owned()
+    };
+    let mut table: &mut dyn TableLike = document.as_table_mut();
+    let mut name = key.name;
+    while let Some((section, rest)) = name.split_once('.') {
+        let item = table.entry(&spelling(table, section)).or_insert(toml_edit::table());
+        let misused = || source.error(None, section, "this is a section; write it as [name]");
+        (table, name) = (item.as_table_like_mut().ok_or_else(misused)?, rest);
+    }
+    let name = spelling(table, name);
+    change(table, &name);
+
+    let mut new = document.to_string();
+    if old.contains("\r\n") {
+        new = new.replace("\r\n", "\n").replace('\n', "\r\n");
+    }
+    if old.starts_with(BOM) && !new.starts_with(BOM) {
+        new.insert(0, BOM);
+    }
+    Source { path, text: &new }.parse()?;
+    if let Some(directory) = path.parent().filter(|directory| !directory.exists()) {
+        crate::places::private(directory)?;
+    }
+    replace(path, &new)
+        .map_err(|error| Error::failed(format_args!("write {}", path.display()), error))
+}
+
+/// By rename, so that no reader sees half a file, and through any link.
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let mut staged = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    staged.write_all(text.as_bytes())?;
+    if let Ok(metadata) = fs::metadata(&path) {
+        staged.as_file().set_permissions(metadata.permissions())?;
+    }
+    staged.as_file().sync_all()?;
+    staged.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,10 @@
+//! Where a pool lives, and what its user has set.
+
+pub mod duration;
+mod file;
+mod places;
+mod settings;
+
+pub use file::{load, load_existing, set, unset};
+pub use places::{Places, STATE_VARIABLES};
+pub use settings::{Config, KEYS, Key, Value, find_key};

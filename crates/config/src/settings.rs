@@ -1,0 +1,169 @@
+//! The settings, and the one table of their keys that feeds reading, `config` and the docs.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use ttypool_protocol::screen::Size;
+
+use crate::duration;
+
+const FORMAT: u16 = 1;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Config {
+    /// Empty for the caller's `SHELL`.
+    pub shell: String,
+    pub term: String,
+    pub size: Size,
+    pub kill_grace: Duration,
+    pub history_mib: u32,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            shell: String::new(),
+            term: "xterm-256color".to_owned(),
+            size: Size { cols: 120, rows: 40 },
+            kill_grace: Duration::from_secs(2),
+            history_mib: 512,
+        }
+    }
+}
+
+impl Config {
+    pub fn history_quota(&self) -> u64 {
+        u64::from(self.history_mib) << 20
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Value {
+    Integer(i64),
+    Text(String),
+}
+
+impl From<Value> for toml_edit::Value {
+    fn from(value: Value) -> Self {
+        match value {
+            Value::Integer(number) => number.into(),
+            Value::Text(text) => text.into(),
+        }
+    }
+}
+
+impl From<Value> for serde_json::Value {
+    fn from(value: Value) -> Self {
+        match value {
+            Value::Integer(number) => number.into(),
+            Value::Text(text) => text.into(),
+        }
+    }
+}
+
+impl Value {
+    pub fn to_toml(&self) -> String {
+        toml_edit::Value::from(self.clone()).to_string()
+    }
+}
+
+pub struct Key {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub get: fn(&Config) -> Value,
+    /// Takes the value as text, so that `"120"`, `120` and a command-line word are all alike.
+    pub(crate) set: fn(&mut Config, &str) -> Result<(), String>,
+}
+
+pub static KEYS: [Key; 7] = [
+    Key {
+        name: "version",
+        about: "The format of this file.",
+        get: |_| Value::Integer(FORMAT.into()),
+        set: |_, text| match integer(text, 1..=u16::MAX)? {
+            FORMAT => Ok(()),
+            newer => Err(format!("format {newer} needs a newer ttypool")),
+        },
+    },
+    Key {
+        name: "history.max_size_mb",
+        about: "MiB of compressed history kept for each terminal; 0 for no limit.",
+        get: |config| Value::Integer(config.history_mib.into()),
+        set: |config, text| integer(text, 0..=u32::MAX).map(|mib| config.history_mib = mib),
+    },
+    Key {
+        name: "terminal.cols",
+        about: "The width of a new terminal.",
+        get: |config| Value::Integer(config.size.cols.into()),
+        set: |config, text| integer(text, Size::COLS).map(|cols| config.size.cols = cols),
+    },
+    Key {
+        name: "terminal.rows",
+        about: "The height of a new terminal.",
+        get: |config| Value::Integer(config.size.rows.into()),
+        set: |config, text| integer(text, Size::ROWS).map(|rows| config.size.rows = rows),
+    },
+    Key {
+        name: "terminal.shell",
+        about: "The program of a terminal that is given no command; empty for the caller's SHELL.",
+        get: |config| Value::Text(config.shell.clone()),
+        set: |config, text| word(text).map(|shell| config.shell = shell),
+    },
+    Key {
+        name: "terminal.term",
+        about: "The value of TERM in a terminal.",
+        get: |config| Value::Text(config.term.clone()),
+        set: |config, text| match word(text)? {
+            term if term.is_empty() => Err("it cannot be empty".to_owned()),
+            term => {
+                config.term = term;
+                Ok(())
+            }
+        },
+    },
+    Key {
+        name: "terminal.kill_grace",
+        about: "How long `kill` waits after SIGHUP and SIGTERM before it sends SIGKILL.",
+        get: |config| Value::Text(duration::format(config.kill_grace)),
+        set: |config, text| duration::parse(text).map(|grace| config.kill_grace = grace),
+    },
+];
+
+/// Letter case and `-` for `_` do not matter.
+pub(crate) fn normalize(name: &str) -> String {
+    name.trim().to_lowercase().replace('-', "_")
+}
+
+pub fn find_key(name: &str) -> Result<&'static Key, String> {
+    let wanted = normalize(name);
+    KEYS.iter().find(|key| key.name == wanted).ok_or_else(|| {
+        let likeness = |key: &&Key| {
+            let is_misplaced = key.name.rsplit('.').next() == wanted.rsplit('.').next();
+            if is_misplaced {
+                1.0
+            } else {
+                strsim::normalized_damerau_levenshtein(key.name, &wanted)
+            }
+        };
+        match KEYS.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+            Some(key) if likeness(&key) > 0.6 => format!("unknown key; did you mean {}?", key.name),
+            _ => "unknown key".to_owned(),
+        }
+    })
+}
+
+fn integer<T>(text: &str, range: RangeInclusive<T>) -> Result<T, String>
+where
+    T: std::str::FromStr + PartialOrd + std::fmt::Display,
+{
+    text.trim().parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
+        format!("{text:?} is not a whole number from {} to {}", range.start(), range.end())
+    })
+}
+
+fn word(text: &str) -> Result<String, String> {
+    if text.contains(char::is_control) {
+        return Err(format!("{text:?} holds a control character"));
+    }
+    Ok(text.trim().to_owned())
+}

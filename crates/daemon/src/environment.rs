@@ -1,0 +1,130 @@
+//! What a terminal's program is started with, and whether it can be.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use ttypool_config::{Config, Places, STATE_VARIABLES};
+use ttypool_os::files;
+use ttypool_protocol::launch::{CALLER, CLI_BIN, Context, KEEPER_SOCKET, PANE_TOKEN, TERMINAL_ID};
+use ttypool_protocol::ops::Origin;
+use ttypool_protocol::{Bytes, Error, Result, VERSION};
+
+use crate::record::Record;
+
+/// Variables that describe the agent, multiplexer or terminal around the caller. A program that
+/// saw them would take itself for a nested agent, or talk to a terminal that is not there.
+const ENCLOSING: [&str; 30] = [
+    CALLER,
+    "CLAUDECODE",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_SSE_PORT",
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "CODEX_THREAD_ID",
+    "CURSOR_AGENT",
+    "GEMINI_CLI",
+    "OPENCODE",
+    "STY",
+    "TMUX",
+    "TMUX_PANE",
+    "WINDOW",
+    "ZELLIJ",
+    "ZELLIJ_PANE_ID",
+    "ZELLIJ_SESSION_NAME",
+    "COLUMNS",
+    "LINES",
+    "TERMCAP",
+    "ALACRITTY_WINDOW_ID",
+    "ITERM_SESSION_ID",
+    "KITTY_WINDOW_ID",
+    "LC_TERMINAL",
+    "TERM_SESSION_ID",
+    "VTE_VERSION",
+    "WEZTERM_PANE",
+    "WT_SESSION",
+];
+const DEFAULT_PATH: &str = "/bin:/usr/bin";
+
+pub fn default_command(config: &Config, origin: &Origin) -> Vec<String> {
+    let callers = origin.context.var("SHELL").and_then(|shell| shell.as_os_str().to_str());
+    let shells = [config.shell.as_str(), callers.unwrap_or_default()];
+    vec![shells.into_iter().find(|shell| !shell.is_empty()).unwrap_or("/bin/sh").to_owned()]
+}
+
+/// Finds what would make the start fail, before anything is made or killed for it.
+pub fn check(command: &[String], cwd: &str, origin: &Origin) -> Result<()> {
+    let is_bad = |name: &&String| name.is_empty() || name.contains(['=', '\0']);
+    if let Some(name) = origin.env.iter().map(|(name, _)| name).find(is_bad) {
+        return Err(Error::usage(format!("{name:?} cannot be the name of a variable")));
+    }
+    let cwd = Path::new(cwd);
+    let problem = match cwd.metadata() {
+        Ok(metadata) if metadata.is_dir() => None,
+        Ok(_) => Some("it is not a directory".to_owned()),
+        Err(error) => Some(error.to_string()),
+    };
+    if let Some(problem) = problem {
+        return Err(Error::usage(format!("cannot start in {}: {problem}", cwd.display()))
+            .hint("create the directory, or name another with `create --cwd`"));
+    }
+    let program = command.first().map_or("", String::as_str);
+    let named = origin.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| value);
+    let path =
+        named.or(origin.context.var("PATH")).map_or(OsStr::new(DEFAULT_PATH), Bytes::as_os_str);
+    let candidates: Vec<PathBuf> = match program.contains('/') {
+        true => vec![cwd.join(program)],
+        false => std::env::split_paths(path).map(|dir| cwd.join(dir).join(program)).collect(),
+    };
+    if candidates.iter().any(|candidate| files::is_executable(candidate)) {
+        return Ok(());
+    }
+    if candidates.iter().any(|candidate| candidate.is_file()) {
+        return Err(Error::usage(format!("the program {program:?} is not executable"))
+            .hint("`chmod +x` it, or put its interpreter before it"));
+    }
+    Err(Error::usage(format!("the program {program:?} was not found")).hint(
+        match program.contains([' ', '|', ';', '&', '=']) {
+            true => "give each argument as a word of its own, or use a shell: -- sh -c '…'",
+            false => "check its spelling, and that it is on your PATH",
+        },
+    ))
+}
+
+/// The caller's context, made over for the terminal of `record`.
+pub fn prepare(
+    origin: Origin,
+    record: &Record,
+    token: &str,
+    places: &Places,
+    config: &Config,
+) -> Result<Context> {
+    let mut context = origin.context;
+    let dropped = || ENCLOSING.iter().chain(&STATE_VARIABLES);
+    context.env.retain(|(name, _)| !dropped().any(|marker| marker.as_bytes() == name.0));
+    context.set_var("TERM", config.term.as_str());
+    context.set_var("COLORTERM", "truecolor");
+    context.set_var("TERM_PROGRAM", "ttypool");
+    context.set_var("TERM_PROGRAM_VERSION", VERSION);
+    context.set_var("PWD", record.cwd.as_str());
+    for (name, value) in places.variables() {
+        context.set_var(name, value);
+    }
+    for (name, value) in origin.env {
+        context.set_var(&name, value);
+    }
+    if let Some(agent) = context.var("SSH_AUTH_SOCK").filter(|agent| !agent.0.is_empty()) {
+        let link = places.link_ssh_agent(&record.uid, Path::new(agent.as_os_str()))?;
+        context.set_var("SSH_AUTH_SOCK", link.into_os_string());
+    }
+    let own_path = || ttypool_os::process::installed_executable().ok().map(PathBuf::into_os_string);
+    context.set_var(
+        CLI_BIN,
+        origin.cli_bin.or_else(|| own_path().map(Bytes::from)).unwrap_or_default(),
+    );
+    context.set_var(TERMINAL_ID, record.id.as_str());
+    context.set_var(PANE_TOKEN, token);
+    context.set_var(KEEPER_SOCKET, places.keeper_socket(&record.uid)?.into_os_string());
+    Ok(context)
+}

@@ -1,0 +1,57 @@
+//! The daemon: the registry of a pool's terminals, its events and its waits. It holds no PTY and
+//! may die at any moment; the next one learns the rest from the keepers' journals.
+
+mod cursor;
+mod echo;
+mod environment;
+mod keeper;
+mod labels;
+mod launch;
+mod ops;
+mod output;
+mod record;
+mod registry;
+mod server;
+mod startup;
+mod store;
+mod watch;
+
+use jiff::Timestamp;
+use tokio::sync::Notify;
+use ttypool_config::{Config, Places};
+use ttypool_protocol::{Error, Result};
+
+pub use crate::launch::SPAWNER_ARGUMENT;
+pub use crate::startup::{run_detached, run_in_foreground};
+
+struct Pool {
+    places: Places,
+    registry: registry::Registry,
+    spawner: launch::Spawner,
+    started_at: Timestamp,
+    stop: Notify,
+}
+
+impl Pool {
+    /// Read at each use, so that an edit needs no restart.
+    async fn config(&self) -> Result<Config> {
+        let path = self.places.config.clone();
+        blocking(move || ttypool_config::load(&path)).await
+    }
+}
+
+/// Runs work that may block away from the runtime's thread.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| Error::failed("finish a task", error))?
+}
+
+/// Writes a line to the log. A full disk must not end the daemon, so a failure is ignored.
+fn log(message: impl std::fmt::Display) {
+    use std::io::Write;
+    let line = format!("{} {message}\n", ttypool_protocol::now());
+    let _ = std::io::stderr().write_all(line.as_bytes());
+}

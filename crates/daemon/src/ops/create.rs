@@ -1,0 +1,154 @@
+//! `create` and `restart`.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use ttypool_config::Config;
+use ttypool_protocol::ops::{Create, Created, Origin, Restart, Restarted};
+use ttypool_protocol::screen::Size;
+use ttypool_protocol::terminal::{Control, State};
+use ttypool_protocol::{Code, Error, Result};
+
+use super::{Call, Perform, end};
+use crate::cursor::Cursor;
+use crate::labels::{self, Names};
+use crate::launch::launch;
+use crate::record::{Launching, Record};
+use crate::registry::Terminal;
+use crate::{Pool, blocking, environment, output};
+
+impl Perform for Create {
+    async fn perform(mut self, call: Call<Self>) -> Result<Created> {
+        let created = |r: Record| Created { target: r.target(), state: State::Running, pid: r.pid };
+        let earlier_try = |t: &Arc<Terminal>| t.read(|r| r.is_launch_of(&call.request_id));
+        if let Some(terminal) = call.pool.registry.all().into_iter().find(earlier_try) {
+            let record = terminal.until(|record| record.launching.is_none()).await;
+            if record.is_visible() {
+                return Ok(created(record));
+            }
+        }
+        self.name.as_deref().map(labels::check_name).transpose()?;
+        labels::check_tags(&self.tags)?;
+        let config = call.pool.config().await?;
+        if self.command.is_empty() {
+            self.command = environment::default_command(&config, &self.origin);
+        }
+        let origin = checked(&self.command, &self.cwd, std::mem::take(&mut self.origin)).await?;
+        let terminal = enrol(self, &origin, &config, &call).await?;
+        launch(&call.pool, &terminal, origin, config).await.map(created)
+    }
+}
+
+async fn checked(command: &[String], cwd: &str, origin: Origin) -> Result<Origin> {
+    let (command, cwd) = (command.to_vec(), cwd.to_owned());
+    blocking(move || environment::check(&command, &cwd, &origin).map(|()| origin)).await
+}
+
+fn env_names(origin: &Origin) -> BTreeSet<String> {
+    origin.env.iter().map(|(name, _)| name.clone()).collect()
+}
+
+/// Stores a record that nobody sees yet, which holds the name and lets a later daemon find the
+/// keeper.
+async fn enrol(
+    create: Create,
+    origin: &Origin,
+    config: &Config,
+    call: &Call<Create>,
+) -> Result<Arc<Terminal>> {
+    let cols = create.cols.unwrap_or(config.size.cols);
+    let size = Size { cols, rows: create.rows.unwrap_or(config.size.rows) }.checked()?;
+    let registry = &call.pool.registry;
+    let mut edit = registry.edit().await;
+    let id = choose_id(&call.pool, &create)?;
+    let uid = ttypool_protocol::random_id()?;
+    let request_id = call.request_id.clone();
+    edit.put(Record {
+        uid: uid.clone(),
+        name: id.clone(),
+        id,
+        command: Vec::new(),
+        cwd: create.cwd,
+        tags: create.tags,
+        env_names: BTreeSet::new(),
+        state: State::Running,
+        pid: None,
+        size,
+        created_at: ttypool_protocol::now(),
+        last_output_at: None,
+        exit_code: None,
+        signal: None,
+        exited_at: None,
+        control: Control::Shared,
+        opened_by: call.caller.name.clone(),
+        title: None,
+        recording_error: None,
+        journal: 0,
+        launching: Some(Launching {
+            request_id,
+            command: create.command,
+            env_names: env_names(origin),
+        }),
+        launched_by: String::new(),
+        has_keeper: true,
+        is_removed: false,
+    });
+    edit.commit().await?;
+    registry.by_uid(&uid).ok_or_else(|| Error::failed("create a terminal", "its record vanished"))
+}
+
+fn choose_id(pool: &Pool, create: &Create) -> Result<String> {
+    let names = Names::of(&pool.registry);
+    let Some(name) = &create.name else {
+        return Ok(names.for_program(create.command.first().map_or("", String::as_str)));
+    };
+    match pool.registry.by_label(name).map(|holder| holder.read(Record::is_running)) {
+        Some(true) if create.replace => {
+            Err(Error::new(Code::Conflict, format!("{name:?} is still running"))
+                .hint("kill it first, or use `ttypool terminal restart`"))
+        }
+        Some(_) if !create.replace => Err(labels::in_use(name)),
+        _ if names.is_claimed(name) => Err(labels::in_use(name)),
+        _ => Ok(name.clone()),
+    }
+}
+
+impl Perform for Restart {
+    async fn perform(self, call: Call<Self>) -> Result<Restarted> {
+        let (pool, terminal) = (&call.pool, call.find(&self.target)?);
+        let _lifecycle = terminal.lifecycle.lock().await;
+        let record = terminal.until(|record| record.launching.is_none()).await;
+        terminal.require_present()?;
+        let named = env_names(&self.origin);
+        let is_missing =
+            |name: &&String| !named.contains(*name) && self.origin.context.var(name).is_none();
+        let missing_env = record.env_names.iter().filter(is_missing).cloned().collect();
+        let cursor = async || {
+            let history = output::history(pool, &terminal, false).await?;
+            Ok::<_, Error>(Cursor::new(&terminal.uid, history.mark_for_next_run()).encode())
+        };
+        let restarted = |cursor| Restarted {
+            target: record.target(),
+            state: State::Running,
+            cursor,
+            missing_env,
+        };
+        if record.is_launch_of(&call.request_id) {
+            return Ok(restarted(cursor().await?));
+        }
+
+        let config = pool.config().await?;
+        let command = if self.command.is_empty() { record.command.clone() } else { self.command };
+        let origin = checked(&command, &record.cwd, self.origin).await?;
+        end::kill(pool, &terminal, config.kill_grace).await?;
+        end::see_keeper_off(pool, &terminal).await?;
+        let cursor = cursor().await?;
+        let mut edit = pool.registry.edit().await;
+        let env_names = &record.env_names | &named;
+        let launching = Some(Launching { request_id: call.request_id.clone(), command, env_names });
+        edit.put(Record { launching, has_keeper: true, ..terminal.record() });
+        edit.commit().await?;
+        launch(pool, &terminal, origin, config).await?;
+        Ok(restarted(cursor))
+    }
+}

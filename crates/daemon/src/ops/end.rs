@@ -1,0 +1,150 @@
+//! `kill`, `remove` and `prune`.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+use ttypool_config::Config;
+use ttypool_os::files;
+use ttypool_protocol::event::EventType;
+use ttypool_protocol::keeper::{Reply, Request, Survivor};
+use ttypool_protocol::ops::{
+    self, Affected, DiskUse, Kill, Killed, Prune, Pruned, Remove, Selection,
+};
+use ttypool_protocol::{Code, Error, Result};
+
+use super::{Call, Perform};
+use crate::keeper::{self, Link, PATIENCE};
+use crate::record::Record;
+use crate::registry::Terminal;
+use crate::{Pool, blocking};
+
+impl Perform for Kill {
+    async fn perform(self, call: Call<Self>) -> Result<Killed> {
+        let terminals = call.pool.registry.select(&self.selection, &call.caller)?;
+        kill_all(&call.pool, terminals, self.grace_ms.map(Duration::from_millis)).await
+    }
+}
+
+pub async fn kill_all(
+    pool: &Arc<Pool>,
+    terminals: Vec<Arc<Terminal>>,
+    grace: Option<Duration>,
+) -> Result<Killed> {
+    let grace = match grace {
+        Some(grace) => grace,
+        // A mistake in the config must not keep anyone from ending a program.
+        None => pool.config().await.unwrap_or_else(|_| Config::default()).kill_grace,
+    };
+    let targets: Vec<_> = terminals.iter().map(|terminal| terminal.target()).collect();
+    let mut kills = JoinSet::new();
+    for terminal in terminals {
+        let pool = Arc::clone(pool);
+        kills.spawn(async move { kill(&pool, &terminal, grace).await });
+    }
+    let survivors = kills.join_all().await.into_iter().collect::<Result<Vec<_>>>()?.concat();
+    Ok(Killed { affected: targets.into(), survivors })
+}
+
+/// Returns once the record says that the program has ended, unless something survived.
+pub async fn kill(pool: &Pool, terminal: &Terminal, grace: Duration) -> Result<Vec<Survivor>> {
+    let pid = terminal.read(|record| record.pid);
+    let request = Request::Kill { grace_ms: ops::millis(grace) };
+    let killed = keeper::while_running(pool, terminal, async |mut link| {
+        match link.ask_within(grace.saturating_add(PATIENCE), &request).await? {
+            Reply::Killed { survivors } => Ok(survivors),
+            _ => Err(link.unexpected()),
+        }
+    });
+    let survivors = match killed.await {
+        // It had ended already.
+        Err(error) if error.code == Code::Conflict => Vec::new(),
+        killed => killed?,
+    };
+    if !survivors.iter().any(|survivor| Some(survivor.pid) == pid) {
+        terminal.until(|record| !record.is_running() || record.pid != pid).await;
+    }
+    Ok(survivors)
+}
+
+/// Waits for a finished terminal's keeper to exit. On a full disk it has to be told to.
+pub async fn see_keeper_off(pool: &Pool, terminal: &Terminal) -> Result<()> {
+    require_finished(terminal)?;
+    let gone = async {
+        if let Ok(mut link) = Link::connect(pool, terminal).await {
+            let grace_ms = ops::millis(PATIENCE);
+            let _ = link.ask(&Request::Kill { grace_ms }).await;
+        }
+        terminal.until(|record| !record.has_keeper).await;
+    };
+    timeout(2 * PATIENCE, gone).await.map_err(|_| {
+        Error::new(Code::Unreachable, format!("the keeper of {} does not exit", terminal.target()))
+    })
+}
+
+fn require_finished(terminal: &Terminal) -> Result<()> {
+    if !terminal.read(Record::is_running) {
+        return Ok(());
+    }
+    Err(Error::new(Code::Conflict, format!("{} is still running", terminal.target()))
+        .hint("end it first with `ttypool terminal kill`"))
+}
+
+impl Perform for Remove {
+    async fn perform(self, call: Call<Self>) -> Result<Affected> {
+        let terminals = call.pool.registry.select(&self.selection, &call.caller)?;
+        terminals.iter().try_for_each(|terminal| require_finished(terminal))?;
+        for terminal in &terminals {
+            remove(&call.pool, terminal).await?;
+        }
+        Ok(terminals.iter().map(|terminal| terminal.target()).collect::<Vec<_>>().into())
+    }
+}
+
+/// The files go first: on a full disk, that makes the room to store the removal.
+async fn remove(pool: &Pool, terminal: &Terminal) -> Result<()> {
+    let _lifecycle = terminal.lifecycle.lock().await;
+    if terminal.until(|record| record.launching.is_none()).await.is_removed {
+        return Ok(());
+    }
+    see_keeper_off(pool, terminal).await?;
+    let directory = pool.places.terminal(&terminal.uid);
+    blocking(move || match std::fs::remove_dir_all(&directory) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(Error::failed(format_args!("delete {}", directory.display()), error))
+        }
+        _ => Ok(()),
+    })
+    .await?;
+    let mut edit = pool.registry.edit().await;
+    let record = Record { is_removed: true, ..terminal.record() };
+    edit.announce(&record, EventType::Removed, ttypool_protocol::now());
+    edit.put(record);
+    edit.commit_fact().await;
+    Ok(())
+}
+
+impl Perform for Prune {
+    async fn perform(self, call: Call<Self>) -> Result<Pruned> {
+        let selection = Selection { targets: Vec::new(), filter: self.filter };
+        let mut terminals = call.pool.registry.select(&selection, &call.caller)?;
+        let (now, age) = (ttypool_protocol::now(), self.older_than_ms.unwrap_or(0));
+        terminals.retain(|terminal| terminal.read(|r| !r.is_running() && r.idle_ms(now) >= age));
+        let items = disk_use(&call.pool, &terminals).await?;
+        for terminal in terminals.iter().filter(|_| !self.dry_run) {
+            remove(&call.pool, terminal).await?;
+        }
+        let freed_bytes = items.iter().map(|item| item.bytes).sum();
+        Ok(Pruned { dry_run: self.dry_run, freed_bytes, items })
+    }
+}
+
+pub async fn disk_use(pool: &Pool, terminals: &[Arc<Terminal>]) -> Result<Vec<DiskUse>> {
+    let place = |terminal: &Arc<Terminal>| (terminal.target(), pool.places.terminal(&terminal.uid));
+    let places: Vec<_> = terminals.iter().map(place).collect();
+    let measure =
+        |(target, path): (_, std::path::PathBuf)| DiskUse { target, bytes: files::disk_use(&path) };
+    blocking(move || Ok(places.into_iter().map(measure).collect())).await
+}

@@ -1,0 +1,72 @@
+//! `events`.
+
+use std::time::Duration;
+
+use ttypool_protocol::event::{Event, EventType};
+use ttypool_protocol::ops::{Events, EventsItem};
+use ttypool_protocol::terminal::State;
+use ttypool_protocol::{Error, Result};
+
+use super::{Call, Perform};
+
+const PAGE: u16 = 500;
+
+impl Perform for Events {
+    const ONLY_READS: bool = true;
+
+    async fn perform(self, call: Call<Self>) -> Result<()> {
+        check_types(&self.types)?;
+        let pinned = match (&self.pinned, &self.target) {
+            (None, Some(target)) => Some(call.find(target)?.uid.clone()),
+            _ => self.pinned.clone(),
+        };
+        let mut last_seq = call.pool.registry.last_seq();
+        let mut after = self.since.unwrap_or(u64::MAX).min(*last_seq.borrow());
+        let _ =
+            call.items.send(EventsItem::Subscribed { since: after, pinned: pinned.clone() }).await;
+        let mut expiry = std::pin::pin!(tokio::time::sleep(
+            self.timeout_ms.map_or(Duration::MAX, Duration::from_millis)
+        ));
+        let mut left = self.count.unwrap_or(u64::MAX);
+        while left > 0 {
+            let (through, uid) = (*last_seq.borrow_and_update(), pinned.clone());
+            let read = call
+                .pool
+                .registry
+                .with_store(move |s| s.events(after, through, uid.as_deref(), PAGE));
+            let page = read.await?;
+            after = page.get(usize::from(PAGE) - 1).map_or(through, |last| last.seq);
+            for event in
+                page.into_iter().filter(|event| is_selected(event, &self.types)).take(left as usize)
+            {
+                left -= 1;
+                let _ = call.items.send(EventsItem::Event(event)).await;
+            }
+            if after == through && left > 0 {
+                tokio::select! {
+                    biased;
+                    () = &mut expiry => break,
+                    _ = last_seq.changed() => {}
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_types(types: &[String]) -> Result<()> {
+    let known = [&EventType::ALL.map(EventType::name)[..], &State::ALL.map(State::name)].concat();
+    match types.iter().find(|name| !known.contains(&name.as_str())) {
+        Some(unknown) => Err(Error::usage(format!("unknown event type {unknown:?}"))
+            .hint(format!("choose from {}", known.join(", ")))),
+        None => Ok(()),
+    }
+}
+
+fn is_selected(event: &Event, types: &[String]) -> bool {
+    let enters_state = matches!(event.event_type, EventType::Created | EventType::State);
+    let selects = |name: &String| {
+        name == event.event_type.name() || (enters_state && name == event.data.state.name())
+    };
+    types.is_empty() || types.iter().any(selects)
+}

@@ -1,0 +1,110 @@
+//! What reaches a running program from outside: `send`, `resize` and an interrupt.
+
+use ttypool_os::signals::Signal;
+use ttypool_protocol::keeper::{Guard, Reply, Request, Write, WriteOutcome};
+use ttypool_protocol::ops::{
+    InputPart, InputSent, Interrupt, MAX_INPUT_BYTES, Resize, Resized, SendInput,
+};
+use ttypool_protocol::screen::Modes;
+use ttypool_protocol::{Bytes, Code, Error, Result};
+use ttypool_screen::input;
+use ttypool_screen::keys::Key;
+
+use super::{Call, Perform};
+use crate::cursor::Cursor;
+use crate::keeper::{self, PATIENCE};
+use crate::registry::Terminal;
+use crate::{Pool, echo};
+
+impl Perform for SendInput {
+    async fn perform(self, call: Call<Self>) -> Result<InputSent> {
+        let typed = typed_text(&self.parts)?;
+        let terminal = call.find(&self.target)?;
+        let (written, tty) = keeper::while_running(&call.pool, &terminal, async |mut link| {
+            let snapshot = link.snapshot(false, false).await?;
+            let write = Write {
+                id: call.request_id.clone(),
+                author: call.caller.name.clone(),
+                bytes: Bytes(encode(&self.parts, &snapshot.state.modes)?),
+                guard: Guard::default(),
+                patience_ms: self.patience_ms,
+            };
+            match link.ask(&Request::Write(write)).await? {
+                Reply::Written(written) => Ok((written, snapshot.line_discipline)),
+                _ => Err(link.unexpected()),
+            }
+        })
+        .await?;
+        if written.outcome == WriteOutcome::Ended {
+            let message =
+                format!("{} ended after {} bytes of the input", terminal.target(), written.bytes);
+            return Err(Error::new(Code::Conflict, message).hint(terminal.not_running().hint));
+        }
+        let mut cursor = Cursor::new(&terminal.uid, written.mark);
+        // Out of line mode, a program does its own echoing.
+        if tty.echo || !tty.canonical {
+            cursor.sent = echo::sent_lines(&typed);
+        }
+        let (target, cursor) = (terminal.target(), cursor.encode());
+        Ok(InputSent { target, bytes: written.bytes, cursor, outcome: written.outcome })
+    }
+}
+
+/// The text that could be echoed, with a line break for each key. It also refuses bad input.
+fn typed_text(parts: &[InputPart]) -> Result<Vec<u8>> {
+    let (mut text, mut size) = (Vec::new(), 0);
+    for part in parts {
+        match part {
+            InputPart::Text(bytes) | InputPart::Paste(bytes) => {
+                size += bytes.0.len();
+                text.extend(&bytes.0);
+            }
+            InputPart::Key(name) => text.push(name.parse::<Key>().map(|_| b'\n')?),
+        }
+    }
+    if size > MAX_INPUT_BYTES {
+        return Err(ttypool_protocol::ops::input_too_large());
+    }
+    Ok(text)
+}
+
+fn encode(parts: &[InputPart], modes: &Modes) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for part in parts {
+        match part {
+            InputPart::Text(text) => bytes.extend(&text.0),
+            InputPart::Paste(text) => bytes.extend(input::paste(&text.0, modes)),
+            InputPart::Key(name) => bytes.extend(name.parse::<Key>()?.encode(modes).bytes()),
+        }
+    }
+    Ok(bytes)
+}
+
+impl Perform for Resize {
+    async fn perform(self, call: Call<Self>) -> Result<Resized> {
+        let size = self.size.checked()?;
+        let terminal = call.find(&self.target)?;
+        order(&call.pool, &terminal, Request::Resize { size }).await?;
+        Ok(Resized { target: terminal.target(), size })
+    }
+}
+
+impl Perform for Interrupt {
+    async fn perform(self, call: Call<Self>) -> Result<()> {
+        let signal = Signal::INT.as_raw();
+        order(&call.pool, &*call.find(&self.target)?, Request::Signal { signal }).await
+    }
+}
+
+/// Returns once the record shows the request's effect.
+async fn order(pool: &Pool, terminal: &Terminal, request: Request) -> Result<()> {
+    let journal = keeper::while_running(pool, terminal, async |mut link| {
+        match link.ask_within(PATIENCE, &request).await? {
+            Reply::Done { journal } => Ok(journal),
+            _ => Err(link.unexpected()),
+        }
+    });
+    let journal = journal.await?;
+    terminal.until(|record| record.journal >= journal || !record.is_running()).await;
+    Ok(())
+}

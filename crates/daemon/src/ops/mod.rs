@@ -1,0 +1,42 @@
+//! What the daemon does for each operation.
+
+mod capture;
+mod create;
+mod end;
+mod events;
+mod follow;
+mod input;
+mod label;
+mod pool;
+mod search;
+mod wait;
+
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+use ttypool_protocol::Result;
+use ttypool_protocol::ops::{Caller, Operation};
+
+use crate::Pool;
+use crate::registry::Terminal;
+
+pub trait Perform: Operation {
+    /// Such an operation is dropped when its client goes. Any other is finished.
+    const ONLY_READS: bool = false;
+    const STOPS_DAEMON: bool = false;
+
+    fn perform(self, call: Call<Self>) -> impl Future<Output = Result<Self::Reply>> + Send;
+}
+
+pub struct Call<Op: Operation> {
+    pub pool: Arc<Pool>,
+    pub caller: Caller,
+    pub request_id: String,
+    pub items: mpsc::Sender<Op::Item>,
+}
+
+impl<Op: Operation> Call<Op> {
+    fn find(&self, target: &str) -> Result<Arc<Terminal>> {
+        self.pool.registry.find(target, &self.caller)
+    }
+}

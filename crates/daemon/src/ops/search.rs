@@ -1,0 +1,57 @@
+//! `history search`.
+
+use ttypool_history::search::{self, Pattern, Query};
+use ttypool_protocol::ops::{MAX_CONTEXT_LINES, Match, Search, Searched};
+use ttypool_protocol::{Error, Result};
+
+use super::{Call, Perform};
+use crate::{blocking, output};
+
+const BATCH_BYTES: usize = 64 << 10;
+
+impl Perform for Search {
+    const ONLY_READS: bool = true;
+
+    async fn perform(self, call: Call<Self>) -> Result<Searched> {
+        if self.before.max(self.after) > MAX_CONTEXT_LINES {
+            return Err(Error::usage(format!(
+                "context may be {MAX_CONTEXT_LINES} lines on each side"
+            ))
+            .hint("`ttypool history export` gives all of a terminal's lines"));
+        }
+        let query = Query {
+            pattern: Pattern::new(&self.pattern, self.fixed_strings, self.ignore_case)?,
+            before: self.before,
+            after: self.after,
+            max_count: self.max_count.unwrap_or(u64::MAX),
+        };
+        let mut missing_lines = 0;
+        for terminal in call.pool.registry.select(&self.selection, &call.caller)? {
+            let history = output::history(&call.pool, &terminal, false).await?;
+            let (query, items) = (query.clone(), call.items.clone());
+            missing_lines += blocking(move || {
+                let (mut batch, mut bytes) = (Vec::new(), 0);
+                let missing = search::search(&history, &terminal.target(), &query, |found| {
+                    bytes += weight(&found);
+                    batch.push(found);
+                    if bytes < BATCH_BYTES {
+                        return true;
+                    }
+                    bytes = 0;
+                    items.blocking_send(std::mem::take(&mut batch)).is_ok()
+                });
+                if !batch.is_empty() {
+                    let _ = items.blocking_send(batch);
+                }
+                missing.map_err(output::unreadable)
+            })
+            .await?;
+        }
+        Ok(Searched { missing_lines })
+    }
+}
+
+fn weight(found: &Match) -> usize {
+    let lines = found.before.iter().chain(&found.after).chain([&found.text]);
+    lines.map(|line| size_of::<String>() + line.len()).sum::<usize>() + size_of::<Match>()
+}

@@ -1,0 +1,135 @@
+//! What the registry knows of one terminal.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use ttypool_protocol::event::{Event, EventData, EventType};
+use ttypool_protocol::screen::Size;
+use ttypool_protocol::terminal::{Control, Filter, Item, LOCAL, State, Tags};
+
+/// Stored as JSON. A field added later needs a default.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// Random and never reused. It names the terminal's files, and is in its cursors.
+    pub uid: String,
+    pub id: String,
+    pub name: String,
+    pub command: Vec<String>,
+    pub cwd: String,
+    pub tags: Tags,
+    /// The names that `--env` has set. Their values are never stored.
+    pub env_names: BTreeSet<String>,
+    pub state: State,
+    /// None until the first start has succeeded. Nobody is shown such a terminal.
+    pub pid: Option<u32>,
+    pub size: Size,
+    pub created_at: Timestamp,
+    pub last_output_at: Option<Timestamp>,
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+    pub exited_at: Option<Timestamp>,
+    pub control: Control,
+    pub opened_by: String,
+    pub title: Option<String>,
+    pub recording_error: Option<String>,
+    /// The last journal entry that this record takes into account.
+    pub journal: u64,
+    /// A keeper has been asked for, and its journal has not yet said that it started.
+    pub launching: Option<Launching>,
+    /// The request that made the latest start.
+    pub launched_by: String,
+    #[serde(skip)]
+    pub has_keeper: bool,
+    #[serde(skip)]
+    pub is_removed: bool,
+}
+
+/// What the record takes on once the start has succeeded.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Launching {
+    pub request_id: String,
+    pub command: Vec<String>,
+    pub env_names: BTreeSet<String>,
+}
+
+impl Record {
+    pub fn target(&self) -> String {
+        format!("{LOCAL}:{}", self.id)
+    }
+
+    pub fn is_visible(&self) -> bool {
+        self.pid.is_some() && !self.is_removed
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.state == State::Running
+    }
+
+    pub fn has_failed(&self) -> bool {
+        !self.is_running() && self.exit_code != Some(0)
+    }
+
+    /// Whether `request_id` has started this terminal, or is doing so.
+    pub fn is_launch_of(&self, request_id: &str) -> bool {
+        self.launched_by == request_id
+            || self.launching.as_ref().is_some_and(|launch| launch.request_id == request_id)
+    }
+
+    /// Milliseconds since it was created, printed or ended.
+    pub fn idle_ms(&self, now: Timestamp) -> u64 {
+        let last = self.last_output_at.max(self.exited_at).unwrap_or(self.created_at);
+        (now.as_millisecond() - last.as_millisecond()).max(0).unsigned_abs()
+    }
+
+    pub fn matches(&self, filter: &Filter, now: Timestamp) -> bool {
+        let has_tag = |(key, wanted): &(String, Option<String>)| {
+            self.tags.get(key).is_some_and(|value| wanted.as_ref().is_none_or(|w| w == value))
+        };
+        filter.tags.iter().all(has_tag)
+            && filter.state.is_none_or(|state| state == self.state)
+            && (!filter.failed || self.has_failed())
+            && filter.newer_ms.is_none_or(|limit| self.idle_ms(now) <= limit)
+    }
+
+    pub fn item(&self) -> Item {
+        Item {
+            target: self.target(),
+            endpoint_id: LOCAL.to_owned(),
+            terminal_id: self.id.clone(),
+            name: self.name.clone(),
+            command: self.command.clone(),
+            cwd: self.cwd.clone(),
+            tags: self.tags.clone(),
+            state: self.state,
+            pid: self.pid,
+            cols: self.size.cols,
+            rows: self.size.rows,
+            created_at: self.created_at,
+            last_output_at: self.last_output_at,
+            exit_code: self.exit_code,
+            signal: self.signal,
+            exited_at: self.exited_at,
+            control: self.control,
+            opened_by: self.opened_by.clone(),
+            agent: None,
+            title: self.title.clone(),
+            recording_error: self.recording_error.clone(),
+        }
+    }
+
+    /// The store gives it its number.
+    pub fn event(&self, event_type: EventType, timestamp: Timestamp) -> Event {
+        let data = EventData {
+            state: self.state,
+            name: self.name.clone(),
+            tags: self.tags.clone(),
+            cols: self.size.cols,
+            rows: self.size.rows,
+            exit_code: self.exit_code,
+            signal: self.signal,
+            recording_error: self.recording_error.clone(),
+        };
+        Event { seq: 0, target: self.target(), event_type, timestamp, data }
+    }
+}

@@ -1,0 +1,269 @@
+//! The pool's terminals in memory, kept in step with the store.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::sync::{self, Notify, watch};
+use ttypool_protocol::event::EventType;
+use ttypool_protocol::ops::{Caller, Selection};
+use ttypool_protocol::terminal::LOCAL;
+use ttypool_protocol::{Code, Error, Result};
+
+use crate::record::Record;
+use crate::store::{Changes, Store};
+use crate::{blocking, log};
+
+const SAVE_RETRY: Duration = Duration::from_secs(2);
+const MAX_UNSAVED_EVENTS: usize = 10_000;
+
+pub struct Terminal {
+    pub uid: String,
+    record: watch::Sender<Record>,
+    /// Held while the terminal is restarted or removed.
+    pub lifecycle: sync::Mutex<()>,
+}
+
+impl Terminal {
+    pub fn record(&self) -> Record {
+        self.record.borrow().clone()
+    }
+
+    pub fn read<T>(&self, read: impl FnOnce(&Record) -> T) -> T {
+        read(&self.record.borrow())
+    }
+
+    pub fn target(&self) -> String {
+        self.read(Record::target)
+    }
+
+    /// The record, once `condition` holds or the terminal has been removed.
+    pub async fn until(&self, condition: impl Fn(&Record) -> bool) -> Record {
+        let mut receiver = self.record.subscribe();
+        let reached = receiver.wait_for(|record| record.is_removed || condition(record)).await;
+        reached.map_or_else(|_| self.record(), |record| record.clone())
+    }
+
+    pub fn require_running(&self) -> Result<()> {
+        if self.read(Record::is_running) { Ok(()) } else { Err(self.not_running()) }
+    }
+
+    pub fn not_running(&self) -> Error {
+        Error::new(Code::Conflict, format!("{} is not running", self.target()))
+            .hint("`ttypool terminal capture` shows its output, and `restart` runs it again")
+    }
+
+    pub fn require_present(&self) -> Result<()> {
+        match self.read(|record| record.is_removed) {
+            true => Err(Error::new(Code::NotFound, format!("{} was removed", self.target()))),
+            false => Ok(()),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Index {
+    by_uid: HashMap<String, Arc<Terminal>>,
+    /// The ids and names of visible terminals, which share one namespace.
+    by_label: HashMap<String, Arc<Terminal>>,
+}
+
+pub struct Registry {
+    store: Arc<Mutex<Store>>,
+    index: Mutex<Index>,
+    /// Holding this is the right to change records. It holds what a full disk has kept out of
+    /// the store so far.
+    unsaved: sync::Mutex<Changes>,
+    needs_saving: Notify,
+    last_seq: watch::Sender<u64>,
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Registry {
+    pub async fn open(path: PathBuf) -> Result<Self> {
+        let (records, last_seq, store) = blocking(move || {
+            let store = Store::open(&path)?;
+            Ok((store.records()?, store.last_seq()?, store))
+        })
+        .await?;
+        let registry = Self {
+            store: Arc::new(Mutex::new(store)),
+            index: Mutex::default(),
+            unsaved: sync::Mutex::default(),
+            needs_saving: Notify::new(),
+            last_seq: watch::Sender::new(last_seq),
+        };
+        records.into_iter().for_each(|record| registry.apply(record));
+        Ok(registry)
+    }
+
+    pub async fn with_store<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let store = Arc::clone(&self.store);
+        blocking(move || work(&locked(&store))).await
+    }
+
+    /// The number of the last stored event.
+    pub fn last_seq(&self) -> watch::Receiver<u64> {
+        self.last_seq.subscribe()
+    }
+
+    /// In no order, and with those that have not started yet.
+    pub fn all(&self) -> Vec<Arc<Terminal>> {
+        locked(&self.index).by_uid.values().cloned().collect()
+    }
+
+    pub fn visible(&self) -> Vec<Arc<Terminal>> {
+        let mut terminals = self.all();
+        terminals.retain(|terminal| terminal.read(Record::is_visible));
+        terminals.sort_by_cached_key(|terminal| terminal.read(|record| record.id.clone()));
+        terminals
+    }
+
+    pub fn by_uid(&self, uid: &str) -> Option<Arc<Terminal>> {
+        locked(&self.index).by_uid.get(uid).cloned()
+    }
+
+    pub fn by_label(&self, label: &str) -> Option<Arc<Terminal>> {
+        locked(&self.index).by_label.get(label).cloned()
+    }
+
+    pub fn find(&self, target: &str, caller: &Caller) -> Result<Arc<Terminal>> {
+        let label = match target.split_once(':') {
+            Some((LOCAL, label)) => label,
+            _ => target,
+        };
+        if label.is_empty() {
+            return Err(Error::usage(format!("the target {target:?} names no terminal")));
+        }
+        let last = || {
+            let own = self.visible().into_iter().filter(|t| t.read(|r| r.opened_by == caller.name));
+            own.max_by_key(|terminal| terminal.read(|record| record.created_at))
+        };
+        let found = self.by_label(label).or_else(|| (label == "last").then(last)?);
+        found.ok_or_else(|| Error::new(Code::NotFound, format!("there is no terminal {target:?}")))
+    }
+
+    pub fn select(&self, selection: &Selection, caller: &Caller) -> Result<Vec<Arc<Terminal>>> {
+        let mut terminals = match selection.targets.as_slice() {
+            [] => self.visible(),
+            targets => self.find_each(targets, caller)?,
+        };
+        let now = ttypool_protocol::now();
+        terminals.retain(|terminal| terminal.read(|record| record.matches(&selection.filter, now)));
+        Ok(terminals)
+    }
+
+    /// In the order given, each once.
+    pub fn find_each(&self, targets: &[String], caller: &Caller) -> Result<Vec<Arc<Terminal>>> {
+        let mut terminals =
+            targets.iter().map(|target| self.find(target, caller)).collect::<Result<Vec<_>>>()?;
+        let mut seen = std::collections::HashSet::new();
+        terminals.retain(|terminal| seen.insert(terminal.uid.clone()));
+        Ok(terminals)
+    }
+
+    /// Records that are read after this stay current until the edit ends.
+    pub async fn edit(&self) -> Edit<'_> {
+        Edit { registry: self, unsaved: self.unsaved.lock().await, changes: Changes::default() }
+    }
+
+    /// Stores what a full disk kept out, once there is room.
+    pub async fn keep_saving(&self) {
+        loop {
+            self.needs_saving.notified().await;
+            tokio::time::sleep(SAVE_RETRY).await;
+            self.edit().await.commit_fact().await;
+        }
+    }
+
+    fn apply(&self, record: Record) {
+        let mut index = locked(&self.index);
+        let terminal = index.by_uid.entry(record.uid.clone()).or_insert_with(|| {
+            let (uid, record) = (record.uid.clone(), watch::Sender::new(record.clone()));
+            Arc::new(Terminal { uid, record, lifecycle: sync::Mutex::new(()) })
+        });
+        let terminal = Arc::clone(terminal);
+        let old = terminal.record.send_replace(record.clone());
+        for label in [old.id, old.name] {
+            if index.by_label.get(&label).is_some_and(|owner| owner.uid == terminal.uid) {
+                index.by_label.remove(&label);
+            }
+        }
+        if record.is_visible() {
+            index.by_label.insert(record.id, Arc::clone(&terminal));
+            index.by_label.insert(record.name, terminal);
+        } else if record.is_removed {
+            index.by_uid.remove(&record.uid);
+        }
+    }
+}
+
+/// Changes to records and their events, which are stored in one transaction.
+pub struct Edit<'a> {
+    registry: &'a Registry,
+    unsaved: sync::MutexGuard<'a, Changes>,
+    changes: Changes,
+}
+
+impl Edit<'_> {
+    pub fn put(&mut self, record: Record) {
+        self.changes.records.push(record);
+    }
+
+    pub fn announce(&mut self, record: &Record, event_type: EventType, at: Timestamp) {
+        self.changes.events.push((record.uid.clone(), record.event(event_type, at)));
+    }
+
+    pub fn has_events(&self) -> bool {
+        !self.changes.events.is_empty()
+    }
+
+    /// For what a caller asked: if it cannot be stored, it has not happened.
+    pub async fn commit(mut self) -> Result<()> {
+        self.save().await?;
+        self.commit_to_memory();
+        Ok(())
+    }
+
+    /// For what has happened anyway, such as an exit: it takes effect even if storing must wait.
+    pub async fn commit_fact(mut self) {
+        if let Err(error) = self.save().await {
+            if self.unsaved.records.is_empty() {
+                log(error);
+            }
+            *self.unsaved = self.with_unsaved();
+            self.registry.needs_saving.notify_one();
+        }
+        self.commit_to_memory();
+    }
+
+    /// For what the keeper can tell the next daemon again.
+    pub fn commit_to_memory(self) {
+        self.changes.records.into_iter().for_each(|record| self.registry.apply(record));
+    }
+
+    fn with_unsaved(&self) -> Changes {
+        let mut all = self.unsaved.clone();
+        all.records.retain(|old| !self.changes.records.iter().any(|new| new.uid == old.uid));
+        all.records.extend_from_slice(&self.changes.records);
+        all.events.drain(..all.events.len().saturating_sub(MAX_UNSAVED_EVENTS));
+        all.events.extend_from_slice(&self.changes.events);
+        all
+    }
+
+    async fn save(&mut self) -> Result<()> {
+        let changes = self.with_unsaved();
+        let last_seq = self.registry.with_store(move |store| store.commit(&changes)).await?;
+        *self.unsaved = Changes::default();
+        self.registry.last_seq.send_replace(last_seq);
+        Ok(())
+    }
+}

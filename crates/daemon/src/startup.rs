@@ -1,0 +1,108 @@
+//! Becoming the one daemon of a pool.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::net::UnixListener;
+use tokio::signal::unix::{SignalKind, signal};
+use ttypool_config::Places;
+use ttypool_os::process::{self, Forked, Role};
+use ttypool_os::{limits, lock, signals, socket};
+use ttypool_protocol::{Code, Error, Result, VERSION, wire};
+
+use crate::registry::Registry;
+use crate::{Pool, launch, log, server, watch};
+
+/// For a daemon that is on its way out.
+const LOCK_PATIENCE: Duration = Duration::from_secs(3);
+const MAX_LOG_BYTES: u64 = 1 << 20;
+
+/// Leaves the starter's session and process tree, and writes one line to standard output: a JSON
+/// `Result` that says whether the daemon now answers.
+pub fn run_detached(places: Places) -> Result<()> {
+    process::close_inherited_descriptors();
+    if let Forked::Parent = process::fork_into_session().map_err(|e| Error::failed("fork", e))? {
+        return Ok(());
+    }
+    let report = |started: Result<()>| {
+        let _ = io::stdout().write_all(&wire::encode(&started));
+        let _ = File::options().write(true).open("/dev/null").map(rustix::stdio::dup2_stdout);
+    };
+    run(places, true, || report(Ok(()))).inspect_err(|error| report(Err(error.clone())))
+}
+
+/// For a service manager, which takes the log from standard error.
+pub fn run_in_foreground(places: Places) -> Result<()> {
+    process::close_inherited_descriptors();
+    run(places, false, || {})
+}
+
+fn run(places: Places, log_to_file: bool, on_ready: impl FnOnce()) -> Result<()> {
+    Role::Daemon.assume();
+    signals::reset_for_service();
+    limits::prepare_service();
+    process::use_one_heap();
+    std::env::set_current_dir("/").map_err(|error| Error::failed("enter /", error))?;
+    places.create_directories()?;
+    let lock = lock::acquire(&places.daemon_lock(), LOCK_PATIENCE).map_err(|error| {
+        Error::failed(format_args!("lock {}", places.daemon_lock().display()), error)
+    })?;
+    let _lock = lock.ok_or_else(|| {
+        Error::new(Code::Conflict, "another daemon holds this pool")
+            .hint("`ttypool daemon status` names it; if that fails, end the ttypool-daemon process")
+    })?;
+    if log_to_file && let Ok(file) = open_log(&places) {
+        let _ = rustix::stdio::dup2_stderr(file);
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .thread_name(Role::Daemon.name().to_string_lossy())
+        .thread_keep_alive(Duration::from_secs(1))
+        .on_thread_stop(process::release_free_memory)
+        .build()
+        .map_err(|error| Error::failed("start the runtime", error))?;
+    let served = runtime.block_on(serve(places, on_ready));
+    // Work that waits for a client or a keeper must not hold the lock.
+    runtime.shutdown_timeout(Duration::from_millis(200));
+    served
+}
+
+fn open_log(places: &Places) -> io::Result<File> {
+    let path = places.log();
+    if fs::metadata(&path).is_ok_and(|metadata| metadata.len() > MAX_LOG_BYTES) {
+        fs::rename(&path, path.with_extension("log.1"))?;
+    }
+    File::options().create(true).append(true).open(path)
+}
+
+async fn serve(places: Places, on_ready: impl FnOnce()) -> Result<()> {
+    let registry = Registry::open(places.registry()).await?;
+    let socket = places.daemon_socket()?;
+    let listener = socket::listen(&socket).and_then(UnixListener::from_std);
+    let listener = listener
+        .map_err(|error| Error::failed(format_args!("listen on {}", socket.display()), error))?;
+    let mut terminate = signal(SignalKind::terminate())
+        .map_err(|error| Error::failed("watch for SIGTERM", error))?;
+    let pool = Arc::new(Pool {
+        spawner: launch::Spawner::default(),
+        started_at: ttypool_protocol::now(),
+        stop: Default::default(),
+        places,
+        registry,
+    });
+    watch::adopt_keepers(&pool).await;
+    let count = pool.registry.visible().len();
+    log(format_args!("daemon {VERSION} started as pid {}; terminals: {count}", std::process::id()));
+    on_ready();
+    tokio::select! {
+        () = server::accept_for_ever(&pool, &listener) => {}
+        () = pool.registry.keep_saving() => {}
+        () = pool.stop.notified() => {}
+        _ = terminate.recv() => {}
+    }
+    let _ = fs::remove_file(socket);
+    log("daemon stopped");
+    Ok(())
+}

@@ -1,0 +1,159 @@
+//! The registry's SQLite file. Every call here blocks.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::{Connection, params};
+use serde::Serialize;
+use ttypool_protocol::event::Event;
+use ttypool_protocol::{Error, Result};
+
+use crate::record::Record;
+
+const FORMAT: i64 = 1;
+const KEPT_EVENTS: i64 = 100_000;
+const SCHEMA: &str = "
+    BEGIN;
+    CREATE TABLE terminals (uid TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+    CREATE TABLE events (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, uid TEXT NOT NULL, event TEXT NOT NULL
+    ) STRICT;
+    PRAGMA user_version = 1;
+    COMMIT;";
+
+type Failure = Box<dyn std::error::Error>;
+
+/// What one transaction writes. A record that `is_removed` is deleted.
+#[derive(Debug, Clone, Default)]
+pub struct Changes {
+    pub records: Vec<Record>,
+    /// Each with its terminal's uid.
+    pub events: Vec<(String, Event)>,
+}
+
+pub struct Store {
+    connection: Connection,
+    path: PathBuf,
+}
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Self> {
+        let connection = connect(path).map_err(|cause| failure("open", path, &cause))?;
+        Ok(Self { connection, path: path.to_owned() })
+    }
+
+    fn attempt<T>(
+        &self,
+        step: &str,
+        work: impl FnOnce(&Connection) -> Result<T, Failure>,
+    ) -> Result<T> {
+        work(&self.connection).map_err(|cause| failure(step, &self.path, &cause))
+    }
+
+    pub fn records(&self) -> Result<Vec<Record>> {
+        self.attempt("read", |db| {
+            let mut statement = db.prepare("SELECT record FROM terminals")?;
+            let rows = statement.query_map([], |row| row.get::<_, String>(0))?;
+            rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
+        })
+    }
+
+    pub fn last_seq(&self) -> Result<u64> {
+        self.attempt("read", last_seq)
+    }
+
+    /// Returns the number of the last event.
+    pub fn commit(&self, changes: &Changes) -> Result<u64> {
+        self.attempt("write", |db| {
+            let transaction = db.unchecked_transaction()?;
+            for record in &changes.records {
+                if record.is_removed {
+                    db.prepare_cached("DELETE FROM terminals WHERE uid = ?")?
+                        .execute([&record.uid])?;
+                } else {
+                    put(
+                        db,
+                        "REPLACE INTO terminals (uid, record) VALUES (?, ?)",
+                        &record.uid,
+                        record,
+                    )?;
+                }
+            }
+            for (uid, event) in &changes.events {
+                put(db, "INSERT INTO events (uid, event) VALUES (?, ?)", uid, event)?;
+            }
+            let last = last_seq(db)?;
+            db.prepare_cached("DELETE FROM events WHERE seq <= ?")?
+                .execute([last.cast_signed() - KEPT_EVENTS])?;
+            transaction.commit()?;
+            Ok(last)
+        })
+    }
+
+    /// Up to `limit` events numbered above `after` and at most `through`, of one terminal or all.
+    pub fn events(
+        &self,
+        after: u64,
+        through: u64,
+        uid: Option<&str>,
+        limit: u16,
+    ) -> Result<Vec<Event>> {
+        self.attempt("read", |db| {
+            let mut statement = db.prepare_cached(
+                "SELECT seq, event FROM events
+                 WHERE seq > ?1 AND seq <= ?2 AND (?3 IS NULL OR uid = ?3) ORDER BY seq LIMIT ?4",
+            )?;
+            let bounds = params![after.cast_signed(), through.cast_signed(), uid, limit];
+            let rows = statement.query_map(bounds, |row| Ok((row.get(0)?, row.get(1)?)))?;
+            let event = |row: rusqlite::Result<(i64, String)>| {
+                let (seq, json) = row?;
+                Ok(Event { seq: seq.unsigned_abs(), ..serde_json::from_str(&json)? })
+            };
+            rows.map(event).collect()
+        })
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.attempt("verify", |db| {
+            let verdict: String = db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+            if verdict == "ok" { Ok(()) } else { Err(verdict.into()) }
+        })
+    }
+}
+
+fn connect(path: &Path) -> Result<Connection, Failure> {
+    let connection = Connection::open(path)?;
+    connection.busy_timeout(Duration::from_secs(2))?;
+    // With an exclusive lock the WAL's index lives in memory, so opening needs no free space.
+    connection.execute_batch(
+        "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+         PRAGMA wal_autocheckpoint = 250; PRAGMA cache_size = -512;",
+    )?;
+    match connection.query_row("PRAGMA user_version", [], |row| row.get(0))? {
+        0 => connection.execute_batch(SCHEMA)?,
+        FORMAT => {}
+        newer => return Err(format!("its format {newer} needs a newer ttypool").into()),
+    }
+    Ok(connection)
+}
+
+fn last_seq(db: &Connection) -> Result<u64, Failure> {
+    let mut statement = db.prepare_cached("SELECT coalesce(max(seq), 0) FROM events")?;
+    Ok(statement.query_row([], |row| row.get::<_, i64>(0))?.unsigned_abs())
+}
+
+fn put(db: &Connection, sql: &str, uid: &str, value: &impl Serialize) -> Result<(), Failure> {
+    db.prepare_cached(sql)?.execute([uid, &serde_json::to_string(value)?])?;
+    Ok(())
+}
+
+fn failure(step: &str, path: &Path, cause: &Failure) -> Error {
+    use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
+    let error = Error::failed(format_args!("{step} the registry {}", path.display()), cause);
+    match cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+        Some(DatabaseCorrupt | NotADatabase) => error
+            .hint("restore the file from a backup, or move it aside to start with an empty list"),
+        Some(_) => error.hint("if the disk is full, `ttypool history prune` frees space"),
+        None => error,
+    }
+}

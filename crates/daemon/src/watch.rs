@@ -1,0 +1,172 @@
+//! Following each keeper's journal, and folding it into the terminal's record.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::sync::mpsc;
+use ttypool_history::{journal, saved};
+use ttypool_os::lock;
+use ttypool_protocol::event::EventType;
+use ttypool_protocol::journal::{Entry, Fact};
+use ttypool_protocol::keeper::{JournalPage, Reply, Request};
+use ttypool_protocol::terminal::State;
+
+use crate::keeper::Link;
+use crate::labels::Names;
+use crate::record::Record;
+use crate::registry::{Edit, Registry, Terminal};
+use crate::{Pool, blocking, log};
+
+/// A keeper that has been stopped must not keep the daemon from answering for the others.
+const ADOPTION_PATIENCE: Duration = Duration::from_secs(2);
+const MAX_RETRY_PAUSE: Duration = Duration::from_secs(5);
+
+/// Returns once the records say what happened while there was no daemon.
+pub async fn adopt_keepers(pool: &Arc<Pool>) {
+    let (behind, mut all_caught_up) = mpsc::channel(1);
+    for terminal in pool.registry.all() {
+        let mut record = terminal.record();
+        let is_open = record.is_running() || record.launching.is_some();
+        if is_open || pool.places.keeper_lock(&record.uid).exists() {
+            record.has_keeper = true;
+            let mut edit = pool.registry.edit().await;
+            edit.put(record);
+            edit.commit_to_memory();
+            tokio::spawn(watch_keeper(Arc::clone(pool), terminal, Some(behind.clone())));
+        }
+    }
+    drop(behind);
+    let _ = tokio::time::timeout(ADOPTION_PATIENCE, all_caught_up.recv()).await;
+}
+
+/// Runs until the keeper has gone. `behind` is dropped once the record is up to date.
+pub async fn watch_keeper(
+    pool: Arc<Pool>,
+    terminal: Arc<Terminal>,
+    mut behind: Option<mpsc::Sender<()>>,
+) {
+    let place = || terminal.read(|record| record.journal);
+    let mut pause = Duration::from_millis(1);
+    loop {
+        if let Ok(mut link) = Link::connect(&pool, &terminal).await {
+            let mut wait = false;
+            while let Ok(Reply::Journal(page)) =
+                link.ask(&Request::Journal { after: place(), wait }).await
+            {
+                fold(&pool.registry, &terminal, page, false).await;
+                drop(behind.take());
+                wait = true;
+            }
+        }
+        if !lock::is_held(&pool.places.keeper_lock(&terminal.uid)) {
+            break;
+        }
+        tokio::time::sleep(pause).await;
+        pause = (pause * 2).min(MAX_RETRY_PAUSE);
+    }
+    let (places, record) = (pool.places.clone(), terminal.record());
+    let rest = blocking(move || {
+        places.remove_keeper_files(&record.uid);
+        let directory = places.terminal(&record.uid);
+        let entries = journal::read_after(&directory, record.journal);
+        if record.pid.is_none() && entries.is_empty() {
+            let _ = std::fs::remove_dir_all(&directory);
+        }
+        let snapshot = saved::read(&directory).unwrap_or(None);
+        Ok(JournalPage { entries, last_output_at: snapshot.and_then(|s| s.last_output_at) })
+    });
+    let rest = rest.await.unwrap_or(JournalPage { entries: Vec::new(), last_output_at: None });
+    fold(&pool.registry, &terminal, rest, true).await;
+}
+
+/// The record, its events and its place in the journal are stored together, so an entry has its
+/// effect once, however often the daemon dies.
+async fn fold(registry: &Registry, terminal: &Terminal, page: JournalPage, keeper_is_gone: bool) {
+    let mut edit = registry.edit().await;
+    let mut record = terminal.record();
+    record.last_output_at = record.last_output_at.max(page.last_output_at);
+    for Entry { seq, at, fact, .. } in page.entries {
+        record.journal = seq;
+        if let Some(event_type) = take_in(&mut record, fact, at) {
+            if event_type == EventType::Created {
+                displace_namesake(registry, &mut edit, &record.id);
+            }
+            edit.announce(&record, event_type, at);
+        }
+    }
+    if keeper_is_gone {
+        record.has_keeper = false;
+        record.launching = None;
+        record.is_removed |= record.pid.is_none();
+        if record.is_running() && record.is_visible() {
+            log(format_args!("the keeper of {:?} is gone, and recorded no exit", record.target()));
+            let now = ttypool_protocol::now();
+            take_in(&mut record, Fact::Lost, now);
+            edit.announce(&record, EventType::State, now);
+        }
+    }
+    edit.put(record);
+    if keeper_is_gone || edit.has_events() {
+        edit.commit_fact().await;
+    } else {
+        edit.commit_to_memory();
+    }
+}
+
+/// Returns the event that the fact gives rise to.
+fn take_in(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> {
+    match fact {
+        Fact::Started { pid, size } => {
+            if let Some(launch) = record.launching.take() {
+                record.command = launch.command;
+                record.env_names = launch.env_names;
+                record.launched_by = launch.request_id;
+            }
+            (record.state, record.size) = (State::Running, size);
+            (record.exit_code, record.signal, record.exited_at) = (None, None, None);
+            (record.title, record.recording_error) = (None, None);
+            Some(if record.pid.replace(pid).is_none() {
+                EventType::Created
+            } else {
+                EventType::State
+            })
+        }
+        Fact::Exit { code, signal } => {
+            (record.state, record.exited_at) = (State::Exited, Some(at));
+            (record.exit_code, record.signal) = (Some(code), signal);
+            Some(EventType::State)
+        }
+        Fact::Lost => {
+            (record.state, record.exited_at) = (State::Lost, Some(at));
+            Some(EventType::State)
+        }
+        Fact::Size { size } => {
+            record.size = size;
+            Some(EventType::Metadata)
+        }
+        Fact::Recording { error } => {
+            record.recording_error = error;
+            Some(EventType::Metadata)
+        }
+        Fact::Title { text } => {
+            record.title = Some(text).filter(|text| !text.is_empty());
+            None
+        }
+        _ => None,
+    }
+}
+
+/// `--replace` takes effect only now that the new terminal has started.
+fn displace_namesake(registry: &Registry, edit: &mut Edit<'_>, name: &str) {
+    let Some(namesake) = registry.by_label(name) else { return };
+    let mut record = namesake.record();
+    let kept_as = Names::of(registry).numbered(&format!("{name}~"));
+    for label in [&mut record.id, &mut record.name] {
+        if label == name {
+            label.clone_from(&kept_as);
+        }
+    }
+    edit.announce(&record, EventType::Metadata, ttypool_protocol::now());
+    edit.put(record);
+}

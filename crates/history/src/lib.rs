@@ -1,0 +1,15 @@
+//! The files in a terminal's directory: its lines, its last screen and its journal.
+//! `docs/formats.md` describes each of them.
+
+mod block;
+pub mod journal;
+mod lines;
+mod reader;
+pub mod saved;
+pub mod search;
+mod segment;
+mod writer;
+
+pub use lines::Lines;
+pub use reader::{Chunk, History};
+pub use writer::Writer;

@@ -1,0 +1,96 @@
+//! A stretch of a terminal's logical lines, with their colours and times.
+
+use std::ops::Range;
+
+use ttypool_protocol::text::{Position, StyledText};
+
+/// Each line is followed by a newline. The first may be the rest of a longer line, and the last
+/// lacks its newline if it goes on in the next stretch.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Lines {
+    pub start: Position,
+    pub content: StyledText,
+    /// The lines at which the time changes, and the new time in seconds after the epoch.
+    pub times: Vec<(u64, i64)>,
+}
+
+impl Lines {
+    pub fn starting_at(start: Position) -> Self {
+        Self { start, content: StyledText::default(), times: Vec::new() }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.content.text
+    }
+
+    pub fn end(&self) -> Position {
+        self.start.after(self.text())
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.text().is_empty() && !self.text().ends_with('\n')
+    }
+
+    /// Adds one row. `end` is where these lines end, which the caller keeps so as not to count.
+    pub fn push_row(&mut self, end: &mut Position, row: &StyledText, at: i64, ends_line: bool) {
+        let starts_line = end.offset == 0;
+        if self.times.last().is_none_or(|(_, last)| starts_line && *last != at) {
+            self.times.push((end.line, at));
+        }
+        self.content.push(row);
+        end.offset += row.text.len() as u64;
+        if ends_line {
+            self.content.text.push('\n');
+            *end = Position::line(end.line + 1);
+        }
+    }
+
+    pub fn append(&mut self, next: &Self) {
+        self.content.push(&next.content);
+        self.times.extend(&next.times);
+    }
+
+    pub fn time_of(&self, line: u64) -> Option<i64> {
+        let after = self.times.partition_point(|(first, _)| *first <= line);
+        Some(self.times[after.checked_sub(1)?].1)
+    }
+
+    /// The number and the bytes of each line, without its newline.
+    pub fn numbered(&self) -> impl Iterator<Item = (u64, Range<usize>)> {
+        let text = self.text().as_bytes();
+        let ends = memchr::memchr_iter(b'\n', text).chain(self.is_open().then_some(text.len()));
+        let mut start = 0;
+        (self.start.line..).zip(ends.map(move |end| std::mem::replace(&mut start, end + 1)..end))
+    }
+
+    /// The byte at `position`, or the nearest one that these lines hold.
+    pub fn index_of(&self, position: Position) -> usize {
+        if position <= self.start {
+            return 0;
+        }
+        let Some((line, bytes)) = self.numbered().find(|(line, _)| *line == position.line) else {
+            return self.text().len();
+        };
+        let before = if line == self.start.line { self.start.offset } else { 0 };
+        let into_line = usize::try_from(position.offset - before).unwrap_or(usize::MAX);
+        self.text().floor_char_boundary(bytes.start + into_line.min(bytes.len()))
+    }
+
+    /// Takes away the text from byte `index` on, and returns it.
+    pub fn split_off(&mut self, index: usize) -> Self {
+        let mut rest = Self::starting_at(self.start.after(&self.text()[..index]));
+        rest.content.push_slice(&self.content, index..self.text().len());
+        rest.times.clone_from(&self.times);
+        let mut kept = StyledText::default();
+        kept.push_slice(&self.content, 0..index);
+        self.content = kept;
+        rest
+    }
+
+    pub fn drop_before(&mut self, position: Position) {
+        match self.index_of(position) {
+            0 => {}
+            index => *self = self.split_off(index),
+        }
+    }
+}

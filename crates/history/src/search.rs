@@ -1,0 +1,141 @@
+//! grep over a terminal's lines.
+
+use std::collections::VecDeque;
+use std::io;
+
+use jiff::Timestamp;
+use regex::{Regex, RegexBuilder};
+use ttypool_protocol::ops::Match;
+use ttypool_protocol::text::Position;
+use ttypool_protocol::{Error, Result};
+
+use crate::{History, Lines};
+
+/// A regular expression that is matched against one line at a time.
+#[derive(Clone)]
+pub struct Pattern {
+    regex: Regex,
+    /// A match in a line is also a match in any text that holds the line.
+    holds_across_lines: bool,
+}
+
+impl Pattern {
+    pub fn new(pattern: &str, fixed: bool, ignore_case: bool) -> Result<Self> {
+        let source = if fixed { regex::escape(pattern) } else { pattern.to_owned() };
+        let regex =
+            RegexBuilder::new(&source).multi_line(true).case_insensitive(ignore_case).build();
+        let regex = regex.map_err(|error| {
+            let error = error.to_string();
+            let cause = error.rsplit_once("error: ").map_or(error.as_str(), |(_, cause)| cause);
+            Error::usage(format!("invalid regex {pattern:?}: {cause}"))
+                .hint("put a backslash before characters such as ( [ . * to match them as text")
+        })?;
+        // These anchor to the ends of the whole text, or can make ^ and $ do so.
+        let holds_across_lines = !["\\A", "\\z", "(?"].iter().any(|part| source.contains(part));
+        Ok(Self { regex, holds_across_lines })
+    }
+
+    pub fn regex(&self) -> &Regex {
+        &self.regex
+    }
+
+    /// False only if no line of `text` matches. Much faster than asking about each.
+    pub fn may_match_in(&self, text: &str) -> bool {
+        !self.holds_across_lines || self.regex.is_match(text)
+    }
+}
+
+#[derive(Clone)]
+pub struct Query {
+    pub pattern: Pattern,
+    pub before: usize,
+    pub after: usize,
+    pub max_count: u64,
+}
+
+/// Gives `found` each match in order, until it returns false. Returns the number of lines that
+/// are no longer there to be searched.
+pub fn search(
+    history: &History,
+    target: &str,
+    query: &Query,
+    found: impl FnMut(Match) -> bool,
+) -> io::Result<u64> {
+    let mut search = Search {
+        target,
+        query,
+        found,
+        matches_left: query.max_count,
+        recent: VecDeque::new(),
+        unfinished: VecDeque::new(),
+    };
+    let (mut missing, mut go_on) = (0, true);
+    history.read(Position::START, false, |chunk| {
+        missing += chunk.missing;
+        go_on = (chunk.missing == 0 || search.end_context()) && search.scan(&chunk.lines, true);
+        go_on
+    })?;
+    if go_on && search.end_context() && search.scan(&history.alternate_lines(), false) {
+        search.end_context();
+    }
+    Ok(missing)
+}
+
+struct Search<'a, F> {
+    target: &'a str,
+    query: &'a Query,
+    found: F,
+    matches_left: u64,
+    /// The lines just before the next one.
+    recent: VecDeque<String>,
+    /// Matches that still lack some of their following lines.
+    unfinished: VecDeque<Match>,
+}
+
+impl<F: FnMut(Match) -> bool> Search<'_, F> {
+    /// Returns whether to go on.
+    fn scan(&mut self, lines: &Lines, numbered: bool) -> bool {
+        if self.unfinished.is_empty() && !self.query.pattern.may_match_in(lines.text()) {
+            let last = lines.text().split_terminator('\n').rev().take(self.query.before);
+            last.collect::<Vec<_>>().iter().rev().for_each(|text| self.remember(text));
+            return true;
+        }
+        for (number, bytes) in lines.numbered() {
+            let text = &lines.text()[bytes];
+            self.unfinished.iter_mut().for_each(|earlier| earlier.after.push(text.to_owned()));
+            if self.matches_left > 0 && self.query.pattern.regex.is_match(text) {
+                self.matches_left -= 1;
+                self.unfinished.push_back(Match {
+                    target: self.target.to_owned(),
+                    line: numbered.then_some(number),
+                    at: lines.time_of(number).and_then(|at| Timestamp::from_second(at).ok()),
+                    text: text.to_owned(),
+                    before: self.recent.iter().cloned().collect(),
+                    after: Vec::new(),
+                });
+            }
+            let complete = self.unfinished.pop_front_if(|m| m.after.len() == self.query.after);
+            let is_wanted = complete.is_none_or(&mut self.found);
+            if !is_wanted || (self.matches_left == 0 && self.unfinished.is_empty()) {
+                return false;
+            }
+            self.remember(text);
+        }
+        true
+    }
+
+    fn remember(&mut self, text: &str) {
+        if self.query.before > 0 {
+            if self.recent.len() == self.query.before {
+                self.recent.pop_front();
+            }
+            self.recent.push_back(text.to_owned());
+        }
+    }
+
+    /// Context does not reach across a gap, or from one screen to the other.
+    fn end_context(&mut self) -> bool {
+        self.recent.clear();
+        self.unfinished.drain(..).all(&mut self.found)
+    }
+}

@@ -1,0 +1,76 @@
+//! Segment files: blocks end to end, in a file named after where the first one starts.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use ttypool_protocol::text::Position;
+
+use crate::Lines;
+use crate::block::{Decoder, HEADER_BYTES, Header, MAGIC};
+
+pub fn path(directory: &Path, start: Position) -> PathBuf {
+    directory.join(format!("{:012}-{}.lines", start.line, start.offset))
+}
+
+/// Where each segment in `directory` starts, oldest first.
+pub fn list(directory: &Path) -> io::Result<Vec<Position>> {
+    let start = |name: &str| {
+        let (line, offset) = name.strip_suffix(".lines")?.split_once('-')?;
+        Some(Position { line: line.parse().ok()?, offset: offset.parse().ok()? })
+    };
+    let entries = match fs::read_dir(directory) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries?.flatten(),
+    };
+    let mut starts: Vec<_> =
+        entries.filter_map(|entry| start(entry.file_name().to_str()?)).collect();
+    starts.sort_unstable();
+    Ok(starts)
+}
+
+pub struct Segment {
+    file: File,
+    /// The header and the offset of each block whose header is sound.
+    pub blocks: Vec<(Header, u64)>,
+}
+
+impl Segment {
+    /// `None` if the quota has taken the file since it was listed.
+    pub fn open(directory: &Path, start: Position) -> io::Result<Option<Self>> {
+        let file = match File::open(path(directory, start)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            file => file?,
+        };
+        let length = file.metadata()?.len();
+        let mut blocks = Vec::new();
+        let mut offset = 0;
+        let mut bytes = [0; HEADER_BYTES];
+        while file.read_exact_at(&mut bytes, offset).is_ok() {
+            let Some(header) = Header::parse(&bytes) else {
+                blocks.extend(salvage(&file, offset, length)?);
+                break;
+            };
+            blocks.push((header, offset));
+            offset += (HEADER_BYTES + header.body_bytes()) as u64;
+        }
+        Ok(Some(Self { file, blocks }))
+    }
+
+    /// `None` for a block that is torn or damaged.
+    pub fn read(&self, index: usize, decoder: &mut Decoder) -> Option<Lines> {
+        let (header, offset) = &self.blocks[index];
+        let mut body = vec![0; header.body_bytes()];
+        self.file.read_exact_at(&mut body, offset + HEADER_BYTES as u64).ok()?;
+        decoder.decode(header, &body)
+    }
+}
+
+/// Finds the blocks that follow a damaged header.
+fn salvage(file: &File, from: u64, length: u64) -> io::Result<Vec<(Header, u64)>> {
+    let mut rest = vec![0; length.saturating_sub(from) as usize];
+    file.read_exact_at(&mut rest, from)?;
+    let block_at = |at: usize| Some((Header::parse(&rest[at..])?, from + at as u64));
+    Ok(memchr::memmem::find_iter(&rest, MAGIC).filter_map(block_at).collect())
+}

@@ -1,0 +1,221 @@
+//! The keeper's one loop: wait, then do whatever has become possible.
+
+use std::io::{self, Read};
+use std::time::{Duration, Instant};
+
+use ttypool_os::process;
+use ttypool_os::tty::{self, PollFd, PollFlags};
+use ttypool_protocol::journal::{Fact, Foreground};
+use ttypool_screen::Notice;
+
+use crate::Keeper;
+use crate::connection::{Connection, ConnectionId};
+
+/// More than the kernel holds for a PTY, so that reading this much takes all that was pending.
+const PENDING_BYTES: usize = 128 << 10;
+/// How much of a flood is read before connections get their turn.
+const TURN_BYTES: usize = 32 << 10;
+const UPKEEP_DELAY: Duration = Duration::from_millis(700);
+const PROBE_DELAY: Duration = Duration::from_millis(40);
+const REDRAW_LIMIT: Duration = Duration::from_millis(150);
+const MAX_CONNECTIONS: usize = 512;
+
+#[derive(Default)]
+struct Ready {
+    signals: bool,
+    listener: bool,
+    pty: bool,
+    connections: Vec<ConnectionId>,
+}
+
+impl Keeper {
+    pub fn run(mut self) -> io::Result<()> {
+        let mut next_id = 0;
+        loop {
+            let ready = self.wait()?;
+            if ready.signals {
+                self.handle_signals();
+            }
+            if ready.pty {
+                self.read_output(TURN_BYTES);
+            }
+            ready.connections.into_iter().for_each(|id| self.serve(id));
+            while ready.listener && self.connections.len() < MAX_CONNECTIONS {
+                let Ok((stream, _)) = self.listener.accept() else { break };
+                if let Some(connection) = Connection::accept(stream) {
+                    next_id += 1;
+                    self.connections.insert(next_id, connection);
+                    self.serve(next_id);
+                }
+            }
+            let now = Instant::now();
+            self.run_timers(now);
+            self.pump_writes(now);
+            self.journal.save();
+            if !self.journal.is_saved() {
+                self.schedule_upkeep();
+            }
+            self.answer_waiting(now);
+            self.connections.retain(|_, connection| connection.flush());
+            if self.may_exit(now) {
+                return Ok(());
+            }
+        }
+    }
+
+    fn wait(&self) -> io::Result<Ready> {
+        let when = |wanted: bool, flag: PollFlags| if wanted { flag } else { PollFlags::empty() };
+        let has_room = self.connections.len() < MAX_CONNECTIONS;
+        let mut polled = vec![
+            PollFd::new(&self.signals, PollFlags::IN),
+            PollFd::new(&self.listener, when(has_room, PollFlags::IN)),
+        ];
+        polled.extend(self.connections.values().map(|connection| {
+            // One that does not read its replies is not read from, which bounds them.
+            let flags = if connection.has_output() { PollFlags::OUT } else { PollFlags::IN };
+            PollFd::new(connection.stream(), flags)
+        }));
+        let pty_flags = PollFlags::IN | when(self.writes.waits_for_room(), PollFlags::OUT);
+        polled.extend(self.pty.as_ref().map(|pty| PollFd::new(pty, pty_flags)));
+        tty::poll(&mut polled, self.deadline())?;
+
+        let mut events =
+            polled.iter().map(|fd| !fd.revents().difference(PollFlags::OUT).is_empty());
+        let mut next = || events.next().unwrap_or(false);
+        Ok(Ready {
+            signals: next(),
+            listener: next(),
+            connections: self.connections.keys().copied().filter(|_| next()).collect(),
+            pty: next(),
+        })
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        let timers = &self.timers;
+        let deadlines = [
+            timers.upkeep,
+            timers.probe,
+            timers.resize,
+            timers.redraw,
+            self.phase_deadline(),
+            self.frame_deadline(),
+            self.journal.deadline(),
+            self.writes.deadline(),
+            self.kill.as_ref().map(|kill| kill.deadline()),
+        ];
+        deadlines.into_iter().flatten().min()
+    }
+
+    fn run_timers(&mut self, now: Instant) {
+        let due = |timer: &mut Option<Instant>| timer.take_if(|at| *at <= now).is_some();
+        if due(&mut self.timers.redraw) {
+            self.output.end_redraw();
+        }
+        if self.timers.resize.is_some_and(|at| at <= now) {
+            self.announce_size();
+        }
+        if due(&mut self.timers.probe) {
+            self.probe();
+        }
+        if due(&mut self.timers.upkeep) {
+            self.probe();
+            self.upkeep();
+        }
+        self.journal.release_if_due(now);
+        self.end_if_drained(now);
+        self.advance_kill(now);
+    }
+
+    pub fn read_pending_output(&mut self) {
+        self.read_output(PENDING_BYTES);
+    }
+
+    fn read_output(&mut self, limit: usize) {
+        let mut buffer = [0; 16 << 10];
+        let mut total = 0;
+        while let Some(pty) = self.pty.as_ref().filter(|_| total < limit) {
+            match pty.master().read(&mut buffer) {
+                Ok(count @ 1..) => {
+                    total += count;
+                    self.take_output(&buffer[..count]);
+                }
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                _ => return self.output_closed(),
+            }
+        }
+        if total > 0 {
+            self.extend_drain();
+            self.note_activity();
+        }
+    }
+
+    fn take_output(&mut self, bytes: &[u8]) {
+        for notice in self.output.feed(bytes) {
+            match notice {
+                Notice::Reply(text) => self.writes.push_reply(text),
+                Notice::Title(text) => self.journal.note(Fact::Title { text }),
+                Notice::Osc { code, body } => self.journal.note(Fact::Osc { code, body }),
+                Notice::Bell => {
+                    self.journal.note(Fact::Bell);
+                    self.viewers().for_each(|viewer| viewer.bell = true);
+                }
+                Notice::Clipboard(body) => {
+                    self.viewers().for_each(|viewer| viewer.clipboard = Some(body.clone()));
+                }
+            }
+        }
+        self.timers.redraw = match self.output.screen().modes().synchronized {
+            true => self.timers.redraw.or_else(|| Some(Instant::now() + REDRAW_LIMIT)),
+            false => None,
+        };
+    }
+
+    /// Something happened that may have changed the screen or the foreground.
+    pub fn note_activity(&mut self) {
+        self.schedule_upkeep();
+        self.timers.probe.get_or_insert_with(|| Instant::now() + PROBE_DELAY);
+    }
+
+    pub fn schedule_upkeep(&mut self) {
+        self.timers.upkeep.get_or_insert_with(|| Instant::now() + UPKEEP_DELAY);
+    }
+
+    /// The kernel tells of neither of these changes, so they are looked for after activity.
+    pub fn probe(&mut self) {
+        let Some(pty) = &self.pty else { return };
+        if let Some(current) = pty.line_discipline().ok().filter(|d| *d != self.line_discipline) {
+            self.line_discipline = current;
+            self.journal.record(Fact::Echo(current));
+        }
+        let Some(leader) = pty.foreground_group().ok().and_then(process::process) else { return };
+        if leader.zombie {
+            return;
+        }
+        let (program, script) = process::program_and_script(&leader);
+        let cwd = process::cwd(leader.pid).map(|cwd| cwd.to_string_lossy().into_owned());
+        let current = Foreground { pid: leader.pid, program, script, cwd };
+        if current != self.foreground {
+            self.foreground = current.clone();
+            self.journal.record(Fact::Foreground(current));
+        }
+    }
+
+    pub fn upkeep(&mut self) {
+        let was_saved = self.output.is_saved();
+        if !was_saved {
+            let error = self.output.save(self.journal.last_seq(), self.line_discipline);
+            if error != self.recording_error {
+                self.recording_error.clone_from(&error);
+                self.journal.record(Fact::Recording { error });
+            }
+        }
+        self.journal.retry();
+        if was_saved && self.journal.is_saved() {
+            self.output.rest();
+            process::release_free_memory();
+        } else {
+            self.schedule_upkeep();
+        }
+    }
+}

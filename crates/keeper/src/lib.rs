@@ -1,0 +1,59 @@
+//! The keeper: one small process for each terminal, which owns its PTY, screen, history and
+//! journal. It knows no agent, has one thread, and outlives the daemon that started it.
+
+mod connection;
+mod event_loop;
+mod journal;
+mod kill;
+mod life;
+mod output;
+mod requests;
+mod spawner;
+mod viewers;
+mod writes;
+
+use std::collections::BTreeMap;
+use std::os::unix::net::UnixListener;
+use std::time::Instant;
+
+use ttypool_os::pty::Pty;
+use ttypool_os::signals::Signals;
+use ttypool_protocol::journal::{Foreground, LineDiscipline};
+
+use crate::connection::{Connection, ConnectionId};
+pub use crate::spawner::run_spawner;
+
+struct Keeper {
+    /// Closed once the program has ended.
+    pty: Option<Pty>,
+    child: u32,
+    token: String,
+    phase: life::Phase,
+    kill: Option<kill::Kill>,
+    output: output::Output,
+    journal: journal::Journal,
+    writes: writes::Queue,
+    listener: UnixListener,
+    signals: Signals,
+    connections: BTreeMap<ConnectionId, Connection>,
+    /// The viewer whose window sets the size.
+    size_owner: Option<ConnectionId>,
+    /// As last journaled.
+    foreground: Foreground,
+    line_discipline: LineDiscipline,
+    recording_error: Option<String>,
+    timers: Timers,
+}
+
+/// All of these are unset while the terminal is idle.
+#[derive(Default)]
+struct Timers {
+    /// Save the screen or, if it has not changed, give memory back.
+    upkeep: Option<Instant>,
+    /// Look at the foreground process and the tty's modes.
+    probe: Option<Instant>,
+    /// Tell the program of a new size.
+    resize: Option<Instant>,
+    /// Stop waiting for the end of a redraw.
+    redraw: Option<Instant>,
+}

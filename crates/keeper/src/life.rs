@@ -1,0 +1,190 @@
+//! A keeper's start and its end.
+
+use std::os::unix::net::UnixListener;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Command, ExitStatus};
+use std::time::{Duration, Instant};
+
+use ttypool_history::Writer;
+use ttypool_os::process;
+use ttypool_os::pty::Pty;
+use ttypool_os::signals::{Signal, Signals};
+use ttypool_protocol::journal::Fact;
+use ttypool_protocol::launch::Launch;
+use ttypool_protocol::{Error, Result};
+
+use crate::journal::Journal;
+use crate::kill::Kill;
+use crate::output::Output;
+use crate::{Keeper, Timers};
+
+/// After the program's exit, another process may hold the PTY. Its output is read until it
+/// pauses, and for no longer than the limit.
+const DRAIN_PAUSE: Duration = Duration::from_millis(100);
+const DRAIN_LIMIT: Duration = Duration::from_secs(1);
+/// How long the last replies may take to leave.
+const FAREWELL: Duration = Duration::from_secs(1);
+
+pub enum Phase {
+    Running,
+    Draining {
+        status: ExitStatus,
+        pause_ends: Instant,
+        limit: Instant,
+    },
+    /// While the last screen or the exit cannot be written, as on a full disk, the keeper stays
+    /// to serve them from memory, unless it has been told to go.
+    Ended {
+        must_go: bool,
+        farewell_ends: Option<Instant>,
+    },
+}
+
+impl Keeper {
+    pub fn start(launch: Launch, listener: UnixListener) -> Result<Self> {
+        let directory = Path::new(launch.directory.as_os_str());
+        let signals = Signals::new(&[Signal::CHILD, Signal::TERM, Signal::HUP, Signal::INT])
+            .and_then(|signals| process::become_subreaper().map(|()| signals))
+            .map_err(|error| Error::failed("set up a keeper", error))?;
+        let history = Writer::open(directory, launch.history_quota)
+            .map_err(|error| Error::failed(format_args!("read {}", directory.display()), error))?;
+        let pty = Pty::open(launch.size).and_then(|pty| pty.set_nonblocking().map(|()| pty));
+        let pty = pty.map_err(|error| {
+            Error::failed("open a PTY", error)
+                .hint("the system may be out of them: kill some terminals")
+        })?;
+        let line_discipline = pty.line_discipline().unwrap_or_default();
+        let child = spawn(&pty, &launch)?;
+        let mut journal = Journal::open(directory, launch.journal);
+        journal.record(Fact::Started { pid: child, size: launch.size });
+        journal.save();
+        let mut keeper = Self {
+            pty: Some(pty),
+            child,
+            phase: Phase::Running,
+            kill: None,
+            output: Output::new(directory, launch.size, history),
+            token: launch.token,
+            journal,
+            writes: Default::default(),
+            listener,
+            signals,
+            connections: Default::default(),
+            size_owner: None,
+            foreground: Default::default(),
+            line_discipline,
+            recording_error: None,
+            timers: Timers::default(),
+        };
+        keeper.note_activity();
+        Ok(keeper)
+    }
+
+    pub fn handle_signals(&mut self) {
+        let signals = self.signals.take();
+        // At a shutdown the program is told to stop too. That exit is not its own.
+        if signals.contains(&Signal::TERM) {
+            self.read_pending_output();
+            self.end();
+            self.give_up_saving();
+        }
+        while let Some((pid, status)) = process::reap() {
+            self.kill.iter_mut().for_each(Kill::look_again);
+            if pid == self.child && matches!(self.phase, Phase::Running) {
+                self.pty.iter_mut().for_each(Pty::release_slave);
+                let now = Instant::now();
+                let (pause_ends, limit) = (now + DRAIN_PAUSE, now + DRAIN_LIMIT);
+                self.phase = Phase::Draining { status, pause_ends, limit };
+            }
+        }
+    }
+
+    /// Nobody holds the terminal any more.
+    pub fn output_closed(&mut self) {
+        match self.phase {
+            // Only a hang-up does this while our own copy is open. The exit is still to come.
+            Phase::Running => self.pty = None,
+            _ => self.end(),
+        }
+    }
+
+    pub fn extend_drain(&mut self) {
+        if let Phase::Draining { pause_ends, .. } = &mut self.phase {
+            *pause_ends = Instant::now() + DRAIN_PAUSE;
+        }
+    }
+
+    pub fn phase_deadline(&self) -> Option<Instant> {
+        match self.phase {
+            Phase::Running => None,
+            Phase::Draining { pause_ends, limit, .. } => Some(pause_ends.min(limit)),
+            Phase::Ended { farewell_ends, .. } => farewell_ends,
+        }
+    }
+
+    pub fn end_if_drained(&mut self, now: Instant) {
+        let is_draining = matches!(self.phase, Phase::Draining { .. });
+        if is_draining && self.phase_deadline().is_some_and(|deadline| deadline <= now) {
+            self.read_pending_output();
+            self.end();
+        }
+    }
+
+    /// Saves the last screen and only then records the end, so that whoever learns of the end
+    /// can read every line.
+    pub fn end(&mut self) {
+        let fact = match self.phase {
+            Phase::Running => Fact::Lost,
+            Phase::Draining { status, .. } => Fact::Exit {
+                code: status.code().unwrap_or(128 + status.signal().unwrap_or(0)),
+                signal: status.signal(),
+            },
+            Phase::Ended { .. } => return,
+        };
+        self.phase = Phase::Ended { must_go: false, farewell_ends: None };
+        self.pty = None;
+        self.timers.redraw = None;
+        self.output.end_redraw();
+        self.upkeep();
+        self.journal.record(fact);
+        self.journal.save();
+        self.abandon_writes();
+        self.kill.iter_mut().for_each(Kill::look_again);
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.phase, Phase::Ended { .. })
+    }
+
+    pub fn give_up_saving(&mut self) {
+        if let Phase::Ended { must_go, .. } = &mut self.phase {
+            *must_go = true;
+        }
+    }
+
+    pub fn may_exit(&mut self, now: Instant) -> bool {
+        let is_saved = self.output.is_saved() && self.journal.is_saved();
+        let Phase::Ended { must_go, farewell_ends } = &mut self.phase else { return false };
+        if self.kill.is_some() || !(is_saved || *must_go) {
+            *farewell_ends = None;
+            return false;
+        }
+        let has_replies = self.connections.values().any(|connection| connection.has_output());
+        !has_replies || *farewell_ends.get_or_insert(now + FAREWELL) <= now
+    }
+}
+
+fn spawn(pty: &Pty, launch: &Launch) -> Result<u32> {
+    let (program, arguments) =
+        launch.command.split_first().ok_or_else(|| Error::usage("there is no command to run"))?;
+    let mut command = Command::new(program);
+    let env = launch.context.env.iter().map(|(key, value)| (key.as_os_str(), value.as_os_str()));
+    command.args(arguments).current_dir(&launch.cwd).env_clear().envs(env);
+    let child = pty.spawn(command, &launch.context).map_err(|error| {
+        Error::usage(format!("cannot run {program:?} in {}: {error}", launch.cwd))
+            .hint("check the program, the interpreter on its first line, and the directory")
+    })?;
+    // `handle_signals` reaps it, along with every orphan that comes to this subreaper.
+    Ok(child.id())
+}

@@ -1,0 +1,60 @@
+//! Private directories, links and disk space.
+
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::Path;
+
+pub fn user_id() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+/// Makes `path` a directory that only this user can enter, or says why it cannot be one.
+pub fn ensure_private_directory(path: &Path) -> io::Result<()> {
+    const STICKY: u32 = 0o1000;
+    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    // Another user's link could be repointed after this check.
+    let (link, directory) = (fs::symlink_metadata(path)?, fs::metadata(path)?);
+    if directory.uid() != user_id() || ![user_id(), 0].contains(&link.uid()) {
+        return Err(io::Error::other("it belongs to another user"));
+    }
+    if directory.mode() & STICKY != 0 {
+        return Err(io::Error::other("it is shared between users"));
+    }
+    if directory.mode() & 0o077 != 0 {
+        fs::set_permissions(path, PermissionsExt::from_mode(0o700))?;
+    }
+    Ok(())
+}
+
+/// Makes `link` point to `target`, with no moment at which it is missing.
+pub fn point_link(link: &Path, target: &Path) -> io::Result<()> {
+    if fs::read_link(link).is_ok_and(|current| current == target) {
+        return Ok(());
+    }
+    let staged = link.with_extension(format!("{}.new", std::process::id()));
+    let _ = fs::remove_file(&staged);
+    std::os::unix::fs::symlink(target, &staged)?;
+    fs::rename(&staged, link)
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
+}
+
+/// The space that the files below `path` take on disk.
+pub fn disk_use(path: &Path) -> u64 {
+    let entries = fs::read_dir(path).into_iter().flatten().flatten();
+    let size = |entry: fs::DirEntry| match entry.metadata() {
+        Ok(metadata) if metadata.is_dir() => disk_use(&entry.path()),
+        Ok(metadata) => metadata.blocks() * 512,
+        Err(_) => 0,
+    };
+    entries.map(size).sum()
+}
+
+/// The space left for this user on the file system that holds `path`.
+pub fn free_space(path: &Path) -> io::Result<u64> {
+    let stats = rustix::fs::statvfs(path)?;
+    Ok(stats.f_bavail.saturating_mul(stats.f_frsize))
+}

@@ -1,0 +1,91 @@
+//! The Linux half.
+
+use std::ffi::{CStr, OsString};
+use std::os::fd::{BorrowedFd, RawFd};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::PathBuf;
+use std::{fs, io};
+
+use crate::process::Process;
+use crate::socket::Peer;
+
+/// The kernel's `N_TTY_BUF_SIZE`, less the newline.
+pub const MAX_CANONICAL_LINE: usize = 4095;
+
+pub fn process(pid: u32) -> Option<Process> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    // The name may hold spaces and parentheses of its own.
+    let (name, fields) = stat.split_once('(')?.1.rsplit_once(") ")?;
+    let mut fields = fields.split(' ');
+    let state = fields.next()?;
+    let parent = fields.next()?.parse().ok()?;
+    // A leader that has exited shows as a zombie while its other threads run on.
+    let threads = fields.nth(15)?;
+    Some(Process { pid, parent, name: name.to_owned(), zombie: state == "Z" && threads == "1" })
+}
+
+fn numbered_entries<T: std::str::FromStr>(directory: &str) -> Vec<T> {
+    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+pub fn pids() -> Vec<u32> {
+    numbered_entries("/proc")
+}
+
+pub fn open_descriptors() -> Vec<RawFd> {
+    numbered_entries("/proc/self/fd")
+}
+
+pub fn arguments(pid: u32) -> Vec<String> {
+    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&line).split_terminator('\0').map(str::to_owned).collect()
+}
+
+pub fn cwd(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+pub fn set_name(name: &CStr) {
+    let _ = rustix::thread::set_name(name);
+}
+
+pub fn become_subreaper() -> io::Result<()> {
+    Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
+}
+
+pub fn installed_executable() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    Ok(match path.as_os_str().as_bytes().strip_suffix(b" (deleted)") {
+        Some(replaced) => OsString::from_vec(replaced.to_vec()).into(),
+        None => path,
+    })
+}
+
+pub fn running_executable() -> io::Result<PathBuf> {
+    Ok("/proc/self/exe".into())
+}
+
+pub fn release_free_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes no pointer, and only returns free pages to the kernel.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
+pub fn use_one_heap() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes no pointer, and only sets a tuning value of the allocator.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
+}
+
+pub fn peer(socket: BorrowedFd<'_>) -> io::Result<Peer> {
+    let mut credentials = libc::ucred { pid: 0, uid: 0, gid: 0 };
+    // rustix's own call cannot hold the pid 0 of a peer in another pid namespace.
+    crate::socket::read_option(socket, libc::SOL_SOCKET, libc::SO_PEERCRED, &mut credentials)?;
+    Ok(Peer { pid: credentials.pid.unsigned_abs(), uid: credentials.uid })
+}

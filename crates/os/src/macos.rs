@@ -1,0 +1,106 @@
+//! The macOS half.
+
+use std::ffi::{CStr, OsString};
+use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::{fs, io, mem, ptr};
+
+use crate::process::Process;
+use crate::socket::Peer;
+
+/// The kernel's `MAX_CANON`, less the newline.
+pub const MAX_CANONICAL_LINE: usize = 1023;
+
+/// `T` must be the C structure that `flavor` fills.
+fn pid_info<T>(pid: u32, flavor: libc::c_int) -> Option<T> {
+    let size = mem::size_of::<T>() as libc::c_int;
+    let mut info = mem::MaybeUninit::<T>::zeroed();
+    // SAFETY: the kernel writes at most `size` bytes, which is the size of `info`.
+    let written = unsafe {
+        libc::proc_pidinfo(pid as libc::c_int, flavor, 0, info.as_mut_ptr().cast(), size)
+    };
+    // SAFETY: the kernel filled all of it, and the structures used here are plain integers.
+    (written == size).then(|| unsafe { info.assume_init() })
+}
+
+fn until_nul(chars: &[libc::c_char]) -> Vec<u8> {
+    chars.iter().take_while(|c| **c != 0).map(|c| *c as u8).collect()
+}
+
+pub fn process(pid: u32) -> Option<Process> {
+    let info: libc::proc_bsdinfo = pid_info(pid, libc::PROC_PIDTBSDINFO)?;
+    let name = String::from_utf8_lossy(&until_nul(&info.pbi_comm)).into_owned();
+    Some(Process { pid, parent: info.pbi_ppid, name, zombie: info.pbi_status == libc::SZOMB })
+}
+
+pub fn pids() -> Vec<u32> {
+    // SAFETY: with a null buffer it only counts.
+    let estimate = unsafe { libc::proc_listallpids(ptr::null_mut(), 0) };
+    let mut pids = vec![0u32; usize::try_from(estimate).unwrap_or(0) + 256];
+    let size = mem::size_of_val(pids.as_slice()) as libc::c_int;
+    // SAFETY: the kernel writes at most `size` bytes, which is the size of `pids`.
+    let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size) };
+    pids.truncate(usize::try_from(count).unwrap_or(0));
+    pids
+}
+
+pub fn open_descriptors() -> Vec<RawFd> {
+    let entries = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+pub fn arguments(pid: u32) -> Vec<String> {
+    let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid as libc::c_int];
+    let mut area = vec![0u8; 1 << 20];
+    let mut size = area.len();
+    // SAFETY: `name` has three parts, and the kernel writes at most `size` bytes to `area`.
+    let status = unsafe {
+        libc::sysctl(name.as_mut_ptr(), 3, area.as_mut_ptr().cast(), &mut size, ptr::null_mut(), 0)
+    };
+    // The area holds the count, the executable's path, padding, then the arguments.
+    let Some((count, rest)) = area[..size].split_first_chunk().filter(|_| status == 0) else {
+        return Vec::new();
+    };
+    let words = rest.split(|byte| *byte == 0).skip(1).skip_while(|word| word.is_empty());
+    let count = u32::from_ne_bytes(*count) as usize;
+    words.take(count).map(|word| String::from_utf8_lossy(word).into_owned()).collect()
+}
+
+pub fn cwd(pid: u32) -> Option<PathBuf> {
+    let info: libc::proc_vnodepathinfo = pid_info(pid, libc::PROC_PIDVNODEPATHINFO)?;
+    Some(OsString::from_vec(until_nul(info.pvi_cdir.vip_path.as_flattened())).into())
+}
+
+/// A process cannot rename itself here. A kill has no need of the name either: with no
+/// subreaper, a daemon belongs to launchd and is never among a keeper's descendants.
+pub fn set_name(_name: &CStr) {}
+
+/// There is no such thing here, so a kill misses processes whose parent has already exited.
+pub fn become_subreaper() -> io::Result<()> {
+    Ok(())
+}
+
+pub fn installed_executable() -> io::Result<PathBuf> {
+    std::env::current_exe()
+}
+
+pub fn running_executable() -> io::Result<PathBuf> {
+    std::env::current_exe()
+}
+
+/// The system's allocator returns free pages unasked.
+pub fn release_free_memory() {}
+
+/// The system's allocator keeps no heap for each thread.
+pub fn use_one_heap() {}
+
+pub fn peer(socket: BorrowedFd<'_>) -> io::Result<Peer> {
+    let (mut pid, mut uid, mut gid) = (0u32, 0, 0);
+    crate::socket::read_option(socket, libc::SOL_LOCAL, libc::LOCAL_PEERPID, &mut pid)?;
+    // SAFETY: both pointers are to live integers of the right type.
+    if unsafe { libc::getpeereid(socket.as_raw_fd(), &mut uid, &mut gid) } != 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(Peer { pid, uid })
+}

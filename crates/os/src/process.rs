@@ -1,0 +1,128 @@
+//! Looking at processes, and making this one fit to run in the background.
+
+use std::collections::HashMap;
+use std::ffi::CStr;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use rustix::process::{Pid, Signal, WaitOptions};
+
+use crate::platform;
+pub use crate::platform::{
+    arguments, become_subreaper, cwd, installed_executable, process, release_free_memory,
+    running_executable, use_one_heap,
+};
+
+#[derive(Debug, Clone)]
+pub struct Process {
+    pub pid: u32,
+    pub parent: u32,
+    pub name: String,
+    pub zombie: bool,
+}
+
+/// ttypool's own long-lived processes, which `ps` shows under these names.
+#[derive(Debug, Clone, Copy)]
+pub enum Role {
+    Daemon,
+    Spawner,
+    Keeper,
+}
+
+impl Role {
+    pub fn name(self) -> &'static CStr {
+        match self {
+            Self::Daemon => c"ttypool-daemon",
+            Self::Spawner => c"ttypool-spawner",
+            Self::Keeper => c"ttypool-keeper",
+        }
+    }
+
+    pub fn assume(self) {
+        platform::set_name(self.name());
+    }
+}
+
+impl Process {
+    pub fn is_pool_service(&self) -> bool {
+        let roles = [Role::Daemon, Role::Spawner, Role::Keeper];
+        roles.iter().any(|role| role.name().to_bytes() == self.name.as_bytes())
+    }
+}
+
+pub fn all() -> impl Iterator<Item = Process> {
+    platform::pids().into_iter().filter_map(process)
+}
+
+/// The process itself, then its parent, and so on.
+pub fn lineage(pid: u32) -> impl Iterator<Item = Process> {
+    // The bound ends a loop that reused pids could make.
+    std::iter::successors(process(pid), |child| process(child.parent)).take(256)
+}
+
+/// The live processes below `root`, less any pool's own processes and all below those.
+pub fn descendants(root: u32) -> Vec<Process> {
+    let mut children = HashMap::<u32, Vec<Process>>::new();
+    for process in all().filter(|process| !process.is_pool_service()) {
+        children.entry(process.parent).or_default().push(process);
+    }
+    let mut found = children.remove(&root).unwrap_or_default();
+    let mut next = 0;
+    while let Some(parent) = found.get(next) {
+        found.extend(children.remove(&parent.pid).unwrap_or_default());
+        next += 1;
+    }
+    found.retain(|process| !process.zombie);
+    found
+}
+
+/// The program that a process runs and, for an interpreter, the script.
+pub fn program_and_script(process: &Process) -> (String, Option<String>) {
+    let mut words = arguments(process.pid).into_iter();
+    // A program that rewrites its title puts its arguments in the first word.
+    let program = words.next().filter(|word| !word.contains(' '));
+    let script = words.find(|word| !word.starts_with('-'));
+    let is_file = |word: &String| cwd(process.pid).is_some_and(|cwd| cwd.join(word).is_file());
+    (program.unwrap_or_else(|| process.name.clone()), script.filter(is_file))
+}
+
+pub fn signal(pid: u32, signal: Signal) -> io::Result<()> {
+    let pid = i32::try_from(pid).ok().and_then(Pid::from_raw).ok_or(io::ErrorKind::InvalidInput)?;
+    Ok(rustix::process::kill_process(pid, signal)?)
+}
+
+/// Collects one child that has ended, if there is any.
+pub fn reap() -> Option<(u32, ExitStatus)> {
+    let (pid, status) = rustix::process::wait(WaitOptions::NOHANG).ok()??;
+    Some((pid.as_raw_pid().unsigned_abs(), ExitStatus::from_raw(status.as_raw())))
+}
+
+pub enum Forked {
+    Parent,
+    Child,
+}
+
+/// Forks, and gives the child a session of its own. The process must have only one thread.
+pub fn fork_into_session() -> io::Result<Forked> {
+    // SAFETY: the callers are the spawner and the daemon's first step, which have started no
+    // thread, so no lock can be left held in the child.
+    match unsafe { libc::fork() } {
+        -1 => Err(io::Error::last_os_error()),
+        0 => {
+            // It fails only for a group leader, which a new child never is.
+            let _ = rustix::process::setsid();
+            Ok(Forked::Child)
+        }
+        _ => Ok(Forked::Parent),
+    }
+}
+
+/// Closes every descriptor but the standard three. Call it before opening anything.
+pub fn close_inherited_descriptors() {
+    for descriptor in platform::open_descriptors().into_iter().filter(|number| *number > 2) {
+        // SAFETY: nothing in this process owns these yet. One is that of the listing itself,
+        // closed by now, and closing it again only fails.
+        unsafe { libc::close(descriptor) };
+    }
+}

@@ -1,0 +1,112 @@
+//! A pseudo-terminal and the program on it.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+
+use rustix::fs::{Mode, OFlags};
+use rustix::io::FdFlags;
+use rustix::process::Signal;
+use rustix::pty::OpenptFlags;
+use rustix::termios::{self, InputModes, LocalModes, OptionalActions, Winsize};
+use ttypool_protocol::journal::LineDiscipline;
+use ttypool_protocol::launch::Context;
+use ttypool_protocol::screen::{CELL_PIXELS, Size};
+
+pub use crate::platform::MAX_CANONICAL_LINE;
+
+pub struct Pty {
+    master: File,
+    /// Held so that a program which closes its own copies, and later opens `/dev/tty`, does not
+    /// look like the end of the output.
+    slave: Option<OwnedFd>,
+}
+
+impl Pty {
+    pub fn open(size: Size) -> io::Result<Self> {
+        #[cfg(target_os = "linux")]
+        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+        #[cfg(not(target_os = "linux"))]
+        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY;
+        let master = rustix::pty::openpt(flags)?;
+        rustix::io::fcntl_setfd(&master, FdFlags::CLOEXEC)?;
+        rustix::pty::grantpt(&master)?;
+        rustix::pty::unlockpt(&master)?;
+        let name = rustix::pty::ptsname(&master, Vec::new())?;
+        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let slave = rustix::fs::open(name.as_c_str(), flags, Mode::empty())?;
+        let mut settings = termios::tcgetattr(&slave)?;
+        settings.input_modes |= InputModes::IUTF8;
+        termios::tcsetattr(&slave, OptionalActions::Now, &settings)?;
+        let pty = Self { master: master.into(), slave: Some(slave) };
+        pty.resize(size)?;
+        Ok(pty)
+    }
+
+    /// Starts `command` as the leader of a new session on this terminal, with the limits and
+    /// umask of `context` and every signal at its default.
+    pub fn spawn(&self, mut command: Command, context: &Context) -> io::Result<Child> {
+        let slave = self.slave.as_ref().ok_or(io::ErrorKind::NotConnected)?;
+        command.stdin(slave.try_clone()?).stdout(slave.try_clone()?).stderr(slave.try_clone()?);
+        let (limits, mask) = (context.limits.clone(), context.umask);
+        // SAFETY: the closure makes system calls only: it takes no lock and does not allocate.
+        unsafe {
+            command.pre_exec(move || {
+                rustix::process::setsid()?;
+                rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
+                crate::signals::reset_all();
+                crate::limits::apply(&limits, mask);
+                Ok(())
+            });
+        }
+        command.spawn()
+    }
+
+    /// After this, reading fails once every program has closed the terminal.
+    pub fn release_slave(&mut self) {
+        self.slave = None;
+    }
+
+    pub fn master(&self) -> &File {
+        &self.master
+    }
+
+    pub fn set_nonblocking(&self) -> io::Result<()> {
+        Ok(rustix::io::ioctl_fionbio(&self.master, true)?)
+    }
+
+    pub fn resize(&self, size: Size) -> io::Result<()> {
+        let winsize = Winsize {
+            ws_row: size.rows,
+            ws_col: size.cols,
+            ws_xpixel: size.cols.saturating_mul(CELL_PIXELS.0),
+            ws_ypixel: size.rows.saturating_mul(CELL_PIXELS.1),
+        };
+        Ok(termios::tcsetwinsize(&self.master, winsize)?)
+    }
+
+    pub fn line_discipline(&self) -> io::Result<LineDiscipline> {
+        let modes = termios::tcgetattr(&self.master)?.local_modes;
+        Ok(LineDiscipline {
+            echo: modes.contains(LocalModes::ECHO),
+            canonical: modes.contains(LocalModes::ICANON),
+        })
+    }
+
+    pub fn foreground_group(&self) -> io::Result<u32> {
+        Ok(termios::tcgetpgrp(&self.master)?.as_raw_pid().unsigned_abs())
+    }
+
+    pub fn signal_foreground(&self, number: i32) -> io::Result<()> {
+        let signal = Signal::from_named_raw(number).ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(rustix::process::kill_process_group(termios::tcgetpgrp(&self.master)?, signal)?)
+    }
+}
+
+impl AsFd for Pty {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.master.as_fd()
+    }
+}

@@ -1,0 +1,77 @@
+//! The one error type: a code that scripts branch on, the cause, and the next step.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    Usage,
+    Config,
+    NotFound,
+    Conflict,
+    Unreachable,
+    Timeout,
+    NoMatch,
+    /// Also stands for any code that a newer peer sends.
+    #[serde(other)]
+    Failed,
+}
+
+impl Code {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Failed | Self::NoMatch => 1,
+            Self::Usage | Self::Config => 2,
+            Self::NotFound => 4,
+            Self::Conflict => 5,
+            Self::Unreachable => 6,
+            Self::Timeout => 7,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+    pub hint: String,
+}
+
+impl Error {
+    /// An error with the general hint for its code; [`Error::hint`] gives a better one.
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        let hint = match code {
+            Code::Usage => "add --help to the command for an example",
+            Code::Config => "correct the file, then run `ttypool config validate`",
+            Code::NotFound | Code::Conflict => "`ttypool terminal list` shows what is in the pool",
+            _ => "`ttypool doctor` checks the pool, and `ttypool daemon logs` may say more",
+        };
+        Self { code, message: message.into(), hint: hint.to_owned() }
+    }
+
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::new(Code::Usage, message)
+    }
+
+    /// A failed step and its cause: `failed("write /x", cause)` reads "cannot write /x: cause".
+    pub fn failed(step: impl fmt::Display, cause: impl fmt::Display) -> Self {
+        Self::new(Code::Failed, format!("cannot {step}: {cause}"))
+    }
+
+    #[must_use]
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: hint.into(), ..self }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}

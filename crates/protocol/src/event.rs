@@ -1,0 +1,53 @@
+//! Changes in the pool, numbered in the order in which they were committed.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::terminal::{State, Tags};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EventType {
+    Created,
+    /// It exited, was lost, or runs again.
+    State,
+    /// Its name, tags, size or recording changed.
+    Metadata,
+    Removed,
+}
+
+impl EventType {
+    pub const ALL: [Self; 4] = [Self::Created, Self::State, Self::Metadata, Self::Removed];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Created => "created",
+            Self::State => "state",
+            Self::Metadata => "metadata",
+            Self::Removed => "removed",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub seq: u64,
+    pub target: String,
+    #[serde(rename = "type")]
+    pub event_type: EventType,
+    pub timestamp: Timestamp,
+    pub data: EventData,
+}
+
+/// The terminal just after the change.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct EventData {
+    pub state: State,
+    pub name: String,
+    pub tags: Tags,
+    pub cols: u16,
+    pub rows: u16,
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+    pub recording_error: Option<String>,
+}

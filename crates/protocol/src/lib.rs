@@ -1,0 +1,34 @@
+//! What ttypool's processes say to each other: operations on the daemon, requests to a keeper,
+//! and the records and errors that both carry. Every message is one line of JSON.
+
+mod bytes;
+mod error;
+pub mod event;
+pub mod journal;
+pub mod keeper;
+pub mod launch;
+pub mod ops;
+pub mod screen;
+pub mod terminal;
+pub mod text;
+pub mod wire;
+
+pub use bytes::Bytes;
+pub use error::{Code, Error, Result};
+
+/// The version of the product, as the daemon and keepers report it.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The current time to the millisecond, which is all that any record keeps.
+pub fn now() -> jiff::Timestamp {
+    let now = jiff::Timestamp::now();
+    jiff::Timestamp::from_millisecond(now.as_millisecond()).unwrap_or(now)
+}
+
+/// Sixteen hex digits that nobody can guess.
+pub fn random_id() -> Result<String> {
+    let value = getrandom::u64().map_err(|cause| {
+        Error::new(Code::Failed, format!("the system gave no random bytes: {cause}"))
+    })?;
+    Ok(format!("{value:016x}"))
+}

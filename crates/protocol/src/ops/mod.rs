@@ -1,0 +1,94 @@
+//! The daemon's operations. Each is defined once here: its request, what it streams, its reply.
+//!
+//! A connection carries one operation. The daemon sends a [`Greeting`], the client an
+//! [`Envelope`], and the daemon any number of items and then a reply or an error.
+
+mod lifecycle;
+mod output;
+mod pool;
+mod waiting;
+
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use self::lifecycle::*;
+pub use self::output::*;
+pub use self::pool::*;
+pub use self::waiting::*;
+use crate::Error;
+
+pub const PROTOCOL: u32 = 1;
+
+pub trait Operation: Serialize + DeserializeOwned + Send + 'static {
+    const NAME: &'static str;
+    type Item: Serialize + DeserializeOwned + Send + 'static;
+    type Reply: Serialize + DeserializeOwned + Send + 'static;
+
+    /// Changes the request so that sending it again carries on after `item`, or returns false.
+    fn resume_after(&mut self, _item: &Self::Item) -> bool {
+        false
+    }
+
+    /// The time-out, from which a client takes the time gone before it asks again.
+    fn timeout_ms(&mut self) -> Option<&mut u64> {
+        None
+    }
+}
+
+/// Declares an operation that has a reply and nothing to resume.
+macro_rules! operation {
+    ($request:ty, $name:literal, $reply:ty) => {
+        operation!($request, $name, $reply, streams());
+    };
+    ($request:ty, $name:literal, $reply:ty, streams $item:ty) => {
+        impl $crate::ops::Operation for $request {
+            const NAME: &'static str = $name;
+            type Item = $item;
+            type Reply = $reply;
+        }
+    };
+}
+use operation;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Greeting {
+    pub ttypool: String,
+    pub protocol: u32,
+    pub pid: u32,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Envelope<Args> {
+    pub op: String,
+    /// The same in each try of one request, so that a retry does nothing twice.
+    pub request_id: String,
+    pub caller: Caller,
+    pub args: Args,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Response<Item, Reply> {
+    Item(Item),
+    Reply(Reply),
+    Error(Error),
+}
+
+/// Who asks.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Caller {
+    pub name: String,
+    pub is_person: bool,
+}
+
+impl Caller {
+    pub fn person() -> Self {
+        Self { name: "user".to_owned(), is_person: true }
+    }
+}
+
+pub fn millis(duration: Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
+}

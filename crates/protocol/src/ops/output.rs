@@ -1,0 +1,111 @@
+//! Operations that read what terminals printed.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Operation, Selection, operation};
+use crate::terminal::Item;
+use crate::text::Position;
+
+pub const MAX_CONTEXT_LINES: usize = 1000;
+
+/// Streams the text in parts, which the client joins.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Capture {
+    pub target: String,
+    /// Only this many lines, from the end.
+    pub lines: Option<u64>,
+    pub live: bool,
+    pub since: Option<String>,
+    pub ansi: bool,
+}
+operation!(Capture, "terminal.capture", Captured, streams String);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Captured {
+    pub target: String,
+    pub source: Source,
+    pub cursor: String,
+    /// Lines were left out, by the limit on lines or as `missing_lines`.
+    pub truncated: bool,
+    /// Lines in the range asked for that the quota, a full disk or damage took.
+    pub missing_lines: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    History,
+    Live,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Search {
+    pub selection: Selection,
+    pub pattern: String,
+    pub fixed_strings: bool,
+    pub ignore_case: bool,
+    pub before: usize,
+    pub after: usize,
+    /// For each terminal.
+    pub max_count: Option<u64>,
+}
+operation!(Search, "history.search", Searched, streams Vec<Match>);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Match {
+    pub target: String,
+    /// None on the alternate screen, whose rows have no numbers.
+    pub line: Option<u64>,
+    pub at: Option<Timestamp>,
+    pub text: String,
+    pub before: Vec<String>,
+    pub after: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Searched {
+    /// Lines that could not be searched, because they are no longer on disk.
+    pub missing_lines: u64,
+}
+
+/// Streams a terminal's output until it ends, and replies with its last state.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Follow {
+    pub target: String,
+    pub from: Position,
+    pub ansi: bool,
+}
+
+impl Operation for Follow {
+    const NAME: &'static str = "terminal.follow";
+    type Item = Followed;
+    type Reply = Item;
+
+    fn resume_after(&mut self, item: &Followed) -> bool {
+        self.from = item.resume;
+        true
+    }
+}
+
+/// Output that has left the screen, then the screen that follows it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Followed {
+    /// Lines that are gone, just before `settled`.
+    pub missing_lines: u64,
+    /// Final text, which follows that of the previous item.
+    pub settled: String,
+    pub resume: Position,
+    /// Absent while more final text is on its way.
+    pub screen: Option<LiveText>,
+}
+
+/// The main screen's lines, which the program may still rewrite.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LiveText {
+    pub lines: Vec<String>,
+    /// The index of the cursor's line. The program is done with those above it, for now.
+    pub cursor_line: usize,
+    pub cursor_at_line_end: bool,
+    pub alternate_screen: bool,
+}

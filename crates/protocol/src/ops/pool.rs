@@ -1,0 +1,99 @@
+//! Operations on the pool as a whole, and those that only look a terminal up.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Killed, operation};
+use crate::Error;
+use crate::terminal::{Filter, Item};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct List {
+    pub filter: Filter,
+}
+operation!(List, "terminal.list", Listed);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Listed {
+    pub items: Vec<Item>,
+    /// The ids of endpoints that did not answer.
+    pub unreachable: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Show {
+    pub target: String,
+}
+operation!(Show, "terminal.show", Shown);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Shown {
+    pub item: Item,
+}
+
+/// Finds a running terminal's keeper, for a viewer on the same machine.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Locate {
+    pub target: String,
+}
+operation!(Locate, "terminal.locate", Located);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Located {
+    pub target: String,
+    pub uid: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Prune {
+    pub filter: Filter,
+    pub older_than_ms: Option<u64>,
+    pub dry_run: bool,
+}
+operation!(Prune, "history.prune", Pruned);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Pruned {
+    pub dry_run: bool,
+    pub freed_bytes: u64,
+    pub items: Vec<DiskUse>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct DiskUse {
+    pub target: String,
+    pub bytes: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Status {}
+operation!(Status, "daemon.status", DaemonInfo);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct DaemonInfo {
+    pub pid: u32,
+    pub version: String,
+    pub started_at: Timestamp,
+    pub terminals: usize,
+    pub running: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Stop {
+    pub kill_terminals: bool,
+}
+operation!(Stop, "daemon.stop", Killed);
+
+/// What only the daemon can tell `doctor`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Examine {}
+operation!(Examine, "daemon.examine", Examined);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Examined {
+    pub registry_problem: Option<Error>,
+    /// Keepers that do not answer, and history that cannot be written or read.
+    pub terminal_problems: Vec<Error>,
+    /// Largest first.
+    pub disk_use: Vec<DiskUse>,
+}

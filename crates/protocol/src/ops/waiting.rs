@@ -1,0 +1,102 @@
+//! Operations that wait for something to happen. Both carry on across a restart of the daemon.
+
+use serde::{Deserialize, Serialize};
+
+use super::Operation;
+use crate::event::Event;
+use crate::terminal::State;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Wait {
+    pub targets: Vec<String>,
+    pub until: Until,
+    pub any: bool,
+    pub timeout_ms: Option<u64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Until {
+    State(State),
+    Match { pattern: String, since: Option<String> },
+}
+
+impl Operation for Wait {
+    const NAME: &'static str = "terminal.wait";
+    type Item = ();
+    type Reply = Waited;
+
+    fn timeout_ms(&mut self) -> Option<&mut u64> {
+        self.timeout_ms.as_mut()
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Waited {
+    /// The terminal that decides the result: on a time-out the first that is not done, with
+    /// `any` the first that is, and otherwise the first that failed, if one did.
+    #[serde(flatten)]
+    pub decisive: WaitResult,
+    pub timed_out: bool,
+    pub items: Vec<WaitResult>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct WaitResult {
+    pub target: String,
+    pub state: State,
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+    /// The line that matched.
+    pub line: Option<String>,
+    /// What was waited for has happened.
+    pub done: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Events {
+    pub target: Option<String>,
+    /// Names of event types, or of the states that an event enters. Empty for all.
+    pub types: Vec<String>,
+    /// Without it, only new events come.
+    pub since: Option<u64>,
+    pub count: Option<u64>,
+    pub timeout_ms: Option<u64>,
+    /// The internal id behind `target`, once known: it outlasts a rename or a removal.
+    pub pinned: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EventsItem {
+    /// Comes first, so that a client can resume before it has had any event.
+    Subscribed {
+        since: u64,
+        pinned: Option<String>,
+    },
+    Event(Event),
+}
+
+impl Operation for Events {
+    const NAME: &'static str = "terminal.events";
+    type Item = EventsItem;
+    type Reply = ();
+
+    fn resume_after(&mut self, item: &EventsItem) -> bool {
+        match item {
+            EventsItem::Subscribed { since, pinned } => {
+                self.since = Some(*since);
+                self.pinned.clone_from(pinned);
+            }
+            EventsItem::Event(event) => {
+                self.since = Some(event.seq);
+                self.count = self.count.map(|count| count.saturating_sub(1));
+            }
+        }
+        true
+    }
+
+    fn timeout_ms(&mut self) -> Option<&mut u64> {
+        self.timeout_ms.as_mut()
+    }
+}

@@ -1,0 +1,80 @@
+//! A terminal as users and scripts see it.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// The endpoint that is this machine's own pool.
+pub const LOCAL: &str = "local";
+
+pub type Tags = BTreeMap<String, String>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Running,
+    Exited,
+    /// The machine rebooted, or the keeper was killed.
+    Lost,
+}
+
+impl State {
+    pub const ALL: [Self; 3] = [Self::Running, Self::Exited, Self::Lost];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Exited => "exited",
+            Self::Lost => "lost",
+        }
+    }
+}
+
+/// Who may drive a terminal.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Control {
+    #[default]
+    Shared,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Item {
+    pub target: String,
+    pub endpoint_id: String,
+    pub terminal_id: String,
+    pub name: String,
+    pub command: Vec<String>,
+    pub cwd: String,
+    pub tags: Tags,
+    pub state: State,
+    pub pid: Option<u32>,
+    pub cols: u16,
+    pub rows: u16,
+    pub created_at: Timestamp,
+    pub last_output_at: Option<Timestamp>,
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+    pub exited_at: Option<Timestamp>,
+    pub control: Control,
+    pub opened_by: String,
+    /// Null: this version does not read agent status.
+    pub agent: Option<serde_json::Value>,
+    pub title: Option<String>,
+    /// Why history is not being written, such as a full disk.
+    pub recording_error: Option<String>,
+}
+
+/// Selects terminals. Every part that is set must hold.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Filter {
+    /// A tag with no value matches any value.
+    pub tags: Vec<(String, Option<String>)>,
+    pub state: Option<State>,
+    /// Exited with a code other than 0, or lost.
+    pub failed: bool,
+    /// Created, printed or ended within this time.
+    pub newer_ms: Option<u64>,
+}

@@ -1,0 +1,221 @@
+//! Text with colours, and places in a terminal's numbered lines.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+/// A colour packed as it is stored: the kind in the top byte and the value below it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Color(u32);
+
+impl Color {
+    pub const DEFAULT: Self = Self(0);
+    const BASIC: u8 = 1;
+    const INDEXED: u8 = 2;
+    const RGB: u8 = 3;
+
+    /// One of the sixteen colours that have an SGR code of their own.
+    pub fn basic(index: u8) -> Self {
+        Self(u32::from_be_bytes([Self::BASIC, 0, 0, index]))
+    }
+
+    pub fn indexed(index: u8) -> Self {
+        Self(u32::from_be_bytes([Self::INDEXED, 0, 0, index]))
+    }
+
+    pub fn rgb(red: u8, green: u8, blue: u8) -> Self {
+        Self(u32::from_be_bytes([Self::RGB, red, green, blue]))
+    }
+
+    /// `base` is 30 for text, 40 for the background and 50 for the underline.
+    fn write_sgr(self, base: u8, out: &mut String) {
+        let _ = match self.0.to_be_bytes() {
+            [Self::BASIC, _, _, n @ 0..8] if base != 50 => write!(out, ";{}", base + n),
+            [Self::BASIC, _, _, n @ 8..16] if base != 50 => write!(out, ";{}", base + 52 + n),
+            [Self::BASIC | Self::INDEXED, _, _, n] => write!(out, ";{};5;{n}", base + 8),
+            [Self::RGB, r, g, b] => write!(out, ";{};2;{r};{g};{b}", base + 8),
+            _ => Ok(()),
+        };
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Style {
+    pub fg: Color,
+    pub bg: Color,
+    pub underline: Color,
+    pub attrs: u16,
+}
+
+impl Style {
+    pub const BOLD: u16 = 1;
+    pub const DIM: u16 = 1 << 1;
+    pub const ITALIC: u16 = 1 << 2;
+    pub const INVERSE: u16 = 1 << 3;
+    pub const HIDDEN: u16 = 1 << 4;
+    pub const STRIKE: u16 = 1 << 5;
+    pub const UNDERLINE: u16 = 1 << 6;
+    pub const DOUBLE_UNDERLINE: u16 = 1 << 7;
+    pub const CURLY_UNDERLINE: u16 = 1 << 8;
+    pub const DOTTED_UNDERLINE: u16 = 1 << 9;
+    pub const DASHED_UNDERLINE: u16 = 1 << 10;
+
+    /// Writes the sequence that selects this style, whatever was selected before.
+    pub fn write_sgr(self, out: &mut String) {
+        const CODES_BY_BIT: [&str; 11] =
+            [";1", ";2", ";3", ";7", ";8", ";9", ";4", ";4:2", ";4:3", ";4:4", ";4:5"];
+        out.push_str("\x1b[0");
+        for (bit, code) in CODES_BY_BIT.iter().enumerate() {
+            if self.attrs & (1 << bit) != 0 {
+                out.push_str(code);
+            }
+        }
+        self.fg.write_sgr(30, out);
+        self.bg.write_sgr(40, out);
+        self.underline.write_sgr(50, out);
+        out.push('m');
+    }
+}
+
+/// The style of the bytes from the previous run's `end` to this one's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    pub end: usize,
+    pub style: Style,
+}
+
+/// Text past the last run has the default style, so plain text has no runs.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StyledText {
+    pub text: String,
+    pub runs: Vec<Run>,
+}
+
+impl StyledText {
+    pub fn clear(&mut self) {
+        self.text.clear();
+        self.runs.clear();
+    }
+
+    /// Gives `style` to `range`, which must lie after every range styled so far.
+    pub fn paint(&mut self, range: Range<usize>, style: Style) {
+        if range.is_empty() || style == Style::default() {
+            return;
+        }
+        match self.runs.last_mut() {
+            Some(last) if last.end == range.start && last.style == style => {
+                last.end = range.end;
+                return;
+            }
+            Some(last) if last.end == range.start => {}
+            None if range.start == 0 => {}
+            _ => self.runs.push(Run { end: range.start, style: Style::default() }),
+        }
+        self.runs.push(Run { end: range.end, style });
+    }
+
+    /// Appends the part of `other` in `range`, with its styles.
+    pub fn push_slice(&mut self, other: &Self, range: Range<usize>) {
+        for (text, style) in other.spans(range) {
+            let start = self.text.len();
+            self.text.push_str(text);
+            self.paint(start..self.text.len(), style);
+        }
+    }
+
+    pub fn push(&mut self, other: &Self) {
+        self.push_slice(other, 0..other.text.len());
+    }
+
+    /// The text in `range`, cut wherever its style changes.
+    pub fn spans(&self, range: Range<usize>) -> impl Iterator<Item = (&str, Style)> {
+        let mut runs = self.runs[self.runs.partition_point(|run| run.end <= range.start)..].iter();
+        let mut start = range.start;
+        std::iter::from_fn(move || {
+            if start >= range.end {
+                return None;
+            }
+            let run = runs.next().unwrap_or(&Run::PLAIN);
+            let end = run.end.min(range.end);
+            Some((self.text.get(std::mem::replace(&mut start, end)..end)?, run.style))
+        })
+    }
+
+    /// Writes the text in `range` with SGR sequences, ending in the default style.
+    pub fn write_ansi(&self, range: Range<usize>, out: &mut String) {
+        let mut current = Style::default();
+        for (text, style) in self.spans(range) {
+            if style != current {
+                style.write_sgr(out);
+                current = style;
+            }
+            out.push_str(text);
+        }
+        if current != Style::default() {
+            out.push_str("\x1b[0m");
+        }
+    }
+}
+
+impl Run {
+    const PLAIN: Self = Self {
+        end: usize::MAX,
+        style: Style { fg: Color(0), bg: Color(0), underline: Color(0), attrs: 0 },
+    };
+}
+
+/// A byte in a numbered line. Lines count from 1 and are never renumbered.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Position {
+    pub line: u64,
+    pub offset: u64,
+}
+
+impl Position {
+    pub const START: Self = Self::line(1);
+
+    pub const fn line(line: u64) -> Self {
+        Self { line, offset: 0 }
+    }
+
+    /// Where `text` ends when it starts here.
+    #[must_use]
+    pub fn after(self, text: &str) -> Self {
+        match memchr::memrchr(b'\n', text.as_bytes()) {
+            None => Self { offset: self.offset + text.len() as u64, ..self },
+            Some(last) => Self {
+                line: self.line + memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64,
+                offset: (text.len() - last - 1) as u64,
+            },
+        }
+    }
+}
+
+/// The end of a terminal's output at one instant.
+///
+/// The program may still rewrite the text from the line of its cursor on, so the mark stands
+/// before that text and holds a fingerprint of it. While the text stays, it counts as seen.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    pub position: Position,
+    pub seen: Fingerprint,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    pub len: usize,
+    pub crc: u32,
+}
+
+impl Fingerprint {
+    pub fn of(text: &str) -> Self {
+        Self { len: text.len(), crc: crc32fast::hash(text.as_bytes()) }
+    }
+
+    pub fn starts(self, text: &str) -> bool {
+        text.get(..self.len).is_some_and(|prefix| Self::of(prefix) == self)
+    }
+}

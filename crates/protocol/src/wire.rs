@@ -1,0 +1,92 @@
+//! Framing: one JSON value a line.
+
+use std::io::{self, Read};
+
+use serde::Serialize;
+
+/// The longest request that a daemon or keeper takes. It holds the largest input in base64.
+pub const MAX_REQUEST_BYTES: usize = 32 << 20;
+
+/// Appends `message` and its newline to `out`.
+pub fn encode_into(out: &mut Vec<u8>, message: &impl Serialize) {
+    serde_json::to_writer(&mut *out, message).expect("messages have string keys and UTF-8 text");
+    out.push(b'\n');
+}
+
+pub fn encode(message: &impl Serialize) -> Vec<u8> {
+    let mut out = Vec::new();
+    encode_into(&mut out, message);
+    out
+}
+
+/// Splits a byte stream into lines, whatever the sizes of its reads.
+#[derive(Default)]
+pub struct LineBuffer {
+    bytes: Vec<u8>,
+    consumed: usize,
+    /// No newline lies between `consumed` and here, so a long line is scanned once.
+    scanned: usize,
+}
+
+impl LineBuffer {
+    /// Does one read, and returns its size: 0 at the end of the stream.
+    pub fn fill(&mut self, source: &mut impl Read) -> io::Result<usize> {
+        self.compact();
+        let mut chunk = [0; 32 << 10];
+        let count = source.read(&mut chunk)?;
+        self.bytes.extend_from_slice(&chunk[..count]);
+        Ok(count)
+    }
+
+    pub fn next_line(&mut self) -> Option<&[u8]> {
+        let Some(offset) = memchr::memchr(b'\n', &self.bytes[self.scanned..]) else {
+            self.scanned = self.bytes.len();
+            return None;
+        };
+        let line = self.consumed..self.scanned + offset;
+        self.consumed = line.end + 1;
+        self.scanned = self.consumed;
+        Some(&self.bytes[line])
+    }
+
+    /// Bytes read and not yet returned as a line.
+    pub fn buffered(&self) -> usize {
+        self.bytes.len() - self.consumed
+    }
+
+    /// Gives back the memory of the lines already returned.
+    pub fn compact(&mut self) {
+        if self.consumed > 0 {
+            self.bytes = self.bytes.split_off(self.consumed);
+            self.scanned -= self.consumed;
+            self.consumed = 0;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn messages_survive_any_split(messages: Vec<String>, size in 1..40usize) {
+            let stream: Vec<u8> = messages.iter().flat_map(encode).collect();
+            let mut buffer = LineBuffer::default();
+            let mut seen = Vec::<String>::new();
+            for mut chunk in stream.chunks(size) {
+                buffer.fill(&mut chunk).unwrap();
+                while let Some(line) = buffer.next_line() {
+                    seen.push(serde_json::from_slice(line).unwrap());
+                }
+            }
+            prop_assert_eq!(seen, messages);
+            prop_assert_eq!(buffer.buffered(), 0);
+        }
+    }
+}

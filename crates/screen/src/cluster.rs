@@ -1,0 +1,54 @@
+//! Which characters share a cell, and how wide that cell is. The emulator and whatever draws its
+//! rows must agree on this, so both ask here.
+
+use std::ops::Range;
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+const JOINER: char = '\u{200d}';
+const EMOJI_STYLE: char = '\u{fe0f}';
+
+/// Whether `next` can belong to the cell before it. False for most text, and cheap.
+pub(crate) fn may_join(next: char, width: usize) -> bool {
+    width == 0 || is_pictograph(next)
+}
+
+/// Whether `next` belongs to the cell that starts with `base` and so far ends with `last`.
+pub(crate) fn joins(base: char, last: char, next: char) -> bool {
+    let is_skin_tone = |c: char| ('\u{1f3fb}'..='\u{1f3ff}').contains(&c);
+    let extends_emoji = (last == JOINER && is_pictograph(next))
+        || (is_skin_tone(next) && is_pictograph(last) && !is_skin_tone(last));
+    next.width() == Some(0) || (extends_emoji && is_pictograph(base))
+}
+
+/// Whether `next`, straight after the narrow `base`, makes it a wide emoji.
+pub(crate) fn widens(base: char, next: char) -> bool {
+    next == EMOJI_STYLE && base.width() == Some(1) && String::from_iter([base, next]).width() == 2
+}
+
+/// The blocks that hold emoji, less the letters of flags, which are two narrow cells.
+fn is_pictograph(c: char) -> bool {
+    matches!(c, '\u{2190}'..='\u{21ff}' | '\u{2600}'..='\u{27bf}' | '\u{2b00}'..='\u{2bff}')
+        || ('\u{1f200}'..='\u{1faff}').contains(&c)
+}
+
+/// The bytes and the width of each cell in `text`.
+pub fn cells(text: &str) -> impl Iterator<Item = (Range<usize>, usize)> {
+    let mut chars = text.char_indices().peekable();
+    std::iter::from_fn(move || {
+        let (start, base) = chars.next()?;
+        let mut width = base.width().unwrap_or(0).min(2);
+        if chars.peek().is_some_and(|(_, next)| widens(base, *next)) {
+            width = 2;
+        }
+        let mut last = base;
+        while let Some((_, next)) = chars.next_if(|(_, next)| joins(base, last, *next)) {
+            last = next;
+        }
+        Some((start..chars.peek().map_or(text.len(), |(end, _)| *end), width))
+    })
+}
+
+pub fn width(text: &str) -> usize {
+    cells(text).map(|(_, width)| width).sum()
+}

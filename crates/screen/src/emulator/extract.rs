@@ -1,0 +1,204 @@
+//! From cells to text: rows as they are drawn, and rows as parts of logical lines.
+
+use alacritty_terminal::grid;
+use alacritty_terminal::term::cell::{Cell, Flags};
+use alacritty_terminal::vte::ansi;
+use ttypool_protocol::screen::{Link, Row};
+use ttypool_protocol::text::{Color, Style, StyledText};
+
+use super::{Screen, Scrollback, line};
+
+const TAB_WIDTH: usize = 8;
+const SPACERS: Flags = Flags::WIDE_CHAR_SPACER.union(Flags::LEADING_WIDE_CHAR_SPACER);
+const LAYOUT: Flags = SPACERS.union(Flags::WIDE_CHAR).union(Flags::WRAPLINE);
+const ATTRIBUTES: [(Flags, u16); 11] = [
+    (Flags::BOLD, Style::BOLD),
+    (Flags::DIM, Style::DIM),
+    (Flags::ITALIC, Style::ITALIC),
+    (Flags::INVERSE, Style::INVERSE),
+    (Flags::HIDDEN, Style::HIDDEN),
+    (Flags::STRIKEOUT, Style::STRIKE),
+    (Flags::UNDERLINE, Style::UNDERLINE),
+    (Flags::DOUBLE_UNDERLINE, Style::DOUBLE_UNDERLINE),
+    (Flags::UNDERCURL, Style::CURLY_UNDERLINE),
+    (Flags::DOTTED_UNDERLINE, Style::DOTTED_UNDERLINE),
+    (Flags::DASHED_UNDERLINE, Style::DASHED_UNDERLINE),
+];
+
+/// A row as part of a logical line: it keeps its tabs, and has no blanks after the line's end.
+#[derive(Debug, Clone, Default)]
+pub struct KeptRow {
+    pub content: StyledText,
+    /// When it was last printed on, in seconds after the epoch.
+    pub at: i64,
+    pub ends_line: bool,
+}
+
+/// The lines of the main screen.
+#[derive(Debug, Clone)]
+pub struct MainText {
+    /// The last one ends its line.
+    pub rows: Vec<KeptRow>,
+    /// The first row of the cursor's line. It is `rows.len()` when the cursor is below them all.
+    pub cursor_line_row: usize,
+    pub cursor_at_line_end: bool,
+}
+
+impl<S: Scrollback> Screen<S> {
+    pub fn main_text(&self) -> MainText {
+        if let Some(hidden) = &self.hidden_main {
+            return hidden.clone();
+        }
+        let mut rows = vec![KeptRow::default(); self.rows_used()];
+        for (index, row) in rows.iter_mut().enumerate() {
+            self.read_row(index, row);
+        }
+        if let Some(last) = rows.last_mut() {
+            last.ends_line = true;
+        }
+        let above = &rows[..self.cursor_row().min(rows.len())];
+        let cursor_line_row = above.iter().rposition(|row| row.ends_line).map_or(0, |i| i + 1);
+        let cells = &self.term.grid()[line(self.cursor_row())];
+        let col = self.cursor_col() + usize::from(self.term.grid().cursor.input_needs_wrap);
+        let cursor_at_line_end = !is_wrapped(cells) && col >= text_length(&cells[..]);
+        MainText { rows, cursor_line_row, cursor_at_line_end }
+    }
+
+    /// How many rows from the top belong to lines.
+    pub(super) fn rows_used(&self) -> usize {
+        let grid = self.term.grid();
+        let end_of_row = |row: usize| match &grid[line(row)] {
+            cells if is_wrapped(cells) => Some(row + 2),
+            cells => (text_length(&cells[..]) > 0).then_some(row + 1),
+        };
+        let with_text = (0..self.height()).rev().find_map(end_of_row).unwrap_or(0);
+        with_text.max(self.rows_fed).max(self.line_is_open.into()).min(self.height())
+    }
+
+    pub(super) fn read_row(&self, index: usize, out: &mut KeptRow) {
+        let at = match self.row_times[index] {
+            0 => self.now,
+            printed => printed,
+        };
+        out.read(&self.term.grid()[line(index)], at);
+    }
+}
+
+impl KeptRow {
+    pub(super) fn read(&mut self, row: &grid::Row<Cell>, at: i64) {
+        self.at = at;
+        self.ends_line = !is_wrapped(row);
+        let length = if self.ends_line { text_length(&row[..]) } else { row.len() };
+        self.content.clear();
+        append_cells(&row[..][..length], true, &mut self.content, |_, _| {});
+    }
+}
+
+pub(super) fn drawn_row(row: &grid::Row<Cell>) -> Row {
+    let mut content = StyledText::default();
+    let mut links = Vec::<Link>::new();
+    append_cells(&row[..][..drawn_length(&row[..])], false, &mut content, |cell, bytes| {
+        let Some(hyperlink) = cell.hyperlink() else { return };
+        match links.last_mut() {
+            Some(last) if last.bytes.end == bytes.start && last.uri == hyperlink.uri() => {
+                last.bytes.end = bytes.end;
+            }
+            _ => links.push(Link { bytes, uri: hyperlink.uri().to_owned() }),
+        }
+    });
+    Row { content, wrapped: is_wrapped(row), links }
+}
+
+pub(super) fn is_wrapped(row: &grid::Row<Cell>) -> bool {
+    row.last().is_some_and(|cell| cell.flags.contains(Flags::WRAPLINE))
+}
+
+fn is_blank(cell: &Cell) -> bool {
+    matches!(cell.c, ' ' | '\t') && cell.zerowidth().is_none_or(<[char]>::is_empty)
+}
+
+fn text_length(cells: &[Cell]) -> usize {
+    cells.iter().rposition(|cell| !is_blank(cell)).map_or(0, |last| last + 1)
+}
+
+/// Like `text_length`, but counting blanks that can be seen.
+pub(super) fn drawn_length(cells: &[Cell]) -> usize {
+    let seen = Flags::INVERSE | Flags::ALL_UNDERLINES | Flags::STRIKEOUT | Flags::WIDE_CHAR_SPACER;
+    let shows = |cell: &Cell| {
+        !is_blank(cell) || color(cell.bg) != Color::DEFAULT || cell.flags.intersects(seen)
+    };
+    cells.iter().rposition(shows).map_or(0, |last| last + 1)
+}
+
+/// `on_extra` sees each cell that has more than a character and colours, with its bytes.
+fn append_cells(
+    cells: &[Cell],
+    keep_tabs: bool,
+    out: &mut StyledText,
+    mut on_extra: impl FnMut(&Cell, std::ops::Range<usize>),
+) {
+    let Some(mut styled_like) = cells.first() else { return };
+    let mut run_start = out.text.len();
+    let mut skip_to = 0;
+    out.text.reserve(cells.len());
+    for (col, cell) in cells.iter().enumerate() {
+        if col < skip_to || (cell.flags.intersects(SPACERS) && is_spacer(cells, col)) {
+            continue;
+        }
+        let start = out.text.len();
+        if !same_style(cell, styled_like) {
+            out.paint(run_start..start, style(styled_like));
+            (styled_like, run_start) = (cell, start);
+        }
+        if cell.c == '\t' {
+            // The cell only records that a tab passed. It is one still if nothing has been
+            // printed between here and the stop.
+            let stop = (col / TAB_WIDTH + 1) * TAB_WIDTH;
+            let is_tab = keep_tabs && cells.get(col..stop).is_some_and(|c| c.iter().all(is_blank));
+            out.text.push(if is_tab { '\t' } else { ' ' });
+            skip_to = if is_tab { stop } else { 0 };
+        } else {
+            out.text.push(cell.c);
+        }
+        if cell.extra.is_some() {
+            out.text.extend(cell.zerowidth().unwrap_or_default());
+            on_extra(cell, start..out.text.len());
+        }
+    }
+    out.paint(run_start..out.text.len(), style(styled_like));
+}
+
+/// A spacer whose wide character was erased, or which was moved, is a plain blank.
+fn is_spacer(cells: &[Cell], col: usize) -> bool {
+    if cells[col].flags.contains(Flags::WIDE_CHAR_SPACER) {
+        col > 0 && cells[col - 1].flags.contains(Flags::WIDE_CHAR)
+    } else {
+        col + 1 == cells.len()
+    }
+}
+
+fn same_style(a: &Cell, b: &Cell) -> bool {
+    a.fg == b.fg
+        && a.bg == b.bg
+        && (a.flags ^ b.flags).difference(LAYOUT).is_empty()
+        && a.underline_color() == b.underline_color()
+}
+
+fn style(cell: &Cell) -> Style {
+    let set = ATTRIBUTES.iter().filter(|(flag, _)| cell.flags.contains(*flag));
+    Style {
+        fg: color(cell.fg),
+        bg: color(cell.bg),
+        underline: cell.underline_color().map_or(Color::DEFAULT, color),
+        attrs: set.fold(0, |attrs, (_, bit)| attrs | bit),
+    }
+}
+
+fn color(color: ansi::Color) -> Color {
+    match color {
+        ansi::Color::Named(name) if (name as usize) < 16 => Color::basic(name as u8),
+        ansi::Color::Named(_) => Color::DEFAULT,
+        ansi::Color::Indexed(index) => Color::indexed(index),
+        ansi::Color::Spec(rgb) => Color::rgb(rgb.r, rgb.g, rgb.b),
+    }
+}

@@ -1,0 +1,257 @@
+//! A terminal with no window: `alacritty_terminal`'s grid behind our own type.
+//!
+//! That grid keeps no scrollback here. Everything that scrolls or clears it is done by this
+//! module, which hands each row to a [`Scrollback`] just before the row goes.
+
+mod extract;
+mod modes;
+mod print;
+mod reflow;
+mod scroll;
+mod sequences;
+mod strings;
+
+use std::ops::Range;
+use std::sync::mpsc;
+
+use alacritty_terminal::Term;
+use alacritty_terminal::event::{Event, EventListener};
+use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::index::Line;
+use alacritty_terminal::term::{Config, TermMode};
+use alacritty_terminal::vte::ansi::{CharsetIndex, Processor};
+use ttypool_protocol::screen::{Cursor, Rgb, Row, ScreenState, Size};
+use ttypool_protocol::text::StyledText;
+
+pub use self::extract::{KeptRow, MainText};
+use self::modes::OwnModes;
+use crate::tokens::{Token, Tokenizer};
+
+/// Takes the rows that leave the main screen, in order.
+pub trait Scrollback {
+    fn keep(&mut self, row: &KeptRow);
+}
+
+/// What a program said that is not drawn.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Notice {
+    /// The answer to a query, to be written to the program.
+    Reply(String),
+    Title(String),
+    Bell,
+    Osc {
+        code: String,
+        body: String,
+    },
+    /// The body of an OSC 52 that sets the clipboard.
+    Clipboard(String),
+}
+
+pub struct Screen<S> {
+    term: Term<Listener>,
+    term_events: mpsc::Receiver<Event>,
+    tokenizer: Tokenizer,
+    /// Gets only whole sequences, and only those that need nothing from us.
+    processor: Processor,
+    scrollback: S,
+    notices: Vec<Notice>,
+    modes: OwnModes,
+    title: String,
+    title_stack: Vec<String>,
+    default_colors: [Rgb; 2],
+    /// Copies of what `term` keeps private.
+    region: Range<usize>,
+    charset: CharsetIndex,
+    last_printed: Option<char>,
+    /// When each row of the main screen was last printed on, in seconds. 0 for never.
+    row_times: Vec<i64>,
+    now: i64,
+    /// Rows of the main screen that a line feed has left: these are lines even when blank.
+    rows_fed: usize,
+    /// The last row kept was wrapped, so the top row goes on with its line.
+    line_is_open: bool,
+    /// The main screen, while the alternate one hides it.
+    hidden_main: Option<MainText>,
+    scratch: KeptRow,
+}
+
+struct Listener(mpsc::Sender<Event>);
+
+impl EventListener for Listener {
+    fn send_event(&self, event: Event) {
+        if matches!(event, Event::PtyWrite(_) | Event::ColorRequest(..)) {
+            let _ = self.0.send(event);
+        }
+    }
+}
+
+struct GridSize(Size);
+
+impl Dimensions for GridSize {
+    fn total_lines(&self) -> usize {
+        self.screen_lines()
+    }
+
+    fn screen_lines(&self) -> usize {
+        self.0.rows.into()
+    }
+
+    fn columns(&self) -> usize {
+        self.0.cols.into()
+    }
+}
+
+fn new_term(size: Size) -> (Term<Listener>, mpsc::Receiver<Event>) {
+    let (sender, receiver) = mpsc::channel();
+    let config = Config { scrolling_history: 0, ..Config::default() };
+    (Term::new(config, &GridSize(size), Listener(sender)), receiver)
+}
+
+impl<S: Scrollback> Screen<S> {
+    pub fn new(size: Size, scrollback: S) -> Self {
+        let size = size.clamped();
+        let (term, term_events) = new_term(size);
+        Self {
+            term,
+            term_events,
+            tokenizer: Tokenizer::default(),
+            processor: Processor::new(),
+            scrollback,
+            notices: Vec::new(),
+            modes: OwnModes::default(),
+            title: String::new(),
+            title_stack: Vec::new(),
+            default_colors: [[0xd8; 3], [0x18; 3]],
+            region: 0..size.rows.into(),
+            charset: CharsetIndex::G0,
+            last_printed: None,
+            row_times: vec![0; size.rows.into()],
+            now: 0,
+            rows_fed: 0,
+            line_is_open: false,
+            hidden_main: None,
+            scratch: KeptRow::default(),
+        }
+    }
+
+    /// Takes a program's output, printed at `now` seconds after the epoch.
+    pub fn feed(&mut self, bytes: &[u8], now: i64) -> Vec<Notice> {
+        self.now = now;
+        let mut tokenizer = std::mem::take(&mut self.tokenizer);
+        tokenizer.feed(bytes, &mut |token| match token {
+            Token::Text(text) => self.print(text),
+            Token::Control(byte) => self.control(byte),
+            Token::Escape(sequence) => self.escape(sequence),
+            Token::Csi(sequence) => self.csi(sequence),
+            Token::Osc { body, ends_in_bell } => self.osc(body, ends_in_bell),
+            Token::Dcs(body) => self.dcs(body),
+        });
+        self.tokenizer = tokenizer;
+        std::mem::take(&mut self.notices)
+    }
+
+    /// Starts afresh after a panic in [`Screen::feed`], keeping what the screen showed.
+    pub fn recover(&mut self) {
+        self.keep_main_screen();
+        (self.term, self.term_events) = new_term(self.size());
+        self.processor = Processor::new();
+        self.reset();
+    }
+
+    pub fn size(&self) -> Size {
+        Size { cols: self.cols() as u16, rows: self.height() as u16 }
+    }
+
+    pub fn state(&self) -> ScreenState {
+        let point = self.term.grid().cursor.point;
+        let cursor = Cursor {
+            row: point.line.0 as u16,
+            col: point.column.0 as u16,
+            visible: self.has(TermMode::SHOW_CURSOR),
+            shape: self.modes.cursor_shape,
+        };
+        ScreenState { size: self.size(), cursor, modes: self.modes(), title: self.title.clone() }
+    }
+
+    /// The rows as they are drawn.
+    pub fn rows(&self) -> Vec<Row> {
+        (0..self.height()).map(|row| extract::drawn_row(&self.term.grid()[line(row)])).collect()
+    }
+
+    /// Sets what a program is told when it asks for colours that it has not set itself.
+    pub fn set_default_colors(&mut self, foreground: Option<Rgb>, background: Option<Rgb>) {
+        let [old_foreground, old_background] = self.default_colors;
+        self.default_colors =
+            [foreground.unwrap_or(old_foreground), background.unwrap_or(old_background)];
+    }
+
+    pub fn scrollback(&self) -> &S {
+        &self.scrollback
+    }
+
+    pub fn scrollback_mut(&mut self) -> &mut S {
+        &mut self.scrollback
+    }
+
+    fn cols(&self) -> usize {
+        self.term.columns()
+    }
+
+    fn height(&self) -> usize {
+        self.term.screen_lines()
+    }
+
+    fn cursor_row(&self) -> usize {
+        self.term.grid().cursor.point.line.0 as usize
+    }
+
+    fn cursor_col(&self) -> usize {
+        self.term.grid().cursor.point.column.0
+    }
+
+    fn has(&self, mode: TermMode) -> bool {
+        self.term.mode().contains(mode)
+    }
+
+    fn on_main_screen(&self) -> bool {
+        !self.has(TermMode::ALT_SCREEN)
+    }
+
+    fn reply(&mut self, text: impl Into<String>) {
+        self.notices.push(Notice::Reply(text.into()));
+    }
+
+    fn forward(&mut self, sequence: &[u8]) {
+        self.processor.advance(&mut self.term, sequence);
+    }
+
+    /// Forwards a sequence that `term` may answer.
+    fn forward_query(&mut self, sequence: &[u8]) {
+        self.forward(sequence);
+        while let Ok(event) = self.term_events.try_recv() {
+            match event {
+                Event::PtyWrite(text) => self.reply(text),
+                Event::ColorRequest(index, format) => self.reply(format(self.color(index))),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn line(row: usize) -> Line {
+    Line(row as i32)
+}
+
+/// For a screen whose history nobody wants.
+impl Scrollback for () {
+    fn keep(&mut self, _: &KeptRow) {}
+}
+
+impl Scrollback for StyledText {
+    fn keep(&mut self, row: &KeptRow) {
+        self.push(&row.content);
+        if row.ends_line {
+            self.text.push('\n');
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Putting text into cells. Wrapping is done here, since a wrap can scroll.
+
+use alacritty_terminal::index::Column;
+use alacritty_terminal::term::TermMode;
+use alacritty_terminal::term::cell::{Cell, Flags};
+use alacritty_terminal::vte::ansi::{Handler, StandardCharset};
+use unicode_width::UnicodeWidthChar;
+
+use super::{Screen, Scrollback, line};
+use crate::cluster;
+
+/// More than any real script or emoji needs. Further marks on one cell are dropped.
+const MAX_MARKS: usize = 32;
+const WIDE_PARTS: Flags = Flags::WIDE_CHAR.union(Flags::WIDE_CHAR_SPACER);
+
+impl<S: Scrollback> Screen<S> {
+    pub(super) fn print(&mut self, mut text: &str) {
+        let is_plain = self.has(TermMode::LINE_WRAP)
+            && !self.has(TermMode::INSERT)
+            && self.term.grid().cursor.charsets[self.charset] == StandardCharset::Ascii;
+        self.last_printed = text.chars().next_back().or(self.last_printed);
+        while let Some(first) = text.chars().next() {
+            let copied = if is_plain && first.is_ascii() { self.copy_ascii(text) } else { 0 };
+            if copied == 0 {
+                self.print_char(first);
+            }
+            text = &text[copied.max(first.len_utf8())..];
+        }
+        self.stamp_row();
+    }
+
+    /// REP. One screenful is the most that could be seen.
+    pub(super) fn repeat(&mut self, count: usize) {
+        if let Some(character) = self.last_printed {
+            let count = count.min(self.cols() * self.height());
+            self.print(&character.to_string().repeat(count));
+        }
+    }
+
+    pub(super) fn tab(&mut self) {
+        if self.term.grid().cursor.input_needs_wrap && self.has(TermMode::LINE_WRAP) {
+            self.wrap();
+        }
+        self.term.put_tab(1);
+    }
+
+    /// Writes the leading ASCII of `text` straight into the cursor's row, and returns how much.
+    /// It stops short of wide characters, which `term` knows how to overwrite.
+    fn copy_ascii(&mut self, text: &str) -> usize {
+        if self.term.grid().cursor.input_needs_wrap {
+            self.wrap();
+        }
+        let (row, col, cols) = (self.cursor_row(), self.cursor_col(), self.cols());
+        let length = text.bytes().take(cols - col).take_while(u8::is_ascii).count();
+        let grid = self.term.grid_mut();
+        let template = grid.cursor.template.clone();
+        let mut copied = 0;
+        for (cell, byte) in
+            grid[line(row)][Column(col)..Column(col + length)].iter_mut().zip(text.bytes())
+        {
+            if cell.flags.intersects(WIDE_PARTS) {
+                break;
+            }
+            *cell = Cell { c: byte.into(), ..template.clone() };
+            copied += 1;
+        }
+        grid.cursor.input_needs_wrap = col + copied == cols;
+        grid.cursor.point.column = Column((col + copied).min(cols - 1));
+        copied
+    }
+
+    fn print_char(&mut self, character: char) {
+        let Some(width) = character.width() else { return };
+        let joined = cluster::may_join(character, width) && self.join_previous_cell(character);
+        if !joined && width > 0 {
+            self.put(character, width);
+        }
+    }
+
+    /// Returns false if a wide character has no room and no wrapping to make some.
+    fn put(&mut self, character: char, width: usize) -> bool {
+        let wraps = self.has(TermMode::LINE_WRAP);
+        if wraps && self.term.grid().cursor.input_needs_wrap {
+            self.wrap();
+        }
+        if width > 1 && self.cursor_col() + 1 >= self.cols() {
+            if !wraps {
+                return false;
+            }
+            self.term.input(' ');
+            self.term.grid_mut().cursor_cell().flags.insert(Flags::LEADING_WIDE_CHAR_SPACER);
+            self.wrap();
+        }
+        self.term.input(character);
+        true
+    }
+
+    fn previous_cell(&mut self) -> Option<(usize, &mut Cell)> {
+        let (row, col) = (self.cursor_row(), self.cursor_col());
+        let grid = self.term.grid_mut();
+        let mut col = if grid.cursor.input_needs_wrap { col } else { col.checked_sub(1)? };
+        if grid[line(row)][Column(col)].flags.contains(Flags::WIDE_CHAR_SPACER) {
+            col = col.checked_sub(1)?;
+        }
+        Some((col, &mut grid[line(row)][Column(col)]))
+    }
+
+    fn join_previous_cell(&mut self, character: char) -> bool {
+        let Some((col, cell)) = self.previous_cell() else { return false };
+        let (base, marks) = (cell.c, cell.zerowidth().unwrap_or_default());
+        if !cluster::joins(base, marks.last().copied().unwrap_or(base), character) {
+            return false;
+        }
+        if marks.is_empty() && cluster::widens(base, character) {
+            self.widen(col, base, character);
+        } else if marks.len() < MAX_MARKS {
+            cell.push_zerowidth(character);
+        }
+        true
+    }
+
+    /// `term` takes a cell's width from its first character, so a wide blank makes the room.
+    fn widen(&mut self, col: usize, base: char, selector: char) {
+        let cursor = &mut self.term.grid_mut().cursor;
+        (cursor.point.column, cursor.input_needs_wrap) = (Column(col), false);
+        if self.put('\u{3000}', 2)
+            && let Some((_, cell)) = self.previous_cell()
+        {
+            cell.c = base;
+            cell.push_zerowidth(selector);
+        }
+    }
+
+    fn wrap(&mut self) {
+        let (row, last) = (self.cursor_row(), self.cols() - 1);
+        self.term.grid_mut()[line(row)][Column(last)].flags.insert(Flags::WRAPLINE);
+        self.stamp_row();
+        self.line_feed();
+        self.term.carriage_return();
+    }
+
+    pub(super) fn stamp_row(&mut self) {
+        if self.on_main_screen() {
+            let row = self.cursor_row();
+            self.row_times[row] = self.now;
+        }
+    }
+}

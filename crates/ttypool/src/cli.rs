@@ -1,0 +1,128 @@
+//! The command tree.
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{completions, config, daemon, doctor, endpoint, history, skill, terminal};
+use crate::output::{Outcome, Output};
+
+/// A pool of terminals for people and their coding agents
+#[derive(Parser)]
+#[command(name = "ttypool", bin_name = "ttypool", version, max_term_width = 100)]
+#[command(after_help = "\
+Examples:
+  ttypool terminal run -- cargo test
+  ttypool new --name server -- npm run dev
+  ttypool attach server")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print the result, or the failure, as one JSON object
+    // It is taken out before parsing, so that it may stand anywhere. This is for the help.
+    #[arg(long, global = true, display_order = 900)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    #[command(subcommand)]
+    Terminal(terminal::Command),
+    #[command(subcommand)]
+    History(history::Command),
+    #[command(subcommand)]
+    Daemon(daemon::Command),
+    #[command(subcommand)]
+    Config(config::Command),
+    #[command(subcommand)]
+    Endpoint(endpoint::Command),
+    #[command(subcommand)]
+    Skill(skill::Command),
+    Doctor(doctor::Args),
+    Completions(completions::Args),
+    /// Short for `terminal create`
+    New(terminal::create::Args),
+    /// Short for `terminal list`
+    Ls(terminal::list::Args),
+    /// Short for `terminal attach`
+    Attach(terminal::attach::Args),
+    /// Short for `terminal kill`
+    Kill(terminal::kill::Args),
+    /// Short for `terminal remove`
+    Rm(terminal::remove::Args),
+}
+
+impl Command {
+    pub fn run(self, out: &Output) -> Outcome {
+        match self {
+            Self::Terminal(command) => command.run(out),
+            Self::History(command) => command.run(out),
+            Self::Daemon(command) => command.run(out),
+            Self::Config(command) => command.run(out),
+            Self::Endpoint(command) => command.run(out),
+            Self::Skill(command) => command.run(out),
+            Self::Doctor(args) => args.run(out),
+            Self::Completions(args) => args.run(out),
+            Self::New(args) => terminal::Command::Create(args).run(out),
+            Self::Ls(args) => terminal::Command::List(args).run(out),
+            Self::Attach(args) => terminal::Command::Attach(args).run(out),
+            Self::Kill(args) => terminal::Command::Kill(args).run(out),
+            Self::Rm(args) => terminal::Command::Remove(args).run(out),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fmt::Write;
+
+    use clap::CommandFactory;
+
+    use super::*;
+
+    /// Each command's full name and help, but not those of `help` itself.
+    fn helps() -> Vec<(String, String)> {
+        fn walk(command: &mut clap::Command, found: &mut Vec<(String, String)>) {
+            let help = command.render_long_help().to_string();
+            found.push((command.get_bin_name().unwrap().to_owned(), help));
+            let subcommands = command.get_subcommands_mut();
+            subcommands.filter(|sub| sub.get_name() != "help").for_each(|sub| walk(sub, found));
+        }
+        let (mut root, mut found) = (Cli::command().term_width(100), Vec::new());
+        root.build();
+        walk(&mut root, &mut found);
+        found
+    }
+
+    #[test]
+    fn every_help_has_an_example_that_parses() {
+        for (name, help) in helps() {
+            let (_, examples) = help.split_once("\nExample").unwrap_or_else(|| panic!("{name}"));
+            let commands =
+                examples.lines().filter_map(|line| line.find("ttypool ").map(|at| &line[at..]));
+            let mut count = 0;
+            for example in commands {
+                let words = shlex::split(example).unwrap().into_iter();
+                let words = words.take_while(|word| !["|", ">", "&&"].contains(&word.as_str()));
+                Cli::try_parse_from(words).map(drop).unwrap_or_else(|e| panic!("{example}: {e}"));
+                count += 1;
+            }
+            assert!(count > 0, "{name}");
+        }
+    }
+
+    #[test]
+    fn the_reference_is_current() {
+        let mut page = String::from(
+            "# Command reference\n\nGenerated from `--help` by `UPDATE_DOCS=1 cargo test -p ttypool --bins`.\n",
+        );
+        for (name, help) in helps().iter().filter(|(_, help)| !help.starts_with("Short for")) {
+            let lines: Vec<_> = help.lines().map(str::trim_end).collect();
+            write!(page, "\n## `{name}`\n\n```text\n{}\n```\n", lines.join("\n")).unwrap();
+        }
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/cli.md");
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(path, &page).unwrap();
+        }
+        let is_current = std::fs::read_to_string(path).unwrap() == page;
+        assert!(is_current, "docs/cli.md is stale: run UPDATE_DOCS=1 cargo test -p ttypool --bins");
+    }
+}

@@ -1,0 +1,121 @@
+//! `ttypool config`.
+
+use std::path::PathBuf;
+
+use serde_json::{Map, json};
+use ttypool_config::{Config, KEYS, Key, Places, Value};
+use ttypool_protocol::{Error, Result};
+
+use crate::output::{Outcome, Output, lines};
+use crate::table::Table;
+
+/// Read and change the settings in config.toml
+#[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  ttypool config set history.max_size_mb 64")]
+pub enum Command {
+    /// Print where the config, the state and the log are
+    #[command(after_help = "Example:\n  ttypool config paths")]
+    Paths,
+    /// Print every setting in force, as TOML
+    #[command(after_help = "Example:\n  ttypool config show")]
+    Show,
+    /// Check a config file, and name the line and key of a mistake
+    #[command(after_help = "Example:\n  ttypool config validate")]
+    Validate {
+        /// [default: the pool's own]
+        file: Option<PathBuf>,
+    },
+    /// Print one setting
+    #[command(after_help = "Example:\n  ttypool config get terminal.cols")]
+    Get {
+        /// A key that `config show` lists, such as terminal.cols
+        key: String,
+    },
+    /// Change one setting, and keep the rest of the file as it is
+    #[command(after_help = "Example:\n  ttypool config set terminal.shell /bin/zsh")]
+    Set {
+        /// A key that `config show` lists, such as terminal.cols
+        key: String,
+        /// Its new value, with no quotes needed
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+    /// Take one setting out of the file, so that its default holds
+    #[command(after_help = "Example:\n  ttypool config unset terminal.shell")]
+    Unset {
+        /// A key that `config show` lists, such as terminal.cols
+        key: String,
+    },
+}
+
+impl Command {
+    pub fn run(self, out: &Output) -> Outcome {
+        let places = Places::from_env()?;
+        let path = &places.config;
+        let key = match self {
+            Self::Paths => return paths(&places, out),
+            Self::Show => return show(&ttypool_config::load(path)?, out),
+            Self::Validate { file } => return validate(file, &places, out),
+            Self::Get { key } => find(&key)?,
+            Self::Set { key, value } => {
+                find(&key).and_then(|key| ttypool_config::set(path, key, &value).map(|()| key))?
+            }
+            Self::Unset { key } => {
+                find(&key).and_then(|key| ttypool_config::unset(path, key).map(|()| key))?
+            }
+        };
+        let value = (key.get)(&ttypool_config::load(path)?);
+        let fields = json!({"key": key.name, "value": serde_json::Value::from(value.clone())});
+        out.result("config_value", fields, || match value {
+            Value::Integer(number) => format!("{number}\n"),
+            Value::Text(text) => lines([text]),
+        })
+    }
+}
+
+fn find(name: &str) -> Result<&'static Key> {
+    ttypool_config::find_key(name).map_err(|cause| {
+        Error::usage(format!("{name}: {cause}")).hint("`ttypool config show` lists the keys")
+    })
+}
+
+fn paths(places: &Places, out: &Output) -> Outcome {
+    let paths = [
+        ("Config", places.config.clone()),
+        ("State", places.state.clone()),
+        ("History", places.terminals()),
+        ("Log", places.log()),
+        ("Socket", places.daemon_socket()?),
+    ];
+    let (mut fields, mut table) = (Map::new(), Table::default());
+    for (name, path) in &paths {
+        fields.insert(name.to_lowercase(), path.to_string_lossy().into());
+        table.field(name, path.to_string_lossy());
+    }
+    out.result("config_paths", fields, || table.render(out))
+}
+
+fn show(config: &Config, out: &Output) -> Outcome {
+    let (mut tree, mut page, mut section) = (json!({}), String::new(), "");
+    for key in &KEYS {
+        let value = (key.get)(config);
+        let (table, name) = key.name.rsplit_once('.').unwrap_or(("", key.name));
+        if std::mem::replace(&mut section, table) != table {
+            page += &format!("\n[{table}]\n");
+        }
+        page += &format!("# {}\n{name} = {}\n", key.about, value.to_toml());
+        *key.name.split('.').fold(&mut tree, |node, part| &mut node[part]) = value.into();
+    }
+    out.result("config", json!({"config": tree}), || page)
+}
+
+fn validate(file: Option<PathBuf>, places: &Places, out: &Output) -> Outcome {
+    match &file {
+        Some(file) => ttypool_config::load_existing(file)?,
+        None => ttypool_config::load(&places.config)?,
+    };
+    let path = file.as_ref().unwrap_or(&places.config);
+    let verdict = if path.exists() { "is valid" } else { "does not exist, so the defaults hold" };
+    let fields = json!({"path": path.to_string_lossy(), "valid": true});
+    out.result("config_valid", fields, || lines([format!("{} {verdict}", path.display())]))
+}

@@ -1,0 +1,135 @@
+//! `ttypool daemon`.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::json;
+use ttypool_client::Client;
+use ttypool_os::lock;
+use ttypool_protocol::ops::{DaemonInfo, Status, Stop};
+use ttypool_protocol::{Code, Error, VERSION};
+
+use super::terminal::kill::report_survivors;
+use crate::output::{Outcome, Output, counted, lines};
+
+const STOP_PATIENCE: Duration = Duration::from_secs(5);
+
+/// Look after the daemon, which any command starts when it needs one
+#[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  ttypool daemon status")]
+pub enum Command {
+    /// Say whether the daemon runs, without starting it
+    #[command(after_help = "Example:\n  ttypool daemon status --json")]
+    Status,
+    /// Start the daemon, unless it runs
+    #[command(after_help = "Example:\n  ttypool daemon start")]
+    Start,
+    /// Stop the daemon; terminals keep running
+    #[command(after_help = "Example:\n  ttypool daemon stop --kill-terminals")]
+    Stop {
+        /// Kill every running terminal too
+        #[arg(long)]
+        kill_terminals: bool,
+    },
+    /// Stop the daemon and start this binary's; terminals keep running
+    #[command(after_help = "Example:\n  ttypool daemon restart")]
+    Restart,
+    /// Print the end of the daemon's log
+    #[command(after_help = "Example:\n  ttypool daemon logs -n 20")]
+    Logs {
+        /// How many lines
+        #[arg(short = 'n', long, value_name = "N", default_value_t = 100)]
+        lines: usize,
+    },
+    /// Be the daemon, in the foreground, with the log on standard error
+    #[command(after_help = "Example:\n  ttypool daemon run")]
+    Run {
+        #[arg(long, hide = true)]
+        detach: bool,
+    },
+}
+
+#[derive(Serialize)]
+struct Running<'a> {
+    state: &'static str,
+    #[serde(flatten)]
+    info: &'a DaemonInfo,
+}
+
+impl Command {
+    pub fn run(self, out: &Output) -> Outcome {
+        let client = &Client::from_env()?;
+        match self {
+            Self::Status => report(client.call_if_running(Status {})?, out),
+            Self::Start | Self::Restart => {
+                ttypool_config::load(&client.places.config)?;
+                if matches!(self, Self::Restart) {
+                    stop(client, out, false)?;
+                }
+                report(Some(client.call(Status {})?), out)
+            }
+            Self::Stop { kill_terminals } => {
+                let code = stop(client, out, kill_terminals)?;
+                report(None, out).map(|_| code)
+            }
+            Self::Logs { lines } => logs(client, out, lines),
+            Self::Run { detach: true } => {
+                Ok(ttypool_daemon::run_detached(client.places.clone()).map(|()| 0)?)
+            }
+            Self::Run { .. } => {
+                Ok(ttypool_daemon::run_in_foreground(client.places.clone()).map(|()| 0)?)
+            }
+        }
+    }
+}
+
+fn report(info: Option<DaemonInfo>, out: &Output) -> Outcome {
+    let Some(info) = info else {
+        let fields = json!({"state": "stopped", "pid": null, "version": VERSION});
+        return out.result("daemon_status", fields, || "stopped\n".to_owned());
+    };
+    out.result("daemon_status", Running { state: "running", info: &info }, || {
+        let DaemonInfo { pid, version, running, .. } = &info;
+        let terminals = counted(info.terminals, "terminal");
+        format!("running: pid {pid}, version {version}, {terminals} ({running} running)\n")
+    })
+}
+
+fn stop(client: &Client, out: &Output, kill_terminals: bool) -> Outcome {
+    let places = &client.places;
+    // Terminals may run with no daemon, and killing them takes one.
+    if kill_terminals && places.registry().exists() {
+        client.call(Status {})?;
+    }
+    if !lock::is_held(&places.daemon_lock()) {
+        return Ok(0);
+    }
+    // A `wait` in flight starts the next daemon at once. This holds it back until we have seen
+    // this one go.
+    let failed =
+        |error| Error::failed(format_args!("lock a file in {}", places.run().display()), error);
+    let _no_starts = lock::acquire(&places.start_lock(), STOP_PATIENCE).map_err(failed)?;
+    let killed = client.call_if_running(Stop { kill_terminals })?;
+    if lock::acquire(&places.daemon_lock(), STOP_PATIENCE).map_err(failed)?.is_none() {
+        return Err(Error::new(Code::Unreachable, "the daemon has not stopped")
+            .hint("end the ttypool-daemon process with `kill -9`; terminals keep running")
+            .into());
+    }
+    Ok(killed.map_or(0, |killed| report_survivors(&killed, out)))
+}
+
+fn logs(client: &Client, out: &Output, count: usize) -> Outcome {
+    let path = client.places.log();
+    let bytes = match std::fs::read(&path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+        read => {
+            read.map_err(|error| Error::failed(format_args!("read {}", path.display()), error))?
+        }
+    };
+    let text = String::from_utf8_lossy(&bytes);
+    let all: Vec<&str> = text.lines().collect();
+    let last = &all[all.len().saturating_sub(count)..];
+    out.result("daemon_logs", json!({"path": path.to_string_lossy(), "lines": last}), || {
+        lines(last)
+    })
+}

@@ -1,0 +1,125 @@
+//! `ttypool doctor`.
+
+use serde::Serialize;
+use ttypool_client::Client;
+use ttypool_os::files;
+use ttypool_protocol::ops::{DiskUse, Examine, Status};
+use ttypool_protocol::{Code, Error, Result, VERSION};
+
+use crate::output::{Outcome, Output, Tint, byte_size, counted};
+use crate::table::Table;
+
+const LOW_SPACE: u64 = 16 << 20;
+const LARGEST_SHOWN: usize = 5;
+
+/// Check the config, the daemon, the keepers and the disk; exit with 1 if anything is wrong
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  ttypool doctor")]
+pub struct Args {}
+
+#[derive(Serialize)]
+struct Report {
+    ok: bool,
+    checks: Vec<Check>,
+    disk: Disk,
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: &'static str,
+    ok: bool,
+    detail: String,
+    hint: Option<String>,
+}
+
+#[derive(Serialize, Default)]
+struct Disk {
+    used_bytes: u64,
+    free_bytes: Option<u64>,
+    /// The terminals that take the most.
+    largest: Vec<DiskUse>,
+}
+
+impl Report {
+    fn add(&mut self, name: &'static str, finding: Result<String>) {
+        self.ok &= finding.is_ok();
+        self.checks.push(match finding {
+            Ok(detail) => Check { name, ok: true, detail, hint: None },
+            Err(error) => Check { name, ok: false, detail: error.message, hint: Some(error.hint) },
+        });
+    }
+
+    fn examine_pool(&mut self, client: &Client) -> Result<()> {
+        let info = client.call(Status {})?;
+        let daemon = format!("pid {}, version {}", info.pid, info.version);
+        let outdated = Error::new(Code::Failed, format!("{daemon}, but this binary is {VERSION}"))
+            .hint("run `ttypool daemon restart`; terminals keep running");
+        self.add("daemon", if info.version == VERSION { Ok(daemon) } else { Err(outdated) });
+        let examined = client.call(Examine {})?;
+        let registry = counted(info.terminals, "terminal");
+        self.add("registry", examined.registry_problem.map_or(Ok(registry), Err));
+        if examined.terminal_problems.is_empty() {
+            self.add(
+                "terminals",
+                Ok(format!("{} running, and every keeper answers", info.running)),
+            );
+        }
+        examined
+            .terminal_problems
+            .into_iter()
+            .for_each(|problem| self.add("terminals", Err(problem)));
+        self.disk.largest = examined.disk_use.into_iter().take(LARGEST_SHOWN).collect();
+        Ok(())
+    }
+
+    fn examine_disk(&mut self, state: &std::path::Path) -> Result<String> {
+        self.disk.used_bytes = files::disk_use(state);
+        let free = files::free_space(state)
+            .map_err(|error| Error::failed(format_args!("look at {}", state.display()), error))?;
+        self.disk.free_bytes = Some(free);
+        let (used, left) = (byte_size(self.disk.used_bytes), byte_size(free));
+        let summary = format!("{used} used in {}, {left} free", state.display());
+        if free < LOW_SPACE {
+            return Err(Error::new(Code::Failed, summary)
+                .hint("free some space, as with `ttypool history prune`"));
+        }
+        Ok(summary)
+    }
+
+    fn table(&self) -> Table {
+        let mut table = Table::default();
+        let plain = |text| (text, Tint::Plain);
+        for check in &self.checks {
+            let verdict = if check.ok { ("ok", Tint::Green) } else { ("problem", Tint::Red) };
+            table.push([verdict, plain(check.name), plain(check.detail.as_str())]);
+            if let Some(hint) = &check.hint {
+                table.push([plain(""), plain(""), (hint.as_str(), Tint::Yellow)]);
+            }
+        }
+        for item in &self.disk.largest {
+            let line = format!("{:>10}  {}", byte_size(item.bytes), item.target);
+            table.push(["", "", &line].map(|text| (text, Tint::Dim)));
+        }
+        table
+    }
+}
+
+impl Args {
+    pub fn run(self, out: &Output) -> Outcome {
+        let client = Client::from_env()?;
+        let mut report = Report { ok: true, checks: Vec::new(), disk: Disk::default() };
+        let config = &client.places.config;
+        let source = if config.exists() { "" } else { " does not exist, so the defaults hold" };
+        report.add(
+            "config",
+            ttypool_config::load(config).map(|_| format!("{}{source}", config.display())),
+        );
+        if let Err(error) = report.examine_pool(&client) {
+            report.add("daemon", Err(error));
+        }
+        let disk = report.examine_disk(&client.places.state);
+        report.add("disk", disk);
+        out.result("doctor", &report, || report.table().render(out))?;
+        Ok(u8::from(!report.ok))
+    }
+}

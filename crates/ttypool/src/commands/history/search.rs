@@ -1,0 +1,162 @@
+use serde::Serialize;
+use ttypool_client::Client;
+use ttypool_history::search::Pattern;
+use ttypool_protocol::ops::{Match, Search, Searched, Selection};
+
+use crate::arguments::FilterArgs;
+use crate::output::{Failure, Outcome, Output, Tint, visible};
+
+/// Find lines in one terminal or in all, as grep does
+///
+/// Prints LINE:text for a match and LINE-text for context, after the target when every terminal is
+/// searched. Exits with 1 if nothing matches.
+#[derive(clap::Args)]
+#[command(override_usage = "ttypool history search [OPTIONS] [TARGET] <PATTERN>")]
+#[command(after_help = "\
+Examples:
+  ttypool history search tests 'error[' --fixed-strings --context 2
+  ttypool history search -i 'timed? ?out' --tag kind=task --newer 1d")]
+pub struct Args {
+    /// A terminal's id or name [default: every terminal], then a regular expression
+    #[arg(required = true, num_args = 1..=2, value_names = ["TARGET", "PATTERN"])]
+    words: Vec<String>,
+    /// The pattern is plain text
+    #[arg(short = 'F', long)]
+    fixed_strings: bool,
+    /// Letter case does not matter
+    #[arg(short, long)]
+    ignore_case: bool,
+    /// Also print N lines after each match
+    #[arg(short = 'A', long, value_name = "N")]
+    after_context: Option<usize>,
+    /// Also print N lines before each match
+    #[arg(short = 'B', long, value_name = "N")]
+    before_context: Option<usize>,
+    /// Also print N lines on each side
+    #[arg(short = 'C', long, value_name = "N")]
+    context: Option<usize>,
+    /// Stop after N matches in each terminal
+    #[arg(short, long, value_name = "N")]
+    max_count: Option<u64>,
+    #[command(flatten)]
+    filter: FilterArgs,
+    /// Search every endpoint
+    #[arg(long)]
+    all_endpoints: bool,
+}
+
+#[derive(Serialize)]
+struct Matches {
+    items: Vec<Match>,
+    #[serde(flatten)]
+    searched: Searched,
+}
+
+impl Args {
+    pub fn run(mut self, client: &Client, out: &Output) -> Outcome {
+        let pattern = self.words.pop().unwrap_or_default();
+        let request = Search {
+            selection: Selection { targets: self.words, filter: self.filter.into() },
+            pattern,
+            fixed_strings: self.fixed_strings,
+            ignore_case: self.ignore_case,
+            before: self.before_context.or(self.context).unwrap_or(0),
+            after: self.after_context.or(self.context).unwrap_or(0),
+            max_count: self.max_count,
+        };
+        let mut printer = Printer::new(&request, out)?;
+        let (mut items, mut found_any) = (Vec::new(), false);
+        let searched = client.stream(request, |batch| {
+            found_any = true;
+            if out.is_json() {
+                items.extend(batch);
+                return Ok(());
+            }
+            printer.print(batch)
+        })?;
+        if out.is_json() {
+            out.json("history_matches", Matches { items, searched })?;
+        } else {
+            printer.finish()?;
+            out.note_missing_lines(searched.missing_lines);
+        }
+        Ok(u8::from(!found_any))
+    }
+}
+
+/// Prints matches whose contexts overlap as one group, each line once.
+struct Printer<'a> {
+    out: &'a Output,
+    names_targets: bool,
+    has_context: bool,
+    highlight: Option<Pattern>,
+    /// Printed but for its following lines, which the next match may be among.
+    previous: Option<Match>,
+    page: String,
+}
+
+impl<'a> Printer<'a> {
+    fn new(request: &Search, out: &'a Output) -> Result<Self, Failure> {
+        let pattern = || Pattern::new(&request.pattern, request.fixed_strings, request.ignore_case);
+        Ok(Self {
+            out,
+            names_targets: request.selection.targets.is_empty(),
+            has_context: request.before + request.after > 0,
+            highlight: out.has_color().then(pattern).transpose()?,
+            previous: None,
+            page: String::new(),
+        })
+    }
+
+    fn print(&mut self, batch: Vec<Match>) -> Result<(), Failure> {
+        for found in batch {
+            let mut before = found.before.len();
+            if let Some(previous) = self.previous.take() {
+                let numbers =
+                    previous.line.zip(found.line).filter(|_| previous.target == found.target);
+                let between = numbers.map_or(usize::MAX, |(a, b)| b.saturating_sub(a + 1) as usize);
+                let after = previous.after.len().min(between);
+                self.following_lines(&previous, after);
+                before = before.min(between - after);
+                if self.has_context && after + before < between {
+                    self.page += "--\n";
+                }
+            }
+            for (back, text) in found.before.iter().rev().take(before).enumerate().rev() {
+                self.line(&found, -1 - back as i64, text);
+            }
+            self.line(&found, 0, &found.text);
+            self.previous = Some(found);
+        }
+        self.out.write(std::mem::take(&mut self.page))
+    }
+
+    fn finish(mut self) -> Result<(), Failure> {
+        if let Some(last) = self.previous.take() {
+            self.following_lines(&last, last.after.len());
+        }
+        self.out.write(self.page)
+    }
+
+    fn following_lines(&mut self, found: &Match, count: usize) {
+        (1..).zip(&found.after[..count]).for_each(|(offset, text)| self.line(found, offset, text));
+    }
+
+    fn line(&mut self, found: &Match, offset: i64, text: &str) {
+        let separator = if offset == 0 { ':' } else { '-' };
+        if self.names_targets {
+            self.page += &self.out.tinted(Tint::Magenta, &visible(&found.target));
+            self.page.push(separator);
+        }
+        let number = found.line.map(|line| line.saturating_add_signed(offset).to_string());
+        self.page += &self.out.tinted(Tint::Green, number.as_deref().unwrap_or("screen"));
+        self.page.push(separator);
+        match self.highlight.as_ref().filter(|_| offset == 0) {
+            Some(pattern) => {
+                self.page += &pattern.regex().replace_all(text, self.out.tinted(Tint::Red, "${0}"))
+            }
+            None => self.page += text,
+        }
+        self.page.push('\n');
+    }
+}

@@ -1,0 +1,10 @@
+//! One module for each command: its arguments, its help, and how its result is shown.
+
+pub mod completions;
+pub mod config;
+pub mod daemon;
+pub mod doctor;
+pub mod endpoint;
+pub mod history;
+pub mod skill;
+pub mod terminal;

@@ -1,0 +1,77 @@
+use ttypool_client::Client;
+use ttypool_protocol::Code;
+use ttypool_protocol::ops::{Capture, Until, Wait};
+use ttypool_protocol::terminal::State;
+
+use super::{capture, describe};
+use crate::output::{Failure, Outcome, Output};
+use crate::view::{self, Left, Manner};
+
+/// For the daemon to learn what the viewer already knows: that the program has ended.
+const END_PATIENCE_MS: u64 = 2000;
+
+/// Show a terminal in this window, and type into it
+///
+/// Ctrl-Q d detaches, Ctrl-Q [ opens its history in your pager, and Ctrl-Q Ctrl-Q sends Ctrl-Q.
+/// The terminal takes the size of the first window attached, and then of the last typed in.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  ttypool attach server
+  ttypool terminal attach local:tests --read-only")]
+pub struct Args {
+    /// A terminal's id or name, with or without `local:`
+    target: String,
+    /// Only watch: send no keys, and never change its size
+    #[arg(short, long)]
+    read_only: bool,
+}
+
+impl Args {
+    pub fn run(self, client: &Client, out: &Output) -> Outcome {
+        attach(client, out, &self.target, if self.read_only { Manner::Watch } else { Manner::Type })
+    }
+}
+
+fn attach(client: &Client, out: &Output, target: &str, manner: Manner) -> Outcome {
+    match view::view(client, out, target, manner)? {
+        Left::Ended => report_end(client, out, target),
+        Left::Signalled { status } => Ok(status),
+        Left::Detached | Left::AtMainScreen => {
+            out.note(format!("[detached from {target}]"));
+            Ok(0)
+        }
+    }
+}
+
+/// A quick program may have ended already, and then its output is shown.
+pub fn attach_to_new(client: &Client, out: &Output, target: &str) -> Outcome {
+    match attach(client, out, target, Manner::Type) {
+        Err(Failure::Error(error)) if error.code == Code::Conflict => {
+            report_end(client, out, target)
+        }
+        outcome => outcome,
+    }
+}
+
+/// The last screen is printed again, since it went with the view.
+fn report_end(client: &Client, out: &Output, target: &str) -> Outcome {
+    let (targets, until) = (vec![target.to_owned()], Until::State(State::Exited));
+    let wait = Wait { targets, until, any: false, timeout_ms: Some(END_PATIENCE_MS) };
+    let ended = client.call(wait)?.decisive;
+    if !ended.done {
+        out.note(format!("[{} was restarted]", ended.target));
+        return Ok(0);
+    }
+    if !out.is_json() {
+        let (target, ansi) = (ended.target.clone(), out.has_color());
+        capture::print(
+            client,
+            out,
+            "",
+            Capture { target, lines: None, live: true, since: None, ansi },
+        )?;
+    }
+    out.note(format!("[{} {}]", ended.target, describe::state(ended.state, ended.exit_code).0));
+    Ok(0)
+}

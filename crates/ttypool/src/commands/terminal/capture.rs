@@ -1,0 +1,76 @@
+use serde::Serialize;
+use ttypool_client::Client;
+use ttypool_protocol::ops::{Capture, Captured};
+use ttypool_protocol::{Error, Result};
+
+use crate::output::{Outcome, Output};
+
+pub const DEFAULT_LINES: u64 = 200;
+
+/// Print a terminal's last lines, from its history and its screen
+///
+/// Wrapped lines are joined, and there are no escapes and no trailing blanks. The JSON result has
+/// a cursor, with which a later capture gives only what is new.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  ttypool terminal capture tests --lines 50
+  ttypool terminal capture server --live --json")]
+pub struct Args {
+    /// A terminal's id or name, with or without `local:`
+    target: String,
+    /// How many lines, from the end [default: 200, or all that follow --since]
+    #[arg(short = 'n', long, value_name = "N", allow_negative_numbers = true)]
+    lines: Option<u64>,
+    /// Every line
+    #[arg(long, conflicts_with = "lines")]
+    all: bool,
+    /// The rows of the screen, as they are drawn
+    #[arg(long, conflicts_with_all = ["lines", "all", "since"])]
+    live: bool,
+    /// Only what came after this cursor
+    #[arg(long, value_name = "CURSOR")]
+    since: Option<String>,
+    /// Keep colours and attributes, as SGR sequences
+    #[arg(long)]
+    ansi: bool,
+}
+
+#[derive(Serialize)]
+struct WithText {
+    #[serde(flatten)]
+    captured: Captured,
+    text: String,
+}
+
+impl Args {
+    pub fn run(self, client: &Client, out: &Output) -> Outcome {
+        let Self { target, lines, all, live, since, ansi } = self;
+        let lines = lines.or((!all && since.is_none()).then_some(DEFAULT_LINES));
+        print(client, out, "terminal_capture", Capture { target, lines, live, since, ansi })
+    }
+}
+
+pub fn collect(client: &Client, request: Capture) -> Result<(String, Captured)> {
+    let mut text = String::new();
+    let captured = client.stream(request, |part| {
+        text += &part;
+        Ok::<(), Error>(())
+    })?;
+    Ok((text, captured))
+}
+
+pub fn print(client: &Client, out: &Output, kind: &str, request: Capture) -> Outcome {
+    if out.is_json() {
+        let (text, captured) = collect(client, request)?;
+        return out.json(kind, WithText { captured, text }).map(|()| 0);
+    }
+    let mut ending = "";
+    let captured = client.stream(request, |part| {
+        ending = "\n";
+        out.write(part)
+    })?;
+    out.write(ending)?;
+    out.note_missing_lines(captured.missing_lines);
+    Ok(0)
+}

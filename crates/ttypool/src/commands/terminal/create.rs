@@ -1,0 +1,100 @@
+use std::path::PathBuf;
+
+use ttypool_client::Client;
+use ttypool_protocol::ops::{Create, Created};
+use ttypool_protocol::terminal::LOCAL;
+use ttypool_protocol::{Code, Error, Result};
+
+use super::attach;
+use crate::arguments::{EnvArgs, key_value};
+use crate::output::{Outcome, Output, lines};
+
+/// Start a command in a new terminal, and return at once
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  ttypool terminal create --name tests --tag kind=task -- cargo test
+  ttypool new --attach")]
+pub struct Args {
+    #[command(flatten)]
+    options: Options,
+    /// Attach to it at once
+    #[arg(long)]
+    attach: bool,
+    /// The program and its arguments [default: your shell]
+    #[arg(last = true, value_name = "CMD")]
+    command: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Its name, which also becomes its id [default: the program's, and a number]
+    #[arg(long)]
+    name: Option<String>,
+    /// Reuse the name of a finished terminal, which is kept as NAME~N
+    #[arg(long, requires = "name")]
+    replace: bool,
+    /// The directory to start in [default: this one]
+    #[arg(long, value_name = "DIR")]
+    cwd: Option<PathBuf>,
+    /// Label it; repeat for more tags
+    #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = key_value)]
+    tags: Vec<(String, String)>,
+    #[command(flatten)]
+    env: EnvArgs,
+    /// Its width [default: 120]
+    #[arg(long, allow_negative_numbers = true)]
+    cols: Option<u16>,
+    /// Its height [default: 40]
+    #[arg(long, allow_negative_numbers = true)]
+    rows: Option<u16>,
+    /// The pool to start it in
+    #[arg(long, value_name = "ID", default_value = LOCAL)]
+    endpoint: String,
+}
+
+impl Options {
+    /// A terminal that is about to be attached starts at the size of the window.
+    pub fn create(
+        self,
+        client: &Client,
+        command: Vec<String>,
+        for_attach: bool,
+    ) -> Result<Created> {
+        if self.endpoint != LOCAL {
+            return Err(Error::new(
+                Code::NotFound,
+                format!("there is no endpoint {:?}", self.endpoint),
+            )
+            .hint("`ttypool endpoint list` shows them"));
+        }
+        let window = if for_attach { Some(crate::view::window()?.clamped()) } else { None };
+        client.call(Create {
+            command,
+            name: self.name,
+            replace: self.replace,
+            cwd: directory(self.cwd.unwrap_or_else(|| ".".into()))?,
+            tags: self.tags.into_iter().collect(),
+            cols: self.cols.or(window.map(|size| size.cols)),
+            rows: self.rows.or(window.map(|size| size.rows)),
+            origin: self.env.into(),
+        })
+    }
+}
+
+fn directory(path: PathBuf) -> Result<String> {
+    let refuse = |cause: &dyn std::fmt::Display| {
+        Error::usage(format!("cannot start in {}: {cause}", path.display()))
+            .hint("create the directory, or name another with --cwd")
+    };
+    let absolute = path.canonicalize().map_err(|error| refuse(&error))?;
+    absolute.into_os_string().into_string().map_err(|_| refuse(&"its path is not UTF-8"))
+}
+
+impl Args {
+    pub fn run(self, client: &Client, out: &Output) -> Outcome {
+        let created = self.options.create(client, self.command, self.attach)?;
+        out.result("terminal_created", &created, || lines([&created.target]))?;
+        if self.attach { attach::attach_to_new(client, out, &created.target) } else { Ok(0) }
+    }
+}

@@ -1,0 +1,71 @@
+use std::time::Duration;
+
+use ttypool_client::Client;
+use ttypool_config::duration;
+use ttypool_protocol::ops::List;
+use ttypool_protocol::terminal::Item;
+
+use super::describe;
+use crate::arguments::FilterArgs;
+use crate::output::{Outcome, Output, Tint};
+use crate::table::Table;
+
+/// List the terminals in the pool, running and finished
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  ttypool ls
+  ttypool terminal list --tag kind=task --failed --newer 2h --json")]
+pub struct Args {
+    #[command(flatten)]
+    filter: FilterArgs,
+    /// Ask every endpoint
+    #[arg(long)]
+    all_endpoints: bool,
+}
+
+impl Args {
+    pub fn run(self, client: &Client, out: &Output) -> Outcome {
+        let listed = client.call(List { filter: self.filter.into() })?;
+        if listed.items.is_empty() && !out.is_json() {
+            out.note("no terminals; `ttypool new -- CMD` starts one");
+            return Ok(0);
+        }
+        out.result("terminal_list", &listed, || table(&listed.items, out))
+    }
+}
+
+fn table(items: &[Item], out: &Output) -> String {
+    let now = ttypool_protocol::now();
+    // A name is its terminal's id until it is changed.
+    let has_names = items.iter().any(|item| item.name != item.terminal_id);
+    let has_tags = items.iter().any(|item| !item.tags.is_empty());
+    let shown = [true, has_names, true, true, true, has_tags, true];
+    let mut table = Table::default();
+    table.heading(only(shown, ["TARGET", "NAME", "STATE", "AGE", "SIZE", "TAGS", "COMMAND"]));
+    for item in items {
+        let age = Duration::try_from(now.duration_since(item.created_at)).unwrap_or_default();
+        let state = match describe::state(item.state, item.exit_code) {
+            (state, _) if item.recording_error.is_some() => (state + ", not recorded", Tint::Red),
+            state => state,
+        };
+        let plain = |text: String| (text, Tint::Plain);
+        table.push(only(
+            shown,
+            [
+                plain(item.target.clone()),
+                plain(item.name.clone()),
+                state,
+                plain(duration::format_roughly(age)),
+                plain(format!("{}x{}", item.cols, item.rows)),
+                plain(describe::tags(&item.tags)),
+                plain(describe::command(&item.command)),
+            ],
+        ));
+    }
+    table.render_within(out, ttypool_os::tty::window_size().map(|size| size.cols.into()))
+}
+
+fn only<T, const N: usize>(shown: [bool; N], cells: [T; N]) -> impl Iterator<Item = T> {
+    shown.into_iter().zip(cells).filter_map(|(is_shown, cell)| is_shown.then_some(cell))
+}

@@ -1,0 +1,82 @@
+use serde::Serialize;
+use ttypool_client::Client;
+use ttypool_protocol::ops::{Capture, Captured, Until, Wait};
+use ttypool_protocol::terminal::State;
+
+use super::{attach, capture, create, describe};
+use crate::output::{Failure, Outcome, Output, TIMED_OUT};
+use crate::view::follow::{self, Stopped};
+
+const SIGPIPE_STATUS: u8 = 141;
+
+/// Run a command in a new terminal, show its output as it comes, and exit with its code
+///
+/// Ctrl-C interrupts the command. Ctrl-Q d leaves it running, and exits with 7; so does anything
+/// that ends this process. With --json, the one result holds the last 200 lines.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  ttypool terminal run --name build --replace -- cargo build --release")]
+pub struct Args {
+    #[command(flatten)]
+    options: create::Options,
+    /// Attach to it, in place of showing its lines
+    #[arg(long)]
+    attach: bool,
+    /// The program and its arguments
+    #[arg(last = true, required = true, value_name = "CMD")]
+    command: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Ran {
+    state: State,
+    exit_code: Option<i32>,
+    signal: Option<i32>,
+    text: String,
+    #[serde(flatten)]
+    captured: Captured,
+}
+
+impl Args {
+    pub fn run(self, client: &Client, out: &Output) -> Outcome {
+        let target = self.options.create(client, self.command, self.attach)?.target;
+        if self.attach {
+            return match attach::attach_to_new(client, out, &target)? {
+                0 => finish(client, out, target, Some(0)),
+                signalled => Ok(signalled),
+            };
+        }
+        if out.is_json() {
+            return finish(client, out, target, None);
+        }
+        match follow::follow(client, out, &target) {
+            Ok(Stopped::Ended(item)) => {
+                if item.state == State::Lost {
+                    out.note(format!("{target} was lost: its keeper was killed"));
+                }
+                Ok(describe::exit_status(item.exit_code))
+            }
+            Ok(Stopped::Left { status }) => {
+                out.note(format!("{target} is still running"));
+                Ok(status)
+            }
+            // 0 would say that the command has succeeded.
+            Err(Failure::ClosedPipe) => Ok(SIGPIPE_STATUS),
+            Err(failure) => Err(failure),
+        }
+    }
+}
+
+fn finish(client: &Client, out: &Output, target: String, timeout_ms: Option<u64>) -> Outcome {
+    let (targets, until) = (vec![target.clone()], Until::State(State::Exited));
+    let ended = client.call(Wait { targets, until, any: false, timeout_ms })?.decisive;
+    if out.is_json() {
+        let lines = Some(capture::DEFAULT_LINES);
+        let request = Capture { target, lines, live: false, since: None, ansi: false };
+        let (text, captured) = capture::collect(client, request)?;
+        let (state, exit_code, signal) = (ended.state, ended.exit_code, ended.signal);
+        out.json("terminal_run", Ran { state, exit_code, signal, text, captured })?;
+    }
+    Ok(if ended.done { describe::exit_status(ended.exit_code) } else { TIMED_OUT })
+}

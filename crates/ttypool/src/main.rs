@@ -1,0 +1,49 @@
+//! The `ttypool` binary: arguments in, text or JSON out.
+
+mod arguments;
+mod cli;
+mod commands;
+mod output;
+mod table;
+mod view;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::cli::Cli;
+use crate::output::{Failure, Outcome, Output};
+
+fn main() -> ExitCode {
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    if words.get(1).is_some_and(|word| word == ttypool_daemon::SPAWNER_ARGUMENT) {
+        return ttypool_keeper::run_spawner().map_or_else(
+            |error| {
+                eprintln!("keeper: {error}");
+                ExitCode::FAILURE
+            },
+            |()| ExitCode::SUCCESS,
+        );
+    }
+    let out = Output::new(arguments::take_json_flag(&mut words));
+    arguments::bind_literals(&mut words);
+    let outcome = match Cli::try_parse_from(words) {
+        Ok(cli) => cli.command.run(&out),
+        Err(refusal) => explain(&refusal, &out),
+    };
+    ExitCode::from(match outcome {
+        Ok(code) => code,
+        Err(Failure::ClosedPipe) => 0,
+        Err(Failure::Error(error)) => out.fail(&error),
+    })
+}
+
+/// Prints help, the version, or what is wrong with the command line.
+fn explain(refusal: &clap::Error, out: &Output) -> Outcome {
+    if out.is_json() && refusal.use_stderr() {
+        return Err(arguments::usage_error(refusal).into());
+    }
+    let _ = refusal.print();
+    Ok(if refusal.use_stderr() { 2 } else { 0 })
+}

@@ -1,0 +1,151 @@
+//! Results on standard output, and everything else on standard error.
+
+use std::borrow::Cow;
+use std::io::{self, IsTerminal, Write};
+
+use serde::Serialize;
+use ttypool_protocol::{Error, wire};
+
+const SCHEMA_VERSION: u32 = 1;
+pub const TIMED_OUT: u8 = 7;
+
+/// The exit code of a command that ran to its end.
+pub type Outcome = Result<u8, Failure>;
+
+pub enum Failure {
+    Error(Error),
+    /// Whoever read our output has had enough.
+    ClosedPipe,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+#[derive(Serialize)]
+struct Document<'a, T> {
+    schema_version: u32,
+    kind: &'a str,
+    #[serde(flatten)]
+    fields: T,
+}
+
+#[derive(Clone, Copy)]
+pub enum Tint {
+    Plain,
+    Dim = 2,
+    Red = 31,
+    Green = 32,
+    Yellow = 33,
+    Magenta = 35,
+}
+
+pub struct Output {
+    json: bool,
+    color: bool,
+}
+
+impl Output {
+    pub fn new(json: bool) -> Self {
+        let no_color = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        Self { json, color: !json && !no_color && io::stdout().is_terminal() }
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
+    pub fn has_color(&self) -> bool {
+        self.color
+    }
+
+    pub fn tinted(&self, tint: Tint, text: &str) -> String {
+        match tint as u8 {
+            code @ 1.. if self.color => format!("\x1b[{code}m{text}\x1b[0m"),
+            _ => text.to_owned(),
+        }
+    }
+
+    /// Prints `fields` as JSON or the text that `for_people` makes, and gives exit code 0.
+    pub fn result(
+        &self,
+        kind: &str,
+        fields: impl Serialize,
+        for_people: impl FnOnce() -> String,
+    ) -> Outcome {
+        if self.json { self.json(kind, fields) } else { self.write(for_people()) }.map(|()| 0)
+    }
+
+    pub fn json(&self, kind: &str, fields: impl Serialize) -> Result<(), Failure> {
+        self.write(wire::encode(&Document { schema_version: SCHEMA_VERSION, kind, fields }))
+    }
+
+    pub fn write(&self, bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()).map_err(|error| match error
+            .kind()
+        {
+            io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+            _ => Error::failed("write the output", error).hint("check where it goes").into(),
+        })
+    }
+
+    pub fn note(&self, message: impl AsRef<str>) {
+        let _ = writeln!(io::stderr(), "{}", visible(message.as_ref()));
+    }
+
+    pub fn note_missing_lines(&self, count: u64) {
+        if count > 0 {
+            self.note(format!(
+                "{count} lines are no longer in history: the quota, a full disk or damage took them"
+            ));
+        }
+    }
+
+    /// Reports the error, and returns its exit code.
+    pub fn fail(&self, error: &Error) -> u8 {
+        if self.json {
+            let _ = self.json("error", error);
+        }
+        self.note(format!("error: {}", error.message));
+        self.note(format!("hint: {}", error.hint));
+        error.code.exit_code()
+    }
+}
+
+/// `text` with nothing left in it that a terminal would obey.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    let is_active =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_active) {
+        return text.into();
+    }
+    let mut shown = String::new();
+    for character in text.chars() {
+        match character {
+            '\x1b' => shown.push_str("\\e"),
+            _ if is_active(character) => shown.extend(character.escape_default()),
+            _ => shown.push(character),
+        }
+    }
+    shown.into()
+}
+
+/// Each text on a line of its own.
+pub fn lines<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> String {
+    texts.into_iter().map(|text| format!("{}\n", visible(text.as_ref()))).collect()
+}
+
+pub fn byte_size(bytes: u64) -> String {
+    match bytes {
+        ..0x10_0000 => format!("{} KiB", bytes.div_ceil(1024)),
+        0x10_0000..0x4000_0000 => format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20)),
+        _ => format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
+    }
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,68 @@
+//! Columns for people. Whatever is in a cell is shown as text.
+
+use ttypool_screen::cluster;
+
+use crate::output::{Output, Tint, visible};
+
+const GAP: usize = 2;
+const MIN_LAST_WIDTH: usize = 16;
+
+#[derive(Default)]
+pub struct Table {
+    rows: Vec<Vec<(String, Tint)>>,
+}
+
+impl Table {
+    pub fn push<T: AsRef<str>>(&mut self, cells: impl IntoIterator<Item = (T, Tint)>) {
+        let shown = |(text, tint): (T, Tint)| (visible(text.as_ref()).into_owned(), tint);
+        self.rows.push(cells.into_iter().map(shown).collect());
+    }
+
+    pub fn heading<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) {
+        self.push(names.into_iter().map(|name| (name, Tint::Dim)));
+    }
+
+    pub fn field(&mut self, name: &str, value: impl AsRef<str>) {
+        self.push([(name, Tint::Dim), (value.as_ref(), Tint::Plain)]);
+    }
+
+    pub fn render(&self, out: &Output) -> String {
+        self.render_within(out, None)
+    }
+
+    /// Cuts the last column short, so that a row fits in `cols` if it can.
+    pub fn render_within(&self, out: &Output, cols: Option<usize>) -> String {
+        let column_width = |index: usize| {
+            let cells = self.rows.iter().filter_map(|row| row.get(index));
+            cells.map(|(text, _)| cluster::width(text) + GAP).max()
+        };
+        let widths: Vec<usize> = (0..).map_while(column_width).collect();
+        let mut page = String::new();
+        for row in &self.rows {
+            let Some(((last, last_tint), others)) = row.split_last() else { continue };
+            for ((text, tint), width) in others.iter().zip(&widths) {
+                page += &out.tinted(*tint, text);
+                page += &" ".repeat(width - cluster::width(text));
+            }
+            let used: usize = widths[..others.len()].iter().sum();
+            let room =
+                cols.map_or(usize::MAX, |cols| cols.saturating_sub(used).max(MIN_LAST_WIDTH));
+            page += &out.tinted(*last_tint, &shortened(last, room));
+            page.truncate(page.trim_end_matches(' ').len());
+            page.push('\n');
+        }
+        page
+    }
+}
+
+fn shortened(text: &str, room: usize) -> String {
+    if cluster::width(text) <= room {
+        return text.to_owned();
+    }
+    let mut used = 0;
+    let first_cut = cluster::cells(text).find(|(_, width)| {
+        used += width;
+        used >= room
+    });
+    format!("{}…", &text[..first_cut.map_or(text.len(), |(bytes, _)| bytes.start)])
+}

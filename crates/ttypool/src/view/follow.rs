@@ -1,0 +1,110 @@
+//! What `run` does once its terminal exists: print the lines, and pass keys and Ctrl-C on.
+
+use std::io::{self, IsTerminal};
+
+use ttypool_client::{Client, Exchange, Step};
+use ttypool_os::signals::{Signal, Signals};
+use ttypool_os::tty::{self, PollFd, PollFlags, RawMode};
+use ttypool_protocol::ops::{Follow, InputPart, Interrupt, SendInput};
+use ttypool_protocol::screen::Modes;
+use ttypool_protocol::terminal::Item;
+use ttypool_protocol::text::Position;
+use ttypool_protocol::{Bytes, Code};
+
+use super::keyboard::{Action, Keyboard};
+use super::printer::Printer;
+use super::{FATAL, Left, Manner, failed, status_after};
+use crate::output::{Failure, Output, TIMED_OUT};
+
+const KEY_PATIENCE_MS: u64 = 500;
+
+pub enum Stopped {
+    Ended(Box<Item>),
+    /// The command runs on.
+    Left {
+        status: u8,
+    },
+}
+
+pub fn follow(client: &Client, out: &Output, target: &str) -> Result<Stopped, Failure> {
+    let mut signals = Signals::new(&FATAL).map_err(failed)?;
+    let on_tty = io::stdout().is_terminal();
+    let raw = (on_tty && tty::owns_keyboard()).then(RawMode::enter).transpose().map_err(failed)?;
+    let mut printer = Printer::new(on_tty, raw.is_some());
+    let stopped = relay(client, out, target, &mut signals, &mut printer, raw.is_some());
+    out.write(printer.finish())?;
+    stopped
+}
+
+fn relay(
+    client: &Client,
+    out: &Output,
+    target: &str,
+    signals: &mut Signals,
+    printer: &mut Printer,
+    has_keyboard: bool,
+) -> Result<Stopped, Failure> {
+    let request =
+        Follow { target: target.to_owned(), from: Position::START, ansi: out.has_color() };
+    let mut exchange = Exchange::begin(client, request)?;
+    let (mut keyboard, mut was_interrupted) = (Keyboard::default(), false);
+    loop {
+        let mut is_full_screen = false;
+        while let Some(step) = exchange.take()? {
+            let item = match step {
+                Step::Item(item) => item,
+                Step::Reply(item) => return Ok(Stopped::Ended(item.into())),
+            };
+            is_full_screen = item.screen.as_ref().is_some_and(|screen| screen.alternate_screen);
+            out.note_missing_lines(item.missing_lines);
+            out.write(printer.update(item, tty::window_size()))?;
+        }
+        if is_full_screen && has_keyboard {
+            match super::view(client, out, target, Manner::TypeWhileFullScreen) {
+                Ok(Left::Detached) => return Ok(Stopped::Left { status: TIMED_OUT }),
+                Ok(Left::Signalled { status }) => return Ok(Stopped::Left { status }),
+                Err(Failure::Error(error)) if error.code == Code::Conflict => {}
+                Err(failure) => return Err(failure),
+                Ok(Left::Ended | Left::AtMainScreen) => {}
+            }
+            // What piled up meanwhile shows a screen that has gone.
+            exchange.start_over()?;
+            signals.take();
+        }
+
+        let stdin = io::stdin();
+        let mut polled =
+            vec![PollFd::new(signals, PollFlags::IN), PollFd::new(&exchange, PollFlags::IN)];
+        polled.extend(has_keyboard.then(|| PollFd::new(&stdin, PollFlags::IN)));
+        let deadline = [printer.deadline(), keyboard.deadline()].into_iter().flatten().min();
+        tty::poll(&mut polled, deadline).map_err(failed)?;
+        let [has_output, has_keys] =
+            [1, 2].map(|i| polled.get(i).is_some_and(|fd| !fd.revents().is_empty()));
+        for signal in signals.take() {
+            if signal != Signal::INT || std::mem::replace(&mut was_interrupted, true) {
+                return Ok(Stopped::Left { status: status_after(signal) });
+            }
+            // It may have ended meanwhile, and the stream will say so.
+            let _ = client.call(Interrupt { target: target.to_owned() });
+        }
+        if has_output {
+            exchange.receive()?;
+        } else {
+            out.write(printer.show_waiting_line())?;
+        }
+        let (inputs, action) = keyboard.read(has_keys);
+        let mut bytes = Vec::new();
+        inputs.iter().for_each(|input| input.encode(&Modes::default(), &mut bytes));
+        if !bytes.is_empty() {
+            let parts = vec![InputPart::Text(Bytes(bytes))];
+            let _ = client.call(SendInput {
+                target: target.to_owned(),
+                parts,
+                patience_ms: KEY_PATIENCE_MS,
+            });
+        }
+        if action == Some(Action::Detach) {
+            return Ok(Stopped::Left { status: TIMED_OUT });
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! A pool in format 1 of every stored file, which every later build must open.
+
+use serde_json::json;
+
+use crate::each;
+use crate::support::Pool;
+
+const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/pool-1");
+/// Taken when `build` had printed its last line.
+const CURSOR: &str = "c1EDI4NDc1Yjg4MmMwODc2YmK6FwAAAADQpYuw";
+
+#[test]
+fn a_pool_in_format_1_opens_whole() {
+    let pool = Pool::new();
+    pool.shell(&format!("cp -R {FIXTURE} \"$TTYPOOL_HOME\"")).exits(0);
+    assert_eq!(pool.ok("config get history.max_size_mb"), "64\n");
+    // `unseen` ended, and `server` lost its keeper, while there was no daemon.
+    let listed = pool.json("ls");
+    assert_eq!(each(&listed, "name"), json!(["build", "server", "unseen"]));
+    assert_eq!(
+        (each(&listed, "state"), each(&listed, "exit_code")),
+        (json!(["exited", "lost", "exited"]), json!([3, null, 9]))
+    );
+    assert_eq!(listed["items"][0]["tags"], json!({"kind": "task"}));
+    assert_eq!(pool.ok("terminal events --since 0 --timeout 0").lines().count(), 6);
+
+    let line = "\x1b[0;32mok\x1b[0m\t日本語 and some words to fill a block\n";
+    assert!(pool.ok("history export build --ansi") == line.repeat(3000) + "failed\n");
+    assert_eq!(pool.all("server"), "main\nfull screen\n");
+    assert_eq!(
+        pool.json("terminal restart build --env TOKEN=x -- echo again")["missing_env"],
+        json!(["KEY"])
+    );
+    pool.wait("build");
+    assert_eq!(pool.ok(&format!("terminal capture build --since {CURSOR}")), "again\n");
+    assert_eq!(pool.ok("history search build again"), "3002:again\n");
+}

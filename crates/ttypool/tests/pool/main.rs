@@ -1,0 +1,100 @@
+//! The product from outside: the real binary, real PTYs and real SQLite.
+
+mod attach;
+mod bad_input;
+mod config;
+mod daemon;
+mod environment;
+mod faults;
+mod formats;
+mod history;
+mod input;
+mod keeper;
+mod lifecycle;
+mod output;
+mod run;
+mod skill;
+#[path = "../support/mod.rs"]
+mod support;
+mod waiting;
+mod workflow;
+
+use std::io::{BufRead, BufReader, Lines};
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::process::{Child, ChildStdout};
+
+use serde_json::Value;
+use ttypool_os::process;
+use ttypool_os::signals::Signal;
+
+use crate::support::{Pool, end_process};
+
+/// What `seq` prints.
+fn seq(numbers: RangeInclusive<u32>) -> String {
+    numbers.map(|number| format!("{number}\n")).collect()
+}
+
+fn lines_of(child: &mut Child) -> Lines<BufReader<ChildStdout>> {
+    BufReader::new(child.stdout.take().unwrap()).lines()
+}
+
+/// One field of each of a result's items.
+fn each(result: &Value, field: &str) -> Value {
+    result["items"].as_array().unwrap().iter().map(|item| item[field].clone()).collect()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap()
+}
+
+fn pid(value: &Value) -> u32 {
+    value["pid"].as_u64().unwrap() as u32
+}
+
+impl Pool {
+    fn daemon_pid(&self) -> u32 {
+        pid(&self.json("daemon status"))
+    }
+
+    fn kill_daemon(&self) {
+        end_process(self.daemon_pid(), Signal::KILL);
+    }
+
+    fn keeper_pid(&self, name: &str) -> u32 {
+        process::process(pid(&self.item(name))).unwrap().parent
+    }
+
+    /// The directory of the pool's only terminal.
+    fn only_directory(&self) -> PathBuf {
+        let mut entries = std::fs::read_dir(self.home.join("terminals")).unwrap();
+        let only = entries.next().unwrap().unwrap().path();
+        assert!(entries.next().is_none());
+        only
+    }
+
+    /// Lets a script that is at `read _ < gate` go on, with no help from the pool.
+    fn open_gate(&self) {
+        std::fs::write(self.work.join("gate"), "\n").unwrap();
+    }
+
+    fn with_gate() -> Self {
+        let pool = Self::new();
+        pool.shell("mkfifo gate").exits(0);
+        pool
+    }
+
+    /// Returns once a waiting command has sent its request.
+    fn until_connected(&self, child: &Child) {
+        let is_socket = |entry: std::fs::DirEntry| {
+            entry.path().read_link().is_ok_and(|to| to.to_string_lossy().starts_with("socket:"))
+        };
+        support::eventually("the command has connected", || {
+            let io = std::fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap();
+            let open = std::fs::read_dir(format!("/proc/{}/fd", child.id())).unwrap();
+            open.flatten().any(is_socket) && io.contains(") S ")
+        });
+        // The daemon takes connections in turn, so by this answer it has greeted the other.
+        self.ok("daemon status");
+    }
+}

@@ -1,0 +1,83 @@
+//! `terminal run`.
+
+use ttypool_os::process::signal;
+use ttypool_os::signals::Signal;
+
+use crate::support::{Pool, Ran, Window};
+use crate::{lines_of, seq};
+
+#[test]
+fn run_shows_only_the_output_and_exits_with_the_code() {
+    let pool = Pool::new();
+    let ran = pool.run(r#"terminal run -- sh -c 'printf "\033[31mred\033[m\n10%%\r100%%\n\n"; echo oops >&2; exit 3'"#).exits(3);
+    assert_eq!((ran.stdout.as_str(), ran.stderr.as_str()), ("red\n100%\n\noops\n", ""));
+    let ran = pool.run("terminal run --json -- sh -c 'echo --json; exit 4' --json").exits(4).json();
+    assert_eq!((ran["text"].as_str(), ran["exit_code"].as_u64()), (Some("--json"), Some(4)));
+}
+
+#[test]
+fn run_gives_every_line_once_to_a_slow_reader_while_the_daemon_is_killed() {
+    let pool = Pool::with_gate();
+    let mut run =
+        pool.spawn("terminal run -- sh -c 'seq 100000; read _ < gate; seq 100001 200000; exit 5'");
+    let mut printed = String::new();
+    for line in lines_of(&mut run).map(Result::unwrap) {
+        if ["10", "100000", "150000"].contains(&line.as_str()) {
+            pool.ok("ls");
+            pool.kill_daemon();
+        }
+        if line == "100000" {
+            pool.open_gate();
+        }
+        printed += &(line + "\n");
+    }
+    assert!(printed == seq(1..=200_000));
+    Ran::of(run).exits(5);
+}
+
+#[test]
+fn an_interrupt_reaches_the_command_and_a_hang_up_leaves_it_running() {
+    let pool = Pool::new();
+    for (name, sent, code, state) in
+        [("a", Signal::INT, 130, "exited"), ("b", Signal::HUP, 129, "running")]
+    {
+        let mut run =
+            pool.spawn(&format!("terminal run --name {name} -- sh -c 'echo up; exec sleep 999'"));
+        let mut lines = lines_of(&mut run);
+        assert_eq!(lines.next().unwrap().unwrap(), "up");
+        signal(run.id(), sent).unwrap();
+        Ran::of(run).exits(code);
+        assert_eq!(pool.item(name)["state"], state);
+    }
+}
+
+#[test]
+fn in_a_window_run_redraws_takes_answers_and_shows_a_full_screen() {
+    let pool = Pool::new();
+    pool.script(
+        "task",
+        r"printf 'step: wait\nName? '; read name; printf '\033[2Astep: done\n\n'
+        printf '\033[?1049h\033[Hpager'; read _; printf '\033[?1049l'; echo hello $name; exit 2",
+    );
+    let mut window = Window::open(pool.command("terminal run -- task"), 80, 24);
+    window.expect("step: wait\nName?");
+    window.press("Ada\r");
+    window.until(|window| {
+        window.screen.modes().alternate_screen && window.text().starts_with("pager")
+    });
+    window.press("\r");
+    assert_eq!(window.exit_code(), 2);
+    assert_eq!(window.text(), "step: done\nName? Ada\nhello Ada");
+    assert!(window.pty.line_discipline().unwrap().canonical);
+}
+
+#[test]
+fn in_a_window_run_can_be_left() {
+    let pool = Pool::new();
+    let mut window =
+        Window::open(pool.command("terminal run --name t -- sh -c 'echo up; sleep 999'"), 80, 24);
+    window.expect("up");
+    window.press("\x11d");
+    assert_eq!(window.exit_code(), 7);
+    assert_eq!(pool.item("t")["state"], "running");
+}

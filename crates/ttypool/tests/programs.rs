@@ -1,0 +1,74 @@
+//! Real full-screen programs through `attach`. `cargo xtask programs` runs these.
+
+#[allow(dead_code, reason = "the other suite uses the rest")]
+mod support;
+
+use support::{Pool, Window};
+
+fn attach_to_new(pool: &Pool, command: &str) -> Window {
+    Window::open(pool.command(&format!("new --name t --attach -- {command}")), 100, 30)
+}
+
+/// The window shows what the keeper has, but for the notice in its last row.
+fn until_in_step(pool: &Pool, window: &mut Window) {
+    window.until(|window| {
+        let live = pool.ok("terminal capture t --live");
+        live.lines().zip(window.text().lines()).take(20).all(|(kept, shown)| kept == shown)
+    });
+}
+
+#[test]
+fn vim_edits_with_keys_mouse_paste_and_resize() {
+    let pool = Pool::new();
+    pool.shell("seq 200 > file").exits(0);
+    let mut window = attach_to_new(
+        &pool,
+        "vim -u NONE -N -n --cmd 'set mouse=a autoindent encoding=utf-8 ruler' file",
+    );
+    window.until(|window| window.screen.modes().mouse != 0 && window.text().contains("1,1"));
+    window.press("\x1b[<0;1;5M\x1b[<0;1;5m");
+    window.expect("5,1");
+    window.press("A 日本語\r\x1b[200~  a\r  b\x1b[201~");
+    window.expect("5 日本語\n  a\n  b");
+    window.press("\x1b");
+    window.until(|window| !window.text().contains("INSERT"));
+    window.resize(60, 22);
+    window.until(|window| window.text().lines().nth(21).is_some_and(|ruler| ruler.contains("7,3")));
+    window.press(":echo &columns . 'x' . &lines\r");
+    window.expect("60x22");
+    until_in_step(&pool, &mut window);
+    window.press(":wq\r");
+    assert_eq!(window.exit_code(), 0);
+    assert_eq!(pool.shell("sed -n 5,8p file").stdout, "5 日本語\n  a\n  b\n6\n");
+}
+
+#[test]
+fn less_pages_and_searches() {
+    let pool = Pool::new();
+    pool.shell("seq 1000 > file").exits(0);
+    let mut window = attach_to_new(&pool, "less file");
+    window
+        .until(|window| window.screen.modes().application_cursor && window.text().contains("29\n"));
+    window.press("\x1bOB\x1bOB\x1bOA");
+    window.until(|window| window.text().starts_with("2\n") && window.text().contains("30\n:"));
+    window.press("/^777\r");
+    window.until(|window| window.text().starts_with("777\n") && window.text().contains("805\n"));
+    until_in_step(&pool, &mut window);
+    window.press("q");
+    assert_eq!(window.exit_code(), 0);
+}
+
+#[test]
+fn htop_draws_and_takes_function_keys_and_clicks() {
+    let pool = Pool::new();
+    let mut window = attach_to_new(&pool, "htop");
+    window.expect("F10Quit");
+    pool.ok("terminal send t --key F2");
+    window.expect("Display options");
+    pool.ok("terminal send t --key F10");
+    window.expect("F10Quit");
+    let col = window.text().lines().last().unwrap().find("Quit").unwrap() + 1;
+    window.press(&format!("\x1b[<0;{col};30M\x1b[<0;{col};30m"));
+    assert_eq!(window.exit_code(), 0);
+    assert_eq!(pool.item("t")["exit_code"], 0);
+}

@@ -1,0 +1,243 @@
+//! The benchmark. Its figures mean something only as ratios within one run.
+
+mod peers;
+mod workloads;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use self::peers::{Multiplexer, Tmux, Ttypool};
+use self::workloads::Kind;
+use crate::{Result, cargo, output, programs};
+
+/// tmux's default. More history makes it no faster.
+const TMUX_DEFAULT_HISTORY: u32 = 2000;
+const CALLS: usize = 300;
+const TERMINALS: usize = 20;
+const LINES: usize = 100_000;
+const SETTLING: Duration = Duration::from_secs(4);
+const IDLE_SPAN: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run only this part
+    #[arg(value_enum)]
+    only: Option<Part>,
+    /// Megabytes of each kind of output
+    #[arg(long, default_value_t = 50)]
+    megabytes: usize,
+    /// Rounds of each kind, of which the median counts
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
+    rounds: u16,
+    /// The tmux to compare with [default: the one on PATH]
+    #[arg(long)]
+    tmux: Option<PathBuf>,
+    /// Install tmux with apt-get if it is missing
+    #[arg(long)]
+    install: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    Throughput,
+    Commands,
+    Memory,
+}
+
+struct Bench {
+    ttypool: PathBuf,
+    tmux: PathBuf,
+    scratch: tempfile::TempDir,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    if options.tmux.is_none() {
+        programs::require(&["tmux"], options.install)?;
+    }
+    let tmux = options.tmux.clone().unwrap_or_else(|| "tmux".into());
+    let bench = Bench { ttypool: build_release()?, tmux, scratch: tempfile::tempdir()? };
+    let version = output(std::process::Command::new(&bench.tmux).arg("-V"))?;
+    println!(
+        "{}, {} cores, terminals of 120x40",
+        version.trim(),
+        std::thread::available_parallelism()?
+    );
+    let wants = |part| options.only.is_none_or(|only| only == part);
+    if wants(Part::Throughput) {
+        bench.throughput(options.megabytes, options.rounds.into())?;
+    }
+    if wants(Part::Commands) {
+        bench.commands()?;
+    }
+    if wants(Part::Memory) {
+        bench.memory()?;
+    }
+    Ok(())
+}
+
+fn build_release() -> Result<PathBuf> {
+    let arguments =
+        ["build", "--release", "-p", "ttypool", "--message-format=json-render-diagnostics"];
+    let messages = output(cargo().args(arguments).stderr(std::process::Stdio::inherit()))?;
+    let executable =
+        |line: &str| Some(serde_json::from_str::<Value>(line).ok()?["executable"].as_str()?.into());
+    Ok(messages.lines().rev().find_map(executable).ok_or("cargo built no binary")?)
+}
+
+/// The median time of each contender. They take turns, so that a busy moment falls on all alike.
+fn medians<const N: usize>(
+    rounds: usize,
+    contenders: [&dyn Fn(usize) -> Result<()>; N],
+) -> Result<[f64; N]> {
+    let mut times = [(); N].map(|()| Vec::new());
+    for round in 0..rounds {
+        for (contender, times) in contenders.iter().zip(&mut times) {
+            let start = Instant::now();
+            contender(round)?;
+            times.push(start.elapsed());
+        }
+    }
+    Ok(times.map(|mut times| times.select_nth_unstable(rounds / 2).1.as_secs_f64()))
+}
+
+fn verdict(target: &str, is_met: bool) -> String {
+    format!("{target}: {}", if is_met { "met" } else { "MISSED" })
+}
+
+impl Bench {
+    fn file(&self, text: String) -> Result<PathBuf> {
+        let path = self.scratch.path().join("output");
+        fs::write(&path, text)?;
+        Ok(path)
+    }
+
+    fn throughput(&self, megabytes: usize, rounds: usize) -> Result<()> {
+        println!(
+            "\n| Output, {megabytes} MB | ttypool | tmux | bare PTY | Speed over tmux's | Time over the bare PTY's | Target |"
+        );
+        println!("|---|---|---|---|---|---|---|");
+        for kind in Kind::ALL {
+            let file = self.file(kind.generate(|bytes, _| bytes >= megabytes * 1_000_000))?;
+            let (pool, tmux) =
+                (Ttypool::start(&self.ttypool)?, Tmux::start(&self.tmux, TMUX_DEFAULT_HISTORY)?);
+            let times = medians(
+                rounds,
+                [
+                    &|round| pool.print(&format!("t{round}"), &file),
+                    &|round| tmux.print(&format!("t{round}"), &file),
+                    &|_| peers::print_on_bare_pty(&file),
+                ],
+            )?;
+            check_history(&pool, kind, &file)?;
+            let [ours, theirs, bare] = times.map(|seconds| megabytes as f64 / seconds);
+            let (name, target) = (kind.name(), verdict("tmux's speed", ours >= theirs));
+            println!(
+                "| {name} | {ours:.1} MB/s | {theirs:.1} MB/s | {bare:.1} MB/s | {:.2} | {:.2} | {target} |",
+                ours / theirs,
+                bare / ours
+            );
+        }
+        Ok(())
+    }
+
+    fn commands(&self) -> Result<()> {
+        println!(
+            "\n| Command | ttypool | tmux | Time over tmux's | Target |\n|---|---|---|---|---|"
+        );
+        let (pool, tmux) = (Ttypool::start(&self.ttypool)?, Tmux::start(&self.tmux, LINES as u32)?);
+        let file = self.file(Kind::Plain.generate(|_, lines| lines == LINES))?;
+        pool.print_and_hold("t", &file)?;
+        tmux.print_and_hold("t", &file)?;
+        let pairs = [
+            (
+                "capture, 200 lines",
+                "terminal capture t",
+                "capture-pane -p -J -S -160 -t t",
+                Some(1.5),
+            ),
+            ("send", "terminal send t hello --enter", "send-keys -t t hello Enter", Some(1.5)),
+            ("list", "terminal list", "list-sessions", None),
+            ("create", "terminal create -- true", "new-session -d -x 120 -y 40 env true", None),
+        ];
+        for (name, ours, theirs, limit) in pairs {
+            let call = |peer: &dyn Multiplexer, line: &str| {
+                peer.run(&line.split(' ').collect::<Vec<_>>()).map(drop)
+            };
+            let times = medians(CALLS, [&|_| call(&pool, ours), &|_| call(&tmux, theirs)])?;
+            let [ours, theirs] = times.map(|seconds| seconds * 1000.0);
+            let target = limit.map_or("none".to_owned(), |limit| {
+                verdict(&limit.to_string(), ours <= limit * theirs)
+            });
+            println!(
+                "| {name} | {ours:.2} ms | {theirs:.2} ms | {:.2} | {target} |",
+                ours / theirs
+            );
+        }
+        Ok(())
+    }
+
+    fn memory(&self) -> Result<()> {
+        let file = self.file(Kind::Plain.generate(|_, lines| lines == LINES))?;
+        let (ours, our_wakes) = at_rest(&Ttypool::start(&self.ttypool)?, &file)?;
+        let (theirs, their_wakes) = at_rest(&Tmux::start(&self.tmux, 2 * LINES as u32)?, &file)?;
+        println!(
+            "\n| {TERMINALS} terminals of {LINES} lines | ttypool | tmux | Over tmux's | Target |\n|---|---|---|---|---|"
+        );
+        println!(
+            "| PSS | {ours:.1} MiB | {theirs:.1} MiB | {:.3} | {} |",
+            ours / theirs,
+            verdict("45 MiB", ours <= 45.0)
+        );
+        let span = IDLE_SPAN.as_secs();
+        println!(
+            "| Wake-ups in {span} idle seconds | {our_wakes} | {their_wakes} | | {} |",
+            verdict("0", our_wakes == 0)
+        );
+        Ok(())
+    }
+}
+
+/// A speed counts only if the lines were kept.
+fn check_history(pool: &Ttypool, kind: Kind, file: &Path) -> Result<()> {
+    let printed = if kind == Kind::Redraw { 0 } else { fs::read_to_string(file)?.lines().count() };
+    match pool.run(&["history", "export", "t0"])?.lines().count() {
+        kept if kept == printed => Ok(()),
+        kept => Err(format!("{}: history has {kept} lines of {printed}", kind.name()).into()),
+    }
+}
+
+/// MiB of PSS once quiet, and how often any thread then runs.
+fn at_rest(peer: &dyn Multiplexer, file: &Path) -> Result<(f64, u64)> {
+    (0..TERMINALS).try_for_each(|index| peer.print_and_hold(&format!("t{index}"), file))?;
+    let pids = peer.pids()?;
+    std::thread::sleep(SETTLING);
+    let before = context_switches(&pids)?;
+    std::thread::sleep(IDLE_SPAN);
+    let wakes = context_switches(&pids)?.abs_diff(before);
+    let pss =
+        pids.iter().map(|pid| sum_fields(format!("/proc/{pid}/smaps_rollup").as_ref(), "Pss"));
+    Ok((pss.sum::<Result<u64>>()? as f64 / 1024.0, wakes))
+}
+
+fn context_switches(pids: &[u32]) -> Result<u64> {
+    let mut total = 0;
+    for pid in pids {
+        for thread in fs::read_dir(format!("/proc/{pid}/task"))? {
+            total += sum_fields(&thread?.path().join("status"), "voluntary_ctxt_switches")?;
+        }
+    }
+    Ok(total)
+}
+
+/// Adds up the fields of a file in /proc whose names end with `suffix`.
+fn sum_fields(path: &Path, suffix: &str) -> Result<u64> {
+    let text = fs::read_to_string(path)?;
+    let fields = text
+        .lines()
+        .filter_map(|line| line.split_once(':'))
+        .filter(|(name, _)| name.ends_with(suffix));
+    fields.map(|(_, value)| Ok(value.trim_end_matches("kB").trim().parse::<u64>()?)).sum()
+}

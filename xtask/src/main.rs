@@ -1,0 +1,66 @@
+//! `cargo xtask`: the benchmark, and the tests that need other programs.
+
+mod bench;
+mod programs;
+
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use clap::Parser;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run ttypool, tmux and a bare PTY reader side by side, and print the ratios
+    Bench(bench::Options),
+    /// Test `attach` with vim, less and htop
+    Programs {
+        /// Install what is missing, with apt-get
+        #[arg(long)]
+        install: bool,
+    },
+}
+
+fn main() -> ExitCode {
+    let done = match Task::parse() {
+        Task::Bench(options) => bench::run(&options),
+        Task::Programs { install } => programs::require(&["vim", "less", "htop"], install)
+            .and_then(|()| {
+                succeed(cargo().args([
+                    "test",
+                    "-p",
+                    "ttypool",
+                    "--features",
+                    "program-tests",
+                    "--test",
+                    "programs",
+                ]))
+            }),
+    };
+    done.inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn cargo() -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    command
+}
+
+fn succeed(command: &mut Command) -> Result<()> {
+    match command.status().map_err(|error| format!("cannot run {command:?}: {error}"))? {
+        status if status.success() => Ok(()),
+        status => Err(format!("{command:?} ended with {status}").into()),
+    }
+}
+
+/// Its standard output, if it succeeds.
+fn output(command: &mut Command) -> Result<String> {
+    let output = command.output().map_err(|error| format!("cannot run {command:?}: {error}"))?;
+    if !output.status.success() {
+        return Err(format!("{command:?}: {}", String::from_utf8_lossy(&output.stderr)).into());
+    }
+    Ok(String::from_utf8(output.stdout)?)
+}
