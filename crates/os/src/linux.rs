@@ -1,10 +1,11 @@
 //! The Linux half.
 
 use std::ffi::{CStr, OsString};
+use std::fs;
+use std::io::{self, Read};
 use std::os::fd::{BorrowedFd, RawFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
-use std::{fs, io};
 
 use crate::process::Process;
 use crate::socket::Peer;
@@ -12,8 +13,16 @@ use crate::socket::Peer;
 /// The kernel's `N_TTY_BUF_SIZE`, less the newline.
 pub const MAX_CANONICAL_LINE: usize = 4095;
 
+/// These files claim a size of 0, so `fs::read` would take them in many small reads. Every command
+/// reads two for each of its ancestors.
+fn read_proc(pid: u32, name: &str) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(1024);
+    fs::File::open(format!("/proc/{pid}/{name}"))?.take(u64::MAX).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 pub fn process(pid: u32) -> Option<Process> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = read_proc(pid, "stat").ok()?;
     let stat = String::from_utf8_lossy(&stat);
     // The name may hold spaces and parentheses of its own.
     let (name, fields) = stat.split_once('(')?.1.rsplit_once(") ")?;
@@ -39,7 +48,7 @@ pub fn open_descriptors() -> Vec<RawFd> {
 }
 
 pub fn arguments(pid: u32) -> Vec<String> {
-    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    let line = read_proc(pid, "cmdline").unwrap_or_default();
     String::from_utf8_lossy(&line).split_terminator('\0').map(str::to_owned).collect()
 }
 
