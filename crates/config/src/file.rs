@@ -78,7 +78,13 @@ impl Source<'_> {
             // The parser names no key, so the start of the line stands for it.
             let line = self.line_at(error.span()).1;
             let key: String = line.chars().take_while(|c| *c != '=').take(80).collect();
-            self.error(error.span(), key.trim_start_matches(BOM).trim(), error.message())
+            // These come with text copied from a page, and look just like what they replace.
+            let is_lookalike = |c: &char| "\u{a0}\u{200b}\u{202f}“”‘’".contains(*c);
+            let cause = match line.chars().find(is_lookalike) {
+                Some(odd) => format!("U+{:04X} is not a plain space or quote", u32::from(odd)),
+                None => error.message().to_owned(),
+            };
+            self.error(error.span(), key.trim_start_matches(BOM).trim(), &cause)
         })
     }
 
@@ -166,7 +172,7 @@ fn edit(path: &Path, key: &Key, change: impl FnOnce(&mut dyn TableLike, &str)) -
 }
 
 /// By rename, so that no reader sees half a file, and through any link.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
+pub(crate) fn replace(path: &Path, text: &str) -> io::Result<()> {
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let mut staged = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
     staged.write_all(text.as_bytes())?;

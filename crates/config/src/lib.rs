@@ -1,5 +1,6 @@
 //! Where a pool lives, and what its user has set.
 
+pub mod colors;
 pub mod duration;
 mod file;
 mod places;

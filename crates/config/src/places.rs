@@ -65,6 +65,10 @@ impl Places {
         self.state.join("registry.sqlite")
     }
 
+    pub fn colors(&self) -> PathBuf {
+        self.state.join("colors.json")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.state.join("daemon.log")
     }

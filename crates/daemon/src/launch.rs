@@ -74,6 +74,7 @@ fn start_keeper(pool: &Pool, record: &Record, origin: Origin, config: &Config) -
         command: record.launching.iter().flat_map(|launch| launch.command.clone()).collect(),
         cwd: record.cwd.clone(),
         size: record.size,
+        colors: ttypool_config::colors::last_seen(places),
         context: environment::prepare(origin, record, &token, places, config)?,
         directory: directory.clone().into_os_string().into(),
         history_quota: config.history_quota(),

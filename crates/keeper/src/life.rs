@@ -77,6 +77,7 @@ impl Keeper {
             recording_error: None,
             timers: Timers::default(),
         };
+        keeper.output.set_default_colors(launch.colors);
         keeper.note_activity();
         Ok(keeper)
     }

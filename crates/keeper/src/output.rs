@@ -8,7 +8,7 @@ use ttypool_history::{Lines, Writer, saved};
 use ttypool_protocol::Bytes;
 use ttypool_protocol::journal::LineDiscipline;
 use ttypool_protocol::keeper::Snapshot;
-use ttypool_protocol::screen::{Rgb, Size};
+use ttypool_protocol::screen::{Colors, Size};
 use ttypool_protocol::text::{Fingerprint, Mark};
 use ttypool_screen::{KeptRow, Notice, Screen, Scrollback};
 
@@ -91,8 +91,8 @@ impl Output {
         }
     }
 
-    pub fn set_default_colors(&mut self, foreground: Option<Rgb>, background: Option<Rgb>) {
-        self.screen.set_default_colors(foreground, background);
+    pub fn set_default_colors(&mut self, colors: Colors) {
+        self.screen.set_default_colors(colors);
     }
 
     pub fn snapshot(

@@ -74,9 +74,7 @@ impl Keeper {
                 None => return Err(Error::usage("a frame was asked for before a view")),
             },
             Request::Input { bytes, typed } => self.accept_input(id, bytes.0, typed),
-            Request::Colors { foreground, background } => {
-                self.output.set_default_colors(foreground, background);
-            }
+            Request::Colors(colors) => self.output.set_default_colors(colors),
         }
         Ok(None)
     }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::journal::{Entry, LineDiscipline};
-use crate::screen::{Rgb, Row, ScreenState, Size};
+use crate::screen::{Colors, Row, ScreenState, Size};
 use crate::text::{Mark, Position};
 use crate::{Bytes, Error};
 
@@ -65,10 +65,7 @@ pub enum Request {
         typed: bool,
     },
     /// The colours of a viewer's own terminal, for programs that ask. It has no answer.
-    Colors {
-        foreground: Option<Rgb>,
-        background: Option<Rgb>,
-    },
+    Colors(Colors),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

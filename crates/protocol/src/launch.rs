@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Bytes;
-use crate::screen::Size;
+use crate::screen::{Colors, Size};
 
 /// Set in every terminal, for the programs in it.
 pub const CLI_BIN: &str = "TTYPOOL_CLI_BIN";
@@ -18,6 +18,7 @@ pub struct Launch {
     pub command: Vec<String>,
     pub cwd: String,
     pub size: Size,
+    pub colors: Colors,
     pub context: Context,
     /// The terminal's directory, for its history and journal.
     pub directory: Bytes,

@@ -115,3 +115,16 @@ pub struct ScreenState {
 }
 
 pub type Rgb = [u8; 3];
+
+/// What a program is told when it asks for default colours that it has not set itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Colors {
+    pub foreground: Rgb,
+    pub background: Rgb,
+}
+
+impl Default for Colors {
+    fn default() -> Self {
+        Self { foreground: [0xd8; 3], background: [0x18; 3] }
+    }
+}

@@ -20,7 +20,7 @@ use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::Line;
 use alacritty_terminal::term::{Config, TermMode};
 use alacritty_terminal::vte::ansi::{CharsetIndex, Processor};
-use ttypool_protocol::screen::{Cursor, Rgb, Row, ScreenState, Size};
+use ttypool_protocol::screen::{Colors, Cursor, Row, ScreenState, Size};
 use ttypool_protocol::text::StyledText;
 
 pub use self::extract::{KeptRow, MainText};
@@ -58,7 +58,7 @@ pub struct Screen<S> {
     modes: OwnModes,
     title: String,
     title_stack: Vec<String>,
-    default_colors: [Rgb; 2],
+    default_colors: Colors,
     /// Copies of what `term` keeps private.
     region: Range<usize>,
     charset: CharsetIndex,
@@ -121,7 +121,7 @@ impl<S: Scrollback> Screen<S> {
             modes: OwnModes::default(),
             title: String::new(),
             title_stack: Vec::new(),
-            default_colors: [[0xd8; 3], [0x18; 3]],
+            default_colors: Colors::default(),
             region: 0..size.rows.into(),
             charset: CharsetIndex::G0,
             last_printed: None,
@@ -178,11 +178,8 @@ impl<S: Scrollback> Screen<S> {
         (0..self.height()).map(|row| extract::drawn_row(&self.term.grid()[line(row)])).collect()
     }
 
-    /// Sets what a program is told when it asks for colours that it has not set itself.
-    pub fn set_default_colors(&mut self, foreground: Option<Rgb>, background: Option<Rgb>) {
-        let [old_foreground, old_background] = self.default_colors;
-        self.default_colors =
-            [foreground.unwrap_or(old_foreground), background.unwrap_or(old_background)];
+    pub fn set_default_colors(&mut self, colors: Colors) {
+        self.default_colors = colors;
     }
 
     pub fn scrollback(&self) -> &S {

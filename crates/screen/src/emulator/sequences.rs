@@ -92,7 +92,7 @@ impl<S: Scrollback> Screen<S> {
                 self.reply(format!("\x1b[{marker}{row};{col}R"));
             }
             (b'?', 0, b'n', 996) => {
-                let brightness: u32 = self.default_colors[1].map(u32::from).iter().sum();
+                let brightness: u32 = self.default_colors.background.map(u32::from).iter().sum();
                 self.reply(if brightness < 3 * 128 { "\x1b[?997;1n" } else { "\x1b[?997;2n" });
             }
             (b'?', 0, b'm', 4) => self.reply(format!("\x1b[>4;{}m", self.modes.modify_other_keys)),

@@ -56,7 +56,8 @@ impl<S: Scrollback> Screen<S> {
     pub(super) fn color(&self, index: usize) -> Rgb {
         let [r, g, b] = match u8::try_from(index) {
             Ok(index) => palette(index),
-            Err(_) => self.default_colors[usize::from(index == NamedColor::Background as usize)],
+            Err(_) if index == NamedColor::Background as usize => self.default_colors.background,
+            Err(_) => self.default_colors.foreground,
         };
         self.term.colors()[index].unwrap_or(Rgb { r, g, b })
     }

@@ -10,12 +10,13 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use ttypool_client::{Client, KeeperConnection};
+use ttypool_config::Places;
 use ttypool_os::signals::{Signal, Signals};
 use ttypool_os::tty::{self, PollFd, PollFlags};
 use ttypool_protocol::keeper::{Reply, Request, Viewer};
 use ttypool_protocol::launch::KEEPER_SOCKET;
 use ttypool_protocol::ops::{Caller, Locate};
-use ttypool_protocol::screen::Size;
+use ttypool_protocol::screen::{Colors, Rgb, Size};
 use ttypool_protocol::{Bytes, Code, Error, Result};
 use ttypool_screen::input::Input;
 
@@ -83,7 +84,8 @@ pub fn view(client: &Client, out: &Output, target: &str, manner: Manner) -> Resu
     loop {
         let Ok(keeper) = KeeperConnection::connect(&socket) else { return Ok(Left::Ended) };
         let window = Window::open(out, notice)?;
-        let session = Session { keeper, window, manner, keyboard: Keyboard::default() };
+        let (keyboard, places) = (Keyboard::default(), &client.places);
+        let session = Session { keeper, window, keyboard, manner, places, foreground: None };
         if let Some(left) = session.run(&mut signals)? {
             return Ok(left);
         }
@@ -104,6 +106,8 @@ struct Session<'a> {
     window: Window<'a>,
     keyboard: Keyboard,
     manner: Manner,
+    places: &'a Places,
+    foreground: Option<Rgb>,
 }
 
 impl Session<'_> {
@@ -152,6 +156,14 @@ impl Session<'_> {
         self.send(&Request::View(Viewer { author: Caller::person().name, size }));
     }
 
+    /// The window answers for the foreground first.
+    fn share_colors(&mut self, background: Rgb) {
+        let Some(foreground) = self.foreground.take() else { return };
+        let colors = Colors { foreground, background };
+        self.send(&Request::Colors(colors));
+        ttypool_config::colors::remember(self.places, colors);
+    }
+
     fn show_frames(&mut self) -> Result<Option<Left>, Failure> {
         let is_open = self.keeper.receive();
         while let Some(reply) = self.keeper.take() {
@@ -176,11 +188,8 @@ impl Session<'_> {
         let (mut bytes, mut typed) = (Vec::new(), false);
         for mut input in inputs {
             match &mut input {
-                &mut Input::Color { is_background, color } => {
-                    let (foreground, background) =
-                        ((!is_background).then_some(color), is_background.then_some(color));
-                    self.send(&Request::Colors { foreground, background });
-                }
+                &mut Input::Color { is_background: false, color } => self.foreground = Some(color),
+                &mut Input::Color { color, .. } => self.share_colors(color),
                 Input::Mouse(mouse) => self.window.to_screen(mouse),
                 _ => {}
             }

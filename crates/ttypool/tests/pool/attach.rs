@@ -1,6 +1,7 @@
 //! `attach`, from a real PTY.
 
 use ttypool_os::signals::Signal;
+use ttypool_protocol::screen::{Colors, Size};
 use ttypool_protocol::text::{Color, Style};
 use ttypool_screen::Notice;
 
@@ -82,8 +83,7 @@ fn every_mode_is_restored_on_detach_and_on_sigterm() {
     let pool = Pool::new();
     pool.start("t", r"printf '\033[>5u\033[?1003;1006;2004;1004;1h\033[?25l\033=\033[>4;2m\033[5 qready'; sleep 999");
     pool.expect("t", "ready");
-    let untouched =
-        ttypool_screen::Screen::new(ttypool_protocol::screen::Size { cols: 80, rows: 24 }, ());
+    let untouched = ttypool_screen::Screen::new(Size { cols: 80, rows: 24 }, ());
     for signal in [None, Some(Signal::TERM), Some(Signal::HUP)] {
         let mut window = pool.attach("t", 80, 24);
         let (modes, cursor) = (window.screen.modes(), window.screen.state().cursor);
@@ -161,6 +161,19 @@ fn a_viewer_that_stops_reading_holds_nobody_up_and_any_size_works() {
     pool.until_size("t", (2, 1));
     stalled.press("\x11d");
     assert_eq!(stalled.exit_code(), 0);
+}
+
+#[test]
+fn programs_are_told_the_colours_of_the_last_window() {
+    let pool = Pool::new();
+    pool.start("t", "echo ready; cat");
+    let mut window = Window::open(pool.command("attach t"), 80, 24);
+    window.screen.set_default_colors(Colors { foreground: [0; 3], background: [0xfe; 3] });
+    window.expect("ready");
+    window.press("typed");
+    window.expect("typed");
+    pool.start_recorder("later", r"\033]11;?\007", 24);
+    assert_eq!(pool.recorded("later"), "\x1b]11;rgb:fefe/fefe/fefe\x07");
 }
 
 #[test]

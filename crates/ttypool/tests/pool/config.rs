@@ -28,6 +28,7 @@ fn a_mistake_is_named_by_file_line_and_key() {
         ),
         ("\n[terminal]\nshell = /bin/zsh\n", "config.toml:3: shell:"),
         ("[terminal]\ncols = 80\nCOLS = 90\n", "config.toml:3: terminal.COLS: set twice"),
+        ("[terminal]\ncols =\u{a0}80\n", "config.toml:2: cols: U+00A0 is not a plain space"),
         ("[nonsense]\n", "config.toml:1: nonsense: unknown key"),
         ("version = 2\n", "config.toml:1: version: format 2 needs a newer ttypool"),
     ];

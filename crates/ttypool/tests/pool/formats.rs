@@ -1,6 +1,7 @@
 //! A pool in format 1 of every stored file, which every later build must open.
 
 use serde_json::json;
+use ttypool_config::Places;
 
 use crate::each;
 use crate::support::Pool;
@@ -23,6 +24,11 @@ fn a_pool_in_format_1_opens_whole() {
     );
     assert_eq!(listed["items"][0]["tags"], json!({"kind": "task"}));
     assert_eq!(pool.ok("terminal events --since 0 --timeout 0").lines().count(), 6);
+
+    assert_eq!(
+        ttypool_config::colors::last_seen(&Places::in_directory(&pool.home)).background,
+        [255, 255, 240]
+    );
 
     let line = "\x1b[0;32mok\x1b[0m\t日本語 and some words to fill a block\n";
     assert!(pool.ok("history export build --ansi") == line.repeat(3000) + "failed\n");
