@@ -100,12 +100,12 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
         let request_id = ttypool_protocol::random_id()?;
         let mut this =
             Self { client, request, request_id, deadline, can_retry, connection, quick_deaths: 0 };
-        this.send_request();
+        this.send_request(false);
         Ok(this)
     }
 
     /// A failure here shows at the next read, as a refusal or as the daemon's death.
-    fn send_request(&mut self) {
+    fn send_request(&mut self, is_retry: bool) {
         let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         if let (Some(timeout), Some(left)) = (self.request.timeout_ms(), left) {
             *timeout = ops::millis(left) + 1;
@@ -113,6 +113,7 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
         let envelope = Envelope {
             op: Op::NAME.to_owned(),
             request_id: self.request_id.clone(),
+            is_retry,
             caller: self.client.caller.clone(),
             args: &self.request,
         };
@@ -155,7 +156,7 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
     /// Asks again from the last item taken, and drops any that came after it.
     pub fn start_over(&mut self) -> Result<()> {
         self.connection = Connection::open(self.client)?;
-        self.send_request();
+        self.send_request(true);
         Ok(())
     }
 

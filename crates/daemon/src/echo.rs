@@ -18,9 +18,11 @@ pub struct SentLine {
     hash: u32,
 }
 
+/// A tab parts lines too, since it is echoed as any number of spaces.
 pub fn sent_lines(text: &[u8]) -> Vec<SentLine> {
     let lines = || {
-        let lines = text.split(|byte| matches!(byte, b'\r' | b'\n')).map(<[u8]>::trim_ascii);
+        let lines =
+            text.split(|byte| matches!(byte, b'\r' | b'\n' | b'\t')).map(<[u8]>::trim_ascii);
         lines.filter(|line| !line.is_empty())
     };
     let mut sent = Vec::new();
@@ -128,7 +130,7 @@ mod tests {
 
     #[test]
     fn each_line_of_a_paste_is_an_echo() {
-        let lines = ["$ echo é ok", "$ echo two ok", "é ok"];
-        assert_eq!(first_match("echo é ok\necho two ok\n", "ok", &lines), Some("é ok"));
+        let lines = ["$ echo é ok", "$ true;   echo two ok", "é ok"];
+        assert_eq!(first_match("echo é ok\ntrue;\techo two ok\n", "ok", &lines), Some("é ok"));
     }
 }

@@ -1,6 +1,7 @@
 //! What a terminal's program is started with, and whether it can be.
 
 use std::ffi::OsStr;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ttypool_config::{Config, Places, STATE_VARIABLES};
@@ -77,8 +78,18 @@ pub fn check(command: &[String], cwd: &str, origin: &Origin) -> Result<()> {
         true => vec![cwd.join(program)],
         false => std::env::split_paths(path).map(|dir| cwd.join(dir).join(program)).collect(),
     };
-    if candidates.iter().any(|candidate| files::is_executable(candidate)) {
-        return Ok(());
+    if let Some(found) = candidates.iter().find(|candidate| files::is_executable(candidate)) {
+        let missing = interpreter(found).filter(|path| !files::is_executable(&cwd.join(path)));
+        return missing.map_or(Ok(()), |missing| {
+            Err(Error::usage(format!(
+                "{program:?} needs the interpreter {missing:?}, which was not found"
+            ))
+            .hint("correct its first line; a \\r there means that it has Windows line endings"))
+        });
+    }
+    if program.contains('/') && cwd.join(program).is_dir() {
+        return Err(Error::usage(format!("{program:?} is a directory, not a program"))
+            .hint("to start in it, use --cwd"));
     }
     if candidates.iter().any(|candidate| candidate.is_file()) {
         return Err(Error::usage(format!("the program {program:?} is not executable"))
@@ -90,6 +101,15 @@ pub fn check(command: &[String], cwd: &str, origin: &Origin) -> Result<()> {
             false => "check its spelling, and that it is on your PATH",
         },
     ))
+}
+
+/// The program named by a script's first line.
+fn interpreter(script: &Path) -> Option<String> {
+    let mut head = Vec::new();
+    std::fs::File::open(script).ok()?.take(256).read_to_end(&mut head).ok()?;
+    let line = head.strip_prefix(b"#!")?.split(|byte| *byte == b'\n').next()?;
+    let mut words = str::from_utf8(line).ok()?.split([' ', '\t']);
+    words.find(|word| !word.is_empty()).map(str::to_owned)
 }
 
 /// The caller's context, made over for the terminal of `record`.

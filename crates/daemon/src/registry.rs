@@ -80,6 +80,14 @@ pub struct Registry {
     last_seq: watch::Sender<u64>,
 }
 
+/// The id or name in a target.
+pub fn label_of(target: &str) -> &str {
+    match target.split_once(':') {
+        Some((LOCAL, label)) => label,
+        _ => target,
+    }
+}
+
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -136,10 +144,7 @@ impl Registry {
     }
 
     pub fn find(&self, target: &str, caller: &Caller) -> Result<Arc<Terminal>> {
-        let label = match target.split_once(':') {
-            Some((LOCAL, label)) => label,
-            _ => target,
-        };
+        let label = label_of(target);
         if label.is_empty() {
             return Err(Error::usage(format!("the target {target:?} names no terminal")));
         }

@@ -82,8 +82,9 @@ impl Client {
             Err(error) => return self.refuse(unreadable(&error)).await,
         };
         let (items, mut streamed) = mpsc::channel(2);
-        let Envelope { caller, request_id, .. } = envelope;
-        let work = request.perform(Call { pool: Arc::clone(&pool), caller, request_id, items });
+        let Envelope { caller, request_id, is_retry, .. } = envelope;
+        let work =
+            request.perform(Call { pool: Arc::clone(&pool), caller, request_id, is_retry, items });
         let forward = async {
             while let Some(item) = streamed.recv().await {
                 send(&mut self.writer, Response::<_, ()>::Item(item)).await;

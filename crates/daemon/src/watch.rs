@@ -78,6 +78,10 @@ pub async fn watch_keeper(
     });
     let rest = rest.await.unwrap_or(JournalPage { entries: Vec::new(), last_output_at: None });
     fold(&pool.registry, &terminal, rest, true).await;
+    // The pool's directory has been deleted, so no command could ever stop this daemon.
+    if matches!(pool.places.daemon_lock().try_exists(), Ok(false)) {
+        pool.stop.notify_one();
+    }
 }
 
 /// The record, its events and its place in the journal are stored together, so an entry has its

@@ -79,11 +79,9 @@ impl Lines {
     /// Takes away the text from byte `index` on, and returns it.
     pub fn split_off(&mut self, index: usize) -> Self {
         let mut rest = Self::starting_at(self.start.after(&self.text()[..index]));
-        rest.content.push_slice(&self.content, index..self.text().len());
+        rest.content = self.content.slice(index..self.text().len());
         rest.times.clone_from(&self.times);
-        let mut kept = StyledText::default();
-        kept.push_slice(&self.content, 0..index);
-        self.content = kept;
+        self.content = self.content.slice(0..index);
         rest
     }
 

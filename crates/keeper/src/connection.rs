@@ -13,6 +13,9 @@ use crate::viewers::ViewerState;
 
 pub type ConnectionId = u64;
 
+/// More than one frame of the largest screen.
+const MAX_VIEWER_BACKLOG: usize = 128 << 20;
+
 pub struct Connection {
     stream: UnixStream,
     pub peer_pid: u32,
@@ -76,6 +79,12 @@ impl Connection {
 
     pub fn has_output(&self) -> bool {
         self.sent < self.outgoing.len()
+    }
+
+    /// One that does not read its replies is not read from, which bounds them. A viewer gets more
+    /// room: it may be sending a paste, and unable to take its frame until that is through.
+    pub fn may_ask_more(&self) -> bool {
+        self.outgoing.len() <= if self.viewer.is_some() { MAX_VIEWER_BACKLOG } else { 0 }
     }
 
     /// Sends what the socket will take, and returns whether the connection is still of use.

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::time::{Duration, Instant};
 
-use ttypool_os::process;
+use ttypool_os::process::{self, Process};
 use ttypool_os::tty::{self, PollFd, PollFlags};
 use ttypool_protocol::journal::{Fact, Foreground};
 use ttypool_screen::Notice;
@@ -71,9 +71,8 @@ impl Keeper {
             PollFd::new(&self.listener, when(has_room, PollFlags::IN)),
         ];
         polled.extend(self.connections.values().map(|connection| {
-            // One that does not read its replies is not read from, which bounds them.
-            let flags = if connection.has_output() { PollFlags::OUT } else { PollFlags::IN };
-            PollFd::new(connection.stream(), flags)
+            let flags = when(connection.has_output(), PollFlags::OUT);
+            PollFd::new(connection.stream(), flags | when(connection.may_ask_more(), PollFlags::IN))
         }));
         let pty_flags = PollFlags::IN | when(self.writes.waits_for_room(), PollFlags::OUT);
         polled.extend(self.pty.as_ref().map(|pty| PollFd::new(pty, pty_flags)));
@@ -186,12 +185,11 @@ impl Keeper {
         let Some(pty) = &self.pty else { return };
         if let Some(current) = pty.line_discipline().ok().filter(|d| *d != self.line_discipline) {
             self.line_discipline = current;
+            self.writes.forget_open_line();
             self.journal.record(Fact::Echo(current));
         }
-        let Some(leader) = pty.foreground_group().ok().and_then(process::process) else { return };
-        if leader.zombie {
-            return;
-        }
+        let Ok(group) = pty.foreground_group() else { return };
+        let Some(leader) = self.foreground_process(group) else { return };
         let (program, script) = process::program_and_script(&leader);
         let cwd = process::cwd(leader.pid).map(|cwd| cwd.to_string_lossy().into_owned());
         let current = Foreground { pid: leader.pid, program, script, cwd };
@@ -199,6 +197,17 @@ impl Keeper {
             self.foreground = current.clone();
             self.journal.record(Fact::Foreground(current));
         }
+    }
+
+    /// The group's leader or, in a pipeline whose first command has exited, another member.
+    fn foreground_process(&self, group: u32) -> Option<Process> {
+        let is_member = |process: &Process| process.group == group && !process.zombie;
+        let known =
+            [group, self.foreground.pid].into_iter().filter_map(process::process).find(is_member);
+        // Between two commands the group is empty, and not worth a walk.
+        let may_have_members = || group != self.child && process::group_exists(group);
+        let walk = || process::descendants(std::process::id()).into_iter().find(is_member);
+        known.or_else(|| may_have_members().then(walk)?)
     }
 
     pub fn upkeep(&mut self) {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use ttypool_os::process;
+use ttypool_os::process::{self, ADOPTS_ORPHANS, Process};
 use ttypool_os::signals::Signal;
 use ttypool_protocol::keeper::{Reply, Survivor};
 
@@ -10,7 +10,7 @@ use crate::Keeper;
 use crate::connection::ConnectionId;
 
 /// Only the death of a direct child is signalled.
-const LOOK_INTERVAL: Duration = Duration::from_millis(50);
+const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 /// What is still there this long after KILL is stuck in the kernel, or not ours to signal.
 const SURVIVAL: Duration = Duration::from_secs(2);
 const MAX_GRACE: Duration = Duration::from_secs(86_400);
@@ -18,6 +18,8 @@ const MAX_GRACE: Duration = Duration::from_secs(86_400);
 pub struct Kill {
     began: Instant,
     grace: Duration,
+    hung_up_group: Option<u32>,
+    /// To all descendants.
     last_sent: Option<Signal>,
     look_at: Instant,
     askers: Vec<ConnectionId>,
@@ -49,32 +51,65 @@ impl Keeper {
             return self.reply(asker, &Reply::Killed { survivors: Vec::new() });
         }
         let began = Instant::now();
-        let new = Kill { began, grace: MAX_GRACE, last_sent: None, look_at: began, askers: vec![] };
+        let new = Kill {
+            began,
+            grace: MAX_GRACE,
+            hung_up_group: None,
+            last_sent: None,
+            look_at: began,
+            askers: vec![],
+        };
         let kill = self.kill.get_or_insert(new);
         kill.grace = kill.grace.min(grace);
         kill.askers.push(asker);
     }
 
+    /// Walking the descendants reads every process of the machine, and many keepers may be
+    /// killing at once. So the program's own group is tried first, which is usually all of them.
     pub fn advance_kill(&mut self, now: Instant) {
-        let has_ended = self.has_ended();
-        let is_due = |kill: &&mut Kill| kill.look_at <= now;
-        let Some(kill) = self.kill.as_mut().filter(is_due) else { return };
-        let alive = process::descendants(std::process::id());
-        if (alive.is_empty() && has_ended) || now >= kill.began + kill.grace + SURVIVAL {
-            let survivors = alive.into_iter().map(|p| Survivor { pid: p.pid, name: p.name });
-            let reply = Reply::Killed { survivors: survivors.collect() };
-            let askers = std::mem::take(&mut kill.askers);
-            self.kill = None;
-            return askers.into_iter().for_each(|asker| self.reply(asker, &reply));
-        }
-        // The first two are sent once, so that a handler can start what it needs to clean up.
-        let signal = kill.signal_due(now);
-        if kill.last_sent.replace(signal) != Some(signal) || signal == Signal::KILL {
-            for process in &alive {
-                let _ = process::signal(process.pid, signal);
-                let _ = process::signal(process.pid, Signal::CONT);
-            }
-        }
+        let (has_ended, program) = (self.has_ended(), self.unreaped_program());
+        let Some(kill) = self.kill.as_mut().filter(|kill| kill.look_at <= now) else { return };
         kill.look_at = now + LOOK_INTERVAL;
+        if let (true, None, None, Some(group)) =
+            (ADOPTS_ORPHANS, kill.last_sent, kill.hung_up_group, program)
+        {
+            kill.hung_up_group = Some(group);
+            return wake_with(Signal::HUP, |signal| process::signal_group(group, signal));
+        }
+        if !process::has_children() {
+            if has_ended {
+                self.finish_kill(Vec::new());
+            }
+            return;
+        }
+        // HUP and TERM are sent once, so that a handler can start what it needs to clean up.
+        let signal = kill.signal_due(now);
+        let must_send = kill.last_sent.replace(signal) != Some(signal) || signal == Signal::KILL;
+        if !must_send && !has_ended {
+            return;
+        }
+        let mut alive = process::descendants(std::process::id());
+        // The program is not spared even if it is a pool's daemon.
+        alive.extend(program.and_then(process::process).filter(Process::is_pool_service));
+        if (alive.is_empty() && has_ended) || now >= kill.began + kill.grace + SURVIVAL {
+            return self.finish_kill(alive);
+        }
+        let has_had_it =
+            |p: &&Process| signal == Signal::HUP && Some(p.group) == kill.hung_up_group;
+        for process in alive.iter().filter(|process| must_send && !has_had_it(process)) {
+            wake_with(signal, |signal| process::signal(process.pid, signal));
+        }
     }
+
+    fn finish_kill(&mut self, alive: Vec<Process>) {
+        let survivors = alive.into_iter().map(|p| Survivor { pid: p.pid, name: p.name });
+        let reply = Reply::Killed { survivors: survivors.collect() };
+        let askers = self.kill.take().into_iter().flat_map(|kill| kill.askers);
+        askers.for_each(|asker| self.reply(asker, &reply));
+    }
+}
+
+/// A stopped process takes a signal only once it is continued.
+fn wake_with(signal: Signal, send: impl Fn(Signal) -> std::io::Result<()>) {
+    let _ = send(signal).and_then(|()| send(Signal::CONT));
 }

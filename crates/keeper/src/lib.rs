@@ -6,6 +6,7 @@ mod event_loop;
 mod journal;
 mod kill;
 mod life;
+mod line_mode;
 mod output;
 mod requests;
 mod spawner;

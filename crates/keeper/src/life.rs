@@ -154,6 +154,11 @@ impl Keeper {
         self.kill.iter_mut().for_each(Kill::look_again);
     }
 
+    /// Until it is reaped, its pid and group cannot be anyone else's.
+    pub fn unreaped_program(&self) -> Option<u32> {
+        matches!(self.phase, Phase::Running).then_some(self.child)
+    }
+
     pub fn has_ended(&self) -> bool {
         matches!(self.phase, Phase::Ended { .. })
     }
@@ -167,7 +172,7 @@ impl Keeper {
     pub fn may_exit(&mut self, now: Instant) -> bool {
         let is_saved = self.output.is_saved() && self.journal.is_saved();
         let Phase::Ended { must_go, farewell_ends } = &mut self.phase else { return false };
-        if self.kill.is_some() || !(is_saved || *must_go) {
+        if self.kill.is_some() || !(is_saved || *must_go || self.output.directory_is_gone()) {
             *farewell_ends = None;
             return false;
         }

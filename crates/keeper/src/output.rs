@@ -130,6 +130,10 @@ impl Output {
         }
     }
 
+    pub fn directory_is_gone(&self) -> bool {
+        matches!(self.directory.try_exists(), Ok(false))
+    }
+
     pub fn is_saved(&self) -> bool {
         self.saved_revision == Some(self.revision)
     }

@@ -97,6 +97,10 @@ impl Keeper {
         self.output.resize(size);
         self.journal.record(Fact::Size { size });
         self.timers.resize = Some(Instant::now() + RESIZE_DELAY);
+        // A repaint of the alternate screen costs history nothing.
+        if self.output.screen().modes().alternate_screen {
+            self.announce_size();
+        }
         self.schedule_upkeep();
     }
 

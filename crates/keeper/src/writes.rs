@@ -5,7 +5,6 @@ use std::collections::VecDeque;
 use std::io::Write as _;
 use std::time::{Duration, Instant};
 
-use ttypool_os::pty::MAX_CANONICAL_LINE;
 use ttypool_protocol::journal::Fact;
 use ttypool_protocol::keeper::{Guard, Reply, Write, WriteOutcome, Written};
 use ttypool_protocol::ops::MAX_INPUT_BYTES;
@@ -15,6 +14,7 @@ use ttypool_screen::input::{InputDecoder, PASTE_END};
 
 use crate::Keeper;
 use crate::connection::{ConnectionId, is_transient};
+use crate::line_mode::{LineLengths, line_length_after};
 use crate::output::Parts;
 
 const MAX_QUEUED_BYTES: usize = 2 * MAX_INPUT_BYTES;
@@ -30,7 +30,10 @@ pub struct Queue {
     pending: VecDeque<Pending>,
     queued_bytes: usize,
     results: VecDeque<(String, Written)>,
-    /// Set while the first write holds a line that the tty's line mode would cut short.
+    waits_for_room: bool,
+    /// The bytes that a tty in line mode has taken since the end of a line.
+    open_line: usize,
+    /// Set while a write is held.
     recheck_at: Option<Instant>,
 }
 
@@ -44,6 +47,7 @@ struct Guarded {
     id: String,
     author: String,
     guard: Guard,
+    lines: LineLengths,
     patience: Duration,
     gives_up_at: Instant,
     /// Once the guard has held: the end of the output then, and the write's journal entry.
@@ -67,7 +71,12 @@ impl Queue {
     }
 
     pub fn waits_for_room(&self) -> bool {
-        !self.pending.is_empty() && self.recheck_at.is_none()
+        self.waits_for_room
+    }
+
+    /// A change of the tty's mode hands the program whatever has been typed.
+    pub fn forget_open_line(&mut self) {
+        self.open_line = 0;
     }
 
     pub fn deadline(&self) -> Option<Instant> {
@@ -97,8 +106,9 @@ impl Keeper {
         }
         let patience = Duration::from_millis(patience_ms).min(MAX_PATIENCE);
         let gives_up_at = Instant::now() + patience;
+        let (lines, askers) = (LineLengths::of(&bytes.0), vec![asker]);
         let request =
-            Guarded { id, author, guard, patience, gives_up_at, begun: None, askers: vec![asker] };
+            Guarded { id, author, guard, lines, patience, gives_up_at, begun: None, askers };
         self.writes.queued_bytes += bytes.0.len();
         let request = Some(Box::new(request));
         self.writes.pending.push_back(Pending { bytes: bytes.0, written: 0, request });
@@ -107,14 +117,35 @@ impl Keeper {
     }
 
     pub fn pump_writes(&mut self, now: Instant) {
-        self.writes.recheck_at = None;
-        while self.advance_first_write(now) {}
+        self.writes.waits_for_room = false;
+        while self.choose_next_write() && self.advance_first_write(now) {}
         let is_overdue = |p: &Pending| p.request.as_ref().is_some_and(|r| r.gives_up_at <= now);
         while let Some(index) = self.writes.pending.iter().position(is_overdue) {
-            let is_held = index == 0 && self.writes.recheck_at.take().is_some();
+            let is_held = self.is_held(&self.writes.pending[index]);
             let outcome = if is_held { WriteOutcome::LineTooLong } else { WriteOutcome::Stalled };
             self.finish_write(index, outcome);
         }
+        let only_held_are_left = !self.writes.pending.is_empty() && !self.writes.waits_for_room;
+        self.writes.recheck_at = only_held_are_left.then_some(now + LINE_MODE_RECHECK);
+    }
+
+    /// A write with a line that the tty's line mode would cut short is not begun until that mode
+    /// ends. A person's keys are never held.
+    fn is_held(&self, pending: &Pending) -> bool {
+        let unbegun = pending.request.as_ref().filter(|request| request.begun.is_none());
+        unbegun.is_some_and(|request| request.lines.overflow(self.writes.open_line))
+            && self.is_canonical()
+    }
+
+    fn is_canonical(&self) -> bool {
+        self.pty.as_ref().is_some_and(|pty| pty.line_discipline().is_ok_and(|tty| tty.canonical))
+    }
+
+    /// Puts the oldest write that is not held first, so that Ctrl-C can pass one that is.
+    fn choose_next_write(&mut self) -> bool {
+        let index = self.writes.pending.iter().position(|pending| !self.is_held(pending));
+        let next = index.and_then(|index| self.writes.pending.remove(index));
+        next.map(|next| self.writes.pending.push_front(next)).is_some()
     }
 
     pub fn abandon_writes(&mut self) {
@@ -134,29 +165,24 @@ impl Keeper {
             self.abandon_writes();
             return false;
         };
-        let mut rest = &first.bytes[first.written..];
+        let rest = &first.bytes[first.written..];
         if rest.is_empty() {
             self.finish_write(0, WriteOutcome::Complete);
             return true;
         }
-        // A person's keys are never held back: Ctrl-C may be among those behind them.
-        let may_be_cut = first.request.is_some() && rest.len() > MAX_CANONICAL_LINE;
-        if may_be_cut && pty.line_discipline().is_ok_and(|tty| tty.canonical) {
-            let ends_line = |byte: &u8| matches!(byte, b'\n' | b'\r');
-            let Some(end) = rest[..=MAX_CANONICAL_LINE].iter().rposition(ends_line) else {
-                self.writes.recheck_at = Some(now + LINE_MODE_RECHECK);
-                return false;
-            };
-            rest = &rest[..=end];
-        }
         match pty.master().write(rest) {
-            Ok(count) => {
+            Ok(count @ 1..) => {
+                let open = line_length_after(self.writes.open_line, &rest[..count]);
+                self.writes.open_line = if self.is_canonical() { open } else { 0 };
                 self.writes.pending[0].written += count;
                 self.writes.requests().for_each(|r| r.gives_up_at = now + r.patience);
-                count > 0
+                true
             }
-            Err(error) if is_transient(&error) => false,
-            Err(_) => {
+            Err(error) if is_transient(&error) => {
+                self.writes.waits_for_room = true;
+                false
+            }
+            _ => {
                 self.finish_write(0, WriteOutcome::Ended);
                 true
             }
@@ -209,7 +235,7 @@ impl Keeper {
         };
         self.writes.queued_bytes -= bytes.len();
         let Some(request) = request else { return };
-        if matches!(outcome, WriteOutcome::Stalled | WriteOutcome::LineTooLong) {
+        if outcome == WriteOutcome::Stalled {
             self.close_cut_paste(&bytes[..written]);
         }
         let mark = request.begun.map_or_else(|| self.mark(), |(mark, _)| mark);

@@ -13,6 +13,9 @@ use crate::socket::Peer;
 /// The kernel's `N_TTY_BUF_SIZE`, less the newline.
 pub const MAX_CANONICAL_LINE: usize = 4095;
 
+/// A subreaper becomes the parent of its descendants' orphans.
+pub const ADOPTS_ORPHANS: bool = true;
+
 /// These files claim a size of 0, so `fs::read` would take them in many small reads. Every command
 /// reads two for each of its ancestors.
 fn read_proc(pid: u32, name: &str) -> io::Result<Vec<u8>> {
@@ -29,9 +32,16 @@ pub fn process(pid: u32) -> Option<Process> {
     let mut fields = fields.split(' ');
     let state = fields.next()?;
     let parent = fields.next()?.parse().ok()?;
+    let group = fields.next()?.parse().ok()?;
     // A leader that has exited shows as a zombie while its other threads run on.
-    let threads = fields.nth(15)?;
-    Some(Process { pid, parent, name: name.to_owned(), zombie: state == "Z" && threads == "1" })
+    let threads = fields.nth(14)?;
+    Some(Process {
+        pid,
+        parent,
+        group,
+        name: name.to_owned(),
+        zombie: state == "Z" && threads == "1",
+    })
 }
 
 fn numbered_entries<T: std::str::FromStr>(directory: &str) -> Vec<T> {

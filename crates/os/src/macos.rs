@@ -12,6 +12,8 @@ use crate::socket::Peer;
 /// The kernel's `MAX_CANON`, less the newline.
 pub const MAX_CANONICAL_LINE: usize = 1023;
 
+pub const ADOPTS_ORPHANS: bool = false;
+
 /// `T` must be the C structure that `flavor` fills.
 fn pid_info<T>(pid: u32, flavor: libc::c_int) -> Option<T> {
     let size = mem::size_of::<T>() as libc::c_int;
@@ -31,7 +33,13 @@ fn until_nul(chars: &[libc::c_char]) -> Vec<u8> {
 pub fn process(pid: u32) -> Option<Process> {
     let info: libc::proc_bsdinfo = pid_info(pid, libc::PROC_PIDTBSDINFO)?;
     let name = String::from_utf8_lossy(&until_nul(&info.pbi_comm)).into_owned();
-    Some(Process { pid, parent: info.pbi_ppid, name, zombie: info.pbi_status == libc::SZOMB })
+    Some(Process {
+        pid,
+        parent: info.pbi_ppid,
+        group: info.pbi_pgid,
+        name,
+        zombie: info.pbi_status == libc::SZOMB,
+    })
 }
 
 pub fn pids() -> Vec<u32> {

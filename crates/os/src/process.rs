@@ -6,18 +6,19 @@ use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-use rustix::process::{Pid, Signal, WaitOptions};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
 
 use crate::platform;
 pub use crate::platform::{
-    arguments, become_subreaper, cwd, installed_executable, process, release_free_memory,
-    running_executable, use_one_heap,
+    ADOPTS_ORPHANS, arguments, become_subreaper, cwd, installed_executable, process,
+    release_free_memory, running_executable, use_one_heap,
 };
 
 #[derive(Debug, Clone)]
 pub struct Process {
     pub pid: u32,
     pub parent: u32,
+    pub group: u32,
     pub name: String,
     pub zombie: bool,
 }
@@ -62,6 +63,7 @@ pub fn lineage(pid: u32) -> impl Iterator<Item = Process> {
 }
 
 /// The live processes below `root`, less any pool's own processes and all below those.
+/// It reads every process of the machine.
 pub fn descendants(root: u32) -> Vec<Process> {
     let mut children = HashMap::<u32, Vec<Process>>::new();
     for process in all().filter(|process| !process.is_pool_service()) {
@@ -87,9 +89,27 @@ pub fn program_and_script(process: &Process) -> (String, Option<String>) {
     (program.unwrap_or_else(|| process.name.clone()), script.filter(is_file))
 }
 
+fn to_pid(number: u32) -> io::Result<Pid> {
+    Ok(i32::try_from(number).ok().and_then(Pid::from_raw).ok_or(io::ErrorKind::InvalidInput)?)
+}
+
 pub fn signal(pid: u32, signal: Signal) -> io::Result<()> {
-    let pid = i32::try_from(pid).ok().and_then(Pid::from_raw).ok_or(io::ErrorKind::InvalidInput)?;
-    Ok(rustix::process::kill_process(pid, signal)?)
+    Ok(rustix::process::kill_process(to_pid(pid)?, signal)?)
+}
+
+pub fn signal_group(group: u32, signal: Signal) -> io::Result<()> {
+    Ok(rustix::process::kill_process_group(to_pid(group)?, signal)?)
+}
+
+pub fn group_exists(group: u32) -> bool {
+    to_pid(group).is_ok_and(|group| {
+        rustix::process::test_kill_process_group(group) != Err(rustix::io::Errno::SRCH)
+    })
+}
+
+pub fn has_children() -> bool {
+    let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    !matches!(rustix::process::waitid(WaitId::All, options), Err(rustix::io::Errno::CHILD))
 }
 
 /// Collects one child that has ended, if there is any.

@@ -77,7 +77,12 @@ impl Pty {
         Ok(rustix::io::ioctl_fionbio(&self.master, true)?)
     }
 
+    /// The foreground gets SIGWINCH even if the size is as before: it may have been another since.
     pub fn resize(&self, size: Size) -> io::Result<()> {
+        let old = termios::tcgetwinsize(&self.master)?;
+        if (old.ws_col, old.ws_row) == (size.cols, size.rows) {
+            return self.signal_foreground(Signal::WINCH.as_raw());
+        }
         let winsize = Winsize {
             ws_row: size.rows,
             ws_col: size.cols,

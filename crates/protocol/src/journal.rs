@@ -86,7 +86,7 @@ impl Fact {
     }
 }
 
-/// The leader of the process group that reads the keyboard. Its arguments may hold secrets, so
+/// The first live process of the group that reads the keyboard. Its arguments may hold secrets, so
 /// only one that names a file is kept: that tells a script from its interpreter.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

@@ -126,6 +126,18 @@ impl StyledText {
         }
     }
 
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        let mut slice = Self::default();
+        slice.push_slice(self, range);
+        slice
+    }
+
+    /// In text and in style.
+    pub fn starts_with(&self, prefix: &Self) -> bool {
+        let range = 0..prefix.text.len();
+        self.text.starts_with(&prefix.text) && self.spans(range.clone()).eq(prefix.spans(range))
+    }
+
     pub fn push(&mut self, other: &Self) {
         self.push_slice(other, 0..other.text.len());
     }

@@ -112,6 +112,7 @@ fn editing_near_an_edge_touches_only_what_it_should() {
     assert_eq!(rows(&screen(8, 2, "abcdefgh\x1b[1;7H\x1b[5P"))[0], "abcdef");
     assert_eq!(rows(&screen(8, 2, "top\nbottom\x1b[2;2H\x1b[1J")), ["", "  ttom"]);
     assert_eq!(rows(&screen(8, 2, "日本語\x1b[1;2Hx"))[0], " x本語");
+    assert_eq!(rows(&screen(8, 2, "中文ab\x1b[2G\x1b[Xx\x1b[6Gz"))[0], " x文az");
     assert_eq!(rows(&screen(8, 2, "\x1b(0lq\x1b[2b\x1b(Bq"))[0], "┌───q");
 }
 

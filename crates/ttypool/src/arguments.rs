@@ -1,10 +1,12 @@
 //! Reading the command line: what clap cannot be told, and values that several commands take.
 
 use std::ffi::OsString;
+use std::ops::RangeInclusive;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
+use clap::error::{ContextKind, ErrorKind};
 use ttypool_protocol::ops::{self, Origin};
 use ttypool_protocol::terminal::{Filter, State};
 use ttypool_protocol::{Bytes, Error};
@@ -35,8 +37,20 @@ pub fn bind_literals(words: &mut Vec<OsString>) {
     }
 }
 
+/// The commonest slip: a command to run, with no `--` before it.
+pub fn missing_separator(refusal: &clap::Error) -> Option<Error> {
+    let word = refusal.get(ContextKind::InvalidArg)?.to_string();
+    let takes_command = refusal.get(ContextKind::Usage)?.to_string().contains("-- <CMD>");
+    let is_slip =
+        refusal.kind() == ErrorKind::UnknownArgument && takes_command && !word.starts_with('-');
+    is_slip.then(|| {
+        Error::usage(format!("unexpected argument {word:?}"))
+            .hint(format!("put -- before the command, as in: -- {word} …"))
+    })
+}
+
 pub fn usage_error(refusal: &clap::Error) -> Error {
-    if refusal.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+    if refusal.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
         return Error::usage("a subcommand is needed").hint("add --help to see them");
     }
     let text = refusal.to_string();
@@ -62,6 +76,10 @@ fn tag_filter(text: &str) -> Result<(String, Option<String>), &'static str> {
         ("", _) => Err("write it as KEY or KEY=VALUE"),
         (key, value) => Ok((key.to_owned(), value.map(str::to_owned))),
     }
+}
+
+pub fn within(range: RangeInclusive<u16>) -> impl TypedValueParser<Value = u16> {
+    clap::value_parser!(u16).range(i64::from(*range.start())..=i64::from(*range.end()))
 }
 
 pub fn state() -> impl TypedValueParser<Value = State> {

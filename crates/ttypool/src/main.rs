@@ -41,6 +41,9 @@ fn main() -> ExitCode {
 
 /// Prints help, the version, or what is wrong with the command line.
 fn explain(refusal: &clap::Error, out: &Output) -> Outcome {
+    if let Some(error) = arguments::missing_separator(refusal) {
+        return Err(error.into());
+    }
     if out.is_json() && refusal.use_stderr() {
         return Err(arguments::usage_error(refusal).into());
     }

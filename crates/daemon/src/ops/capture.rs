@@ -1,16 +1,19 @@
 //! `capture`.
 
 use std::io;
+use std::time::Duration;
 
 use tokio::sync::mpsc;
-use ttypool_history::{History, Lines};
+use ttypool_history::{Chunk, History, Lines};
 use ttypool_protocol::Result;
 use ttypool_protocol::ops::{Capture, Captured, Source};
-use ttypool_protocol::text::Position;
+use ttypool_protocol::text::{Fingerprint, Mark, Position};
 
 use super::{Call, Perform};
 use crate::cursor::Cursor;
 use crate::{blocking, output};
+
+const FLOW_PAUSE: Duration = Duration::from_millis(10);
 
 impl Perform for Capture {
     const ONLY_READS: bool = true;
@@ -19,26 +22,43 @@ impl Perform for Capture {
         let terminal = call.find(&self.target)?;
         let since =
             self.since.as_ref().map(|text| Cursor::decode(text, &terminal.uid)).transpose()?;
-        let history = output::history(&call.pool, &terminal, self.live).await?;
-        let mut captured = Captured {
-            target: terminal.target(),
-            source: if self.live { Source::Live } else { Source::History },
-            cursor: Cursor::new(&terminal.uid, history.mark()).encode(),
-            truncated: false,
-            missing_lines: 0,
-        };
+        let mut history = output::history(&call.pool, &terminal, self.live).await?;
+        let mut is_flowing = false;
+        if !self.live && may_be_mid_line(&history) {
+            tokio::time::sleep(FLOW_PAUSE).await;
+            let earlier = history.mark().position.line;
+            history = output::history(&call.pool, &terminal, false).await?;
+            is_flowing = history.mark().position.line > earlier && may_be_mid_line(&history);
+        }
         let mut sink = Sink { parts: call.items, ansi: self.ansi, owes_newline: false };
         blocking(move || {
-            if self.live {
+            let sent = if self.live {
                 sink.send(&screen_rows(&history), u64::MAX);
+                Sent { start: None, end: history.mark(), is_limited: false, missing_lines: 0 }
             } else {
-                send_lines(&history, since, self.lines, &mut sink, &mut captured)
-                    .map_err(output::unreadable)?;
-            }
-            Ok(captured)
+                send_lines(&history, since, self.lines, is_flowing, &mut sink)
+                    .map_err(output::unreadable)?
+            };
+            Ok(Captured {
+                target: terminal.target(),
+                source: if self.live { Source::Live } else { Source::History },
+                cursor: Cursor::new(&terminal.uid, sent.end).encode(),
+                first_line: sent.start.map(|start| start.line),
+                continues: sent.start.is_some_and(|start| start.offset > 0),
+                truncated: sent.is_limited || sent.missing_lines > 0,
+                missing_lines: sent.missing_lines,
+            })
         })
         .await
     }
+}
+
+/// The kernel hands output over in pieces that end anywhere, so a line that is unfinished this
+/// soon after output may be no prompt, but half of a line in a stream.
+fn may_be_mid_line(history: &History) -> bool {
+    let printed_at = history.snapshot().and_then(|snapshot| snapshot.last_output_at);
+    let age = |at| ttypool_protocol::now().duration_since(at).unsigned_abs();
+    history.mark().seen.len > 0 && printed_at.is_some_and(|at| age(at) < FLOW_PAUSE)
 }
 
 fn screen_rows(history: &History) -> Lines {
@@ -50,30 +70,46 @@ fn screen_rows(history: &History) -> Lines {
     lines
 }
 
+struct Sent {
+    start: Option<Position>,
+    end: Mark,
+    is_limited: bool,
+    missing_lines: u64,
+}
+
+/// While output `is_flowing`, the cursor's line is left for the next capture.
 fn send_lines(
     history: &History,
     since: Option<Cursor>,
     limit: Option<u64>,
+    is_flowing: bool,
     sink: &mut Sink,
-    captured: &mut Captured,
-) -> io::Result<()> {
+) -> io::Result<Sent> {
     let limit = limit.unwrap_or(u64::MAX);
     let mut alternate = history.alternate_lines();
     let alternate_count = alternate.end().line - 1;
     alternate.drop_before(Position::line(alternate_count.saturating_sub(limit) + 1));
 
-    let last = history.last_text_line()?;
+    let (mut end, mut last) = (history.mark(), history.last_text_line()?);
+    if is_flowing && last == end.position.line {
+        last -= 1;
+    }
     let unseen = since.map_or(Ok(Position::START), |cursor| cursor.unseen_start(history))?;
+    // Lines after `last`, blank ones too, have not been given, so the cursor stays before them.
+    if end.position.line > last {
+        end = Mark { position: Position::line(last + 1).max(unseen), seen: Fingerprint::default() };
+    }
     let within_limit =
         Position::line(last.saturating_sub(limit.saturating_sub(alternate_count)) + 1);
-    history.read(unseen.max(within_limit), sink.ansi, |chunk| {
-        captured.missing_lines += chunk.missing;
-        sink.send(&chunk.lines, last)
+    let is_limited = within_limit > unseen || alternate_count > limit;
+    let mut sent = Sent { start: None, end, is_limited, missing_lines: 0 };
+    history.read(unseen.max(within_limit), sink.ansi, |Chunk { missing, lines }| {
+        sent.missing_lines += missing;
+        sent.start = sent.start.or((lines.start.line <= last).then_some(lines.start));
+        sink.send(&lines, last)
     })?;
     sink.send(&alternate, u64::MAX);
-    captured.truncated =
-        within_limit > unseen || alternate_count > limit || captured.missing_lines > 0;
-    Ok(())
+    Ok(sent)
 }
 
 /// Sends text whose lines have no trailing blanks, and whose end has no newline.

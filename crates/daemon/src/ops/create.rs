@@ -148,7 +148,15 @@ impl Perform for Restart {
         let launching = Some(Launching { request_id: call.request_id.clone(), command, env_names });
         edit.put(Record { launching, has_keeper: true, ..terminal.record() });
         edit.commit().await?;
-        launch(pool, &terminal, origin, config).await?;
+        launch(pool, &terminal, origin, config).await.map_err(|error| {
+            match record.is_running() {
+                true => Error {
+                    message: format!("{error}; the earlier program has been killed"),
+                    ..error
+                },
+                false => error,
+            }
+        })?;
         Ok(restarted(cursor))
     }
 }

@@ -4,6 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use ttypool_config::Config;
@@ -13,13 +14,17 @@ use ttypool_protocol::keeper::{Reply, Request, Survivor};
 use ttypool_protocol::ops::{
     self, Affected, DiskUse, Kill, Killed, Prune, Pruned, Remove, Selection,
 };
+use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Code, Error, Result};
 
 use super::{Call, Perform};
 use crate::keeper::{self, Link, PATIENCE};
 use crate::record::Record;
-use crate::registry::Terminal;
+use crate::registry::{Terminal, label_of};
 use crate::{Pool, blocking};
+
+/// A keeper may have to read every process of the machine to find its own.
+const KILLS_AT_ONCE: usize = 32;
 
 impl Perform for Kill {
     async fn perform(self, call: Call<Self>) -> Result<Killed> {
@@ -39,13 +44,19 @@ pub async fn kill_all(
         None => pool.config().await.unwrap_or_else(|_| Config::default()).kill_grace,
     };
     let targets: Vec<_> = terminals.iter().map(|terminal| terminal.target()).collect();
+    let ended = terminals.iter().filter(|terminal| !terminal.read(Record::is_running));
+    let already_ended = ended.map(|terminal| terminal.target()).collect();
+    let turns = Arc::new(Semaphore::new(KILLS_AT_ONCE));
     let mut kills = JoinSet::new();
     for terminal in terminals {
-        let pool = Arc::clone(pool);
-        kills.spawn(async move { kill(&pool, &terminal, grace).await });
+        let (pool, turns) = (Arc::clone(pool), Arc::clone(&turns));
+        kills.spawn(async move {
+            let _turn = turns.acquire().await;
+            kill(&pool, &terminal, grace).await
+        });
     }
     let survivors = kills.join_all().await.into_iter().collect::<Result<Vec<_>>>()?.concat();
-    Ok(Killed { affected: targets.into(), survivors })
+    Ok(Killed { affected: targets.into(), already_ended, survivors })
 }
 
 /// Returns once the record says that the program has ended, unless something survived.
@@ -93,13 +104,22 @@ fn require_finished(terminal: &Terminal) -> Result<()> {
 }
 
 impl Perform for Remove {
-    async fn perform(self, call: Call<Self>) -> Result<Affected> {
+    async fn perform(mut self, call: Call<Self>) -> Result<Affected> {
+        // The daemon that had the first try may have removed some before it died.
+        let is_gone = |target: &mut String| call.is_retry && call.find(target).is_err();
+        let gone = self.selection.targets.extract_if(.., is_gone);
+        let mut removed: Vec<_> =
+            gone.map(|target| format!("{LOCAL}:{}", label_of(&target))).collect();
+        if self.selection.targets.is_empty() && !removed.is_empty() {
+            return Ok(removed.into());
+        }
         let terminals = call.pool.registry.select(&self.selection, &call.caller)?;
         terminals.iter().try_for_each(|terminal| require_finished(terminal))?;
         for terminal in &terminals {
             remove(&call.pool, terminal).await?;
+            removed.push(terminal.target());
         }
-        Ok(terminals.iter().map(|terminal| terminal.target()).collect::<Vec<_>>().into())
+        Ok(removed.into())
     }
 }
 

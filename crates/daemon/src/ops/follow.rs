@@ -2,7 +2,6 @@
 //! nobody.
 
 use std::io;
-use std::ops::Range;
 
 use tokio::sync::mpsc;
 use ttypool_history::{Chunk, History, Lines};
@@ -21,11 +20,11 @@ impl Perform for Follow {
     async fn perform(self, call: Call<Self>) -> Result<Item> {
         let terminal = call.find(&self.target)?;
         let mut follower = Follower::new(call.pool, terminal);
-        let (mut from, ansi) = (self.from, self.ansi);
+        let (mut from, with_styles) = (self.from, self.with_styles);
         loop {
             if let Some(Reading { history, ended }) = follower.read().await? {
                 let (items, has_ended) = (call.items.clone(), ended.is_some());
-                let batch = Batch { history, ansi, has_ended, items };
+                let batch = Batch { history, with_styles, has_ended, items };
                 from = blocking(move || batch.send(from).map_err(output::unreadable)).await?;
                 if let Some(record) = ended {
                     return Ok(record.item());
@@ -38,7 +37,7 @@ impl Perform for Follow {
 
 struct Batch {
     history: History,
-    ansi: bool,
+    with_styles: bool,
     has_ended: bool,
     items: mpsc::Sender<Followed>,
 }
@@ -51,23 +50,23 @@ impl Batch {
         let mut screen = Lines::starting_at(settled_end);
         // Each item is held until the next is known, so that the last can carry the screen.
         let mut item =
-            Followed { missing_lines: 0, settled: String::new(), resume: from, screen: None };
-        history.read(from, self.ansi, |Chunk { missing, mut lines }| {
+            Followed { missing_lines: 0, settled: Default::default(), resume: from, screen: None };
+        history.read(from, self.with_styles, |Chunk { missing, mut lines }| {
             if lines.end() > settled_end {
                 screen.append(&lines.split_off(lines.index_of(settled_end)));
             }
-            let settled = self.render(&lines, 0..lines.text().len());
-            let next =
-                Followed { missing_lines: missing, settled, resume: lines.end(), screen: None };
+            let (resume, settled) = (lines.end(), lines.content);
+            let next = Followed { missing_lines: missing, settled, resume, screen: None };
             let earlier = std::mem::replace(&mut item, next);
             earlier.resume == from || self.items.blocking_send(earlier).is_ok()
         })?;
         if self.has_ended {
-            let alternate = history.alternate_lines();
-            item.settled += &self.render(&alternate, 0..alternate.text().len());
+            let mut alternate = history.alternate_lines().content;
+            alternate.runs.retain(|_| self.with_styles);
+            item.settled.push(&alternate);
         }
         item.screen = Some(LiveText {
-            lines: screen.numbered().map(|(_, bytes)| self.render(&screen, bytes)).collect(),
+            lines: screen.numbered().map(|(_, bytes)| screen.content.slice(bytes)).collect(),
             cursor_line: history.mark().position.line.saturating_sub(settled_end.line) as usize,
             cursor_at_line_end: history.snapshot().is_some_and(|s| s.cursor_at_line_end),
             alternate_screen: !self.has_ended && history.on_alternate_screen(),
@@ -75,14 +74,5 @@ impl Batch {
         let resume = item.resume;
         let _ = self.items.blocking_send(item);
         Ok(resume)
-    }
-
-    fn render(&self, lines: &Lines, bytes: Range<usize>) -> String {
-        if !self.ansi {
-            return lines.text()[bytes].to_owned();
-        }
-        let mut text = String::new();
-        lines.content.write_ansi(bytes, &mut text);
-        text
     }
 }

@@ -32,6 +32,7 @@ pub struct Call<Op: Operation> {
     pub pool: Arc<Pool>,
     pub caller: Caller,
     pub request_id: String,
+    pub is_retry: bool,
     pub items: mpsc::Sender<Op::Item>,
 }
 

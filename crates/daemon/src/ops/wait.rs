@@ -74,7 +74,7 @@ impl Perform for Wait {
 fn conclude(items: Vec<WaitResult>, any: bool) -> Result<Waited> {
     let first = |wanted: fn(&WaitResult) -> bool| items.iter().find(|item| wanted(item));
     let decisive = match any {
-        true => first(|item| item.done),
+        true => first(|item| item.done).or_else(|| first(|item| item.state == State::Running)),
         false => first(|item| !item.done)
             .or_else(|| first(|item| item.state != State::Running && item.exit_code != Some(0))),
     };
@@ -88,13 +88,15 @@ fn result(record: &Record, line: Option<String>, done: bool) -> WaitResult {
     WaitResult { target, state: *state, exit_code: *exit_code, signal: *signal, line, done }
 }
 
-/// A wait for either way of ending is over at the other too, since nothing follows.
+/// A terminal that is lost will never exit, so that ends a wait for its exit too.
 async fn for_state(
     terminal: &Terminal,
     state: State,
     deadline: Instant,
 ) -> Result<Option<WaitResult>> {
-    let reached = terminal.until(|record| record.is_running() == (state == State::Running));
+    let reached = terminal.until(|record| {
+        record.state == state || (record.state, state) == (State::Lost, State::Exited)
+    });
     tokio::select! {
         biased;
         record = reached => terminal.require_present().map(|()| Some(result(&record, None, true))),

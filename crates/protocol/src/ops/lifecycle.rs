@@ -86,6 +86,8 @@ operation!(Kill, "terminal.kill", Killed);
 pub struct Killed {
     #[serde(flatten)]
     pub affected: Affected,
+    /// Those of `targets` that were not running, and in which nothing was signalled.
+    pub already_ended: Vec<String>,
     /// Processes that outlived SIGKILL, or that this user may not signal.
     pub survivors: Vec<Survivor>,
 }

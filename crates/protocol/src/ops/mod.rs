@@ -64,6 +64,8 @@ pub struct Envelope<Args> {
     pub op: String,
     /// The same in each try of one request, so that a retry does nothing twice.
     pub request_id: String,
+    #[serde(default)]
+    pub is_retry: bool,
     pub caller: Caller,
     pub args: Args,
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Operation, Selection, operation};
 use crate::terminal::Item;
-use crate::text::Position;
+use crate::text::{Position, StyledText};
 
 pub const MAX_CONTEXT_LINES: usize = 1000;
 
@@ -26,6 +26,10 @@ pub struct Captured {
     pub target: String,
     pub source: Source,
     pub cursor: String,
+    /// The number of the text's first line, unless it has none.
+    pub first_line: Option<u64>,
+    /// The text starts with the rest of a line that was unfinished at the cursor.
+    pub continues: bool,
     /// Lines were left out, by the limit on lines or as `missing_lines`.
     pub truncated: bool,
     /// Lines in the range asked for that the quota, a full disk or damage took.
@@ -74,7 +78,7 @@ pub struct Searched {
 pub struct Follow {
     pub target: String,
     pub from: Position,
-    pub ansi: bool,
+    pub with_styles: bool,
 }
 
 impl Operation for Follow {
@@ -94,7 +98,7 @@ pub struct Followed {
     /// Lines that are gone, just before `settled`.
     pub missing_lines: u64,
     /// Final text, which follows that of the previous item.
-    pub settled: String,
+    pub settled: StyledText,
     pub resume: Position,
     /// Absent while more final text is on its way.
     pub screen: Option<LiveText>,
@@ -103,7 +107,8 @@ pub struct Followed {
 /// The main screen's lines, which the program may still rewrite.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LiveText {
-    pub lines: Vec<String>,
+    /// Without their newlines.
+    pub lines: Vec<StyledText>,
     /// The index of the cursor's line. The program is done with those above it, for now.
     pub cursor_line: usize,
     pub cursor_at_line_end: bool,

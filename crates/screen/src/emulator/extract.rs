@@ -90,14 +90,14 @@ impl KeptRow {
         self.ends_line = !is_wrapped(row);
         let length = if self.ends_line { text_length(&row[..]) } else { row.len() };
         self.content.clear();
-        append_cells(&row[..][..length], true, &mut self.content, |_, _| {});
+        append_cells(&row[..], length, true, &mut self.content, |_, _| {});
     }
 }
 
 pub(super) fn drawn_row(row: &grid::Row<Cell>) -> Row {
     let mut content = StyledText::default();
     let mut links = Vec::<Link>::new();
-    append_cells(&row[..][..drawn_length(&row[..])], false, &mut content, |cell, bytes| {
+    append_cells(&row[..], drawn_length(&row[..]), false, &mut content, |cell, bytes| {
         let Some(hyperlink) = cell.hyperlink() else { return };
         match links.last_mut() {
             Some(last) if last.bytes.end == bytes.start && last.uri == hyperlink.uri() => {
@@ -132,17 +132,19 @@ pub(super) fn drawn_length(cells: &[Cell]) -> usize {
 
 /// `on_extra` sees each cell that has more than a character and colours, with its bytes.
 fn append_cells(
-    cells: &[Cell],
+    row: &[Cell],
+    length: usize,
     keep_tabs: bool,
     out: &mut StyledText,
     mut on_extra: impl FnMut(&Cell, std::ops::Range<usize>),
 ) {
+    let cells = &row[..length];
     let Some(mut styled_like) = cells.first() else { return };
     let mut run_start = out.text.len();
     let mut skip_to = 0;
     out.text.reserve(cells.len());
     for (col, cell) in cells.iter().enumerate() {
-        if col < skip_to || (cell.flags.intersects(SPACERS) && is_spacer(cells, col)) {
+        if col < skip_to || (cell.flags.intersects(SPACERS) && is_spacer(row, col)) {
             continue;
         }
         let start = out.text.len();
@@ -157,6 +159,9 @@ fn append_cells(
             let is_tab = keep_tabs && cells.get(col..stop).is_some_and(|c| c.iter().all(is_blank));
             out.text.push(if is_tab { '\t' } else { ' ' });
             skip_to = if is_tab { stop } else { 0 };
+        } else if lacks_right_half(row, col) {
+            out.text.push(' ');
+            continue;
         } else {
             out.text.push(cell.c);
         }
@@ -166,6 +171,12 @@ fn append_cells(
         }
     }
     out.paint(run_start..out.text.len(), style(styled_like));
+}
+
+/// Erasing either half of a wide character takes all of it, which `term` does not see to.
+pub(super) fn lacks_right_half(row: &[Cell], col: usize) -> bool {
+    row[col].flags.contains(Flags::WIDE_CHAR)
+        && !row.get(col + 1).is_some_and(|next| next.flags.contains(Flags::WIDE_CHAR_SPACER))
 }
 
 /// A spacer whose wide character was erased, or which was moved, is a plain blank.

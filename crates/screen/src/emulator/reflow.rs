@@ -7,7 +7,7 @@ use alacritty_terminal::index::{Column, Point};
 use alacritty_terminal::term::cell::{Cell, Flags};
 use ttypool_protocol::screen::Size;
 
-use super::extract::{drawn_length, is_wrapped};
+use super::extract::{drawn_length, is_wrapped, lacks_right_half};
 use super::{GridSize, KeptRow, Screen, Scrollback, line};
 
 /// Rows being filled at the new width.
@@ -115,7 +115,9 @@ impl<S: Scrollback> Screen<S> {
             let length = if is_wrapped(row) { row.len() } else { drawn_length(&row[..]) };
             let length = length.max(cursor.unwrap_or(0));
             for (col, cell) in row[..].iter().take(length).enumerate() {
-                layout.push(cell.clone(), at, cursor == Some(col));
+                let cell =
+                    if lacks_right_half(&row[..], col) { cell.bg.into() } else { cell.clone() };
+                layout.push(cell, at, cursor == Some(col));
             }
             if cursor == Some(length) {
                 layout.place_cursor();

@@ -45,7 +45,7 @@ fn relay(
     has_keyboard: bool,
 ) -> Result<Stopped, Failure> {
     let request =
-        Follow { target: target.to_owned(), from: Position::START, ansi: out.has_color() };
+        Follow { target: target.to_owned(), from: Position::START, with_styles: out.has_color() };
     let mut exchange = Exchange::begin(client, request)?;
     let (mut keyboard, mut was_interrupted) = (Keyboard::default(), false);
     loop {

@@ -190,6 +190,7 @@ impl Session<'_> {
             match &mut input {
                 &mut Input::Color { is_background: false, color } => self.foreground = Some(color),
                 &mut Input::Color { color, .. } => self.share_colors(color),
+                Input::Mode { mode: 1007, is_set: true } => self.window.control_wheel()?,
                 Input::Mouse(mouse) => self.window.to_screen(mouse),
                 _ => {}
             }

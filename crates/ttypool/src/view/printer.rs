@@ -7,8 +7,9 @@ use std::collections::VecDeque;
 use std::fmt::Write;
 use std::time::{Duration, Instant};
 
-use ttypool_protocol::ops::Followed;
+use ttypool_protocol::ops::{Followed, LiveText};
 use ttypool_protocol::screen::Size;
+use ttypool_protocol::text::StyledText;
 use ttypool_screen::cluster;
 
 /// A pipe gets an unfinished line once it has stood this long: a prompt does, a spinner does not.
@@ -19,12 +20,12 @@ pub struct Printer {
     newline: &'static str,
     /// What has been printed of the lines that are not yet final. Each ends with its newline,
     /// except perhaps the last.
-    shown: VecDeque<String>,
+    shown: VecDeque<StyledText>,
     /// Final text of the first such line has been printed already.
     first_is_continued: bool,
     at_line_start: bool,
     /// An unfinished line that a pipe has not been given, its index, and when it will be.
-    waiting: Option<(usize, String, Instant)>,
+    waiting: Option<(usize, StyledText, Instant)>,
 }
 
 impl Printer {
@@ -41,40 +42,49 @@ impl Printer {
 
     /// Returns what to print.
     pub fn update(&mut self, item: Followed, window: Option<Size>) -> String {
-        let settled_bytes = item.settled.len();
-        let mut text = item.settled;
-        let mut unfinished = None;
-        if let Some(screen) = &item.screen {
-            let complete = if self.can_redraw {
-                screen.lines.len() - usize::from(screen.cursor_line < screen.lines.len())
-            } else {
-                screen.cursor_line
-            };
-            for line in screen.lines.iter().take(complete) {
-                text.extend([line, "\n"]);
-            }
-            match screen.lines.get(complete) {
-                Some(line) if self.can_redraw => text += line,
-                Some(line) if screen.cursor_at_line_end && !line.is_empty() => {
-                    unfinished = Some(line)
-                }
-                _ => {}
-            }
-        }
+        let settled_bytes = item.settled.text.len();
+        let mut all = item.settled;
+        let unfinished = item.screen.as_ref().and_then(|screen| self.add_screen(screen, &mut all));
+        let mut end = 0;
+        let slice = |line: &str| {
+            end += line.len();
+            all.slice(end - line.len()..end)
+        };
+        let lines: Vec<StyledText> = all.text.split_inclusive('\n').map(slice).collect();
 
         let mut page = String::new();
-        let lines: Vec<&str> = text.split_inclusive('\n').collect();
         if self.can_redraw {
             self.erase_changed(&lines, item.screen.is_some(), window, &mut page);
         }
-        lines.iter().enumerate().for_each(|(index, line)| self.put(index, line, &mut page));
-        self.forget(&text[..settled_bytes]);
+        lines.into_iter().enumerate().for_each(|(index, line)| self.put(index, line, &mut page));
+        let (settled, on_screen) = all.text.split_at(settled_bytes);
+        self.forget(settled);
+        if let Some(screen) = &item.screen {
+            self.shown.truncate(screen.lines.len().max(1));
+        }
 
-        let index = text[settled_bytes..].matches('\n').count();
         let earlier = self.waiting.take().filter(|(_, line, _)| Some(line) == unfinished);
         let due = earlier.map_or_else(|| Instant::now() + PROMPT_DELAY, |(_, _, due)| due);
-        self.waiting = unfinished.map(|line| (index, line.clone(), due));
+        self.waiting = unfinished.map(|line| (on_screen.matches('\n').count(), line.clone(), due));
         page
+    }
+
+    /// Adds what can be printed at once, and returns the cursor's line if it may be a prompt that
+    /// must wait.
+    fn add_screen<'a>(&self, screen: &'a LiveText, all: &mut StyledText) -> Option<&'a StyledText> {
+        let LiveText { lines, cursor_line, .. } = screen;
+        let last = lines.len().saturating_sub(1);
+        let complete = if self.can_redraw { last.max(*cursor_line) } else { *cursor_line };
+        for line in lines.iter().take(complete) {
+            all.push(line);
+            all.text.push('\n');
+        }
+        let unfinished = lines.get(complete)?;
+        if self.can_redraw {
+            all.push(unfinished);
+        }
+        (!self.can_redraw && screen.cursor_at_line_end && !unfinished.text.is_empty())
+            .then_some(unfinished)
     }
 
     pub fn deadline(&self) -> Option<Instant> {
@@ -84,7 +94,7 @@ impl Printer {
     pub fn show_waiting_line(&mut self) -> String {
         let mut page = String::new();
         if let Some((index, line, _)) = self.waiting.take_if(|(_, _, due)| *due <= Instant::now()) {
-            self.put(index, &line, &mut page);
+            self.put(index, line, &mut page);
         }
         page
     }
@@ -94,24 +104,30 @@ impl Printer {
     }
 
     /// Sees to it that the line at `index` has been printed as `line`.
-    fn put(&mut self, index: usize, line: &str, page: &mut String) {
-        let is_last = index + 1 >= self.shown.len();
-        let fresh = match self.shown.get(index) {
-            Some(shown) if shown.starts_with(line) => return,
-            Some(shown) if is_last && !self.at_line_start => line.strip_prefix(shown.as_str()),
-            None if index == 0 => Some(line),
-            _ => None,
+    fn put(&mut self, index: usize, line: StyledText, page: &mut String) {
+        // Lines that scroll under a fixed heading pass it, and are not new for that.
+        let mut later = self.shown.iter().skip(index);
+        let moved = later.position(|shown| *shown == line).filter(|_| line.text.ends_with('\n'));
+        if let Some(shown) = moved.and_then(|offset| self.shown.remove(index + offset)) {
+            return self.shown.insert(index, shown);
+        }
+        let is_open = index + 1 >= self.shown.len() && !self.at_line_start;
+        let printed = match self.shown.get(index) {
+            Some(shown) if shown.starts_with(&line) => return,
+            Some(shown) => (is_open && line.starts_with(shown)).then_some(shown.text.len()),
+            None => (index == 0).then_some(0),
         };
-        if fresh.is_none() && !self.at_line_start {
+        if printed.is_none() && !self.at_line_start {
             page.push_str(self.newline);
         }
-        let fresh = fresh.unwrap_or(line);
-        self.at_line_start = fresh.ends_with('\n');
-        page.push_str(fresh.trim_end_matches('\n'));
+        let without_newline = line.text.trim_end_matches('\n').len();
+        line.write_ansi(printed.unwrap_or(0)..without_newline, page);
+        self.at_line_start = without_newline < line.text.len();
         page.push_str(if self.at_line_start { self.newline } else { "" });
-        match self.shown.get_mut(index) {
-            Some(shown) => line.clone_into(shown),
-            None => self.shown.push_back(line.to_owned()),
+        let both_whole = |shown: &StyledText| self.at_line_start && shown.text.ends_with('\n');
+        match self.shown.get_mut(index).filter(|shown| !both_whole(shown)) {
+            Some(shown) => *shown = line,
+            None => self.shown.insert(index.min(self.shown.len()), line),
         }
     }
 
@@ -119,18 +135,18 @@ impl Printer {
     /// in the window.
     fn erase_changed(
         &mut self,
-        lines: &[&str],
+        lines: &[StyledText],
         is_all: bool,
         window: Option<Size>,
         page: &mut String,
     ) {
-        let has_changed = |(index, shown): &(usize, &String)| match lines.get(*index) {
-            Some(line) => !line.starts_with(shown.as_str()) && (is_all || !shown.starts_with(line)),
+        let has_changed = |(index, shown): &(usize, &StyledText)| match lines.get(*index) {
+            Some(line) => !line.starts_with(shown) && (is_all || !shown.starts_with(line)),
             None => is_all,
         };
         let Some((first, _)) = self.shown.iter().enumerate().find(has_changed) else { return };
         let Some(Size { cols, rows }) = window else { return };
-        let height = |line: &String| printed_width(line).div_ceil(cols.into()).max(1);
+        let height = |line: &StyledText| printed_width(&line.text).div_ceil(cols.into()).max(1);
         let up =
             self.shown.range(first..).map(height).sum::<usize>() - usize::from(!self.at_line_start);
         if up >= usize::from(rows) || (first == 0 && self.first_is_continued) {
@@ -148,19 +164,15 @@ impl Printer {
         for piece in settled.split_inclusive('\n') {
             let Some(shown) = self.shown.pop_front() else { break };
             self.first_is_continued = !piece.ends_with('\n');
-            if let Some(rest) = shown.strip_prefix(piece).filter(|rest| !rest.is_empty()) {
-                self.shown.push_front(rest.to_owned());
+            if shown.text.len() > piece.len() && shown.text.starts_with(piece) {
+                self.shown.push_front(shown.slice(piece.len()..shown.text.len()));
             }
         }
     }
 }
 
-/// The only escapes in a line are SGR sequences.
 fn printed_width(line: &str) -> usize {
-    let mut parts = line.trim_end_matches('\n').split('\x1b');
-    let first = parts.next();
-    let texts = first.into_iter().chain(parts.filter_map(|part| Some(part.split_once('m')?.1)));
-    let pieces = texts.flat_map(|text| text.split_inclusive('\t'));
+    let pieces = line.trim_end_matches('\n').split_inclusive('\t');
     pieces.fold(0, |col, piece| match piece.strip_suffix('\t') {
         Some(text) => (col + cluster::width(text) + 1).next_multiple_of(8),
         None => col + cluster::width(piece),
@@ -169,7 +181,6 @@ fn printed_width(line: &str) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use ttypool_protocol::ops::LiveText;
     use ttypool_protocol::text::Position;
 
     use super::*;
@@ -177,7 +188,8 @@ mod tests {
     /// The cursor is in the last line of `screen`.
     fn update(printer: &mut Printer, settled: &str, screen: &str) -> String {
         let cursor_line = screen.matches('\n').count();
-        let lines = screen.lines().map(str::to_owned).collect();
+        let plain = |text: &str| StyledText { text: text.to_owned(), runs: Vec::new() };
+        let lines = screen.lines().map(plain).collect();
         let screen = Some(LiveText {
             lines,
             cursor_line,
@@ -185,7 +197,7 @@ mod tests {
             alternate_screen: false,
         });
         let item =
-            Followed { missing_lines: 0, settled: settled.into(), resume: Position::START, screen };
+            Followed { missing_lines: 0, settled: plain(settled), resume: Position::START, screen };
         printer.update(item, Some(Size { cols: 10, rows: 5 }))
     }
 
@@ -204,6 +216,14 @@ mod tests {
         let mut printer = Printer::new(false, false);
         assert_eq!(update(&mut printer, "", "a: wait\nb: wait\n"), "a: wait\nb: wait\n");
         assert_eq!(update(&mut printer, "", "a: done\nb: wait\n"), "a: done\n");
+    }
+
+    #[test]
+    fn lines_that_scroll_under_a_heading_are_printed_once() {
+        let mut printer = Printer::new(false, false);
+        assert_eq!(update(&mut printer, "", "head\n1\n2\n"), "head\n1\n2\n");
+        assert_eq!(update(&mut printer, "1\n", "head\n2\n3\n"), "3\n");
+        assert_eq!(update(&mut printer, "2\n3\n4\n", "head\n5\n6\n"), "4\n5\n6\n");
     }
 
     #[test]

@@ -11,8 +11,9 @@ use ttypool_screen::{cluster, paint};
 use crate::output::{Failure, Output, visible};
 
 /// Keep the title, go to the alternate screen, no autowrap, bracketed paste (so that a pasted
-/// Ctrl-Q is no prefix), and ask for the colours.
-const ENTER: &str = "\x1b[22;0t\x1b[?1049h\x1b[2J\x1b[?7l\x1b[?2004h\x1b]10;?\x1b\\\x1b]11;?\x1b\\";
+/// Ctrl-Q is no prefix), and ask for the colours and for what the wheel does.
+const ENTER: &str = "\x1b[22;0t\x1b[?1049h\x1b[?7l\x1b[?2004h\
+    \x1b]10;?\x1b\\\x1b]11;?\x1b\\\x1b[?1007$p\x1b[2J";
 const LEAVE: &str = "\x1b[0m\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l\x1b[23;0t";
 
 pub struct Window<'a> {
@@ -22,6 +23,8 @@ pub struct Window<'a> {
     state: Option<ScreenState>,
     /// What the outer terminal has been set to.
     mirrored: Modes,
+    /// Whether the wheel sends arrow keys now, if it did when the view began.
+    wheel_sends_arrows: Option<bool>,
     /// The first row shown, when the window is shorter than the screen.
     top: usize,
     /// Shown in the corner, until it is dismissed.
@@ -38,6 +41,7 @@ impl<'a> Window<'a> {
             rows: Vec::new(),
             state: None,
             mirrored: Modes::default(),
+            wheel_sends_arrows: None,
             top: 0,
             notice,
             notice_covers_text: false,
@@ -60,6 +64,20 @@ impl<'a> Window<'a> {
         let Some(ScreenState { size, .. }) = &self.state else { return };
         mouse.row = mouse.row.saturating_add(self.top as u32).min(size.rows.into());
         mouse.col = mouse.col.min(size.cols.into());
+    }
+
+    /// The window has said that its wheel sends arrow keys on the alternate screen, where a view
+    /// always is. A shell would take them for a walk through its history.
+    pub fn control_wheel(&mut self) -> Result<(), Failure> {
+        self.wheel_sends_arrows.get_or_insert(true);
+        self.draw(String::new(), Some(&[]))
+    }
+
+    fn set_wheel(&mut self, sends_arrows: bool, page: &mut String) {
+        if self.wheel_sends_arrows == Some(!sends_arrows) {
+            self.wheel_sends_arrows = Some(sends_arrows);
+            page.push_str(if sends_arrows { "\x1b[?1007h" } else { "\x1b[?1007l" });
+        }
     }
 
     pub fn resize(&mut self, size: Size) -> Result<(), Failure> {
@@ -106,7 +124,8 @@ impl<'a> Window<'a> {
 
     /// Draws the screen's rows in `only`, or all, after what `page` holds.
     fn draw(&mut self, mut page: String, only: Option<&[usize]>) -> Result<(), Failure> {
-        let Some(ScreenState { cursor, .. }) = self.state else { return Ok(()) };
+        let Some(ScreenState { cursor, modes, .. }) = self.state else { return Ok(()) };
+        self.set_wheel(modes.alternate_screen && modes.alternate_scroll, &mut page);
         let (cols, height) = (usize::from(self.size.cols), usize::from(self.size.rows));
         let (cursor_row, cursor_col) = (usize::from(cursor.row), usize::from(cursor.col));
         let highest_top = cursor_row.min(self.rows.len().saturating_sub(height));
@@ -140,6 +159,7 @@ impl Drop for Window<'_> {
     fn drop(&mut self) {
         let mut page = String::new();
         paint::input_modes(&self.mirrored, &Modes::default(), &mut page);
+        self.set_wheel(true, &mut page);
         if self.state.as_ref().is_some_and(|state| state.cursor.shape != 0) {
             page.push_str("\x1b[0 q");
         }

@@ -208,3 +208,24 @@ fn attach_is_refused_with_no_window_inside_itself_or_after_the_end() {
         (0, "local:quick\n20 70\n[local:quick exited 0]")
     );
 }
+
+#[test]
+fn the_wheel_sends_arrows_only_to_a_full_screen_program() {
+    let pool = Pool::new();
+    pool.start("t", r"echo ready; read _; printf '\033[?1049hfull'; read _");
+    let mut window = pool.attach("t", 80, 24);
+    window.until(|window| !window.screen.modes().alternate_scroll);
+    window.press("\r");
+    window.expect("full");
+    assert!(window.screen.modes().alternate_scroll);
+}
+
+#[test]
+fn a_size_that_comes_back_is_still_announced() {
+    let pool = Pool::new();
+    pool.start("t", "trap 'echo repaint' WINCH; echo ready; while :; do sleep 999 & wait; done");
+    pool.expect("t", "ready");
+    pool.ok("terminal resize t 40 6");
+    pool.ok("terminal resize t 120 40");
+    pool.expect("t", "repaint");
+}

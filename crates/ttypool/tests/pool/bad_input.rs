@@ -9,13 +9,16 @@ use crate::{each, text};
 fn each_mistake_is_named_and_leaves_nothing_behind() {
     let pool = Pool::new();
     pool.start("t", "cat");
-    pool.shell("echo true > plain; printf '#!/no/interpreter\\n' > orphan; chmod +x orphan")
+    pool.shell("echo true > plain; printf '#!/no/interpreter\\n' > orphan; echo '#!./orphan' > nested; chmod +x orphan nested")
         .exits(0);
     let long_name = format!("new --name {} -- true", "n".repeat(257));
     let mistakes = [
         ("new -- no-such-program", 2, "no-such-program"),
         ("new -- ./plain", 2, "not executable"),
-        ("new -- ./orphan", 2, "orphan"),
+        ("new -- ./orphan", 2, "/no/interpreter"),
+        ("new -- ./nested", 2, "nested"),
+        ("new -- ./bin", 2, "is a directory"),
+        ("new sleep 1", 2, "sleep"),
         ("new --cwd no-such-dir -- true", 2, "no-such-dir"),
         ("new --cwd plain -- true", 2, "not a directory"),
         ("terminal run -- no-such-program", 2, "no-such-program"),
@@ -24,11 +27,11 @@ fn each_mistake_is_named_and_leaves_nothing_behind() {
         (&long_name, 2, "256"),
         ("new --tag novalue -- true", 2, "KEY=VALUE"),
         ("new --env =x -- true", 2, "KEY=VALUE"),
-        ("new --cols 0 -- true", 2, "0x40"),
+        ("new --cols 0 -- true", 2, "2..=1000"),
         ("new --rows 99999 -- true", 2, "99999"),
         ("new --cols -5 -- true", 2, "-5"),
         ("new --endpoint mars -- true", 4, "mars"),
-        ("terminal resize t 5000 10", 2, "5000x10"),
+        ("terminal resize t 5000 10", 2, "5000"),
         ("terminal send t typed --key Entre", 2, "Entre"),
         ("terminal send t", 2, "nothing"),
         ("terminal wait t --timeout soon", 2, "soon"),

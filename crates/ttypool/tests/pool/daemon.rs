@@ -99,28 +99,30 @@ fn a_stopped_keeper_is_not_taken_for_dead() {
 }
 
 #[test]
-fn creates_and_sends_happen_once_while_the_daemon_is_killed_over_and_over() {
+fn commands_happen_once_while_the_daemon_is_killed_over_and_over() {
     let pool = Pool::new();
     pool.start("sink", "stty -echo; echo ready; cat");
     pool.expect("sink", "ready");
+    pool.finish("t0", "true");
     let mut rng = fastrand::Rng::with_seed(3);
     for round in 1..=30 {
         let daemon = pool.daemon_pid();
         let commands = [
             format!("new --name t{round} -- sh -c 'echo {round} >> starts'"),
             format!("terminal send sink {round} --enter"),
+            format!("rm t{}", round - 1),
         ];
         let commands = commands.map(|command| pool.spawn(&command));
         // The moment of the kill is the test's random input.
         std::thread::sleep(std::time::Duration::from_micros(rng.u64(0..15_000)));
         end_process(daemon, Signal::KILL);
-        assert_eq!(commands.map(|command| Ran::of(command).stderr), ["", ""]);
+        assert_eq!(commands.map(|command| Ran::of(command).stderr), ["", "", ""]);
         assert_eq!(pool.wait(&format!("t{round}"))["exit_code"], 0);
     }
     assert_eq!(std::fs::read_to_string(pool.work.join("starts")).unwrap(), seq(1..=30));
     pool.expect("sink", "^30$");
     assert_eq!(pool.all("sink"), format!("ready\n{}", seq(1..=30)));
-    assert_eq!(std::fs::read_dir(pool.home.join("terminals")).unwrap().count(), 31);
+    assert_eq!(std::fs::read_dir(pool.home.join("terminals")).unwrap().count(), 2);
 }
 
 #[test]

@@ -84,3 +84,13 @@ fn torn_files_hide_no_line_that_is_whole() {
     assert_eq!(pool.wait("t")["exit_code"], 0);
     assert!(pool.all("t").starts_with(&seq(1..=70_000)) && pool.all("t").ends_with("\nagain\n"));
 }
+
+#[test]
+fn nothing_stays_behind_when_the_pool_is_deleted_under_a_program() {
+    let pool = Pool::with_gate();
+    pool.start("t", "read _ < gate; echo unsaved");
+    let processes = [pool.daemon_pid(), pool.keeper_pid("t")];
+    std::fs::rename(&pool.home, pool.work.join("gone")).unwrap();
+    pool.open_gate();
+    eventually("both have exited", || !processes.into_iter().any(is_alive));
+}

@@ -16,12 +16,11 @@ fn search_prints_what_grep_would() {
         "-F a.b -C 2",
         "'^1.{3}0$' -B 9",
         "'^(1|4|9|40000)$' -C 1",
-        "0000 -B 1000 -A 1",
+        "-E -e '-?0000' -B 1000 -A 1",
     ];
     for search in searches {
         let syntax = if search.contains("-F") { "" } else { "-E" };
         let expected = pool.shell(&format!("grep -n {syntax} {search} lines")).exits(0).stdout;
-        // After its last match, grep prints later ones as context, as we do.
         assert!(pool.ok(&format!("history search t {search}")) == expected, "{search}");
     }
     assert_eq!(pool.run("history search t nowhere --json").exits(1).json()["items"], json!([]));

@@ -108,3 +108,17 @@ fn ctrl_c_interrupts_and_a_resize_comes_before_later_input() {
     assert_eq!(pool.wait("t")["exit_code"], 130);
     pool.run("terminal send t late").exits(5);
 }
+
+#[test]
+fn a_line_sent_in_pieces_is_held_too_and_ctrl_c_passes_it() {
+    let pool = Pool::new();
+    pool.start("t", "stty -echo; echo ready; exec sleep 999");
+    pool.expect("t", "ready");
+    let send = format!("terminal send t {}", "x".repeat(3000));
+    pool.ok(&send);
+    let held = pool.spawn(&format!("{send} --timeout 1h"));
+    pool.run(&format!("{send} --timeout 300ms")).exits(7);
+    pool.ok("terminal send t --key Ctrl-C");
+    assert_eq!(pool.wait("t")["exit_code"], 130);
+    assert!([0, 5].contains(&crate::support::Ran::of(held).code));
+}

@@ -146,3 +146,30 @@ fn the_journal_has_what_is_not_drawn_and_merges_floods() {
     assert!(titles.len() < 5000 && titles.last().unwrap()["text"] == "20000");
     assert_eq!(bells.iter().map(|bell| bell["merged"].as_u64().unwrap_or(1)).sum::<u64>(), 20_000);
 }
+
+#[test]
+fn the_foreground_of_a_pipeline_is_its_first_live_process() {
+    let pool = Pool::new();
+    let mut keeper = Keeper::start(&pool, "set -m; true | sleep 999; exit");
+    crate::support::eventually("sleep is in the foreground", || {
+        keeper.ask(json!({"op": "snapshot"}));
+        keeper.entries("foreground").last().is_some_and(|entry| entry["program"] == "sleep")
+    });
+}
+
+#[test]
+fn a_viewer_is_read_while_its_frame_waits() {
+    let pool = Pool::new();
+    let colours = r#"yes "$(printf '\033[31mx\033[32my')" | tr -d '\n' | head -c 300000"#;
+    let mut keeper = Keeper::start(
+        &pool,
+        &format!("read _; stty raw; {colours}; echo drawn; head -c 3000000 | wc -c"),
+    );
+    let mut tell = |request: Value| writeln!(keeper.stream.get_mut(), "{request}").unwrap();
+    tell(json!({"op": "view", "author": "user", "size": {"cols": 400, "rows": 200}}));
+    tell(json!({"op": "input", "bytes": Bytes::from("\r"), "typed": true}));
+    pool.expect("t", "drawn");
+    tell(json!({"op": "frame"}));
+    tell(json!({"op": "input", "bytes": Bytes(vec![b'x'; 3_000_000]), "typed": true}));
+    pool.expect("t", "3000000");
+}

@@ -190,3 +190,13 @@ fn restart_keeps_id_and_history_and_names_missing_variables() {
     assert_eq!(pool.wait("t")["exit_code"], 5);
     assert_eq!(pool.all("t"), "run 12\nrun 3\nother\n");
 }
+
+#[test]
+fn kill_ends_a_program_that_is_another_pools_daemon() {
+    let pool = Pool::new();
+    pool.start("t --env TTYPOOL_HOME=inner", "exec ttypool daemon run");
+    pool.expect("t", "started");
+    assert_eq!(pool.json("kill t")["already_ended"], json!([]));
+    assert_eq!(pool.item("t")["state"], "exited");
+    assert_eq!(pool.json("kill t")["already_ended"], json!(["local:t"]));
+}

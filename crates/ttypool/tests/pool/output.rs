@@ -157,3 +157,29 @@ fn the_alternate_screen_is_read_by_its_rows() {
     pool.wait("t");
     assert_eq!(pool.all("t"), "before\nafter\n");
 }
+
+#[test]
+fn a_poller_gets_blank_lines_and_can_join_pieces() {
+    let pool = Pool::new();
+    pool.start(
+        "t",
+        "stty -echo; printf 'a\\n\\n\\n'; read _; printf hel; read _; echo lo; seq 300000",
+    );
+    pool.expect("t", "^a");
+    let mut captured = pool.json("terminal capture t");
+    let mut joined = text(&captured["text"]).to_owned();
+    let mut poll = || {
+        captured = pool.json(&format!("terminal capture t --since {}", text(&captured["cursor"])));
+        if captured["first_line"].is_number() {
+            joined.extend((captured["continues"] == false).then_some('\n'));
+            joined += text(&captured["text"]);
+        }
+        joined.ends_with("\n300000")
+    };
+    pool.ok("terminal send t --enter");
+    pool.expect("t", "hel");
+    poll();
+    pool.ok("terminal send t --enter");
+    crate::support::eventually("every line has come", poll);
+    assert!(joined + "\n" == format!("a\n\n\nhello\n{}", seq(1..=300_000)));
+}

@@ -81,3 +81,22 @@ fn in_a_window_run_can_be_left() {
     assert_eq!(window.exit_code(), 7);
     assert_eq!(pool.item("t")["state"], "running");
 }
+
+#[test]
+fn in_a_window_a_coloured_line_that_wraps_off_the_screen_is_shown_once() {
+    let pool = Pool::new();
+    pool.script(
+        "task",
+        r"stty -echo; printf '\033[31m%030d\033[m\n' 7; for n in 1 2 3 4; do read _; echo $n; done",
+    );
+    let mut window = Window::open(pool.command("terminal run --cols 20 --rows 5 -- task"), 40, 2);
+    for line in ["007", "1", "2", "3"] {
+        window.expect(line);
+        window.press("\r");
+    }
+    assert_eq!(window.exit_code(), 0);
+    assert_eq!(
+        window.screen.scrollback().text.clone() + &window.text(),
+        format!("{:030}\n1\n2\n3\n4", 7)
+    );
+}

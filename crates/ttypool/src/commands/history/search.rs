@@ -17,9 +17,18 @@ Examples:
   ttypool history search tests 'error[' --fixed-strings --context 2
   ttypool history search -i 'timed? ?out' --tag kind=task --newer 1d")]
 pub struct Args {
-    /// A terminal's id or name [default: every terminal], then a regular expression
-    #[arg(required = true, num_args = 1..=2, value_names = ["TARGET", "PATTERN"])]
-    words: Vec<String>,
+    /// A terminal's id or name [default: every terminal]
+    #[arg(required_unless_present = "regexp")]
+    target: Option<String>,
+    /// A regular expression
+    #[arg(conflicts_with = "regexp")]
+    pattern: Option<String>,
+    /// The pattern, when it starts with a dash
+    #[arg(short = 'e', long, value_name = "PATTERN", allow_hyphen_values = true)]
+    regexp: Option<String>,
+    /// Changes nothing: patterns are always extended
+    #[arg(short = 'E', long, hide = true)]
+    extended_regexp: bool,
     /// The pattern is plain text
     #[arg(short = 'F', long)]
     fixed_strings: bool,
@@ -54,9 +63,14 @@ struct Matches {
 
 impl Args {
     pub fn run(mut self, client: &Client, out: &Output) -> Outcome {
-        let pattern = self.words.pop().unwrap_or_default();
+        // A lone word is the pattern, though clap has put it first.
+        let pattern =
+            self.regexp.or(self.pattern).or_else(|| self.target.take()).unwrap_or_default();
         let request = Search {
-            selection: Selection { targets: self.words, filter: self.filter.into() },
+            selection: Selection {
+                targets: self.target.into_iter().collect(),
+                filter: self.filter.into(),
+            },
             pattern,
             fixed_strings: self.fixed_strings,
             ignore_case: self.ignore_case,

@@ -2,11 +2,12 @@ use std::path::PathBuf;
 
 use ttypool_client::Client;
 use ttypool_protocol::ops::{Create, Created};
+use ttypool_protocol::screen::Size;
 use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Code, Error, Result};
 
 use super::attach;
-use crate::arguments::{EnvArgs, key_value};
+use crate::arguments::{EnvArgs, key_value, within};
 use crate::output::{Outcome, Output, lines};
 
 /// Start a command in a new terminal, and return at once
@@ -43,10 +44,10 @@ pub struct Options {
     #[command(flatten)]
     env: EnvArgs,
     /// Its width [default: 120]
-    #[arg(long, allow_negative_numbers = true)]
+    #[arg(long, allow_negative_numbers = true, value_parser = within(Size::COLS))]
     cols: Option<u16>,
     /// Its height [default: 40]
-    #[arg(long, allow_negative_numbers = true)]
+    #[arg(long, allow_negative_numbers = true, value_parser = within(Size::ROWS))]
     rows: Option<u16>,
     /// The pool to start it in
     #[arg(long, value_name = "ID", default_value = LOCAL)]

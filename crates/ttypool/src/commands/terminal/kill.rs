@@ -28,6 +28,12 @@ impl Args {
         if killed.affected.targets.is_empty() {
             out.note("no terminal matches");
         }
+        if !killed.already_ended.is_empty() {
+            out.note(format!(
+                "already ended, so not signalled: {}",
+                killed.already_ended.join(", ")
+            ));
+        }
         Ok(report_survivors(&killed, out))
     }
 }

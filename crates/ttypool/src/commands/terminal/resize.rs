@@ -2,6 +2,7 @@ use ttypool_client::Client;
 use ttypool_protocol::ops::Resize;
 use ttypool_protocol::screen::Size;
 
+use crate::arguments::within;
 use crate::output::{Outcome, Output, lines};
 
 /// Change a running terminal's size
@@ -12,8 +13,10 @@ pub struct Args {
     /// A terminal's id or name, with or without `local:`
     target: String,
     /// From 2 to 1000
+    #[arg(value_parser = within(Size::COLS))]
     cols: u16,
     /// From 1 to 1000
+    #[arg(value_parser = within(Size::ROWS))]
     rows: u16,
 }
 

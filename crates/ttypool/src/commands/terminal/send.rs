@@ -48,7 +48,10 @@ impl clap::Args for Typed {
         let text = |id| Arg::new(id).value_name("TEXT").value_parser(value_parser!(OsString));
         let arguments = [
             text("text").num_args(1..).help("Text to type; several words are joined by spaces"),
-            text("literal").long("literal").num_args(0..=1).help("Text that may start with a dash"),
+            text("literal")
+                .long("literal")
+                .num_args(0..=1)
+                .help("Text that may start with a dash; --literal=TEXT is safe for any text"),
             Arg::new("key").long("key").value_name("KEY").help(
                 "A key such as Enter, Up, F5, Ctrl-C or Shift-Tab, encoded as the program expects",
             ),

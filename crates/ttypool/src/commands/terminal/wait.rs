@@ -19,7 +19,7 @@ pub struct Args {
     /// A terminal's id or name, with or without `local:`
     #[arg(required = true, value_name = "TARGET")]
     targets: Vec<String>,
-    /// The state to wait for; either way of ending ends a wait for the other
+    /// The state to wait for; `exited` also ends at `lost`
     #[arg(long, default_value = "exited", value_parser = arguments::state(), ignore_case = true)]
     state: State,
     /// Wait for a line that matches, counting those already printed
