@@ -35,6 +35,8 @@ pub enum Input {
     PasteStart,
     Pasted(Vec<u8>),
     PasteEnd,
+    /// The terminal's answer to DA1, which every terminal gives.
+    Attributes,
     /// The terminal's answer to DECRQM.
     Mode {
         mode: u32,
@@ -158,6 +160,7 @@ fn csi(raw: &[u8]) -> Input {
     match (csi.marker, csi.action, csi.number(0)) {
         (0, b'u', code) => key(code),
         (0, b'~', 27) => key(csi.number(2)),
+        (b'?', b'c', _) => Input::Attributes,
         (b'?', b'y', mode) => Input::Mode { mode, is_set: csi.number(1) == 1 },
         (0, b'~', 200) => Input::PasteStart,
         (0, b'I' | b'O', 0) => Input::Focus { gained: csi.action == b'I' },
@@ -189,7 +192,7 @@ impl Input {
     /// False for what a terminal sends while a person only looks.
     pub fn is_deliberate(&self) -> bool {
         match self {
-            Self::Focus { .. } | Self::Mode { .. } | Self::Color { .. } => false,
+            Self::Focus { .. } | Self::Attributes | Self::Mode { .. } | Self::Color { .. } => false,
             Self::Mouse(mouse) => !mouse.is_hover(),
             Self::Key { .. } => self.pressed_key().is_some(),
             _ => true,
@@ -219,7 +222,7 @@ impl Input {
             Self::PasteStart if modes.bracketed_paste => out.extend_from_slice(PASTE_START),
             Self::PasteEnd if modes.bracketed_paste => out.extend_from_slice(PASTE_END),
             Self::Focus { .. } | Self::PasteStart | Self::PasteEnd => {}
-            Self::Mode { .. } | Self::Color { .. } => {}
+            Self::Attributes | Self::Mode { .. } | Self::Color { .. } => {}
         }
     }
 }

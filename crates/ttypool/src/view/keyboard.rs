@@ -2,13 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use ttypool_os::tty;
+use ttypool_os::tty::{self, PollFd, PollFlags};
 use ttypool_screen::input::{Input, InputDecoder};
 use ttypool_screen::keys::{CTRL, Key, KeyCode};
 
 const PREFIX: Key = Key::char('q', CTRL);
 /// After this long, an ESC with nothing behind it is the Escape key.
 const ESCAPE_DELAY: Duration = Duration::from_millis(15);
+
+const ANSWER_PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Action {
@@ -21,9 +23,29 @@ pub struct Keyboard {
     decoder: InputDecoder,
     flush_at: Option<Instant>,
     awaits_command: bool,
+    /// Until when the window's answers to our queries may still come.
+    answers_due: Option<Instant>,
 }
 
 impl Keyboard {
+    pub fn expecting_answers() -> Self {
+        Self { answers_due: Some(Instant::now() + ANSWER_PATIENCE), ..Self::default() }
+    }
+
+    /// Answers left unread would be typed into the person's shell.
+    pub fn discard_answers(&mut self) {
+        while let Some(due) = self.answers_due.filter(|due| Instant::now() < *due) {
+            let stdin = std::io::stdin();
+            let mut polled = [PollFd::new(&stdin, PollFlags::IN)];
+            let is_readable =
+                tty::poll(&mut polled, Some(due)).is_ok() && polled[0].revents() == PollFlags::IN;
+            if !is_readable {
+                break;
+            }
+            self.read(true);
+        }
+    }
+
     pub fn deadline(&self) -> Option<Instant> {
         self.flush_at
     }
@@ -46,6 +68,7 @@ impl Keyboard {
             decoded.extend(self.decoder.flush());
         }
 
+        self.answers_due.take_if(|_| decoded.contains(&Input::Attributes));
         let mut passed = Vec::new();
         for input in decoded {
             let key = input.pressed_key();

@@ -11,9 +11,10 @@ use ttypool_screen::{cluster, paint};
 use crate::output::{Failure, Output, visible};
 
 /// Keep the title, go to the alternate screen, no autowrap, bracketed paste (so that a pasted
-/// Ctrl-Q is no prefix), and ask for the colours and for what the wheel does.
+/// Ctrl-Q is no prefix), and ask for the colours and for what the wheel does. The answer to the
+/// last query, DA1, marks the end of the others.
 const ENTER: &str = "\x1b[22;0t\x1b[?1049h\x1b[?7l\x1b[?2004h\
-    \x1b]10;?\x1b\\\x1b]11;?\x1b\\\x1b[?1007$p\x1b[2J";
+    \x1b]10;?\x1b\\\x1b]11;?\x1b\\\x1b[?1007$p\x1b[c\x1b[2J";
 const LEAVE: &str = "\x1b[0m\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l\x1b[23;0t";
 
 pub struct Window<'a> {
