@@ -144,6 +144,12 @@ fn append_cells(
     let mut skip_to = 0;
     out.text.reserve(cells.len());
     for (col, cell) in cells.iter().enumerate() {
+        // Most cells are a plain character in the style of the one before.
+        let is_plain = cell.extra.is_none() && !cell.flags.intersects(LAYOUT) && cell.c != '\t';
+        if is_plain && col >= skip_to && same_style(cell, styled_like) {
+            out.text.push(cell.c);
+            continue;
+        }
         if col < skip_to || (cell.flags.intersects(SPACERS) && is_spacer(row, col)) {
             continue;
         }
@@ -188,11 +194,12 @@ fn is_spacer(cells: &[Cell], col: usize) -> bool {
     }
 }
 
+#[inline(always)]
 fn same_style(a: &Cell, b: &Cell) -> bool {
     a.fg == b.fg
         && a.bg == b.bg
         && (a.flags ^ b.flags).difference(LAYOUT).is_empty()
-        && a.underline_color() == b.underline_color()
+        && ((a.extra.is_none() && b.extra.is_none()) || a.underline_color() == b.underline_color())
 }
 
 fn style(cell: &Cell) -> Style {
