@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
+use std::time::Duration;
 
 use ttypool_protocol::keeper::{Reply, Request};
 use ttypool_protocol::wire::{self, LineBuffer};
@@ -16,6 +17,20 @@ pub struct KeeperConnection {
 impl KeeperConnection {
     pub fn connect(socket: &Path) -> io::Result<Self> {
         Ok(Self { stream: UnixStream::connect(socket)?, incoming: LineBuffer::default() })
+    }
+
+    /// One request and its reply, with no step taking longer than `patience`.
+    pub fn ask_once(socket: &Path, request: &Request, patience: Duration) -> io::Result<Reply> {
+        let mut keeper = Self::connect(socket)?;
+        keeper.stream.set_write_timeout(Some(patience))?;
+        keeper.stream.set_read_timeout(Some(patience))?;
+        keeper.send(request)?;
+        while keeper.receive() {
+            if let Some(reply) = keeper.take() {
+                return Ok(reply);
+            }
+        }
+        Err(io::Error::other("it does not answer"))
     }
 
     pub fn send(&mut self, request: &Request) -> io::Result<()> {

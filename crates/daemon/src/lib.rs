@@ -1,6 +1,7 @@
 //! The daemon: the registry of a pool's terminals, its events and its waits. It holds no PTY and
 //! may die at any moment; the next one learns the rest from the keepers' journals.
 
+mod agent_watch;
 mod cursor;
 mod echo;
 mod environment;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use ttypool_protocol::event::{Event, EventData, EventType};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::terminal::{Control, Filter, Item, LOCAL, State, Tags};
+use ttypool_status::Tracker;
 
 /// Stored as JSON. A field added later needs a default.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -33,6 +34,8 @@ pub struct Record {
     pub opened_by: String,
     pub title: Option<String>,
     pub recording_error: Option<String>,
+    #[serde(default)]
+    pub tracker: Tracker,
     /// The last journal entry that this record takes into account.
     pub journal: u64,
     /// A keeper has been asked for, and its journal has not yet said that it started.
@@ -112,7 +115,7 @@ impl Record {
             exited_at: self.exited_at,
             control: self.control,
             opened_by: self.opened_by.clone(),
-            agent: None,
+            agent: self.tracker.agent().cloned(),
             title: self.title.clone(),
             recording_error: self.recording_error.clone(),
         }
@@ -129,6 +132,7 @@ impl Record {
             exit_code: self.exit_code,
             signal: self.signal,
             recording_error: self.recording_error.clone(),
+            agent: self.tracker.agent().cloned(),
         };
         Event { seq: 0, target: self.target(), event_type, timestamp, data }
     }

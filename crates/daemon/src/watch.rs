@@ -16,7 +16,7 @@ use crate::keeper::Link;
 use crate::labels::Names;
 use crate::record::Record;
 use crate::registry::{Edit, Registry, Terminal};
-use crate::{Pool, blocking, log};
+use crate::{Pool, agent_watch, blocking, log};
 
 /// A keeper that has been stopped must not keep the daemon from answering for the others.
 const ADOPTION_PATIENCE: Duration = Duration::from_secs(2);
@@ -46,6 +46,7 @@ pub async fn watch_keeper(
     terminal: Arc<Terminal>,
     mut behind: Option<mpsc::Sender<()>>,
 ) {
+    tokio::spawn(agent_watch::watch_agent(Arc::clone(&pool), Arc::clone(&terminal)));
     let place = || terminal.read(|record| record.journal);
     let mut pause = Duration::from_millis(1);
     loop {
@@ -90,24 +91,20 @@ async fn fold(registry: &Registry, terminal: &Terminal, page: JournalPage, keepe
     let mut edit = registry.edit().await;
     let mut record = terminal.record();
     record.last_output_at = record.last_output_at.max(page.last_output_at);
-    for Entry { seq, at, fact, .. } in page.entries {
-        record.journal = seq;
-        if let Some(event_type) = take_in(&mut record, fact, at) {
-            if event_type == EventType::Created {
-                displace_namesake(registry, &mut edit, &record.id);
-            }
-            edit.announce(&record, event_type, at);
-        }
-    }
+    page.entries.into_iter().for_each(|entry| fold_entry(registry, &mut edit, &mut record, entry));
     if keeper_is_gone {
         record.has_keeper = false;
         record.launching = None;
         record.is_removed |= record.pid.is_none();
         if record.is_running() && record.is_visible() {
             log(format_args!("the keeper of {:?} is gone, and recorded no exit", record.target()));
-            let now = ttypool_protocol::now();
-            take_in(&mut record, Fact::Lost, now);
-            edit.announce(&record, EventType::State, now);
+            let (seq, at) = (record.journal, ttypool_protocol::now());
+            fold_entry(
+                registry,
+                &mut edit,
+                &mut record,
+                Entry { seq, at, merged: None, fact: Fact::Lost },
+            );
         }
     }
     edit.put(record);
@@ -115,6 +112,20 @@ async fn fold(registry: &Registry, terminal: &Terminal, page: JournalPage, keepe
         edit.commit_fact().await;
     } else {
         edit.commit_to_memory();
+    }
+}
+
+fn fold_entry(registry: &Registry, edit: &mut Edit<'_>, record: &mut Record, entry: Entry) {
+    let Entry { seq, at, .. } = entry;
+    record.journal = seq;
+    let status_changed =
+        agent_watch::is_news(&mut record.tracker, |tracker| tracker.observe(&entry));
+    let event_type = take_in(record, entry.fact, at);
+    if event_type == Some(EventType::Created) {
+        displace_namesake(registry, edit, &record.id);
+    }
+    for event_type in event_type.into_iter().chain(status_changed.then_some(EventType::Status)) {
+        edit.announce(record, event_type, at);
     }
 }
 

@@ -150,7 +150,12 @@ impl Keeper {
     }
 
     fn take_output(&mut self, bytes: &[u8]) {
-        for notice in self.output.feed(bytes) {
+        let notices = self.output.feed(bytes);
+        // Whoever reads an OSC in the journal can then tell which process sent it.
+        if notices.iter().any(|notice| matches!(notice, Notice::Osc { .. })) {
+            self.probe();
+        }
+        for notice in notices {
             match notice {
                 Notice::Reply(text) => self.writes.push_reply(text),
                 Notice::Title(text) => self.journal.note(Fact::Title { text }),

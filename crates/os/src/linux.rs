@@ -3,9 +3,11 @@
 use std::ffi::{CStr, OsString};
 use std::fs;
 use std::io::{self, Read};
-use std::os::fd::{BorrowedFd, RawFd};
+use std::os::fd::{BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
+
+use rustix::process::{Pid, PidfdFlags};
 
 use crate::process::Process;
 use crate::socket::Peer;
@@ -64,6 +66,10 @@ pub fn arguments(pid: u32) -> Vec<String> {
 
 pub fn cwd(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+pub fn exit_watch(pid: Pid) -> io::Result<OwnedFd> {
+    Ok(rustix::process::pidfd_open(pid, PidfdFlags::empty())?)
 }
 
 pub fn set_name(name: &CStr) {

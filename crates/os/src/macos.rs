@@ -1,10 +1,12 @@
 //! The macOS half.
 
 use std::ffi::{CStr, OsString};
-use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::{fs, io, mem, ptr};
+
+use rustix::process::Pid;
 
 use crate::process::Process;
 use crate::socket::Peer;
@@ -78,6 +80,23 @@ pub fn arguments(pid: u32) -> Vec<String> {
 pub fn cwd(pid: u32) -> Option<PathBuf> {
     let info: libc::proc_vnodepathinfo = pid_info(pid, libc::PROC_PIDVNODEPATHINFO)?;
     Some(OsString::from_vec(until_nul(info.pvi_cdir.vip_path.as_flattened())).into())
+}
+
+pub fn exit_watch(pid: Pid) -> io::Result<OwnedFd> {
+    let queue = rustix::event::kqueue::kqueue()?;
+    let change = libc::kevent {
+        ident: pid.as_raw_pid() as usize,
+        filter: libc::EVFILT_PROC,
+        flags: libc::EV_ADD,
+        fflags: libc::NOTE_EXIT,
+        data: 0,
+        udata: ptr::null_mut(),
+    };
+    // SAFETY: it reads one change, which is there, and is asked for no events.
+    match unsafe { libc::kevent(queue.as_raw_fd(), &change, 1, ptr::null_mut(), 0, ptr::null()) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(queue),
+    }
 }
 
 /// A process cannot rename itself here. A kill has no need of the name either: with no

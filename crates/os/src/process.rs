@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::CStr;
 use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
@@ -105,6 +106,14 @@ pub fn group_exists(group: u32) -> bool {
     to_pid(group).is_ok_and(|group| {
         rustix::process::test_kill_process_group(group) != Err(rustix::io::Errno::SRCH)
     })
+}
+
+/// A descriptor that becomes readable when the process ends, or `None` if it already has.
+pub fn exit_watch(pid: u32) -> io::Result<Option<OwnedFd>> {
+    match platform::exit_watch(to_pid(pid)?) {
+        Err(error) if error.raw_os_error() == Some(libc::ESRCH) => Ok(None),
+        watch => watch.map(Some),
+    }
 }
 
 pub fn has_children() -> bool {

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::agent::Agent;
 use crate::terminal::{State, Tags};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,17 +14,21 @@ pub enum EventType {
     State,
     /// Its name, tags, size or recording changed.
     Metadata,
+    /// What its agent is doing changed.
+    Status,
     Removed,
 }
 
 impl EventType {
-    pub const ALL: [Self; 4] = [Self::Created, Self::State, Self::Metadata, Self::Removed];
+    pub const ALL: [Self; 5] =
+        [Self::Created, Self::State, Self::Metadata, Self::Status, Self::Removed];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Created => "created",
             Self::State => "state",
             Self::Metadata => "metadata",
+            Self::Status => "status",
             Self::Removed => "removed",
         }
     }
@@ -50,4 +55,5 @@ pub struct EventData {
     pub exit_code: Option<i32>,
     pub signal: Option<i32>,
     pub recording_error: Option<String>,
+    pub agent: Option<Agent>,
 }

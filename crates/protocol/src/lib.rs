@@ -1,6 +1,7 @@
 //! What ttypool's processes say to each other: operations on the daemon, requests to a keeper,
 //! and the records and errors that both carry. Every message is one line of JSON.
 
+pub mod agent;
 mod bytes;
 mod error;
 pub mod event;

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::agent::Agent;
+
 /// The endpoint that is this machine's own pool.
 pub const LOCAL: &str = "local";
 
@@ -59,8 +61,7 @@ pub struct Item {
     pub exited_at: Option<Timestamp>,
     pub control: Control,
     pub opened_by: String,
-    /// Null: this version does not read agent status.
-    pub agent: Option<serde_json::Value>,
+    pub agent: Option<Agent>,
     pub title: Option<String>,
     /// Why history is not being written, such as a full disk.
     pub recording_error: Option<String>,

@@ -2,7 +2,9 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{completions, config, daemon, doctor, endpoint, history, skill, terminal};
+use crate::commands::{
+    completions, config, daemon, doctor, endpoint, history, ipc, session, skill, terminal,
+};
 use crate::output::{Outcome, Output};
 
 /// A pool of terminals for people and their coding agents
@@ -28,6 +30,10 @@ pub enum Command {
     Terminal(terminal::Command),
     #[command(subcommand)]
     History(history::Command),
+    #[command(subcommand)]
+    Session(session::Command),
+    #[command(subcommand)]
+    Ipc(ipc::Command),
     #[command(subcommand)]
     Daemon(daemon::Command),
     #[command(subcommand)]
@@ -55,6 +61,8 @@ impl Command {
         match self {
             Self::Terminal(command) => command.run(out),
             Self::History(command) => command.run(out),
+            Self::Session(command) => command.run(out),
+            Self::Ipc(command) => command.run(),
             Self::Daemon(command) => command.run(out),
             Self::Config(command) => command.run(out),
             Self::Endpoint(command) => command.run(out),

@@ -83,6 +83,7 @@ async fn enrol(
         opened_by: call.caller.name.clone(),
         title: None,
         recording_error: None,
+        tracker: Default::default(),
         journal: 0,
         launching: Some(Launching {
             request_id,

@@ -40,7 +40,7 @@ impl Perform for Events {
                 page.into_iter().filter(|event| is_selected(event, &self.types)).take(left as usize)
             {
                 left -= 1;
-                let _ = call.items.send(EventsItem::Event(event)).await;
+                let _ = call.items.send(EventsItem::Event(event.into())).await;
             }
             if after == through && left > 0 {
                 tokio::select! {

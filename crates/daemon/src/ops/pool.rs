@@ -7,8 +7,8 @@ use tokio::task::JoinSet;
 use ttypool_history::saved;
 use ttypool_protocol::keeper::Request;
 use ttypool_protocol::ops::{
-    DaemonInfo, Examine, Examined, Killed, List, Listed, Locate, Located, Selection, Show, Shown,
-    Status, Stop,
+    DaemonInfo, Examine, Examined, Explain, Explained, Killed, List, Listed, Locate, Located,
+    Selection, Show, Shown, Status, Stop,
 };
 use ttypool_protocol::{Error, Result, VERSION};
 
@@ -33,6 +33,16 @@ impl Perform for List {
 impl Perform for Show {
     async fn perform(self, call: Call<Self>) -> Result<Shown> {
         Ok(Shown { item: call.find(&self.target)?.read(Record::item) })
+    }
+}
+
+impl Perform for Explain {
+    async fn perform(self, call: Call<Self>) -> Result<Explained> {
+        Ok(call.find(&self.target)?.read(|record| Explained {
+            target: record.target(),
+            agent: record.tracker.agent().cloned(),
+            evidence: record.tracker.evidence(),
+        }))
     }
 }
 

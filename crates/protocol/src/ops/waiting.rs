@@ -74,7 +74,7 @@ pub enum EventsItem {
         since: u64,
         pinned: Option<String>,
     },
-    Event(Event),
+    Event(Box<Event>),
 }
 
 impl Operation for Events {

@@ -6,5 +6,7 @@ pub mod daemon;
 pub mod doctor;
 pub mod endpoint;
 pub mod history;
+pub mod ipc;
+pub mod session;
 pub mod skill;
 pub mod terminal;

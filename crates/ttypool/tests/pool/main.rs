@@ -1,5 +1,6 @@
 //! The product from outside: the real binary, real PTYs and real SQLite.
 
+mod agent_status;
 mod attach;
 mod bad_input;
 mod config;

@@ -1,5 +1,6 @@
 //! A terminal's facts in words.
 
+use ttypool_protocol::agent::{Agent, Progress, Status};
 use ttypool_protocol::terminal::{State, Tags};
 
 use crate::output::Tint;
@@ -11,6 +12,20 @@ pub fn state(state: State, exit_code: Option<i32>) -> (String, Tint) {
         (State::Exited, Some(code)) => (format!("exited {code}"), Tint::Red),
         (other, _) => (other.name().to_owned(), Tint::Yellow),
     }
+}
+
+/// Such as `claude-code: needs input · approval`.
+pub fn agent(agent: &Agent) -> (String, Tint) {
+    let mut words = format!("{}: {}", agent.name, agent.status.words());
+    words.extend(agent.question.as_ref().map(|question| format!(" · {}", question.kind.words())));
+    words.extend(agent.progress.map(|Progress { done, total }| format!(" {done}/{total}")));
+    let tint = match agent.status {
+        Status::NeedsInput => Tint::Yellow,
+        Status::UnresolvedStop => Tint::Red,
+        Status::Running => Tint::Green,
+        _ => Tint::Plain,
+    };
+    (words, tint)
 }
 
 /// As it would be typed into a shell.

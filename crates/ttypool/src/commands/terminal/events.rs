@@ -18,7 +18,8 @@ pub struct Args {
     /// The format; --json also chooses ndjson
     #[arg(long, value_enum, default_value = "human")]
     output: Format,
-    /// Only these types (created, state, metadata, removed) or new states (running, exited, lost)
+    /// Only these types (created, state, metadata, status, removed) or new states (running,
+    /// exited, lost)
     #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
     types: Vec<String>,
     /// Start after the event with this number; 0 gives all that are kept [default: new ones]
@@ -59,6 +60,9 @@ fn sentence(Event { seq, target, event_type, timestamp, data }: &Event) -> Strin
         (EventType::Metadata, Some(cause)) => format!("not recorded: {cause}"),
         (EventType::Metadata, None) => {
             format!("{} {}x{} {}", data.name, data.cols, data.rows, describe::tags(&data.tags))
+        }
+        (EventType::Status, _) => {
+            data.agent.as_ref().map_or("no agent".to_owned(), |agent| describe::agent(agent).0)
         }
         _ => describe::state(data.state, data.exit_code).0,
     };

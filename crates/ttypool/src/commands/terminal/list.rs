@@ -40,9 +40,13 @@ fn table(items: &[Item], out: &Output) -> String {
     // A name is its terminal's id until it is changed.
     let has_names = items.iter().any(|item| item.name != item.terminal_id);
     let has_tags = items.iter().any(|item| !item.tags.is_empty());
-    let shown = [true, has_names, true, true, true, has_tags, true];
+    let has_agents = items.iter().any(|item| item.agent.is_some());
+    let shown = [true, has_names, true, has_agents, true, true, has_tags, true];
     let mut table = Table::default();
-    table.heading(only(shown, ["TARGET", "NAME", "STATE", "AGE", "SIZE", "TAGS", "COMMAND"]));
+    table.heading(only(
+        shown,
+        ["TARGET", "NAME", "STATE", "AGENT", "AGE", "SIZE", "TAGS", "COMMAND"],
+    ));
     for item in items {
         let age = Duration::try_from(now.duration_since(item.created_at)).unwrap_or_default();
         let state = match describe::state(item.state, item.exit_code) {
@@ -56,6 +60,7 @@ fn table(items: &[Item], out: &Output) -> String {
                 plain(item.target.clone()),
                 plain(item.name.clone()),
                 state,
+                item.agent.as_ref().map_or(plain(String::new()), describe::agent),
                 plain(duration::format_roughly(age)),
                 plain(format!("{}x{}", item.cols, item.rows)),
                 plain(describe::tags(&item.tags)),

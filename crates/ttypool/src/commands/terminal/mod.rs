@@ -3,7 +3,7 @@
 pub mod attach;
 pub mod capture;
 pub mod create;
-mod describe;
+pub mod describe;
 mod events;
 pub mod kill;
 pub mod list;

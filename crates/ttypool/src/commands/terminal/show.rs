@@ -24,11 +24,14 @@ impl Args {
 
 fn fields(item: &Item) -> Table {
     let time = |at: Timestamp| format!("{at:.0}");
+    let agent = item.agent.as_ref();
     let fields = [
         ("target", Some(item.target.clone())),
         ("name", Some(item.name.clone())),
         ("state", Some(describe::state(item.state, item.exit_code).0)),
         ("signal", item.signal.map(|signal| signal.to_string())),
+        ("agent", agent.map(|agent| describe::agent(agent).0)),
+        ("asks", agent.and_then(|agent| agent.question.as_ref()?.text.clone())),
         ("not recorded", item.recording_error.clone()),
         ("command", Some(describe::command(&item.command))),
         ("directory", Some(item.cwd.clone())),

@@ -1,0 +1,131 @@
+//! What the agent in a terminal is doing.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Agent {
+    pub name: String,
+    pub status: Status,
+    pub text: Option<String>,
+    pub session_id: Option<String>,
+    /// When `status` began.
+    pub since: Timestamp,
+    pub progress: Option<Progress>,
+    pub artifact: Option<Artifact>,
+    pub question: Option<Question>,
+}
+
+/// In rising order of its claim on the person.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    /// The evidence is too thin to say.
+    Unknown,
+    Idle,
+    Starting,
+    Running,
+    /// The agent died in the middle of a turn.
+    UnresolvedStop,
+    NeedsInput,
+}
+
+impl Status {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Unknown => "unknown",
+            Self::Idle => "idle",
+            Self::Starting => "starting",
+            Self::Running => "running",
+            Self::UnresolvedStop => "unresolved stop",
+            Self::NeedsInput => "needs input",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Progress {
+    pub done: u64,
+    pub total: u64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Artifact {
+    pub kind: Option<String>,
+    pub label: Option<String>,
+    pub url: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    /// Stays the same while this question stands, and is never used for another.
+    pub id: String,
+    pub kind: QuestionKind,
+    pub text: Option<String>,
+    pub options: Vec<Choice>,
+}
+
+/// In falling order of urgency.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum QuestionKind {
+    Approval,
+    Question,
+    Decision,
+    Auth,
+    #[default]
+    #[serde(other)]
+    GenericInput,
+}
+
+impl QuestionKind {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Approval => "approval",
+            Self::Question => "question",
+            Self::Decision => "decision",
+            Self::Auth => "sign-in",
+            Self::GenericInput => "input",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Choice {
+    /// From 1.
+    pub index: u32,
+    pub label: String,
+}
+
+/// What one source says of one session.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub source: Source,
+    pub name: Option<String>,
+    pub session_id: Option<String>,
+    pub is_subagent: bool,
+    pub status: Status,
+    pub since: Timestamp,
+    /// Why it has that status, such as the event that set it.
+    pub reason: String,
+    /// It is the one that gives the terminal its status.
+    pub won: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Source {
+    #[serde(rename = "agent-event")]
+    AgentEvent,
+    #[serde(rename = "osc-7501")]
+    Osc7501,
+}
+
+impl Source {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::AgentEvent => "agent-event",
+            Self::Osc7501 => "osc-7501",
+        }
+    }
+}

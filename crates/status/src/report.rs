@@ -1,0 +1,42 @@
+//! One statement about one session, whichever source made it.
+
+use ttypool_protocol::agent::{Artifact, Progress, QuestionKind, Source};
+
+const MAX_TEXT_BYTES: usize = 2048;
+
+pub struct Report {
+    pub source: Source,
+    /// The source's own word for it.
+    pub reason: String,
+    pub change: Change,
+    pub name: Option<String>,
+    pub session_id: Option<String>,
+    pub is_subagent: bool,
+    /// The process whose death ends the session.
+    pub pid: Option<u32>,
+    pub text: Option<String>,
+    pub progress: Option<Progress>,
+    pub artifact: Option<Artifact>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Change {
+    /// Only the details are news.
+    None,
+    Start,
+    Run,
+    Ask(QuestionKind, Option<String>),
+    /// The turn is over, unless more is heard soon.
+    MayBeIdle,
+    Idle,
+    End,
+    /// Ends every session of the source.
+    EndAll,
+}
+
+/// `None` for blank text. Long text is cut, since it is stored with every event.
+pub fn bounded(text: Option<String>) -> Option<String> {
+    let mut text = text.filter(|text| !text.trim().is_empty())?;
+    text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
+    Some(text)
+}

@@ -1,0 +1,124 @@
+//! Agent status, from events and from OSC 7501.
+
+use serde_json::{Value, json};
+use ttypool_os::signals::Signal;
+
+use crate::support::{Pool, end_process, eventually};
+
+impl Pool {
+    /// Gives scripts `say EVENT [FIELDS]`.
+    fn with_say() -> Self {
+        let pool = Self::with_gate();
+        pool.script("say", r#"echo "{\"version\":1,\"event\":\"$1\"${2:+,$2}}" | "$TTYPOOL_CLI_BIN" ipc agent-event"#);
+        pool
+    }
+
+    /// Waits for the first `count` status events of `t`.
+    fn statuses(&self, count: usize) -> Value {
+        let events = self.ok(&format!(
+            "terminal events t --json --type status --since 0 --count {count} --timeout 60"
+        ));
+        let status =
+            |line| serde_json::from_str::<Value>(line).unwrap()["data"]["agent"]["status"].clone();
+        events.lines().map(status).collect()
+    }
+}
+
+#[test]
+fn a_question_shows_in_the_item_the_list_and_the_explanation() {
+    let pool = Pool::with_say();
+    let fields = r#""agent":{"name":"my-agent"},"session":{"id":"s1"},"progress":{"done":3,"total":7},
+        "state":{"text":"Waiting","interaction":{"kind":"approval","text":"Approve deployment?"}},
+        "context":{"launch":{"environment":{"KEY":"'$SECRET'"}}}"#;
+    pool.start(
+        "t --env SECRET=secret-key",
+        &format!("say agent.needs-input '{fields}'; sleep 999"),
+    );
+    assert_eq!(pool.statuses(1), json!(["needs-input"]));
+    let mut agent = pool.item("t")["agent"].take();
+    assert!(agent["since"].take().is_string() && agent["question"]["id"].take().is_string());
+    let expected = json!({
+        "name": "my-agent", "status": "needs-input", "text": "Waiting", "session_id": "s1", "since": null,
+        "progress": {"done": 3, "total": 7}, "artifact": null,
+        "question": {"id": null, "kind": "approval", "text": "Approve deployment?", "options": []},
+    });
+    assert_eq!(agent, expected);
+    assert!(pool.ok("ls").contains("my-agent: needs input · approval 3/7"));
+    let evidence = &pool.json("session explain t")["evidence"][0];
+    assert_eq!(
+        (&evidence["reason"], &evidence["won"]),
+        (&json!("agent.needs-input"), &json!(true))
+    );
+    pool.shell("grep -r secret-key \"$TTYPOOL_HOME\"").exits(1);
+
+    pool.ok("kill t");
+    assert_eq!(pool.item("t")["agent"]["status"], "unresolved-stop");
+    pool.ok("terminal restart t -- cat");
+    assert!(pool.item("t")["agent"].is_null());
+}
+
+#[test]
+fn events_sent_with_no_daemon_count_once_and_an_exit_keeps_the_last() {
+    let pool = Pool::with_say();
+    pool.start(
+        "t",
+        "say session.start; read _ < gate; say agent.running; say agent.idle; echo > said",
+    );
+    pool.statuses(1);
+    pool.kill_daemon();
+    pool.open_gate();
+    eventually("the events are sent", || pool.work.join("said").exists());
+    pool.wait("t");
+    pool.kill_daemon();
+    assert_eq!(pool.statuses(3), json!(["starting", "running", "idle"]));
+    assert_eq!(pool.ok("terminal events t --type status --since 0 --timeout 0").lines().count(), 3);
+    assert_eq!(pool.item("t")["agent"]["status"], "idle");
+}
+
+#[test]
+fn time_and_the_death_of_a_named_process_change_the_status() {
+    let pool = Pool::with_say();
+    let script = r#"say agent.idle '"state":{"stopCandidate":true}'; read _ < gate
+        sleep 999 & echo pid $!; say agent.running "\"agent\":{\"pid\":$!}"; cat"#;
+    pool.start("t", script);
+    assert_eq!(pool.statuses(2), json!(["running", "idle"]));
+    pool.open_gate();
+    pool.statuses(3);
+    end_process(pool.expect("t", r"^pid \d+")[4..].parse().unwrap(), Signal::KILL);
+    assert_eq!(pool.statuses(4)[3], "unresolved-stop");
+    assert_eq!(pool.item("t")["state"], "running");
+}
+
+#[test]
+fn a_program_typed_into_a_shell_reports_by_osc_and_is_cleared_when_it_leaves() {
+    let pool = Pool::new();
+    pool.script("agent", r"printf '\033]7501;state=working:app=pi\007'; read _; printf '\033]7501;state=done:app=pi\007'; read _");
+    pool.start("t", "exec bash --norc");
+    pool.ok("terminal send t agent --enter");
+    pool.statuses(1);
+    assert_eq!(pool.item("t")["agent"]["name"], "pi");
+    pool.ok("terminal send t --enter");
+    pool.statuses(2);
+    pool.ok("terminal send t --enter");
+    assert_eq!(pool.statuses(3), json!(["running", "idle", null]));
+}
+
+#[test]
+fn a_bad_event_or_token_exits_2_and_changes_nothing() {
+    let pool = Pool::with_say();
+    let mistakes = [
+        ("echo '{oops' | ttypool ipc agent-event", "line 1"),
+        (r#"echo '{"version":2,"event":"x"}' | ttypool ipc agent-event"#, "version 2"),
+        ("say agent.dancing", "agent.dancing"),
+        ("head -c 300000 /dev/zero | ttypool ipc agent-event", "256 KiB"),
+        ("TTYPOOL_PANE_TOKEN=wrong say agent.running", "token"),
+    ];
+    for (index, (script, cause)) in mistakes.into_iter().enumerate() {
+        let name = format!("t{index}");
+        assert!(pool.finish(&name, script).contains(cause), "{script}");
+        let item = pool.item(&name);
+        assert_eq!((&item["exit_code"], &item["agent"]), (&json!(2), &Value::Null));
+    }
+    let outside = pool.feed("ipc agent-event", b"anything").exits(0);
+    assert_eq!(outside.stdout + &outside.stderr, "");
+}
