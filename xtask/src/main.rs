@@ -1,5 +1,6 @@
-//! `cargo xtask`: the benchmark, and the tests that need other programs.
+//! `cargo xtask`: the benchmarks, and the tests that need other programs.
 
+mod accuracy;
 mod bench;
 mod programs;
 
@@ -13,6 +14,8 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Replay recordings of real agents, and score their status against the labels
+    Accuracy(accuracy::Options),
     /// Run ttypool, tmux and a bare PTY reader side by side, and print the ratios
     Bench(bench::Options),
     /// Test `attach` with vim, less and htop
@@ -25,6 +28,7 @@ enum Task {
 
 fn main() -> ExitCode {
     let done = match Task::parse() {
+        Task::Accuracy(options) => accuracy::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Programs { install } => programs::require(&["vim", "less", "htop"], install)
             .and_then(|()| {

@@ -15,12 +15,12 @@ const BOM: char = '\u{feff}';
 
 /// The settings in `path`, or the defaults if there is no such file.
 pub fn load(path: &Path) -> Result<Config> {
-    Source { path, text: &read(path)?.unwrap_or_default() }.parse()
+    Source { path, text: &read_text(path)?.unwrap_or_default() }.parse()
 }
 
 pub fn load_existing(path: &Path) -> Result<Config> {
     let missing = || Error::usage(format!("there is no file {}", path.display()));
-    Source { path, text: &read(path)?.ok_or_else(missing)? }.parse()
+    Source { path, text: &read_text(path)?.ok_or_else(missing)? }.parse()
 }
 
 /// Sets one key, and keeps the rest of the file as it is.
@@ -41,7 +41,8 @@ pub fn unset(path: &Path, key: &Key) -> Result<()> {
     edit(path, key, |table, name| drop(table.remove(name)))
 }
 
-fn read(path: &Path) -> Result<Option<String>> {
+/// `None` if there is no such file.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
     let mut text = String::new();
     let read =
         fs::File::open(path).and_then(|f| f.take(MAX_FILE_BYTES + 1).read_to_string(&mut text));
@@ -139,7 +140,7 @@ impl Source<'_> {
 
 /// Gives `change` the table of `key` and its name there, as the file spells it.
 fn edit(path: &Path, key: &Key, change: impl FnOnce(&mut dyn TableLike, &str)) -> Result<()> {
-    let old = read(path)?.unwrap_or_else(|| "version = 1\n".to_owned());
+    let old = read_text(path)?.unwrap_or_else(|| "version = 1\n".to_owned());
     let source = Source { path, text: &old };
     let mut document: DocumentMut = source.document()?.into_mut();
     let spelling = |table: &dyn TableLike, wanted: &str| {

@@ -65,6 +65,11 @@ impl Places {
         self.state.join("registry.sqlite")
     }
 
+    /// The user's own agent definitions, a folder each.
+    pub fn agents(&self) -> PathBuf {
+        self.config.with_file_name("agents")
+    }
+
     pub fn colors(&self) -> PathBuf {
         self.state.join("colors.json")
     }

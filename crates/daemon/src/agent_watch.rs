@@ -1,19 +1,29 @@
-//! The evidence of an agent's status that is in no journal: time passing, and processes ending.
+//! The evidence of an agent's status that is in no journal: its screen, time passing, and
+//! processes ending.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use tokio::net::unix::pipe::Receiver;
 use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+use ttypool_config::Places;
 use ttypool_os::process;
+use ttypool_protocol::Error;
 use ttypool_protocol::agent::Agent;
 use ttypool_protocol::event::EventType;
-use ttypool_status::Tracker;
+use ttypool_protocol::keeper::{Request, Snapshot};
+use ttypool_status::{Agents, Definition, Tracker};
 
 use crate::Pool;
 use crate::keeper::Link;
 use crate::record::Record;
 use crate::registry::Terminal;
+
+/// For a screen that keeps changing.
+const LOOK_INTERVAL: Duration = Duration::from_millis(50);
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 /// Applies `change`, and returns whether that calls for an event. A new line of text does not.
 pub fn is_news(tracker: &mut Tracker, change: impl FnOnce(&mut Tracker)) -> bool {
@@ -24,39 +34,120 @@ pub fn is_news(tracker: &mut Tracker, change: impl FnOnce(&mut Tracker)) -> bool
     gist(tracker) != before
 }
 
+/// The bundled agents and the user's own, and what is wrong with any file of those.
+pub fn load_agents(places: &Places) -> (Agents, Vec<Error>) {
+    let mut agents = Agents::bundled();
+    let folders = std::fs::read_dir(places.agents()).into_iter().flatten().flatten();
+    let add = |folder: std::fs::DirEntry| {
+        let path = folder.path().join("agent.toml");
+        let name = folder.file_name().to_string_lossy().into_owned();
+        let text =
+            ttypool_config::read_text(&path).transpose().filter(|_| folder.path().is_dir())?;
+        text.and_then(|text| agents.add(&name, &text, &path)).err()
+    };
+    let problems = folders.filter_map(add).collect();
+    (agents, problems)
+}
+
 /// Runs until the terminal's current program has ended.
 pub async fn watch_agent(pool: Arc<Pool>, terminal: Arc<Terminal>) {
     let program = terminal.until(|record| record.launching.is_none()).await.pid;
-    let awaited = |record: &Record| {
-        let goes_on = record.is_running() && record.is_visible() && record.pid == program;
-        goes_on.then(|| (record.tracker.deadline(), record.tracker.watched_pids()))
-    };
-    while let Some(current) = terminal.read(awaited) {
-        let (deadline, pids) = &current;
-        let left = deadline.map(|at| at.duration_since(jiff::Timestamp::now()));
-        let left = left.map_or(Duration::MAX, |left| left.try_into().unwrap_or_default());
-        let mut exits: JoinSet<_> = pids.iter().copied().map(exit_of).collect();
-        let ended = tokio::select! {
-            _ = terminal.until(|record| awaited(record).as_ref() != Some(&current)) => continue,
-            () = tokio::time::sleep(left) => None,
-            Some(Ok(pid)) = exits.join_next() => Some(pid),
+    let watch = Watch { pool, terminal, program };
+    tokio::join!(watch.time_and_processes(), watch.screen());
+}
+
+struct Watch {
+    pool: Arc<Pool>,
+    terminal: Arc<Terminal>,
+    program: Option<u32>,
+}
+
+impl Watch {
+    fn goes_on(&self, record: &Record) -> bool {
+        record.is_running() && record.is_visible() && record.pid == self.program
+    }
+
+    async fn time_and_processes(&self) {
+        let awaited = |record: &Record| {
+            self.goes_on(record).then(|| (record.tracker.deadline(), record.tracker.watched_pids()))
         };
-        catch_up(&pool, &terminal).await;
-        let mut edit = pool.registry.edit().await;
-        let mut record = terminal.record();
-        if awaited(&record).is_none() {
+        while let Some(current) = self.terminal.read(awaited) {
+            let (deadline, pids) = &current;
+            let left = deadline.map(|at| at.duration_since(Timestamp::now()));
+            let left = left.map_or(Duration::MAX, |left| left.try_into().unwrap_or_default());
+            let mut exits: JoinSet<_> = pids.iter().copied().map(exit_of).collect();
+            let ended = tokio::select! {
+                _ = self.terminal.until(|record| awaited(record).as_ref() != Some(&current)) => continue,
+                () = sleep(left) => None,
+                Some(Ok(pid)) = exits.join_next() => Some(pid),
+            };
+            // An agent's last words may still be on their way, and must count before its silence.
+            if self.caught_up(false).await.is_some() {
+                self.update(|tracker, now| match ended {
+                    Some(pid) => tracker.process_ended(pid, now),
+                    None => tracker.advance(now),
+                })
+                .await;
+            }
+        }
+    }
+
+    /// Only a terminal with an agent in it is looked at.
+    async fn screen(&self) {
+        let agents = &self.pool.agents;
+        let subject =
+            |record: &Record| self.goes_on(record).then(|| record.tracker.agent_on_screen(agents));
+        let unknown = Definition::default();
+        while self.goes_on(&self.terminal.until(|record| subject(record) != Some(None)).await) {
+            let Some(snapshot) = self.caught_up(true).await else { continue };
+            let looked_at = self.terminal.read(subject);
+            if let Some(Some(name)) =
+                looked_at.as_ref().filter(|_| !snapshot.state.modes.synchronized)
+            {
+                let sighting = agents
+                    .named(name)
+                    .unwrap_or(&unknown)
+                    .look(&snapshot.rows, &snapshot.state.title);
+                self.update(|tracker, now| tracker.see(agents, sighting, now)).await;
+            }
+            let changed = async {
+                let request = Request::Changed { revision: snapshot.revision };
+                Link::connect(&self.pool, &self.terminal).await?.ask(&request).await
+            };
+            tokio::select! {
+                _ = async { tokio::join!(changed, sleep(LOOK_INTERVAL)) } => {}
+                _ = self.terminal.until(|record| subject(record) != looked_at) => {}
+            }
+        }
+    }
+
+    /// A snapshot, once the record has all of the journal up to it. `None`, after a pause, if the
+    /// keeper does not answer.
+    async fn caught_up(&self, with_rows: bool) -> Option<Snapshot> {
+        let ask = async {
+            Link::connect(&self.pool, &self.terminal).await?.snapshot(with_rows, false).await
+        };
+        let Ok(snapshot) = ask.await else {
+            let _ = timeout(RETRY_PAUSE, self.terminal.until(|record| !self.goes_on(record))).await;
+            return None;
+        };
+        self.terminal
+            .until(|record| record.journal >= snapshot.journal || !self.goes_on(record))
+            .await;
+        Some(snapshot)
+    }
+
+    async fn update(&self, change: impl FnOnce(&mut Tracker, Timestamp)) {
+        let mut edit = self.pool.registry.edit().await;
+        let (mut record, now) = (self.terminal.record(), ttypool_protocol::now());
+        if !self.goes_on(&record) {
             return;
         }
-        let now = ttypool_protocol::now();
-        let change = |tracker: &mut Tracker| match ended {
-            Some(pid) => tracker.process_ended(pid, now),
-            None => tracker.advance(now),
-        };
-        if is_news(&mut record.tracker, change) {
+        if is_news(&mut record.tracker, |tracker| change(tracker, now)) {
             edit.announce(&record, EventType::Status, now);
         }
         edit.put(record);
-        edit.commit_fact().await;
+        if edit.has_events() { edit.commit_fact().await } else { edit.commit_to_memory() }
     }
 }
 
@@ -70,12 +161,4 @@ async fn exit_of(pid: u32) -> u32 {
         Some(Err(_)) => std::future::pending().await,
     }
     pid
-}
-
-/// An agent's last words may still be on their way, and must count before its silence does.
-async fn catch_up(pool: &Pool, terminal: &Terminal) {
-    let snapshot = async { Link::connect(pool, terminal).await?.snapshot(false, false).await };
-    let seen = terminal.read(|record| record.journal);
-    let journal = snapshot.await.map_or(seen + 1, |snapshot| snapshot.journal);
-    terminal.until(|record| record.journal >= journal || !record.is_running()).await;
 }

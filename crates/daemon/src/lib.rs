@@ -28,6 +28,7 @@ pub use crate::startup::{run_detached, run_in_foreground};
 struct Pool {
     places: Places,
     registry: registry::Registry,
+    agents: ttypool_status::Agents,
     spawner: launch::Spawner,
     started_at: Timestamp,
     stop: Notify,

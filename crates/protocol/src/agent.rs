@@ -119,6 +119,9 @@ pub enum Source {
     AgentEvent,
     #[serde(rename = "osc-7501")]
     Osc7501,
+    /// The screen and the title.
+    #[serde(rename = "screen")]
+    Screen,
 }
 
 impl Source {
@@ -126,6 +129,7 @@ impl Source {
         match self {
             Self::AgentEvent => "agent-event",
             Self::Osc7501 => "osc-7501",
+            Self::Screen => "screen",
         }
     }
 }

@@ -1,14 +1,17 @@
 //! Agent Status Protocol v1: the JSON events that `ipc agent-event` takes.
 
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::{Artifact, Progress, QuestionKind, Source};
 use ttypool_protocol::{Error, Result};
 
-use crate::report::{Change, Report, bounded};
+use crate::report::{Asked, Change, Report, bounded};
 
 /// The `source` of these events in a keeper's journal.
 pub const HOOK_SOURCE: &str = "agent-event-1";
 pub const MAX_BYTES: usize = 256 << 10;
+/// How long a turn that may be over still counts as running.
+const STOP_GRACE: SignedDuration = SignedDuration::from_secs(2);
 
 /// It has no place for fields that say nothing of status. One of those, `context.launch`, may
 /// hold an environment, so an event is journaled only as it comes out of this type.
@@ -119,9 +122,10 @@ impl AgentEvent {
             }
             Kind::NeedsInput => {
                 let Interaction { kind, text: asked } = interaction.unwrap_or_default();
-                Change::Ask(kind.unwrap_or_default(), bounded(asked).or_else(|| text.clone()))
+                let text = bounded(asked).or_else(|| text.clone());
+                Change::Ask(Asked { kind: kind.unwrap_or_default(), text, options: Vec::new() })
             }
-            Kind::Idle if stop_candidate == Some(true) => Change::MayBeIdle,
+            Kind::Idle if stop_candidate == Some(true) => Change::MayBeIdle(STOP_GRACE),
             Kind::Idle => Change::Idle,
             Kind::Progress => Change::None,
             Kind::End => Change::End,

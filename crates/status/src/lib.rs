@@ -1,9 +1,15 @@
-//! What the agent in a terminal is doing. Each source of evidence is read into a [`Report`], and
+//! What the agent in a terminal is doing. Each source of evidence is read into a report, and
 //! one state machine, the [`Tracker`], weighs them. There is no I/O and no clock here.
 
 pub mod agent_event;
+mod claim;
+mod definition;
+mod menu;
 mod osc7501;
 mod report;
+mod sighting;
 mod tracker;
 
+pub use definition::{Agents, Definition};
+pub use sighting::Sighting;
 pub use tracker::Tracker;

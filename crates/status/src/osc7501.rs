@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use ttypool_protocol::agent::{Progress, QuestionKind, Source};
 
-use crate::report::{Change, Report, bounded};
+use crate::report::{Asked, Change, Report, bounded};
 
 /// `None` for a state that is not known.
 pub fn parse(body: &str, pid: Option<u32>) -> Option<Report> {
@@ -28,7 +28,7 @@ pub fn parse(body: &str, pid: Option<u32>) -> Option<Report> {
     let change = match state {
         "idle" | "done" | "error" => Change::Idle,
         "working" => Change::Run,
-        "blocked" => Change::Ask(kind, text.clone()),
+        "blocked" => Change::Ask(Asked { kind, text: text.clone(), options: Vec::new() }),
         "clear" if id.is_some() => Change::End,
         "clear" => Change::EndAll,
         _ => return None,

@@ -1,6 +1,7 @@
 //! One statement about one session, whichever source made it.
 
-use ttypool_protocol::agent::{Artifact, Progress, QuestionKind, Source};
+use jiff::SignedDuration;
+use ttypool_protocol::agent::{Artifact, Choice, Progress, QuestionKind, Source};
 
 const MAX_TEXT_BYTES: usize = 2048;
 
@@ -19,15 +20,23 @@ pub struct Report {
     pub artifact: Option<Artifact>,
 }
 
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Asked {
+    pub kind: QuestionKind,
+    pub text: Option<String>,
+    pub options: Vec<Choice>,
+}
+
 #[derive(Clone, PartialEq)]
 pub enum Change {
     /// Only the details are news.
     None,
     Start,
     Run,
-    Ask(QuestionKind, Option<String>),
-    /// The turn is over, unless more is heard soon.
-    MayBeIdle,
+    Ask(Asked),
+    /// The turn is over, unless more is heard within this time.
+    MayBeIdle(SignedDuration),
+    Unknown,
     Idle,
     End,
     /// Ends every session of the source.

@@ -17,7 +17,7 @@ use crate::keeper;
 use crate::record::Record;
 use crate::registry::Terminal;
 use crate::store::Store;
-use crate::{Pool, blocking};
+use crate::{Pool, agent_watch, blocking};
 
 const PING_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -113,7 +113,9 @@ impl Perform for Examine {
         problems.extend(in_files.await?);
         let mut disk_use = end::disk_use(pool, &terminals).await?;
         disk_use.sort_by_key(|item| std::cmp::Reverse(item.bytes));
-        Ok(Examined { registry_problem, terminal_problems: problems, disk_use })
+        let places = pool.places.clone();
+        let agent_problems = blocking(move || Ok(agent_watch::load_agents(&places).1)).await?;
+        Ok(Examined { registry_problem, agent_problems, terminal_problems: problems, disk_use })
     }
 }
 

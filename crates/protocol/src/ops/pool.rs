@@ -108,6 +108,8 @@ pub struct Examined {
     pub registry_problem: Option<Error>,
     /// Keepers that do not answer, and history that cannot be written or read.
     pub terminal_problems: Vec<Error>,
+    /// Mistakes in the user's agent definitions.
+    pub agent_problems: Vec<Error>,
     /// Largest first.
     pub disk_use: Vec<DiskUse>,
 }

@@ -68,6 +68,7 @@ impl Report {
             .terminal_problems
             .into_iter()
             .for_each(|problem| self.add("terminals", Err(problem)));
+        examined.agent_problems.into_iter().for_each(|problem| self.add("agents", Err(problem)));
         self.disk.largest = examined.disk_use.into_iter().take(LARGEST_SHOWN).collect();
         Ok(())
     }

@@ -29,7 +29,7 @@ impl Command {
 
 fn page(Explained { target, agent, evidence }: &Explained, out: &Output) -> String {
     let Some(agent) = agent else {
-        return lines([format!("{target}: no program in it has reported a status")]);
+        return lines([format!("{target}: no agent is known to run in it")]);
     };
     let mut table = Table::default();
     table.heading(["", "SOURCE", "AGENT", "SESSION", "SAYS", "SINCE", "BECAUSE"]);

@@ -1,4 +1,4 @@
-//! Agent status, from events and from OSC 7501.
+//! Agent status, from events, from OSC 7501 and from the screen.
 
 use serde_json::{Value, json};
 use ttypool_os::signals::Signal;
@@ -92,9 +92,9 @@ fn time_and_the_death_of_a_named_process_change_the_status() {
 #[test]
 fn a_program_typed_into_a_shell_reports_by_osc_and_is_cleared_when_it_leaves() {
     let pool = Pool::new();
-    pool.script("agent", r"printf '\033]7501;state=working:app=pi\007'; read _; printf '\033]7501;state=done:app=pi\007'; read _");
+    pool.script("reporter", r"printf '\033]7501;state=working:app=pi\007'; read _; printf '\033]7501;state=done:app=pi\007'; read _");
     pool.start("t", "exec bash --norc");
-    pool.ok("terminal send t agent --enter");
+    pool.ok("terminal send t reporter --enter");
     pool.statuses(1);
     assert_eq!(pool.item("t")["agent"]["name"], "pi");
     pool.ok("terminal send t --enter");
@@ -121,4 +121,50 @@ fn a_bad_event_or_token_exits_2_and_changes_nothing() {
     }
     let outside = pool.feed("ipc agent-event", b"anything").exits(0);
     assert_eq!(outside.stdout + &outside.stderr, "");
+}
+
+#[test]
+fn a_users_own_agent_is_read_from_its_screen_and_a_broken_file_is_named() {
+    let pool = Pool::new();
+    let files = [
+        ("mine", "\u{feff}ready = '^ask>$'\r\nrunning = '^thinking'\r\n"),
+        ("codex", "\n\nready = '('\n"),
+    ];
+    for (name, text) in files {
+        std::fs::create_dir_all(pool.home.join("agents").join(name)).unwrap();
+        std::fs::write(pool.home.join("agents").join(name).join("agent.toml"), text).unwrap();
+    }
+    pool.script("mine", r"stty -echo; draw() { printf '\033[H\033[2J%b' $1; read _; }
+        draw 'ask>'; draw 'thinking\nask>'; draw 'Proceed?\n>\00401.\0040Yes\n\00402.\0040No'; draw 'thinking'");
+    pool.start("t", "exec bash --norc");
+    let until = |status: &str| {
+        eventually(status, || pool.item("t")["agent"]["status"] == status);
+        pool.item("t")["agent"].take()
+    };
+    pool.ok("terminal send t mine --enter");
+    assert_eq!(until("idle")["name"], "mine");
+    pool.ok("terminal send t --enter");
+    until("running");
+    pool.kill_daemon();
+    pool.ok("terminal send t --enter");
+    let options = json!([{"index": 1, "label": "Yes"}, {"index": 2, "label": "No"}]);
+    assert_eq!(until("needs-input")["question"]["options"], options);
+    pool.ok("terminal send t --enter");
+    until("running");
+    pool.ok("terminal send t --key Ctrl-C");
+    until("unresolved-stop");
+    assert!(pool.run("doctor").exits(1).stdout.contains("codex/agent.toml:3: unclosed group"));
+}
+
+#[test]
+fn a_prompt_that_no_rule_knows_is_never_idle() {
+    let pool = Pool::with_say();
+    pool.start("t", "say agent.idle; printf 'Overwrite? [y/N] '; read _; printf 'Password: '; read _; echo done; cat");
+    for kind in [json!("approval"), json!("auth"), Value::Null] {
+        eventually("the question has changed", || {
+            pool.item("t")["agent"]["question"]["kind"] == kind
+        });
+        pool.ok("terminal send t --enter");
+    }
+    assert_eq!(pool.item("t")["agent"]["status"], "idle");
 }

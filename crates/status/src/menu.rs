@@ -1,0 +1,112 @@
+//! Finding a question and its options among a screen's lines, whichever program drew them.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use ttypool_protocol::agent::{Choice, QuestionKind};
+
+use crate::report::{Asked, bounded};
+
+const POINTERS: [char; 6] = ['❯', '›', '●', '▶', '→', '>'];
+/// Options may have this many lines of description, and a menu this many lines above it.
+const MAX_GAP: usize = 4;
+const MAX_PREAMBLE: usize = 14;
+
+fn regex(source: &str) -> Regex {
+    Regex::new(source).expect("the tests use each of these")
+}
+
+static NUMBERED: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"^ *(?:[❯›●▶→>] +)?\[?([0-9]{1,2})[.)\]] +(.+)"));
+static TYPED: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?i-u)([\[(]y(es)?/no?[\])][:?]?|pass(word|phrase)[ -~]*:)$"));
+static AUTH: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?i-u)authenticat|log ?in|sign in|api key|password|passphrase"));
+static CONSENT: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?i-u)^(yes|allow|approve|trust)|y(es)?/n|permission"));
+
+pub struct Menu {
+    first_line: usize,
+    pub last_line: usize,
+    pub has_pointer: bool,
+    labels: Vec<String>,
+}
+
+fn is_pointed_at(line: &str) -> bool {
+    line.trim_start().starts_with(POINTERS)
+}
+
+/// A wide gap parts a label from its description.
+fn label(text: &str) -> String {
+    text.trim().split("  ").next().unwrap_or_default().to_owned()
+}
+
+/// The lowest list that counts from 1 to at least 2.
+pub fn numbered(lines: &[String]) -> Option<Menu> {
+    let (mut found, mut current) = (None, None::<Menu>);
+    for (index, line) in lines.iter().enumerate() {
+        let Some(parts) = NUMBERED.captures(line) else { continue };
+        if &parts[1] == "1" {
+            found = current.filter(|menu| menu.labels.len() > 1).or(found);
+            current = Some(Menu {
+                first_line: index,
+                last_line: index,
+                has_pointer: false,
+                labels: Vec::new(),
+            });
+        }
+        let is_next = |menu: &&mut Menu| {
+            parts[1].parse() == Ok(menu.labels.len() + 1) && index - menu.last_line <= MAX_GAP + 1
+        };
+        if let Some(menu) = current.as_mut().filter(is_next) {
+            menu.last_line = index;
+            menu.has_pointer |= is_pointed_at(line);
+            menu.labels.push(label(&parts[2]));
+        }
+    }
+    current.filter(|menu| menu.labels.len() > 1).or(found)
+}
+
+/// The lowest pointer's line, and those around it whose text starts in the same column.
+pub fn unnumbered(lines: &[String]) -> Option<Menu> {
+    let pointer = lines.iter().rposition(|line| is_pointed_at(line))?;
+    let text =
+        |index: usize| lines[index].trim_start_matches(|c| c == ' ' || POINTERS.contains(&c));
+    let column = |index: usize| lines[index].chars().count() - text(index).chars().count();
+    let is_sibling = |index: &usize| column(*index) == column(pointer);
+    let first_line = (0..=pointer).rev().take_while(is_sibling).last()?;
+    let last_line = (pointer..lines.len()).take_while(is_sibling).last()?;
+    let labels: Vec<_> = (first_line..=last_line).map(|index| label(text(index))).collect();
+    (labels.len() > 1).then_some(Menu { first_line, last_line, has_pointer: true, labels })
+}
+
+/// A last line that waits for a typed answer, such as `[y/N]` or a password.
+pub fn typed_prompt(line: &str) -> Option<Asked> {
+    TYPED.is_match(line).then(|| asked(line.trim(), Vec::new()))
+}
+
+/// The question of a dialog that ends with `lines`.
+pub fn question(lines: &[String], menu: Option<Menu>) -> Asked {
+    let end = menu.as_ref().map_or(lines.len(), |menu| menu.first_line);
+    let above = || lines[..end].iter().rev().take(MAX_PREAMBLE).map(|line| line.trim());
+    let has_words = |line: &&str| line.contains(char::is_alphabetic);
+    let asks = above().find_map(|line| Some(&line[..=line.rfind('?').filter(|at| *at > 0)?]));
+    let titled =
+        || above().find(|line| menu.is_none() && CONSENT.is_match(line) && !line.contains("  "));
+    let text = asks.or_else(titled).or_else(|| above().find(has_words)).unwrap_or_default();
+    asked(text, menu.map(|menu| menu.labels).unwrap_or_default())
+}
+
+fn asked(text: &str, labels: Vec<String>) -> Asked {
+    let kind = match text {
+        _ if AUTH.is_match(text) => QuestionKind::Auth,
+        _ if CONSENT.is_match(text) || labels.iter().any(|l| CONSENT.is_match(l)) => {
+            QuestionKind::Approval
+        }
+        _ if labels.is_empty() => QuestionKind::GenericInput,
+        _ => QuestionKind::Question,
+    };
+    let text = text.trim_start_matches(|c: char| !c.is_alphanumeric());
+    let options = (1..).zip(labels).map(|(index, label)| Choice { index, label }).collect();
+    Asked { kind, text: bounded(Some(text.to_owned())), options }
+}

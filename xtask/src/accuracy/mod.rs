@@ -1,0 +1,214 @@
+//! Scores agent status against labelled recordings: `DIR/PROGRAM/NAME.cast` and `NAME.truth.json`.
+
+mod replay;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use ttypool_protocol::agent::Status;
+use ttypool_status::Agents;
+
+use self::replay::{Label, Sample, TICK};
+use crate::Result;
+
+/// Near a change, the label on either side of it is right.
+const TOLERANCE: f64 = 0.5;
+const QUESTION_LIMIT: f64 = 1.0;
+/// Scenarios whose labels are rough.
+const LEFT_OUT: [&str; 3] = ["teams-", "early", "argv"];
+
+#[derive(clap::Args)]
+pub struct Options {
+    directory: PathBuf,
+    /// Print the screen at the start of each stretch that is wrong
+    #[arg(long)]
+    screens: bool,
+}
+
+#[derive(Default)]
+struct Score {
+    recordings: usize,
+    samples: usize,
+    right: usize,
+    falsely_idle: usize,
+    questions: usize,
+    questions_seen: usize,
+    /// Each with the screen at its start.
+    wrong_stretches: Vec<(String, String)>,
+}
+
+fn agrees(label: &Label, status: Option<Status>) -> bool {
+    matches!(
+        (label.state.as_str(), status),
+        ("starting", None | Some(Status::Starting | Status::Unknown))
+            | ("idle", Some(Status::Idle))
+            | ("running", Some(Status::Running))
+            | ("needs_input", Some(Status::NeedsInput))
+            | ("died", Some(Status::UnresolvedStop))
+            | ("exited", _)
+    )
+}
+
+impl Score {
+    fn add(&mut self, name: &str, labels: &[Label], samples: &[Sample]) {
+        let status = |sample: &Sample| sample.agent.as_ref().map(|agent| agent.status);
+        let index_at = |t: f64| labels.partition_point(|label| label.t <= t).saturating_sub(1);
+        let is_right = |sample: &Sample| {
+            let near = &labels[index_at(sample.t - TOLERANCE)..=index_at(sample.t + TOLERANCE)];
+            near.iter().any(|label| agrees(label, status(sample)))
+        };
+        self.recordings += 1;
+        self.samples += samples.len();
+        for stretch in samples.chunk_by(|a, b| (is_right(a), status(a)) == (is_right(b), status(b)))
+        {
+            let first = &stretch[0];
+            if is_right(first) {
+                self.right += stretch.len();
+                continue;
+            }
+            let is_busy = |sample: &&Sample| {
+                ["running", "needs_input"].contains(&&*labels[index_at(sample.t)].state)
+            };
+            if status(first) == Some(Status::Idle) {
+                self.falsely_idle += stretch.iter().filter(is_busy).count();
+            }
+            let (said, label) =
+                (status(first).map_or("nothing", Status::words), &labels[index_at(first.t)].state);
+            let span = stretch.len() as f64 * TICK;
+            let line =
+                format!("{name}: {said} for {span:.2} s from {:.2} s, labelled {label}", first.t);
+            self.wrong_stretches.push((line, first.screen.clone()));
+        }
+        for question in labels.iter().filter(|label| label.state == "needs_input") {
+            let in_time =
+                |sample: &&Sample| (-TOLERANCE..=QUESTION_LIMIT).contains(&(sample.t - question.t));
+            self.questions += 1;
+            self.questions_seen +=
+                usize::from(samples.iter().filter(in_time).any(|s| agrees(question, status(s))));
+        }
+    }
+}
+
+fn sorted_entries(directory: &Path) -> Result<Vec<(String, PathBuf)>> {
+    let entries =
+        std::fs::read_dir(directory).map_err(|e| format!("{}: {e}", directory.display()))?;
+    let named =
+        |entry: std::fs::DirEntry| (entry.file_name().to_string_lossy().into_owned(), entry.path());
+    Ok(entries.flatten().map(named).collect::<BTreeMap<_, _>>().into_iter().collect())
+}
+
+fn score(directory: &Path) -> Result<BTreeMap<String, Score>> {
+    let (agents, mut scores) = (Agents::bundled(), BTreeMap::<String, Score>::new());
+    for (program, folder) in
+        sorted_entries(directory)?.into_iter().filter(|(_, path)| path.is_dir())
+    {
+        for (file, path) in sorted_entries(&folder)? {
+            let Some(name) = file.strip_suffix(".truth.json") else { continue };
+            if LEFT_OUT.iter().any(|rough| name.starts_with(rough)) {
+                continue;
+            }
+            let labels: Vec<Label> = serde_json::from_str(&replay::read(&path)?)?;
+            let cast = replay::read(&folder.join(format!("{name}.cast")))?;
+            let samples = replay::replay(&agents, &program, &cast, &labels)?;
+            scores.entry(program.clone()).or_default().add(
+                &format!("{program}/{name}"),
+                &labels,
+                &samples,
+            );
+        }
+    }
+    Ok(scores)
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let scores = score(&options.directory)?;
+    for (line, screen) in scores.values().flat_map(|score| &score.wrong_stretches) {
+        println!("{line}");
+        if options.screens {
+            println!("{screen}\n");
+        }
+    }
+    println!(
+        "\n| Program | Recordings | Time right, no hooks | Questions seen within 1 s | Falsely idle |\n|---|---|---|---|---|"
+    );
+    for (program, score) in &scores {
+        let right = 100.0 * score.right as f64 / score.samples as f64;
+        let (Score { recordings, questions_seen, questions, .. }, idle) =
+            (score, score.falsely_idle as f64 * TICK);
+        println!(
+            "| {program} | {recordings} | {right:.1}% | {questions_seen} of {questions} | {idle:.2} s |"
+        );
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn recordings() -> PathBuf {
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("recordings")
+    }
+
+    #[test]
+    fn every_recorded_agent_is_read_right_with_no_hooks() {
+        let scores = score(&recordings()).unwrap();
+        assert_eq!(scores.len(), 8);
+        for (program, score) in scores {
+            let wrong: Vec<_> = score.wrong_stretches.iter().map(|(line, _)| line).collect();
+            assert!(score.right * 100 >= score.samples * 95, "{wrong:#?}");
+            assert_eq!(
+                (score.falsely_idle, score.questions_seen),
+                (0, score.questions),
+                "{program}: {wrong:#?}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_dialog_gives_its_question_and_options() {
+        let dialogs = [
+            ("claude/c-approve", "approval: Do you want to proceed? 1 Yes 2 Yes, and"),
+            (
+                "claude/a-trust",
+                "approval: Trust this folder? 1 No, exit 2 Yes, I trust this folder",
+            ),
+            (
+                "codex/f-question-plan",
+                "approval: Implement this plan? 1 Yes, implement this plan 2",
+            ),
+            (
+                "copilot/question",
+                "question: Which colour should the button be? 1 Red 2 Blue 3 Other",
+            ),
+            (
+                "gemini/approve",
+                "approval: Allow execution of [Shell]? 1 Allow once 2 Allow for this session 3",
+            ),
+            ("kimi/question", "question: Which colour should the button be? 1 Red 2 Blue 3 Other"),
+            (
+                "opencode/question",
+                "question: Which colour should the button be? 1 Red 2 Blue 3 Type",
+            ),
+            ("pi/approve", "approval: Run this command? 1 Yes 2 No"),
+        ];
+        for (name, expected) in dialogs {
+            let read = |extension| {
+                replay::read(&recordings().join(name).with_extension(extension)).unwrap()
+            };
+            let labels: Vec<Label> = serde_json::from_str(&read("truth.json")).unwrap();
+            let program = name.split('/').next().unwrap();
+            let samples =
+                replay::replay(&Agents::bundled(), program, &read("cast"), &labels).unwrap();
+            let in_words = |sample: Sample| {
+                let question = sample.agent?.question?;
+                let options: String =
+                    question.options.iter().map(|o| format!(" {} {}", o.index, o.label)).collect();
+                Some(format!("{}: {}{options}", question.kind.words(), question.text?))
+            };
+            let mut seen: Vec<_> = samples.into_iter().filter_map(in_words).collect();
+            seen.dedup();
+            assert!(seen.iter().any(|words| words.starts_with(expected)), "{name}: {seen:#?}");
+        }
+    }
+}
