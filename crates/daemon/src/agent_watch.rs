@@ -11,7 +11,6 @@ use tokio::time::{sleep, timeout};
 use ttypool_config::Places;
 use ttypool_os::process;
 use ttypool_protocol::Error;
-use ttypool_protocol::agent::Agent;
 use ttypool_protocol::event::EventType;
 use ttypool_protocol::keeper::{Request, Snapshot};
 use ttypool_status::{Agents, Definition, Tracker};
@@ -24,15 +23,6 @@ use crate::registry::Terminal;
 /// For a screen that keeps changing.
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
-
-/// Applies `change`, and returns whether that calls for an event. A new line of text does not.
-pub fn is_news(tracker: &mut Tracker, change: impl FnOnce(&mut Tracker)) -> bool {
-    let gist =
-        |tracker: &Tracker| tracker.agent().map(|agent| Agent { text: None, ..agent.clone() });
-    let before = gist(tracker);
-    change(tracker);
-    gist(tracker) != before
-}
 
 /// The bundled agents and the user's own, and what is wrong with any file of those.
 pub fn load_agents(places: &Places) -> (Agents, Vec<Error>) {
@@ -143,7 +133,7 @@ impl Watch {
         if !self.goes_on(&record) {
             return;
         }
-        if is_news(&mut record.tracker, |tracker| change(tracker, now)) {
+        if record.track(|tracker| change(tracker, now)) {
             edit.announce(&record, EventType::Status, now);
         }
         edit.put(record);

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use ttypool_protocol::agent::{Agent, Status};
 use ttypool_protocol::event::{Event, EventData, EventType};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::terminal::{Control, Filter, Item, LOCAL, State, Tags};
@@ -36,6 +37,9 @@ pub struct Record {
     pub recording_error: Option<String>,
     #[serde(default)]
     pub tracker: Tracker,
+    /// A turn or the program has ended, and the person has not looked since.
+    #[serde(default)]
+    pub is_unseen: bool,
     /// The last journal entry that this record takes into account.
     pub journal: u64,
     /// A keeper has been asked for, and its journal has not yet said that it started.
@@ -71,6 +75,23 @@ impl Record {
 
     pub fn has_failed(&self) -> bool {
         !self.is_running() && self.exit_code != Some(0)
+    }
+
+    pub fn is_failed_task(&self) -> bool {
+        self.has_failed() && self.tags.get("kind").is_some_and(|kind| kind == "task")
+    }
+
+    /// Changes the tracker, and returns whether that calls for an event. New text alone does not.
+    pub fn track(&mut self, change: impl FnOnce(&mut Tracker)) -> bool {
+        let gist =
+            |tracker: &Tracker| tracker.agent().map(|agent| Agent { text: None, ..agent.clone() });
+        let before = gist(&self.tracker);
+        change(&mut self.tracker);
+        let after = gist(&self.tracker);
+        let [was, is] = [&before, &after].map(|agent| agent.as_ref().map(|agent| agent.status));
+        let has_stopped = is == Some(Status::UnresolvedStop) && was != is;
+        self.is_unseen |= has_stopped || (was, is) == (Some(Status::Running), Some(Status::Idle));
+        after != before
     }
 
     /// Whether `request_id` has started this terminal, or is doing so.

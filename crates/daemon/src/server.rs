@@ -67,7 +67,7 @@ impl Client {
             };
         }
         dispatch!(
-            Capture Create Events Examine Explain Follow Interrupt Kill List Locate Prune Remove Rename
+            Capture Create Events Examine Explain Follow Inbox Interrupt Kill List Locate Prune Remove Rename
             Resize Restart Search SendInput Show Status Stop Tag Wait
         );
     }

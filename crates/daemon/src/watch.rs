@@ -10,6 +10,7 @@ use ttypool_os::lock;
 use ttypool_protocol::event::EventType;
 use ttypool_protocol::journal::{Entry, Fact};
 use ttypool_protocol::keeper::{JournalPage, Reply, Request};
+use ttypool_protocol::ops::Caller;
 use ttypool_protocol::terminal::State;
 
 use crate::keeper::Link;
@@ -118,9 +119,11 @@ async fn fold(registry: &Registry, terminal: &Terminal, page: JournalPage, keepe
 fn fold_entry(registry: &Registry, edit: &mut Edit<'_>, record: &mut Record, entry: Entry) {
     let Entry { seq, at, .. } = entry;
     record.journal = seq;
-    let status_changed =
-        agent_watch::is_news(&mut record.tracker, |tracker| tracker.observe(&entry));
+    let status_changed = record.track(|tracker| tracker.observe(&entry));
     let event_type = take_in(record, entry.fact, at);
+    if event_type == Some(EventType::State) {
+        record.is_unseen = !record.is_running() && (record.is_unseen || record.is_failed_task());
+    }
     if event_type == Some(EventType::Created) {
         displace_namesake(registry, edit, &record.id);
     }
@@ -163,6 +166,10 @@ fn take_in(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> 
         Fact::Recording { error } => {
             record.recording_error = error;
             Some(EventType::Metadata)
+        }
+        Fact::Write { author, .. } => {
+            record.is_unseen &= author != Caller::person().name;
+            None
         }
         Fact::Title { text } => {
             record.title = Some(text).filter(|text| !text.is_empty());

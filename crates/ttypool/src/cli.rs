@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    completions, config, daemon, doctor, endpoint, history, ipc, session, skill, terminal,
+    completions, config, daemon, doctor, endpoint, history, inbox, ipc, session, skill, terminal,
 };
 use crate::output::{Outcome, Output};
 
@@ -42,6 +42,7 @@ pub enum Command {
     Endpoint(endpoint::Command),
     #[command(subcommand)]
     Skill(skill::Command),
+    Inbox(inbox::Args),
     Doctor(doctor::Args),
     Completions(completions::Args),
     /// Short for `terminal create`
@@ -67,6 +68,7 @@ impl Command {
             Self::Config(command) => command.run(out),
             Self::Endpoint(command) => command.run(out),
             Self::Skill(command) => command.run(out),
+            Self::Inbox(args) => args.run(out),
             Self::Doctor(args) => args.run(out),
             Self::Completions(args) => args.run(out),
             Self::New(args) => terminal::Command::Create(args).run(out),

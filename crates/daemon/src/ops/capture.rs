@@ -1,6 +1,7 @@
 //! `capture`.
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
@@ -9,7 +10,7 @@ use ttypool_protocol::Result;
 use ttypool_protocol::ops::{Capture, Captured, Source};
 use ttypool_protocol::text::{Fingerprint, Mark, Position};
 
-use super::{Call, Perform};
+use super::{Call, Perform, inbox};
 use crate::cursor::Cursor;
 use crate::{blocking, output};
 
@@ -22,6 +23,12 @@ impl Perform for Capture {
         let terminal = call.find(&self.target)?;
         let since =
             self.since.as_ref().map(|text| Cursor::decode(text, &terminal.uid)).transpose()?;
+        if call.caller.is_person {
+            // A task of its own, since this one is dropped if its client goes.
+            let (pool, seen) = (Arc::clone(&call.pool), Arc::clone(&terminal));
+            let _ =
+                tokio::spawn(async move { inbox::mark_seen(&pool.registry, &seen).await }).await;
+        }
         let mut history = output::history(&call.pool, &terminal, self.live).await?;
         let mut is_flowing = false;
         if !self.live && may_be_mid_line(&history) {

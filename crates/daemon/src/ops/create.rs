@@ -84,6 +84,7 @@ async fn enrol(
         title: None,
         recording_error: None,
         tracker: Default::default(),
+        is_unseen: false,
         journal: 0,
         launching: Some(Launching {
             request_id,

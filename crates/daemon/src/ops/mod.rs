@@ -5,6 +5,7 @@ mod create;
 mod end;
 mod events;
 mod follow;
+mod inbox;
 mod input;
 mod label;
 mod pool;

@@ -12,7 +12,7 @@ use ttypool_protocol::ops::{
 };
 use ttypool_protocol::{Error, Result, VERSION};
 
-use super::{Call, Perform, end};
+use super::{Call, Perform, end, inbox};
 use crate::keeper;
 use crate::record::Record;
 use crate::registry::Terminal;
@@ -50,6 +50,7 @@ impl Perform for Locate {
     async fn perform(self, call: Call<Self>) -> Result<Located> {
         let terminal = call.find(&self.target)?;
         terminal.require_running()?;
+        inbox::mark_seen(&call.pool.registry, &terminal).await;
         Ok(Located { target: terminal.target(), uid: terminal.uid.clone() })
     }
 }

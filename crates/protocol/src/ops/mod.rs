@@ -3,6 +3,7 @@
 //! A connection carries one operation. The daemon sends a [`Greeting`], the client an
 //! [`Envelope`], and the daemon any number of items and then a reply or an error.
 
+mod agents;
 mod lifecycle;
 mod output;
 mod pool;
@@ -13,6 +14,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use self::agents::*;
 pub use self::lifecycle::*;
 pub use self::output::*;
 pub use self::pool::*;

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Killed, operation};
 use crate::Error;
-use crate::agent::{Agent, Evidence};
 use crate::terminal::{Filter, Item};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -30,19 +29,6 @@ operation!(Show, "terminal.show", Shown);
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Shown {
     pub item: Item,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Explain {
-    pub target: String,
-}
-operation!(Explain, "session.explain", Explained);
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Explained {
-    pub target: String,
-    pub agent: Option<Agent>,
-    pub evidence: Vec<Evidence>,
 }
 
 /// Finds a running terminal's keeper, for a viewer on the same machine.

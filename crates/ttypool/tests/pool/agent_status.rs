@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use ttypool_os::signals::Signal;
 
+use crate::each;
 use crate::support::{Pool, end_process, eventually};
 
 impl Pool {
@@ -167,4 +168,34 @@ fn a_prompt_that_no_rule_knows_is_never_idle() {
         pool.ok("terminal send t --enter");
     }
     assert_eq!(pool.item("t")["agent"]["status"], "idle");
+}
+
+#[test]
+fn the_inbox_is_ordered_and_keeps_what_has_not_been_seen() {
+    let pool = Pool::with_say();
+    pool.finish("finished", "say agent.running; say agent.idle");
+    pool.finish("never-worked", "say agent.idle");
+    pool.finish("task --tag kind=task", "exit 1");
+    pool.finish("passed --tag kind=task", "true");
+    pool.finish("no-task", "exit 1");
+    pool.finish("died", "say agent.running");
+    pool.start("t", r#"say agent.needs-input '"state":{"text":"Go on?"}'; cat"#);
+    pool.statuses(1);
+    pool.kill_daemon();
+    let inbox = pool.json("inbox");
+    assert_eq!(
+        each(&inbox, "target"),
+        json!(["local:t", "local:died", "local:task", "local:finished"])
+    );
+    assert_eq!(each(&inbox, "status"), json!(["needs-input", "unresolved-stop", "failed", "idle"]));
+    assert!(pool.ok("inbox").contains("Go on?"));
+
+    // Only the person's look counts, and `finish` has captured each of them as a script.
+    pool.start("shell", "ttypool terminal capture task");
+    pool.wait("shell");
+    assert_eq!(
+        each(&pool.json("inbox --dismiss died"), "target"),
+        json!(["local:t", "local:finished"])
+    );
+    assert_eq!(each(&pool.json("inbox --dismiss"), "target"), json!(["local:t"]));
 }

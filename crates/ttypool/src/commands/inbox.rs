@@ -1,0 +1,58 @@
+//! `ttypool inbox`.
+
+use std::time::Duration;
+
+use ttypool_client::Client;
+use ttypool_config::duration;
+use ttypool_protocol::ops::{Inbox, InboxItem, Need, Selection};
+
+use crate::output::{Outcome, Output, Tint};
+use crate::table::Table;
+
+/// List what needs you, most urgent first
+///
+/// A question stays until it is answered. A finished turn, a stop in mid-turn and a failed
+/// kind=task terminal stay until you attach, type, capture or dismiss.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  ttypool inbox\n  ttypool inbox --dismiss tests")]
+pub struct Args {
+    /// First mark these terminals as seen [default: all]
+    #[arg(long, value_name = "TARGET", num_args = 0..)]
+    dismiss: Option<Vec<String>>,
+}
+
+impl Args {
+    pub fn run(self, out: &Output) -> Outcome {
+        let dismiss = self.dismiss.map(|targets| Selection { targets, ..Selection::default() });
+        let inbox = Client::from_env()?.call(Inbox { dismiss })?;
+        if inbox.items.is_empty() && !out.is_json() {
+            out.note("nothing needs you");
+            return Ok(0);
+        }
+        out.result("inbox", &inbox, || table(&inbox.items).render(out))
+    }
+}
+
+fn table(items: &[InboxItem]) -> Table {
+    let (now, mut table) = (ttypool_protocol::now(), Table::default());
+    table.heading(["TARGET", "WHY", "FOR", "QUESTION"]);
+    for InboxItem { target, status, question, since } in items {
+        let why = match (status, question) {
+            (_, Some(question)) => {
+                (format!("needs input · {}", question.kind.words()), Tint::Yellow)
+            }
+            (Need::Idle, _) => ("finished a turn".to_owned(), Tint::Plain),
+            (Need::Failed, _) => ("failed".to_owned(), Tint::Red),
+            _ => ("stopped in mid-turn".to_owned(), Tint::Red),
+        };
+        let plain = |text: String| (text, Tint::Plain);
+        let age = Duration::try_from(now.duration_since(*since)).unwrap_or_default();
+        let text = question.as_ref().and_then(|question| question.text.clone()).unwrap_or_default();
+        table.push([plain(target.clone()), why, plain(duration::format_roughly(age)), plain(text)]);
+        for option in question.iter().flat_map(|question| &question.options) {
+            let line = format!("  {}. {}", option.index, option.label);
+            table.push(["", "", "", &line].map(|cell| (cell, Tint::Plain)));
+        }
+    }
+    table
+}
