@@ -11,6 +11,8 @@ use clap::Parser;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
+const TESTED_WITH: [&str; 6] = ["vim", "less", "htop", "zsh", "fish", "dbus-daemon"];
+
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
@@ -18,7 +20,7 @@ enum Task {
     Accuracy(accuracy::Options),
     /// Run ttypool, tmux and a bare PTY reader side by side, and print the ratios
     Bench(bench::Options),
-    /// Test `attach` with vim, less and htop
+    /// Test with real editors, shells and a message bus
     Programs {
         /// Install what is missing, with apt-get
         #[arg(long)]
@@ -30,18 +32,17 @@ fn main() -> ExitCode {
     let done = match Task::parse() {
         Task::Accuracy(options) => accuracy::run(&options),
         Task::Bench(options) => bench::run(&options),
-        Task::Programs { install } => programs::require(&["vim", "less", "htop"], install)
-            .and_then(|()| {
-                succeed(cargo().args([
-                    "test",
-                    "-p",
-                    "ttypool",
-                    "--features",
-                    "program-tests",
-                    "--test",
-                    "programs",
-                ]))
-            }),
+        Task::Programs { install } => programs::require(&TESTED_WITH, install).and_then(|()| {
+            succeed(cargo().args([
+                "test",
+                "-p",
+                "ttypool",
+                "--features",
+                "program-tests",
+                "--test",
+                "programs",
+            ]))
+        }),
     };
     done.inspect_err(|error| eprintln!("error: {error}"))
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)

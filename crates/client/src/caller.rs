@@ -49,3 +49,14 @@ fn agent_name(process: &Process) -> Option<&'static str> {
         named(&program).or_else(|| named(&script?))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    /// The list is a copy, since every command asks, and must not parse the agents' files to do so.
+    #[test]
+    fn the_agents_are_the_bundled_ones() {
+        let agents = ttypool_status::Agents::bundled();
+        let pairs = agents.all().flat_map(|a| a.programs.iter().map(|p| (p.as_str(), &*a.name)));
+        assert_eq!(pairs.collect::<Vec<_>>(), super::AGENTS);
+    }
+}

@@ -124,6 +124,7 @@ impl Source<'_> {
             let text = match item.as_value() {
                 Some(toml_edit::Value::String(text)) => text.value().clone(),
                 Some(toml_edit::Value::Integer(number)) => number.value().to_string(),
+                Some(toml_edit::Value::Boolean(truth)) => truth.value().to_string(),
                 Some(toml_edit::Value::Float(number)) => number.value().to_string(),
                 _ => {
                     return Err(error(&format!(
@@ -173,7 +174,7 @@ fn edit(path: &Path, key: &Key, change: impl FnOnce(&mut dyn TableLike, &str)) -
 }
 
 /// By rename, so that no reader sees half a file, and through any link.
-pub(crate) fn replace(path: &Path, text: &str) -> io::Result<()> {
+pub fn replace(path: &Path, text: &str) -> io::Result<()> {
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let mut staged = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
     staged.write_all(text.as_bytes())?;

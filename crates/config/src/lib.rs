@@ -6,6 +6,6 @@ mod file;
 mod places;
 mod settings;
 
-pub use file::{load, load_existing, read_text, set, unset};
+pub use file::{load, load_existing, read_text, replace, set, unset};
 pub use places::{Places, STATE_VARIABLES};
 pub use settings::{Config, KEYS, Key, Value, find_key};

@@ -70,6 +70,15 @@ impl Places {
         self.config.with_file_name("agents")
     }
 
+    /// The files that give an agent hooks for one launch.
+    pub fn hooks(&self) -> PathBuf {
+        self.state.join("hooks")
+    }
+
+    pub fn wrappers(&self) -> PathBuf {
+        self.state.join("wrappers")
+    }
+
     pub fn colors(&self) -> PathBuf {
         self.state.join("colors.json")
     }

@@ -17,6 +17,10 @@ pub struct Config {
     pub size: Size,
     pub kill_grace: Duration,
     pub history_mib: u32,
+    pub wraps_agents: bool,
+    pub notifies_desktop: bool,
+    /// For a shell. Empty for none.
+    pub notification_command: String,
 }
 
 impl Default for Config {
@@ -27,6 +31,9 @@ impl Default for Config {
             size: Size { cols: 120, rows: 40 },
             kill_grace: Duration::from_secs(2),
             history_mib: 512,
+            wraps_agents: true,
+            notifies_desktop: true,
+            notification_command: String::new(),
         }
     }
 }
@@ -39,6 +46,7 @@ impl Config {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Value {
+    Boolean(bool),
     Integer(i64),
     Text(String),
 }
@@ -46,6 +54,7 @@ pub enum Value {
 impl From<Value> for toml_edit::Value {
     fn from(value: Value) -> Self {
         match value {
+            Value::Boolean(truth) => truth.into(),
             Value::Integer(number) => number.into(),
             Value::Text(text) => text.into(),
         }
@@ -55,6 +64,7 @@ impl From<Value> for toml_edit::Value {
 impl From<Value> for serde_json::Value {
     fn from(value: Value) -> Self {
         match value {
+            Value::Boolean(truth) => truth.into(),
             Value::Integer(number) => number.into(),
             Value::Text(text) => text.into(),
         }
@@ -75,7 +85,7 @@ pub struct Key {
     pub(crate) set: fn(&mut Config, &str) -> Result<(), String>,
 }
 
-pub static KEYS: [Key; 7] = [
+pub static KEYS: [Key; 10] = [
     Key {
         name: "version",
         about: "The format of this file.",
@@ -86,10 +96,31 @@ pub static KEYS: [Key; 7] = [
         },
     },
     Key {
+        name: "agents.wrapper",
+        about: "Put wrappers on each terminal's PATH, so that an agent typed by hand gets hooks.",
+        get: |config| Value::Boolean(config.wraps_agents),
+        set: |config, text| boolean(text).map(|wraps| config.wraps_agents = wraps),
+    },
+    Key {
         name: "history.max_size_mb",
         about: "MiB of compressed history kept for each terminal; 0 for no limit.",
         get: |config| Value::Integer(config.history_mib.into()),
         set: |config, text| integer(text, 0..=u32::MAX).map(|mib| config.history_mib = mib),
+    },
+    Key {
+        name: "notifications.desktop",
+        about: "Show the desktop's own notifications.",
+        get: |config| Value::Boolean(config.notifies_desktop),
+        set: |config, text| boolean(text).map(|notifies| config.notifies_desktop = notifies),
+    },
+    Key {
+        name: "notifications.command",
+        about: "A command for sh, which gets each notification as JSON on its standard input.",
+        get: |config| Value::Text(config.notification_command.clone()),
+        set: |config, text| {
+            text.trim().clone_into(&mut config.notification_command);
+            Ok(())
+        },
     },
     Key {
         name: "terminal.cols",
@@ -159,6 +190,14 @@ where
     text.trim().parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
         format!("{text:?} is not a whole number from {} to {}", range.start(), range.end())
     })
+}
+
+fn boolean(text: &str) -> Result<bool, String> {
+    match text.trim().to_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Ok(true),
+        "false" | "no" | "off" | "0" => Ok(false),
+        _ => Err(format!("{text:?} is neither true nor false")),
+    }
 }
 
 fn word(text: &str) -> Result<String, String> {

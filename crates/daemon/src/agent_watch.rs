@@ -8,36 +8,19 @@ use jiff::Timestamp;
 use tokio::net::unix::pipe::Receiver;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
-use ttypool_config::Places;
 use ttypool_os::process;
-use ttypool_protocol::Error;
 use ttypool_protocol::event::EventType;
 use ttypool_protocol::keeper::{Request, Snapshot};
-use ttypool_status::{Agents, Definition, Tracker};
+use ttypool_status::Tracker;
 
-use crate::Pool;
 use crate::keeper::Link;
 use crate::record::Record;
 use crate::registry::Terminal;
+use crate::{Pool, notify};
 
 /// For a screen that keeps changing.
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
-
-/// The bundled agents and the user's own, and what is wrong with any file of those.
-pub fn load_agents(places: &Places) -> (Agents, Vec<Error>) {
-    let mut agents = Agents::bundled();
-    let folders = std::fs::read_dir(places.agents()).into_iter().flatten().flatten();
-    let add = |folder: std::fs::DirEntry| {
-        let path = folder.path().join("agent.toml");
-        let name = folder.file_name().to_string_lossy().into_owned();
-        let text =
-            ttypool_config::read_text(&path).transpose().filter(|_| folder.path().is_dir())?;
-        text.and_then(|text| agents.add(&name, &text, &path)).err()
-    };
-    let problems = folders.filter_map(add).collect();
-    (agents, problems)
-}
 
 /// Runs until the terminal's current program has ended.
 pub async fn watch_agent(pool: Arc<Pool>, terminal: Arc<Terminal>) {
@@ -72,12 +55,11 @@ impl Watch {
                 Some(Ok(pid)) = exits.join_next() => Some(pid),
             };
             // An agent's last words may still be on their way, and must count before its silence.
-            if self.caught_up(false).await.is_some() {
-                self.update(|tracker, now| match ended {
-                    Some(pid) => tracker.process_ended(pid, now),
-                    None => tracker.advance(now),
-                })
-                .await;
+            let Some(snapshot) = self.caught_up(ended.is_none()).await else { continue };
+            match ended {
+                Some(pid) => self.update(|tracker, now| tracker.process_ended(pid, now)).await,
+                None if snapshot.state.modes.synchronized => sleep(LOOK_INTERVAL).await,
+                None => self.look(&snapshot).await,
             }
         }
     }
@@ -87,18 +69,11 @@ impl Watch {
         let agents = &self.pool.agents;
         let subject =
             |record: &Record| self.goes_on(record).then(|| record.tracker.agent_on_screen(agents));
-        let unknown = Definition::default();
         while self.goes_on(&self.terminal.until(|record| subject(record) != Some(None)).await) {
             let Some(snapshot) = self.caught_up(true).await else { continue };
             let looked_at = self.terminal.read(subject);
-            if let Some(Some(name)) =
-                looked_at.as_ref().filter(|_| !snapshot.state.modes.synchronized)
-            {
-                let sighting = agents
-                    .named(name)
-                    .unwrap_or(&unknown)
-                    .look(&snapshot.rows, &snapshot.state.title);
-                self.update(|tracker, now| tracker.see(agents, sighting, now)).await;
+            if !snapshot.state.modes.synchronized {
+                self.look(&snapshot).await;
             }
             let changed = async {
                 let request = Request::Changed { revision: snapshot.revision };
@@ -109,6 +84,11 @@ impl Watch {
                 _ = self.terminal.until(|record| subject(record) != looked_at) => {}
             }
         }
+    }
+
+    async fn look(&self, snapshot: &Snapshot) {
+        let agents = &self.pool.agents;
+        self.update(|tracker, now| tracker.look(agents, &snapshot.rows, now)).await;
     }
 
     /// A snapshot, once the record has all of the journal up to it. `None`, after a pause, if the
@@ -137,7 +117,12 @@ impl Watch {
             edit.announce(&record, EventType::Status, now);
         }
         edit.put(record);
-        if edit.has_events() { edit.commit_fact().await } else { edit.commit_to_memory() }
+        if edit.has_events() {
+            edit.commit_fact().await
+        } else {
+            edit.commit_to_memory()
+        }
+        notify::consider(&self.pool, &self.terminal);
     }
 }
 

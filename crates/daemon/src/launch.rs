@@ -9,14 +9,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use ttypool_config::Config;
+use ttypool_integration::wrapper;
 use ttypool_os::{lock, process, socket};
-use ttypool_protocol::launch::{Launch, Launched};
+use ttypool_protocol::launch::{CLI_BIN, Context, Launch, Launched};
 use ttypool_protocol::ops::Origin;
 use ttypool_protocol::{Error, Result, wire};
 
 use crate::record::Record;
 use crate::registry::Terminal;
-use crate::{Pool, blocking, environment, watch};
+use crate::{Pool, blocking, environment, log, watch};
 
 /// The argument that makes this binary a spawner.
 pub const SPAWNER_ARGUMENT: &str = "__spawner";
@@ -70,12 +71,15 @@ fn start_keeper(pool: &Pool, record: &Record, origin: Origin, config: &Config) -
     let places = &pool.places;
     let directory = places.terminal(&record.uid);
     let token = ttypool_protocol::random_id()? + &ttypool_protocol::random_id()?;
+    let mut command = record.launching.iter().flat_map(|launch| launch.command.clone()).collect();
+    let mut context = environment::prepare(origin, record, &token, places, config)?;
+    wrap_agents(pool, &mut command, &mut context, config);
     let launch = Launch {
-        command: record.launching.iter().flat_map(|launch| launch.command.clone()).collect(),
+        command,
         cwd: record.cwd.clone(),
         size: record.size,
         colors: ttypool_config::colors::last_seen(places),
-        context: environment::prepare(origin, record, &token, places, config)?,
+        context,
         directory: directory.clone().into_os_string().into(),
         history_quota: config.history_quota(),
         journal: record.journal,
@@ -96,4 +100,17 @@ fn start_keeper(pool: &Pool, record: &Record, origin: Origin, config: &Config) -
         serde_json::from_slice(&answer).map_err(|_| io::Error::other("it ended without a word"))
     };
     converse().map_err(|error| Error::failed("start a keeper", error))?
+}
+
+/// An agent that is the command itself is started through the wrapper, whatever its path.
+fn wrap_agents(pool: &Pool, command: &mut Vec<String>, context: &mut Context, config: &Config) {
+    wrapper::remove_from(context);
+    if command.first().is_some_and(|program| pool.agents.run_as(program).is_some()) {
+        let binary = context.var(CLI_BIN).and_then(|path| path.as_os_str().to_str());
+        let prefix = binary.map(|binary| [binary.to_owned(), wrapper::ARGUMENT.to_owned()]);
+        command.splice(..0, prefix.into_iter().flatten());
+    } else if config.wraps_agents {
+        // The terminal is of use without them, as on a full disk.
+        wrapper::add_to(context, command, &pool.agents, &pool.places).unwrap_or_else(log);
+    }
 }

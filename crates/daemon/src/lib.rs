@@ -8,6 +8,7 @@ mod environment;
 mod keeper;
 mod labels;
 mod launch;
+mod notify;
 mod ops;
 mod output;
 mod record;
@@ -30,6 +31,7 @@ struct Pool {
     registry: registry::Registry,
     agents: ttypool_status::Agents,
     spawner: launch::Spawner,
+    notifications: notify::Notifications,
     started_at: Timestamp,
     stop: Notify,
 }

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::{Agent, Status};
 use ttypool_protocol::event::{Event, EventData, EventType};
+use ttypool_protocol::ops::{InboxItem, Need};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::terminal::{Control, Filter, Item, LOCAL, State, Tags};
 use ttypool_status::Tracker;
@@ -40,6 +41,12 @@ pub struct Record {
     /// A turn or the program has ended, and the person has not looked since.
     #[serde(default)]
     pub is_unseen: bool,
+    /// Until when a person counts as looking at it.
+    #[serde(default)]
+    pub watched_until: Option<Timestamp>,
+    /// The [`Record::occasion`] of which the person was last told.
+    #[serde(default)]
+    pub notified: Vec<String>,
     /// The last journal entry that this record takes into account.
     pub journal: u64,
     /// A keeper has been asked for, and its journal has not yet said that it started.
@@ -85,13 +92,43 @@ impl Record {
     pub fn track(&mut self, change: impl FnOnce(&mut Tracker)) -> bool {
         let gist =
             |tracker: &Tracker| tracker.agent().map(|agent| Agent { text: None, ..agent.clone() });
-        let before = gist(&self.tracker);
+        let finished =
+            |tracker: &Tracker| tracker.turn().number - u64::from(tracker.turn().is_open);
+        let (before, finished_before) = (gist(&self.tracker), finished(&self.tracker));
         change(&mut self.tracker);
         let after = gist(&self.tracker);
         let [was, is] = [&before, &after].map(|agent| agent.as_ref().map(|agent| agent.status));
         let has_stopped = is == Some(Status::UnresolvedStop) && was != is;
-        self.is_unseen |= has_stopped || (was, is) == (Some(Status::Running), Some(Status::Idle));
+        self.is_unseen |= has_stopped || finished(&self.tracker) > finished_before;
         after != before
+    }
+
+    pub fn inbox_item(&self) -> Option<InboxItem> {
+        let agent = self.tracker.agent();
+        let (status, since) = match agent.map(|agent| (agent.status, agent.since)) {
+            Some((Status::NeedsInput, since)) => (Need::NeedsInput, since),
+            _ if !self.is_unseen => return None,
+            Some((Status::UnresolvedStop, since)) => (Need::UnresolvedStop, since),
+            _ if self.is_failed_task() => (Need::Failed, self.exited_at?),
+            Some((Status::Idle, since)) => (Need::Idle, since),
+            _ => return None,
+        };
+        let question = agent.and_then(|agent| agent.question.clone());
+        Some(InboxItem { target: self.target(), status, question, since })
+    }
+
+    /// Names for why it is in the inbox. Two lists that share a name are about the same thing.
+    pub fn occasion(&self) -> Vec<String> {
+        match self.inbox_item().filter(|_| self.is_visible()) {
+            None => Vec::new(),
+            Some(InboxItem { status: Need::NeedsInput, .. }) => {
+                self.tracker.standing_questions().map(|question| question.id.clone()).collect()
+            }
+            Some(InboxItem { status: Need::Idle, .. }) => {
+                vec![format!("turn {}", self.tracker.turn().number)]
+            }
+            Some(InboxItem { since, .. }) => vec![since.to_string()],
+        }
     }
 
     /// Whether `request_id` has started this terminal, or is doing so.

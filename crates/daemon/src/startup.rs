@@ -13,7 +13,7 @@ use ttypool_os::{limits, lock, signals, socket};
 use ttypool_protocol::{Code, Error, Result, VERSION, wire};
 
 use crate::registry::Registry;
-use crate::{Pool, agent_watch, launch, log, server, watch};
+use crate::{Pool, launch, log, notify, server, watch};
 
 /// For a daemon that is on its way out.
 const LOCK_PATIENCE: Duration = Duration::from_secs(3);
@@ -85,17 +85,19 @@ async fn serve(places: Places, on_ready: impl FnOnce()) -> Result<()> {
         .map_err(|error| Error::failed(format_args!("listen on {}", socket.display()), error))?;
     let mut terminate = signal(SignalKind::terminate())
         .map_err(|error| Error::failed("watch for SIGTERM", error))?;
-    let (agents, problems) = agent_watch::load_agents(&places);
+    let (agents, problems) = ttypool_integration::load_agents(&places);
     problems.into_iter().for_each(log);
     let pool = Arc::new(Pool {
         agents,
         spawner: launch::Spawner::default(),
         started_at: ttypool_protocol::now(),
+        notifications: Default::default(),
         stop: Default::default(),
         places,
         registry,
     });
     watch::adopt_keepers(&pool).await;
+    pool.registry.all().iter().for_each(|terminal| notify::consider(&pool, terminal));
     let count = pool.registry.visible().len();
     log(format_args!("daemon {VERSION} started as pid {}; terminals: {count}", std::process::id()));
     on_ready();

@@ -17,7 +17,7 @@ use crate::keeper::Link;
 use crate::labels::Names;
 use crate::record::Record;
 use crate::registry::{Edit, Registry, Terminal};
-use crate::{Pool, agent_watch, blocking, log};
+use crate::{Pool, agent_watch, blocking, log, notify};
 
 /// A keeper that has been stopped must not keep the daemon from answering for the others.
 const ADOPTION_PATIENCE: Duration = Duration::from_secs(2);
@@ -56,7 +56,7 @@ pub async fn watch_keeper(
             while let Ok(Reply::Journal(page)) =
                 link.ask(&Request::Journal { after: place(), wait }).await
             {
-                fold(&pool.registry, &terminal, page, false).await;
+                fold(&pool, &terminal, page, false).await;
                 drop(behind.take());
                 wait = true;
             }
@@ -79,7 +79,7 @@ pub async fn watch_keeper(
         Ok(JournalPage { entries, last_output_at: snapshot.and_then(|s| s.last_output_at) })
     });
     let rest = rest.await.unwrap_or(JournalPage { entries: Vec::new(), last_output_at: None });
-    fold(&pool.registry, &terminal, rest, true).await;
+    fold(&pool, &terminal, rest, true).await;
     // The pool's directory has been deleted, so no command could ever stop this daemon.
     if matches!(pool.places.daemon_lock().try_exists(), Ok(false)) {
         pool.stop.notify_one();
@@ -88,11 +88,11 @@ pub async fn watch_keeper(
 
 /// The record, its events and its place in the journal are stored together, so an entry has its
 /// effect once, however often the daemon dies.
-async fn fold(registry: &Registry, terminal: &Terminal, page: JournalPage, keeper_is_gone: bool) {
-    let mut edit = registry.edit().await;
+async fn fold(pool: &Arc<Pool>, terminal: &Arc<Terminal>, page: JournalPage, keeper_is_gone: bool) {
+    let mut edit = pool.registry.edit().await;
     let mut record = terminal.record();
     record.last_output_at = record.last_output_at.max(page.last_output_at);
-    page.entries.into_iter().for_each(|entry| fold_entry(registry, &mut edit, &mut record, entry));
+    page.entries.into_iter().for_each(|entry| fold_entry(pool, &mut edit, &mut record, entry));
     if keeper_is_gone {
         record.has_keeper = false;
         record.launching = None;
@@ -101,7 +101,7 @@ async fn fold(registry: &Registry, terminal: &Terminal, page: JournalPage, keepe
             log(format_args!("the keeper of {:?} is gone, and recorded no exit", record.target()));
             let (seq, at) = (record.journal, ttypool_protocol::now());
             fold_entry(
-                registry,
+                pool,
                 &mut edit,
                 &mut record,
                 Entry { seq, at, merged: None, fact: Fact::Lost },
@@ -114,18 +114,21 @@ async fn fold(registry: &Registry, terminal: &Terminal, page: JournalPage, keepe
     } else {
         edit.commit_to_memory();
     }
+    notify::consider(pool, terminal);
 }
 
-fn fold_entry(registry: &Registry, edit: &mut Edit<'_>, record: &mut Record, entry: Entry) {
+fn fold_entry(pool: &Pool, edit: &mut Edit<'_>, record: &mut Record, entry: Entry) {
     let Entry { seq, at, .. } = entry;
     record.journal = seq;
-    let status_changed = record.track(|tracker| tracker.observe(&entry));
+    let status_changed = record.track(|tracker| tracker.observe(&pool.agents, &entry));
     let event_type = take_in(record, entry.fact, at);
     if event_type == Some(EventType::State) {
-        record.is_unseen = !record.is_running() && (record.is_unseen || record.is_failed_task());
+        let was_watched = record.watched_until.take().is_some_and(|until| at < until);
+        record.is_unseen =
+            !record.is_running() && !was_watched && (record.is_unseen || record.is_failed_task());
     }
     if event_type == Some(EventType::Created) {
-        displace_namesake(registry, edit, &record.id);
+        displace_namesake(&pool.registry, edit, &record.id);
     }
     for event_type in event_type.into_iter().chain(status_changed.then_some(EventType::Status)) {
         edit.announce(record, event_type, at);
@@ -169,6 +172,15 @@ fn take_in(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> 
         }
         Fact::Write { author, .. } => {
             record.is_unseen &= author != Caller::person().name;
+            None
+        }
+        Fact::Watched { until } => {
+            // Someone who looks away has seen what there was to see.
+            let was_watched = record.watched_until.is_some_and(|earlier| at < earlier);
+            if was_watched && until.is_none() {
+                (record.is_unseen, record.notified) = (false, record.occasion());
+            }
+            record.watched_until = until;
             None
         }
         Fact::Title { text } => {

@@ -40,6 +40,8 @@ struct Keeper {
     /// The viewer whose window sets the size.
     size_owner: Option<ConnectionId>,
     /// As last journaled.
+    watched_until: Option<jiff::Timestamp>,
+    /// As last journaled.
     foreground: Foreground,
     line_discipline: LineDiscipline,
     recording_error: Option<String>,

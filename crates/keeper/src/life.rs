@@ -72,6 +72,7 @@ impl Keeper {
             signals,
             connections: Default::default(),
             size_owner: None,
+            watched_until: None,
             foreground: Default::default(),
             line_discipline,
             recording_error: None,
@@ -143,6 +144,7 @@ impl Keeper {
             },
             Phase::Ended { .. } => return,
         };
+        self.note_attention();
         self.phase = Phase::Ended { must_go: false, farewell_ends: None };
         self.pty = None;
         self.timers.redraw = None;

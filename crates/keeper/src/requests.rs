@@ -74,6 +74,9 @@ impl Keeper {
                 None => return Err(Error::usage("a frame was asked for before a view")),
             },
             Request::Input { bytes, typed } => self.accept_input(id, bytes.0, typed),
+            Request::Presence { has_focus, pressed_key } => {
+                connection.viewer.iter_mut().for_each(|v| v.note_presence(has_focus, pressed_key));
+            }
             Request::Colors(colors) => self.output.set_default_colors(colors),
         }
         Ok(None)
@@ -133,6 +136,7 @@ impl Keeper {
 
     /// Answers the open requests for which there is news.
     pub fn answer_waiting(&mut self, now: Instant) {
+        self.note_attention();
         let (last_seq, revision) = (self.journal.last_seq(), self.output.revision());
         let output_at = self.output.announced_output_at();
         let mut readers = Vec::new();

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use jiff::{SignedDuration, Timestamp};
 use ttypool_protocol::journal::Fact;
 use ttypool_protocol::keeper::{Frame, Reply, Viewer};
 use ttypool_protocol::screen::{Row, Size};
@@ -14,6 +15,9 @@ const FRAME_INTERVAL: Duration = Duration::from_millis(8);
 /// A program hears of a new size only once it has stood this long. Many repaint all their text
 /// at each SIGWINCH, and every repaint is one more copy in history.
 const RESIZE_DELAY: Duration = Duration::from_millis(300);
+const ATTENTION_SPAN: SignedDuration = SignedDuration::from_secs(60);
+/// A smaller change of it is not worth an entry.
+const ATTENTION_STEP: SignedDuration = SignedDuration::from_secs(2);
 
 pub struct ViewerState {
     viewer: Viewer,
@@ -25,9 +29,16 @@ pub struct ViewerState {
     next_frame_at: Instant,
     has_last_frame: bool,
     decoder: InputDecoder,
+    has_focus: bool,
+    last_key_at: Option<Timestamp>,
 }
 
 impl ViewerState {
+    pub fn note_presence(&mut self, has_focus: bool, pressed_key: bool) {
+        self.has_focus = has_focus;
+        self.last_key_at = pressed_key.then(ttypool_protocol::now).or(self.last_key_at);
+    }
+
     fn is_behind(&self, revision: u64) -> bool {
         self.awaits_frame && self.revision != Some(revision)
     }
@@ -60,6 +71,8 @@ impl Keeper {
             next_frame_at: Instant::now(),
             has_last_frame: false,
             decoder: InputDecoder::default(),
+            has_focus: true,
+            last_key_at: None,
         });
         if let Some(size) = size.filter(|_| !has_owner) {
             self.take_size(id, size);
@@ -71,6 +84,7 @@ impl Keeper {
         let Some(state) = state else { return };
         let Some(size) = state.viewer.size else { return };
         if typed {
+            state.note_presence(true, true);
             // The echo of a key should not wait out the interval.
             state.next_frame_at = Instant::now();
             let (author, keys) = (state.viewer.author.clone(), state.decoder.keys_in(&bytes));
@@ -79,6 +93,20 @@ impl Keeper {
         }
         self.writes.push_input(bytes);
         self.note_activity();
+    }
+
+    pub fn note_attention(&mut self) {
+        let last_key = self.viewers().filter_map(|v| v.last_key_at.filter(|_| v.has_focus)).max();
+        let until = last_key.and_then(|at| at.checked_add(ATTENTION_SPAN).ok());
+        let is_news = match (until, self.watched_until) {
+            (Some(new), Some(old)) => new.duration_since(old).abs() >= ATTENTION_STEP,
+            (new, old) => new != old,
+        };
+        if is_news && !self.has_ended() {
+            self.watched_until = until;
+            self.journal.record(Fact::Watched { until });
+            self.journal.save();
+        }
     }
 
     fn take_size(&mut self, id: ConnectionId, size: Size) {

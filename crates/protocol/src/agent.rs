@@ -43,6 +43,17 @@ impl Status {
     }
 }
 
+/// How a turn ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Completed,
+    Interrupted,
+    Failed,
+    RateLimited,
+    Died,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Progress {
     pub done: u64,
@@ -119,9 +130,19 @@ pub enum Source {
     AgentEvent,
     #[serde(rename = "osc-7501")]
     Osc7501,
-    /// The screen and the title.
+    /// The agent's own hooks.
+    #[serde(rename = "hook")]
+    Hook,
     #[serde(rename = "screen")]
     Screen,
+    #[serde(rename = "title")]
+    Title,
+    /// OSC 9;4.
+    #[serde(rename = "progress-bar")]
+    ProgressBar,
+    /// OSC 9 and OSC 777.
+    #[serde(rename = "notification")]
+    Notification,
 }
 
 impl Source {
@@ -129,7 +150,11 @@ impl Source {
         match self {
             Self::AgentEvent => "agent-event",
             Self::Osc7501 => "osc-7501",
+            Self::Hook => "hook",
             Self::Screen => "screen",
+            Self::Title => "title",
+            Self::ProgressBar => "progress-bar",
+            Self::Notification => "notification",
         }
     }
 }

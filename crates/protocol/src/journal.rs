@@ -49,6 +49,11 @@ pub enum Fact {
         #[serde(flatten)]
         keys: KeysSent,
     },
+    /// Until when a person counts as looking: a minute after the last key in a window that has
+    /// the focus.
+    Watched {
+        until: Option<Timestamp>,
+    },
     /// Writing history failed, or works again.
     Recording {
         error: Option<String>,
@@ -77,6 +82,7 @@ impl Fact {
             Self::Foreground(_) => "foreground",
             Self::Echo(_) => "echo",
             Self::Write { .. } => "write",
+            Self::Watched { .. } => "watched",
             Self::Recording { .. } => "recording",
             Self::Exit { .. } => "exit",
             Self::Lost => "lost",

@@ -64,6 +64,12 @@ pub enum Request {
         bytes: Bytes,
         typed: bool,
     },
+    /// A viewer's window has gained or lost the focus, or had a key that was not for the program.
+    /// It has no answer.
+    Presence {
+        has_focus: bool,
+        pressed_key: bool,
+    },
     /// The colours of a viewer's own terminal, for programs that ask. It has no answer.
     Colors(Colors),
 }

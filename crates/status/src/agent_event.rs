@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
-use ttypool_protocol::agent::{Artifact, Progress, QuestionKind, Source};
+use ttypool_protocol::agent::{Artifact, Outcome, Progress, QuestionKind, Source};
 use ttypool_protocol::{Error, Result};
 
 use crate::report::{Asked, Change, Report, bounded};
@@ -150,6 +150,7 @@ impl AgentEvent {
             text,
             progress,
             artifact: artifact.filter(|artifact| *artifact != Artifact::default()),
+            outcome: matches!(self.event, Kind::Idle).then_some(Outcome::Completed),
         }
     }
 }

@@ -15,6 +15,12 @@ pub struct Claim {
     pub pid: Option<u32>,
     pub status: Status,
     pub since: Timestamp,
+    /// When the source last spoke.
+    #[serde(default)]
+    pub heard_at: Timestamp,
+    /// Its question was asked outside a turn, so no turn goes on after the answer.
+    #[serde(default)]
+    pub asks_at_rest: bool,
     pub reason: String,
     pub idle_at: Option<Timestamp>,
     pub text: Option<String>,
@@ -33,6 +39,8 @@ impl Claim {
             pid: None,
             status: Status::Unknown,
             since: at,
+            heard_at: at,
+            asks_at_rest: false,
             reason: report.reason.clone(),
             idle_at: None,
             text: None,
@@ -42,8 +50,17 @@ impl Claim {
         }
     }
 
+    /// The agent said it in so many words. Any other claim is read from what it shows.
+    pub fn is_first_hand(&self) -> bool {
+        matches!(self.source, Source::AgentEvent | Source::Osc7501 | Source::Hook)
+    }
+
     pub fn is_live_report(&self) -> bool {
-        self.source != Source::Screen && self.status != Status::UnresolvedStop
+        self.is_first_hand() && self.status != Status::UnresolvedStop
+    }
+
+    pub fn is_in_turn(&self) -> bool {
+        self.status == Status::Running || (self.status == Status::NeedsInput && !self.asks_at_rest)
     }
 
     /// A report with no session id is about the agent's own session.
@@ -53,6 +70,8 @@ impl Claim {
         let is_nameless_self = self.session_id.is_none() && !report.is_subagent && may_be_named;
         self.source == report.source
             && match &report.session_id {
+                // The tracker lets only one session's hooks through.
+                _ if self.source == Source::Hook => self.is_subagent == report.is_subagent,
                 Some(id) => self.session_id.as_ref() == Some(id) || is_nameless_self,
                 None if report.source != Source::AgentEvent => !self.is_subagent,
                 None => self.is_subagent == report.is_subagent && may_be_named,
@@ -62,6 +81,7 @@ impl Claim {
     /// `number` is the report's own, and names any question that it raises.
     pub fn take(&mut self, report: Report, number: u64, at: Timestamp) {
         let Report { source, change, text, progress, .. } = report;
+        self.heard_at = at;
         self.name = report.name.or(self.name.take());
         self.session_id = report.session_id.or(self.session_id.take());
         self.is_subagent |= report.is_subagent;
@@ -70,7 +90,8 @@ impl Claim {
             (self.progress, self.artifact) = (None, None);
         }
         // Each OSC 7501 report is whole, while an event says only what has changed.
-        self.progress = progress.or(self.progress.filter(|_| source == Source::AgentEvent));
+        let keeps_details = matches!(source, Source::AgentEvent | Source::Hook);
+        self.progress = progress.or(self.progress.filter(|_| keeps_details));
         self.artifact = report.artifact.or(self.artifact.take());
         if change == Change::None {
             self.text = text.or(self.text.take());
@@ -93,6 +114,9 @@ impl Claim {
                     .question
                     .take()
                     .filter(|q| (q.kind, &q.text, &q.options) == (kind, &text, &options));
+                self.asks_at_rest = kind == QuestionKind::Auth
+                    || self.status == Status::Idle
+                    || (self.status == Status::NeedsInput && self.asks_at_rest);
                 self.enter(Status::NeedsInput, at);
                 let new = || Question { id: format!("q{number}"), kind, text, options };
                 self.question = Some(standing.unwrap_or_else(new));
@@ -106,6 +130,14 @@ impl Claim {
             self.since = at;
         }
         (self.question, self.idle_at) = (None, None);
+    }
+
+    /// For a change that the source itself has not reported.
+    pub fn infer(&mut self, status: Status, why: &str, at: Timestamp) {
+        if self.status != status {
+            self.enter(status, at);
+            (self.reason, self.text) = (why.to_owned(), None);
+        }
     }
 
     pub fn die(&mut self, how: &str, at: Timestamp) {

@@ -1,9 +1,11 @@
 //! What the agent in a terminal is doing. Each source of evidence is read into a report, and
 //! one state machine, the [`Tracker`], weighs them. There is no I/O and no clock here.
 
+pub mod adapter;
 pub mod agent_event;
 mod claim;
-mod definition;
+pub mod definition;
+pub mod launch_event;
 mod menu;
 mod osc7501;
 mod report;
@@ -12,4 +14,4 @@ mod tracker;
 
 pub use definition::{Agents, Definition};
 pub use sighting::Sighting;
-pub use tracker::Tracker;
+pub use tracker::{Conversation, Tracker, Turn};

@@ -5,12 +5,15 @@ use std::sync::LazyLock;
 use regex::Regex;
 use ttypool_protocol::agent::{Choice, QuestionKind};
 
+use crate::definition::Rule;
 use crate::report::{Asked, bounded};
 
 const POINTERS: [char; 6] = ['❯', '›', '●', '▶', '→', '>'];
 /// Options may have this many lines of description, and a menu this many lines above it.
 const MAX_GAP: usize = 4;
 const MAX_PREAMBLE: usize = 14;
+/// The columns that a dialog may leave free on its right.
+const MARGIN: usize = 4;
 
 fn regex(source: &str) -> Regex {
     Regex::new(source).expect("the tests use each of these")
@@ -43,9 +46,28 @@ fn label(text: &str) -> String {
 
 /// The lowest list that counts from 1 to at least 2.
 pub fn numbered(lines: &[String]) -> Option<Menu> {
+    let width = lines.iter().map(|line| line.chars().count()).max().unwrap_or(0);
+    // Unlike a description, the rest of a label is there because its first word did not fit.
+    let has_wrapped = |index: usize| {
+        let (above, line) = (&lines[index - 1], &lines[index]);
+        let word = line.split_whitespace().next().unwrap_or_default();
+        line.starts_with("    ")
+            && !above.trim().contains("  ")
+            && above.chars().count() + word.chars().count() + MARGIN > width
+    };
     let (mut found, mut current) = (None, None::<Menu>);
     for (index, line) in lines.iter().enumerate() {
-        let Some(parts) = NUMBERED.captures(line) else { continue };
+        let Some(parts) = NUMBERED.captures(line) else {
+            let follows = |menu: &&mut Menu| menu.last_line + 1 == index && has_wrapped(index);
+            if let Some(menu) = current.as_mut().filter(follows) {
+                menu.labels
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|last| last.extend([" ", &label(line)]));
+                menu.last_line = index;
+            }
+            continue;
+        };
         if &parts[1] == "1" {
             found = current.filter(|menu| menu.labels.len() > 1).or(found);
             current = Some(Menu {
@@ -80,6 +102,14 @@ pub fn unnumbered(lines: &[String]) -> Option<Menu> {
     (labels.len() > 1).then_some(Menu { first_line, last_line, has_pointer: true, labels })
 }
 
+/// The lowest line that `rule` matches, whose match is labels with wide gaps between them.
+pub fn in_a_row(lines: &[String], rule: &Rule) -> Option<Menu> {
+    let mut upwards = lines.iter().enumerate().rev();
+    let (index, found) = upwards.find_map(|(at, line)| Some((at, rule.matches(line).next()?)))?;
+    let labels = found.as_str().split("  ").map(label).filter(|label| !label.is_empty()).collect();
+    Some(Menu { first_line: index, last_line: index, has_pointer: false, labels })
+}
+
 /// A last line that waits for a typed answer, such as `[y/N]` or a password.
 pub fn typed_prompt(line: &str) -> Option<Asked> {
     TYPED.is_match(line).then(|| asked(line.trim(), Vec::new()))
@@ -91,8 +121,7 @@ pub fn question(lines: &[String], menu: Option<Menu>) -> Asked {
     let above = || lines[..end].iter().rev().take(MAX_PREAMBLE).map(|line| line.trim());
     let has_words = |line: &&str| line.contains(char::is_alphabetic);
     let asks = above().find_map(|line| Some(&line[..=line.rfind('?').filter(|at| *at > 0)?]));
-    let titled =
-        || above().find(|line| menu.is_none() && CONSENT.is_match(line) && !line.contains("  "));
+    let titled = || above().find(|line| CONSENT.is_match(line) && !line.contains("  "));
     let text = asks.or_else(titled).or_else(|| above().find(has_words)).unwrap_or_default();
     asked(text, menu.map(|menu| menu.labels).unwrap_or_default())
 }

@@ -4,7 +4,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
-use ttypool_protocol::agent::{Progress, QuestionKind, Source};
+use ttypool_protocol::agent::{Outcome, Progress, QuestionKind, Source};
 
 use crate::report::{Asked, Change, Report, bounded};
 
@@ -33,6 +33,15 @@ pub fn parse(body: &str, pid: Option<u32>) -> Option<Report> {
         "clear" => Change::EndAll,
         _ => return None,
     };
+    let is_rate_limit = |text: &String| {
+        text.contains("429") || text.to_lowercase().replace('_', " ").contains("rate limit")
+    };
+    let outcome = match state {
+        "done" => Some(Outcome::Completed),
+        "error" if text.as_ref().is_some_and(is_rate_limit) => Some(Outcome::RateLimited),
+        "error" => Some(Outcome::Failed),
+        _ => None,
+    };
     let percent = field("progress").and_then(|number| number.parse::<u64>().ok());
     Some(Report {
         source: Source::Osc7501,
@@ -45,5 +54,6 @@ pub fn parse(body: &str, pid: Option<u32>) -> Option<Report> {
         text,
         progress: percent.map(|done| Progress { done: done.min(100), total: 100 }),
         artifact: None,
+        outcome,
     })
 }

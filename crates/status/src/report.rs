@@ -1,7 +1,7 @@
 //! One statement about one session, whichever source made it.
 
 use jiff::SignedDuration;
-use ttypool_protocol::agent::{Artifact, Choice, Progress, QuestionKind, Source};
+use ttypool_protocol::agent::{Artifact, Choice, Outcome, Progress, QuestionKind, Source};
 
 const MAX_TEXT_BYTES: usize = 2048;
 
@@ -18,6 +18,26 @@ pub struct Report {
     pub text: Option<String>,
     pub progress: Option<Progress>,
     pub artifact: Option<Artifact>,
+    /// Of the turn that this ends.
+    pub outcome: Option<Outcome>,
+}
+
+impl Report {
+    pub fn new(source: Source, reason: impl Into<String>, change: Change) -> Self {
+        Self {
+            source,
+            reason: reason.into(),
+            change,
+            name: None,
+            session_id: None,
+            is_subagent: false,
+            pid: None,
+            text: None,
+            progress: None,
+            artifact: None,
+            outcome: None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

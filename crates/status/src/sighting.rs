@@ -1,6 +1,9 @@
-//! What one look at an agent's screen and title shows.
+//! What one look at an agent's screen shows.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use ttypool_protocol::screen::Row;
+use ttypool_protocol::text::Style;
 
 use crate::definition::Definition;
 use crate::menu;
@@ -17,6 +20,10 @@ pub struct Sighting {
     pub(crate) shows: Shows,
     /// Each error on the screen that says that the agent is not signed in.
     pub(crate) sign_in_errors: Vec<String>,
+    /// What has been typed into the input box. `None` if that cannot be read.
+    pub draft: Option<String>,
+    /// Differs when the text near the end does.
+    pub(crate) fingerprint: u64,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -24,15 +31,14 @@ pub(crate) enum Shows {
     Dialog(Asked),
     Work,
     InputBox,
-    /// `may_be_starting` if an input box would have been known.
-    Nothing {
-        may_be_starting: bool,
-    },
+    Nothing,
 }
 
 impl Definition {
-    pub fn look(&self, rows: &[Row], title: &str) -> Sighting {
-        let without_frame = |row: &Row| row.text().replace(['│', '┃'], " ").trim_end().to_owned();
+    pub fn look(&self, rows: &[Row]) -> Sighting {
+        let without_frame = |row: &Row| {
+            self.decoration.blank_out(row.text()).replace(['│', '┃'], " ").trim_end().to_owned()
+        };
         let lines: Vec<String> =
             rows.iter().map(without_frame).filter(|line| !line.is_empty()).collect();
         let foot_start = lines.len().saturating_sub(FOOT_LINES);
@@ -55,24 +61,52 @@ impl Definition {
         let typed =
             lines.last().filter(|_| input_box.is_none()).and_then(|l| menu::typed_prompt(l));
 
+        let draft = self.draft_in(rows);
+        // A tall draft pushes the top of its box out of the foot.
+        let has_box = input_box.is_some() || draft.as_ref().is_some_and(|text| !text.is_empty());
+
         let shows = if let Some(asked) = typed {
             Shows::Dialog(asked)
-        } else if is_dialog || self.title_needs_input.holds(title) {
+        } else if is_dialog {
             let near_end = |menu: &menu::Menu| menu.last_line >= foot_start;
-            let menu =
-                numbered.filter(near_end).or_else(|| menu::unnumbered(&lines).filter(near_end));
+            let menu = menu::in_a_row(&lines, &self.options_in_a_row)
+                .filter(near_end)
+                .or_else(|| numbered.filter(near_end))
+                .or_else(|| menu::unnumbered(&lines).filter(near_end));
             Shows::Dialog(menu::question(&lines, menu))
-        } else if self.running.holds(&foot) || self.title_running.holds(title) {
+        } else if self.running.holds(&foot) {
             Shows::Work
-        } else if input_box.is_some() {
+        } else if has_box {
             Shows::InputBox
         } else {
-            Shows::Nothing { may_be_starting: self.ready.is_set() }
+            Shows::Nothing
         };
         let all = lines.join("\n");
         let first_line = |found: regex::Match<'_>| {
             found.as_str().lines().next().unwrap_or_default().trim().to_owned()
         };
-        Sighting { shows, sign_in_errors: self.signed_out.matches(&all).map(first_line).collect() }
+        let sign_in_errors = self.signed_out.matches(&all).map(first_line).collect();
+        let mut hasher = DefaultHasher::new();
+        foot.hash(&mut hasher);
+        Sighting { shows, sign_in_errors, draft, fingerprint: hasher.finish() }
+    }
+
+    fn draft_in(&self, rows: &[Row]) -> Option<String> {
+        let lines: Vec<_> = rows.iter().map(|row| self.without_dim_words(row)).collect();
+        let screen = lines.join("\n");
+        let text = self.draft.last_match(&screen)?.get(1).map_or("", |text| text.as_str());
+        let words = text.split(|c: char| c.is_whitespace() || "│┃".contains(c));
+        let draft = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+        Some(if self.placeholder.holds(&draft) { String::new() } else { draft })
+    }
+
+    /// A dim hint or suggestion is not the person's text. Dim frames are kept.
+    fn without_dim_words(&self, row: &Row) -> String {
+        let shown = |(text, style): (&str, Style)| {
+            let is_kept = |c: char| style.attrs & Style::DIM == 0 || ('─'..='▟').contains(&c);
+            text.chars().map(|c| if is_kept(c) { c } else { ' ' }).collect::<String>()
+        };
+        let line: String = row.content.spans(0..row.content.text.len()).map(shown).collect();
+        self.decoration.blank_out(&line).trim_end().to_owned()
     }
 }

@@ -3,7 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    completions, config, daemon, doctor, endpoint, history, inbox, ipc, session, skill, terminal,
+    completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, session, skill,
+    terminal,
 };
 use crate::output::{Outcome, Output};
 
@@ -33,7 +34,12 @@ pub enum Command {
     #[command(subcommand)]
     Session(session::Command),
     #[command(subcommand)]
+    Hooks(hooks::Command),
+    #[command(subcommand)]
     Ipc(ipc::Command),
+    /// Short for `ipc agent-event --adapter=gemini`
+    #[command(after_help = "Example:\n  cat payload.json | ttypool gemini-hook")]
+    GeminiHook,
     #[command(subcommand)]
     Daemon(daemon::Command),
     #[command(subcommand)]
@@ -63,7 +69,9 @@ impl Command {
             Self::Terminal(command) => command.run(out),
             Self::History(command) => command.run(out),
             Self::Session(command) => command.run(out),
+            Self::Hooks(command) => command.run(out),
             Self::Ipc(command) => command.run(),
+            Self::GeminiHook => ipc::AgentEvent::gemini().run(),
             Self::Daemon(command) => command.run(out),
             Self::Config(command) => command.run(out),
             Self::Endpoint(command) => command.run(out),

@@ -6,6 +6,7 @@ mod commands;
 mod output;
 mod table;
 mod view;
+mod wrap;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -25,6 +26,12 @@ fn main() -> ExitCode {
             },
             |()| ExitCode::SUCCESS,
         );
+    }
+    if words.get(1).is_some_and(|word| word == ttypool_integration::wrapper::ARGUMENT) {
+        return wrap::become_agent(&words[2..]);
+    }
+    if let Some(hook) = commands::ipc::AgentEvent::from_hook_line(&words[1..]) {
+        return ExitCode::from(hook.run().unwrap_or(0));
     }
     let out = Output::new(arguments::take_json_flag(&mut words));
     arguments::bind_literals(&mut words);

@@ -1,9 +1,13 @@
-//! Real full-screen programs through `attach`. `cargo xtask programs` runs these.
+//! Tests that need other programs. `cargo xtask programs` runs them.
 
 #[allow(dead_code, reason = "the other suite uses the rest")]
 mod support;
 
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader};
+
 use support::{Pool, Window};
+use zbus::export::futures_core::Stream;
 
 fn attach_to_new(pool: &Pool, command: &str) -> Window {
     Window::open(pool.command(&format!("new --name t --attach -- {command}")), 100, 30)
@@ -71,4 +75,53 @@ fn htop_draws_and_takes_function_keys_and_clicks() {
     window.press(&format!("\x1b[<0;{col};30M\x1b[<0;{col};30m"));
     assert_eq!(window.exit_code(), 0);
     assert_eq!(pool.item("t")["exit_code"], 0);
+}
+
+#[test]
+fn zsh_and_fish_reach_the_wrapper_though_their_files_reorder_path() {
+    let pool = Pool::new();
+    pool.script("claude", r#"echo "arguments: $*""#);
+    let files = "echo 'PATH=$HOME/bin:$PATH; echo own file' > .zshrc; mkdir -p .config/fish
+        echo 'set -p PATH $HOME/bin; echo own file' > .config/fish/config.fish";
+    pool.shell(files).exits(0);
+    for shell in ["zsh", "fish"] {
+        pool.ok(&format!("new --name {shell} -- {shell}"));
+        pool.expect(shell, "own file");
+        pool.ok(&format!("terminal send {shell} 'claude x' --enter"));
+        assert!(pool.expect(shell, "arguments: ").contains("--settings"), "{shell}");
+    }
+}
+
+#[test]
+fn the_desktop_is_notified_on_its_bus_with_text_as_text() {
+    let pool = Pool::new();
+    let address = format!("unix:path={}/bus", pool.work.display());
+    let mut bus = pool.program("dbus-daemon");
+    let mut bus =
+        bus.args(["--session", "--print-address", "--address", &address]).spawn().unwrap();
+    BufReader::new(bus.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let told = runtime.block_on(async {
+        let desktop = zbus::connection::Builder::address(address.as_str()).build().await.unwrap();
+        let (bus, name) = (Some("org.freedesktop.DBus"), ("org.freedesktop.Notifications", 0_u32));
+        desktop.call_method(bus, "/org/freedesktop/DBus", bus, "RequestName", &name).await.unwrap();
+        let mut messages = std::pin::pin!(zbus::MessageStream::from(&desktop));
+        let event = r#"{"version":1,"event":"agent.needs-input","state":{"text":"a <b> & c?"}}"#;
+        pool.start("t", &format!("echo '{event}' | ttypool ipc agent-event; cat"));
+        loop {
+            let next = std::future::poll_fn(|context| messages.as_mut().poll_next(context));
+            let message = tokio::time::timeout(support::PATIENCE, next).await.unwrap();
+            let message = message.unwrap().unwrap();
+            if message.header().member().is_some_and(|member| member == "Notify") {
+                break message;
+            }
+        }
+    });
+    bus.kill().unwrap();
+    bus.wait().unwrap();
+    type Hints<'a> = HashMap<&'a str, zbus::wire::Variant<'a>>;
+    let body = told.body();
+    let (app, _, _, title, text, ..): (&str, u32, &str, &str, &str, Vec<&str>, Hints, i32) =
+        body.deserialize().unwrap();
+    assert_eq!([app, title, text], ["ttypool", "t needs input", "a &lt;b&gt; &amp; c?"]);
 }

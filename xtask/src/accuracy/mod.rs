@@ -1,4 +1,5 @@
-//! Scores agent status against labelled recordings: `DIR/PROGRAM/NAME.cast` and `NAME.truth.json`.
+//! Scores agent status against labelled recordings: `DIR/PROGRAM/NAME.cast`, `NAME.truth.json`
+//! and, if any fired, `NAME.hooks.jsonl`.
 
 mod replay;
 
@@ -97,8 +98,9 @@ fn sorted_entries(directory: &Path) -> Result<Vec<(String, PathBuf)>> {
     Ok(entries.flatten().map(named).collect::<BTreeMap<_, _>>().into_iter().collect())
 }
 
-fn score(directory: &Path) -> Result<BTreeMap<String, Score>> {
-    let (agents, mut scores) = (Agents::bundled(), BTreeMap::<String, Score>::new());
+/// For each program, with hooks and without.
+fn score(directory: &Path) -> Result<BTreeMap<String, [Score; 2]>> {
+    let (agents, mut scores) = (Agents::bundled(), BTreeMap::<String, [Score; 2]>::new());
     for (program, folder) in
         sorted_entries(directory)?.into_iter().filter(|(_, path)| path.is_dir())
     {
@@ -109,12 +111,13 @@ fn score(directory: &Path) -> Result<BTreeMap<String, Score>> {
             }
             let labels: Vec<Label> = serde_json::from_str(&replay::read(&path)?)?;
             let cast = replay::read(&folder.join(format!("{name}.cast")))?;
-            let samples = replay::replay(&agents, &program, &cast, &labels)?;
-            scores.entry(program.clone()).or_default().add(
-                &format!("{program}/{name}"),
-                &labels,
-                &samples,
-            );
+            let hooks = replay::read(&folder.join(format!("{name}.hooks.jsonl")));
+            let manners = [("hooks", hooks.unwrap_or_default()), ("no hooks", String::new())];
+            let scores = scores.entry(program.clone()).or_default();
+            for (score, (manner, hooks)) in scores.iter_mut().zip(manners) {
+                let samples = replay::replay(&agents, &program, &cast, &hooks, &labels)?;
+                score.add(&format!("{program}/{name} ({manner})"), &labels, &samples);
+            }
         }
     }
     Ok(scores)
@@ -122,22 +125,21 @@ fn score(directory: &Path) -> Result<BTreeMap<String, Score>> {
 
 pub fn run(options: &Options) -> Result<()> {
     let scores = score(&options.directory)?;
-    for (line, screen) in scores.values().flat_map(|score| &score.wrong_stretches) {
+    for (line, screen) in scores.values().flatten().flat_map(|score| &score.wrong_stretches) {
         println!("{line}");
         if options.screens {
             println!("{screen}\n");
         }
     }
-    println!(
-        "\n| Program | Recordings | Time right, no hooks | Questions seen within 1 s | Falsely idle |\n|---|---|---|---|---|"
-    );
-    for (program, score) in &scores {
-        let right = 100.0 * score.right as f64 / score.samples as f64;
-        let (Score { recordings, questions_seen, questions, .. }, idle) =
-            (score, score.falsely_idle as f64 * TICK);
-        println!(
-            "| {program} | {recordings} | {right:.1}% | {questions_seen} of {questions} | {idle:.2} s |"
-        );
+    println!("\nEach cell is with hooks / without.\n");
+    println!("| Program | Recordings | Time right | Questions seen within 1 s | Falsely idle |");
+    println!("|---|---|---|---|---|");
+    for (program, pair) in &scores {
+        let both = |cell: fn(&Score) -> String| pair.each_ref().map(cell).join(" / ");
+        let right = both(|s| format!("{:.1}%", 100.0 * s.right as f64 / s.samples as f64));
+        let questions = both(|s| format!("{} of {}", s.questions_seen, s.questions));
+        let idle = both(|s| format!("{:.2} s", s.falsely_idle as f64 * TICK));
+        println!("| {program} | {} | {right} | {questions} | {idle} |", pair[0].recordings);
     }
     Ok(())
 }
@@ -151,16 +153,16 @@ mod tests {
     }
 
     #[test]
-    fn every_recorded_agent_is_read_right_with_no_hooks() {
+    fn every_recorded_agent_is_read_right_with_hooks_and_without() {
         let scores = score(&recordings()).unwrap();
         assert_eq!(scores.len(), 8);
-        for (program, score) in scores {
+        for (score, target) in scores.values().flat_map(|pair| pair.iter().zip([98, 95])) {
             let wrong: Vec<_> = score.wrong_stretches.iter().map(|(line, _)| line).collect();
-            assert!(score.right * 100 >= score.samples * 95, "{wrong:#?}");
+            assert!(score.right * 100 >= score.samples * target, "{wrong:#?}");
             assert_eq!(
                 (score.falsely_idle, score.questions_seen),
                 (0, score.questions),
-                "{program}: {wrong:#?}"
+                "{wrong:#?}"
             );
         }
     }
@@ -190,6 +192,10 @@ mod tests {
                 "opencode/question",
                 "question: Which colour should the button be? 1 Red 2 Blue 3 Type",
             ),
+            (
+                "opencode/approve",
+                "approval: Permission required 1 Allow once 2 Allow always 3 Reject",
+            ),
             ("pi/approve", "approval: Run this command? 1 Yes 2 No"),
         ];
         for (name, expected) in dialogs {
@@ -199,7 +205,7 @@ mod tests {
             let labels: Vec<Label> = serde_json::from_str(&read("truth.json")).unwrap();
             let program = name.split('/').next().unwrap();
             let samples =
-                replay::replay(&Agents::bundled(), program, &read("cast"), &labels).unwrap();
+                replay::replay(&Agents::bundled(), program, &read("cast"), "", &labels).unwrap();
             let in_words = |sample: Sample| {
                 let question = sample.agent?.question?;
                 let options: String =

@@ -9,7 +9,7 @@ use ttypool_protocol::journal::{Entry, Fact, Foreground};
 use ttypool_protocol::screen::Size;
 use ttypool_screen::input::InputDecoder;
 use ttypool_screen::{Notice, Screen};
-use ttypool_status::{Agents, Tracker};
+use ttypool_status::{Agents, Tracker, adapter};
 
 use crate::Result;
 
@@ -29,6 +29,16 @@ struct Header {
     height: u16,
 }
 
+#[derive(Deserialize)]
+struct RecordedHook {
+    t: f64,
+    event: String,
+    /// `user` for a stand-in for the user's own hook.
+    source: Option<String>,
+    #[serde(default)]
+    payload: serde_json::Value,
+}
+
 pub struct Sample {
     pub t: f64,
     pub agent: Option<Agent>,
@@ -45,13 +55,28 @@ pub fn read(path: &Path) -> Result<String> {
     }
 }
 
-/// `cast` is asciicast v2. Of the labels, only a death is fed in: the keeper would have seen it.
-pub fn replay(agents: &Agents, program: &str, cast: &str, labels: &[Label]) -> Result<Vec<Sample>> {
+/// `cast` is asciicast v2, and `hooks` JSON lines on its clock. Of the labels, only a death is fed
+/// in: the keeper would have seen it.
+pub fn replay(
+    agents: &Agents,
+    program: &str,
+    cast: &str,
+    hooks: &str,
+    labels: &[Label],
+) -> Result<Vec<Sample>> {
+    agents.require(program)?;
     let mut lines = cast.lines();
     let header: Header = serde_json::from_str(lines.next().ok_or("an empty recording")?)?;
-    let events = lines
+    let mut events = lines
         .map(serde_json::from_str)
         .collect::<serde_json::Result<Vec<(f64, String, String)>>>()?;
+    for line in hooks.lines() {
+        let RecordedHook { t, event, source, payload } = serde_json::from_str(line)?;
+        if source.as_deref() != Some("user") && !event.starts_with("user-own:") {
+            events.push((t, adapter::hook_source(program, &event), payload.to_string()));
+        }
+    }
+    events.sort_by(|a, b| a.0.total_cmp(&b.0));
     let last = labels.last().ok_or("no labels")?;
     let end = if last.state == "exited" {
         last.t
@@ -62,7 +87,7 @@ pub fn replay(agents: &Agents, program: &str, cast: &str, labels: &[Label]) -> R
     let mut screen = Screen::new(Size { cols: header.width, rows: header.height }, ());
     let mut tracker = Tracker::default();
     let observe = |tracker: &mut Tracker, at, fact| {
-        tracker.observe(&Entry { seq: 0, at, merged: None, fact })
+        tracker.observe(agents, &Entry { seq: 0, at, merged: None, fact })
     };
     let foreground = Foreground { pid: 1, program: program.to_owned(), script: None, cwd: None };
     observe(&mut tracker, Timestamp::UNIX_EPOCH, Fact::Foreground(foreground));
@@ -70,36 +95,42 @@ pub fn replay(agents: &Agents, program: &str, cast: &str, labels: &[Label]) -> R
     for t in (0..).map(|tick| f64::from(tick) * TICK).take_while(|t| *t < end) {
         let at = Timestamp::from_millisecond((t * 1000.0) as i64)?;
         while let Some((_, kind, data)) = events.next_if(|event| event.0 <= t) {
-            if let ("r", Some((cols, rows))) = (kind.as_str(), data.split_once('x')) {
-                screen.resize(Size { cols: cols.parse()?, rows: rows.parse()? });
-            }
-            if kind == "i" {
-                let keys = InputDecoder::default().keys_in(data.as_bytes());
-                observe(
-                    &mut tracker,
-                    at,
-                    Fact::Write { id: None, author: "user".to_owned(), keys },
-                );
-            }
-            for notice in if kind == "o" { screen.feed(data.as_bytes(), 0) } else { Vec::new() } {
-                if let Notice::Osc { code, body } = notice {
-                    observe(&mut tracker, at, Fact::Osc { code, body });
+            let facts = match kind.as_str() {
+                "r" => {
+                    let (cols, rows) = data.split_once('x').ok_or("a resize with no size")?;
+                    screen.resize(Size { cols: cols.parse()?, rows: rows.parse()? });
+                    Vec::new()
                 }
+                "i" => {
+                    let keys = InputDecoder::default().keys_in(data.as_bytes());
+                    vec![Fact::Write { id: None, author: "user".to_owned(), keys }]
+                }
+                "o" => screen.feed(data.as_bytes(), 0).into_iter().filter_map(fact_of).collect(),
+                _ => vec![Fact::Hook { source: kind, payload: data, ancestors: vec![2, 1] }],
+            };
+            // A keeper takes nothing in after its program's end.
+            for fact in facts.into_iter().filter(|_| last.state != "died" || t < last.t) {
+                observe(&mut tracker, at, fact);
             }
         }
         let rows = screen.rows();
         if last.state == "died" && t >= last.t {
             observe(&mut tracker, at, Fact::Exit { code: 137, signal: Some(9) });
         } else if !screen.modes().synchronized || t - looked_at >= LONGEST_REDRAW {
-            let definition = tracker.agent_on_screen(agents).and_then(|name| agents.named(&name));
-            let definition = definition.ok_or_else(|| format!("no agent runs as {program}"))?;
-            tracker.see(agents, definition.look(&rows, &screen.state().title), at);
+            tracker.look(agents, &rows, at);
             looked_at = t;
         }
-        tracker.advance(at);
         let texts: Vec<_> =
             rows.iter().map(|row| row.text()).filter(|text| !text.is_empty()).collect();
         samples.push(Sample { t, agent: tracker.agent().cloned(), screen: texts.join("\n") });
     }
     Ok(samples)
+}
+
+fn fact_of(notice: Notice) -> Option<Fact> {
+    match notice {
+        Notice::Osc { code, body } => Some(Fact::Osc { code, body }),
+        Notice::Title(text) => Some(Fact::Title { text }),
+        _ => None,
+    }
 }

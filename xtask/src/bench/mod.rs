@@ -1,6 +1,7 @@
 //! The benchmark. Its figures mean something only as ratios within one run.
 
 mod peers;
+mod status;
 mod workloads;
 
 use std::fs;
@@ -45,6 +46,7 @@ enum Part {
     Throughput,
     Commands,
     Memory,
+    Status,
 }
 
 struct Bench {
@@ -74,6 +76,9 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if wants(Part::Memory) {
         bench.memory()?;
+    }
+    if wants(Part::Status) {
+        bench.status()?;
     }
     Ok(())
 }

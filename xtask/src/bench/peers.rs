@@ -36,6 +36,8 @@ fn cleared(program: &Path, home: &Path) -> Command {
     let mut command = Command::new(program);
     command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
     command.env("HOME", home).env("LANG", "C.UTF-8").env("SHELL", "/bin/sh").stdin(Stdio::null());
+    // With none, notifications would go to the desktop of whoever runs this.
+    command.env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}/bus", home.display()));
     command
 }
 

@@ -85,6 +85,8 @@ async fn enrol(
         recording_error: None,
         tracker: Default::default(),
         is_unseen: false,
+        watched_until: None,
+        notified: Vec::new(),
         journal: 0,
         launching: Some(Launching {
             request_id,

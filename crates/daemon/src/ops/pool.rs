@@ -17,7 +17,7 @@ use crate::keeper;
 use crate::record::Record;
 use crate::registry::Terminal;
 use crate::store::Store;
-use crate::{Pool, agent_watch, blocking};
+use crate::{Pool, blocking};
 
 const PING_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -115,7 +115,8 @@ impl Perform for Examine {
         let mut disk_use = end::disk_use(pool, &terminals).await?;
         disk_use.sort_by_key(|item| std::cmp::Reverse(item.bytes));
         let places = pool.places.clone();
-        let agent_problems = blocking(move || Ok(agent_watch::load_agents(&places).1)).await?;
+        let agent_problems =
+            blocking(move || Ok(ttypool_integration::load_agents(&places).1)).await?;
         Ok(Examined { registry_problem, agent_problems, terminal_problems: problems, disk_use })
     }
 }

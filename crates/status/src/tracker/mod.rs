@@ -1,18 +1,22 @@
 //! The state machine: a claim for each session of each source, and which of them wins.
 
+mod cues;
+mod hooks;
 mod screen;
-
-use std::cmp::Reverse;
+mod turn;
+mod verdict;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use ttypool_protocol::agent::{Agent, Evidence, Source, Status};
+use ttypool_protocol::agent::{Agent, Source, Status};
 use ttypool_protocol::journal::{Entry, Fact, Foreground};
 
-use crate::agent_event::{AgentEvent, HOOK_SOURCE};
+pub use self::hooks::Conversation;
+pub use self::turn::Turn;
+use crate::agent_event::{self, AgentEvent};
 use crate::claim::Claim;
-use crate::osc7501;
 use crate::report::{Change, Report};
+use crate::{Agents, Definition, adapter, launch_event, osc7501};
 
 const MAX_CLAIMS: usize = 64;
 
@@ -27,10 +31,12 @@ pub struct Tracker {
     foreground: Foreground,
     /// Counts reports, through restarts too, so that no two questions share an id.
     reports: u64,
-    /// How many sign-in errors on the screen are from before the latest turn.
-    old_sign_in_errors: usize,
     /// What the latest report cleared, if that was a turn under way.
     cleared_in_turn: Option<Claim>,
+    screen: screen::Seen,
+    hooks: hooks::Heard,
+    conversation: Option<Conversation>,
+    turn: Turn,
     agent: Option<Agent>,
 }
 
@@ -39,8 +45,12 @@ impl Tracker {
         self.agent.as_ref()
     }
 
-    /// When to call [`Tracker::advance`].
+    /// When to call [`Tracker::look`], even if the screen has not changed.
     pub fn deadline(&self) -> Option<Timestamp> {
+        self.idle_deadline().into_iter().chain(self.rest_deadline()).min()
+    }
+
+    fn idle_deadline(&self) -> Option<Timestamp> {
         self.claims.iter().filter_map(|claim| claim.idle_at).min()
     }
 
@@ -53,8 +63,8 @@ impl Tracker {
         pids
     }
 
-    pub fn advance(&mut self, now: Timestamp) {
-        while let Some(due) = self.deadline().filter(|due| *due <= now) {
+    fn advance(&mut self, now: Timestamp) {
+        while let Some(due) = self.idle_deadline().filter(|due| *due <= now) {
             for claim in self.claims.iter_mut().filter(|claim| claim.idle_at == Some(due)) {
                 claim.enter(Status::Idle, due);
             }
@@ -62,58 +72,80 @@ impl Tracker {
         }
     }
 
-    pub fn observe(&mut self, Entry { at, fact, .. }: &Entry) {
-        self.advance(*at);
-        let report = match fact {
-            Fact::Hook { source, payload, .. } if source == HOOK_SOURCE => {
-                AgentEvent::parse(payload).ok().map(AgentEvent::into_report)
+    pub fn observe(&mut self, agents: &Agents, Entry { at, fact, .. }: &Entry) {
+        let at = *at;
+        self.advance(at);
+        match fact {
+            Fact::Hook { source, payload, .. } if source == agent_event::HOOK_SOURCE => {
+                let Ok(event) = AgentEvent::parse(payload) else { return };
+                self.take(event.into_report(), at);
+            }
+            Fact::Hook { source, payload, .. } if source == launch_event::HOOK_SOURCE => {
+                let Ok(event) = serde_json::from_str(payload) else { return };
+                self.launched(event);
+            }
+            Fact::Hook { source, payload, ancestors } => {
+                let Some((event, adapter)) = adapter::parse_source(source) else { return };
+                let Some(agent) = agents.named(adapter) else { return };
+                let Some(event) = agent.read_hook(event, payload) else { return };
+                self.hear(agents, agent, event, ancestors, at);
             }
             Fact::Osc { code, body } if code == "7501" => {
-                osc7501::parse(body, self.foreground_pid())
+                let Some(report) = osc7501::parse(body, self.foreground_pid()) else { return };
+                self.take(report, at);
             }
+            Fact::Osc { code, body } => self.notice_osc(agents, code, body, at),
+            Fact::Title { text } => self.notice_title(agents, text, at),
+            Fact::Write { keys, .. } => self.keys_pressed(*keys, at),
             Fact::Started { pid, .. } => {
-                *self = Self { program_pid: Some(*pid), reports: self.reports, ..Self::default() };
-                return;
+                let Self { reports, turn, conversation, .. } = std::mem::take(self);
+                let program_pid = Some(*pid);
+                *self = Self { program_pid, reports, turn, conversation, ..Self::default() };
+                self.conversation.iter_mut().for_each(|conversation| conversation.pid = None);
             }
-            Fact::Foreground(foreground) => {
-                self.cleared_in_turn.take_if(|claim| claim.pid != Some(foreground.pid));
-                self.foreground = foreground.clone();
-                return;
-            }
+            Fact::Foreground(foreground) => self.foreground = foreground.clone(),
             // A terminal that has ended keeps its last status, unless that was a turn's middle.
             Fact::Exit { .. } | Fact::Lost => {
                 // An agent that is told to stop tidies its status away first.
                 let was_signalled = !matches!(fact, Fact::Exit { code: ..=128, .. });
-                self.claims.extend(self.cleared_in_turn.take().filter(|_| was_signalled));
+                let is_own = |claim: &Claim| claim.pid.is_none_or(|pid| pid == self.foreground.pid);
+                let cleared = self.cleared_in_turn.take().filter(is_own);
+                self.claims.extend(cleared.filter(|_| was_signalled));
                 self.drop_second_hand();
-                self.claims.iter_mut().for_each(|claim| claim.die("the terminal ended", *at));
-                return self.judge(*at);
+                self.claims.iter_mut().for_each(|claim| claim.die("the terminal ended", at));
             }
-            Fact::Write { keys, .. } if keys.enter => {
-                self.enter_pressed(*at);
-                return self.judge(*at);
-            }
-            _ => None,
-        };
-        if let Some(report) = report {
-            self.take(report, *at);
-            self.judge(*at);
+            _ => return,
         }
+        self.judge(at);
     }
 
     fn foreground_pid(&self) -> Option<u32> {
         Some(self.foreground.pid).filter(|pid| *pid != 0)
     }
 
+    /// The agent that the wrapper started or that has the keyboard, with its process.
+    fn known<'a>(&self, agents: &'a Agents) -> Option<(&'a Definition, u32)> {
+        let launched = || {
+            let conversation = self.conversation.as_ref()?;
+            Some((agents.named(&conversation.agent)?, conversation.pid?))
+        };
+        launched().or_else(|| Some((agents.recognise(&self.foreground)?, self.foreground.pid)))
+    }
+
     /// An agent that leaves between turns is forgotten.
     pub fn process_ended(&mut self, pid: u32, at: Timestamp) {
         self.advance(at);
+        self.claims.extend(self.cleared_in_turn.take_if(|claim| claim.pid == Some(pid)));
         if self.claims.iter().any(|claim| claim.source == Source::Screen && claim.pid == Some(pid))
         {
             self.drop_second_hand();
+            self.screen = Default::default();
         }
         if self.foreground.pid == pid {
             self.foreground = Foreground::default();
+        }
+        if let Some(conversation) = self.conversation.as_mut().filter(|c| c.pid == Some(pid)) {
+            (conversation.pid, conversation.has_left) = (None, true);
         }
         self.claims.retain_mut(|claim| {
             let is_its_own = claim.pid == Some(pid);
@@ -125,92 +157,79 @@ impl Tracker {
         self.judge(at);
     }
 
-    pub fn evidence(&self) -> Vec<Evidence> {
-        let winner = self.winner();
-        let evidence = |(index, claim): (usize, &Claim)| Evidence {
-            source: claim.source,
-            name: claim.name.clone(),
-            session_id: claim.session_id.clone(),
-            is_subagent: claim.is_subagent,
-            status: claim.status,
-            since: claim.since,
-            reason: claim.reason.clone(),
-            won: winner == Some(index),
-        };
-        self.claims.iter().enumerate().map(evidence).collect()
+    /// At a death, what was last shown may be long out of date. The screen counts only if it is
+    /// all that there is.
+    fn drop_second_hand(&mut self) {
+        let has_first_hand = self.claims.iter().any(Claim::is_first_hand);
+        self.claims.retain(|claim| {
+            claim.is_first_hand() || (claim.source == Source::Screen && !has_first_hand)
+        });
+    }
+
+    /// What `source` says of the terminal's own agent.
+    fn root(&self, source: Source) -> Option<&Claim> {
+        self.claims.iter().find(|claim| {
+            claim.source == source && !claim.is_subagent && claim.status != Status::UnresolvedStop
+        })
     }
 
     fn take(&mut self, report: Report, at: Timestamp) {
         self.reports += 1;
         let existing = self.claims.iter().rposition(|claim| claim.is_subject_of(&report));
-        if report.source != Source::Screen {
-            let in_turn =
-                |claim: &&Claim| claim.status >= Status::Running && report.change == Change::EndAll;
-            self.cleared_in_turn =
-                existing.map(|index| &self.claims[index]).filter(in_turn).cloned();
+        let is_farewell = report.change == Change::EndAll;
+        if is_farewell {
+            let in_turn = existing.map(|index| &self.claims[index]).filter(|c| c.is_in_turn());
+            self.cleared_in_turn = in_turn.cloned().or(self.cleared_in_turn.take());
+            return self.claims.retain(|c| c.source != report.source && c.is_first_hand());
         }
-        match report.change {
-            Change::EndAll => {
-                return self
-                    .claims
-                    .retain(|claim| ![report.source, Source::Screen].contains(&claim.source));
-            }
-            Change::End => return existing.into_iter().for_each(|i| drop(self.claims.remove(i))),
-            _ => {}
+        if report.change == Change::End {
+            return existing.into_iter().for_each(|index| drop(self.claims.remove(index)));
         }
         let is_news_of_life = !matches!(report.change, Change::None | Change::Unknown);
+        let (begins_turn, outcome) = (report.change == Change::Run, report.outcome);
         let index = existing.unwrap_or_else(|| self.open_claim(&report, at));
         self.claims[index].take(report, self.reports, at);
+        let claim = self.claims[index].clone();
+        if !is_news_of_life || claim.is_subagent {
+            return;
+        }
         // Otherwise an old death would hide whatever runs in the terminal next.
-        if is_news_of_life && !self.claims[index].is_subagent {
-            self.claims.retain(|claim| claim.status != Status::UnresolvedStop);
+        self.claims.retain(|claim| claim.status != Status::UnresolvedStop);
+        self.turn.hear(begins_turn, outcome);
+        if claim.is_first_hand() {
+            self.cleared_in_turn = None;
+            self.supersede_by(&claim, at);
+        }
+    }
+
+    /// What an agent reports is newer than what it showed, and OSC 7501 has none of the gaps that
+    /// hooks have.
+    fn supersede_by(&mut self, latest: &Claim, at: Timestamp) {
+        let is_over = latest.status == Status::Idle;
+        self.claims.retain(|claim| match claim.source {
+            Source::Title | Source::ProgressBar => !is_over,
+            Source::Notification => latest.status == Status::NeedsInput,
+            _ => true,
+        });
+        if latest.status != Status::Starting {
+            self.stop_awaiting_reaction(at);
+        }
+        if latest.source != Source::Osc7501 || latest.status == Status::NeedsInput {
+            return;
+        }
+        self.lift_questions("OSC 7501 says that it has moved on", at);
+        for claim in self.claims.iter_mut().filter(|c| c.source == Source::Hook && is_over) {
+            claim.infer(Status::Idle, "OSC 7501 says that the turn is over", at);
         }
     }
 
     fn open_claim(&mut self, report: &Report, at: Timestamp) -> usize {
-        if self.claims.len() == MAX_CLAIMS {
+        if self.claims.len() >= MAX_CLAIMS {
             let weight =
                 |index: &usize| (!self.claims[*index].is_subagent, self.claims[*index].status);
             self.claims.remove((0..MAX_CLAIMS).min_by_key(weight).unwrap_or(0));
         }
         self.claims.push(Claim::new(report, at));
         self.claims.len() - 1
-    }
-
-    /// The claim that most needs the person. So no subagent's stop ends its parent's turn, and
-    /// the terminal is idle only when nothing in it says otherwise.
-    fn winner(&self) -> Option<usize> {
-        let has_root = self.claims.iter().any(|claim| !claim.is_subagent);
-        // A subagent's death is its parent's to deal with.
-        let has_vote = |claim: &Claim| {
-            !(has_root && claim.is_subagent && claim.status == Status::UnresolvedStop)
-        };
-        let rank = |claim: &Claim| {
-            let urgency = Reverse(claim.question.as_ref().map(|question| question.kind));
-            let options = claim.question.as_ref().is_some_and(|q| !q.options.is_empty());
-            (claim.status, options, urgency, !claim.is_subagent, claim.since)
-        };
-        let voters = self.claims.iter().enumerate().filter(|(_, claim)| has_vote(claim));
-        voters.max_by_key(|(_, claim)| rank(claim)).map(|(index, _)| index)
-    }
-
-    fn judge(&mut self, at: Timestamp) {
-        self.drop_unknown_screen();
-        let earlier = self.agent.take();
-        let Some(winner) = self.winner().map(|index| &self.claims[index]) else { return };
-        // The terminal's own agent is its oldest: a nested one does not take its place.
-        let roots = || self.claims.iter().filter(|claim| !claim.is_subagent);
-        let name = roots().chain([winner]).find_map(|claim| claim.name.clone());
-        let unchanged = earlier.filter(|earlier| earlier.status == winner.status);
-        self.agent = Some(Agent {
-            name: name.unwrap_or_else(|| "agent".to_owned()),
-            status: winner.status,
-            text: winner.text.clone(),
-            session_id: roots().find_map(|claim| claim.session_id.clone()),
-            since: unchanged.map_or(at, |earlier| earlier.since),
-            progress: roots().find_map(|claim| claim.progress),
-            artifact: roots().chain([winner]).find_map(|claim| claim.artifact.clone()),
-            question: winner.question.clone(),
-        });
     }
 }

@@ -1,107 +1,226 @@
-//! The screen's claim, which is inferred where the others are reported.
+//! The screen's claim, and the gaps in other sources that the screen and the keys fill.
 
 use jiff::{SignedDuration, Timestamp};
-use ttypool_protocol::agent::{QuestionKind, Source, Status};
+use serde::{Deserialize, Serialize};
+use ttypool_protocol::agent::{Outcome, QuestionKind, Source, Status};
+use ttypool_protocol::journal::KeysSent;
+use ttypool_protocol::screen::Row;
 
 use super::Tracker;
-use crate::Agents;
+use super::turn::Doubt;
 use crate::claim::Claim;
 use crate::report::{Asked, Change, Report};
 use crate::sighting::{Shows, Sighting};
+use crate::{Agents, Definition};
 
 /// The input box may show alone for a moment between two steps of a turn.
 const SETTLING: SignedDuration = SignedDuration::from_millis(300);
 /// Some agents take this long to show that they have a prompt.
-const REACTION: SignedDuration = SignedDuration::from_secs(3);
+const REACTION: SignedDuration = SignedDuration::from_secs(4);
+/// An agent at work changes its screen more often than this, whether or not a rule knows how.
+const REST: SignedDuration = SignedDuration::from_millis(400);
+const STALE_CUE: SignedDuration = SignedDuration::from_millis(1500);
+/// After this long at rest, the event for the turn's end has been lost.
+const LOST_EVENT: SignedDuration = SignedDuration::from_secs(30);
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Seen {
+    view: View,
+    fingerprint: u64,
+    still_since: Timestamp,
+    /// The input box holds what Enter would send as a prompt.
+    has_prompt: bool,
+    /// The latest turn in which it showed work.
+    worked_in: Option<u64>,
+    /// Enter has been pressed at the input box, and nothing has come of it yet.
+    awaits_reaction: bool,
+    /// The title is a frame of a spinner, which a working agent keeps turning.
+    pub title_spins: bool,
+    /// How many sign-in errors on the screen are from before the latest turn.
+    old_sign_in_errors: usize,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+enum View {
+    #[default]
+    Unread,
+    Dialog,
+    Work,
+    InputBox,
+    /// Something hides an input box that would have been known.
+    Overlay,
+    /// No rule says what its input box looks like.
+    Unknowable,
+}
 
 impl Tracker {
     /// Whose screen this is: an agent known by its process, or else one that has reported.
     /// `None` when there is no reason to read the screen.
     pub fn agent_on_screen(&self, agents: &Agents) -> Option<String> {
-        let reported = || {
-            self.claims
-                .iter()
-                .find(|claim| claim.is_live_report())
-                .map(|claim| claim.name.clone().unwrap_or_default())
-        };
-        agents.recognise(&self.foreground).map(str::to_owned).or_else(reported)
+        let reporter = || self.claims.iter().find(|claim| claim.is_live_report());
+        let known = self.known(agents).map(|(agent, _)| agent.name.clone());
+        known.or_else(|| reporter().map(|claim| claim.name.clone().unwrap_or_default()))
     }
 
-    pub fn see(&mut self, agents: &Agents, sighting: Sighting, at: Timestamp) {
+    pub fn look(&mut self, agents: &Agents, rows: &[Row], at: Timestamp) {
         self.advance(at);
-        let known = agents.recognise(&self.foreground);
-        let is_screens = |claim: &&Claim| {
-            claim.source == Source::Screen && claim.status != Status::UnresolvedStop
+        let Some(name) = self.agent_on_screen(agents) else { return };
+        let unknown = Definition::default();
+        let agent = agents.named(&name).unwrap_or(&unknown);
+        let sighting = agent.look(rows);
+        let view = match sighting.shows {
+            Shows::Dialog(_) => View::Dialog,
+            Shows::Work => View::Work,
+            Shows::InputBox => View::InputBox,
+            Shows::Nothing if agent.ready.is_set() => View::Overlay,
+            Shows::Nothing => View::Unknowable,
         };
-        let before = self.claims.iter().find(is_screens).map(|claim| claim.status);
-        let has_others = self.claims.iter().any(|claim| claim.source != Source::Screen);
-        let errors = sighting.sign_in_errors;
-        let begins_turn = sighting.shows == Shows::Work && before != Some(Status::Running);
-        if begins_turn || errors.len() < self.old_sign_in_errors {
-            self.old_sign_in_errors = errors.len();
+        let before = std::mem::replace(&mut self.screen.view, view);
+        let fingerprint = std::mem::replace(&mut self.screen.fingerprint, sighting.fingerprint);
+        if fingerprint != sighting.fingerprint || before != view {
+            self.screen.still_since = at;
         }
-        let (change, reason) = match sighting.shows {
-            Shows::Dialog(asked) => (Change::Ask(asked), "a dialog is open"),
-            Shows::Work => (Change::Run, "it shows that it is working"),
-            Shows::InputBox if errors.len() > self.old_sign_in_errors => {
-                let asked = Asked {
-                    kind: QuestionKind::Auth,
-                    text: errors.last().cloned(),
-                    options: Vec::new(),
-                };
-                (Change::Ask(asked), "the last turn ended in a sign-in error")
-            }
-            Shows::InputBox
-                if !has_others && before.is_some_and(|status| status != Status::Starting) =>
-            {
-                (Change::MayBeIdle(SETTLING), "its input box is up")
-            }
-            Shows::InputBox => (Change::Idle, "its input box is up"),
-            Shows::Nothing { may_be_starting: true }
-                if !has_others && before.is_none_or(|status| status == Status::Starting) =>
-            {
-                (Change::Start, "its input box is not up yet")
-            }
-            Shows::Nothing { .. } => (Change::Unknown, "no rule matches"),
-        };
-        let report = Report {
-            source: Source::Screen,
-            reason: reason.to_owned(),
-            change,
-            name: known.map(str::to_owned),
-            session_id: None,
-            is_subagent: false,
-            pid: known.and(self.foreground_pid()),
-            text: None,
-            progress: None,
-            artifact: None,
-        };
-        self.take(report, at);
+        self.screen.has_prompt =
+            sighting.draft.as_ref().is_some_and(|text| !text.is_empty() && !text.starts_with('/'));
+        if before == View::Dialog && view != View::Dialog {
+            self.answered("its dialog has closed", at);
+        }
+        let starting = |c: &&mut Claim| c.source == Source::Hook && c.status == Status::Starting;
+        if let Some(claim) =
+            self.claims.iter_mut().find(starting).filter(|_| view == View::InputBox)
+        {
+            claim.infer(Status::Idle, "its input box is up", at);
+        }
+        let (change, reason) = self.read(sighting, before);
+        let known = self.known(agents);
+        let (name, pid) = known.map(|(agent, pid)| (agent.name.clone(), pid)).unzip();
+        self.take(Report { name, pid, ..Report::new(Source::Screen, reason, change) }, at);
+        if view == View::Work {
+            self.screen.worked_in = Some(self.turn.number);
+        }
+        self.settle(at);
         self.judge(at);
     }
 
-    /// At a death, the screen as last seen may be long out of date. It counts only if it is all
-    /// that there is.
-    pub(super) fn drop_second_hand(&mut self) {
-        if self.claims.iter().any(|claim| claim.source != Source::Screen) {
-            self.claims.retain(|claim| claim.source != Source::Screen);
+    fn read(&mut self, sighting: Sighting, before: View) -> (Change, &'static str) {
+        let Sighting { shows, sign_in_errors: errors, .. } = sighting;
+        let claim = self.root(Source::Screen);
+        let has_started = claim.is_some_and(|claim| claim.status != Status::Starting);
+        let is_waiting = self.screen.awaits_reaction && claim.is_some_and(|c| c.idle_at.is_some());
+        let has_reports = self.claims.iter().any(Claim::is_live_report);
+        let screen = &mut self.screen;
+        let begins_turn = shows == Shows::Work && before != View::Work;
+        if begins_turn || errors.len() < screen.old_sign_in_errors {
+            screen.old_sign_in_errors = errors.len();
+        }
+        let has_new_error = errors.len() > screen.old_sign_in_errors;
+        screen.awaits_reaction = is_waiting && matches!(shows, Shows::InputBox | Shows::Nothing);
+        match shows {
+            Shows::Dialog(asked) => (Change::Ask(asked), "a dialog is open"),
+            Shows::Work => (Change::Run, "it shows that it is working"),
+            Shows::InputBox if has_new_error => {
+                let (kind, text) = (QuestionKind::Auth, errors.last().cloned());
+                let asked = Asked { kind, text, options: Vec::new() };
+                (Change::Ask(asked), "the last turn ended in a sign-in error")
+            }
+            _ if is_waiting => (Change::None, ""),
+            Shows::InputBox if has_started && !has_reports => {
+                (Change::MayBeIdle(SETTLING), "its input box is up")
+            }
+            Shows::InputBox => (Change::Idle, "its input box is up"),
+            _ if screen.view == View::Overlay && !has_started && !has_reports => {
+                (Change::Start, "its input box is not up yet")
+            }
+            Shows::Nothing => (Change::Unknown, "no rule matches"),
         }
     }
 
-    pub(super) fn enter_pressed(&mut self, at: Timestamp) {
+    pub(super) fn keys_pressed(&mut self, keys: KeysSent, at: Timestamp) {
+        let cancels = keys.escape || keys.interrupt;
+        let is_asking = self.standing_questions().any(|q| q.kind != QuestionKind::Auth);
+        if cancels && self.screen.view == View::Overlay && !is_asking {
+            return;
+        }
+        if is_asking && (cancels || keys.enter) {
+            self.answered("a key has answered it", at);
+        } else if cancels {
+            self.turn.doubt = Some(Doubt { at, outcome: Outcome::Interrupted, is_answer: false });
+        } else if keys.enter {
+            self.lift_questions("Enter was pressed", at);
+            self.await_reaction(at);
+        }
+    }
+
+    /// A refusal ends the turn in some agents, with no event.
+    fn answered(&mut self, why: &str, at: Timestamp) {
+        self.lift_questions(why, at);
+        self.turn.doubt = Some(Doubt { at, outcome: Outcome::Interrupted, is_answer: true });
+    }
+
+    fn await_reaction(&mut self, at: Timestamp) {
+        let is_needed = self.root(Source::Osc7501).is_none();
         let at_input_box =
             |claim: &&mut Claim| claim.source == Source::Screen && claim.status == Status::Idle;
-        if let Some(claim) = self.claims.iter_mut().find(at_input_box) {
-            claim.enter(Status::Unknown, at);
-            claim.reason = "Enter was pressed at its input box".to_owned();
+        if let Some(claim) = self.claims.iter_mut().find(at_input_box).filter(|_| is_needed) {
+            let status = if self.screen.has_prompt { Status::Running } else { Status::Unknown };
+            claim.infer(status, "Enter was pressed at its input box", at);
             claim.idle_at = at.checked_add(REACTION).ok();
+            self.screen.awaits_reaction = true;
         }
     }
 
-    /// The screen of a program that no definition knows is read only while it reports.
-    pub(super) fn drop_unknown_screen(&mut self) {
-        if !self.claims.iter().any(Claim::is_live_report) {
-            self.claims.retain(|claim| claim.source != Source::Screen || claim.name.is_some());
+    pub(super) fn stop_awaiting_reaction(&mut self, at: Timestamp) {
+        let was_waiting = std::mem::take(&mut self.screen.awaits_reaction);
+        for claim in self.claims.iter_mut().filter(|c| was_waiting && c.source == Source::Screen) {
+            claim.infer(Status::Idle, "its input box is up", at);
+        }
+    }
+
+    /// When a screen that stays as it is will have shown `claim` to be out of date.
+    fn expiry(&self, claim: &Claim) -> Option<Timestamp> {
+        let Seen { view, still_since, worked_in, .. } = self.screen;
+        let has_worked = worked_in == Some(self.turn.number);
+        let is_at_rest = view == View::InputBox || (view == View::Unknowable && has_worked);
+        let (since, patience) = match (claim.source, claim.status, self.turn.doubt) {
+            (Source::Title, Status::Running, _)
+                if self.screen.title_spins && view != View::Unread =>
+            {
+                (claim.heard_at, STALE_CUE)
+            }
+            _ if !is_at_rest => return None,
+            (Source::Title | Source::Notification, Status::NeedsInput, _) => {
+                (claim.heard_at, STALE_CUE)
+            }
+            (Source::Hook | Source::ProgressBar, Status::Running, Some(doubt)) => (doubt.at, REST),
+            (Source::Title, Status::Running, _) => (still_since.max(claim.heard_at), LOST_EVENT),
+            (Source::Hook | Source::ProgressBar, Status::Running, None)
+                if has_worked && view == View::InputBox && self.root(Source::Osc7501).is_none() =>
+            {
+                (still_since.max(claim.heard_at), LOST_EVENT)
+            }
+            _ => return None,
+        };
+        // Where the rule for work is known to match, its absence needs less proof.
+        let stillness = if has_worked { REST / 2 } else { REST };
+        Some(since.checked_add(patience).ok()?.max(still_since.checked_add(stillness).ok()?))
+    }
+
+    pub(super) fn rest_deadline(&self) -> Option<Timestamp> {
+        self.claims.iter().filter_map(|claim| self.expiry(claim)).min()
+    }
+
+    /// Only a fresh look may do this: the journal says nothing of how the screen has changed.
+    fn settle(&mut self, at: Timestamp) {
+        while let Some(index) =
+            self.claims.iter().position(|claim| self.expiry(claim).is_some_and(|due| due <= at))
+        {
+            match &mut self.claims[index] {
+                claim if claim.source == Source::Hook => {
+                    claim.infer(Status::Idle, "its screen has come to rest", at);
+                }
+                _ => drop(self.claims.remove(index)),
+            }
         }
     }
 }

@@ -68,6 +68,7 @@ impl Command {
         let fields = json!({"key": key.name, "value": serde_json::Value::from(value.clone())});
         out.result("config_value", fields, || match value {
             Value::Integer(number) => format!("{number}\n"),
+            Value::Boolean(is_on) => format!("{is_on}\n"),
             Value::Text(text) => lines([text]),
         })
     }

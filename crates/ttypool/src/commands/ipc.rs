@@ -1,14 +1,15 @@
-//! `ttypool ipc`.
+//! `ttypool ipc` and `ttypool gemini-hook`.
 
+use std::ffi::OsString;
 use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
 
 use ttypool_client::KeeperConnection;
-use ttypool_protocol::keeper::{Reply, Request};
+use ttypool_protocol::keeper::{MAX_HOOK_BYTES, Reply, Request};
 use ttypool_protocol::launch::{KEEPER_SOCKET, PANE_TOKEN};
-use ttypool_protocol::{Code, Error};
-use ttypool_status::agent_event::{AgentEvent, HOOK_SOURCE, MAX_BYTES};
+use ttypool_protocol::{Code, Error, Result};
+use ttypool_status::{adapter, agent_event};
 
 use crate::output::Outcome;
 
@@ -19,33 +20,83 @@ const PATIENCE: Duration = Duration::from_secs(1);
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  cat event.json | ttypool ipc agent-event")]
 pub enum Command {
-    /// Report an agent's status: one event of Agent Status Protocol v1, on standard input
-    ///
-    /// It needs no daemon. Outside a pool terminal it does nothing.
-    #[command(after_help = r#"Example:
-  echo '{"version":1,"event":"agent.running"}' | ttypool ipc agent-event"#)]
-    AgentEvent,
+    AgentEvent(AgentEvent),
+}
+
+/// Report an agent's status: one JSON event on standard input
+///
+/// It needs no daemon. Outside a pool terminal it does nothing.
+#[derive(clap::Args)]
+#[command(after_help = r#"Examples:
+  echo '{"version":1,"event":"agent.running"}' | ttypool ipc agent-event
+  ttypool ipc agent-event --adapter=codex SessionStart"#)]
+pub struct AgentEvent {
+    /// Read the payload of this agent's own hook, not Agent Status Protocol v1; always exits 0
+    #[arg(long, value_name = "NAME")]
+    adapter: Option<String>,
+    /// The hook's name, for payloads that do not hold it
+    #[arg(requires = "adapter")]
+    event: Option<String>,
 }
 
 impl Command {
     pub fn run(self) -> Outcome {
-        let Self::AgentEvent = self;
+        let Self::AgentEvent(event) = self;
+        event.run()
+    }
+}
+
+impl AgentEvent {
+    pub fn gemini() -> Self {
+        Self { adapter: Some("gemini".to_owned()), event: None }
+    }
+
+    /// The usual line of a hook is read by hand. That is quicker, and no stray word in it can
+    /// give exit code 2, which most agents take as an order to stop.
+    pub fn from_hook_line(words: &[OsString]) -> Option<Self> {
+        let words: Vec<_> = words.iter().map(|word| word.to_str()).collect::<Option<_>>()?;
+        let (adapter, rest) = match words.as_slice() {
+            _ if words.contains(&"--help") || words.contains(&"-h") => return None,
+            ["gemini-hook", rest @ ..] => ("gemini", rest),
+            ["ipc", "agent-event", "--adapter", name, rest @ ..] => (*name, rest),
+            ["ipc", "agent-event", flag, rest @ ..] => (flag.strip_prefix("--adapter=")?, rest),
+            _ => return None,
+        };
+        let event = rest.iter().find(|word| !word.starts_with('-')).map(|word| (*word).to_owned());
+        Some(Self { adapter: Some(adapter.to_owned()), event })
+    }
+
+    pub fn run(self) -> Outcome {
         let mut bytes = Vec::new();
-        let read = io::stdin().take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
-        let Some(socket) = std::env::var_os(KEEPER_SOCKET) else { return Ok(0) };
-        read.map_err(|error| Error::failed("read standard input", error))?;
-        let payload = AgentEvent::parse(&String::from_utf8_lossy(&bytes))?.to_json();
-        let token = std::env::var(PANE_TOKEN).unwrap_or_default();
-        let request = Request::Hook { token, source: HOOK_SOURCE.to_owned(), payload };
-        match KeeperConnection::ask_once(Path::new(&socket), &request, PATIENCE) {
-            Ok(Reply::Refused { error }) => Err(error.into()),
-            Ok(_) => Ok(0),
-            Err(error) => {
-                let message = format!("cannot reach this terminal's keeper: {error}");
-                Err(Error::new(Code::Unreachable, message)
-                    .hint("the terminal may have ended")
-                    .into())
+        let read = io::stdin().take(MAX_HOOK_BYTES as u64 + 1).read_to_end(&mut bytes);
+        let payload = String::from_utf8_lossy(&bytes);
+        if let Some(adapter) = self.adapter {
+            if bytes.len() > MAX_HOOK_BYTES {
+                // The agent may not expect a broken pipe.
+                let _ = io::copy(&mut io::stdin().take(64 << 20), &mut io::sink());
+            } else {
+                let source = adapter::hook_source(&adapter, &self.event.unwrap_or_default());
+                let _ = tell_keeper(source, payload.into_owned());
             }
+        } else if std::env::var_os(KEEPER_SOCKET).is_some() {
+            read.map_err(|error| Error::failed("read standard input", error))?;
+            let payload = agent_event::AgentEvent::parse(&payload)?.to_json();
+            tell_keeper(agent_event::HOOK_SOURCE.to_owned(), payload)?;
+        }
+        Ok(0)
+    }
+}
+
+pub fn tell_keeper(source: String, payload: String) -> Result<()> {
+    let Some(socket) = std::env::var_os(KEEPER_SOCKET) else { return Ok(()) };
+    let token = std::env::var(PANE_TOKEN).unwrap_or_default();
+    let request = Request::Hook { token, source, payload };
+    match KeeperConnection::ask_once(Path::new(&socket), &request, PATIENCE) {
+        Ok(Reply::Refused { error }) => Err(error),
+        Ok(_) => Ok(()),
+        Err(error) => {
+            let message = format!("cannot reach this terminal's keeper: {error}");
+            Err(Error::new(Code::Unreachable, message).hint("the terminal may have ended"))
         }
     }
 }

@@ -6,6 +6,7 @@ pub mod daemon;
 pub mod doctor;
 pub mod endpoint;
 pub mod history;
+pub mod hooks;
 pub mod inbox;
 pub mod ipc;
 pub mod session;

@@ -122,9 +122,23 @@ impl<'a> Session<'a> {
     }
 
     fn forward(&mut self, inputs: Vec<Input>) -> Result<(), Failure> {
-        if self.manner == Manner::Watch {
-            return Ok(());
+        let pressed_key = inputs.iter().any(Input::is_deliberate);
+        let focus = inputs.iter().rev().find_map(|input| match input {
+            Input::Focus { gained } => Some(*gained),
+            _ => input.is_deliberate().then_some(true),
+        });
+        let is_watching = self.manner == Manner::Watch;
+        let has_report = inputs.iter().any(|input| matches!(input, Input::Focus { .. }));
+        if !is_watching {
+            self.type_in(inputs)?;
         }
+        if let Some(has_focus) = focus.filter(|_| is_watching || has_report) {
+            self.send(&Request::Presence { has_focus, pressed_key });
+        }
+        Ok(())
+    }
+
+    fn type_in(&mut self, inputs: Vec<Input>) -> Result<(), Failure> {
         let (mut bytes, mut typed) = (Vec::new(), false);
         for mut input in inputs {
             match &mut input {

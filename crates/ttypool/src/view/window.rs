@@ -11,11 +11,11 @@ use ttypool_screen::{cluster, paint};
 use crate::output::{Failure, Output, visible};
 
 /// Keep the title, go to the alternate screen, no autowrap, bracketed paste (so that a pasted
-/// Ctrl-Q is no prefix), and ask for the colours and for what the wheel does. The answer to the
+/// Ctrl-Q is no prefix), focus reports, and ask for the colours and for what the wheel does. The answer to the
 /// last query, DA1, marks the end of the others.
-const ENTER: &str = "\x1b[22;0t\x1b[?1049h\x1b[?7l\x1b[?2004h\
+const ENTER: &str = "\x1b[22;0t\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\
     \x1b]10;?\x1b\\\x1b]11;?\x1b\\\x1b[?1007$p\x1b[c\x1b[2J";
-const LEAVE: &str = "\x1b[0m\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l\x1b[23;0t";
+const LEAVE: &str = "\x1b[0m\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l\x1b[23;0t";
 
 pub struct Window<'a> {
     out: &'a Output,
@@ -101,8 +101,10 @@ impl<'a> Window<'a> {
         let old = self.state.replace(state.clone());
         let mut page = String::new();
         if can_type {
-            paint::input_modes(&self.mirrored, &state.modes, &mut page);
-            self.mirrored = state.modes;
+            // Focus reports stay on, whatever the program wants.
+            let modes = Modes { focus_events: false, ..state.modes };
+            paint::input_modes(&self.mirrored, &modes, &mut page);
+            self.mirrored = modes;
             page.extend(clipboard.map(|body| format!("\x1b]52;{body}\x1b\\")));
         }
         if state.title != old.as_ref().map_or("", |old| &old.title) {

@@ -8,14 +8,14 @@ use crate::support::{Pool, end_process, eventually};
 
 impl Pool {
     /// Gives scripts `say EVENT [FIELDS]`.
-    fn with_say() -> Self {
+    pub fn with_say() -> Self {
         let pool = Self::with_gate();
         pool.script("say", r#"echo "{\"version\":1,\"event\":\"$1\"${2:+,$2}}" | "$TTYPOOL_CLI_BIN" ipc agent-event"#);
         pool
     }
 
     /// Waits for the first `count` status events of `t`.
-    fn statuses(&self, count: usize) -> Value {
+    pub fn statuses(&self, count: usize) -> Value {
         let events = self.ok(&format!(
             "terminal events t --json --type status --since 0 --count {count} --timeout 60"
         ));

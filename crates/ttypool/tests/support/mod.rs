@@ -74,6 +74,8 @@ impl Pool {
         let mut command = Command::new(program);
         let path = format!("{}/bin:{}", self.work.display(), std::env::var("PATH").unwrap());
         command.env_clear().env("PATH", path).env("HOME", &self.work).env("LANG", "C.UTF-8");
+        // With none, notifications would go to the desktop of whoever runs the tests.
+        command.env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}/bus", self.work.display()));
         command.env("TTYPOOL_HOME", &self.home).current_dir(&self.work);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

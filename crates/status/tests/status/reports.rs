@@ -1,46 +1,12 @@
-//! Journal entries in, on a simulated clock, and status out.
+//! Agent Status Protocol v1 and OSC 7501.
 
-use jiff::Timestamp;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use serde_json::{Value, json};
+use serde_json::json;
 use ttypool_protocol::agent::{Agent, Progress, QuestionKind, Status};
-use ttypool_protocol::journal::{Entry, Fact};
-use ttypool_status::Tracker;
-use ttypool_status::agent_event::{AgentEvent, HOOK_SOURCE};
+use ttypool_protocol::journal::Fact;
 
-#[derive(Default)]
-struct Terminal {
-    tracker: Tracker,
-    seq: u64,
-}
-
-impl Terminal {
-    /// A tenth of a second passes with each entry.
-    fn now(&self) -> Timestamp {
-        Timestamp::from_millisecond(self.seq as i64 * 100).unwrap()
-    }
-
-    fn observe(&mut self, fact: Fact) -> Option<Status> {
-        self.seq += 1;
-        self.tracker.observe(&Entry { seq: self.seq, at: self.now(), merged: None, fact });
-        self.tracker.agent().map(|agent| agent.status)
-    }
-
-    fn event(&mut self, name: &str, mut fields: Value) -> Option<Status> {
-        (fields["version"], fields["event"]) = (1.into(), name.into());
-        let payload = AgentEvent::parse(&fields.to_string()).unwrap().to_json();
-        self.observe(Fact::Hook { source: HOOK_SOURCE.into(), payload, ancestors: Vec::new() })
-    }
-
-    fn osc(&mut self, body: &str) -> Option<Status> {
-        self.observe(Fact::Osc { code: "7501".into(), body: body.into() })
-    }
-
-    fn agent(&self) -> &Agent {
-        self.tracker.agent().unwrap()
-    }
-}
+use crate::Terminal;
 
 #[test]
 fn a_session_goes_through_every_event() {

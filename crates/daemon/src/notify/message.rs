@@ -1,0 +1,58 @@
+//! What a notification says.
+
+use serde::Serialize;
+use ttypool_protocol::agent::{Agent, Outcome};
+use ttypool_protocol::ops::{InboxItem, Need};
+
+use crate::record::Record;
+
+const MAX_BODY_CHARS: usize = 300;
+
+/// As the user's command gets it.
+#[derive(Serialize)]
+pub struct Message {
+    schema_version: u32,
+    kind: &'static str,
+    pub title: String,
+    pub body: String,
+    #[serde(flatten)]
+    item: Option<InboxItem>,
+    agent: Option<Agent>,
+    exit_code: Option<i32>,
+}
+
+fn one_line(text: &str) -> String {
+    text.chars().take(MAX_BODY_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect()
+}
+
+impl Message {
+    fn new(kind: &'static str, title: &str, body: &str) -> Self {
+        let (title, body) = (one_line(title), one_line(body));
+        Self { schema_version: 1, kind, title, body, item: None, agent: None, exit_code: None }
+    }
+
+    pub fn about(record: &Record) -> Option<Self> {
+        let (item, agent) = (record.inbox_item()?, record.tracker.agent().cloned());
+        let who = agent.as_ref().map_or("It", |agent| &agent.name);
+        let (what, body) = match (item.status, record.tracker.turn().outcome()) {
+            (Need::NeedsInput, _) => {
+                let text = item.question.as_ref().and_then(|question| question.text.clone());
+                ("needs input", text.unwrap_or_else(|| format!("{who} is waiting for you")))
+            }
+            (Need::UnresolvedStop, _) => ("stopped", format!("{who} died in the middle of a turn")),
+            (Need::Failed, _) => match record.exit_code {
+                Some(code) => ("failed", format!("It exited with {code}")),
+                None => ("failed", "It was lost".to_owned()),
+            },
+            (_, Some(Outcome::Failed)) => ("failed", format!("{who}'s turn ended in an error")),
+            (_, Some(Outcome::RateLimited)) => ("failed", format!("{who} has hit a rate limit")),
+            (Need::Idle, _) => ("finished", format!("{who} has finished its turn")),
+        };
+        let message = Self::new("notification", &format!("{} {what}", record.name), &body);
+        Some(Self { item: Some(item), agent, exit_code: record.exit_code, ..message })
+    }
+
+    pub fn summary(count: u32) -> Self {
+        Self::new("notification_summary", &format!("{count} more"), "ttypool inbox lists them")
+    }
+}

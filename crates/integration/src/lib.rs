@@ -1,0 +1,42 @@
+//! The files around agents: the user's definitions, the wrappers on PATH, hooks for one launch,
+//! and entries in an agent's own settings.
+
+pub mod inject;
+pub mod jsonc;
+pub mod settings;
+mod toml;
+pub mod wrapper;
+
+use std::path::Path;
+
+use ttypool_config::Places;
+use ttypool_protocol::{Error, Result};
+use ttypool_status::Agents;
+
+/// The bundled agents and the user's own, and what is wrong with any file of those.
+pub fn load_agents(places: &Places) -> (Agents, Vec<Error>) {
+    let mut agents = Agents::bundled();
+    let folders = std::fs::read_dir(places.agents()).into_iter().flatten().flatten();
+    let add = |folder: std::fs::DirEntry| {
+        let path = folder.path().join("agent.toml");
+        let name = folder.file_name().to_string_lossy().into_owned();
+        let text =
+            ttypool_config::read_text(&path).transpose().filter(|_| folder.path().is_dir())?;
+        text.and_then(|text| agents.add(&name, &text, &path)).err()
+    };
+    let problems = folders.filter_map(add).collect();
+    (agents, problems)
+}
+
+/// Returns whether the file had to be written.
+fn ensure_file(path: &Path, text: &str) -> Result<bool> {
+    if std::fs::read_to_string(path).is_ok_and(|old| old == text) {
+        return Ok(false);
+    }
+    let parent = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+    let written = parent.and_then(|()| ttypool_config::replace(path, text));
+    written.map(|()| true).map_err(|error| {
+        Error::failed(format_args!("write {}", path.display()), error)
+            .hint("check its permissions, and that the disk has room")
+    })
+}

@@ -1,0 +1,150 @@
+//! Our entries in one of an agent's own files.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use ttypool_protocol::{Code, Error, Result};
+use ttypool_status::Definition;
+
+use crate::jsonc::{self, Marker, Problem};
+use crate::{ensure_file, toml};
+
+const HOOK: Marker<'_> = Marker::Item("--adapter=");
+const BOM: &str = "\u{feff}";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Presence {
+    Installed,
+    /// Some are there, but not all that this release has.
+    Outdated,
+    NotInstalled,
+}
+
+pub struct Entries {
+    pub path: PathBuf,
+    content: String,
+    marker: Marker<'static>,
+}
+
+/// `path` with a leading `${VARIABLE:-default}` or `~` replaced.
+pub fn expand(path: &str) -> Result<PathBuf> {
+    let variable = || {
+        let (name, rest) = path.strip_prefix("${")?.split_once(":-")?;
+        Some((name, rest.split_once('}')?))
+    };
+    if let Some((name, (default, rest))) = variable() {
+        let set = std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        return Ok(set.map_or_else(|| expand(default), Ok)?.join(rest.trim_start_matches('/')));
+    }
+    let Some(rest) = path.strip_prefix('~') else { return Ok(path.into()) };
+    let home = std::env::home_dir();
+    let home = home.ok_or_else(|| Error::usage("there is no home directory").hint("set HOME"))?;
+    Ok(home.join(rest.trim_start_matches('/')))
+}
+
+impl Entries {
+    /// In the file that holds them or, if none does, the one that would get them.
+    pub fn hooks_of(agent: &Definition) -> Result<Self> {
+        let mut places = Vec::new();
+        for install in &agent.setup.install {
+            let (path, content) = (expand(&install.file)?, agent.hooks_text(&install.content));
+            places.push(Self { path, content, marker: HOOK });
+        }
+        let has_ours = |place: &Self| place.presence().is_ok_and(|p| p != Presence::NotInstalled);
+        let chosen = places.iter().position(has_ours);
+        let chosen = chosen.or_else(|| places.iter().position(|place| place.path.exists()));
+        chosen.map(|index| places.swap_remove(index)).or_else(|| places.pop()).ok_or_else(|| {
+            Error::usage(format!("{} has no hooks to install", agent.name))
+                .hint("add [[setup.install]] to its agent.toml")
+        })
+    }
+
+    fn read(&self) -> Result<Option<String>> {
+        if self.path.is_symlink() && !self.path.exists() {
+            return Err(self.refuse((1, "it is a link to nothing".to_owned())));
+        }
+        ttypool_config::read_text(&self.path).map_err(|error| error.hint("correct that first"))
+    }
+
+    fn refuse(&self, (line, cause): Problem) -> Error {
+        Error::new(Code::Config, format!("{}:{line}: {cause}", self.path.display()))
+            .hint("the file has been left as it is; correct it, and try again")
+    }
+
+    fn format(&self) -> &str {
+        self.path.extension().and_then(|extension| extension.to_str()).unwrap_or_default()
+    }
+
+    fn with_ours(&self, text: Option<&str>) -> Result<String> {
+        let bom = if text.is_some_and(|text| text.starts_with(BOM)) { BOM } else { "" };
+        let text = text.map(|text| &text[bom.len()..]);
+        let added = match self.format() {
+            "json" | "jsonc" => serde_json::from_str(&self.content)
+                .map_err(|error| (1, format!("what agent.toml would add is no JSON: {error}")))
+                .and_then(|ours| jsonc::add(text, &ours)),
+            "toml" => toml::add(text, &self.content),
+            _ if text.is_some() => Err((1, "this file is not ttypool's".to_owned())),
+            _ => Ok(self.content.clone()),
+        };
+        added.map(|text| bom.to_owned() + &text).map_err(|problem| self.refuse(problem))
+    }
+
+    fn without_ours(&self, text: Option<&str>) -> Result<Option<String>> {
+        let Some(text) = text else { return Ok(None) };
+        let bom = if text.starts_with(BOM) { BOM } else { "" };
+        let text = &text[bom.len()..];
+        let left = match self.format() {
+            "json" | "jsonc" => jsonc::remove(text, self.marker),
+            "toml" => toml::remove(text, &self.content, self.marker),
+            _ => Ok((!text.contains("TTYPOOL_CLI_BIN")).then(|| text.to_owned())),
+        };
+        let left = left.map_err(|problem| self.refuse(problem))?;
+        Ok(left.map(|text| bom.to_owned() + &text))
+    }
+
+    pub fn presence(&self) -> Result<Presence> {
+        let text = self.read()?;
+        let theirs = self.without_ours(text.as_deref())?;
+        if theirs == text {
+            return Ok(Presence::NotInstalled);
+        }
+        let is_whole = match self.format() {
+            "json" | "jsonc" => Some(self.with_ours(text.as_deref())?) == text,
+            _ => {
+                Some(self.with_ours(theirs.as_deref())?) == text
+                    || text.is_some_and(|text| text.contains(&self.content))
+            }
+        };
+        Ok(if is_whole { Presence::Installed } else { Presence::Outdated })
+    }
+
+    /// Returns whether the file has changed.
+    pub fn install(&self) -> Result<bool> {
+        if self.presence()? == Presence::Installed {
+            return Ok(false);
+        }
+        let theirs = self.without_ours(self.read()?.as_deref())?;
+        ensure_file(&self.path, &self.with_ours(theirs.as_deref())?)
+    }
+
+    /// Returns whether the file has changed.
+    pub fn uninstall(&self) -> Result<bool> {
+        let text = self.read()?;
+        match self.without_ours(text.as_deref())? {
+            Some(theirs) => ensure_file(&self.path, &theirs),
+            None if text.is_none() => Ok(false),
+            // The user has linked it since, and the link must not be left dangling.
+            None if self.path.is_symlink() && self.format() == "json" => {
+                ensure_file(&self.path, "{}\n")
+            }
+            None => remove(&self.path).map(|()| true),
+        }
+    }
+}
+
+fn remove(path: &Path) -> Result<()> {
+    std::fs::remove_file(path).map_err(|error| {
+        Error::failed(format_args!("remove {}", path.display()), error).hint("remove it by hand")
+    })
+}

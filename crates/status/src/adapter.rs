@@ -1,0 +1,111 @@
+//! Reading the payload of an agent's own hook by the rules in that agent's file.
+
+use serde_json::Value;
+use ttypool_protocol::agent::{Choice, Outcome, Progress};
+
+use crate::definition::{Definition, Meaning};
+use crate::report::bounded;
+
+const SOURCE_PREFIX: &str = "adapter-1 ";
+const MAX_OPTIONS: usize = 64;
+
+/// The `source` of such a payload in a keeper's journal. `event` may be empty.
+pub fn hook_source(adapter: &str, event: &str) -> String {
+    format!("{SOURCE_PREFIX}{event} {adapter}")
+}
+
+/// The event and the adapter.
+pub(crate) fn parse_source(source: &str) -> Option<(&str, &str)> {
+    source.strip_prefix(SOURCE_PREFIX)?.split_once(' ')
+}
+
+pub(crate) struct HookEvent {
+    pub name: String,
+    pub means: Meaning,
+    pub session_id: Option<String>,
+    pub is_subagent: bool,
+    pub transcript: Option<String>,
+    pub text: Option<String>,
+    pub options: Vec<Choice>,
+    pub progress: Option<Progress>,
+    pub outcome: Option<Outcome>,
+}
+
+/// The values at `path`, as text. See [`crate::definition::Hooks`].
+pub(crate) fn select(value: &Value, path: &str) -> Vec<String> {
+    let at = |path: &str| {
+        let found = path.split('.').fold(vec![value], |values, step| {
+            values.into_iter().flat_map(|value| children(value, step)).collect()
+        });
+        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        found.into_iter().filter(|value| !value.is_null()).map(text).collect::<Vec<_>>()
+    };
+    path.split('|').map(at).find(|found| !found.is_empty()).unwrap_or_default()
+}
+
+fn children<'a>(value: &'a Value, step: &str) -> Vec<&'a Value> {
+    match (value, step.parse::<usize>()) {
+        (Value::Array(items), _) if step == "*" => items.iter().collect(),
+        (Value::Array(items), Ok(index)) => items.get(index).into_iter().collect(),
+        _ => value.get(step).into_iter().collect(),
+    }
+}
+
+/// `template` with each `{path}` replaced. The words before a path that has no value go with it.
+pub(crate) fn fill(template: &str, value: &Value) -> String {
+    let mut text = String::new();
+    for piece in template.split_inclusive('}') {
+        match piece.strip_suffix('}').and_then(|piece| piece.split_once('{')) {
+            Some((before, path)) => match select(value, path).join("\n") {
+                found if found.is_empty() => {}
+                found => text.extend([before, &found]),
+            },
+            None => text.push_str(piece),
+        }
+    }
+    text
+}
+
+/// `SessionStart`, `session-start` and `session_start` are one name.
+fn is_same_name(one: &str, other: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = u8> {
+        name.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase())
+    }
+    letters(one).eq(letters(other))
+}
+
+impl Definition {
+    /// `None` for a payload that is malformed, or that no rule fits.
+    pub(crate) fn read_hook(&self, event: &str, payload: &str) -> Option<HookEvent> {
+        let payload = match payload.trim_start_matches('\u{feff}').trim() {
+            "" => Value::Null,
+            json => serde_json::from_str(json).ok().filter(Value::is_object)?,
+        };
+        let first = |path: &str| bounded(select(&payload, path).into_iter().next());
+        let own_name = first(&self.hooks.event).unwrap_or_default();
+        let (rule, name) = self.hooks.on.iter().find_map(|rule| {
+            let is_this = |name: &&String| [event, &own_name].iter().any(|n| is_same_name(n, name));
+            let name = rule.events.iter().chain(&rule.aliases).find(is_this)?;
+            let mut conditions = rule.when.iter();
+            conditions
+                .all(|(path, regex)| select(&payload, path).iter().any(|text| regex.holds(text)))
+                .then_some((rule, name))
+        })?;
+        let labels = select(&payload, &rule.options).into_iter().take(MAX_OPTIONS);
+        let options = (1..).zip(labels.filter_map(|label| bounded(Some(label))));
+        let todos = select(&payload, &rule.todos);
+        let is_over = |status: &&String| ["completed", "done", "cancelled"].contains(&&***status);
+        let (done, total) = (todos.iter().filter(is_over).count() as u64, todos.len() as u64);
+        Some(HookEvent {
+            name: name.clone(),
+            means: rule.means,
+            session_id: first(&self.hooks.session),
+            is_subagent: first(&self.hooks.subagent).is_some(),
+            transcript: first(&self.hooks.transcript),
+            text: bounded(Some(fill(&rule.text, &payload))),
+            options: options.map(|(index, label)| Choice { index, label }).collect(),
+            progress: (total > 0).then_some(Progress { done, total }),
+            outcome: rule.outcome,
+        })
+    }
+}

@@ -1,0 +1,69 @@
+//! What an agent's own hook events mean.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use ttypool_protocol::agent::Outcome;
+
+use super::Rule;
+
+/// A string here that says where something is in the payload is a path: keys and list indexes
+/// joined by dots, with `*` for each item of a list and `|` between alternatives.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Hooks {
+    pub event: String,
+    pub session: String,
+    /// Is there only in a subagent's events.
+    pub subagent: String,
+    pub transcript: String,
+    /// The first that fits an event is used.
+    pub on: Vec<HookRule>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HookRule {
+    pub events: Vec<String>,
+    /// Other names that are understood, but not asked of the agent.
+    #[serde(default)]
+    pub aliases: Vec<String>,
+    /// Each path needs a value that its regex matches.
+    #[serde(default)]
+    pub when: BTreeMap<String, Rule>,
+    pub means: Meaning,
+    /// With `{path}` for values.
+    #[serde(default)]
+    pub text: String,
+    #[serde(default)]
+    pub options: String,
+    /// The path to the status of each task.
+    #[serde(default)]
+    pub todos: String,
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Meaning {
+    Nothing,
+    /// The session exists, but may not take a prompt yet.
+    Start,
+    Ready,
+    Running,
+    /// What it asked has been answered. This may come after the turn's end, so it begins none.
+    Resumed,
+    Approval,
+    Question,
+    Input,
+    /// The turn has failed for want of a sign-in.
+    Auth,
+    /// The turn may end with no other event.
+    MayStop,
+    Idle,
+    End,
+    /// For these three, `text` is the task's id.
+    TaskAdded,
+    TaskDone,
+    TaskRemoved,
+}

@@ -1,0 +1,150 @@
+//! Agents as data. `docs/agent-files.md` describes each key.
+
+mod hooks;
+mod rule;
+mod setup;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+use toml_edit::{DocumentMut, Item};
+use ttypool_protocol::journal::Foreground;
+use ttypool_protocol::{Code, Error, Result};
+
+pub(crate) use self::hooks::{Hooks, Meaning};
+pub(crate) use self::rule::Rule;
+pub use self::setup::{Inject, Install, Setup};
+
+macro_rules! bundled {
+    ($($name:literal)*) => {
+        [$(($name, include_str!(concat!("../../agents/", $name, "/agent.toml")))),*]
+    };
+}
+
+const BUNDLED: [(&str, &str); 9] =
+    bundled!("claude-code" "codex" "copilot" "cursor" "droid" "gemini" "kimi" "opencode" "pi");
+const PLUGINS: [(&str, &str); 2] = [
+    ("opencode", include_str!("../../agents/opencode/plugin.ts")),
+    ("pi", include_str!("../../agents/pi/plugin.ts")),
+];
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Definition {
+    #[serde(skip)]
+    pub name: String,
+    version: Option<u32>,
+    pub programs: Vec<String>,
+    /// First arguments with which the program is no interactive agent.
+    pub other_commands: Vec<String>,
+    pub(crate) decoration: Rule,
+    pub(crate) ready: Rule,
+    pub(crate) draft: Rule,
+    pub(crate) placeholder: Rule,
+    pub(crate) running: Rule,
+    pub(crate) dialog: Rule,
+    pub(crate) options_in_a_row: Rule,
+    pub(crate) signed_out: Rule,
+    pub(crate) title_spinner: Rule,
+    pub(crate) title_running: Rule,
+    pub(crate) title_needs_input: Rule,
+    pub(crate) hooks: Hooks,
+    pub setup: Setup,
+}
+
+pub struct Agents(BTreeMap<String, Definition>);
+
+impl Agents {
+    pub fn bundled() -> Self {
+        let mut agents = Self(BTreeMap::new());
+        for (name, text) in BUNDLED {
+            let definition = toml_edit::de::from_str(text);
+            agents.insert(name, definition.expect("the tests load every bundled agent"));
+        }
+        agents
+    }
+
+    fn insert(&mut self, name: &str, mut definition: Definition) {
+        name.clone_into(&mut definition.name);
+        if definition.programs.is_empty() {
+            definition.programs.push(name.to_owned());
+        }
+        let plugin = PLUGINS.iter().find(|(owner, _)| *owner == name);
+        definition.setup.plugin = plugin.map_or("", |(_, source)| source);
+        self.0.insert(name.to_owned(), definition);
+    }
+
+    /// Adds an agent, or replaces those of its keys that `text` sets. `path` is for errors.
+    pub fn add(&mut self, name: &str, text: &str, path: &Path) -> Result<()> {
+        let refuse = |offset: usize, cause: &str| {
+            let line = text.get(..offset).unwrap_or_default().matches('\n').count() + 1;
+            let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            Error::new(Code::Config, format!("{}:{line}: {cause}", path.display()))
+                .hint("correct the file, then run `ttypool daemon restart`")
+        };
+        let explain = |error: toml_edit::de::Error| {
+            refuse(error.span().map_or(0, |span| span.start), error.message())
+        };
+        let mut definition: Definition = toml_edit::de::from_str(text).map_err(explain)?;
+        if let Some(newer @ 2..) = definition.version {
+            let offset = text.find("version").unwrap_or(0);
+            return Err(refuse(offset, &format!("format {newer} needs a newer ttypool")));
+        }
+        let bundled = BUNDLED.iter().find(|(known, _)| *known == name);
+        if let Some(merged) = bundled.and_then(|(_, bundled)| overlaid(bundled, text)) {
+            definition = toml_edit::de::from_document(merged).map_err(explain)?;
+        }
+        self.insert(name, definition);
+        Ok(())
+    }
+
+    /// By its own name, or that of its program.
+    pub fn named(&self, name: &str) -> Option<&Definition> {
+        let name = name.to_lowercase().replace(' ', "-");
+        let is_named = |definition: &&Definition| definition.name.to_lowercase() == name;
+        self.all().find(is_named).or_else(|| self.run_as(&name))
+    }
+
+    pub fn require(&self, name: &str) -> Result<&Definition> {
+        self.named(name).ok_or_else(|| {
+            let known: Vec<_> = self.0.keys().map(String::as_str).collect();
+            Error::usage(format!("there is no agent {name:?}"))
+                .hint(format!("the agents are {}", known.join(", ")))
+        })
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Definition> {
+        self.0.values()
+    }
+
+    /// The agent whose program has the name of the file `program`.
+    pub fn run_as(&self, program: &str) -> Option<&Definition> {
+        let stem = Path::new(program).file_stem()?;
+        self.all().find(|definition| definition.programs.iter().any(|own| stem == own.as_str()))
+    }
+
+    /// The agent that this process is.
+    pub fn recognise(&self, process: &Foreground) -> Option<&Definition> {
+        let program = Path::new(&process.program).file_stem()?.to_str()?;
+        // The file that an editor or a pager has open is no script.
+        let is_interpreter = ["node", "bun", "deno", "sh", "bash", "dash", "zsh"]
+            .contains(&program)
+            || program.starts_with("python");
+        self.run_as(if is_interpreter { process.script.as_ref()? } else { &process.program })
+    }
+}
+
+/// `base` with the keys of `changes`, of which those in a table replace only their like.
+fn overlaid(base: &str, changes: &str) -> Option<DocumentMut> {
+    let mut merged: DocumentMut = base.parse().ok()?;
+    for (key, item) in changes.parse::<DocumentMut>().ok()?.iter() {
+        match (merged.get_mut(key).and_then(Item::as_table_like_mut), item.as_table_like()) {
+            (Some(table), Some(changed)) => {
+                changed.iter().for_each(|(key, item)| drop(table.insert(key, item.clone())));
+            }
+            _ => merged[key] = item.clone(),
+        }
+    }
+    Some(merged)
+}

@@ -1,0 +1,15 @@
+//! What the wrapper says just before it becomes an agent.
+
+use serde::{Deserialize, Serialize};
+
+/// The `source` of these events in a keeper's journal.
+pub const HOOK_SOURCE: &str = "launch-1";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LaunchEvent {
+    pub agent: String,
+    pub pid: u32,
+    /// As the user gave it, without what the wrapper adds.
+    pub command: Vec<String>,
+    pub cwd: Option<String>,
+}

@@ -1,0 +1,197 @@
+//! The claim of an agent's own hooks, and whose events they are.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use ttypool_protocol::agent::{Outcome, Progress, QuestionKind, Source, Status};
+
+use super::Tracker;
+use super::turn::Doubt;
+use crate::adapter::HookEvent;
+use crate::definition::Meaning;
+use crate::launch_event::LaunchEvent;
+use crate::report::{Asked, Change, Report};
+use crate::{Agents, Definition};
+
+const MAX_OTHER_SESSIONS: usize = 64;
+const MAX_TASKS: usize = 512;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Heard {
+    /// How many processes lie between the keeper and a hook of the terminal's own agent.
+    depth: usize,
+    /// Sessions of subagents, which may not say so in each event.
+    children: VecDeque<String>,
+    /// Whether each is done, for agents that report tasks one at a time.
+    tasks: BTreeMap<String, bool>,
+}
+
+/// What it takes to bring the terminal's latest agent back.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Conversation {
+    pub agent: String,
+    pub session_id: Option<String>,
+    pub transcript: Option<String>,
+    /// Empty unless the wrapper started it.
+    pub command: Vec<String>,
+    pub cwd: Option<String>,
+    /// The process that the wrapper became, while it lives.
+    pub(super) pid: Option<u32>,
+    /// It ended while the terminal went on.
+    pub has_left: bool,
+}
+
+impl Tracker {
+    pub fn conversation(&self) -> Option<&Conversation> {
+        self.conversation.as_ref()
+    }
+
+    pub(super) fn launched(&mut self, LaunchEvent { agent, pid, command, cwd }: LaunchEvent) {
+        let pid = Some(pid);
+        self.conversation = Some(Conversation { agent, command, cwd, pid, ..Default::default() });
+    }
+
+    pub(super) fn hear(
+        &mut self,
+        agents: &Agents,
+        agent: &Definition,
+        mut event: HookEvent,
+        ancestors: &[u32],
+        at: Timestamp,
+    ) {
+        let known = self.known(agents);
+        if known.is_some_and(|(known, _)| known.name != agent.name) {
+            return;
+        }
+        let own = self.root(Source::Hook).cloned();
+        let own_id = own.as_ref().and_then(|own| own.session_id.as_ref());
+        let other_id = event.session_id.as_ref().filter(|id| own_id.is_some_and(|own| own != *id));
+        let is_known_child = other_id.is_some_and(|id| self.hooks.children.contains(id));
+        if let Some(id) = other_id.filter(|_| event.is_subagent && !is_known_child) {
+            self.hooks.children.push_front(id.clone());
+            self.hooks.children.truncate(MAX_OTHER_SESSIONS);
+        }
+        event.is_subagent |= is_known_child;
+        // The sender itself ends at once, and so may a script that only passes the event on.
+        let owners = [known.map(|(_, pid)| pid), self.foreground_pid()];
+        let pid = owners.into_iter().flatten().find(|p| ancestors.iter().skip(1).any(|a| a == p));
+        if event.is_subagent {
+            return self.hear_subagent(event, pid, at);
+        }
+        // A new conversation begins between turns and in the same process. Anything else is an
+        // agent that this one has started, with this terminal's environment.
+        let is_busy = own.as_ref().is_some_and(|own| own.is_in_turn());
+        if other_id.is_some() && (is_busy || ancestors.len() > self.hooks.depth) {
+            return;
+        }
+        if own.is_none() || other_id.is_some() {
+            if event.means == Meaning::End && own.is_some() {
+                return;
+            }
+            self.hooks = Heard { depth: ancestors.len(), ..Heard::default() };
+            self.claims.retain(|claim| claim.source != Source::Hook);
+        }
+        self.remember(agent, &event);
+        let status = self.root(Source::Hook).map(|own| own.status);
+        let progress = self.count_tasks(&event).or(event.progress);
+        let is_about_task = progress.is_some();
+        let change = match event.means {
+            Meaning::Start if status.is_none() => Change::Start,
+            Meaning::Ready if !is_busy => Change::Idle,
+            Meaning::Running => Change::Run,
+            Meaning::Resumed if status != Some(Status::Idle) => Change::Run,
+            Meaning::Idle => Change::Idle,
+            Meaning::End => Change::EndAll,
+            _ => question(&event).map_or(Change::None, Change::Ask),
+        };
+        self.turn.doubt = match event.means {
+            Meaning::MayStop => Some(Doubt { at, outcome: Outcome::Failed, is_answer: false }),
+            Meaning::Running => None,
+            Meaning::Resumed => self.turn.doubt.filter(|doubt| !doubt.is_answer),
+            _ => self.turn.doubt,
+        };
+        let outcome = match event.means {
+            Meaning::Idle => event.outcome.or(Some(Outcome::Completed)),
+            Meaning::Auth => Some(Outcome::Failed),
+            _ => None,
+        };
+        let report = Report {
+            name: Some(agent.name.clone()),
+            session_id: event.session_id,
+            text: event.text.filter(|_| !is_about_task),
+            pid,
+            progress,
+            outcome,
+            ..Report::new(Source::Hook, event.name, change)
+        };
+        self.take(report, at);
+    }
+
+    /// Only its questions count. Its work is part of its parent's turn.
+    fn hear_subagent(&mut self, event: HookEvent, pid: Option<u32>, at: Timestamp) {
+        let change = match question(&event) {
+            Some(asked) if asked.kind != QuestionKind::Auth => Change::Ask(asked),
+            _ => Change::End,
+        };
+        let report = Report::new(Source::Hook, event.name, change);
+        self.take(Report { is_subagent: true, pid, text: event.text, ..report }, at);
+    }
+
+    fn remember(&mut self, agent: &Definition, event: &HookEvent) {
+        let current = self.conversation.take().filter(|c| c.agent == agent.name && !c.has_left);
+        let conversation = self.conversation.insert(current.unwrap_or_else(|| Conversation {
+            agent: agent.name.clone(),
+            cwd: self.foreground.cwd.clone(),
+            ..Conversation::default()
+        }));
+        if event.session_id.is_some() && event.session_id != conversation.session_id {
+            (conversation.session_id, conversation.transcript) = (event.session_id.clone(), None);
+        }
+        conversation.transcript = event.transcript.clone().or(conversation.transcript.take());
+    }
+
+    fn count_tasks(&mut self, event: &HookEvent) -> Option<Progress> {
+        let (tasks, id) = (&mut self.hooks.tasks, event.text.clone()?);
+        let has_room = tasks.len() < MAX_TASKS || tasks.contains_key(&id);
+        match event.means {
+            Meaning::TaskAdded if has_room => {
+                // A task that follows a finished list begins a new one.
+                if tasks.values().all(|is_done| *is_done) {
+                    tasks.clear();
+                }
+                tasks.entry(id).or_insert(false);
+            }
+            Meaning::TaskDone if has_room => drop(tasks.insert(id, true)),
+            Meaning::TaskRemoved => drop(tasks.remove(&id)),
+            _ => return None,
+        }
+        let done = tasks.values().filter(|is_done| **is_done).count() as u64;
+        (!tasks.is_empty()).then_some(Progress { done, total: tasks.len() as u64 })
+    }
+
+    /// Few agents have an event for an answer, so the keys and the screen must tell of it.
+    pub(super) fn lift_questions(&mut self, why: &str, at: Timestamp) {
+        self.claims.retain(|claim| match claim.source {
+            Source::Hook => !claim.is_subagent,
+            source => source != Source::Notification,
+        });
+        let asking = self.claims.iter_mut().filter(|claim| claim.status == Status::NeedsInput);
+        for claim in asking.filter(|claim| claim.source == Source::Hook) {
+            claim.infer(if claim.asks_at_rest { Status::Idle } else { Status::Running }, why, at);
+        }
+    }
+}
+
+fn question(event: &HookEvent) -> Option<Asked> {
+    let kind = match event.means {
+        Meaning::Approval => QuestionKind::Approval,
+        Meaning::Question => QuestionKind::Question,
+        Meaning::Input => QuestionKind::GenericInput,
+        Meaning::Auth => QuestionKind::Auth,
+        _ => return None,
+    };
+    Some(Asked { kind, text: event.text.clone(), options: event.options.clone() })
+}

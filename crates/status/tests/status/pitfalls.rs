@@ -1,0 +1,117 @@
+//! Faults that users of similar products have reported.
+
+use serde_json::json;
+use ttypool_protocol::agent::Outcome;
+use ttypool_protocol::agent::Status::{Idle, NeedsInput, Running, Unknown};
+use ttypool_protocol::journal::Fact;
+
+use crate::{AGENT_PID, Terminal, claude_screen};
+
+fn in_a_turn() -> Terminal {
+    let mut t = Terminal::running("claude");
+    t.hook("SessionStart", json!({"session_id": "own"}));
+    assert_eq!(t.show(&claude_screen("", "")), Some(Idle));
+    assert_eq!(t.hook("UserPromptSubmit", json!({"session_id": "own"})), Some(Running));
+    t
+}
+
+#[test]
+fn esc_with_no_hook_ends_the_turn_unless_it_closed_an_overlay() {
+    let mut t = in_a_turn();
+    t.show(&claude_screen("✻ Musing…", ""));
+    t.show("Help\nAll the commands");
+    t.press("Esc");
+    t.show(&claude_screen("", ""));
+    assert_eq!(t.wait(100), Some(Running));
+    t.press("Esc");
+    t.show(&claude_screen("⎿ Interrupted", ""));
+    assert_eq!((t.wait(10), t.tracker.turn().outcome()), (Some(Idle), Some(Outcome::Interrupted)));
+}
+
+#[test]
+fn a_tall_status_bar_in_a_narrow_pane_hides_no_turn() {
+    let bar = "branch · cost · context\n".repeat(9);
+    let mut hookless = Terminal::running("claude");
+    assert_eq!(hookless.show(&claude_screen("✻ Musing…", &bar)), Some(Running));
+    assert_eq!(hookless.wait(600), Some(Running));
+
+    // No rule knows this spinner, and an Esc raises a doubt, but the screen keeps moving.
+    let mut t = in_a_turn();
+    t.press("Esc");
+    for frame in 0..100 {
+        assert_eq!(t.show(&claude_screen(&format!("? {frame}"), &bar)), Some(Running));
+    }
+    assert_eq!(t.hook("Stop", json!({"session_id": "own"})), Some(Idle));
+    assert_eq!(t.tracker.turn().outcome(), Some(Outcome::Completed));
+}
+
+#[test]
+fn a_subagent_neither_ends_its_parents_turn_nor_hides_its_question() {
+    let (mut t, child) = (in_a_turn(), json!({"session_id": "own", "agent_id": "a1"}));
+    assert_eq!(t.wait(3000), Some(Running));
+    assert_eq!(t.hook("PermissionRequest", child.clone()), Some(NeedsInput));
+    for event in ["PostToolUse", "SubagentStop", "Stop"] {
+        assert_eq!(t.hook(event, child.clone()), Some(Running));
+    }
+    let waiting = json!({"session_id": "own", "background_tasks": [{"type": "subagent"}]});
+    assert_eq!(t.hook("Stop", waiting), Some(Running));
+}
+
+#[test]
+fn a_spinner_left_in_the_title_loses_its_vote() {
+    let mut t = Terminal::running("claude");
+    t.show(&claude_screen("", ""));
+    for frame in "◐◓◑◒".chars().cycle().take(10) {
+        t.observe(Fact::Title { text: format!("{frame} shop") });
+        assert_eq!(t.wait(8), Some(Running));
+    }
+    assert_eq!(t.wait(10), Some(Idle));
+    assert_eq!(t.tracker.deadline(), None);
+}
+
+#[test]
+fn a_menu_that_no_rule_knows_needs_input() {
+    let mut t = in_a_turn();
+    t.hook("Stop", json!({"session_id": "own"}));
+    let menu = "Which of these would suit your project the best?\n❯ 1. The first, whose label does not fit in one\n     line\n  2. Second\n     Its description";
+    assert_eq!(t.show(menu), Some(NeedsInput));
+    let options = &t.agent().question.as_ref().unwrap().options;
+    let labels: Vec<_> = options.iter().map(|option| option.label.as_str()).collect();
+    assert_eq!(labels, ["The first, whose label does not fit in one line", "Second"]);
+}
+
+#[test]
+fn a_nested_agent_does_not_take_the_session_but_a_new_conversation_does() {
+    let mut t = in_a_turn();
+    let session = |t: &Terminal| t.tracker.conversation().unwrap().session_id.clone().unwrap();
+    for expected in [Running, Idle] {
+        for event in ["SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"] {
+            let status = t.hook_from(&[100, 9, 8, AGENT_PID], event, r#"{"session_id":"nested"}"#);
+            assert_eq!((status, session(&t).as_str()), (Some(expected), "own"));
+        }
+        t.hook("Stop", json!({"session_id": "own"}));
+    }
+    t.hook("SessionStart", json!({"session_id": "cleared"}));
+    assert_eq!(
+        (session(&t).as_str(), t.agent().session_id.as_deref()),
+        ("cleared", Some("cleared"))
+    );
+}
+
+#[test]
+fn a_progress_bar_and_a_notification_count_only_for_an_agent() {
+    let osc = |t: &mut Terminal, code: &str, body: &str| {
+        t.observe(Fact::Osc { code: code.into(), body: body.into() })
+    };
+    let mut build = Terminal::running("cargo");
+    assert_eq!([osc(&mut build, "9", "4;3;"), osc(&mut build, "9", "Approve?")], [None; 2]);
+
+    let mut t = Terminal::running("droid");
+    assert_eq!(t.show("something"), Some(Unknown));
+    assert_eq!(osc(&mut t, "9", "4;1;40"), Some(Running));
+    assert_eq!(t.agent().progress.unwrap().done, 40);
+    assert_eq!(osc(&mut t, "777", "notify;Droid;It needs your permission"), Some(NeedsInput));
+    assert_eq!(t.press("Enter"), Some(Running));
+    assert_eq!(osc(&mut t, "9", "The session is complete"), Some(Running));
+    assert_eq!(osc(&mut t, "9", "4;0;"), Some(Unknown));
+}
