@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod bench;
+mod live;
 mod programs;
 
 use std::path::Path;
@@ -20,6 +21,8 @@ enum Task {
     Accuracy(accuracy::Options),
     /// Run ttypool, tmux and a bare PTY reader side by side, and print the ratios
     Bench(bench::Options),
+    /// Run the real agent CLIs against a scripted model, with no network
+    Live(live::Options),
     /// Test with real editors, shells and a message bus
     Programs {
         /// Install what is missing, with apt-get
@@ -32,16 +35,10 @@ fn main() -> ExitCode {
     let done = match Task::parse() {
         Task::Accuracy(options) => accuracy::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Live(options) => live::run(&options),
         Task::Programs { install } => programs::require(&TESTED_WITH, install).and_then(|()| {
-            succeed(cargo().args([
-                "test",
-                "-p",
-                "ttypool",
-                "--features",
-                "program-tests",
-                "--test",
-                "programs",
-            ]))
+            let suite = ["--all-features", "--test", "programs"];
+            succeed(cargo().args(["test", "--workspace"]).args(suite))
         }),
     };
     done.inspect_err(|error| eprintln!("error: {error}"))

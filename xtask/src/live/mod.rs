@@ -1,0 +1,112 @@
+//! `cargo xtask live`: the real agent CLIs against a scripted model, with no network.
+
+mod handle;
+mod install;
+mod isolation;
+mod recipe;
+mod runner;
+mod sandbox;
+mod scenarios;
+mod shell;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use clap::builder::PossibleValuesParser;
+use serde_json::Value;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::{Result, cargo, output};
+
+/// Each is the name of a program, and of its recipe's directory.
+const AGENTS: [&str; 7] = ["claude", "codex", "gemini", "opencode", "pi", "copilot", "kimi"];
+
+/// Set for the second run of this program, the one inside the namespace.
+const ISOLATED_BINARY: &str = "TTYPOOL_LIVE_ISOLATED_BINARY";
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(subcommand)]
+    mode: Option<Mode>,
+    /// Only this agent; repeat for more
+    #[arg(long = "agent", value_name = "NAME", value_parser = AGENTS)]
+    agents: Vec<String>,
+    /// Only this scenario; repeat for more
+    #[arg(long = "scenario", value_name = "NAME")]
+    #[arg(value_parser = PossibleValuesParser::new(scenarios::ALL.iter().map(|each| each.name)))]
+    scenarios: Vec<String>,
+    /// Use today's releases of the agents, in place of the pinned ones
+    #[arg(long, global = true)]
+    latest: bool,
+    /// The ttypool to test [default: build the workspace's]
+    #[arg(long, global = true, value_name = "PATH")]
+    binary: Option<PathBuf>,
+}
+
+#[derive(clap::Subcommand)]
+enum Mode {
+    /// Run a command in one agent's sandbox, where the model answers to keywords
+    Shell {
+        #[arg(value_parser = AGENTS)]
+        agent: String,
+        /// The program and its arguments
+        #[arg(last = true, value_name = "CMD", default_value = "sh")]
+        command: Vec<OsString>,
+    },
+}
+
+/// What every sandbox of one run shares.
+struct Setup {
+    ttypool: PathBuf,
+    /// Holds Node and the agents.
+    programs: PathBuf,
+    /// Set by a signal, which would otherwise end us before the pool is stopped.
+    interrupted: Arc<AtomicBool>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let install = install::Install::locate(options.latest)?;
+    let Some(ttypool) = std::env::var_os(ISOLATED_BINARY) else {
+        isolation::check_available()?;
+        install.update()?;
+        let ttypool = match &options.binary {
+            Some(path) => path.canonicalize().map_err(|error| {
+                format!("--binary {}: {error}; build it, or leave the flag out", path.display())
+            })?,
+            None => build_ttypool()?,
+        };
+        let mut again = isolation::command(std::env::current_exe()?);
+        again.args(std::env::args_os().skip(1)).env(ISOLATED_BINARY, ttypool);
+        return Err(std::os::unix::process::CommandExt::exec(&mut again).into());
+    };
+    isolation::bring_up_loopback()?;
+    let setup = Setup {
+        ttypool: ttypool.into(),
+        programs: install.programs(),
+        interrupted: Arc::default(),
+    };
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register(signal, Arc::clone(&setup.interrupted))?;
+    }
+    match &options.mode {
+        Some(Mode::Shell { agent, command }) => {
+            std::process::exit(shell::run(&setup, agent, command)?)
+        }
+        None => runner::run(&setup, &options.agents, &options.scenarios),
+    }
+}
+
+fn build_ttypool() -> Result<PathBuf> {
+    let arguments = ["build", "-p", "ttypool", "--message-format=json-render-diagnostics"];
+    let messages = output(cargo().args(arguments).stderr(Stdio::inherit()))?;
+    (messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()))
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
+        .ok_or("cargo built no ttypool; name one with --binary".into())
+}
+
+fn xtask_dir() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}

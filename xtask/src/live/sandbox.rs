@@ -1,0 +1,74 @@
+//! One agent's temporary home, project, pool and environment.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use super::Setup;
+use super::recipe::Recipe;
+use crate::{Result, output};
+
+/// Dropping it stops the pool and deletes the files.
+pub struct Sandbox {
+    pub root: TempDir,
+    project: PathBuf,
+    environment: Vec<(String, OsString)>,
+}
+
+impl Sandbox {
+    pub fn new(setup: &Setup, agent: &str, model_url: &str) -> Result<Self> {
+        let root = tempfile::Builder::new().prefix("ttypool-live-").tempdir()?;
+        // Agents trust a folder by its real path.
+        let real_root = root.path().canonicalize()?;
+        let [home, project, pool, bin, tmp] =
+            ["home", "home/project", "pool", "bin", "tmp"].map(|name| real_root.join(name));
+        for dir in [&project, &bin, &tmp] {
+            fs::create_dir_all(dir)?;
+        }
+        // A copy, so that a build meanwhile does not change the binary under a running pool.
+        fs::copy(&setup.ttypool, bin.join("ttypool"))?;
+        let recipe = Recipe::new(agent, model_url, &project);
+        recipe.furnish(&home)?;
+
+        let system = ["/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from);
+        let path = std::env::join_paths([bin, setup.programs.clone()].into_iter().chain(system))?;
+        let common = [
+            // With none, notifications would go to the desktop of whoever runs this.
+            ("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}/bus", tmp.display()).into()),
+            ("HOME", home.into()),
+            ("PATH", path),
+            ("TMPDIR", tmp.into()),
+            ("TTYPOOL_HOME", pool.into()),
+            ("LANG", "C.UTF-8".into()),
+            ("SHELL", "/bin/bash".into()),
+            ("TERM", "xterm-256color".into()),
+        ];
+        let mut environment = Vec::from(common.map(|(name, value)| (name.to_owned(), value)));
+        environment
+            .extend(recipe.environment()?.into_iter().map(|(name, value)| (name, value.into())));
+
+        let sandbox = Self { root, project, environment };
+        output(sandbox.command("git").args(["init", "--quiet", "--initial-branch=main"]))?;
+        Ok(sandbox)
+    }
+
+    /// Runs in the project, with nothing of our own environment.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.project).env_clear().envs(self.environment.iter().cloned());
+        command
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        if let Err(error) =
+            output(self.command("ttypool").args(["daemon", "stop", "--kill-terminals"]))
+        {
+            eprintln!("warning: the sandbox's pool may still run: {error}");
+        }
+    }
+}
