@@ -52,6 +52,21 @@ pub enum Outcome {
     Failed,
     RateLimited,
     Died,
+    /// Nothing shows whether the agent took the prompt, or how its turn ended.
+    Unconfirmed,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Completed => "completed",
+            Self::Interrupted => "interrupted",
+            Self::Failed => "failed",
+            Self::RateLimited => "rate-limited",
+            Self::Died => "died",
+            Self::Unconfirmed => "unconfirmed",
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -16,6 +16,8 @@ pub enum Code {
     Unreachable,
     Timeout,
     NoMatch,
+    /// The person holds the terminal.
+    Held,
     /// Also stands for any code that a newer peer sends.
     #[serde(other)]
     Failed,
@@ -30,6 +32,7 @@ impl Code {
             Self::Conflict => 5,
             Self::Unreachable => 6,
             Self::Timeout => 7,
+            Self::Held => 8,
         }
     }
 }

@@ -10,6 +10,7 @@ pub mod keeper;
 pub mod launch;
 pub mod ops;
 pub mod screen;
+pub mod session;
 pub mod terminal;
 pub mod text;
 pub mod wire;

@@ -39,6 +39,8 @@ impl State {
 pub enum Control {
     #[default]
     Shared,
+    /// Only the person.
+    User,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

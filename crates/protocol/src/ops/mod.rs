@@ -7,6 +7,7 @@ mod agents;
 mod lifecycle;
 mod output;
 mod pool;
+mod sessions;
 mod waiting;
 
 use std::time::Duration;
@@ -18,6 +19,7 @@ pub use self::agents::*;
 pub use self::lifecycle::*;
 pub use self::output::*;
 pub use self::pool::*;
+pub use self::sessions::*;
 pub use self::waiting::*;
 use crate::Error;
 

@@ -1,0 +1,199 @@
+//! Operations that drive the agent, or any interactive program, in a terminal.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Listed, Operation, Origin, operation};
+use crate::Error;
+use crate::session::{Session, Template};
+use crate::terminal::Tags;
+
+pub const MAX_PROMPT_BYTES: usize = 256 << 10;
+
+pub fn prompt_too_large() -> Error {
+    Error::usage("the prompt is larger than 256 KiB")
+        .hint("write it to a file, and ask the agent to read that")
+}
+
+/// Declares an operation with a `timeout_ms`.
+macro_rules! waits {
+    ($request:ty, $name:literal, $reply:ty) => {
+        impl Operation for $request {
+            const NAME: &'static str = $name;
+            type Item = ();
+            type Reply = $reply;
+
+            fn timeout_ms(&mut self) -> Option<&mut u64> {
+                self.timeout_ms.as_mut()
+            }
+        }
+    };
+}
+
+/// Starts an agent or another program, and returns when it is ready and has taken the prompt.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct OpenSession {
+    /// The absolute path of the directory to start in.
+    pub cwd: String,
+    /// Such as `claude-code`, `codex` or `shell`.
+    pub template: Option<String>,
+    /// The program and its arguments or, with a template, extra arguments.
+    #[serde(default)]
+    pub command: Vec<String>,
+    /// It also becomes the id.
+    pub name: Option<String>,
+    /// Reuse the name of a finished terminal.
+    #[serde(default)]
+    pub replace: bool,
+    /// The first prompt.
+    pub prompt: Option<String>,
+    #[serde(default)]
+    pub tags: Tags,
+    pub cols: Option<u16>,
+    pub rows: Option<u16>,
+    pub timeout_ms: Option<u64>,
+    #[serde(default)]
+    pub origin: Origin,
+}
+waits!(OpenSession, "session.open", Session);
+
+/// Sends one prompt, once. It is queued while a turn runs, and never typed into a dialog.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct SendPrompt {
+    pub target: String,
+    pub text: String,
+    /// A key of your own. A second request with the same key sends nothing.
+    pub id: Option<String>,
+    /// Also wait for the turn's end, and give its outcome and reply.
+    #[serde(default)]
+    pub wait: bool,
+    /// The text's leading `/` or `!` is meant as a command of the agent's own.
+    #[serde(default)]
+    pub command: bool,
+    pub timeout_ms: Option<u64>,
+}
+waits!(SendPrompt, "session.send", Session);
+
+/// Gives the outcome and reply of the last prompt, or with none, waits until the session settles.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct WaitSessions {
+    pub targets: Vec<String>,
+    /// Return when the first is done.
+    #[serde(default)]
+    pub any: bool,
+    /// The prompt that was sent with this key, in place of the last.
+    pub id: Option<String>,
+    pub timeout_ms: Option<u64>,
+}
+waits!(WaitSessions, "session.wait", Sessions);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Sessions {
+    /// The one that most needs the caller: with a question, or else incomplete, or else still
+    /// running. With `any`, the one that ended the wait.
+    #[serde(flatten)]
+    pub decisive: Session,
+    /// Each of them, if there were several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub items: Vec<Session>,
+}
+
+/// Answers the question on the screen, with the agent's own keys.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Answer {
+    pub target: String,
+    /// An option's index, from 1, or its label.
+    pub option: Option<String>,
+    /// The id of the question meant. If another stands by now, nothing is typed.
+    pub question: Option<String>,
+    /// A typed answer, or the words for an option that takes some.
+    pub text: Option<String>,
+    /// Keys for a menu whose options are not known, such as `Down`, `Space` and `Enter`.
+    #[serde(default)]
+    pub keys: Vec<String>,
+}
+
+impl Operation for Answer {
+    const NAME: &'static str = "session.answer";
+    /// The question's id, so that a second try cannot answer the next one.
+    type Item = String;
+    type Reply = Session;
+
+    fn resume_after(&mut self, question: &String) -> bool {
+        self.question = Some(question.clone());
+        true
+    }
+}
+
+/// Reads the screen, or the scrollback and the conversation.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ReadSession {
+    pub target: String,
+    /// Give the scrollback, or a full-screen agent's conversation, in place of the screen.
+    #[serde(default)]
+    pub tail: bool,
+    /// Only this many lines, from the end. With `tail`, 200 by default.
+    pub lines: Option<u64>,
+    /// Only what came after an earlier result's `cursor`.
+    pub since: Option<String>,
+}
+operation!(ReadSession, "session.read", Session);
+
+/// Stops the turn that is under way.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct InterruptTurn {
+    pub target: String,
+}
+operation!(InterruptTurn, "session.interrupt", Session);
+
+/// Brings an agent that has ended back, in its own conversation, directory and arguments.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Resume {
+    pub target: String,
+    pub timeout_ms: Option<u64>,
+    #[serde(default)]
+    pub origin: Origin,
+}
+waits!(Resume, "session.resume", Session);
+
+/// Asks the person to look at a session.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Focus {
+    pub target: String,
+}
+operation!(Focus, "session.focus", Session);
+
+/// Ends the session's program. Its history is kept, and an agent can be resumed.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Close {
+    pub target: String,
+}
+operation!(Close, "session.close", Session);
+
+/// Hands a session to the person. It keeps running, and no agent may touch it again.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Release {
+    pub target: String,
+}
+operation!(Release, "session.release", Session);
+
+/// Lets agents drive a released session again. Only the person may.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Delegate {
+    pub target: String,
+}
+operation!(Delegate, "session.delegate", Session);
+
+/// Lists the terminals that hold an agent, or have been driven as sessions.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ListSessions {}
+operation!(ListSessions, "session.list", Listed);
+
+/// Lists the templates with which a session can be opened.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ListTemplates {}
+operation!(ListTemplates, "session.templates", Templates);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Templates {
+    pub items: Vec<Template>,
+}
