@@ -9,6 +9,7 @@ use toml_edit::{Document, DocumentMut, Item, TableLike};
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::settings::{Config, KEYS, Key, find_key, normalize};
+use crate::templates;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const BOM: char = '\u{feff}';
@@ -106,6 +107,16 @@ impl Source<'_> {
             let path = format!("{prefix}{name}");
             let span = table.key(name).and_then(toml_edit::Key::span);
             let error = |cause: &str| self.error(span.clone(), &path, cause);
+            if normalize(&path) == "templates" {
+                let templates = item.as_table_like().ok_or_else(|| error(templates::SHAPE))?;
+                for (name, item) in templates.iter() {
+                    let span = templates.key(name).and_then(toml_edit::Key::span);
+                    let refuse =
+                        |cause: String| self.error(span, &format!("{path}.{name}"), &cause);
+                    config.templates.push(templates::read(name, item).map_err(refuse)?);
+                }
+                continue;
+            }
             let section = format!("{}.", normalize(&path));
             let is_section = KEYS.iter().any(|key| key.name.starts_with(&section));
             match item.as_table_like() {

@@ -5,6 +5,7 @@ pub mod duration;
 mod file;
 mod places;
 mod settings;
+mod templates;
 
 pub use file::{load, load_existing, read_text, replace, set, unset};
 pub use places::{Places, STATE_VARIABLES};

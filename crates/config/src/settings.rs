@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use ttypool_protocol::screen::Size;
+use ttypool_protocol::session::Template;
 
 use crate::duration;
 
@@ -21,6 +22,7 @@ pub struct Config {
     pub notifies_desktop: bool,
     /// For a shell. Empty for none.
     pub notification_command: String,
+    pub templates: Vec<Template>,
 }
 
 impl Default for Config {
@@ -34,6 +36,7 @@ impl Default for Config {
             wraps_agents: true,
             notifies_desktop: true,
             notification_command: String::new(),
+            templates: Vec::new(),
         }
     }
 }

@@ -9,14 +9,13 @@ use tokio::net::unix::pipe::Receiver;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use ttypool_os::process;
-use ttypool_protocol::event::EventType;
 use ttypool_protocol::keeper::{Request, Snapshot};
-use ttypool_status::Tracker;
 
+use crate::Pool;
 use crate::keeper::Link;
 use crate::record::Record;
 use crate::registry::Terminal;
-use crate::{Pool, notify};
+use crate::session::Handle;
 
 /// For a screen that keeps changing.
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
@@ -25,13 +24,16 @@ const RETRY_PAUSE: Duration = Duration::from_secs(1);
 /// Runs until the terminal's current program has ended.
 pub async fn watch_agent(pool: Arc<Pool>, terminal: Arc<Terminal>) {
     let program = terminal.until(|record| record.launching.is_none()).await.pid;
-    let watch = Watch { pool, terminal, program };
-    tokio::join!(watch.time_and_processes(), watch.screen());
+    let handle = Handle { pool: Arc::clone(&pool), terminal: Arc::clone(&terminal) };
+    let watch = Watch { pool, terminal, handle, program };
+    let transcript = watch.handle.follow_transcript(|record| watch.goes_on(record));
+    tokio::join!(watch.time_and_processes(), watch.screen(), transcript);
 }
 
 struct Watch {
     pool: Arc<Pool>,
     terminal: Arc<Terminal>,
+    handle: Handle,
     program: Option<u32>,
 }
 
@@ -57,23 +59,26 @@ impl Watch {
             // An agent's last words may still be on their way, and must count before its silence.
             let Some(snapshot) = self.caught_up(ended.is_none()).await else { continue };
             match ended {
-                Some(pid) => self.update(|tracker, now| tracker.process_ended(pid, now)).await,
+                Some(pid) => {
+                    self.handle.track(move |tracker, now| tracker.process_ended(pid, now)).await
+                }
                 None if snapshot.state.modes.synchronized => sleep(LOOK_INTERVAL).await,
-                None => self.look(&snapshot).await,
+                None => self.handle.look(&snapshot).await,
             }
         }
     }
 
-    /// Only a terminal with an agent in it is looked at.
+    /// Only a session, or a terminal with an agent in it, is looked at.
     async fn screen(&self) {
         let agents = &self.pool.agents;
-        let subject =
-            |record: &Record| self.goes_on(record).then(|| record.tracker.agent_on_screen(agents));
+        let subject = |record: &Record| {
+            self.goes_on(record).then(|| record.tracker.rules(agents).map(|rules| &rules.name))
+        };
         while self.goes_on(&self.terminal.until(|record| subject(record) != Some(None)).await) {
             let Some(snapshot) = self.caught_up(true).await else { continue };
             let looked_at = self.terminal.read(subject);
             if !snapshot.state.modes.synchronized {
-                self.look(&snapshot).await;
+                self.handle.look(&snapshot).await;
             }
             let changed = async {
                 let request = Request::Changed { revision: snapshot.revision };
@@ -84,11 +89,6 @@ impl Watch {
                 _ = self.terminal.until(|record| subject(record) != looked_at) => {}
             }
         }
-    }
-
-    async fn look(&self, snapshot: &Snapshot) {
-        let agents = &self.pool.agents;
-        self.update(|tracker, now| tracker.look(agents, &snapshot.rows, now)).await;
     }
 
     /// A snapshot, once the record has all of the journal up to it. `None`, after a pause, if the
@@ -105,24 +105,6 @@ impl Watch {
             .until(|record| record.journal >= snapshot.journal || !self.goes_on(record))
             .await;
         Some(snapshot)
-    }
-
-    async fn update(&self, change: impl FnOnce(&mut Tracker, Timestamp)) {
-        let mut edit = self.pool.registry.edit().await;
-        let (mut record, now) = (self.terminal.record(), ttypool_protocol::now());
-        if !self.goes_on(&record) {
-            return;
-        }
-        if record.track(|tracker| change(tracker, now)) {
-            edit.announce(&record, EventType::Status, now);
-        }
-        edit.put(record);
-        if edit.has_events() {
-            edit.commit_fact().await
-        } else {
-            edit.commit_to_memory()
-        }
-        notify::consider(&self.pool, &self.terminal);
     }
 }
 

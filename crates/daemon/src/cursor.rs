@@ -34,9 +34,20 @@ impl Cursor {
         format!("{PREFIX}{}", URL_SAFE_NO_PAD.encode(bytes))
     }
 
+    /// For a session, whose conversation had then reached byte `end`.
+    pub fn encode_with_conversation(&self, end: u64) -> String {
+        format!("{}.{end}", self.encode())
+    }
+
+    pub fn conversation_of(text: &str) -> u64 {
+        text.trim().split_once('.').and_then(|(_, end)| end.parse().ok()).unwrap_or(0)
+    }
+
     pub fn decode(text: &str, uid: &str) -> Result<Self> {
         let decode = || {
-            let bytes = URL_SAFE_NO_PAD.decode(text.trim().strip_prefix(PREFIX)?).ok()?;
+            let bytes = URL_SAFE_NO_PAD
+                .decode(text.trim().split('.').next()?.strip_prefix(PREFIX)?)
+                .ok()?;
             let (body, crc) = bytes.split_last_chunk()?;
             let cursor: Self = postcard::from_bytes(body).ok()?;
             let Position { line, offset } = cursor.mark.position;

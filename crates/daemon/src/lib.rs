@@ -14,6 +14,7 @@ mod output;
 mod record;
 mod registry;
 mod server;
+mod session;
 mod startup;
 mod store;
 mod watch;
@@ -51,6 +52,13 @@ async fn blocking<T: Send + 'static>(
     tokio::task::spawn_blocking(work)
         .await
         .map_err(|error| Error::failed("finish a task", error))?
+}
+
+/// Runs `work` to its end even if the caller is dropped, as it is when its client goes.
+async fn uninterrupted<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
+    tokio::spawn(work).await.map_err(|error| Error::failed("finish a task", error))?
 }
 
 /// Writes a line to the log. A full disk must not end the daemon, so a failure is ignored.

@@ -6,10 +6,15 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::{Agent, Status};
 use ttypool_protocol::event::{Event, EventData, EventType};
-use ttypool_protocol::ops::{InboxItem, Need};
+use ttypool_protocol::ops::{Caller, InboxItem, Need};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::terminal::{Control, Filter, Item, LOCAL, State, Tags};
+use ttypool_protocol::{Code, Error, Result};
 use ttypool_status::Tracker;
+
+use crate::session::conversation::Log;
+use crate::session::keyboard::Keyboard;
+use crate::session::ledger::Ledger;
 
 /// Stored as JSON. A field added later needs a default.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -38,6 +43,15 @@ pub struct Record {
     pub recording_error: Option<String>,
     #[serde(default)]
     pub tracker: Tracker,
+    #[serde(default)]
+    pub prompts: Ledger,
+    #[serde(default)]
+    pub keyboard: Keyboard,
+    #[serde(default)]
+    pub log: Log,
+    /// Where the terminal's own program was when it last had the keyboard.
+    #[serde(default)]
+    pub shell_cwd: Option<String>,
     /// A turn or the program has ended, and the person has not looked since.
     #[serde(default)]
     pub is_unseen: bool,
@@ -53,6 +67,9 @@ pub struct Record {
     pub launching: Option<Launching>,
     /// The request that made the latest start.
     pub launched_by: String,
+    /// The revision of the latest screen that the tracker has seen.
+    #[serde(skip)]
+    pub looked_at: u64,
     #[serde(skip)]
     pub has_keeper: bool,
     #[serde(skip)]
@@ -88,6 +105,16 @@ impl Record {
         self.has_failed() && self.tags.get("kind").is_some_and(|kind| kind == "task")
     }
 
+    /// Refuses anyone but the person while the person holds the terminal.
+    pub fn admit(&self, caller: &Caller) -> Result<()> {
+        if self.control == Control::User && !caller.is_person { Err(self.held()) } else { Ok(()) }
+    }
+
+    pub fn held(&self) -> Error {
+        Error::new(Code::Held, format!("the user holds {}", self.target()))
+            .hint("leave it alone; only they can hand it back, with `ttypool session delegate`")
+    }
+
     /// Changes the tracker, and returns whether that calls for an event. New text alone does not.
     pub fn track(&mut self, change: impl FnOnce(&mut Tracker)) -> bool {
         let gist =
@@ -95,7 +122,14 @@ impl Record {
         let finished =
             |tracker: &Tracker| tracker.turn().number - u64::from(tracker.turn().is_open);
         let (before, finished_before) = (gist(&self.tracker), finished(&self.tracker));
+        let had_agent = self.tracker.has_agent();
         change(&mut self.tracker);
+        self.prompts.follow(&self.tracker, &self.keyboard);
+        if had_agent && !self.tracker.has_agent() {
+            self.keyboard.has_agent_left =
+                self.tracker.conversation().is_some() || self.tracker.agent().is_some();
+            self.prompts.abandon(None);
+        }
         let after = gist(&self.tracker);
         let [was, is] = [&before, &after].map(|agent| agent.as_ref().map(|agent| agent.status));
         let has_stopped = is == Some(Status::UnresolvedStop) && was != is;
@@ -190,6 +224,7 @@ impl Record {
             exit_code: self.exit_code,
             signal: self.signal,
             recording_error: self.recording_error.clone(),
+            control: self.control,
             agent: self.tracker.agent().cloned(),
         };
         Event { seq: 0, target: self.target(), event_type, timestamp, data }

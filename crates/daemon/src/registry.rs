@@ -13,7 +13,7 @@ use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::record::Record;
-use crate::store::{Changes, Store};
+use crate::store::{Changes, Row, Store};
 use crate::{blocking, log};
 
 const SAVE_RETRY: Duration = Duration::from_secs(2);
@@ -24,6 +24,9 @@ pub struct Terminal {
     record: watch::Sender<Record>,
     /// Held while the terminal is restarted or removed.
     pub lifecycle: sync::Mutex<()>,
+    /// Held by whoever types prompts, and by whoever types an answer.
+    pub courier: sync::Mutex<()>,
+    pub answering: sync::Mutex<()>,
 }
 
 impl Terminal {
@@ -193,7 +196,8 @@ impl Registry {
         let mut index = locked(&self.index);
         let terminal = index.by_uid.entry(record.uid.clone()).or_insert_with(|| {
             let (uid, record) = (record.uid.clone(), watch::Sender::new(record.clone()));
-            Arc::new(Terminal { uid, record, lifecycle: sync::Mutex::new(()) })
+            let [lifecycle, courier, answering] = Default::default();
+            Arc::new(Terminal { uid, record, lifecycle, courier, answering })
         });
         let terminal = Arc::clone(terminal);
         let old = terminal.record.send_replace(record.clone());
@@ -227,8 +231,13 @@ impl Edit<'_> {
         self.changes.events.push((record.uid.clone(), record.event(event_type, at)));
     }
 
-    pub fn has_events(&self) -> bool {
-        !self.changes.events.is_empty()
+    pub fn store(&mut self, record: &Record, row: Row) {
+        self.changes.rows.push((record.uid.clone(), row));
+    }
+
+    /// Whether it holds more than records, which the keeper could tell again.
+    pub fn has_news(&self) -> bool {
+        !self.changes.events.is_empty() || !self.changes.rows.is_empty()
     }
 
     /// For what a caller asked: if it cannot be stored, it has not happened.
@@ -261,6 +270,8 @@ impl Edit<'_> {
         all.records.extend_from_slice(&self.changes.records);
         all.events.drain(..all.events.len().saturating_sub(MAX_UNSAVED_EVENTS));
         all.events.extend_from_slice(&self.changes.events);
+        all.rows.drain(..all.rows.len().saturating_sub(MAX_UNSAVED_EVENTS));
+        all.rows.extend_from_slice(&self.changes.rows);
         all
     }
 

@@ -69,6 +69,8 @@ impl Client {
         dispatch!(
             Capture Create Events Examine Explain Follow Inbox Interrupt Kill List Locate Prune Remove Rename
             Resize Restart Search SendInput Show Status Stop Tag Wait
+            Answer Close Delegate Focus InterruptTurn ListSessions ListTemplates OpenSession PlanRestore
+            ReadSession Release Resume SendPrompt WaitSessions
         );
     }
 
@@ -93,7 +95,7 @@ impl Client {
         // A client says nothing after its request, so the next read is its departure.
         let (result, ()) = tokio::select! {
             finished = async { tokio::join!(work, forward) } => finished,
-            _ = self.reader.fill_buf(), if Op::ONLY_READS => return,
+            _ = self.reader.fill_buf(), if Op::ENDS_WITH_CLIENT => return,
         };
         let stops = Op::STOPS_DAEMON && result.is_ok();
         let response = result.map_or_else(Response::<(), _>::Error, Response::Reply);

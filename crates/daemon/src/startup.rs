@@ -13,6 +13,7 @@ use ttypool_os::{limits, lock, signals, socket};
 use ttypool_protocol::{Code, Error, Result, VERSION, wire};
 
 use crate::registry::Registry;
+use crate::session::{Handle, courier};
 use crate::{Pool, launch, log, notify, server, watch};
 
 /// For a daemon that is on its way out.
@@ -97,7 +98,10 @@ async fn serve(places: Places, on_ready: impl FnOnce()) -> Result<()> {
         registry,
     });
     watch::adopt_keepers(&pool).await;
-    pool.registry.all().iter().for_each(|terminal| notify::consider(&pool, terminal));
+    for terminal in pool.registry.all() {
+        notify::consider(&pool, &terminal);
+        courier::dispatch(&Handle { pool: Arc::clone(&pool), terminal });
+    }
     let count = pool.registry.visible().len();
     log(format_args!("daemon {VERSION} started as pid {}; terminals: {count}", std::process::id()));
     on_ready();

@@ -17,6 +17,7 @@ use crate::keeper::Link;
 use crate::labels::Names;
 use crate::record::Record;
 use crate::registry::{Edit, Registry, Terminal};
+use crate::session::keyboard::{Keyboard, Stroke, Write};
 use crate::{Pool, agent_watch, blocking, log, notify};
 
 /// A keeper that has been stopped must not keep the daemon from answering for the others.
@@ -109,7 +110,7 @@ async fn fold(pool: &Arc<Pool>, terminal: &Arc<Terminal>, page: JournalPage, kee
         }
     }
     edit.put(record);
-    if keeper_is_gone || edit.has_events() {
+    if keeper_is_gone || edit.has_news() {
         edit.commit_fact().await;
     } else {
         edit.commit_to_memory();
@@ -120,7 +121,24 @@ async fn fold(pool: &Arc<Pool>, terminal: &Arc<Terminal>, page: JournalPage, kee
 fn fold_entry(pool: &Pool, edit: &mut Edit<'_>, record: &mut Record, entry: Entry) {
     let Entry { seq, at, .. } = entry;
     record.journal = seq;
-    let status_changed = record.track(|tracker| tracker.observe(&pool.agents, &entry));
+    if let Fact::Write { id, keys, .. } = &entry.fact {
+        let stroke = id.as_deref().and_then(Stroke::of);
+        let is_at_question = record.tracker.blocking_question().is_some();
+        record.keyboard.note(&Write {
+            stroke: stroke.as_ref(),
+            keys: *keys,
+            entry: seq,
+            at,
+            is_at_question,
+        });
+        stroke.iter().for_each(|stroke| record.prompts.note_stroke(stroke, &record.tracker, at));
+    }
+    let mut said = None;
+    let status_changed = record.track(|tracker| said = tracker.observe(&pool.agents, &entry));
+    if let Some(said) = said {
+        let rules = record.tracker.rules(&pool.agents);
+        record.hear_hook(&said, rules.is_some_and(|rules| rules.transcript.is_known()), edit);
+    }
     let event_type = take_in(record, entry.fact, at);
     if event_type == Some(EventType::State) {
         let was_watched = record.watched_until.take().is_some_and(|until| at < until);
@@ -146,7 +164,9 @@ fn take_in(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> 
             }
             (record.state, record.size) = (State::Running, size);
             (record.exit_code, record.signal, record.exited_at) = (None, None, None);
-            (record.title, record.recording_error) = (None, None);
+            (record.title, record.recording_error, record.shell_cwd) = (None, None, None);
+            record.keyboard = Keyboard { entered_at: at, ..Keyboard::default() };
+            (record.looked_at, record.prompts.has_shown_prompt) = (0, false);
             Some(if record.pid.replace(pid).is_none() {
                 EventType::Created
             } else {
@@ -156,10 +176,12 @@ fn take_in(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> 
         Fact::Exit { code, signal } => {
             (record.state, record.exited_at) = (State::Exited, Some(at));
             (record.exit_code, record.signal) = (Some(code), signal);
+            record.prompts.abandon(Some(code));
             Some(EventType::State)
         }
         Fact::Lost => {
             (record.state, record.exited_at) = (State::Lost, Some(at));
+            record.prompts.abandon(Some(-1));
             Some(EventType::State)
         }
         Fact::Size { size } => {
@@ -181,6 +203,10 @@ fn take_in(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> 
                 (record.is_unseen, record.notified) = (false, record.occasion());
             }
             record.watched_until = until;
+            None
+        }
+        Fact::Foreground(process) if Some(process.pid) == record.pid => {
+            record.shell_cwd = process.cwd;
             None
         }
         Fact::Title { text } => {

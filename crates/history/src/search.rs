@@ -54,9 +54,10 @@ pub struct Query {
 }
 
 /// Gives `found` each match in order, until it returns false. Returns the number of lines that
-/// are no longer there to be searched.
+/// are no longer there to be searched. `conversation` is what a full-screen agent has said.
 pub fn search(
     history: &History,
+    conversation: &[Lines],
     target: &str,
     query: &Query,
     found: impl FnMut(Match) -> bool,
@@ -75,7 +76,12 @@ pub fn search(
         go_on = (chunk.missing == 0 || search.end_context()) && search.scan(&chunk.lines, true);
         go_on
     })?;
-    if go_on && search.end_context() && search.scan(&history.alternate_lines(), false) {
+    let matches_left = search.matches_left;
+    go_on =
+        go_on && search.end_context() && conversation.iter().all(|said| search.scan(said, false));
+    // The alternate screen would only show the same matches again.
+    let is_new = search.matches_left == matches_left;
+    if go_on && search.end_context() && is_new && search.scan(&history.alternate_lines(), false) {
         search.end_context();
     }
     Ok(missing)

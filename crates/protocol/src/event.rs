@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Agent;
-use crate::terminal::{State, Tags};
+use crate::terminal::{Control, State, Tags};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -12,16 +12,18 @@ pub enum EventType {
     Created,
     /// It exited, was lost, or runs again.
     State,
-    /// Its name, tags, size or recording changed.
+    /// Its name, tags, size, control or recording changed.
     Metadata,
     /// What its agent is doing changed.
     Status,
     Removed,
+    /// Someone asks the person to look at it.
+    Focus,
 }
 
 impl EventType {
-    pub const ALL: [Self; 5] =
-        [Self::Created, Self::State, Self::Metadata, Self::Status, Self::Removed];
+    pub const ALL: [Self; 6] =
+        [Self::Created, Self::State, Self::Metadata, Self::Status, Self::Removed, Self::Focus];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -30,6 +32,7 @@ impl EventType {
             Self::Metadata => "metadata",
             Self::Status => "status",
             Self::Removed => "removed",
+            Self::Focus => "focus",
         }
     }
 }
@@ -55,5 +58,7 @@ pub struct EventData {
     pub exit_code: Option<i32>,
     pub signal: Option<i32>,
     pub recording_error: Option<String>,
+    #[serde(default)]
+    pub control: Control,
     pub agent: Option<Agent>,
 }

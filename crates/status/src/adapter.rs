@@ -1,10 +1,13 @@
 //! Reading the payload of an agent's own hook by the rules in that agent's file.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 use ttypool_protocol::agent::{Choice, Outcome, Progress};
 
-use crate::definition::{Definition, Meaning};
+use crate::definition::{Definition, Meaning, Rule};
 use crate::report::bounded;
+use crate::speech::{self, Role};
 
 const SOURCE_PREFIX: &str = "adapter-1 ";
 const MAX_OPTIONS: usize = 64;
@@ -29,6 +32,7 @@ pub(crate) struct HookEvent {
     pub options: Vec<Choice>,
     pub progress: Option<Progress>,
     pub outcome: Option<Outcome>,
+    pub words: Vec<(Role, String)>,
 }
 
 /// The values at `path`, as text. See [`crate::definition::Hooks`].
@@ -41,6 +45,11 @@ pub(crate) fn select(value: &Value, path: &str) -> Vec<String> {
         found.into_iter().filter(|value| !value.is_null()).map(text).collect::<Vec<_>>()
     };
     path.split('|').map(at).find(|found| !found.is_empty()).unwrap_or_default()
+}
+
+/// Whether each path has a value that its regex matches.
+pub(crate) fn fits(conditions: &BTreeMap<String, Rule>, value: &Value) -> bool {
+    conditions.iter().all(|(path, regex)| select(value, path).iter().any(|text| regex.holds(text)))
 }
 
 fn children<'a>(value: &'a Value, step: &str) -> Vec<&'a Value> {
@@ -86,10 +95,7 @@ impl Definition {
         let (rule, name) = self.hooks.on.iter().find_map(|rule| {
             let is_this = |name: &&String| [event, &own_name].iter().any(|n| is_same_name(n, name));
             let name = rule.events.iter().chain(&rule.aliases).find(is_this)?;
-            let mut conditions = rule.when.iter();
-            conditions
-                .all(|(path, regex)| select(&payload, path).iter().any(|text| regex.holds(text)))
-                .then_some((rule, name))
+            fits(&rule.when, &payload).then_some((rule, name))
         })?;
         let labels = select(&payload, &rule.options).into_iter().take(MAX_OPTIONS);
         let options = (1..).zip(labels.filter_map(|label| bounded(Some(label))));
@@ -106,6 +112,7 @@ impl Definition {
             options: options.map(|(index, label)| Choice { index, label }).collect(),
             progress: (total > 0).then_some(Progress { done, total }),
             outcome: rule.outcome,
+            words: speech::words(&rule.says, &payload),
         })
     }
 }

@@ -12,4 +12,6 @@ pub struct LaunchEvent {
     /// As the user gave it, without what the wrapper adds.
     pub command: Vec<String>,
     pub cwd: Option<String>,
+    /// Where its environment puts its transcripts.
+    pub transcript_root: Option<String>,
 }

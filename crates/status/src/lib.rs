@@ -10,8 +10,9 @@ mod menu;
 mod osc7501;
 mod report;
 mod sighting;
+pub mod speech;
 mod tracker;
 
 pub use definition::{Agents, Definition};
-pub use sighting::Sighting;
+pub use sighting::{Selection, Sighting};
 pub use tracker::{Conversation, Tracker, Turn};

@@ -23,6 +23,9 @@ static NUMBERED: LazyLock<Regex> =
     LazyLock::new(|| regex(r"^ *(?:[❯›●▶→>] +)?\[?([0-9]{1,2})[.)\]] +(.+)"));
 static TYPED: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?i-u)([\[(]y(es)?/no?[\])][:?]?|pass(word|phrase)[ -~]*:)$"));
+static CHOOSE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"(?i-u)(^#\?|(choice|choose|select|option|number|[\[(]1-[0-9]+[\])])[ -~]{0,40}[:>])$")
+});
 static AUTH: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?i-u)authenticat|log ?in|sign in|api key|password|passphrase"));
 static CONSENT: LazyLock<Regex> =
@@ -31,8 +34,9 @@ static CONSENT: LazyLock<Regex> =
 pub struct Menu {
     first_line: usize,
     pub last_line: usize,
-    pub has_pointer: bool,
-    labels: Vec<String>,
+    /// The index of the option that is pointed at.
+    pub pointer: Option<usize>,
+    pub labels: Vec<String>,
 }
 
 fn is_pointed_at(line: &str) -> bool {
@@ -73,7 +77,7 @@ pub fn numbered(lines: &[String]) -> Option<Menu> {
             current = Some(Menu {
                 first_line: index,
                 last_line: index,
-                has_pointer: false,
+                pointer: None,
                 labels: Vec::new(),
             });
         }
@@ -82,7 +86,7 @@ pub fn numbered(lines: &[String]) -> Option<Menu> {
         };
         if let Some(menu) = current.as_mut().filter(is_next) {
             menu.last_line = index;
-            menu.has_pointer |= is_pointed_at(line);
+            menu.pointer = is_pointed_at(line).then_some(menu.labels.len()).or(menu.pointer);
             menu.labels.push(label(&parts[2]));
         }
     }
@@ -99,7 +103,8 @@ pub fn unnumbered(lines: &[String]) -> Option<Menu> {
     let first_line = (0..=pointer).rev().take_while(is_sibling).last()?;
     let last_line = (pointer..lines.len()).take_while(is_sibling).last()?;
     let labels: Vec<_> = (first_line..=last_line).map(|index| label(text(index))).collect();
-    (labels.len() > 1).then_some(Menu { first_line, last_line, has_pointer: true, labels })
+    let pointer = Some(pointer - first_line);
+    (labels.len() > 1).then_some(Menu { first_line, last_line, pointer, labels })
 }
 
 /// The lowest line that `rule` matches, whose match is labels with wide gaps between them.
@@ -107,12 +112,19 @@ pub fn in_a_row(lines: &[String], rule: &Rule) -> Option<Menu> {
     let mut upwards = lines.iter().enumerate().rev();
     let (index, found) = upwards.find_map(|(at, line)| Some((at, rule.matches(line).next()?)))?;
     let labels = found.as_str().split("  ").map(label).filter(|label| !label.is_empty()).collect();
-    Some(Menu { first_line: index, last_line: index, has_pointer: false, labels })
+    Some(Menu { first_line: index, last_line: index, pointer: None, labels })
 }
 
 /// A last line that waits for a typed answer, such as `[y/N]` or a password.
 pub fn typed_prompt(line: &str) -> Option<Asked> {
-    TYPED.is_match(line).then(|| asked(line.trim(), Vec::new()))
+    let is_secret = TYPED.captures(line)?[1].to_lowercase().starts_with("pass");
+    let labels = if is_secret { Vec::new() } else { vec!["Yes".to_owned(), "No".to_owned()] };
+    Some(asked(line.trim(), labels))
+}
+
+/// Whether `line` waits for the number of an option.
+pub fn asks_for_number(line: &str) -> bool {
+    CHOOSE.is_match(line.trim())
 }
 
 /// The question of a dialog that ends with `lines`.

@@ -22,8 +22,52 @@ pub struct Sighting {
     pub(crate) sign_in_errors: Vec<String>,
     /// What has been typed into the input box. `None` if that cannot be read.
     pub draft: Option<String>,
+    pub selection: Selection,
     /// Differs when the text near the end does.
     pub(crate) fingerprint: u64,
+}
+
+/// How an option of the dialog on the screen is chosen. Indexes start at 0.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Selection {
+    /// By Up and Down, from the option that is pointed at.
+    Pointer {
+        at: usize,
+        is_numbered: bool,
+    },
+    /// By Left and Right, from the option that is highlighted.
+    Row {
+        at: usize,
+    },
+    Number,
+    /// By `y` or `n`.
+    Initial,
+    Unknown,
+}
+
+impl Sighting {
+    pub fn shows_box(&self) -> bool {
+        self.shows == Shows::InputBox
+    }
+
+    /// The labels of the dialog's options, if there is a dialog.
+    pub fn dialog(&self) -> Option<Vec<&str>> {
+        let Shows::Dialog(asked) = &self.shows else { return None };
+        Some(asked.options.iter().map(|option| option.label.as_str()).collect())
+    }
+}
+
+/// Among options side by side, the one whose background differs from all the others'.
+fn highlighted(rows: &[Row], labels: &[String]) -> Option<usize> {
+    let backgrounds = |row: &Row| {
+        let background = |label: &String| {
+            let start = row.text().find(label.as_str())?;
+            Some(row.content.spans(start..start + label.len()).next()?.1.bg)
+        };
+        labels.iter().map(background).collect::<Option<Vec<_>>>()
+    };
+    let colors = rows.iter().rev().find_map(backgrounds).filter(|colors| colors.len() > 2)?;
+    colors.iter().position(|color| colors.iter().filter(|other| *other == color).count() == 1)
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -54,7 +98,8 @@ impl Definition {
             menu::numbered(&lines).filter(|menu| is_open(&menu.last_line) || keys.is_some());
         let is_dialog = keys.as_ref().is_some_and(is_open)
             || numbered.as_ref().is_some_and(|menu| {
-                menu.has_pointer
+                let is_asked_for = || lines.last().is_some_and(|last| menu::asks_for_number(last));
+                (menu.pointer.is_some() || is_asked_for())
                     && is_open(&menu.last_line)
                     && menu.last_line + MAX_LINES_AFTER_MENU >= lines.len() - 1
             });
@@ -65,14 +110,24 @@ impl Definition {
         // A tall draft pushes the top of its box out of the foot.
         let has_box = input_box.is_some() || draft.as_ref().is_some_and(|text| !text.is_empty());
 
+        let mut selection = Selection::Unknown;
         let shows = if let Some(asked) = typed {
+            selection = Selection::Initial;
             Shows::Dialog(asked)
         } else if is_dialog {
             let near_end = |menu: &menu::Menu| menu.last_line >= foot_start;
-            let menu = menu::in_a_row(&lines, &self.options_in_a_row)
-                .filter(near_end)
-                .or_else(|| numbered.filter(near_end))
-                .or_else(|| menu::unnumbered(&lines).filter(near_end));
+            let in_a_row = menu::in_a_row(&lines, &self.options_in_a_row).filter(near_end);
+            let (is_row, numbered) = (in_a_row.is_some(), numbered.filter(near_end));
+            let is_numbered = numbered.is_some();
+            let menu = in_a_row.or(numbered).or_else(|| menu::unnumbered(&lines).filter(near_end));
+            selection = match &menu {
+                Some(menu) if is_row => highlighted(rows, &menu.labels)
+                    .map_or(Selection::Unknown, |at| Selection::Row { at }),
+                Some(menu) => menu
+                    .pointer
+                    .map_or(Selection::Number, |at| Selection::Pointer { at, is_numbered }),
+                None => Selection::Unknown,
+            };
             Shows::Dialog(menu::question(&lines, menu))
         } else if self.running.holds(&foot) {
             Shows::Work
@@ -88,7 +143,7 @@ impl Definition {
         let sign_in_errors = self.signed_out.matches(&all).map(first_line).collect();
         let mut hasher = DefaultHasher::new();
         foot.hash(&mut hasher);
-        Sighting { shows, sign_in_errors, draft, fingerprint: hasher.finish() }
+        Sighting { shows, sign_in_errors, draft, selection, fingerprint: hasher.finish() }
     }
 
     fn draft_in(&self, rows: &[Row]) -> Option<String> {

@@ -142,6 +142,11 @@ fn variable(word: OsString) -> Result<(String, Bytes), &'static str> {
     Ok((String::from_utf8(name).map_err(|_| "the name is not UTF-8")?, Bytes(value)))
 }
 
+/// This process, as the start of a program.
+pub fn origin() -> Origin {
+    EnvArgs { env: Vec::new() }.into()
+}
+
 impl From<EnvArgs> for Origin {
     fn from(args: EnvArgs) -> Self {
         let own_path = ttypool_os::process::installed_executable().ok();

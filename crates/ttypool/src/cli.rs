@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, session, skill,
-    terminal,
+    completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, restore, session,
+    skill, terminal,
 };
 use crate::output::{Outcome, Output};
 
@@ -49,6 +49,7 @@ pub enum Command {
     #[command(subcommand)]
     Skill(skill::Command),
     Inbox(inbox::Args),
+    Restore(restore::Args),
     Doctor(doctor::Args),
     Completions(completions::Args),
     /// Short for `terminal create`
@@ -77,6 +78,7 @@ impl Command {
             Self::Endpoint(command) => command.run(out),
             Self::Skill(command) => command.run(out),
             Self::Inbox(args) => args.run(out),
+            Self::Restore(args) => args.run(out),
             Self::Doctor(args) => args.run(out),
             Self::Completions(args) => args.run(out),
             Self::New(args) => terminal::Command::Create(args).run(out),

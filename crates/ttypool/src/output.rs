@@ -96,6 +96,14 @@ impl Output {
         let _ = writeln!(io::stderr(), "{}", visible(message.as_ref()));
     }
 
+    /// Asks on standard error, and returns whether the line typed is a yes.
+    pub fn confirm(&self, question: &str) -> bool {
+        let _ = write!(io::stderr(), "{} [yes/no] ", visible(question));
+        let mut line = String::new();
+        io::stdin().read_line(&mut line).is_ok()
+            && ["y", "yes"].contains(&&*line.trim().to_lowercase())
+    }
+
     pub fn note_missing_lines(&self, count: u64) {
         if count > 0 {
             self.note(format!(

@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use ttypool_config::Places;
 use ttypool_integration::inject::{self, Injection};
-use ttypool_integration::{load_agents, wrapper};
+use ttypool_integration::{load_agents, settings, wrapper};
 use ttypool_protocol::Result;
 use ttypool_protocol::launch::{Context, KEEPER_SOCKET};
 use ttypool_status::launch_event::{HOOK_SOURCE, LaunchEvent};
@@ -48,11 +49,19 @@ fn announce(words: &[OsString]) -> Result<Injection> {
     if command.get(1).is_some_and(is_other) {
         return Ok(Injection::default());
     }
-    let injection = inject::prepare(agent, &command[1..], &places);
+    let mut injection = inject::prepare(agent, &command[1..], &places);
     if std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
-        let cwd = std::env::current_dir().ok().and_then(|cwd| cwd.to_str().map(str::to_owned));
-        let event =
-            LaunchEvent { agent: agent.name.clone(), pid: std::process::id(), command, cwd };
+        if let Ok(injection) = &mut injection {
+            injection.args.extend_from_slice(agent.start_args(&command[1..]));
+        }
+        let text = |path: PathBuf| path.into_os_string().into_string().ok();
+        let event = LaunchEvent {
+            agent: agent.name.clone(),
+            pid: std::process::id(),
+            command,
+            cwd: std::env::current_dir().ok().and_then(text),
+            transcript_root: settings::expand(&agent.transcript.root).ok().and_then(text),
+        };
         // An agent must start even if the keeper does not answer.
         let _ = ipc::tell_keeper(HOOK_SOURCE.to_owned(), serde_json::json!(event).to_string());
     }

@@ -7,17 +7,18 @@ use std::time::Duration;
 use tokio::sync::mpsc;
 use ttypool_history::{Chunk, History, Lines};
 use ttypool_protocol::Result;
-use ttypool_protocol::ops::{Capture, Captured, Source};
+use ttypool_protocol::ops::{Caller, Capture, Captured, Source};
 use ttypool_protocol::text::{Fingerprint, Mark, Position};
 
 use super::{Call, Perform, inbox};
 use crate::cursor::Cursor;
+use crate::session::Handle;
 use crate::{blocking, output};
 
 const FLOW_PAUSE: Duration = Duration::from_millis(10);
 
 impl Perform for Capture {
-    const ONLY_READS: bool = true;
+    const ENDS_WITH_CLIENT: bool = true;
 
     async fn perform(self, call: Call<Self>) -> Result<Captured> {
         let terminal = call.find(&self.target)?;
@@ -57,6 +58,22 @@ impl Perform for Capture {
             })
         })
         .await
+    }
+}
+
+impl Handle {
+    pub async fn capture(&self, request: Capture) -> Result<(String, Captured)> {
+        let (pool, (items, mut parts)) = (Arc::clone(&self.pool), mpsc::channel::<String>(2));
+        let caller = Caller { name: String::new(), is_person: false };
+        let call = Call { pool, caller, request_id: String::new(), is_retry: false, items };
+        let mut text = String::new();
+        let join = async {
+            while let Some(part) = parts.recv().await {
+                text += &part;
+            }
+        };
+        let (captured, ()) = tokio::join!(request.perform(call), join);
+        Ok((text, captured?))
     }
 }
 

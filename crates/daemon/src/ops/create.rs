@@ -84,6 +84,11 @@ async fn enrol(
         title: None,
         recording_error: None,
         tracker: Default::default(),
+        prompts: Default::default(),
+        keyboard: Default::default(),
+        log: Default::default(),
+        shell_cwd: None,
+        looked_at: 0,
         is_unseen: false,
         watched_until: None,
         notified: Vec::new(),
@@ -119,7 +124,7 @@ fn choose_id(pool: &Pool, create: &Create) -> Result<String> {
 
 impl Perform for Restart {
     async fn perform(self, call: Call<Self>) -> Result<Restarted> {
-        let (pool, terminal) = (&call.pool, call.find(&self.target)?);
+        let (pool, terminal) = (&call.pool, call.find_to_drive(&self.target)?);
         let _lifecycle = terminal.lifecycle.lock().await;
         let record = terminal.until(|record| record.launching.is_none()).await;
         terminal.require_present()?;
@@ -143,14 +148,15 @@ impl Perform for Restart {
 
         let config = pool.config().await?;
         let command = if self.command.is_empty() { record.command.clone() } else { self.command };
-        let origin = checked(&command, &record.cwd, self.origin).await?;
+        let cwd = self.cwd.unwrap_or_else(|| record.cwd.clone());
+        let origin = checked(&command, &cwd, self.origin).await?;
         end::kill(pool, &terminal, config.kill_grace).await?;
         end::see_keeper_off(pool, &terminal).await?;
         let cursor = cursor().await?;
         let mut edit = pool.registry.edit().await;
         let env_names = &record.env_names | &named;
         let launching = Some(Launching { request_id: call.request_id.clone(), command, env_names });
-        edit.put(Record { launching, has_keeper: true, ..terminal.record() });
+        edit.put(Record { launching, cwd, has_keeper: true, ..terminal.record() });
         edit.commit().await?;
         launch(pool, &terminal, origin, config).await.map_err(|error| {
             match record.is_running() {

@@ -29,6 +29,7 @@ const KILLS_AT_ONCE: usize = 32;
 impl Perform for Kill {
     async fn perform(self, call: Call<Self>) -> Result<Killed> {
         let terminals = call.pool.registry.select(&self.selection, &call.caller)?;
+        terminals.iter().try_for_each(|terminal| terminal.read(|r| r.admit(&call.caller)))?;
         kill_all(&call.pool, terminals, self.grace_ms.map(Duration::from_millis)).await
     }
 }

@@ -12,7 +12,7 @@ use super::{Call, Perform};
 const PAGE: u16 = 500;
 
 impl Perform for Events {
-    const ONLY_READS: bool = true;
+    const ENDS_WITH_CLIENT: bool = true;
 
     async fn perform(self, call: Call<Self>) -> Result<()> {
         check_types(&self.types)?;

@@ -15,7 +15,7 @@ use crate::blocking;
 use crate::output::{self, Follower, Reading};
 
 impl Perform for Follow {
-    const ONLY_READS: bool = true;
+    const ENDS_WITH_CLIENT: bool = true;
 
     async fn perform(self, call: Call<Self>) -> Result<Item> {
         let terminal = call.find(&self.target)?;

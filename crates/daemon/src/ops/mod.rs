@@ -10,6 +10,7 @@ mod input;
 mod label;
 mod pool;
 mod search;
+mod session;
 mod wait;
 
 use std::sync::Arc;
@@ -23,7 +24,7 @@ use crate::registry::Terminal;
 
 pub trait Perform: Operation {
     /// Such an operation is dropped when its client goes. Any other is finished.
-    const ONLY_READS: bool = false;
+    const ENDS_WITH_CLIENT: bool = false;
     const STOPS_DAEMON: bool = false;
 
     fn perform(self, call: Call<Self>) -> impl Future<Output = Result<Self::Reply>> + Send;
@@ -40,5 +41,18 @@ pub struct Call<Op: Operation> {
 impl<Op: Operation> Call<Op> {
     fn find(&self, target: &str) -> Result<Arc<Terminal>> {
         self.pool.registry.find(target, &self.caller)
+    }
+
+    /// For what the person's hold on a terminal rules out.
+    fn find_to_drive(&self, target: &str) -> Result<Arc<Terminal>> {
+        let terminal = self.find(target)?;
+        terminal.read(|record| record.admit(&self.caller)).map(|()| terminal)
+    }
+
+    /// The same request, for an operation that is a part of it.
+    fn for_part<Part: Operation<Item = ()>>(&self) -> Call<Part> {
+        let (pool, caller, request_id) =
+            (Arc::clone(&self.pool), self.caller.clone(), self.request_id.clone());
+        Call { pool, caller, request_id, is_retry: self.is_retry, items: mpsc::channel(1).0 }
     }
 }

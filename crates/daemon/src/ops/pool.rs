@@ -38,7 +38,7 @@ impl Perform for Show {
 
 impl Perform for Explain {
     async fn perform(self, call: Call<Self>) -> Result<Explained> {
-        Ok(call.find(&self.target)?.read(|record| Explained {
+        Ok(call.find_to_drive(&self.target)?.read(|record| Explained {
             target: record.target(),
             agent: record.tracker.agent().cloned(),
             evidence: record.tracker.evidence(),
@@ -82,7 +82,7 @@ impl Perform for Stop {
 }
 
 impl Perform for Examine {
-    const ONLY_READS: bool = true;
+    const ENDS_WITH_CLIENT: bool = true;
 
     async fn perform(self, call: Call<Self>) -> Result<Examined> {
         let pool = &call.pool;

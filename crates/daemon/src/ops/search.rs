@@ -1,16 +1,20 @@
 //! `history search`.
 
+use ttypool_history::Lines;
 use ttypool_history::search::{self, Pattern, Query};
 use ttypool_protocol::ops::{MAX_CONTEXT_LINES, Match, Search, Searched};
+use ttypool_protocol::text::{Position, StyledText};
 use ttypool_protocol::{Error, Result};
 
 use super::{Call, Perform};
+use crate::session::Handle;
+use crate::store::Utterance;
 use crate::{blocking, output};
 
 const BATCH_BYTES: usize = 64 << 10;
 
 impl Perform for Search {
-    const ONLY_READS: bool = true;
+    const ENDS_WITH_CLIENT: bool = true;
 
     async fn perform(self, call: Call<Self>) -> Result<Searched> {
         if self.before.max(self.after) > MAX_CONTEXT_LINES {
@@ -28,18 +32,22 @@ impl Perform for Search {
         let mut missing_lines = 0;
         for terminal in call.pool.registry.select(&self.selection, &call.caller)? {
             let history = output::history(&call.pool, &terminal, false).await?;
+            let conversation =
+                conversation(Handle { pool: call.pool.clone(), terminal: terminal.clone() })
+                    .await?;
             let (query, items) = (query.clone(), call.items.clone());
             missing_lines += blocking(move || {
                 let (mut batch, mut bytes) = (Vec::new(), 0);
-                let missing = search::search(&history, &terminal.target(), &query, |found| {
-                    bytes += weight(&found);
-                    batch.push(found);
-                    if bytes < BATCH_BYTES {
-                        return true;
-                    }
-                    bytes = 0;
-                    items.blocking_send(std::mem::take(&mut batch)).is_ok()
-                });
+                let missing =
+                    search::search(&history, &conversation, &terminal.target(), &query, |found| {
+                        bytes += weight(&found);
+                        batch.push(found);
+                        if bytes < BATCH_BYTES {
+                            return true;
+                        }
+                        bytes = 0;
+                        items.blocking_send(std::mem::take(&mut batch)).is_ok()
+                    });
                 if !batch.is_empty() {
                     let _ = items.blocking_send(batch);
                 }
@@ -49,6 +57,21 @@ impl Perform for Search {
         }
         Ok(Searched { missing_lines })
     }
+}
+
+async fn conversation(handle: Handle) -> Result<Vec<Lines>> {
+    if !handle.terminal.read(|record| record.log.is_full_screen) {
+        return Ok(Vec::new());
+    }
+    handle.read_transcript().await;
+    let said =
+        handle.pool.registry.conversation(&handle.terminal.uid, 0..u64::MAX >> 1, None).await?;
+    let lines = |Utterance { at, text, .. }| Lines {
+        start: Position::START,
+        content: StyledText { text: text + "\n", runs: Vec::new() },
+        times: vec![(Position::START.line, at.as_second())],
+    };
+    Ok(said.into_iter().map(lines).collect())
 }
 
 fn weight(found: &Match) -> usize {

@@ -30,7 +30,7 @@ const OVERLAP_BYTES: u64 = 64 << 10;
 const FOR_EVER: Duration = Duration::from_secs(200 * 365 * 86_400);
 
 impl Perform for Wait {
-    const ONLY_READS: bool = true;
+    const ENDS_WITH_CLIENT: bool = true;
 
     async fn perform(self, call: Call<Self>) -> Result<Waited> {
         let patience = self.timeout_ms.map_or(FOR_EVER, Duration::from_millis);

@@ -53,6 +53,8 @@ pub struct Restart {
     pub target: String,
     /// Empty for the same command again.
     pub command: Vec<String>,
+    /// The directory to start in from now on.
+    pub cwd: Option<String>,
     pub origin: Origin,
 }
 operation!(Restart, "terminal.restart", Restarted);

@@ -59,7 +59,7 @@ operation!(Search, "history.search", Searched, streams Vec<Match>);
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Match {
     pub target: String,
-    /// None on the alternate screen, whose rows have no numbers.
+    /// None on the alternate screen and in a conversation, whose lines have no numbers.
     pub line: Option<u64>,
     pub at: Option<Timestamp>,
     pub text: String,

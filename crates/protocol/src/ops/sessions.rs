@@ -197,3 +197,32 @@ operation!(ListTemplates, "session.templates", Templates);
 pub struct Templates {
     pub items: Vec<Template>,
 }
+
+/// Says how each terminal that a reboot has ended would be brought back.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct PlanRestore {}
+operation!(PlanRestore, "restore.plan", RestorePlan);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RestorePlan {
+    pub items: Vec<Restoring>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Restoring {
+    pub target: String,
+    pub action: Revival,
+    pub command: Vec<String>,
+    pub cwd: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Revival {
+    /// An agent goes on with its conversation.
+    Resume,
+    /// A shell starts in its last directory.
+    Reopen,
+    /// Any other command would do its work again, so the person is asked.
+    Rerun,
+}

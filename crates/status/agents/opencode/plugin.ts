@@ -1,9 +1,16 @@
 // Passes OpenCode's events on to ttypool. Outside a pool terminal it does nothing.
 import { spawn } from "node:child_process";
 
+interface Part {
+  type: string;
+  synthetic?: boolean;
+  time?: { end?: number };
+  state?: { status: string };
+}
+
 interface BusEvent {
   type: string;
-  properties: object;
+  properties: { part?: Part };
 }
 
 const PASSED_ON = /^(session\.(created|status|error)|permission\.|question\.|todo\.updated)/;
@@ -25,8 +32,15 @@ function send(name: string, payload: object): Promise<void> {
   return sent;
 }
 
+/** A prompt, a whole message or a tool's result. A part is updated many times before that. */
+function isFinished(part: Part | undefined): boolean {
+  if (part?.type === "tool") return ["completed", "error"].includes(part.state?.status ?? "");
+  return part?.type === "text" && !part.synthetic && (!part.time || part.time.end !== undefined);
+}
+
 export const Ttypool = async () => ({
   event: async ({ event }: { event: BusEvent }): Promise<void> => {
-    if (PASSED_ON.test(event.type)) void send(event.type, event.properties);
+    const { type, properties } = event;
+    if (PASSED_ON.test(type) || isFinished(properties.part)) void send(type, properties);
   },
 });

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use ttypool_protocol::agent::Outcome;
 
 use super::Rule;
+use crate::speech::Role;
 
 /// A string here that says where something is in the payload is a path: keys and list indexes
 /// joined by dots, with `*` for each item of a list and `|` between alternatives.
@@ -41,6 +42,9 @@ pub struct HookRule {
     #[serde(default)]
     pub todos: String,
     pub outcome: Option<Outcome>,
+    /// Templates for what the event adds to the conversation.
+    #[serde(default)]
+    pub says: BTreeMap<Role, String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

@@ -1,20 +1,25 @@
 //! Agents as data. `docs/agent-files.md` describes each key.
 
+mod driving;
 mod hooks;
 mod rule;
 mod setup;
+mod transcript;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use serde::Deserialize;
 use toml_edit::{DocumentMut, Item};
 use ttypool_protocol::journal::Foreground;
 use ttypool_protocol::{Code, Error, Result};
 
+pub use self::driving::Typing;
 pub(crate) use self::hooks::{Hooks, Meaning};
-pub(crate) use self::rule::Rule;
+pub use self::rule::Rule;
 pub use self::setup::{Inject, Install, Setup};
+pub use self::transcript::Transcript;
 
 macro_rules! bundled {
     ($($name:literal)*) => {
@@ -35,6 +40,8 @@ pub struct Definition {
     #[serde(skip)]
     pub name: String,
     version: Option<u32>,
+    /// Its full name.
+    pub description: String,
     pub programs: Vec<String>,
     /// First arguments with which the program is no interactive agent.
     pub other_commands: Vec<String>,
@@ -51,6 +58,37 @@ pub struct Definition {
     pub(crate) title_needs_input: Rule,
     pub(crate) hooks: Hooks,
     pub setup: Setup,
+    start: driving::Start,
+    pub typing: Typing,
+    resume: driving::Resume,
+    pub transcript: Transcript,
+}
+
+static UNKNOWN: LazyLock<Definition> = LazyLock::new(Definition::default);
+/// A menu with the prompt of a shell or a REPL below it has been answered.
+static PLAIN: LazyLock<Definition> = LazyLock::new(|| Definition {
+    ready: Rule::known(r"(?:[$#❯]|[^0-9]%|^>>>)\z"),
+    ..Definition::default()
+});
+
+impl Definition {
+    /// For an agent that reports its status, but that no file describes.
+    pub fn unknown() -> &'static Self {
+        &UNKNOWN
+    }
+
+    /// For a program that is no agent.
+    pub fn plain() -> &'static Self {
+        &PLAIN
+    }
+
+    pub fn tells_of_replies(&self) -> bool {
+        self.transcript.is_known() || self.hooks.on.iter().any(|rule| !rule.says.is_empty())
+    }
+
+    pub fn has_known_dialogs(&self) -> bool {
+        self.dialog.is_set()
+    }
 }
 
 pub struct Agents(BTreeMap<String, Definition>);

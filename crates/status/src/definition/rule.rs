@@ -15,6 +15,10 @@ pub struct Rule {
 }
 
 impl Rule {
+    pub(crate) fn known(source: &str) -> Self {
+        Self { source: source.to_owned(), compiled: OnceLock::new() }
+    }
+
     pub fn is_set(&self) -> bool {
         !self.source.is_empty()
     }
@@ -26,6 +30,10 @@ impl Rule {
 
     pub fn last_match<'t>(&self, text: &'t str) -> Option<regex::Captures<'t>> {
         self.regex()?.captures_iter(text).last()
+    }
+
+    pub fn first_group<'t>(&self, text: &'t str) -> Option<&'t str> {
+        Some(self.regex()?.captures(text)?.get(1)?.as_str())
     }
 
     pub fn matches<'t>(&self, text: &'t str) -> impl Iterator<Item = regex::Match<'t>> {

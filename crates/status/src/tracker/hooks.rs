@@ -10,8 +10,8 @@ use super::Tracker;
 use super::turn::Doubt;
 use crate::adapter::HookEvent;
 use crate::definition::Meaning;
-use crate::launch_event::LaunchEvent;
 use crate::report::{Asked, Change, Report};
+use crate::speech::Said;
 use crate::{Agents, Definition};
 
 const MAX_OTHER_SESSIONS: usize = 64;
@@ -28,32 +28,8 @@ pub(super) struct Heard {
     tasks: BTreeMap<String, bool>,
 }
 
-/// What it takes to bring the terminal's latest agent back.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Conversation {
-    pub agent: String,
-    pub session_id: Option<String>,
-    pub transcript: Option<String>,
-    /// Empty unless the wrapper started it.
-    pub command: Vec<String>,
-    pub cwd: Option<String>,
-    /// The process that the wrapper became, while it lives.
-    pub(super) pid: Option<u32>,
-    /// It ended while the terminal went on.
-    pub has_left: bool,
-}
-
 impl Tracker {
-    pub fn conversation(&self) -> Option<&Conversation> {
-        self.conversation.as_ref()
-    }
-
-    pub(super) fn launched(&mut self, LaunchEvent { agent, pid, command, cwd }: LaunchEvent) {
-        let pid = Some(pid);
-        self.conversation = Some(Conversation { agent, command, cwd, pid, ..Default::default() });
-    }
-
+    /// Returns what the event adds to the terminal's own conversation.
     pub(super) fn hear(
         &mut self,
         agents: &Agents,
@@ -61,10 +37,10 @@ impl Tracker {
         mut event: HookEvent,
         ancestors: &[u32],
         at: Timestamp,
-    ) {
+    ) -> Option<Said> {
         let known = self.known(agents);
         if known.is_some_and(|(known, _)| known.name != agent.name) {
-            return;
+            return None;
         }
         let own = self.root(Source::Hook).cloned();
         let own_id = own.as_ref().and_then(|own| own.session_id.as_ref());
@@ -79,17 +55,18 @@ impl Tracker {
         let owners = [known.map(|(_, pid)| pid), self.foreground_pid()];
         let pid = owners.into_iter().flatten().find(|p| ancestors.iter().skip(1).any(|a| a == p));
         if event.is_subagent {
-            return self.hear_subagent(event, pid, at);
+            self.hear_subagent(event, pid, at);
+            return None;
         }
         // A new conversation begins between turns and in the same process. Anything else is an
         // agent that this one has started, with this terminal's environment.
         let is_busy = own.as_ref().is_some_and(|own| own.is_in_turn());
         if other_id.is_some() && (is_busy || ancestors.len() > self.hooks.depth) {
-            return;
+            return None;
         }
         if own.is_none() || other_id.is_some() {
             if event.means == Meaning::End && own.is_some() {
-                return;
+                return None;
             }
             self.hooks = Heard { depth: ancestors.len(), ..Heard::default() };
             self.claims.retain(|claim| claim.source != Source::Hook);
@@ -128,6 +105,7 @@ impl Tracker {
             ..Report::new(Source::Hook, event.name, change)
         };
         self.take(report, at);
+        Some(Said { at: Some(at), words: event.words, outcome: None })
     }
 
     /// Only its questions count. Its work is part of its parent's turn.
@@ -138,19 +116,6 @@ impl Tracker {
         };
         let report = Report::new(Source::Hook, event.name, change);
         self.take(Report { is_subagent: true, pid, text: event.text, ..report }, at);
-    }
-
-    fn remember(&mut self, agent: &Definition, event: &HookEvent) {
-        let current = self.conversation.take().filter(|c| c.agent == agent.name && !c.has_left);
-        let conversation = self.conversation.insert(current.unwrap_or_else(|| Conversation {
-            agent: agent.name.clone(),
-            cwd: self.foreground.cwd.clone(),
-            ..Conversation::default()
-        }));
-        if event.session_id.is_some() && event.session_id != conversation.session_id {
-            (conversation.session_id, conversation.transcript) = (event.session_id.clone(), None);
-        }
-        conversation.transcript = event.transcript.clone().or(conversation.transcript.take());
     }
 
     fn count_tasks(&mut self, event: &HookEvent) -> Option<Progress> {

@@ -1,5 +1,6 @@
 //! The state machine: a claim for each session of each source, and which of them wins.
 
+mod conversation;
 mod cues;
 mod hooks;
 mod screen;
@@ -11,11 +12,12 @@ use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::{Agent, Source, Status};
 use ttypool_protocol::journal::{Entry, Fact, Foreground};
 
-pub use self::hooks::Conversation;
+pub use self::conversation::Conversation;
 pub use self::turn::Turn;
 use crate::agent_event::{self, AgentEvent};
 use crate::claim::Claim;
 use crate::report::{Change, Report};
+use crate::speech::Said;
 use crate::{Agents, Definition, adapter, launch_event, osc7501};
 
 const MAX_CLAIMS: usize = 64;
@@ -37,12 +39,21 @@ pub struct Tracker {
     hooks: hooks::Heard,
     conversation: Option<Conversation>,
     turn: Turn,
+    /// Someone drives the terminal, so the questions of any program in it are read.
+    pub is_session: bool,
     agent: Option<Agent>,
 }
 
 impl Tracker {
     pub fn agent(&self) -> Option<&Agent> {
         self.agent.as_ref()
+    }
+
+    /// Whether a live agent is in the terminal, and not just a program that asks something.
+    pub fn has_agent(&self) -> bool {
+        let is_agents = |claim: &Claim| claim.is_first_hand() || claim.name.is_some();
+        self.claims.iter().any(|claim| is_agents(claim) && claim.status != Status::UnresolvedStop)
+            || self.conversation.as_ref().is_some_and(|conversation| conversation.pid.is_some())
     }
 
     /// When to call [`Tracker::look`], even if the screen has not changed.
@@ -72,35 +83,33 @@ impl Tracker {
         }
     }
 
-    pub fn observe(&mut self, agents: &Agents, Entry { at, fact, .. }: &Entry) {
-        let at = *at;
+    /// Returns what the entry adds to the conversation.
+    pub fn observe(&mut self, agents: &Agents, Entry { at, fact, .. }: &Entry) -> Option<Said> {
+        let (at, mut said) = (*at, None);
         self.advance(at);
         match fact {
             Fact::Hook { source, payload, .. } if source == agent_event::HOOK_SOURCE => {
-                let Ok(event) = AgentEvent::parse(payload) else { return };
-                self.take(event.into_report(), at);
+                self.take(AgentEvent::parse(payload).ok()?.into_report(), at);
             }
             Fact::Hook { source, payload, .. } if source == launch_event::HOOK_SOURCE => {
-                let Ok(event) = serde_json::from_str(payload) else { return };
-                self.launched(event);
+                self.launched(serde_json::from_str(payload).ok()?);
             }
             Fact::Hook { source, payload, ancestors } => {
-                let Some((event, adapter)) = adapter::parse_source(source) else { return };
-                let Some(agent) = agents.named(adapter) else { return };
-                let Some(event) = agent.read_hook(event, payload) else { return };
-                self.hear(agents, agent, event, ancestors, at);
+                let (event, adapter) = adapter::parse_source(source)?;
+                let agent = agents.named(adapter)?;
+                said = self.hear(agents, agent, agent.read_hook(event, payload)?, ancestors, at);
+                said.iter().for_each(|said| self.note_prompts(said));
             }
             Fact::Osc { code, body } if code == "7501" => {
-                let Some(report) = osc7501::parse(body, self.foreground_pid()) else { return };
-                self.take(report, at);
+                self.take(osc7501::parse(body, self.foreground_pid())?, at);
             }
             Fact::Osc { code, body } => self.notice_osc(agents, code, body, at),
             Fact::Title { text } => self.notice_title(agents, text, at),
-            Fact::Write { keys, .. } => self.keys_pressed(*keys, at),
+            Fact::Write { keys, id, .. } => self.keys_pressed(*keys, id.is_none(), at),
             Fact::Started { pid, .. } => {
-                let Self { reports, turn, conversation, .. } = std::mem::take(self);
-                let program_pid = Some(*pid);
-                *self = Self { program_pid, reports, turn, conversation, ..Self::default() };
+                let Self { reports, turn, conversation, is_session, .. } = std::mem::take(self);
+                let (program_pid, fresh) = (Some(*pid), Self::default());
+                *self = Self { program_pid, reports, turn, conversation, is_session, ..fresh };
                 self.conversation.iter_mut().for_each(|conversation| conversation.pid = None);
             }
             Fact::Foreground(foreground) => self.foreground = foreground.clone(),
@@ -111,12 +120,20 @@ impl Tracker {
                 let is_own = |claim: &Claim| claim.pid.is_none_or(|pid| pid == self.foreground.pid);
                 let cleared = self.cleared_in_turn.take().filter(is_own);
                 self.claims.extend(cleared.filter(|_| was_signalled));
+                self.screen = Default::default();
                 self.drop_second_hand();
+                self.claims.retain(|claim| claim.is_first_hand() || claim.name.is_some());
                 self.claims.iter_mut().for_each(|claim| claim.die("the terminal ended", at));
             }
-            _ => return,
+            _ => return None,
         }
         self.judge(at);
+        self.note_turn(agents);
+        said
+    }
+
+    pub fn foreground(&self) -> &Foreground {
+        &self.foreground
     }
 
     fn foreground_pid(&self) -> Option<u32> {

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use ttypool_protocol::agent::{Outcome, QuestionKind, Source, Status};
+use ttypool_protocol::agent::{Outcome, Question, QuestionKind, Source, Status};
 use ttypool_protocol::journal::KeysSent;
 use ttypool_protocol::screen::Row;
 
@@ -20,6 +20,8 @@ const REACTION: SignedDuration = SignedDuration::from_secs(4);
 /// An agent at work changes its screen more often than this, whether or not a rule knows how.
 const REST: SignedDuration = SignedDuration::from_millis(400);
 const STALE_CUE: SignedDuration = SignedDuration::from_millis(1500);
+/// A dialog that is still as it was this long after Enter or Esc has ignored the key.
+const ANSWER_TAKEN: SignedDuration = SignedDuration::from_millis(1500);
 /// After this long at rest, the event for the turn's end has been lost.
 const LOST_EVENT: SignedDuration = SignedDuration::from_secs(30);
 
@@ -39,6 +41,17 @@ pub(super) struct Seen {
     pub title_spins: bool,
     /// How many sign-in errors on the screen are from before the latest turn.
     old_sign_in_errors: usize,
+    sign_in_errors: usize,
+    has_shown_box: bool,
+    /// Until when the dialog with this fingerprint counts as answered.
+    answered: Option<(u64, Timestamp)>,
+}
+
+impl Seen {
+    /// For when the agent has gone. A dialog of what is left may just have been answered.
+    pub fn forgotten(&self) -> Self {
+        Self { answered: self.answered, ..Self::default() }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -63,12 +76,41 @@ impl Tracker {
         known.or_else(|| reporter().map(|claim| claim.name.clone().unwrap_or_default()))
     }
 
+    /// The rules by which the screen is read, if there is a reason to.
+    pub fn rules<'a>(&self, agents: &'a Agents) -> Option<&'a Definition> {
+        match self.agent_on_screen(agents) {
+            Some(name) => Some(agents.named(&name).unwrap_or(Definition::unknown())),
+            None => self.is_session.then(Definition::plain),
+        }
+    }
+
+    /// Whether something covers the input box, such as a page of help. Until a box has shown, the
+    /// rule for it may just be out of date.
+    pub fn is_box_hidden(&self) -> bool {
+        self.screen.view == View::Overlay && self.screen.has_shown_box
+    }
+
+    pub fn shows_dialog(&self) -> bool {
+        self.root(Source::Screen).is_some_and(|claim| claim.question.is_some())
+    }
+
+    /// The question that keeps the agent from taking a prompt. An error that asks for a sign-in
+    /// does not, if the input box is back.
+    pub fn blocking_question(&self) -> Option<&Question> {
+        let blocks =
+            |q: &&Question| q.kind != QuestionKind::Auth || self.screen.view != View::InputBox;
+        self.agent.as_ref()?.question.as_ref().filter(blocks)
+    }
+
     pub fn look(&mut self, agents: &Agents, rows: &[Row], at: Timestamp) {
         self.advance(at);
-        let Some(name) = self.agent_on_screen(agents) else { return };
-        let unknown = Definition::default();
-        let agent = agents.named(&name).unwrap_or(&unknown);
+        let Some(agent) = self.rules(agents) else { return };
         let sighting = agent.look(rows);
+        let is_current = |(print, until): &(u64, _)| *print == sighting.fingerprint && at < *until;
+        self.screen.answered = self.screen.answered.filter(is_current);
+        if self.screen.answered.is_some() {
+            return;
+        }
         let view = match sighting.shows {
             Shows::Dialog(_) => View::Dialog,
             Shows::Work => View::Work,
@@ -81,6 +123,8 @@ impl Tracker {
         if fingerprint != sighting.fingerprint || before != view {
             self.screen.still_since = at;
         }
+        self.screen.has_shown_box |= view == View::InputBox;
+        self.screen.sign_in_errors = sighting.sign_in_errors.len();
         self.screen.has_prompt =
             sighting.draft.as_ref().is_some_and(|text| !text.is_empty() && !text.starts_with('/'));
         if before == View::Dialog && view != View::Dialog {
@@ -101,6 +145,7 @@ impl Tracker {
         }
         self.settle(at);
         self.judge(at);
+        self.note_turn(agents);
     }
 
     fn read(&mut self, sighting: Sighting, before: View) -> (Change, &'static str) {
@@ -136,7 +181,7 @@ impl Tracker {
         }
     }
 
-    pub(super) fn keys_pressed(&mut self, keys: KeysSent, at: Timestamp) {
+    pub(super) fn keys_pressed(&mut self, keys: KeysSent, is_viewers: bool, at: Timestamp) {
         let cancels = keys.escape || keys.interrupt;
         let is_asking = self.standing_questions().any(|q| q.kind != QuestionKind::Auth);
         if cancels && self.screen.view == View::Overlay && !is_asking {
@@ -148,7 +193,38 @@ impl Tracker {
             self.turn.doubt = Some(Doubt { at, outcome: Outcome::Interrupted, is_answer: false });
         } else if keys.enter {
             self.lift_questions("Enter was pressed", at);
+            self.lift_sign_in(at);
             self.await_reaction(at);
+        }
+        if self.screen.view == View::Dialog && (cancels || keys.enter || is_viewers) {
+            self.retire_dialog(cancels || keys.enter, at);
+        }
+    }
+
+    /// The next dialog may look just the same, and must not have this one's id.
+    fn retire_dialog(&mut self, is_answered: bool, at: Timestamp) {
+        self.reports += 1;
+        let Some(claim) = self.claims.iter_mut().find(|c| c.source == Source::Screen) else {
+            return;
+        };
+        if is_answered {
+            claim.infer(Status::Running, "a key has answered its dialog", at);
+            let until = at.checked_add(ANSWER_TAKEN).ok();
+            self.screen.answered = until.map(|until| (self.screen.fingerprint, until));
+        } else if let Some(question) = &mut claim.question {
+            question.id = format!("q{}", self.reports);
+        }
+    }
+
+    /// Otherwise the last turn's failure would end the next one as it begins.
+    fn lift_sign_in(&mut self, at: Timestamp) {
+        if self.screen.view != View::InputBox {
+            return;
+        }
+        self.screen.old_sign_in_errors = self.screen.sign_in_errors;
+        let asks = |claim: &&mut Claim| claim.status == Status::NeedsInput;
+        for claim in self.claims.iter_mut().filter(asks) {
+            claim.infer(Status::Idle, "Enter was pressed at its input box", at);
         }
     }
 
@@ -207,7 +283,8 @@ impl Tracker {
     }
 
     pub(super) fn rest_deadline(&self) -> Option<Timestamp> {
-        self.claims.iter().filter_map(|claim| self.expiry(claim)).min()
+        let answered = self.screen.answered.map(|(_, until)| until);
+        answered.or_else(|| self.claims.iter().filter_map(|claim| self.expiry(claim)).min())
     }
 
     /// Only a fresh look may do this: the journal says nothing of how the screen has changed.

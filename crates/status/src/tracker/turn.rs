@@ -20,6 +20,8 @@ pub struct Turn {
     reported: Option<Outcome>,
     inferred: Option<Outcome>,
     pub(super) doubt: Option<Doubt>,
+    /// How often an end has been reported, with or without a turn before it.
+    pub endings: u64,
 }
 
 /// Something that may have ended the turn with no event, such as Esc.
@@ -44,10 +46,17 @@ impl Turn {
         }
     }
 
+    /// The agent has said how it ended, which is otherwise inferred.
+    pub fn is_reported(&self) -> bool {
+        self.reported.is_some()
+    }
+
     pub(super) fn hear(&mut self, is_working: bool, outcome: Option<Outcome>) {
         if is_working && !self.is_open {
-            *self = Self { number: self.number + 1, is_open: true, ..Self::default() };
+            let (number, endings) = (self.number + 1, self.endings);
+            *self = Self { number, is_open: true, endings, ..Self::default() };
         }
+        self.endings += u64::from(outcome.is_some());
         // A bare "idle" or "error" often follows the event that tells why.
         let is_vaguer = match outcome {
             Some(Outcome::Completed) => self.reported.is_some(),

@@ -81,10 +81,11 @@ impl Tracker {
     pub(super) fn judge(&mut self, at: Timestamp) {
         // What a program that no definition knows shows is read only while it reports.
         if !self.claims.iter().any(Claim::is_live_report) {
-            self.claims.retain(|claim| claim.is_first_hand() || claim.name.is_some());
+            let is_wanted = |claim: &Claim| self.is_session && claim.status == Status::NeedsInput;
+            self.claims.retain(|c| c.is_first_hand() || c.name.is_some() || is_wanted(c));
         }
         if self.claims.iter().all(|claim| claim.status == Status::UnresolvedStop) {
-            self.screen = Default::default();
+            self.screen = self.screen.forgotten();
         }
         let earlier = self.agent.take();
         self.agent = self.winner().map(|index| self.describe(&self.claims[index], earlier, at));
@@ -95,6 +96,9 @@ impl Tracker {
         // The terminal's own agent is its oldest: a nested one does not take its place.
         let roots = || self.claims.iter().filter(|claim| !claim.is_subagent);
         let name = roots().chain([winner]).find_map(|claim| claim.name.clone());
+        let program =
+            self.foreground.program.rsplit('/').next().filter(|_| !winner.is_first_hand());
+        let name = name.or(program.filter(|name| !name.is_empty()).map(str::to_owned));
         let unchanged = earlier.filter(|earlier| earlier.status == winner.status);
         let own = self.conversation.as_ref().filter(|conversation| conversation.pid.is_some());
         // Hooks count tasks, where escape sequences give a percentage.

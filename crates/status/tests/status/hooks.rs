@@ -121,7 +121,9 @@ proptest! {
                 11 => t.show(&claude_screen("✻ Musing…", "")),
                 12 => t.wait(7),
                 _ => {
-                    prop_assert_eq!(t.show(dialog), Some(NeedsInput));
+                    // The same dialog counts as answered for a moment after a key.
+                    t.show(dialog);
+                    prop_assert_eq!(t.wait(16), Some(NeedsInput));
                     None
                 }
             };

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Map, json};
 use ttypool_config::{Config, KEYS, Key, Places, Value};
+use ttypool_protocol::session::Template;
 use ttypool_protocol::{Error, Result};
 
 use crate::output::{Outcome, Output, lines};
@@ -106,6 +107,13 @@ fn show(config: &Config, out: &Output) -> Outcome {
         }
         page += &format!("# {}\n{name} = {}\n", key.about, value.to_toml());
         *key.name.split('.').fold(&mut tree, |node, part| &mut node[part]) = value.into();
+    }
+    for Template { name, command, description } in &config.templates {
+        let quoted = |text: &String| Value::Text(text.clone()).to_toml();
+        let words: Vec<_> = command.iter().map(quoted).collect();
+        page += &format!("\n[templates.{}]\ncommand = [{}]\n", quoted(name), words.join(", "));
+        page += &format!("description = {}\n", quoted(description));
+        tree["templates"][name] = json!({"command": command, "description": description});
     }
     out.result("config", json!({"config": tree}), || page)
 }

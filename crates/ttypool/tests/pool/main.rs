@@ -15,7 +15,11 @@ mod keeper;
 mod lifecycle;
 mod notifications;
 mod output;
+mod prompts;
+mod prompts_under_faults;
+mod resume;
 mod run;
+mod sessions;
 mod skill;
 #[path = "../support/mod.rs"]
 mod support;

@@ -29,15 +29,22 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// The directory to start in [default: this one]
+    #[arg(long, value_name = "DIR")]
+    cwd: Option<PathBuf>,
+    #[command(flatten)]
+    outfit: Outfit,
+}
+
+/// What any new terminal may be given.
+#[derive(clap::Args)]
+pub struct Outfit {
     /// Its name, which also becomes its id [default: the program's, and a number]
     #[arg(long)]
     name: Option<String>,
     /// Reuse the name of a finished terminal, which is kept as NAME~N
     #[arg(long, requires = "name")]
     replace: bool,
-    /// The directory to start in [default: this one]
-    #[arg(long, value_name = "DIR")]
-    cwd: Option<PathBuf>,
     /// Label it; repeat for more tags
     #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = key_value)]
     tags: Vec<(String, String)>,
@@ -62,6 +69,18 @@ impl Options {
         command: Vec<String>,
         for_attach: bool,
     ) -> Result<Created> {
+        let mut create = self.outfit.request(command, self.cwd.unwrap_or_else(|| ".".into()))?;
+        if for_attach {
+            let window = crate::view::window()?.clamped();
+            create.cols.get_or_insert(window.cols);
+            create.rows.get_or_insert(window.rows);
+        }
+        client.call(create)
+    }
+}
+
+impl Outfit {
+    pub fn request(self, command: Vec<String>, cwd: PathBuf) -> Result<Create> {
         if self.endpoint != LOCAL {
             return Err(Error::new(
                 Code::NotFound,
@@ -69,15 +88,14 @@ impl Options {
             )
             .hint("`ttypool endpoint list` shows them"));
         }
-        let window = if for_attach { Some(crate::view::window()?.clamped()) } else { None };
-        client.call(Create {
+        Ok(Create {
             command,
             name: self.name,
             replace: self.replace,
-            cwd: directory(self.cwd.unwrap_or_else(|| ".".into()))?,
+            cwd: directory(cwd)?,
             tags: self.tags.into_iter().collect(),
-            cols: self.cols.or(window.map(|size| size.cols)),
-            rows: self.rows.or(window.map(|size| size.rows)),
+            cols: self.cols,
+            rows: self.rows,
             origin: self.env.into(),
         })
     }
@@ -86,7 +104,7 @@ impl Options {
 fn directory(path: PathBuf) -> Result<String> {
     let refuse = |cause: &dyn std::fmt::Display| {
         Error::usage(format!("cannot start in {}: {cause}", path.display()))
-            .hint("create the directory, or name another with --cwd")
+            .hint("create the directory, or name another")
     };
     let absolute = path.canonicalize().map_err(|error| refuse(&error))?;
     absolute.into_os_string().into_string().map_err(|_| refuse(&"its path is not UTF-8"))

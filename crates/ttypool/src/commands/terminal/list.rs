@@ -3,7 +3,7 @@ use std::time::Duration;
 use ttypool_client::Client;
 use ttypool_config::duration;
 use ttypool_protocol::ops::List;
-use ttypool_protocol::terminal::Item;
+use ttypool_protocol::terminal::{Control, Item};
 
 use super::describe;
 use crate::arguments::FilterArgs;
@@ -35,7 +35,7 @@ impl Args {
     }
 }
 
-fn table(items: &[Item], out: &Output) -> String {
+pub fn table(items: &[Item], out: &Output) -> String {
     let now = ttypool_protocol::now();
     // A name is its terminal's id until it is changed.
     let has_names = items.iter().any(|item| item.name != item.terminal_id);
@@ -51,6 +51,7 @@ fn table(items: &[Item], out: &Output) -> String {
         let age = Duration::try_from(now.duration_since(item.created_at)).unwrap_or_default();
         let state = match describe::state(item.state, item.exit_code) {
             (state, _) if item.recording_error.is_some() => (state + ", not recorded", Tint::Red),
+            (state, tint) if item.control == Control::User => (state + ", held", tint),
             state => state,
         };
         let plain = |text: String| (text, Tint::Plain);

@@ -25,7 +25,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
         let Self { target, env, command } = self;
-        let restarted = client.call(Restart { target, command, origin: env.into() })?;
+        let restarted = client.call(Restart { target, command, cwd: None, origin: env.into() })?;
         if !restarted.missing_env.is_empty() {
             let names = restarted.missing_env.join(", ");
             out.note(format!("missing from this run: {names}; values of --env are not stored"));

@@ -1,5 +1,7 @@
 //! The registry's SQLite file. Every call here blocks.
 
+mod sessions;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,18 +10,17 @@ use serde::Serialize;
 use ttypool_protocol::event::Event;
 use ttypool_protocol::{Error, Result};
 
+pub use self::sessions::{Row, Utterance};
 use crate::record::Record;
 
-const FORMAT: i64 = 1;
 const KEPT_EVENTS: i64 = 100_000;
+/// Each leads to the next format, from an empty file on.
+const MIGRATIONS: [&str; 2] = [SCHEMA, sessions::SCHEMA];
 const SCHEMA: &str = "
-    BEGIN;
     CREATE TABLE terminals (uid TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
     CREATE TABLE events (
         seq INTEGER PRIMARY KEY AUTOINCREMENT, uid TEXT NOT NULL, event TEXT NOT NULL
-    ) STRICT;
-    PRAGMA user_version = 1;
-    COMMIT;";
+    ) STRICT;";
 
 type Failure = Box<dyn std::error::Error>;
 
@@ -29,6 +30,7 @@ pub struct Changes {
     pub records: Vec<Record>,
     /// Each with its terminal's uid.
     pub events: Vec<(String, Event)>,
+    pub rows: Vec<(String, Row)>,
 }
 
 pub struct Store {
@@ -66,8 +68,10 @@ impl Store {
     pub fn commit(&self, changes: &Changes) -> Result<u64> {
         self.attempt("write", |db| {
             let transaction = db.unchecked_transaction()?;
+            changes.rows.iter().try_for_each(|(uid, row)| sessions::write(db, uid, row))?;
             for record in &changes.records {
                 if record.is_removed {
+                    sessions::remove(db, &record.uid)?;
                     db.prepare_cached("DELETE FROM terminals WHERE uid = ?")?
                         .execute([&record.uid])?;
                 } else {
@@ -129,10 +133,12 @@ fn connect(path: &Path) -> Result<Connection, Failure> {
         "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
          PRAGMA wal_autocheckpoint = 250; PRAGMA cache_size = -512;",
     )?;
-    match connection.query_row("PRAGMA user_version", [], |row| row.get(0))? {
-        0 => connection.execute_batch(SCHEMA)?,
-        FORMAT => {}
-        newer => return Err(format!("its format {newer} needs a newer ttypool").into()),
+    let format: u32 = connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
+    let due = MIGRATIONS.get(format as usize..);
+    for (next, sql) in
+        (format + 1..).zip(due.ok_or(format!("its format {format} needs a newer ttypool"))?)
+    {
+        connection.execute_batch(&format!("BEGIN; {sql} PRAGMA user_version = {next}; COMMIT;"))?;
     }
     Ok(connection)
 }

@@ -1,0 +1,106 @@
+//! `session open`, `templates` and `list`.
+
+use ttypool_protocol::agent::Outcome;
+use ttypool_protocol::ops::{Create, ListSessions, ListTemplates, Listed, OpenSession, Templates};
+use ttypool_protocol::session::{Delivery, PromptState, Session, Template, Verdict};
+use ttypool_protocol::{Code, Error, Result};
+
+use super::send::Order;
+use super::within;
+use crate::ops::{Call, Perform};
+use crate::record::Record;
+use crate::session::typing;
+use crate::{Pool, uninterrupted};
+
+/// The user's own come first, and hide any other of the same name.
+async fn templates(pool: &Pool) -> Result<Vec<Template>> {
+    let mut all = pool.config().await?.templates;
+    let template = |name: &str, command: &[String], description: &str| Template {
+        name: name.to_owned(),
+        command: command.to_vec(),
+        description: description.to_owned(),
+    };
+    let agents = pool.agents.all().map(|a| template(&a.name, &a.programs[..1], &a.description));
+    for bundled in agents.chain([template("shell", &[], "Your shell")]) {
+        if all.iter().all(|own| own.name != bundled.name) {
+            all.push(bundled);
+        }
+    }
+    Ok(all)
+}
+
+async fn template_named(pool: &Pool, name: &str) -> Result<Template> {
+    let all = templates(pool).await?;
+    let agent = pool.agents.named(name).map(|agent| agent.name.as_str());
+    let named = |name: &str| all.iter().find(|template| template.name.eq_ignore_ascii_case(name));
+    named(name.trim()).or_else(|| named(agent?)).cloned().ok_or_else(|| {
+        let names: Vec<_> = all.iter().map(|template| template.name.as_str()).collect();
+        Error::usage(format!("there is no template {name:?}"))
+            .hint(format!("the templates are {}", names.join(", ")))
+    })
+}
+
+impl Perform for OpenSession {
+    const ENDS_WITH_CLIENT: bool = true;
+
+    async fn perform(self, call: Call<Self>) -> Result<Session> {
+        let Self { cwd, template, mut command, name, replace, tags, cols, rows, origin, .. } = self;
+        let prompt = self.prompt.map(|text| typing::check_prompt(&text, false)).transpose()?;
+        if let Some(template) = template {
+            let mut program = template_named(&call.pool, &template).await?.command;
+            if program.is_empty() && !command.is_empty() {
+                program = crate::environment::default_command(&call.pool.config().await?, &origin);
+            }
+            command.splice(..0, program);
+        }
+        let is_agent = command.first().is_some_and(|name| call.pool.agents.run_as(name).is_some());
+        let create = Create { command, name, replace, cwd, tags, cols, rows, origin };
+        let created = uninterrupted(create.perform(call.for_part())).await?;
+        let handle = call.session(&created.target).await?;
+        let Some(text) = prompt else {
+            return handle
+                .report(within(self.timeout_ms, handle.settle(is_agent, &call.caller)).await?)
+                .await;
+        };
+        let (key, author) = (call.request_id.clone(), call.caller.clone());
+        let first_for_agent = Some(is_agent);
+        let order = Order {
+            key: key.clone(),
+            has_own_key: false,
+            author,
+            text,
+            is_command: false,
+            first_for_agent,
+        };
+        match handle.send(order, false, self.timeout_ms).await {
+            // Its screen says why it ended so soon.
+            Err(error)
+                if error.code == Code::Conflict && !handle.terminal.read(Record::is_running) =>
+            {
+                let prompt = Some(PromptState { id: key, delivery: Delivery::NotSent });
+                Ok(Session {
+                    outcome: Some(Outcome::Died),
+                    prompt,
+                    ..handle.report(Verdict::Incomplete).await?
+                })
+            }
+            sent => sent,
+        }
+    }
+}
+
+impl Perform for ListTemplates {
+    async fn perform(self, call: Call<Self>) -> Result<Templates> {
+        Ok(Templates { items: templates(&call.pool).await? })
+    }
+}
+
+impl Perform for ListSessions {
+    async fn perform(self, call: Call<Self>) -> Result<Listed> {
+        let item = |record: &Record| {
+            (record.tracker.is_session || record.tracker.agent().is_some()).then(|| record.item())
+        };
+        let items = call.pool.registry.visible().iter().filter_map(|t| t.read(item)).collect();
+        Ok(Listed { items, unreachable: Vec::new() })
+    }
+}

@@ -1,0 +1,220 @@
+//! The prompts that are not finished yet, and how far each has got. It is part of the terminal's
+//! record, and changes with the journal. Texts and replies are in the store.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use ttypool_protocol::Error;
+use ttypool_protocol::agent::Outcome;
+use ttypool_protocol::ops::Caller;
+use ttypool_protocol::session::Delivery;
+use ttypool_protocol::text::{Fingerprint, Mark};
+use ttypool_status::Tracker;
+use ttypool_status::speech::{Role, Said};
+
+use super::keyboard::{Keyboard, Stroke};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ledger {
+    /// Oldest first. Only the first is ever typed.
+    pub open: Vec<Prompt>,
+    /// The latest prompt's number.
+    pub count: u64,
+    /// A prompt whose sender got a question or a time-out while it was queued, and may well send
+    /// it again: its number, its sender and its text.
+    pub repeatable: Option<(u64, String, Fingerprint)>,
+    /// The program has shown a prompt of its own, as a shell does.
+    pub has_shown_prompt: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Prompt {
+    pub number: u64,
+    pub key: String,
+    pub author: Caller,
+    pub is_command: bool,
+    /// It stays queued through a question, since it is a first prompt or waits behind a turn.
+    pub is_patient: bool,
+    /// It must not reach the shell that an agent leaves.
+    pub is_for_agent: bool,
+    pub stage: Stage,
+    /// The end of the output just before it was typed.
+    pub mark: Option<Mark>,
+    pub pasted_at: Option<Timestamp>,
+    /// The input box has let go of it.
+    pub is_accepted: bool,
+    pub heard: Heard,
+    /// How it ends unless it is submitted first. Only the courier can tell that.
+    pub withdrawal: Option<Ending>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Stage {
+    Queued,
+    Pasted,
+    /// `turn` and `endings` are the tracker's counts before the first Enter.
+    Entered {
+        at: Timestamp,
+        times: u8,
+        turn: u64,
+        endings: u64,
+    },
+    Taken {
+        turn: u64,
+    },
+    /// Its reply, or the reason for its end, may still be on the way.
+    Ended {
+        turn: u64,
+        outcome: Outcome,
+        is_reported: bool,
+    },
+}
+
+/// What the conversation has said of a prompt's turn.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Heard {
+    /// How many prompts the transcript has had, from this one on.
+    pub prompts: u32,
+    /// The last thing said is a reply.
+    pub has_reply: bool,
+    /// A hook's word is taken over the transcript's, which may lag.
+    is_reply_from_hook: bool,
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub delivery: Delivery,
+    pub outcome: Option<Outcome>,
+    /// Why it was not sent. With no refusal and no outcome, a question was in the way.
+    pub refusal: Option<Error>,
+}
+
+impl Ending {
+    pub const AT_QUESTION: Self =
+        Self { delivery: Delivery::NotSent, outcome: None, refusal: None };
+
+    pub fn refused(error: Error) -> Self {
+        Self { refusal: Some(error), ..Self::AT_QUESTION }
+    }
+}
+
+impl Prompt {
+    pub fn delivery(&self) -> Delivery {
+        match self.stage {
+            Stage::Queued | Stage::Pasted => Delivery::Queued,
+            Stage::Taken { .. } => Delivery::Taken,
+            _ if self.is_accepted || self.heard.prompts > 0 => Delivery::Taken,
+            Stage::Entered { .. } | Stage::Ended { .. } => Delivery::Typed,
+        }
+    }
+
+    pub fn ending(&self, outcome: Outcome) -> Ending {
+        let is_done = outcome == Outcome::Completed;
+        let delivery = if is_done { Delivery::Taken } else { self.delivery() };
+        Ending { delivery, outcome: Some(outcome), refusal: None }
+    }
+
+    /// Returns the text that is now its reply, if that has changed.
+    pub fn hear<'a>(&mut self, said: &'a Said, is_hook: bool, turn: u64) -> Option<&'a str> {
+        let is_in_turn = match self.stage {
+            Stage::Queued | Stage::Pasted => return None,
+            Stage::Entered { .. } | Stage::Taken { .. } => true,
+            Stage::Ended { turn: own, .. } => own == turn,
+        };
+        if (is_hook && !is_in_turn) || said.at.is_some_and(|at| Some(at) < self.pasted_at) {
+            return None;
+        }
+        let (heard, mut reply) = (&mut self.heard, None);
+        for (role, text) in &said.words {
+            // A prompt typed while this one's turn runs steers that turn.
+            let is_next = heard.prompts == 0 || heard.has_reply || heard.outcome.is_some();
+            heard.prompts += u32::from(!is_hook && *role == Role::Prompt && is_next);
+            if is_hook || (heard.prompts == 1 && !heard.is_reply_from_hook) {
+                heard.has_reply = *role == Role::Reply;
+                heard.is_reply_from_hook = is_hook && heard.has_reply;
+                reply = heard.has_reply.then_some(text.as_str()).or(reply);
+            }
+        }
+        heard.outcome = heard.outcome.or(said.outcome.filter(|_| heard.prompts == 1));
+        reply
+    }
+}
+
+impl Ledger {
+    pub fn find(&self, number: u64) -> Option<&Prompt> {
+        self.open.iter().find(|prompt| prompt.number == number)
+    }
+
+    pub fn find_mut(&mut self, number: u64) -> Option<&mut Prompt> {
+        self.open.iter_mut().find(|prompt| prompt.number == number)
+    }
+
+    /// `tracker` has not seen the write yet.
+    pub fn note_stroke(&mut self, stroke: &Stroke, tracker: &Tracker, at: Timestamp) {
+        let (Stroke::Paste(number) | Stroke::Enter(number) | Stroke::Whole(number)) = stroke else {
+            return;
+        };
+        let Some(prompt) = self.find_mut(*number) else { return };
+        let (turn, endings) = (tracker.turn().number, tracker.turn().endings);
+        prompt.pasted_at.get_or_insert(at);
+        prompt.stage = match (stroke, prompt.stage) {
+            (Stroke::Paste(_), _) => Stage::Pasted,
+            (_, Stage::Entered { times, turn, endings, .. }) => {
+                Stage::Entered { at, times: times.saturating_add(1), turn, endings }
+            }
+            _ => Stage::Entered { at, times: 1, turn, endings },
+        };
+    }
+
+    /// Ties the prompt that has been submitted to the next turn. It is called after each change to
+    /// the tracker, so no turn passes unseen.
+    pub fn follow(&mut self, tracker: &Tracker, keyboard: &Keyboard) {
+        let Some(prompt) = self.open.first_mut() else { return };
+        let now = tracker.turn();
+        match prompt.stage {
+            Stage::Entered { turn, .. } if now.number > turn => {
+                (prompt.stage, prompt.is_accepted) = (Stage::Taken { turn: now.number }, true);
+                // A hook that came before the turn was the last one's.
+                if prompt.heard.is_reply_from_hook {
+                    prompt.heard = Heard::default();
+                }
+            }
+            // What looked like the end was a pause between two steps.
+            Stage::Ended { outcome: Outcome::Completed, is_reported: false, .. }
+                if now.is_open && keyboard.is_ours() && !prompt.heard.has_reply =>
+            {
+                prompt.stage = Stage::Taken { turn: now.number };
+            }
+            _ => {}
+        }
+        if let Stage::Taken { turn } | Stage::Ended { turn, .. } = prompt.stage
+            && let Some(outcome) = now.outcome().filter(|_| now.number == turn)
+        {
+            prompt.stage = Stage::Ended { turn, outcome, is_reported: now.is_reported() };
+        }
+    }
+
+    /// Withdraws those that `is_meant` and that have not been submitted.
+    pub fn withdraw(&mut self, ending: &Ending, is_meant: impl Fn(&Prompt) -> bool) {
+        for prompt in self.open.iter_mut().filter(|prompt| is_meant(prompt)) {
+            prompt.withdrawal.get_or_insert_with(|| ending.clone());
+        }
+    }
+
+    /// The agent has gone or, with an `exit_code`, the terminal's program.
+    pub fn abandon(&mut self, exit_code: Option<i32>) {
+        let is_meant = |prompt: &Prompt| prompt.is_for_agent || exit_code.is_some();
+        self.withdraw(&Ending { outcome: Some(Outcome::Died), ..Ending::AT_QUESTION }, is_meant);
+        let Some(prompt) = self.open.first_mut().filter(|prompt| is_meant(prompt)) else { return };
+        if let Stage::Entered { .. } | Stage::Taken { .. } = prompt.stage {
+            // It may have been `/exit`, or the one line that a program wanted.
+            let may_end_it = prompt.is_command || !prompt.is_for_agent;
+            let is_clean = may_end_it && exit_code.is_none_or(|code| code == 0);
+            let outcome = if is_clean { Outcome::Completed } else { Outcome::Died };
+            // No turn has that number, so nothing revises this.
+            prompt.stage = Stage::Ended { turn: u64::MAX, outcome, is_reported: true };
+        }
+    }
+}

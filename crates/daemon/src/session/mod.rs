@@ -1,0 +1,25 @@
+//! Driving the program in a terminal: prompts as transactions, answers, and the conversation.
+//! `docs/architecture.md` gives the life of a prompt.
+
+pub mod answer;
+pub mod conversation;
+pub mod courier;
+mod handle;
+pub mod keyboard;
+pub mod ledger;
+mod plain;
+pub mod report;
+pub mod scene;
+pub mod transcript;
+pub mod typing;
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+pub use self::handle::Handle;
+pub use self::plain::is_shell;
+
+fn age(at: Timestamp) -> Duration {
+    ttypool_protocol::now().duration_since(at).try_into().unwrap_or_default()
+}

@@ -1,0 +1,214 @@
+//! The tables of prompts and conversations.
+
+use std::ops::Range;
+
+use jiff::Timestamp;
+use rusqlite::{Connection, OptionalExtension, Params, params};
+use ttypool_protocol::text::Fingerprint;
+use ttypool_protocol::{Error, Result};
+
+use super::Failure;
+use crate::registry::Registry;
+use crate::session::ledger::Ending;
+
+/// For each terminal. The oldest go.
+const KEPT_PROMPTS: i64 = 10_000;
+const KEPT_CONVERSATION_BYTES: i64 = 64 << 20;
+
+pub(super) const SCHEMA: &str = "
+    CREATE TABLE prompts (
+        uid TEXT NOT NULL, number INTEGER NOT NULL, key TEXT NOT NULL, author TEXT NOT NULL,
+        digest INTEGER NOT NULL, text TEXT NOT NULL, reply TEXT, ending TEXT,
+        PRIMARY KEY (uid, number), UNIQUE (uid, key)
+    ) STRICT;
+    CREATE TABLE conversations (
+        uid TEXT NOT NULL, start INTEGER NOT NULL, at INTEGER NOT NULL, is_prompt INTEGER NOT NULL,
+        text TEXT NOT NULL, PRIMARY KEY (uid, start)
+    ) STRICT;";
+
+/// A change to one terminal's rows.
+#[derive(Debug, Clone)]
+pub enum Row {
+    Prompt {
+        number: u64,
+        key: String,
+        author: String,
+        text: String,
+    },
+    Key {
+        number: u64,
+        key: String,
+    },
+    Reply {
+        number: u64,
+        text: String,
+    },
+    Ending {
+        number: u64,
+        ending: Ending,
+    },
+    Said(Utterance),
+    /// Takes back all that was said from this byte on.
+    Unsaid {
+        from: u64,
+    },
+}
+
+#[derive(Debug, Clone)]
+pub struct Utterance {
+    pub start: u64,
+    pub at: Timestamp,
+    pub is_prompt: bool,
+    pub text: String,
+}
+
+pub struct StoredPrompt {
+    pub number: u64,
+    pub key: String,
+    pub digest: u32,
+    /// Empty once it has ended.
+    pub text: String,
+    pub reply: Option<String>,
+    pub ending: Option<Ending>,
+}
+
+fn run(db: &Connection, sql: &str, parameters: impl Params) -> Result<(), Failure> {
+    Ok(db.prepare_cached(sql)?.execute(parameters).map(drop)?)
+}
+
+pub(super) fn write(db: &Connection, uid: &str, row: &Row) -> Result<(), Failure> {
+    match row {
+        Row::Prompt { number, key, author, text } => {
+            let (number, digest) = (number.cast_signed(), Fingerprint::of(text).crc);
+            let sql = "REPLACE INTO prompts VALUES (?, ?, ?, ?, ?, ?, NULL, NULL)";
+            run(db, sql, params![uid, number, key, author, digest, text])?;
+            run(
+                db,
+                "DELETE FROM prompts WHERE uid = ? AND number <= ?",
+                (uid, number - KEPT_PROMPTS),
+            )
+        }
+        Row::Key { number, key } => {
+            let sql = "UPDATE OR REPLACE prompts SET key = ? WHERE uid = ? AND number = ?";
+            run(db, sql, (key, uid, number.cast_signed()))
+        }
+        Row::Reply { number, text } => {
+            let sql = "UPDATE prompts SET reply = ? WHERE uid = ? AND number = ?";
+            run(db, sql, (text, uid, number.cast_signed()))
+        }
+        Row::Ending { number, ending } => {
+            let sql = "UPDATE prompts SET text = '', ending = ? WHERE uid = ? AND number = ?";
+            run(db, sql, (serde_json::to_string(ending)?, uid, number.cast_signed()))
+        }
+        Row::Said(Utterance { start, at, is_prompt, text }) => {
+            let (start, sql) =
+                (start.cast_signed(), "REPLACE INTO conversations VALUES (?, ?, ?, ?, ?)");
+            run(db, sql, (uid, start, at.as_second(), is_prompt, text))?;
+            let sql = "DELETE FROM conversations WHERE uid = ? AND start < ?";
+            run(db, sql, (uid, start - KEPT_CONVERSATION_BYTES))
+        }
+        Row::Unsaid { from } => run(
+            db,
+            "DELETE FROM conversations WHERE uid = ? AND start >= ?",
+            (uid, from.cast_signed()),
+        ),
+    }
+}
+
+pub(super) fn remove(db: &Connection, uid: &str) -> Result<(), Failure> {
+    run(db, "DELETE FROM prompts WHERE uid = ?", [uid])?;
+    run(db, "DELETE FROM conversations WHERE uid = ?", [uid])
+}
+
+impl Registry {
+    async fn query<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T> {
+        self.with_store(|store| store.attempt("read", work)).await
+    }
+
+    async fn find_prompt(
+        &self,
+        condition: &'static str,
+        parameters: impl Params + Send + 'static,
+    ) -> Result<Option<StoredPrompt>> {
+        self.query(move |db| {
+            let sql = format!(
+                "SELECT number, key, digest, text, reply, ending FROM prompts WHERE {condition}"
+            );
+            let row =
+                db.prepare_cached(&sql)?.query_row(parameters, |row| row.try_into()).optional()?;
+            let Some((number, key, digest, text, reply, ending)) = row else { return Ok(None) };
+            let (number, ending): (i64, Option<String>) = (number, ending);
+            let ending = ending.map(|json| serde_json::from_str(&json)).transpose()?;
+            Ok(Some(StoredPrompt {
+                number: number.unsigned_abs(),
+                key,
+                digest,
+                text,
+                reply,
+                ending,
+            }))
+        })
+        .await
+    }
+
+    pub async fn prompt(&self, uid: &str, number: u64) -> Result<StoredPrompt> {
+        let found =
+            self.find_prompt("uid = ? AND number = ?", (uid.to_owned(), number.cast_signed()));
+        found.await?.ok_or_else(|| Error::failed("read a prompt", "it is no longer kept"))
+    }
+
+    pub async fn prompt_with_key(&self, uid: &str, key: &str) -> Result<Option<StoredPrompt>> {
+        self.find_prompt("uid = ? AND key = ?", (uid.to_owned(), key.to_owned())).await
+    }
+
+    /// The number of the last prompt of `author` or, if there is none, of anyone.
+    pub async fn last_prompt(&self, uid: &str, author: &str) -> Result<Option<u64>> {
+        let (uid, author) = (uid.to_owned(), author.to_owned());
+        self.query(move |db| {
+            let sql = "SELECT number FROM prompts WHERE uid = ?1 AND (?2 IS NULL OR author = ?2)
+                       ORDER BY number DESC LIMIT 1";
+            let mut statement = db.prepare_cached(sql)?;
+            let mut last_of = |author: Option<&str>| {
+                statement
+                    .query_row((&uid, author), |row| row.get(0).map(i64::unsigned_abs))
+                    .optional()
+            };
+            Ok(last_of(Some(&author))?.or(last_of(None)?))
+        })
+        .await
+    }
+
+    /// What starts within `bytes`, in order, but no more of it than holds the last `lines`.
+    pub async fn conversation(
+        &self,
+        uid: &str,
+        bytes: Range<u64>,
+        lines: Option<u64>,
+    ) -> Result<Vec<Utterance>> {
+        let bounds = (uid.to_owned(), bytes.start.cast_signed(), bytes.end.cast_signed());
+        self.query(move |db| {
+            let mut statement = db.prepare_cached(
+                "SELECT start, at, is_prompt, text FROM conversations
+                 WHERE uid = ? AND start >= ? AND start < ? ORDER BY start DESC",
+            )?;
+            let (mut rows, mut said, mut wanted) =
+                (statement.query(bounds)?, Vec::new(), lines.unwrap_or(u64::MAX));
+            while let Some(row) = rows.next()?.filter(|_| wanted > 0) {
+                let (start, at, is_prompt, text): (i64, i64, bool, String) = row.try_into()?;
+                wanted = wanted.saturating_sub(text.lines().count() as u64);
+                said.push(Utterance {
+                    start: start.unsigned_abs(),
+                    at: Timestamp::from_second(at)?,
+                    is_prompt,
+                    text,
+                });
+            }
+            said.reverse();
+            Ok(said)
+        })
+        .await
+    }
+}

@@ -1,0 +1,87 @@
+//! How an agent is started, typed to and brought back.
+
+use serde::Deserialize;
+
+use super::{Definition, Rule};
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Start {
+    /// Put before the user's arguments, unless one of those is in `unless`.
+    args: Vec<String>,
+    unless: Vec<String>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Typing {
+    /// Between the paste showing and Enter.
+    pub pause_ms: u16,
+    /// Paste each line apart, in pieces of at most this many characters.
+    pub max_paste: Option<std::num::NonZeroUsize>,
+    /// A prompt that matches gets a space after it.
+    pub pad: Rule,
+    /// A prompt that matches gets its Enter in the same write.
+    pub enter_at_once: Rule,
+    /// Pressed until the input box is empty.
+    pub clear: Vec<String>,
+    pub interrupt: Vec<String>,
+}
+
+impl Default for Typing {
+    fn default() -> Self {
+        Self {
+            pause_ms: 150,
+            max_paste: None,
+            pad: Rule::default(),
+            enter_at_once: Rule::default(),
+            clear: vec!["Ctrl-U".to_owned(), "Backspace".to_owned()],
+            interrupt: vec!["Escape".to_owned()],
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Resume {
+    /// With `{id}`.
+    args: Vec<String>,
+    /// Arguments that choose a conversation or give a prompt. One that may have a value is written
+    /// with a word for it, as in `--resume ID`.
+    replaces: Vec<String>,
+}
+
+fn flag_of(word: &str) -> &str {
+    word.split(['=', ' ']).next().unwrap_or_default()
+}
+
+impl Definition {
+    /// What the wrapper adds to `arguments`, beside any hooks.
+    pub fn start_args(&self, arguments: &[String]) -> &[String] {
+        let Start { args, unless } = &self.start;
+        let is_ruled_out = |word: &String| unless.iter().any(|flag| flag == flag_of(word));
+        if arguments.iter().any(is_ruled_out) { &[] } else { args }
+    }
+
+    /// `command`, made to go on with session `id`. `None` if the agent cannot.
+    pub fn resume_command(&self, command: &[String], id: &str) -> Option<Vec<String>> {
+        let Resume { args, replaces } = &self.resume;
+        if args.is_empty() || id.starts_with('-') {
+            return None;
+        }
+        let mut words = command.iter().take_while(|word| *word != "--").peekable();
+        let mut kept = vec![words.next()?.clone()];
+        while let Some(word) = words.next() {
+            let is_this = |flag: &&String| word.split('=').next() == Some(flag_of(flag));
+            match replaces.iter().find(is_this) {
+                Some(flag) if flag.contains(' ') && !word.contains('=') => {
+                    words.next_if(|value| !value.starts_with('-'));
+                }
+                Some(_) => {}
+                None => kept.push(word.clone()),
+            }
+        }
+        kept.extend(args.iter().map(|word| word.replace("{id}", id)));
+        Some(kept)
+    }
+}

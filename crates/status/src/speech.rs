@@ -1,0 +1,37 @@
+//! What was said in a conversation, as a hook or a transcript tells it.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+use ttypool_protocol::agent::Outcome;
+
+use crate::adapter::fill;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Prompt,
+    Reply,
+    /// A tool's call or its output.
+    Tool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Said {
+    pub at: Option<Timestamp>,
+    pub words: Vec<(Role, String)>,
+    /// Of the turn that this ends.
+    pub outcome: Option<Outcome>,
+}
+
+pub(crate) fn words(templates: &BTreeMap<Role, String>, value: &Value) -> Vec<(Role, String)> {
+    let filled = templates.iter().map(|(role, template)| (*role, fill(template, value)));
+    filled.filter(|(_, text)| !text.trim().is_empty()).collect()
+}
+
+/// What is left of a text however it is wrapped, padded or marked up.
+pub fn letters(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).collect()
+}

@@ -1,0 +1,117 @@
+//! What it takes to read the terminal's latest agent's conversation, and to bring it back.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Tracker;
+use crate::adapter::HookEvent;
+use crate::launch_event::LaunchEvent;
+use crate::speech::{Role, Said};
+use crate::{Agents, Definition};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Conversation {
+    pub agent: String,
+    pub session_id: Option<String>,
+    pub transcript: Option<String>,
+    /// No hook has named `transcript`, which was found by what it says.
+    pub is_found: bool,
+    /// Where the agent's environment puts its transcripts, if the wrapper started it.
+    pub transcript_root: Option<String>,
+    /// Empty unless the wrapper started it. A prompt is taken out once the agent has had it.
+    pub command: Vec<String>,
+    pub cwd: Option<String>,
+    /// A prompt has been heard of.
+    pub has_prompt: bool,
+    /// A turn has begun.
+    pub has_turn: bool,
+    /// The process that the wrapper became, while it lives.
+    pub(super) pid: Option<u32>,
+    /// The foreground process when the wrapper ran.
+    pub(super) foreground: u32,
+    /// It ended while the terminal went on.
+    pub has_left: bool,
+}
+
+impl Tracker {
+    pub fn conversation(&self) -> Option<&Conversation> {
+        self.conversation.as_ref()
+    }
+
+    /// The agent lives, but its shell has the keyboard, as after Ctrl-Z.
+    pub fn is_suspended(&self) -> bool {
+        let is_shells = Some(self.foreground.pid) == self.program_pid;
+        let has_lost_it =
+            |c: &Conversation| c.pid == Some(c.foreground) && c.pid != self.program_pid;
+        is_shells && self.conversation.as_ref().is_some_and(has_lost_it)
+    }
+
+    pub(super) fn launched(&mut self, event: LaunchEvent) {
+        let LaunchEvent { agent, pid, command, cwd, transcript_root } = event;
+        let is_resumed = |earlier: &Conversation| {
+            let names_it = |id: &String| command.iter().any(|word| word.ends_with(id.as_str()));
+            earlier.agent == agent && earlier.session_id.as_ref().is_some_and(names_it)
+        };
+        let earlier = self.conversation.take().filter(is_resumed).unwrap_or_default();
+        let (pid, foreground, has_left) = (Some(pid), self.foreground.pid, false);
+        self.conversation = Some(Conversation {
+            agent,
+            command,
+            cwd,
+            transcript_root,
+            pid,
+            foreground,
+            has_left,
+            ..earlier
+        });
+    }
+
+    fn current_conversation(&mut self, agent: &Definition) -> &mut Conversation {
+        let current = self.conversation.take().filter(|c| c.agent == agent.name && !c.has_left);
+        self.conversation.insert(current.unwrap_or_else(|| Conversation {
+            agent: agent.name.clone(),
+            cwd: self.foreground.cwd.clone(),
+            ..Conversation::default()
+        }))
+    }
+
+    pub(super) fn remember(&mut self, agent: &Definition, event: &HookEvent) {
+        let conversation = self.current_conversation(agent);
+        if event.session_id.is_some() && event.session_id != conversation.session_id {
+            conversation.has_turn &= conversation.session_id.is_none();
+            (conversation.session_id, conversation.transcript) = (event.session_id.clone(), None);
+        }
+        if event.transcript.is_some() {
+            (conversation.transcript, conversation.is_found) = (event.transcript.clone(), false);
+        }
+    }
+
+    /// An agent that started without the wrapper, and has no hooks, is known from its first turn.
+    pub(super) fn note_turn(&mut self, agents: &Agents) {
+        let agent = self.agent_on_screen(agents).and_then(|name| agents.named(&name));
+        if let Some(agent) = agent.filter(|_| self.turn.is_open) {
+            self.current_conversation(agent).has_turn = true;
+        }
+    }
+
+    pub fn found_transcript(&mut self, path: String, session_id: Option<String>, at: Timestamp) {
+        let Some(conversation) = &mut self.conversation else { return };
+        (conversation.transcript, conversation.is_found) = (Some(path), true);
+        conversation.session_id = session_id.or(conversation.session_id.take());
+        self.judge(at);
+    }
+
+    /// A prompt that was given as an argument must not be given again at a resume.
+    pub fn note_prompts(&mut self, said: &Said) {
+        let Some(conversation) = &mut self.conversation else { return };
+        for (_, prompt) in said.words.iter().filter(|(role, _)| *role == Role::Prompt) {
+            let is_first = !std::mem::replace(&mut conversation.has_prompt, true);
+            let position =
+                conversation.command.iter().rposition(|word| word.trim() == prompt.trim());
+            // A later prompt of one word is more likely to be a flag's value by chance.
+            let is_argument = |at: &usize| *at > 0 && (is_first || prompt.contains(' '));
+            position.filter(is_argument).map(|at| conversation.command.remove(at));
+        }
+    }
+}

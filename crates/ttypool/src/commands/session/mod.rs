@@ -1,0 +1,201 @@
+//! `ttypool session`.
+
+mod explain;
+mod open;
+mod page;
+mod send;
+
+use ttypool_client::Client;
+use ttypool_protocol::ops::{
+    Answer, Close, Delegate, Explain, Focus, InterruptTurn, ListSessions, ListTemplates,
+    ReadSession, Release, Resume, Show, WaitSessions,
+};
+use ttypool_protocol::{Code, Error};
+
+use self::page::{Shown, tell};
+use super::terminal::list;
+use crate::arguments::{self, duration_ms};
+use crate::output::{Outcome, Output};
+
+/// Drive an agent, or any interactive program: open, send, wait, answer, hand back
+///
+/// A session is a terminal, with the same id. `last` is the one that you opened most recently.
+/// Exit 3 means that a question is on the screen, 7 that it is still running, 8 that the user holds
+/// it, and 9 that the turn did not complete.
+#[derive(clap::Subcommand)]
+#[command(after_help = "\
+Examples:
+  ttypool session open ~/shop --template claude-code --prompt 'fix the failing test'
+  ttypool session wait last --timeout 5m")]
+pub enum Command {
+    Open(open::Args),
+    Send(send::Args),
+    /// Give the last prompt's outcome and reply or, if none was sent, wait until it settles
+    ///
+    /// The last prompt is your own, if you have sent one. A question in any session ends the wait.
+    #[command(after_help = "\
+Examples:
+  ttypool session wait last --timeout 300
+  ttypool session wait shop blog docs --any --json")]
+    Wait {
+        /// Terminals' ids or names
+        #[arg(value_name = "SESSION", required = true)]
+        targets: Vec<String>,
+        /// Return when the first is done
+        #[arg(long)]
+        any: bool,
+        /// Wait for the prompt that was sent with this key
+        #[arg(long, value_name = "KEY")]
+        id: Option<String>,
+        #[command(flatten)]
+        timeout: Timeout,
+    },
+    /// Answer the question on the screen, with that agent's keys
+    #[command(after_help = "\
+Examples:
+  ttypool session answer shop 'Yes, I trust this folder'
+  ttypool session answer shop 2 --question q14
+  ttypool session answer shop --keys Down,Space,Enter")]
+    Answer {
+        #[command(flatten)]
+        session: Target,
+        /// An option's index, from 1, or its label
+        #[arg(required_unless_present_any = ["text", "keys"])]
+        option: Option<String>,
+        /// Answer only this question; if it has gone, exit 5
+        #[arg(long, value_name = "ID")]
+        question: Option<String>,
+        /// A typed answer, or the words for an option that takes some
+        #[arg(long, allow_hyphen_values = true)]
+        text: Option<String>,
+        /// Keys for any other menu
+        #[arg(long, value_delimiter = ',', conflicts_with_all = ["option", "text"])]
+        keys: Vec<String>,
+    },
+    /// Print the screen or, with --tail, the scrollback or the conversation
+    #[command(after_help = "Example:\n  ttypool session read last --tail --lines 120")]
+    Read {
+        #[command(flatten)]
+        session: Target,
+        /// The scrollback or, for a full-screen agent, its prompts, tool output and replies
+        #[arg(long)]
+        tail: bool,
+        /// Only the last N lines [default with --tail: 200]
+        #[arg(long, value_name = "N")]
+        lines: Option<u64>,
+        /// Only what came after an earlier result's cursor
+        #[arg(long, value_name = "CURSOR")]
+        since: Option<String>,
+    },
+    /// Stop the turn that is under way
+    #[command(after_help = "Example:\n  ttypool session interrupt shop")]
+    Interrupt(Target),
+    /// Bring an agent back in its own conversation, directory and arguments
+    #[command(after_help = "Example:\n  ttypool session resume shop")]
+    Resume {
+        #[command(flatten)]
+        session: Target,
+        #[command(flatten)]
+        timeout: Timeout,
+    },
+    /// Ask the person to look at it, with a `focus` event
+    #[command(after_help = "Example:\n  ttypool session focus shop")]
+    Focus(Target),
+    /// End its program. Its history is kept, and an agent can be resumed
+    #[command(after_help = "Example:\n  ttypool session close shop")]
+    Close(Target),
+    /// Hand it to the person. It keeps running, and anyone else gets exit 8
+    #[command(after_help = "Example:\n  ttypool session release last")]
+    Release(Target),
+    /// Let agents drive it again. Only the person can, with a typed yes
+    #[command(after_help = "Example:\n  ttypool session delegate shop")]
+    Delegate(Target),
+    /// List the terminals that hold an agent, or have been driven as sessions
+    #[command(after_help = "Example:\n  ttypool session list --json")]
+    List,
+    /// List the templates for `open`
+    #[command(after_help = "Example:\n  ttypool session templates")]
+    Templates,
+    /// Show each piece of evidence for a terminal's agent status, and which one won
+    #[command(after_help = "Example:\n  ttypool session explain local:review --json")]
+    Explain(Target),
+}
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// A terminal's id or name, with or without `local:`, or `last`
+    #[arg(value_name = "SESSION")]
+    target: String,
+}
+
+#[derive(clap::Args)]
+pub struct Timeout {
+    /// Exit 7 after this long, and leave it running [default: wait for ever]
+    #[arg(long = "timeout", value_name = "DURATION", value_parser = duration_ms)]
+    ms: Option<u64>,
+}
+
+impl Command {
+    pub fn run(self, out: &Output) -> Outcome {
+        let client = &Client::from_env()?;
+        let session = match self {
+            Self::Open(args) => return args.run(client, out),
+            Self::Send(args) => return args.run(client, out),
+            Self::Wait { targets, any, id, timeout } => {
+                let sessions =
+                    client.call(WaitSessions { targets, any, id, timeout_ms: timeout.ms })?;
+                return page::tell_all(&sessions, out);
+            }
+            Self::Read { session: Target { target }, tail, lines, since } => {
+                return tell(
+                    &client.call(ReadSession { target, tail, lines, since })?,
+                    Shown::Screen,
+                    out,
+                );
+            }
+            Self::List => {
+                let listed = client.call(ListSessions {})?;
+                if listed.items.is_empty() && !out.is_json() {
+                    out.note("no sessions; `ttypool session open DIR --template NAME` starts one");
+                    return Ok(0);
+                }
+                return out.result("session_list", &listed, || list::table(&listed.items, out));
+            }
+            Self::Templates => {
+                let templates = client.call(ListTemplates {})?;
+                return out.result("session_templates", &templates, || {
+                    page::templates(&templates.items, out)
+                });
+            }
+            Self::Explain(Target { target }) => {
+                let explained = client.call(Explain { target })?;
+                return out
+                    .result("session_explain", &explained, || explain::page(&explained, out));
+            }
+            Self::Answer { session: Target { target }, option, question, text, keys } => {
+                client.call(Answer { target, option, question, text, keys })?
+            }
+            Self::Resume { session: Target { target }, timeout } => client.call(Resume {
+                target,
+                timeout_ms: timeout.ms,
+                origin: arguments::origin(),
+            })?,
+            Self::Interrupt(Target { target }) => client.call(InterruptTurn { target })?,
+            Self::Focus(Target { target }) => client.call(Focus { target })?,
+            Self::Close(Target { target }) => client.call(Close { target })?,
+            Self::Release(Target { target }) => client.call(Release { target })?,
+            Self::Delegate(Target { target }) => {
+                let target = client.call(Show { target })?.item.target;
+                // Anyone else is refused by the daemon.
+                if client.caller.is_person
+                    && !out.confirm(&format!("Let agents type into {target} again?"))
+                {
+                    let error = Error::new(Code::Failed, format!("{target} stays as it was"));
+                    return Err(error.hint("type yes to delegate it").into());
+                }
+                client.call(Delegate { target })?
+            }
+        };
+        tell(&session, Shown::Target, out)
+    }
+}

@@ -1,0 +1,59 @@
+use std::path::PathBuf;
+
+use ttypool_client::Client;
+use ttypool_protocol::ops::{Create, OpenSession};
+
+use super::Timeout;
+use super::page::{Shown, tell};
+use crate::commands::terminal::create::Outfit;
+use crate::output::{Outcome, Output};
+
+/// Start an agent or another program, and return when it is ready and has taken the prompt
+///
+/// At a question, such as whether to trust the folder, it exits 3. The prompt then stays queued.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  ttypool session open ~/shop --template codex --name 'AI: fix test' --prompt 'fix the failing test'
+  ttypool session open . --template claude-code -- --model opus
+  ttypool session open . -- python3")]
+pub struct Args {
+    /// The directory to start in
+    #[arg(value_name = "DIR")]
+    cwd: PathBuf,
+    /// What to run; `ttypool session templates` lists them [default: your shell]
+    #[arg(long, value_name = "NAME")]
+    template: Option<String>,
+    /// The first prompt
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    prompt: Option<String>,
+    #[command(flatten)]
+    outfit: Outfit,
+    #[command(flatten)]
+    timeout: Timeout,
+    /// The program and its arguments or, with a template, extra arguments
+    #[arg(last = true, value_name = "CMD")]
+    command: Vec<String>,
+}
+
+impl Args {
+    pub fn run(self, client: &Client, out: &Output) -> Outcome {
+        let Create { command, name, replace, cwd, tags, cols, rows, origin } =
+            self.outfit.request(self.command, self.cwd)?;
+        let (template, prompt, timeout_ms) = (self.template, self.prompt, self.timeout.ms);
+        let open = OpenSession {
+            cwd,
+            template,
+            command,
+            name,
+            replace,
+            prompt,
+            tags,
+            cols,
+            rows,
+            timeout_ms,
+            origin,
+        };
+        tell(&client.call(open)?, Shown::Target, out)
+    }
+}

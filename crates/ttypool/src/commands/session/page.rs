@@ -1,0 +1,83 @@
+//! A session's result, for people and for agents that read text.
+
+use ttypool_protocol::agent::Question;
+use ttypool_protocol::ops::Sessions;
+use ttypool_protocol::session::{Session, Template, Verdict};
+
+use crate::commands::terminal::describe;
+use crate::output::{Outcome, Output, Tint, lines, visible};
+use crate::table::Table;
+
+/// What is printed when all is well. Otherwise the screen is too.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shown {
+    Nothing,
+    Target,
+    /// Or the screen, if there is none.
+    Reply,
+    Screen,
+}
+
+pub fn tell(session: &Session, shown: Shown, out: &Output) -> Outcome {
+    out.result("session", session, || page(session, shown))?;
+    advise(session, out);
+    Ok(session.result.exit_code())
+}
+
+pub fn tell_all(sessions: &Sessions, out: &Output) -> Outcome {
+    if sessions.items.is_empty() {
+        return tell(&sessions.decisive, Shown::Reply, out);
+    }
+    let section = |session: &Session| {
+        let state = session.outcome.map_or(session.status.words(), |outcome| outcome.name());
+        let heading = lines([format!("== {} ({state})", session.target)]);
+        let is_over = session.result != Verdict::StillRunning;
+        heading + &if is_over { page(session, Shown::Reply) } else { String::new() }
+    };
+    out.result("session", sessions, || sessions.items.iter().map(section).collect())?;
+    advise(&sessions.decisive, out);
+    Ok(sessions.decisive.result.exit_code())
+}
+
+fn advise(session: &Session, out: &Output) {
+    let advice = session.advice();
+    if !advice.is_empty() {
+        out.note(format!("{}: {advice}", session.target));
+    }
+}
+
+/// Its lines and tabs stay as they are.
+fn text(text: &str) -> String {
+    let line = |line: &str| line.split('\t').map(visible).collect::<Vec<_>>().join("\t") + "\n";
+    text.lines().map(line).collect()
+}
+
+fn page(session: &Session, shown: Shown) -> String {
+    let is_done = session.result == Verdict::Done;
+    let mut page = if shown == Shown::Target { lines([&session.target]) } else { String::new() };
+    page += &match (shown, &session.reply) {
+        (Shown::Reply, Some(reply)) if session.outcome.is_some() && is_done => text(reply),
+        (Shown::Nothing | Shown::Target, _) if is_done => String::new(),
+        _ => text(&session.screen),
+    };
+    page.extend(
+        session.question.as_ref().filter(|_| shown != Shown::Nothing || !is_done).map(question),
+    );
+    page
+}
+
+fn question(Question { id, kind, text, options }: &Question) -> String {
+    let heading = format!("question {id} ({}): {}", kind.words(), text.as_deref().unwrap_or(""));
+    let options = options.iter().map(|option| format!("  {}. {}", option.index, option.label));
+    lines([String::new(), heading].into_iter().chain(options))
+}
+
+pub fn templates(items: &[Template], out: &Output) -> String {
+    let mut table = Table::default();
+    table.heading(["TEMPLATE", "COMMAND", "DESCRIPTION"]);
+    for Template { name, command, description } in items {
+        table
+            .push([name, &describe::command(command), description].map(|cell| (cell, Tint::Plain)));
+    }
+    table.render(out)
+}

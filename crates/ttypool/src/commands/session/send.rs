@@ -1,0 +1,67 @@
+use std::io::Read;
+
+use ttypool_client::Client;
+use ttypool_protocol::ops::{MAX_PROMPT_BYTES, SendPrompt, prompt_too_large};
+use ttypool_protocol::{Error, Result};
+
+use super::page::{Shown, tell};
+use super::{Target, Timeout};
+use crate::output::{Outcome, Output};
+
+/// Send one prompt. It lands once, and never in a dialog or in a person's draft
+///
+/// It returns when the agent has taken the prompt, or at once if it is queued behind a turn.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  ttypool session send shop 'now add a test for it' --wait --timeout 10m
+  cat task.md | ttypool session send shop --stdin --id task-7
+  ttypool session send shop /compact --command")]
+pub struct Args {
+    #[command(flatten)]
+    session: Target,
+    /// The prompt
+    #[arg(required_unless_present = "stdin")]
+    text: Option<String>,
+    /// Read the prompt from standard input
+    #[arg(long, conflicts_with = "text")]
+    stdin: bool,
+    /// A key of your own: a retry with the same key sends nothing twice
+    #[arg(long, value_name = "KEY")]
+    id: Option<String>,
+    /// Also wait for the turn's end, and print its reply
+    #[arg(long)]
+    wait: bool,
+    /// A leading / or ! is meant as the agent's own command
+    #[arg(long)]
+    command: bool,
+    #[command(flatten)]
+    timeout: Timeout,
+}
+
+impl Args {
+    pub fn run(self, client: &Client, out: &Output) -> Outcome {
+        let Self { session: Target { target }, id, wait, command, .. } = self;
+        let text = self.text.map_or_else(read_stdin, Ok)?;
+        let session = client.call(SendPrompt {
+            target,
+            text,
+            id,
+            wait,
+            command,
+            timeout_ms: self.timeout.ms,
+        })?;
+        tell(&session, if wait { Shown::Reply } else { Shown::Nothing }, out)
+    }
+}
+
+fn read_stdin() -> Result<String> {
+    let mut bytes = Vec::new();
+    let read = std::io::stdin().take(MAX_PROMPT_BYTES as u64 + 1).read_to_end(&mut bytes);
+    if read.map_err(|error| Error::failed("read standard input", error))? > MAX_PROMPT_BYTES {
+        return Err(prompt_too_large());
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        Error::usage(format!("the prompt is not UTF-8: {error}")).hint("save it as UTF-8")
+    })
+}

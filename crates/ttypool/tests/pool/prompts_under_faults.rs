@@ -1,0 +1,101 @@
+//! A thousand prompts, with random delays, dialogs, drafts and deaths of the daemon.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use ttypool_os::process;
+use ttypool_os::signals::Signal;
+
+use crate::support::Pool;
+
+const AGENTS: u64 = 10;
+const PROMPTS_EACH: usize = 100;
+const SEED: u64 = 4;
+
+/// A command that the daemon's deaths cut short is run again.
+fn run(pool: &Pool, line: &str) -> (i32, Value) {
+    let mut tries = std::iter::repeat_with(|| pool.run(&format!("--json {line}")));
+    let ran = tries.find(|ran| ran.code != 6).unwrap();
+    (ran.code, ran.json())
+}
+
+/// Returns the prompts whose sender was told that they had not been sent.
+fn drive(pool: &Pool, name: &str, mut random: fastrand::Rng) -> Vec<String> {
+    let mut refused = Vec::new();
+    for text in (0..PROMPTS_EACH).map(|number| format!("{name}-{number}")) {
+        let send = format!("session send {name} {text} --id {text} --wait --timeout");
+        if random.u8(..30) == 0 {
+            // The person's keys may land in a dialog, which is their own affair.
+            run(pool, &format!("terminal send {name} '#'"));
+            let (code, result) = run(pool, &format!("{send} 300ms"));
+            assert!([0, 3, 5, 7].contains(&code), "{result}");
+        }
+        loop {
+            match run(pool, &format!("{send} 2")) {
+                (0, result) => {
+                    break assert_eq!(result["reply"], format!("re: {text}"), "{result}");
+                }
+                (3, result) => {
+                    let (code, answered) = run(pool, &format!("session answer {name} No"));
+                    assert!([0, 5].contains(&code), "{answered}");
+                    if result["prompt"]["delivery"] == "not-sent" && random.bool() {
+                        break refused.push(text);
+                    }
+                }
+                (5, _) => drop(run(pool, &format!("terminal send {name} --key Ctrl-C"))),
+                (7, _) => {}
+                (_, result) => panic!("{text}: {result}"),
+            }
+        }
+    }
+    refused
+}
+
+#[test]
+fn none_is_doubled_lost_or_typed_into_a_dialog() {
+    let pool = Pool::with_fake_agent();
+    let names: Vec<_> = (0..AGENTS).map(|number| format!("a{number}")).collect();
+    for (seed, name) in (SEED..).zip(&names) {
+        pool.ok(&format!("new --name {name} -- claude --chaos {seed}"));
+    }
+    let (pool, is_over) = (&pool, AtomicBool::new(false));
+    let (refused, kills) = std::thread::scope(|scope| {
+        let killer = scope.spawn(|| {
+            let (mut random, mut kills) = (fastrand::Rng::with_seed(SEED), 0);
+            while !is_over.load(Ordering::Relaxed) {
+                std::thread::sleep(Duration::from_millis(random.u64(200..2000)));
+                let daemon = pool.run("daemon status --json").json()["pid"].as_u64();
+                kills += daemon
+                    .iter()
+                    .filter(|pid| process::signal(**pid as u32, Signal::KILL).is_ok())
+                    .count();
+            }
+            kills
+        });
+        let start = |(seed, name): (u64, &String)| {
+            let name = name.clone();
+            scope.spawn(move || drive(pool, &name, fastrand::Rng::with_seed(seed)))
+        };
+        let drivers: Vec<_> = (SEED..).zip(&names).map(start).collect();
+        let refused: Vec<_> = drivers.into_iter().map(|driver| driver.join()).collect();
+        is_over.store(true, Ordering::Relaxed);
+        (refused, killer.join().unwrap())
+    });
+    let mut answers = 0;
+    for (name, refused) in names.iter().zip(refused) {
+        let (refused, all) = (refused.unwrap(), (0..PROMPTS_EACH).map(|n| format!("{name}-{n}")));
+        assert_eq!(
+            pool.logged(name, "prompt"),
+            all.filter(|text| !refused.contains(text)).collect::<Value>()
+        );
+        let persons = [json!("Some(Byte(35))"), json!("Some(Byte(3))")];
+        let strays = pool.logged(name, "in_dialog");
+        assert!(strays.as_array().unwrap().iter().all(|key| persons.contains(key)), "{strays}");
+        let answered = pool.logged(name, "answer");
+        assert!(answered.as_array().unwrap().iter().all(|answer| answer == "2. No"), "{answered}");
+        answers += answered.as_array().unwrap().len();
+    }
+    println!("{kills} kills, {answers} dialogs");
+    assert!(kills > 0 && answers > 50);
+}

@@ -1,0 +1,254 @@
+//! A full-screen agent with Claude Code's look and hooks. It logs all that it gets, as lines of
+//! JSON, to `ID.log` in its directory, where ID is its terminal's.
+//!
+//! | A prompt that starts with | Makes it |
+//! |---|---|
+//! | `lines N` | run a tool, and reply with N lines |
+//! | `ask` | ask for an approval that defaults to Yes |
+//! | `work` | work until Esc, which puts the prompt back in the box, or until the file `go` exists |
+//! | `freeze MS` | neither read nor draw for that long |
+//! | `fail`, `die`, `/exit` | hit a rate limit, crash, or leave |
+//!
+//! | Argument | Makes it |
+//! |---|---|
+//! | `--trust` | start with a dialog that defaults to "No, exit" |
+//! | `--ambush` | open a dialog at the first paste |
+//! | `--guard MS` | take an Enter this soon after a paste as a line break |
+//! | `--chaos SEED` | pause and open dialogs at random |
+//! | `--resume ID`, words with a space | go on with that session; take them as a first prompt |
+
+mod keys;
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::Write;
+use std::process::{Command, Stdio, exit};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::keys::{Key, Keys};
+
+const RULE: &str = "────────────────────────────────────────";
+const APPROVAL: [&str; 2] = ["1. Yes", "2. No"];
+
+struct Agent {
+    keys: Keys,
+    log: File,
+    session: String,
+    said: Vec<String>,
+    draft: String,
+    submitted: VecDeque<String>,
+    pasted_at: Option<Instant>,
+    guard: Duration,
+    is_ambushing: bool,
+    chaos: Option<fastrand::Rng>,
+    dialogs: u32,
+}
+
+fn main() {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let has = |flag: &str| args.iter().any(|arg| arg == flag);
+    let value = |flag: &str| args.iter().skip_while(|arg| *arg != flag).nth(1);
+    let number = |flag: &str| value(flag).map(|text| text.parse::<u64>().unwrap());
+    let mut modes = rustix::termios::tcgetattr(std::io::stdin()).unwrap();
+    modes.make_raw();
+    rustix::termios::tcsetattr(std::io::stdin(), rustix::termios::OptionalActions::Now, &modes)
+        .unwrap();
+    let log = format!("{}.log", std::env::var("TTYPOOL_TERMINAL_ID").unwrap());
+    let mut agent = Agent {
+        keys: Keys::default(),
+        log: File::options().create(true).append(true).open(log).unwrap(),
+        session: value("--resume").cloned().unwrap_or(format!("s{}", std::process::id())),
+        said: Vec::new(),
+        draft: String::new(),
+        submitted: args.iter().filter(|arg| arg.contains(' ')).cloned().collect(),
+        pasted_at: None,
+        guard: Duration::from_millis(number("--guard").unwrap_or(0)),
+        is_ambushing: has("--ambush"),
+        chaos: number("--chaos").map(fastrand::Rng::with_seed),
+        dialogs: 0,
+    };
+    let own_args: Vec<_> = args.iter().skip(if has("--settings") { 2 } else { 0 }).collect();
+    agent.note(json!({"start": own_args, "session": agent.session}));
+    print("\x1b[?1049h\x1b[?2004h");
+    if has("--trust")
+        && agent.ask("Do you trust this folder?", ["No, exit", "Yes, I trust this folder"]) == 0
+    {
+        exit(1);
+    }
+    agent.hook("SessionStart", json!({}));
+    agent.run();
+}
+
+fn print(text: &str) {
+    let mut stdout = std::io::stdout();
+    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).unwrap_or_else(|_| exit(1));
+}
+
+impl Agent {
+    fn note(&mut self, entry: Value) {
+        self.log.write_all(format!("{entry}\n").as_bytes()).unwrap();
+    }
+
+    fn hook(&self, event: &str, mut payload: Value) {
+        payload["session_id"] = json!(self.session);
+        let mut hook = Command::new(std::env::var("TTYPOOL_CLI_BIN").unwrap());
+        hook.args(["ipc", "agent-event", "--adapter=claude", event]).stdin(Stdio::piped());
+        let mut hook = hook.spawn().unwrap();
+        hook.stdin.take().unwrap().write_all(payload.to_string().as_bytes()).unwrap();
+        hook.wait().unwrap();
+    }
+
+    fn happens(&mut self, one_in: u32) -> bool {
+        self.chaos.as_mut().is_some_and(|chaos| chaos.u32(..one_in) == 0)
+    }
+
+    fn dawdle(&mut self) {
+        if self.happens(3) {
+            sleep(Duration::from_millis(self.chaos.as_mut().unwrap().u64(..60)));
+        }
+    }
+
+    fn draw(&self, foot: &str) {
+        let said = self.said[self.said.len().saturating_sub(10)..].join("\n");
+        let screen = format!("{said}\n\n{foot}").replace('\n', "\r\n");
+        print(&format!("\x1b[?2026h\x1b[H\x1b[J{screen}\x1b[?2026l"));
+    }
+
+    fn draw_box(&self, status: &str) {
+        let shown = match self.draft.lines().count() {
+            0 => "\x1b[2mTry something\x1b[m".to_owned(),
+            lines if lines > 3 || self.draft.len() > 400 => format!("[Pasted text, {lines} lines]"),
+            _ => self.draft.replace('\n', "\n  "),
+        };
+        self.draw(&format!("{status}\n{RULE}\n❯ {shown}\n{RULE}\n  ? for shortcuts"));
+    }
+
+    fn edit(&mut self, key: Key) {
+        let is_guarded = self.pasted_at.is_some_and(|at| at.elapsed() < self.guard);
+        match key {
+            Key::Paste(text) => {
+                (self.draft, self.pasted_at) = (self.draft.clone() + &text, Some(Instant::now()))
+            }
+            Key::Byte(b'\r') if self.draft.ends_with('\\') || is_guarded => self.draft.push('\n'),
+            Key::Byte(b'\r') if !self.draft.trim().is_empty() => {
+                let prompt = std::mem::take(&mut self.draft).trim_end().to_owned();
+                self.note(json!({"prompt": prompt}));
+                self.submitted.push_back(prompt);
+            }
+            Key::Byte(0x03) => {
+                let cleared = std::mem::take(&mut self.draft);
+                self.note(json!({"cleared": cleared}));
+            }
+            Key::Byte(0x15) => self.draft.truncate(self.draft.rfind('\n').map_or(0, |at| at + 1)),
+            Key::Byte(0x7f) => drop(self.draft.pop()),
+            Key::Byte(byte @ (b'\n' | b' '..=b'~')) => self.draft.push(byte.into()),
+            _ => {}
+        }
+    }
+
+    fn run(&mut self) -> ! {
+        loop {
+            while let Some(prompt) = self.submitted.pop_front() {
+                self.turn(&prompt);
+            }
+            self.draw_box("");
+            let lull = self.happens(25).then_some(Duration::from_millis(5));
+            let key = self.keys.next(lull);
+            let is_paste = matches!(key, Some(Key::Paste(_)));
+            let is_ambush =
+                is_paste && (std::mem::take(&mut self.is_ambushing) || self.happens(25));
+            let interrupts = key.is_none() || is_ambush;
+            self.dawdle();
+            key.into_iter().for_each(|key| self.edit(key));
+            if interrupts {
+                self.ask("Do you want to update now?", APPROVAL);
+            }
+        }
+    }
+
+    /// Returns the index of the option chosen.
+    fn ask(&mut self, question: &str, options: [&str; 2]) -> usize {
+        self.dialogs += 1;
+        let menu = |agent: &Self, chosen: usize| {
+            let [first, second] = [0, 1]
+                .map(|at| format!(" {} {}", if at == chosen { '❯' } else { ' ' }, options[at]));
+            agent.draw(&format!(
+                " Dialog {}\n {question}\n\n{first}\n{second}\n\n Esc to cancel",
+                agent.dialogs
+            ));
+        };
+        match self.happens(2) {
+            true => self.hook("PermissionRequest", json!({"tool_name": "Bash"})),
+            false => menu(self, 0),
+        }
+        // What the terminal was sent before it knew of the dialog comes before its answer to this.
+        print("\x1b[5n");
+        while let Some(early) = self.keys.next(None).filter(|key| *key != Key::Report) {
+            self.edit(early);
+        }
+        self.dawdle();
+        let mut chosen = 0;
+        loop {
+            menu(self, chosen);
+            match self.keys.next(None) {
+                Some(Key::Up) => chosen = 0,
+                Some(Key::Down) => chosen = 1,
+                Some(Key::Byte(b'\r')) => break,
+                stray => self.note(json!({"in_dialog": format!("{stray:?}")})),
+            }
+        }
+        self.note(json!({"answer": options[chosen]}));
+        chosen
+    }
+
+    fn turn(&mut self, prompt: &str) {
+        let mut words = prompt.split(' ');
+        let (verb, number) = (words.next(), words.next().and_then(|word| word.parse().ok()));
+        match verb {
+            Some("freeze") => sleep(Duration::from_millis(number.unwrap_or(0))),
+            Some("/exit") => {
+                self.hook("SessionEnd", json!({}));
+                print("\x1b[?1049l\x1b[?2004l");
+                exit(0);
+            }
+            _ => self.dawdle(),
+        }
+        self.hook("UserPromptSubmit", json!({"prompt": prompt}));
+        self.draw_box("✻ Working… (esc to interrupt)");
+        self.dawdle();
+        let mut reply = format!("re: {prompt}");
+        match verb {
+            Some("die") => exit(3),
+            Some("fail") => return self.hook("StopFailure", json!({"error": "rate_limit"})),
+            Some("lines") => {
+                let output =
+                    json!({"tool_name": "Bash", "tool_response": {"stdout": "tool output"}});
+                self.hook("PostToolUse", output);
+                reply = (1..=number.unwrap_or(0)).map(|line| format!("line {line}\n")).collect();
+            }
+            Some("work") if !self.work() => return self.draft = prompt.to_owned(),
+            _ if verb == Some("ask") || self.happens(12) => {
+                self.ask("Do you want to proceed?", APPROVAL);
+                self.draw_box("✻ Working… (esc to interrupt)");
+            }
+            _ => {}
+        }
+        self.said.extend(reply.lines().map(|line| line.chars().take(40).collect()));
+        self.hook("Stop", json!({"last_assistant_message": reply.trim_end()}));
+    }
+
+    /// Returns false if it is interrupted, for which it fires no hook.
+    fn work(&mut self) -> bool {
+        while std::fs::remove_file("go").is_err() {
+            match self.keys.next(Some(Duration::from_millis(10))) {
+                Some(Key::Byte(0x1b)) => return false,
+                Some(key) => self.note(json!({"in_turn": format!("{key:?}")})),
+                None => {}
+            }
+        }
+        true
+    }
+}
