@@ -26,11 +26,20 @@ pub fn identify() -> Caller {
     if std::io::stdin().is_terminal() && agent.is_none() {
         return Caller::person();
     }
+    named_by_environment().unwrap_or_else(|| program(agent.unwrap_or("script")))
+}
+
+/// `TTYPOOL_CALLER`, or else the pool terminal that this runs in.
+pub fn named_by_environment() -> Option<Caller> {
     let var = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let name = var(CALLER)
-        .or_else(|| var(TERMINAL_ID).map(|id| format!("{LOCAL}:{id}")))
-        .unwrap_or_else(|| agent.unwrap_or("script").to_owned());
-    Caller { name, is_person: false }
+    let name = var(CALLER).or_else(|| var(TERMINAL_ID).map(|id| format!("{LOCAL}:{id}")))?;
+    Some(program(&name))
+}
+
+/// A caller that is not the person, and so does not get the person's name.
+pub fn program(name: &str) -> Caller {
+    let prefix = if name.eq_ignore_ascii_case(&Caller::person().name) { "client:" } else { "" };
+    Caller { name: format!("{prefix}{name}"), is_person: false }
 }
 
 fn nearest_agent() -> Option<&'static str> {

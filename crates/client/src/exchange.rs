@@ -5,6 +5,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
+use ttypool_os::tty::{self, PollFd, PollFlags};
 use ttypool_protocol::ops::{self, Envelope, Greeting, Operation, Response};
 use ttypool_protocol::wire::{self, LineBuffer};
 use ttypool_protocol::{Error, Result};
@@ -68,14 +69,16 @@ impl Connection {
     fn receive(&mut self) -> Result<bool> {
         match self.incoming.fill(&mut self.stream) {
             Ok(count) => Ok(count > 0),
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                let pid = ttypool_os::socket::trusted_peer(&self.stream).map_or(0, |peer| peer.pid);
-                Err(unreachable(format_args!("process {pid} does not answer")).hint(format!(
-                    "`kill -9 {pid}` ends it and no terminal; the next command starts another"
-                )))
-            }
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err(self.silence()),
             Err(error) => Ok(error.kind() == io::ErrorKind::Interrupted),
         }
+    }
+
+    fn silence(&self) -> Error {
+        let pid = ttypool_os::socket::trusted_peer(&self.stream).map_or(0, |peer| peer.pid);
+        unreachable(format_args!("process {pid} does not answer")).hint(format!(
+            "`kill -9 {pid}` ends it and no terminal; the next command starts another"
+        ))
     }
 }
 
@@ -151,6 +154,26 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
                 .hint("run the command again; `ttypool daemon logs` may say why"));
         }
         self.start_over()
+    }
+
+    /// The next step, or `None` once `stop` is readable or closed.
+    pub fn next_unless(&mut self, stop: &impl AsFd) -> Result<Option<Step<Op>>> {
+        loop {
+            if let Some(step) = self.take()? {
+                return Ok(Some(step));
+            }
+            let limit = self.deadline.and_then(|deadline| deadline.checked_add(PATIENCE));
+            let mut polled = [PollFd::new(stop, PollFlags::IN), PollFd::new(self, PollFlags::IN)];
+            tty::poll(&mut polled, limit).map_err(unreachable)?;
+            match polled.map(|descriptor| !descriptor.revents().is_empty()) {
+                [true, _] => return Ok(None),
+                [_, true] => self.receive()?,
+                _ if limit.is_some_and(|limit| limit <= Instant::now()) => {
+                    return Err(self.connection.silence());
+                }
+                _ => {}
+            }
+        }
     }
 
     /// Asks again from the last item taken, and drops any that came after it.

@@ -1,7 +1,7 @@
 //! Connecting to a pool: its daemon, which is started on demand, and its keepers. All of it
 //! blocks, so that a short command starts no runtime.
 
-mod caller;
+pub mod caller;
 mod exchange;
 mod keeper;
 mod start;

@@ -83,6 +83,15 @@ impl Places {
         self.state.join("colors.json")
     }
 
+    /// Where the HTTP server listens, while it does.
+    pub fn api_address(&self) -> PathBuf {
+        self.state.join("control-api.json")
+    }
+
+    pub fn api_token(&self) -> PathBuf {
+        self.state.join("api-token")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.state.join("daemon.log")
     }

@@ -23,6 +23,9 @@ pub struct Config {
     /// For a shell. Empty for none.
     pub notification_command: String,
     pub templates: Vec<Template>,
+    pub serves_api: bool,
+    /// 0 for any that is free.
+    pub api_port: u16,
 }
 
 impl Default for Config {
@@ -37,6 +40,8 @@ impl Default for Config {
             notifies_desktop: true,
             notification_command: String::new(),
             templates: Vec::new(),
+            serves_api: false,
+            api_port: 47821,
         }
     }
 }
@@ -88,7 +93,7 @@ pub struct Key {
     pub(crate) set: fn(&mut Config, &str) -> Result<(), String>,
 }
 
-pub static KEYS: [Key; 10] = [
+pub static KEYS: [Key; 12] = [
     Key {
         name: "version",
         about: "The format of this file.",
@@ -103,6 +108,18 @@ pub static KEYS: [Key; 10] = [
         about: "Put wrappers on each terminal's PATH, so that an agent typed by hand gets hooks.",
         get: |config| Value::Boolean(config.wraps_agents),
         set: |config, text| boolean(text).map(|wraps| config.wraps_agents = wraps),
+    },
+    Key {
+        name: "api.enabled",
+        about: "Serve HTTP and MCP on 127.0.0.1, from the daemon's next start.",
+        get: |config| Value::Boolean(config.serves_api),
+        set: |config, text| boolean(text).map(|serves| config.serves_api = serves),
+    },
+    Key {
+        name: "api.port",
+        about: "The port of that server; 0 for any that is free.",
+        get: |config| Value::Integer(config.api_port.into()),
+        set: |config, text| integer(text, 0..=u16::MAX).map(|port| config.api_port = port),
     },
     Key {
         name: "history.max_size_mb",

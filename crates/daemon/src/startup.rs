@@ -20,9 +20,12 @@ use crate::{Pool, launch, log, notify, server, watch};
 const LOCK_PATIENCE: Duration = Duration::from_secs(3);
 const MAX_LOG_BYTES: u64 = 1 << 20;
 
+/// Starts a service that shares the daemon's process, and lasts until its result is dropped.
+pub type Beside<T> = fn(&Places) -> Result<T>;
+
 /// Leaves the starter's session and process tree, and writes one line to standard output: a JSON
 /// `Result` that says whether the daemon now answers.
-pub fn run_detached(places: Places) -> Result<()> {
+pub fn run_detached<T>(places: Places, beside: Beside<T>) -> Result<()> {
     process::close_inherited_descriptors();
     if let Forked::Parent = process::fork_into_session().map_err(|e| Error::failed("fork", e))? {
         return Ok(());
@@ -31,16 +34,21 @@ pub fn run_detached(places: Places) -> Result<()> {
         let _ = io::stdout().write_all(&wire::encode(&started));
         let _ = File::options().write(true).open("/dev/null").map(rustix::stdio::dup2_stdout);
     };
-    run(places, true, || report(Ok(()))).inspect_err(|error| report(Err(error.clone())))
+    run(places, beside, true, || report(Ok(()))).inspect_err(|error| report(Err(error.clone())))
 }
 
 /// For a service manager, which takes the log from standard error.
-pub fn run_in_foreground(places: Places) -> Result<()> {
+pub fn run_in_foreground<T>(places: Places, beside: Beside<T>) -> Result<()> {
     process::close_inherited_descriptors();
-    run(places, false, || {})
+    run(places, beside, false, || {})
 }
 
-fn run(places: Places, log_to_file: bool, on_ready: impl FnOnce()) -> Result<()> {
+fn run<T>(
+    places: Places,
+    beside: Beside<T>,
+    log_to_file: bool,
+    on_ready: impl FnOnce(),
+) -> Result<()> {
     Role::Daemon.assume();
     signals::reset_for_service();
     limits::prepare_service();
@@ -64,7 +72,7 @@ fn run(places: Places, log_to_file: bool, on_ready: impl FnOnce()) -> Result<()>
         .on_thread_stop(process::release_free_memory)
         .build()
         .map_err(|error| Error::failed("start the runtime", error))?;
-    let served = runtime.block_on(serve(places, on_ready));
+    let served = runtime.block_on(serve(places, beside, on_ready));
     // Work that waits for a client or a keeper must not hold the lock.
     runtime.shutdown_timeout(Duration::from_millis(200));
     served
@@ -78,7 +86,7 @@ fn open_log(places: &Places) -> io::Result<File> {
     File::options().create(true).append(true).open(path)
 }
 
-async fn serve(places: Places, on_ready: impl FnOnce()) -> Result<()> {
+async fn serve<T>(places: Places, beside: Beside<T>, on_ready: impl FnOnce()) -> Result<()> {
     let registry = Registry::open(places.registry()).await?;
     let socket = places.daemon_socket()?;
     let listener = socket::listen(&socket).and_then(UnixListener::from_std);
@@ -104,6 +112,7 @@ async fn serve(places: Places, on_ready: impl FnOnce()) -> Result<()> {
     }
     let count = pool.registry.visible().len();
     log(format_args!("daemon {VERSION} started as pid {}; terminals: {count}", std::process::id()));
+    let _beside = beside(&pool.places).inspect_err(|error| log(error));
     on_ready();
     tokio::select! {
         () = server::accept_for_ever(&pool, &listener) => {}

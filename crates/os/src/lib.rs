@@ -6,6 +6,7 @@
 pub mod files;
 pub mod limits;
 pub mod lock;
+pub mod login;
 pub mod process;
 pub mod pty;
 pub mod signals;

@@ -1,12 +1,13 @@
 //! Changes in the pool, numbered in the order in which they were committed.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Agent;
 use crate::terminal::{Control, State, Tags};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EventType {
     Created,
@@ -37,18 +38,19 @@ impl EventType {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     pub seq: u64,
     pub target: String,
     #[serde(rename = "type")]
     pub event_type: EventType,
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub timestamp: Timestamp,
     pub data: EventData,
 }
 
 /// The terminal just after the change.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct EventData {
     pub state: State,
     pub name: String,

@@ -5,6 +5,7 @@
 //! is news, so a slow reader gets fewer answers and holds nothing up.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::journal::{Entry, LineDiscipline};
@@ -157,7 +158,7 @@ pub struct Written {
     pub journal: Option<u64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum WriteOutcome {
     Complete,
@@ -188,7 +189,7 @@ pub struct Frame {
     pub ended: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Survivor {
     pub pid: u32,
     pub name: String,

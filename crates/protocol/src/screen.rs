@@ -2,6 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::text::StyledText;
@@ -10,7 +11,7 @@ use crate::{Error, Result};
 /// The size in pixels that a cell is said to have, for programs that ask.
 pub const CELL_PIXELS: (u16, u16) = (8, 16);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Size {
     pub cols: u16,
     pub rows: u16,

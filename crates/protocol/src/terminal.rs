@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Agent;
@@ -12,7 +13,7 @@ pub const LOCAL: &str = "local";
 
 pub type Tags = BTreeMap<String, String>;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
     Running,
@@ -34,7 +35,7 @@ impl State {
 }
 
 /// Who may drive a terminal.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Control {
     #[default]
@@ -43,7 +44,7 @@ pub enum Control {
     User,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Item {
     pub target: String,
     pub endpoint_id: String,
@@ -56,10 +57,13 @@ pub struct Item {
     pub pid: Option<u32>,
     pub cols: u16,
     pub rows: u16,
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub created_at: Timestamp,
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub last_output_at: Option<Timestamp>,
     pub exit_code: Option<i32>,
     pub signal: Option<i32>,
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub exited_at: Option<Timestamp>,
     pub control: Control,
     pub opened_by: String,
@@ -70,11 +74,13 @@ pub struct Item {
 }
 
 /// Selects terminals. Every part that is set must hold.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Filter {
-    /// A tag with no value matches any value.
+    /// Only terminals with all these tags. A tag with no value matches any value.
+    #[schemars(with = "BTreeMap<String, Option<String>>")]
     pub tags: Vec<(String, Option<String>)>,
+    #[schemars(with = "Option<String>", extend("enum" = State::ALL))]
     pub state: Option<State>,
     /// Exited with a code other than 0, or lost.
     pub failed: bool,

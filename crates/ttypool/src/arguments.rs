@@ -127,7 +127,7 @@ impl From<SelectionArgs> for ops::Selection {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct EnvArgs {
     /// Set a variable, on top of this command's own environment; only its name is stored
     #[arg(long, value_name = "KEY=VALUE", value_parser = OsStringValueParser::new().try_map(variable))]

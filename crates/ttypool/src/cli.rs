@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, restore, session,
-    skill, terminal,
+    completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, mcp, restore,
+    session, skill, terminal,
 };
 use crate::output::{Outcome, Output};
 
@@ -48,6 +48,7 @@ pub enum Command {
     Endpoint(endpoint::Command),
     #[command(subcommand)]
     Skill(skill::Command),
+    Mcp(mcp::Args),
     Inbox(inbox::Args),
     Restore(restore::Args),
     Doctor(doctor::Args),
@@ -77,6 +78,7 @@ impl Command {
             Self::Config(command) => command.run(out),
             Self::Endpoint(command) => command.run(out),
             Self::Skill(command) => command.run(out),
+            Self::Mcp(args) => args.run(),
             Self::Inbox(args) => args.run(out),
             Self::Restore(args) => args.run(out),
             Self::Doctor(args) => args.run(out),

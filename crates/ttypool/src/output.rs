@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
+use ttypool_gateway::results::Document;
 use ttypool_protocol::{Error, wire};
 
-const SCHEMA_VERSION: u32 = 1;
 pub const TIMED_OUT: u8 = 7;
 
 /// The exit code of a command that ran to its end.
@@ -22,14 +22,6 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Error(error)
     }
-}
-
-#[derive(Serialize)]
-struct Document<'a, T> {
-    schema_version: u32,
-    kind: &'a str,
-    #[serde(flatten)]
-    fields: T,
 }
 
 #[derive(Clone, Copy)]
@@ -79,7 +71,7 @@ impl Output {
     }
 
     pub fn json(&self, kind: &str, fields: impl Serialize) -> Result<(), Failure> {
-        self.write(wire::encode(&Document { schema_version: SCHEMA_VERSION, kind, fields }))
+        self.write(wire::encode(&Document::new(kind, fields)))
     }
 
     pub fn write(&self, bytes: impl AsRef<[u8]>) -> Result<(), Failure> {

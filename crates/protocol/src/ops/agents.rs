@@ -1,46 +1,53 @@
 //! Operations on what agents are doing.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Selection, operation};
 use crate::agent::{Agent, Evidence, Question};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Shows the evidence for an agent's status.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Explain {
     pub target: String,
 }
 operation!(Explain, "session.explain", Explained);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Explained {
     pub target: String,
     pub agent: Option<Agent>,
     pub evidence: Vec<Evidence>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Lists what needs the person, most urgent first.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Inbox {
     /// To be marked as seen first.
+    #[schemars(skip)]
     pub dismiss: Option<Selection>,
 }
 operation!(Inbox, "inbox", InboxItems);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct InboxItems {
     pub items: Vec<InboxItem>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct InboxItem {
     pub target: String,
     pub status: Need,
     pub question: Option<Question>,
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub since: Timestamp,
 }
 
 /// In rising order of urgency.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Need {
     /// An agent has finished a turn.

@@ -1,5 +1,6 @@
 //! Operations that start, change, feed and end one terminal.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::operation;
@@ -26,40 +27,51 @@ pub struct Origin {
     pub cli_bin: Option<Bytes>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+/// Starts a command in a new terminal, and returns at once.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Create {
-    /// Empty for the user's shell.
+    /// The program and its arguments. Empty for the user's shell.
     pub command: Vec<String>,
+    /// It also becomes the id.
     pub name: Option<String>,
+    /// Reuse the name of a finished terminal.
     pub replace: bool,
+    /// The directory to start in.
     pub cwd: String,
+    /// Labels, such as `{"kind": "task"}`.
     pub tags: Tags,
     pub cols: Option<u16>,
     pub rows: Option<u16>,
+    #[serde(default)]
+    #[schemars(skip)]
     pub origin: Origin,
 }
 operation!(Create, "terminal.create", Created);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Created {
     pub target: String,
     pub state: State,
     pub pid: Option<u32>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Runs a terminal's command again, or another, under the same id. A running one is killed first.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Restart {
     pub target: String,
     /// Empty for the same command again.
+    #[serde(default)]
     pub command: Vec<String>,
     /// The directory to start in from now on.
     pub cwd: Option<String>,
+    #[serde(default)]
+    #[schemars(skip)]
     pub origin: Origin,
 }
 operation!(Restart, "terminal.restart", Restarted);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Restarted {
     pub target: String,
     pub state: State,
@@ -70,21 +82,25 @@ pub struct Restarted {
 }
 
 /// The terminals named, or with no name, all that the filter selects.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Selection {
     pub targets: Vec<String>,
+    #[schemars(flatten)]
     pub filter: Filter,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Ends terminals' programs and all that they started. Their records and history stay.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Kill {
+    #[schemars(flatten)]
     pub selection: Selection,
+    /// How long before SIGKILL.
     pub grace_ms: Option<u64>,
 }
 operation!(Kill, "terminal.kill", Killed);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Killed {
     #[serde(flatten)]
     pub affected: Affected,
@@ -94,13 +110,15 @@ pub struct Killed {
     pub survivors: Vec<Survivor>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Deletes finished terminals and their history, for good.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Remove {
+    #[schemars(flatten)]
     pub selection: Selection,
 }
 operation!(Remove, "terminal.remove", Affected);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Affected {
     /// The first of `targets`.
     pub target: Option<String>,
@@ -113,36 +131,43 @@ impl From<Vec<String>> for Affected {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Gives a terminal another name. Its id stays.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Rename {
     pub target: String,
     pub name: String,
 }
 operation!(Rename, "terminal.rename", Labels);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Sets or removes a terminal's tags.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Tag {
     pub target: String,
+    #[serde(default)]
     pub set: Tags,
+    /// The keys of the tags to remove.
+    #[serde(default)]
     pub remove: Vec<String>,
 }
 operation!(Tag, "terminal.tag", Labels);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Labels {
     pub target: String,
     pub name: String,
     pub tags: Tags,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Changes a running terminal's size.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Resize {
     pub target: String,
+    #[schemars(flatten)]
     pub size: Size,
 }
 operation!(Resize, "terminal.resize", Resized);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Resized {
     pub target: String,
     #[serde(flatten)]
@@ -165,7 +190,7 @@ pub enum InputPart {
     Key(String),
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct InputSent {
     pub target: String,
     pub bytes: usize,

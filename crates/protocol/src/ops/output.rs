@@ -1,6 +1,7 @@
 //! Operations that read what terminals printed.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Selection, operation};
@@ -9,19 +10,25 @@ use crate::text::{Position, StyledText};
 
 pub const MAX_CONTEXT_LINES: usize = 1000;
 
-/// Streams the text in parts, which the client joins.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Reads a terminal's last lines, from its history and its screen.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Capture {
     pub target: String,
     /// Only this many lines, from the end.
     pub lines: Option<u64>,
+    /// Give the rows of the screen, as they are drawn.
+    #[serde(default)]
     pub live: bool,
+    /// Only what came after an earlier result's `cursor`.
     pub since: Option<String>,
+    /// Keep colours and attributes, as SGR sequences.
+    #[serde(default)]
     pub ansi: bool,
 }
+// The text is streamed in parts, which the client joins.
 operation!(Capture, "terminal.capture", Captured, streams String);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Captured {
     pub target: String,
     pub source: Source,
@@ -36,38 +43,50 @@ pub struct Captured {
     pub missing_lines: u64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "CaptureSource")]
 pub enum Source {
     History,
     Live,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Finds lines in the history of the terminals named, or of all, as grep does.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Search {
+    #[schemars(flatten)]
     pub selection: Selection,
+    /// A regular expression.
     pub pattern: String,
+    /// The pattern is plain text.
+    #[serde(default)]
     pub fixed_strings: bool,
+    #[serde(default)]
     pub ignore_case: bool,
+    /// Lines of context before each match.
+    #[serde(default)]
     pub before: usize,
+    /// Lines of context after each match.
+    #[serde(default)]
     pub after: usize,
-    /// For each terminal.
+    /// Stop after this many matches in each terminal.
     pub max_count: Option<u64>,
 }
 operation!(Search, "history.search", Searched, streams Vec<Match>);
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Match {
     pub target: String,
     /// None on the alternate screen and in a conversation, whose lines have no numbers.
     pub line: Option<u64>,
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub at: Option<Timestamp>,
     pub text: String,
     pub before: Vec<String>,
     pub after: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Searched {
     /// Lines that could not be searched, because they are no longer on disk.
     pub missing_lines: u64,

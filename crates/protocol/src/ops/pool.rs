@@ -1,32 +1,36 @@
 //! Operations on the pool as a whole, and those that only look a terminal up.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Killed, operation};
 use crate::Error;
 use crate::terminal::{Filter, Item};
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+/// Lists the terminals, running and finished.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct List {
+    #[schemars(flatten)]
     pub filter: Filter,
 }
 operation!(List, "terminal.list", Listed);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Listed {
     pub items: Vec<Item>,
     /// The ids of endpoints that did not answer.
     pub unreachable: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Gives one terminal's state, exit code, command, tags and agent.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Show {
     pub target: String,
 }
 operation!(Show, "terminal.show", Shown);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Shown {
     pub item: Item,
 }
@@ -65,14 +69,16 @@ pub struct DiskUse {
     pub bytes: u64,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Says which daemon answers, and how many terminals it has.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Status {}
 operation!(Status, "daemon.status", DaemonInfo);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct DaemonInfo {
     pub pid: u32,
     pub version: String,
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub started_at: Timestamp,
     pub terminals: usize,
     pub running: usize,

@@ -1,5 +1,6 @@
 //! Operations that drive the agent, or any interactive program, in a terminal.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Listed, Operation, Origin, operation};
@@ -30,7 +31,7 @@ macro_rules! waits {
 }
 
 /// Starts an agent or another program, and returns when it is ready and has taken the prompt.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct OpenSession {
     /// The absolute path of the directory to start in.
     pub cwd: String,
@@ -52,12 +53,13 @@ pub struct OpenSession {
     pub rows: Option<u16>,
     pub timeout_ms: Option<u64>,
     #[serde(default)]
+    #[schemars(skip)]
     pub origin: Origin,
 }
 waits!(OpenSession, "session.open", Session);
 
 /// Sends one prompt, once. It is queued while a turn runs, and never typed into a dialog.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SendPrompt {
     pub target: String,
     pub text: String,
@@ -74,7 +76,7 @@ pub struct SendPrompt {
 waits!(SendPrompt, "session.send", Session);
 
 /// Gives the outcome and reply of the last prompt, or with none, waits until the session settles.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct WaitSessions {
     pub targets: Vec<String>,
     /// Return when the first is done.
@@ -86,7 +88,7 @@ pub struct WaitSessions {
 }
 waits!(WaitSessions, "session.wait", Sessions);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Sessions {
     /// The one that most needs the caller: with a question, or else incomplete, or else still
     /// running. With `any`, the one that ended the wait.
@@ -98,7 +100,7 @@ pub struct Sessions {
 }
 
 /// Answers the question on the screen, with the agent's own keys.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Answer {
     pub target: String,
     /// An option's index, from 1, or its label.
@@ -125,7 +127,7 @@ impl Operation for Answer {
 }
 
 /// Reads the screen, or the scrollback and the conversation.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ReadSession {
     pub target: String,
     /// Give the scrollback, or a full-screen agent's conversation, in place of the screen.
@@ -139,38 +141,39 @@ pub struct ReadSession {
 operation!(ReadSession, "session.read", Session);
 
 /// Stops the turn that is under way.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct InterruptTurn {
     pub target: String,
 }
 operation!(InterruptTurn, "session.interrupt", Session);
 
 /// Brings an agent that has ended back, in its own conversation, directory and arguments.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Resume {
     pub target: String,
     pub timeout_ms: Option<u64>,
     #[serde(default)]
+    #[schemars(skip)]
     pub origin: Origin,
 }
 waits!(Resume, "session.resume", Session);
 
 /// Asks the person to look at a session.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Focus {
     pub target: String,
 }
 operation!(Focus, "session.focus", Session);
 
 /// Ends the session's program. Its history is kept, and an agent can be resumed.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Close {
     pub target: String,
 }
 operation!(Close, "session.close", Session);
 
 /// Hands a session to the person. It keeps running, and no agent may touch it again.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Release {
     pub target: String,
 }
@@ -184,16 +187,16 @@ pub struct Delegate {
 operation!(Delegate, "session.delegate", Session);
 
 /// Lists the terminals that hold an agent, or have been driven as sessions.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListSessions {}
 operation!(ListSessions, "session.list", Listed);
 
 /// Lists the templates with which a session can be opened.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListTemplates {}
 operation!(ListTemplates, "session.templates", Templates);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Templates {
     pub items: Vec<Template>,
 }

@@ -1,5 +1,6 @@
 //! Operations that wait for something to happen. Both carry on across a restart of the daemon.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Operation;
@@ -31,7 +32,7 @@ impl Operation for Wait {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Waited {
     /// The terminal that decides the result: on a time-out the first that is not done, with
     /// `any` the first that is, and otherwise the first that failed, if one did.
@@ -41,7 +42,7 @@ pub struct Waited {
     pub items: Vec<WaitResult>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct WaitResult {
     pub target: String,
     pub state: State,
@@ -53,16 +54,20 @@ pub struct WaitResult {
     pub done: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Streams the changes in the pool, or in one terminal.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Events {
     pub target: Option<String>,
     /// Names of event types, or of the states that an event enters. Empty for all.
+    #[serde(default)]
     pub types: Vec<String>,
-    /// Without it, only new events come.
+    /// Start after the event with this number. Without it, only new events come.
     pub since: Option<u64>,
+    /// End after this many.
     pub count: Option<u64>,
     pub timeout_ms: Option<u64>,
     /// The internal id behind `target`, once known: it outlasts a rename or a removal.
+    #[schemars(skip)]
     pub pinned: Option<String>,
 }
 

@@ -59,7 +59,12 @@ impl Command {
             Self::Validate { file } => return validate(file, &places, out),
             Self::Get { key } => find(&key)?,
             Self::Set { key, value } => {
-                find(&key).and_then(|key| ttypool_config::set(path, key, &value).map(|()| key))?
+                let key = find(&key)?;
+                ttypool_config::set(path, key, &value)?;
+                if key.name.starts_with("api.") {
+                    out.note("`ttypool daemon restart` applies this; terminals keep running");
+                }
+                key
             }
             Self::Unset { key } => {
                 find(&key).and_then(|key| ttypool_config::unset(path, key).map(|()| key))?

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
 use serde_json::json;
 use ttypool_client::Client;
+use ttypool_daemon::{run_detached, run_in_foreground};
+use ttypool_gateway::http;
+use ttypool_gateway::results::Running;
 use ttypool_os::lock;
 use ttypool_protocol::ops::{DaemonInfo, Status, Stop};
 use ttypool_protocol::{Code, Error, VERSION};
@@ -49,13 +51,6 @@ pub enum Command {
     },
 }
 
-#[derive(Serialize)]
-struct Running<'a> {
-    state: &'static str,
-    #[serde(flatten)]
-    info: &'a DaemonInfo,
-}
-
 impl Command {
     pub fn run(self, out: &Output) -> Outcome {
         let client = &Client::from_env()?;
@@ -73,11 +68,9 @@ impl Command {
                 report(None, out).map(|_| code)
             }
             Self::Logs { lines } => logs(client, out, lines),
-            Self::Run { detach: true } => {
-                Ok(ttypool_daemon::run_detached(client.places.clone()).map(|()| 0)?)
-            }
-            Self::Run { .. } => {
-                Ok(ttypool_daemon::run_in_foreground(client.places.clone()).map(|()| 0)?)
+            Self::Run { detach } => {
+                let run = if detach { run_detached } else { run_in_foreground };
+                Ok(run(client.places.clone(), http::start_if_enabled).map(|()| 0)?)
             }
         }
     }
@@ -88,7 +81,7 @@ fn report(info: Option<DaemonInfo>, out: &Output) -> Outcome {
         let fields = json!({"state": "stopped", "pid": null, "version": VERSION});
         return out.result("daemon_status", fields, || "stopped\n".to_owned());
     };
-    out.result("daemon_status", Running { state: "running", info: &info }, || {
+    out.result("daemon_status", Running::from(info.clone()), || {
         let DaemonInfo { pid, version, running, .. } = &info;
         let terminals = counted(info.terminals, "terminal");
         format!("running: pid {pid}, version {version}, {terminals} ({running} running)\n")

@@ -69,6 +69,9 @@ impl Report {
             .into_iter()
             .for_each(|problem| self.add("terminals", Err(problem)));
         examined.agent_problems.into_iter().for_each(|problem| self.add("agents", Err(problem)));
+        if let Some(api) = ttypool_gateway::http::examine(&client.places, info.pid).transpose() {
+            self.add("api", api);
+        }
         self.disk.largest = examined.disk_use.into_iter().take(LARGEST_SHOWN).collect();
         Ok(())
     }

@@ -9,6 +9,7 @@ pub mod history;
 pub mod hooks;
 pub mod inbox;
 pub mod ipc;
+pub mod mcp;
 pub mod restore;
 pub mod session;
 pub mod skill;

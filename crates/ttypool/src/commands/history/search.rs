@@ -1,7 +1,7 @@
-use serde::Serialize;
 use ttypool_client::Client;
+use ttypool_gateway::results::Matches;
 use ttypool_history::search::Pattern;
-use ttypool_protocol::ops::{Match, Search, Searched, Selection};
+use ttypool_protocol::ops::{Match, Search, Selection};
 
 use crate::arguments::FilterArgs;
 use crate::output::{Failure, Outcome, Output, Tint, visible};
@@ -54,13 +54,6 @@ pub struct Args {
     all_endpoints: bool,
 }
 
-#[derive(Serialize)]
-struct Matches {
-    items: Vec<Match>,
-    #[serde(flatten)]
-    searched: Searched,
-}
-
 impl Args {
     pub fn run(mut self, client: &Client, out: &Output) -> Outcome {
         // A lone word is the pattern, though clap has put it first.
@@ -89,7 +82,7 @@ impl Args {
             printer.print(batch)
         })?;
         if out.is_json() {
-            out.json("history_matches", Matches { items, searched })?;
+            out.json("history_matches", Matches { items, searched, truncated: false })?;
         } else {
             printer.finish()?;
             out.note_missing_lines(searched.missing_lines);

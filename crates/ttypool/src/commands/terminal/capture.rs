@@ -1,11 +1,9 @@
-use serde::Serialize;
 use ttypool_client::Client;
+use ttypool_gateway::results::{CapturedText, DEFAULT_LINES};
 use ttypool_protocol::ops::{Capture, Captured};
 use ttypool_protocol::{Error, Result};
 
 use crate::output::{Outcome, Output};
-
-pub const DEFAULT_LINES: u64 = 200;
 
 /// Print a terminal's last lines, from its history and its screen
 ///
@@ -36,13 +34,6 @@ pub struct Args {
     ansi: bool,
 }
 
-#[derive(Serialize)]
-struct WithText {
-    #[serde(flatten)]
-    captured: Captured,
-    text: String,
-}
-
 impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
         let Self { target, lines, all, live, since, ansi } = self;
@@ -63,7 +54,7 @@ pub fn collect(client: &Client, request: Capture) -> Result<(String, Captured)> 
 pub fn print(client: &Client, out: &Output, kind: &str, request: Capture) -> Outcome {
     if out.is_json() {
         let (text, captured) = collect(client, request)?;
-        return out.json(kind, WithText { captured, text }).map(|()| 0);
+        return out.json(kind, CapturedText { captured, text }).map(|()| 0);
     }
     let mut ending = "";
     let captured = client.stream(request, |part| {

@@ -72,7 +72,7 @@ fn finish(client: &Client, out: &Output, target: String, timeout_ms: Option<u64>
     let (targets, until) = (vec![target.clone()], Until::State(State::Exited));
     let ended = client.call(Wait { targets, until, any: false, timeout_ms })?.decisive;
     if out.is_json() {
-        let lines = Some(capture::DEFAULT_LINES);
+        let lines = Some(ttypool_gateway::results::DEFAULT_LINES);
         let request = Capture { target, lines, live: false, since: None, ansi: false };
         let (text, captured) = capture::collect(client, request)?;
         let (state, exit_code, signal) = (ended.state, ended.exit_code, ended.signal);

@@ -1,0 +1,29 @@
+//! The pool over MCP and HTTP. Both are clients of the daemon's socket, and both are views of one
+//! table of operations.
+
+mod arguments;
+pub mod http;
+mod line;
+pub mod mcp;
+mod operations;
+pub mod results;
+mod spellings;
+mod terminals;
+
+use std::time::Duration;
+
+use tokio::runtime::{Builder, Runtime};
+use ttypool_protocol::{Error, Result};
+
+/// Each call in flight has a thread, and a short one must not queue behind waits.
+const MAX_CALLS: usize = 4096;
+
+fn runtime() -> Result<Runtime> {
+    Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(MAX_CALLS)
+        .thread_keep_alive(Duration::from_secs(1))
+        .on_thread_stop(ttypool_os::process::release_free_memory)
+        .build()
+        .map_err(|error| Error::failed("start the runtime", error))
+}

@@ -1,0 +1,160 @@
+//! One call's line to the daemon: who asks, from where, and whether they are still there.
+
+use std::io::PipeReader;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ttypool_client::{Client, Exchange, Step};
+use ttypool_config::Places;
+use ttypool_protocol::ops::{Caller, Operation, Origin};
+use ttypool_protocol::terminal::LOCAL;
+use ttypool_protocol::{Code, Error, Result};
+
+const MAX_NAME_CHARS: usize = 64;
+
+pub struct Door {
+    pub places: Places,
+    /// What new terminals get. A door in the daemon's own process has no local caller, and none.
+    pub origin: Option<Origin>,
+}
+
+#[derive(Clone)]
+pub struct Asker {
+    pub caller: Caller,
+    pub last: Last,
+}
+
+/// Who knows what the target `last` means.
+#[derive(Clone)]
+pub enum Last {
+    /// The caller's name is its own.
+    Daemon,
+    /// Every copy of an MCP client has the same name, so this connection keeps its own.
+    Connection(Arc<Mutex<Option<String>>>),
+    /// Nothing tells this client from another of its name.
+    Nobody,
+}
+
+/// The caller that a client says it is, or else `unnamed`.
+pub fn client_named(name: Option<&str>, unnamed: &str) -> Caller {
+    let plain = name.unwrap_or_default().chars().filter(|c| !c.is_control());
+    let name: String = plain.take(MAX_NAME_CHARS).collect();
+    ttypool_client::caller::program(if name.trim().is_empty() { unnamed } else { name.trim() })
+}
+
+pub struct Line {
+    door: Arc<Door>,
+    client: Client,
+    last: Last,
+    /// Its other end is closed when the caller has gone.
+    hangup: PipeReader,
+}
+
+impl Line {
+    /// Runs `work` on a thread. Dropping the future closes its connection to the daemon.
+    pub async fn run<T: Send + 'static>(
+        door: Arc<Door>,
+        Asker { caller, last }: Asker,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (hangup, _held) = std::io::pipe().map_err(|e| Error::failed("make a pipe", e))?;
+        let client = Client { places: door.places.clone(), caller };
+        let working =
+            tokio::task::spawn_blocking(move || work(&Self { door, client, last, hangup }));
+        working.await.map_err(|error| Error::failed("finish the call", error))?
+    }
+
+    pub fn call<Op: Operation>(&self, request: Op) -> Result<Op::Reply> {
+        self.stream(request, |_| ControlFlow::Continue(()))?.ok_or_else(cancelled)
+    }
+
+    /// `None` if `on_item` has had enough.
+    pub fn stream<Op: Operation>(
+        &self,
+        request: Op,
+        mut on_item: impl FnMut(Op::Item) -> ControlFlow<()>,
+    ) -> Result<Option<Op::Reply>> {
+        let mut exchange = match self.door.origin {
+            Some(_) => Exchange::begin(&self.client, request)?,
+            // A daemon on its way out must not start the next.
+            None => Exchange::begin_if_running(&self.client, request)?
+                .ok_or_else(|| Error::new(Code::Unreachable, "the daemon is stopping"))?,
+        };
+        loop {
+            match exchange.next_unless(&self.hangup)?.ok_or_else(cancelled)? {
+                Step::Reply(reply) => return Ok(Some(reply)),
+                Step::Item(item) => {
+                    if on_item(item).is_break() {
+                        return Ok(None);
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn origin(&self) -> Result<Origin> {
+        let login = || Ok(Origin { context: ttypool_os::login::context()?, ..Origin::default() });
+        self.door.origin.clone().map_or_else(login, Ok)
+    }
+
+    /// The real path of `cwd`. Empty is the caller's own directory, or with no local caller, home.
+    pub fn directory(&self, cwd: &str) -> Result<String> {
+        let refuse = |cause: &dyn std::fmt::Display| {
+            Error::usage(format!("cannot start in {cwd:?}: {cause}"))
+                .hint("give cwd the absolute path of a directory that exists")
+        };
+        let home = || std::env::home_dir().ok_or_else(|| refuse(&"there is no home directory"));
+        let path = match (Path::new(cwd).strip_prefix("~"), &self.door.origin) {
+            (Ok(rest), _) => home()?.join(rest),
+            (_, Some(_)) => Path::new(".").join(cwd),
+            _ if cwd.is_empty() => home()?,
+            _ if cwd.starts_with('/') => PathBuf::from(cwd),
+            _ => return Err(refuse(&"over HTTP, a relative path has nowhere to start from")),
+        };
+        let real = path.canonicalize().map_err(|error| refuse(&error))?;
+        real.into_os_string().into_string().map_err(|_| refuse(&"its path is not UTF-8"))
+    }
+
+    /// Calls an operation that opens a terminal, which becomes `last`.
+    pub fn open<Op: Operation>(
+        &self,
+        request: Op,
+        target_of: fn(&Op::Reply) -> &String,
+    ) -> Result<Op::Reply> {
+        let opened = self.call(request);
+        if let Last::Connection(last) = &self.last {
+            let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
+            match &opened {
+                Ok(reply) => *last = Some(target_of(reply).clone()),
+                Err(error) if matches!(error.code, Code::Usage | Code::Conflict) => {}
+                // It may have opened one, so the one before would be the wrong one.
+                Err(_) => *last = None,
+            }
+        }
+        opened
+    }
+
+    /// Replaces `last`, where the daemon would take it for another client's.
+    pub fn resolve(&self, target: &mut String) -> Result<()> {
+        let label = target.strip_prefix(LOCAL).and_then(|rest| rest.strip_prefix(':'));
+        let unknown = |why: &str| {
+            Error::new(Code::NotFound, format!("there is no terminal \"last\": {why}"))
+                .hint("use the target that open_session or create_terminal gave")
+        };
+        match &self.last {
+            _ if label.unwrap_or(target) != "last" => {}
+            Last::Daemon => {}
+            Last::Connection(last) => {
+                let last = last.lock().unwrap_or_else(PoisonError::into_inner).clone();
+                *target = last.ok_or_else(|| unknown("this connection has opened none"))?;
+            }
+            Last::Nobody => return Err(unknown("this client sends no X-Client-Name of its own")),
+        }
+        Ok(())
+    }
+}
+
+pub fn cancelled() -> Error {
+    Error::new(Code::Failed, "the call was cancelled").hint("what it started goes on")
+}

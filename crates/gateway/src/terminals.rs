@@ -1,0 +1,149 @@
+//! The terminal operations that need more than passing on.
+
+use std::ops::ControlFlow;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use ttypool_protocol::keeper::WriteOutcome;
+use ttypool_protocol::ops::{
+    Affected, Capture, Create, Created, InputPart, InputSent, Kill, Killed, Match, Remove, Restart,
+    Restarted, Search, Searched, Selection, SendInput, Until, Wait, Waited,
+};
+use ttypool_protocol::terminal::{Filter, State};
+use ttypool_protocol::{Error, Result};
+
+use crate::line::{Line, cancelled};
+use crate::results::{Advised, CapturedText, DEFAULT_LINES, Matches};
+
+/// A result is held whole, and over HTTP in the daemon's own memory.
+const MAX_COLLECTED_BYTES: usize = 8 << 20;
+/// About what a match takes in memory beyond its text.
+const MATCH_BYTES: usize = 1 << 10;
+const TYPING_PATIENCE_MS: u64 = 10_000;
+
+pub fn create(line: &Line, request: Create) -> Result<Created> {
+    let request = Create { cwd: line.directory(&request.cwd)?, origin: line.origin()?, ..request };
+    line.open(request, |created| &created.target)
+}
+
+pub fn restart(line: &Line, request: Restart) -> Result<Restarted> {
+    line.call(Restart { origin: line.origin()?, ..request })
+}
+
+pub fn kill(line: &Line, request: Kill) -> Result<Killed> {
+    require_some(&request.selection).and_then(|()| line.call(request))
+}
+
+pub fn remove(line: &Line, request: Remove) -> Result<Affected> {
+    require_some(&request.selection).and_then(|()| line.call(request))
+}
+
+/// To the daemon, a selection of nothing is one of everything.
+fn require_some(Selection { targets, filter }: &Selection) -> Result<()> {
+    let Filter { tags, state, failed, newer_ms } = filter;
+    if targets.is_empty() && tags.is_empty() && state.is_none() && !failed && newer_ms.is_none() {
+        return Err(
+            Error::usage("no terminal is named").hint("give targets, or a filter such as tags")
+        );
+    }
+    Ok(())
+}
+
+/// Waits until terminals end or, with `match`, print a line. Read `exit_code` for how they ended.
+#[derive(Deserialize, JsonSchema)]
+pub struct WaitTerminals {
+    targets: Vec<String>,
+    /// The state to wait for, by default `exited`.
+    #[schemars(with = "Option<String>", extend("enum" = State::ALL))]
+    state: Option<State>,
+    /// A regular expression for a line to wait for. Lines already printed count.
+    #[serde(rename = "match")]
+    pattern: Option<String>,
+    /// Match only lines after this `cursor`. That of typed text also skips its echo.
+    since: Option<String>,
+    /// Return when the first is done.
+    #[serde(default)]
+    any: bool,
+    timeout_ms: Option<u64>,
+}
+
+pub fn wait(line: &Line, request: WaitTerminals) -> Result<Advised<Waited>> {
+    let WaitTerminals { targets, state, pattern, since, any, timeout_ms } = request;
+    let until = match (pattern, state, since) {
+        (Some(pattern), None, since) => Until::Match { pattern, since },
+        (None, state, None) => Until::State(state.unwrap_or(State::Exited)),
+        (Some(_), Some(_), _) => return Err(Error::usage("give match or state, not both")),
+        (None, _, Some(_)) => return Err(Error::usage("since needs match")),
+    };
+    let waited = line.call(Wait { targets, until, any, timeout_ms })?;
+    Ok(Advised::when(waited.timed_out, "still running; wait again", waited))
+}
+
+/// Types text, then keys, then Enter, whatever is on the screen. Prompt an agent with `send_input`.
+#[derive(Deserialize, JsonSchema)]
+pub struct TypeIn {
+    target: String,
+    text: Option<String>,
+    /// Send the text as a paste.
+    #[serde(default)]
+    paste: bool,
+    /// Such as `Up`, `Escape` or `Ctrl-C`.
+    #[serde(default)]
+    keys: Vec<String>,
+    #[serde(default)]
+    enter: bool,
+}
+
+pub fn type_in(line: &Line, request: TypeIn) -> Result<Advised<InputSent>> {
+    let TypeIn { target, text, paste, keys, enter } = request;
+    let as_part = if paste { InputPart::Paste } else { InputPart::Text };
+    let keys = keys.into_iter().chain(enter.then(|| "Enter".to_owned())).map(InputPart::Key);
+    let parts: Vec<_> = text.iter().map(|text| as_part(text.as_str().into())).chain(keys).collect();
+    if parts.is_empty() {
+        return Err(Error::usage("there is nothing to send").hint("give text, keys or enter"));
+    }
+    let sent = line.call(SendInput { target, parts, patience_ms: TYPING_PATIENCE_MS })?;
+    let advice = "the program did not read it all; `bytes` were sent, and `outcome` says why";
+    Ok(Advised::when(sent.outcome != WriteOutcome::Complete, advice, sent))
+}
+
+pub fn capture(line: &Line, mut request: Capture) -> Result<Advised<CapturedText>> {
+    request.lines = request.lines.or(request.since.is_none().then_some(DEFAULT_LINES));
+    let (mut text, mut is_cut) = (String::new(), false);
+    let mut keep_end = |text: &mut String, above: usize| {
+        if text.len() > above {
+            text.drain(..text.ceil_char_boundary(text.len() - MAX_COLLECTED_BYTES));
+            is_cut = true;
+        }
+    };
+    let captured = line.stream(request, |part| {
+        text += &part;
+        keep_end(&mut text, 2 * MAX_COLLECTED_BYTES);
+        ControlFlow::Continue(())
+    });
+    let mut captured = captured?.ok_or_else(cancelled)?;
+    keep_end(&mut text, MAX_COLLECTED_BYTES);
+    captured.truncated |= is_cut;
+    captured.first_line.take_if(|_| is_cut);
+    let advice = "only the last 8 MiB are given; `ttypool history export` has all";
+    Ok(Advised::when(is_cut, advice, CapturedText { captured, text }))
+}
+
+pub fn search(line: &Line, request: Search) -> Result<Advised<Matches>> {
+    let (mut items, mut bytes) = (Vec::new(), 0);
+    let searched = line.stream(request, |batch: Vec<Match>| {
+        batch.into_iter().try_for_each(|found| {
+            if bytes > MAX_COLLECTED_BYTES {
+                return ControlFlow::Break(());
+            }
+            let lines = found.before.iter().chain(&found.after).chain([&found.text]);
+            bytes += MATCH_BYTES + lines.map(|line| size_of::<Match>() + line.len()).sum::<usize>();
+            items.push(found);
+            ControlFlow::Continue(())
+        })
+    })?;
+    let (truncated, searched) =
+        (searched.is_none(), searched.unwrap_or(Searched { missing_lines: 0 }));
+    let advice = "there are more matches; narrow the pattern or the terminals";
+    Ok(Advised::when(truncated, advice, Matches { items, searched, truncated }))
+}
