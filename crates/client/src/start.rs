@@ -12,6 +12,10 @@ use ttypool_protocol::launch::{CALLER, KEEPER_SOCKET, PANE_TOKEN, TERMINAL_ID};
 use ttypool_protocol::{Code, Error, Result};
 
 const START_PATIENCE: Duration = Duration::from_secs(30);
+/// Codex blocks Unix sockets with the network, and a daemon cannot start in its read-only home.
+const SANDBOX_HINT: &str = "if this runs in a sandbox, use the ttypool MCP server, or let it connect \
+    to that socket: for Codex, the user sets sandbox_workspace_write.network_access = true in its \
+    config.toml, and runs `ttypool daemon start` outside it";
 
 pub fn unreachable(cause: impl std::fmt::Display) -> Error {
     Error::new(Code::Unreachable, format!("cannot reach the daemon: {cause}"))
@@ -29,8 +33,9 @@ pub fn connect(places: &Places) -> Result<Option<UnixStream>> {
         Err(error) if matches!(error.kind(), NotFound | NotADirectory | ConnectionRefused) => {
             Ok(None)
         }
-        Err(error) => Err(unreachable(format_args!("{}: {error}", path.display()))
-            .hint("if this runs in a sandbox, let it connect to that socket")),
+        Err(error) => {
+            Err(unreachable(format_args!("{}: {error}", path.display())).hint(SANDBOX_HINT))
+        }
     }
 }
 
@@ -40,9 +45,14 @@ pub fn connect_or_start(places: &Places) -> Result<Option<UnixStream>> {
         return Ok(Some(stream));
     }
     let as_unreachable = |error: Error| Error { code: Code::Unreachable, ..error };
-    places.create_directories().map_err(as_unreachable)?;
+    let unwritable = |error: Error| {
+        let hint = format!("{}; in a sandbox, run `ttypool daemon start` outside it", error.hint);
+        as_unreachable(error).hint(hint)
+    };
+    places.create_directories().map_err(unwritable)?;
     let _turn = lock::acquire(&places.start_lock(), START_PATIENCE)
-        .map_err(|error| unreachable(format_args!("{}: {error}", places.start_lock().display())))?
+        .map_err(|error| unreachable(format_args!("{}: {error}", places.start_lock().display())))
+        .map_err(unwritable)?
         .ok_or_else(|| unreachable("another command is starting it, and has not finished"))?;
     if let Some(stream) = connect(places)? {
         return Ok(Some(stream));

@@ -11,7 +11,6 @@ use ttypool_protocol::{Code, Error, Result};
 use crate::settings::{Config, KEYS, Key, find_key, normalize};
 use crate::templates;
 
-const MAX_FILE_BYTES: u64 = 1 << 20;
 const BOM: char = '\u{feff}';
 
 /// The settings in `path`, or the defaults if there is no such file.
@@ -44,14 +43,17 @@ pub fn unset(path: &Path, key: &Key) -> Result<()> {
 
 /// `None` if there is no such file.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
+    read_text_up_to(path, 1)
+}
+
+pub fn read_text_up_to(path: &Path, mib: u64) -> Result<Option<String>> {
     let mut text = String::new();
-    let read =
-        fs::File::open(path).and_then(|f| f.take(MAX_FILE_BYTES + 1).read_to_string(&mut text));
+    let read = fs::File::open(path).and_then(|f| f.take((mib << 20) + 1).read_to_string(&mut text));
     let refuse = |cause: &dyn fmt::Display| {
         Err(Error::new(Code::Config, format!("cannot read {}: {cause}", path.display())))
     };
     match read {
-        Ok(length) if length as u64 > MAX_FILE_BYTES => refuse(&"it is larger than 1 MiB"),
+        Ok(length) if length as u64 > mib << 20 => refuse(&format!("it is larger than {mib} MiB")),
         Ok(_) => Ok(Some(text)),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(error) => refuse(&error),

@@ -7,6 +7,6 @@ mod places;
 mod settings;
 mod templates;
 
-pub use file::{load, load_existing, read_text, replace, set, unset};
+pub use file::{load, load_existing, read_text, read_text_up_to, replace, set, unset};
 pub use places::{Places, STATE_VARIABLES};
 pub use settings::{Config, KEYS, Key, Value, find_key};

@@ -92,6 +92,11 @@ impl Places {
         self.state.join("api-token")
     }
 
+    /// The directories that `setup` has made, so that it can take them away again.
+    pub fn setup_record(&self) -> PathBuf {
+        self.state.join("setup.json")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.state.join("daemon.log")
     }

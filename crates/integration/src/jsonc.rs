@@ -146,8 +146,12 @@ impl Adding<'_> {
 pub enum Marker<'a> {
     /// An item of a list whose text holds this.
     Item(&'a str),
-    /// The member with this key, of the object with that one.
+    /// The member with this key, of the top-level object with that one.
     Member { of: &'a str, key: &'a str },
+}
+
+pub fn value(text: &str) -> Result<Value, Problem> {
+    Ok(parse(text)?.value.map(Into::into).unwrap_or_default())
 }
 
 /// `None` if we made the file.
@@ -180,6 +184,14 @@ struct Removing<'a> {
 }
 
 impl Removing<'_> {
+    /// Claude Code has a project's own servers deeper down, under the same keys.
+    fn may_hold_ours(&self, name: Option<&str>, key: Option<&str>) -> bool {
+        match self.marker {
+            Marker::Item(_) => true,
+            Marker::Member { of, .. } => (name, key) == (None, Some(of)),
+        }
+    }
+
     /// For each child of `node`, which is the value of the key `name`.
     fn ours_among(&self, node: &Node<'_>, name: Option<&str>) -> Vec<bool> {
         let mut follows_ours = false;
@@ -190,8 +202,8 @@ impl Removing<'_> {
                     true
                 }
                 // The user's own would stand before what we added.
-                (_, Some("version")) => follows_ours,
-                _ => key.is_some() && self.is_all_ours(child, key),
+                (Marker::Item(_), Some("version")) => follows_ours,
+                _ => key.is_some() && self.may_hold_ours(name, key) && self.is_all_ours(child, key),
             };
             follows_ours
         };
@@ -212,7 +224,8 @@ impl Removing<'_> {
     fn first_cut(&self, node: &Node<'_>, name: Option<&str>) -> Vec<Range<usize>> {
         let all = children(node);
         let Some(index) = self.ours_among(node, name).iter().rposition(|is_ours| *is_ours) else {
-            let mut cuts = all.iter().map(|(_, key, child)| self.first_cut(child, *key));
+            let inner = all.iter().filter(|(_, key, _)| self.may_hold_ours(name, *key));
+            let mut cuts = inner.map(|(_, key, child)| self.first_cut(child, *key));
             return cuts.find(|cuts| !cuts.is_empty()).unwrap_or_default();
         };
         let own = all[index].0.clone();

@@ -3,6 +3,7 @@
 
 pub mod inject;
 pub mod jsonc;
+mod server;
 pub mod settings;
 mod toml;
 pub mod wrapper;

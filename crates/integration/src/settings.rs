@@ -3,13 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use serde_json::Value;
 use ttypool_protocol::{Code, Error, Result};
-use ttypool_status::Definition;
+use ttypool_status::{Definition, Install};
 
 use crate::jsonc::{self, Marker, Problem};
-use crate::{ensure_file, toml};
+use crate::{ensure_file, server, toml};
 
 const HOOK: Marker<'_> = Marker::Item("--adapter=");
+/// Claude Code keeps its servers in one file with the state of every project.
+const MAX_FILE_MIB: u64 = 64;
 const BOM: &str = "\u{feff}";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -19,12 +22,15 @@ pub enum Presence {
     /// Some are there, but not all that this release has.
     Outdated,
     NotInstalled,
+    /// The user has one of their own under our name, which is left alone.
+    UsersOwn,
 }
 
 pub struct Entries {
     pub path: PathBuf,
     content: String,
-    marker: Marker<'static>,
+    /// The key under which the file has its MCP servers, if ours is one and not hooks.
+    servers: Option<String>,
 }
 
 /// `path` with a leading `${VARIABLE:-default}` or `~` replaced.
@@ -44,27 +50,55 @@ pub fn expand(path: &str) -> Result<PathBuf> {
 }
 
 impl Entries {
-    /// In the file that holds them or, if none does, the one that would get them.
     pub fn hooks_of(agent: &Definition) -> Result<Self> {
-        let mut places = Vec::new();
-        for install in &agent.setup.install {
+        let place = |install: &Install| {
             let (path, content) = (expand(&install.file)?, agent.hooks_text(&install.content));
-            places.push(Self { path, content, marker: HOOK });
-        }
-        let has_ours = |place: &Self| place.presence().is_ok_and(|p| p != Presence::NotInstalled);
-        let chosen = places.iter().position(has_ours);
-        let chosen = chosen.or_else(|| places.iter().position(|place| place.path.exists()));
-        chosen.map(|index| places.swap_remove(index)).or_else(|| places.pop()).ok_or_else(|| {
+            Ok(Self { path, content, servers: None })
+        };
+        Self::choose(agent.setup.install.iter().map(place))?.ok_or_else(|| {
             Error::usage(format!("{} has no hooks to install", agent.name))
                 .hint("add [[setup.install]] to its agent.toml")
         })
+    }
+
+    /// The MCP server that `program` is. `None` if the agent takes none.
+    pub fn server_of(agent: &Definition, program: &str) -> Result<Option<Self>> {
+        Self::choose(agent.setup.mcp.iter().map(|install| {
+            let content = install.content.replace("{command}", &Value::from(program).to_string());
+            let place = Self { path: expand(&install.file)?, content, servers: None };
+            let ours = place.value(&place.content).unwrap_or_default();
+            let servers = server::section(&ours).ok_or_else(|| {
+                Error::new(Code::Config, format!("{}: [[setup.mcp]] adds no server", agent.name))
+                    .hint("its content must be valid, and have `ttypool` under one top-level key")
+            })?;
+            Ok(Self { servers: Some(servers), ..place })
+        }))
+    }
+
+    /// The file that holds ours or, if none does, the one that would get them.
+    fn choose(places: impl Iterator<Item = Result<Self>>) -> Result<Option<Self>> {
+        let mut places = places.collect::<Result<Vec<_>>>()?;
+        let has_ours = |place: &Self| place.presence().is_ok_and(|p| p != Presence::NotInstalled);
+        let chosen = places.iter().position(has_ours);
+        let chosen = chosen.or_else(|| places.iter().position(|place| place.path.exists()));
+        Ok(chosen.map(|index| places.swap_remove(index)).or_else(|| places.pop()))
+    }
+
+    fn marker(&self) -> Marker<'_> {
+        self.servers.as_deref().map_or(HOOK, |of| Marker::Member { of, key: server::NAME })
+    }
+
+    fn value(&self, text: &str) -> Result<Value> {
+        let read = if self.format() == "toml" { toml::value } else { jsonc::value };
+        read(text.trim_start_matches(BOM)).map_err(|problem| self.refuse(problem))
     }
 
     fn read(&self) -> Result<Option<String>> {
         if self.path.is_symlink() && !self.path.exists() {
             return Err(self.refuse((1, "it is a link to nothing".to_owned())));
         }
-        ttypool_config::read_text(&self.path).map_err(|error| error.hint("correct that first"))
+        ttypool_config::read_text_up_to(&self.path, MAX_FILE_MIB)
+            .map_err(|error| error.hint("correct that first"))
     }
 
     fn refuse(&self, (line, cause): Problem) -> Error {
@@ -95,8 +129,8 @@ impl Entries {
         let bom = if text.starts_with(BOM) { BOM } else { "" };
         let text = &text[bom.len()..];
         let left = match self.format() {
-            "json" | "jsonc" => jsonc::remove(text, self.marker),
-            "toml" => toml::remove(text, &self.content, self.marker),
+            "json" | "jsonc" => jsonc::remove(text, self.marker()),
+            "toml" => toml::remove(text, &self.content, self.marker()),
             _ => Ok((!text.contains("TTYPOOL_CLI_BIN")).then(|| text.to_owned())),
         };
         let left = left.map_err(|problem| self.refuse(problem))?;
@@ -105,6 +139,10 @@ impl Entries {
 
     pub fn presence(&self) -> Result<Presence> {
         let text = self.read()?;
+        if let Some(servers) = &self.servers {
+            let (file, ours) = (text.as_deref().unwrap_or_default(), &self.content);
+            return Ok(server::presence(&self.value(file)?[servers], &self.value(ours)?[servers]));
+        }
         let theirs = self.without_ours(text.as_deref())?;
         if theirs == text {
             return Ok(Presence::NotInstalled);
@@ -121,7 +159,7 @@ impl Entries {
 
     /// Returns whether the file has changed.
     pub fn install(&self) -> Result<bool> {
-        if self.presence()? == Presence::Installed {
+        if matches!(self.presence()?, Presence::Installed | Presence::UsersOwn) {
             return Ok(false);
         }
         let theirs = self.without_ours(self.read()?.as_deref())?;
@@ -130,6 +168,9 @@ impl Entries {
 
     /// Returns whether the file has changed.
     pub fn uninstall(&self) -> Result<bool> {
+        if self.servers.is_some() && self.presence()? == Presence::UsersOwn {
+            return Ok(false);
+        }
         let text = self.read()?;
         match self.without_ours(text.as_deref())? {
             Some(theirs) => ensure_file(&self.path, &theirs),

@@ -15,17 +15,26 @@ fn with_line_ends_of(text: &str, new: &str) -> String {
     if text.contains("\r\n") { new.replace('\n', "\r\n") } else { new.to_owned() }
 }
 
+pub fn value(text: &str) -> Result<serde_json::Value, Problem> {
+    toml_edit::de::from_document(parse(text)?).map_err(|error| (1, error.message().to_owned()))
+}
+
 pub fn add(text: Option<&str>, ours: &str) -> Result<String, Problem> {
     let Some(text) = text else { return Ok(ours.to_owned()) };
     let mut document = parse(text)?;
     let appended = text.to_owned() + &with_line_ends_of(text, &format!("\n{ours}"));
     let Err(problem) = parse(&appended) else { return Ok(appended) };
-    // The user has written the list as `hooks = [...]`, which no `[[hooks]]` may follow.
+    // The user has written it on one line, as `hooks = [...]`, which no `[[hooks]]` may follow.
     for (key, item) in parse(ours)?.iter() {
-        let lists =
-            document.get_mut(key).and_then(Item::as_array_mut).zip(item.as_array_of_tables());
-        let (theirs, tables) = lists.ok_or_else(|| problem.clone())?;
-        tables.iter().for_each(|table| theirs.push(table.clone().into_inline_table()));
+        match (document.get_mut(key).and_then(Item::as_value_mut), item) {
+            (Some(Value::Array(theirs)), Item::ArrayOfTables(tables)) => {
+                tables.iter().for_each(|table| theirs.push(table.clone().into_inline_table()));
+            }
+            (Some(Value::InlineTable(theirs)), Item::Table(table)) => {
+                theirs.extend(table.clone().into_inline_table());
+            }
+            _ => return Err(problem),
+        }
     }
     Ok(with_line_ends_of(text, &document.to_string()))
 }
@@ -35,7 +44,15 @@ pub fn remove(text: &str, ours: &str, marker: Marker<'_>) -> Result<Option<Strin
     if text == ours {
         return Ok(None);
     }
-    let text = text.replace(&with_line_ends_of(text, &format!("\n{ours}")), "");
+    // A key added after ours would be left in the table before.
+    let is_at_table = |rest: &str| {
+        let mut lines = rest.lines().map(str::trim).filter(|line| !line.starts_with('#'));
+        lines.find(|line| !line.is_empty()).is_none_or(|line| line.starts_with('['))
+    };
+    let text = match text.split_once(&with_line_ends_of(text, &format!("\n{ours}"))) {
+        Some((before, rest)) if is_at_table(rest) => before.to_owned() + rest,
+        _ => text.to_owned(),
+    };
     // The agent may have written the file anew, or our entries be an earlier release's.
     let mut document = parse(&text)?;
     let before = document.to_string();

@@ -13,6 +13,6 @@ mod sighting;
 pub mod speech;
 mod tracker;
 
-pub use definition::{Agents, Definition};
+pub use definition::{Agents, Definition, Install};
 pub use sighting::{Selection, Sighting};
 pub use tracker::{Conversation, Tracker, Turn};

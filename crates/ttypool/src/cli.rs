@@ -4,7 +4,7 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, mcp, restore,
-    session, skill, terminal,
+    session, setup, skill, terminal,
 };
 use crate::output::{Outcome, Output};
 
@@ -48,6 +48,7 @@ pub enum Command {
     Endpoint(endpoint::Command),
     #[command(subcommand)]
     Skill(skill::Command),
+    Setup(setup::Args),
     Mcp(mcp::Args),
     Inbox(inbox::Args),
     Restore(restore::Args),
@@ -78,6 +79,7 @@ impl Command {
             Self::Config(command) => command.run(out),
             Self::Endpoint(command) => command.run(out),
             Self::Skill(command) => command.run(out),
+            Self::Setup(args) => args.run(out),
             Self::Mcp(args) => args.run(),
             Self::Inbox(args) => args.run(out),
             Self::Restore(args) => args.run(out),

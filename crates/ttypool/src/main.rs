@@ -4,6 +4,7 @@ mod arguments;
 mod cli;
 mod commands;
 mod output;
+mod skills;
 mod table;
 mod view;
 mod wrap;

@@ -9,7 +9,7 @@ use ttypool_protocol::ops::Search;
 
 use crate::arguments::Arguments;
 
-/// Of a result's JSON. It is about 8,000 tokens, which no agent cuts again.
+/// Of a result's JSON: about 8,000 tokens.
 pub const MAX_BYTES: usize = 32 << 10;
 /// For the fields that say what was cut.
 pub const ROOM_FOR_NOTES: usize = 512;

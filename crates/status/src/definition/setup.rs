@@ -1,4 +1,4 @@
-//! How an agent is given our hooks: for one launch, or in its own settings.
+//! How an agent is given our hooks, for one launch or in its own settings, and our MCP server.
 
 use std::collections::BTreeMap;
 
@@ -16,6 +16,8 @@ pub struct Setup {
     pub inject: Option<Inject>,
     /// The first whose file exists is used, or else the last.
     pub install: Vec<Install>,
+    /// Where it keeps MCP servers, chosen likewise. `{command}` stands for our program.
+    pub mcp: Vec<Install>,
     #[serde(skip)]
     pub(super) plugin: &'static str,
 }

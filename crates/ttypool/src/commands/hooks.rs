@@ -111,7 +111,7 @@ fn table(items: &[Item<'_>], out: &Output) -> String {
             Some(Presence::Installed) => ("installed", Tint::Green),
             Some(Presence::Outdated) => ("outdated: install again", Tint::Yellow),
             Some(Presence::NotInstalled) if item.injected => ("at each launch", Tint::Green),
-            Some(Presence::NotInstalled) => ("not installed", Tint::Plain),
+            Some(_) => ("not installed", Tint::Plain),
             None => ("unreadable", Tint::Red),
         };
         let file = item.problem.as_ref().unwrap_or(&item.path);

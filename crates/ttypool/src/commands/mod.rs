@@ -12,5 +12,6 @@ pub mod ipc;
 pub mod mcp;
 pub mod restore;
 pub mod session;
+pub mod setup;
 pub mod skill;
 pub mod terminal;
