@@ -110,7 +110,7 @@ impl Clues {
                 .map(|(at, (_, text))| (at, letters(text)))
         };
         let is_in = |text: &str, clue: String| !clue.is_empty() && text.contains(&clue);
-        let has_reply_on_screen = of(Role::Reply).last().is_some_and(|(_, reply)| {
+        let has_reply_on_screen = of(Role::Reply).next_back().is_some_and(|(_, reply)| {
             let skipped = reply.chars().count().saturating_sub(CLUE_LETTERS);
             is_in(&self.screen, reply.chars().skip(skipped).collect())
         });

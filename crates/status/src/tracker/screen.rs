@@ -43,6 +43,8 @@ pub(super) struct Seen {
     old_sign_in_errors: usize,
     sign_in_errors: usize,
     has_shown_box: bool,
+    /// The input box holds one of the agent's own commands, which begins no turn.
+    has_command: bool,
     /// Until when the dialog with this fingerprint counts as answered.
     answered: Option<(u64, Timestamp)>,
 }
@@ -125,8 +127,9 @@ impl Tracker {
         }
         self.screen.has_shown_box |= view == View::InputBox;
         self.screen.sign_in_errors = sighting.sign_in_errors.len();
-        self.screen.has_prompt =
-            sighting.draft.as_ref().is_some_and(|text| !text.is_empty() && !text.starts_with('/'));
+        let draft = sighting.draft.as_deref().unwrap_or_default();
+        self.screen.has_command = draft.starts_with('/');
+        self.screen.has_prompt = !draft.is_empty() && !self.screen.has_command;
         if before == View::Dialog && view != View::Dialog {
             self.answered("its dialog has closed", at);
         }
@@ -207,7 +210,8 @@ impl Tracker {
         let Some(claim) = self.claims.iter_mut().find(|c| c.source == Source::Screen) else {
             return;
         };
-        if is_answered {
+        // A sign-in stays on the screen while it waits for the browser.
+        if is_answered && claim.question.as_ref().is_none_or(|q| q.kind != QuestionKind::Auth) {
             claim.infer(Status::Running, "a key has answered its dialog", at);
             let until = at.checked_add(ANSWER_TAKEN).ok();
             self.screen.answered = until.map(|until| (self.screen.fingerprint, until));
@@ -218,7 +222,7 @@ impl Tracker {
 
     /// Otherwise the last turn's failure would end the next one as it begins.
     fn lift_sign_in(&mut self, at: Timestamp) {
-        if self.screen.view != View::InputBox {
+        if self.screen.view != View::InputBox || self.screen.has_command {
             return;
         }
         self.screen.old_sign_in_errors = self.screen.sign_in_errors;

@@ -70,7 +70,7 @@ fn attach_gives_a_running_program_the_new_ssh_agent() {
 #[test]
 fn every_terminal_says_who_opened_it() {
     let pool = Pool::new();
-    pool.script("codex", "\"$@\"; exit");
+    pool.script("codex", "[ $1 = env -o $1 = ttypool ] || shift; \"$@\"; exit");
     // From a terminal, so that whatever runs these tests is not among the ancestors.
     let script = "ttypool new --name person -- true
         codex env -u TTYPOOL_TERMINAL_ID ttypool new --name agent -- true

@@ -29,7 +29,8 @@ fn resume_keeps_the_arguments_and_the_session_but_not_the_first_prompt() {
     let resumed = json!(["--model", "big", "--resume", pool.logged("a", "session")[0]]);
     assert_eq!(pool.logged("a", "start").as_array().unwrap()[1..], [resumed.clone(), resumed]);
     pool.session(0, "send a third --wait");
-    assert_eq!(pool.ok("history search a '^re: '").lines().count(), 3);
+    let conversation = pool.ok("session read a --tail");
+    assert!(conversation.contains("> second\n\nre: second\n\n> third\n\nre: third\n"));
     pool.finish("plain", "true");
     assert!(pool.run("session resume plain").exits(5).stderr.contains("no known agent"));
 }
