@@ -196,8 +196,10 @@ impl Tracker {
             self.turn.doubt = Some(Doubt { at, outcome: Outcome::Interrupted, is_answer: false });
         } else if keys.enter {
             self.lift_questions("Enter was pressed", at);
-            self.lift_sign_in(at);
-            self.await_reaction(at);
+            // OSC 7501 tells of a turn at once, but not of another refusal to begin one.
+            if self.lift_sign_in(at) || self.root(Source::Osc7501).is_none() {
+                self.await_reaction(at);
+            }
         }
         if self.screen.view == View::Dialog && (cancels || keys.enter || is_viewers) {
             self.retire_dialog(cancels || keys.enter, at);
@@ -221,15 +223,18 @@ impl Tracker {
     }
 
     /// Otherwise the last turn's failure would end the next one as it begins.
-    fn lift_sign_in(&mut self, at: Timestamp) {
+    fn lift_sign_in(&mut self, at: Timestamp) -> bool {
         if self.screen.view != View::InputBox || self.screen.has_command {
-            return;
+            return false;
         }
         self.screen.old_sign_in_errors = self.screen.sign_in_errors;
         let asks = |claim: &&mut Claim| claim.status == Status::NeedsInput;
+        let mut has_lifted = false;
         for claim in self.claims.iter_mut().filter(asks) {
             claim.infer(Status::Idle, "Enter was pressed at its input box", at);
+            has_lifted = true;
         }
+        has_lifted
     }
 
     /// A refusal ends the turn in some agents, with no event.
@@ -239,10 +244,9 @@ impl Tracker {
     }
 
     fn await_reaction(&mut self, at: Timestamp) {
-        let is_needed = self.root(Source::Osc7501).is_none();
         let at_input_box =
             |claim: &&mut Claim| claim.source == Source::Screen && claim.status == Status::Idle;
-        if let Some(claim) = self.claims.iter_mut().find(at_input_box).filter(|_| is_needed) {
+        if let Some(claim) = self.claims.iter_mut().find(at_input_box) {
             let status = if self.screen.has_prompt { Status::Running } else { Status::Unknown };
             claim.infer(status, "Enter was pressed at its input box", at);
             claim.idle_at = at.checked_add(REACTION).ok();
