@@ -1,6 +1,7 @@
 //! The benchmark. Its figures mean something only as ratios within one run.
 
 mod peers;
+mod sessions;
 mod status;
 mod workloads;
 
@@ -47,6 +48,7 @@ enum Part {
     Commands,
     Memory,
     Status,
+    Sessions,
 }
 
 struct Bench {
@@ -79,6 +81,9 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if wants(Part::Status) {
         bench.status()?;
+    }
+    if wants(Part::Sessions) {
+        bench.sessions()?;
     }
     Ok(())
 }
