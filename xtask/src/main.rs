@@ -4,6 +4,7 @@ mod accuracy;
 mod bench;
 mod live;
 mod programs;
+mod window;
 
 use std::path::Path;
 use std::process::{Command, ExitCode};

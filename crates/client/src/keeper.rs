@@ -12,11 +12,16 @@ use ttypool_protocol::wire::{self, LineBuffer};
 pub struct KeeperConnection {
     stream: UnixStream,
     incoming: LineBuffer,
+    unsent: Vec<u8>,
 }
 
 impl KeeperConnection {
     pub fn connect(socket: &Path) -> io::Result<Self> {
-        Ok(Self { stream: UnixStream::connect(socket)?, incoming: LineBuffer::default() })
+        Ok(Self {
+            stream: UnixStream::connect(socket)?,
+            incoming: LineBuffer::default(),
+            unsent: Vec::new(),
+        })
     }
 
     /// One request and its reply, with no step taking longer than `patience`.
@@ -35,6 +40,33 @@ impl KeeperConnection {
 
     pub fn send(&mut self, request: &Request) -> io::Result<()> {
         self.stream.write_all(&wire::encode(request))
+    }
+
+    /// From now on use [`Self::post`], so that a keeper that has been stopped holds nothing up.
+    pub fn without_blocking(self) -> io::Result<Self> {
+        self.stream.set_nonblocking(true).map(|()| self)
+    }
+
+    /// Returns false, and drops the request, if too much is unsent.
+    pub fn post(&mut self, request: &Request) -> bool {
+        let has_room = self.unsent.len() < wire::MAX_REQUEST_BYTES;
+        if has_room {
+            wire::encode_into(&mut self.unsent, request);
+        }
+        self.flush();
+        has_room
+    }
+
+    /// A keeper that has gone shows at the next read.
+    pub fn flush(&mut self) {
+        if self.has_unsent() {
+            let written = self.stream.write(&self.unsent).unwrap_or(0);
+            self.unsent.drain(..written);
+        }
+    }
+
+    pub fn has_unsent(&self) -> bool {
+        !self.unsent.is_empty()
     }
 
     /// Reads once. False when the keeper has gone.

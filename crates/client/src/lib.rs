@@ -7,12 +7,20 @@ mod keeper;
 mod start;
 
 use ttypool_config::Places;
-use ttypool_protocol::ops::{Caller, Operation};
+use ttypool_protocol::ops::{Caller, Operation, Origin};
 use ttypool_protocol::{Error, Result};
 
 pub use crate::exchange::{Exchange, Step};
 pub use crate::keeper::KeeperConnection;
 
+/// This process, as the start of a program.
+pub fn origin() -> Origin {
+    let own_path = ttypool_os::process::installed_executable().ok();
+    let cli_bin = own_path.map(|path| path.into_os_string().into());
+    Origin { context: ttypool_os::limits::current_context(), env: Vec::new(), cli_bin }
+}
+
+#[derive(Clone)]
 pub struct Client {
     pub places: Places,
     pub caller: Caller,

@@ -9,7 +9,7 @@ use toml_edit::{Document, DocumentMut, Item, TableLike};
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::settings::{Config, KEYS, Key, find_key, normalize};
-use crate::templates;
+use crate::{templates, workbench};
 
 const BOM: char = '\u{feff}';
 
@@ -27,8 +27,11 @@ pub fn load_existing(path: &Path) -> Result<Config> {
 pub fn set(path: &Path, key: &Key, text: &str) -> Result<()> {
     let mut config = Config::default();
     (key.set)(&mut config, text).map_err(|cause| Error::usage(format!("{}: {cause}", key.name)))?;
-    edit(path, key, |table, name| {
-        let mut value = toml_edit::Value::from((key.get)(&config));
+    set_value(path, key.name, (key.get)(&config).into())
+}
+
+pub fn set_value(path: &Path, name: &str, mut value: toml_edit::Value) -> Result<()> {
+    edit(path, name, |table, name| {
         let item = table.entry(name).or_insert(Item::None);
         if let Some(old) = item.as_value() {
             *value.decor_mut() = old.decor().clone();
@@ -37,8 +40,13 @@ pub fn set(path: &Path, key: &Key, text: &str) -> Result<()> {
     })
 }
 
-pub fn unset(path: &Path, key: &Key) -> Result<()> {
-    edit(path, key, |table, name| drop(table.remove(name)))
+pub fn unset(path: &Path, name: &str) -> Result<()> {
+    edit(path, name, |table, name| drop(table.remove(name)))
+}
+
+/// Takes out the table `name`, and puts `text` at the file's end.
+pub fn replace_section(path: &Path, name: &str, text: &str) -> Result<()> {
+    rewrite(path, name, |table, name| drop(table.remove(name)), text)
 }
 
 /// `None` if there is no such file.
@@ -119,6 +127,18 @@ impl Source<'_> {
                 }
                 continue;
             }
+            if normalize(&path) == workbench::SECTION {
+                let locate = |key: Option<&toml_edit::Key>| {
+                    format!(
+                        "{}:{}",
+                        self.path.display(),
+                        self.line_at(key.and_then(|key| key.span())).0
+                    )
+                };
+                let origin = locate(table.key(name));
+                workbench::read(workbench::SECTION, item, origin, &locate, &mut config.workbench);
+                continue;
+            }
             let section = format!("{}.", normalize(&path));
             let is_section = KEYS.iter().any(|key| key.name.starts_with(&section));
             match item.as_table_like() {
@@ -153,7 +173,16 @@ impl Source<'_> {
 }
 
 /// Gives `change` the table of `key` and its name there, as the file spells it.
-fn edit(path: &Path, key: &Key, change: impl FnOnce(&mut dyn TableLike, &str)) -> Result<()> {
+fn edit(path: &Path, key: &str, change: impl FnOnce(&mut dyn TableLike, &str)) -> Result<()> {
+    rewrite(path, key, change, "")
+}
+
+fn rewrite(
+    path: &Path,
+    key: &str,
+    change: impl FnOnce(&mut dyn TableLike, &str),
+    ending: &str,
+) -> Result<()> {
     let old = read_text(path)?.unwrap_or_else(|| "version = 1\n".to_owned());
     let source = Source { path, text: &old };
     let mut document: DocumentMut = source.document()?.into_mut();
@@ -162,7 +191,7 @@ fn edit(path: &Path, key: &Key, change: impl FnOnce(&mut dyn TableLike, &str)) -
         names.into_iter().find(|name| normalize(name) == wanted).unwrap_or(wanted).to_owned()
     };
     let mut table: &mut dyn TableLike = document.as_table_mut();
-    let mut name = key.name;
+    let mut name = key;
     while let Some((section, rest)) = name.split_once('.') {
         let item = table.entry(&spelling(table, section)).or_insert(toml_edit::table());
         let misused = || source.error(None, section, "this is a section; write it as [name]");
@@ -171,7 +200,7 @@ fn edit(path: &Path, key: &Key, change: impl FnOnce(&mut dyn TableLike, &str)) -
     let name = spelling(table, name);
     change(table, &name);
 
-    let mut new = document.to_string();
+    let mut new = document.to_string() + ending;
     if old.contains("\r\n") {
         new = new.replace("\r\n", "\n").replace('\n', "\r\n");
     }

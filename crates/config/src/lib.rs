@@ -6,7 +6,11 @@ mod file;
 mod places;
 mod settings;
 mod templates;
+pub mod workbench;
 
-pub use file::{load, load_existing, read_text, read_text_up_to, replace, set, unset};
+pub use file::{
+    load, load_existing, read_text, read_text_up_to, replace, replace_section, set, set_value,
+    unset,
+};
 pub use places::{Places, STATE_VARIABLES};
-pub use settings::{Config, KEYS, Key, Value, find_key};
+pub use settings::{Config, KEYS, Key, Value, boolean, find_key, normalize};

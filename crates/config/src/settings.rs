@@ -7,6 +7,7 @@ use ttypool_protocol::screen::Size;
 use ttypool_protocol::session::Template;
 
 use crate::duration;
+use crate::workbench::Setting;
 
 const FORMAT: u16 = 1;
 
@@ -23,6 +24,7 @@ pub struct Config {
     /// For a shell. Empty for none.
     pub notification_command: String,
     pub templates: Vec<Template>,
+    pub workbench: Vec<Setting>,
     pub serves_api: bool,
     /// 0 for any that is free.
     pub api_port: u16,
@@ -40,6 +42,7 @@ impl Default for Config {
             notifies_desktop: true,
             notification_command: String::new(),
             templates: Vec::new(),
+            workbench: Vec::new(),
             serves_api: false,
             api_port: 47821,
         }
@@ -181,7 +184,7 @@ pub static KEYS: [Key; 12] = [
 ];
 
 /// Letter case and `-` for `_` do not matter.
-pub(crate) fn normalize(name: &str) -> String {
+pub fn normalize(name: &str) -> String {
     name.trim().to_lowercase().replace('-', "_")
 }
 
@@ -212,7 +215,7 @@ where
     })
 }
 
-fn boolean(text: &str) -> Result<bool, String> {
+pub fn boolean(text: &str) -> Result<bool, String> {
     match text.trim().to_lowercase().as_str() {
         "true" | "yes" | "on" | "1" => Ok(true),
         "false" | "no" | "off" | "0" => Ok(false),

@@ -3,6 +3,7 @@
 
 mod agent_watch;
 mod cursor;
+mod document;
 mod echo;
 mod environment;
 mod keeper;
@@ -13,6 +14,7 @@ mod ops;
 mod output;
 mod record;
 mod registry;
+mod repository;
 mod server;
 mod session;
 mod startup;
@@ -22,6 +24,7 @@ mod watch;
 use jiff::Timestamp;
 use tokio::sync::Notify;
 use ttypool_config::{Config, Places};
+use ttypool_protocol::layout::Layout;
 use ttypool_protocol::{Error, Result};
 
 pub use crate::launch::SPAWNER_ARGUMENT;
@@ -30,6 +33,7 @@ pub use crate::startup::{run_detached, run_in_foreground};
 struct Pool {
     places: Places,
     registry: registry::Registry,
+    layout: document::Document<Layout>,
     agents: ttypool_status::Agents,
     spawner: launch::Spawner,
     notifications: notify::Notifications,

@@ -55,6 +55,11 @@ pub struct Record {
     /// A turn or the program has ended, and the person has not looked since.
     #[serde(default)]
     pub is_unseen: bool,
+    /// The program has ended, however well, and the person has not looked since.
+    #[serde(default)]
+    pub is_end_unseen: bool,
+    #[serde(default)]
+    pub started_at: Option<Timestamp>,
     /// Until when a person counts as looking at it.
     #[serde(default)]
     pub watched_until: Option<Timestamp>,
@@ -70,6 +75,9 @@ pub struct Record {
     /// The revision of the latest screen that the tracker has seen.
     #[serde(skip)]
     pub looked_at: u64,
+    /// That of the registry, at its latest change.
+    #[serde(skip)]
+    pub revision: u64,
     #[serde(skip)]
     pub has_keeper: bool,
     #[serde(skip)]

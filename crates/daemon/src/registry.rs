@@ -81,6 +81,8 @@ pub struct Registry {
     unsaved: sync::Mutex<Changes>,
     needs_saving: Notify,
     last_seq: watch::Sender<u64>,
+    /// Counts the changes to records, stored or not.
+    revision: watch::Sender<u64>,
 }
 
 /// The id or name in a target.
@@ -108,6 +110,7 @@ impl Registry {
             unsaved: sync::Mutex::default(),
             needs_saving: Notify::new(),
             last_seq: watch::Sender::new(last_seq),
+            revision: watch::Sender::new(0),
         };
         records.into_iter().for_each(|record| registry.apply(record));
         Ok(registry)
@@ -124,6 +127,10 @@ impl Registry {
     /// The number of the last stored event.
     pub fn last_seq(&self) -> watch::Receiver<u64> {
         self.last_seq.subscribe()
+    }
+
+    pub fn revision(&self) -> watch::Receiver<u64> {
+        self.revision.subscribe()
     }
 
     /// In no order, and with those that have not started yet.
@@ -192,8 +199,10 @@ impl Registry {
         }
     }
 
-    fn apply(&self, record: Record) {
+    fn apply(&self, mut record: Record) {
         let mut index = locked(&self.index);
+        self.revision.send_modify(|revision| *revision += 1);
+        record.revision = *self.revision.borrow();
         let terminal = index.by_uid.entry(record.uid.clone()).or_insert_with(|| {
             let (uid, record) = (record.uid.clone(), watch::Sender::new(record.clone()));
             let [lifecycle, courier, answering] = Default::default();

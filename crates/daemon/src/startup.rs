@@ -12,6 +12,7 @@ use ttypool_os::process::{self, Forked, Role};
 use ttypool_os::{limits, lock, signals, socket};
 use ttypool_protocol::{Code, Error, Result, VERSION, wire};
 
+use crate::document::Document;
 use crate::registry::Registry;
 use crate::session::{Handle, courier};
 use crate::{Pool, launch, log, notify, server, watch};
@@ -98,6 +99,7 @@ async fn serve<T>(places: Places, beside: Beside<T>, on_ready: impl FnOnce()) ->
     problems.into_iter().for_each(log);
     let pool = Arc::new(Pool {
         agents,
+        layout: Document::open(&registry, "layout").await?,
         spawner: launch::Spawner::default(),
         started_at: ttypool_protocol::now(),
         notifications: Default::default(),

@@ -142,8 +142,8 @@ fn fold_entry(pool: &Pool, edit: &mut Edit<'_>, record: &mut Record, entry: Entr
     let event_type = take_in(record, entry.fact, at);
     if event_type == Some(EventType::State) {
         let was_watched = record.watched_until.take().is_some_and(|until| at < until);
-        record.is_unseen =
-            !record.is_running() && !was_watched && (record.is_unseen || record.is_failed_task());
+        record.is_end_unseen = !record.is_running() && !was_watched;
+        record.is_unseen = record.is_end_unseen && (record.is_unseen || record.is_failed_task());
     }
     if event_type == Some(EventType::Created) {
         displace_namesake(&pool.registry, edit, &record.id);
@@ -162,7 +162,7 @@ fn take_in(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> 
                 record.env_names = launch.env_names;
                 record.launched_by = launch.request_id;
             }
-            (record.state, record.size) = (State::Running, size);
+            (record.state, record.size, record.started_at) = (State::Running, size, Some(at));
             (record.exit_code, record.signal, record.exited_at) = (None, None, None);
             (record.title, record.recording_error, record.shell_cwd) = (None, None, None);
             record.keyboard = Keyboard { entered_at: at, ..Keyboard::default() };

@@ -31,7 +31,8 @@ impl Pattern {
                 .hint("put a backslash before characters such as ( [ . * to match them as text")
         })?;
         // These anchor to the ends of the whole text, or can make ^ and $ do so.
-        let holds_across_lines = !["\\A", "\\z", "(?"].iter().any(|part| source.contains(part));
+        let body = source.trim_start_matches("(?i)");
+        let holds_across_lines = !["\\A", "\\z", "(?"].iter().any(|part| body.contains(part));
         Ok(Self { regex, holds_across_lines })
     }
 

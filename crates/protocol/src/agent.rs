@@ -18,6 +18,17 @@ pub struct Agent {
     pub question: Option<Question>,
 }
 
+impl Agent {
+    /// Such as `needs input · approval 3/7`.
+    pub fn doing(&self) -> String {
+        let mut words = self.status.words().to_owned();
+        words
+            .extend(self.question.as_ref().map(|question| format!(" · {}", question.kind.words())));
+        words.extend(self.progress.map(|Progress { done, total }| format!(" {done}/{total}")));
+        words
+    }
+}
+
 /// In rising order of its claim on the person.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,

@@ -8,6 +8,7 @@ pub mod event;
 pub mod journal;
 pub mod keeper;
 pub mod launch;
+pub mod layout;
 pub mod ops;
 pub mod screen;
 pub mod session;

@@ -1,5 +1,6 @@
 //! Text with colours, and places in a terminal's numbered lines.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -8,6 +9,12 @@ use serde::{Deserialize, Serialize};
 /// A colour packed as it is stored: the kind in the top byte and the value below it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Color(u32);
+
+pub enum Hue {
+    Basic(u8),
+    Indexed(u8),
+    Rgb(u8, u8, u8),
+}
 
 impl Color {
     pub const DEFAULT: Self = Self(0);
@@ -26,6 +33,16 @@ impl Color {
 
     pub fn rgb(red: u8, green: u8, blue: u8) -> Self {
         Self(u32::from_be_bytes([Self::RGB, red, green, blue]))
+    }
+
+    /// `None` for the default.
+    pub fn hue(self) -> Option<Hue> {
+        match self.0.to_be_bytes() {
+            [Self::BASIC, _, _, index] => Some(Hue::Basic(index)),
+            [Self::INDEXED, _, _, index] => Some(Hue::Indexed(index)),
+            [Self::RGB, red, green, blue] => Some(Hue::Rgb(red, green, blue)),
+            _ => None,
+        }
     }
 
     /// `base` is 30 for text, 40 for the background and 50 for the underline.
@@ -230,4 +247,22 @@ impl Fingerprint {
     pub fn starts(self, text: &str) -> bool {
         text.get(..self.len).is_some_and(|prefix| Self::of(prefix) == self)
     }
+}
+
+/// `text` with nothing left in it that a terminal would obey.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    let is_active =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_active) {
+        return text.into();
+    }
+    let mut shown = String::new();
+    for character in text.chars() {
+        match character {
+            '\x1b' => shown.push_str("\\e"),
+            _ if is_active(character) => shown.extend(character.escape_default()),
+            _ => shown.push(character),
+        }
+    }
+    shown.into()
 }

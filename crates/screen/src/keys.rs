@@ -6,14 +6,16 @@ use std::str::FromStr;
 use ttypool_protocol::Error;
 use ttypool_protocol::screen::Modes;
 
+use crate::tokens::Csi;
+
 pub const SHIFT: u8 = 1;
 pub const ALT: u8 = 2;
 pub const CTRL: u8 = 4;
 
 pub const ENTER: char = '\r';
 pub const ESCAPE: char = '\x1b';
-const TAB: char = '\t';
-const BACKSPACE: char = '\x7f';
+pub const TAB: char = '\t';
+pub const BACKSPACE: char = '\x7f';
 
 const KITTY_DISAMBIGUATE: u8 = 1;
 const KITTY_ALL_KEYS: u8 = 8;
@@ -29,33 +31,33 @@ pub enum KeyCode {
 }
 
 const NAMES: [(&[&str], KeyCode); 27] = [
-    (&["enter", "return"], KeyCode::Char(ENTER)),
-    (&["tab"], KeyCode::Char(TAB)),
-    (&["escape", "esc"], KeyCode::Char(ESCAPE)),
-    (&["backspace", "bspace"], KeyCode::Char(BACKSPACE)),
-    (&["space"], KeyCode::Char(' ')),
-    (&["up"], KeyCode::Letter('A')),
-    (&["down"], KeyCode::Letter('B')),
-    (&["right"], KeyCode::Letter('C')),
-    (&["left"], KeyCode::Letter('D')),
-    (&["end"], KeyCode::Letter('F')),
-    (&["home"], KeyCode::Letter('H')),
-    (&["insert"], KeyCode::Numbered(2)),
-    (&["delete", "del"], KeyCode::Numbered(3)),
-    (&["pageup", "pgup"], KeyCode::Numbered(5)),
-    (&["pagedown", "pgdn"], KeyCode::Numbered(6)),
-    (&["f1"], KeyCode::Letter('P')),
-    (&["f2"], KeyCode::Letter('Q')),
-    (&["f3"], KeyCode::Letter('R')),
-    (&["f4"], KeyCode::Letter('S')),
-    (&["f5"], KeyCode::Numbered(15)),
-    (&["f6"], KeyCode::Numbered(17)),
-    (&["f7"], KeyCode::Numbered(18)),
-    (&["f8"], KeyCode::Numbered(19)),
-    (&["f9"], KeyCode::Numbered(20)),
-    (&["f10"], KeyCode::Numbered(21)),
-    (&["f11"], KeyCode::Numbered(23)),
-    (&["f12"], KeyCode::Numbered(24)),
+    (&["Enter", "return"], KeyCode::Char(ENTER)),
+    (&["Tab"], KeyCode::Char(TAB)),
+    (&["Esc", "escape"], KeyCode::Char(ESCAPE)),
+    (&["Backspace", "bspace"], KeyCode::Char(BACKSPACE)),
+    (&["Space"], KeyCode::Char(' ')),
+    (&["Up"], KeyCode::Letter('A')),
+    (&["Down"], KeyCode::Letter('B')),
+    (&["Right"], KeyCode::Letter('C')),
+    (&["Left"], KeyCode::Letter('D')),
+    (&["End"], KeyCode::Letter('F')),
+    (&["Home"], KeyCode::Letter('H')),
+    (&["Insert"], KeyCode::Numbered(2)),
+    (&["Delete", "del"], KeyCode::Numbered(3)),
+    (&["PageUp", "pgup"], KeyCode::Numbered(5)),
+    (&["PageDown", "pgdn"], KeyCode::Numbered(6)),
+    (&["F1"], KeyCode::Letter('P')),
+    (&["F2"], KeyCode::Letter('Q')),
+    (&["F3"], KeyCode::Letter('R')),
+    (&["F4"], KeyCode::Letter('S')),
+    (&["F5"], KeyCode::Numbered(15)),
+    (&["F6"], KeyCode::Numbered(17)),
+    (&["F7"], KeyCode::Numbered(18)),
+    (&["F8"], KeyCode::Numbered(19)),
+    (&["F9"], KeyCode::Numbered(20)),
+    (&["F10"], KeyCode::Numbered(21)),
+    (&["F11"], KeyCode::Numbered(23)),
+    (&["F12"], KeyCode::Numbered(24)),
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -92,13 +94,71 @@ impl FromStr for Key {
             }
             return Ok(Self::char(character.to_ascii_lowercase(), modifiers));
         }
-        let rest = rest.to_ascii_lowercase();
-        let named = NAMES.iter().find(|(names, _)| names.contains(&rest.as_str()));
+        let named = NAMES
+            .iter()
+            .find(|(names, _)| names.iter().any(|name| name.eq_ignore_ascii_case(rest)));
         named.map(|(_, code)| Self { code: *code, modifiers }).ok_or_else(unknown)
     }
 }
 
+/// As people write it, and as [`Key::from_str`] reads it.
+impl std::fmt::Display for Key {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if let Some(character) = self.text().filter(|character| *character != ' ') {
+            return write!(f, "{character}");
+        }
+        for (bit, name) in [(CTRL, "Ctrl-"), (ALT, "Alt-"), (SHIFT, "Shift-")] {
+            f.write_str(if self.modifiers & bit == 0 { "" } else { name })?;
+        }
+        match (NAMES.iter().find(|(_, code)| *code == self.code), self.code) {
+            (Some((names, _)), _) => f.write_str(names[0]),
+            (_, KeyCode::Char(c)) if self.modifiers & CTRL != 0 => {
+                write!(f, "{}", c.to_ascii_uppercase())
+            }
+            (_, KeyCode::Char(c) | KeyCode::Letter(c)) => write!(f, "{c}"),
+            (_, KeyCode::Numbered(number)) => write!(f, "{number}"),
+        }
+    }
+}
+
 impl Key {
+    /// The character that it types, if it types one.
+    pub fn text(self) -> Option<char> {
+        match (self.code, self.modifiers) {
+            (KeyCode::Char(character), _) if character.is_control() => None,
+            (KeyCode::Char(character), 0) => Some(character),
+            (KeyCode::Char(character), SHIFT) => Some(character.to_ascii_uppercase()),
+            _ => None,
+        }
+    }
+
+    /// The key that a classic escape sequence stands for.
+    pub fn from_sequence(bytes: &[u8]) -> Option<Self> {
+        let (number, modifiers, action) = match *bytes {
+            [0x1b, byte @ ..0x80] => {
+                let key = Self::from_byte(byte);
+                return Some(Self { modifiers: key.modifiers | ALT, ..key });
+            }
+            [0x1b, b'O', action] => (0, 0, action),
+            [0x1b, b'[', ..] => {
+                let csi =
+                    Csi::parse(bytes).filter(|csi| csi.marker == 0 && csi.subnumber(1) != 3)?;
+                (csi.number(0), (csi.number(1).saturating_sub(1) & 7) as u8, csi.action)
+            }
+            _ => return None,
+        };
+        let code = match (action, number) {
+            (b'Z', _) => return Some(Self::char(TAB, SHIFT)),
+            (b'M', 0) => KeyCode::Char(ENTER),
+            (b'~', 1 | 7) => KeyCode::Letter('H'),
+            (b'~', 4 | 8) => KeyCode::Letter('F'),
+            (b'~', 11..=14) => KeyCode::Letter(char::from(b'P' + number as u8 - 11)),
+            (b'~', _) => KeyCode::Numbered(number.try_into().ok()?),
+            _ => KeyCode::Letter(action.into()),
+        };
+        NAMES.iter().any(|(_, known)| *known == code).then_some(Self { code, modifiers })
+    }
+
     pub const fn char(character: char, modifiers: u8) -> Self {
         Self { code: KeyCode::Char(character), modifiers }
     }
@@ -107,8 +167,9 @@ impl Key {
     pub fn from_byte(byte: u8) -> Self {
         match char::from(byte) {
             character @ (ENTER | TAB | ESCAPE) => Self::char(character, 0),
+            '\0' => Self::char(' ', CTRL),
             '\x01'..='\x1a' => Self::char((byte | 0x60).into(), CTRL),
-            '\0'..='\x1f' => Self::char((byte | 0x40).into(), CTRL),
+            '\x1c'..='\x1f' => Self::char((byte | 0x40).into(), CTRL),
             letter @ 'A'..='Z' => Self::char(letter.to_ascii_lowercase(), SHIFT),
             character => Self::char(character, 0),
         }

@@ -7,6 +7,13 @@ use ttypool_protocol::text::Style;
 
 use crate::cluster;
 
+/// Keep the title, go to the alternate screen, no autowrap, bracketed paste (so that a pasted
+/// Ctrl-Q is no prefix), focus reports, and ask for the colours and for what the wheel does. The answer to the
+/// last query, DA1, marks the end of the others.
+pub const ENTER: &str = "\x1b[22;0t\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\
+    \x1b]10;?\x1b\\\x1b]11;?\x1b\\\x1b[?1007$p\x1b[c\x1b[2J";
+pub const LEAVE: &str = "\x1b[0m\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l\x1b[23;0t";
+
 /// Draws the first `cols` columns of `row` on row `y`, counted from 0. Autowrap must be off.
 pub fn row(row: &Row, y: usize, cols: usize, out: &mut String) {
     let _ = write!(out, "\x1b[{};1H", y + 1);

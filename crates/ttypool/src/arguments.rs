@@ -142,15 +142,10 @@ fn variable(word: OsString) -> Result<(String, Bytes), &'static str> {
     Ok((String::from_utf8(name).map_err(|_| "the name is not UTF-8")?, Bytes(value)))
 }
 
-/// This process, as the start of a program.
-pub fn origin() -> Origin {
-    EnvArgs { env: Vec::new() }.into()
-}
+pub use ttypool_client::origin;
 
 impl From<EnvArgs> for Origin {
     fn from(args: EnvArgs) -> Self {
-        let own_path = ttypool_os::process::installed_executable().ok();
-        let cli_bin = own_path.map(|path| path.into_os_string().into());
-        Self { context: ttypool_os::limits::current_context(), env: args.env, cli_bin }
+        Self { env: args.env, ..origin() }
     }
 }

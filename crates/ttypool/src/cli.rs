@@ -3,12 +3,14 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, mcp, restore,
+    completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, mcp, pane, restore,
     session, setup, skill, terminal,
 };
 use crate::output::{Outcome, Output};
 
 /// A pool of terminals for people and their coding agents
+///
+/// With no command, it opens the workbench, where Ctrl-Q d detaches and Ctrl-Q ? helps.
 #[derive(Parser)]
 #[command(name = "ttypool", bin_name = "ttypool", version, max_term_width = 100)]
 #[command(after_help = "\
@@ -18,7 +20,7 @@ Examples:
   ttypool attach server")]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
     /// Print the result, or the failure, as one JSON object
     // It is taken out before parsing, so that it may stand anywhere. This is for the help.
     #[arg(long, global = true, display_order = 900)]
@@ -33,6 +35,8 @@ pub enum Command {
     History(history::Command),
     #[command(subcommand)]
     Session(session::Command),
+    #[command(subcommand)]
+    Pane(pane::Command),
     #[command(subcommand)]
     Hooks(hooks::Command),
     #[command(subcommand)]
@@ -72,6 +76,7 @@ impl Command {
             Self::Terminal(command) => command.run(out),
             Self::History(command) => command.run(out),
             Self::Session(command) => command.run(out),
+            Self::Pane(command) => command.run(out),
             Self::Hooks(command) => command.run(out),
             Self::Ipc(command) => command.run(),
             Self::GeminiHook => ipc::AgentEvent::gemini().run(),

@@ -37,7 +37,9 @@ fn main() -> ExitCode {
     let out = Output::new(arguments::take_json_flag(&mut words));
     arguments::bind_literals(&mut words);
     let outcome = match Cli::try_parse_from(words) {
-        Ok(cli) => cli.command.run(&out),
+        Ok(cli) => {
+            cli.command.map_or_else(|| commands::workbench::run(&out), |command| command.run(&out))
+        }
         Err(refusal) => explain(&refusal, &out),
     };
     ExitCode::from(match outcome {

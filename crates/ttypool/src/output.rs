@@ -1,10 +1,10 @@
 //! Results on standard output, and everything else on standard error.
 
-use std::borrow::Cow;
 use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 use ttypool_gateway::results::Document;
+pub use ttypool_protocol::text::visible;
 use ttypool_protocol::{Error, wire};
 
 pub const TIMED_OUT: u8 = 7;
@@ -113,24 +113,6 @@ impl Output {
         self.note(format!("hint: {}", error.hint));
         error.code.exit_code()
     }
-}
-
-/// `text` with nothing left in it that a terminal would obey.
-pub fn visible(text: &str) -> Cow<'_, str> {
-    let is_active =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(is_active) {
-        return text.into();
-    }
-    let mut shown = String::new();
-    for character in text.chars() {
-        match character {
-            '\x1b' => shown.push_str("\\e"),
-            _ if is_active(character) => shown.extend(character.escape_default()),
-            _ => shown.push(character),
-        }
-    }
-    shown.into()
 }
 
 /// Each text on a line of its own.

@@ -125,3 +125,25 @@ fn the_desktop_is_notified_on_its_bus_with_text_as_text() {
         body.deserialize().unwrap();
     assert_eq!([app, title, text], ["ttypool", "t needs input", "a &lt;b&gt; &amp; c?"]);
 }
+
+#[test]
+fn vim_and_htop_work_side_by_side_in_the_workbench() {
+    let pool = Pool::new();
+    pool.shell("seq -f 'line %g' 200 > file").exits(0);
+    pool.ok("pane split --name vim -- vim -u NONE -N -n --cmd 'set mouse=a ruler' file");
+    pool.ok("pane split --name htop --down -- htop");
+    let mut window = Window::open(pool.command(""), 153, 42);
+    window.until(|window| window.text().contains("F10Quit") && window.text().contains("1,1"));
+    window.press("\x1b[21~");
+    window.expect("htop exited 0");
+    // The first click only takes the focus.
+    window.press(&"\x1b[<0;39;7M\x1b[<0;39;7m".repeat(2));
+    window.expect("5,6");
+    window.press("rX\x11z");
+    window.expect("line 38");
+    window.press(":echo &columns . 'x' . &lines\r");
+    window.expect("120x39");
+    window.press(":wq\r");
+    window.expect("vim exited 0");
+    assert_eq!(pool.shell("sed -n 5p file").stdout, "line X\n");
+}

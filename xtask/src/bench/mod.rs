@@ -3,6 +3,7 @@
 mod peers;
 mod sessions;
 mod status;
+mod workbench;
 mod workloads;
 
 use std::fs;
@@ -49,6 +50,7 @@ enum Part {
     Memory,
     Status,
     Sessions,
+    Workbench,
 }
 
 struct Bench {
@@ -84,6 +86,9 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if wants(Part::Sessions) {
         bench.sessions()?;
+    }
+    if wants(Part::Workbench) {
+        bench.workbench()?;
     }
     Ok(())
 }

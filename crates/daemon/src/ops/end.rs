@@ -11,6 +11,7 @@ use ttypool_config::Config;
 use ttypool_os::files;
 use ttypool_protocol::event::EventType;
 use ttypool_protocol::keeper::{Reply, Request, Survivor};
+use ttypool_protocol::layout::Change;
 use ttypool_protocol::ops::{
     self, Affected, DiskUse, Kill, Killed, Prune, Pruned, Remove, Selection,
 };
@@ -144,6 +145,8 @@ async fn remove(pool: &Pool, terminal: &Terminal) -> Result<()> {
     edit.announce(&record, EventType::Removed, ttypool_protocol::now());
     edit.put(record);
     edit.commit_fact().await;
+    // On a full disk the pane stays, and says that its terminal is gone.
+    let _ = pool.arrange(&[Change::Close { target: terminal.target() }]).await;
     Ok(())
 }
 

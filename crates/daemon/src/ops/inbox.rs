@@ -29,8 +29,8 @@ impl Perform for Inbox {
 pub async fn mark_seen(registry: &Registry, terminal: &Terminal) {
     let mut edit = registry.edit().await;
     let record = terminal.record();
-    if record.is_visible() && record.is_unseen {
-        edit.put(Record { is_unseen: false, ..record });
+    if record.is_visible() && (record.is_unseen || record.is_end_unseen) {
+        edit.put(Record { is_unseen: false, is_end_unseen: false, ..record });
         edit.commit_fact().await;
     }
 }

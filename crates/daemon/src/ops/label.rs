@@ -29,7 +29,7 @@ impl Perform for Tag {
     async fn perform(self, call: Call<Self>) -> Result<Labels> {
         let terminal = call.find(&self.target)?;
         relabel(&call.pool.registry, &terminal, |record| {
-            record.tags.retain(|key, _| !self.remove.contains(key));
+            record.tags.retain(|key, _| !self.replace && !self.remove.contains(key));
             record.tags.extend(self.set);
             labels::check_tags(&record.tags)
         })

@@ -59,13 +59,19 @@ impl Perform for Search {
     }
 }
 
-async fn conversation(handle: Handle) -> Result<Vec<Lines>> {
-    if !handle.terminal.read(|record| record.log.is_full_screen) {
-        return Ok(Vec::new());
+impl Handle {
+    /// Empty unless an agent has drawn on the alternate screen.
+    pub(super) async fn whole_conversation(&self) -> Result<Vec<Utterance>> {
+        if !self.terminal.read(|record| record.log.is_full_screen) {
+            return Ok(Vec::new());
+        }
+        self.read_transcript().await;
+        self.pool.registry.conversation(&self.terminal.uid, 0..u64::MAX >> 1, None).await
     }
-    handle.read_transcript().await;
-    let said =
-        handle.pool.registry.conversation(&handle.terminal.uid, 0..u64::MAX >> 1, None).await?;
+}
+
+async fn conversation(handle: Handle) -> Result<Vec<Lines>> {
+    let said = handle.whole_conversation().await?;
     let lines = |Utterance { at, text, .. }| Lines {
         start: Position::START,
         content: StyledText { text: text + "\n", runs: Vec::new() },

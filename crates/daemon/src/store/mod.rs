@@ -5,8 +5,9 @@ mod sessions;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use ttypool_protocol::event::Event;
 use ttypool_protocol::{Error, Result};
 
@@ -15,12 +16,14 @@ use crate::record::Record;
 
 const KEPT_EVENTS: i64 = 100_000;
 /// Each leads to the next format, from an empty file on.
-const MIGRATIONS: [&str; 2] = [SCHEMA, sessions::SCHEMA];
+const MIGRATIONS: [&str; 3] = [SCHEMA, sessions::SCHEMA, DOCUMENTS];
 const SCHEMA: &str = "
     CREATE TABLE terminals (uid TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
     CREATE TABLE events (
         seq INTEGER PRIMARY KEY AUTOINCREMENT, uid TEXT NOT NULL, event TEXT NOT NULL
     ) STRICT;";
+const DOCUMENTS: &str =
+    "CREATE TABLE documents (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;";
 
 type Failure = Box<dyn std::error::Error>;
 
@@ -58,6 +61,18 @@ impl Store {
             let rows = statement.query_map([], |row| row.get::<_, String>(0))?;
             rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
         })
+    }
+
+    pub fn document<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        self.attempt("read", |db| {
+            let sql = "SELECT value FROM documents WHERE name = ?";
+            let json: Option<String> = db.query_row(sql, [name], |row| row.get(0)).optional()?;
+            Ok(json.map(|json| serde_json::from_str(&json)).transpose()?)
+        })
+    }
+
+    pub fn put_document(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.attempt("write", |db| put(db, "REPLACE INTO documents VALUES (?, ?)", name, value))
     }
 
     pub fn last_seq(&self) -> Result<u64> {
@@ -148,8 +163,8 @@ fn last_seq(db: &Connection) -> Result<u64, Failure> {
     Ok(statement.query_row([], |row| row.get::<_, i64>(0))?.unsigned_abs())
 }
 
-fn put(db: &Connection, sql: &str, uid: &str, value: &impl Serialize) -> Result<(), Failure> {
-    db.prepare_cached(sql)?.execute([uid, &serde_json::to_string(value)?])?;
+fn put(db: &Connection, sql: &str, key: &str, value: &impl Serialize) -> Result<(), Failure> {
+    db.prepare_cached(sql)?.execute([key, &serde_json::to_string(value)?])?;
     Ok(())
 }
 

@@ -148,6 +148,9 @@ pub struct Tag {
     /// The keys of the tags to remove.
     #[serde(default)]
     pub remove: Vec<String>,
+    /// Remove every tag that is not in `set`.
+    #[serde(default)]
+    pub replace: bool,
 }
 operation!(Tag, "terminal.tag", Labels);
 

@@ -8,6 +8,7 @@ mod lifecycle;
 mod output;
 mod pool;
 mod sessions;
+mod views;
 mod waiting;
 
 use std::time::Duration;
@@ -20,6 +21,7 @@ pub use self::lifecycle::*;
 pub use self::output::*;
 pub use self::pool::*;
 pub use self::sessions::*;
+pub use self::views::*;
 pub use self::waiting::*;
 use crate::Error;
 

@@ -116,7 +116,8 @@ impl Args {
         let source = if config.exists() { "" } else { " does not exist, so the defaults hold" };
         report.add(
             "config",
-            ttypool_config::load(config).map(|_| format!("{}{source}", config.display())),
+            ttypool_workbench::settings::Settings::load(config)
+                .map(|_| format!("{}{source}", config.display())),
         );
         if let Err(error) = report.examine_pool(&client) {
             report.add("daemon", Err(error));

@@ -47,7 +47,7 @@ fn relay(
     let request =
         Follow { target: target.to_owned(), from: Position::START, with_styles: out.has_color() };
     let mut exchange = Exchange::begin(client, request)?;
-    let (mut keyboard, mut was_interrupted) = (Keyboard::default(), false);
+    let (mut keyboard, mut was_interrupted) = (Keyboard::new(&client.places), false);
     loop {
         let mut is_full_screen = false;
         while let Some(step) = exchange.take()? {
@@ -76,7 +76,7 @@ fn relay(
         let mut polled =
             vec![PollFd::new(signals, PollFlags::IN), PollFd::new(&exchange, PollFlags::IN)];
         polled.extend(has_keyboard.then(|| PollFd::new(&stdin, PollFlags::IN)));
-        let deadline = [printer.deadline(), keyboard.deadline()].into_iter().flatten().min();
+        let deadline = [printer.deadline(), keyboard.window.deadline()].into_iter().flatten().min();
         tty::poll(&mut polled, deadline).map_err(failed)?;
         let [has_output, has_keys] =
             [1, 2].map(|i| polled.get(i).is_some_and(|fd| !fd.revents().is_empty()));

@@ -74,10 +74,8 @@ pub fn view(client: &Client, out: &Output, target: &str, manner: Manner) -> Resu
         let _ = client.places.link_ssh_agent(&located.uid, Path::new(&agent));
     }
     let mut signals = Signals::new(&[&FATAL[..], &[Signal::WINCH]].concat()).map_err(failed)?;
-    let mut notice = match manner {
-        Manner::Watch => "read-only: Ctrl-Q d detaches".to_owned(),
-        _ => "Ctrl-Q d detaches".to_owned(),
-    };
+    let limit = if manner == Manner::Watch { "read-only: " } else { "" };
+    let mut notice = format!("{limit}{} d detaches", keyboard::prefix(&client.places));
     loop {
         let Ok(keeper) = KeeperConnection::connect(&socket) else { return Ok(Left::Ended) };
         let window = Window::open(out, notice)?;

@@ -17,8 +17,6 @@ use super::window::Window;
 use super::{Left, Manner, failed, status_after, window};
 use crate::output::Failure;
 
-const COMMANDS_HINT: &str = "d detach   [ history   Ctrl-Q send Ctrl-Q";
-
 pub struct Session<'a> {
     keeper: KeeperConnection,
     window: Window<'a>,
@@ -30,7 +28,7 @@ pub struct Session<'a> {
 
 impl Drop for Session<'_> {
     fn drop(&mut self) {
-        self.keyboard.discard_answers();
+        self.keyboard.window.discard_answers();
     }
 }
 
@@ -41,14 +39,7 @@ impl<'a> Session<'a> {
         manner: Manner,
         places: &'a Places,
     ) -> Self {
-        Self {
-            keeper,
-            window,
-            keyboard: Keyboard::expecting_answers(),
-            manner,
-            places,
-            foreground: None,
-        }
+        Self { keeper, window, keyboard: Keyboard::new(places), manner, places, foreground: None }
     }
 
     /// `None` when the person asks for the history.
@@ -62,7 +53,7 @@ impl<'a> Session<'a> {
                 PollFd::new(&self.keeper, PollFlags::IN),
                 PollFd::new(&stdin, PollFlags::IN),
             ];
-            tty::poll(&mut polled, self.keyboard.deadline()).map_err(failed)?;
+            tty::poll(&mut polled, self.keyboard.window.deadline()).map_err(failed)?;
             let [signalled, has_frames, has_keys] = polled.map(|fd| !fd.revents().is_empty());
             for signal in if signalled { signals.take() } else { Vec::new() } {
                 if signal != Signal::WINCH {
@@ -81,7 +72,12 @@ impl<'a> Session<'a> {
                 Some(Action::Detach) => return Ok(Some(Left::Detached)),
                 Some(Action::History) => return Ok(None),
                 None if was_prefixed == self.keyboard.awaits_command() => {}
-                None => self.window.show_notice(if was_prefixed { "" } else { COMMANDS_HINT })?,
+                None if was_prefixed => self.window.show_notice("")?,
+                None => {
+                    let prefix = self.keyboard.prefix;
+                    self.window
+                        .show_notice(&format!("d detach   [ history   {prefix} send {prefix}"))?;
+                }
             }
         }
     }

@@ -10,13 +10,6 @@ use ttypool_screen::{cluster, paint};
 
 use crate::output::{Failure, Output, visible};
 
-/// Keep the title, go to the alternate screen, no autowrap, bracketed paste (so that a pasted
-/// Ctrl-Q is no prefix), focus reports, and ask for the colours and for what the wheel does. The answer to the
-/// last query, DA1, marks the end of the others.
-const ENTER: &str = "\x1b[22;0t\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\
-    \x1b]10;?\x1b\\\x1b]11;?\x1b\\\x1b[?1007$p\x1b[c\x1b[2J";
-const LEAVE: &str = "\x1b[0m\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l\x1b[23;0t";
-
 pub struct Window<'a> {
     out: &'a Output,
     size: Size,
@@ -48,7 +41,7 @@ impl<'a> Window<'a> {
             notice_covers_text: false,
             _raw: RawMode::enter().map_err(super::failed)?,
         };
-        out.write(ENTER)?;
+        out.write(paint::ENTER)?;
         Ok(window)
     }
 
@@ -166,6 +159,6 @@ impl Drop for Window<'_> {
         if self.state.as_ref().is_some_and(|state| state.cursor.shape != 0) {
             page.push_str("\x1b[0 q");
         }
-        let _ = self.out.write(page + LEAVE);
+        let _ = self.out.write(page + paint::LEAVE);
     }
 }

@@ -1,4 +1,4 @@
-//! A pool in format 1 of every stored file, which every later build must open.
+//! A pool in each format of every stored file, which every later build must open.
 
 use serde_json::json;
 use ttypool_config::Places;
@@ -40,4 +40,21 @@ fn a_pool_in_format_1_opens_whole() {
     pool.wait("build");
     assert_eq!(pool.ok(&format!("terminal capture build --since {CURSOR}")), "again\n");
     assert_eq!(pool.ok("history search build again"), "3002:again\n");
+}
+
+#[test]
+fn registries_in_formats_2_and_3_keep_their_prompts_conversations_and_layout() {
+    for (format, panes) in
+        [(2, json!([])), (3, json!([["a", 0, 0, 70, 100], ["b", 70, 0, 30, 100]]))]
+    {
+        let pool = Pool::new();
+        pool.shell(&format!(
+            "cp -R {} \"$TTYPOOL_HOME\"",
+            FIXTURE.replace("pool-1", &format!("pool-{format}"))
+        ))
+        .exits(0);
+        assert_eq!(pool.ok("session wait a --id key"), "re: hello\n");
+        assert_eq!(pool.ok("session read a --tail"), "> hello\n\nre: hello\n");
+        assert_eq!(pool.panes(), panes);
+    }
 }

@@ -18,6 +18,7 @@ mod mcp;
 mod mcp_client;
 mod notifications;
 mod output;
+mod panes;
 mod prompts;
 mod prompts_under_faults;
 mod resume;
@@ -28,6 +29,7 @@ mod skill;
 #[path = "../support/mod.rs"]
 mod support;
 mod waiting;
+mod workbench;
 mod workflow;
 
 use std::io::{BufRead, BufReader, Lines};

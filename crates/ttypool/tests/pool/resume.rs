@@ -8,7 +8,7 @@ use crate::support::{Pool, Window, end_process};
 
 impl Pool {
     /// Every process of the pool dies with no warning.
-    fn reboot(&self) {
+    pub fn reboot(&self) {
         let programs = crate::each(&self.json("ls"), "pid");
         self.kill_daemon();
         for pid in programs.as_array().unwrap().iter().map(|pid| pid.as_u64().unwrap() as u32) {

@@ -2,7 +2,7 @@
 
 use std::io::{Read, Write};
 use std::process::{Child, Command};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ttypool_os::pty::Pty;
 use ttypool_os::tty::{self, PollFd, PollFlags};
@@ -65,6 +65,17 @@ impl Window {
         let deadline = Instant::now() + PATIENCE;
         while self.screen.modes().synchronized || !holds(self) {
             assert!(self.read(deadline), "the program ended; the window shows:\n{}", self.text());
+        }
+    }
+
+    /// Reads until nothing has come for a second. Only for making a snapshot.
+    pub fn settle(&mut self) {
+        loop {
+            let mut polled = [PollFd::new(&self.pty, PollFlags::IN)];
+            tty::poll(&mut polled, Some(Instant::now() + Duration::from_secs(1))).unwrap();
+            if polled[0].revents().is_empty() || !self.read(Instant::now() + PATIENCE) {
+                return;
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! A terminal's facts in words.
 
-use ttypool_protocol::agent::{Agent, Progress, Status};
+use ttypool_protocol::agent::{Agent, Status};
 use ttypool_protocol::terminal::{State, Tags};
 
 use crate::output::Tint;
@@ -16,9 +16,7 @@ pub fn state(state: State, exit_code: Option<i32>) -> (String, Tint) {
 
 /// Such as `claude-code: needs input · approval`.
 pub fn agent(agent: &Agent) -> (String, Tint) {
-    let mut words = format!("{}: {}", agent.name, agent.status.words());
-    words.extend(agent.question.as_ref().map(|question| format!(" · {}", question.kind.words())));
-    words.extend(agent.progress.map(|Progress { done, total }| format!(" {done}/{total}")));
+    let words = format!("{}: {}", agent.name, agent.doing());
     let tint = match agent.status {
         Status::NeedsInput => Tint::Yellow,
         Status::UnresolvedStop => Tint::Red,

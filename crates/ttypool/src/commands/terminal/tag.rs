@@ -23,7 +23,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
         let Self { target, set, remove } = self;
-        let labels = client.call(Tag { target, set: set.into_iter().collect(), remove })?;
+        let labels =
+            client.call(Tag { target, set: set.into_iter().collect(), remove, replace: false })?;
         let tags = labels.tags.iter().map(|(key, value)| format!("{key}={value}"));
         out.result("terminal_tagged", &labels, || lines(tags))
     }

@@ -1,11 +1,14 @@
 //! `ttypool config`.
 
+mod workbench;
+
 use std::path::PathBuf;
 
 use serde_json::{Map, json};
 use ttypool_config::{Config, KEYS, Key, Places, Value};
 use ttypool_protocol::session::Template;
 use ttypool_protocol::{Error, Result};
+use ttypool_workbench::settings::Settings;
 
 use crate::output::{Outcome, Output, lines};
 use crate::table::Table;
@@ -47,6 +50,15 @@ pub enum Command {
         /// A key that `config show` lists, such as terminal.cols
         key: String,
     },
+    /// List the bundled looks and keys for the workbench, or apply one
+    ///
+    /// A profile replaces [workbench] and nothing else. The old file is kept as config.toml.N.bak.
+    #[command(after_help = "Examples:\n  ttypool config profile\n  ttypool config profile candy")]
+    Profile {
+        /// The profile to apply
+        #[arg(value_name = "NAME", num_args = 0..=2)]
+        words: Vec<String>,
+    },
 }
 
 impl Command {
@@ -57,6 +69,14 @@ impl Command {
             Self::Paths => return paths(&places, out),
             Self::Show => return show(&ttypool_config::load(path)?, out),
             Self::Validate { file } => return validate(file, &places, out),
+            Self::Profile { words } => return workbench::profile(&words, path, out),
+            Self::Get { key } if workbench::owns(&key) => return workbench::get(&key, path, out),
+            Self::Set { key, value } if workbench::owns(&key) => {
+                return workbench::set(&key, Some(&value), path, out);
+            }
+            Self::Unset { key } if workbench::owns(&key) => {
+                return workbench::set(&key, None, path, out);
+            }
             Self::Get { key } => find(&key)?,
             Self::Set { key, value } => {
                 let key = find(&key)?;
@@ -67,7 +87,7 @@ impl Command {
                 key
             }
             Self::Unset { key } => {
-                find(&key).and_then(|key| ttypool_config::unset(path, key).map(|()| key))?
+                find(&key).and_then(|key| ttypool_config::unset(path, key.name).map(|()| key))?
             }
         };
         let value = (key.get)(&ttypool_config::load(path)?);
@@ -103,6 +123,7 @@ fn paths(places: &Places, out: &Output) -> Outcome {
 }
 
 fn show(config: &Config, out: &Output) -> Outcome {
+    Settings::of(config)?;
     let (mut tree, mut page, mut section) = (json!({}), String::new(), "");
     for key in &KEYS {
         let value = (key.get)(config);
@@ -113,6 +134,7 @@ fn show(config: &Config, out: &Output) -> Outcome {
         page += &format!("# {}\n{name} = {}\n", key.about, value.to_toml());
         *key.name.split('.').fold(&mut tree, |node, part| &mut node[part]) = value.into();
     }
+    workbench::show(config, &mut tree, &mut page);
     for Template { name, command, description } in &config.templates {
         let quoted = |text: &String| Value::Text(text.clone()).to_toml();
         let words: Vec<_> = command.iter().map(quoted).collect();
@@ -124,10 +146,10 @@ fn show(config: &Config, out: &Output) -> Outcome {
 }
 
 fn validate(file: Option<PathBuf>, places: &Places, out: &Output) -> Outcome {
-    match &file {
+    Settings::of(&match &file {
         Some(file) => ttypool_config::load_existing(file)?,
         None => ttypool_config::load(&places.config)?,
-    };
+    })?;
     let path = file.as_ref().unwrap_or(&places.config);
     let verdict = if path.exists() { "is valid" } else { "does not exist, so the defaults hold" };
     let fields = json!({"path": path.to_string_lossy(), "valid": true});

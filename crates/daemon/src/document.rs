@@ -1,0 +1,50 @@
+//! A small value that belongs to the whole pool, kept as JSON in the registry.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::{Mutex, watch};
+use ttypool_protocol::Result;
+
+use crate::registry::Registry;
+
+pub struct Document<T> {
+    name: &'static str,
+    value: watch::Sender<T>,
+    turn: Mutex<()>,
+}
+
+impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'static> Document<T> {
+    pub async fn open(registry: &Registry, name: &'static str) -> Result<Self> {
+        let value = registry.with_store(move |store| store.document(name)).await?;
+        Ok(Self {
+            name,
+            value: watch::Sender::new(value.unwrap_or_default()),
+            turn: Mutex::default(),
+        })
+    }
+
+    pub fn get(&self) -> T {
+        self.value.borrow().clone()
+    }
+
+    pub fn subscribe(&self) -> watch::Receiver<T> {
+        self.value.subscribe()
+    }
+
+    /// If `change` fails, or its result cannot be stored, nothing has changed.
+    pub async fn change<R>(
+        &self,
+        registry: &Registry,
+        change: impl FnOnce(&mut T) -> Result<R>,
+    ) -> Result<R> {
+        let _turn = self.turn.lock().await;
+        let (name, mut value) = (self.name, self.get());
+        let result = change(&mut value)?;
+        if value != *self.value.borrow() {
+            let store =
+                move |store: &crate::store::Store| store.put_document(name, &value).map(|()| value);
+            self.value.send_replace(registry.with_store(store).await?);
+        }
+        Ok(result)
+    }
+}

@@ -1,0 +1,170 @@
+//! A terminal's scroll, a page at a time, for copy mode.
+
+use std::io;
+use std::ops::Range;
+
+use ttypool_history::search::Pattern;
+use ttypool_history::{History, Lines};
+use ttypool_protocol::Result;
+use ttypool_protocol::keeper::Frame;
+use ttypool_protocol::ops::{FindLine, LastFrame, MAX_PAGE_LINES, Operation, Page, ReadPage};
+use ttypool_protocol::text::{Position, Style, StyledText};
+
+use super::{Call, Perform};
+use crate::session::Handle;
+use crate::{blocking, output};
+
+/// The rest of a longer line is not shown.
+const MAX_LINE_BYTES: usize = 64 << 10;
+const FIRST_STRIDE: u64 = 2000;
+
+struct Scroll {
+    history: History,
+    /// What follows the numbered lines.
+    rest: Lines,
+}
+
+impl<Op: Operation> Call<Op> {
+    async fn scroll(&self, target: &str) -> Result<Scroll> {
+        let handle = Handle { pool: self.pool.clone(), terminal: self.find(target)? };
+        let history = output::history(&handle.pool, &handle.terminal, false).await?;
+        let said = handle.whole_conversation().await?;
+        blocking(move || {
+            let last = history.last_text_line().map_err(output::unreadable)?;
+            let mut rest = Lines::starting_at(Position::line(last + 1));
+            for utterance in said {
+                let start = rest.text().len();
+                rest.content.text += if utterance.is_prompt { "> " } else { "" };
+                rest.content.text += &utterance.text;
+                let attrs = if utterance.is_prompt { Style::BOLD } else { 0 };
+                rest.content.paint(start..rest.text().len(), Style { attrs, ..Style::default() });
+                rest.content.text += "\n\n";
+            }
+            rest.content.push(&history.alternate_lines().content);
+            Ok(Scroll { history, rest })
+        })
+        .await
+    }
+}
+
+impl Scroll {
+    fn last(&self) -> u64 {
+        self.rest.end().line - 1
+    }
+
+    fn first(&self) -> io::Result<u64> {
+        let mut first = self.rest.start.line;
+        self.history.read(Position::START, false, |chunk| {
+            first = first.min(chunk.lines.start.line);
+            false
+        })?;
+        Ok(first)
+    }
+
+    /// Gives `visit` each line within `numbers` of the stretches that are `wanted`, until it returns false.
+    fn read(
+        &self,
+        numbers: Range<u64>,
+        with_styles: bool,
+        wanted: impl Fn(&str) -> bool,
+        mut visit: impl FnMut(u64, &StyledText, Range<usize>) -> bool,
+    ) -> io::Result<()> {
+        let mut goes_on = true;
+        let mut give = |lines: &Lines, end: u64| {
+            if goes_on && wanted(lines.text()) {
+                let mut within = lines.numbered().filter(|(n, _)| (numbers.start..end).contains(n));
+                goes_on = within.all(|(number, bytes)| visit(number, &lines.content, bytes));
+            }
+            goes_on && lines.start.line < end
+        };
+        let end = numbers.end.min(self.rest.start.line);
+        self.history
+            .read(Position::line(numbers.start), with_styles, |chunk| give(&chunk.lines, end))?;
+        give(&self.rest, numbers.end);
+        Ok(())
+    }
+
+    fn page(&self, from: Option<u64>, count: u64) -> io::Result<Page> {
+        let (first, last, count) = (self.first()?, self.last(), count.min(MAX_PAGE_LINES));
+        let from = from.unwrap_or(u64::MAX).min((last + 1).saturating_sub(count)).max(first);
+        let end = (from + count).min(last + 1);
+        let mut lines = Vec::new();
+        self.read(
+            from..end,
+            true,
+            |_| true,
+            |number, content, bytes| {
+                let index = (number - from) as usize;
+                // An overlong line comes in pieces, and a line lost to damage not at all.
+                if index >= lines.len() {
+                    let cut = content
+                        .text
+                        .floor_char_boundary(bytes.end.min(bytes.start + MAX_LINE_BYTES));
+                    lines.resize(index, StyledText::default());
+                    lines.push(content.slice(bytes.start..cut));
+                }
+                true
+            },
+        )?;
+        lines.resize((end - from) as usize, StyledText::default());
+        Ok(Page { from, lines, first, last })
+    }
+
+    fn find(&self, pattern: &Pattern, from: u64, backward: bool) -> io::Result<Option<u64>> {
+        let mut found = None;
+        let (mut end, mut stride) = (from.min(self.last()) + 1, FIRST_STRIDE);
+        while found.is_none() && end > 1 {
+            let start = if backward { end.saturating_sub(stride) } else { from }.max(1);
+            let numbers = start..if backward { end } else { u64::MAX };
+            self.read(
+                numbers,
+                false,
+                |text| pattern.may_match_in(text),
+                |number, content, bytes| {
+                    found =
+                        pattern.regex().is_match(&content.text[bytes]).then_some(number).or(found);
+                    backward || found.is_none()
+                },
+            )?;
+            (end, stride) = (if backward { start } else { 0 }, stride * 2);
+        }
+        Ok(found)
+    }
+}
+
+impl Perform for ReadPage {
+    const ENDS_WITH_CLIENT: bool = true;
+
+    async fn perform(self, call: Call<Self>) -> Result<Page> {
+        let scroll = call.scroll(&self.target).await?;
+        blocking(move || scroll.page(self.from, self.count).map_err(output::unreadable)).await
+    }
+}
+
+impl Perform for FindLine {
+    const ENDS_WITH_CLIENT: bool = true;
+
+    async fn perform(self, call: Call<Self>) -> Result<Option<u64>> {
+        let pattern = Pattern::new(&self.pattern, false, false)?;
+        let scroll = call.scroll(&self.target).await?;
+        blocking(move || {
+            scroll.find(&pattern, self.from, self.backward).map_err(output::unreadable)
+        })
+        .await
+    }
+}
+
+impl Perform for LastFrame {
+    const ENDS_WITH_CLIENT: bool = true;
+
+    async fn perform(self, call: Call<Self>) -> Result<Option<Frame>> {
+        let history = output::history(&call.pool, &*call.find(&self.target)?, true).await?;
+        Ok(history.snapshot().map(|snapshot| Frame {
+            state: snapshot.state.clone(),
+            changed_rows: (0..).zip(snapshot.rows.iter().cloned()).collect(),
+            bell: false,
+            clipboard: None,
+            ended: !history.is_live(),
+        }))
+    }
+}

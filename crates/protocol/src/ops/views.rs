@@ -1,0 +1,87 @@
+//! Operations for those who show the whole pool, such as the workbench.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Need, operation};
+use crate::keeper::Frame;
+use crate::layout::{Change, Layout};
+use crate::terminal::Item;
+use crate::text::StyledText;
+
+pub const MAX_PAGE_LINES: u64 = 5000;
+
+/// Streams the whole pool, and then each change to it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Watch {}
+operation!(Watch, "pool.watch", (), streams Overview);
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Overview {
+    /// Targets. They go before `changed` comes.
+    pub removed: Vec<String>,
+    pub changed: Vec<Tile>,
+    pub layout: Option<Layout>,
+}
+
+/// A terminal, with what a person wants to know of it at a glance.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Tile {
+    /// Without `last_output_at`, which would never hold still.
+    pub item: Item,
+    pub uid: String,
+    pub need: Option<Need>,
+    pub is_unseen: bool,
+    /// When its present state or status began.
+    pub since: Timestamp,
+    /// Where its shell or agent is now.
+    pub directory: String,
+    pub project: String,
+    pub branch: Option<String>,
+    pub can_resume: bool,
+}
+
+/// Changes the layout, all or nothing, and gives it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Arrange {
+    pub changes: Vec<Change>,
+}
+operation!(Arrange, "layout.arrange", Layout);
+
+/// Gives the whole screen as one frame, also of a terminal that has ended.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LastFrame {
+    pub target: String,
+}
+operation!(LastFrame, "terminal.frame", Option<Frame>);
+
+/// Reads a page of a terminal's scroll: its numbered lines and then, under the numbers that follow,
+/// a full-screen agent's conversation and the alternate screen.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ReadPage {
+    pub target: String,
+    /// `None` for the last page.
+    pub from: Option<u64>,
+    pub count: u64,
+}
+operation!(ReadPage, "scroll.read", Page);
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Page {
+    /// The number of the first of `lines`.
+    pub from: u64,
+    pub lines: Vec<StyledText>,
+    /// The scroll's first and last numbers.
+    pub first: u64,
+    pub last: u64,
+}
+
+/// Gives the number of the nearest line of the scroll that matches, from `from` on.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FindLine {
+    pub target: String,
+    pub pattern: String,
+    pub from: u64,
+    pub backward: bool,
+}
+operation!(FindLine, "scroll.find", Option<u64>);

@@ -1,0 +1,249 @@
+//! What the commands after the prefix do.
+
+use ttypool_protocol::layout::{Axis, Change, Side};
+use ttypool_protocol::ops::{
+    Create, Delegate, Kill, PlanRestore, Release, Remove, Restart, Restoring, Resume, Revival,
+    Selection,
+};
+use ttypool_protocol::terminal::Control;
+use ttypool_screen::input;
+
+use crate::bench::Bench;
+use crate::commands::Action;
+use crate::draw::describe;
+use crate::pool::is_running;
+use crate::views::copy::CopyMode;
+use crate::views::{confirm, forms, help, inbox, palette, picker, search, sidebar, workspaces};
+
+impl Bench {
+    pub fn perform(&mut self, action: Action) {
+        self.views.clear();
+        self.is_stale = true;
+        match action {
+            Action::Attend => self.attend(),
+            Action::Inbox => self.open(inbox::Inbox::default()),
+            Action::Picker => self.open(picker::Picker::new(false)),
+            Action::Manager => self.open(picker::Picker::new(true)),
+            Action::Sidebar => self.open(sidebar::InSidebar::new(self)),
+            Action::ToggleSidebar => self.sidebar.is_wanted = Some(!self.canvas.has_sidebar),
+            Action::Palette => self.open(palette::Palette::default()),
+            Action::Help => self.open(help::Help::default()),
+            Action::Search => self.open(search::Search::default()),
+            Action::Workspaces => self.open(workspaces::Workspaces::default()),
+            Action::NameWorkspace => forms::name_workspace(self),
+            Action::NameTab => forms::name_tab(self),
+            Action::Create => forms::create(self),
+            Action::Detach => self.is_leaving = true,
+            Action::Restore => self.restore(),
+            Action::DismissAll => self.mark_seen(Vec::new()),
+            Action::NewTab | Action::Split(_) => self.start_shell(action),
+            Action::Float => match self.layout.workspace().float.clone() {
+                Some(_) if self.layout.workspace().shows_float => {
+                    self.arrange(Change::Float { target: None })
+                }
+                Some(target) => self.show(&target),
+                None => self.start_shell(action),
+            },
+            Action::NextTab | Action::PreviousTab | Action::Nth(_) => self.go_to_tab(action),
+            _ => match self.layout.focus().map(str::to_owned) {
+                Some(target) => self.perform_in_pane(action, target),
+                None => self.tell("no pane is open"),
+            },
+        }
+    }
+
+    fn perform_in_pane(&mut self, action: Action, target: String) {
+        let tab = self.layout.tab_of(&target);
+        let change = match action {
+            Action::Zoom => tab.map(|tab| Change::Zoom { target, is_on: !tab.is_zoomed }),
+            Action::Even => tab.map(|_| Change::Even { target, among: None }),
+            Action::ClosePane => Some(Change::Close { target }),
+            Action::BreakPane => Some(Change::NewTab { target }),
+            Action::Go(side) => tab.and_then(|tab| tab.root.neighbour(&target, side)).map(show),
+            Action::NextPane => self.layout.tab().and_then(|tab| {
+                let panes = tab.root.places();
+                let next = panes.iter().position(|(own, _)| *own == target).map_or(0, |at| at + 1);
+                Some(show(panes.iter().cycle().nth(next)?.0))
+            }),
+            Action::Resize(toward) => self.nudge(target, toward),
+            Action::Copy => return CopyMode::open(self, &target),
+            Action::Paste => {
+                let modes = self.feeds.get(&target).map(|feed| feed.modes()).unwrap_or_default();
+                return self.type_into(
+                    &target,
+                    input::paste(self.clipboard.as_bytes(), &modes),
+                    true,
+                );
+            }
+            _ => return self.perform_on(action, &target),
+        };
+        change.into_iter().for_each(|change| self.arrange(change));
+    }
+
+    /// For the commands that any terminal takes, in a pane or not.
+    pub fn perform_on(&mut self, action: Action, target: &str) {
+        let Some(tile) = self.pool.tiles.get(target).cloned() else { return };
+        let (name, target) = (&tile.item.name, target.to_owned());
+        let selection = Selection { targets: vec![target.clone()], ..Selection::default() };
+        let is_held = tile.item.control == Control::User;
+        match action {
+            Action::Edit => forms::edit(self, &tile),
+            Action::Prompt => forms::prompt(self, &tile),
+            Action::Kill if is_running(&tile) => {
+                let kill = |bench: &mut Self| bench.calls.ask(Kill { selection, grace_ms: None });
+                confirm::ask(self, format!("Kill {name}? Its history is kept."), kill);
+            }
+            Action::Kill => self.tell(&format!("{name} has ended already")),
+            Action::Remove if is_running(&tile) => {
+                self.complain(&format!("{name} is still running; kill it first"))
+            }
+            Action::Remove => {
+                let remove = |bench: &mut Self| bench.calls.ask(Remove { selection });
+                confirm::ask(self, format!("Delete {name} and its history, for good?"), remove);
+            }
+            Action::Restart if is_running(&tile) => {
+                let restart = move |bench: &mut Self| bench.restart(target, Vec::new(), None);
+                confirm::ask(
+                    self,
+                    format!("{name} is running. Kill it and start it again?"),
+                    restart,
+                );
+            }
+            Action::Restart => self.restart(target, Vec::new(), None),
+            Action::Resume => self.calls.ask(Resume {
+                target,
+                timeout_ms: Some(0),
+                origin: ttypool_client::origin(),
+            }),
+            Action::Release if !is_held => self.calls.ask(Release { target }),
+            Action::Release => self.tell(&format!("{name} is yours already")),
+            Action::Delegate if is_held => {
+                let delegate = |bench: &mut Self| bench.calls.ask(Delegate { target });
+                confirm::ask(self, format!("Let agents type into {name} again?"), delegate);
+            }
+            Action::Delegate => self.tell(&format!("agents may drive {name} already")),
+            Action::Accept | Action::Split(_) | Action::NewTab | Action::Float => {
+                self.place(action, target)
+            }
+            _ => {}
+        }
+    }
+
+    /// Puts the terminal where `action` says.
+    pub fn place(&mut self, action: Action, target: String) {
+        self.arrange(match action {
+            Action::Split(side) => {
+                Change::Split { target, beside: None, side, share: 0.5, takes_focus: true }
+            }
+            Action::NewTab => Change::NewTab { target },
+            Action::Float => Change::Float { target: Some(target) },
+            _ => Change::Show { target },
+        });
+    }
+
+    /// Where a new terminal starts unless the person says otherwise.
+    pub fn directory(&self) -> String {
+        let own = || {
+            std::env::current_dir().unwrap_or_else(|_| "/".into()).to_string_lossy().into_owned()
+        };
+        let focused = self.focused().map(|tile| tile.directory.clone());
+        focused.filter(|directory| std::path::Path::new(directory).is_dir()).unwrap_or_else(own)
+    }
+
+    fn start_shell(&mut self, action: Action) {
+        let create =
+            Create { cwd: self.directory(), origin: ttypool_client::origin(), ..Create::default() };
+        self.typing.hold();
+        self.calls.call(create, move |bench, created| match bench.or_complain(created) {
+            Some(created) => bench.place_new(action, created.target),
+            None => bench.typing.release(),
+        });
+    }
+
+    /// Keys stay held until the pool's news has the terminal.
+    pub fn place_new(&mut self, action: Action, target: String) {
+        self.place(action, target);
+        self.typing.hold_for_pane();
+    }
+
+    fn restart(&mut self, target: String, command: Vec<String>, cwd: Option<String>) {
+        self.calls.call(
+            Restart { target, command, cwd, origin: ttypool_client::origin() },
+            |bench, restarted| {
+                if let Some(restarted) =
+                    bench.or_complain(restarted).filter(|r| !r.missing_env.is_empty())
+                {
+                    bench.complain(&format!(
+                        "restarted without {}",
+                        restarted.missing_env.join(", ")
+                    ));
+                }
+            },
+        );
+    }
+
+    fn restore(&mut self) {
+        self.calls.call(PlanRestore {}, |bench, plan| {
+            let Some(plan) = bench.or_complain(plan) else { return };
+            if plan.items.is_empty() {
+                bench.tell("no terminal is lost");
+            }
+            for Restoring { target, action, command, cwd } in plan.items.into_iter().rev() {
+                let question = format!(
+                    "Run `{}` again in {}?",
+                    describe::command(&command),
+                    describe::path(&cwd)
+                );
+                let restart = |bench: &mut Self| bench.restart(target, command, Some(cwd));
+                if action == Revival::Rerun {
+                    confirm::ask(bench, question, restart)
+                } else {
+                    restart(bench)
+                }
+            }
+        });
+    }
+
+    fn attend(&mut self) {
+        let needy = self.pool.needy();
+        let next = needy
+            .iter()
+            .position(|tile| Some(&*tile.item.target) == self.layout.focus())
+            .map_or(0, |at| at + 1);
+        let pleaded = self.attention.toast.take().and_then(|toast| toast.target);
+        match pleaded.or_else(|| Some(needy.iter().cycle().nth(next)?.item.target.clone())) {
+            Some(target) => self.show(&target),
+            None => self.tell("nothing needs you"),
+        }
+    }
+
+    fn go_to_tab(&mut self, action: Action) {
+        let (tabs, active) = (&self.layout.workspace().tabs, self.layout.workspace().active);
+        let index = match action {
+            Action::Nth(index) => Some(index),
+            Action::NextTab => (active + 1).checked_rem(tabs.len()),
+            _ => active.checked_sub(1).or(tabs.len().checked_sub(1)),
+        };
+        if let Some(change) = index.and_then(|index| tabs.get(index)).map(|tab| show(&tab.focus)) {
+            self.arrange(change);
+        }
+    }
+
+    /// The right or lower edge moves, unless that is the tab's own.
+    fn nudge(&self, target: String, toward: Side) -> Option<Change> {
+        let (root, area) = (&self.layout.tab_of(&target)?.root, self.canvas.tab_area);
+        let (far, step) = match toward.axis() {
+            Axis::Width => (Side::Right, 4.0 / f64::from(area.width.max(1))),
+            Axis::Height => (Side::Down, 2.0 / f64::from(area.height.max(1))),
+        };
+        let side = [far, far.opposite()]
+            .into_iter()
+            .find(|side| root.neighbour(&target, *side).is_some())?;
+        let to = root.place_of(&target)?.edge(side) + if toward.is_start() { -step } else { step };
+        Some(Change::MoveEdge { target, side, to })
+    }
+}
+
+fn show(target: &str) -> Change {
+    Change::Show { target: target.to_owned() }
+}

@@ -1,0 +1,159 @@
+//! The workbench's state, and what every part does with it.
+
+use std::any::Any;
+use std::time::{Duration, Instant};
+
+use ttypool_protocol::layout::{Change, Layout};
+use ttypool_protocol::ops::{Arrange, Overview, Tile};
+use ttypool_protocol::screen::Colors;
+use ttypool_protocol::{Error, Result};
+
+use crate::attention::Attention;
+use crate::calls::Calls;
+use crate::draw::{Canvas, Sidebar};
+use crate::feeds::Feeds;
+use crate::input::Typing;
+use crate::pool::Pool;
+use crate::settings::Settings;
+use crate::surface::Surface;
+use crate::views::{Next, View};
+use crate::window::Window;
+
+/// An editor may save in several steps.
+const RELOAD_DELAY: Duration = Duration::from_millis(80);
+
+pub struct Bench {
+    pub window: Window,
+    pub surface: Surface,
+    pub canvas: Canvas,
+    /// All must be drawn anew.
+    pub is_stale: bool,
+    pub is_leaving: bool,
+    pub settings: Settings,
+    pub config_problem: Option<String>,
+    pub reload_at: Option<Instant>,
+    pub calls: Calls,
+    pub pool: Pool,
+    pub layout: Layout,
+    pub kept: Kept,
+    /// The uid of the pool terminal that this runs in. Such a workbench keeps a layout of its own.
+    pub host: Option<String>,
+    pub feeds: Feeds,
+    pub colors: Option<Colors>,
+    /// The last is on top, and gets the keys.
+    pub views: Vec<Box<dyn View>>,
+    pub sidebar: Sidebar,
+    pub typing: Typing,
+    pub attention: Attention,
+    pub clipboard: String,
+}
+
+/// The daemon's layout. Ours runs ahead of it, so that a key goes to the pane just chosen.
+#[derive(Default)]
+pub struct Kept {
+    layout: Layout,
+    pub unanswered: usize,
+}
+
+impl Bench {
+    pub fn focused(&self) -> Option<&Tile> {
+        self.pool.tiles.get(self.layout.focus()?)
+    }
+
+    pub fn open(&mut self, view: impl View) {
+        self.views.push(Box::new(view));
+    }
+
+    /// A view is out of the stack while it works, and any that it opens go above it.
+    pub fn with_view_at(
+        &mut self,
+        index: usize,
+        work: impl FnOnce(&mut dyn View, &mut Self) -> Next,
+    ) {
+        let mut view = self.views.remove(index);
+        if work(&mut *view, self) == Next::Stay {
+            self.views.insert(index.min(self.views.len()), view);
+        }
+        self.is_stale = true;
+    }
+
+    /// Returns false if no such view is open any more.
+    pub fn with_view<V: View>(&mut self, work: impl FnOnce(&mut V, &mut Self) -> Next) -> bool {
+        let index = self.views.iter().rposition(|view| (&**view as &dyn Any).is::<V>());
+        let work = |view: &mut dyn View, bench: &mut Self| {
+            (view as &mut dyn Any).downcast_mut().map_or(Next::Stay, |view| work(view, bench))
+        };
+        index.map(|index| self.with_view_at(index, work)).is_some()
+    }
+
+    pub fn or_complain<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.inspect_err(|error| self.complain(&error.message)).ok()
+    }
+
+    pub fn try_arrange(&mut self, change: Change) -> Result<()> {
+        self.layout.apply(&change)?;
+        if self.host.is_none() {
+            self.kept.unanswered += 1;
+            self.calls.arrange(Arrange { changes: vec![change] });
+        }
+        self.is_stale = true;
+        Ok(())
+    }
+
+    pub fn arrange(&mut self, change: Change) {
+        let arranged = self.try_arrange(change);
+        self.or_complain(arranged);
+    }
+
+    pub fn show(&mut self, target: &str) {
+        self.arrange(Change::Show { target: target.to_owned() });
+    }
+
+    pub fn take_arrangement(&mut self, arranged: Result<Layout>) {
+        self.kept.unanswered -= 1;
+        let layout = self.or_complain(arranged);
+        self.take_layout(layout);
+    }
+
+    fn take_layout(&mut self, layout: Option<Layout>) {
+        if let Some(layout) = layout.filter(|new| new.revision >= self.kept.layout.revision) {
+            self.kept.layout = layout;
+        }
+        if self.kept.unanswered == 0 && self.host.is_none() {
+            self.layout.clone_from(&self.kept.layout);
+        }
+    }
+
+    pub fn take_news(&mut self, news: Overview, is_whole: bool) {
+        let is_first = self.pool.revision == 0;
+        for tile in news.changed.iter().filter(|_| !is_first) {
+            self.attention.consider(self.pool.tiles.get(&tile.item.target), tile);
+        }
+        if is_whole {
+            self.pool.tiles.clear();
+            self.kept.layout.revision = 0;
+        }
+        self.pool.tiles.retain(|target, _| !news.removed.contains(target));
+        self.pool
+            .tiles
+            .extend(news.changed.into_iter().map(|tile| (tile.item.target.clone(), tile)));
+        (self.pool.outage, self.pool.revision) = (None, self.pool.revision + 1);
+        self.take_layout(news.layout);
+    }
+
+    pub fn reload_soon(&mut self) {
+        self.reload_at = Some(Instant::now() + RELOAD_DELAY);
+    }
+
+    /// With a mistake in the file, the settings stay as they were.
+    pub fn reload(&mut self) {
+        let loaded = Settings::load(&self.calls.client.places.config);
+        let directory = self.calls.client.places.config.with_file_name("");
+        let brief = |error: &Error| error.message.replace(&*directory.to_string_lossy(), "");
+        self.config_problem = loaded.as_ref().err().map(brief);
+        if let Ok(settings) = loaded {
+            self.settings = settings;
+        }
+        self.is_stale = true;
+    }
+}

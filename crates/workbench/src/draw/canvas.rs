@@ -1,0 +1,224 @@
+//! One drawing: its cells, and what a click on each would mean.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::time::Instant;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Position, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, Clear, Widget};
+use ttypool_protocol::layout::Side;
+use ttypool_protocol::screen::{Link, Size};
+use ttypool_protocol::text::{StyledText, visible};
+use ttypool_screen::cluster;
+
+use super::sidebar::Entry;
+use crate::commands::Action;
+use crate::settings::Settings;
+use crate::surface::style_of;
+
+const TAB_STOP: usize = 8;
+
+#[derive(Clone)]
+pub enum Hit {
+    Action(Action),
+    ActionOn(Action, String),
+    Show(String),
+    Pane(String),
+    /// Of that pane. Its title is its upper edge.
+    Edge(String, Side),
+    Sidebar,
+    SidebarEntry(Entry),
+    /// The rest are the top view's.
+    View,
+    Row(usize),
+    ViewAction(Action),
+}
+
+#[derive(Clone)]
+pub struct ShownPane {
+    pub target: String,
+    pub area: Rect,
+    /// The screen's first row shown.
+    pub top: u16,
+    /// Its rows can be drawn again without the rest.
+    pub is_bare: bool,
+}
+
+#[derive(Default)]
+pub struct Canvas {
+    pub buffer: Buffer,
+    pub cursor: Option<Position>,
+    pub links: HashMap<Position, String>,
+    pub hits: Vec<(Rect, Hit)>,
+    pub panes: Vec<ShownPane>,
+    /// The screens that it shows: those of panes with their size.
+    pub wanted: HashMap<String, Option<Size>>,
+    /// All but the two bars.
+    pub body: Rect,
+    pub tab_area: Rect,
+    pub has_sidebar: bool,
+    pub redraw_at: Option<Instant>,
+}
+
+/// Users' text, with its escapes shown and not obeyed.
+pub fn span(text: &str, style: Style) -> Span<'static> {
+    Span::styled(visible(text).into_owned(), style)
+}
+
+/// Row `index` of `area`, which is empty if there is none.
+pub fn row(area: Rect, index: usize) -> Rect {
+    Rect { y: area.y.saturating_add(index as u16), height: 1, ..area }.intersection(area)
+}
+
+/// `area` less its first rows.
+pub fn below(area: Rect, rows: usize) -> Rect {
+    let rows = rows.min(area.height.into()) as u16;
+    Rect { y: area.y + rows, height: area.height - rows, ..area }
+}
+
+/// `area` less its first columns.
+pub fn after(area: Rect, columns: u16) -> Rect {
+    let columns = columns.min(area.width);
+    Rect { x: area.x + columns, width: area.width - columns, ..area }
+}
+
+/// The bytes, column and width of each cell of one row.
+pub fn columns(text: &str) -> impl Iterator<Item = (Range<usize>, usize, usize)> {
+    let mut column = 0;
+    cluster::cells(text).map(move |(bytes, width)| {
+        let width = if text[bytes.clone()].starts_with('\t') {
+            TAB_STOP - column % TAB_STOP
+        } else {
+            width
+        };
+        column += width;
+        (bytes, column - width, width)
+    })
+}
+
+impl Canvas {
+    pub fn hit_at(&self, at: Position) -> Option<Hit> {
+        self.hits.iter().rfind(|(area, _)| area.contains(at)).map(|(_, hit)| hit.clone())
+    }
+
+    pub fn pane(&self, target: &str) -> Option<&ShownPane> {
+        self.panes.iter().find(|pane| pane.target == target)
+    }
+
+    pub fn redraw_by(&mut self, at: Instant) {
+        self.redraw_at = Some(self.redraw_at.map_or(at, |other| other.min(at)));
+    }
+
+    pub fn widget(&mut self, area: Rect, widget: impl Widget) {
+        let area = area.intersection(self.buffer.area);
+        if !area.is_empty() {
+            widget.render(area, &mut self.buffer);
+        }
+    }
+
+    pub fn clear(&mut self, area: Rect) {
+        self.widget(area, Clear);
+        self.links.retain(|at, _| !area.contains(*at));
+    }
+
+    /// Makes room for something that lies over the panes.
+    pub fn cover(&mut self, area: Rect, hit: Hit) {
+        self.clear(area);
+        self.cursor.take_if(|at| area.contains(*at));
+        self.panes.iter_mut().for_each(|pane| pane.is_bare &= !pane.area.intersects(area));
+        self.hits.push((area, hit));
+    }
+
+    /// A box in the middle of the body. Returns its inside.
+    pub fn popup(&mut self, width: u16, height: u16, title: &str, settings: &Settings) -> Rect {
+        let (width, height) = (width.min(self.body.width), height.min(self.body.height));
+        let (x, y) = (
+            self.body.x + (self.body.width - width) / 2,
+            self.body.y + (self.body.height - height) / 3,
+        );
+        let area = Rect { x, y, width, height };
+        self.cover(area, Hit::View);
+        let title = span(&format!(" {title} "), settings.theme.accent);
+        let border = Style { add_modifier: Default::default(), ..settings.theme.accent };
+        self.widget(
+            area,
+            Block::bordered().border_set(settings.glyphs.border).border_style(border).title(title),
+        );
+        area.inner(Margin::new(2, 1))
+    }
+
+    /// What does not fit ends in an ellipsis. Returns the room that is left after it.
+    pub fn text<'a>(&mut self, area: Rect, spans: impl IntoIterator<Item = Span<'a>>) -> Rect {
+        let (area, line) = (row(area, 0), Line::from_iter(spans));
+        self.widget(area, &line);
+        if line.width() > usize::from(area.width) {
+            self.widget(after(area, area.width.saturating_sub(1)), "…");
+        }
+        after(area, line.width().min(area.width.into()) as u16)
+    }
+
+    /// `right` stands at the row's end, unless it would take most of the row.
+    pub fn text_and<'a>(
+        &mut self,
+        area: Rect,
+        left: impl IntoIterator<Item = Span<'a>>,
+        right: Vec<Span<'a>>,
+    ) {
+        let width = right.iter().map(Span::width).sum::<usize>().min(u16::MAX.into()) as u16;
+        let room = area.width.saturating_sub(width);
+        if width == 0 || room < area.width / 3 {
+            self.text(area, left);
+        } else {
+            self.text(Rect { width: room.saturating_sub(1), ..area }, left);
+            self.text(after(area, room), right);
+        }
+    }
+
+    pub fn fill(&mut self, area: Rect, symbol: &str, style: Style) {
+        for at in area.intersection(self.buffer.area).positions() {
+            self.buffer[at].set_symbol(symbol).set_style(style);
+        }
+    }
+
+    /// One style for all of it, whatever each part had.
+    pub fn highlight(&mut self, area: Rect, style: Style) {
+        self.buffer.set_style(area, Style::reset().patch(style));
+    }
+
+    /// Draws `bytes` of a terminal's own text on the first row of `area`.
+    pub fn output(
+        &mut self,
+        area: Rect,
+        content: &StyledText,
+        bytes: Range<usize>,
+        links: &[Link],
+    ) {
+        let area = row(area, 0).intersection(self.buffer.area);
+        let mut style = (Default::default(), Style::new());
+        for (cell, column, width) in columns(&content.text[bytes.clone()]) {
+            let cell = bytes.start + cell.start..bytes.start + cell.end;
+            let Some((text, own)) = content.spans(cell.clone()).next() else { return };
+            if area.is_empty() || column + width > usize::from(area.width) {
+                return;
+            }
+            if own != style.0 {
+                style = (own, style_of(own));
+            }
+            let at = Position::new(area.x + column as u16, area.y);
+            if width > 0 {
+                self.buffer[at]
+                    .set_symbol(if text.starts_with(char::is_control) { " " } else { text })
+                    .set_style(style.1);
+            }
+            self.links.extend(
+                links
+                    .iter()
+                    .find(|link| link.bytes.contains(&cell.start))
+                    .map(|link| (at, link.uri.clone())),
+            );
+        }
+    }
+}

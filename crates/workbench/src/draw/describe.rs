@@ -1,0 +1,98 @@
+//! A terminal's facts, in words and marks.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use ratatui::style::Style;
+use ratatui::text::Span;
+use ttypool_protocol::agent::Status;
+use ttypool_protocol::ops::Tile;
+use ttypool_protocol::terminal::{Control, LOCAL, State};
+
+use super::{Canvas, span};
+use crate::pool::is_agents;
+use crate::settings::Settings;
+
+pub struct Standing {
+    pub mark: &'static str,
+    /// Such as `needs input · approval 3/7`.
+    pub words: String,
+    pub style: Style,
+}
+
+pub fn standing(tile: &Tile, Settings { glyphs, theme, .. }: &Settings) -> Standing {
+    let (item, status) = (&tile.item, tile.item.agent.as_ref().map(|agent| agent.status));
+    let (mark, style) = match (item.state, status) {
+        (_, Some(Status::UnresolvedStop)) => (glyphs.failed, theme.failed),
+        (State::Running, Some(Status::NeedsInput)) => (glyphs.waiting, theme.waiting),
+        (State::Running, Some(Status::Idle)) => (glyphs.idle, Style::new()),
+        (State::Running, Some(Status::Unknown)) => ("?", theme.faint),
+        (State::Running, _) => (glyphs.running, theme.running),
+        _ if item.exit_code == Some(0) => (glyphs.done, theme.faint),
+        _ => (glyphs.failed, theme.failed),
+    };
+    let words = match (item.state, &item.agent, item.exit_code) {
+        (State::Running, Some(agent), _) => agent.doing(),
+        (State::Exited, _, Some(code)) if status == Some(Status::UnresolvedStop) => {
+            format!("unresolved stop · exited {code}")
+        }
+        (State::Exited, _, Some(code)) => format!("exited {code}"),
+        (state, ..) => state.name().to_owned(),
+    };
+    Standing { mark, words, style }
+}
+
+/// Its name, and the marks that go with that.
+pub fn name(
+    tile: &Tile,
+    style: Style,
+    Settings { glyphs, theme, .. }: &Settings,
+) -> Vec<Span<'static>> {
+    let item = &tile.item;
+    let is_held = item.control == Control::User;
+    let is_ai = is_agents(tile) && !is_held;
+    let mut spans = Vec::new();
+    spans.extend(
+        (item.endpoint_id != LOCAL).then(|| span(&format!("{}:", item.endpoint_id), theme.faint)),
+    );
+    spans.push(span(&item.name, if is_ai { style.patch(theme.ai) } else { style }));
+    let task =
+        item.tags.get("task").filter(|_| item.tags.get("kind").is_some_and(|kind| kind == "task"));
+    spans.extend(task.map(|task| span(&format!(" task={task}"), theme.faint)));
+    let marks = [(is_ai, glyphs.ai, theme.ai), (is_held, glyphs.held, theme.accent)];
+    // First, so that a long name does not push them out of sight.
+    spans.splice(
+        ..0,
+        marks
+            .iter()
+            .filter(|mark| mark.0)
+            .map(|(_, mark, style)| span(&format!("[{mark}] "), *style)),
+    );
+    spans
+}
+
+/// In whole minutes at the finest, so that a still pool is seldom drawn.
+pub fn age(tile: &Tile, canvas: &mut Canvas) -> String {
+    let seconds =
+        ttypool_protocol::now().duration_since(tile.since).as_secs().max(0).unsigned_abs();
+    let (unit, letter) = [(86_400, 'd'), (3600, 'h')]
+        .into_iter()
+        .find(|(unit, _)| seconds >= *unit)
+        .unwrap_or((60, 'm'));
+    canvas.redraw_by(Instant::now() + Duration::from_secs(unit - seconds % unit));
+    if seconds < unit { "now".to_owned() } else { format!("{}{letter}", seconds / unit) }
+}
+
+pub fn command(words: &[String]) -> String {
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "))
+}
+
+pub fn path(directory: &str) -> String {
+    match std::env::home_dir()
+        .and_then(|home| Path::new(directory).strip_prefix(home).ok()?.to_str())
+    {
+        Some("") => "~".to_owned(),
+        Some(rest) => format!("~/{rest}"),
+        None => directory.to_owned(),
+    }
+}

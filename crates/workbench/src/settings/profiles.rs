@@ -1,0 +1,48 @@
+//! Bundled `[workbench]` tables.
+
+use std::path::{Path, PathBuf};
+
+use ttypool_config::workbench::SECTION;
+use ttypool_protocol::{Error, Result};
+
+pub struct Profile {
+    pub name: &'static str,
+    pub description: &'static str,
+    text: &'static str,
+}
+
+pub const ALL: [Profile; 3] = [
+    Profile {
+        name: "default",
+        description: "Your terminal's own colours, light or dark, with any font",
+        text: "",
+    },
+    Profile {
+        name: "candy",
+        description: "Colourful, for a dark terminal with a Nerd Font",
+        text: include_str!("../../profiles/candy.toml"),
+    },
+    Profile {
+        name: "tmux",
+        description: "Ctrl-B, tmux's keys, and a green bar",
+        text: include_str!("../../profiles/tmux.toml"),
+    },
+];
+
+/// Replaces `[workbench]` and nothing else. Returns where the old file was copied, if there was one.
+pub fn apply(name: &str, config: &Path) -> Result<Option<PathBuf>> {
+    let profile = ALL
+        .iter()
+        .find(|profile| profile.name.eq_ignore_ascii_case(name.trim()))
+        .ok_or_else(|| {
+            Error::usage(format!("there is no profile {name:?}"))
+                .hint(format!("the profiles are {}", ALL.map(|profile| profile.name).join(", ")))
+        })?;
+    let mut copies = (1..).map(|number| config.with_added_extension(format!("{number}.bak")));
+    let copy = copies.find(|path| !path.exists()).filter(|_| config.exists());
+    if let Some(copy) = &copy {
+        std::fs::copy(config, copy)
+            .map_err(|error| Error::failed(format_args!("write {}", copy.display()), error))?;
+    }
+    ttypool_config::replace_section(config, SECTION, profile.text).map(|()| copy)
+}

@@ -1,0 +1,128 @@
+//! A list with a selection, and the line that filters it.
+
+use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization};
+use nucleo_matcher::{Matcher, Utf32Str};
+use ratatui::layout::Rect;
+use ttypool_protocol::layout::Side;
+
+use super::field::Field;
+use super::{Event, Pointer};
+use crate::commands::Action;
+use crate::draw::{Canvas, Hit, below, row, span};
+use crate::settings::Theme;
+
+#[derive(Default)]
+pub struct Chooser {
+    pub query: Field,
+    pub selected: usize,
+    offset: usize,
+    /// As last drawn.
+    count: usize,
+    page: usize,
+}
+
+impl Chooser {
+    /// Takes what moves the selection, and gives back any other event. A click is an `Accept`.
+    pub fn navigate(&mut self, event: Event) -> Option<Event> {
+        let step = match event {
+            Event::Action(Action::Go(Side::Up)) => -1,
+            Event::Action(Action::Go(Side::Down)) => 1,
+            Event::Action(Action::PageUp) => -self.page.cast_signed(),
+            Event::Action(Action::PageDown) => self.page.cast_signed(),
+            Event::Mouse(Pointer::Wheel(lines), _) => lines.signum() as isize,
+            Event::Click(index) => {
+                self.selected = index;
+                return Some(Event::Action(Action::Accept));
+            }
+            other => return Some(other),
+        };
+        self.selected = self.selected.saturating_add_signed(step).min(self.count.saturating_sub(1));
+        None
+    }
+
+    /// The same, and what is typed goes to the query.
+    pub fn take(&mut self, event: Event) -> Option<Action> {
+        if self.query.take(&event) {
+            self.selected = 0;
+        }
+        match self.navigate(event)? {
+            Event::Action(action) => Some(action),
+            _ => None,
+        }
+    }
+
+    /// Returns the room below it.
+    pub fn draw_query(
+        &mut self,
+        canvas: &mut Canvas,
+        area: Rect,
+        placeholder: &str,
+        theme: &Theme,
+    ) -> Rect {
+        let rest = canvas.text(area, [span("> ", theme.accent)]);
+        self.query.draw(canvas, rest, true, placeholder, theme.faint);
+        below(area, 1 + usize::from(area.height > 8))
+    }
+
+    pub fn draw_rows(
+        &mut self,
+        canvas: &mut Canvas,
+        area: Rect,
+        count: usize,
+        theme: &Theme,
+        mut draw: impl FnMut(&mut Canvas, Rect, usize),
+    ) {
+        (self.count, self.page) = (count, usize::from(area.height));
+        self.selected = self.selected.min(count.saturating_sub(1));
+        self.offset =
+            self.offset.max((self.selected + 1).saturating_sub(self.page)).min(self.selected);
+        for index in (self.offset..count).take(self.page) {
+            let line = row(area, index - self.offset);
+            draw(canvas, line, index);
+            canvas.hits.push((line, Hit::Row(index)));
+            if index == self.selected {
+                canvas.highlight(line, theme.selected);
+            }
+        }
+    }
+}
+
+/// Each word of a query must match within one of a thing's texts.
+pub struct Fuzzy {
+    words: Vec<Atom>,
+    matcher: Matcher,
+    scratch: Vec<char>,
+}
+
+impl Fuzzy {
+    pub fn new<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
+        let atom = |word| {
+            Atom::new(word, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy, false)
+        };
+        Self {
+            words: words.into_iter().map(atom).collect(),
+            matcher: Matcher::default(),
+            scratch: Vec::new(),
+        }
+    }
+
+    /// Higher is better.
+    pub fn score(&mut self, texts: &[&str]) -> Option<u32> {
+        let Self { words, matcher, scratch } = self;
+        let best = |word: &Atom| {
+            texts.iter().filter_map(|text| word.score(Utf32Str::new(text, scratch), matcher)).max()
+        };
+        words.iter().map(best).map(|score| score.map(u32::from)).sum()
+    }
+}
+
+/// Those that have a score, best first, and otherwise in their order.
+pub fn ranked<T>(
+    things: impl IntoIterator<Item = T>,
+    mut score: impl FnMut(&T) -> Option<u32>,
+) -> Vec<T> {
+    let mut scored: Vec<_> =
+        things.into_iter().filter_map(|thing| Some((score(&thing)?, thing))).collect();
+    scored.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
+    scored.into_iter().map(|(_, thing)| thing).collect()
+}

@@ -1,0 +1,185 @@
+//! Each form's fields, and what it asks of the pool.
+
+use std::path::Path;
+
+use ttypool_client::Client;
+use ttypool_protocol::layout::Change;
+use ttypool_protocol::ops::{
+    Answer, Create, ListTemplates, OpenSession, Rename, SendPrompt, Tag, Tile,
+};
+use ttypool_protocol::session::{Delivery, Template};
+use ttypool_protocol::{Error, Result};
+
+use super::form::{Form, Input};
+use super::{Next, tags};
+use crate::bench::Bench;
+use crate::commands::Action;
+use crate::draw::describe;
+use crate::pool::question;
+
+const TAGS_EXAMPLE: &str = "kind=task, project=shop";
+/// The template that is none: a shell, or the command as it is typed.
+const PLAIN: &str = "shell";
+
+pub fn edit(bench: &mut Bench, tile: &Tile) {
+    let inputs = vec![
+        Input::text("Name", &tile.item.name, ""),
+        Input::text("Tags", &tags::write(&tile.item.tags), TAGS_EXAMPLE),
+    ];
+    let (target, shown_name) =
+        (tile.item.target.clone(), super::field::Field::new(&tile.item.name).text());
+    bench.open(Form::new(&format!("Edit {target}"), inputs, move |values, bench| {
+        let set = tags::read(&values[1]).map_err(Error::usage)?;
+        let rename = (values[0] != shown_name)
+            .then(|| Rename { target: target.clone(), name: values[0].trim().to_owned() });
+        let tag = Tag { target: target.clone(), set, remove: Vec::new(), replace: true };
+        let save = |client: &Client| {
+            rename.map(|rename| client.call(rename)).transpose().and_then(|_| client.call(tag))
+        };
+        Form::send(bench, save, |_, _| {})
+    }));
+}
+
+pub fn create(bench: &mut Bench) {
+    bench.typing.hold();
+    bench.calls.call(ListTemplates {}, |bench, templates| {
+        bench.typing.release();
+        let Some(mut templates) = bench.or_complain(templates).map(|listed| listed.items) else {
+            return;
+        };
+        templates.sort_by_key(|template| template.name != PLAIN);
+        let choice = |template: Template| match template.command.is_empty() {
+            true => (template.name, "Your shell, or the command below".to_owned()),
+            false => (template.name, template.description),
+        };
+        let inputs = vec![
+            Input::choice("Template", templates.into_iter().map(choice).collect()),
+            Input::text("Command", "", "cargo test; or with an agent, its arguments"),
+            Input::text("Directory", &describe::path(&bench.directory()), ""),
+            Input::text("Name", "", "the program's, and a number"),
+            Input::text("Tags", "", TAGS_EXAMPLE),
+            Input::text("Prompt", "", "an agent's first task"),
+        ];
+        bench.open(Form::new("New terminal", inputs, submit_new));
+    });
+}
+
+fn directory(typed: &str) -> Result<String> {
+    let path = match (Path::new(typed.trim()).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => Path::new(".").join(typed.trim()),
+    };
+    let real = path
+        .canonicalize()
+        .map_err(|error| Error::usage(format!("cannot start in {typed:?}: {error}")))?;
+    Ok(real.to_string_lossy().into_owned())
+}
+
+fn submit_new(values: &[String], bench: &mut Bench) -> Result<Next> {
+    let given =
+        |index: usize| Some(values[index].trim().to_owned()).filter(|text| !text.is_empty());
+    let (template, line) = (given(0).filter(|name| name != PLAIN), values[1].as_str());
+    let command = match line.contains(['|', '&', ';', '<', '>', '$', '*', '`', '~', '='])
+        && template.is_none()
+    {
+        true => ["sh", "-c", line].map(str::to_owned).into(),
+        false => shlex::split(line)
+            .ok_or_else(|| Error::usage("a quote in the command is not closed"))?,
+    };
+    let (cwd, name, prompt) = (directory(&values[2])?, given(3), given(5));
+    let (tags, origin) = (tags::read(&values[4]).map_err(Error::usage)?, ttypool_client::origin());
+    let start = move |client: &Client| match template.is_none() && prompt.is_none() {
+        true => client
+            .call(Create { command, name, cwd, tags, origin, ..Create::default() })
+            .map(|new| new.target),
+        false => {
+            let open = OpenSession {
+                cwd,
+                template,
+                command,
+                name,
+                prompt,
+                tags,
+                origin,
+                timeout_ms: Some(0),
+                ..OpenSession::default()
+            };
+            client.call(open).map(|new| new.target)
+        }
+    };
+    Form::send(bench, start, |bench, target| bench.place_new(Action::NewTab, target))
+}
+
+pub fn prompt(bench: &mut Bench, tile: &Tile) {
+    let (target, inputs) =
+        (tile.item.target.clone(), vec![Input::text("Prompt", "", "sent once the agent is ready")]);
+    bench.open(Form::new(&format!("Prompt {}", tile.item.name), inputs, move |values, bench| {
+        // The person has typed it, so a leading / is meant.
+        let prompt = SendPrompt {
+            target: target.clone(),
+            text: values[0].clone(),
+            command: true,
+            timeout_ms: Some(3000),
+            ..SendPrompt::default()
+        };
+        let send = |client: &Client| match client.call(prompt)? {
+            session if session.prompt.as_ref().is_some_and(|p| p.delivery == Delivery::NotSent) => {
+                Err(Error::usage(session.advice()))
+            }
+            _ => Ok(()),
+        };
+        Form::send(bench, send, |_, ()| {})
+    }));
+}
+
+/// For the question that stands now, and no later one.
+pub fn answer(bench: &mut Bench, tile: &Tile) {
+    let Some(asked) = question(tile) else { return prompt(bench, tile) };
+    let mut inputs = vec![Input::text("Text", "", "")];
+    if !asked.options.is_empty() {
+        let options = asked
+            .options
+            .iter()
+            .rev()
+            .map(|option| (option.index.to_string(), option.label.clone()));
+        inputs.push(Input::choice("With option", options.collect()));
+    }
+    let answer = Answer {
+        target: tile.item.target.clone(),
+        question: Some(asked.id.clone()),
+        ..Answer::default()
+    };
+    let mut form =
+        Form::new(&format!("Answer {}", tile.item.name), inputs, move |values, bench| {
+            let answer = Answer {
+                text: Some(values[0].clone()),
+                option: values.get(1).cloned(),
+                ..answer.clone()
+            };
+            Form::send(bench, |client| client.call(answer), |_, _| {})
+        });
+    form.preface =
+        asked.text.as_deref().and_then(|text| text.lines().last()).unwrap_or_default().to_owned();
+    bench.open(form);
+}
+
+fn rename(bench: &mut Bench, title: &str, name: &str, change: impl Fn(String) -> Change + 'static) {
+    let submit = move |values: &[String], bench: &mut Bench| {
+        bench.try_arrange(change(values[0].clone())).map(|()| Next::Close)
+    };
+    bench.open(Form::new(title, vec![Input::text("Name", name, "")], submit));
+}
+
+pub fn name_tab(bench: &mut Bench) {
+    if let Some(tab) = bench.layout.tab().cloned() {
+        rename(bench, "Rename the tab", &tab.name, move |name| Change::NameTab {
+            target: tab.focus.clone(),
+            name,
+        });
+    }
+}
+
+pub fn name_workspace(bench: &mut Bench) {
+    let name = bench.layout.workspace().name.clone();
+    rename(bench, "Rename the workspace", &name, |name| Change::NameWorkspace { name });
+}

@@ -1,0 +1,94 @@
+//! Every key, as it is bound now.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::Span;
+use ttypool_protocol::layout::Side;
+
+use super::{Event, Next, Pointer, View};
+use crate::bench::Bench;
+use crate::commands::{Action, Scene};
+use crate::draw::{Canvas, after, row, span};
+use crate::settings::Settings;
+
+const COLUMN: u16 = 58;
+
+#[derive(Default)]
+pub struct Help {
+    offset: usize,
+    page: isize,
+}
+
+fn lines(Settings { keymap, theme, glyphs, prefix, .. }: &Settings) -> Vec<Vec<Span<'static>>> {
+    let line = |keys: &str, about| {
+        vec![span(&format!("{keys:<14} "), theme.key), span(about, Style::new())]
+    };
+    let mut lines = Vec::new();
+    for (scene, _, heading) in Scene::ALL {
+        let keyed =
+            scene.commands().map(|command| (keymap.spelled(scene, command.action), command.about));
+        let mut own: Vec<_> = keyed
+            .filter(|(keys, _)| !keys.is_empty())
+            .map(|(keys, about)| line(&keys, about))
+            .collect();
+        let heading = heading.replace("the prefix", &prefix.to_string());
+        own.extend(
+            (scene == Scene::Prefix)
+                .then(|| line(&prefix.to_string(), "Send that key to the program")),
+        );
+        if !own.is_empty() {
+            lines.extend(
+                [vec![span(&heading, theme.accent)]].into_iter().chain(own).chain([Vec::new()]),
+            );
+        }
+    }
+    lines.push(vec![span("Marks", theme.accent)]);
+    lines.extend([
+        line(glyphs.waiting, "Needs input"),
+        line(&format!("{} {}", glyphs.running, glyphs.idle), "Running; idle"),
+        line(&format!("{} {}", glyphs.done, glyphs.failed), "Ended well; failed or lost"),
+        line(glyphs.unseen, "Not seen since it finished"),
+        line(&format!("[{}]", glyphs.ai), "Opened by an agent"),
+        line(&format!("[{}]", glyphs.held), "Disconnected from agents"),
+    ]);
+    lines
+}
+
+impl View for Help {
+    fn scenes(&self) -> &'static [Scene] {
+        &[Scene::Sidebar, Scene::List]
+    }
+
+    fn hints(&self, _: &Bench) -> Vec<(Action, &'static str)> {
+        vec![(Action::PageDown, "more"), (Action::PageUp, "back"), (Action::Cancel, "close")]
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas, bench: &mut Bench) {
+        let (lines, area) =
+            (lines(&bench.settings), canvas.popup(u16::MAX, u16::MAX, "Help", &bench.settings));
+        let (height, columns) = (usize::from(area.height).max(1), (area.width / COLUMN).max(1));
+        self.page = (height * usize::from(columns)).cast_signed();
+        self.offset = self.offset.min(lines.len().saturating_add_signed(-self.page));
+        for (index, spans) in
+            lines.into_iter().skip(self.offset).take(self.page.unsigned_abs()).enumerate()
+        {
+            let line =
+                row(after(area, (index / height) as u16 * (area.width / columns)), index % height);
+            canvas.text(Rect { width: area.width / columns, ..line }, spans);
+        }
+    }
+
+    fn take(&mut self, event: Event, _: &mut Bench) -> Next {
+        self.offset = self.offset.saturating_add_signed(match event {
+            Event::Action(Action::Go(Side::Up)) => -1,
+            Event::Action(Action::Go(_)) => 1,
+            Event::Action(Action::PageUp) => -self.page,
+            Event::Action(Action::PageDown) => self.page,
+            Event::Key(key) if key.text() == Some(' ') => self.page,
+            Event::Mouse(Pointer::Wheel(lines), _) => lines as isize,
+            Event::Action(_) => return Next::Close,
+            _ => 0,
+        });
+        Next::Stay
+    }
+}

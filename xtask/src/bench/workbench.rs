@@ -1,0 +1,121 @@
+//! How soon the workbench answers a key, and that it draws nothing unasked.
+
+use std::time::Duration;
+
+use ttypool_protocol::screen::Size;
+
+use super::peers::{Multiplexer, Tmux, Ttypool};
+use super::workloads::Kind;
+use super::{Bench, CALLS, IDLE_SPAN, TMUX_DEFAULT_HISTORY, verdict};
+use crate::Result;
+use crate::window::Window;
+
+const SIZE: Size = Size { cols: 120, rows: 40 };
+const BETWEEN_KEYS: Duration = Duration::from_millis(11);
+const SETTLING: Duration = Duration::from_millis(700);
+const TURNS: usize = 3;
+const FRAME_MS: f64 = 1000.0 / 60.0;
+const LISTED: usize = 1000;
+
+fn median_ms(mut times: Vec<Duration>) -> f64 {
+    let middle = times.len() / 2;
+    times.select_nth_unstable(middle).1.as_secs_f64() * 1000.0
+}
+
+/// Each key is a character that nothing else prints.
+fn echoes(mut window: Window) -> Result<Vec<Duration>> {
+    window.watch(SETTLING)?;
+    let echo = |key: char| {
+        let time = window.time(&key.to_string(), &key.to_string())?;
+        window.watch(BETWEEN_KEYS).map(|_| time)
+    };
+    ('\u{100}'..).take(CALLS / TURNS).map(echo).collect()
+}
+
+impl Bench {
+    pub(super) fn workbench(&self) -> Result<()> {
+        println!(
+            "\n| Key to echo | ttypool | tmux | Time over tmux's | Target |\n|---|---|---|---|---|"
+        );
+        let file = self.file(Kind::Plain.generate(|bytes, _| bytes >= 5_000_000))?;
+        let flood = format!("while :; do cat {}; done", file.display());
+        for (name, neighbour) in [("quiet", "cat"), ("a flood in the next pane", &flood)] {
+            let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+            for _ in 0..TURNS {
+                ours.extend(self.our_echoes(neighbour)?);
+                theirs.extend(self.tmux_echoes(neighbour)?);
+            }
+            let [ours, theirs] = [ours, theirs].map(median_ms);
+            let target = verdict("1.5", ours <= 1.5 * theirs);
+            println!(
+                "| {name} | {ours:.3} ms | {theirs:.3} ms | {:.2} | {target} |",
+                ours / theirs
+            );
+        }
+        println!("\n| Workbench | Result | Target |\n|---|---|---|");
+        self.picker()?;
+        self.copy_mode()
+    }
+
+    fn our_echoes(&self, neighbour: &str) -> Result<Vec<Duration>> {
+        let pool = Ttypool::start(&self.ttypool)?;
+        pool.run(&["pane", "split", "--", "sh", "-c", neighbour])?;
+        pool.run(&["pane", "split", "--", "cat"])?;
+        echoes(Window::open(pool.command(&[]), SIZE)?)
+    }
+
+    fn tmux_echoes(&self, neighbour: &str) -> Result<Vec<Duration>> {
+        let tmux = Tmux::start(&self.tmux, TMUX_DEFAULT_HISTORY)?;
+        tmux.run(&["new-session", "-d", "-x", "120", "-y", "40", neighbour])?;
+        tmux.run(&["split-window", "-h", "cat"])?;
+        echoes(Window::open(tmux.command(&["attach"]), SIZE)?)
+    }
+
+    fn picker(&self) -> Result<()> {
+        let pool = Ttypool::start(&self.ttypool)?;
+        for number in 1..LISTED {
+            let (name, run) = (format!("task-{number}"), format!("run=fix-{}", number % 7));
+            pool.run(&["new", "--name", &name, "--tag", "kind=task", "--tag", &run, "--", "true"])?;
+        }
+        let mut window = Window::open(pool.command(&[]), SIZE)?;
+        window.watch(SETTLING * 3)?;
+        let drawn = window.watch(IDLE_SPAN)?;
+        println!(
+            "| drawn in {} idle seconds | {drawn} bytes | {} |",
+            IDLE_SPAN.as_secs(),
+            verdict("0", drawn == 0)
+        );
+        window.press("f")?;
+        window.expect(&format!("of {LISTED}"))?;
+        let mut times = Vec::new();
+        for key in "task fix 12\x15".chars().cycle().take(CALLS) {
+            window.watch(BETWEEN_KEYS)?;
+            times.push(window.time(&key.to_string(), "\x1b[?2026l")?);
+        }
+        let time = median_ms(times);
+        println!(
+            "| a key in the picker, {LISTED} terminals | {time:.2} ms | {} |",
+            verdict("a frame", time <= FRAME_MS)
+        );
+        Ok(())
+    }
+
+    fn copy_mode(&self) -> Result<()> {
+        let open = |lines: usize| -> Result<f64> {
+            let pool = Ttypool::start(&self.ttypool)?;
+            pool.print_and_hold("t", &self.file(Kind::Plain.generate(|_, count| count == lines))?)?;
+            pool.run(&["pane", "focus", "t"])?;
+            let mut window = Window::open(pool.command(&[]), SIZE)?;
+            window.watch(SETTLING)?;
+            let once =
+                |_| window.watch(BETWEEN_KEYS).and_then(|_| window.time("\x11[", "copy mode"));
+            (0..CALLS / TURNS).map(once).collect::<Result<_>>().map(median_ms)
+        };
+        let (short, long) = (open(100)?, open(1_000_000)?);
+        let target = verdict("within a frame of each other", long <= short + FRAME_MS);
+        println!(
+            "| opening copy mode: 100 lines, a million | {short:.2} ms, {long:.2} ms | {target} |"
+        );
+        Ok(())
+    }
+}
