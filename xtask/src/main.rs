@@ -13,7 +13,7 @@ use clap::Parser;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const TESTED_WITH: [&str; 6] = ["vim", "less", "htop", "zsh", "fish", "dbus-daemon"];
+const TESTED_WITH: [&str; 7] = ["vim", "less", "htop", "zsh", "fish", "dbus-daemon", "tmux"];
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]

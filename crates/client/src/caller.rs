@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::Path;
 
 use ttypool_os::process::{self, Process};
-use ttypool_protocol::launch::{CALLER, TERMINAL_ID};
+use ttypool_protocol::launch::{CALLER, KEEPER_SOCKET, TERMINAL_ID};
 use ttypool_protocol::ops::Caller;
 use ttypool_protocol::terminal::LOCAL;
 
@@ -34,6 +34,11 @@ pub fn named_by_environment() -> Option<Caller> {
     let var = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
     let name = var(CALLER).or_else(|| var(TERMINAL_ID).map(|id| format!("{LOCAL}:{id}")))?;
     Some(program(&name))
+}
+
+/// The uid of the pool terminal that this runs in.
+pub fn own_terminal() -> Option<String> {
+    Some(Path::new(&std::env::var_os(KEEPER_SOCKET)?).file_stem()?.to_str()?.to_owned())
 }
 
 /// A caller that is not the person, and so does not get the person's name.

@@ -20,6 +20,7 @@ pub struct Config {
     pub kill_grace: Duration,
     pub history_mib: u32,
     pub wraps_agents: bool,
+    pub hosts_teams: bool,
     pub notifies_desktop: bool,
     /// For a shell. Empty for none.
     pub notification_command: String,
@@ -39,6 +40,7 @@ impl Default for Config {
             kill_grace: Duration::from_secs(2),
             history_mib: 512,
             wraps_agents: true,
+            hosts_teams: false,
             notifies_desktop: true,
             notification_command: String::new(),
             templates: Vec::new(),
@@ -96,7 +98,7 @@ pub struct Key {
     pub(crate) set: fn(&mut Config, &str) -> Result<(), String>,
 }
 
-pub static KEYS: [Key; 12] = [
+pub static KEYS: [Key; 13] = [
     Key {
         name: "version",
         about: "The format of this file.",
@@ -105,6 +107,12 @@ pub static KEYS: [Key; 12] = [
             FORMAT => Ok(()),
             newer => Err(format!("format {newer} needs a newer ttypool")),
         },
+    },
+    Key {
+        name: "agent_teams.enabled",
+        about: "Give new terminals a tmux shim, so that an agent's teammates are pool terminals.",
+        get: |config| Value::Boolean(config.hosts_teams),
+        set: |config, text| boolean(text).map(|hosts| config.hosts_teams = hosts),
     },
     Key {
         name: "agents.wrapper",

@@ -27,6 +27,10 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'sta
         self.value.borrow().clone()
     }
 
+    pub fn read<R>(&self, read: impl FnOnce(&T) -> R) -> R {
+        read(&self.value.borrow())
+    }
+
     pub fn subscribe(&self) -> watch::Receiver<T> {
         self.value.subscribe()
     }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use ttypool_config::Config;
-use ttypool_integration::wrapper;
+use ttypool_integration::{shim, wrapper};
 use ttypool_os::{lock, process, socket};
 use ttypool_protocol::launch::{CLI_BIN, Context, Launch, Launched};
 use ttypool_protocol::ops::Origin;
@@ -74,6 +74,7 @@ fn start_keeper(pool: &Pool, record: &Record, origin: Origin, config: &Config) -
     let mut command = record.launching.iter().flat_map(|launch| launch.command.clone()).collect();
     let mut context = environment::prepare(origin, record, &token, places, config)?;
     wrap_agents(pool, &mut command, &mut context, config);
+    shim::prepare(&mut context, places, config.hosts_teams)?;
     let launch = Launch {
         command,
         cwd: record.cwd.clone(),

@@ -34,6 +34,7 @@ struct Pool {
     places: Places,
     registry: registry::Registry,
     layout: document::Document<Layout>,
+    teams: ops::team::Teams,
     agents: ttypool_status::Agents,
     spawner: launch::Spawner,
     notifications: notify::Notifications,

@@ -71,7 +71,7 @@ impl Client {
             Resize Restart Search SendInput Show Status Stop Tag Wait
             Answer Close Delegate Focus InterruptTurn ListSessions ListTemplates OpenSession PlanRestore
             ReadSession Release Resume SendPrompt WaitSessions
-            Arrange FindLine LastFrame ReadPage Watch
+            Arrange FindLine LastFrame ReadPage Tmux Watch
         );
     }
 

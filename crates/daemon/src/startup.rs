@@ -13,6 +13,7 @@ use ttypool_os::{limits, lock, signals, socket};
 use ttypool_protocol::{Code, Error, Result, VERSION, wire};
 
 use crate::document::Document;
+use crate::ops::team;
 use crate::registry::Registry;
 use crate::session::{Handle, courier};
 use crate::{Pool, launch, log, notify, server, watch};
@@ -99,6 +100,7 @@ async fn serve<T>(places: Places, beside: Beside<T>, on_ready: impl FnOnce()) ->
     problems.into_iter().for_each(log);
     let pool = Arc::new(Pool {
         agents,
+        teams: team::Teams::open(&registry).await?,
         layout: Document::open(&registry, "layout").await?,
         spawner: launch::Spawner::default(),
         started_at: ttypool_protocol::now(),
@@ -110,6 +112,7 @@ async fn serve<T>(places: Places, beside: Beside<T>, on_ready: impl FnOnce()) ->
     watch::adopt_keepers(&pool).await;
     for terminal in pool.registry.all() {
         notify::consider(&pool, &terminal);
+        team::consider(&pool, &terminal);
         courier::dispatch(&Handle { pool: Arc::clone(&pool), terminal });
     }
     let count = pool.registry.visible().len();

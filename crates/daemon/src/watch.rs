@@ -116,6 +116,7 @@ async fn fold(pool: &Arc<Pool>, terminal: &Arc<Terminal>, page: JournalPage, kee
         edit.commit_to_memory();
     }
     notify::consider(pool, terminal);
+    crate::ops::team::consider(pool, terminal);
 }
 
 fn fold_entry(pool: &Pool, edit: &mut Edit<'_>, record: &mut Record, entry: Entry) {

@@ -24,11 +24,11 @@ _ttypool_wrappers() { path=($TTYPOOL_WRAPPERS ${path:#$TTYPOOL_WRAPPERS}) }
 precmd_functions+=(_ttypool_wrappers)
 "#;
 
-fn search_path(context: &Context) -> Vec<PathBuf> {
+pub(crate) fn search_path(context: &Context) -> Vec<PathBuf> {
     context.var("PATH").iter().flat_map(|path| std::env::split_paths(path.as_os_str())).collect()
 }
 
-fn set_search_path(context: &mut Context, directories: Vec<PathBuf>) {
+pub(crate) fn set_search_path(context: &mut Context, directories: Vec<PathBuf>) {
     // A directory with a colon in its name cannot be on PATH.
     if let Ok(path) = std::env::join_paths(directories) {
         context.set_var("PATH", path);

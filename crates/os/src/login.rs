@@ -33,10 +33,17 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const QUESTION: &str = r"printf '\000\000\000'; umask; /usr/bin/env -0; printf '\000'";
 
 pub fn context() -> Result<Context> {
+    context_after(None)
+}
+
+/// For a login shell that begins with `first` at the head of its PATH.
+pub fn context_after(first: Option<&std::path::Path>) -> Result<Context> {
+    let path = first.map_or(PATH.to_owned(), |first| format!("{}:{PATH}", first.display()));
     let shell = std::env::var_os("SHELL").filter(|shell| !shell.is_empty());
     let shell = shell.unwrap_or_else(|| "/bin/sh".into());
     // Many people set PATH in a file that only an interactive shell reads. Some start tmux there.
-    let asked = ask(&shell, &["-l", "-i", "-c"]).or_else(|_| ask(&shell, &["-l", "-c"]));
+    let asked =
+        ask(&shell, &["-l", "-i", "-c"], &path).or_else(|_| ask(&shell, &["-l", "-c"], &path));
     asked.map_err(|cause| {
         let shell = shell.display();
         Error::new(Code::Failed, format!("the login shell {shell} gave no environment: {cause}"))
@@ -44,13 +51,13 @@ pub fn context() -> Result<Context> {
     })
 }
 
-fn ask(shell: &OsStr, flags: &[&str]) -> io::Result<Context> {
+fn ask(shell: &OsStr, flags: &[&str], path: &str) -> io::Result<Context> {
     let hard = getrlimit(Resource::Nofile).maximum;
     let soft = Some(hard.map_or(OPEN_FILES, |hard| hard.min(OPEN_FILES)));
     let limits = vec![Limit { resource: "nofile".to_owned(), soft, hard }];
     let inherited = FROM_LOGIN.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
     let mut command = Command::new(shell);
-    command.args(flags).arg(QUESTION).env_clear().envs(inherited).env("PATH", PATH);
+    command.args(flags).arg(QUESTION).env_clear().envs(inherited).env("PATH", path);
     command.current_dir(std::env::home_dir().filter(|home| home.is_dir()).unwrap_or("/".into()));
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     // SAFETY: the closure makes system calls only: it takes no lock and does not allocate.

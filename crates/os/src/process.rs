@@ -155,3 +155,7 @@ pub fn close_inherited_descriptors() {
         unsafe { libc::close(descriptor) };
     }
 }
+
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}

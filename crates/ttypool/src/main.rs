@@ -4,6 +4,7 @@ mod arguments;
 mod cli;
 mod commands;
 mod output;
+mod shim;
 mod skills;
 mod table;
 mod view;
@@ -19,6 +20,10 @@ use crate::output::{Failure, Outcome, Output};
 
 fn main() -> ExitCode {
     let mut words: Vec<OsString> = std::env::args_os().collect();
+    let name = words.first().and_then(|word| std::path::Path::new(word).file_name());
+    if name.is_some_and(|name| name == ttypool_integration::shim::NAME) {
+        return shim::run(&words[1..]);
+    }
     if words.get(1).is_some_and(|word| word == ttypool_daemon::SPAWNER_ARGUMENT) {
         return ttypool_keeper::run_spawner().map_or_else(
             |error| {

@@ -8,7 +8,7 @@ use std::process::{Command, ExitCode};
 
 use ttypool_config::Places;
 use ttypool_integration::inject::{self, Injection};
-use ttypool_integration::{load_agents, settings, wrapper};
+use ttypool_integration::{load_agents, settings, shim, wrapper};
 use ttypool_protocol::Result;
 use ttypool_protocol::launch::{Context, KEEPER_SOCKET};
 use ttypool_status::launch_event::{HOOK_SOURCE, LaunchEvent};
@@ -27,6 +27,7 @@ pub fn become_agent(words: &[OsString]) -> ExitCode {
     let env = std::env::vars_os().map(|(name, value)| (name.into(), value.into())).collect();
     let mut context = Context { env, ..Context::default() };
     wrapper::remove_from(&mut context);
+    shim::put_first(&mut context);
     let env = context.env.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()));
     let mut command = Command::new(program);
     command.env_clear().envs(env).envs(injection.env).args(injection.args).args(arguments);

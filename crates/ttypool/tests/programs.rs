@@ -143,7 +143,26 @@ fn vim_and_htop_work_side_by_side_in_the_workbench() {
     window.expect("line 38");
     window.press(":echo &columns . 'x' . &lines\r");
     window.expect("120x39");
+    window.press(":echo 'errors: [' . v:errmsg . ']'\r");
+    window.expect("errors: []");
     window.press(":wq\r");
     window.expect("vim exited 0");
     assert_eq!(pool.shell("sed -n 5p file").stdout, "line X\n");
+}
+
+#[test]
+fn the_shim_answers_as_the_real_tmux_does() {
+    let (pool, script) =
+        (Pool::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/tmux-script.sh"));
+    let real = pool.shell(&format!("TMUX_TMPDIR=$PWD SHELL=/bin/sh sh {script}")).exits(0).stdout;
+    pool.ok("config set agent_teams.enabled true");
+    pool.finish(
+        "lead",
+        &format!("unset TMUX TMUX_PANE; timeout 50 sh {script} > ours < /dev/null"),
+    );
+    let ours = std::fs::read_to_string(pool.work.join("ours")).unwrap();
+    let differing: Vec<_> =
+        real.split("--- ").zip(ours.split("--- ")).filter(|(real, ours)| real != ours).collect();
+    assert!(differing.is_empty(), "{differing:#?}");
+    assert!(ours == real && ours.ends_with("--- kill-server\nexit 0\n"), "{ours}");
 }

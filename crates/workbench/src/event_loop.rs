@@ -2,14 +2,12 @@
 
 use std::io;
 use std::os::fd::AsFd;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use ttypool_client::Client;
 use ttypool_os::signals::{Signal, Signals};
 use ttypool_os::tty::{self, PollFd, PollFlags};
 use ttypool_protocol::Result;
-use ttypool_protocol::launch::KEEPER_SOCKET;
 use ttypool_protocol::ops::Status;
 
 use crate::bench::Bench;
@@ -36,17 +34,12 @@ pub fn run(client: Client) -> Result<u8> {
     })
 }
 
-fn host(client: &Client) -> Option<String> {
-    let socket = std::env::var_os(KEEPER_SOCKET)?;
-    let uid = Path::new(&socket).file_stem()?.to_str()?;
-    client.places.terminal(uid).exists().then(|| uid.to_owned())
-}
-
 impl Bench {
     fn new(client: Client, window: Window) -> io::Result<Self> {
         let mut bench = Self {
             window,
-            host: host(&client),
+            host: ttypool_client::caller::own_terminal()
+                .filter(|uid| client.places.terminal(uid).exists()),
             calls: Calls::new(client)?,
             is_stale: true,
             is_leaving: false,

@@ -2,6 +2,7 @@
 
 mod peers;
 mod sessions;
+mod shim;
 mod status;
 mod workbench;
 mod workloads;
@@ -51,6 +52,7 @@ enum Part {
     Status,
     Sessions,
     Workbench,
+    Shim,
 }
 
 struct Bench {
@@ -89,6 +91,9 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if wants(Part::Workbench) {
         bench.workbench()?;
+    }
+    if wants(Part::Shim) {
+        bench.shim()?;
     }
     Ok(())
 }

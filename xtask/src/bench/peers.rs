@@ -52,6 +52,18 @@ impl Ttypool {
         pool.run(&["terminal", "run", "--", "true"])?;
         Ok(pool)
     }
+
+    /// Starts a terminal that only waits, and returns its environment.
+    pub fn hold_terminal(&self, name: &str) -> Result<Vec<(String, String)>> {
+        self.run(&["new", "--name", name, "--", "sh", "-c", "env; echo ready; exec cat"])?;
+        self.run(&["terminal", "wait", name, "--match", "^ready"])?;
+        let printed = self.run(&["terminal", "capture", name])?;
+        Ok(printed
+            .lines()
+            .filter_map(|line| line.split_once('='))
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect())
+    }
 }
 
 impl Multiplexer for Ttypool {

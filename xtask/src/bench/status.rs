@@ -30,10 +30,8 @@ fn feed(command: &mut Command, input: &str) -> Result<()> {
 impl Bench {
     pub(super) fn status(&self) -> Result<()> {
         let pool = Ttypool::start(&self.ttypool)?;
-        pool.run(&["new", "--name", "agent", "--", "sh", "-c", "env; echo ready; exec cat"])?;
-        pool.run(&["terminal", "wait", "agent", "--match", "^ready"])?;
-        let printed = pool.run(&["terminal", "capture", "agent"])?;
-        let variables = || printed.lines().filter_map(|line| line.split_once('='));
+        let environment = pool.hold_terminal("agent")?;
+        let variables = || environment.clone();
         let hook = |round: usize| {
             let event = ["UserPromptSubmit", "Stop"][round % 2];
             let mut command = pool.command(&["ipc", "agent-event", "--adapter=claude", event]);

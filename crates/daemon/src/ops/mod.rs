@@ -14,6 +14,7 @@ mod pool;
 mod scroll;
 mod search;
 mod session;
+pub mod team;
 mod wait;
 
 use std::sync::Arc;

@@ -8,6 +8,7 @@ mod lifecycle;
 mod output;
 mod pool;
 mod sessions;
+mod teams;
 mod views;
 mod waiting;
 
@@ -21,6 +22,7 @@ pub use self::lifecycle::*;
 pub use self::output::*;
 pub use self::pool::*;
 pub use self::sessions::*;
+pub use self::teams::*;
 pub use self::views::*;
 pub use self::waiting::*;
 use crate::Error;

@@ -34,9 +34,13 @@ impl<S: Scrollback> Screen<S> {
         }
     }
 
-    /// Settings and terminfo capabilities are not reported, and a program that asks is told so.
+    /// Other settings and terminfo capabilities are not reported, and a program that asks is told so.
     pub(super) fn dcs(&mut self, string: &[u8]) {
-        if string.starts_with(b"$q") {
+        // vim takes a refusal to tell the cursor's shape for keys.
+        if string == b"$q q" {
+            let shape = Some(self.modes.cursor_shape).filter(|shape| *shape > 0).unwrap_or(2);
+            self.reply(format!("\x1bP1$r{shape} q\x1b\\"));
+        } else if string.starts_with(b"$q") {
             self.reply("\x1bP0$r\x1b\\");
         } else if string.starts_with(b"+q") {
             self.reply("\x1bP0+r\x1b\\");

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use ttypool_client::Client;
+use ttypool_integration::shim;
 use ttypool_os::files;
 use ttypool_protocol::ops::{DiskUse, Examine, Status};
 use ttypool_protocol::{Code, Error, Result, VERSION};
@@ -108,6 +109,30 @@ impl Report {
     }
 }
 
+/// Whether a login shell's start-up files put a real tmux ahead of what was first on PATH.
+fn examine_teams(places: &ttypool_config::Places, wraps_agents: bool) -> Result<String> {
+    let (shim, login) = (
+        shim::directory(places),
+        ttypool_os::login::context_after(Some(&shim::directory(places)))?,
+    );
+    let directories =
+        login.var("PATH").into_iter().flat_map(|path| std::env::split_paths(path.as_os_str()));
+    let mut ahead = directories
+        .take_while(|directory| *directory != shim)
+        .map(|directory| directory.join(shim::NAME));
+    let Some(real) = ahead.find(|path| files::is_executable(path)) else {
+        return Ok("no other tmux comes before the shim".to_owned());
+    };
+    let finding = format!("a login shell puts {} before the shim", real.display());
+    match wraps_agents {
+        true => Ok(format!("{finding}; an agent's wrapper puts the shim first again")),
+        false => {
+            Err(Error::new(Code::Config, finding)
+                .hint("run `ttypool config set agents.wrapper true`"))
+        }
+    }
+}
+
 impl Args {
     pub fn run(self, out: &Output) -> Outcome {
         let client = Client::from_env()?;
@@ -121,6 +146,10 @@ impl Args {
         );
         if let Err(error) = report.examine_pool(&client) {
             report.add("daemon", Err(error));
+        }
+        if let Some(config) = ttypool_config::load(config).ok().filter(|config| config.hosts_teams)
+        {
+            report.add("teams", examine_teams(&client.places, config.wraps_agents));
         }
         let disk = report.examine_disk(&client.places.state);
         report.add("disk", disk);

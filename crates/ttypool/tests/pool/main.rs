@@ -28,6 +28,7 @@ mod setup;
 mod skill;
 #[path = "../support/mod.rs"]
 mod support;
+mod teams;
 mod waiting;
 mod workbench;
 mod workflow;

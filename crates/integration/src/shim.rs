@@ -1,0 +1,81 @@
+//! What makes a terminal's programs take this binary for tmux.
+
+use std::path::{Path, PathBuf};
+
+use ttypool_config::Places;
+use ttypool_os::files;
+use ttypool_protocol::launch::{CLI_BIN, Context};
+use ttypool_protocol::{Bytes, Error, Result};
+
+use crate::wrapper::{search_path, set_search_path};
+
+/// The name under which this binary is the shim.
+pub const NAME: &str = "tmux";
+/// The server, and the session, that a lead seems to be in.
+pub const LEADS_SERVER: &str = "ttypool";
+const DIRECTORY: &str = "TTYPOOL_TMUX_SHIM";
+/// Carries a teammate's socket and pane from its request to its start.
+const SEAT: &str = "TTYPOOL_TMUX_SEAT";
+const CLAUDE_TEAMS: &str = "CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS";
+
+/// Only a name. Nothing listens there, so the real tmux cannot act on a team.
+pub fn socket(places: &Places, server: &str) -> String {
+    format!("{}/tmux/{server}", places.run().display()).replace(',', "_")
+}
+
+fn text<'a>(context: &'a Context, name: &str) -> Option<&'a str> {
+    context.var(name)?.as_os_str().to_str().filter(|value| !value.is_empty())
+}
+
+pub fn socket_in(context: &Context) -> Option<String> {
+    text(context, "TMUX")?.split(',').next().map(str::to_owned)
+}
+
+pub fn seat(context: &mut Context, socket: &str, pane: u32) {
+    context.set_var(SEAT, format!("{pane} {socket}").as_str());
+}
+
+/// Start-up files may have put the real tmux ahead of it.
+pub fn put_first(context: &mut Context) {
+    if let Some(directory) = text(context, DIRECTORY).map(PathBuf::from) {
+        let others = search_path(context).into_iter().filter(|entry| *entry != directory);
+        set_search_path(context, [directory.clone()].into_iter().chain(others).collect());
+    }
+}
+
+pub fn directory(places: &Places) -> PathBuf {
+    places.wrappers().join(".teams")
+}
+
+/// Gives a new terminal the shim or, with teams off, takes out what its caller had of it.
+pub fn prepare(context: &mut Context, places: &Places, is_on: bool) -> Result<()> {
+    let seat = text(context, SEAT)
+        .and_then(|seat| seat.split_once(' '))
+        .map(|(pane, socket)| (pane.to_owned(), socket.to_owned()));
+    if let Some(inherited) = text(context, DIRECTORY).map(PathBuf::from) {
+        set_search_path(
+            context,
+            search_path(context).into_iter().filter(|entry| *entry != inherited).collect(),
+        );
+        context.env.retain(|(name, _)| {
+            ![DIRECTORY, SEAT, CLAUDE_TEAMS].iter().any(|own| own.as_bytes() == name.0)
+        });
+    }
+    if !is_on && seat.is_none() {
+        return Ok(());
+    }
+    let (directory, binary) =
+        (directory(places), context.var(CLI_BIN).map(Bytes::as_os_str).unwrap_or_default());
+    std::fs::create_dir_all(&directory)
+        .and_then(|()| files::point_link(&directory.join(NAME), Path::new(binary)))
+        .map_err(|error| {
+            Error::failed(format_args!("link tmux in {}", directory.display()), error)
+        })?;
+    let (pane, socket) = seat.unwrap_or_else(|| ("0".to_owned(), socket(places, LEADS_SERVER)));
+    context.set_var("TMUX", format!("{socket},{},0", std::process::id()).as_str());
+    context.set_var("TMUX_PANE", format!("%{pane}").as_str());
+    context.set_var(CLAUDE_TEAMS, "1");
+    context.set_var(DIRECTORY, directory.into_os_string());
+    put_first(context);
+    Ok(())
+}

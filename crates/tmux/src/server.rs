@@ -1,0 +1,271 @@
+//! One server's sessions, windows and panes, and finding them by a target.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::options::{self, Options};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Server {
+    pub sessions: Vec<Session>,
+    pub options: Options,
+    /// The next ids of a session, a window and a pane.
+    next: [u32; 3],
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Session {
+    pub id: u32,
+    pub name: String,
+    /// By index.
+    pub windows: Vec<Window>,
+    pub active: u32,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Window {
+    pub id: u32,
+    pub index: u32,
+    pub name: String,
+    pub panes: Vec<Pane>,
+    pub active: u32,
+    pub options: Options,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pane {
+    pub id: u32,
+    /// That of its terminal.
+    pub uid: String,
+    pub title: Option<String>,
+    pub options: Options,
+}
+
+/// A pane, by its places in the lists.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Spot {
+    pub session: usize,
+    pub window: usize,
+    pub pane: usize,
+}
+
+/// What a command's `-t` names.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Kind {
+    Session,
+    Window,
+    Pane,
+}
+
+/// The one with that name, or the only one that starts so.
+fn by_name<'a>(names: impl Iterator<Item = &'a String> + Clone, wanted: &str) -> Option<usize> {
+    let exact = wanted.strip_prefix('=');
+    let mut starting =
+        names.clone().enumerate().filter(|(_, name)| exact.is_none() && name.starts_with(wanted));
+    let only = starting.next().filter(|_| starting.next().is_none()).map(|(index, _)| index);
+    names.into_iter().position(|name| name == exact.unwrap_or(wanted)).or(only)
+}
+
+impl Server {
+    pub fn session(&self, spot: Spot) -> &Session {
+        &self.sessions[spot.session]
+    }
+
+    pub fn window(&self, spot: Spot) -> &Window {
+        &self.session(spot).windows[spot.window]
+    }
+
+    pub fn pane(&self, spot: Spot) -> &Pane {
+        &self.window(spot).panes[spot.pane]
+    }
+
+    pub fn window_mut(&mut self, spot: Spot) -> &mut Window {
+        &mut self.sessions[spot.session].windows[spot.window]
+    }
+
+    pub fn pane_mut(&mut self, spot: Spot) -> &mut Pane {
+        &mut self.window_mut(spot).panes[spot.pane]
+    }
+
+    pub fn spots(&self) -> impl Iterator<Item = Spot> {
+        self.sessions.iter().enumerate().flat_map(|(session, own)| {
+            let panes = move |(window, own): (usize, &Window)| {
+                (0..own.panes.len()).map(move |pane| Spot { session, window, pane })
+            };
+            own.windows.iter().enumerate().flat_map(panes)
+        })
+    }
+
+    pub fn spot_of(&self, uid: &str) -> Option<Spot> {
+        self.spots().find(|spot| self.pane(*spot).uid == uid)
+    }
+
+    /// The value in force for that pane.
+    pub fn option(&self, spot: Spot, name: &str) -> Option<&str> {
+        let scopes = [&self.pane(spot).options, &self.window(spot).options, &self.options];
+        scopes
+            .into_iter()
+            .find_map(|options| options.get(name))
+            .map(String::as_str)
+            .or(options::default_of(name))
+    }
+
+    fn in_window(&self, session: usize, window: usize) -> Spot {
+        let own = &self.sessions[session].windows[window];
+        Spot {
+            session,
+            window,
+            pane: own.panes.iter().position(|pane| pane.id == own.active).unwrap_or(0),
+        }
+    }
+
+    fn in_session(&self, session: usize) -> Spot {
+        let own = &self.sessions[session];
+        self.in_window(
+            session,
+            own.windows.iter().position(|window| window.id == own.active).unwrap_or(0),
+        )
+    }
+
+    fn session_named(&self, name: &str) -> Option<Spot> {
+        let by_id = self.sessions.iter().position(|session| format!("${}", session.id) == name);
+        by_id
+            .or_else(|| by_name(self.sessions.iter().map(|session| &session.name), name))
+            .map(|index| self.in_session(index))
+    }
+
+    fn window_named(&self, near: Spot, name: &str) -> Option<Spot> {
+        if name.starts_with('@') {
+            let found = self.spots().find(|spot| format!("@{}", self.window(*spot).id) == name);
+            return found.map(|spot| self.in_window(spot.session, spot.window));
+        }
+        let windows = &self.session(near).windows;
+        let by_index = windows.iter().position(|window| window.index.to_string() == name);
+        by_index
+            .or_else(|| by_name(windows.iter().map(|window| &window.name), name))
+            .map(|index| self.in_window(near.session, index))
+    }
+
+    fn pane_named(&self, near: Spot, name: &str) -> Option<Spot> {
+        let by_index = name.parse().ok().filter(|index| *index < self.window(near).panes.len());
+        by_index
+            .map(|pane| Spot { pane, ..near })
+            .or_else(|| self.spots().find(|spot| format!("%{}", self.pane(*spot).id) == name))
+    }
+
+    /// `caller` is the uid of the terminal that asks. A part that is not found is never guessed.
+    pub fn find(&self, target: Option<&str>, kind: Kind, caller: &str) -> Result<Spot> {
+        let newest = || self.sessions.len().checked_sub(1).map(|last| self.in_session(last));
+        let here = self.spot_of(caller).or_else(newest).ok_or("no current target")?;
+        let target = target.unwrap_or_default();
+        let (session, rest) =
+            target.split_once(':').map_or((None, target), |(session, rest)| (Some(session), rest));
+        let (window, pane) =
+            rest.split_once('.').map_or((rest, None), |(window, pane)| (window, Some(pane)));
+        let missing =
+            |what: &str, name: &str| format!("can't find {what}: {}", name.trim_start_matches('='));
+        if session.is_none() && pane.is_none() {
+            let as_window =
+                || self.window_named(here, target).or_else(|| self.session_named(target));
+            return match (target.chars().next(), kind) {
+                (None, _) => Ok(here),
+                (Some('%'), _) => self.pane_named(here, target).ok_or(missing("pane", target)),
+                (Some('$'), _) => self.session_named(target).ok_or(missing("session", target)),
+                (Some('@'), _) | (_, Kind::Window) => as_window().ok_or(missing("window", target)),
+                (_, Kind::Session) => self.session_named(target).ok_or(missing("session", target)),
+                (_, Kind::Pane) => {
+                    self.pane_named(here, target).or_else(as_window).ok_or(missing("pane", target))
+                }
+            };
+        }
+        let mut spot = self.in_session(here.session);
+        if let Some(name) = session.filter(|name| !name.is_empty()) {
+            spot = self.session_named(name).ok_or(missing("session", name))?;
+        }
+        if !window.is_empty() {
+            let found = self
+                .window_named(spot, window)
+                .filter(|found| session.is_none_or(str::is_empty) || found.session == spot.session);
+            spot = found
+                .or_else(|| self.session_named(window).filter(|_| session.is_none()))
+                .ok_or(missing("window", window))?;
+        }
+        match pane.filter(|name| !name.is_empty()) {
+            Some(name) => {
+                let is_there = |found: &Spot| {
+                    window.is_empty()
+                        || (found.session, found.window) == (spot.session, spot.window)
+                };
+                self.pane_named(spot, name).filter(is_there).ok_or(missing("pane", name))
+            }
+            None => Ok(spot),
+        }
+    }
+
+    fn take_id(&mut self, kind: Kind) -> u32 {
+        let next = &mut self.next[kind as usize];
+        std::mem::replace(next, *next + 1)
+    }
+
+    /// These three make a pane that has no terminal yet, and return it.
+    pub fn add_session(&mut self, name: Option<&str>, window_name: &str) -> Result<Spot> {
+        let name =
+            name.map_or_else(|| self.next[0].to_string(), |name| name.replace([':', '.'], "_"));
+        if self.sessions.iter().any(|session| session.name == name) {
+            return Err(format!("duplicate session: {name}"));
+        }
+        let id = self.take_id(Kind::Session);
+        self.sessions.push(Session { id, name, ..Session::default() });
+        self.add_window(self.sessions.len() - 1, None, window_name, true)
+    }
+
+    pub fn add_window(
+        &mut self,
+        session: usize,
+        index: Option<u32>,
+        name: &str,
+        is_active: bool,
+    ) -> Result<Spot> {
+        let is_free = |index: &u32| {
+            self.sessions[session].windows.iter().all(|window| window.index != *index)
+        };
+        let index = index.or_else(|| (0..).find(is_free)).unwrap_or(0);
+        if !is_free(&index) {
+            return Err(format!("create window failed: index {index} in use"));
+        }
+        let id = self.take_id(Kind::Window);
+        let own = &mut self.sessions[session];
+        let window = own.windows.partition_point(|window| window.index < index);
+        own.windows
+            .insert(window, Window { id, index, name: name.to_owned(), ..Window::default() });
+        own.active = if is_active { id } else { own.active };
+        Ok(self.add_pane(Spot { session, window, pane: 0 }, true))
+    }
+
+    pub fn add_pane(&mut self, spot: Spot, is_active: bool) -> Spot {
+        let id = self.take_id(Kind::Pane);
+        let window = self.window_mut(spot);
+        window.panes.insert(spot.pane, Pane { id, ..Pane::default() });
+        window.active = if is_active { id } else { window.active };
+        spot
+    }
+
+    /// A window or session that is left empty goes too.
+    pub fn remove(&mut self, spot: Spot) {
+        let window = self.window_mut(spot);
+        if window.panes.remove(spot.pane).id == window.active {
+            window.active = window.panes.get(spot.pane.saturating_sub(1)).map_or(0, |pane| pane.id);
+        }
+        let session = &mut self.sessions[spot.session];
+        session.windows.retain(|window| !window.panes.is_empty());
+        if session.windows.iter().all(|window| window.id != session.active) {
+            session.active =
+                session.windows.get(spot.window.saturating_sub(1)).map_or(0, |window| window.id);
+        }
+        self.sessions.retain(|session| !session.windows.is_empty());
+    }
+}
