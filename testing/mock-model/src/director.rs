@@ -131,7 +131,8 @@ fn turn_of(request: &Request) -> Turn {
         Item::ToolResult { text, .. } => Some(text.clone()),
         _ => None,
     });
-    Turn { prompt, tool_results: tool_results.collect() }
+    let first_prompt = request.items.iter().find_map(Item::prompt).unwrap_or_default().to_owned();
+    Turn { prompt, first_prompt, tool_results: tool_results.collect() }
 }
 
 fn resolve(step: Step, request: &Request, turn: &Turn) -> Decision {

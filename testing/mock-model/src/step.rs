@@ -39,6 +39,8 @@ pub enum TodoStatus {
 /// What a computed step knows.
 pub struct Turn {
     pub prompt: String,
+    /// The one with which the conversation began.
+    pub first_prompt: String,
     /// Those since the prompt, oldest first.
     pub tool_results: Vec<String>,
 }

@@ -14,7 +14,8 @@ const CONTEXT_TAGS: &[&str] = &[
 ];
 
 /// How messages that are wholly the agent's begin.
-const NOTICES: &[&str] = &["[Request interrupted by user", "# AGENTS.md instructions"];
+const NOTICES: &[&str] =
+    &["[Request interrupted by user", "# AGENTS.md instructions", "Base directory for this skill:"];
 
 /// What Claude Code puts before and after a prompt that came in the middle of a turn.
 const MID_TURN: (&str, &str) = (

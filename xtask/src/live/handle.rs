@@ -1,7 +1,9 @@
 //! What a scenario works with.
 
+use std::cell::Cell;
+use std::path::Path;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::Value;
 use ttypool_mock_model::MockModel;
@@ -17,14 +19,16 @@ pub const PATIENCE: Duration = Duration::from_secs(40);
 pub struct Live<'a> {
     /// The program's name.
     pub agent: &'a str,
-    pub cols: u16,
-    pub rows: u16,
     pub sandbox: Sandbox,
     pub model: MockModel,
+    /// The check that is under way.
+    pub(super) checking: Cell<&'static str>,
+    pub(super) is_set_up: Cell<bool>,
     setup: &'a Setup,
 }
 
 pub struct Outcome {
+    pub(super) command: String,
     pub code: i32,
     /// Null if the command printed nothing.
     pub json: Value,
@@ -35,18 +39,35 @@ impl<'a> Live<'a> {
     pub(super) fn new(setup: &'a Setup, agent: &'a str, (cols, rows): (u16, u16)) -> Result<Self> {
         let model = MockModel::start()?;
         let sandbox = Sandbox::new(setup, agent, &model.url())?;
-        let live = Self { agent, cols, rows, sandbox, model, setup };
-        live.succeed(&["config", "set", "terminal.cols", &live.cols.to_string()])?;
-        live.succeed(&["config", "set", "terminal.rows", &live.rows.to_string()])?;
+        let (checking, is_set_up) = (Cell::new("start"), Cell::new(false));
+        let live = Self { agent, sandbox, model, checking, is_set_up, setup };
+        live.succeed(&["config", "set", "terminal.cols", &cols.to_string()])?;
+        live.succeed(&["config", "set", "terminal.rows", &rows.to_string()])?;
         Ok(live)
+    }
+
+    /// Names what follows, for the report of a failure.
+    pub fn check(&self, name: &'static str) {
+        self.checking.set(name);
+    }
+
+    /// Gives the agent its hooks, the skills and the MCP server.
+    pub fn set_up(&self) -> Result<()> {
+        self.is_set_up.set(true);
+        self.succeed(&["setup", "--yes"]).map(drop)
     }
 
     /// Runs `ttypool --json ARGS` in the project.
     pub fn ttypool(&self, args: &[&str]) -> Result<Outcome> {
+        self.ttypool_in(&self.sandbox.project, args)
+    }
+
+    pub fn ttypool_in(&self, dir: &Path, args: &[&str]) -> Result<Outcome> {
         if self.setup.interrupted.load(Ordering::Relaxed) {
             return Err("interrupted".into());
         }
-        let ended = self.sandbox.command("ttypool").arg("--json").args(args).output()?;
+        let ended =
+            self.sandbox.command("ttypool").current_dir(dir).arg("--json").args(args).output()?;
         let code = (ended.status.code())
             .ok_or_else(|| format!("ttypool {args:?} ended with {}", ended.status))?;
         let json = match ended.stdout.as_slice() {
@@ -54,35 +75,12 @@ impl<'a> Live<'a> {
             printed => serde_json::from_slice(printed)
                 .map_err(|error| format!("ttypool {args:?} did not print one object: {error}"))?,
         };
-        Ok(Outcome { code, json })
+        Ok(Outcome { command: format!("ttypool {args:?}"), code, json })
     }
 
-    /// The same, for a command that must exit with 0.
+    /// For a command that must exit with 0.
     pub fn succeed(&self, args: &[&str]) -> Result<Value> {
-        match self.ttypool(args)? {
-            Outcome { code: 0, json } => Ok(json),
-            Outcome { code, json } => Err(format!("ttypool {args:?} exited {code}: {json}").into()),
-        }
-    }
-
-    /// Waits until `item.agent.status` is `status`, and returns `item.agent`.
-    pub fn wait_for_status(&self, target: &str, status: &str) -> Result<Value> {
-        let deadline = Instant::now() + PATIENCE;
-        let mut seen = "0".to_owned();
-        loop {
-            let agent = self.succeed(&["terminal", "show", target])?["item"]["agent"].take();
-            if agent["status"] == status {
-                return Ok(agent);
-            }
-            let left = time_left(deadline);
-            let next = ["terminal", "events", target, "--since", &seen, "--count=1", &left];
-            match &self.succeed(&next)?["seq"] {
-                Value::Null => {
-                    return Err(format!("{target} never became {status}: {agent}").into());
-                }
-                seq => seen = seq.to_string(),
-            }
-        }
+        self.ttypool(args)?.exits(0)
     }
 
     /// Waits until a line that the terminal shows, or has shown, matches.
@@ -94,8 +92,4 @@ impl<'a> Live<'a> {
     pub fn screen(&self, target: &str) -> Result<String> {
         output(self.sandbox.command("ttypool").args(["terminal", "capture", target, "--live"]))
     }
-}
-
-fn time_left(deadline: Instant) -> String {
-    format!("--timeout={}ms", deadline.saturating_duration_since(Instant::now()).as_millis())
 }

@@ -1,5 +1,14 @@
 //! `cargo xtask live`: the real agent CLIs against a scripted model, with no network.
 
+/// Fails the scenario with a message, unless the condition holds.
+macro_rules! ensure {
+    ($holds:expr, $($message:tt)+) => {
+        if !$holds {
+            return Err(format!($($message)+).into());
+        }
+    };
+}
+
 mod handle;
 mod install;
 mod isolation;
@@ -7,6 +16,7 @@ mod recipe;
 mod runner;
 mod sandbox;
 mod scenarios;
+mod session;
 mod shell;
 
 use std::ffi::OsString;
@@ -38,6 +48,15 @@ pub struct Options {
     #[arg(long = "scenario", value_name = "NAME")]
     #[arg(value_parser = PossibleValuesParser::new(scenarios::ALL.iter().map(|each| each.name)))]
     scenarios: Vec<String>,
+    /// Only at this width
+    #[arg(long, value_name = "COLS")]
+    cols: Option<u16>,
+    /// Run `ttypool setup` first, so that every agent has its hooks
+    #[arg(long)]
+    hooks: bool,
+    /// Keep the home and the pool's files of a run that fails
+    #[arg(long)]
+    keep: bool,
     /// Use today's releases of the agents, in place of the pinned ones
     #[arg(long, global = true)]
     latest: bool,
@@ -95,7 +114,7 @@ pub fn run(options: &Options) -> Result<()> {
         Some(Mode::Shell { agent, command }) => {
             std::process::exit(shell::run(&setup, agent, command)?)
         }
-        None => runner::run(&setup, &options.agents, &options.scenarios),
+        None => runner::run(&setup, options),
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{Result, output};
 /// Dropping it stops the pool and deletes the files.
 pub struct Sandbox {
     pub root: TempDir,
-    project: PathBuf,
+    pub project: PathBuf,
     environment: Vec<(String, OsString)>,
 }
 

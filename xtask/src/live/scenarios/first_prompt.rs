@@ -1,34 +1,51 @@
-//! The agent starts and becomes idle, a pasted prompt reaches the model once, and the reply shows.
-
-use std::time::Duration;
+//! A first prompt, awkward texts, and a reply that is far longer than the screen.
 
 use ttypool_mock_model::Step;
 
 use crate::Result;
-use crate::live::handle::{Live, PATIENCE};
+use crate::live::handle::Live;
+use crate::live::session::AGENT;
 
-const PROMPT: &str = "greet me, \"café\" & all";
-const REPLY: &str = "Greetings from the mock";
-
-/// Gemini takes an Enter that closely follows a paste as part of it, and shows no sign of when it
-/// no longer would.
-const GAP_BEFORE_ENTER: Duration = Duration::from_millis(500);
+const FIRST: &str = "greet me, \"café\" & all";
+const AWKWARD: [&str; 3] = [
+    "many lines\n\n  an indented one\n日本語, ünï and 🙂\n- a dash, $(no) `shell`\n/not a command\nthe end",
+    "ask @name about a path that ends in \\",
+    "hand it to @name",
+];
+const REPLY_LINES: usize = 300;
 
 pub fn run(live: &Live) -> Result<()> {
-    live.model.on("greet me", [Step::reply(REPLY)]);
-    live.succeed(&["terminal", "create", "--name", "agent", "--", live.agent])?;
-    live.wait_for_status("agent", "idle")?;
+    live.check("first prompt");
+    live.model.on(FIRST, [Step::reply("Greetings from the mock.")]);
+    live.open(&["--prompt", FIRST])?;
+    live.session("wait", &[AGENT])?.completes_with("Greetings from the mock.")?;
+    live.expect_prompts_from(0, &[FIRST])?;
 
-    live.succeed(&["terminal", "send", "agent", "--paste", PROMPT])?;
-    live.wait_for_line("agent", "greet me")?;
-    std::thread::sleep(GAP_BEFORE_ENTER);
-    live.succeed(&["terminal", "send", "agent", "--enter"])?;
-    (live.model.wait_until(PATIENCE, |record| !record.prompts.is_empty()))
-        .map_err(|_| "the prompt never reached the model")?;
+    live.check("exact text");
+    AWKWARD.iter().try_for_each(|text| live.converse(text))?;
+    let tall: Vec<_> = (1..=60).map(|number| format!("row {number} of a tall prompt")).collect();
+    live.converse(&tall.join("\n"))?;
 
-    live.wait_for_line("agent", REPLY)?;
-    live.wait_for_status("agent", "idle")?;
-    assert!(live.screen("agent")?.contains(REPLY), "the reply is not on the screen");
-    assert_eq!(live.model.record().prompts, [PROMPT]);
+    live.check("long reply");
+    let lines: Vec<_> = (1..=REPLY_LINES).map(|number| format!("Line {number} of many")).collect();
+    live.model.on("write at length", [Step::reply(lines.join("\n"))]);
+    live.send("write at length")?.completes_with(&lines.join("\n"))?;
+
+    live.check("history");
+    is_in_history(live, &lines)?;
+
+    live.check("history after exit");
+    live.succeed(&["session", "close", AGENT])?;
+    is_in_history(live, &lines)
+}
+
+fn is_in_history(live: &Live, lines: &[String]) -> Result<()> {
+    let read = live.succeed(&["session", "read", AGENT, "--tail", "--lines=5000"])?;
+    let found = live.succeed(&["history", "search", AGENT, "Line [0-9]+ of many", "-m", "5000"])?;
+    for (source, text) in [("read --tail", &read["screen"]), ("history search", &found["items"])] {
+        let text = text.to_string();
+        let missing: Vec<_> = lines.iter().filter(|line| !text.contains(*line)).collect();
+        ensure!(missing.is_empty(), "{source} lacks {} lines, from {}", missing.len(), missing[0]);
+    }
     Ok(())
 }

@@ -1,13 +1,37 @@
-//! The scenarios. Each runs with every agent, at every size.
+//! The scenarios. An agent is slow to start, so each makes several checks on one launch.
 
+mod codex_sandbox;
+mod delegation;
+mod dialogs;
 mod first_prompt;
+mod setup;
+mod stops;
 
+use super::AGENTS;
 use super::handle::Live;
 use crate::Result;
 
 pub struct Scenario {
     pub name: &'static str,
     pub run: fn(&Live) -> Result<()>,
+    pub agents: &'static [&'static str],
+    pub sizes: &'static [(u16, u16)],
 }
 
-pub const ALL: &[Scenario] = &[Scenario { name: "first-prompt", run: first_prompt::run }];
+/// The default, and a phone's.
+const BOTH_SIZES: &[(u16, u16)] = &[(120, 40), (47, 30)];
+const DEFAULT_SIZE: &[(u16, u16)] = &[BOTH_SIZES[0]];
+
+pub const ALL: &[Scenario] = &[
+    Scenario { name: "first-prompt", run: first_prompt::run, agents: &AGENTS, sizes: BOTH_SIZES },
+    Scenario { name: "dialogs", run: dialogs::run, agents: &AGENTS, sizes: BOTH_SIZES },
+    Scenario { name: "stops", run: stops::run, agents: &AGENTS, sizes: BOTH_SIZES },
+    Scenario { name: "setup", run: setup::run, agents: &AGENTS, sizes: DEFAULT_SIZE },
+    Scenario { name: "delegation", run: delegation::run, agents: &["claude"], sizes: DEFAULT_SIZE },
+    Scenario {
+        name: "codex-sandbox",
+        run: codex_sandbox::run,
+        agents: &["codex"],
+        sizes: DEFAULT_SIZE,
+    },
+];

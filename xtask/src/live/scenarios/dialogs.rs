@@ -1,0 +1,49 @@
+//! An approval is refused a prompt, granted and denied, and the turn after each is clean.
+
+use serde_json::Value;
+use ttypool_mock_model::Step;
+
+use crate::Result;
+use crate::live::handle::Live;
+use crate::live::session::{AGENT, NO, YES};
+
+pub fn run(live: &Live) -> Result<()> {
+    let exists = |file: &str| live.sandbox.project.join(file).exists();
+    live.check("question");
+    live.open(&[])?;
+    let asked = ask_to_make(live, "approved.txt")?;
+
+    live.check("prompt at a dialog");
+    let refused = live.send("yes, 1, go ahead")?.exits(3)?;
+    ensure!(refused["prompt"]["delivery"] == "not-sent", "the prompt is {}", refused["prompt"]);
+    let standing = live.ttypool(&["session", "read", AGENT])?.exits(3)?["question"].take();
+    ensure!(standing == asked["question"], "{} has become {standing}", asked["question"]);
+    ensure!(!exists("approved.txt"), "the prompt approved the command");
+
+    live.check("approve");
+    live.answer(&asked, YES)?;
+    live.session("wait", &[AGENT])?.completes_with("That is settled.")?;
+    ensure!(exists("approved.txt"), "the command did not run");
+
+    live.check("deny");
+    let asked = ask_to_make(live, "denied.txt")?;
+    live.answer(&asked, NO)?;
+    // Some agents end the turn at a refusal, and the others tell the model.
+    match live.session("wait", &[AGENT])? {
+        told if told.code == 0 => told.completes_with("That is settled.")?,
+        ended => drop(ended.ends(9, "interrupted")?),
+    }
+
+    live.check("prompt after a denial");
+    live.converse("carry on")?;
+    ensure!(!exists("denied.txt"), "the denied command ran");
+    live.expect_prompts_from(0, &["make approved.txt", "make denied.txt", "carry on"])
+}
+
+fn ask_to_make(live: &Live, file: &str) -> Result<Value> {
+    let prompt = format!("make {file}");
+    live.model.on(&prompt, [Step::shell(format!("touch {file}")), Step::reply("That is settled.")]);
+    let asked = live.send(&prompt)?.exits(3)?;
+    ensure!(asked["question"]["kind"] == "approval", "the question is {}", asked["question"]);
+    Ok(asked)
+}

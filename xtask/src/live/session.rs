@@ -1,0 +1,101 @@
+//! Driving a scenario's agent with `ttypool session`.
+
+use serde_json::Value;
+use ttypool_mock_model::{Record, Step};
+
+use super::handle::{Live, Outcome, PATIENCE};
+use crate::Result;
+
+/// The session of the agent under test.
+pub const AGENT: &str = "agent";
+/// How the agents' options begin.
+pub const YES: &[&str] = &["Yes", "Allow", "Approve"];
+pub const NO: &[&str] = &["No", "Reject"];
+
+impl Live<'_> {
+    /// Runs a `session` command that waits, with a time-out.
+    pub fn session(&self, verb: &str, args: &[&str]) -> Result<Outcome> {
+        let timeout = format!("--timeout={}", PATIENCE.as_secs());
+        self.ttypool(&[&["session", verb, &timeout], args].concat())
+    }
+
+    /// Opens the agent in the project. `args` are more arguments for `session open`.
+    pub fn open(&self, args: &[&str]) -> Result<Value> {
+        let open = [&[".", "--name", AGENT, "--template", self.agent], args].concat();
+        let opened = self.session("open", &open)?;
+        // Codex asks whether to trust the hooks that `setup` has installed.
+        if opened.code == 3 && self.agent == "codex" && self.is_set_up.get() {
+            self.answer(&opened.json, &["Trust all"])?;
+            return self.session("wait", &[AGENT])?.exits(0);
+        }
+        opened.exits(0)
+    }
+
+    /// Sends a prompt, and waits for its turn's end or a question.
+    pub fn send(&self, text: &str) -> Result<Outcome> {
+        self.session("send", &[AGENT, text, "--wait"])
+    }
+
+    /// Sends a prompt whose turn goes on, and returns once the model has it.
+    pub fn begin(&self, text: &str) -> Result<()> {
+        self.session("send", &[AGENT, text])?.exits(0)?;
+        self.until_model_has(text)
+    }
+
+    pub fn until_model_has(&self, prompt: &str) -> Result<()> {
+        let has_it = |record: &Record| record.prompts.iter().any(|got| got.contains(prompt));
+        let waited = self.model.wait_until(PATIENCE, has_it);
+        waited.map(drop).map_err(|_| format!("{prompt:?} never reached the model").into())
+    }
+
+    /// Checks that `text`, and nothing else, reaches the model once, and gets its own reply.
+    pub fn converse(&self, text: &str) -> Result<()> {
+        let before = self.model.record().prompts.len();
+        let reply = format!("This is reply {before}.");
+        self.model.on(text.trim(), [Step::reply(&reply)]);
+        self.send(text)?.completes_with(&reply)?;
+        self.expect_prompts_from(before, &[text])
+    }
+
+    /// A space may follow each, as some agents need one after a last word that is special to them.
+    pub fn expect_prompts_from(&self, first: usize, expected: &[&str]) -> Result<()> {
+        let prompts = self.model.record().prompts.split_off(first);
+        let got: Vec<_> = prompts.iter().map(|got| got.strip_suffix(' ').unwrap_or(got)).collect();
+        ensure!(got == expected, "the model got {got:?}, and not {expected:?}");
+        Ok(())
+    }
+
+    /// Answers the question in `asked`, by the first label that begins with one of `starts`.
+    pub fn answer(&self, asked: &Value, starts: &[&str]) -> Result<Value> {
+        let question = &asked["question"];
+        let options = question["options"].as_array().into_iter().flatten();
+        let label = (options.filter_map(|option| option["label"].as_str()))
+            .find(|label| starts.iter().any(|start| label.starts_with(start)))
+            .ok_or_else(|| format!("no option begins with one of {starts:?}: {question}"))?;
+        let id = question["id"].as_str().unwrap_or_default();
+        self.succeed(&["session", "answer", AGENT, label, "--question", id])
+    }
+}
+
+impl Outcome {
+    pub fn exits(mut self, code: i32) -> Result<Value> {
+        if self.code == code {
+            return Ok(self.json);
+        }
+        // The runner prints the screens.
+        self.json.as_object_mut().map(|fields| fields.remove("screen"));
+        Err(format!("{} exited {}, and not {code}: {}", self.command, self.code, self.json).into())
+    }
+
+    pub fn ends(self, code: i32, outcome: &str) -> Result<Value> {
+        let json = self.exits(code)?;
+        ensure!(json["outcome"] == outcome, "the outcome is {}, not {outcome}", json["outcome"]);
+        Ok(json)
+    }
+
+    pub fn completes_with(self, reply: &str) -> Result<()> {
+        let got = self.ends(0, "completed")?["reply"].take();
+        ensure!(got == reply, "the reply is {got}, not {reply:?}");
+        Ok(())
+    }
+}
