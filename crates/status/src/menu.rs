@@ -1,5 +1,6 @@
 //! Finding a question and its options among a screen's lines, whichever program drew them.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -48,17 +49,18 @@ fn label(text: &str) -> String {
     text.trim().split("  ").next().unwrap_or_default().to_owned()
 }
 
+/// Whether a line goes on from the one above, on which its first word did not fit.
+fn continues(lines: &[String], index: usize) -> bool {
+    let width = lines.iter().map(|line| line.chars().count()).max().unwrap_or(0);
+    let (above, line) = (&lines[index - 1], &lines[index]);
+    let word = line.split_whitespace().next().unwrap_or_default();
+    !above.trim().contains("  ") && above.chars().count() + word.chars().count() + MARGIN > width
+}
+
 /// The lowest list that counts from 1 to at least 2.
 pub fn numbered(lines: &[String]) -> Option<Menu> {
-    let width = lines.iter().map(|line| line.chars().count()).max().unwrap_or(0);
-    // Unlike a description, the rest of a label is there because its first word did not fit.
-    let has_wrapped = |index: usize| {
-        let (above, line) = (&lines[index - 1], &lines[index]);
-        let word = line.split_whitespace().next().unwrap_or_default();
-        line.starts_with("    ")
-            && !above.trim().contains("  ")
-            && above.chars().count() + word.chars().count() + MARGIN > width
-    };
+    // A description is indented too.
+    let has_wrapped = |index: usize| lines[index].starts_with("    ") && continues(lines, index);
     let (mut found, mut current) = (None, None::<Menu>);
     for (index, line) in lines.iter().enumerate() {
         let Some(parts) = NUMBERED.captures(line) else {
@@ -127,10 +129,31 @@ pub fn asks_for_number(line: &str) -> bool {
     CHOOSE.is_match(line.trim())
 }
 
+/// The lines in `range`, each joined to the one above if it is the rest of a sentence.
+fn unwrapped(lines: &[String], range: Range<usize>) -> Vec<String> {
+    let indent = |index: usize| lines[index].len() - lines[index].trim_start().len();
+    let mut sentences = Vec::<String>::new();
+    for index in range {
+        let line = lines[index].trim();
+        let is_rest = |above: &&mut String| {
+            line.starts_with(char::is_lowercase)
+                && above.contains(' ')
+                && indent(index) == indent(index - 1)
+                && continues(lines, index)
+        };
+        match sentences.last_mut().filter(is_rest) {
+            Some(above) => above.extend([" ", line]),
+            None => sentences.push(line.to_owned()),
+        }
+    }
+    sentences
+}
+
 /// The question of a dialog that ends with `lines`.
 pub fn question(lines: &[String], menu: Option<Menu>) -> Asked {
     let end = menu.as_ref().map_or(lines.len(), |menu| menu.first_line);
-    let above = || lines[..end].iter().rev().take(MAX_PREAMBLE).map(|line| line.trim());
+    let sentences = unwrapped(lines, end.saturating_sub(MAX_PREAMBLE)..end);
+    let above = || sentences.iter().rev().map(String::as_str);
     let has_words = |line: &&str| line.contains(char::is_alphabetic);
     let asks = above().find_map(|line| Some(&line[..=line.rfind('?').filter(|at| *at > 0)?]));
     let titled = || above().find(|line| CONSENT.is_match(line) && !line.contains("  "));

@@ -23,6 +23,8 @@ pub struct Sighting {
     /// What has been typed into the input box. `None` if that cannot be read.
     pub draft: Option<String>,
     pub selection: Selection,
+    /// It is loading the conversation that it resumes.
+    pub(crate) is_loading: bool,
     /// Differs when the text near the end does.
     pub(crate) fingerprint: u64,
 }
@@ -143,7 +145,15 @@ impl Definition {
         let sign_in_errors = self.signed_out.matches(&all).map(first_line).collect();
         let mut hasher = DefaultHasher::new();
         foot.hash(&mut hasher);
-        Sighting { shows, sign_in_errors, draft, selection, fingerprint: hasher.finish() }
+        let is_loading = self.resume.loading.holds(&foot);
+        Sighting {
+            shows,
+            sign_in_errors,
+            draft,
+            selection,
+            is_loading,
+            fingerprint: hasher.finish(),
+        }
     }
 
     fn draft_in(&self, rows: &[Row]) -> Option<String> {
@@ -157,11 +167,17 @@ impl Definition {
 
     /// A dim hint or suggestion is not the person's text. Dim frames are kept.
     fn without_dim_words(&self, row: &Row) -> String {
-        let shown = |(text, style): (&str, Style)| {
-            let is_kept = |c: char| style.attrs & Style::DIM == 0 || ('─'..='▟').contains(&c);
+        let spans: Vec<_> = row.content.spans(0..row.content.text.len()).collect();
+        let has =
+            |index: usize, attr| spans.get(index).is_some_and(|span| span.1.attrs & attr != 0);
+        let shown = |(index, (text, _)): (usize, &(&str, Style))| {
+            // A drawn cursor on a hint's first letter is not dim.
+            let is_cursor = has(index, Style::INVERSE) && text.chars().count() == 1;
+            let is_hint = has(index + usize::from(is_cursor), Style::DIM);
+            let is_kept = |c: char| !is_hint || ('─'..='▟').contains(&c);
             text.chars().map(|c| if is_kept(c) { c } else { ' ' }).collect::<String>()
         };
-        let line: String = row.content.spans(0..row.content.text.len()).map(shown).collect();
+        let line: String = spans.iter().enumerate().map(shown).collect();
         self.decoration.blank_out(&line).trim_end().to_owned()
     }
 }

@@ -62,7 +62,7 @@ impl Director {
         decision
     }
 
-    /// Kimi joins a prompt that failed and the next one into one text.
+    /// Kimi joins a prompt that got no answer and the next one into one text.
     fn split_joined_prompts(&self, items: &mut Vec<Item>) {
         let mut earlier = Vec::new();
         for item in std::mem::take(items) {
@@ -70,13 +70,12 @@ impl Director {
                 items.push(item);
                 continue;
             };
-            while let Some((failed, next)) = (self.turns.iter())
-                .filter(|(_, failures)| failures.retry_is_due)
-                .filter_map(|(key, _)| key.split_last().filter(|(_, before)| *before == earlier))
+            while let Some((unanswered, next)) = (self.turns.keys())
+                .filter_map(|key| key.split_last().filter(|(_, before)| *before == earlier))
                 .find_map(|(last, _)| Some((last, rest.strip_prefix(last)?.strip_prefix("\n\n")?)))
             {
-                items.push(Item::Prompt(failed.clone()));
-                earlier.push(failed.clone());
+                items.push(Item::Prompt(unanswered.clone()));
+                earlier.push(unanswered.clone());
                 rest = next;
             }
             items.push(Item::Prompt(rest.to_owned()));

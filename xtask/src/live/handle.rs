@@ -75,7 +75,7 @@ impl<'a> Live<'a> {
             printed => serde_json::from_slice(printed)
                 .map_err(|error| format!("ttypool {args:?} did not print one object: {error}"))?,
         };
-        Ok(Outcome { command: format!("ttypool {args:?}"), code, json })
+        Ok(Outcome { command: format!("`{:.80}`", args.join(" ")), code, json })
     }
 
     /// For a command that must exit with 0.

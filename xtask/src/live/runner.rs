@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::handle::Live;
 use super::{Options, Setup, scenarios};
-use crate::Result;
+use crate::{Result, output};
 
 pub fn run(setup: &Setup, options: &Options) -> Result<()> {
     let is_in = |names: &[String], name: &str| names.is_empty() || names.iter().any(|n| n == name);
@@ -61,8 +61,9 @@ fn terminals(live: &Live) -> Result<String> {
     let mut text = String::new();
     for item in live.succeed(&["terminal", "list"])?["items"].as_array().into_iter().flatten() {
         let target = item["target"].as_str().unwrap_or_default();
-        let explained = live.ttypool(&["session", "explain", target])?.json;
-        write!(text, "--- {explained}\n{}", live.screen(target)?)?;
+        let explained =
+            output(live.sandbox.command("ttypool").args(["session", "explain", target]))?;
+        write!(text, "--- {target}\n{explained}{}", live.screen(target)?)?;
     }
     Ok(text)
 }

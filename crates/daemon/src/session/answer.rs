@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 use ttypool_protocol::agent::{Choice, Question};
 use ttypool_protocol::ops::Answer;
 use ttypool_protocol::screen::Row;
@@ -13,7 +13,7 @@ use ttypool_status::speech::letters;
 
 use super::keyboard::Stroke;
 use super::scene::Scene;
-use super::{Handle, typing};
+use super::{Handle, age, typing};
 use crate::record::Record;
 
 /// For a dialog that has been reported to be drawn, and for a key to have its effect.
@@ -34,6 +34,8 @@ pub struct Answerer<'a> {
     /// [`Keyboard::answers`](super::keyboard::Keyboard::answers) at the start.
     answers: u64,
     has_pressed: bool,
+    /// The key that should have settled it has left the dialog as it was.
+    pub is_ignored: bool,
     gives_up_at: Instant,
 }
 
@@ -100,6 +102,7 @@ impl<'a> Answerer<'a> {
                     question,
                     answers,
                     has_pressed,
+                    is_ignored: false,
                     gives_up_at,
                 })
             }
@@ -108,9 +111,18 @@ impl<'a> Answerer<'a> {
 
     pub async fn answer(&mut self, answer: &Answer) -> Result<()> {
         let text = answer.text.as_deref().map(typing::clean).transpose()?;
+        let Scene { rules, record, .. } = self.scene().await?;
+        let pause = Duration::from_millis(rules.typing.dialog_pause_ms.into());
+        sleep(pause.saturating_sub(record.tracker.dialog_since().map_or(pause, age))).await;
         match (&answer.option, text) {
             (Some(option), text) => {
-                self.select(choose(&self.question.options, option)?, text.as_deref()).await
+                let index = choose(&self.question.options, option)?;
+                if text.is_none()
+                    && rules.typing.escape_option.holds(&self.question.options[index].label)
+                {
+                    return self.settle("Escape").await;
+                }
+                self.select(index, text.as_deref()).await
             }
             (None, Some(text)) => {
                 let scene = self.scene().await?;
@@ -187,16 +199,21 @@ impl<'a> Answerer<'a> {
 
     async fn settle(&mut self, key: &str) -> Result<()> {
         let before = self.press(Stroke::Answer(self.request_id.to_owned()), key).await?;
-        self.until_closed(&before, CLOSING).await;
+        if !self.until_closed(&before, CLOSING).await {
+            self.is_ignored = self.handle.terminal.read(|record| {
+                record.tracker.blocking_question().is_some_and(|now| now.text == self.question.text)
+            });
+        }
         Ok(())
     }
 
-    async fn until_closed(&self, before: &[String], patience: Duration) {
+    /// Returns whether it closed in time.
+    async fn until_closed(&self, before: &[String], patience: Duration) -> bool {
         self.watch(patience, |scene| {
             let mut standing = scene.record.tracker.standing_questions();
             texts(&scene.snapshot.rows) != before && !standing.any(|q| self.ids.contains(&q.id))
         })
-        .await;
+        .await
     }
 
     async fn select(&mut self, index: usize, text: Option<&str>) -> Result<()> {
@@ -321,7 +338,7 @@ impl<'a> Answerer<'a> {
                 self.has_pressed = true;
                 let has_shown = self.watch(DRAWING / 2, |scene| count(scene) > before).await;
                 // Some take an Enter that comes at once as part of the paste.
-                tokio::time::sleep(Duration::from_millis(scene.rules.typing.pause_ms.into())).await;
+                sleep(Duration::from_millis(scene.rules.typing.pause_ms.into())).await;
                 return Ok(has_shown);
             }
         }

@@ -137,7 +137,11 @@ impl Prompt {
                 reply = heard.has_reply.then_some(text.as_str()).or(reply);
             }
         }
-        heard.outcome = heard.outcome.or(said.outcome.filter(|_| heard.prompts == 1));
+        heard.outcome = match reply {
+            // The turn has gone on after a refusal.
+            Some(_) if is_hook => None,
+            _ => heard.outcome.or(said.outcome.filter(|_| is_hook || heard.prompts == 1)),
+        };
         reply
     }
 }

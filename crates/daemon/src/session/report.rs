@@ -34,7 +34,7 @@ impl Handle {
             let rules = record.tracker.rules(&self.pool.agents);
             record.tracker.blocking_question().is_some()
                 && rules.is_some_and(|rules| rules.has_known_dialogs())
-                && !record.tracker.shows_dialog()
+                && record.tracker.dialog_since().is_none()
         };
         let since = self.terminal.read(|record| record.tracker.agent().map(|agent| agent.since));
         let left = DRAWING.saturating_sub(since.map_or(DRAWING, age));

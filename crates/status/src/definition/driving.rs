@@ -26,6 +26,10 @@ pub struct Typing {
     /// Pressed until the input box is empty.
     pub clear: Vec<String>,
     pub interrupt: Vec<String>,
+    /// How long a new dialog ignores keys.
+    pub dialog_pause_ms: u16,
+    /// An option whose label matches is chosen with Escape, unless it is given a text.
+    pub escape_option: Rule,
 }
 
 impl Default for Typing {
@@ -37,6 +41,8 @@ impl Default for Typing {
             enter_at_once: Rule::default(),
             clear: vec!["Ctrl-U".to_owned(), "Backspace".to_owned()],
             interrupt: vec!["Escape".to_owned()],
+            dialog_pause_ms: 0,
+            escape_option: Rule::default(),
         }
     }
 }
@@ -49,6 +55,8 @@ pub struct Resume {
     /// Arguments that choose a conversation or give a prompt. One that may have a value is written
     /// with a word for it, as in `--resume ID`.
     replaces: Vec<String>,
+    /// What it shows while it loads the conversation, if its input box is up before that.
+    pub(crate) loading: Rule,
 }
 
 fn flag_of(word: &str) -> &str {
@@ -63,9 +71,16 @@ impl Definition {
         if arguments.iter().any(is_ruled_out) { &[] } else { args }
     }
 
+    /// Whether `command` will show an input box before it has loaded its conversation.
+    pub(crate) fn loads_late(&self, command: &[String]) -> bool {
+        let Resume { args, loading, .. } = &self.resume;
+        let is_given = |flag: &String| command.iter().any(|word| flag_of(word) == flag_of(flag));
+        loading.is_set() && args.first().is_some_and(is_given)
+    }
+
     /// `command`, made to go on with session `id`. `None` if the agent cannot.
     pub fn resume_command(&self, command: &[String], id: &str) -> Option<Vec<String>> {
-        let Resume { args, replaces } = &self.resume;
+        let Resume { args, replaces, .. } = &self.resume;
         if args.is_empty() || id.starts_with('-') {
             return None;
         }

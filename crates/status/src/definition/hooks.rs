@@ -41,6 +41,7 @@ pub struct HookRule {
     /// The path to the status of each task.
     #[serde(default)]
     pub todos: String,
+    /// Of the turn. For `Resumed`, it holds only if no reply follows.
     pub outcome: Option<Outcome>,
     /// Templates for what the event adds to the conversation.
     #[serde(default)]

@@ -60,7 +60,7 @@ pub struct Definition {
     pub setup: Setup,
     start: driving::Start,
     pub typing: Typing,
-    resume: driving::Resume,
+    pub(crate) resume: driving::Resume,
     pub transcript: Transcript,
 }
 

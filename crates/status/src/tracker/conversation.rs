@@ -32,6 +32,8 @@ pub struct Conversation {
     pub(super) foreground: u32,
     /// It ended while the terminal went on.
     pub has_left: bool,
+    /// It has been resumed, and has not begun to load what was said.
+    pub(super) is_unloaded: bool,
 }
 
 impl Tracker {
@@ -47,7 +49,7 @@ impl Tracker {
         is_shells && self.conversation.as_ref().is_some_and(has_lost_it)
     }
 
-    pub(super) fn launched(&mut self, event: LaunchEvent) {
+    pub(super) fn launched(&mut self, agents: &Agents, event: LaunchEvent) {
         let LaunchEvent { agent, pid, command, cwd, transcript_root } = event;
         let is_resumed = |earlier: &Conversation| {
             let names_it = |id: &String| command.iter().any(|word| word.ends_with(id.as_str()));
@@ -55,6 +57,7 @@ impl Tracker {
         };
         let earlier = self.conversation.take().filter(is_resumed).unwrap_or_default();
         let (pid, foreground, has_left) = (Some(pid), self.foreground.pid, false);
+        let is_unloaded = agents.named(&agent).is_some_and(|agent| agent.loads_late(&command));
         self.conversation = Some(Conversation {
             agent,
             command,
@@ -63,6 +66,7 @@ impl Tracker {
             pid,
             foreground,
             has_left,
+            is_unloaded,
             ..earlier
         });
     }

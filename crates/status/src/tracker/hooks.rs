@@ -105,7 +105,8 @@ impl Tracker {
             ..Report::new(Source::Hook, event.name, change)
         };
         self.take(report, at);
-        Some(Said { at: Some(at), words: event.words, outcome: None })
+        let outcome = event.outcome.filter(|_| event.means == Meaning::Resumed);
+        Some(Said { at: Some(at), words: event.words, outcome })
     }
 
     /// Only its questions count. Its work is part of its parent's turn.

@@ -92,7 +92,7 @@ impl Tracker {
                 self.take(AgentEvent::parse(payload).ok()?.into_report(), at);
             }
             Fact::Hook { source, payload, .. } if source == launch_event::HOOK_SOURCE => {
-                self.launched(serde_json::from_str(payload).ok()?);
+                self.launched(agents, serde_json::from_str(payload).ok()?);
             }
             Fact::Hook { source, payload, ancestors } => {
                 let (event, adapter) = adapter::parse_source(source)?;

@@ -24,6 +24,8 @@ const STALE_CUE: SignedDuration = SignedDuration::from_millis(1500);
 const ANSWER_TAKEN: SignedDuration = SignedDuration::from_millis(1500);
 /// After this long at rest, the event for the turn's end has been lost.
 const LOST_EVENT: SignedDuration = SignedDuration::from_secs(30);
+/// A resumed agent that has not been seen loading by now did so between two looks.
+const LOADING: SignedDuration = SignedDuration::from_secs(5);
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -47,6 +49,8 @@ pub(super) struct Seen {
     has_command: bool,
     /// Until when the dialog with this fingerprint counts as answered.
     answered: Option<(u64, Timestamp)>,
+    /// Until when the input box counts as drawn too early.
+    loads_by: Option<Timestamp>,
 }
 
 impl Seen {
@@ -92,8 +96,9 @@ impl Tracker {
         self.screen.view == View::Overlay && self.screen.has_shown_box
     }
 
-    pub fn shows_dialog(&self) -> bool {
-        self.root(Source::Screen).is_some_and(|claim| claim.question.is_some())
+    /// Since when the screen has shown a dialog, if it does.
+    pub fn dialog_since(&self) -> Option<Timestamp> {
+        self.root(Source::Screen).filter(|claim| claim.question.is_some()).map(|claim| claim.since)
     }
 
     /// The question that keeps the agent from taking a prompt. An error that asks for a sign-in
@@ -107,7 +112,10 @@ impl Tracker {
     pub fn look(&mut self, agents: &Agents, rows: &[Row], at: Timestamp) {
         self.advance(at);
         let Some(agent) = self.rules(agents) else { return };
-        let sighting = agent.look(rows);
+        let mut sighting = agent.look(rows);
+        if self.is_box_premature(&sighting, at) {
+            sighting.shows = Shows::Nothing;
+        }
         let is_current = |(print, until): &(u64, _)| *print == sighting.fingerprint && at < *until;
         self.screen.answered = self.screen.answered.filter(is_current);
         if self.screen.answered.is_some() {
@@ -149,6 +157,21 @@ impl Tracker {
         self.settle(at);
         self.judge(at);
         self.note_turn(agents);
+    }
+
+    fn is_box_premature(&mut self, sighting: &Sighting, at: Timestamp) -> bool {
+        let earlier = self.screen.loads_by.take();
+        let Some(conversation) = self.conversation.as_mut().filter(|c| c.is_unloaded) else {
+            return false;
+        };
+        if sighting.is_loading || earlier.is_some_and(|due| due <= at) {
+            conversation.is_unloaded = false;
+            return sighting.is_loading;
+        }
+        if sighting.shows_box() {
+            self.screen.loads_by = earlier.or(at.checked_add(LOADING).ok());
+        }
+        sighting.shows_box()
     }
 
     fn read(&mut self, sighting: Sighting, before: View) -> (Change, &'static str) {
@@ -292,7 +315,8 @@ impl Tracker {
 
     pub(super) fn rest_deadline(&self) -> Option<Timestamp> {
         let answered = self.screen.answered.map(|(_, until)| until);
-        answered.or_else(|| self.claims.iter().filter_map(|claim| self.expiry(claim)).min())
+        let expiries = self.claims.iter().filter_map(|claim| self.expiry(claim));
+        answered.or_else(|| expiries.chain(self.screen.loads_by).min())
     }
 
     /// Only a fresh look may do this: the journal says nothing of how the screen has changed.

@@ -82,7 +82,13 @@ fn pid(live: &Live) -> Result<Pid> {
 fn resume(live: &Live, kept: &[&str]) -> Result<()> {
     let before = live.model.record().prompts.len();
     let resume = ["session", "resume", AGENT, "--timeout=40"];
-    live.ttypool_in(live.sandbox.root.path(), &resume)?.exits(0)?;
+    match live.ttypool_in(live.sandbox.root.path(), &resume)? {
+        // It takes a session that it did not close for one that is in use.
+        asked if asked.code == 3 && live.agent == "copilot" => {
+            live.answer(&asked.json, &["Resume anyway"])?
+        }
+        resumed => resumed.exits(0)?,
+    };
 
     let recall = |turn: &Turn| Step::reply(format!("You began with: {}", turn.first_prompt));
     live.model.on("what came first", [Step::computed(recall)]);

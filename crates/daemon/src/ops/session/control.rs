@@ -37,6 +37,9 @@ impl Perform for Answer {
             // The item must be on its way before the key is, for a second try to have it.
             tokio::task::yield_now().await;
             answerer.answer(&self).await?;
+            if answerer.is_ignored {
+                return handle.report(Verdict::Question).await;
+            }
         }
         handle.report(Verdict::Done).await
     }
