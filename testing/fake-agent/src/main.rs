@@ -14,6 +14,8 @@
 //! | `--trust` | start with a dialog that defaults to "No, exit" |
 //! | `--ambush` | open a dialog at the first paste |
 //! | `--guard MS` | take an Enter this soon after a paste as a line break |
+//! | `--deaf MS` | ignore keys for this long in each dialog |
+//! | `--transcript MS` | keep a transcript, which gets each reply this long after its hook |
 //! | `--chaos SEED` | pause and open dialogs at random |
 //! | `--resume ID`, words with a space | go on with that session; take them as a first prompt |
 
@@ -31,6 +33,7 @@ use serde_json::{Value, json};
 use crate::keys::{Key, Keys};
 
 const RULE: &str = "────────────────────────────────────────";
+const TRANSCRIPT: &str = "transcript.jsonl";
 const APPROVAL: [&str; 2] = ["1. Yes", "2. No"];
 
 struct Agent {
@@ -42,6 +45,8 @@ struct Agent {
     submitted: VecDeque<String>,
     pasted_at: Option<Instant>,
     guard: Duration,
+    deafness: Duration,
+    transcript_lag: Option<Duration>,
     is_ambushing: bool,
     chaos: Option<fastrand::Rng>,
     dialogs: u32,
@@ -66,6 +71,8 @@ fn main() {
         submitted: args.iter().filter(|arg| arg.contains(' ')).cloned().collect(),
         pasted_at: None,
         guard: Duration::from_millis(number("--guard").unwrap_or(0)),
+        deafness: Duration::from_millis(number("--deaf").unwrap_or(0)),
+        transcript_lag: number("--transcript").map(Duration::from_millis),
         is_ambushing: has("--ambush"),
         chaos: number("--chaos").map(fastrand::Rng::with_seed),
         dialogs: 0,
@@ -94,11 +101,22 @@ impl Agent {
 
     fn hook(&self, event: &str, mut payload: Value) {
         payload["session_id"] = json!(self.session);
+        if self.transcript_lag.is_some() {
+            payload["transcript_path"] = json!(std::path::absolute(TRANSCRIPT).unwrap());
+        }
         let mut hook = Command::new(std::env::var("TTYPOOL_CLI_BIN").unwrap());
         hook.args(["ipc", "agent-event", "--adapter=claude", event]).stdin(Stdio::piped());
         let mut hook = hook.spawn().unwrap();
         hook.stdin.take().unwrap().write_all(payload.to_string().as_bytes()).unwrap();
         hook.wait().unwrap();
+    }
+
+    fn transcribe(&self, role: &str, text: &str) {
+        let Some(lag) = self.transcript_lag else { return };
+        sleep(if role == "assistant" { lag } else { Duration::ZERO });
+        let line = json!({"type": role, "message": {"content": [{"text": text}]}});
+        let mut file = File::options().create(true).append(true).open(TRANSCRIPT).unwrap();
+        file.write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
     fn happens(&mut self, one_in: u32) -> bool {
@@ -119,7 +137,7 @@ impl Agent {
 
     fn draw_box(&self, status: &str) {
         let shown = match self.draft.lines().count() {
-            0 => "\x1b[2mTry something\x1b[m".to_owned(),
+            0 => "\x1b[7mT\x1b[0;2mry something\x1b[m".to_owned(),
             lines if lines > 3 || self.draft.len() > 400 => format!("[Pasted text, {lines} lines]"),
             _ => self.draft.replace('\n', "\n  "),
         };
@@ -190,10 +208,15 @@ impl Agent {
             self.edit(early);
         }
         self.dawdle();
-        let mut chosen = 0;
+        let (mut chosen, drawn) = (0, Instant::now());
         loop {
             menu(self, chosen);
             match self.keys.next(None) {
+                _ if drawn.elapsed() < self.deafness => {}
+                Some(Key::Byte(0x1b)) => {
+                    self.note(json!({"answer": "Escape"}));
+                    return 1;
+                }
                 Some(Key::Up) => chosen = 0,
                 Some(Key::Down) => chosen = 1,
                 Some(Key::Byte(b'\r')) => break,
@@ -216,6 +239,7 @@ impl Agent {
             }
             _ => self.dawdle(),
         }
+        self.transcribe("user", prompt);
         self.hook("UserPromptSubmit", json!({"prompt": prompt}));
         self.draw_box("✻ Working… (esc to interrupt)");
         self.dawdle();
@@ -238,6 +262,8 @@ impl Agent {
         }
         self.said.extend(reply.lines().map(|line| line.chars().take(40).collect()));
         self.hook("Stop", json!({"last_assistant_message": reply.trim_end()}));
+        self.draw_box("");
+        self.transcribe("assistant", &reply);
     }
 
     /// Returns false if it is interrupted, for which it fires no hook.

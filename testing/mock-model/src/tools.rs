@@ -123,13 +123,16 @@ fn named(request: &Request, name_end: &str, input: &Value) -> Option<Call> {
     if let Some(tool) = direct {
         return Some(tool.call(input.clone()));
     }
-    // In Codex's code mode, most tools are reached only from a script.
+    // In Codex's and Pi's code mode, most tools are reached only from a script.
     let name_end = json!(name_end);
     let script = format!(
-        "// @exec: {{\"yield_time_ms\": 600000}}\n\
-         const tool = ALL_TOOLS.find(tool => tool.name.endsWith({name_end}));\n\
+        "const tool = ALL_TOOLS.find(tool => tool.name.endsWith({name_end}));\n\
          text(tool ? await tools[tool.name]({input}) : 'mock model: no tool for ' + {name_end});"
     );
+    if let Some(tool) = find(request, &["codemode"]) {
+        return Some(tool.call(json!({"code": script})));
+    }
+    let script = format!("// @exec: {{\"yield_time_ms\": 600000}}\n{script}");
     Some(find(request, &["exec"])?.call(json!(script)))
 }
 

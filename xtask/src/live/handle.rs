@@ -1,6 +1,6 @@
 //! What a scenario works with.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -23,6 +23,7 @@ pub struct Live<'a> {
     pub model: MockModel,
     /// The check that is under way.
     pub(super) checking: Cell<&'static str>,
+    pub(super) skipped: RefCell<Vec<String>>,
     pub(super) is_set_up: Cell<bool>,
     setup: &'a Setup,
 }
@@ -40,7 +41,8 @@ impl<'a> Live<'a> {
         let model = MockModel::start()?;
         let sandbox = Sandbox::new(setup, agent, &model.url())?;
         let (checking, is_set_up) = (Cell::new("start"), Cell::new(false));
-        let live = Self { agent, sandbox, model, checking, is_set_up, setup };
+        let live =
+            Self { agent, sandbox, model, checking, skipped: RefCell::default(), is_set_up, setup };
         live.succeed(&["config", "set", "terminal.cols", &cols.to_string()])?;
         live.succeed(&["config", "set", "terminal.rows", &rows.to_string()])?;
         Ok(live)
@@ -49,6 +51,11 @@ impl<'a> Live<'a> {
     /// Names what follows, for the report of a failure.
     pub fn check(&self, name: &'static str) {
         self.checking.set(name);
+    }
+
+    /// Says why the check does not apply to this agent.
+    pub fn skip(&self, why: &str) {
+        self.skipped.borrow_mut().push(format!("skipped {}: {why}", self.checking.get()));
     }
 
     /// Gives the agent its hooks, the skills and the MCP server.

@@ -26,7 +26,7 @@ pub fn run(setup: &Setup, options: &Options) -> Result<()> {
                     return Err("interrupted".into());
                 }
                 let result = match ran {
-                    Ok(()) => "pass".to_owned(),
+                    Ok(()) => [vec!["pass".to_owned()], live.skipped.take()].concat().join("; "),
                     Err(_) => format!("FAIL: {}", live.checking.get()),
                 };
                 let time = format!("{:.1} s", started.elapsed().as_secs_f64());

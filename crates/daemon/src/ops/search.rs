@@ -65,7 +65,7 @@ impl Handle {
         if !self.terminal.read(|record| record.log.is_full_screen) {
             return Ok(Vec::new());
         }
-        self.read_transcript().await;
+        self.catch_up_with_transcript().await;
         self.pool.registry.conversation(&self.terminal.uid, 0..u64::MAX >> 1, None).await
     }
 }

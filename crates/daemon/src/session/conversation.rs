@@ -1,6 +1,8 @@
 //! A conversation as history, for agents whose screen leaves no scrollback.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use ttypool_protocol::text::Fingerprint;
 use ttypool_status::speech::{Role, Said};
 
 use crate::record::Record;
@@ -20,6 +22,8 @@ pub struct Log {
     pub transcript: Place,
     /// From here on, hooks have stood in for a transcript that has said nothing yet.
     stand_in_from: Option<u64>,
+    /// The latest reply that a hook has told of, and when.
+    told_reply: Option<(Fingerprint, Timestamp)>,
 }
 
 /// How far a transcript has been read.
@@ -29,7 +33,8 @@ pub struct Place {
     pub path: String,
     pub offset: u64,
     pub has_spoken: bool,
-    pub prompt_at: Option<jiff::Timestamp>,
+    pub prompt_at: Option<Timestamp>,
+    pub reply: Fingerprint,
 }
 
 impl Log {
@@ -37,6 +42,17 @@ impl Log {
     pub fn is_history(&self) -> bool {
         self.is_full_screen && self.end > 0
     }
+
+    /// Since when a hook has been ahead of the transcript that history is taken from.
+    pub fn lags_since(&self) -> Option<Timestamp> {
+        let (reply, at) = self.told_reply?;
+        (self.transcript.has_spoken && self.transcript.reply != reply).then_some(at)
+    }
+}
+
+fn reply_in(said: &Said) -> Option<Fingerprint> {
+    let (_, text) = said.words.iter().rfind(|(role, _)| *role == Role::Reply)?;
+    Some(Fingerprint::of(text.trim()))
 }
 
 impl Record {
@@ -44,6 +60,7 @@ impl Record {
         self.tell_prompt(said, true, edit);
         let (named, log) =
             (self.tracker.conversation().and_then(|c| c.transcript.as_ref()), &mut self.log);
+        log.told_reply = reply_in(said).zip(said.at).or(log.told_reply);
         if said.words.is_empty()
             || (log.transcript.has_spoken && named == Some(&log.transcript.path))
         {
@@ -63,6 +80,7 @@ impl Record {
             return;
         }
         self.log.transcript.has_spoken = true;
+        self.log.transcript.reply = reply_in(said).unwrap_or(self.log.transcript.reply);
         if let Some(from) = self.log.stand_in_from.take() {
             edit.store(self, Row::Unsaid { from });
             self.log.end = from;

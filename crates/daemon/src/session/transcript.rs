@@ -8,14 +8,14 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use jiff::Timestamp;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use ttypool_integration::settings::expand;
 use ttypool_status::Conversation;
 use ttypool_status::definition::Transcript;
 use ttypool_status::speech::{Role, Said, letters};
 
-use super::Handle;
 use super::conversation::Place;
+use super::{Handle, age};
 use crate::record::Record;
 use crate::{blocking, output};
 
@@ -28,6 +28,7 @@ const HEAD_BYTES: u64 = 256 << 10;
 const CLUE_LETTERS: usize = 40;
 /// By then a turn's prompt is on disk, and once the turn is over, its reply.
 const FLUSHING: Duration = Duration::from_secs(2);
+const REREAD: Duration = Duration::from_millis(50);
 
 /// The whole lines from `offset` on, up to about a batch, and the offset after them.
 fn read_batch(rules: &Transcript, path: &Path, offset: u64) -> io::Result<(Vec<Said>, u64)> {
@@ -153,8 +154,18 @@ impl Handle {
             }
             changed().await;
             if self.terminal.read(turn).is_none_or(|(_, is_open)| !is_open) {
-                self.read_transcript().await;
+                self.catch_up_with_transcript().await;
             }
+        }
+    }
+
+    /// An agent may report a reply before it has written it down.
+    pub async fn catch_up_with_transcript(&self) {
+        let lags = |record: &Record| record.log.lags_since().is_some_and(|at| age(at) < FLUSHING);
+        self.read_transcript().await;
+        while self.terminal.read(lags) {
+            sleep(REREAD).await;
+            self.read_transcript().await;
         }
     }
 

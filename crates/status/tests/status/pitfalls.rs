@@ -2,8 +2,9 @@
 
 use serde_json::json;
 use ttypool_protocol::agent::Outcome;
-use ttypool_protocol::agent::Status::{Idle, NeedsInput, Running, Unknown};
+use ttypool_protocol::agent::Status::{Idle, NeedsInput, Running, Starting, Unknown};
 use ttypool_protocol::journal::Fact;
+use ttypool_status::launch_event::HOOK_SOURCE;
 
 use crate::{AGENT_PID, Terminal, claude_screen};
 
@@ -114,4 +115,33 @@ fn a_progress_bar_and_a_notification_count_only_for_an_agent() {
     assert_eq!(t.press("Enter"), Some(Running));
     assert_eq!(osc(&mut t, "9", "The session is complete"), Some(Running));
     assert_eq!(osc(&mut t, "9", "4;0;"), Some(Unknown));
+}
+
+#[test]
+fn a_resumed_agent_is_not_ready_before_it_has_loaded_its_conversation() {
+    let input_box = "▄▄▄▄▄▄▄▄▄▄\n >   Type your message or @path/to/file\n▀▀▀▀▀▀▀▀▀▀";
+    let launched = |command: &[&str]| {
+        let mut t = Terminal::running("gemini");
+        let payload = json!({"agent": "gemini", "pid": AGENT_PID, "command": command}).to_string();
+        t.observe(Fact::Hook { source: HOOK_SOURCE.into(), payload, ancestors: Vec::new() });
+        t.show(input_box);
+        t
+    };
+    assert_eq!(launched(&["gemini"]).wait(10), Some(Idle));
+
+    let mut t = launched(&["gemini", "--resume", "s1"]);
+    assert_eq!(t.wait(20), Some(Starting));
+    assert_eq!(t.show("⠋ Resuming session..."), Some(Starting));
+    assert_eq!(t.show(input_box), Some(Idle));
+
+    let mut loaded_unseen = launched(&["gemini", "--resume=s1"]);
+    assert_eq!((loaded_unseen.wait(60), loaded_unseen.tracker.deadline()), (Some(Idle), None));
+}
+
+#[test]
+fn a_question_that_wraps_is_whole() {
+    let mut t = Terminal::running("claude");
+    t.show(" Edit file\n Do you want to make this edit to the file\n with the long name?\n ❯ 1. Yes\n   2. No");
+    let asked = t.agent().question.clone().unwrap().text.unwrap();
+    assert_eq!(asked, "Do you want to make this edit to the file with the long name?");
 }

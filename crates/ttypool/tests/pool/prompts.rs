@@ -32,6 +32,13 @@ impl Pool {
         entries.filter_map(|entry| entry.get(key).cloned()).collect()
     }
 
+    /// It must come before the daemon starts.
+    pub fn describe_agent(&self, name: &str, file: &str) {
+        let dir = self.home.join("agents").join(name);
+        std::fs::create_dir_all(&dir).unwrap();
+        std::fs::write(dir.join("agent.toml"), file).unwrap();
+    }
+
     pub fn end_work(&self) {
         std::fs::write(self.work.join("go"), "").unwrap();
     }
@@ -123,6 +130,58 @@ fn a_prompt_is_refused_at_a_dialog_which_is_answered_once() {
         (pool.logged("a", "in_dialog"), pool.logged("a", "prompt")),
         (json!([]), json!(["ask", "ask"]))
     );
+}
+
+#[test]
+fn a_new_dialog_is_given_time_and_an_answer_that_it_ignores_exits_3() {
+    let pool = Pool::with_session("--deaf 300");
+    pool.session(3, "send a ask --wait");
+    pool.session(0, "answer a Yes");
+    assert_eq!(pool.logged("a", "answer"), json!(["1. Yes"]));
+
+    pool.session(0, "open . --name b --template claude-code -- --deaf 600000");
+    pool.session(3, "send b ask --wait");
+    assert_eq!(pool.session(3, "answer b Yes")["question"]["text"], "Do you want to proceed?");
+}
+
+#[test]
+fn an_option_that_takes_no_bare_enter_is_chosen_with_escape() {
+    let pool = Pool::with_fake_agent();
+    pool.describe_agent("claude-code", "typing.escape_option = '^No'");
+    pool.session(0, "open . --name a --template claude-code");
+    for option in ["No", "Yes"] {
+        pool.session(3, "send a ask --wait");
+        pool.session(0, &format!("answer a {option}"));
+        pool.session(0, "wait a");
+    }
+    assert_eq!(pool.logged("a", "answer"), json!(["Escape", "1. Yes"]));
+}
+
+#[test]
+fn a_refusal_interrupts_the_turn_unless_a_reply_follows() {
+    let pool = Pool::new();
+    pool.script(
+        "opencode",
+        r#"say() { echo "$2" | ttypool ipc agent-event --adapter=opencode $1; }
+        while echo 'ctrl+p commands' && read -r line; do
+            say session.status '{"status":{"type":"busy"}}'
+            say permission.replied '{"reply":"reject"}'
+            [ $line = stop ] || say message.part.updated '{"part":{"text":"Then not.","time":{"end":1}}}'
+            say session.status '{"status":{"type":"idle"}}'
+        done"#,
+    );
+    pool.session(0, "open . --name a --template opencode");
+    assert_eq!(pool.session(9, "send a stop --wait")["outcome"], "interrupted");
+    assert_eq!(pool.session(0, "send a proceed --wait")["reply"], "Then not.");
+}
+
+#[test]
+fn history_has_a_reply_that_the_transcript_gets_late() {
+    let pool = Pool::with_session("--transcript 500");
+    pool.session(0, "send a first --wait");
+    assert_eq!(pool.ok("session read a --tail"), "> first\n\nre: first\n");
+    pool.session(0, "send a 'lines 50' --wait");
+    assert_eq!(crate::each(&pool.json("history search a '^line 1$'"), "text"), json!(["line 1"]));
 }
 
 #[test]

@@ -55,6 +55,7 @@ fn drive(pool: &Pool, name: &str, mut random: fastrand::Rng) -> Vec<String> {
 #[test]
 fn none_is_doubled_lost_or_typed_into_a_dialog() {
     let pool = Pool::with_fake_agent();
+    pool.describe_agent("claude-code", "typing.dialog_pause_ms = 0");
     let names: Vec<_> = (0..AGENTS).map(|number| format!("a{number}")).collect();
     for (seed, name) in (SEED..).zip(&names) {
         pool.ok(&format!("new --name {name} -- claude --chaos {seed}"));

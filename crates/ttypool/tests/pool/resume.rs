@@ -90,8 +90,7 @@ fn agents_with_no_hooks_are_matched_to_their_transcripts() {
         files = "chats/*.jsonl"
         session = '([^/]+)\.jsonl$'
         on = [{ when = { user = '.' }, says.prompt = "{user}" }, { when = { bot = '.' }, says.reply = "{bot}" }]"#;
-    std::fs::create_dir_all(pool.home.join("agents/mine")).unwrap();
-    std::fs::write(pool.home.join("agents/mine/agent.toml"), file).unwrap();
+    pool.describe_agent("mine", file);
     pool.script(
         "mine",
         r#"mkdir -p chats; id=$TTYPOOL_TERMINAL_ID; echo "started with [$*]"

@@ -11,7 +11,8 @@ use crate::live::session::AGENT;
 const SETTING: &str = "sandbox_workspace_write.network_access";
 
 pub fn run(live: &Live) -> Result<()> {
-    let command = json!({"cmd": "ttypool terminal create --name made-by-codex -- true"});
+    // Its login shell sets PATH anew.
+    let command = json!({"cmd": "$TTYPOOL_CLI_BIN terminal create --name made-by-codex -- true"});
     live.model.on("use the pool", [Step::call("exec_command", command), Step::reply("Tried.")]);
     let show = ["terminal", "show", "made-by-codex"];
 

@@ -1,4 +1,4 @@
-//! An approval is refused a prompt, granted and denied, and the turn after each is clean.
+//! An approval is refused a prompt, granted and denied. Then the model asks a question.
 
 use serde_json::Value;
 use ttypool_mock_model::Step;
@@ -9,7 +9,7 @@ use crate::live::session::{AGENT, NO, YES};
 
 pub fn run(live: &Live) -> Result<()> {
     let exists = |file: &str| live.sandbox.project.join(file).exists();
-    live.check("question");
+    live.check("approval");
     live.open(&[])?;
     let asked = ask_to_make(live, "approved.txt")?;
 
@@ -37,7 +37,29 @@ pub fn run(live: &Live) -> Result<()> {
     live.check("prompt after a denial");
     live.converse("carry on")?;
     ensure!(!exists("denied.txt"), "the denied command ran");
-    live.expect_prompts_from(0, &["make approved.txt", "make denied.txt", "carry on"])
+    live.expect_prompts_from(0, &["make approved.txt", "make denied.txt", "carry on"])?;
+
+    live.check("the model's question");
+    match live.agent {
+        "pi" => live.skip("it has no tool for one"),
+        "codex" => live.skip("it waits for an answer only in plan mode"),
+        _ => choose_a_colour(live)?,
+    }
+    Ok(())
+}
+
+fn choose_a_colour(live: &Live) -> Result<()> {
+    live.model.on("ask me", [Step::ask("Which colour?", &["Red", "Blue"]), Step::reply("Noted.")]);
+    let asked = live.send("ask me")?.exits(3)?;
+    let answered = live.answer(&asked, &["Blue"])?;
+    // Some show the answers for review.
+    if !answered["question"].is_null() {
+        live.answer(&answered, &["Submit"])?;
+    }
+    live.session("wait", &[AGENT])?.completes_with("Noted.")?;
+    let told = live.model.record().tool_results.pop().unwrap_or_default();
+    ensure!(told.contains("Blue") && !told.contains("Red"), "the model was told {told:?}");
+    Ok(())
 }
 
 fn ask_to_make(live: &Live, file: &str) -> Result<Value> {

@@ -1,4 +1,6 @@
-//! A first prompt, awkward texts, and a reply that is far longer than the screen.
+//! A first prompt, awkward texts, a queued prompt, and a reply that is far longer than the screen.
+
+use std::time::Duration;
 
 use ttypool_mock_model::Step;
 
@@ -25,6 +27,15 @@ pub fn run(live: &Live) -> Result<()> {
     AWKWARD.iter().try_for_each(|text| live.converse(text))?;
     let tall: Vec<_> = (1..=60).map(|number| format!("row {number} of a tall prompt")).collect();
     live.converse(&tall.join("\n"))?;
+
+    live.check("prompt in a turn");
+    let before = live.model.record().prompts.len();
+    live.model.on("take your time", [Step::reply("At last.").after(Duration::from_secs(1))]);
+    live.session("send", &[AGENT, "take your time", "--id=slow"])?.exits(0)?;
+    live.model.on("wait in line", [Step::reply("Your turn.")]);
+    live.send("wait in line")?.completes_with("Your turn.")?;
+    live.session("wait", &[AGENT, "--id=slow"])?.completes_with("At last.")?;
+    live.expect_prompts_from(before, &["take your time", "wait in line"])?;
 
     live.check("long reply");
     let lines: Vec<_> = (1..=REPLY_LINES).map(|number| format!("Line {number} of many")).collect();

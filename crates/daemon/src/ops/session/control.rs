@@ -97,6 +97,7 @@ impl Perform for Focus {
 impl Perform for Close {
     async fn perform(self, call: Call<Self>) -> Result<Session> {
         let handle = call.session(&self.target).await?;
+        handle.catch_up_with_transcript().await;
         let killed = end::kill_all(&call.pool, vec![handle.terminal.clone()], None).await?;
         if let Some(survivor) = killed.survivors.first() {
             let cause = format!("{} ({}) has outlived SIGKILL", survivor.name, survivor.pid);

@@ -45,7 +45,7 @@ async fn read_history(
     session: &mut Session,
 ) -> Result<()> {
     let Handle { pool, terminal } = handle;
-    handle.read_transcript().await;
+    handle.catch_up_with_transcript().await;
     let from = since.as_deref().map_or(0, Cursor::conversation_of);
     let capture = Capture { target: terminal.target(), lines, live: false, since, ansi: false };
     let (text, captured) = handle.capture(capture).await?;
