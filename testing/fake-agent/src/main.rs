@@ -15,6 +15,7 @@
 //! | `--ambush` | open a dialog at the first paste |
 //! | `--guard MS` | take an Enter this soon after a paste as a line break |
 //! | `--deaf MS` | ignore keys for this long in each dialog |
+//! | `--linger MS` | show the chosen option ticked for this long |
 //! | `--transcript MS` | keep a transcript, which gets each reply this long after its hook |
 //! | `--chaos SEED` | pause and open dialogs at random |
 //! | `--resume ID`, words with a space | go on with that session; take them as a first prompt |
@@ -46,6 +47,7 @@ struct Agent {
     pasted_at: Option<Instant>,
     guard: Duration,
     deafness: Duration,
+    lingering: Option<Duration>,
     transcript_lag: Option<Duration>,
     is_ambushing: bool,
     chaos: Option<fastrand::Rng>,
@@ -72,6 +74,7 @@ fn main() {
         pasted_at: None,
         guard: Duration::from_millis(number("--guard").unwrap_or(0)),
         deafness: Duration::from_millis(number("--deaf").unwrap_or(0)),
+        lingering: number("--linger").map(Duration::from_millis),
         transcript_lag: number("--transcript").map(Duration::from_millis),
         is_ambushing: has("--ambush"),
         chaos: number("--chaos").map(fastrand::Rng::with_seed),
@@ -224,6 +227,11 @@ impl Agent {
             }
         }
         self.note(json!({"answer": options[chosen]}));
+        if let Some(lingering) = self.lingering {
+            // Up from the key hints, to the end of that option.
+            print(&format!("\x1b[{}A\x1b[{}G ✓", 3 - chosen, options[chosen].len() + 4));
+            sleep(lingering);
+        }
         chosen
     }
 

@@ -19,6 +19,8 @@ use crate::record::Record;
 /// For a dialog that has been reported to be drawn, and for a key to have its effect.
 const DRAWING: Duration = Duration::from_secs(2);
 const CLOSING: Duration = Duration::from_secs(3);
+/// A dialog may show its choice ticked before it goes, which is no new question.
+const LINGERING: Duration = Duration::from_secs(1);
 /// Between keys that need not change the screen.
 const KEY_GAP: Duration = Duration::from_millis(300);
 /// For a screen that is never still for long enough to check it.
@@ -199,10 +201,13 @@ impl<'a> Answerer<'a> {
 
     async fn settle(&mut self, key: &str) -> Result<()> {
         let before = self.press(Stroke::Answer(self.request_id.to_owned()), key).await?;
-        if !self.until_closed(&before, CLOSING).await {
-            self.is_ignored = self.handle.terminal.read(|record| {
-                record.tracker.blocking_question().is_some_and(|now| now.text == self.question.text)
-            });
+        let asks_the_same = |record: &Record| {
+            record.tracker.blocking_question().is_some_and(|now| now.text == self.question.text)
+        };
+        if self.until_closed(&before, CLOSING).await {
+            self.watch(LINGERING, |scene| !asks_the_same(&scene.record)).await;
+        } else {
+            self.is_ignored = self.handle.terminal.read(asks_the_same);
         }
         Ok(())
     }

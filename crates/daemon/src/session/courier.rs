@@ -197,12 +197,8 @@ impl<'a> Courier<'a> {
                 (prompt.mark, prompt.is_for_agent) = (Some(mark), is_for_agent);
             })
             .await;
-        let mut bytes = typing::paste(&self.text, typing, &modes);
-        if !typing.enter_at_once.holds(&self.text) {
-            return self.write(scene, Stroke::Paste(number), bytes).await;
-        }
-        bytes.extend(typing::key("Enter", &modes)?);
-        self.write(scene, Stroke::Whole(number), bytes).await
+        let bytes = typing::paste(&self.text, typing, &modes);
+        self.write(scene, Stroke::Paste(number), bytes).await
     }
 
     async fn enter(&mut self, scene: Scene<'_>, prompt: &Prompt) -> Step {

@@ -13,8 +13,6 @@ pub enum Stroke {
     /// Of the prompt with this number.
     Paste(u64),
     Enter(u64),
-    /// Both in one write.
-    Whole(u64),
     /// Takes our own text out of the input box.
     Clear,
     /// Any key that settles nothing, such as an arrow.
@@ -67,10 +65,6 @@ impl Keyboard {
         match stroke {
             Some(Stroke::Paste(_)) => (self.pasted, self.has_leftover) = (entry, true),
             Some(Stroke::Enter(_)) => self.submit(at),
-            Some(Stroke::Whole(_)) => {
-                self.pasted = entry;
-                self.submit(at);
-            }
             Some(Stroke::Clear) => self.has_leftover = false,
             Some(Stroke::Answer(request)) => self.answered_by.clone_from(request),
             Some(Stroke::Key) => {}

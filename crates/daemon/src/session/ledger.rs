@@ -157,7 +157,7 @@ impl Ledger {
 
     /// `tracker` has not seen the write yet.
     pub fn note_stroke(&mut self, stroke: &Stroke, tracker: &Tracker, at: Timestamp) {
-        let (Stroke::Paste(number) | Stroke::Enter(number) | Stroke::Whole(number)) = stroke else {
+        let (Stroke::Paste(number) | Stroke::Enter(number)) = stroke else {
             return;
         };
         let Some(prompt) = self.find_mut(*number) else { return };

@@ -21,8 +21,6 @@ pub struct Typing {
     pub max_paste: Option<std::num::NonZeroUsize>,
     /// A prompt that matches gets a space after it.
     pub pad: Rule,
-    /// A prompt that matches gets its Enter in the same write.
-    pub enter_at_once: Rule,
     /// Pressed until the input box is empty.
     pub clear: Vec<String>,
     pub interrupt: Vec<String>,
@@ -38,7 +36,6 @@ impl Default for Typing {
             pause_ms: 150,
             max_paste: None,
             pad: Rule::default(),
-            enter_at_once: Rule::default(),
             clear: vec!["Ctrl-U".to_owned(), "Backspace".to_owned()],
             interrupt: vec!["Escape".to_owned()],
             dialog_pause_ms: 0,

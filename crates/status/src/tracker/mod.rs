@@ -224,6 +224,8 @@ impl Tracker {
     fn supersede_by(&mut self, latest: &Claim, at: Timestamp) {
         let is_over = latest.status == Status::Idle;
         self.claims.retain(|claim| match claim.source {
+            // A hook may come before the reply is drawn. Only a spinner is ever left behind.
+            Source::Title if claim.status == Status::Running && !self.screen.title_spins => true,
             Source::Title | Source::ProgressBar => !is_over,
             Source::Notification => latest.status == Status::NeedsInput,
             _ => true,

@@ -145,6 +145,13 @@ fn a_new_dialog_is_given_time_and_an_answer_that_it_ignores_exits_3() {
 }
 
 #[test]
+fn a_choice_that_is_ticked_as_its_dialog_goes_is_no_new_question() {
+    let pool = Pool::with_session("--linger 300");
+    pool.session(3, "send a ask --wait");
+    assert_eq!(pool.session(0, "answer a No")["question"], Value::Null);
+}
+
+#[test]
 fn an_option_that_takes_no_bare_enter_is_chosen_with_escape() {
     let pool = Pool::with_fake_agent();
     pool.describe_agent("claude-code", "typing.escape_option = '^No'");

@@ -9,15 +9,19 @@ use crate::live::handle::Live;
 use crate::live::session::AGENT;
 
 const FIRST: &str = "greet me, \"café\" & all";
-const AWKWARD: [&str; 3] = [
+const AWKWARD: [&str; 4] = [
     "many lines\n\n  an indented one\n日本語, ünï and 🙂\n- a dash, $(no) `shell`\n/not a command\nthe end",
     "ask @name about a path that ends in \\",
+    // An agent may offer to complete these: with a file in the project, and with a skill.
     "hand it to @name",
+    "the variable is $skill",
 ];
 const REPLY_LINES: usize = 300;
 
 pub fn run(live: &Live) -> Result<()> {
     live.check("first prompt");
+    // It has the letters of `name` apart. Gemini would attach a file that has them together.
+    std::fs::write(live.sandbox.project.join("notes-are-made.txt"), "")?;
     live.model.on(FIRST, [Step::reply("Greetings from the mock.")]);
     live.open(&["--prompt", FIRST])?;
     live.session("wait", &[AGENT])?.completes_with("Greetings from the mock.")?;
