@@ -5,6 +5,7 @@
 //! |---|---|
 //! | `lines N` | run a tool, and reply with N lines |
 //! | `ask` | ask for an approval that defaults to Yes |
+//! | `ask and work` | do both, whatever the answer |
 //! | `work` | work until Esc, which puts the prompt back in the box, or until the file `go` exists |
 //! | `freeze MS` | neither read nor draw for that long |
 //! | `fail`, `die`, `/exit` | hit a rate limit, crash, or leave |
@@ -265,6 +266,9 @@ impl Agent {
             _ if verb == Some("ask") || self.happens(12) => {
                 self.ask("Do you want to proceed?", APPROVAL);
                 self.draw_box("✻ Working… (esc to interrupt)");
+                if prompt == "ask and work" && !self.work() {
+                    return;
+                }
             }
             _ => {}
         }

@@ -54,7 +54,7 @@ fn print_row([scenario, agent, size, time, result]: [&str; 5]) {
 
 fn evidence(live: &Live) -> String {
     let terminals = terminals(live).unwrap_or_else(|error| format!("no screens: {error}"));
-    format!("the model got {:?}\n{terminals}", live.model.record())
+    format!("the model got {:.4000}\n{terminals}", format!("{:?}", live.model.record()))
 }
 
 fn terminals(live: &Live) -> Result<String> {

@@ -13,7 +13,7 @@ use ttypool_status::speech::letters;
 
 use super::keyboard::Stroke;
 use super::scene::Scene;
-use super::{Handle, age, typing};
+use super::{Handle, typing};
 use crate::record::Record;
 
 /// For a dialog that has been reported to be drawn, and for a key to have its effect.
@@ -113,14 +113,13 @@ impl<'a> Answerer<'a> {
 
     pub async fn answer(&mut self, answer: &Answer) -> Result<()> {
         let text = answer.text.as_deref().map(typing::clean).transpose()?;
-        let Scene { rules, record, .. } = self.scene().await?;
-        let pause = Duration::from_millis(rules.typing.dialog_pause_ms.into());
-        sleep(pause.saturating_sub(record.tracker.dialog_since().map_or(pause, age))).await;
+        let scene = self.scene().await?;
+        scene.until_dialog_listens().await;
         match (&answer.option, text) {
             (Some(option), text) => {
                 let index = choose(&self.question.options, option)?;
                 if text.is_none()
-                    && rules.typing.escape_option.holds(&self.question.options[index].label)
+                    && scene.rules.typing.escape_option.holds(&self.question.options[index].label)
                 {
                     return self.settle("Escape").await;
                 }
@@ -202,12 +201,15 @@ impl<'a> Answerer<'a> {
     async fn settle(&mut self, key: &str) -> Result<()> {
         let before = self.press(Stroke::Answer(self.request_id.to_owned()), key).await?;
         let asks_the_same = |record: &Record| {
-            record.tracker.blocking_question().is_some_and(|now| now.text == self.question.text)
+            record.tracker.blocking_question().map(|now| now.text == self.question.text)
+        };
+        let has_gone = |scene: &Scene<'_>| {
+            scene.sighting.dialog().is_none() || asks_the_same(&scene.record) == Some(false)
         };
         if self.until_closed(&before, CLOSING).await {
-            self.watch(LINGERING, |scene| !asks_the_same(&scene.record)).await;
+            self.watch(LINGERING, has_gone).await;
         } else {
-            self.is_ignored = self.handle.terminal.read(asks_the_same);
+            self.is_ignored = self.handle.terminal.read(asks_the_same) == Some(true);
         }
         Ok(())
     }

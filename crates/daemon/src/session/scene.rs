@@ -181,6 +181,12 @@ impl Scene<'_> {
         }
     }
 
+    /// Some agents ignore keys while a dialog is new, and show no sign of when that ends.
+    pub async fn until_dialog_listens(&self) {
+        let pause = Duration::from_millis(self.rules.typing.dialog_pause_ms.into());
+        sleep(pause.saturating_sub(self.record.tracker.dialog_since().map_or(pause, age))).await;
+    }
+
     pub async fn record_changed(self) {
         self.handle.changed_from(&self.record).await;
     }

@@ -24,6 +24,8 @@ pub struct Typing {
     /// Pressed until the input box is empty.
     pub clear: Vec<String>,
     pub interrupt: Vec<String>,
+    /// These stop a turn that is at a dialog.
+    pub interrupt_at_dialog: Vec<String>,
     /// How long a new dialog ignores keys.
     pub dialog_pause_ms: u16,
     /// An option whose label matches is chosen with Escape, unless it is given a text.
@@ -38,6 +40,7 @@ impl Default for Typing {
             pad: Rule::default(),
             clear: vec!["Ctrl-U".to_owned(), "Backspace".to_owned()],
             interrupt: vec!["Escape".to_owned()],
+            interrupt_at_dialog: vec!["Escape".to_owned()],
             dialog_pause_ms: 0,
             escape_option: Rule::default(),
         }

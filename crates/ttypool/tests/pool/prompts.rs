@@ -165,6 +165,15 @@ fn an_option_that_takes_no_bare_enter_is_chosen_with_escape() {
 }
 
 #[test]
+fn an_interrupt_at_a_dialog_stops_an_agent_that_escape_alone_would_not() {
+    let pool = Pool::with_fake_agent();
+    pool.describe_agent("claude-code", "typing.interrupt_at_dialog = ['Escape', 'Escape']");
+    pool.session(0, "open . --name a --template claude-code -- --deaf 300");
+    pool.session(3, "send a 'ask and work' --wait");
+    assert_eq!(pool.session(0, "interrupt a")["outcome"], "interrupted");
+}
+
+#[test]
 fn a_refusal_interrupts_the_turn_unless_a_reply_follows() {
     let pool = Pool::new();
     pool.script(

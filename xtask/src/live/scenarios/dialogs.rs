@@ -1,4 +1,6 @@
-//! An approval is refused a prompt, granted and denied. Then the model asks a question.
+//! An approval is refused a prompt, granted, denied and interrupted. Then the model asks a question.
+
+use std::time::Duration;
 
 use serde_json::Value;
 use ttypool_mock_model::Step;
@@ -11,7 +13,7 @@ pub fn run(live: &Live) -> Result<()> {
     let exists = |file: &str| live.sandbox.project.join(file).exists();
     live.check("approval");
     live.open(&[])?;
-    let asked = ask_to_make(live, "approved.txt")?;
+    let asked = ask_to_make(live, "approved.txt", Duration::ZERO)?;
 
     live.check("prompt at a dialog");
     let refused = live.send("yes, 1, go ahead")?.exits(3)?;
@@ -26,7 +28,7 @@ pub fn run(live: &Live) -> Result<()> {
     ensure!(exists("approved.txt"), "the command did not run");
 
     live.check("deny");
-    let asked = ask_to_make(live, "denied.txt")?;
+    let asked = ask_to_make(live, "denied.txt", Duration::ZERO)?;
     live.answer(&asked, NO)?;
     // Some agents end the turn at a refusal, and the others tell the model.
     match live.session("wait", &[AGENT])? {
@@ -38,6 +40,12 @@ pub fn run(live: &Live) -> Result<()> {
     live.converse("carry on")?;
     ensure!(!exists("denied.txt"), "the denied command ran");
     live.expect_prompts_from(0, &["make approved.txt", "make denied.txt", "carry on"])?;
+
+    live.check("interrupt at a dialog");
+    ask_to_make(live, "never.txt", Duration::from_secs(120))?;
+    live.ttypool(&["session", "interrupt", AGENT])?.ends(0, "interrupted")?;
+    live.converse("go on again")?;
+    ensure!(!exists("never.txt"), "the interrupted command ran");
 
     live.check("the model's question");
     match live.agent {
@@ -62,9 +70,13 @@ fn choose_a_colour(live: &Live) -> Result<()> {
     Ok(())
 }
 
-fn ask_to_make(live: &Live, file: &str) -> Result<Value> {
+/// The model takes `thinking` to reply to the command's result.
+fn ask_to_make(live: &Live, file: &str, thinking: Duration) -> Result<Value> {
     let prompt = format!("make {file}");
-    live.model.on(&prompt, [Step::shell(format!("touch {file}")), Step::reply("That is settled.")]);
+    live.model.on(
+        &prompt,
+        [Step::shell(format!("touch {file}")), Step::reply("That is settled.").after(thinking)],
+    );
     let asked = live.send(&prompt)?.exits(3)?;
     ensure!(asked["question"]["kind"] == "approval", "the question is {}", asked["question"]);
     Ok(asked)

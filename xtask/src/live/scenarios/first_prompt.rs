@@ -29,8 +29,13 @@ pub fn run(live: &Live) -> Result<()> {
 
     live.check("exact text");
     AWKWARD.iter().try_for_each(|text| live.converse(text))?;
-    let tall: Vec<_> = (1..=60).map(|number| format!("row {number} of a tall prompt")).collect();
-    live.converse(&tall.join("\n"))?;
+    live.converse(&rows(60))?;
+
+    live.check("25 KB prompt");
+    match live.agent {
+        "copilot" => live.skip("it gives the model a file with the text"),
+        _ => live.converse(&rows(1000))?,
+    }
 
     live.check("prompt in a turn");
     let before = live.model.record().prompts.len();
@@ -52,6 +57,11 @@ pub fn run(live: &Live) -> Result<()> {
     live.check("history after exit");
     live.succeed(&["session", "close", AGENT])?;
     is_in_history(live, &lines)
+}
+
+fn rows(count: usize) -> String {
+    let rows: Vec<_> = (1..=count).map(|number| format!("row {number} of a tall prompt")).collect();
+    rows.join("\n")
 }
 
 fn is_in_history(live: &Live, lines: &[String]) -> Result<()> {

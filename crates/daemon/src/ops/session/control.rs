@@ -53,15 +53,18 @@ impl Perform for InterruptTurn {
             scene.record.prompts.open.first().filter(|p| p.delivery() != Delivery::Queued);
         let number = under_way.map(|prompt| prompt.number);
         let (ctrl_c, escape) = (["Ctrl-C".to_owned()], ["Escape".to_owned()]);
+        let is_in_turn = scene.record.tracker.turn().is_open;
         let keys = match scene.status() {
             // A second Escape at the input box opens a menu in several agents.
             _ if call.is_retry => &[],
             Status::Running | Status::NeedsInput if !scene.has_agent() => &ctrl_c[..],
+            _ if scene.is_asking() && is_in_turn => &scene.rules.typing.interrupt_at_dialog,
             _ if scene.is_asking() => &escape,
             Status::Running => &scene.rules.typing.interrupt,
             _ if number.is_some() && scene.has_agent() => &scene.rules.typing.interrupt,
             _ => &[],
         };
+        scene.until_dialog_listens().await;
         for (index, key) in keys.iter().enumerate() {
             sleep(KEY_GAP * index.min(1) as u32).await;
             scene.press_anyway(&call.caller.name, key).await?;
