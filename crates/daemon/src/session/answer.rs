@@ -200,18 +200,24 @@ impl<'a> Answerer<'a> {
 
     async fn settle(&mut self, key: &str) -> Result<()> {
         let before = self.press(Stroke::Answer(self.request_id.to_owned()), key).await?;
-        let asks_the_same = |record: &Record| {
-            record.tracker.blocking_question().map(|now| now.text == self.question.text)
-        };
-        let has_gone = |scene: &Scene<'_>| {
-            scene.sighting.dialog().is_none() || asks_the_same(&scene.record) == Some(false)
-        };
         if self.until_closed(&before, CLOSING).await {
-            self.watch(LINGERING, has_gone).await;
+            self.outwait_lingering().await;
         } else {
-            self.is_ignored = self.handle.terminal.read(asks_the_same) == Some(true);
+            self.is_ignored = self.handle.terminal.read(|r| self.is_asked_in(r)) == Some(true);
         }
         Ok(())
+    }
+
+    /// Whether the question that stands has this one's words. `None` if none stands.
+    fn is_asked_in(&self, record: &Record) -> Option<bool> {
+        record.tracker.blocking_question().map(|now| now.text == self.question.text)
+    }
+
+    async fn outwait_lingering(&self) {
+        self.watch(LINGERING, |scene| {
+            scene.sighting.dialog().is_none() || self.is_asked_in(&scene.record) == Some(false)
+        })
+        .await;
     }
 
     /// Returns whether it closed in time.
@@ -271,6 +277,7 @@ impl<'a> Answerer<'a> {
                 self.until_closed(&texts(&now.snapshot.rows), CLOSING).await;
             }
         }
+        self.outwait_lingering().await;
         Ok(())
     }
 
