@@ -24,6 +24,9 @@ enum Task {
     Bench(bench::Options),
     /// Run the real agent CLIs against a scripted model, with no network
     Live(live::Options),
+    /// The part of `bench agent` that runs inside an agent's sandbox
+    #[command(hide = true)]
+    Launches(bench::agent::Launches),
     /// Test with real editors, shells and a message bus
     Programs {
         /// Install what is missing, with apt-get
@@ -36,6 +39,7 @@ fn main() -> ExitCode {
     let done = match Task::parse() {
         Task::Accuracy(options) => accuracy::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Launches(launches) => launches.measure(),
         Task::Live(options) => live::run(&options),
         Task::Programs { install } => programs::require(&TESTED_WITH, install).and_then(|()| {
             let suite = ["--all-features", "--test", "programs"];

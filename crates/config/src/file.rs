@@ -8,8 +8,8 @@ use std::{fmt, fs};
 use toml_edit::{Document, DocumentMut, Item, TableLike};
 use ttypool_protocol::{Code, Error, Result};
 
-use crate::settings::{Config, KEYS, Key, find_key, normalize};
-use crate::{templates, workbench};
+use crate::settings::{Config, Key, find_key, keys, normalize};
+use crate::{agent, templates, workbench};
 
 const BOM: char = '\u{feff}';
 
@@ -106,6 +106,20 @@ impl Source<'_> {
         Ok(config)
     }
 
+    /// For a section whose names are the user's own.
+    fn read_each<T>(
+        &self,
+        table: &dyn TableLike,
+        path: &str,
+        read: impl Fn(&str, &Item) -> Result<T, String>,
+    ) -> Result<Vec<T>> {
+        let read_one = |(name, item)| {
+            let span = table.key(name).and_then(toml_edit::Key::span);
+            read(name, item).map_err(|cause| self.error(span, &format!("{path}.{name}"), &cause))
+        };
+        table.iter().map(read_one).collect()
+    }
+
     fn read_table(
         &self,
         table: &dyn TableLike,
@@ -118,13 +132,15 @@ impl Source<'_> {
             let span = table.key(name).and_then(toml_edit::Key::span);
             let error = |cause: &str| self.error(span.clone(), &path, cause);
             if normalize(&path) == "templates" {
-                let templates = item.as_table_like().ok_or_else(|| error(templates::SHAPE))?;
-                for (name, item) in templates.iter() {
-                    let span = templates.key(name).and_then(toml_edit::Key::span);
-                    let refuse =
-                        |cause: String| self.error(span, &format!("{path}.{name}"), &cause);
-                    config.templates.push(templates::read(name, item).map_err(refuse)?);
-                }
+                let all = item.as_table_like().ok_or_else(|| error(templates::SHAPE))?;
+                config.templates.extend(self.read_each(all, &path, templates::read)?);
+                continue;
+            }
+            if normalize(&path) == "agent.mcp" {
+                let all = item.as_table_like().ok_or_else(|| error(agent::MCP_SHAPE))?;
+                let read =
+                    |name: &str, item: &Item| Ok((name.into(), agent::read_mcp_server(item)?));
+                config.agent.mcp_servers.extend(self.read_each(all, &path, read)?);
                 continue;
             }
             if normalize(&path) == workbench::SECTION {
@@ -140,7 +156,7 @@ impl Source<'_> {
                 continue;
             }
             let section = format!("{}.", normalize(&path));
-            let is_section = KEYS.iter().any(|key| key.name.starts_with(&section));
+            let is_section = keys().any(|key| key.name.starts_with(&section));
             match item.as_table_like() {
                 Some(inner) if is_section || !inner.is_empty() => {
                     self.read_table(inner, &format!("{path}."), config, seen)?;

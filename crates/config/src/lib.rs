@@ -1,5 +1,6 @@
 //! Where a pool lives, and what its user has set.
 
+pub mod agent;
 pub mod colors;
 pub mod duration;
 mod file;
@@ -13,4 +14,4 @@ pub use file::{
     unset,
 };
 pub use places::{Places, STATE_VARIABLES};
-pub use settings::{Config, KEYS, Key, Value, boolean, find_key, normalize};
+pub use settings::{Config, Key, Value, boolean, find_key, keys, normalize};

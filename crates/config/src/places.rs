@@ -70,6 +70,11 @@ impl Places {
         self.config.with_file_name("agents")
     }
 
+    /// All that the built-in agent keeps.
+    pub fn built_in_agent(&self) -> PathBuf {
+        self.state.join("agent")
+    }
+
     /// The files that give an agent hooks for one launch.
     pub fn hooks(&self) -> PathBuf {
         self.state.join("hooks")

@@ -6,6 +6,7 @@ use std::time::Duration;
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::session::Template;
 
+use crate::agent::{self, AgentSettings};
 use crate::duration;
 use crate::workbench::Setting;
 
@@ -15,6 +16,7 @@ const FORMAT: u16 = 1;
 pub struct Config {
     /// Empty for the caller's `SHELL`.
     pub shell: String,
+    pub agent: AgentSettings,
     pub term: String,
     pub size: Size,
     pub kill_grace: Duration,
@@ -35,6 +37,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             shell: String::new(),
+            agent: AgentSettings::default(),
             term: "xterm-256color".to_owned(),
             size: Size { cols: 120, rows: 40 },
             kill_grace: Duration::from_secs(2),
@@ -98,7 +101,7 @@ pub struct Key {
     pub(crate) set: fn(&mut Config, &str) -> Result<(), String>,
 }
 
-pub static KEYS: [Key; 13] = [
+static KEYS: [Key; 13] = [
     Key {
         name: "version",
         about: "The format of this file.",
@@ -191,6 +194,11 @@ pub static KEYS: [Key; 13] = [
     },
 ];
 
+/// Every key, with those of a section together.
+pub fn keys() -> impl Iterator<Item = &'static Key> {
+    KEYS.iter().chain(&agent::KEYS)
+}
+
 /// Letter case and `-` for `_` do not matter.
 pub fn normalize(name: &str) -> String {
     name.trim().to_lowercase().replace('-', "_")
@@ -198,7 +206,7 @@ pub fn normalize(name: &str) -> String {
 
 pub fn find_key(name: &str) -> Result<&'static Key, String> {
     let wanted = normalize(name);
-    KEYS.iter().find(|key| key.name == wanted).ok_or_else(|| {
+    keys().find(|key| key.name == wanted).ok_or_else(|| {
         let likeness = |key: &&Key| {
             let is_misplaced = key.name.rsplit('.').next() == wanted.rsplit('.').next();
             if is_misplaced {
@@ -207,14 +215,14 @@ pub fn find_key(name: &str) -> Result<&'static Key, String> {
                 strsim::normalized_damerau_levenshtein(key.name, &wanted)
             }
         };
-        match KEYS.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        match keys().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
             Some(key) if likeness(&key) > 0.6 => format!("unknown key; did you mean {}?", key.name),
             _ => "unknown key".to_owned(),
         }
     })
 }
 
-fn integer<T>(text: &str, range: RangeInclusive<T>) -> Result<T, String>
+pub(crate) fn integer<T>(text: &str, range: RangeInclusive<T>) -> Result<T, String>
 where
     T: std::str::FromStr + PartialOrd + std::fmt::Display,
 {
@@ -231,7 +239,7 @@ pub fn boolean(text: &str) -> Result<bool, String> {
     }
 }
 
-fn word(text: &str) -> Result<String, String> {
+pub(crate) fn word(text: &str) -> Result<String, String> {
     if text.contains(char::is_control) {
         return Err(format!("{text:?} holds a control character"));
     }

@@ -12,13 +12,7 @@ pub fn read(name: &str, item: &Item) -> Result<Template, String> {
         Template { name: name.to_owned(), command: Vec::new(), description: String::new() };
     for (key, item) in item.as_table_like().ok_or(SHAPE)?.iter() {
         match (normalize(key).as_str(), item.as_value()) {
-            ("command", Some(Value::Array(words))) => {
-                let words = words.iter().map(|word| word.as_str().map(str::to_owned));
-                template.command = words.collect::<Option<_>>().ok_or("each word needs quotes")?;
-            }
-            ("command", Some(Value::String(line))) => {
-                template.command = shlex::split(line.value()).ok_or("a quote is not closed")?;
-            }
+            ("command", _) => template.command = command(item)?,
             ("description", Some(Value::String(text))) => {
                 template.description.clone_from(text.value())
             }
@@ -33,5 +27,17 @@ pub fn read(name: &str, item: &Item) -> Result<Template, String> {
         Err(format!("it has no command; {SHAPE}"))
     } else {
         Ok(template)
+    }
+}
+
+/// A list of words, or one line of them.
+pub fn command(item: &Item) -> Result<Vec<String>, &'static str> {
+    match item.as_value() {
+        Some(Value::Array(words)) => {
+            let words = words.iter().map(|word| word.as_str().map(str::to_owned));
+            words.collect::<Option<_>>().ok_or("each word needs quotes")
+        }
+        Some(Value::String(line)) => shlex::split(line.value()).ok_or("a quote is not closed"),
+        _ => Err("its command must be text, or a list of words"),
     }
 }

@@ -112,6 +112,12 @@ fn interpreter(script: &Path) -> Option<String> {
     words.find(|word| !word.is_empty()).map(str::to_owned)
 }
 
+/// The caller's own ttypool, or else this one.
+pub fn cli_bin(origin: &Origin) -> Bytes {
+    let own_path = || ttypool_os::process::installed_executable().ok().map(PathBuf::into_os_string);
+    origin.cli_bin.clone().or_else(|| own_path().map(Bytes::from)).unwrap_or_default()
+}
+
 /// The caller's context, made over for the terminal of `record`.
 pub fn prepare(
     origin: Origin,
@@ -120,7 +126,7 @@ pub fn prepare(
     places: &Places,
     config: &Config,
 ) -> Result<Context> {
-    let mut context = origin.context;
+    let (binary, mut context) = (cli_bin(&origin), origin.context);
     let dropped = || ENCLOSING.iter().chain(&STATE_VARIABLES);
     context.env.retain(|(name, _)| !dropped().any(|marker| marker.as_bytes() == name.0));
     context.set_var("TERM", config.term.as_str());
@@ -138,11 +144,7 @@ pub fn prepare(
         let link = places.link_ssh_agent(&record.uid, Path::new(agent.as_os_str()))?;
         context.set_var("SSH_AUTH_SOCK", link.into_os_string());
     }
-    let own_path = || ttypool_os::process::installed_executable().ok().map(PathBuf::into_os_string);
-    context.set_var(
-        CLI_BIN,
-        origin.cli_bin.or_else(|| own_path().map(Bytes::from)).unwrap_or_default(),
-    );
+    context.set_var(CLI_BIN, binary);
     context.set_var(TERMINAL_ID, record.id.as_str());
     context.set_var(PANE_TOKEN, token);
     context.set_var(KEEPER_SOCKET, places.keeper_socket(&record.uid)?.into_os_string());

@@ -7,8 +7,9 @@ mod line;
 pub mod mcp;
 mod operations;
 pub mod results;
-mod spellings;
+pub mod spellings;
 mod terminals;
+pub mod tools;
 
 use std::time::Duration;
 

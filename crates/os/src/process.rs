@@ -147,6 +147,19 @@ pub fn fork_into_session() -> io::Result<Forked> {
     }
 }
 
+/// Makes `command` start in a session of its own, so with no terminal. On Linux it also adopts its
+/// own orphans, so that [`descendants`] finds them, and dies with the thread that starts it.
+pub fn isolate(command: &mut std::process::Command) {
+    let prepare = || {
+        rustix::process::setsid()?;
+        #[cfg(target_os = "linux")]
+        rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+        become_subreaper()
+    };
+    // SAFETY: these are bare system calls, which take no lock and allocate nothing.
+    unsafe { std::os::unix::process::CommandExt::pre_exec(command, prepare) };
+}
+
 /// Closes every descriptor but the standard three. Call it before opening anything.
 pub fn close_inherited_descriptors() {
     for descriptor in platform::open_descriptors().into_iter().filter(|number| *number > 2) {

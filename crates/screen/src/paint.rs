@@ -17,6 +17,11 @@ pub const LEAVE: &str = "\x1b[0m\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?104
 /// Draws the first `cols` columns of `row` on row `y`, counted from 0. Autowrap must be off.
 pub fn row(row: &Row, y: usize, cols: usize, out: &mut String) {
     let _ = write!(out, "\x1b[{};1H", y + 1);
+    line(row, cols, out);
+}
+
+/// The same, on the cursor's row and from its first column.
+pub fn line(row: &Row, cols: usize, out: &mut String) {
     let (mut col, mut style, mut link) = (0, Style::default(), "");
     for (bytes, width) in cluster::cells(&row.content.text) {
         let Some((text, cell_style)) = row.content.spans(bytes.clone()).next() else { break };

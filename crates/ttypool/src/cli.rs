@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, mcp, pane, restore,
+    agent, completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, mcp, pane, restore,
     session, setup, skill, terminal,
 };
 use crate::output::{Outcome, Output};
@@ -52,6 +52,7 @@ pub enum Command {
     Endpoint(endpoint::Command),
     #[command(subcommand)]
     Skill(skill::Command),
+    Agent(agent::Args),
     Setup(setup::Args),
     Mcp(mcp::Args),
     Inbox(inbox::Args),
@@ -84,6 +85,7 @@ impl Command {
             Self::Config(command) => command.run(out),
             Self::Endpoint(command) => command.run(out),
             Self::Skill(command) => command.run(out),
+            Self::Agent(args) => args.run(out),
             Self::Setup(args) => args.run(out),
             Self::Mcp(args) => args.run(),
             Self::Inbox(args) => args.run(out),

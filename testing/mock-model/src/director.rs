@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
+use crate::gate::Gate;
 use crate::request::{Answer, Item, Request};
 use crate::step::{Action, Step, Turn};
 use crate::tools;
@@ -18,6 +19,7 @@ pub struct Record {
 #[derive(Default)]
 pub struct Director {
     pub record: Record,
+    pub gate: Gate,
     scripts: Vec<(String, Vec<Step>)>,
     /// By the conversation's prompts up to the turn's own, as not every agent sends a session id.
     turns: HashMap<Vec<String>, Failures>,

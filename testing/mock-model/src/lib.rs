@@ -12,7 +12,9 @@
 
 mod dialects;
 mod director;
+mod gate;
 mod request;
+mod rules;
 mod server;
 mod step;
 mod tools;
@@ -29,6 +31,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 
 pub use director::Record;
+pub use gate::Received;
 pub use step::{Step, TodoStatus, Turn};
 
 /// Serves from a thread of its own until it is dropped.

@@ -7,7 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread::JoinHandle;
 
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{StatusCode, Uri};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response, Sse};
 use axum::routing::post;
 use axum::{Json, Router};
@@ -79,7 +79,12 @@ pub fn spawn(
     Ok((stop, thread))
 }
 
-async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, Json(body): Json<Value>) -> Response {
+async fn answer(
+    State(shared): State<Arc<Shared>>,
+    uri: Uri,
+    headers: HeaderMap,
+    Json(body): Json<Value>,
+) -> Response {
     let path = uri.path();
     if path.ends_with("/count_tokens") || path.ends_with(":countTokens") {
         return Json(json!({"input_tokens": 100, "totalTokens": 100})).into_response();
@@ -88,6 +93,9 @@ async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, Json(body): Json<Va
         return (StatusCode::NOT_FOUND, format!("the mock model has no API at {path}"))
             .into_response();
     };
+    if let Some(response) = shared.director().gate.meet(path, headers, &body) {
+        return response;
+    }
     let mut request = dialect.read(path, &body);
     let decision = shared.decide(path, &body, &mut request);
     tokio::time::sleep(decision.delay).await;

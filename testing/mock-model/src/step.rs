@@ -27,6 +27,7 @@ pub(crate) enum ToolUse {
     Ask { question: String, options: Vec<String> },
     Todos(Vec<(String, TodoStatus)>),
     Named { name_end: String, input: Value },
+    Exactly(Vec<(String, Value)>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +77,12 @@ impl Step {
     /// Calls the tool whose name ends so, since each agent gives MCP tools a prefix of its own.
     pub fn call(name_end: impl Into<String>, input: Value) -> Self {
         Self::now(Action::Use(ToolUse::Named { name_end: name_end.into(), input }))
+    }
+
+    /// Makes these calls in one answer, whether or not the agent offers such tools.
+    pub fn calls(calls: impl IntoIterator<Item = (&'static str, Value)>) -> Self {
+        let calls = calls.into_iter().map(|(name, input)| (name.to_owned(), input));
+        Self::now(Action::Use(ToolUse::Exactly(calls.collect())))
     }
 
     /// Fails with an HTTP status. The agent's retry gets the next step.

@@ -15,6 +15,11 @@ pub fn answer(tool_use: &ToolUse, request: &Request) -> Answer {
         }
         ToolUse::Todos(items) => claude_tasks(request, items)
             .or_else(|| todo_list(request, items).map(|call| vec![call])),
+        ToolUse::Exactly(calls) => {
+            let call =
+                |(name, input)| Tool { name, namespace: None, schema: Value::Null }.call(input);
+            Some(calls.iter().cloned().map(call).collect())
+        }
         ToolUse::Named { name_end, input } => {
             named(request, name_end, input).map(|call| vec![call])
         }
@@ -93,13 +98,14 @@ fn todo_list(request: &Request, items: &[(String, TodoStatus)]) -> Option<Call> 
             .map(|(title, status)| json!({title_key: title, "status": status.name(completed)}))
             .collect()
     };
-    let Some(tool) = find(request, &["write_todos", "TodoList", "todowrite", "sql"]) else {
+    let Some(tool) = find(request, &["write_todos", "TodoList", "todowrite", "TodoWrite", "sql"])
+    else {
         return named(request, "update_plan", &json!({"plan": list("step", "completed")}));
     };
     Some(tool.call(match tool.name.as_str() {
         "write_todos" => json!({"todos": list("description", "completed")}),
         "TodoList" => json!({"todos": list("title", "done")}),
-        "todowrite" => {
+        "todowrite" | "TodoWrite" => {
             let mut todos = list("content", "completed");
             todos.iter_mut().for_each(|todo| todo["priority"] = json!("medium"));
             json!({"todos": todos})

@@ -1,5 +1,6 @@
 //! The benchmark. Its figures mean something only as ratios within one run.
 
+pub mod agent;
 mod peers;
 mod sessions;
 mod shim;
@@ -53,6 +54,7 @@ enum Part {
     Sessions,
     Workbench,
     Shim,
+    Agent,
 }
 
 struct Bench {
@@ -94,6 +96,9 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if wants(Part::Shim) {
         bench.shim()?;
+    }
+    if wants(Part::Agent) {
+        bench.agent()?;
     }
     Ok(())
 }

@@ -17,7 +17,7 @@ const TURNS: usize = 3;
 const FRAME_MS: f64 = 1000.0 / 60.0;
 const LISTED: usize = 1000;
 
-fn median_ms(mut times: Vec<Duration>) -> f64 {
+pub(super) fn median_ms(mut times: Vec<Duration>) -> f64 {
     let middle = times.len() / 2;
     times.select_nth_unstable(middle).1.as_secs_f64() * 1000.0
 }

@@ -18,6 +18,8 @@ pub struct Hooks {
     /// Is there only in a subagent's events.
     pub subagent: String,
     pub transcript: String,
+    /// Its hooks give each dialog's kind, text and options, which are then not read from the screen.
+    pub exact_questions: bool,
     /// The first that fits an event is used.
     pub on: Vec<HookRule>,
 }

@@ -27,8 +27,7 @@ macro_rules! bundled {
     };
 }
 
-const BUNDLED: [(&str, &str); 9] =
-    bundled!("claude-code" "codex" "copilot" "cursor" "droid" "gemini" "kimi" "opencode" "pi");
+const BUNDLED: [(&str, &str); 10] = bundled!("agent" "claude-code" "codex" "copilot" "cursor" "droid" "gemini" "kimi" "opencode" "pi");
 const PLUGINS: [(&str, &str); 2] = [
     ("opencode", include_str!("../../agents/opencode/plugin.ts")),
     ("pi", include_str!("../../agents/pi/plugin.ts")),
@@ -43,6 +42,9 @@ pub struct Definition {
     /// Its full name.
     pub description: String,
     pub programs: Vec<String>,
+    /// What starts it: by default its first program. An agent that is one command of a larger
+    /// program has no `programs`, and announces its own launch.
+    pub command: Vec<String>,
     /// First arguments with which the program is no interactive agent.
     pub other_commands: Vec<String>,
     pub(crate) decoration: Rule,
@@ -105,8 +107,9 @@ impl Agents {
 
     fn insert(&mut self, name: &str, mut definition: Definition) {
         name.clone_into(&mut definition.name);
-        if definition.programs.is_empty() {
-            definition.programs.push(name.to_owned());
+        if definition.command.is_empty() {
+            definition.programs.extend(definition.programs.is_empty().then(|| name.to_owned()));
+            definition.command = definition.programs[..1].to_vec();
         }
         let plugin = PLUGINS.iter().find(|(owner, _)| *owner == name);
         definition.setup.plugin = plugin.map_or("", |(_, source)| source);
@@ -160,6 +163,11 @@ impl Agents {
     pub fn run_as(&self, program: &str) -> Option<&Definition> {
         let stem = Path::new(program).file_stem()?;
         self.all().find(|definition| definition.programs.iter().any(|own| stem == own.as_str()))
+    }
+
+    pub fn is_started_by(&self, command: &[String]) -> bool {
+        command.first().is_some_and(|program| self.run_as(program).is_some())
+            || self.all().any(|definition| command.starts_with(&definition.command))
     }
 
     /// The agent that this process is.

@@ -116,6 +116,12 @@ impl Tracker {
         if self.is_box_premature(&sighting, at) {
             sighting.shows = Shows::Nothing;
         }
+        let told = self.root(Source::Hook).and_then(|claim| claim.question.clone());
+        if let (Shows::Dialog(asked), Some(Question { kind, text, options, .. })) =
+            (&mut sighting.shows, told.filter(|_| agent.hooks.exact_questions))
+        {
+            *asked = Asked { kind, text, options };
+        }
         let is_current = |(print, until): &(u64, _)| *print == sighting.fingerprint && at < *until;
         self.screen.answered = self.screen.answered.filter(is_current);
         if self.screen.answered.is_some() {

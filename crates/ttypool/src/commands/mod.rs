@@ -1,5 +1,6 @@
 //! One module for each command: its arguments, its help, and how its result is shown.
 
+pub mod agent;
 pub mod completions;
 pub mod config;
 pub mod daemon;

@@ -3,6 +3,7 @@
 mod agent_status;
 mod attach;
 mod bad_input;
+mod built_in;
 mod config;
 mod daemon;
 mod environment;

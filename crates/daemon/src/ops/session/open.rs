@@ -20,7 +20,7 @@ async fn templates(pool: &Pool) -> Result<Vec<Template>> {
         command: command.to_vec(),
         description: description.to_owned(),
     };
-    let agents = pool.agents.all().map(|a| template(&a.name, &a.programs[..1], &a.description));
+    let agents = pool.agents.all().map(|a| template(&a.name, &a.command, &a.description));
     for bundled in agents.chain([template("shell", &[], "Your shell")]) {
         if all.iter().all(|own| own.name != bundled.name) {
             all.push(bundled);
@@ -53,7 +53,12 @@ impl Perform for OpenSession {
             }
             command.splice(..0, program);
         }
-        let is_agent = command.first().is_some_and(|name| call.pool.agents.run_as(name).is_some());
+        let is_agent = call.pool.agents.is_started_by(&command);
+        if command.iter().take(2).eq(["ttypool", "agent"]) {
+            // The built-in agent is the caller's own binary, which need not be on PATH.
+            let binary = crate::environment::cli_bin(&origin);
+            command[0] = binary.as_os_str().to_string_lossy().into_owned();
+        }
         let create = Create { command, name, replace, cwd, tags, cols, rows, origin };
         let created = uninterrupted(create.perform(call.for_part())).await?;
         let handle = call.session(&created.target).await?;

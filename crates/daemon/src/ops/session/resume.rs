@@ -16,10 +16,10 @@ use crate::session::is_shell;
 use crate::uninterrupted;
 
 /// The command that the agent was started with, less any prompt.
-fn own_command(record: &Record, conversation: &Conversation, program: &str) -> Vec<String> {
+fn own_command(record: &Record, conversation: &Conversation, bare: &[String]) -> Vec<String> {
     let mut command = match &conversation.command {
         wrapped if !wrapped.is_empty() => wrapped.clone(),
-        _ if is_shell(&record.command) => vec![program.to_owned()],
+        _ if is_shell(&record.command) => bare.to_vec(),
         _ => record.command.clone(),
     };
     // With no word of what the prompt was, words that are no flag's value must be it.
@@ -43,7 +43,7 @@ fn resumption(record: &Record, agents: &Agents) -> Result<(Vec<String>, String)>
     let conversation = record.tracker.conversation();
     let known = conversation.and_then(|c| Some((c, agents.named(&c.agent)?)));
     let (conversation, agent) = known.ok_or_else(|| cannot("no known agent has run in it"))?;
-    let command = own_command(record, conversation, &agent.programs[0]);
+    let command = own_command(record, conversation, &agent.command);
     let cwd = conversation.cwd.clone().unwrap_or_else(|| record.cwd.clone());
     // Agents refuse to resume a conversation in which nothing has been said.
     let is_unsaved = conversation.transcript.as_ref().is_some_and(|path| !Path::new(path).exists());

@@ -5,7 +5,7 @@ mod workbench;
 use std::path::PathBuf;
 
 use serde_json::{Map, json};
-use ttypool_config::{Config, KEYS, Key, Places, Value};
+use ttypool_config::{Config, Key, Places, Value};
 use ttypool_protocol::session::Template;
 use ttypool_protocol::{Error, Result};
 use ttypool_workbench::settings::Settings;
@@ -125,7 +125,7 @@ fn paths(places: &Places, out: &Output) -> Outcome {
 fn show(config: &Config, out: &Output) -> Outcome {
     Settings::of(config)?;
     let (mut tree, mut page, mut section) = (json!({}), String::new(), "");
-    for key in &KEYS {
+    for key in ttypool_config::keys() {
         let value = (key.get)(config);
         let (table, name) = key.name.rsplit_once('.').unwrap_or(("", key.name));
         if std::mem::replace(&mut section, table) != table {
@@ -134,9 +134,16 @@ fn show(config: &Config, out: &Output) -> Outcome {
         page += &format!("# {}\n{name} = {}\n", key.about, value.to_toml());
         *key.name.split('.').fold(&mut tree, |node, part| &mut node[part]) = value.into();
     }
+    let quoted = |text: &String| Value::Text(text.clone()).to_toml();
+    for (name, server) in &config.agent.mcp_servers {
+        let words: Vec<_> = server.command.iter().map(quoted).collect();
+        page += &format!("\n[agent.mcp.{}]\ncommand = [{}]\n", quoted(name), words.join(", "));
+        page +=
+            &format!("url = {}\ntoken_env = {}\n", quoted(&server.url), quoted(&server.token_env));
+        tree["agent"]["mcp"][name] = json!(server);
+    }
     workbench::show(config, &mut tree, &mut page);
     for Template { name, command, description } in &config.templates {
-        let quoted = |text: &String| Value::Text(text.clone()).to_toml();
         let words: Vec<_> = command.iter().map(quoted).collect();
         page += &format!("\n[templates.{}]\ncommand = [{}]\n", quoted(name), words.join(", "));
         page += &format!("description = {}\n", quoted(description));

@@ -1,0 +1,163 @@
+//! A conversation, which is always one step from a request that a provider accepts.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use ttypool_config::agent::Mode;
+
+use crate::event::Entry;
+use crate::model::Usage;
+use crate::tools;
+
+const BYTES_PER_TOKEN: usize = 4;
+const INTERRUPTED: &str =
+    "The call was interrupted. It may have run in part, and has not been run again.";
+const NOT_BEGUN: &str = "The turn was interrupted before this call, which has not been run.";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Conversation {
+    pub id: String,
+    pub directory: PathBuf,
+    pub agent: Mode,
+    /// About how many tokens the next request has.
+    #[serde(default)]
+    pub context_tokens: u64,
+    #[serde(default)]
+    pub usage: Usage,
+    pub messages: Vec<Message>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+pub enum Message {
+    User {
+        text: String,
+    },
+    Assistant(Said),
+    Tool {
+        call_id: String,
+        text: String,
+        is_error: bool,
+    },
+    /// The model sees this in place of all that is before it.
+    Summary {
+        text: String,
+    },
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Said {
+    pub text: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Call>,
+    /// Providers want a model's thinking back with its calls: Anthropic as these signed blocks,
+    /// and the others as `reasoning`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub thinking: Vec<Value>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reasoning: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub id: String,
+    pub name: String,
+    /// An object, or the text that should have been one.
+    pub input: Value,
+}
+
+pub fn new_id() -> String {
+    uuid::Uuid::new_v4().to_string()
+}
+
+pub fn tokens_in(bytes: usize) -> u64 {
+    bytes.div_ceil(BYTES_PER_TOKEN) as u64
+}
+
+impl Message {
+    pub fn tokens(&self) -> u64 {
+        tokens_in(match self {
+            Self::User { text } | Self::Tool { text, .. } | Self::Summary { text } => text.len(),
+            Self::Assistant(Said { text, calls, .. }) => {
+                text.len() + calls.iter().map(|call| call.input.to_string().len()).sum::<usize>()
+            }
+        })
+    }
+
+    pub fn calls(&self) -> &[Call] {
+        match self {
+            Self::Assistant(said) => &said.calls,
+            _ => &[],
+        }
+    }
+
+    pub fn prompt(&self) -> Option<&str> {
+        match self {
+            Self::User { text } => Some(text),
+            _ => None,
+        }
+    }
+}
+
+impl Conversation {
+    pub fn new(directory: PathBuf, agent: Mode) -> Self {
+        let (usage, messages) = (Usage::default(), Vec::new());
+        Self { id: new_id(), directory, agent, context_tokens: 0, usage, messages }
+    }
+
+    pub fn push(&mut self, message: Message) {
+        self.context_tokens = self.context_tokens.saturating_add(message.tokens());
+        self.messages.push(message);
+    }
+
+    /// What the model sees.
+    pub fn window(&self) -> &[Message] {
+        let summary = self.messages.iter().rposition(|m| matches!(m, Message::Summary { .. }));
+        &self.messages[summary.unwrap_or(0)..]
+    }
+
+    /// Some servers give every call the same id, or none.
+    pub fn give_unique_ids(&self, calls: &mut [Call]) {
+        for index in 0..calls.len() {
+            let id = &calls[index].id;
+            let mut earlier = self.window().iter().flat_map(Message::calls).chain(&calls[..index]);
+            if id.is_empty() || earlier.any(|call| call.id == *id) {
+                calls[index].id = format!("call_{}", uuid::Uuid::new_v4().simple());
+            }
+        }
+    }
+
+    /// Gives a result to each call of the last answer that has none.
+    pub fn settle_calls(&mut self) {
+        let is_result = |message: &&Message| matches!(message, Message::Tool { .. });
+        let results = self.messages.iter().rev().take_while(is_result).count();
+        let calls = self.messages.iter().rev().nth(results).map_or(&[][..], Message::calls);
+        let open: Vec<_> = calls.iter().skip(results).map(|call| call.id.clone()).collect();
+        for (index, call_id) in open.into_iter().enumerate() {
+            let text = if index == 0 { INTERRUPTED } else { NOT_BEGUN }.to_owned();
+            self.push(Message::Tool { call_id, text, is_error: true });
+        }
+    }
+}
+
+pub fn entries(messages: &[Message]) -> Vec<Entry> {
+    let (mut entries, mut calls) = (Vec::new(), [].iter());
+    for message in messages {
+        match message {
+            Message::User { text } => entries.push(Entry::Prompt(text.clone())),
+            Message::Summary { text } => entries.push(Entry::Notice(text.clone())),
+            Message::Assistant(said) => {
+                entries.extend((!said.text.is_empty()).then(|| Entry::Reply(said.text.clone())));
+                calls = said.calls.iter();
+            }
+            Message::Tool { text, is_error, .. } => {
+                let title = calls.next().map(tools::title);
+                entries.extend(title.map(|title| Entry::Call { title, is_nested: false }));
+                entries.push(Entry::Output { text: text.clone(), is_error: *is_error });
+            }
+        }
+    }
+    entries
+}

@@ -1,0 +1,221 @@
+//! The slash commands. One table feeds help and completion.
+
+use std::io::Write;
+
+use jiff::Timestamp;
+use ttypool_config::agent::Mode;
+use ttypool_protocol::{Error, Result};
+
+use super::compaction::THRESHOLD_PERCENT;
+use super::{Engine, Thread, Worker};
+use crate::conversation::{Conversation, Message, entries};
+use crate::event::{Entry, Event};
+use crate::model::Usage;
+use crate::store::Conversations;
+use crate::{instructions, text, tools};
+
+const MAX_LISTED: usize = 20;
+
+/// Each one's name, its argument, and what it does.
+pub const ALL: [(&str, &str, &str); 12] = [
+    ("/help", "", "list the commands"),
+    ("/agents", "", "list the agents"),
+    ("/tools", "", "list this agent's tools"),
+    ("/context", "", "show how full the window is"),
+    ("/cost", "", "show the tokens used"),
+    ("/compact", "[FOCUS]", "summarise the past, to make room"),
+    ("/mode", "[AGENT]", "show or change the agent"),
+    ("/session", "[list|ID]", "resume a conversation, by default the last"),
+    ("/clear", "", "begin a new conversation"),
+    ("/status", "", "show the model, the project and the files"),
+    ("/export", "[PATH]", "write the conversation to a new file"),
+    ("/exit", "", "leave"),
+];
+
+/// A line that starts with a path, such as `/etc/hosts is wrong`, is a prompt.
+pub fn is_command(line: &str) -> bool {
+    let name = line.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
+    name.is_some_and(|name| !name.contains('/'))
+}
+
+/// The lines that `typed` may become, each with what it does.
+pub fn completions(typed: &str) -> Vec<(String, &'static str)> {
+    let all: Vec<_> = match typed.split_once(' ') {
+        None if typed.starts_with('/') => {
+            ALL.map(|(name, _, about)| (name.to_owned(), about)).into()
+        }
+        Some(("/mode", _)) => Mode::ALL
+            .map(|mode| (format!("/mode {}", mode.name()), instructions::purpose(mode)))
+            .into(),
+        Some(("/session", _)) => vec![("/session list".to_owned(), "list the saved conversations")],
+        _ => Vec::new(),
+    };
+    all.into_iter().filter(|(line, _)| line.starts_with(typed)).collect()
+}
+
+fn table<'a>(rows: impl IntoIterator<Item = (String, &'a str)>) -> String {
+    let rows: Vec<_> = rows.into_iter().collect();
+    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+    rows.iter()
+        .map(|(name, about)| format!("{name:width$}  {about}"))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn tokens(Usage { input_tokens, cached_tokens, output_tokens }: Usage) -> String {
+    format!("{input_tokens} tokens in ({cached_tokens} cached), {output_tokens} out")
+}
+
+impl Engine {
+    pub(super) async fn command(&mut self, line: &str) -> Result<()> {
+        let (name, argument) =
+            line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
+        let (argument, conversation) = (argument.trim(), &self.thread.conversation);
+        let report = match name.to_lowercase().as_str() {
+            "/help" | "/" => {
+                table(ALL.map(|(name, argument, about)| (format!("{name} {argument}"), about)))
+            }
+            "/agents" => table(Mode::ALL.map(|mode| {
+                let mark = if mode == conversation.agent { " (in use)" } else { "" };
+                (format!("{}{mark}", mode.name()), instructions::purpose(mode))
+            })),
+            "/tools" => {
+                let offered = tools::offered(&self.shared, conversation.agent, false).await;
+                table(offered.iter().map(|tool| {
+                    (
+                        tool.name.clone(),
+                        tool.description
+                            .split(". ")
+                            .next()
+                            .unwrap_or_default()
+                            .trim_end_matches('.'),
+                    )
+                }))
+            }
+            "/context" => format!(
+                "{} messages, of which the model sees {}\nAbout {} of {} tokens ({}%); compaction starts at {THRESHOLD_PERCENT}%\nLast turn: {}",
+                conversation.messages.len(),
+                conversation.window().len(),
+                conversation.context_tokens,
+                self.shared.model.provider.window,
+                self.facts().context_percent,
+                tokens(self.shared.usage.get()),
+            ),
+            "/cost" => format!(
+                "Last turn: {}\nConversation: {}\nYour provider's bill has the price.",
+                tokens(self.shared.usage.get()),
+                tokens(conversation.usage),
+            ),
+            "/status" => self.status(),
+            "/export" => self.export(argument)?,
+            "/mode" if argument.is_empty() => {
+                format!("The agent is {}.", conversation.agent.name())
+            }
+            "/mode" => self.switch(
+                Mode::parse(argument)
+                    .map_err(|cause| Error::usage(cause).hint("/agents describes them"))?,
+            )?,
+            "/session" if argument.eq_ignore_ascii_case("list") => self.list_conversations(),
+            "/session" => return self.resume(if argument.is_empty() { "last" } else { argument }),
+            "/compact" => return self.compact(argument).await,
+            "/clear" => {
+                let fresh = Conversation::new(self.project.directory.clone(), conversation.agent);
+                self.take_up(Thread::fresh(&Conversations::of(&self.shared.places), fresh));
+                return Ok(());
+            }
+            "/exit" | "/quit" => {
+                self.shared.events.send(Event::Exit);
+                return Ok(());
+            }
+            other => self.switch(Mode::parse(&other[1..]).map_err(|_| {
+                Error::usage(format!("there is no command {name}"))
+                    .hint("/help lists them; to send this as a prompt, put a word before it")
+            })?)?,
+        };
+        self.shared.events.show(Entry::Report(report));
+        Ok(())
+    }
+
+    fn status(&self) -> String {
+        let (facts, provider) = (self.facts(), &self.shared.model.provider);
+        let rows = [
+            ("Agent", facts.mode.name().to_owned()),
+            ("Model", facts.model),
+            ("Provider", format!("{} at {}", provider.name, provider.address())),
+            ("Project", self.project.root.display().to_string()),
+            ("Directory", facts.directory.display().to_string()),
+            ("Approval", if facts.asks_approval { "asked for" } else { "off" }.to_owned()),
+            ("Conversation", facts.id),
+            ("Saved in", facts.file.display().to_string()),
+        ];
+        table(rows.iter().map(|(name, value)| ((*name).to_owned(), value.as_str())))
+    }
+
+    fn switch(&mut self, mode: Mode) -> Result<String> {
+        self.thread.conversation.agent = mode;
+        if !self.thread.conversation.messages.is_empty() {
+            self.thread.save()?;
+        }
+        Ok(format!("The agent is now {}: it {}.", mode.name(), instructions::purpose(mode)))
+    }
+
+    fn take_up(&mut self, thread: Thread) {
+        self.thread = thread;
+        self.shared.usage.take();
+        self.announce();
+    }
+
+    fn resume(&mut self, wanted: &str) -> Result<()> {
+        let (saved, own) = (Conversations::of(&self.shared.places), &self.thread.conversation.id);
+        let id = saved.find(wanted, &self.project.directory, own)?;
+        if id == *own {
+            self.announce();
+        } else {
+            self.take_up(Thread::saved(saved.open(&id)?));
+        }
+        Ok(())
+    }
+
+    fn list_conversations(&self) -> String {
+        let row = |(saved, time): (Conversation, _)| {
+            let time = Timestamp::try_from(time).unwrap_or_default().strftime("%Y-%m-%d %H:%M UTC");
+            let first = text::headline(
+                saved.messages.iter().find_map(Message::prompt).unwrap_or_default(),
+                60,
+            );
+            format!("{}  {time}  {}\n    {first}", saved.id, saved.directory.display())
+        };
+        let rows: Vec<_> =
+            Conversations::of(&self.shared.places).latest().take(MAX_LISTED).map(row).collect();
+        if rows.is_empty() { "No conversation has been saved.".to_owned() } else { rows.join("\n") }
+    }
+
+    async fn compact(&mut self, focus: &str) -> Result<()> {
+        let (log, shared, thread) = (self.new_log()?, &self.shared, &mut self.thread);
+        let worker =
+            Worker::new(shared, &log, thread.conversation.agent, self.project.clone(), false)
+                .await?;
+        shared.usage.take();
+        if worker.compact(thread, focus, false).await.map_err(|failure| failure.error)? {
+            thread.conversation.usage += shared.usage.get();
+            return thread.save();
+        }
+        shared.events.show(Entry::Report("There is nothing to compact.".to_owned()));
+        Ok(())
+    }
+
+    fn export(&self, path: &str) -> Result<String> {
+        let conversation = &self.thread.conversation;
+        let name =
+            if path.is_empty() { &format!("ttypool-export-{}.txt", conversation.id) } else { path };
+        let hint = "give /export the path of a file that does not exist yet";
+        let path = self.project.resolve(name).map_err(|cause| Error::usage(cause).hint(hint))?;
+        let parts: Vec<_> = entries(&conversation.messages).iter().map(Entry::text).collect();
+        std::fs::File::create_new(&path)
+            .and_then(|mut file| writeln!(file, "{}", text::shown(&parts.join("\n\n"))))
+            .map_err(|error| {
+                Error::failed(format_args!("write {}", path.display()), error).hint(hint)
+            })?;
+        Ok(format!("Wrote {}", path.display()))
+    }
+}

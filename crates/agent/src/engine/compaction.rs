@@ -1,0 +1,114 @@
+//! Keeping a conversation inside the model's window, by putting a summary in place of its past.
+
+use super::{Thread, Worker};
+use crate::conversation::{Conversation, Message, entries};
+use crate::event::Entry;
+use crate::model::{Answer, Failure, Kind, Request};
+use crate::text;
+
+pub const THRESHOLD_PERCENT: u64 = 88;
+const MAX_TRIES: u32 = 5;
+const MAX_OUTPUT_BYTES: usize = 2 << 10;
+const MAX_TASK_BYTES: usize = 8 << 10;
+const SUMMARISER: &str = "\
+Summarise this transcript of a coding agent's work, so that the agent can go on from your summary alone.
+Keep: what the user asked for and forbade; decisions and their reasons; the files read and changed; \
+commands that matter and their results; what is done, and what is left. Answer with the summary only.";
+
+impl Worker<'_> {
+    pub(super) fn estimate(&self, conversation: &Conversation) -> u64 {
+        self.fixed_tokens() + conversation.window().iter().map(Message::tokens).sum::<u64>()
+    }
+
+    pub(super) async fn answer_within_window(
+        &self,
+        thread: &mut Thread,
+        step: usize,
+    ) -> Result<Answer, Failure> {
+        if thread.conversation.context_tokens
+            >= self.shared.model.provider.window * THRESHOLD_PERCENT / 100
+        {
+            self.compact(thread, "", true).await?;
+        }
+        let is_too_long =
+            |answer: &Result<_, Failure>| answer.as_ref().is_err_and(|f| f.kind == Kind::TooLong);
+        // The window may be smaller than the settings say.
+        let mut answer = self.answer(thread, step).await;
+        if is_too_long(&answer) && self.compact(thread, "", true).await? {
+            answer = self.answer(thread, step).await;
+        }
+        let conversation = &mut thread.conversation;
+        if is_too_long(&answer)
+            && conversation.messages.pop_if(|last| last.prompt().is_some()).is_some()
+        {
+            conversation.context_tokens = self.estimate(conversation);
+            let notice = "That prompt does not fit, so it is left out of the conversation.";
+            self.shared.events.show(Entry::Notice(notice.to_owned()));
+        }
+        answer
+    }
+
+    /// False if there is nothing to summarise. A prompt that awaits its first answer stays whole.
+    pub(super) async fn compact(
+        &self,
+        thread: &mut Thread,
+        focus: &str,
+        is_in_turn: bool,
+    ) -> Result<bool, Failure> {
+        let conversation = &mut thread.conversation;
+        let window = conversation.window();
+        let kept = usize::from(is_in_turn && window.last().and_then(Message::prompt).is_some());
+        let past = &window[..window.len() - kept];
+        if matches!(past, [] | [Message::Summary { .. }]) {
+            return Ok(false);
+        }
+        let mut text = format!(
+            "A summary of our conversation so far:\n\n{}",
+            self.summarise(past, focus).await?
+        );
+        let task = conversation.messages.iter().rev().find_map(Message::prompt);
+        if let Some(task) = task.filter(|_| is_in_turn && kept == 0) {
+            text += &format!(
+                "\n\nGo on with my latest request:\n\n{}",
+                text::without_middle(task, MAX_TASK_BYTES)
+            );
+        }
+        let before = conversation.context_tokens;
+        conversation.messages.insert(conversation.messages.len() - kept, Message::Summary { text });
+        conversation.context_tokens = self.estimate(conversation);
+        let after = conversation.context_tokens;
+        self.log.mark("compaction", format!("tokens_before={before} tokens_after={after}"));
+        thread.save()?;
+        self.shared
+            .events
+            .show(Entry::Notice(format!("Compacted the conversation to about {after} tokens.")));
+        Ok(true)
+    }
+
+    async fn summarise(&self, past: &[Message], focus: &str) -> Result<String, Failure> {
+        let brief = |entry: Entry| match &entry {
+            Entry::Output { text, .. } => text::without_middle(text, MAX_OUTPUT_BYTES),
+            _ => entry.text(),
+        };
+        let transcript = entries(past).into_iter().map(brief).collect::<Vec<_>>().join("\n\n");
+        let (system, model) = (format!("{SUMMARISER}\n{focus}"), &self.model);
+        let mut room = transcript.len().min(self.shared.model.provider.window as usize * 3);
+        let mut tries = 1;
+        loop {
+            let messages = &[Message::User { text: text::without_middle(&transcript, room) }];
+            let request = Request { model, system: system.trim(), messages, tools: &[] };
+            match self.ask(&request, 0, "Compacting", None).await {
+                Err(failure) if failure.kind == Kind::TooLong && tries < MAX_TRIES => {
+                    (room, tries) = (room / 2, tries + 1);
+                }
+                Ok(answer) if answer.said.text.trim().is_empty() => {
+                    return Err(Failure::lasting(
+                        "the model gave an empty summary",
+                        "try /compact again, or /clear",
+                    ));
+                }
+                answered => return answered.map(|answer| answer.said.text),
+            }
+        }
+    }
+}

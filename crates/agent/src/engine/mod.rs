@@ -1,0 +1,224 @@
+//! The engine: it takes one line at a time, and makes a turn or a slash command of it.
+
+pub mod commands;
+mod compaction;
+mod link;
+mod worker;
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
+use std::convert::Infallible;
+use std::path::PathBuf;
+
+use tokio::sync::{OnceCell, mpsc};
+use tokio_util::sync::CancellationToken;
+use ttypool_client::caller;
+use ttypool_config::Places;
+use ttypool_config::agent::AgentSettings;
+use ttypool_protocol::agent::Outcome;
+use ttypool_protocol::ops::Origin;
+use ttypool_protocol::{Error, Result};
+
+pub use self::link::{Link, Order};
+pub use self::worker::{Thread, Worker};
+use crate::conversation::{self, Conversation, Message};
+use crate::event::{Entry, Event, Events, Facts, Turn};
+use crate::log::Log;
+use crate::model::{Failure, Kind, Model, Provider, Usage};
+use crate::project::Project;
+use crate::store::Conversations;
+use crate::tools::mcp::Servers;
+use crate::{MAX_PROMPT_BYTES, Options, report, workspace};
+
+/// What the agent and its subagents have in common.
+pub struct Shared {
+    pub settings: AgentSettings,
+    pub config_file: PathBuf,
+    pub places: Places,
+    pub model: Model,
+    pub events: Events,
+    pub asks_approval: bool,
+    /// How the pool knows this agent, and the commands that it runs.
+    pub caller: String,
+    pub pool: ttypool_gateway::tools::Pool,
+    /// The terminals that this process has opened.
+    pub opened: RefCell<HashSet<String>>,
+    /// Started by the first turn that may use them.
+    pub servers: OnceCell<Servers>,
+    /// Of the latest turn.
+    pub usage: Cell<Usage>,
+}
+
+pub struct Engine {
+    shared: Shared,
+    project: Project,
+    thread: Thread,
+    is_debugging: bool,
+    orders: mpsc::UnboundedReceiver<(Order, CancellationToken)>,
+}
+
+pub fn check_prompt(prompt: &str) -> Result<()> {
+    if prompt.len() > MAX_PROMPT_BYTES {
+        let refusal = Error::usage(format!("the prompt is over {} MiB", MAX_PROMPT_BYTES >> 20));
+        return Err(refusal.hint("put the text in a file, and name the file"));
+    }
+    if prompt.trim().is_empty() {
+        return Err(Error::usage("the prompt is empty").hint("say what the agent is to do"));
+    }
+    Ok(())
+}
+
+impl Engine {
+    pub fn new(options: &Options, places: Places, origin: Origin) -> Result<(Self, Link)> {
+        let config = match &options.config {
+            Some(path) => ttypool_config::load_existing(path),
+            None => ttypool_config::load(&places.config),
+        };
+        let settings = config?.agent;
+        let provider = Provider::choose(&settings, options.model.as_deref())?;
+        let directory = std::env::current_dir().and_then(|directory| directory.canonicalize());
+        let project = Project::at(directory.map_err(|error| {
+            Error::failed("find the working directory", error).hint("give one with -C")
+        })?);
+        places.create_directories()?;
+        let saved = Conversations::of(&places);
+        let mut thread = match &options.resume {
+            Some(wanted) => {
+                Thread::saved(saved.open(&saved.find(wanted, &project.directory, "")?)?)
+            }
+            None => Thread::fresh(
+                &saved,
+                Conversation::new(project.directory.clone(), settings.default_mode),
+            ),
+        };
+        thread.conversation.agent = options.mode.unwrap_or(thread.conversation.agent);
+        let caller =
+            caller::named_by_environment().unwrap_or_else(|| caller::program(report::NAME));
+        let ((events, heard), (orders, taken)) =
+            (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let shared = Shared {
+            model: Model::new(provider, settings.max_tokens)?,
+            asks_approval: settings.require_approval && !options.ignore_approval,
+            config_file: options.config.clone().unwrap_or_else(|| places.config.clone()),
+            events: Events(events),
+            caller: caller.name.clone(),
+            pool: ttypool_gateway::tools::Pool::new(places.clone(), origin, caller),
+            opened: RefCell::default(),
+            servers: OnceCell::new(),
+            usage: Cell::default(),
+            settings,
+            places,
+        };
+        let mut engine =
+            Self { shared, project, thread, is_debugging: options.debug, orders: taken };
+        engine.announce();
+        if let Err(error) =
+            workspace::note_project(&engine.shared.places, &engine.project.directory)
+        {
+            engine.shared.events.show(Entry::Failure(error));
+        }
+        Ok((
+            engine,
+            Link { orders, events: heard, cancel: CancellationToken::new(), reporter: None },
+        ))
+    }
+
+    pub fn settings(&self) -> &AgentSettings {
+        &self.shared.settings
+    }
+
+    pub async fn serve(mut self) -> Infallible {
+        while let Some((order, cancel)) = self.orders.recv().await {
+            let done = match order {
+                Order::Line(line) if commands::is_command(&line) => {
+                    cancel.run_until_cancelled(self.command(&line)).await.unwrap_or(Ok(()))
+                }
+                Order::Line(prompt) | Order::Prompt(prompt) => self.turn(prompt, &cancel).await,
+            };
+            let events = &self.shared.events;
+            done.unwrap_or_else(|error| events.show(Entry::Failure(error)));
+            events.send(Event::Changed(self.facts()));
+            events.send(Event::Ready);
+        }
+        std::future::pending().await
+    }
+
+    fn facts(&self) -> Facts {
+        let (conversation, provider) = (&self.thread.conversation, &self.shared.model.provider);
+        Facts {
+            id: conversation.id.clone(),
+            file: Conversations::of(&self.shared.places).slot(&conversation.id).path,
+            mode: conversation.agent,
+            model: provider.model.clone(),
+            directory: self.project.directory.clone(),
+            asks_approval: self.shared.asks_approval,
+            context_percent: conversation.context_tokens.saturating_mul(100) / provider.window,
+        }
+    }
+
+    fn announce(&mut self) {
+        let history = conversation::entries(&self.thread.conversation.messages);
+        self.shared.events.send(Event::Opened(self.facts(), history));
+        let (here, there) = (&self.project.directory, &mut self.thread.conversation.directory);
+        if there != here {
+            let notice = format!(
+                "This conversation was in {}, and goes on in {}.",
+                there.display(),
+                here.display()
+            );
+            self.shared.events.show(Entry::Notice(notice));
+            there.clone_from(here);
+        }
+    }
+
+    fn new_log(&self) -> Result<Log> {
+        Log::create(&self.shared.places, self.is_debugging.then(|| self.shared.events.clone()))
+    }
+
+    async fn turn(&mut self, prompt: String, cancel: &CancellationToken) -> Result<()> {
+        check_prompt(&prompt)?;
+        let (log, shared, thread) = (self.new_log()?, &self.shared, &mut self.thread);
+        let mode = thread.conversation.agent;
+        shared.usage.take();
+        shared.events.send(Event::TurnBegan { prompt: prompt.clone(), log: log.path.clone() });
+        log.mark(
+            "task_start",
+            format!("agent_type={} conversation={}", mode.name(), thread.conversation.id),
+        );
+        let work = async {
+            thread.add(Message::User { text: shared.model.provider.without_key(&prompt) })?;
+            Worker::new(shared, &log, mode, self.project.clone(), false).await?.work(thread).await
+        };
+        let ended = cancel.run_until_cancelled(work).await;
+        thread.conversation.usage += shared.usage.get();
+        let saved = thread.settle().map_err(Failure::from);
+        let (outcome, reply, error) =
+            match ended.map(|ended| ended.and_then(|reply| saved.map(|()| reply))) {
+                None => (Outcome::Interrupted, None, None),
+                Some(Ok(reply)) => (Outcome::Completed, Some(reply), None),
+                Some(Err(Failure { kind: Kind::RateLimited, error, .. })) => {
+                    (Outcome::RateLimited, None, Some(error))
+                }
+                Some(Err(Failure { error, .. })) => (Outcome::Failed, None, Some(error)),
+            };
+        reply.iter().for_each(|reply| log.final_answer(reply));
+        log.mark(
+            "task_end",
+            match (&reply, &error) {
+                (Some(_), _) => "status=completed".to_owned(),
+                (_, Some(error)) => format!("status=failed reason={error}"),
+                _ => "status=cancelled".to_owned(),
+            },
+        );
+        let (conversation, usage) = (thread.conversation.id.clone(), shared.usage.get());
+        shared.events.send(Event::TurnEnded(Turn {
+            outcome,
+            reply,
+            error,
+            conversation,
+            log: log.path,
+            usage,
+        }));
+        Ok(())
+    }
+}

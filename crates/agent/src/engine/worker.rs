@@ -1,0 +1,264 @@
+//! The loop of one agent or subagent: ask the model, run its calls, and ask again. It is cancelled
+//! by being dropped, after which [`Thread::settle`] makes the conversation whole.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use ttypool_config::agent::Mode;
+use ttypool_config::duration;
+use ttypool_protocol::Result;
+
+use super::Shared;
+use crate::conversation::{Call, Conversation, Message, Said, tokens_in};
+use crate::event::{Entry, Event};
+use crate::log::Log;
+use crate::model::{Answer, Delta, Failure, Kind, Request, ToolSpec};
+use crate::project::Project;
+use crate::skills::{self, Skill};
+use crate::store::{Conversations, Slot};
+use crate::{instructions, text, tools};
+
+const MAX_STEPS: usize = 256;
+const MAX_LOGGED_INPUT_BYTES: usize = 2 << 10;
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const MAX_OWN_PAUSE: Duration = Duration::from_secs(30);
+/// A server that asks for more is not waited for.
+const MAX_PAUSE: Duration = Duration::from_secs(120);
+
+/// A conversation that is going on.
+pub struct Thread {
+    pub conversation: Conversation,
+    /// A subagent's is not saved.
+    slot: Option<Slot>,
+    /// The answer that is arriving.
+    partial: String,
+}
+
+impl Thread {
+    pub fn unsaved(conversation: Conversation) -> Self {
+        Self { conversation, slot: None, partial: String::new() }
+    }
+
+    pub fn saved((conversation, slot): (Conversation, Slot)) -> Self {
+        Self { slot: Some(slot), ..Self::unsaved(conversation) }
+    }
+
+    pub fn fresh(all: &Conversations, conversation: Conversation) -> Self {
+        let slot = all.slot(&conversation.id);
+        Self::saved((conversation, slot))
+    }
+
+    pub fn save(&mut self) -> Result<()> {
+        self.slot.as_mut().map_or(Ok(()), |slot| slot.save(&self.conversation))
+    }
+
+    pub fn add(&mut self, message: Message) -> Result<()> {
+        self.conversation.push(message);
+        self.save()
+    }
+
+    /// After a turn, however it ended.
+    pub fn settle(&mut self) -> Result<()> {
+        let partial = std::mem::take(&mut self.partial);
+        if !partial.trim().is_empty() {
+            let text = format!("{}\n\n(This answer was cut short.)", partial.trim_end());
+            self.conversation.push(Message::Assistant(Said { text, ..Said::default() }));
+        }
+        self.conversation.settle_calls();
+        self.save()
+    }
+}
+
+pub struct Worker<'a> {
+    pub shared: &'a Shared,
+    pub log: &'a Log,
+    pub project: Project,
+    pub model: String,
+    pub skills: BTreeMap<String, Skill>,
+    /// All that it can use, whatever the model asks for.
+    pub tools: Vec<ToolSpec>,
+    pub current_tool: RefCell<String>,
+    is_subagent: bool,
+    system: String,
+}
+
+impl<'a> Worker<'a> {
+    pub async fn new(
+        shared: &'a Shared,
+        log: &'a Log,
+        mode: Mode,
+        project: Project,
+        is_subagent: bool,
+    ) -> Result<Self> {
+        let skills =
+            skills::find(&shared.places, &project, |text| shared.events.show(Entry::Notice(text)));
+        let system = instructions::compose(shared, mode, &project, &skills)?;
+        let tools = tools::offered(shared, mode, is_subagent).await;
+        let (model, current_tool) = (shared.model.provider.model.clone(), RefCell::default());
+        Ok(Self { shared, log, project, model, skills, tools, current_tool, is_subagent, system })
+    }
+
+    /// Of the instructions and the tools, which every request has.
+    pub(super) fn fixed_tokens(&self) -> u64 {
+        let bytes = |tool: &ToolSpec| tool.description.len() + tool.schema.to_string().len();
+        tokens_in(self.system.len() + self.tools.iter().map(bytes).sum::<usize>())
+    }
+
+    /// Returns the last answer.
+    pub async fn work(&self, thread: &mut Thread) -> Result<String, Failure> {
+        for step in 1..=MAX_STEPS {
+            self.log.mark("turn_start", format!("turn={step}/{MAX_STEPS}"));
+            let Answer { mut said, usage, cut_by } =
+                self.answer_within_window(thread, step).await?;
+            thread.partial.clear();
+            thread.conversation.give_unique_ids(&mut said.calls);
+            let (text, calls) = (said.text.clone(), said.calls.clone());
+            let is_empty = calls.is_empty() && text.trim().is_empty();
+            if !is_empty {
+                thread.conversation.push(Message::Assistant(said));
+            }
+            thread.conversation.context_tokens = match usage.input_tokens {
+                0 => self.estimate(&thread.conversation),
+                counted => counted.saturating_add(usage.output_tokens),
+            };
+            thread.save()?;
+            for (index, call) in (1..).zip(&calls) {
+                thread.add(self.call(call, &format!("turn={step} idx={index}")).await)?;
+            }
+            self.log.mark("turn_end", format!("turn={step} tool_calls={}", calls.len()));
+            match cut_by {
+                _ if !calls.is_empty() => {}
+                Some(reason) => {
+                    let hint =
+                        "ask it to go on or put the task differently, or raise agent.max_tokens";
+                    return Err(Failure::lasting(
+                        format!("the answer was cut off ({reason})"),
+                        hint,
+                    ));
+                }
+                // After its tools, a model may have nothing to add.
+                None if is_empty && step == 1 => {
+                    return Err(Failure::lasting("the model gave an empty answer", "ask again"));
+                }
+                None => return Ok(text),
+            }
+        }
+        Err(Failure::lasting(
+            format!("the turn has taken {MAX_STEPS} steps"),
+            "tell it to go on, if it should",
+        ))
+    }
+
+    pub(super) async fn answer(&self, thread: &mut Thread, step: usize) -> Result<Answer, Failure> {
+        let messages = thread.conversation.window();
+        let request =
+            Request { model: &self.model, system: &self.system, messages, tools: &self.tools };
+        let shown = Some(&mut thread.partial).filter(|_| !self.is_subagent);
+        self.ask(&request, step, "Working", shown).await
+    }
+
+    /// Tries again after a passing failure. Text is shown only if there is a `partial` to keep it in.
+    pub(super) async fn ask(
+        &self,
+        request: &Request<'_>,
+        step: usize,
+        activity: &str,
+        mut partial: Option<&mut String>,
+    ) -> Result<Answer, Failure> {
+        let Shared { model, events, settings, usage, .. } = self.shared;
+        let mut retries = 0;
+        loop {
+            let (began, address) = (Instant::now(), model.provider.address());
+            self.log.mark(
+                "llm_request_start",
+                format!("turn={step} model={} base_url={address}", request.model),
+            );
+            events.send(Event::Activity(activity.to_owned()));
+            let on_delta = |delta: Delta| match (delta, &mut partial) {
+                (Delta::Text(more), Some(partial)) => {
+                    partial.push_str(more);
+                    events.send(Event::Text(more.to_owned()));
+                }
+                (Delta::Thinking, Some(_)) => events.send(Event::Activity("Thinking".to_owned())),
+                _ => {}
+            };
+            let answered = model.ask(request, on_delta).await;
+            let fields = format!("turn={step} elapsed_ms={}", began.elapsed().as_millis());
+            let mut failure = match answered {
+                Ok(answer) => {
+                    let (mut total, used) = (usage.get(), answer.usage);
+                    total += used;
+                    usage.set(total);
+                    let tokens = format!(
+                        "input_tokens={} output_tokens={}",
+                        used.input_tokens, used.output_tokens
+                    );
+                    self.log.mark("llm_response_end", format!("{fields} {tokens}"));
+                    return Ok(answer);
+                }
+                Err(failure) => failure,
+            };
+            self.log.mark(
+                "llm_response_end",
+                format!("{fields} status=error reason={}", failure.error),
+            );
+            let pause =
+                failure.retry_after.unwrap_or((FIRST_PAUSE * (1 << retries)).min(MAX_OWN_PAUSE));
+            if pause > MAX_PAUSE {
+                failure.error.hint =
+                    format!("it asks for a wait of {} s; try again then", pause.as_secs());
+            }
+            let may_pass = matches!(failure.kind, Kind::Passing | Kind::RateLimited);
+            if !may_pass || retries == settings.max_retries || pause > MAX_PAUSE {
+                return Err(failure);
+            }
+            if partial.as_mut().is_some_and(|partial| !std::mem::take(*partial).is_empty()) {
+                events.send(Event::Retracted);
+            }
+            retries += 1;
+            let (error, wait) = (failure.error, duration::format(pause));
+            events.show(Entry::Notice(format!("{error}; try {} in {wait}", retries + 1)));
+            events.send(Event::Activity("Waiting to try again".to_owned()));
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    async fn call(&self, call: &Call, place: &str) -> Message {
+        let (events, provider) = (&self.shared.events, &self.shared.model.provider);
+        let (began, fields) = (Instant::now(), format!("{place} name={}", call.name));
+        let input = call.input.to_string();
+        let logged = &input[..input.floor_char_boundary(MAX_LOGGED_INPUT_BYTES)];
+        self.log.mark("tool_call_start", &fields);
+        self.log.mark(
+            "tool_call_input",
+            format!("{fields} truncated={} input={logged}", logged.len() < input.len()),
+        );
+        events.show(Entry::Call { title: tools::title(call), is_nested: self.is_subagent });
+        events.send(Event::Activity(format!("Running {}", call.name)));
+        self.current_tool.replace(call.name.clone());
+        let result = tools::run(self, call).await;
+        let (is_error, elapsed) = (result.is_err(), began.elapsed().as_millis());
+        let (whole, max) =
+            (provider.without_key(&result.unwrap_or_else(|error| error)), self.result_limit());
+        self.log.mark("tool_call_end", format!("{fields} elapsed_ms={elapsed} error={is_error}"));
+        self.log.mark(
+            "tool_result",
+            format!("{fields} truncated={} max_bytes={max}", whole.len() > max),
+        );
+        let text = if whole.trim().is_empty() {
+            "(nothing)".to_owned()
+        } else {
+            text::without_middle(&whole, max)
+        };
+        if !self.is_subagent {
+            events.show(Entry::Output { text: text.clone(), is_error });
+        }
+        Message::Tool { call_id: call.id.clone(), text, is_error }
+    }
+
+    /// In bytes: about a quarter of the window, within bounds.
+    pub fn result_limit(&self) -> usize {
+        self.shared.model.provider.window.clamp(4 << 10, 64 << 10) as usize
+    }
+}

@@ -1,0 +1,171 @@
+//! What the engine tells a face.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::{mpsc, oneshot};
+use ttypool_config::agent::Mode;
+use ttypool_protocol::Error;
+use ttypool_protocol::agent::Outcome;
+
+use crate::model::Usage;
+
+pub enum Event {
+    /// A conversation has begun or been resumed, with what has been said in it.
+    Opened(Facts, Vec<Entry>),
+    Changed(Facts),
+    TurnBegan {
+        prompt: String,
+        log: PathBuf,
+    },
+    /// More of the answer.
+    Text(String),
+    /// The answer so far has broken off, and is being asked for again.
+    Retracted,
+    /// What is being waited for.
+    Activity(String),
+    Show(Entry),
+    Wrote(PathBuf),
+    Todos(Vec<Todo>),
+    /// A face that drops the sender has nobody to ask.
+    Ask(Question, oneshot::Sender<Answer>),
+    Answered,
+    TurnEnded(Turn),
+    /// The engine is done with the line that it was given.
+    Ready,
+    Exit,
+}
+
+/// One part of a transcript.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Entry {
+    Prompt(String),
+    /// Markdown.
+    Reply(String),
+    Call {
+        title: String,
+        is_nested: bool,
+    },
+    Output {
+        text: String,
+        is_error: bool,
+    },
+    /// All of what is to be approved.
+    Proposal {
+        text: String,
+        is_diff: bool,
+    },
+    /// What a slash command says.
+    Report(String),
+    Notice(String),
+    Failure(Error),
+}
+
+#[derive(Debug, Clone)]
+pub struct Facts {
+    pub id: String,
+    pub file: PathBuf,
+    pub mode: Mode,
+    pub model: String,
+    pub directory: PathBuf,
+    pub asks_approval: bool,
+    pub context_percent: u64,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Turn {
+    pub outcome: Outcome,
+    /// The last answer of a turn that completed.
+    pub reply: Option<String>,
+    pub error: Option<Error>,
+    pub conversation: String,
+    pub log: PathBuf,
+    pub usage: Usage,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Todo {
+    pub content: String,
+    pub status: TodoStatus,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TodoStatus {
+    Pending,
+    #[serde(alias = "in-progress")]
+    InProgress,
+    #[serde(alias = "done")]
+    Completed,
+}
+
+#[derive(Debug, Clone)]
+pub struct Question {
+    pub text: String,
+    pub options: Vec<String>,
+    /// Any other question may be answered in the person's own words.
+    pub is_approval: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Answer {
+    /// From 0.
+    Option(usize),
+    Words(String),
+    Declined,
+}
+
+#[derive(Clone)]
+pub struct Events(pub mpsc::UnboundedSender<Event>);
+
+impl Events {
+    pub fn send(&self, event: Event) {
+        // With the face gone, the process is on its way out.
+        let _ = self.0.send(event);
+    }
+
+    pub fn show(&self, entry: Entry) {
+        self.send(Event::Show(entry));
+    }
+
+    /// `None` if there is nobody to ask.
+    pub async fn ask(&self, question: Question) -> Option<Answer> {
+        let (sender, answer) = oneshot::channel();
+        self.send(Event::Ask(question, sender));
+        let answer = answer.await.ok();
+        self.send(Event::Answered);
+        answer
+    }
+}
+
+impl Entry {
+    /// As plain text, which may still hold escapes.
+    pub fn text(&self) -> String {
+        match self {
+            Self::Prompt(text) => format!("» {text}"),
+            Self::Call { title, is_nested } => {
+                format!("{}• {title}", if *is_nested { "  " } else { "" })
+            }
+            Self::Failure(error) => format!("error: {}\nhint: {}", error.message, error.hint),
+            Self::Reply(text)
+            | Self::Output { text, .. }
+            | Self::Proposal { text, .. }
+            | Self::Report(text)
+            | Self::Notice(text) => text.trim_end().to_owned(),
+        }
+    }
+}
+
+impl Facts {
+    pub fn welcome(&self) -> String {
+        let approval =
+            if self.asks_approval { "" } else { "\nApproval is off: every tool runs unasked." };
+        format!(
+            "ttypool agent · {} · {}\n{}\nConversation {}{approval}\n/help lists the commands.",
+            self.mode.name(),
+            self.model,
+            self.directory.display(),
+            self.id,
+        )
+    }
+}

@@ -1,0 +1,233 @@
+//! The faces that draw nothing: `run`, and a prompt from each line of standard input. Answers go
+//! to standard output, and all else to standard error.
+
+use std::io::{self, BufRead, IsTerminal, Read, Write};
+
+use tokio::signal::unix::{Signal, SignalKind};
+use tokio::sync::mpsc;
+use ttypool_protocol::agent::Outcome;
+use ttypool_protocol::{Error, Result};
+
+use crate::engine::{Link, Order};
+use crate::event::{Answer, Entry, Event, Question, Turn};
+use crate::{Finished, INCOMPLETE, MAX_PROMPT_BYTES, listen, text};
+
+const INTERRUPTED: u8 = 128 + 2;
+const MAX_NOTE_CHARS: usize = 200;
+
+struct Console {
+    link: Link,
+    interrupts: Signal,
+    /// Started when first needed, since `run` must leave a script's input alone.
+    lines: Option<mpsc::Receiver<String>>,
+    prints_answers: bool,
+    /// The answer so far, and the same as standard output has it, which is longer after a retry.
+    said: String,
+    printed: String,
+    is_unread: bool,
+    has_failed: bool,
+    has_ended: bool,
+    turn: Option<Turn>,
+}
+
+pub async fn run_once(link: Link, prompt: String, prints_answer: bool) -> Result<Finished> {
+    let mut console = Console::new(link, prints_answer)?;
+    console.perform(Order::Prompt(prompt)).await?;
+    let is_complete = console.turn.as_ref().is_some_and(|turn| turn.outcome == Outcome::Completed);
+    Ok(Finished { code: if is_complete { 0 } else { INCOMPLETE }, turn: console.turn })
+}
+
+pub async fn converse(link: Link) -> Result<Finished> {
+    let mut console = Console::new(link, true)?;
+    if let Event::Opened(facts, _) = console.link.next().await {
+        console.print(&format!("{}\n", facts.welcome()))?;
+    }
+    while !console.has_ended && !console.is_unread {
+        let line = tokio::select! {
+            line = next_line(&mut console.lines) => line,
+            _ = console.interrupts.recv() => return Ok(Finished { code: INTERRUPTED, turn: None }),
+        };
+        match line {
+            Some(line) if line.trim().is_empty() => {}
+            Some(line) => console.perform(Order::Line(line)).await?,
+            None => break,
+        }
+    }
+    Ok(Finished { code: if console.has_failed { INCOMPLETE } else { 0 }, turn: None })
+}
+
+/// Of a line that is too long to be a prompt, just enough to be refused.
+async fn next_line(lines: &mut Option<mpsc::Receiver<String>>) -> Option<String> {
+    let start = || {
+        let (sender, lines) = mpsc::channel(1);
+        let read = || {
+            let (mut stdin, mut bytes) = (io::stdin().lock(), Vec::new());
+            (&mut stdin)
+                .take(MAX_PROMPT_BYTES as u64 + 8)
+                .read_until(b'\n', &mut bytes)
+                .ok()
+                .filter(|n| *n > 0)?;
+            if bytes.len() > MAX_PROMPT_BYTES && !bytes.ends_with(b"\n") {
+                stdin.skip_until(b'\n').ok()?;
+            }
+            let line = String::from_utf8_lossy(&bytes);
+            Some(line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())
+        };
+        std::thread::spawn(move || {
+            std::iter::from_fn(read).try_for_each(|line| sender.blocking_send(line))
+        });
+        lines
+    };
+    lines.get_or_insert_with(start).recv().await
+}
+
+fn note(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", text::shown(line));
+}
+
+impl Console {
+    fn new(link: Link, prints_answers: bool) -> Result<Self> {
+        Ok(Self {
+            link,
+            interrupts: listen(SignalKind::interrupt())?,
+            lines: None,
+            prints_answers,
+            said: String::new(),
+            printed: String::new(),
+            is_unread: false,
+            has_failed: false,
+            has_ended: false,
+            turn: None,
+        })
+    }
+
+    async fn perform(&mut self, order: Order) -> Result<()> {
+        self.link.give(order);
+        loop {
+            let event = tokio::select! {
+                event = self.link.next() => event,
+                _ = self.interrupts.recv() => {
+                    self.link.cancel();
+                    continue;
+                }
+            };
+            let is_in_answer = match event {
+                Event::Text(_) | Event::Retracted | Event::Activity(_) => true,
+                // In a terminal it would land in the middle of the answer's line.
+                Event::Show(Entry::Notice(_)) => !io::stdout().is_terminal(),
+                _ => false,
+            };
+            if !is_in_answer {
+                self.end_answer()?;
+            }
+            match event {
+                Event::Ready => return Ok(()),
+                Event::Exit => self.has_ended = true,
+                Event::Opened(facts, _) => note(&format!("conversation: {}", facts.id)),
+                Event::TurnBegan { log, .. } => note(&format!("log: {}", log.display())),
+                Event::Text(more) => self.stream(&more)?,
+                Event::Retracted => self.said.clear(),
+                Event::Wrote(path) => note(&format!("wrote: {}", path.display())),
+                Event::Show(entry) => self.show(&entry)?,
+                Event::Ask(question, reply) => {
+                    drop(self.ask(&question).await.map(|answer| reply.send(answer)))
+                }
+                Event::TurnEnded(turn) => self.conclude(turn),
+                Event::Changed(_) | Event::Activity(_) | Event::Todos(_) | Event::Answered => {}
+            }
+        }
+    }
+
+    fn print(&mut self, text: &str) -> Result<()> {
+        match super::print(&text::shown(text)) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.is_unread = true,
+            printed => printed.map_err(|error| {
+                Error::failed("write the output", error).hint("check where it goes")
+            })?,
+        }
+        Ok(())
+    }
+
+    /// A retry prints nothing that has been printed. One that says something else starts a new line.
+    fn stream(&mut self, more: &str) -> Result<()> {
+        let (from, was_in_step) = (self.said.len(), self.said.len() == self.printed.len());
+        self.said += more;
+        let fresh = match self.said.strip_prefix(&self.printed) {
+            _ if !self.prints_answers => return Ok(()),
+            _ if was_in_step => self.said[from..].to_owned(),
+            Some(rest) => rest.to_owned(),
+            None if self.printed.starts_with(&self.said) => return Ok(()),
+            None => format!("\n{}", self.said),
+        };
+        if was_in_step {
+            self.printed += more
+        } else {
+            self.printed.clone_from(&self.said)
+        }
+        self.print(&fresh)
+    }
+
+    fn end_answer(&mut self) -> Result<()> {
+        self.said.clear();
+        let printed = std::mem::take(&mut self.printed);
+        if printed.is_empty() || printed.ends_with('\n') { Ok(()) } else { self.print("\n") }
+    }
+
+    fn show(&mut self, entry: &Entry) -> Result<()> {
+        match entry {
+            Entry::Report(report) => return self.print(&format!("{report}\n")),
+            Entry::Output { is_error: false, .. } => {}
+            Entry::Output { text, .. } => {
+                note(&format!(
+                    "  {}",
+                    text::headline(text.lines().last().unwrap_or_default(), MAX_NOTE_CHARS)
+                ));
+            }
+            _ => note(&entry.text()),
+        }
+        Ok(())
+    }
+
+    fn conclude(&mut self, turn: Turn) {
+        turn.error.iter().for_each(|error| note(&Entry::Failure(error.clone()).text()));
+        let (outcome, usage) = (serde_json::json!(turn.outcome), turn.usage);
+        let outcome = outcome.as_str().unwrap_or_default();
+        note(&format!("{outcome}: {} tokens in, {} out", usage.input_tokens, usage.output_tokens));
+        self.has_failed |= turn.outcome != Outcome::Completed;
+        self.turn = Some(turn);
+    }
+
+    /// `None` if nobody can answer.
+    async fn ask(&mut self, question: &Question) -> Option<Answer> {
+        if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+            return None;
+        }
+        note(&question.text);
+        (1..)
+            .zip(&question.options)
+            .for_each(|(number, label)| note(&format!("  {number}. {label}")));
+        let _ = write!(
+            io::stderr(),
+            "{}: ",
+            if question.options.is_empty() { "Answer" } else { "Choice" }
+        );
+        let line = tokio::select! {
+            line = next_line(&mut self.lines) => line?,
+            _ = self.interrupts.recv() => {
+                self.link.cancel();
+                String::new()
+            }
+        };
+        let number = line
+            .trim()
+            .parse::<usize>()
+            .ok()
+            .filter(|number| (1..=question.options.len()).contains(number));
+        Some(match (number, line.trim().to_lowercase().as_str()) {
+            (Some(number), _) => Answer::Option(number - 1),
+            (_, "y" | "yes") if question.is_approval => Answer::Option(0),
+            (_, words) if words.is_empty() || question.is_approval => Answer::Declined,
+            _ => Answer::Words(line),
+        })
+    }
+}

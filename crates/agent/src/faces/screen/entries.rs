@@ -1,0 +1,73 @@
+//! How each part of a transcript looks. None has text in the first column, but for its sign, so
+//! nothing that is said can pass for the dock.
+
+use ttypool_protocol::screen::Row;
+use ttypool_protocol::text::Style;
+
+use super::canvas::{CYAN, Canvas, GREEN, RED, YELLOW, colored, line, with};
+use super::markdown;
+use crate::event::Entry;
+
+const FOLDED_LINES: usize = 4;
+const MAX_DIFF_LINES: usize = 2000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Look {
+    pub width: usize,
+    pub has_links: bool,
+    /// A tool's output is cut to its first lines.
+    pub is_folded: bool,
+}
+
+/// Whether it belongs to what is above it, and so has no blank row there.
+pub fn is_attached(entry: &Entry) -> bool {
+    matches!(
+        entry,
+        Entry::Output { .. } | Entry::Proposal { .. } | Entry::Call { is_nested: true, .. }
+    )
+}
+
+pub fn render(entry: &Entry, look: Look) -> Vec<Row> {
+    let (plain, dim) = (Style::default(), with(Style::DIM));
+    let (text, sign, sign_style, style) = match entry {
+        Entry::Reply(markdown) => return markdown::render(markdown, look.width, look.has_links),
+        Entry::Prompt(text) => (text, "» ", colored(CYAN), with(Style::BOLD)),
+        Entry::Call { title, is_nested: false } => (title, "• ", colored(GREEN), plain),
+        Entry::Call { title, is_nested: true } => (title, "  • ", dim, dim),
+        Entry::Output { text, is_error } => {
+            (text, "  └ ", dim, if *is_error { colored(RED) } else { dim })
+        }
+        Entry::Proposal { text, .. } => (text, "    ", plain, plain),
+        Entry::Report(text) => (text, "  ", plain, plain),
+        Entry::Notice(text) => (text, "  ", plain, colored(YELLOW)),
+        Entry::Failure(_) => (&entry.text(), "  ", plain, colored(RED)),
+    };
+    let is_diff = matches!(entry, Entry::Proposal { is_diff: true, .. });
+    let is_folded = look.is_folded && matches!(entry, Entry::Output { .. });
+    let style_of = |line: &str| match line.chars().next().filter(|_| is_diff) {
+        Some('+') => colored(GREEN),
+        Some('-') => colored(RED),
+        Some('@') => dim,
+        _ => style,
+    };
+    let max_lines = if is_folded {
+        FOLDED_LINES
+    } else if is_diff {
+        MAX_DIFF_LINES
+    } else {
+        usize::MAX
+    };
+    let mut canvas = Canvas::new(look.width);
+    canvas.write(
+        &line(sign, sign_style),
+        text.lines().take(max_lines).map(|line| (line, style_of(line))),
+    );
+    let mut hidden = text.lines().count().saturating_sub(max_lines);
+    if is_folded {
+        hidden += canvas.rows.drain(canvas.rows.len().min(FOLDED_LINES)..).len();
+    }
+    if hidden > 0 {
+        canvas.rows.push(line(&format!("    … {hidden} more"), dim));
+    }
+    canvas.rows
+}

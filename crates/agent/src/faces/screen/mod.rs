@@ -1,0 +1,116 @@
+//! The faces that draw: the REPL and the TUI. They are one program, with the transcript either in
+//! the terminal's own scrollback or on the alternate screen.
+
+mod app;
+mod blocks;
+mod canvas;
+mod dialog;
+mod dock;
+mod editor;
+mod entries;
+mod keys;
+mod markdown;
+mod presses;
+mod terminal;
+mod transcript;
+
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio::signal::unix::SignalKind;
+use tokio::time::{Instant, sleep_until};
+use ttypool_protocol::{Error, Result};
+
+use self::app::App;
+use self::keys::Keyboard;
+use self::terminal::Terminal;
+use crate::engine::Link;
+use crate::{Finished, bad_variable, listen, switch, variable};
+
+/// Between frames while an answer streams, and between those of the spinner.
+const FRAME: Duration = Duration::from_millis(20);
+const TICK: Duration = Duration::from_millis(120);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Dump {
+    Nothing,
+    LastTurn,
+    All,
+}
+
+#[derive(Clone, Copy)]
+pub struct Layout {
+    is_full_screen: bool,
+    /// Ctrl-C at an empty prompt must be pressed twice.
+    confirms_quit: bool,
+    has_links: bool,
+    dump: Dump,
+}
+
+impl Layout {
+    pub fn repl() -> Result<Self> {
+        const DUMP: &str = "STREAM_EXIT_SCROLLBACK_DUMP";
+        let dump = match variable(DUMP).map(|value| value.to_lowercase()).as_deref() {
+            None | Some("full") => Dump::All,
+            Some("anchor") => Dump::LastTurn,
+            Some(other) => match ttypool_config::boolean(other) {
+                Ok(is_on) => {
+                    if is_on {
+                        Dump::All
+                    } else {
+                        Dump::Nothing
+                    }
+                }
+                Err(_) => {
+                    return Err(bad_variable(DUMP, format!("{other:?} is not full, anchor or off")));
+                }
+            },
+        };
+        let has_links = switch("OSC8_LINKS")?.unwrap_or(false);
+        Ok(Self { is_full_screen: false, confirms_quit: false, has_links, dump })
+    }
+
+    pub fn tui(alternate_screen: bool) -> Result<Self> {
+        let is_full_screen = switch("TUI_ALT_SCREEN")?.unwrap_or(alternate_screen);
+        Ok(Self { is_full_screen, confirms_quit: true, dump: Dump::Nothing, ..Self::repl()? })
+    }
+}
+
+fn lost(error: std::io::Error) -> Error {
+    Error::failed("use the terminal", error).hint("`ttypool agent run` needs none")
+}
+
+pub async fn converse(link: Link, layout: Layout) -> Result<Finished> {
+    let (mut resizes, mut interrupts) =
+        (listen(SignalKind::window_change())?, listen(SignalKind::interrupt())?);
+    let mut terminal = Terminal::open(layout.is_full_screen).map_err(lost)?;
+    let (mut app, mut keyboard) = (App::new(link, layout), Keyboard::start());
+    let (mut drawn_at, mut due) = (Instant::now() - FRAME, None);
+    while !app.has_ended {
+        let next_frame = due.or(app.is_animated().then(|| drawn_at + TICK));
+        tokio::select! {
+            biased;
+            () = sleep_until(next_frame.unwrap_or(drawn_at)), if next_frame.is_some() => {
+                // A frame never shows a state that the pool has heard is over.
+                while let Some(event) = app.link.next().now_or_never() {
+                    app.take(event);
+                }
+                app.draw(&mut terminal).map_err(lost)?;
+                (drawn_at, due) = (Instant::now(), None);
+                continue;
+            }
+            presses = keyboard.next() => match presses {
+                Some(presses) => presses.into_iter().for_each(|press| app.press(press)),
+                None => break,
+            },
+            event = app.link.next() => app.take(event),
+            _ = resizes.recv() => terminal.resize(),
+            _ = interrupts.recv() => app.press(keys::Press::Control('c')),
+        }
+        due = Some(drawn_at + FRAME);
+    }
+    app.draw(&mut terminal).map_err(lost)?;
+    drop(terminal);
+    super::print(&app.farewell()).map_err(lost)?;
+    Ok(Finished { code: 0, turn: None })
+}

@@ -1,0 +1,51 @@
+//! A task's `output.log`: one marker on each line, and the answer at the end.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+
+use ttypool_config::Places;
+use ttypool_protocol::Result;
+use ttypool_protocol::text::visible;
+
+use crate::conversation::new_id;
+use crate::event::{Entry, Events};
+use crate::{store, text};
+
+pub struct Log {
+    pub path: PathBuf,
+    file: File,
+    /// Who sees each marker too.
+    mirror: Option<Events>,
+}
+
+impl Log {
+    pub fn create(places: &Places, mirror: Option<Events>) -> Result<Self> {
+        let directory = places.built_in_agent().join("tasks").join(new_id());
+        let path = directory.join("output.log");
+        let file = ttypool_os::files::ensure_private_directory(&directory)
+            .and_then(|()| File::options().append(true).create(true).mode(0o600).open(&path))
+            .map_err(|error| store::cannot_write(&path, error))?;
+        Ok(Self { path, file, mirror })
+    }
+
+    pub fn mark(&self, marker: &str, fields: impl std::fmt::Display) {
+        let line = format!("[{marker}] {}", visible(&fields.to_string()));
+        self.write(&line);
+        self.mirror.iter().for_each(|events| events.show(Entry::Notice(line.clone())));
+    }
+
+    pub fn final_answer(&self, answer: &str) {
+        self.mark(
+            "final_output",
+            format!("source=assistant reply_chars={}", answer.chars().count()),
+        );
+        self.write(&format!("== assistant_final ==\n{}", text::shown(answer)));
+    }
+
+    fn write(&self, line: &str) {
+        // A full disk fails the conversation's own save, which is reported.
+        let _ = (&self.file).write_all(format!("{line}\n").as_bytes());
+    }
+}

@@ -1,0 +1,146 @@
+//! Why a request failed, and what can be done about it.
+
+use std::time::Duration;
+
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+use ttypool_protocol::{Code, Error};
+
+use super::Provider;
+use crate::text;
+
+const MAX_MESSAGE_CHARS: usize = 400;
+/// No status says so, and each server has its own words.
+const TOO_LONG: [&str; 9] = [
+    "prompt is too long",
+    "context_length_exceeded",
+    "context length",
+    "context size",
+    "context window",
+    "context limit",
+    "exceeds max length",
+    "tokens_too_long",
+    "request_too_large",
+];
+/// A 429 that no wait will lift, from OpenAI, Anthropic and z.ai.
+const OUT_OF_CREDIT: [&str; 3] = ["insufficient_quota", "enforced_spend_limit_reached", "\"1113\""];
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// Another try may succeed.
+    Passing,
+    RateLimited,
+    TooLong,
+    Lasting,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    pub kind: Kind,
+    pub error: Error,
+    pub retry_after: Option<Duration>,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { kind: Kind::Lasting, error, retry_after: None }
+    }
+}
+
+impl Failure {
+    pub fn lasting(message: impl Into<String>, hint: &str) -> Self {
+        Error::new(Code::Failed, message).hint(hint).into()
+    }
+
+    pub fn passing(message: impl Into<String>) -> Self {
+        Self {
+            kind: Kind::Passing,
+            ..Self::lasting(message, "the conversation is saved; try again")
+        }
+    }
+
+    pub(super) fn of(error: &genai::Error, provider: &Provider) -> Self {
+        let mut failure = match error {
+            genai::Error::WebStream { error, .. } => match error.downcast_ref() {
+                Some(inner) => return Self::of(inner, provider),
+                None => Self::of_connection(error.as_ref(), provider),
+            },
+            genai::Error::HttpError { status, body, headers, .. } => Self {
+                retry_after: retry_after(headers),
+                ..Self::of_answer(Some(status.as_u16()), body, provider)
+            },
+            genai::Error::ChatResponse { body, .. } => {
+                Self::of_answer(None, &body.to_string(), provider)
+            }
+            genai::Error::StreamParse { serde_error, .. } => {
+                Self::passing(format!("the answer broke off, or is no JSON: {serde_error}"))
+            }
+            other => Self::lasting(other.to_string(), "check [agent] with `ttypool config show`"),
+        };
+        failure.error.message = provider.without_key(&failure.error.message);
+        failure
+    }
+
+    fn of_connection(error: &(dyn std::error::Error + 'static), provider: &Provider) -> Self {
+        // The outer ones only repeat the URL, which may hold a secret.
+        let cause =
+            std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
+        let failure =
+            Self::passing(format!("the connection to {} failed: {cause}", provider.address()));
+        Self {
+            error: failure.error.hint("check the network, the server and agent.base_url"),
+            ..failure
+        }
+    }
+
+    /// An error inside a stream has no status.
+    fn of_answer(status: Option<u16>, body: &str, provider: &Provider) -> Self {
+        let (body, lower) = (provider.without_key(body), body.to_lowercase());
+        let says_any = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+        let check_key = match provider.key_variable.as_str() {
+            "" => "name the variable that holds its key in agent.api_key_env".to_owned(),
+            name => format!("check the key in {name}, and start the agent again"),
+        };
+        let (kind, hint) = match status {
+            Some(401 | 403) => (Kind::Lasting, check_key.as_str()),
+            _ if status == Some(402) || says_any(&OUT_OF_CREDIT) => {
+                (Kind::Lasting, "check the account's credit and plan")
+            }
+            _ if status == Some(429) || says_any(&["rate_limit"]) => {
+                (Kind::RateLimited, "the conversation is saved; try again later")
+            }
+            _ if status == Some(413) || says_any(&TOO_LONG) => {
+                (Kind::TooLong, "shorten the prompt, or use a model with a larger window")
+            }
+            None | Some(408 | 409 | 500..) => {
+                (Kind::Passing, "the conversation is saved; try again")
+            }
+            Some(_) => (Kind::Lasting, "check agent.model and agent.base_url"),
+        };
+        let json: Value = serde_json::from_str(&body).unwrap_or_default();
+        let words = [&json["error"]["message"], &json["message"], &json["error"], &json["detail"]];
+        let words = words.into_iter().find_map(Value::as_str).unwrap_or(&body);
+        let status = status.map_or("with an error".to_owned(), |status| status.to_string());
+        let message = format!(
+            "{} answered {status}: {}",
+            provider.name,
+            text::headline(words, MAX_MESSAGE_CHARS)
+        );
+        Self { kind, ..Self::lasting(message, hint) }
+    }
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
+    let number = |name: &str| Duration::try_from_secs_f64(header(name)?.parse().ok()?).ok();
+    let until_date = || {
+        let date = jiff::fmt::rfc2822::DateTimeParser::new()
+            .parse_timestamp(header("retry-after")?)
+            .ok()?;
+        Some(date.duration_since(ttypool_protocol::now()).try_into().unwrap_or_default())
+    };
+    number("retry-after-ms")
+        .map(|ms| ms / 1000)
+        .or_else(|| number("retry-after"))
+        .or_else(until_date)
+}

@@ -1,0 +1,36 @@
+//! Making text safe to show, and short enough to send.
+
+use ttypool_protocol::text::visible;
+
+/// `text` with its lines and tabs, and nothing else that a terminal would obey.
+pub fn shown(text: &str) -> String {
+    let line = |line: &str| line.split('\t').map(visible).collect::<Vec<_>>().join("\t");
+    text.replace("\r\n", "\n").split('\n').map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// The first line, of at most `max` characters, with a sign if there is more.
+pub fn headline(text: &str, max: usize) -> String {
+    let text = text.trim();
+    let start: String = text.lines().next().unwrap_or_default().chars().take(max).collect();
+    if start.len() < text.len() { start + "…" } else { start }
+}
+
+/// About `max` bytes: the start, and the end, where a build's errors and a test run's verdict are.
+pub fn without_middle(text: &str, max: usize) -> String {
+    if text.len() <= max {
+        return text.to_owned();
+    }
+    let head = text.floor_char_boundary(max / 2);
+    let tail = text.ceil_char_boundary(text.len() - max / 2);
+    format!("{}{}{}", &text[..head], gap(tail - head), &text[tail..])
+}
+
+pub fn gap(bytes: usize) -> String {
+    format!("\n[… {bytes} bytes are left out …]\n")
+}
+
+/// An error with each of its causes, which HTTP libraries keep the useful part in.
+pub fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}

@@ -1,0 +1,134 @@
+//! `Bash`.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde::Deserialize;
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::time::timeout;
+use ttypool_os::process;
+use ttypool_os::signals::Signal;
+use ttypool_protocol::launch::CALLER;
+
+use super::Output;
+use crate::approval::Need;
+use crate::engine::Worker;
+use crate::text;
+
+const DEFAULT_TIMEOUT_MS: u64 = 120_000;
+const MAX_TIMEOUT_MS: u64 = 3_600_000;
+/// For the pipes to close, which something that has left the session may prevent.
+const DRAINING: Duration = Duration::from_millis(200);
+/// Of each end of each stream.
+const KEPT_BYTES: usize = 12 << 10;
+
+#[derive(Deserialize)]
+pub struct Running {
+    pub command: String,
+    #[serde(alias = "timeout")]
+    pub timeout_ms: Option<u64>,
+}
+
+/// Ends a command and all that it has started, when dropped.
+struct Tree {
+    leader: u32,
+    /// Until then its pid is its own, and its orphans are its children.
+    is_reaped: bool,
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        // Stopped first, so that it starts nothing while the rest are found.
+        let _ = process::signal_group(self.leader, Signal::STOP);
+        let mut ended = std::collections::HashSet::new();
+        while !self.is_reaped {
+            let mut below = process::descendants(self.leader);
+            below.retain(|process| ended.insert(process.pid));
+            if below.is_empty() {
+                break;
+            }
+            below.iter().for_each(|process| drop(process::signal(process.pid, Signal::KILL)));
+        }
+        let _ = process::signal_group(self.leader, Signal::KILL);
+    }
+}
+
+/// The start and the end of a stream of any length.
+#[derive(Default)]
+struct Ends {
+    bytes: Vec<u8>,
+    left_out: usize,
+}
+
+impl Ends {
+    async fn fill(&mut self, stream: Option<impl AsyncRead + Unpin>) {
+        let (Some(mut stream), mut buffer) = (stream, vec![0; 64 << 10]) else { return };
+        while let Ok(count @ 1..) = stream.read(&mut buffer).await {
+            self.bytes.extend(&buffer[..count]);
+            if self.bytes.len() > 2 * KEPT_BYTES {
+                self.left_out += self.bytes.drain(KEPT_BYTES..self.bytes.len() - KEPT_BYTES).len();
+            }
+        }
+    }
+
+    fn text(&self) -> String {
+        if self.left_out == 0 {
+            return String::from_utf8_lossy(&self.bytes).trim_end().to_owned();
+        }
+        let [head, tail] =
+            <[_; 2]>::from(self.bytes.split_at(KEPT_BYTES)).map(String::from_utf8_lossy);
+        format!("{head}{}{}", text::gap(self.left_out), tail.trim_end())
+    }
+}
+
+pub async fn run(worker: &Worker<'_>, Running { command, timeout_ms }: Running) -> Output {
+    let limit = timeout_ms.filter(|ms| *ms > 0).unwrap_or(DEFAULT_TIMEOUT_MS);
+    if limit > MAX_TIMEOUT_MS {
+        return Err(format!(
+            "timeout_ms is at most {MAX_TIMEOUT_MS}. Use create_terminal for longer work."
+        ));
+    }
+    worker.approve(Need::to_run(&command)).await?;
+    let mut shell = tokio::process::Command::new("bash");
+    shell
+        .arg("-c")
+        .arg(&command)
+        .current_dir(&worker.project.directory)
+        .env(CALLER, &worker.shared.caller);
+    shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    process::isolate(shell.as_std_mut());
+    let mut child = shell.spawn().map_err(|error| format!("Cannot start bash: {error}."))?;
+    let mut tree = Tree { leader: child.id().ok_or("bash ended at once.")?, is_reaped: false };
+    let (mut out, mut err) = (Ends::default(), Ends::default());
+    let status = {
+        let pipes = futures_util::future::join(
+            out.fill(child.stdout.take()),
+            err.fill(child.stderr.take()),
+        );
+        let mut pipes = std::pin::pin!(futures_util::future::maybe_done(pipes));
+        let status = tokio::select! {
+            status = timeout(Duration::from_millis(limit), child.wait()) => status,
+            never = async { pipes.as_mut().await; std::future::pending().await } => never,
+        };
+        tree.is_reaped = status.is_ok();
+        drop(tree);
+        let _ = timeout(DRAINING, pipes).await;
+        status
+    };
+    let (out, err) = (out.text(), err.text());
+    let mut parts = Vec::from_iter((!out.is_empty()).then_some(out));
+    parts.extend((!err.is_empty()).then(|| format!("stderr:\n{err}")));
+    let code = match status {
+        Ok(Ok(status)) => status.code().or(status.signal().map(|signal| 128 + signal)),
+        Ok(Err(error)) => return Err(format!("Cannot wait for bash: {error}.")),
+        Err(_) => None,
+    };
+    parts.push(match code {
+        Some(code) => format!("exit_code: {code}"),
+        None => format!(
+            "It timed out after {limit} ms, and was ended. Use create_terminal for long work."
+        ),
+    });
+    if code == Some(0) { Ok(parts.join("\n")) } else { Err(parts.join("\n")) }
+}

@@ -1,0 +1,123 @@
+//! The tools of the MCP servers that the config names.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use rmcp::model::{CallToolRequestParams, ContentBlock};
+use rmcp::service::RunningService;
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::{RoleClient, ServiceExt};
+use serde_json::{Map, Value};
+use tokio::process::Child;
+use tokio::time::timeout;
+use ttypool_config::agent::McpServer;
+use ttypool_protocol::Error;
+
+use super::{Output, pool};
+use crate::engine::{Shared, Worker};
+use crate::event::{Entry, Event};
+use crate::model::{self, ToolSpec};
+
+pub const PREFIX: &str = "mcp__";
+const STARTING: Duration = Duration::from_secs(30);
+const CALLING: Duration = Duration::from_secs(600);
+/// OpenAI takes no longer name.
+const MAX_NAME_BYTES: usize = 64;
+
+pub struct Servers(Vec<Server>);
+
+struct Server {
+    service: RunningService<RoleClient, ()>,
+    /// Each with the name that its server gives it.
+    tools: Vec<(ToolSpec, String)>,
+    _process: Option<Child>,
+}
+
+impl Servers {
+    /// One that fails is reported, and left out.
+    pub async fn start(shared: &Shared) -> Self {
+        let start = async |(name, server): (&String, &McpServer)| {
+            shared.events.send(Event::Activity("Starting the MCP servers".to_owned()));
+            let started = timeout(STARTING, Server::start(name, server)).await;
+            let started = started.unwrap_or_else(|_| Err("it does not answer".into()));
+            let report = |cause| {
+                let error = Error::failed(format_args!("use the MCP server {name}"), cause);
+                let hint = format!("check [agent.mcp.{name}]; the agent goes on without it");
+                shared.events.show(Entry::Failure(error.hint(hint)));
+            };
+            started.map_err(report).ok()
+        };
+        let started =
+            futures_util::future::join_all(shared.settings.mcp_servers.iter().map(start)).await;
+        Self(started.into_iter().flatten().collect())
+    }
+
+    /// Providers refuse two tools of one name, which shortening can make.
+    pub fn specs(&self) -> impl Iterator<Item = ToolSpec> {
+        let mut names = std::collections::HashSet::new();
+        let all = self.0.iter().flat_map(|server| &server.tools).map(|(spec, _)| spec);
+        all.filter(move |spec| names.insert(&spec.name)).cloned()
+    }
+}
+
+impl Server {
+    async fn start(name: &str, settings: &McpServer) -> Result<Self, Box<dyn std::error::Error>> {
+        let (service, process) = if let [program, arguments @ ..] = &settings.command[..] {
+            let mut command = tokio::process::Command::new(program);
+            command
+                .args(arguments)
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::null());
+            // Ctrl-C is for the turn, and must not end the server.
+            ttypool_os::process::isolate(command.as_std_mut());
+            let mut child = command.kill_on_drop(true).spawn()?;
+            let pipes = child.stdout.take().zip(child.stdin.take()).ok_or("it has no pipes")?;
+            (().serve(pipes).await?, Some(child))
+        } else {
+            let mut config = StreamableHttpClientTransportConfig::with_uri(settings.url.as_str());
+            if !settings.token_env.is_empty() {
+                let unset = |_| format!("{} is not set", settings.token_env);
+                config = config.auth_header(std::env::var(&settings.token_env).map_err(unset)?);
+            }
+            let client = model::http_client(&settings.url.parse()?)?;
+            (().serve(StreamableHttpClientTransport::with_client(client, config)).await?, None)
+        };
+        let describe = |tool: rmcp::model::Tool| {
+            let full = format!("{PREFIX}{name}__{}", tool.name);
+            let mut name = full.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+            name.truncate(MAX_NAME_BYTES);
+            let (description, schema) =
+                (tool.description.unwrap_or_default().into(), (*tool.input_schema).clone());
+            (ToolSpec { name, description, schema: schema.into() }, tool.name.into_owned())
+        };
+        let tools = service.list_all_tools().await?.into_iter().map(describe).collect();
+        Ok(Self { service, tools, _process: process })
+    }
+}
+
+pub async fn call(worker: &Worker<'_>, name: &str, input: Map<String, Value>) -> Output {
+    let mut servers = worker.shared.servers.get().into_iter().flat_map(|servers| &servers.0);
+    let found = servers.find_map(|server| {
+        Some((server, &server.tools.iter().find(|(spec, _)| spec.name == name)?.1))
+    });
+    let (server, own_name) = found.ok_or_else(|| format!("No server has the tool {name}."))?;
+    worker.approve(pool::need_for(name, &input, name.to_owned())).await?;
+    let request = CallToolRequestParams::new(own_name.clone()).with_arguments(input);
+    let result = (timeout(CALLING, server.service.call_tool(request)).await)
+        .map_err(|_| format!("The server did not answer in {} s.", CALLING.as_secs()))?
+        .map_err(|error| format!("The server failed: {error}."))?;
+    let text = |block: &ContentBlock| match block {
+        ContentBlock::Text(content) => content.text.clone(),
+        ContentBlock::Image(_) | ContentBlock::Audio(_) => {
+            "[An image or a sound, which cannot be shown.]".to_owned()
+        }
+        other => serde_json::json!(other).to_string(),
+    };
+    let text = match (result.content.as_slice(), &result.structured_content) {
+        ([], Some(structured)) => structured.to_string(),
+        (blocks, _) => blocks.iter().map(text).collect::<Vec<_>>().join("\n"),
+    };
+    if result.is_error == Some(true) { Err(text) } else { Ok(text) }
+}

@@ -1,0 +1,94 @@
+//! `Agent`.
+
+use serde::Deserialize;
+use serde_json::{Map, json};
+use ttypool_config::agent::Mode;
+
+use super::{Output, bash, pool};
+use crate::conversation::{Conversation, Message, new_id};
+use crate::engine::{Thread, Worker};
+use crate::project::Project;
+use crate::report;
+
+#[derive(Deserialize)]
+pub struct Delegating {
+    #[serde(alias = "task")]
+    prompt: String,
+    #[serde(alias = "subagent_type")]
+    agent_type: Option<String>,
+    #[serde(default)]
+    cwd: String,
+    model: Option<String>,
+    isolation: Option<Isolation>,
+    #[serde(default)]
+    run_in_background: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Isolation {
+    Worktree,
+}
+
+pub async fn run(parent: &Worker<'_>, input: Delegating) -> Output {
+    let Delegating { prompt, agent_type, cwd, model, isolation, run_in_background } = input;
+    let mode = agent_type.as_deref().map_or(Ok(Mode::GeneralPurpose), Mode::parse)?;
+    crate::engine::check_prompt(&prompt).map_err(|error| error.message)?;
+    let (model, directory) =
+        (model.unwrap_or_else(|| parent.model.clone()), parent.readable(&cwd).await?);
+    if !directory.is_dir() {
+        return Err(format!("{cwd} is no directory."));
+    }
+    let (project, note) = match isolation {
+        Some(Isolation::Worktree) => make_worktree(parent, &directory.to_string_lossy()).await?,
+        // Its parent's root, so that a choice of directory widens nothing.
+        None => (Project { directory, root: parent.project.root.clone() }, String::new()),
+    };
+    if run_in_background {
+        let mut command = vec!["--agent", mode.name(), "--model", &model];
+        let config = parent.shared.config_file.to_string_lossy();
+        command.extend(
+            parent
+                .shared
+                .config_file
+                .exists()
+                .then_some(["--config", &config])
+                .into_iter()
+                .flatten(),
+        );
+        command.extend((!parent.shared.asks_approval).then_some("-I"));
+        let input = Map::from_iter([
+            ("template".to_owned(), json!(report::NAME)),
+            ("cwd".to_owned(), json!(project.directory.to_string_lossy())),
+            ("command".to_owned(), json!(command)),
+            ("prompt".to_owned(), json!(prompt)),
+        ]);
+        return Ok(pool::call(parent, "open_session", input).await? + &note);
+    }
+    let mut thread = Thread::unsaved(Conversation::new(project.directory.clone(), mode));
+    thread.conversation.push(Message::User { text: prompt });
+    parent.log.mark("subagent_start", format!("agent_type={}", mode.name()));
+    let worked = async {
+        let mut worker = Worker::new(parent.shared, parent.log, mode, project, true).await?;
+        worker.model = model;
+        worker.work(&mut thread).await
+    };
+    let worked = worked.await;
+    parent.log.mark("subagent_end", format!("error={}", worked.is_err()));
+    worked
+        .map(|reply| reply + &note)
+        .map_err(|failure| format!("The subagent failed: {}.{note}", failure.error))
+}
+
+/// Also returns what its parent must know of it.
+async fn make_worktree(parent: &Worker<'_>, repository: &str) -> Result<(Project, String), String> {
+    let id = &new_id()[..8];
+    let (branch, path) =
+        (format!("agent/{id}"), parent.shared.places.built_in_agent().join("worktrees").join(id));
+    let path = path.to_string_lossy();
+    let words = ["git", "-C", repository, "worktree", "add", "-b", &branch, &path];
+    let command = shlex::try_join(words).map_err(|error| error.to_string())?;
+    bash::run(parent, bash::Running { command, timeout_ms: None }).await?;
+    let note = format!("\n\nIts work is in the worktree {path}, on the branch {branch}.");
+    Ok((Project::at(parent.project.resolve(&path)?), note))
+}

@@ -1,0 +1,90 @@
+//! `WebFetch`.
+
+use std::time::Duration;
+
+use reqwest::Url;
+use reqwest::header::{CONTENT_TYPE, LOCATION};
+use serde::Deserialize;
+
+use super::{Output, off_thread};
+use crate::approval::{Grant, Need};
+use crate::engine::Worker;
+use crate::event::Entry;
+use crate::{model, text};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+const MAX_REDIRECTS: usize = 5;
+const MAX_PAGE_BYTES: usize = 4 << 20;
+const COLUMNS: usize = 200;
+
+#[derive(Deserialize)]
+pub struct Fetching {
+    url: String,
+    prompt: Option<String>,
+    #[serde(default)]
+    offset: usize,
+}
+
+fn failed(error: reqwest::Error) -> String {
+    format!("Cannot fetch it: {}.", text::with_causes(&error))
+}
+
+pub async fn fetch(worker: &Worker<'_>, Fetching { url, prompt, offset }: Fetching) -> Output {
+    let mut response =
+        follow(worker, Url::parse(&url).map_err(|error| format!("{url} is no URL: {error}."))?)
+            .await?;
+    let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+    let (kind, status, mut bytes) =
+        (kind.unwrap_or_default().to_lowercase(), response.status(), Vec::new());
+    while let Some(chunk) = response.chunk().await.map_err(failed)? {
+        bytes.extend(chunk);
+        if bytes.len() > MAX_PAGE_BYTES {
+            return Err(format!("The page is over {} MiB.", MAX_PAGE_BYTES >> 20));
+        }
+    }
+    if bytes.contains(&0) {
+        return Err(format!("The page is binary ({kind}, {} bytes).", bytes.len()));
+    }
+    let page = off_thread(move |_| match kind.contains("html") {
+        true => html2text::from_read(&bytes[..], COLUMNS)
+            .map_err(|error| format!("Cannot read the page: {error}.")),
+        false => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+    });
+    let page = page.await?;
+    let start = page.floor_char_boundary(offset);
+    let end = page.floor_char_boundary(start + worker.result_limit() / 2);
+    let mut text = page[start..end].to_owned();
+    if end < page.len() {
+        text += &format!("\n[There is more: read on with offset {end}.]");
+    }
+    text.extend(prompt.map(|prompt| format!("\n[You were looking for: {prompt}]")));
+    if status.is_success() {
+        Ok(text)
+    } else {
+        Err(format!("The server answered {status}.\n{text}"))
+    }
+}
+
+/// Each site on the way needs its own approval.
+async fn follow(worker: &Worker<'_>, mut url: Url) -> Result<reqwest::Response, String> {
+    let mut approved = None;
+    for _ in 0..=MAX_REDIRECTS {
+        if !["http", "https"].contains(&url.scheme()) {
+            return Err(format!("Only http and https are fetched, and not {url}."));
+        }
+        let site = url.origin().ascii_serialization();
+        if approved.replace(site.clone()).as_ref() != Some(&site) {
+            let proposal = Some(Entry::Proposal { text: url.to_string(), is_diff: false });
+            let grant = Grant::Rule(format!("WebFetch({site})"));
+            worker.approve(Need { action: format!("Fetch {url}"), proposal, grant }).await?;
+        }
+        let client = model::http_client(&url).map_err(|error| error.message)?;
+        let response = client.get(url.clone()).timeout(PATIENCE).send().await.map_err(failed)?;
+        let next = response.headers().get(LOCATION).and_then(|to| url.join(to.to_str().ok()?).ok());
+        match next.filter(|_| response.status().is_redirection()) {
+            Some(next) => url = next,
+            None => return Ok(response),
+        }
+    }
+    Err(format!("It redirects more than {MAX_REDIRECTS} times."))
+}

@@ -1,0 +1,158 @@
+//! The built-in agent's settings: `[agent]`, and `[agent.mcp.NAME]`.
+
+use std::collections::BTreeMap;
+
+use toml_edit::Item;
+
+use crate::settings::{Key, Value, boolean, integer, normalize, word};
+use crate::templates;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct AgentSettings {
+    pub provider: String,
+    pub model: String,
+    pub base_url: String,
+    pub api_key_env: String,
+    pub require_approval: bool,
+    pub default_mode: Mode,
+    /// 0 for the model's usual one.
+    pub context_window: u32,
+    /// 0 for the provider's default.
+    pub max_tokens: u32,
+    pub max_retries: u8,
+    pub system_prompt_override: String,
+    pub system_prompt_append: String,
+    pub zai_tool_choice_first_turn: bool,
+    pub alternate_screen: bool,
+    pub mcp_servers: BTreeMap<String, McpServer>,
+}
+
+impl Default for AgentSettings {
+    fn default() -> Self {
+        Self {
+            provider: String::new(),
+            model: String::new(),
+            base_url: String::new(),
+            api_key_env: String::new(),
+            require_approval: true,
+            default_mode: Mode::GeneralPurpose,
+            context_window: 0,
+            max_tokens: 0,
+            max_retries: 3,
+            system_prompt_override: String::new(),
+            system_prompt_append: String::new(),
+            zai_tool_choice_first_turn: false,
+            alternate_screen: true,
+            mcp_servers: BTreeMap::new(),
+        }
+    }
+}
+
+/// Which of the agents does the work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    GeneralPurpose,
+    Plan,
+    Explore,
+}
+
+impl Mode {
+    pub const ALL: [Self; 3] = [Self::GeneralPurpose, Self::Plan, Self::Explore];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::GeneralPurpose => "general-purpose",
+            Self::Plan => "plan",
+            Self::Explore => "explore",
+        }
+    }
+
+    pub fn parse(text: &str) -> Result<Self, String> {
+        match normalize(text).as_str() {
+            "general_purpose" | "general" | "code" => Ok(Self::GeneralPurpose),
+            "plan" => Ok(Self::Plan),
+            "explore" => Ok(Self::Explore),
+            _ => Err(format!("{text:?} is not general-purpose, plan or explore")),
+        }
+    }
+}
+
+/// It has a command or a URL, and never both.
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize)]
+pub struct McpServer {
+    pub command: Vec<String>,
+    pub url: String,
+    /// The variable that holds the bearer token for `url`.
+    pub token_env: String,
+}
+
+pub(crate) const MCP_SHAPE: &str =
+    r#"write it as [agent.mcp.NAME] with command = ["program", "argument"], or with url"#;
+
+pub(crate) fn read_mcp_server(item: &Item) -> Result<McpServer, String> {
+    let mut server = McpServer::default();
+    for (key, item) in item.as_table_like().ok_or(MCP_SHAPE)?.iter() {
+        match (normalize(key).as_str(), item.as_str()) {
+            ("command", _) => server.command = templates::command(item)?,
+            ("url", Some(text)) => server.url = word(text)?,
+            ("token_env", Some(text)) => server.token_env = variable(text)?,
+            _ => return Err(format!("{key} is not understood; {MCP_SHAPE} and token_env")),
+        }
+    }
+    if server.command.is_empty() == server.url.is_empty() {
+        return Err(format!("it needs either a command or a url; {MCP_SHAPE}"));
+    }
+    Ok(server)
+}
+
+/// The refusal does not quote the text, which may be the key itself.
+fn variable(text: &str) -> Result<String, String> {
+    let name = text.trim().trim_start_matches('$');
+    if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        Ok(name.to_owned())
+    } else {
+        Err("it takes the name of an environment variable, not the secret itself".to_owned())
+    }
+}
+
+macro_rules! key {
+    ($field:ident: $kind:ident, $read:expr, $about:literal) => {
+        Key {
+            name: concat!("agent.", stringify!($field)),
+            about: $about,
+            get: |config| Value::$kind(config.agent.$field.to_owned().into()),
+            set: |config, text| $read(text).map(|value| config.agent.$field = value),
+        }
+    };
+}
+
+fn any_text(text: &str) -> Result<String, String> {
+    Ok(text.to_owned())
+}
+
+#[rustfmt::skip]
+pub(crate) static KEYS: [Key; 13] = [
+    key!(provider: Text, word,
+        "anthropic, openai, z.ai, ollama, llama.cpp or custom; empty for the first that has its key set."),
+    key!(model: Text, word, "Empty for the provider's default."),
+    key!(base_url: Text, word, "Empty for the provider's own."),
+    key!(api_key_env: Text, variable, "The variable that holds the key; empty for the provider's usual one."),
+    key!(require_approval: Boolean, boolean, "Ask before anything but reading inside the project."),
+    Key {
+        name: "agent.default_mode",
+        about: "general-purpose, plan or explore.",
+        get: |config| Value::Text(config.agent.default_mode.name().to_owned()),
+        set: |config, text| Mode::parse(text).map(|mode| config.agent.default_mode = mode),
+    },
+    key!(context_window: Integer, |text| integer(text, 0..=100_000_000),
+        "The model's window in tokens; 0 for the provider's usual one."),
+    key!(max_tokens: Integer, |text| integer(text, 0..=10_000_000),
+        "The most tokens in one answer; 0 for the model's own limit."),
+    key!(max_retries: Integer, |text| integer(text, 0..=20),
+        "How often a request is tried again after a passing failure."),
+    key!(system_prompt_override: Text, any_text, "Replaces the built-in instructions; @PATH reads a file."),
+    key!(system_prompt_append: Text, any_text, "Follows all other instructions; @PATH reads a file."),
+    key!(zai_tool_choice_first_turn: Boolean, boolean, "Make z.ai call a tool in a conversation's first answer."),
+    key!(alternate_screen: Boolean, boolean, "Draw the TUI on the alternate screen, and not in the scrollback."),
+];

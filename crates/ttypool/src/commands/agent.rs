@@ -1,0 +1,113 @@
+//! `ttypool agent`.
+
+use std::io::{self, Read};
+use std::path::PathBuf;
+
+use serde_json::json;
+use ttypool_agent::{Face, Finished, MAX_PROMPT_BYTES, Options, workspace};
+use ttypool_config::Places;
+use ttypool_config::agent::Mode;
+use ttypool_protocol::Error;
+
+use crate::arguments;
+use crate::output::{Outcome, Output, lines};
+
+/// The built-in coding agent
+///
+/// With no command it opens the full screen, or with no terminal takes a prompt from each line of
+/// standard input. It needs an API key in the environment, or `[agent]` in the config.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  ttypool agent
+  ttypool agent run 'Fix the failing test'
+  ttypool agent repl --agent explore -C ../shop")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Work in this directory
+    #[arg(short = 'C', long, global = true, value_name = "DIR")]
+    directory: Option<PathBuf>,
+    /// general-purpose, or one that cannot write: plan or explore [default: agent.default_mode]
+    #[arg(short, long, alias = "mode", global = true, value_name = "NAME", value_parser = Mode::parse)]
+    agent: Option<Mode>,
+    /// The model, for this process only
+    #[arg(long, global = true, value_name = "NAME")]
+    model: Option<String>,
+    /// Go on with a saved conversation: its id, the start of its id, or `last`
+    #[arg(long, global = true, value_name = "ID")]
+    resume: Option<String>,
+    /// Use every tool without asking
+    #[arg(short = 'I', long, global = true)]
+    ignore_approval: bool,
+    /// Show each line of the task's log as it is written
+    #[arg(short, long, global = true)]
+    debug: bool,
+    /// Read `[agent]` from this file, and not from the pool's config
+    #[arg(short, long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Do one task, print the answer, and exit 0 only if the turn completed
+    ///
+    /// The answer goes to standard output, and progress to standard error.
+    #[command(after_help = "\
+Examples:
+  ttypool agent run --agent plan 'Design a technical roadmap'
+  git diff | ttypool agent run -")]
+    Run {
+        /// The task, or - to read it from standard input
+        prompt: String,
+    },
+    /// Converse in the terminal's own scrollback, above a dock
+    #[command(after_help = "Example:\n  ttypool agent repl --model glm-5")]
+    Repl,
+    /// Converse on the full screen
+    #[command(after_help = "Example:\n  ttypool agent tui --resume last")]
+    Tui,
+    /// List the directories in which the agent has worked, the latest first
+    #[command(after_help = "Example:\n  ttypool agent projects")]
+    Projects,
+}
+
+impl Args {
+    pub fn run(self, out: &Output) -> Outcome {
+        let Self { command, directory, agent, model, resume, ignore_approval, debug, config } =
+            self;
+        let places = Places::from_env()?;
+        let face = match command {
+            Some(Command::Projects) => {
+                let items = workspace::recent_projects(&places)?;
+                let paths = || lines(items.iter().map(|project| &project.path));
+                return out.result("agent_projects", json!({"items": items}), paths);
+            }
+            Some(Command::Run { prompt }) => {
+                let prompt = if prompt == "-" { read_prompt()? } else { prompt };
+                Face::Run { prompt, prints_answer: !out.is_json() }
+            }
+            _ if out.is_json() => {
+                let refusal = Error::usage("a conversation has no one result to print as JSON");
+                return Err(refusal.hint("use `ttypool agent run PROMPT --json`").into());
+            }
+            Some(Command::Repl) => Face::Repl,
+            Some(Command::Tui) | None => Face::Tui,
+        };
+        let options =
+            Options { directory, mode: agent, model, resume, ignore_approval, debug, config };
+        let Finished { code, turn } =
+            ttypool_agent::start(face, options, places, arguments::origin)?;
+        if let Some(turn) = turn.filter(|_| out.is_json()) {
+            out.json("agent_run", turn)?;
+        }
+        Ok(code)
+    }
+}
+
+fn read_prompt() -> Result<String, Error> {
+    let mut bytes = Vec::new();
+    (io::stdin().take(MAX_PROMPT_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| Error::failed("read standard input", error))?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

@@ -1,0 +1,131 @@
+//! The built-in agent, against a model that refuses whatever a real API would.
+
+mod approval;
+mod conversations;
+mod faces;
+mod in_the_pool;
+mod providers;
+mod tools;
+
+use std::ops::Deref;
+use std::path::PathBuf;
+
+use serde_json::Value;
+use ttypool_mock_model::{MockModel, Step};
+
+use crate::support::{Pool, Ran, Window};
+
+const SHAPES: [&str; 2] = ["anthropic", "openai"];
+
+struct Agent {
+    pool: Pool,
+    model: MockModel,
+}
+
+impl Deref for Agent {
+    type Target = Pool;
+
+    fn deref(&self) -> &Pool {
+        &self.pool
+    }
+}
+
+impl Agent {
+    fn new() -> Self {
+        Self::with("openai", "")
+    }
+
+    /// `settings` are more lines of `[agent]`.
+    fn with(provider: &str, settings: &str) -> Self {
+        let (pool, model) = (Pool::new(), MockModel::start().unwrap());
+        model.be_strict(usize::MAX);
+        std::fs::create_dir(&pool.home).unwrap();
+        let url = model.url();
+        let config = format!(
+            "[agent]\nprovider = '{provider}'\nmodel = 'mock-1'\nbase_url = '{url}'\n{settings}"
+        );
+        std::fs::write(pool.home.join("config.toml"), config).unwrap();
+        Self { pool, model }
+    }
+
+    fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        let path = self.work.join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+
+    fn read(&self, path: impl Into<PathBuf>) -> String {
+        std::fs::read_to_string(self.work.join(path.into())).unwrap()
+    }
+
+    fn has(&self, path: &str) -> bool {
+        self.work.join(path).exists()
+    }
+
+    /// Has the model make these calls in one answer, and returns their results.
+    #[track_caller]
+    fn results(
+        &self,
+        flags: &str,
+        calls: impl IntoIterator<Item = (&'static str, Value)>,
+    ) -> Vec<String> {
+        let (before, prompt) =
+            (self.model.record().tool_results.len(), format!("task-{}", fastrand::u64(..)));
+        self.model.on(&prompt, [Step::calls(calls)]);
+        self.ok(&format!("agent run {flags} {prompt}"));
+        self.model.record().tool_results.split_off(before)
+    }
+
+    fn last_request(&self) -> Value {
+        self.model.received().pop().unwrap().body
+    }
+
+    fn window(&self, line: &str, env: &[(&str, &str)]) -> Window {
+        let mut command = self.command(line);
+        command.envs(env.iter().map(|(name, value)| (format!("TTYPOOL_AGENT_{name}"), value)));
+        Window::open(command, 80, 24)
+    }
+
+    fn log_of(&self, ran: &Ran) -> String {
+        self.read(ran.stderr.lines().find_map(|line| line.strip_prefix("log: ")).unwrap())
+    }
+
+    /// The pid that a command has written to `file`.
+    fn pid_in(&self, file: &str) -> u32 {
+        let read = || std::fs::read_to_string(self.work.join(file)).ok()?.trim().parse().ok();
+        crate::support::eventually("the command has started", || read().is_some());
+        read().unwrap()
+    }
+}
+
+impl Drop for Agent {
+    fn drop(&mut self) {
+        let refusals: Vec<_> =
+            self.model.received().into_iter().filter_map(|r| r.refusal).collect();
+        assert!(
+            refusals.is_empty() || std::thread::panicking(),
+            "the API would refuse: {refusals:?}"
+        );
+    }
+}
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no {part:?} in:\n{text}");
+    }
+}
+
+#[track_caller]
+fn assert_each_has(texts: &[String], parts: &[&str]) {
+    assert_eq!(texts.len(), parts.len(), "{texts:#?}");
+    texts.iter().zip(parts).for_each(|(text, part)| assert_has(text, &[part]));
+}
+
+fn events(chunks: impl IntoIterator<Item = Value>) -> String {
+    let event = |data: Value| match data["type"].as_str() {
+        Some(name) => format!("event: {name}\ndata: {data}\n\n"),
+        None => format!("data: {data}\n\n"),
+    };
+    chunks.into_iter().map(event).collect()
+}
