@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    agent, completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, mcp, pane, restore,
-    session, setup, skill, terminal,
+    agent, completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, mcp, pane,
+    restore, session, setup, skill, terminal,
 };
 use crate::output::{Outcome, Output};
 

@@ -57,7 +57,8 @@ impl Launches {
         log.seek(SeekFrom::End(0))?;
         let start = Instant::now();
         let mut child = command.spawn()?;
-        while log.read(&mut [0])? == 0 && start.elapsed() < PATIENCE && child.try_wait()?.is_none() {
+        while log.read(&mut [0])? == 0 && start.elapsed() < PATIENCE && child.try_wait()?.is_none()
+        {
             std::thread::sleep(POLL);
         }
         let time = start.elapsed();
@@ -71,13 +72,19 @@ impl Launches {
         let memory = pids.iter().filter_map(pss).sum();
         pids.iter().for_each(|pid| drop(process::signal(*pid, Signal::KILL)));
         child.wait()?;
-        if time < PATIENCE { Ok((time, memory)) } else { Err(format!("{command:?} sent nothing").into()) }
+        if time < PATIENCE {
+            Ok((time, memory))
+        } else {
+            Err(format!("{command:?} sent nothing").into())
+        }
     }
 }
 
 impl Bench {
     pub(super) fn agent(&self) -> Result<()> {
-        println!("\n| Agent | Launch to first request | PSS | Time over ttypool's | PSS over ttypool's | Target |");
+        println!(
+            "\n| Agent | Launch to first request | PSS | Time over ttypool's | PSS over ttypool's | Target |"
+        );
         println!("|---|---|---|---|---|---|");
         let (xtask, mut ours) = (std::env::current_exe()?, None);
         for (name, agent, command) in CONTENDERS {
@@ -93,18 +100,29 @@ impl Bench {
             println!("| {name} | {ms:.1} ms | {:.1} MiB | {ratios} |", kib / 1024.0);
         }
         let [short, long] = [self.frame_ms(TURNS[0])?, self.frame_ms(TURNS[1])?];
-        println!("\n| The agent's TUI | {} turns | {} turns | Ratio | Target |\n|---|---|---|---|---|", TURNS[0], TURNS[1]);
+        println!(
+            "\n| The agent's TUI | {} turns | {} turns | Ratio | Target |\n|---|---|---|---|---|",
+            TURNS[0], TURNS[1]
+        );
         let target = verdict("1.5", long <= 1.5 * short);
-        println!("| key to frame | {short:.2} ms | {long:.2} ms | {:.2} | {target} |", long / short);
+        println!(
+            "| key to frame | {short:.2} ms | {long:.2} ms | {:.2} | {target} |",
+            long / short
+        );
         Ok(())
     }
 
     /// In a resumed conversation of this length. No request is made.
     fn frame_ms(&self, turns: usize) -> Result<f64> {
-        let (pool, state) = (Ttypool::start(&self.ttypool)?, self.scratch.path().join(format!("agent-{turns}")));
+        let (pool, state) =
+            (Ttypool::start(&self.ttypool)?, self.scratch.path().join(format!("agent-{turns}")));
         let turn = |number| {
-            let answer = format!("Answer **{number}**:\n\n- one `thing`\n- another\n\n```\ncode\n```");
-            [json!({"role": "user", "text": format!("Prompt {number}")}), json!({"role": "assistant", "text": answer})]
+            let answer =
+                format!("Answer **{number}**:\n\n- one `thing`\n- another\n\n```\ncode\n```");
+            [
+                json!({"role": "user", "text": format!("Prompt {number}")}),
+                json!({"role": "assistant", "text": answer}),
+            ]
         };
         let messages: Vec<_> = (0..turns).flat_map(turn).collect();
         let saved = json!({"version": 1, "id": "long", "directory": "/", "agent": "plan", "messages": messages});

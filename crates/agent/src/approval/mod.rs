@@ -75,13 +75,15 @@ impl Worker<'_> {
             Grant::Rule(rule) if !rules.contains(&rule) => vec![rule],
             _ => return Ok(()),
         };
-        proposal.into_iter().for_each(|entry| events.show(entry));
+        let action = text::headline(&action, MAX_QUESTION_CHARS);
+        let adds_to_question = |entry: &Entry| !action.contains(&entry.text());
+        proposal.into_iter().filter(adds_to_question).for_each(|entry| events.show(entry));
         let always = format!(
             "Always in this project: {}",
             text::headline(&new_rules.join(", "), MAX_RULE_CHARS)
         );
         let question = Question {
-            text: format!("{}?", text::headline(&action, MAX_QUESTION_CHARS)),
+            text: format!("{action}?"),
             options: vec!["Yes, once".to_owned(), always, "No".to_owned()],
             is_approval: true,
         };

@@ -62,7 +62,10 @@ impl Layout {
                     }
                 }
                 Err(_) => {
-                    return Err(bad_variable(DUMP, format!("{other:?} is not full, anchor or off")));
+                    return Err(bad_variable(
+                        DUMP,
+                        format!("{other:?} is not full, anchor or off"),
+                    ));
                 }
             },
         };
