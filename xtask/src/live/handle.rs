@@ -39,6 +39,9 @@ impl<'a> Live<'a> {
     /// New terminals get this size, whichever command makes them.
     pub(super) fn new(setup: &'a Setup, agent: &'a str, (cols, rows): (u16, u16)) -> Result<Self> {
         let model = MockModel::start()?;
+        if agent == "agent" {
+            model.be_strict(usize::MAX);
+        }
         let sandbox = Sandbox::new(setup, agent, &model.url())?;
         let (checking, is_set_up) = (Cell::new("start"), Cell::new(false));
         let live =

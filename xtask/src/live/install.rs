@@ -66,6 +66,7 @@ impl Install {
             *version =
                 output(Command::new("npm").args(["view", package, "version"]))?.trim().into();
         }
+        manifest.sort_all_objects();
         Ok(serde_json::to_string_pretty(&manifest)?)
     }
 }

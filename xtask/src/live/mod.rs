@@ -31,8 +31,9 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::{Result, cargo, output};
 
-/// Each is the name of a program, and of its recipe's directory.
-const AGENTS: [&str; 7] = ["claude", "codex", "gemini", "opencode", "pi", "copilot", "kimi"];
+/// Each is the name of a template, and of its recipe's directory.
+const AGENTS: [&str; 8] =
+    ["claude", "codex", "gemini", "opencode", "pi", "copilot", "kimi", "agent"];
 
 /// Set for the second run of this program, the one inside the namespace.
 const ISOLATED_BINARY: &str = "TTYPOOL_LIVE_ISOLATED_BINARY";

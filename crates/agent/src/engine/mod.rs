@@ -3,6 +3,7 @@
 pub mod commands;
 mod compaction;
 mod link;
+mod thread;
 mod worker;
 
 use std::cell::{Cell, RefCell};
@@ -20,7 +21,8 @@ use ttypool_protocol::ops::Origin;
 use ttypool_protocol::{Error, Result};
 
 pub use self::link::{Link, Order};
-pub use self::worker::{Thread, Worker};
+pub use self::thread::Thread;
+pub use self::worker::Worker;
 use crate::conversation::{self, Conversation, Message};
 use crate::event::{Entry, Event, Events, Facts, Turn};
 use crate::log::Log;

@@ -9,14 +9,13 @@ use ttypool_config::agent::Mode;
 use ttypool_config::duration;
 use ttypool_protocol::Result;
 
-use super::Shared;
-use crate::conversation::{Call, Conversation, Message, Said, tokens_in};
+use super::{Shared, Thread};
+use crate::conversation::{Call, Message, tokens_in};
 use crate::event::{Entry, Event};
 use crate::log::Log;
 use crate::model::{Answer, Delta, Failure, Kind, Request, ToolSpec};
 use crate::project::Project;
 use crate::skills::{self, Skill};
-use crate::store::{Conversations, Slot};
 use crate::{instructions, text, tools};
 
 const MAX_STEPS: usize = 256;
@@ -25,50 +24,6 @@ const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const MAX_OWN_PAUSE: Duration = Duration::from_secs(30);
 /// A server that asks for more is not waited for.
 const MAX_PAUSE: Duration = Duration::from_secs(120);
-
-/// A conversation that is going on.
-pub struct Thread {
-    pub conversation: Conversation,
-    /// A subagent's is not saved.
-    slot: Option<Slot>,
-    /// The answer that is arriving.
-    partial: String,
-}
-
-impl Thread {
-    pub fn unsaved(conversation: Conversation) -> Self {
-        Self { conversation, slot: None, partial: String::new() }
-    }
-
-    pub fn saved((conversation, slot): (Conversation, Slot)) -> Self {
-        Self { slot: Some(slot), ..Self::unsaved(conversation) }
-    }
-
-    pub fn fresh(all: &Conversations, conversation: Conversation) -> Self {
-        let slot = all.slot(&conversation.id);
-        Self::saved((conversation, slot))
-    }
-
-    pub fn save(&mut self) -> Result<()> {
-        self.slot.as_mut().map_or(Ok(()), |slot| slot.save(&self.conversation))
-    }
-
-    pub fn add(&mut self, message: Message) -> Result<()> {
-        self.conversation.push(message);
-        self.save()
-    }
-
-    /// After a turn, however it ended.
-    pub fn settle(&mut self) -> Result<()> {
-        let partial = std::mem::take(&mut self.partial);
-        if !partial.trim().is_empty() {
-            let text = format!("{}\n\n(This answer was cut short.)", partial.trim_end());
-            self.conversation.push(Message::Assistant(Said { text, ..Said::default() }));
-        }
-        self.conversation.settle_calls();
-        self.save()
-    }
-}
 
 pub struct Worker<'a> {
     pub shared: &'a Shared,

@@ -41,16 +41,23 @@ impl Drop for Tree {
     fn drop(&mut self) {
         // Stopped first, so that it starts nothing while the rest are found.
         let _ = process::signal_group(self.leader, Signal::STOP);
-        let mut ended = std::collections::HashSet::new();
-        while !self.is_reaped {
-            let mut below = process::descendants(self.leader);
-            below.retain(|process| ended.insert(process.pid));
-            if below.is_empty() {
-                break;
-            }
-            below.iter().for_each(|process| drop(process::signal(process.pid, Signal::KILL)));
+        if !self.is_reaped {
+            kill_descendants(self.leader);
         }
         let _ = process::signal_group(self.leader, Signal::KILL);
+    }
+}
+
+/// Looks again until it finds none that is new, since any may have forked meanwhile.
+fn kill_descendants(root: u32) {
+    let mut killed = std::collections::HashSet::new();
+    loop {
+        let mut below = process::descendants(root);
+        below.retain(|process| killed.insert(process.pid));
+        if below.is_empty() {
+            return;
+        }
+        below.iter().for_each(|process| drop(process::signal(process.pid, Signal::KILL)));
     }
 }
 

@@ -3,7 +3,7 @@ use ttypool_mock_model::{Step, TodoStatus};
 use ttypool_os::signals::Signal;
 
 use super::{Agent, assert_each_has, assert_has};
-use crate::support::{PATIENCE, Window};
+use crate::support::{PATIENCE, Window, eventually};
 
 const MARKDOWN: &str = "# Title\n\nSome **bold** and `code`, see [docs](https://example.com/a).\n\n\
     - one\n  1. two\n\n| a | long |\n|---|---|\n| ccc | d |\n\n```sh\n# no title\n```\n";
@@ -70,10 +70,11 @@ fn ctrl_c_cancels_then_quits_and_the_terminal_is_given_back() {
         window.press("later\r");
         window.expect("queued: later");
         window.press("\x03");
-        window.until(|window| {
-            window.text().contains("Interrupted.") && window.text().contains("❯ later")
-        });
-        say(&mut window, " on", "Done.");
+        window.expect("❯ later");
+        until_idle(&mut window);
+        assert_has(&window.text(), &["Interrupted."]);
+        agent.model.on("later on", [Step::reply(format!("Done in {face}."))]);
+        say(&mut window, " on", &format!("Done in {face}."));
         until_idle(&mut window);
         window.press("\x03");
         if face.contains("tui") {
@@ -173,7 +174,7 @@ fn a_tiny_window_breaks_nothing() {
         window.press("show\r");
         window.until(|window| window.text().contains(" Wh"));
         window.press("1");
-        window.until(|_| agent.model.received().len() == before + 2);
+        eventually("it has been answered", || agent.model.received().len() == before + 2);
         window.resize(80, 24);
         say(&mut window, "/status", "Saved in");
     }

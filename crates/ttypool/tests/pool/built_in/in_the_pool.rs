@@ -56,6 +56,9 @@ fn it_reports_questions_progress_and_replies() {
             &["exit_code: 0", "Which? Milk", "Which? water"],
         );
         assert!(!agent.home.join("agent/security").exists());
+
+        agent.session("send a go --wait", 3);
+        assert_eq!(agent.json("session interrupt a")["outcome"], "interrupted");
     }
 }
 
