@@ -14,6 +14,7 @@ use crate::{store, text};
 const NOBODY: &str = "Denied: this needs approval, and there is no terminal to ask on. The user can \
     run the agent with -I to allow it. Do not try another way; say what you could not do.";
 const REFUSED: &str = "Denied by the user. Do not try another way; ask what they want instead.";
+const ANY_EDIT: &str = "Edit";
 const MAX_QUESTION_CHARS: usize = 200;
 const MAX_RULE_CHARS: usize = 60;
 
@@ -78,10 +79,9 @@ impl Worker<'_> {
         let action = text::headline(&action, MAX_QUESTION_CHARS);
         let adds_to_question = |entry: &Entry| !action.contains(&entry.text());
         proposal.into_iter().filter(adds_to_question).for_each(|entry| events.show(entry));
-        let always = format!(
-            "Always in this project: {}",
-            text::headline(&new_rules.join(", "), MAX_RULE_CHARS)
-        );
+        let scope =
+            if new_rules == [ANY_EDIT] { "any edit".to_owned() } else { new_rules.join(", ") };
+        let always = format!("Always in this project: {}", text::headline(&scope, MAX_RULE_CHARS));
         let question = Question {
             text: format!("{action}?"),
             options: vec!["Yes, once".to_owned(), always, "No".to_owned()],
@@ -133,7 +133,7 @@ impl Worker<'_> {
         let is_ordinary =
             |inside: &Path| !inside.iter().any(|part| part.eq_ignore_ascii_case(".git"));
         let rule = match real.strip_prefix(&self.project.root) {
-            Ok(inside) if is_ordinary(inside) => "Edit".to_owned(),
+            Ok(inside) if is_ordinary(inside) => ANY_EDIT.to_owned(),
             _ => format!("Edit({})", real.display()),
         };
         let proposal = Some(Entry::Proposal { text: diff, is_diff: true });

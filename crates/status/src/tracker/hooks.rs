@@ -54,6 +54,8 @@ impl Tracker {
         // The sender itself ends at once, and so may a script that only passes the event on.
         let owners = [known.map(|(_, pid)| pid), self.foreground_pid()];
         let pid = owners.into_iter().flatten().find(|p| ancestors.iter().skip(1).any(|a| a == p));
+        // The built-in agent sends its own.
+        let pid = pid.or(owners[0].filter(|own| ancestors.first() == Some(own)));
         if event.is_subagent {
             self.hear_subagent(event, pid, at);
             return None;

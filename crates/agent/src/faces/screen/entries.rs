@@ -38,7 +38,7 @@ pub fn render(entry: &Entry, look: Look) -> Vec<Row> {
             (text, "  └ ", dim, if *is_error { colored(RED) } else { dim })
         }
         Entry::Proposal { text, .. } => (text, "    ", plain, plain),
-        Entry::Report(text) => (text, "  ", plain, plain),
+        Entry::Report(text) => return report(text, look.width),
         Entry::Notice(text) => (text, "  ", plain, colored(YELLOW)),
         Entry::Failure(_) => (&entry.text(), "  ", plain, colored(RED)),
     };
@@ -68,6 +68,17 @@ pub fn render(entry: &Entry, look: Look) -> Vec<Row> {
     }
     if hidden > 0 {
         canvas.rows.push(line(&format!("    … {hidden} more"), dim));
+    }
+    canvas.rows
+}
+
+/// What follows a wide gap is a second column, and wraps within it where there is room.
+fn report(text: &str, width: usize) -> Vec<Row> {
+    let (mut canvas, plain) = (Canvas::new(width), Style::default());
+    for row in text.lines() {
+        let second = row.split_once("  ").map(|(_, rest)| row.len() - rest.trim_start().len());
+        let (name, rest) = row.split_at(second.filter(|column| *column < width / 2).unwrap_or(0));
+        canvas.write(&line(&format!("  {name}"), plain), [(rest, plain)]);
     }
     canvas.rows
 }

@@ -3,7 +3,7 @@ use ttypool_mock_model::{Step, TodoStatus};
 use ttypool_os::signals::Signal;
 
 use super::{Agent, assert_each_has, assert_has};
-use crate::support::{PATIENCE, end_process};
+use crate::support::{PATIENCE, end_process, eventually};
 
 impl Agent {
     #[track_caller]
@@ -86,6 +86,19 @@ fn it_reports_how_a_turn_ended_and_is_resumed() {
         &agent.last_request().to_string(),
         &["\"model\":\"other\"", "work/sub", "limit", "was interrupted"],
     );
+}
+
+#[test]
+fn in_a_shell_its_status_ends_with_its_process() {
+    let agent = Agent::new();
+    agent.model.on("sleep", [Step::shell("echo $PPID > pid; sleep 99")]);
+    agent.start("a", "ttypool agent repl; read _; ttypool agent run -I sleep; read _");
+    agent.expect("a", "for shortcuts");
+    agent.ok("terminal send a --key Ctrl-D");
+    eventually("it is forgotten", || agent.item("a")["agent"].is_null());
+    agent.ok("terminal send a --key Enter");
+    end_process(agent.pid_in("pid"), Signal::KILL);
+    eventually("its death is known", || agent.item("a")["agent"]["status"] == "unresolved-stop");
 }
 
 #[test]
