@@ -60,6 +60,9 @@ fn render(value: &Value, line_start: &str) -> String {
 
 /// `text` with whatever it lacks of `ours`: keys of objects, and items of lists.
 pub fn add(text: Option<&str>, ours: &Value) -> Result<String, Problem> {
+    // Removal knows our `version` by its place, after `hooks`.
+    let ours = &mut ours.clone();
+    ours.sort_all_objects();
     let Some(mut text) = text.map(str::to_owned) else { return Ok(render(ours, "\n") + "\n") };
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
     loop {

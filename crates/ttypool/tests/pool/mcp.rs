@@ -133,7 +133,7 @@ fn other_spellings_are_understood_and_mistakes_are_named() {
         ("show_terminal", json!({"target": "a", "session_id": "b"}), "target is given twice"),
         ("wait_terminal", json!({"targets": []}), "targets is missing"),
         ("wait_terminal", json!({"target": "7", "timeout": -1}), "not a duration"),
-        ("wait_terminal", json!({"target": "7", "since": "x"}), "the parameters are any, match"),
+        ("wait_terminal", json!({"target": "7", "since": "x"}), "the parameters are targets, "),
         ("send_input", json!({"target": "7", "keys": ["enter"]}), "answer_question"),
         ("read_inbox", json!({"dismiss": {}}), "it takes no parameters"),
         ("kill_terminal", json!({}), "no terminal is named"),

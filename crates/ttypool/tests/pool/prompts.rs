@@ -88,7 +88,7 @@ fn bad_prompts_type_nothing_and_controls_cannot_end_the_paste() {
 fn a_bad_open_makes_no_terminal() {
     let pool = Pool::with_fake_agent();
     let causes = [
-        (". --template nope", "the templates are claude-code, "),
+        (". --template nope", "the templates are agent, claude-code, "),
         ("missing --template claude", "cannot start in missing"),
         (". --template droid", "\"droid\" was not found"),
         (". --template claude --prompt ''", "empty"),
