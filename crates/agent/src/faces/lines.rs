@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::{Error, Result};
 
-use crate::engine::{Link, Order};
+use crate::engine::{Link, Order, commands};
 use crate::event::{Answer, Entry, Event, Question, Turn};
 use crate::{Finished, INCOMPLETE, MAX_PROMPT_BYTES, listen, text};
 
@@ -25,7 +25,6 @@ struct Console {
     said: String,
     printed: String,
     is_unread: bool,
-    has_failed: bool,
     has_ended: bool,
     turn: Option<Turn>,
 }
@@ -33,8 +32,12 @@ struct Console {
 pub async fn run_once(link: Link, prompt: String, prints_answer: bool) -> Result<Finished> {
     let mut console = Console::new(link, prints_answer)?;
     console.perform(Order::Prompt(prompt)).await?;
-    let is_complete = console.turn.as_ref().is_some_and(|turn| turn.outcome == Outcome::Completed);
-    Ok(Finished { code: if is_complete { 0 } else { INCOMPLETE }, turn: console.turn })
+    let code = if console.turn.as_ref().is_some_and(is_complete) { 0 } else { INCOMPLETE };
+    Ok(Finished { code, turn: console.turn })
+}
+
+fn is_complete(turn: &Turn) -> bool {
+    turn.outcome == Outcome::Completed
 }
 
 pub async fn converse(link: Link) -> Result<Finished> {
@@ -42,6 +45,7 @@ pub async fn converse(link: Link) -> Result<Finished> {
     if let Event::Opened(facts, _) = console.link.next().await {
         console.print(&format!("{}\n", facts.welcome()))?;
     }
+    let mut has_failed = false;
     while !console.has_ended && !console.is_unread {
         let line = tokio::select! {
             line = next_line(&mut console.lines) => line,
@@ -49,11 +53,15 @@ pub async fn converse(link: Link) -> Result<Finished> {
         };
         match line {
             Some(line) if line.trim().is_empty() => {}
-            Some(line) => console.perform(Order::Line(line)).await?,
+            Some(line) => {
+                let is_prompt = !commands::is_command(&line);
+                console.perform(Order::Line(line)).await?;
+                has_failed |= is_prompt && !console.turn.take().as_ref().is_some_and(is_complete);
+            }
             None => break,
         }
     }
-    Ok(Finished { code: if console.has_failed { INCOMPLETE } else { 0 }, turn: None })
+    Ok(Finished { code: if has_failed { INCOMPLETE } else { 0 }, turn: None })
 }
 
 /// Of a line that is too long to be a prompt, just enough to be refused.
@@ -95,7 +103,6 @@ impl Console {
             said: String::new(),
             printed: String::new(),
             is_unread: false,
-            has_failed: false,
             has_ended: false,
             turn: None,
         })
@@ -193,7 +200,6 @@ impl Console {
         let (outcome, usage) = (serde_json::json!(turn.outcome), turn.usage);
         let outcome = outcome.as_str().unwrap_or_default();
         note(&format!("{outcome}: {} tokens in, {} out", usage.input_tokens, usage.output_tokens));
-        self.has_failed |= turn.outcome != Outcome::Completed;
         self.turn = Some(turn);
     }
 

@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(short, long, alias = "mode", global = true, value_name = "NAME", value_parser = Mode::parse)]
     agent: Option<Mode>,
     /// The model, for this process only
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(short, long, global = true, value_name = "NAME")]
     model: Option<String>,
     /// Go on with a saved conversation: its id, the start of its id, or `last`
     #[arg(long, global = true, value_name = "ID")]

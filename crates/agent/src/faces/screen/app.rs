@@ -174,8 +174,9 @@ impl App {
     /// What is left in the terminal.
     pub fn farewell(&mut self) -> String {
         let mut text = match self.layout.dump {
-            Dump::Nothing => String::new(),
-            dump => self.transcript.text(dump == Dump::LastTurn),
+            Dump::All if self.has_talked => self.transcript.text(false),
+            Dump::LastTurn => self.transcript.text(true),
+            _ => String::new(),
         };
         if let Some(facts) = self.facts.as_ref().filter(|_| self.has_talked) {
             text += &format!("\nTo go on: ttypool agent --resume {}\n", text::shown(&facts.id));

@@ -96,6 +96,14 @@ fn a_prompt_too_long_makes_room_or_is_left_out() {
 }
 
 #[test]
+fn a_line_that_is_refused_as_a_prompt_fails_the_run() {
+    let agent = Agent::new();
+    let ran = agent.feed("agent", format!("{}\nnext\n", "x".repeat(2 << 20)).as_bytes()).exits(9);
+    assert_has(&ran.stderr, &["over 1 MiB"]);
+    assert_eq!(agent.model.record().prompts, ["next"]);
+}
+
+#[test]
 fn slash_commands_work_on_lines_of_input() {
     let agent = Agent::new();
     let id = crate::text(&agent.json("agent run 'an earlier one'")["conversation"]).to_owned();
