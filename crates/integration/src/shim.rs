@@ -43,6 +43,11 @@ pub fn put_first(context: &mut Context) {
     }
 }
 
+/// Whether this process's terminal has the shim.
+pub fn is_present() -> bool {
+    std::env::var_os(DIRECTORY).is_some()
+}
+
 pub fn directory(places: &Places) -> PathBuf {
     places.wrappers().join(".teams")
 }

@@ -33,6 +33,7 @@ pub(crate) struct HookEvent {
     pub progress: Option<Progress>,
     pub outcome: Option<Outcome>,
     pub words: Vec<(Role, String)>,
+    pub is_final: bool,
 }
 
 /// The values at `path`, as text. See [`crate::definition::Hooks`].
@@ -113,6 +114,7 @@ impl Definition {
             progress: (total > 0).then_some(Progress { done, total }),
             outcome: rule.outcome,
             words: speech::words(&rule.says, &payload),
+            is_final: rule.is_final,
         })
     }
 }

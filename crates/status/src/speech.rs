@@ -24,6 +24,8 @@ pub struct Said {
     pub words: Vec<(Role, String)>,
     /// Of the turn that this ends.
     pub outcome: Option<Outcome>,
+    /// Its reply is the prompt's, whatever the agent says after it.
+    pub is_final: bool,
 }
 
 pub(crate) fn words(templates: &BTreeMap<Role, String>, value: &Value) -> Vec<(Role, String)> {

@@ -53,7 +53,7 @@ fn announce(words: &[OsString]) -> Result<Injection> {
     let mut injection = inject::prepare(agent, &command[1..], &places);
     if std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
         if let Ok(injection) = &mut injection {
-            injection.args.extend_from_slice(agent.start_args(&command[1..]));
+            injection.args.extend(agent.start_args(&command[1..], shim::is_present()));
         }
         let text = |path: PathBuf| path.into_os_string().into_string().ok();
         let event = LaunchEvent {

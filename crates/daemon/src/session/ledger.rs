@@ -80,6 +80,8 @@ pub struct Heard {
     pub has_reply: bool,
     /// A hook's word is taken over the transcript's, which may lag.
     is_reply_from_hook: bool,
+    /// Nothing that is said from now on belongs to this prompt.
+    is_final: bool,
     pub outcome: Option<Outcome>,
 }
 
@@ -123,7 +125,8 @@ impl Prompt {
             Stage::Entered { .. } | Stage::Taken { .. } => true,
             Stage::Ended { turn: own, .. } => own == turn,
         };
-        if (is_hook && !is_in_turn) || said.at.is_some_and(|at| Some(at) < self.pasted_at) {
+        let is_older = said.at.is_some_and(|at| Some(at) < self.pasted_at);
+        if (is_hook && !is_in_turn) || is_older || self.heard.is_final {
             return None;
         }
         let (heard, mut reply) = (&mut self.heard, None);
@@ -137,6 +140,7 @@ impl Prompt {
                 reply = heard.has_reply.then_some(text.as_str()).or(reply);
             }
         }
+        heard.is_final = said.is_final && reply.is_some();
         heard.outcome = match reply {
             // The turn has gone on after a refusal.
             Some(_) if is_hook => None,

@@ -10,6 +10,8 @@ pub struct Start {
     /// Put before the user's arguments, unless one of those is in `unless`.
     args: Vec<String>,
     unless: Vec<String>,
+    /// The same where there is the tmux shim, unless the user gives the first of them.
+    team_args: Vec<String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -65,10 +67,12 @@ fn flag_of(word: &str) -> &str {
 
 impl Definition {
     /// What the wrapper adds to `arguments`, beside any hooks.
-    pub fn start_args(&self, arguments: &[String]) -> &[String] {
-        let Start { args, unless } = &self.start;
-        let is_ruled_out = |word: &String| unless.iter().any(|flag| flag == flag_of(word));
-        if arguments.iter().any(is_ruled_out) { &[] } else { args }
+    pub fn start_args(&self, arguments: &[String], has_shim: bool) -> Vec<String> {
+        let Start { args, unless, team_args } = &self.start;
+        let is_given = |flag: &String| arguments.iter().any(|word| flag == flag_of(word));
+        let usual = args.iter().filter(|_| !unless.iter().any(is_given));
+        let wants_team = has_shim && !team_args.first().is_some_and(is_given);
+        usual.chain(team_args.iter().filter(|_| wants_team)).cloned().collect()
     }
 
     /// Whether `command` will show an input box before it has loaded its conversation.

@@ -48,6 +48,9 @@ pub struct HookRule {
     /// Templates for what the event adds to the conversation.
     #[serde(default)]
     pub says: BTreeMap<Role, String>,
+    /// Its reply is the prompt's, though the agent may wake by itself before it is seen idle.
+    #[serde(default, rename = "final")]
+    pub is_final: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

@@ -52,6 +52,6 @@ impl Transcript {
             Ok(millis) => Timestamp::from_millisecond(millis).ok(),
             Err(_) => time.parse().ok(),
         });
-        Some(Said { at, words: words(&rule.says, &line), outcome: rule.outcome })
+        Some(Said { at, words: words(&rule.says, &line), outcome: rule.outcome, is_final: false })
     }
 }

@@ -55,7 +55,7 @@ impl Tracker {
         let owners = [known.map(|(_, pid)| pid), self.foreground_pid()];
         let pid = owners.into_iter().flatten().find(|p| ancestors.iter().skip(1).any(|a| a == p));
         // The built-in agent sends its own.
-        let pid = pid.or(owners[0].filter(|own| ancestors.first() == Some(own)));
+        let pid = owners[0].filter(|own| ancestors.first() == Some(own)).or(pid);
         if event.is_subagent {
             self.hear_subagent(event, pid, at);
             return None;
@@ -108,7 +108,7 @@ impl Tracker {
         };
         self.take(report, at);
         let outcome = event.outcome.filter(|_| event.means == Meaning::Resumed);
-        Some(Said { at: Some(at), words: event.words, outcome })
+        Some(Said { at: Some(at), words: event.words, outcome, is_final: event.is_final })
     }
 
     /// Only its questions count. Its work is part of its parent's turn.

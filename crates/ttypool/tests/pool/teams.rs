@@ -251,3 +251,33 @@ fn the_trace_is_private_and_has_no_keys() {
     );
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
+
+#[test]
+fn with_teams_on_claude_is_told_to_use_panes_unless_its_user_has_chosen() {
+    let pool = Pool::with_fake_agent();
+    let arguments = |name: &str, own: &str| {
+        pool.session(0, &format!("open . --name {name} --template claude-code -- {own}"));
+        pool.logged(name, "start")[0].take()
+    };
+    assert_eq!(arguments("off", "-c"), json!(["-c"]));
+    pool.ok("config set agent_teams.enabled true");
+    assert_eq!(arguments("on", "-c"), json!(["--teammate-mode", "tmux", "-c"]));
+    assert_eq!(arguments("own", "--teammate-mode=auto"), json!(["--teammate-mode=auto"]));
+}
+
+#[test]
+fn a_turn_that_a_teammate_begins_does_not_replace_the_leads_reply() {
+    let pool = Pool::new();
+    pool.script(
+        "claude",
+        r#"say() { echo "$2" | ttypool ipc agent-event --adapter=claude $1; }
+        stop() { say Stop '{"last_assistant_message":"'$1'","background_tasks":[{"type":"teammate"}]}'; }
+        while printf '\033]7501;state=idle\a────────\n❯ \n────────\n' && read -r line; do
+            printf '\033[2J\033]7501;state=working\a'
+            say UserPromptSubmit '{}'; stop mine; say PreToolUse '{}'; stop theirs
+        done"#,
+    );
+    pool.describe_agent("claude-code", "draft = ''");
+    pool.session(0, "open . --name a --template claude-code");
+    assert_eq!(pool.session(0, "send a go --wait")["reply"], "mine");
+}
