@@ -6,14 +6,28 @@ mod live;
 mod programs;
 mod window;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use clap::Parser;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const TESTED_WITH: [&str; 7] = ["vim", "less", "htop", "zsh", "fish", "dbus-daemon", "tmux"];
+const TESTED_WITH: [&str; 13] = [
+    "vim",
+    "less",
+    "htop",
+    "zsh",
+    "fish",
+    "dbus-daemon",
+    "tmux",
+    "ssh",
+    ttypool_test_sshd::PROGRAM,
+    "node",
+    "chromium",
+    "curl",
+    "openssl",
+];
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -27,7 +41,7 @@ enum Task {
     /// The part of `bench agent` that runs inside an agent's sandbox
     #[command(hide = true)]
     Launches(bench::agent::Launches),
-    /// Test with real editors, shells and a message bus
+    /// Test with real editors, shells, a message bus, OpenSSH and Chromium
     Programs {
         /// Install what is missing, with apt-get
         #[arg(long)]
@@ -42,7 +56,10 @@ fn main() -> ExitCode {
         Task::Launches(launches) => launches.measure(),
         Task::Live(options) => live::run(&options),
         Task::Programs { install } => programs::require(&TESTED_WITH, install).and_then(|()| {
-            let suite = ["--all-features", "--test", "programs"];
+            succeed(
+                Command::new("npm").args(["ci", "--no-audit", "--no-fund"]).current_dir(root()),
+            )?;
+            let suite = ["--all-features", "--test", "programs", "--test", "remote"];
             succeed(cargo().args(["test", "--workspace"]).args(suite))
         }),
     };
@@ -50,9 +67,13 @@ fn main() -> ExitCode {
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
 fn cargo() -> Command {
     let mut command = Command::new(env!("CARGO"));
-    command.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    command.current_dir(root());
     command
 }
 

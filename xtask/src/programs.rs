@@ -4,7 +4,18 @@ use std::process::Command;
 
 use crate::{Result, succeed};
 
-/// Each program is also the name of its Debian package.
+/// The Debian package of each program that is not named as it is.
+const PACKAGES: [(&str, &str); 4] = [
+    (ttypool_test_sshd::PROGRAM, "openssh-server"),
+    ("ssh", "openssh-client"),
+    ("node", "nodejs"),
+    ("rg", "ripgrep"),
+];
+
+fn package(program: &str) -> &str {
+    PACKAGES.iter().find(|(own, _)| *own == program).map_or(program, |(_, package)| package)
+}
+
 pub fn require(programs: &[&str], install: bool) -> Result<()> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let is_missing = |program: &&str| {
@@ -28,5 +39,7 @@ pub fn require(programs: &[&str], install: bool) -> Result<()> {
         command
     };
     succeed(apt().arg("update"))?;
-    succeed(apt().arg("install").args(missing))
+    succeed(
+        apt().args(["install", "--no-install-recommends"]).args(missing.into_iter().map(package)),
+    )
 }

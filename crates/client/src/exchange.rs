@@ -84,12 +84,20 @@ impl Connection {
 
 impl<'a, Op: Operation> Exchange<'a, Op> {
     pub fn begin(client: &'a Client, request: Op) -> Result<Self> {
-        Self::over(Connection::open(client)?, client, request, true)
+        Self::over(Connection::open(client)?, client, request, true, None)
     }
 
-    pub fn begin_if_running(client: &'a Client, request: Op) -> Result<Option<Self>> {
+    /// With `request_id`, a caller that itself asks again does not have it done twice.
+    pub fn begin_if_running(
+        client: &'a Client,
+        request: Op,
+        request_id: Option<String>,
+    ) -> Result<Option<Self>> {
         let connection = start::connect(&client.places)?.map(Connection::greeted).transpose()?;
-        connection.flatten().map(|open| Self::over(open, client, request, false)).transpose()
+        connection
+            .flatten()
+            .map(|open| Self::over(open, client, request, false, request_id))
+            .transpose()
     }
 
     fn over(
@@ -97,10 +105,11 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
         client: &'a Client,
         mut request: Op,
         can_retry: bool,
+        request_id: Option<String>,
     ) -> Result<Self> {
         let timeout = request.timeout_ms().map(|millis| Duration::from_millis(*millis));
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let request_id = ttypool_protocol::random_id()?;
+        let request_id = request_id.map_or_else(ttypool_protocol::random_id, Ok)?;
         let mut this =
             Self { client, request, request_id, deadline, can_retry, connection, quick_deaths: 0 };
         this.send_request(false);
@@ -117,6 +126,8 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
             op: Op::NAME.to_owned(),
             request_id: self.request_id.clone(),
             is_retry,
+            is_relayed: false,
+            ssh_agent: std::env::var("SSH_AUTH_SOCK").ok(),
             caller: self.client.caller.clone(),
             args: &self.request,
         };

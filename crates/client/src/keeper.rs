@@ -7,7 +7,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use ttypool_protocol::keeper::{Reply, Request};
+use ttypool_protocol::ops::{Envelope, Located, Operation, Relay};
 use ttypool_protocol::wire::{self, LineBuffer};
+
+use crate::Client;
 
 pub struct KeeperConnection {
     stream: UnixStream,
@@ -17,11 +20,35 @@ pub struct KeeperConnection {
 
 impl KeeperConnection {
     pub fn connect(socket: &Path) -> io::Result<Self> {
-        Ok(Self {
-            stream: UnixStream::connect(socket)?,
-            incoming: LineBuffer::default(),
-            unsent: Vec::new(),
-        })
+        UnixStream::connect(socket).map(Self::over)
+    }
+
+    fn over(stream: UnixStream) -> Self {
+        Self { stream, incoming: LineBuffer::default(), unsent: Vec::new() }
+    }
+
+    /// To a terminal of any machine. It does not wait: another's goes through the daemon, and shows
+    /// that it cannot be reached by ending.
+    pub fn view(client: &Client, terminal: &Located) -> io::Result<Self> {
+        let (places, uid) = (&client.places, terminal.uid.clone());
+        let Some(endpoint) = terminal.far_endpoint().map(str::to_owned) else {
+            return Self::connect(&places.keeper_socket(&uid).map_err(io::Error::other)?);
+        };
+        let mut stream = crate::start::connect(places)
+            .map_err(io::Error::other)?
+            .ok_or(io::ErrorKind::NotFound)?;
+        let (op, caller, args) =
+            (Relay::NAME.to_owned(), client.caller.clone(), Relay { endpoint, uid });
+        let envelope = Envelope {
+            op,
+            request_id: String::new(),
+            is_retry: false,
+            is_relayed: false,
+            ssh_agent: None,
+            caller,
+            args,
+        };
+        stream.write_all(&wire::encode(&envelope)).map(|()| Self::over(stream))
     }
 
     /// One request and its reply, with no step taking longer than `patience`.

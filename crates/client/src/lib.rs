@@ -12,6 +12,7 @@ use ttypool_protocol::{Error, Result};
 
 pub use crate::exchange::{Exchange, Step};
 pub use crate::keeper::KeeperConnection;
+pub use crate::start::connect_or_start;
 
 /// This process, as the start of a program.
 pub fn origin() -> Origin {
@@ -46,7 +47,7 @@ impl Client {
 
     /// `None` if there is no daemon. None is started.
     pub fn call_if_running<Op: Operation>(&self, request: Op) -> Result<Option<Op::Reply>> {
-        let exchange = Exchange::begin_if_running(self, request)?;
+        let exchange = Exchange::begin_if_running(self, request, None)?;
         exchange.map(|exchange| exchange.finish(|_| Ok::<(), Error>(()))).transpose()
     }
 }

@@ -5,6 +5,7 @@ pub mod colors;
 pub mod duration;
 mod file;
 mod places;
+pub mod remote;
 mod settings;
 mod templates;
 pub mod workbench;

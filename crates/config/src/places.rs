@@ -97,6 +97,11 @@ impl Places {
         self.state.join("api-token")
     }
 
+    /// The address, certificate and push key of the page for phones.
+    pub fn remote(&self) -> PathBuf {
+        self.state.join("remote")
+    }
+
     /// The directories that `setup` has made, so that it can take them away again.
     pub fn setup_record(&self) -> PathBuf {
         self.state.join("setup.json")

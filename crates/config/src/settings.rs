@@ -8,6 +8,7 @@ use ttypool_protocol::session::Template;
 
 use crate::agent::{self, AgentSettings};
 use crate::duration;
+use crate::remote::{self, RemoteSettings};
 use crate::workbench::Setting;
 
 const FORMAT: u16 = 1;
@@ -17,6 +18,7 @@ pub struct Config {
     /// Empty for the caller's `SHELL`.
     pub shell: String,
     pub agent: AgentSettings,
+    pub remote: RemoteSettings,
     pub term: String,
     pub size: Size,
     pub kill_grace: Duration,
@@ -38,6 +40,7 @@ impl Default for Config {
         Self {
             shell: String::new(),
             agent: AgentSettings::default(),
+            remote: RemoteSettings::default(),
             term: "xterm-256color".to_owned(),
             size: Size { cols: 120, rows: 40 },
             kill_grace: Duration::from_secs(2),
@@ -196,7 +199,7 @@ static KEYS: [Key; 13] = [
 
 /// Every key, with those of a section together.
 pub fn keys() -> impl Iterator<Item = &'static Key> {
-    KEYS.iter().chain(&agent::KEYS)
+    KEYS.iter().chain(&agent::KEYS).chain(&remote::KEYS)
 }
 
 /// Letter case and `-` for `_` do not matter.

@@ -14,6 +14,7 @@ mod ops;
 mod output;
 mod record;
 mod registry;
+mod remote;
 mod repository;
 mod server;
 mod session;
@@ -25,7 +26,7 @@ use jiff::Timestamp;
 use tokio::sync::Notify;
 use ttypool_config::{Config, Places};
 use ttypool_protocol::layout::Layout;
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{Error, Result, log};
 
 pub use crate::launch::SPAWNER_ARGUMENT;
 pub use crate::startup::{run_detached, run_in_foreground};
@@ -34,6 +35,8 @@ struct Pool {
     places: Places,
     registry: registry::Registry,
     layout: document::Document<Layout>,
+    endpoints: remote::Endpoints,
+    devices: document::Document<ops::devices::Devices>,
     teams: ops::team::Teams,
     agents: ttypool_status::Agents,
     spawner: launch::Spawner,
@@ -64,11 +67,4 @@ async fn uninterrupted<T: Send + 'static>(
     work: impl Future<Output = Result<T>> + Send + 'static,
 ) -> Result<T> {
     tokio::spawn(work).await.map_err(|error| Error::failed("finish a task", error))?
-}
-
-/// Writes a line to the log. A full disk must not end the daemon, so a failure is ignored.
-fn log(message: impl std::fmt::Display) {
-    use std::io::Write;
-    let line = format!("{} {message}\n", ttypool_protocol::now());
-    let _ = std::io::stderr().write_all(line.as_bytes());
 }

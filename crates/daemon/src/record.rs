@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::{Agent, Status};
 use ttypool_protocol::event::{Event, EventData, EventType};
-use ttypool_protocol::ops::{Caller, InboxItem, Need};
+use ttypool_protocol::ops::{Caller, InboxItem, Need, Notice};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::terminal::{Control, Filter, Item, LOCAL, State, Tags};
 use ttypool_protocol::{Code, Error, Result};
@@ -66,6 +66,9 @@ pub struct Record {
     /// The [`Record::occasion`] of which the person was last told.
     #[serde(default)]
     pub notified: Vec<String>,
+    /// What they were told, and of which occasion.
+    #[serde(default)]
+    pub notice: Option<(Notice, Vec<String>)>,
     /// The last journal entry that this record takes into account.
     pub journal: u64,
     /// A keeper has been asked for, and its journal has not yet said that it started.
@@ -171,6 +174,11 @@ impl Record {
             }
             Some(InboxItem { since, .. }) => vec![since.to_string()],
         }
+    }
+
+    pub fn standing_notice(&self) -> Option<Notice> {
+        let (notice, of) = self.notice.as_ref()?;
+        self.occasion().iter().any(|name| of.contains(name)).then(|| notice.clone())
     }
 
     /// Whether `request_id` has started this terminal, or is doing so.

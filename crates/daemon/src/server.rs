@@ -14,7 +14,8 @@ use ttypool_protocol::ops::{self, Envelope, Greeting, Operation, Response};
 use ttypool_protocol::wire::{self, MAX_REQUEST_BYTES};
 use ttypool_protocol::{Error, VERSION};
 
-use crate::ops::{Call, Perform};
+use crate::ops::Call;
+use crate::remote::{self, Routed};
 use crate::{Pool, log};
 
 pub async fn accept_for_ever(pool: &Arc<Pool>, listener: &UnixListener) {
@@ -62,6 +63,7 @@ impl Client {
                     $(ops::$operation::NAME => {
                         Box::pin(self.perform::<ops::$operation>(pool, envelope)).await;
                     })*
+                    ops::Relay::NAME => self.relay(&pool, envelope.args).await,
                     unknown => self.refuse(too_old(format!("has no operation {unknown:?}"))).await,
                 }
             };
@@ -71,23 +73,34 @@ impl Client {
             Resize Restart Search SendInput Show Status Stop Tag Wait
             Answer Close Delegate Focus InterruptTurn ListSessions ListTemplates OpenSession PlanRestore
             ReadSession Release Resume SendPrompt WaitSessions
-            Arrange FindLine LastFrame ReadPage Tmux Watch
+            Arrange FindLine LastFrame ReadPage Tmux Watch Gist
+            AddEndpoint ListEndpoints RemoveEndpoint SetForward TestEndpoint
+            Admit CreatePairing ListDevices Redeem Revoke SetPush UntilRevoked
         );
+    }
+
+    async fn relay(self, pool: &Pool, args: &RawValue) {
+        if let Ok(request) = serde_json::from_str(args.get()) {
+            remote::relay(pool, request, tokio::io::join(self.reader, self.writer)).await;
+        }
     }
 
     async fn refuse(&mut self, error: Error) {
         send(&mut self.writer, Response::<(), ()>::Error(error)).await;
     }
 
-    async fn perform<Op: Perform>(&mut self, pool: Arc<Pool>, envelope: Envelope<&RawValue>) {
+    async fn perform<Op: Routed>(&mut self, pool: Arc<Pool>, envelope: Envelope<&RawValue>) {
         let request: Op = match serde_json::from_str(envelope.args.get()) {
             Ok(request) => request,
             Err(error) => return self.refuse(unreadable(&error)).await,
         };
         let (items, mut streamed) = mpsc::channel(2);
-        let Envelope { caller, request_id, is_retry, .. } = envelope;
-        let work =
-            request.perform(Call { pool: Arc::clone(&pool), caller, request_id, is_retry, items });
+        let Envelope { caller, request_id, is_retry, is_relayed, ssh_agent, .. } = envelope;
+        pool.endpoints.note_ssh_agent(ssh_agent);
+        let call = Call { pool: Arc::clone(&pool), caller, request_id, is_retry, items };
+        let work = async {
+            if is_relayed { request.arrive(call).await } else { request.route(call).await }
+        };
         let forward = async {
             while let Some(item) = streamed.recv().await {
                 send(&mut self.writer, Response::<_, ()>::Item(item)).await;

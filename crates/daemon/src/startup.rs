@@ -15,6 +15,7 @@ use ttypool_protocol::{Code, Error, Result, VERSION, wire};
 use crate::document::Document;
 use crate::ops::team;
 use crate::registry::Registry;
+use crate::remote::Endpoints;
 use crate::session::{Handle, courier};
 use crate::{Pool, launch, log, notify, server, watch};
 
@@ -22,12 +23,12 @@ use crate::{Pool, launch, log, notify, server, watch};
 const LOCK_PATIENCE: Duration = Duration::from_secs(3);
 const MAX_LOG_BYTES: u64 = 1 << 20;
 
-/// Starts a service that shares the daemon's process, and lasts until its result is dropped.
-pub type Beside<T> = fn(&Places) -> Result<T>;
+/// Each starts a service that shares the daemon's process, and lasts until its result is dropped.
+pub type Beside<'a, T> = &'a [fn(&Places) -> Result<T>];
 
 /// Leaves the starter's session and process tree, and writes one line to standard output: a JSON
 /// `Result` that says whether the daemon now answers.
-pub fn run_detached<T>(places: Places, beside: Beside<T>) -> Result<()> {
+pub fn run_detached<T>(places: Places, beside: Beside<'_, T>) -> Result<()> {
     process::close_inherited_descriptors();
     if let Forked::Parent = process::fork_into_session().map_err(|e| Error::failed("fork", e))? {
         return Ok(());
@@ -40,14 +41,14 @@ pub fn run_detached<T>(places: Places, beside: Beside<T>) -> Result<()> {
 }
 
 /// For a service manager, which takes the log from standard error.
-pub fn run_in_foreground<T>(places: Places, beside: Beside<T>) -> Result<()> {
+pub fn run_in_foreground<T>(places: Places, beside: Beside<'_, T>) -> Result<()> {
     process::close_inherited_descriptors();
     run(places, beside, false, || {})
 }
 
 fn run<T>(
     places: Places,
-    beside: Beside<T>,
+    beside: Beside<'_, T>,
     log_to_file: bool,
     on_ready: impl FnOnce(),
 ) -> Result<()> {
@@ -88,7 +89,7 @@ fn open_log(places: &Places) -> io::Result<File> {
     File::options().create(true).append(true).open(path)
 }
 
-async fn serve<T>(places: Places, beside: Beside<T>, on_ready: impl FnOnce()) -> Result<()> {
+async fn serve<T>(places: Places, beside: Beside<'_, T>, on_ready: impl FnOnce()) -> Result<()> {
     let registry = Registry::open(places.registry()).await?;
     let socket = places.daemon_socket()?;
     let listener = socket::listen(&socket).and_then(UnixListener::from_std);
@@ -100,6 +101,8 @@ async fn serve<T>(places: Places, beside: Beside<T>, on_ready: impl FnOnce()) ->
     problems.into_iter().for_each(log);
     let pool = Arc::new(Pool {
         agents,
+        endpoints: Endpoints::open(&registry).await?,
+        devices: Document::open(&registry, "devices").await?,
         teams: team::Teams::open(&registry).await?,
         layout: Document::open(&registry, "layout").await?,
         spawner: launch::Spawner::default(),
@@ -115,9 +118,10 @@ async fn serve<T>(places: Places, beside: Beside<T>, on_ready: impl FnOnce()) ->
         team::consider(&pool, &terminal);
         courier::dispatch(&Handle { pool: Arc::clone(&pool), terminal });
     }
+    pool.start_endpoints().await;
     let count = pool.registry.visible().len();
     log(format_args!("daemon {VERSION} started as pid {}; terminals: {count}", std::process::id()));
-    let _beside = beside(&pool.places).inspect_err(|error| log(error));
+    let _beside: Vec<_> = beside.iter().map(|start| start(&pool.places).map_err(log)).collect();
     on_ready();
     tokio::select! {
         () = server::accept_for_ever(&pool, &listener) => {}

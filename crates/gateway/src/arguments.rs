@@ -131,7 +131,8 @@ impl Arguments {
             names.iter().filter_map(|name| Some((*name, self.0.get(*name)?.clone()))).collect()
         };
         let (mut selection, size) = (pick(&["targets"]), pick(&["cols", "rows"]));
-        let mut filter = pick(&["tags", "state", "failed", "newer_ms"]);
+        let mut filter =
+            pick(&["tags", "state", "failed", "newer_ms", "endpoint", "all_endpoints"]);
         if let Some(tags) = filter["tags"].as_object() {
             filter["tags"] = tags.iter().map(|pair| json!(pair)).collect();
         }

@@ -1,11 +1,12 @@
-//! The pool over MCP and HTTP. Both are clients of the daemon's socket, and both are views of one
-//! table of operations.
+//! The pool over MCP and HTTP, which are views of one table of operations, and as a page for
+//! phones. All are clients of the daemon's socket.
 
 mod arguments;
 pub mod http;
 mod line;
 pub mod mcp;
 mod operations;
+pub mod phone;
 pub mod results;
 pub mod spellings;
 mod terminals;
@@ -27,4 +28,11 @@ fn runtime() -> Result<Runtime> {
         .on_thread_stop(ttypool_os::process::release_free_memory)
         .build()
         .map_err(|error| Error::failed("start the runtime", error))
+}
+
+fn write_private(path: &std::path::Path, line: &str) -> Result<()> {
+    // A new file has mode 600, while one that is replaced keeps its own.
+    let _ = std::fs::remove_file(path);
+    ttypool_config::replace(path, &format!("{line}\n"))
+        .map_err(|error| Error::failed(format_args!("write {}", path.display()), error))
 }

@@ -45,10 +45,10 @@ pub fn client_named(name: Option<&str>, unnamed: &str) -> Caller {
 
 pub struct Line {
     door: Arc<Door>,
-    client: Client,
+    pub client: Client,
     last: Last,
     /// Its other end is closed when the caller has gone.
-    hangup: PipeReader,
+    pub hangup: PipeReader,
 }
 
 impl Line {
@@ -73,12 +73,27 @@ impl Line {
     pub fn stream<Op: Operation>(
         &self,
         request: Op,
+        on_item: impl FnMut(Op::Item) -> ControlFlow<()>,
+    ) -> Result<Option<Op::Reply>> {
+        self.exchange(request, None, on_item)
+    }
+
+    /// For a caller that sends `request_id` again when it has had no answer.
+    pub fn call_once<Op: Operation>(&self, request: Op, request_id: String) -> Result<Op::Reply> {
+        self.exchange(request, Some(request_id), |_| ControlFlow::Continue(()))?
+            .ok_or_else(cancelled)
+    }
+
+    fn exchange<Op: Operation>(
+        &self,
+        request: Op,
+        request_id: Option<String>,
         mut on_item: impl FnMut(Op::Item) -> ControlFlow<()>,
     ) -> Result<Option<Op::Reply>> {
         let mut exchange = match self.door.origin {
             Some(_) => Exchange::begin(&self.client, request)?,
             // A daemon on its way out must not start the next.
-            None => Exchange::begin_if_running(&self.client, request)?
+            None => Exchange::begin_if_running(&self.client, request, request_id)?
                 .ok_or_else(|| Error::new(Code::Unreachable, "the daemon is stopping"))?,
         };
         loop {
@@ -96,6 +111,14 @@ impl Line {
     pub fn origin(&self) -> Result<Origin> {
         let login = || Ok(Origin { context: ttypool_os::login::context()?, ..Origin::default() });
         self.door.origin.clone().map_or_else(login, Ok)
+    }
+
+    /// Another machine finds its own directory and environment.
+    pub fn starting_point(&self, cwd: &str, endpoint: Option<&str>) -> Result<(String, Origin)> {
+        match endpoint.is_some_and(|id| id != LOCAL) {
+            true => Ok((cwd.to_owned(), Origin::default())),
+            false => Ok((self.directory(cwd)?, self.origin()?)),
+        }
     }
 
     /// The real path of `cwd`. Empty is the caller's own directory, or with no local caller, home.

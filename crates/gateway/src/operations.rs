@@ -130,8 +130,8 @@ fn drive<Op: Operation<Reply = Session>>(line: &Line, request: Op) -> Result<Adv
 }
 
 fn open(line: &Line, request: OpenSession) -> Result<Advised<Session>> {
-    let request =
-        OpenSession { cwd: line.directory(&request.cwd)?, origin: line.origin()?, ..request };
+    let (cwd, origin) = line.starting_point(&request.cwd, request.endpoint.as_deref())?;
+    let request = OpenSession { cwd, origin, ..request };
     line.open(request, |session| &session.target).map(advised)
 }
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use ttypool_protocol::keeper::WriteOutcome;
 use ttypool_protocol::ops::{
     Affected, Capture, Create, Created, InputPart, InputSent, Kill, Killed, Match, Remove, Restart,
-    Restarted, Search, Searched, Selection, SendInput, Until, Wait, Waited,
+    Restarted, Search, Selection, SendInput, Until, Wait, Waited,
 };
 use ttypool_protocol::terminal::{Filter, State};
 use ttypool_protocol::{Error, Result};
@@ -22,7 +22,8 @@ const MATCH_BYTES: usize = 1 << 10;
 const TYPING_PATIENCE_MS: u64 = 10_000;
 
 pub fn create(line: &Line, request: Create) -> Result<Created> {
-    let request = Create { cwd: line.directory(&request.cwd)?, origin: line.origin()?, ..request };
+    let (cwd, origin) = line.starting_point(&request.cwd, request.endpoint.as_deref())?;
+    let request = Create { cwd, origin, ..request };
     line.open(request, |created| &created.target)
 }
 
@@ -40,7 +41,7 @@ pub fn remove(line: &Line, request: Remove) -> Result<Affected> {
 
 /// To the daemon, a selection of nothing is one of everything.
 fn require_some(Selection { targets, filter }: &Selection) -> Result<()> {
-    let Filter { tags, state, failed, newer_ms } = filter;
+    let Filter { tags, state, failed, newer_ms, .. } = filter;
     if targets.is_empty() && tags.is_empty() && state.is_none() && !failed && newer_ms.is_none() {
         return Err(
             Error::usage("no terminal is named").hint("give targets, or a filter such as tags")
@@ -142,8 +143,7 @@ pub fn search(line: &Line, request: Search) -> Result<Advised<Matches>> {
             ControlFlow::Continue(())
         })
     })?;
-    let (truncated, searched) =
-        (searched.is_none(), searched.unwrap_or(Searched { missing_lines: 0 }));
+    let (truncated, searched) = (searched.is_none(), searched.unwrap_or_default());
     let advice = "there are more matches; narrow the pattern or the terminals";
     Ok(Advised::when(truncated, advice, Matches { items, searched, truncated }))
 }

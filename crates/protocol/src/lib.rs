@@ -3,6 +3,7 @@
 
 pub mod agent;
 mod bytes;
+pub mod endpoint;
 mod error;
 pub mod event;
 pub mod journal;
@@ -34,4 +35,10 @@ pub fn random_id() -> Result<String> {
         Error::new(Code::Failed, format!("the system gave no random bytes: {cause}"))
     })?;
     Ok(format!("{value:016x}"))
+}
+
+/// Writes a line to the daemon's log. A full disk must not end the daemon, so a failure is ignored.
+pub fn log(message: impl std::fmt::Display) {
+    use std::io::Write;
+    let _ = std::io::stderr().write_all(format!("{} {message}\n", now()).as_bytes());
 }

@@ -42,6 +42,9 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub const BY_URGENCY: [Self; 4] =
+        [Self::Question, Self::Incomplete, Self::StillRunning, Self::Done];
+
     pub fn exit_code(self) -> u8 {
         match self {
             Self::Done => 0,

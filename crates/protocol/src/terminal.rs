@@ -86,4 +86,8 @@ pub struct Filter {
     pub failed: bool,
     /// Created, printed or ended within this time.
     pub newer_ms: Option<u64>,
+    /// Look on this machine, in place of the local one.
+    pub endpoint: Option<String>,
+    /// Look on every machine.
+    pub all_endpoints: bool,
 }

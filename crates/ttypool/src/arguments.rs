@@ -103,11 +103,19 @@ pub struct FilterArgs {
     /// Only terminals that were created, printed or ended within this time
     #[arg(long, value_name = "DURATION", value_parser = duration_ms)]
     newer: Option<u64>,
+    /// Look on this machine, in place of the local one
+    #[arg(long, value_name = "ID")]
+    endpoint: Option<String>,
+    /// Look on every machine
+    #[arg(long, conflicts_with = "endpoint")]
+    all_endpoints: bool,
 }
 
 impl From<FilterArgs> for Filter {
-    fn from(FilterArgs { tags, state, failed, newer }: FilterArgs) -> Self {
-        Self { tags, state, failed, newer_ms: newer }
+    fn from(
+        FilterArgs { tags, state, failed, newer, endpoint, all_endpoints }: FilterArgs,
+    ) -> Self {
+        Self { tags, state, failed, newer_ms: newer, endpoint, all_endpoints }
     }
 }
 

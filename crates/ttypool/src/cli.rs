@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    agent, completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, mcp, pane,
-    restore, session, setup, skill, terminal,
+    agent, completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, mcp, pair,
+    pane, restore, session, setup, skill, terminal,
 };
 use crate::output::{Outcome, Output};
 
@@ -51,6 +51,8 @@ pub enum Command {
     #[command(subcommand)]
     Endpoint(endpoint::Command),
     #[command(subcommand)]
+    Pair(pair::Command),
+    #[command(subcommand)]
     Skill(skill::Command),
     Agent(agent::Args),
     Setup(setup::Args),
@@ -84,6 +86,7 @@ impl Command {
             Self::Daemon(command) => command.run(out),
             Self::Config(command) => command.run(out),
             Self::Endpoint(command) => command.run(out),
+            Self::Pair(command) => command.run(out),
             Self::Skill(command) => command.run(out),
             Self::Agent(args) => args.run(out),
             Self::Setup(args) => args.run(out),

@@ -96,6 +96,12 @@ impl Output {
             && ["y", "yes"].contains(&&*line.trim().to_lowercase())
     }
 
+    pub fn note_unreachable(&self, ids: &[String]) {
+        if !ids.is_empty() {
+            self.note(format!("cannot reach {}; `ttypool endpoint list` says why", ids.join(", ")));
+        }
+    }
+
     pub fn note_missing_lines(&self, count: u64) {
         if count > 0 {
             self.note(format!(

@@ -1,11 +1,13 @@
 //! What the commands after the prefix do.
 
+use std::path::Path;
+
 use ttypool_protocol::layout::{Axis, Change, Side};
 use ttypool_protocol::ops::{
     Create, Delegate, Kill, PlanRestore, Release, Remove, Restart, Restoring, Resume, Revival,
-    Selection,
+    Selection, Tile,
 };
-use ttypool_protocol::terminal::Control;
+use ttypool_protocol::terminal::{Control, LOCAL};
 use ttypool_screen::input;
 
 use crate::bench::Bench;
@@ -141,18 +143,33 @@ impl Bench {
         });
     }
 
-    /// Where a new terminal starts unless the person says otherwise.
-    pub fn directory(&self) -> String {
+    /// The machine and directory in which a new terminal starts, unless the person says otherwise.
+    pub fn starting_point(&self) -> (String, String) {
         let own = || {
             std::env::current_dir().unwrap_or_else(|_| "/".into()).to_string_lossy().into_owned()
         };
-        let focused = self.focused().map(|tile| tile.directory.clone());
-        focused.filter(|directory| std::path::Path::new(directory).is_dir()).unwrap_or_else(own)
+        let is_usable = |tile: &&Tile| {
+            if tile.item.endpoint_id == LOCAL {
+                Path::new(&tile.directory).is_dir()
+            } else {
+                !tile.is_stale
+            }
+        };
+        let focused = self.focused().filter(is_usable);
+        focused.map_or_else(
+            || (LOCAL.to_owned(), own()),
+            |tile| (tile.item.endpoint_id.clone(), tile.directory.clone()),
+        )
     }
 
     fn start_shell(&mut self, action: Action) {
-        let create =
-            Create { cwd: self.directory(), origin: ttypool_client::origin(), ..Create::default() };
+        let (endpoint, cwd) = self.starting_point();
+        let create = Create {
+            cwd,
+            endpoint: Some(endpoint),
+            origin: ttypool_client::origin(),
+            ..Create::default()
+        };
         self.typing.hold();
         self.calls.call(create, move |bench, created| match bench.or_complain(created) {
             Some(created) => bench.place_new(action, created.target),

@@ -138,6 +138,7 @@ impl Bench {
             .tiles
             .extend(news.changed.into_iter().map(|tile| (tile.item.target.clone(), tile)));
         (self.pool.outage, self.pool.revision) = (None, self.pool.revision + 1);
+        self.pool.endpoints = news.endpoints.unwrap_or(std::mem::take(&mut self.pool.endpoints));
         self.take_layout(news.layout);
     }
 

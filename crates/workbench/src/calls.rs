@@ -148,16 +148,10 @@ fn follow_pool(client: &Client, postbox: &Postbox) {
 fn follow_focus(client: &Client, postbox: &Postbox) {
     loop {
         let types = vec!["focus".to_owned()];
-        let events = Events {
-            target: None,
-            types,
-            since: None,
-            count: None,
-            timeout_ms: None,
-            pinned: None,
-        };
+        let events = Events { types, ..Events::default() };
         // It starts no daemon, which would race a `daemon restart`.
-        if let Ok(Some(exchange)) = ttypool_client::Exchange::begin_if_running(client, events) {
+        if let Ok(Some(exchange)) = ttypool_client::Exchange::begin_if_running(client, events, None)
+        {
             let _ = exchange.finish(|item| {
                 if let EventsItem::Event(event) = item {
                     postbox.post(move |bench| bench.take_plea(event.target));

@@ -2,14 +2,18 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use ttypool_client::{Client, KeeperConnection};
 use ttypool_protocol::keeper::{Frame, Reply, Request, Viewer};
-use ttypool_protocol::ops::{Caller, LastFrame, Tile};
+use ttypool_protocol::ops::{Caller, LastFrame, Located, Tile};
 use ttypool_protocol::screen::{Modes, Row, ScreenState, Size};
+use ttypool_protocol::terminal::LOCAL;
 
 use crate::bench::Bench;
 use crate::pool::is_running;
+
+const RECONNECT_PAUSE: Duration = Duration::from_millis(400);
 
 pub type Feeds = HashMap<String, Feed>;
 
@@ -19,6 +23,8 @@ pub struct Feed {
     pub keeper: Option<KeeperConnection>,
     /// That of its pane. A preview has none, and cannot type.
     size: Option<Size>,
+    /// When to connect again, to a terminal of another machine whose link has dropped.
+    reconnect_at: Option<Instant>,
     pub state: Option<ScreenState>,
     pub rows: Vec<Row>,
 }
@@ -57,14 +63,13 @@ impl Feed {
 }
 
 fn connect(client: &Client, tile: &Tile, can_type: bool) -> Option<KeeperConnection> {
-    if let Some(agent) =
-        std::env::var_os("SSH_AUTH_SOCK").filter(|agent| !agent.is_empty() && can_type)
-    {
+    let located = Located { target: tile.item.target.clone(), uid: tile.uid.clone() };
+    let agent = std::env::var_os("SSH_AUTH_SOCK").filter(|agent| !agent.is_empty());
+    if let Some(agent) = agent.filter(|_| can_type && located.far_endpoint().is_none()) {
         // On a full disk the person should still get in.
         let _ = client.places.link_ssh_agent(&tile.uid, Path::new(&agent));
     }
-    let socket = client.places.keeper_socket(&tile.uid).ok()?;
-    KeeperConnection::connect(&socket).and_then(KeeperConnection::without_blocking).ok()
+    KeeperConnection::view(client, &located).and_then(KeeperConnection::without_blocking).ok()
 }
 
 impl Bench {
@@ -77,16 +82,28 @@ impl Bench {
             let run = (tile.uid.clone(), tile.item.pid);
             let is_same =
                 |feed: &&mut Feed| feed.run == run && feed.size.is_some() == size.is_some();
+            let (mut state, mut rows) = (None, Vec::new());
             if let Some(feed) = self.feeds.get_mut(&target).filter(is_same) {
-                if feed.size != size {
+                if tile.is_stale {
+                    // Keys typed now would land who knows when.
+                    (feed.keeper, feed.reconnect_at) = (None, Some(Instant::now()));
+                } else if feed.size != size {
                     feed.declare(size);
                 }
-                continue;
+                let due = feed.reconnect_at.filter(|_| !tile.is_stale);
+                if due.is_none_or(|at| at > Instant::now()) {
+                    due.inspect(|at| self.canvas.redraw_by(*at));
+                    continue;
+                }
+                (state, rows) = (feed.state.take(), std::mem::take(&mut feed.rows));
             }
             let keeper = is_running(tile)
                 .then(|| connect(&self.calls.client, tile, size.is_some()))
                 .flatten();
-            let mut feed = Feed { run, keeper, size, state: None, rows: Vec::new() };
+            let is_cut = keeper.is_none() && is_running(tile) && tile.item.endpoint_id != LOCAL;
+            let reconnect_at = is_cut.then(|| Instant::now() + RECONNECT_PAUSE);
+            reconnect_at.inspect(|at| self.canvas.redraw_by(*at));
+            let mut feed = Feed { run, keeper, size, reconnect_at, state, rows };
             feed.declare(size);
             self.colors.inspect(|colors| _ = feed.post(&Request::Colors(*colors)));
             if !feed.post(&Request::Frame) {
@@ -128,7 +145,12 @@ impl Bench {
         if has_ended || !is_open {
             (feed.keeper, self.is_stale) = (None, true);
         }
-        if !is_open && !has_ended {
+        if !is_open
+            && !has_ended
+            && self.pool.tiles.get(target).is_some_and(|tile| tile.item.endpoint_id != LOCAL)
+        {
+            feed.reconnect_at = Some(Instant::now() + RECONNECT_PAUSE);
+        } else if !is_open && !has_ended {
             self.fetch_last_frame(target.to_owned());
         }
         changed.inspect(|rows| self.redraw_rows(target, rows));

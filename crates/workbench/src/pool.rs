@@ -4,13 +4,15 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use ttypool_protocol::agent::Question;
+use ttypool_protocol::endpoint::Endpoint;
 use ttypool_protocol::ops::{Caller, Tile};
-use ttypool_protocol::terminal::State;
+use ttypool_protocol::terminal::{LOCAL, State};
 
 #[derive(Default)]
 pub struct Pool {
     /// By target.
     pub tiles: BTreeMap<String, Tile>,
+    pub endpoints: Vec<Endpoint>,
     /// Counts the news. It is 0 until the first.
     pub revision: u64,
     /// While there is no daemon, with the reason if one is known.
@@ -30,7 +32,7 @@ impl Pool {
     }
 
     pub fn lost(&self) -> usize {
-        self.tiles.values().filter(|tile| tile.item.state == State::Lost).count()
+        self.tiles.values().filter(|tile| is_restorable(tile)).count()
     }
 }
 
@@ -45,4 +47,8 @@ pub fn is_running(tile: &Tile) -> bool {
 /// A script of the person's own is no agent.
 pub fn is_agents(tile: &Tile) -> bool {
     ![&Caller::person().name, "script"].contains(&tile.item.opened_by.as_str())
+}
+
+pub fn is_restorable(tile: &Tile) -> bool {
+    tile.item.state == State::Lost && tile.item.endpoint_id == LOCAL
 }

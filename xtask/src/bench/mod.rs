@@ -2,6 +2,7 @@
 
 pub mod agent;
 mod peers;
+mod remote;
 mod sessions;
 mod shim;
 mod status;
@@ -54,6 +55,7 @@ enum Part {
     Sessions,
     Workbench,
     Shim,
+    Remote,
     Agent,
 }
 
@@ -96,6 +98,10 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if wants(Part::Shim) {
         bench.shim()?;
+    }
+    if wants(Part::Remote) {
+        programs::require(&["ssh", ttypool_test_sshd::PROGRAM], options.install)?;
+        bench.remote()?;
     }
     if wants(Part::Agent) {
         bench.agent()?;

@@ -53,6 +53,10 @@ impl Ttypool {
         Ok(pool)
     }
 
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
     /// Starts a terminal that only waits, and returns its environment.
     pub fn hold_terminal(&self, name: &str) -> Result<Vec<(String, String)>> {
         self.run(&["new", "--name", name, "--", "sh", "-c", "env; echo ready; exec cat"])?;

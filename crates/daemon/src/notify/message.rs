@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use ttypool_protocol::agent::{Agent, Outcome};
-use ttypool_protocol::ops::{InboxItem, Need};
+use ttypool_protocol::ops::{InboxItem, Need, Tile};
 
 use crate::record::Record;
 
@@ -50,6 +50,23 @@ impl Message {
         };
         let message = Self::new("notification", &format!("{} {what}", record.name), &body);
         Some(Self { item: Some(item), agent, exit_code: record.exit_code, ..message })
+    }
+
+    pub fn from_afar(Tile { item, need, since, notice, .. }: Tile) -> Option<Self> {
+        let (notice, question) =
+            (notice?, item.agent.as_ref().and_then(|agent| agent.question.clone()));
+        let message = Self::new(
+            "notification",
+            &format!("{}:{}", item.endpoint_id, notice.title),
+            &notice.body,
+        );
+        let inbox_item = InboxItem { target: item.target, status: need?, question, since };
+        Some(Self {
+            item: Some(inbox_item),
+            agent: item.agent,
+            exit_code: item.exit_code,
+            ..message
+        })
     }
 
     pub fn summary(count: u32) -> Self {

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
+use ttypool_protocol::ops::{Notice, Tile};
 use ttypool_protocol::wire;
 
 use self::message::Message;
@@ -76,12 +77,24 @@ async fn attend(pool: Arc<Pool>, terminal: Arc<Terminal>) {
         let Some((notified, message)) = untold(&record).zip(Message::about(&record)) else {
             continue;
         };
-        edit.put(Record { notified, ..record });
+        let notice = Notice {
+            at: ttypool_protocol::now(),
+            title: message.title.clone(),
+            body: message.body.clone(),
+        };
+        edit.put(Record { notice: Some((notice, notified.clone())), notified, ..record });
         edit.commit_fact().await;
         tokio::spawn(deliver_within_limit(Arc::clone(&pool), message));
         sleep(PAUSE_FOR_ONE_TERMINAL).await;
     }
     pool.notifications.state().attended.remove(&terminal.uid);
+}
+
+/// For what another machine's daemon has found worth telling.
+pub fn pass_on(pool: &Arc<Pool>, tile: Tile) {
+    if let Some(message) = Message::from_afar(tile) {
+        tokio::spawn(deliver_within_limit(Arc::clone(pool), message));
+    }
 }
 
 async fn deliver_within_limit(pool: Arc<Pool>, message: Message) {

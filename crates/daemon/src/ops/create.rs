@@ -95,6 +95,7 @@ async fn enrol(
         started_at: None,
         watched_until: None,
         notified: Vec::new(),
+        notice: None,
         journal: 0,
         launching: Some(Launching {
             request_id,

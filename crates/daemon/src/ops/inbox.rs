@@ -1,9 +1,7 @@
 //! `inbox`: what needs a person.
 
-use std::cmp::Reverse;
-
 use ttypool_protocol::Result;
-use ttypool_protocol::ops::{Inbox, InboxItems};
+use ttypool_protocol::ops::{Inbox, InboxItem, InboxItems};
 
 use super::{Call, Perform};
 use crate::record::Record;
@@ -18,10 +16,8 @@ impl Perform for Inbox {
         }
         let mut items: Vec<_> =
             registry.visible().iter().filter_map(|t| t.read(Record::inbox_item)).collect();
-        items.sort_by_key(|item| {
-            (Reverse(item.status), item.question.as_ref().map(|question| question.kind), item.since)
-        });
-        Ok(InboxItems { items })
+        items.sort_by_key(InboxItem::rank);
+        Ok(InboxItems { items, unreachable: Vec::new() })
     }
 }
 

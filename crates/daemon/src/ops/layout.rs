@@ -10,9 +10,15 @@ use crate::Pool;
 impl Perform for Arrange {
     async fn perform(mut self, call: Call<Self>) -> Result<Layout> {
         let layout = call.pool.layout.get();
-        for target in self.changes.iter_mut().flat_map(Change::targets_mut) {
-            if layout.targets().all(|placed| placed != target) {
-                *target = call.find(target)?.target();
+        let known = call.pool.endpoints.tiles();
+        for target in self.changes.iter_mut().flat_map(Change::targets_mut).collect::<Vec<_>>() {
+            // A machine that does not answer must not hold up the layout.
+            if layout
+                .targets()
+                .chain(known.iter().map(|tile| &*tile.item.target))
+                .all(|known| known != target)
+            {
+                *target = call.resolve(target).await?;
             }
         }
         call.pool.arrange(&self.changes).await

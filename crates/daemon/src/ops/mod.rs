@@ -2,20 +2,22 @@
 
 mod capture;
 mod create;
+pub mod devices;
 mod end;
 mod events;
 mod follow;
+mod gist;
 mod inbox;
 mod input;
 mod label;
 mod layout;
-mod overview;
+pub mod overview;
 mod pool;
 mod scroll;
 mod search;
 mod session;
 pub mod team;
-mod wait;
+pub mod wait;
 
 use std::sync::Arc;
 
@@ -43,7 +45,7 @@ pub struct Call<Op: Operation> {
 }
 
 impl<Op: Operation> Call<Op> {
-    fn find(&self, target: &str) -> Result<Arc<Terminal>> {
+    pub fn find(&self, target: &str) -> Result<Arc<Terminal>> {
         self.pool.registry.find(target, &self.caller)
     }
 
@@ -54,9 +56,13 @@ impl<Op: Operation> Call<Op> {
     }
 
     /// The same request, for an operation that is a part of it.
-    fn for_part<Part: Operation<Item = ()>>(&self) -> Call<Part> {
+    pub fn for_part<Part: Operation<Item = ()>>(&self) -> Call<Part> {
+        self.with_items(mpsc::channel(1).0)
+    }
+
+    pub fn with_items<Part: Operation>(&self, items: mpsc::Sender<Part::Item>) -> Call<Part> {
         let (pool, caller, request_id) =
             (Arc::clone(&self.pool), self.caller.clone(), self.request_id.clone());
-        Call { pool, caller, request_id, is_retry: self.is_retry, items: mpsc::channel(1).0 }
+        Call { pool, caller, request_id, is_retry: self.is_retry, items }
     }
 }

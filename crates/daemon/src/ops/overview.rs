@@ -1,15 +1,15 @@
 //! The pool as a stream of changes, for the workbench.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use ttypool_protocol::Result;
 use ttypool_protocol::ops::{Overview, Tile, Watch};
-use ttypool_protocol::terminal::Item;
+use ttypool_protocol::terminal::{Item, LOCAL};
 
 use super::{Call, Perform};
 use crate::record::Record;
-use crate::{blocking, repository};
+use crate::{Pool, blocking, repository};
 
 /// Changes that come faster are told together.
 const INTERVAL: Duration = Duration::from_millis(20);
@@ -18,41 +18,68 @@ impl Perform for Watch {
     const ENDS_WITH_CLIENT: bool = true;
 
     async fn perform(self, call: Call<Self>) -> Result<()> {
-        let registry = &call.pool.registry;
-        let (mut revision, mut layout) = (registry.revision(), call.pool.layout.subscribe());
-        let (mut told, mut seen, mut layout_told) = (HashMap::<String, Tile>::new(), 0, None);
-        loop {
-            let arranged = layout.borrow_and_update().clone();
-            let before = std::mem::replace(&mut seen, *revision.borrow_and_update());
-            let fresh = |record: &Record| {
-                (record.revision > before && record.is_visible()).then(|| tile(record))
-            };
-            let fresh = registry.all().iter().filter_map(|terminal| terminal.read(fresh)).collect();
-            let gone = told.extract_if(|uid, _| registry.by_uid(uid).is_none());
-            let mut news = Overview {
-                removed: gone.map(|(_, tile)| tile.item.target).collect(),
-                changed: Vec::new(),
-                layout: (layout_told.replace(arranged.revision) != Some(arranged.revision))
-                    .then_some(arranged),
-            };
-            for tile in blocking(|| Ok(with_checkouts(fresh))).await? {
-                let old = told.insert(tile.uid.clone(), tile.clone());
-                if old.as_ref() != Some(&tile) {
-                    news.removed.extend(
-                        old.map(|old| old.item.target).filter(|old| *old != tile.item.target),
-                    );
-                    news.changed.push(tile);
-                }
-            }
-            if !news.removed.is_empty() || !news.changed.is_empty() || news.layout.is_some() {
-                let _ = call.items.send(news).await;
-            }
-            tokio::time::sleep(INTERVAL).await;
-            tokio::select! {
-                _ = revision.changed() => {}
-                _ = layout.changed() => {}
+        stream(call, false).await
+    }
+}
+
+/// What the watcher has, by each terminal's endpoint and uid.
+type Told = HashMap<(String, String), Tile>;
+
+fn key(tile: &Tile) -> (String, String) {
+    (tile.item.endpoint_id.clone(), tile.uid.clone())
+}
+
+pub async fn stream(call: Call<Watch>, with_endpoints: bool) -> Result<()> {
+    let Pool { registry, endpoints, .. } = &*call.pool;
+    let (mut revision, mut layout, mut far) =
+        (registry.revision(), call.pool.layout.subscribe(), endpoints.subscribe());
+    let (mut told, mut seen, mut layout_told, mut endpoints_told) = (Told::new(), 0, None, None);
+    let mut is_far_new = with_endpoints;
+    loop {
+        let arranged = layout.borrow_and_update().clone();
+        let before = std::mem::replace(&mut seen, *revision.borrow_and_update());
+        let fresh = |record: &Record| {
+            (record.revision > before && record.is_visible()).then(|| tile(record))
+        };
+        let fresh = registry.all().iter().filter_map(|terminal| terminal.read(fresh)).collect();
+        let mut tiles = blocking(|| Ok(with_checkouts(fresh))).await?;
+        let layout_news =
+            (layout_told.replace(arranged.revision) != Some(arranged.revision)).then_some(arranged);
+        let mut news = Overview { layout: layout_news, ..Overview::default() };
+        let far_tiles = is_far_new.then(|| endpoints.tiles());
+        let far_keys: Option<HashSet<_>> =
+            far_tiles.as_ref().map(|tiles| tiles.iter().map(key).collect());
+        let is_gone = |own: &(String, String), _: &mut Tile| match own.0 == LOCAL {
+            true => registry.by_uid(&own.1).is_none(),
+            false => far_keys.as_ref().is_some_and(|keys| !keys.contains(own)),
+        };
+        news.removed.extend(told.extract_if(is_gone).map(|(_, tile)| tile.item.target));
+        if let Some(far_tiles) = far_tiles {
+            tiles.extend(far_tiles);
+            news.endpoints = Some(endpoints.describe())
+                .filter(|now| endpoints_told.replace(now.clone()).as_ref() != Some(now));
+        }
+        for tile in tiles {
+            let old = told.insert(key(&tile), tile.clone());
+            if old.as_ref() != Some(&tile) {
+                news.removed
+                    .extend(old.map(|old| old.item.target).filter(|old| *old != tile.item.target));
+                news.changed.push(tile);
             }
         }
+        if !news.removed.is_empty()
+            || !news.changed.is_empty()
+            || news.layout.is_some()
+            || news.endpoints.is_some()
+        {
+            let _ = call.items.send(news).await;
+        }
+        tokio::time::sleep(INTERVAL).await;
+        is_far_new = tokio::select! {
+            _ = far.changed(), if with_endpoints => true,
+            _ = revision.changed() => false,
+            _ = layout.changed() => false,
+        };
     }
 }
 
@@ -69,6 +96,8 @@ fn tile(record: &Record) -> Tile {
         directory: agents_directory.or(record.shell_cwd.as_ref()).unwrap_or(&record.cwd).clone(),
         project: String::new(),
         branch: None,
+        notice: record.standing_notice(),
+        is_stale: false,
         can_resume: conversation
             .is_some_and(|c| c.session_id.is_some() && (c.has_left || !record.is_running())),
     }

@@ -49,8 +49,10 @@ impl Perform for Explain {
 impl Perform for Locate {
     async fn perform(self, call: Call<Self>) -> Result<Located> {
         let terminal = call.find(&self.target)?;
-        terminal.require_running()?;
-        inbox::mark_seen(&call.pool.registry, &terminal).await;
+        if !self.is_peek {
+            terminal.require_running()?;
+            inbox::mark_seen(&call.pool.registry, &terminal).await;
+        }
         Ok(Located { target: terminal.target(), uid: terminal.uid.clone() })
     }
 }

@@ -107,7 +107,11 @@ impl Scroll {
             },
         )?;
         lines.resize((end - from) as usize, StyledText::default());
-        Ok(Page { from, lines, first, last })
+        let screen_from = match self.history.snapshot() {
+            Some(snapshot) if !self.history.on_alternate_screen() => snapshot.screen_start.line,
+            _ => last + 2 - self.history.alternate_lines().end().line,
+        };
+        Ok(Page { from, lines, first, last, screen_from })
     }
 
     fn find(&self, pattern: &Pattern, from: u64, backward: bool) -> io::Result<Option<u64>> {

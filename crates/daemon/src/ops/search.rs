@@ -55,7 +55,7 @@ impl Perform for Search {
             })
             .await?;
         }
-        Ok(Searched { missing_lines })
+        Ok(Searched { missing_lines, unreachable: Vec::new() })
     }
 }
 

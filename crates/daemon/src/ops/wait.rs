@@ -71,7 +71,7 @@ impl Perform for Wait {
     }
 }
 
-fn conclude(items: Vec<WaitResult>, any: bool) -> Result<Waited> {
+pub fn conclude(items: Vec<WaitResult>, any: bool) -> Result<Waited> {
     let first = |wanted: fn(&WaitResult) -> bool| items.iter().find(|item| wanted(item));
     let decisive = match any {
         true => first(|item| item.done).or_else(|| first(|item| item.state == State::Running)),

@@ -1,10 +1,10 @@
 //! The files from which clients learn the server's address and token.
 
-use std::path::Path;
-
 use serde::{Deserialize, Serialize};
 use ttypool_config::Places;
 use ttypool_protocol::{Code, Error, Result, random_id};
+
+use crate::write_private;
 
 const MIN_TOKEN_BYTES: usize = 32;
 
@@ -34,13 +34,6 @@ pub fn publish(places: &Places, port: u16, token: String) -> Result<()> {
     let url = url(port);
     let address = Address { mcp_url: format!("{url}/mcp"), url, token, pid: std::process::id() };
     write_private(&places.api_address(), &serde_json::json!(address).to_string())
-}
-
-fn write_private(path: &Path, line: &str) -> Result<()> {
-    // A new file has mode 600, while one that is replaced keeps its own.
-    let _ = std::fs::remove_file(path);
-    ttypool_config::replace(path, &format!("{line}\n"))
-        .map_err(|error| Error::failed(format_args!("write {}", path.display()), error))
 }
 
 /// For `doctor`: where the daemon `pid` listens, or why that is not what the config says.

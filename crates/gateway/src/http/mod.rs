@@ -27,7 +27,7 @@ use crate::line::{Door, client_named};
 use crate::results::document;
 
 /// Dropping it withdraws the address. The server itself ends with the process.
-pub struct Serving(PathBuf);
+pub struct Serving(pub(crate) PathBuf);
 
 impl Drop for Serving {
     fn drop(&mut self) {
@@ -92,7 +92,7 @@ fn named_by_header(headers: &HeaderMap) -> Option<Caller> {
 }
 
 /// An error that only HTTP has.
-fn refusal(status: StatusCode, code: &str, message: &str, hint: &str) -> Response {
+pub(crate) fn refusal(status: StatusCode, code: &str, message: &str, hint: &str) -> Response {
     let fields = json!({"code": code, "message": message, "hint": hint});
     (status, Json(document("error", fields))).into_response()
 }

@@ -33,6 +33,20 @@ operation!(Inbox, "inbox", InboxItems);
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct InboxItems {
     pub items: Vec<InboxItem>,
+    /// The ids of endpoints that did not answer.
+    #[serde(default)]
+    pub unreachable: Vec<String>,
+}
+
+impl InboxItem {
+    /// Lowest for the most urgent.
+    pub fn rank(&self) -> impl Ord + use<> {
+        (
+            std::cmp::Reverse(self.status),
+            self.question.as_ref().map(|question| question.kind),
+            self.since,
+        )
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

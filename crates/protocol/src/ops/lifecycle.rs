@@ -43,6 +43,8 @@ pub struct Create {
     pub tags: Tags,
     pub cols: Option<u16>,
     pub rows: Option<u16>,
+    /// The machine to start it on. There, `cwd` starts from the home directory.
+    pub endpoint: Option<String>,
     #[serde(default)]
     #[schemars(skip)]
     pub origin: Origin,

@@ -4,6 +4,8 @@
 //! [`Envelope`], and the daemon any number of items and then a reply or an error.
 
 mod agents;
+mod devices;
+mod endpoints;
 mod lifecycle;
 mod output;
 mod pool;
@@ -18,6 +20,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::agents::*;
+pub use self::devices::*;
+pub use self::endpoints::*;
 pub use self::lifecycle::*;
 pub use self::output::*;
 pub use self::pool::*;
@@ -29,7 +33,7 @@ use crate::Error;
 
 pub const PROTOCOL: u32 = 1;
 
-pub trait Operation: Serialize + DeserializeOwned + Send + 'static {
+pub trait Operation: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
     const NAME: &'static str;
     type Item: Serialize + DeserializeOwned + Send + 'static;
     type Reply: Serialize + DeserializeOwned + Send + 'static;
@@ -67,13 +71,19 @@ pub struct Greeting {
     pub pid: u32,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Envelope<Args> {
     pub op: String,
     /// The same in each try of one request, so that a retry does nothing twice.
     pub request_id: String,
     #[serde(default)]
     pub is_retry: bool,
+    /// Another machine's daemon has passed it on, so it goes no further.
+    #[serde(default)]
+    pub is_relayed: bool,
+    /// The caller's `SSH_AUTH_SOCK`, which outlives the one that the daemon began with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ssh_agent: Option<String>,
     pub caller: Caller,
     pub args: Args,
 }

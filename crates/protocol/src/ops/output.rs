@@ -86,10 +86,13 @@ pub struct Match {
     pub after: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Searched {
     /// Lines that could not be searched, because they are no longer on disk.
     pub missing_lines: u64,
+    /// The ids of endpoints that did not answer.
+    #[serde(default)]
+    pub unreachable: Vec<String>,
 }
 
 /// Streams a terminal's output until it ends, and replies with its last state.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Killed, operation};
 use crate::Error;
-use crate::terminal::{Filter, Item};
+use crate::terminal::{Filter, Item, LOCAL};
 
 /// Lists the terminals, running and finished.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -35,17 +35,27 @@ pub struct Shown {
     pub item: Item,
 }
 
-/// Finds a running terminal's keeper, for a viewer on the same machine.
+/// Finds a running terminal's keeper, for a viewer, and marks it as seen.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Locate {
     pub target: String,
+    /// Only find it, running or not.
+    #[serde(default)]
+    pub is_peek: bool,
 }
 operation!(Locate, "terminal.locate", Located);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Located {
     pub target: String,
     pub uid: String,
+}
+
+impl Located {
+    /// `None` for a terminal of this machine.
+    pub fn far_endpoint(&self) -> Option<&str> {
+        self.target.split_once(':').map(|(id, _)| id).filter(|id| *id != LOCAL)
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -51,6 +51,8 @@ pub struct OpenSession {
     pub tags: Tags,
     pub cols: Option<u16>,
     pub rows: Option<u16>,
+    /// The machine to start it on. There, `cwd` starts from the home directory.
+    pub endpoint: Option<String>,
     pub timeout_ms: Option<u64>,
     #[serde(default)]
     #[schemars(skip)]
@@ -188,7 +190,11 @@ operation!(Delegate, "session.delegate", Session);
 
 /// Lists the terminals that hold an agent, or have been driven as sessions.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct ListSessions {}
+pub struct ListSessions {
+    /// Look on every machine.
+    #[serde(default)]
+    pub all_endpoints: bool,
+}
 operation!(ListSessions, "session.list", Listed);
 
 /// Lists the templates with which a session can be opened.

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Need, operation};
+use crate::endpoint::Endpoint;
 use crate::keeper::Frame;
 use crate::layout::{Change, Layout};
 use crate::terminal::Item;
@@ -22,6 +23,8 @@ pub struct Overview {
     pub removed: Vec<String>,
     pub changed: Vec<Tile>,
     pub layout: Option<Layout>,
+    #[serde(default)]
+    pub endpoints: Option<Vec<Endpoint>>,
 }
 
 /// A terminal, with what a person wants to know of it at a glance.
@@ -39,7 +42,26 @@ pub struct Tile {
     pub project: String,
     pub branch: Option<String>,
     pub can_resume: bool,
+    /// What its own daemon has told the person of its present need.
+    pub notice: Option<Notice>,
+    /// Its machine does not answer, so this may be out of date.
+    pub is_stale: bool,
 }
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub at: Timestamp,
+    pub title: String,
+    pub body: String,
+}
+
+/// Gives what a person must read to deal with a terminal: the dialog above its options, or the last
+/// reply, or the end of its screen.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Gist {
+    pub target: String,
+}
+operation!(Gist, "terminal.gist", String);
 
 /// Changes the layout, all or nothing, and gives it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -74,6 +96,8 @@ pub struct Page {
     /// The scroll's first and last numbers.
     pub first: u64,
     pub last: u64,
+    /// The first that is still on the screen.
+    pub screen_from: u64,
 }
 
 /// Gives the number of the nearest line of the scroll that matches, from `from` on.

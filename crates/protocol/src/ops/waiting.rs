@@ -55,7 +55,7 @@ pub struct WaitResult {
 }
 
 /// Streams the changes in the pool, or in one terminal.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Events {
     pub target: Option<String>,
     /// Names of event types, or of the states that an event enters. Empty for all.
@@ -66,6 +66,8 @@ pub struct Events {
     /// End after this many.
     pub count: Option<u64>,
     pub timeout_ms: Option<u64>,
+    /// With no target, the machine whose events are wanted, in place of the local one.
+    pub endpoint: Option<String>,
     /// The internal id behind `target`, once known: it outlasts a rename or a removal.
     #[schemars(skip)]
     pub pinned: Option<String>,

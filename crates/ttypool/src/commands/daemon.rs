@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde_json::json;
 use ttypool_client::Client;
 use ttypool_daemon::{run_detached, run_in_foreground};
-use ttypool_gateway::http;
 use ttypool_gateway::results::Running;
+use ttypool_gateway::{http, phone};
 use ttypool_os::lock;
 use ttypool_protocol::ops::{DaemonInfo, Status, Stop};
 use ttypool_protocol::{Code, Error, VERSION};
@@ -70,7 +70,8 @@ impl Command {
             Self::Logs { lines } => logs(client, out, lines),
             Self::Run { detach } => {
                 let run = if detach { run_detached } else { run_in_foreground };
-                Ok(run(client.places.clone(), http::start_if_enabled).map(|()| 0)?)
+                Ok(run(client.places.clone(), &[http::start_if_enabled, phone::start_if_enabled])
+                    .map(|()| 0)?)
             }
         }
     }

@@ -73,6 +73,12 @@ impl Report {
         if let Some(api) = ttypool_gateway::http::examine(&client.places, info.pid).transpose() {
             self.add("api", api);
         }
+        if ttypool_config::load(&client.places.config).is_ok()
+            && let Some(page) =
+                ttypool_gateway::phone::examine(&client.places, info.pid).transpose()
+        {
+            self.add("phone", page.map(|address| address.url));
+        }
         self.disk.largest = examined.disk_use.into_iter().take(LARGEST_SHOWN).collect();
         Ok(())
     }

@@ -25,6 +25,7 @@ impl Args {
     pub fn run(self, out: &Output) -> Outcome {
         let dismiss = self.dismiss.map(|targets| Selection { targets, ..Selection::default() });
         let inbox = Client::from_env()?.call(Inbox { dismiss })?;
+        out.note_unreachable(&inbox.unreachable);
         if inbox.items.is_empty() && !out.is_json() {
             out.note("nothing needs you");
             return Ok(0);

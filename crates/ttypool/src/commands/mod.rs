@@ -11,6 +11,7 @@ pub mod hooks;
 pub mod inbox;
 pub mod ipc;
 pub mod mcp;
+pub mod pair;
 pub mod pane;
 pub mod restore;
 pub mod session;

@@ -13,7 +13,6 @@ use std::path::Path;
 use ttypool_client::{Client, KeeperConnection};
 use ttypool_os::signals::{Signal, Signals};
 use ttypool_os::tty;
-use ttypool_protocol::launch::KEEPER_SOCKET;
 use ttypool_protocol::ops::Locate;
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::{Code, Error, Result};
@@ -58,17 +57,15 @@ fn failed(cause: io::Error) -> Error {
 }
 
 pub fn view(client: &Client, out: &Output, target: &str, manner: Manner) -> Result<Left, Failure> {
-    let located = client.call(Locate { target: target.to_owned() })?;
+    let located = client.call(Locate { target: target.to_owned(), is_peek: false })?;
     window()?;
-    let socket = client.places.keeper_socket(&located.uid)?;
-    let own_socket = std::env::var_os(KEEPER_SOCKET).unwrap_or_default();
-    if Path::new(&own_socket).file_name() == socket.file_name() {
+    if ttypool_client::caller::own_terminal().as_ref() == Some(&located.uid) {
         return Err(Error::new(Code::Usage, format!("this is {} already", located.target))
             .hint("a terminal cannot be shown inside itself")
             .into());
     }
-    if let Some(agent) =
-        std::env::var_os("SSH_AUTH_SOCK").filter(|a| !a.is_empty() && manner != Manner::Watch)
+    if let Some(agent) = std::env::var_os("SSH_AUTH_SOCK")
+        .filter(|a| !a.is_empty() && manner != Manner::Watch && located.far_endpoint().is_none())
     {
         // On a full disk the person should still get in.
         let _ = client.places.link_ssh_agent(&located.uid, Path::new(&agent));
@@ -77,9 +74,9 @@ pub fn view(client: &Client, out: &Output, target: &str, manner: Manner) -> Resu
     let limit = if manner == Manner::Watch { "read-only: " } else { "" };
     let mut notice = format!("{limit}{} d detaches", keyboard::prefix(&client.places));
     loop {
-        let Ok(keeper) = KeeperConnection::connect(&socket) else { return Ok(Left::Ended) };
+        let Ok(keeper) = KeeperConnection::view(client, &located) else { return Ok(Left::Ended) };
         let window = Window::open(out, notice)?;
-        let session = Session::new(keeper, window, manner, &client.places);
+        let session = Session::new(keeper, window, manner, client, &located);
         if let Some(left) = session.run(&mut signals)? {
             return Ok(left);
         }

@@ -1,14 +1,14 @@
 //! One stretch of viewing: frames from the keeper to the window, and keys the other way.
 
 use std::io;
+use std::time::{Duration, Instant};
 
-use ttypool_client::KeeperConnection;
-use ttypool_config::Places;
+use ttypool_client::{Client, KeeperConnection};
 use ttypool_os::signals::{Signal, Signals};
 use ttypool_os::tty::{self, PollFd, PollFlags};
 use ttypool_protocol::Bytes;
 use ttypool_protocol::keeper::{Reply, Request, Viewer};
-use ttypool_protocol::ops::Caller;
+use ttypool_protocol::ops::{Caller, Located};
 use ttypool_protocol::screen::{Colors, Rgb};
 use ttypool_screen::input::Input;
 
@@ -17,12 +17,18 @@ use super::window::Window;
 use super::{Left, Manner, failed, status_after, window};
 use crate::output::Failure;
 
+const RECONNECT_PAUSE: Duration = Duration::from_millis(300);
+
 pub struct Session<'a> {
-    keeper: KeeperConnection,
+    /// `None` while the link to its machine is down.
+    keeper: Option<KeeperConnection>,
+    reconnect_at: Option<Instant>,
+    is_cut: bool,
+    located: &'a Located,
     window: Window<'a>,
     keyboard: Keyboard,
     manner: Manner,
-    places: &'a Places,
+    client: &'a Client,
     foreground: Option<Rgb>,
 }
 
@@ -37,9 +43,21 @@ impl<'a> Session<'a> {
         keeper: KeeperConnection,
         window: Window<'a>,
         manner: Manner,
-        places: &'a Places,
+        client: &'a Client,
+        located: &'a Located,
     ) -> Self {
-        Self { keeper, window, keyboard: Keyboard::new(places), manner, places, foreground: None }
+        let (keeper, keyboard) = (Some(keeper), Keyboard::new(&client.places));
+        Self {
+            keeper,
+            reconnect_at: None,
+            is_cut: false,
+            located,
+            window,
+            keyboard,
+            manner,
+            client,
+            foreground: None,
+        }
     }
 
     /// `None` when the person asks for the history.
@@ -48,13 +66,17 @@ impl<'a> Session<'a> {
         self.send(&Request::Frame);
         loop {
             let stdin = io::stdin();
-            let mut polled = [
-                PollFd::new(signals, PollFlags::IN),
-                PollFd::new(&self.keeper, PollFlags::IN),
-                PollFd::new(&stdin, PollFlags::IN),
-            ];
-            tty::poll(&mut polled, self.keyboard.window.deadline()).map_err(failed)?;
-            let [signalled, has_frames, has_keys] = polled.map(|fd| !fd.revents().is_empty());
+            let mut polled =
+                vec![PollFd::new(signals, PollFlags::IN), PollFd::new(&stdin, PollFlags::IN)];
+            polled.extend(self.keeper.as_ref().map(|keeper| PollFd::new(keeper, PollFlags::IN)));
+            let deadline =
+                self.keyboard.window.deadline().into_iter().chain(self.reconnect_at).min();
+            tty::poll(&mut polled, deadline).map_err(failed)?;
+            let [signalled, has_keys, has_frames] =
+                [0, 1, 2].map(|at| polled.get(at).is_some_and(|fd| !fd.revents().is_empty()));
+            if self.reconnect_at.take_if(|at| *at <= Instant::now()).is_some() {
+                self.reconnect();
+            }
             for signal in if signalled { signals.take() } else { Vec::new() } {
                 if signal != Signal::WINCH {
                     return Ok(Some(Left::Signalled { status: status_after(signal) }));
@@ -84,7 +106,15 @@ impl<'a> Session<'a> {
 
     /// A keeper that has gone shows at the next read.
     fn send(&mut self, request: &Request) {
-        let _ = self.keeper.send(request);
+        let _ = self.keeper.as_mut().map(|keeper| keeper.send(request));
+    }
+
+    fn reconnect(&mut self) {
+        let _ = ttypool_client::connect_or_start(&self.client.places);
+        self.keeper = KeeperConnection::view(self.client, self.located).ok();
+        self.reconnect_at = self.keeper.is_none().then(|| Instant::now() + RECONNECT_PAUSE);
+        self.declare();
+        self.send(&Request::Frame);
     }
 
     fn declare(&mut self) {
@@ -97,13 +127,22 @@ impl<'a> Session<'a> {
         let Some(foreground) = self.foreground.take() else { return };
         let colors = Colors { foreground, background };
         self.send(&Request::Colors(colors));
-        ttypool_config::colors::remember(self.places, colors);
+        ttypool_config::colors::remember(&self.client.places, colors);
     }
 
     fn show_frames(&mut self) -> Result<Option<Left>, Failure> {
-        let is_open = self.keeper.receive();
-        while let Some(reply) = self.keeper.take() {
-            let Reply::Frame(frame) = reply else { continue };
+        let is_open = self.keeper.as_mut().is_some_and(KeeperConnection::receive);
+        while let Some(reply) = self.keeper.as_mut().and_then(KeeperConnection::take) {
+            let frame = match reply {
+                Reply::Frame(frame) => frame,
+                Reply::Refused { .. } if self.is_cut || !self.window.has_screen() => {
+                    return Ok(Some(Left::Ended));
+                }
+                _ => continue,
+            };
+            if std::mem::take(&mut self.is_cut) {
+                self.window.show_notice("")?;
+            }
             if self.manner == Manner::TypeWhileFullScreen && !frame.state.modes.alternate_screen {
                 return Ok(Some(Left::AtMainScreen));
             }
@@ -113,6 +152,14 @@ impl<'a> Session<'a> {
                 return Ok(Some(Left::Ended));
             }
             self.send(&Request::Frame);
+        }
+        if let Some(endpoint) = self.located.far_endpoint().filter(|_| !is_open) {
+            (self.keeper, self.reconnect_at, self.is_cut) =
+                (None, Some(Instant::now() + RECONNECT_PAUSE), true);
+            return self
+                .window
+                .show_notice(&format!("reconnecting to {endpoint}; keys are not sent"))
+                .map(|()| None);
         }
         Ok((!is_open).then_some(Left::Ended))
     }
@@ -125,7 +172,7 @@ impl<'a> Session<'a> {
         });
         let is_watching = self.manner == Manner::Watch;
         let has_report = inputs.iter().any(|input| matches!(input, Input::Focus { .. }));
-        if !is_watching {
+        if !is_watching && !self.is_cut {
             self.type_in(inputs)?;
         }
         if let Some(has_focus) = focus.filter(|_| is_watching || has_report) {

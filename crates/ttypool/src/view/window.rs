@@ -49,6 +49,10 @@ impl<'a> Window<'a> {
         self.size
     }
 
+    pub fn has_screen(&self) -> bool {
+        self.state.is_some()
+    }
+
     /// The program's.
     pub fn modes(&self) -> Modes {
         self.state.as_ref().map(|state| state.modes).unwrap_or_default()

@@ -58,3 +58,20 @@ fn registries_in_formats_2_and_3_keep_their_prompts_conversations_and_layout() {
         assert_eq!(pool.panes(), panes);
     }
 }
+
+#[test]
+fn endpoints_and_paired_devices_in_format_1_still_work() {
+    let pool = Pool::new();
+    pool.shell(&format!("cp -R {} \"$TTYPOOL_HOME\"", FIXTURE.replace("pool-1", "remote-1")))
+        .exits(0);
+    let addresses = each(&pool.json("endpoint list"), "address");
+    assert_eq!(addresses.as_array().unwrap()[1..], ["me@box.invalid:2222", "docker exec -i dev"]);
+    let (stranger, link) = (pool.serve_page(), pool.json("pair create")["url"].take());
+    let port = crate::text(&link).split([':', '/']).nth(4).unwrap();
+    let tablet =
+        stranger.with("Cookie", &format!("ttypool-{port}=4ac926f5d85acc43678461c4350ca346"));
+    assert_eq!(
+        (tablet.ask("GET /", "").status, each(&pool.json("pair list"), "read_only")),
+        (200, json!([true]))
+    );
+}

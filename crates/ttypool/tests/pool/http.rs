@@ -18,8 +18,8 @@ pub struct Api {
 
 pub struct Answer {
     pub status: u16,
-    head: Vec<String>,
-    body: BufReader<TcpStream>,
+    pub head: Vec<String>,
+    pub body: BufReader<TcpStream>,
 }
 
 fn published(pool: &Pool) -> Option<Value> {
@@ -37,9 +37,13 @@ impl Api {
         Ran::of(pool.command("daemon restart").env("STARTERS_KEY", "secret").spawn().unwrap())
             .exits(0);
         let file = published(pool).unwrap();
-        let address = text(&file["url"]).strip_prefix("http://").unwrap().to_owned();
-        let token = format!("Bearer {}", text(&file["token"]));
-        Self { headers: vec![("Host", address.clone()), ("Authorization", token)], address }
+        Self::at(text(&file["url"]))
+            .with("Authorization", &format!("Bearer {}", text(&file["token"])))
+    }
+
+    pub fn at(url: &str) -> Self {
+        let address = url.strip_prefix("http://").unwrap().to_owned();
+        Self { headers: vec![("Host", address.clone())], address }
     }
 
     /// An empty value leaves the header out.
@@ -105,7 +109,7 @@ impl Answer {
     }
 
     /// The value of the next line of an event stream that has this field.
-    fn next(&mut self, field: &str) -> Value {
+    pub fn next(&mut self, field: &str) -> Value {
         let mut lines = self.body.by_ref().lines().map(Result::unwrap);
         lines.find_map(|line| serde_json::from_str(line.strip_prefix(field)?).ok()).unwrap()
     }

@@ -22,6 +22,13 @@ pub struct Standing {
 
 pub fn standing(tile: &Tile, Settings { glyphs, theme, .. }: &Settings) -> Standing {
     let (item, status) = (&tile.item, tile.item.agent.as_ref().map(|agent| agent.status));
+    if tile.is_stale {
+        return Standing {
+            mark: "?",
+            words: format!("stale · {} is silent", item.endpoint_id),
+            style: theme.failed,
+        };
+    }
     let (mark, style) = match (item.state, status) {
         (_, Some(Status::UnresolvedStop)) => (glyphs.failed, theme.failed),
         (State::Running, Some(Status::NeedsInput)) => (glyphs.waiting, theme.waiting),

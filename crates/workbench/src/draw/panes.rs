@@ -6,14 +6,14 @@ use ratatui::widgets::Block;
 use ttypool_protocol::layout::{Place, Side};
 use ttypool_protocol::ops::Tile;
 use ttypool_protocol::screen::Size;
-use ttypool_protocol::terminal::{Control, State};
+use ttypool_protocol::terminal::{Control, LOCAL, State};
 
 use super::canvas::ShownPane;
 use super::{Canvas, Hit, after, below, describe, row, span};
 use crate::bench::Bench;
 use crate::commands::{Action, Scene};
 use crate::feeds::Feed;
-use crate::pool::is_agents;
+use crate::pool::{is_agents, is_restorable};
 use crate::window::TITLE;
 
 const FLOAT: Place = Place { left: 0.1, top: 0.1, width: 0.8, height: 0.8 };
@@ -51,9 +51,10 @@ pub fn draw(canvas: &mut Canvas, bench: &Bench) {
 /// What the person can do about a terminal in its state.
 fn offer(tile: &Tile) -> Option<(Action, &'static str)> {
     match tile.item.state {
-        State::Lost => Some((Action::Restore, "Restore")),
+        _ if tile.is_stale => None,
+        _ if is_restorable(tile) => Some((Action::Restore, "Restore")),
         _ if tile.can_resume => Some((Action::Resume, "Resume")),
-        State::Exited => Some((Action::Restart, "Restart")),
+        State::Exited | State::Lost => Some((Action::Restart, "Restart")),
         _ if tile.item.control == Control::User => Some((Action::Delegate, "Hand back")),
         _ => is_agents(tile).then_some((Action::Release, "Disconnect AI")),
     }
@@ -78,7 +79,7 @@ fn title(canvas: &mut Canvas, area: Rect, target: &str, bench: &Bench) {
             if is_focused { settings.theme.accent } else { Style::new() },
             settings,
         ));
-        if tile.item.agent.is_some() || tile.item.state != State::Running {
+        if tile.is_stale || tile.item.agent.is_some() || tile.item.state != State::Running {
             spans.extend([" ".into(), span(&standing.words, standing.style)]);
         }
     } else {
@@ -160,6 +161,7 @@ fn screen<'a>(
     ];
     let absence = match tile {
         None if bench.typing.deadline().is_some() => Some(""),
+        None if !target.starts_with(LOCAL) => Some("Waiting for its machine to answer."),
         None => Some("This terminal is not in the pool."),
         Some(tile) if bench.host.as_ref() == Some(&tile.uid) => {
             Some("This workbench runs in this terminal, so it cannot show it.")

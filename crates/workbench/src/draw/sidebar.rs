@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
-use ttypool_protocol::ops::Tile;
+use ttypool_protocol::ops::{TestEndpoint, Tile};
 
 use super::{Canvas, Hit, after, describe, row, span};
 use crate::bench::Bench;
@@ -28,6 +28,8 @@ pub enum Entry {
     Terminal(String),
     /// With their project and number.
     Finished(String, usize),
+    /// An endpoint that does not answer.
+    Silent(String),
 }
 
 impl Sidebar {
@@ -68,7 +70,9 @@ impl Bench {
             is_running(tile) || tile.is_unseen || in_sight.contains(&*tile.item.target)
         };
         let entry = |tile: &Tile| Entry::Terminal(tile.item.target.clone());
-        let mut entries = Vec::new();
+        let silent = self.pool.endpoints.iter().filter(|endpoint| endpoint.problem.is_some());
+        let mut entries: Vec<_> =
+            silent.map(|endpoint| Entry::Silent(endpoint.id.clone())).collect();
         for group in tiles.chunk_by(|one, next| one.0.project == next.0.project) {
             let project = &group[0].0.project;
             let (listed, finished): (Vec<_>, Vec<_>) =
@@ -88,6 +92,9 @@ impl Bench {
     pub fn choose_in_sidebar(&mut self, entry: &Entry) {
         match entry {
             Entry::Terminal(target) => self.show(target),
+            Entry::Silent(id) => {
+                self.calls.ask(TestEndpoint { id: id.clone(), origin: ttypool_client::origin() })
+            }
             Entry::Project(project) | Entry::Finished(project, _) => {
                 if !self.sidebar.unfolded.remove(project) {
                     self.sidebar.unfolded.insert(project.clone());
@@ -102,7 +109,7 @@ impl Bench {
             Entry::Terminal(target) => {
                 2 + usize::from(self.pool.tiles[target].item.agent.is_some())
             }
-            Entry::Finished(..) => 1,
+            Entry::Finished(..) | Entry::Silent(_) => 1,
         }
     }
 
@@ -164,6 +171,16 @@ impl Bench {
         let (settings, theme) = (&self.settings, &self.settings.theme);
         let tile = match entry {
             Entry::Terminal(target) => &self.pool.tiles[target],
+            Entry::Silent(id) => {
+                canvas.text(
+                    area,
+                    [span(
+                        &format!(" {} {id} does not answer", settings.glyphs.failed),
+                        theme.failed,
+                    )],
+                );
+                return;
+            }
             Entry::Project(name) => {
                 let heading = span(&format!(" {}{name}", settings.glyphs.project), theme.accent);
                 canvas.text(row(area, usize::from(area.height) - 1), [heading]);

@@ -8,6 +8,7 @@ use ttypool_protocol::ops::{
     Answer, Create, ListTemplates, OpenSession, Rename, SendPrompt, Tag, Tile,
 };
 use ttypool_protocol::session::{Delivery, Template};
+use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Error, Result};
 
 use super::form::{Form, Input};
@@ -52,14 +53,21 @@ pub fn create(bench: &mut Bench) {
             true => (template.name, "Your shell, or the command below".to_owned()),
             false => (template.name, template.description),
         };
-        let inputs = vec![
+        let (endpoint, directory) = bench.starting_point();
+        let mut inputs = vec![
             Input::choice("Template", templates.into_iter().map(choice).collect()),
             Input::text("Command", "", "cargo test; or with an agent, its arguments"),
-            Input::text("Directory", &describe::path(&bench.directory()), ""),
+            Input::text("Directory", &describe::path(&directory), ""),
             Input::text("Name", "", "the program's, and a number"),
             Input::text("Tags", "", TAGS_EXAMPLE),
             Input::text("Prompt", "", "an agent's first task"),
         ];
+        let mut machines: Vec<_> =
+            [LOCAL].into_iter().chain(bench.pool.endpoints.iter().map(|far| &*far.id)).collect();
+        machines.sort_by_key(|id| *id != endpoint);
+        let machines: Vec<_> =
+            machines.into_iter().map(|id| (id.to_owned(), String::new())).collect();
+        inputs.extend((machines.len() > 1).then(|| Input::choice("Machine", machines)));
         bench.open(Form::new("New terminal", inputs, submit_new));
     });
 }
@@ -86,11 +94,13 @@ fn submit_new(values: &[String], bench: &mut Bench) -> Result<Next> {
         false => shlex::split(line)
             .ok_or_else(|| Error::usage("a quote in the command is not closed"))?,
     };
-    let (cwd, name, prompt) = (directory(&values[2])?, given(3), given(5));
+    let endpoint = values.get(6).filter(|id| *id != LOCAL).cloned();
+    let cwd = if endpoint.is_some() { values[2].trim().to_owned() } else { directory(&values[2])? };
+    let (name, prompt) = (given(3), given(5));
     let (tags, origin) = (tags::read(&values[4]).map_err(Error::usage)?, ttypool_client::origin());
     let start = move |client: &Client| match template.is_none() && prompt.is_none() {
         true => client
-            .call(Create { command, name, cwd, tags, origin, ..Create::default() })
+            .call(Create { command, name, cwd, tags, origin, endpoint, ..Create::default() })
             .map(|new| new.target),
         false => {
             let open = OpenSession {
@@ -101,6 +111,7 @@ fn submit_new(values: &[String], bench: &mut Bench) -> Result<Next> {
                 prompt,
                 tags,
                 origin,
+                endpoint,
                 timeout_ms: Some(0),
                 ..OpenSession::default()
             };

@@ -4,6 +4,7 @@ use ratatui::style::Style;
 use ttypool_client::{Client, Exchange, Step};
 use ttypool_protocol::Result;
 use ttypool_protocol::ops::{self, Match, Selection};
+use ttypool_protocol::terminal::Filter;
 
 use super::chooser::Chooser;
 use super::copy::{CopyMode, Needle};
@@ -27,7 +28,13 @@ pub struct Search {
 }
 
 fn find(client: &Client, pattern: String) -> Result<Vec<Match>> {
-    let (selection, max_count) = (Selection::default(), Some(MAX_HITS_IN_TERMINAL));
+    let (selection, max_count) = (
+        Selection {
+            targets: Vec::new(),
+            filter: Filter { all_endpoints: true, ..Filter::default() },
+        },
+        Some(MAX_HITS_IN_TERMINAL),
+    );
     let search = ops::Search {
         selection,
         pattern,

@@ -59,7 +59,8 @@ impl Perform for OpenSession {
             let binary = crate::environment::cli_bin(&origin);
             command[0] = binary.as_os_str().to_string_lossy().into_owned();
         }
-        let create = Create { command, name, replace, cwd, tags, cols, rows, origin };
+        let create =
+            Create { command, name, replace, cwd, tags, cols, rows, origin, endpoint: None };
         let created = uninterrupted(create.perform(call.for_part())).await?;
         let handle = call.session(&created.target).await?;
         let Some(text) = prompt else {

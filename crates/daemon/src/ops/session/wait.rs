@@ -59,8 +59,7 @@ impl Perform for WaitSessions {
         for (handle, number, verdict) in subjects {
             items.push(told(&handle, number, verdict).await?);
         }
-        let urgency =
-            [Verdict::Question, Verdict::Incomplete, Verdict::StillRunning, Verdict::Done];
+        let urgency = Verdict::BY_URGENCY;
         let most_urgent = || urgency.iter().find_map(|v| items.iter().position(|s| s.result == *v));
         let decisive = first.filter(|_| self.any).or_else(most_urgent);
         let decisive = decisive.ok_or_else(|| Error::usage("no session is named"))?;

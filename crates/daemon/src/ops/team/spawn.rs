@@ -137,6 +137,7 @@ impl Run<'_> {
                 cols,
                 rows,
                 origin,
+                endpoint: None,
             };
             let created = create
                 .perform(self.part())

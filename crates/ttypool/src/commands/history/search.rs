@@ -49,9 +49,6 @@ pub struct Args {
     max_count: Option<u64>,
     #[command(flatten)]
     filter: FilterArgs,
-    /// Search every endpoint
-    #[arg(long)]
-    all_endpoints: bool,
 }
 
 impl Args {
@@ -81,6 +78,7 @@ impl Args {
             }
             printer.print(batch)
         })?;
+        out.note_unreachable(&searched.unreachable);
         if out.is_json() {
             out.json("history_matches", Matches { items, searched, truncated: false })?;
         } else {

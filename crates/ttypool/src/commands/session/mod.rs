@@ -112,7 +112,11 @@ Examples:
     Delegate(Target),
     /// List the terminals that hold an agent, or have been driven as sessions
     #[command(after_help = "Example:\n  ttypool session list --json")]
-    List,
+    List {
+        /// Look on every machine
+        #[arg(long)]
+        all_endpoints: bool,
+    },
     /// List the templates for `open`
     #[command(after_help = "Example:\n  ttypool session templates")]
     Templates,
@@ -153,8 +157,9 @@ impl Command {
                     out,
                 );
             }
-            Self::List => {
-                let listed = client.call(ListSessions {})?;
+            Self::List { all_endpoints } => {
+                let listed = client.call(ListSessions { all_endpoints })?;
+                out.note_unreachable(&listed.unreachable);
                 if listed.items.is_empty() && !out.is_json() {
                     out.note("no sessions; `ttypool session open DIR --template NAME` starts one");
                     return Ok(0);

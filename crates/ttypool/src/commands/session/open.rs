@@ -38,7 +38,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
-        let Create { command, name, replace, cwd, tags, cols, rows, origin } =
+        let Create { command, name, replace, cwd, tags, cols, rows, origin, endpoint } =
             self.outfit.request(self.command, self.cwd)?;
         let (template, prompt, timeout_ms) = (self.template, self.prompt, self.timeout.ms);
         let open = OpenSession {
@@ -51,6 +51,7 @@ impl Args {
             tags,
             cols,
             rows,
+            endpoint,
             timeout_ms,
             origin,
         };

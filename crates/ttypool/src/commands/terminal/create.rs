@@ -4,7 +4,7 @@ use ttypool_client::Client;
 use ttypool_protocol::ops::{Create, Created};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::terminal::LOCAL;
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Error, Result};
 
 use super::attach;
 use crate::arguments::{EnvArgs, key_value, within};
@@ -56,7 +56,7 @@ pub struct Outfit {
     /// Its height [default: 40]
     #[arg(long, allow_negative_numbers = true, value_parser = within(Size::ROWS))]
     rows: Option<u16>,
-    /// The pool to start it in
+    /// The machine to start it on, where directories start from the home directory
     #[arg(long, value_name = "ID", default_value = LOCAL)]
     endpoint: String,
 }
@@ -81,18 +81,17 @@ impl Options {
 
 impl Outfit {
     pub fn request(self, command: Vec<String>, cwd: PathBuf) -> Result<Create> {
-        if self.endpoint != LOCAL {
-            return Err(Error::new(
-                Code::NotFound,
-                format!("there is no endpoint {:?}", self.endpoint),
-            )
-            .hint("`ttypool endpoint list` shows them"));
-        }
+        let endpoint = Some(self.endpoint).filter(|id| id != LOCAL);
         Ok(Create {
             command,
             name: self.name,
             replace: self.replace,
-            cwd: directory(cwd)?,
+            cwd: if endpoint.is_some() {
+                cwd.to_string_lossy().into_owned()
+            } else {
+                directory(cwd)?
+            },
+            endpoint,
             tags: self.tags.into_iter().collect(),
             cols: self.cols,
             rows: self.rows,

@@ -31,6 +31,9 @@ pub struct Args {
     /// End, with exit code 0, after this long
     #[arg(long, value_name = "DURATION", value_parser = duration_ms, allow_hyphen_values = true)]
     timeout: Option<u64>,
+    /// With no target, the machine whose events are wanted
+    #[arg(long, value_name = "ID", conflicts_with = "target")]
+    endpoint: Option<String>,
 }
 
 #[derive(Clone, PartialEq, clap::ValueEnum)]
@@ -41,9 +44,10 @@ enum Format {
 
 impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
-        let Self { target, output, types, since, count, timeout } = self;
+        let Self { target, output, types, since, count, timeout, endpoint } = self;
         let count = count.filter(|count| *count > 0);
-        let request = Events { target, types, since, count, timeout_ms: timeout, pinned: None };
+        let request =
+            Events { target, types, since, count, timeout_ms: timeout, endpoint, pinned: None };
         client.stream(request, |item| match item {
             EventsItem::Subscribed { .. } => Ok(()),
             EventsItem::Event(event) if out.is_json() || output == Format::Ndjson => {

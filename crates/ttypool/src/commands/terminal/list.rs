@@ -19,14 +19,12 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     filter: FilterArgs,
-    /// Ask every endpoint
-    #[arg(long)]
-    all_endpoints: bool,
 }
 
 impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
         let listed = client.call(List { filter: self.filter.into() })?;
+        out.note_unreachable(&listed.unreachable);
         if listed.items.is_empty() && !out.is_json() {
             out.note("no terminals; `ttypool new -- CMD` starts one");
             return Ok(0);

@@ -80,7 +80,8 @@ impl CopyMode {
         }
         let mut copy = Self { is_loaded: true, is_screen: true, ..Self::new(bench, target) };
         (copy.sheet.top, copy.sheet.cursor) = (Spot::line(1), Spot::line(1));
-        copy.sheet.page = Page { from: 1, first: 1, last: lines.len() as u64, lines };
+        copy.sheet.page =
+            Page { from: 1, first: 1, screen_from: 1, last: lines.len() as u64, lines };
         copy.point(Pointer::Press, from, bench);
         copy.point(Pointer::Drag, to, bench);
         bench.open(copy);

@@ -222,7 +222,7 @@ impl Sheet {
     }
 
     pub fn has_lines_around(&self, line: u64) -> bool {
-        let Page { from, lines, first, last } = &self.page;
+        let Page { from, lines, first, last, .. } = &self.page;
         *from <= line.saturating_sub(self.margin()).max(*first)
             && from + lines.len() as u64 > line.saturating_add(self.margin()).min(*last)
     }
@@ -246,7 +246,7 @@ mod tests {
             motions in prop::collection::vec(0..15usize, 0..40),
         ) {
             let lines: Vec<_> = texts.iter().map(|text| StyledText { text: text.clone(), runs: Vec::new() }).collect();
-            let page = Page { from: 5, first: 5, last: 4 + lines.len() as u64, lines };
+            let page = Page { from: 5, first: 5, last: 4 + lines.len() as u64, lines, ..Page::default() };
             let mut sheet = Sheet { page, width, height, ..Sheet::default() };
             sheet.put(Spot::line(15));
             for motion in motions {

@@ -1,0 +1,169 @@
+//! The `endpoint` commands.
+
+use std::time::Instant;
+
+use ttypool_protocol::endpoint::{Endpoint, Route};
+use ttypool_protocol::layout::Change;
+use ttypool_protocol::ops::{
+    AddEndpoint, ListEndpoints, RemoveEndpoint, SetForward, Status, TestEndpoint, Tested,
+};
+use ttypool_protocol::terminal::LOCAL;
+use ttypool_protocol::{Code, Error, Result};
+
+use super::forward::Patience;
+use super::{Entry, locked};
+use crate::Pool;
+use crate::ops::{Call, Perform};
+
+const MAX_ID_CHARS: usize = 64;
+const MAX_ENDPOINTS: usize = 256;
+
+fn check(id: &str, route: &Route) -> Result<()> {
+    let is_plain = |c: char| c.is_alphanumeric() || "._-".contains(c);
+    if !(1..=MAX_ID_CHARS).contains(&id.chars().count()) || !id.chars().all(is_plain) || id == LOCAL
+    {
+        let hint = format!(
+            "use up to {MAX_ID_CHARS} letters, digits, dots, dashes and underscores; `local` is this machine"
+        );
+        return Err(Error::usage(format!("{id:?} cannot be an endpoint's id")).hint(hint));
+    }
+    match route {
+        Route::Ssh { host, .. }
+            if host.is_empty() || host.starts_with('-') || host.contains(char::is_whitespace) =>
+        {
+            Err(Error::usage(format!("{host:?} cannot be a host")))
+        }
+        Route::Exec { command, .. } if command.is_empty() => {
+            Err(Error::usage("the endpoint needs a command"))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Pool {
+    fn describe_endpoint(&self, id: &str) -> Result<Endpoint> {
+        let far = self.endpoints.named(id)?;
+        Ok(far.describe(
+            self.endpoints
+                .kept
+                .read(|kept| Some(kept.entries.get(id)?.forwards.clone()))
+                .unwrap_or_default(),
+        ))
+    }
+}
+
+impl Perform for AddEndpoint {
+    async fn perform(self, call: Call<Self>) -> Result<Endpoint> {
+        let (Self { id, route, origin }, pool) = (self, &call.pool);
+        check(&id, &route)?;
+        if call.is_retry
+            && let Ok(added) = pool.describe_endpoint(&id)
+        {
+            return Ok(added);
+        }
+        let add = |kept: &mut super::Kept| match kept.entries.len() {
+            _ if kept.entries.contains_key(&id) => {
+                Err(Error::new(Code::Conflict, format!("there is an endpoint {id:?} already"))
+                    .hint("remove it first, or choose another id"))
+            }
+            MAX_ENDPOINTS.. => {
+                Err(Error::usage(format!("a pool may have {MAX_ENDPOINTS} endpoints")))
+            }
+            _ => {
+                kept.entries.insert(
+                    id.clone(),
+                    Entry {
+                        route: route.clone(),
+                        forwards: Vec::new(),
+                        is_in_use: false,
+                        notified_until: None,
+                    },
+                );
+                Ok(())
+            }
+        };
+        pool.endpoints.kept.change(&pool.registry, add).await?;
+        Ok(pool.enlist(&id, route, Some(origin.context)).describe(Vec::new()))
+    }
+}
+
+impl Perform for RemoveEndpoint {
+    async fn perform(self, call: Call<Self>) -> Result<()> {
+        let (pool, prefix) = (&call.pool, format!("{}:", self.id));
+        let far = match pool.endpoints.named(&self.id) {
+            Err(_) if call.is_retry => return Ok(()),
+            far => far?,
+        };
+        let remove = |kept: &mut super::Kept| {
+            kept.entries.remove(&self.id);
+            kept.opened.retain(|_, (_, target)| !target.starts_with(&prefix));
+            Ok(())
+        };
+        pool.endpoints.kept.change(&pool.registry, remove).await?;
+        locked(&pool.endpoints.live).remove(&self.id);
+        far.stop();
+        pool.endpoints.changes.send_replace(());
+        let layout = pool.layout.get();
+        let panes = layout.targets().filter(|target| target.starts_with(&prefix));
+        pool.arrange(
+            &panes.map(|target| Change::Close { target: target.to_owned() }).collect::<Vec<_>>(),
+        )
+        .await
+        .map(drop)
+    }
+}
+
+impl Perform for ListEndpoints {
+    async fn perform(self, call: Call<Self>) -> Result<Vec<Endpoint>> {
+        Ok(call.pool.endpoints.describe())
+    }
+}
+
+impl Perform for TestEndpoint {
+    const ENDS_WITH_CLIENT: bool = true;
+
+    async fn perform(self, call: Call<Self>) -> Result<Tested> {
+        let (far, part) = (call.pool.endpoints.chosen(Some(&self.id))?, call.for_part());
+        let ask = || async {
+            match &far {
+                Some(far) => far.forward(Status {}, &part, Patience::Short).await,
+                None => Status {}.perform(call.for_part()).await,
+            }
+        };
+        far.iter().for_each(|far| *locked(&far.context) = Some(self.origin.context.clone()));
+        // The first may have to dial, and to start the daemon there.
+        ask().await?;
+        let (start, info) = (Instant::now(), ask().await?);
+        let round_trip_ms = (start.elapsed().as_secs_f64() * 1e5).round() / 100.0;
+        Ok(Tested { version: info.version, terminals: info.terminals, round_trip_ms })
+    }
+}
+
+impl Perform for SetForward {
+    async fn perform(self, call: Call<Self>) -> Result<Endpoint> {
+        let (Self { id, forward, is_on }, pool) = (self, &call.pool);
+        let (far, forwards) = (pool.endpoints.named(&id)?, pool.describe_endpoint(&id)?.forwards);
+        let is_listening =
+            forwards.contains(&forward) && locked(&far.tasks).contains_key(&forward.local_port);
+        if is_on && !is_listening {
+            far.link().await?;
+            far.listen(forward).await?;
+        } else if !is_on {
+            if !forwards.contains(&forward) && !call.is_retry {
+                let message = format!(
+                    "{id} has no forward from port {} to {}",
+                    forward.remote_port, forward.local_port
+                );
+                return Err(
+                    Error::new(Code::NotFound, message).hint("`ttypool endpoint list` shows them")
+                );
+            }
+            locked(&far.tasks).remove(&forward.local_port).inspect(|task| task.abort());
+        }
+        let set = |entry: &mut Entry| {
+            entry.forwards.retain(|other| *other != forward);
+            entry.forwards.extend(is_on.then_some(forward));
+        };
+        pool.amend_endpoint(&id, set).await.and_then(|()| pool.describe_endpoint(&id))
+    }
+}

@@ -1,0 +1,72 @@
+//! What an endpoint's terminals are doing, for the workbench, the phone and notifications.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ttypool_link::Link;
+use ttypool_protocol::layout::Change;
+use ttypool_protocol::ops::{Overview, Response, Watch};
+
+use super::{Far, locked};
+use crate::{Pool, log, notify};
+
+/// For a far daemon that has died, or is too old to tell.
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+
+impl Far {
+    pub(super) async fn reflect(&self, link: &Link, pool: &Arc<Pool>) {
+        loop {
+            if let Some(mut asked) = self.ask_own(link, Watch {}).await {
+                let mut is_whole = true;
+                while let Some(Response::Item(news)) = asked.next::<Watch>().await {
+                    self.take_news(news, std::mem::take(&mut is_whole), pool).await;
+                }
+            }
+            tokio::time::sleep(RETRY_PAUSE).await;
+        }
+    }
+
+    async fn take_news(
+        &self,
+        Overview { mut removed, changed, .. }: Overview,
+        is_whole: bool,
+        pool: &Arc<Pool>,
+    ) {
+        let until = pool.endpoints.kept.read(|kept| kept.entries.get(&self.id)?.notified_until);
+        let untold: Vec<_> = changed
+            .iter()
+            .filter(|tile| tile.notice.as_ref().map(|notice| notice.at) > until)
+            .cloned()
+            .collect();
+        {
+            let mut mirror = locked(&self.mirror);
+            mirror.retain(|target, _| !is_whole && !removed.contains(target));
+            mirror.extend(changed.into_iter().map(|tile| (tile.item.target.clone(), tile)));
+            if is_whole {
+                let prefix = format!("{}:", self.id);
+                removed.extend(
+                    pool.layout
+                        .get()
+                        .targets()
+                        .filter(|target| target.starts_with(&prefix))
+                        .map(str::to_owned),
+                );
+            }
+            removed.retain(|target| !mirror.contains_key(target));
+        }
+        pool.endpoints.changes.send_replace(());
+        // It is stored first, so that none is ever sent twice.
+        if let Some(latest) = untold.iter().filter_map(|tile| Some(tile.notice.as_ref()?.at)).max()
+        {
+            pool.amend_endpoint(&self.id, |entry| entry.notified_until = Some(latest))
+                .await
+                .unwrap_or_else(log);
+            untold.into_iter().for_each(|tile| notify::pass_on(pool, tile));
+        }
+        let _ = pool
+            .arrange(
+                &removed.into_iter().map(|target| Change::Close { target }).collect::<Vec<_>>(),
+            )
+            .await;
+    }
+}

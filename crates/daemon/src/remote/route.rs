@@ -1,0 +1,166 @@
+//! Which machine each operation is for.
+
+use std::path::Path;
+
+use ttypool_protocol::ops::{self, Origin, Show};
+use ttypool_protocol::{Error, Result};
+
+use super::Far;
+use super::forward::Patience;
+use crate::ops::{Call, Perform};
+use crate::{Pool, blocking, log};
+
+const MAX_OPENERS: usize = 256;
+
+pub trait Routed: Perform {
+    /// For a request from this machine.
+    fn route(self, call: Call<Self>) -> impl Future<Output = Result<Self::Reply>> + Send {
+        self.perform(call)
+    }
+
+    /// For one that another machine has passed on.
+    fn arrive(self, call: Call<Self>) -> impl Future<Output = Result<Self::Reply>> + Send {
+        self.perform(call)
+    }
+}
+
+impl<Op: ops::Operation> Call<Op> {
+    /// The machine of `target`, which is made what that machine calls it.
+    pub(super) fn claim(&self, target: &mut String) -> Option<std::sync::Arc<Far>> {
+        let endpoints = &self.pool.endpoints;
+        if target == "last"
+            && self.pool.registry.by_label(target).is_none()
+            && let Some((at, far_target)) =
+                endpoints.kept.read(|kept| kept.opened.get(&self.caller.name).cloned())
+            && !self.find(target).is_ok_and(|own| own.read(|record| record.created_at > at))
+        {
+            *target = far_target;
+        }
+        endpoints.claim(target)
+    }
+
+    /// The full target of a terminal on any machine.
+    pub async fn resolve(&self, target: &str) -> Result<String> {
+        Ok(Show { target: target.to_owned() }.route(self.for_part()).await?.item.target)
+    }
+}
+
+macro_rules! here {
+    ($($operation:ident)*) => { $(impl Routed for ops::$operation {})* };
+}
+here!(
+    AddEndpoint Admit Arrange CreatePairing Examine ListDevices ListEndpoints ListTemplates PlanRestore Redeem RemoveEndpoint
+    Revoke SetForward SetPush Status Stop TestEndpoint Tmux UntilRevoked
+);
+
+macro_rules! by_target {
+    ($patience:ident: $($operation:ident)*) => { $(
+        impl Routed for ops::$operation {
+            async fn route(mut self, call: Call<Self>) -> Result<Self::Reply> {
+                match call.claim(&mut self.target) {
+                    Some(far) => Box::pin(far.forward(self, &call, Patience::$patience)).await,
+                    None => self.perform(call).await,
+                }
+            }
+        }
+    )* };
+}
+by_target!(Short: Answer Capture Close Delegate Explain FindLine Focus Gist Interrupt InterruptTurn LastFrame Locate ReadPage ReadSession Release Rename Resize SendInput Show Tag);
+by_target!(Wait: Follow SendPrompt);
+
+impl Routed for ops::Watch {
+    async fn route(self, call: Call<Self>) -> Result<()> {
+        call.pool.endpoints.all().iter().for_each(|far| far.want());
+        crate::ops::overview::stream(call, true).await
+    }
+}
+
+impl Routed for ops::Events {
+    async fn route(mut self, call: Call<Self>) -> Result<()> {
+        let by_target = self.target.as_mut().and_then(|target| call.claim(target));
+        match by_target.or(call.pool.endpoints.chosen(self.endpoint.as_deref())?) {
+            Some(far) => far.forward(self, &call, Patience::Wait).await,
+            None => self.perform(call).await,
+        }
+    }
+}
+
+/// The caller's environment holds its keys, and means nothing on another machine.
+fn leave_behind(origin: &mut Origin) {
+    *origin = Origin { env: std::mem::take(&mut origin.env), ..Origin::default() };
+}
+
+async fn log_in(origin: &mut Origin) -> Result<()> {
+    blocking(ttypool_os::login::context).await.map(|context| origin.context = context)
+}
+
+/// From the home directory, as ssh and scp take a path.
+async fn from_home(cwd: &mut String) -> Result<()> {
+    let typed = cwd.clone();
+    let real = blocking(move || {
+        let home = std::env::home_dir().filter(|home| home.is_dir()).unwrap_or_else(|| "/".into());
+        let path = home.join(Path::new(&typed).strip_prefix("~").unwrap_or(typed.as_ref()));
+        path.canonicalize().map_err(|error| {
+            Error::usage(format!("cannot start in {}: {error}", path.display()))
+                .hint("name a directory of that machine")
+        })
+    });
+    real.await.map(|real| *cwd = real.to_string_lossy().into_owned())
+}
+
+impl Pool {
+    async fn note_opening(&self, caller: &str, target: &str) {
+        let note = |kept: &mut super::Kept| {
+            kept.opened.insert(caller.to_owned(), (ttypool_protocol::now(), target.to_owned()));
+            let oldest = kept
+                .opened
+                .values()
+                .map(|(at, _)| *at)
+                .min()
+                .filter(|_| kept.opened.len() > MAX_OPENERS);
+            kept.opened.retain(|_, (at, _)| Some(*at) != oldest);
+            Ok(())
+        };
+        self.endpoints.kept.change(&self.registry, note).await.unwrap_or_else(log);
+    }
+}
+
+macro_rules! opens {
+    ($($operation:ident: $patience:ident),*) => { $(
+        impl Routed for ops::$operation {
+            async fn route(mut self, call: Call<Self>) -> Result<Self::Reply> {
+                let Some(far) = call.pool.endpoints.chosen(self.endpoint.take().as_deref())? else {
+                    return self.perform(call).await;
+                };
+                leave_behind(&mut self.origin);
+                let opened = far.forward(self, &call, Patience::$patience).await?;
+                call.pool.note_opening(&call.caller.name, &opened.target).await;
+                Ok(opened)
+            }
+
+            async fn arrive(mut self, call: Call<Self>) -> Result<Self::Reply> {
+                tokio::try_join!(log_in(&mut self.origin), from_home(&mut self.cwd))?;
+                self.perform(call).await
+            }
+        }
+    )* };
+}
+opens!(Create: Short, OpenSession: Wait);
+
+macro_rules! restarts {
+    ($($operation:ident: $patience:ident),*) => { $(
+        impl Routed for ops::$operation {
+            async fn route(mut self, call: Call<Self>) -> Result<Self::Reply> {
+                let Some(far) = call.claim(&mut self.target) else { return self.perform(call).await };
+                leave_behind(&mut self.origin);
+                far.forward(self, &call, Patience::$patience).await
+            }
+
+            async fn arrive(mut self, call: Call<Self>) -> Result<Self::Reply> {
+                log_in(&mut self.origin).await?;
+                self.perform(call).await
+            }
+        }
+    )* };
+}
+restarts!(Restart: Short, Resume: Wait);

@@ -1,0 +1,271 @@
+//! Operations that may be for several machines: asking each at once, and merging the replies.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::JoinSet;
+use ttypool_protocol::ops::{
+    Affected, Inbox, InboxItem, InboxItems, Kill, Killed, List, ListSessions, Listed, Prune,
+    Pruned, Remove, Search, Searched, Selection, Sessions, Wait, WaitSessions, Waited,
+};
+use ttypool_protocol::session::Verdict;
+use ttypool_protocol::terminal::Filter;
+use ttypool_protocol::{Code, Error, Result};
+
+use super::forward::Patience;
+use super::{Far, Routed};
+use crate::ops::{self, Call, Perform};
+
+const ONE_OF_ALL: Patience = Patience::Within(Duration::from_secs(5));
+
+/// A machine, which is this one if `None`, and its part of the request.
+type Part<Op> = (Option<Arc<Far>>, Op);
+
+struct Gathered<Reply> {
+    /// In the order of the parts. One that was not waited for has none.
+    replies: Vec<Reply>,
+    unreachable: Vec<String>,
+}
+
+impl<Op: Perform> Call<Op> {
+    /// One part for each machine that `targets` name.
+    fn by_targets(&self, request: &Op, targets: fn(&mut Op) -> &mut Vec<String>) -> Vec<Part<Op>> {
+        let (mut parts, mut blank) = (Vec::<Part<Op>>::new(), request.clone());
+        for mut target in std::mem::take(targets(&mut blank)) {
+            let far = self.claim(&mut target);
+            let id = |far: &Option<Arc<Far>>| far.as_ref().map(|far| far.id.clone());
+            let index =
+                parts.iter().position(|(own, _)| id(own) == id(&far)).unwrap_or_else(|| {
+                    parts.push((far, blank.clone()));
+                    parts.len() - 1
+                });
+            targets(&mut parts[index].1).push(target);
+        }
+        if parts.is_empty() { vec![(None, blank)] } else { parts }
+    }
+
+    fn by_filter(&self, request: &Op, filter: &Filter) -> Result<Vec<Part<Op>>> {
+        let machines = match filter.all_endpoints {
+            true => {
+                [None].into_iter().chain(self.pool.endpoints.all().into_iter().map(Some)).collect()
+            }
+            false => vec![self.pool.endpoints.chosen(filter.endpoint.as_deref())?],
+        };
+        Ok(machines.into_iter().map(|far| (far, request.clone())).collect())
+    }
+
+    async fn select(
+        self,
+        mut request: Op,
+        selection: fn(&mut Op) -> &mut Selection,
+        targets: fn(&mut Op) -> &mut Vec<String>,
+    ) -> Result<Gathered<Op::Reply>> {
+        let Selection { targets: named, filter } = selection(&mut request).clone();
+        if named.is_empty() {
+            return self.filter(request, &filter).await;
+        }
+        if let Some(id) = filter.endpoint {
+            targets(&mut request)
+                .iter_mut()
+                .filter(|target| !target.starts_with(&format!("{id}:")))
+                .for_each(|target| *target = format!("{id}:{target}"));
+        }
+        let parts = self.by_targets(&request, targets);
+        self.gather(parts, Patience::Short, |_| false).await
+    }
+
+    async fn filter(self, request: Op, filter: &Filter) -> Result<Gathered<Op::Reply>> {
+        let parts = self.by_filter(&request, filter)?;
+        self.gather(parts, if filter.all_endpoints { ONE_OF_ALL } else { Patience::Short }, |_| {
+            false
+        })
+        .await
+    }
+
+    async fn gather(
+        self,
+        mut parts: Vec<Part<Op>>,
+        patience: Patience,
+        is_enough: impl Fn(&Op::Reply) -> bool,
+    ) -> Result<Gathered<Op::Reply>> {
+        if let [(None, _)] = parts[..] {
+            return Ok(Gathered {
+                replies: vec![parts.remove(0).1.perform(self).await?],
+                unreachable: Vec::new(),
+            });
+        }
+        let (mut asked, mut replies, mut unreachable) = (JoinSet::new(), Vec::new(), Vec::new());
+        for (index, (far, request)) in parts.into_iter().enumerate() {
+            let call = self.with_items(self.items.clone());
+            asked.spawn(async move {
+                let reply = match &far {
+                    Some(far) => far.forward(request, &call, patience).await,
+                    None if Op::ENDS_WITH_CLIENT => request.perform(call).await,
+                    None => crate::uninterrupted(request.perform(call)).await,
+                };
+                (index, far, reply)
+            });
+        }
+        while let Some(joined) = asked.join_next().await {
+            match joined.map_err(|error| Error::failed("ask an endpoint", error))? {
+                (index, _, Ok(reply)) => replies.push((index, reply)),
+                (_, Some(far), Err(error))
+                    if patience == ONE_OF_ALL && error.code == Code::Unreachable =>
+                {
+                    unreachable.push(far.id.clone())
+                }
+                (.., Err(error)) => return Err(error),
+            }
+            if replies.last().is_some_and(|(_, reply)| is_enough(reply)) {
+                break;
+            }
+        }
+        replies.sort_by_key(|(index, _)| *index);
+        unreachable.sort();
+        Ok(Gathered { replies: replies.into_iter().map(|(_, reply)| reply).collect(), unreachable })
+    }
+}
+
+impl<Reply> Gathered<Reply> {
+    /// For a change, which must not seem to have been made everywhere.
+    fn all(self) -> Result<Vec<Reply>> {
+        match self.unreachable.join(", ") {
+            ids if ids.is_empty() => Ok(self.replies),
+            ids => Err(Error::new(
+                Code::Unreachable,
+                format!("cannot reach {ids}; it has been done on the others"),
+            )
+            .hint("`ttypool endpoint list` says why")),
+        }
+    }
+}
+
+impl From<Gathered<Listed>> for Listed {
+    fn from(Gathered { replies, unreachable }: Gathered<Self>) -> Self {
+        Self { items: replies.into_iter().flat_map(|listed| listed.items).collect(), unreachable }
+    }
+}
+
+fn everywhere(all_endpoints: bool) -> Filter {
+    Filter { all_endpoints, ..Filter::default() }
+}
+
+impl Routed for List {
+    async fn route(self, call: Call<Self>) -> Result<Listed> {
+        call.filter(self.clone(), &self.filter).await.map(Listed::from)
+    }
+}
+
+impl Routed for ListSessions {
+    async fn route(self, call: Call<Self>) -> Result<Listed> {
+        call.filter(self.clone(), &everywhere(self.all_endpoints)).await.map(Listed::from)
+    }
+}
+
+impl Routed for Inbox {
+    async fn route(self, call: Call<Self>) -> Result<InboxItems> {
+        let Gathered { replies, unreachable } =
+            match self.dismiss.as_ref().is_some_and(|some| !some.targets.is_empty()) {
+                true => {
+                    call.select(
+                        self,
+                        |inbox| inbox.dismiss.get_or_insert_default(),
+                        |inbox| &mut inbox.dismiss.get_or_insert_default().targets,
+                    )
+                    .await?
+                }
+                false => call.filter(self, &everywhere(true)).await?,
+            };
+        let mut items: Vec<_> = replies.into_iter().flat_map(|inbox| inbox.items).collect();
+        items.sort_by_key(InboxItem::rank);
+        Ok(InboxItems { items, unreachable })
+    }
+}
+
+impl Routed for Search {
+    async fn route(self, call: Call<Self>) -> Result<Searched> {
+        let Gathered { replies, unreachable } =
+            call.select(self, |own| &mut own.selection, |own| &mut own.selection.targets).await?;
+        Ok(Searched {
+            missing_lines: replies.iter().map(|searched| searched.missing_lines).sum(),
+            unreachable,
+        })
+    }
+}
+
+impl Routed for Kill {
+    async fn route(self, call: Call<Self>) -> Result<Killed> {
+        let (mut targets, mut already_ended, mut survivors) = (Vec::new(), Vec::new(), Vec::new());
+        for killed in call
+            .select(self, |own| &mut own.selection, |own| &mut own.selection.targets)
+            .await?
+            .all()?
+        {
+            targets.extend(killed.affected.targets);
+            already_ended.extend(killed.already_ended);
+            survivors.extend(killed.survivors);
+        }
+        Ok(Killed { affected: targets.into(), already_ended, survivors })
+    }
+}
+
+impl Routed for Remove {
+    async fn route(self, call: Call<Self>) -> Result<Affected> {
+        let replies = call
+            .select(self, |own| &mut own.selection, |own| &mut own.selection.targets)
+            .await?
+            .all()?;
+        Ok(replies.into_iter().flat_map(|affected| affected.targets).collect::<Vec<_>>().into())
+    }
+}
+
+impl Routed for Prune {
+    async fn route(self, call: Call<Self>) -> Result<Pruned> {
+        let replies = call.filter(self.clone(), &self.filter).await?.all()?;
+        let items: Vec<_> = replies.into_iter().flat_map(|pruned| pruned.items).collect();
+        Ok(Pruned {
+            dry_run: self.dry_run,
+            freed_bytes: items.iter().map(|item| item.bytes).sum(),
+            items,
+        })
+    }
+}
+
+impl Routed for Wait {
+    async fn route(self, call: Call<Self>) -> Result<Waited> {
+        let (parts, any) = (call.by_targets(&self, |own| &mut own.targets), self.any);
+        let replies =
+            call.gather(parts, Patience::Wait, |waited| any && !waited.timed_out).await?.replies;
+        ops::wait::conclude(replies.into_iter().flat_map(|waited| waited.items).collect(), any)
+    }
+}
+
+impl Routed for WaitSessions {
+    async fn route(self, call: Call<Self>) -> Result<Sessions> {
+        let (parts, any) = (call.by_targets(&self, |own| &mut own.targets), self.any);
+        let is_enough = |sessions: &Sessions| {
+            sessions.decisive.result == Verdict::Question
+                || (any && sessions.decisive.result != Verdict::StillRunning)
+        };
+        let mut replies = call.gather(parts, Patience::Wait, is_enough).await?.replies;
+        if replies.len() == 1 {
+            return Ok(replies.remove(0));
+        }
+        let urgency = |sessions: &&Sessions| {
+            (
+                !is_enough(sessions),
+                Verdict::BY_URGENCY.iter().position(|own| *own == sessions.decisive.result),
+            )
+        };
+        let decisive = replies
+            .iter()
+            .min_by_key(urgency)
+            .ok_or_else(|| Error::usage("no session is named"))?
+            .decisive
+            .clone();
+        let each = |sessions: Sessions| {
+            if sessions.items.is_empty() { vec![sessions.decisive] } else { sessions.items }
+        };
+        Ok(Sessions { decisive, items: replies.into_iter().flat_map(each).collect() })
+    }
+}

@@ -1,0 +1,55 @@
+// Making elements. Text only ever goes in as text nodes.
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {(Node | string)[]} children
+ */
+export function make(tag, properties = {}, ...children) {
+  const element = document.createElement(tag);
+  Object.assign(element, properties);
+  element.append(...children);
+  return element;
+}
+
+/** @param {string} id */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/**
+ * Elements that stay are not taken out, so they keep their focus and their place under a thumb.
+ * @param {HTMLElement} parent
+ * @param {HTMLElement[]} children
+ */
+export function arrange(parent, children) {
+  const wanted = new Set(/** @type {Element[]} */ (children));
+  [...parent.children].filter((child) => !wanted.has(child)).forEach((child) => child.remove());
+  let next = parent.firstElementChild;
+  for (const child of children) {
+    if (child === next) next = next.nextElementSibling;
+    else parent.insertBefore(child, next);
+  }
+}
+
+/**
+ * Shows `text` until the returned element is removed.
+ * @param {string} text
+ * @param {string} label
+ * @param {() => void} [onPress]
+ */
+export function notice(text, label = "OK", onPress) {
+  const onclick = () => {
+    element.remove();
+    onPress?.();
+  };
+  const element = make("div", {}, text, make("button", { onclick }, label));
+  byId("notices").append(element);
+  return element;
+}
+
+/** @param {string} text */
+export function briefNotice(text) {
+  [...byId("notices").children].find((shown) => shown.firstChild?.textContent === text)?.remove();
+  const element = notice(text);
+  setTimeout(() => element.remove(), 8000);
+}

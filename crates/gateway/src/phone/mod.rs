@@ -1,0 +1,117 @@
+//! The page for phones and browsers. Its server runs on a thread of the daemon's process.
+
+mod actions;
+mod address;
+mod assets;
+mod feeds;
+mod guard;
+mod listener;
+mod pairing;
+mod push;
+mod spans;
+mod tls;
+
+use std::net::TcpListener;
+use std::sync::Arc;
+
+use axum::routing::post;
+use axum::{Router, middleware};
+use tokio::sync::Notify;
+use ttypool_config::Places;
+use ttypool_config::remote::RemoteSettings;
+use ttypool_protocol::ops::{Caller, Operation};
+use ttypool_protocol::{Code, Error, Result};
+
+pub use self::address::{Address, examine};
+pub use self::pairing::Secret;
+use crate::http::Serving;
+use crate::line::{Asker, Door, Last, Line};
+
+struct Site {
+    door: Arc<Door>,
+    settings: RemoteSettings,
+    url: String,
+    /// Browsers keep cookies by host alone, and a host may have several pools.
+    cookie_name: String,
+    tries: pairing::Tries,
+    push_key: push::Key,
+    subscriptions_changed: Notify,
+}
+
+impl Site {
+    /// A paired device is the person.
+    async fn on_line<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Line) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let asker = Asker { caller: Caller::person(), last: Last::Daemon };
+        Line::run(Arc::clone(&self.door), asker, work).await
+    }
+
+    async fn call<Op: Operation>(&self, request: Op) -> Result<Op::Reply> {
+        self.on_line(|line| line.call(request)).await
+    }
+}
+
+/// For the daemon, once its own socket listens.
+pub fn start_if_enabled(places: &Places) -> Result<Option<Serving>> {
+    let _ = std::fs::remove_file(address::path(places));
+    let settings = ttypool_config::load(&places.config)?.remote;
+    let Some(listener) = listen(&settings)? else { return Ok(None) };
+    let failed = |error| Error::failed("serve the page for phones", error);
+    let bound = listener.local_addr().map_err(failed)?;
+    ttypool_os::files::ensure_private_directory(&places.remote()).map_err(failed)?;
+    let url = address::url(&settings, bound);
+    let certificate = tls::Certificate::of(places, &settings, &url)?;
+    let site = Arc::new(Site {
+        door: Arc::new(Door { places: places.clone(), origin: None }),
+        cookie_name: format!("ttypool-{}", bound.port()),
+        tries: pairing::Tries::default(),
+        push_key: push::Key::of(places)?,
+        subscriptions_changed: Notify::new(),
+        settings,
+        url,
+    });
+    address::publish(
+        places,
+        &site,
+        certificate.as_ref().and_then(tls::Certificate::own_fingerprint),
+    )?;
+    listener.set_nonblocking(true).map_err(failed)?;
+    let runtime = crate::runtime()?;
+    let serve = async move {
+        tokio::spawn(push::notify_for_ever(Arc::clone(&site)));
+        listener::serve(listener, certificate, routes(site)).await
+    };
+    std::thread::Builder::new().spawn(move || runtime.block_on(serve)).map_err(failed)?;
+    Ok(Some(Serving(address::path(places))))
+}
+
+fn listen(settings: &RemoteSettings) -> Result<Option<TcpListener>> {
+    let Some(address) = settings.listen else { return Ok(None) };
+    if !settings.uses_tls && !address.ip().is_loopback() {
+        let message =
+            format!("plain HTTP is served only on loopback, and remote.listen is {address}");
+        return Err(Error::new(Code::Config, message)
+            .hint("set remote.tls to true, or listen on 127.0.0.1"));
+    }
+    TcpListener::bind(address).map(Some).map_err(|error| {
+        Error::failed(format_args!("serve the page for phones at {address}"), error)
+            .hint("free the port, or set remote.listen to another; then `ttypool daemon restart`")
+    })
+}
+
+fn routes(site: Arc<Site>) -> Router {
+    Router::new()
+        .route("/api/pool", post(feeds::pool))
+        .route("/api/screen", post(feeds::screen))
+        .route("/api/gist", post(feeds::gist))
+        .route("/api/lines", post(feeds::lines))
+        .route("/api/act", post(actions::act))
+        .route("/api/push", post(push::subscribe))
+        .fallback(assets::serve)
+        .layer(middleware::from_fn_with_state(Arc::clone(&site), guard::admit))
+        .route("/pair", post(pairing::redeem).get(async || assets::pairing_page()))
+        .layer(middleware::from_fn_with_state(Arc::clone(&site), guard::check_origin))
+        .with_state(site)
+}

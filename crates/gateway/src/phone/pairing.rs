@@ -1,0 +1,108 @@
+//! Trading a code for a credential.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use axum::Extension;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::RETRY_AFTER;
+use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use ttypool_protocol::ops::Redeem;
+use ttypool_protocol::{Result, random_id};
+
+use super::Site;
+use super::guard::Sent;
+use super::listener::Peer;
+use crate::http::{Failure, refusal};
+
+const MAX_WRONG_TRIES: u32 = 5;
+const WINDOW: Duration = Duration::from_secs(60);
+/// With this many guessing at once, nobody else may try.
+const MAX_GUESSERS: usize = 1024;
+
+/// A code or a credential. The daemon is only ever told its hash.
+pub struct Secret(pub String);
+
+pub(super) fn sha256(bytes: &[u8]) -> Vec<u8> {
+    ring::digest::digest(&ring::digest::SHA256, bytes).as_ref().to_vec()
+}
+
+impl Secret {
+    /// Of 128 bits.
+    pub fn random() -> Result<Self> {
+        Ok(Self(random_id()? + &random_id()?))
+    }
+
+    pub fn hash(&self) -> String {
+        sha256(self.0.as_bytes()).iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+}
+
+/// When each peer's window began, and its tries since that have not succeeded.
+#[derive(Default)]
+pub struct Tries(Mutex<HashMap<Peer, (Instant, u32)>>);
+
+impl Tries {
+    fn current(&self) -> MutexGuard<'_, HashMap<Peer, (Instant, u32)>> {
+        let mut tries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        tries.retain(|_, (since, _)| since.elapsed() < WINDOW);
+        tries
+    }
+
+    /// It is counted before it is judged, so that many at once get no more.
+    fn begin(&self, peer: Peer) -> bool {
+        let mut tries = self.current();
+        if tries.len() >= MAX_GUESSERS {
+            return false;
+        }
+        let (_, count) = tries.entry(peer).or_insert((Instant::now(), 0));
+        *count = count.saturating_add(1);
+        *count <= MAX_WRONG_TRIES
+    }
+
+    fn forgive(&self, peer: Peer) {
+        self.current().entry(peer).and_modify(|(_, count)| *count = count.saturating_sub(1));
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Claim {
+    code: String,
+    name: Option<String>,
+}
+
+pub(super) async fn redeem(
+    State(site): State<Arc<Site>>,
+    Extension(peer): Extension<Peer>,
+    Sent(Claim { code, name }): Sent<Claim>,
+) -> Result<Response, Failure> {
+    if !site.tries.begin(peer) {
+        let refused = refusal(
+            StatusCode::TOO_MANY_REQUESTS,
+            "rate_limited",
+            "there have been too many wrong codes",
+            "wait a minute",
+        );
+        return Ok(([(RETRY_AFTER, WINDOW.as_secs())], refused).into_response());
+    }
+    let (code, credential) = (Secret(code.trim().to_lowercase()), Secret::random()?);
+    let name = name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| "device".to_owned());
+    if site
+        .call(Redeem { code_hash: code.hash(), credential_hash: credential.hash(), name })
+        .await?
+        .is_none()
+    {
+        let message = "this code is wrong, has been used, or has expired";
+        return Ok(refusal(
+            StatusCode::UNAUTHORIZED,
+            "unauthorized",
+            message,
+            "run `ttypool pair create` for a new one",
+        ));
+    }
+    site.tries.forgive(peer);
+    Ok((site.cookie(&credential), StatusCode::NO_CONTENT).into_response())
+}

@@ -1,0 +1,213 @@
+//! Web Push for questions: RFC 8291 for the message, and RFC 8292 to say who sends it.
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Extension;
+use axum::extract::State;
+use axum::http::StatusCode;
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
+use reqwest::Url;
+use ring::rand::SystemRandom;
+use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING as ES256, EcdsaKeyPair, KeyPair};
+use serde_json::json;
+use tokio::sync::mpsc;
+use ttypool_config::Places;
+use ttypool_protocol::ops::{ListDevices, Need, Overview, SetPush, Subscription, Tile, Watch};
+use ttypool_protocol::{Error, Result};
+use web_push_native::{Auth, WebPushBuilder, p256};
+
+use super::Site;
+use super::guard::{Paired, Sent};
+use crate::http::Failure;
+
+/// How long a service keeps a message for a phone that is off.
+const KEPT_FOR: Duration = Duration::from_secs(3600);
+const PATIENCE: Duration = Duration::from_secs(10);
+/// Questions that come in the pause after a push are told of together.
+const PAUSE: Duration = Duration::from_secs(3);
+const MAX_URL_BYTES: usize = 2048;
+/// A message may have 4 KiB.
+const MAX_TITLE_CHARS: usize = 100;
+
+pub struct Key(EcdsaKeyPair);
+
+impl Key {
+    /// It is kept, since each subscription is tied to it.
+    pub fn of(places: &Places) -> Result<Self> {
+        let (path, random) = (places.remote().join("push-key"), SystemRandom::new());
+        let parse = |pkcs8: &[u8]| EcdsaKeyPair::from_pkcs8(&ES256, pkcs8, &random).map(Self);
+        let kept = BASE64.decode(std::fs::read_to_string(&path).unwrap_or_default().trim());
+        parse(&kept.unwrap_or_default()).or_else(|_| {
+            let pkcs8 = EcdsaKeyPair::generate_pkcs8(&ES256, &random)
+                .map_err(|error| Error::failed("make a push key", error))?;
+            crate::write_private(&path, &BASE64.encode(&pkcs8))?;
+            parse(pkcs8.as_ref()).map_err(|error| Error::failed("read the new push key", error))
+        })
+    }
+
+    pub fn public(&self) -> String {
+        BASE64.encode(self.0.public_key())
+    }
+
+    fn authorization(&self, service: &Url, sender: &str) -> Result<String> {
+        let expiry = (ttypool_protocol::now() + KEPT_FOR).as_second();
+        let claims =
+            json!({"aud": service.origin().ascii_serialization(), "exp": expiry, "sub": sender});
+        let signed = [json!({"typ": "JWT", "alg": "ES256"}), claims]
+            .map(|part| BASE64.encode(part.to_string()))
+            .join(".");
+        let signature = self
+            .0
+            .sign(&SystemRandom::new(), signed.as_bytes())
+            .map_err(|error| Error::failed("sign a push", error))?;
+        Ok(format!("vapid t={signed}.{}, k={}", BASE64.encode(signature), self.public()))
+    }
+}
+
+impl Site {
+    /// A device must not be able to aim this machine's requests wherever it likes.
+    fn recipient(&self, subscription: &Subscription) -> Result<(Url, WebPushBuilder)> {
+        let unreadable = || {
+            Error::usage("the push subscription is malformed").hint("turn notifications on again")
+        };
+        let url: Url = subscription
+            .endpoint
+            .parse()
+            .ok()
+            .filter(|_| subscription.endpoint.len() <= MAX_URL_BYTES)
+            .ok_or_else(unreadable)?;
+        let host = url.host_str().unwrap_or_default();
+        let is_listed = self
+            .settings
+            .push_hosts
+            .iter()
+            .any(|listed| host == listed || host.ends_with(&format!(".{listed}")));
+        if !is_listed || !(url.scheme() == "https" || (url.scheme(), host) == ("http", "127.0.0.1"))
+        {
+            return Err(Error::usage(format!(
+                "{} is not a known push service",
+                url.origin().ascii_serialization()
+            ))
+            .hint("if you trust it and it has HTTPS, add its domain to remote.push_hosts"));
+        }
+        let decode = |text: &str| BASE64.decode(text.trim_end_matches('=')).ok();
+        let builder = || {
+            let key = p256::PublicKey::from_sec1_bytes(&decode(&subscription.p256dh)?).ok()?;
+            Some(WebPushBuilder::new(
+                url.as_str().parse().ok()?,
+                key,
+                Auth::from_exact_iter(decode(&subscription.auth)?)?,
+            ))
+        };
+        let builder = builder().ok_or_else(unreadable)?;
+        Ok((url, builder.with_valid_duration(KEPT_FOR)))
+    }
+
+    async fn push(&self, Paired(device): &Paired, questions: &[&Tile]) -> Result<()> {
+        let (Some(subscription), Some(Tile { item, notice: Some(notice), .. })) =
+            (&device.push, questions.first())
+        else {
+            return Ok(());
+        };
+        let title: String = item
+            .target
+            .strip_prefix("local:")
+            .unwrap_or(&item.target)
+            .chars()
+            .take(MAX_TITLE_CHARS)
+            .collect();
+        let title = match questions.len() {
+            1 => format!("{title} needs input"),
+            count => format!("{title} and {} more need input", count - 1),
+        };
+        let failed = |cause: &dyn std::fmt::Display| {
+            Error::failed(format_args!("push to {}", device.id), cause)
+        };
+        let (url, builder) = self.recipient(subscription)?;
+        let message = builder
+            .build(json!({"title": title, "body": notice.body, "tag": item.target}).to_string());
+        let (head, body) = message.map_err(|error| failed(&error))?.into_parts();
+        let _ = super::tls::provider().install_default();
+        let mut client = reqwest::Client::builder()
+            .timeout(PATIENCE)
+            .redirect(reqwest::redirect::Policy::none());
+        if url.scheme() == "http" {
+            client = client.no_proxy().tls_certs_only([]);
+        }
+        let request = (client
+            .build()
+            .map_err(|error| failed(&error))?
+            .post(url.clone())
+            .headers(head.headers))
+        .header("urgency", "high")
+        .header("authorization", self.push_key.authorization(&url, &self.url)?);
+        match request
+            .body(body)
+            .send()
+            .await
+            .map_err(|error| failed(&error.without_url()))?
+            .status()
+        {
+            StatusCode::NOT_FOUND | StatusCode::GONE => {
+                self.call(SetPush { id: device.id.clone(), push: None }).await
+            }
+            status if status.is_success() => Ok(()),
+            status => Err(failed(&format_args!("the service answered {status}"))),
+        }
+    }
+
+    async fn subscribers(&self) -> Vec<Paired> {
+        let devices = self.call(ListDevices {}).await.unwrap_or_default();
+        devices.into_iter().filter(|device| device.push.is_some()).map(Paired).collect()
+    }
+}
+
+pub(super) async fn subscribe(
+    State(site): State<Arc<Site>>,
+    Extension(Paired(device)): Extension<Paired>,
+    Sent(push): Sent<Option<Subscription>>,
+) -> Result<StatusCode, Failure> {
+    push.iter().try_for_each(|push| site.recipient(push).map(drop))?;
+    site.call(SetPush { id: device.id, push }).await?;
+    site.subscriptions_changed.notify_one();
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// It follows the daemon's own notices, so a question that someone is looking at is not pushed.
+pub(super) async fn notify_for_ever(site: Arc<Site>) {
+    let mut since = ttypool_protocol::now();
+    while site.subscribers().await.is_empty() {
+        site.subscriptions_changed.notified().await;
+        since = ttypool_protocol::now();
+    }
+    let ((sender, mut fresh), mut told) = (mpsc::channel(256), HashMap::new());
+    let pick = move |Overview { removed, changed, .. }| {
+        for target in &removed {
+            told.remove(target);
+        }
+        for tile in changed.into_iter().filter(|tile| tile.need == Some(Need::NeedsInput)) {
+            let at = tile.notice.as_ref().map(|notice| notice.at).filter(|at| *at >= since);
+            if at.is_some() && told.insert(tile.item.target.clone(), at) != Some(at) {
+                let _ = sender.try_send(tile);
+            }
+        }
+        ControlFlow::Continue(())
+    };
+    let deliver = async {
+        let mut tiles = Vec::new();
+        while fresh.recv_many(&mut tiles, usize::MAX).await > 0 {
+            let push = async |device: Paired| {
+                let seen: Vec<_> = tiles.iter().filter(|tile| device.sees(tile)).collect();
+                site.push(&device, &seen).await.unwrap_or_else(ttypool_protocol::log);
+            };
+            futures_util::future::join_all(site.subscribers().await.into_iter().map(push)).await;
+            tiles.clear();
+            tokio::time::sleep(PAUSE).await;
+        }
+    };
+    let _ = tokio::join!(site.on_line(move |line| line.stream(Watch {}, pick)), deliver);
+}

@@ -1,0 +1,205 @@
+//! The near end, which starts the carrier and opens streams over it.
+
+use std::future::poll_fn;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::task::Poll;
+use std::time::Duration;
+
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, BufWriter};
+use tokio::process::Command;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::timeout;
+use tokio_util::compat::FuturesAsyncReadCompatExt;
+use ttypool_protocol::endpoint::Route;
+use ttypool_protocol::launch::Context;
+use ttypool_protocol::{Code, Error, VERSION, wire};
+
+use crate::diagnosis::diagnose;
+use crate::{ARGUMENTS, Destination, Greeting, MARKER, PROTOCOL, Stream, multiplex};
+
+const HANDSHAKE: Duration = Duration::from_secs(15);
+const MAX_CHATTER_BYTES: u64 = 1 << 20;
+const KEPT_ERROR_BYTES: usize = 8 << 10;
+/// A command that ssh runs gets a short PATH, without the places that people install to.
+const DEFAULT_OVER_SSH: &str =
+    r#"sh -c 'PATH="$PATH:$HOME/.local/bin:$HOME/.cargo/bin" exec ttypool "$@"' sh"#;
+
+#[derive(Clone)]
+pub struct Failure {
+    pub error: Error,
+    /// Trying again unasked would not help, and might get the user locked out.
+    pub is_lasting: bool,
+}
+
+/// The carrier is killed once it is closed, or every copy is dropped.
+#[derive(Clone)]
+pub struct Link {
+    openings: mpsc::Sender<oneshot::Sender<yamux::Stream>>,
+    driver: tokio::task::AbortHandle,
+    /// That of the far ttypool.
+    pub version: String,
+}
+
+fn command_line(route: &Route) -> Vec<String> {
+    let mut words = Vec::new();
+    match route {
+        Route::Ssh { host, port, user, identity, options, remote_command } => {
+            let flagged = [
+                ("-p", port.map(|port| port.to_string())),
+                ("-l", user.clone()),
+                ("-i", identity.clone()),
+            ];
+            // Of two values for an option ssh takes the first, so the user's come before ours.
+            let options =
+                options.iter().map(String::as_str).chain(["BatchMode=yes", "RemoteCommand=none"]);
+            let pairs =
+                flagged.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?]));
+            words.extend(["ssh", "-T"].map(str::to_owned));
+            words.extend(
+                pairs.chain(options.map(|option| ["-o", option].map(str::to_owned))).flatten(),
+            );
+            let remote = format!(
+                "{} {}",
+                remote_command.as_deref().unwrap_or(DEFAULT_OVER_SSH),
+                ARGUMENTS.join(" ")
+            );
+            words.extend(["--".to_owned(), host.clone(), remote]);
+        }
+        Route::Exec { command, remote_command } => {
+            words.extend_from_slice(command);
+            words.extend(
+                remote_command
+                    .as_deref()
+                    .and_then(shlex::split)
+                    .unwrap_or_else(|| vec!["ttypool".to_owned()]),
+            );
+            words.extend(ARGUMENTS.map(str::to_owned));
+        }
+    }
+    words
+}
+
+/// It must be read to its end, or a carrier with much to say would stop.
+async fn keep_end(mut source: impl AsyncRead + Unpin, kept: Arc<Mutex<Vec<u8>>>) {
+    let mut chunk = [0; 1024];
+    while let Ok(count @ 1..) = source.read(&mut chunk).await {
+        let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let excess = (kept.len() + count).saturating_sub(KEPT_ERROR_BYTES);
+        kept.drain(..excess);
+        kept.extend(&chunk[..count]);
+    }
+}
+
+impl Link {
+    pub async fn dial(id: &str, route: &Route, context: &Context) -> Result<Self, Failure> {
+        let refuse = |cause: String, hint: &str| Failure {
+            error: Error::new(Code::Unreachable, format!("cannot reach {id}: {cause}")).hint(hint),
+            is_lasting: true,
+        };
+        let words = command_line(route);
+        let mut command = Command::new(&words[0]);
+        command
+            .args(&words[1..])
+            .env_clear()
+            .envs(context.env.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str())));
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
+        let mut carrier = command.spawn().map_err(|error| {
+            refuse(format!("cannot run {}: {error}", words[0]), "see that it is on your PATH")
+        })?;
+        let (Some(stdin), Some(stdout), Some(stderr)) =
+            (carrier.stdin.take(), carrier.stdout.take(), carrier.stderr.take())
+        else {
+            return Err(refuse("it has no pipes".to_owned(), "try again"));
+        };
+        let (complaints, mut stdout, mut chatter) =
+            (Arc::default(), BufReader::with_capacity(64 << 10, stdout), Vec::new());
+        let listening = tokio::spawn(keep_end(stderr, Arc::clone(&complaints)));
+        let handshake = async {
+            let mut limited = (&mut stdout).take(MAX_CHATTER_BYTES);
+            loop {
+                let start = chatter.len();
+                limited.read_until(b'\n', &mut chatter).await.ok().filter(|count| *count > 0)?;
+                if let Some(json) = chatter[start..].strip_prefix(MARKER.as_bytes()) {
+                    return serde_json::from_slice::<Greeting>(json).ok();
+                }
+            }
+        };
+        let Ok(Some(Greeting { version, protocols })) = timeout(HANDSHAKE, handshake).await else {
+            let ended = timeout(Duration::from_millis(500), async {
+                tokio::join!(carrier.wait(), listening).0
+            })
+            .await;
+            let status = ended.ok().and_then(Result::ok).or_else(|| carrier.try_wait().ok()?);
+            chatter.push(b' ');
+            chatter.append(&mut complaints.lock().unwrap_or_else(PoisonError::into_inner));
+            return Err(diagnose(
+                id,
+                route,
+                &String::from_utf8_lossy(&chatter),
+                status.map(|status| status.code().unwrap_or(-1)),
+            ));
+        };
+        if !(protocols.0..=protocols.1).contains(&PROTOCOL) {
+            let (which, hint) = if protocols.1 < PROTOCOL {
+                ("old", "install this version there")
+            } else {
+                ("new", "install that version here")
+            };
+            return Err(refuse(
+                format!("its ttypool {version} is too {which} for this one, {VERSION}"),
+                hint,
+            ));
+        }
+        let mut connection = multiplex(
+            tokio::io::join(stdout, BufWriter::with_capacity(64 << 10, stdin)),
+            yamux::Mode::Client,
+        );
+        let (openings, mut wanted) = mpsc::channel::<oneshot::Sender<_>>(64);
+        let mut waiting = None;
+        let drive = poll_fn(move |context| {
+            let _held = &carrier;
+            loop {
+                if waiting.is_none()
+                    && let Poll::Ready(next) = wanted.poll_recv(context)
+                {
+                    let Some(next) = next else { return Poll::Ready(()) };
+                    waiting = Some(next);
+                }
+                match waiting.is_some().then(|| connection.poll_new_outbound(context)) {
+                    Some(Poll::Ready(Ok(stream))) => {
+                        drop(waiting.take().map(|opener| opener.send(stream)))
+                    }
+                    Some(Poll::Ready(Err(_))) => return Poll::Ready(()),
+                    // The far end opens no streams, so anything from this is the link's end.
+                    _ => return connection.poll_next_inbound(context).map(drop),
+                }
+            }
+        });
+        Ok(Self { openings, driver: tokio::spawn(drive).abort_handle(), version })
+    }
+
+    /// `None` once the link has gone. `first` follows the destination in the same write.
+    pub async fn open(&self, destination: &Destination, first: &[u8]) -> Option<Stream> {
+        let (opener, opened) = oneshot::channel();
+        self.openings.send(opener).await.ok()?;
+        let mut stream = opened.await.ok()?.compat();
+        stream.write_all(&[&wire::encode(destination), first].concat()).await.ok().map(|()| stream)
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.openings.is_closed()
+    }
+
+    pub fn close(&self) {
+        self.driver.abort();
+    }
+
+    pub async fn closed(&self) {
+        self.openings.closed().await;
+    }
+}

@@ -1,0 +1,57 @@
+//! Operations on the list of other machines.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Origin, operation};
+use crate::endpoint::{Endpoint, Forward, Route};
+
+/// It does not dial. The caller's environment is kept in memory, for running the route.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AddEndpoint {
+    pub id: String,
+    pub route: Route,
+    pub origin: Origin,
+}
+operation!(AddEndpoint, "endpoint.add", Endpoint);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RemoveEndpoint {
+    pub id: String,
+}
+operation!(RemoveEndpoint, "endpoint.remove", ());
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ListEndpoints {}
+operation!(ListEndpoints, "endpoint.list", Vec<Endpoint>);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TestEndpoint {
+    pub id: String,
+    pub origin: Origin,
+}
+operation!(TestEndpoint, "endpoint.test", Tested);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Tested {
+    /// That of its daemon.
+    pub version: String,
+    pub terminals: usize,
+    pub round_trip_ms: f64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SetForward {
+    pub id: String,
+    pub forward: Forward,
+    pub is_on: bool,
+}
+operation!(SetForward, "endpoint.forward", Endpoint);
+
+/// Makes the rest of this connection one to a keeper of another machine. It ends when the link
+/// does. If the keeper has gone, a `refused` reply says so first.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Relay {
+    pub endpoint: String,
+    pub uid: String,
+}
+operation!(Relay, "endpoint.relay", ());

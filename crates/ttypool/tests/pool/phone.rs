@@ -1,0 +1,181 @@
+//! The phone's server: pairing, guards and what each device may do. `browser/` tests its page.
+
+use serde_json::{Value, json};
+
+use crate::endpoints::Machines;
+use crate::http::Api;
+use crate::support::{Pool, eventually};
+use crate::{each, text};
+
+impl Pool {
+    /// A browser with no credential, at a page served as plain HTTP.
+    pub fn serve_page(&self) -> Api {
+        self.ok("config set remote.listen 127.0.0.1:0");
+        self.ok("config set remote.tls false");
+        self.ok("daemon restart");
+        let pairing = self.json("pair create");
+        let (origin, _) = text(&pairing["url"]).split_once("/pair#").unwrap();
+        Api::at(origin).with("Origin", origin)
+    }
+
+    pub fn pair(&self, stranger: &Api, flags: &str) -> Api {
+        let paired = stranger
+            .ask("POST /pair", json!({"code": self.json(&format!("pair create {flags}"))["code"]}));
+        let cookie = paired.head.iter().find_map(|line| line.strip_prefix("set-cookie: ")).unwrap();
+        assert!(cookie.contains("HttpOnly"));
+        stranger.with("Cookie", cookie.split(';').next().unwrap())
+    }
+}
+
+fn typing(target: &str) -> Value {
+    json!({"id": "1", "target": target, "do": "type", "parts": [{"text": "typed\n"}]})
+}
+
+#[test]
+fn it_is_off_until_asked_and_plain_only_on_loopback() {
+    let pool = Pool::new();
+    assert!(pool.run("pair create").exits(2).stderr.contains("remote.listen"));
+    pool.run("config set remote.listen nowhere").exits(2);
+    pool.ok("config set remote.listen 0.0.0.0:0");
+    pool.ok("config set remote.tls false");
+    pool.ok("daemon restart");
+    assert!(pool.run("doctor").exits(1).stdout.contains("only on loopback"));
+    pool.ok("config set remote.listen localhost:0");
+    assert!(pool.run("pair create").exits(2).stderr.contains("daemon restart"));
+    pool.ok("daemon restart");
+    assert!(pool.ok("pair create").contains('▄'));
+    pool.run("pair create --ttl 11m").exits(2);
+    pool.run("pair create --terminal missing").exits(4);
+}
+
+#[test]
+fn a_code_is_good_once_and_for_a_while_and_guesses_are_limited() {
+    let pool = Pool::new();
+    let stranger = pool.serve_page();
+    let [good, spare, expired] =
+        ["", "", "--ttl 0"].map(|flags| pool.json(&format!("pair create {flags}"))["code"].take());
+    let claim = |code: &Value| stranger.ask("POST /pair", json!({"code": code, "name": "mine"}));
+    let paired = claim(&good);
+    assert_eq!(paired.status, 204);
+    let wrong = json!("0".repeat(32));
+    let refused = [&good, &expired, &wrong, &wrong, &wrong, &spare].map(|code| claim(code).status);
+    assert_eq!(refused, [401, 401, 401, 401, 401, 429]);
+    assert_eq!(each(&pool.json("pair list"), "name"), json!(["mine"]));
+
+    let cookie = paired.head.iter().find(|line| line.starts_with("set-cookie")).unwrap();
+    let credential = cookie.split(['=', ';']).nth(1).unwrap();
+    pool.ok("daemon stop");
+    pool.shell("grep -rq mine $TTYPOOL_HOME").exits(0);
+    pool.shell(&format!("grep -rq -e {credential} -e {spare} $TTYPOOL_HOME")).exits(1);
+}
+
+#[test]
+fn a_stranger_gets_only_the_pairing_page_and_another_origin_nothing() {
+    let pool = Pool::new();
+    let stranger = pool.serve_page();
+    let page = stranger.ask("GET /pair", "");
+    let policy = page.head.iter().find(|line| line.starts_with("content-security-policy")).unwrap();
+    assert!(
+        page.status == 200 && policy.contains("default-src 'none'") && !policy.contains("unsafe")
+    );
+    for request in [
+        "GET /",
+        "GET /main.js",
+        "GET /index.html",
+        "GET /nothing",
+        "POST /api/pool",
+        "POST /api/act",
+    ] {
+        assert_eq!(stranger.ask(request, "").status, 401, "{request}");
+    }
+    let phone = pool.pair(&stranger, "");
+    assert_eq!(phone.ask("GET /main.js", "").status, 200);
+    pool.start("t", "exec cat");
+    for origin in ["", "null", "http://other.example", "http://127.0.0.1:1"] {
+        let other = phone.with("Origin", origin);
+        assert_eq!(
+            [
+                other.ask("POST /api/act", typing("t")).status,
+                other.ask("POST /api/pool", "").status
+            ],
+            [403; 2]
+        );
+    }
+    assert_eq!(phone.ask("POST /api/act", "{").status, 400);
+    assert_eq!(pool.all("t"), "");
+}
+
+#[test]
+fn a_device_does_only_what_it_was_paired_for() {
+    let pool = Pool::new();
+    let stranger = pool.serve_page();
+    ["mine", "other"].into_iter().for_each(|name| pool.start(name, "exec cat"));
+    let (watcher, scoped) =
+        (pool.pair(&stranger, "--read-only"), pool.pair(&stranger, "--terminal mine"));
+    let statuses = |device: &Api, target: &str| {
+        let read = |path| device.ask(path, json!({"target": target, "count": 9})).status;
+        let is_shown =
+            device.ask("POST /api/screen", json!({"target": target})).next("")["error"].is_null();
+        (
+            read("POST /api/gist"),
+            read("POST /api/lines"),
+            is_shown,
+            device.ask("POST /api/act", typing(target)).status,
+        )
+    };
+    assert_eq!(statuses(&watcher, "local:other"), (200, 200, true, 403));
+    assert_eq!(statuses(&scoped, "local:other"), (403, 403, false, 403));
+    assert_eq!(statuses(&scoped, "local:mine"), (200, 200, true, 200));
+    pool.expect("mine", "typed");
+    assert_eq!(pool.all("other"), "");
+    let shown = scoped.ask("POST /api/pool", "").next("")["changed"].take();
+    assert_eq!(each(&json!({"items": shown}), "target"), json!(["local:mine"]));
+    pool.ok("kill mine");
+    pool.start("mine --replace", "exec cat");
+    assert_eq!(statuses(&scoped, "local:mine"), (403, 403, false, 403));
+}
+
+#[test]
+fn revoking_cuts_open_feeds_and_no_other_devices() {
+    let pool = Pool::new();
+    let stranger = pool.serve_page();
+    pool.start("t", "exec cat");
+    let (lost, kept) = (pool.pair(&stranger, "--name lost"), pool.pair(&stranger, ""));
+    let mut feeds =
+        [lost.ask("POST /api/pool", ""), lost.ask("POST /api/screen", json!({"target": "t"}))];
+    feeds.iter_mut().for_each(|feed| drop(feed.next("")));
+    pool.ok("pair revoke lost");
+    for feed in feeds {
+        std::io::read_to_string(feed.body).unwrap();
+    }
+    assert_eq!([&lost, &kept].map(|device| device.ask("GET /", "").status), [401, 200]);
+    pool.run("pair revoke lost").exits(4);
+}
+
+#[test]
+fn another_machines_question_is_shown_and_answered_once() {
+    let Machines { near, far } = &Machines::new();
+    let phone = near.pair(&near.serve_page(), "");
+    near.session(0, "open . --endpoint box --name a --template claude-code");
+    near.session(3, "send box:a ask --wait");
+    let (mut pool_feed, mut question) = (phone.ask("POST /api/pool", ""), Value::Null);
+    eventually("it is in the inbox", || {
+        question = pool_feed.next("")["changed"][0]["agent"]["question"].take();
+        question["options"].as_array().is_some_and(|options| !options.is_empty())
+    });
+    assert!(
+        phone
+            .ask("POST /api/screen", json!({"target": "box:a"}))
+            .next("")
+            .to_string()
+            .contains("1. Yes")
+    );
+    let tap = |id| {
+        phone.ask("POST /api/act", json!({"id": id, "target": "box:a", "do": "answer", "question": question["id"], "option": 1}))
+    };
+    assert_eq!(tap("first").status, 200);
+    near.session(0, "wait box:a");
+    near.session(3, "send box:a ask --wait");
+    assert_eq!([tap("first").status, tap("second").status], [200, 409]);
+    assert_eq!(far.logged("a", "answer").as_array().unwrap().len(), 1);
+}

@@ -1,0 +1,51 @@
+//! The page in Chromium, and its certificates as curl judges them.
+
+use crate::support::{Pool, Ran};
+
+/// `SCREENSHOTS=DIR` keeps a picture of each view.
+#[test]
+fn the_page_works_in_chromium_at_phone_size() {
+    let pool = Pool::new();
+    std::os::unix::fs::symlink(ttypool_fake_agent::binary(), pool.work.join("bin/claude")).unwrap();
+    let mut node = pool.program("node");
+    node.args([
+        "--test-reporter=spec",
+        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser/phone.js"),
+    ]);
+    node.envs(std::env::var_os("SCREENSHOTS").map(|directory| ("SCREENSHOTS", directory)));
+    let ran = Ran::of(node.spawn().unwrap());
+    assert!(ran.code == 0 && ran.stdout.contains("fail 0"), "{}{}", ran.stdout, ran.stderr);
+}
+
+#[test]
+fn the_certificate_is_ours_and_kept_or_else_the_users_and_renewed() {
+    let pool = Pool::new();
+    let trusts = |file: &str| {
+        let link = pool.json("pair create")["url"].take();
+        pool.shell(&format!("curl -sSf --noproxy '*' --cacert {file} {link}"))
+            .stdout
+            .contains("Pair with ttypool")
+    };
+    pool.ok("config set remote.listen 127.0.0.1:0");
+    assert!(trusts("$TTYPOOL_HOME/remote/cert.pem"));
+    let seen = pool
+        .shell("openssl x509 -noout -fingerprint -sha256 -in $TTYPOOL_HOME/remote/cert.pem")
+        .stdout;
+    pool.ok("daemon restart");
+    assert_eq!(pool.json("pair create")["fingerprint"], seen.trim().split_once('=').unwrap().1);
+
+    pool.ok("config set remote.cert ~/cert.pem");
+    pool.ok("config set remote.key ~/key.pem");
+    pool.ok("daemon restart");
+    assert!(pool.run("pair create").exits(2).stderr.contains("cert.pem for TLS"));
+    let issue = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=desk -addext subjectAltName=IP:127.0.0.1 \
+        -keyout key.pem -out cert.pem";
+    pool.shell(&format!(
+        "{issue}; cp cert.pem old.pem; sed -i '1s/^/\\xef\\xbb\\xbf/;s/$/\\r/' cert.pem key.pem"
+    ))
+    .exits(0);
+    pool.ok("daemon restart");
+    assert!(trusts("old.pem") && !trusts("$TTYPOOL_HOME/remote/cert.pem"));
+    pool.shell(issue).exits(0);
+    assert!(trusts("cert.pem") && !trusts("old.pem"));
+}
