@@ -4,6 +4,7 @@
 pub mod caller;
 mod exchange;
 mod keeper;
+pub mod service;
 mod start;
 
 use ttypool_config::Places;

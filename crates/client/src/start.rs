@@ -54,7 +54,7 @@ pub fn connect_or_start(places: &Places) -> Result<Option<UnixStream>> {
         .map_err(|error| unreachable(format_args!("{}: {error}", places.start_lock().display())))
         .map_err(unwritable)?
         .ok_or_else(|| unreachable("another command is starting it, and has not finished"))?;
-    if let Some(stream) = connect(places)? {
+    if let Some(stream) = connect(places)?.or_else(|| crate::service::start(places)) {
         return Ok(Some(stream));
     }
     start(places)

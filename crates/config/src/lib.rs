@@ -14,5 +14,5 @@ pub use file::{
     load, load_existing, read_text, read_text_up_to, replace, replace_section, set, set_value,
     unset,
 };
-pub use places::{Places, STATE_VARIABLES};
+pub use places::{Places, STATE_VARIABLES, fnv1a};
 pub use settings::{Config, Key, Value, boolean, find_key, keys, normalize};

@@ -102,6 +102,11 @@ impl Places {
         self.state.join("remote")
     }
 
+    /// The command with which a service manager starts the daemon, once one does.
+    pub fn service_record(&self) -> PathBuf {
+        self.state.join("service.json")
+    }
+
     /// The directories that `setup` has made, so that it can take them away again.
     pub fn setup_record(&self) -> PathBuf {
         self.state.join("setup.json")
@@ -188,7 +193,7 @@ pub(crate) fn private(path: &Path) -> Result<()> {
 }
 
 /// A hash that is the same in every build, as the standard library's need not be.
-fn fnv1a(bytes: &[u8]) -> u64 {
+pub fn fnv1a(bytes: &[u8]) -> u64 {
     let step = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
     bytes.iter().fold(0xcbf2_9ce4_8422_2325, step)
 }

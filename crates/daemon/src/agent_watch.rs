@@ -19,6 +19,8 @@ use crate::session::Handle;
 
 /// For a screen that keeps changing.
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
+/// A deadline further off is from before the clock was set back.
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 /// Runs until the terminal's current program has ended.
@@ -49,7 +51,9 @@ impl Watch {
         while let Some(current) = self.terminal.read(awaited) {
             let (deadline, pids) = &current;
             let left = deadline.map(|at| at.duration_since(Timestamp::now()));
-            let left = left.map_or(Duration::MAX, |left| left.try_into().unwrap_or_default());
+            let left = left.map_or(Duration::MAX, |left| {
+                Duration::try_from(left).unwrap_or_default().min(LONGEST_WAIT)
+            });
             let mut exits: JoinSet<_> = pids.iter().copied().map(exit_of).collect();
             let ended = tokio::select! {
                 _ = self.terminal.until(|record| awaited(record).as_ref() != Some(&current)) => continue,

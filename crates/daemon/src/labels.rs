@@ -62,9 +62,11 @@ pub struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub fn of(registry: &'a Registry) -> Self {
-        let claim =
-            |record: &crate::record::Record| record.pid.is_none().then(|| record.id.clone());
-        let claimed = registry.all().iter().filter_map(|terminal| terminal.read(claim)).collect();
+        let claimed = registry
+            .unstarted()
+            .iter()
+            .map(|terminal| terminal.read(|record| record.id.clone()))
+            .collect();
         Self { registry, claimed }
     }
 

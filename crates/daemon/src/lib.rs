@@ -30,6 +30,7 @@ use ttypool_protocol::{Error, Result, log};
 
 pub use crate::launch::SPAWNER_ARGUMENT;
 pub use crate::startup::{run_detached, run_in_foreground};
+pub use crate::store::repair;
 
 struct Pool {
     places: Places,

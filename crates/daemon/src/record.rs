@@ -33,6 +33,9 @@ pub struct Record {
     pub pid: Option<u32>,
     pub size: Size,
     pub created_at: Timestamp,
+    /// Its place in the order of creation, which a clock that jumps cannot upset.
+    #[serde(default)]
+    pub number: u64,
     pub last_output_at: Option<Timestamp>,
     pub exit_code: Option<i32>,
     pub signal: Option<i32>,

@@ -71,6 +71,9 @@ struct Index {
     by_uid: HashMap<String, Arc<Terminal>>,
     /// The ids and names of visible terminals, which share one namespace.
     by_label: HashMap<String, Arc<Terminal>>,
+    /// Those that have not started yet, by uid.
+    unstarted: HashMap<String, Arc<Terminal>>,
+    last_number: u64,
 }
 
 pub struct Registry {
@@ -145,6 +148,14 @@ impl Registry {
         terminals
     }
 
+    pub fn unstarted(&self) -> Vec<Arc<Terminal>> {
+        locked(&self.index).unstarted.values().cloned().collect()
+    }
+
+    pub fn next_number(&self) -> u64 {
+        locked(&self.index).last_number + 1
+    }
+
     pub fn by_uid(&self, uid: &str) -> Option<Arc<Terminal>> {
         locked(&self.index).by_uid.get(uid).cloned()
     }
@@ -159,8 +170,11 @@ impl Registry {
             return Err(Error::usage(format!("the target {target:?} names no terminal")));
         }
         let last = || {
-            let own = self.visible().into_iter().filter(|t| t.read(|r| r.opened_by == caller.name));
-            own.max_by_key(|terminal| terminal.read(|record| record.created_at))
+            let own = self
+                .all()
+                .into_iter()
+                .filter(|t| t.read(|r| r.is_visible() && r.opened_by == caller.name));
+            own.max_by_key(|terminal| terminal.read(|record| (record.number, record.created_at)))
         };
         let found = self.by_label(label).or_else(|| (label == "last").then(last)?);
         found.ok_or_else(|| Error::new(Code::NotFound, format!("there is no terminal {target:?}")))
@@ -215,6 +229,13 @@ impl Registry {
                 index.by_label.remove(&label);
             }
         }
+        index.last_number = index.last_number.max(record.number);
+        match record.pid {
+            None if !record.is_removed => {
+                index.unstarted.insert(record.uid.clone(), Arc::clone(&terminal))
+            }
+            _ => index.unstarted.remove(&record.uid),
+        };
         if record.is_visible() {
             index.by_label.insert(record.id, Arc::clone(&terminal));
             index.by_label.insert(record.name, terminal);

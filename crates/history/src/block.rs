@@ -46,6 +46,10 @@ impl Header {
         })
     }
 
+    pub fn fits(&self, body: &[u8]) -> bool {
+        body.len() == self.body_bytes() && crc32fast::hash(body) == self.body_crc
+    }
+
     pub fn body_bytes(&self) -> usize {
         self.stored_sizes.iter().sum()
     }
@@ -98,7 +102,7 @@ impl Decoder {
 
     /// `None` for a block that is torn or damaged.
     pub fn decode(&mut self, header: &Header, body: &[u8]) -> Option<Lines> {
-        if body.len() != header.body_bytes() || crc32fast::hash(body) != header.body_crc {
+        if !header.fits(body) {
             return None;
         }
         let (text, details) = body.split_at(header.stored_sizes[0]);

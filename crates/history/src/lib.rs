@@ -12,4 +12,5 @@ mod writer;
 
 pub use lines::Lines;
 pub use reader::{Chunk, History};
+pub use segment::count_damaged;
 pub use writer::Writer;

@@ -74,3 +74,19 @@ fn salvage(file: &File, from: u64, length: u64) -> io::Result<Vec<(Header, u64)>
     let block_at = |at: usize| Some((Header::parse(&rest[at..])?, from + at as u64));
     Ok(memchr::memmem::find_iter(&rest, MAGIC).filter_map(block_at).collect())
 }
+
+/// How many blocks fail their checksum. One that a crash has cut short at a file's end is no damage.
+pub fn count_damaged(directory: &Path) -> io::Result<usize> {
+    let mut count = 0;
+    for start in list(directory)? {
+        let Some(Segment { file, blocks }) = Segment::open(directory, start)? else { continue };
+        let mut expected = 0;
+        for (header, offset) in blocks {
+            let mut body = vec![0; header.body_bytes()];
+            let is_whole = file.read_exact_at(&mut body, offset + HEADER_BYTES as u64).is_ok();
+            count += usize::from(offset != expected) + usize::from(is_whole && !header.fits(&body));
+            expected = offset + (HEADER_BYTES + body.len()) as u64;
+        }
+    }
+    Ok(count)
+}

@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    agent, completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, mcp, pair,
-    pane, restore, session, setup, skill, terminal,
+    agent, completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, man, mcp,
+    pair, pane, restore, session, setup, skill, terminal,
 };
 use crate::output::{Outcome, Output};
 
@@ -61,6 +61,7 @@ pub enum Command {
     Restore(restore::Args),
     Doctor(doctor::Args),
     Completions(completions::Args),
+    Man(man::Args),
     /// Short for `terminal create`
     New(terminal::create::Args),
     /// Short for `terminal list`
@@ -95,6 +96,7 @@ impl Command {
             Self::Restore(args) => args.run(out),
             Self::Doctor(args) => args.run(out),
             Self::Completions(args) => args.run(out),
+            Self::Man(args) => args.run(out),
             Self::New(args) => terminal::Command::Create(args).run(out),
             Self::Ls(args) => terminal::Command::List(args).run(out),
             Self::Attach(args) => terminal::Command::Attach(args).run(out),

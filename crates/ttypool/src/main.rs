@@ -4,6 +4,7 @@ mod arguments;
 mod cli;
 mod commands;
 mod output;
+mod service;
 mod shim;
 mod skills;
 mod table;

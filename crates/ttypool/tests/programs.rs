@@ -166,3 +166,33 @@ fn the_shim_answers_as_the_real_tmux_does() {
     assert!(differing.is_empty(), "{differing:#?}");
     assert!(ours == real && ours.ends_with("--- kill-server\nexit 0\n"), "{ours}");
 }
+
+#[test]
+fn a_clock_that_jumps_stalls_no_prompt_and_loses_nothing() {
+    let pool = Pool::new();
+    std::os::unix::fs::symlink(ttypool_fake_agent::binary(), pool.work.join("bin/claude")).unwrap();
+    let set_clock =
+        |offset: &str| pool.shell(&format!("echo {offset} > next; mv next clock")).exits(0);
+    set_clock("+0");
+    // The daemon passes the false clock on to its keepers.
+    let faked = "FAKETIME_TIMESTAMP_FILE=$PWD/clock FAKETIME_NO_CACHE=1 DONT_FAKE_MONOTONIC=1";
+    pool.shell(&format!(
+        "{faked} LD_PRELOAD=$(faketime -m -f +0 printenv LD_PRELOAD) ttypool daemon start"
+    ))
+    .exits(0);
+    pool.ok("session open . --name a --template claude-code");
+    pool.start("log", "exec cat");
+    for (index, offset) in ["+400d", "-400d", "-800d"].into_iter().enumerate() {
+        pool.run("session send a 'work' --wait --timeout 300ms").exits(7);
+        set_clock(offset);
+        assert_eq!(pool.json("session interrupt a")["status"], "idle");
+        pool.run(&format!("session send a 'ask {index}' --wait --timeout 60")).exits(3);
+        pool.ok("session answer a Yes");
+        assert_eq!(pool.ok("session wait a --timeout 60"), format!("re: ask {index}\n"));
+        pool.ok(&format!("terminal send log {index} --enter"));
+        pool.finish(&format!("t{index}"), "true");
+        assert_eq!(pool.item("last")["name"], format!("t{index}"));
+    }
+    assert_eq!(pool.all("log"), "0\n0\n1\n1\n2\n2\n");
+    assert!(pool.run("doctor").exits(1).stdout.contains("the clock has been set back"));
+}

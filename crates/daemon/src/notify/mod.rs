@@ -20,6 +20,8 @@ use crate::{Pool, log};
 
 /// What is over sooner, such as a question that a hook answers, is not worth telling of.
 const STANDING: Duration = Duration::from_millis(500);
+/// A key counts as looking for this long, whatever the clock does meanwhile.
+const MAX_WATCHED: Duration = Duration::from_secs(60);
 const PAUSE_FOR_ONE_TERMINAL: Duration = Duration::from_secs(1);
 /// Any more in one window are told of together, at its end.
 const MAX_IN_WINDOW: u32 = 10;
@@ -68,7 +70,7 @@ async fn attend(pool: Arc<Pool>, terminal: Arc<Terminal>) {
         let has_changed = terminal.until(|record| {
             !is_shared(&record.occasion(), &occasion) || record.watched_until != watched_until
         });
-        if timeout(STANDING.max(watched_for), has_changed).await.is_ok() {
+        if timeout(Duration::clamp(watched_for, STANDING, MAX_WATCHED), has_changed).await.is_ok() {
             continue;
         }
         // It is stored first: a daemon that dies here loses one, and none is ever sent twice.

@@ -21,7 +21,9 @@ impl Perform for Create {
     async fn perform(mut self, call: Call<Self>) -> Result<Created> {
         let created = |r: Record| Created { target: r.target(), state: State::Running, pid: r.pid };
         let earlier_try = |t: &Arc<Terminal>| t.read(|r| r.is_launch_of(&call.request_id));
-        if let Some(terminal) = call.pool.registry.all().into_iter().find(earlier_try) {
+        if call.is_retry
+            && let Some(terminal) = call.pool.registry.all().into_iter().find(earlier_try)
+        {
             let record = terminal.until(|record| record.launching.is_none()).await;
             if record.is_visible() {
                 return Ok(created(record));
@@ -75,6 +77,7 @@ async fn enrol(
         pid: None,
         size,
         created_at: ttypool_protocol::now(),
+        number: registry.next_number(),
         last_output_at: None,
         exit_code: None,
         signal: None,

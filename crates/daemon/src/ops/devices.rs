@@ -34,7 +34,11 @@ struct Pairing {
 impl<Op: Perform> Call<Op> {
     async fn change_devices<R>(&self, change: impl FnOnce(&mut Devices) -> Result<R>) -> Result<R> {
         let with_fresh_codes = |devices: &mut Devices| {
-            devices.codes.retain(|_, pairing| ttypool_protocol::now() < pairing.expires_at);
+            // A clock that is set back must not lengthen a code's life.
+            let now = ttypool_protocol::now();
+            devices.codes.retain(|_, pairing| {
+                now < pairing.expires_at && pairing.expires_at <= now + MAX_TTL
+            });
             change(devices)
         };
         self.pool.devices.change(&self.pool.registry, with_fresh_codes).await

@@ -5,6 +5,7 @@ mod create;
 pub mod devices;
 mod end;
 mod events;
+mod examine;
 mod follow;
 mod gist;
 mod inbox;

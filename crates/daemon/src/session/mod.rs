@@ -20,6 +20,7 @@ use jiff::Timestamp;
 pub use self::handle::Handle;
 pub use self::plain::is_shell;
 
+/// A time in the future is from before the clock was set back, and must not be waited for.
 fn age(at: Timestamp) -> Duration {
-    ttypool_protocol::now().duration_since(at).try_into().unwrap_or_default()
+    ttypool_protocol::now().duration_since(at).unsigned_abs()
 }

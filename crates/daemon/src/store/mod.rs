@@ -1,5 +1,6 @@
 //! The registry's SQLite file. Every call here blocks.
 
+mod repair;
 mod sessions;
 
 use std::path::{Path, PathBuf};
@@ -11,9 +12,12 @@ use serde::de::DeserializeOwned;
 use ttypool_protocol::event::Event;
 use ttypool_protocol::{Error, Result};
 
+pub use self::repair::repair;
 pub use self::sessions::{Row, Utterance};
 use crate::record::Record;
 
+const REPAIR: &str =
+    "`ttypool doctor --repair` makes a new one from all that is whole; terminals keep running";
 const KEPT_EVENTS: i64 = 100_000;
 /// Each leads to the next format, from an empty file on.
 const MIGRATIONS: [&str; 3] = [SCHEMA, sessions::SCHEMA, DOCUMENTS];
@@ -105,6 +109,7 @@ impl Store {
             db.prepare_cached("DELETE FROM events WHERE seq <= ?")?
                 .execute([last.cast_signed() - KEPT_EVENTS])?;
             transaction.commit()?;
+            repair::keep_copies(&self.path, changes);
             Ok(last)
         })
     }
@@ -155,6 +160,9 @@ fn connect(path: &Path) -> Result<Connection, Failure> {
     {
         connection.execute_batch(&format!("BEGIN; {sql} PRAGMA user_version = {next}; COMMIT;"))?;
     }
+    if format == 0 {
+        repair::take_in_copies(&connection, path)?;
+    }
     Ok(connection)
 }
 
@@ -172,9 +180,14 @@ fn failure(step: &str, path: &Path, cause: &Failure) -> Error {
     use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
     let error = Error::failed(format_args!("{step} the registry {}", path.display()), cause);
     match cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
-        Some(DatabaseCorrupt | NotADatabase) => error
-            .hint("restore the file from a backup, or move it aside to start with an empty list"),
+        Some(DatabaseCorrupt | NotADatabase) => error.hint(REPAIR),
         Some(_) => error.hint("if the disk is full, `ttypool history prune` frees space"),
+        None if step == "verify"
+            || cause.is::<serde_json::Error>()
+            || cause.is::<rusqlite::Error>() =>
+        {
+            error.hint(REPAIR)
+        }
         None => error,
     }
 }

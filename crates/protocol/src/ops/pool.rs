@@ -108,6 +108,7 @@ operation!(Examine, "daemon.examine", Examined);
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Examined {
     pub registry_problem: Option<Error>,
+    pub clock_problem: Option<Error>,
     /// Keepers that do not answer, and history that cannot be written or read.
     pub terminal_problems: Vec<Error>,
     /// Mistakes in the user's agent definitions.

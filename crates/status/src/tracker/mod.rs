@@ -7,7 +7,7 @@ mod screen;
 mod turn;
 mod verdict;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::{Agent, Source, Status};
 use ttypool_protocol::journal::{Entry, Fact, Foreground};
@@ -21,6 +21,8 @@ use crate::speech::Said;
 use crate::{Agents, Definition, adapter, launch_event, osc7501};
 
 const MAX_CLAIMS: usize = 64;
+/// No time that is kept lies further ahead.
+const HORIZON: SignedDuration = SignedDuration::from_secs(10);
 
 /// It is stored with its terminal's record, so a field added later needs a default.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -74,7 +76,17 @@ impl Tracker {
         pids
     }
 
+    /// A time far ahead is from before the clock was set back, and must not be waited for.
+    fn follow_clock(&mut self, now: Timestamp) {
+        let claims = self.claims.iter_mut().flat_map(|claim| {
+            [&mut claim.since, &mut claim.heard_at].into_iter().chain(&mut claim.idle_at)
+        });
+        let times = claims.chain(self.screen.times());
+        times.filter(|at| at.duration_since(now) > HORIZON).for_each(|at| *at = now);
+    }
+
     fn advance(&mut self, now: Timestamp) {
+        self.follow_clock(now);
         while let Some(due) = self.idle_deadline().filter(|due| *due <= now) {
             for claim in self.claims.iter_mut().filter(|claim| claim.idle_at == Some(due)) {
                 claim.enter(Status::Idle, due);

@@ -54,6 +54,11 @@ pub(super) struct Seen {
 }
 
 impl Seen {
+    pub fn times(&mut self) -> impl Iterator<Item = &mut Timestamp> {
+        let answered = self.answered.as_mut().map(|(_, until)| until);
+        [&mut self.still_since].into_iter().chain(answered).chain(&mut self.loads_by)
+    }
+
     /// For when the agent has gone. A dialog of what is left may just have been answered.
     pub fn forgotten(&self) -> Self {
         Self { answered: self.answered, ..Self::default() }

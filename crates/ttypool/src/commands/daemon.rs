@@ -8,7 +8,7 @@ use ttypool_daemon::{run_detached, run_in_foreground};
 use ttypool_gateway::results::Running;
 use ttypool_gateway::{http, phone};
 use ttypool_os::lock;
-use ttypool_protocol::ops::{DaemonInfo, Status, Stop};
+use ttypool_protocol::ops::{DaemonInfo, Killed, Status, Stop};
 use ttypool_protocol::{Code, Error, VERSION};
 
 use super::terminal::kill::report_survivors;
@@ -43,6 +43,12 @@ pub enum Command {
         #[arg(short = 'n', long, value_name = "N", default_value_t = 100)]
         lines: usize,
     },
+    /// Have systemd or launchd run the daemon, so that terminals outlive a logout
+    #[command(after_help = "Example:\n  ttypool daemon install")]
+    Install(super::install::Args),
+    /// Take that service away again; terminals keep running
+    #[command(after_help = "Example:\n  ttypool daemon uninstall")]
+    Uninstall(super::install::Args),
     /// Be the daemon, in the foreground, with the log on standard error
     #[command(after_help = "Example:\n  ttypool daemon run")]
     Run {
@@ -67,6 +73,8 @@ impl Command {
                 let code = stop(client, out, kill_terminals)?;
                 report(None, out).map(|_| code)
             }
+            Self::Install(args) => args.install(client, out),
+            Self::Uninstall(args) => args.uninstall(client, out),
             Self::Logs { lines } => logs(client, out, lines),
             Self::Run { detach } => {
                 let run = if detach { run_detached } else { run_in_foreground };
@@ -98,18 +106,28 @@ fn stop(client: &Client, out: &Output, kill_terminals: bool) -> Outcome {
     if !lock::is_held(&places.daemon_lock()) {
         return Ok(0);
     }
+    let (killed, _no_starts) = halt(client, kill_terminals)?;
+    Ok(killed.map_or(0, |killed| report_survivors(&killed, out)))
+}
+
+/// No command starts another daemon until the lock is dropped.
+pub fn halt(
+    client: &Client,
+    kill_terminals: bool,
+) -> Result<(Option<Killed>, impl Sized + use<>), Error> {
+    let places = &client.places;
+    places.create_directories()?;
     // A `wait` in flight starts the next daemon at once. This holds it back until we have seen
     // this one go.
     let failed =
         |error| Error::failed(format_args!("lock a file in {}", places.run().display()), error);
-    let _no_starts = lock::acquire(&places.start_lock(), STOP_PATIENCE).map_err(failed)?;
+    let no_starts = lock::acquire(&places.start_lock(), STOP_PATIENCE).map_err(failed)?;
     let killed = client.call_if_running(Stop { kill_terminals })?;
     if lock::acquire(&places.daemon_lock(), STOP_PATIENCE).map_err(failed)?.is_none() {
         return Err(Error::new(Code::Unreachable, "the daemon has not stopped")
-            .hint("end the ttypool-daemon process with `kill -9`; terminals keep running")
-            .into());
+            .hint("end the ttypool-daemon process with `kill -9`; terminals keep running"));
     }
-    Ok(killed.map_or(0, |killed| report_survivors(&killed, out)))
+    Ok((killed, no_starts))
 }
 
 fn logs(client: &Client, out: &Output, count: usize) -> Outcome {

@@ -16,7 +16,11 @@ const LARGEST_SHOWN: usize = 5;
 /// Check the config, the daemon, the keepers and the disk; exit with 1 if anything is wrong
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ttypool doctor")]
-pub struct Args {}
+pub struct Args {
+    /// First make a new registry from all that is whole, and keep the old one; terminals keep running
+    #[arg(long)]
+    repair: bool,
+}
 
 #[derive(Serialize)]
 struct Report {
@@ -69,6 +73,7 @@ impl Report {
             .terminal_problems
             .into_iter()
             .for_each(|problem| self.add("terminals", Err(problem)));
+        examined.clock_problem.into_iter().for_each(|problem| self.add("clock", Err(problem)));
         examined.agent_problems.into_iter().for_each(|problem| self.add("agents", Err(problem)));
         if let Some(api) = ttypool_gateway::http::examine(&client.places, info.pid).transpose() {
             self.add("api", api);
@@ -142,6 +147,10 @@ fn examine_teams(places: &ttypool_config::Places, wraps_agents: bool) -> Result<
 impl Args {
     pub fn run(self, out: &Output) -> Outcome {
         let client = Client::from_env()?;
+        if self.repair {
+            let _no_starts = super::daemon::halt(&client, false)?;
+            out.note(ttypool_daemon::repair(&client.places)?);
+        }
         let mut report = Report { ok: true, checks: Vec::new(), disk: Disk::default() };
         let config = &client.places.config;
         let source = if config.exists() { "" } else { " does not exist, so the defaults hold" };

@@ -153,5 +153,5 @@ fn doctor_reports_disk_use_and_a_damaged_registry() {
     pool.ok("daemon stop");
     std::fs::write(pool.home.join("registry.sqlite"), [7; 9000]).unwrap();
     assert!(pool.run("ls").exits(6).stderr.contains("registry.sqlite"));
-    assert!(pool.run("doctor").exits(1).stdout.contains("move it aside"));
+    assert!(pool.run("doctor").exits(1).stdout.contains("doctor --repair"));
 }

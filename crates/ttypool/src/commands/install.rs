@@ -1,0 +1,81 @@
+//! `ttypool daemon install` and `uninstall`.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use serde_json::json;
+use ttypool_client::Client;
+use ttypool_client::service::ServiceRecord;
+use ttypool_protocol::Error;
+use ttypool_protocol::ops::Status;
+
+use crate::output::{Outcome, Output, lines};
+use crate::service::{Manager, Service};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The kind of service [default: this system's]
+    #[arg(long)]
+    manager: Option<Manager>,
+}
+
+fn succeeds(words: &[String]) -> bool {
+    let run =
+        |(program, rest)| Command::new(program).args(rest).stdout(Stdio::null()).status().ok();
+    words.split_first().and_then(run).is_some_and(|status| status.success())
+}
+
+fn write(path: &Path, text: &str) -> Result<(), Error> {
+    let written = path
+        .parent()
+        .map_or(Ok(()), std::fs::create_dir_all)
+        .and_then(|()| ttypool_config::replace(path, text));
+    written.map_err(|error| Error::failed(format_args!("write {}", path.display()), error))
+}
+
+impl Args {
+    pub fn install(self, client: &Client, out: &Output) -> Outcome {
+        let Service { path, text, enable, start, .. } = Service::of(self.manager, &client.places)?;
+        write(&path, &text)?;
+        let halted = super::daemon::halt(client, false)?;
+        let failed: Vec<_> = enable
+            .iter()
+            .chain([&start])
+            .filter(|words| !succeeds(words))
+            .map(|words| words.join(" "))
+            .collect();
+        write(
+            &client.places.service_record(),
+            &json!(ServiceRecord { format: 1, start }).to_string(),
+        )?;
+        drop(halted);
+        let running = client.call(Status {})?.running;
+        failed.iter().for_each(|line| {
+            out.note(format!("this did not work, and is left for you to run: {line}"))
+        });
+        if running > 0 {
+            out.note("terminals that run already stay in the login session that they began in");
+        }
+        let path = path.to_string_lossy();
+        out.result(
+            "daemon_installed",
+            json!({"path": path, "active": failed.is_empty(), "left_to_run": failed}),
+            || lines([&path]),
+        )
+    }
+
+    pub fn uninstall(self, client: &Client, out: &Output) -> Outcome {
+        let Service { path, disable, .. } = Service::of(self.manager, &client.places)?;
+        let _ = std::fs::remove_file(client.places.service_record());
+        let was_installed = path.exists();
+        if was_installed {
+            succeeds(&disable);
+            std::fs::remove_file(&path)
+                .map_err(|error| Error::failed(format_args!("remove {}", path.display()), error))?;
+        }
+        let path = path.to_string_lossy();
+        out.result("daemon_uninstalled", json!({"path": path, "changed": was_installed}), || {
+            lines(was_installed.then_some(&path))
+        })
+    }
+}
