@@ -4,6 +4,7 @@ mod accuracy;
 mod bench;
 mod live;
 mod programs;
+mod soak;
 mod window;
 
 use std::path::{Path, PathBuf};
@@ -13,7 +14,8 @@ use clap::Parser;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const TESTED_WITH: [&str; 13] = [
+const TESTED_WITH: [&str; 14] = [
+    "faketime",
     "vim",
     "less",
     "htop",
@@ -41,6 +43,8 @@ enum Task {
     /// The part of `bench agent` that runs inside an agent's sandbox
     #[command(hide = true)]
     Launches(bench::agent::Launches),
+    /// Work in 50 terminals while the daemon and its clients are killed and stopped
+    Soak(soak::Options),
     /// Test with real editors, shells, a message bus, OpenSSH and Chromium
     Programs {
         /// Install what is missing, with apt-get
@@ -55,6 +59,7 @@ fn main() -> ExitCode {
         Task::Bench(options) => bench::run(&options),
         Task::Launches(launches) => launches.measure(),
         Task::Live(options) => live::run(&options),
+        Task::Soak(options) => soak::run(options),
         Task::Programs { install } => programs::require(&TESTED_WITH, install).and_then(|()| {
             succeed(
                 Command::new("npm").args(["ci", "--no-audit", "--no-fund"]).current_dir(root()),

@@ -1,13 +1,16 @@
 //! The benchmark. Its figures mean something only as ratios within one run.
 
 pub mod agent;
-mod peers;
+mod history;
+pub mod peers;
 mod remote;
+mod scale;
 mod sessions;
 mod shim;
 mod status;
 mod workbench;
 mod workloads;
+mod zellij;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -22,7 +25,6 @@ use crate::{Result, cargo, output, programs};
 /// tmux's default. More history makes it no faster.
 const TMUX_DEFAULT_HISTORY: u32 = 2000;
 const CALLS: usize = 300;
-const TERMINALS: usize = 20;
 const LINES: usize = 100_000;
 const SETTLING: Duration = Duration::from_secs(4);
 const IDLE_SPAN: Duration = Duration::from_secs(10);
@@ -41,7 +43,10 @@ pub struct Options {
     /// The tmux to compare with [default: the one on PATH]
     #[arg(long)]
     tmux: Option<PathBuf>,
-    /// Install tmux with apt-get if it is missing
+    /// The zellij to compare with
+    #[arg(long, default_value = "zellij")]
+    zellij: PathBuf,
+    /// Install what is missing with apt-get, but for zellij
     #[arg(long)]
     install: bool,
 }
@@ -51,6 +56,8 @@ enum Part {
     Throughput,
     Commands,
     Memory,
+    History,
+    Scale,
     Status,
     Sessions,
     Workbench,
@@ -79,13 +86,25 @@ pub fn run(options: &Options) -> Result<()> {
     );
     let wants = |part| options.only.is_none_or(|only| only == part);
     if wants(Part::Throughput) {
-        bench.throughput(options.megabytes, options.rounds.into())?;
+        output(std::process::Command::new(&options.zellij).arg("--version"))
+            .map(|version| print!("{version}"))
+            .map_err(|error| {
+                format!("{error}; get zellij from conda-forge, and name it with --zellij")
+            })?;
+        bench.throughput(&options.zellij, options.megabytes, options.rounds.into())?;
     }
     if wants(Part::Commands) {
         bench.commands()?;
     }
     if wants(Part::Memory) {
         bench.memory()?;
+    }
+    if wants(Part::History) {
+        programs::require(&["zstd", "rg"], options.install)?;
+        bench.history(options.rounds.into())?;
+    }
+    if wants(Part::Scale) {
+        bench.scale()?;
     }
     if wants(Part::Status) {
         bench.status()?;
@@ -109,7 +128,7 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn build_release() -> Result<PathBuf> {
+pub fn build_release() -> Result<PathBuf> {
     let arguments =
         ["build", "--release", "-p", "ttypool", "--message-format=json-render-diagnostics"];
     let messages = output(cargo().args(arguments).stderr(std::process::Stdio::inherit()))?;
@@ -145,29 +164,33 @@ impl Bench {
         Ok(path)
     }
 
-    fn throughput(&self, megabytes: usize, rounds: usize) -> Result<()> {
+    fn throughput(&self, zellij: &Path, megabytes: usize, rounds: usize) -> Result<()> {
         println!(
-            "\n| Output, {megabytes} MB | ttypool | tmux | bare PTY | Speed over tmux's | Time over the bare PTY's | Target |"
+            "\n| Output, {megabytes} MB | ttypool | tmux | zellij | bare PTY | Speed over tmux's | Over zellij's | Time over the bare PTY's | Target |"
         );
-        println!("|---|---|---|---|---|---|---|");
+        println!("|---|---|---|---|---|---|---|---|---|");
         for kind in Kind::ALL {
             let file = self.file(kind.generate(|bytes, _| bytes >= megabytes * 1_000_000))?;
             let (pool, tmux) =
                 (Ttypool::start(&self.ttypool)?, Tmux::start(&self.tmux, TMUX_DEFAULT_HISTORY)?);
+            let zellij = zellij::Zellij::start(zellij)?;
             let times = medians(
                 rounds,
                 [
                     &|round| pool.print(&format!("t{round}"), &file),
                     &|round| tmux.print(&format!("t{round}"), &file),
+                    &|_| zellij.print(&file),
                     &|_| peers::print_on_bare_pty(&file),
                 ],
             )?;
             check_history(&pool, kind, &file)?;
-            let [ours, theirs, bare] = times.map(|seconds| megabytes as f64 / seconds);
-            let (name, target) = (kind.name(), verdict("tmux's speed", ours >= theirs));
+            let [ours, theirs, zellij, bare] = times.map(|seconds| megabytes as f64 / seconds);
+            let (name, target) =
+                (kind.name(), verdict("2 and 1", ours >= 2.0 * theirs && ours > zellij));
             println!(
-                "| {name} | {ours:.1} MB/s | {theirs:.1} MB/s | {bare:.1} MB/s | {:.2} | {:.2} | {target} |",
+                "| {name} | {ours:.1} MB/s | {theirs:.1} MB/s | {zellij:.1} MB/s | {bare:.1} MB/s | {:.2} | {:.2} | {:.2} | {target} |",
                 ours / theirs,
+                ours / zellij,
                 bare / ours
             );
         }
@@ -183,15 +206,10 @@ impl Bench {
         pool.print_and_hold("t", &file)?;
         tmux.print_and_hold("t", &file)?;
         let pairs = [
-            (
-                "capture, 200 lines",
-                "terminal capture t",
-                "capture-pane -p -J -S -160 -t t",
-                Some(1.5),
-            ),
-            ("send", "terminal send t hello --enter", "send-keys -t t hello Enter", Some(1.5)),
-            ("list", "terminal list", "list-sessions", None),
-            ("create", "terminal create -- true", "new-session -d -x 120 -y 40 env true", None),
+            ("capture, 200 lines", "terminal capture t", "capture-pane -p -J -S -160 -t t", 1.0),
+            ("send", "terminal send t hello --enter", "send-keys -t t hello Enter", 1.0),
+            ("list", "terminal list", "list-sessions", 1.0),
+            ("create", "terminal create -- true", "new-session -d -x 120 -y 40 env true", 2.0),
         ];
         for (name, ours, theirs, limit) in pairs {
             let call = |peer: &dyn Multiplexer, line: &str| {
@@ -199,9 +217,7 @@ impl Bench {
             };
             let times = medians(CALLS, [&|_| call(&pool, ours), &|_| call(&tmux, theirs)])?;
             let [ours, theirs] = times.map(|seconds| seconds * 1000.0);
-            let target = limit.map_or("none".to_owned(), |limit| {
-                verdict(&limit.to_string(), ours <= limit * theirs)
-            });
+            let target = verdict(&limit.to_string(), ours <= limit * theirs);
             println!(
                 "| {name} | {ours:.2} ms | {theirs:.2} ms | {:.2} | {target} |",
                 ours / theirs
@@ -211,22 +227,24 @@ impl Bench {
     }
 
     fn memory(&self) -> Result<()> {
-        let file = self.file(Kind::Plain.generate(|_, lines| lines == LINES))?;
-        let (ours, our_wakes) = at_rest(&Ttypool::start(&self.ttypool)?, &file)?;
-        let (theirs, their_wakes) = at_rest(&Tmux::start(&self.tmux, 2 * LINES as u32)?, &file)?;
         println!(
-            "\n| {TERMINALS} terminals of {LINES} lines | ttypool | tmux | Over tmux's | Target |\n|---|---|---|---|---|"
+            "
+| At rest | ttypool | tmux | Over tmux's | Target |
+|---|---|---|---|---|"
         );
-        println!(
-            "| PSS | {ours:.1} MiB | {theirs:.1} MiB | {:.3} | {} |",
-            ours / theirs,
-            verdict("45 MiB", ours <= 45.0)
-        );
-        let span = IDLE_SPAN.as_secs();
-        println!(
-            "| Wake-ups in {span} idle seconds | {our_wakes} | {their_wakes} | | {} |",
-            verdict("0", our_wakes == 0)
-        );
+        for (terminals, lines, limit) in [(20, LINES, 45.0), (100, 0, 80.0)] {
+            let file = self.file(Kind::Plain.generate(|_, count| count == lines))?;
+            let (ours, our_wakes) = at_rest(&Ttypool::start(&self.ttypool)?, terminals, &file)?;
+            let (theirs, their_wakes) =
+                at_rest(&Tmux::start(&self.tmux, 2 * LINES as u32)?, terminals, &file)?;
+            let target = verdict(&format!("{limit} MiB"), ours <= limit);
+            println!(
+                "| PSS of {terminals} terminals of {lines} lines | {ours:.1} MiB | {theirs:.1} MiB | {:.3} | {target} |",
+                ours / theirs
+            );
+            let (span, target) = (IDLE_SPAN.as_secs(), verdict("0", our_wakes == 0));
+            println!("| Their wake-ups in {span} s | {our_wakes} | {their_wakes} | | {target} |");
+        }
         Ok(())
     }
 }
@@ -241,16 +259,21 @@ fn check_history(pool: &Ttypool, kind: Kind, file: &Path) -> Result<()> {
 }
 
 /// MiB of PSS once quiet, and how often any thread then runs.
-fn at_rest(peer: &dyn Multiplexer, file: &Path) -> Result<(f64, u64)> {
-    (0..TERMINALS).try_for_each(|index| peer.print_and_hold(&format!("t{index}"), file))?;
+fn at_rest(peer: &dyn Multiplexer, terminals: usize, file: &Path) -> Result<(f64, u64)> {
+    (0..terminals).try_for_each(|index| peer.print_and_hold(&format!("t{index}"), file))?;
     let pids = peer.pids()?;
     std::thread::sleep(SETTLING);
     let before = context_switches(&pids)?;
     std::thread::sleep(IDLE_SPAN);
     let wakes = context_switches(&pids)?.abs_diff(before);
+    Ok((pss(&pids)?, wakes))
+}
+
+/// In MiB.
+fn pss(pids: &[u32]) -> Result<f64> {
     let pss =
         pids.iter().map(|pid| sum_fields(format!("/proc/{pid}/smaps_rollup").as_ref(), "Pss"));
-    Ok((pss.sum::<Result<u64>>()? as f64 / 1024.0, wakes))
+    Ok(pss.sum::<Result<u64>>()? as f64 / 1024.0)
 }
 
 fn context_switches(pids: &[u32]) -> Result<u64> {
@@ -264,7 +287,7 @@ fn context_switches(pids: &[u32]) -> Result<u64> {
 }
 
 /// Adds up the fields of a file in /proc whose names end with `suffix`.
-fn sum_fields(path: &Path, suffix: &str) -> Result<u64> {
+pub fn sum_fields(path: &Path, suffix: &str) -> Result<u64> {
     let text = fs::read_to_string(path)?;
     let fields = text
         .lines()

@@ -32,7 +32,7 @@ pub trait Multiplexer {
     }
 }
 
-fn cleared(program: &Path, home: &Path) -> Command {
+pub fn cleared(program: &Path, home: &Path) -> Command {
     let mut command = Command::new(program);
     command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
     command.env("HOME", home).env("LANG", "C.UTF-8").env("SHELL", "/bin/sh").stdin(Stdio::null());
