@@ -26,6 +26,8 @@ pub(super) struct Heard {
     children: VecDeque<String>,
     /// Whether each is done, for agents that report tasks one at a time.
     tasks: BTreeMap<String, bool>,
+    /// A turn has ended with all of them done, so the next task begins a new list.
+    is_list_finished: bool,
 }
 
 impl Tracker {
@@ -122,12 +124,15 @@ impl Tracker {
     }
 
     fn count_tasks(&mut self, event: &HookEvent) -> Option<Progress> {
-        let (tasks, id) = (&mut self.hooks.tasks, event.text.clone()?);
+        let Heard { tasks, is_list_finished, .. } = &mut self.hooks;
+        if event.means == Meaning::Idle {
+            *is_list_finished = tasks.values().all(|is_done| *is_done);
+        }
+        let id = event.text.clone()?;
         let has_room = tasks.len() < MAX_TASKS || tasks.contains_key(&id);
         match event.means {
             Meaning::TaskAdded if has_room => {
-                // A task that follows a finished list begins a new one.
-                if tasks.values().all(|is_done| *is_done) {
+                if std::mem::take(is_list_finished) {
                     tasks.clear();
                 }
                 tasks.entry(id).or_insert(false);

@@ -22,6 +22,13 @@ fn tasks_are_counted_from_events_and_from_lists() {
         json!({"tool_name": "TaskUpdate", "tool_input": {"taskId": 3, "status": "deleted"}}),
     );
     assert_eq!(t.agent().progress, Some(Progress { done: 1, total: 2 }));
+    t.hook("TaskCompleted", json!({"task_id": 2}));
+    t.hook("TaskCreated", json!({"task_id": 4}));
+    assert_eq!(t.agent().progress, Some(Progress { done: 2, total: 3 }));
+    t.hook("TaskCompleted", json!({"task_id": 4}));
+    t.hook("Stop", json!({}));
+    t.hook("TaskCreated", json!({"task_id": 5}));
+    assert_eq!(t.agent().progress, Some(Progress { done: 0, total: 1 }));
 
     let mut t = Terminal::running("cursor-agent");
     let todos = json!([{"status": "completed"}, {"status": "in_progress"}, {"status": "pending"}]);
