@@ -173,7 +173,8 @@ impl<'a> Worker<'a> {
             }
             retries += 1;
             let (error, wait) = (failure.error, duration::format(pause));
-            events.show(Entry::Notice(format!("{error}; try {} in {wait}", retries + 1)));
+            let count = format!("{retries} of {}", settings.max_retries);
+            events.show(Entry::Notice(format!("{error}; trying again in {wait} ({count})")));
             events.send(Event::Activity("Waiting to try again".to_owned()));
             tokio::time::sleep(pause).await;
         }

@@ -76,7 +76,7 @@ fn title(canvas: &mut Canvas, area: Rect, target: &str, bench: &Bench) {
         let standing = describe::standing(tile, settings);
         spans.extend(describe::name(
             tile,
-            if is_focused { settings.theme.accent } else { Style::new() },
+            if is_focused { settings.theme.accent } else { Style::new().bold() },
             settings,
         ));
         if tile.is_stale || tile.item.agent.is_some() || tile.item.state != State::Running {
