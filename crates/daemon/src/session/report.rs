@@ -61,9 +61,8 @@ impl Handle {
             let is_told = |r: &Record| r.admit(caller).is_err() || verdict(r).is_some();
             self.terminal.until(is_told).await.admit(caller)?;
             self.terminal.require_present()?;
-            if self.terminal.read(verdict) == Some(Verdict::Question) {
-                self.until_question_is_drawn().await;
-            }
+            // One may also come after the prompt's turn, as a teammate's does.
+            self.until_question_is_drawn().await;
             if let Some(verdict) = self.terminal.read(verdict) {
                 return Ok(verdict);
             }

@@ -186,6 +186,12 @@ impl Tracker {
         self.judge(at);
     }
 
+    /// Whoever gave the agent its work has ended it, so nothing is left unresolved.
+    pub fn dismiss(&mut self, at: Timestamp) {
+        self.claims.retain(|claim| claim.status != Status::UnresolvedStop);
+        self.judge(at);
+    }
+
     /// At a death, what was last shown may be long out of date. The screen counts only if it is
     /// all that there is.
     fn drop_second_hand(&mut self) {

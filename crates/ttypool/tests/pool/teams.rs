@@ -281,3 +281,14 @@ fn a_turn_that_a_teammate_begins_does_not_replace_the_leads_reply() {
     pool.session(0, "open . --name a --template claude-code");
     assert_eq!(pool.session(0, "send a go --wait")["reply"], "mine");
 }
+
+#[test]
+fn a_teammate_that_its_lead_ends_in_a_turn_has_not_died() {
+    let pool = Pool::with_lead();
+    pool.script("busy", r"printf '\033]7501;state=working\a'; read _");
+    pool.tmux("lead", "split-window -d busy").exits(0);
+    eventually("it works", || pool.item("lead.1")["agent"]["status"] == "running");
+    pool.tmux("lead", "kill-pane -t %1").exits(0);
+    assert_eq!(pool.item("lead.1")["agent"], Value::Null);
+    assert_eq!(pool.json("inbox")["items"], json!([]));
+}

@@ -11,6 +11,7 @@ use super::buffers::Fleeting;
 use super::{Done, Run};
 use crate::labels::Names;
 use crate::ops::{Perform, end, inbox};
+use crate::session::Handle;
 
 const TYPING_PATIENCE_MS: u64 = 10_000;
 const LAYOUTS: [&str; 5] =
@@ -165,6 +166,9 @@ impl Run<'_> {
             .await
             .map_err(|error| error.message)?;
         for (spot, terminal) in spots.into_iter().zip(terminals).rev() {
+            // Claude Code kills a teammate that has agreed to leave, before its turn is over.
+            let handle = Handle { pool: self.call.pool.clone(), terminal: terminal.clone() };
+            handle.track(|tracker, now| tracker.dismiss(now)).await;
             inbox::mark_seen(&self.call.pool.registry, &terminal).await;
             if terminal.uid != self.roster.lead {
                 self.server.remove(spot);
