@@ -3,14 +3,16 @@
 mod accuracy;
 mod bench;
 mod live;
+mod picture;
 mod programs;
 mod soak;
 mod window;
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Stdio};
 
 use clap::Parser;
+use serde_json::Value;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -80,6 +82,21 @@ fn cargo() -> Command {
     let mut command = Command::new(env!("CARGO"));
     command.current_dir(root());
     command
+}
+
+/// The binary that `--binary` names, or else the workspace's, built with that profile.
+fn ttypool(named: Option<&Path>, profile: &str) -> Result<PathBuf> {
+    if let Some(path) = named {
+        return Ok(path.canonicalize().map_err(|error| {
+            format!("--binary {}: {error}; build it, or leave the flag out", path.display())
+        })?);
+    }
+    let build = ["build", "-p", "ttypool", "--message-format=json-render-diagnostics"];
+    let messages =
+        output(cargo().args(build).args(["--profile", profile]).stderr(Stdio::inherit()))?;
+    (messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()))
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
+        .ok_or("cargo built no ttypool; name one with --binary".into())
 }
 
 fn succeed(command: &mut Command) -> Result<()> {

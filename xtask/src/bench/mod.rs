@@ -16,11 +16,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
-
 use self::peers::{Multiplexer, Tmux, Ttypool};
 use self::workloads::Kind;
-use crate::{Result, cargo, output, programs};
+use crate::{Result, output, programs};
 
 /// tmux's default. More history makes it no faster.
 const TMUX_DEFAULT_HISTORY: u32 = 2000;
@@ -46,6 +44,9 @@ pub struct Options {
     /// The zellij to compare with
     #[arg(long, default_value = "zellij")]
     zellij: PathBuf,
+    /// The ttypool to measure [default: build the workspace's, for release]
+    #[arg(long, value_name = "PATH")]
+    binary: Option<PathBuf>,
     /// Install what is missing with apt-get, but for zellij
     #[arg(long)]
     install: bool,
@@ -77,7 +78,8 @@ pub fn run(options: &Options) -> Result<()> {
         programs::require(&["tmux"], options.install)?;
     }
     let tmux = options.tmux.clone().unwrap_or_else(|| "tmux".into());
-    let bench = Bench { ttypool: build_release()?, tmux, scratch: tempfile::tempdir()? };
+    let ttypool = crate::ttypool(options.binary.as_deref(), "release")?;
+    let bench = Bench { ttypool, tmux, scratch: tempfile::tempdir()? };
     let version = output(std::process::Command::new(&bench.tmux).arg("-V"))?;
     println!(
         "{}, {} cores, terminals of 120x40",
@@ -126,15 +128,6 @@ pub fn run(options: &Options) -> Result<()> {
         bench.agent()?;
     }
     Ok(())
-}
-
-pub fn build_release() -> Result<PathBuf> {
-    let arguments =
-        ["build", "--release", "-p", "ttypool", "--message-format=json-render-diagnostics"];
-    let messages = output(cargo().args(arguments).stderr(std::process::Stdio::inherit()))?;
-    let executable =
-        |line: &str| Some(serde_json::from_str::<Value>(line).ok()?["executable"].as_str()?.into());
-    Ok(messages.lines().rev().find_map(executable).ok_or("cargo built no binary")?)
 }
 
 /// The median time of each contender. They take turns, so that a busy moment falls on all alike.

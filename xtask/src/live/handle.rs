@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::path::Path;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use ttypool_mock_model::MockModel;
@@ -67,6 +67,10 @@ impl<'a> Live<'a> {
         self.succeed(&["setup", "--yes"]).map(drop)
     }
 
+    pub fn host_teams(&self) -> Result<()> {
+        self.succeed(&["config", "set", "agent_teams.enabled", "true"]).map(drop)
+    }
+
     /// Runs `ttypool --json ARGS` in the project.
     pub fn ttypool(&self, args: &[&str]) -> Result<Outcome> {
         self.ttypool_in(&self.sandbox.project, args)
@@ -97,6 +101,16 @@ impl<'a> Live<'a> {
     pub fn wait_for_line(&self, target: &str, regex: &str) -> Result<()> {
         let timeout = format!("--timeout={}", PATIENCE.as_secs());
         self.succeed(&["terminal", "wait", target, "--match", regex, &timeout]).map(drop)
+    }
+
+    /// For a change that no command waits for.
+    pub fn until(&self, what: &str, holds: impl Fn() -> Result<bool>) -> Result<()> {
+        let deadline = Instant::now() + PATIENCE;
+        while !holds()? {
+            ensure!(Instant::now() < deadline, "waited in vain for {what}");
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        Ok(())
     }
 
     pub fn screen(&self, target: &str) -> Result<String> {

@@ -16,20 +16,19 @@ mod recipe;
 mod runner;
 mod sandbox;
 mod scenarios;
+mod screenshot;
 mod session;
 mod shell;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use clap::builder::PossibleValuesParser;
-use serde_json::Value;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::{Result, cargo, output};
+use crate::Result;
 
 /// Each is the name of a template, and of its recipe's directory.
 const AGENTS: [&str; 8] =
@@ -55,6 +54,9 @@ pub struct Options {
     /// Run `ttypool setup` first, so that every agent has its hooks
     #[arg(long)]
     hooks: bool,
+    /// Turn agent teams on, so that every agent takes the pool for tmux
+    #[arg(long)]
+    teams: bool,
     /// Keep the home and the pool's files of a run that fails
     #[arg(long)]
     keep: bool,
@@ -76,6 +78,8 @@ enum Mode {
         #[arg(last = true, value_name = "CMD", default_value = "sh")]
         command: Vec<OsString>,
     },
+    /// Draw the workbench as SVG, with Claude Code and Codex at work in it
+    Screenshot(screenshot::Options),
 }
 
 /// What every sandbox of one run shares.
@@ -92,12 +96,7 @@ pub fn run(options: &Options) -> Result<()> {
     let Some(ttypool) = std::env::var_os(ISOLATED_BINARY) else {
         isolation::check_available()?;
         install.update()?;
-        let ttypool = match &options.binary {
-            Some(path) => path.canonicalize().map_err(|error| {
-                format!("--binary {}: {error}; build it, or leave the flag out", path.display())
-            })?,
-            None => build_ttypool()?,
-        };
+        let ttypool = crate::ttypool(options.binary.as_deref(), "dev")?;
         let mut again = isolation::command(std::env::current_exe()?);
         again.args(std::env::args_os().skip(1)).env(ISOLATED_BINARY, ttypool);
         return Err(std::os::unix::process::CommandExt::exec(&mut again).into());
@@ -115,16 +114,9 @@ pub fn run(options: &Options) -> Result<()> {
         Some(Mode::Shell { agent, command }) => {
             std::process::exit(shell::run(&setup, agent, command)?)
         }
+        Some(Mode::Screenshot(options)) => screenshot::run(&setup, options),
         None => runner::run(&setup, options),
     }
-}
-
-fn build_ttypool() -> Result<PathBuf> {
-    let arguments = ["build", "-p", "ttypool", "--message-format=json-render-diagnostics"];
-    let messages = output(cargo().args(arguments).stderr(Stdio::inherit()))?;
-    (messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()))
-        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
-        .ok_or("cargo built no ttypool; name one with --binary".into())
 }
 
 fn xtask_dir() -> &'static Path {

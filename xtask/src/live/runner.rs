@@ -21,6 +21,9 @@ pub fn run(setup: &Setup, options: &Options) -> Result<()> {
                 if options.hooks {
                     live.set_up()?;
                 }
+                if options.teams {
+                    live.host_teams()?;
+                }
                 let ran = (scenario.run)(&live);
                 if setup.interrupted.load(Ordering::Relaxed) {
                     return Err("interrupted".into());
@@ -52,7 +55,7 @@ fn print_row([scenario, agent, size, time, result]: [&str; 5]) {
     println!("{scenario:<16}{agent:<10}{size:<8}{time:<9}{result}");
 }
 
-fn evidence(live: &Live) -> String {
+pub fn evidence(live: &Live) -> String {
     let terminals = terminals(live).unwrap_or_else(|error| format!("no screens: {error}"));
     format!("the model got {:.4000}\n{terminals}", format!("{:?}", live.model.record()))
 }

@@ -30,8 +30,6 @@ impl Sandbox {
         }
         // A copy, so that a build meanwhile does not change the binary under a running pool.
         fs::copy(&setup.ttypool, bin.join("ttypool"))?;
-        let recipe = Recipe::new(agent, model_url, &project);
-        recipe.furnish(&home)?;
 
         let system = ["/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from);
         let path = std::env::join_paths([bin, setup.programs.clone()].into_iter().chain(system))?;
@@ -46,13 +44,20 @@ impl Sandbox {
             ("SHELL", "/bin/bash".into()),
             ("TERM", "xterm-256color".into()),
         ];
-        let mut environment = Vec::from(common.map(|(name, value)| (name.to_owned(), value)));
-        environment
-            .extend(recipe.environment()?.into_iter().map(|(name, value)| (name, value.into())));
-
-        let sandbox = Self { root, project, environment };
+        let environment = Vec::from(common.map(|(name, value)| (name.to_owned(), value)));
+        let mut sandbox = Self { root, project, environment };
+        sandbox.add_agent(agent, model_url)?;
         output(sandbox.command("git").args(["init", "--quiet", "--initial-branch=main"]))?;
         Ok(sandbox)
+    }
+
+    /// Adds the files and the variables of that agent's recipe.
+    pub fn add_agent(&mut self, agent: &str, model_url: &str) -> Result<()> {
+        let recipe = Recipe::new(agent, model_url, &self.project);
+        recipe.furnish(&self.root.path().join("home"))?;
+        let variables = recipe.environment()?.into_iter();
+        self.environment.extend(variables.map(|(name, value)| (name, value.into())));
+        Ok(())
     }
 
     /// Runs in the project, with nothing of our own environment.

@@ -6,6 +6,7 @@ mod dialogs;
 mod first_prompt;
 mod setup;
 mod stops;
+mod team;
 
 use super::AGENTS;
 use super::handle::Live;
@@ -28,6 +29,7 @@ pub const ALL: &[Scenario] = &[
     Scenario { name: "stops", run: stops::run, agents: &AGENTS, sizes: BOTH_SIZES },
     Scenario { name: "setup", run: setup::run, agents: &AGENTS, sizes: DEFAULT_SIZE },
     Scenario { name: "delegation", run: delegation::run, agents: &["claude"], sizes: DEFAULT_SIZE },
+    Scenario { name: "team", run: team::run, agents: &["claude"], sizes: DEFAULT_SIZE },
     Scenario {
         name: "codex-sandbox",
         run: codex_sandbox::run,
