@@ -106,6 +106,21 @@ pub(crate) fn read_mcp_server(item: &Item) -> Result<McpServer, String> {
     Ok(server)
 }
 
+/// A provider's own name, for any that people give it.
+pub fn provider(text: &str) -> Result<String, String> {
+    const NAMES: [&str; 6] = ["anthropic", "openai", "z.ai", "ollama", "llama.cpp", "custom"];
+    match text.trim().to_lowercase().as_str() {
+        "claude" => Ok("anthropic".to_owned()),
+        "zai" => Ok("z.ai".to_owned()),
+        "llamacpp" => Ok("llama.cpp".to_owned()),
+        name if name.is_empty() || NAMES.contains(&name) => Ok(name.to_owned()),
+        _ => Err(format!(
+            "{text:?} is not one of {}; custom is any server in OpenAI's shape",
+            NAMES.join(", ")
+        )),
+    }
+}
+
 /// The refusal does not quote the text, which may be the key itself.
 fn variable(text: &str) -> Result<String, String> {
     let name = text.trim().trim_start_matches('$');
@@ -133,7 +148,7 @@ fn any_text(text: &str) -> Result<String, String> {
 
 #[rustfmt::skip]
 pub(crate) static KEYS: [Key; 13] = [
-    key!(provider: Text, word,
+    key!(provider: Text, provider,
         "anthropic, openai, z.ai, ollama, llama.cpp or custom; empty for the first that has its key set."),
     key!(model: Text, word, "Empty for the provider's default."),
     key!(base_url: Text, word, "Empty for the provider's own."),

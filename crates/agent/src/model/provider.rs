@@ -12,7 +12,7 @@ const HOW_TO_START: &str = "set ANTHROPIC_API_KEY, OPENAI_API_KEY or ZAI_API_KEY
 const MIN_SECRET_BYTES: usize = 8;
 
 struct Known {
-    names: &'static [&'static str],
+    name: &'static str,
     base_url: &'static str,
     /// Empty for a server that needs no key.
     key_variable: &'static str,
@@ -22,12 +22,12 @@ struct Known {
 
 #[rustfmt::skip]
 const KNOWN: [Known; 6] = [
-    Known { names: &["anthropic", "claude"], base_url: "https://api.anthropic.com/v1", key_variable: "ANTHROPIC_API_KEY", model: "claude-sonnet-5", window: 200_000 },
-    Known { names: &["openai"], base_url: "https://api.openai.com/v1", key_variable: "OPENAI_API_KEY", model: "gpt-5", window: 256_000 },
-    Known { names: &["z.ai", "zai"], base_url: "https://api.z.ai/api/coding/paas/v4", key_variable: "ZAI_API_KEY", model: "glm-5", window: 128_000 },
-    Known { names: &["ollama"], base_url: "http://localhost:11434/v1", key_variable: "", model: "", window: 32_000 },
-    Known { names: &["llama.cpp", "llamacpp"], base_url: "http://localhost:8080/v1", key_variable: "", model: "default", window: 32_000 },
-    Known { names: &["custom"], base_url: "", key_variable: "", model: "", window: 128_000 },
+    Known { name: "anthropic", base_url: "https://api.anthropic.com/v1", key_variable: "ANTHROPIC_API_KEY", model: "claude-sonnet-5", window: 200_000 },
+    Known { name: "openai", base_url: "https://api.openai.com/v1", key_variable: "OPENAI_API_KEY", model: "gpt-5", window: 256_000 },
+    Known { name: "z.ai", base_url: "https://api.z.ai/api/coding/paas/v4", key_variable: "ZAI_API_KEY", model: "glm-5", window: 128_000 },
+    Known { name: "ollama", base_url: "http://localhost:11434/v1", key_variable: "", model: "", window: 32_000 },
+    Known { name: "llama.cpp", base_url: "http://localhost:8080/v1", key_variable: "", model: "default", window: 32_000 },
+    Known { name: "custom", base_url: "", key_variable: "", model: "", window: 128_000 },
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -65,21 +65,14 @@ impl Provider {
         let base_url = set("BASE_URL", &settings.base_url);
         let named =
             set("PROVIDER", &settings.provider).or(base_url.as_ref().map(|_| "custom".into()));
-        let known = match named.map(|name| name.to_lowercase()) {
-            Some(name) => KNOWN
-                .iter()
-                .find(|known| known.names.contains(&name.as_str()))
-                .ok_or_else(|| {
-                    let names = KNOWN.map(|known| known.names[0]).join(", ");
-                    let hint = format!(
-                        "agent.provider is one of {names}; custom is any server in OpenAI's shape"
-                    );
-                    refusal(format!("there is no provider {name:?}"), &hint)
-                })?,
+        let named = named.map(|name| ttypool_config::agent::provider(&name)).transpose();
+        let named = named.map_err(|cause| bad_variable("PROVIDER", cause))?;
+        let known = match KNOWN.iter().find(|known| named.as_deref() == Some(known.name)) {
+            Some(known) => known,
             None => (KNOWN.iter().find(|known| secret(known.key_variable).is_some()))
                 .ok_or_else(|| refusal("the agent has no model to talk to".into(), HOW_TO_START))?,
         };
-        let name = known.names[0];
+        let name = known.name;
         let has_own_variable = !settings.api_key_env.is_empty();
         let key_variable =
             if has_own_variable { &settings.api_key_env } else { known.key_variable };

@@ -25,6 +25,7 @@ fn with_nothing_configured_it_says_how_to_start() {
         &pool.run("agent run hello").exits(2).stderr,
         &["ANTHROPIC_API_KEY", "agent.provider ollama"],
     );
+    assert_has(&pool.run("config set agent.provider olama").exits(2).stderr, &["ollama, "]);
     pool.ok("config set agent.provider Anthropic");
     assert_has(&pool.run("agent").exits(2).stderr, &["ANTHROPIC_API_KEY does not hold"]);
     assert!(
