@@ -14,6 +14,7 @@ use crate::report::Asked;
 const FOOT_LINES: usize = 16;
 /// For a menu that no rule knows. With more after it, it has been answered.
 const MAX_LINES_AFTER_MENU: usize = 3;
+const MAX_COMMAND_BYTES: usize = 300;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sighting {
@@ -130,7 +131,7 @@ impl Definition {
                     .map_or(Selection::Number, |at| Selection::Pointer { at, is_numbered }),
                 None => Selection::Unknown,
             };
-            Shows::Dialog(menu::question(&lines, menu))
+            Shows::Dialog(self.with_command(menu::question(&lines, menu), &lines))
         } else if self.running.holds(&foot) {
             Shows::Work
         } else if has_box {
@@ -154,6 +155,18 @@ impl Definition {
             is_loading,
             fingerprint: hasher.finish(),
         }
+    }
+
+    /// "Do you want to proceed?" is not enough to answer from an inbox or a notification.
+    fn with_command(&self, mut asked: Asked, lines: &[String]) -> Asked {
+        let screen = lines.join("\n");
+        let found = self.dialog_command.last_match(&screen).and_then(|found| found.get(1));
+        if let (Some(text), Some(found)) = (&mut asked.text, found) {
+            let command = found.as_str().lines().map(str::trim).collect::<Vec<_>>().join(" ↵ ");
+            let (shown, rest) = command.split_at(command.floor_char_boundary(MAX_COMMAND_BYTES));
+            text.extend([" $ ", shown, if rest.is_empty() { "" } else { "…" }]);
+        }
+        asked
     }
 
     fn draft_in(&self, rows: &[Row]) -> Option<String> {

@@ -170,7 +170,10 @@ mod tests {
     #[test]
     fn a_dialog_gives_its_question_and_options() {
         let dialogs = [
-            ("claude/c-approve", "approval: Do you want to proceed? 1 Yes 2 Yes, and"),
+            (
+                "claude/c-approve",
+                "approval: Do you want to proceed? $ mkdir -p build && touch build/ok && sleep 3 1 Yes",
+            ),
             (
                 "claude/a-trust",
                 "approval: Trust this folder? 1 No, exit 2 Yes, I trust this folder",
@@ -185,7 +188,7 @@ mod tests {
             ),
             (
                 "gemini/approve",
-                "approval: Allow execution of [Shell]? 1 Allow once 2 Allow for this session 3",
+                "approval: Allow execution of [Shell]? $ touch made.txt && sleep 3 1 Allow once 2",
             ),
             ("kimi/question", "question: Which colour should the button be? 1 Red 2 Blue 3 Other"),
             (

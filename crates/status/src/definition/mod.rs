@@ -53,6 +53,8 @@ pub struct Definition {
     pub(crate) placeholder: Rule,
     pub(crate) running: Rule,
     pub(crate) dialog: Rule,
+    /// Its first group is the command that a dialog asks about.
+    pub(crate) dialog_command: Rule,
     pub(crate) options_in_a_row: Rule,
     pub(crate) signed_out: Rule,
     pub(crate) title_spinner: Rule,

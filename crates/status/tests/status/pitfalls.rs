@@ -82,6 +82,21 @@ fn a_menu_that_no_rule_knows_needs_input() {
 }
 
 #[test]
+fn an_approval_names_all_of_its_command() {
+    let claude = " Bash command\n╌╌╌╌╌╌╌╌\n cd a\n $ ls\n╌╌╌╌╌╌╌╌\n Do you want to proceed?\n ❯ 1. Yes\n   2. No";
+    let codex = "  $ old\n  Would you like to run the following command?\n  $ cd a\n  $ ls\n› 1. Yes\n  2. No";
+    for (program, screen) in [("claude", claude), ("codex", codex)] {
+        let mut t = Terminal::running(program);
+        let mut text_of = |screen: &str| {
+            t.show(screen);
+            t.agent().question.clone().unwrap().text.unwrap()
+        };
+        assert!(text_of(screen).ends_with("? $ cd a ↵ $ ls"), "{}", text_of(screen));
+        assert!(text_of(&screen.replace("cd a", &"é".repeat(500))).ends_with("é…"));
+    }
+}
+
+#[test]
 fn a_nested_agent_does_not_take_the_session_but_a_new_conversation_does() {
     let mut t = in_a_turn();
     let session = |t: &Terminal| t.tracker.conversation().unwrap().session_id.clone().unwrap();

@@ -79,5 +79,9 @@ fn ask_to_make(live: &Live, file: &str, thinking: Duration) -> Result<Value> {
     );
     let asked = live.send(&prompt)?.exits(3)?;
     ensure!(asked["question"]["kind"] == "approval", "the question is {}", asked["question"]);
+    let text = asked["question"]["text"].to_string();
+    let is_named =
+        text.contains(&format!("touch {file}")) || ["kimi", "opencode", "pi"].contains(&live.agent);
+    ensure!(is_named, "the question does not name the command: {text}");
     Ok(asked)
 }
