@@ -53,9 +53,7 @@ fn holdings(pool: &Ttypool) -> Result<Holdings> {
 }
 
 pub fn run(Options { seconds, seed, binary }: Options) -> Result<()> {
-    let pool = Ttypool::start(
-        &binary.map_or_else(crate::bench::build_release, |path| Ok(path.canonicalize()?))?,
-    )?;
+    let pool = Ttypool::start(&crate::ttypool(binary.as_deref(), "release")?)?;
     let (storm, mut rng) = (Storm::over(&pool), Rng::with_seed(seed));
     let workers = (0..PRINTERS + AGENTS)
         .map(|number| Worker::start(&storm, number, number < AGENTS, rng.fork()));
