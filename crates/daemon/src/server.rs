@@ -97,6 +97,10 @@ impl Client {
         let (items, mut streamed) = mpsc::channel(2);
         let Envelope { caller, request_id, is_retry, is_relayed, ssh_agent, .. } = envelope;
         pool.endpoints.note_ssh_agent(ssh_agent);
+        if [ops::List::NAME, ops::Show::NAME, ops::Tag::NAME, ops::Rename::NAME].contains(&Op::NAME)
+        {
+            outwait_starts(&pool).await;
+        }
         let call = Call { pool: Arc::clone(&pool), caller, request_id, is_retry, items };
         let work = async {
             if is_relayed { request.arrive(call).await } else { request.route(call).await }
@@ -118,6 +122,16 @@ impl Client {
             pool.stop.notify_one();
         }
     }
+}
+
+/// A program may ask about its own terminal before its start has been recorded.
+async fn outwait_starts(pool: &Pool) {
+    let started = async {
+        for terminal in pool.registry.unstarted() {
+            terminal.until(|record| record.launching.is_none()).await;
+        }
+    };
+    let _ = tokio::time::timeout(Duration::from_secs(1), started).await;
 }
 
 /// A client that has gone shows at the next read.
