@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use ttypool_config::Places;
+use ttypool_config::front_matter::Markdown;
 
 use crate::project::Project;
 use crate::text;
@@ -53,24 +54,9 @@ pub fn find(
 
 /// The description in the front matter, or else the first line, and the text after the front matter.
 fn parse(file: &str) -> (String, String) {
-    let lines: Vec<_> = file.trim_start_matches('\u{feff}').trim_start().lines().collect();
-    let mut fences = (0..lines.len()).filter(|at| lines[*at].trim_end() == "---");
-    let (front, body) = match (fences.next(), fences.next()) {
-        (Some(0), Some(end)) => (&lines[1..end], &lines[end + 1..]),
-        _ => (&[][..], &lines[..]),
-    };
-    let body = body.join("\n").trim().to_owned();
-    let described = front.iter().enumerate().find_map(|(at, line)| {
-        let (_, value) = line
-            .split_once(':')
-            .filter(|(key, _)| key.trim_end().eq_ignore_ascii_case("description"))?;
-        let goes_on = |line: &&&str| line.is_empty() || line.starts_with([' ', '\t']);
-        let first = value.trim().trim_start_matches(['>', '|', '-', '+']);
-        let parts = [first].into_iter().chain(front[at + 1..].iter().take_while(goes_on).copied());
-        Some(parts.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" "))
-    });
-    let description = described.as_deref().unwrap_or(&body).trim_matches(['"', '\'']);
-    (text::headline(description, MAX_DESCRIPTION_CHARS), body)
+    let file = Markdown::parse(file);
+    let description = file.field("description");
+    (text::headline(description.as_ref().unwrap_or(&file.body), MAX_DESCRIPTION_CHARS), file.body)
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ pub mod service;
 mod start;
 
 use ttypool_config::Places;
-use ttypool_protocol::ops::{Caller, Operation, Origin};
+use ttypool_protocol::ops::{Caller, Operation, Origin, Scope};
 use ttypool_protocol::{Error, Result};
 
 pub use crate::exchange::{Exchange, Step};
@@ -20,6 +20,21 @@ pub fn origin() -> Origin {
     let own_path = ttypool_os::process::installed_executable().ok();
     let cli_bin = own_path.map(|path| path.into_os_string().into());
     Origin { context: ttypool_os::limits::current_context(), env: Vec::new(), cli_bin }
+}
+
+/// The project of that name or path or, with none, the one around this process.
+pub fn scope(project: Option<String>) -> Scope {
+    let directory = std::env::current_dir().unwrap_or_default();
+    Scope {
+        project,
+        caller_directory: directory.to_string_lossy().into_owned(),
+        origin: Some(origin()),
+    }
+}
+
+/// The command that opens a file in the user's editor, whose name may come with arguments.
+pub fn editor(path: &str) -> [String; 5] {
+    ["sh", "-c", r#"eval "${VISUAL:-${EDITOR:-vi}}" '"$1"'"#, "editor", path].map(str::to_owned)
 }
 
 #[derive(Clone)]

@@ -9,7 +9,7 @@ use toml_edit::{Document, DocumentMut, Item, TableLike};
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::settings::{Config, Key, find_key, keys, normalize};
-use crate::{agent, templates, workbench};
+use crate::{agent, planning, templates, workbench};
 
 const BOM: char = '\u{feff}';
 
@@ -175,6 +175,12 @@ impl Source<'_> {
                 Some(toml_edit::Value::Integer(number)) => number.value().to_string(),
                 Some(toml_edit::Value::Boolean(truth)) => truth.value().to_string(),
                 Some(toml_edit::Value::Float(number)) => number.value().to_string(),
+                Some(toml_edit::Value::Array(list)) if key.name == planning::COPY => {
+                    let words: Option<Vec<_>> = list.iter().map(|word| word.as_str()).collect();
+                    words
+                        .and_then(planning::joined)
+                        .ok_or_else(|| error("needs a list of texts"))?
+                }
                 _ => {
                     return Err(error(&format!(
                         "needs text or a number, not {}",

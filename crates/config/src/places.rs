@@ -112,6 +112,20 @@ impl Places {
         self.state.join("setup.json")
     }
 
+    pub fn projects(&self) -> PathBuf {
+        self.state.join("projects.json")
+    }
+
+    /// Where anyone may drop an action on an epic.
+    pub fn epic_inbox(&self) -> PathBuf {
+        self.state.join("inbox")
+    }
+
+    /// Every project's epics, for others to read.
+    pub fn epic_snapshot(&self) -> PathBuf {
+        self.state.join("state.json")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.state.join("daemon.log")
     }

@@ -8,6 +8,7 @@ use ttypool_protocol::session::Template;
 
 use crate::agent::{self, AgentSettings};
 use crate::duration;
+use crate::planning::{self, EpicSettings, WorktreeSettings};
 use crate::remote::{self, RemoteSettings};
 use crate::workbench::Setting;
 
@@ -19,6 +20,8 @@ pub struct Config {
     pub shell: String,
     pub agent: AgentSettings,
     pub remote: RemoteSettings,
+    pub epics: EpicSettings,
+    pub worktree: WorktreeSettings,
     pub term: String,
     pub size: Size,
     pub kill_grace: Duration,
@@ -41,6 +44,8 @@ impl Default for Config {
             shell: String::new(),
             agent: AgentSettings::default(),
             remote: RemoteSettings::default(),
+            epics: EpicSettings::default(),
+            worktree: WorktreeSettings::default(),
             term: "xterm-256color".to_owned(),
             size: Size { cols: 120, rows: 40 },
             kill_grace: Duration::from_secs(2),
@@ -199,7 +204,7 @@ static KEYS: [Key; 13] = [
 
 /// Every key, with those of a section together.
 pub fn keys() -> impl Iterator<Item = &'static Key> {
-    KEYS.iter().chain(&agent::KEYS).chain(&remote::KEYS)
+    KEYS.iter().chain(&agent::KEYS).chain(&remote::KEYS).chain(&planning::KEYS)
 }
 
 /// Letter case and `-` for `_` do not matter.

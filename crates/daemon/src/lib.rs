@@ -12,6 +12,7 @@ mod launch;
 mod notify;
 mod ops;
 mod output;
+mod planning;
 mod record;
 mod registry;
 mod remote;
@@ -38,6 +39,7 @@ struct Pool {
     layout: document::Document<Layout>,
     endpoints: remote::Endpoints,
     devices: document::Document<ops::devices::Devices>,
+    planner: planning::Planner,
     teams: ops::team::Teams,
     agents: ttypool_status::Agents,
     spawner: launch::Spawner,

@@ -62,6 +62,8 @@ pub struct Record {
     #[serde(default)]
     pub is_end_unseen: bool,
     #[serde(default)]
+    pub trouble: Option<Trouble>,
+    #[serde(default)]
     pub started_at: Option<Timestamp>,
     /// Until when a person counts as looking at it.
     #[serde(default)]
@@ -88,6 +90,14 @@ pub struct Record {
     pub has_keeper: bool,
     #[serde(skip)]
     pub is_removed: bool,
+}
+
+/// Why its epic was given up. It is old news once another turn has begun.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Trouble {
+    pub reason: String,
+    pub since: Timestamp,
+    pub turn: u64,
 }
 
 /// What the record takes on once the start has succeeded.
@@ -153,16 +163,19 @@ impl Record {
 
     pub fn inbox_item(&self) -> Option<InboxItem> {
         let agent = self.tracker.agent();
+        let trouble = self.trouble.as_ref().filter(|own| own.turn == self.tracker.turn().number);
         let (status, since) = match agent.map(|agent| (agent.status, agent.since)) {
             Some((Status::NeedsInput, since)) => (Need::NeedsInput, since),
             _ if !self.is_unseen => return None,
+            _ if trouble.is_some() => (Need::Failed, trouble?.since),
             Some((Status::UnresolvedStop, since)) => (Need::UnresolvedStop, since),
             _ if self.is_failed_task() => (Need::Failed, self.exited_at?),
             Some((Status::Idle, since)) => (Need::Idle, since),
             _ => return None,
         };
         let question = agent.and_then(|agent| agent.question.clone());
-        Some(InboxItem { target: self.target(), status, question, since })
+        let reason = trouble.map(|trouble| trouble.reason.clone());
+        Some(InboxItem { target: self.target(), status, question, reason, since })
     }
 
     /// Names for why it is in the inbox. Two lists that share a name are about the same thing.

@@ -76,6 +76,10 @@ impl Client {
             Arrange FindLine LastFrame ReadPage Tmux Watch Gist
             AddEndpoint ListEndpoints RemoveEndpoint SetForward TestEndpoint
             Admit CreatePairing ListDevices Redeem Revoke SetPush UntilRevoked
+            AddProject ListProjects RemoveProject ShowProject SyncProject TrustProject
+            EditGuide ImportSkill ListGuides AwaitPlans OpenCard SetAutoResume ShowBoard
+            AssignEpic CreateEpic EditEpic ListEpics ReopenEpic RunEpics SetEpicStatus ShowEpic WaitEpics
+            CreateWorktree DiffWorktree LandWorktree ListWorktrees RemoveWorktrees
         );
     }
 

@@ -17,7 +17,7 @@ use crate::ops::team;
 use crate::registry::Registry;
 use crate::remote::Endpoints;
 use crate::session::{Handle, courier};
-use crate::{Pool, launch, log, notify, server, watch};
+use crate::{Pool, launch, log, notify, planning, server, watch};
 
 /// For a daemon that is on its way out.
 const LOCK_PATIENCE: Duration = Duration::from_secs(3);
@@ -105,6 +105,7 @@ async fn serve<T>(places: Places, beside: Beside<'_, T>, on_ready: impl FnOnce()
         devices: Document::open(&registry, "devices").await?,
         teams: team::Teams::open(&registry).await?,
         layout: Document::open(&registry, "layout").await?,
+        planner: planning::Planner::open(&registry).await?,
         spawner: launch::Spawner::default(),
         started_at: ttypool_protocol::now(),
         notifications: Default::default(),
@@ -126,6 +127,7 @@ async fn serve<T>(places: Places, beside: Beside<'_, T>, on_ready: impl FnOnce()
     tokio::select! {
         () = server::accept_for_ever(&pool, &listener) => {}
         () = pool.registry.keep_saving() => {}
+        () = planning::review::keep_reviewing(&pool) => {}
         () = pool.stop.notified() => {}
         _ = terminate.recv() => {}
     }

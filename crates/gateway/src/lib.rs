@@ -7,6 +7,7 @@ mod line;
 pub mod mcp;
 mod operations;
 pub mod phone;
+mod planning;
 pub mod results;
 pub mod spellings;
 mod terminals;

@@ -108,6 +108,11 @@ impl Line {
         }
     }
 
+    /// `None` with no local caller.
+    pub fn local_origin(&self) -> Option<Origin> {
+        self.door.origin.clone()
+    }
+
     pub fn origin(&self) -> Result<Origin> {
         let login = || Ok(Origin { context: ttypool_os::login::context()?, ..Origin::default() });
         self.door.origin.clone().map_or_else(login, Ok)

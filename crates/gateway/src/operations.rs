@@ -35,7 +35,7 @@ pub struct Entry {
 
 /// `session delegate` is not here: only the person may, and no door has the person behind it.
 #[rustfmt::skip]
-pub static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(|| vec![
+pub static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(|| [
     entry("open_session", "session", open).post("/sessions"),
     entry("send_input", "session", drive::<SendPrompt>).post("/sessions/{target}/input"),
     entry("wait_for_idle", "session", wait).waits("sessions"),
@@ -64,9 +64,9 @@ pub static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(|| vec![
     entry("search_history", "history_matches", terminals::search).get("/history/search"),
     entry("read_inbox", "inbox", Line::call::<Inbox>).get("/inbox"),
     entry("check_health", "daemon_status", health).get("/health"),
-]);
+].into_iter().chain(crate::planning::entries()).collect());
 
-fn entry<Request, Reply>(
+pub fn entry<Request, Reply>(
     name: &'static str,
     kind: &'static str,
     perform: fn(&Line, Request) -> Result<Reply>,
@@ -102,15 +102,15 @@ impl Entry {
         self
     }
 
-    fn get(self, path: &str) -> Self {
+    pub fn get(self, path: &str) -> Self {
         Self { only_reads: true, ..self.at(Method::GET, path) }
     }
 
-    fn post(self, path: &str) -> Self {
+    pub fn post(self, path: &str) -> Self {
         self.at(Method::POST, path)
     }
 
-    fn delete(self, path: &str) -> Self {
+    pub fn delete(self, path: &str) -> Self {
         self.at(Method::DELETE, path)
     }
 

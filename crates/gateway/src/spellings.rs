@@ -8,7 +8,7 @@ use ttypool_protocol::ops::millis;
 use crate::arguments::Parameters;
 
 /// Each stands for the first of its names that the operation has.
-const SYNONYMS: [(&str, &[&str]); 16] = [
+const SYNONYMS: [(&str, &[&str]); 18] = [
     ("session_id", &["target", "targets"]),
     ("session", &["target", "targets"]),
     ("terminal_id", &["target", "targets"]),
@@ -24,6 +24,8 @@ const SYNONYMS: [(&str, &[&str]); 16] = [
     ("key", &["keys"]),
     ("tag", &["tags"]),
     ("tags", &["set"]),
+    ("epic_id", &["id"]),
+    ("engine", &["template"]),
     ("type", &["types"]),
 ];
 const SHELL_SYNTAX: [char; 12] = ['|', '&', ';', '<', '>', '$', '`', '*', '?', '~', '(', '\n'];

@@ -13,7 +13,11 @@ fn open(path: &Path) -> io::Result<File> {
 /// Takes the lock, or gives `None` if another process still holds it after `patience`. The lock
 /// lasts while any process has the file, or a copy of its descriptor, open.
 pub fn acquire(path: &Path, patience: Duration) -> io::Result<Option<File>> {
-    let file = open(path)?;
+    acquire_on(open(path)?, patience)
+}
+
+/// The same for what is open already, which may be a directory.
+pub fn acquire_on(file: File, patience: Duration) -> io::Result<Option<File>> {
     let deadline = Instant::now() + patience;
     loop {
         match file.try_lock() {

@@ -11,6 +11,7 @@ pub mod keeper;
 pub mod launch;
 pub mod layout;
 pub mod ops;
+pub mod plan;
 pub mod screen;
 pub mod session;
 pub mod terminal;

@@ -2,6 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
+use crate::commands::planning::{board, epic, project, worktree};
 use crate::commands::{
     agent, completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, man, mcp,
     pair, pane, restore, session, setup, skill, terminal,
@@ -54,6 +55,13 @@ pub enum Command {
     Pair(pair::Command),
     #[command(subcommand)]
     Skill(skill::Command),
+    #[command(subcommand)]
+    Project(project::Command),
+    #[command(subcommand)]
+    Epic(epic::Command),
+    #[command(subcommand)]
+    Worktree(worktree::Command),
+    Board(board::Args),
     Agent(agent::Args),
     Setup(setup::Args),
     Mcp(mcp::Args),
@@ -89,6 +97,10 @@ impl Command {
             Self::Endpoint(command) => command.run(out),
             Self::Pair(command) => command.run(out),
             Self::Skill(command) => command.run(out),
+            Self::Project(command) => command.run(out),
+            Self::Epic(command) => command.run(out),
+            Self::Worktree(command) => command.run(out),
+            Self::Board(args) => args.run(out),
             Self::Agent(args) => args.run(out),
             Self::Setup(args) => args.run(out),
             Self::Mcp(args) => args.run(),

@@ -14,6 +14,7 @@ use crate::bench::Bench;
 use crate::commands::Action;
 use crate::draw::describe;
 use crate::pool::is_running;
+use crate::views::board::Board;
 use crate::views::copy::CopyMode;
 use crate::views::{confirm, forms, help, inbox, palette, picker, search, sidebar, workspaces};
 
@@ -24,6 +25,7 @@ impl Bench {
         match action {
             Action::Attend => self.attend(),
             Action::Inbox => self.open(inbox::Inbox::default()),
+            Action::Board => Board::open(self),
             Action::Picker => self.open(picker::Picker::new(false)),
             Action::Manager => self.open(picker::Picker::new(true)),
             Action::Sidebar => self.open(sidebar::InSidebar::new(self)),

@@ -12,6 +12,7 @@ pub enum Scene {
     Terminals,
     Sidebar,
     Inbox,
+    Board,
     Form,
     Confirm,
     Copy,
@@ -19,13 +20,14 @@ pub enum Scene {
 
 impl Scene {
     /// With its name in the config, and its heading.
-    pub const ALL: [(Self, &str, &str); 9] = [
+    pub const ALL: [(Self, &str, &str); 10] = [
         (Self::Prefix, "prefix", "After the prefix"),
         (Self::Direct, "direct", "With no prefix"),
         (Self::List, "list", "In any list"),
         (Self::Terminals, "terminals", "In the picker, the manager and the sidebar"),
         (Self::Sidebar, "sidebar", "In the sidebar"),
         (Self::Inbox, "inbox", "In the inbox"),
+        (Self::Board, "board", "On the board"),
         (Self::Form, "form", "In a form"),
         (Self::Confirm, "confirm", "When asked to confirm"),
         (Self::Copy, "copy", "In copy mode"),
@@ -44,6 +46,7 @@ pub enum Action {
     Create, NewTab, Split(Side), Float, Zoom, Even, ClosePane, BreakPane, NextPane, Resize(Side),
     NextTab, PreviousTab, NameTab, Workspaces, NameWorkspace,
     Copy, Paste, Prompt, Edit, Kill, Remove, Restart, Resume, Restore, Release, Delegate, Dismiss, DismissAll,
+    Board, Plan(Plan),
     /// A step of the focus, a selection or a cursor.
     Go(Side),
     /// From 0, by the place of its key among the command's.
@@ -51,6 +54,10 @@ pub enum Action {
     PageUp, PageDown, HalfUp, HalfDown, First, Last, Accept, Cancel, Type,
     LineStart, LineEnd, NextWord, PreviousWord, WordEnd, Select, SelectLines, Find { backward: bool }, FindAgain { reversed: bool },
 }
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[rustfmt::skip]
+pub enum Plan { New, Run, Assign, Complete, Reopen, AutoResume, Land, Sync, Project }
 
 pub struct Command {
     pub scene: Scene,
@@ -74,13 +81,14 @@ const fn row(
 #[rustfmt::skip]
 pub static TABLE: &[Command] = {
     use Action as A;
-    use Scene::{Confirm, Copy, Form, Inbox, List, Prefix, Sidebar, Terminals};
+    use Scene::{Board, Confirm, Copy, Form, Inbox, List, Prefix, Sidebar, Terminals};
     use Side::{Down, Left, Right, Up};
     &[
         row(Prefix, A::Attend, "attend", "a Space", "Go to the next terminal that needs you"),
         row(Prefix, A::Inbox, "inbox", "i", "Inbox: answer what is waiting"),
         row(Prefix, A::Picker, "picker", "f", "Picker: find a terminal"),
         row(Prefix, A::Manager, "manager", "m", "Manager: all terminals, with a preview"),
+        row(Prefix, A::Board, "board", "B", "Board: the project's epics, sessions and worktrees"),
         row(Prefix, A::Sidebar, "sidebar", "s", "Choose from the sidebar"),
         row(Prefix, A::ToggleSidebar, "toggle_sidebar", "b", "Show or hide the sidebar"),
         row(Prefix, A::Create, "create", "t", "New terminal or agent"),
@@ -150,6 +158,26 @@ pub static TABLE: &[Command] = {
         row(Inbox, A::Go(Up), "up", "k", "Previous"),
         row(Inbox, A::Go(Down), "down", "j Tab", "Next"),
         row(Inbox, A::Cancel, "close", "q", "Close the inbox"),
+
+        row(Board, A::NextTab, "next_page", "Tab", "Next page"),
+        row(Board, A::PreviousTab, "previous_page", "Shift-Tab", "Previous page"),
+        row(Board, A::Nth(0), "page", "1 2 3 4 5", "Go to that page"),
+        row(Board, A::Go(Up), "up", "k", "Previous"),
+        row(Board, A::Go(Down), "down", "j", "Next"),
+        row(Board, A::Go(Left), "left", "Left h", "The lane to the left"),
+        row(Board, A::Go(Right), "right", "Right l", "The lane to the right"),
+        row(Board, A::Plan(Plan::New), "new", "n", "New epic, worktree or skill"),
+        row(Board, A::Edit, "edit", "e", "Edit it"),
+        row(Board, A::Plan(Plan::Run), "run", "r", "Run epics, each in a worktree"),
+        row(Board, A::Plan(Plan::Assign), "assign", "a", "Assign the epic to a session"),
+        row(Board, A::Plan(Plan::Complete), "complete", "c", "Check the epic, and complete it"),
+        row(Board, A::Plan(Plan::Reopen), "reopen", "o", "Reopen the epic"),
+        row(Board, A::Plan(Plan::AutoResume), "auto_resume", "u", "Turn the session's auto-resume on or off"),
+        row(Board, A::Plan(Plan::Land), "land", "L", "Land the worktree"),
+        row(Board, A::Remove, "remove", "x", "Remove the worktree"),
+        row(Board, A::Plan(Plan::Sync), "sync", "s", "Mirror the skills and agents"),
+        row(Board, A::Plan(Plan::Project), "project", "p", "Go to another project"),
+        row(Board, A::Cancel, "close", "q", "Close the board"),
 
         row(Form, A::Go(Down), "next", "Tab Down", "Next field"),
         row(Form, A::Go(Up), "previous", "Shift-Tab Up", "Previous field"),

@@ -18,6 +18,7 @@
 //! | `--deaf MS` | ignore keys for this long in each dialog |
 //! | `--linger MS` | show the chosen option ticked for this long |
 //! | `--transcript MS` | keep a transcript, which gets each reply this long after its hook |
+//! | `--script FILE` | run that with sh in each turn, with `PROMPT` set, and act on the last word that it prints |
 //! | `--chaos SEED` | pause and open dialogs at random |
 //! | `--resume ID`, words with a space | go on with that session; take them as a first prompt |
 
@@ -52,6 +53,7 @@ struct Agent {
     transcript_lag: Option<Duration>,
     is_ambushing: bool,
     chaos: Option<fastrand::Rng>,
+    script: Option<String>,
     dialogs: u32,
 }
 
@@ -79,6 +81,7 @@ fn main() {
         transcript_lag: number("--transcript").map(Duration::from_millis),
         is_ambushing: has("--ambush"),
         chaos: number("--chaos").map(fastrand::Rng::with_seed),
+        script: value("--script").cloned(),
         dialogs: 0,
     };
     let own_args: Vec<_> = args.iter().skip(if has("--settings") { 2 } else { 0 }).collect();
@@ -253,6 +256,12 @@ impl Agent {
         self.draw_box("✻ Working… (esc to interrupt)");
         self.dawdle();
         let mut reply = format!("re: {prompt}");
+        let scripted = self.script.as_ref().map(|script| {
+            let mut shell = Command::new("sh");
+            let said = shell.arg(script).env("PROMPT", prompt).stdin(Stdio::null()).output();
+            String::from_utf8(said.unwrap().stdout).unwrap()
+        });
+        let verb = scripted.as_deref().map_or(verb, |said| said.split_whitespace().last());
         match verb {
             Some("die") => exit(3),
             Some("fail") => return self.hook("StopFailure", json!({"error": "rate_limit"})),

@@ -3,6 +3,7 @@
 pub mod agent;
 mod history;
 pub mod peers;
+mod planning;
 mod remote;
 mod scale;
 mod sessions;
@@ -62,6 +63,7 @@ enum Part {
     Status,
     Sessions,
     Workbench,
+    Planning,
     Shim,
     Remote,
     Agent,
@@ -116,6 +118,9 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if wants(Part::Workbench) {
         bench.workbench()?;
+    }
+    if wants(Part::Planning) {
+        bench.planning()?;
     }
     if wants(Part::Shim) {
         bench.shim()?;

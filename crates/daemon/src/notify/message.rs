@@ -40,6 +40,7 @@ impl Message {
                 ("needs input", text.unwrap_or_else(|| format!("{who} is waiting for you")))
             }
             (Need::UnresolvedStop, _) => ("stopped", format!("{who} died in the middle of a turn")),
+            (Need::Failed, _) if item.reason.is_some() => ("failed", item.reason.clone()?),
             (Need::Failed, _) => match record.exit_code {
                 Some(code) => ("failed", format!("It exited with {code}")),
                 None => ("failed", "It was lost".to_owned()),
@@ -52,7 +53,7 @@ impl Message {
         Some(Self { item: Some(item), agent, exit_code: record.exit_code, ..message })
     }
 
-    pub fn from_afar(Tile { item, need, since, notice, .. }: Tile) -> Option<Self> {
+    pub fn from_afar(Tile { item, need, since, notice, reason, .. }: Tile) -> Option<Self> {
         let (notice, question) =
             (notice?, item.agent.as_ref().and_then(|agent| agent.question.clone()));
         let message = Self::new(
@@ -60,7 +61,7 @@ impl Message {
             &format!("{}:{}", item.endpoint_id, notice.title),
             &notice.body,
         );
-        let inbox_item = InboxItem { target: item.target, status: need?, question, since };
+        let inbox_item = InboxItem { target: item.target, status: need?, question, reason, since };
         Some(Self {
             item: Some(inbox_item),
             agent: item.agent,

@@ -95,6 +95,7 @@ async fn enrol(
         revision: 0,
         is_unseen: false,
         is_end_unseen: false,
+        trouble: None,
         started_at: None,
         watched_until: None,
         notified: Vec::new(),

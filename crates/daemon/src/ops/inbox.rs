@@ -10,12 +10,20 @@ use crate::registry::{Registry, Terminal};
 impl Perform for Inbox {
     async fn perform(self, call: Call<Self>) -> Result<InboxItems> {
         let registry = &call.pool.registry;
-        let dismissed = self.dismiss.map(|selection| registry.select(&selection, &call.caller));
+        let mut dismiss = self.dismiss;
+        if let Some(selection) = &mut dismiss {
+            let named = selection.targets.len();
+            call.pool.dismiss_stuck(&mut selection.targets).await?;
+            // No name would mean all.
+            dismiss.take_if(|rest| named > 0 && rest.targets.is_empty());
+        }
+        let dismissed = dismiss.map(|selection| registry.select(&selection, &call.caller));
         for terminal in dismissed.transpose()?.unwrap_or_default() {
             mark_seen(registry, &terminal).await;
         }
         let mut items: Vec<_> =
             registry.visible().iter().filter_map(|t| t.read(Record::inbox_item)).collect();
+        items.extend(call.pool.stuck_without_terminal());
         items.sort_by_key(InboxItem::rank);
         Ok(InboxItems { items, unreachable: Vec::new() })
     }

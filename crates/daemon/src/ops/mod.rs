@@ -3,7 +3,7 @@
 mod capture;
 mod create;
 pub mod devices;
-mod end;
+pub mod end;
 mod events;
 mod examine;
 mod follow;
@@ -13,6 +13,7 @@ mod input;
 mod label;
 mod layout;
 pub mod overview;
+mod planning;
 mod pool;
 mod scroll;
 mod search;

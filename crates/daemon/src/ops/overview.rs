@@ -91,6 +91,7 @@ fn tile(record: &Record) -> Tile {
         item: Item { last_output_at: None, ..record.item() },
         uid: record.uid.clone(),
         need: record.inbox_item().map(|item| item.status),
+        reason: record.inbox_item().and_then(|item| item.reason),
         is_unseen: record.is_unseen || record.is_end_unseen,
         since: record.exited_at.or(status_since).or(record.started_at).unwrap_or(record.created_at),
         directory: agents_directory.or(record.shell_cwd.as_ref()).unwrap_or(&record.cwd).clone(),

@@ -52,6 +52,13 @@ here!(
     AddEndpoint Admit Arrange CreatePairing Examine ListDevices ListEndpoints ListTemplates PlanRestore Redeem RemoveEndpoint
     Revoke SetForward SetPush Status Stop TestEndpoint Tmux UntilRevoked
 );
+// A project is on the machine that is asked.
+here!(
+    AddProject ListProjects RemoveProject ShowProject SyncProject TrustProject
+    EditGuide ImportSkill ListGuides AwaitPlans OpenCard SetAutoResume ShowBoard
+    AssignEpic CreateEpic EditEpic ListEpics ReopenEpic RunEpics SetEpicStatus ShowEpic WaitEpics
+    CreateWorktree DiffWorktree LandWorktree ListWorktrees RemoveWorktrees
+);
 
 macro_rules! by_target {
     ($patience:ident: $($operation:ident)*) => { $(

@@ -21,6 +21,6 @@ pub use self::handle::Handle;
 pub use self::plain::is_shell;
 
 /// A time in the future is from before the clock was set back, and must not be waited for.
-fn age(at: Timestamp) -> Duration {
+pub fn age(at: Timestamp) -> Duration {
     ttypool_protocol::now().duration_since(at).unsigned_abs()
 }

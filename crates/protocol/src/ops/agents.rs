@@ -54,6 +54,9 @@ pub struct InboxItem {
     pub target: String,
     pub status: Need,
     pub question: Option<Question>,
+    /// Why its epic was given up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub since: Timestamp,
 }
@@ -66,7 +69,7 @@ pub struct InboxItem {
 pub enum Need {
     /// An agent has finished a turn.
     Idle,
-    /// A `kind=task` terminal has failed.
+    /// A `kind=task` terminal has failed, or an epic has been given up.
     Failed,
     UnresolvedStop,
     NeedsInput,

@@ -47,6 +47,8 @@ pub struct OpenSession {
     pub replace: bool,
     /// The first prompt.
     pub prompt: Option<String>,
+    /// Start in the git worktree of this name, which is made if need be. Empty for any new one.
+    pub worktree: Option<String>,
     #[serde(default)]
     pub tags: Tags,
     pub cols: Option<u16>,

@@ -34,6 +34,8 @@ pub struct Tile {
     pub item: Item,
     pub uid: String,
     pub need: Option<Need>,
+    /// Why its epic was given up.
+    pub reason: Option<String>,
     pub is_unseen: bool,
     /// When its present state or status began.
     pub since: Timestamp,

@@ -37,7 +37,7 @@ impl Args {
 fn table(items: &[InboxItem]) -> Table {
     let (now, mut table) = (ttypool_protocol::now(), Table::default());
     table.heading(["TARGET", "WHY", "FOR", "QUESTION"]);
-    for InboxItem { target, status, question, since } in items {
+    for InboxItem { target, status, question, reason, since } in items {
         let why = match (status, question) {
             (_, Some(question)) => {
                 (format!("needs input · {}", question.kind.words()), Tint::Yellow)
@@ -48,7 +48,11 @@ fn table(items: &[InboxItem]) -> Table {
         };
         let plain = |text: String| (text, Tint::Plain);
         let age = Duration::try_from(now.duration_since(*since)).unwrap_or_default();
-        let text = question.as_ref().and_then(|question| question.text.clone()).unwrap_or_default();
+        let text = question
+            .as_ref()
+            .and_then(|question| question.text.clone())
+            .or(reason.clone())
+            .unwrap_or_default();
         table.push([plain(target.clone()), why, plain(duration::format_roughly(age)), plain(text)]);
         for option in question.iter().flat_map(|question| &question.options) {
             let line = format!("  {}. {}", option.index, option.label);

@@ -15,6 +15,7 @@ pub mod man;
 pub mod mcp;
 pub mod pair;
 pub mod pane;
+pub mod planning;
 pub mod restore;
 pub mod session;
 pub mod setup;

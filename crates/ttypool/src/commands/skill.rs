@@ -3,15 +3,45 @@
 use std::path::PathBuf;
 
 use serde_json::json;
+use ttypool_config::Places;
+use ttypool_plan::projects::Projects;
 use ttypool_protocol::Error;
+use ttypool_protocol::plan::GuideKind;
 
+use super::planning::{Place, guide};
 use crate::output::{Outcome, Output, lines};
 use crate::skills::{self, SKILLS};
 
-/// Teach coding agents to use the pool
+/// Manage a project's skills, and teach coding agents to use the pool
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  ttypool skill install")]
 pub enum Command {
+    /// List the skills in .ttypool/skills
+    #[command(after_help = "Example:\n  ttypool skill list --project shop")]
+    List(Place),
+    /// Copy a skill's folder into .ttypool/skills, and mirror it
+    #[command(after_help = "Example:\n  ttypool skill import ~/skills/release-notes")]
+    Import {
+        /// A folder that has a SKILL.md
+        #[arg(value_name = "DIR")]
+        path: String,
+        /// Its name in the project [default: the folder's]
+        #[arg(long)]
+        name: Option<String>,
+        #[command(flatten)]
+        place: Place,
+    },
+    /// Open a skill in your editor, and then mirror it. One that is missing is made
+    #[command(after_help = "Example:\n  ttypool skill edit release-notes")]
+    Edit {
+        /// The skill's name
+        name: String,
+        /// Take its new text from standard input, in place of the editor
+        #[arg(long)]
+        stdin: bool,
+        #[command(flatten)]
+        place: Place,
+    },
     /// Put the bundled skills in .claude/skills, and link to them from .agents/skills
     #[command(after_help = "\
 Examples:
@@ -21,8 +51,8 @@ Examples:
         /// The skill to install [default: both]
         #[arg(value_parser = SKILLS.map(|skill| skill.name))]
         name: Option<String>,
-        /// The project to install it in
-        #[arg(long, value_name = "DIR", default_value = ".")]
+        /// The directory to install it in, or a project's name
+        #[arg(long, value_name = "PROJECT", default_value = ".")]
         project: PathBuf,
         /// Install it in your home directory, for every project
         #[arg(long, conflicts_with = "project")]
@@ -35,25 +65,39 @@ Examples:
 
 impl Command {
     pub fn run(self, out: &Output) -> Outcome {
-        let Self::Install { name, project, user, force } = self;
-        let root = if user { skills::home()? } else { project };
-        let root = root.canonicalize().map_err(|error| {
-            Error::usage(format!("cannot install in {}: {error}", root.display()))
-                .hint("name a directory that exists")
-        })?;
-        let chosen =
-            SKILLS.iter().filter(|skill| name.as_ref().is_none_or(|name| name == skill.name));
-        let copies: Vec<_> = chosen.map(|skill| skill.under(&root)).collect();
-        copies.iter().try_for_each(|copy| copy.check_way_is_clear(force))?;
-        let (mut items, mut report) = (Vec::new(), Vec::new());
-        for copy in &copies {
-            copy.install()?;
-            let (path, link) = (copy.directory.to_string_lossy(), copy.link.to_string_lossy());
-            report.extend([format!("installed {path}"), format!("linked    {link}")]);
-            items.push(json!({"name": copy.skill.name, "path": path, "link": link}));
+        match self {
+            Self::List(place) => guide::list(GuideKind::Skill, place.scope(), out),
+            Self::Import { path, name, place } => guide::import(path, name, place.scope(), out),
+            Self::Edit { name, stdin, place } => {
+                guide::edit(GuideKind::Skill, name, stdin, place.scope(), out)
+            }
+            Self::Install { name, user: true, force, .. } => {
+                install(name, skills::home()?, force, out)
+            }
+            Self::Install { name, project, force, .. } => {
+                let named = Projects::read(&Places::from_env()?)?.named(&project.to_string_lossy());
+                install(name, named.map_or(project, |named| named.root), force, out)
+            }
         }
-        let mut fields = items.first().cloned().unwrap_or_default();
-        fields["items"] = items.into();
-        out.result("skill_installed", fields, || lines(report))
     }
+}
+
+fn install(name: Option<String>, root: PathBuf, force: bool, out: &Output) -> Outcome {
+    let root = root.canonicalize().map_err(|error| {
+        Error::usage(format!("cannot install in {}: {error}", root.display()))
+            .hint("name a directory that exists")
+    })?;
+    let chosen = SKILLS.iter().filter(|skill| name.as_ref().is_none_or(|name| name == skill.name));
+    let copies: Vec<_> = chosen.map(|skill| skill.under(&root)).collect();
+    copies.iter().try_for_each(|copy| copy.check_way_is_clear(force))?;
+    let (mut items, mut report) = (Vec::new(), Vec::new());
+    for copy in &copies {
+        copy.install()?;
+        let (path, link) = (copy.directory.to_string_lossy(), copy.link.to_string_lossy());
+        report.extend([format!("installed {path}"), format!("linked    {link}")]);
+        items.push(json!({"name": copy.skill.name, "path": path, "link": link}));
+    }
+    let mut fields = items.first().cloned().unwrap_or_default();
+    fields["items"] = items.into();
+    out.result("skill_installed", fields, || lines(report))
 }

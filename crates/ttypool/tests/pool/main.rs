@@ -23,6 +23,7 @@ mod notifications;
 mod output;
 mod panes;
 mod phone;
+mod planning;
 mod prompts;
 mod prompts_under_faults;
 mod push;

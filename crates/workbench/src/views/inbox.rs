@@ -145,6 +145,8 @@ impl View for Inbox {
                 name.push(span(&format!("  {}", tile.project), theme.faint));
                 let words = if tile.need == Some(Need::Idle) {
                     "finished its turn"
+                } else if tile.reason.is_some() {
+                    "its epic was given up"
                 } else {
                     &standing.words
                 };
@@ -170,6 +172,10 @@ impl View for Inbox {
         let mut area = below(inside, rows + 1);
         if let Some(asked) = question(tile) {
             area = self.draw_question(canvas, area, asked, bench);
+        }
+        if let Some(reason) = &tile.reason {
+            canvas.text(area, [span(reason, theme.failed)]);
+            area = below(area, 1);
         }
         canvas.fill(row(area, 0), settings.glyphs.border.horizontal_top, theme.border);
         canvas.widget(

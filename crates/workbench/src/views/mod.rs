@@ -1,5 +1,6 @@
 //! What opens over the panes and takes the keys.
 
+pub mod board;
 mod chooser;
 pub mod confirm;
 pub mod copy;

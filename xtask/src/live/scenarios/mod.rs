@@ -3,6 +3,7 @@
 mod codex_sandbox;
 mod delegation;
 mod dialogs;
+mod epics;
 mod first_prompt;
 mod setup;
 mod stops;
@@ -28,6 +29,12 @@ pub const ALL: &[Scenario] = &[
     Scenario { name: "dialogs", run: dialogs::run, agents: &AGENTS, sizes: BOTH_SIZES },
     Scenario { name: "stops", run: stops::run, agents: &AGENTS, sizes: BOTH_SIZES },
     Scenario { name: "setup", run: setup::run, agents: &AGENTS, sizes: DEFAULT_SIZE },
+    Scenario {
+        name: "epics",
+        run: epics::run,
+        agents: &["claude", "codex", "agent"],
+        sizes: DEFAULT_SIZE,
+    },
     Scenario { name: "delegation", run: delegation::run, agents: &["claude"], sizes: DEFAULT_SIZE },
     Scenario { name: "team", run: team::run, agents: &["claude"], sizes: DEFAULT_SIZE },
     Scenario {

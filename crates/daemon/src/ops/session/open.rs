@@ -43,7 +43,13 @@ async fn template_named(pool: &Pool, name: &str) -> Result<Template> {
 impl Perform for OpenSession {
     const ENDS_WITH_CLIENT: bool = true;
 
-    async fn perform(self, call: Call<Self>) -> Result<Session> {
+    async fn perform(mut self, call: Call<Self>) -> Result<Session> {
+        if let Some(name) = &self.worktree {
+            if let Some(template) = &self.template {
+                template_named(&call.pool, template).await?;
+            }
+            self.cwd = call.worktree_for(&self, name).await?;
+        }
         let Self { cwd, template, mut command, name, replace, tags, cols, rows, origin, .. } = self;
         let prompt = self.prompt.map(|text| typing::check_prompt(&text, false)).transpose()?;
         if let Some(template) = template {

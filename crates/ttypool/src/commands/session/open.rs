@@ -27,6 +27,9 @@ pub struct Args {
     /// The first prompt
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<String>,
+    /// Start in that git worktree of DIR's project, which is made if need be [default: a new one]
+    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "")]
+    worktree: Option<String>,
     #[command(flatten)]
     outfit: Outfit,
     #[command(flatten)]
@@ -48,6 +51,7 @@ impl Args {
             name,
             replace,
             prompt,
+            worktree: self.worktree,
             tags,
             cols,
             rows,

@@ -5,7 +5,7 @@ mod copy;
 mod lists;
 mod panes;
 mod settings;
-mod snapshots;
+pub mod snapshots;
 
 use crate::support::{Pool, Window};
 

@@ -28,7 +28,10 @@ fn timeless(text: &str) -> String {
         .fold(format!("{text}\n"), |text, minutes| text.replace(&format!(" {minutes}m "), "now "))
 }
 
-fn check(window: &mut Window, name: &str, sign: &str) {
+/// `masks` are texts that differ from run to run, each with what stands for it.
+pub fn check(window: &mut Window, name: &str, sign: &str, masks: &[(&str, &str)]) {
+    let timeless =
+        |text: &str| masks.iter().fold(timeless(text), |text, (own, mask)| text.replace(own, mask));
     let file = format!("tests/snapshots/{name}-{}.txt", window.screen.size());
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
     window.expect(sign);
@@ -43,7 +46,7 @@ fn check(window: &mut Window, name: &str, sign: &str) {
 
 fn each_view(cols: u16, rows: u16) {
     let pool = Pool::with_fake_agent();
-    check(&mut pool.workbench(cols, rows), "empty", "The pool is empty");
+    check(&mut pool.workbench(cols, rows), "empty", "The pool is empty", &[]);
     pool.shell("mkdir -p shop/.git blog; echo 'ref: refs/heads/main' > shop/.git/HEAD").exits(0);
     let open = "session open shop --name fix-login --template claude --prompt ask";
     Ran::of(pool.command(open).env("TTYPOOL_CALLER", "lead").spawn().unwrap());
@@ -60,10 +63,10 @@ fn each_view(cols: u16, rows: u16) {
     let mut window = pool.workbench(cols, rows);
     for (name, keys, sign) in VIEWS {
         window.press(keys);
-        check(&mut window, name, sign);
+        check(&mut window, name, sign, &[]);
     }
     window.command("F");
-    check(&mut window, "float", "$");
+    check(&mut window, "float", "$", &[]);
 }
 
 #[test]

@@ -1,0 +1,104 @@
+//! The `[epics]` and `[worktree]` sections.
+
+use std::time::Duration;
+
+use crate::duration;
+use crate::settings::{Key, Value, integer, word};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct EpicSettings {
+    pub template: String,
+    pub max_turns: u16,
+    pub max_sessions: u16,
+    pub rate_limit_wait: Duration,
+    pub check_timeout: Duration,
+}
+
+impl Default for EpicSettings {
+    fn default() -> Self {
+        Self {
+            template: "claude-code".to_owned(),
+            max_turns: 10,
+            max_sessions: 4,
+            rate_limit_wait: Duration::from_secs(5 * 60),
+            check_timeout: Duration::from_secs(30 * 60),
+        }
+    }
+}
+
+/// The commands are for `sh`, and empty for none.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct WorktreeSettings {
+    pub copy: Vec<String>,
+    pub setup: String,
+    pub check: String,
+}
+
+/// The one key that may also be written as a list.
+pub(crate) const COPY: &str = "worktree.copy";
+
+pub(crate) fn joined<'a>(words: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    shlex::try_join(words).ok()
+}
+
+pub(crate) static KEYS: [Key; 8] = [
+    Key {
+        name: "epics.template",
+        about: "The agent that `epic run` starts.",
+        get: |config| Value::Text(config.epics.template.clone()),
+        set: |config, text| word(text).map(|name| config.epics.template = name),
+    },
+    Key {
+        name: "epics.max_turns",
+        about: "How many turns an agent gets for one epic, before it is left to you.",
+        get: |config| Value::Integer(config.epics.max_turns.into()),
+        set: |config, text| integer(text, 1..=1000).map(|turns| config.epics.max_turns = turns),
+    },
+    Key {
+        name: "epics.max_sessions",
+        about: "How many epics are worked on at once, in all projects together.",
+        get: |config| Value::Integer(config.epics.max_sessions.into()),
+        set: |config, text| integer(text, 1..=1000).map(|count| config.epics.max_sessions = count),
+    },
+    Key {
+        name: "epics.rate_limit_wait",
+        about: "The pause after a turn that has met a rate limit.",
+        get: |config| Value::Text(duration::format(config.epics.rate_limit_wait)),
+        set: |config, text| duration::parse(text).map(|wait| config.epics.rate_limit_wait = wait),
+    },
+    Key {
+        name: "epics.check_timeout",
+        about: "How long a check or a worktree's setup may run.",
+        get: |config| Value::Text(duration::format(config.epics.check_timeout)),
+        set: |config, text| duration::parse(text).map(|limit| config.epics.check_timeout = limit),
+    },
+    Key {
+        name: COPY,
+        about: "Patterns for the ignored files that a new worktree gets, as a list or as words.",
+        get: |config| {
+            Value::Text(joined(config.worktree.copy.iter().map(String::as_str)).unwrap_or_default())
+        },
+        set: |config, text| {
+            config.worktree.copy = shlex::split(text).ok_or("a quote is not closed")?;
+            Ok(())
+        },
+    },
+    Key {
+        name: "worktree.setup",
+        about: "A command for sh, which is run in each new worktree.",
+        get: |config| Value::Text(config.worktree.setup.clone()),
+        set: |config, text| {
+            config.worktree.setup = text.trim().replace("\r\n", "\n");
+            Ok(())
+        },
+    },
+    Key {
+        name: "worktree.check",
+        about: "A command for sh, which must pass before any worktree lands.",
+        get: |config| Value::Text(config.worktree.check.clone()),
+        set: |config, text| {
+            config.worktree.check = text.trim().replace("\r\n", "\n");
+            Ok(())
+        },
+    },
+];

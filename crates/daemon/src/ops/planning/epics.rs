@@ -1,0 +1,242 @@
+//! Reading and changing epics.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use ttypool_plan::Project;
+use ttypool_plan::epics::{self, Book};
+use ttypool_protocol::ops::{
+    AssignEpic, CreateEpic, EditEpic, ListEpics, Many, One, ReopenEpic, SetEpicStatus, ShowEpic,
+};
+use ttypool_protocol::plan::{Epic, EpicItem, Lane};
+use ttypool_protocol::terminal::Control;
+use ttypool_protocol::{Code, Error, Result};
+
+use crate::Pool;
+use crate::ops::{Call, Perform};
+use crate::planning::job::Job;
+use crate::planning::run::{Run, Stage};
+use crate::record::Record;
+
+fn doing(run: &Run, record: Option<&Record>) -> String {
+    let is_asking =
+        |record: &&Record| record.is_running() && record.tracker.blocking_question().is_some();
+    match (
+        &run.stage,
+        record.filter(is_asking),
+        record.filter(|record| record.control == Control::User),
+    ) {
+        (Stage::Queued(hold), ..) => hold.as_ref().map_or("queued", |hold| &hold.why).to_owned(),
+        (Stage::Preparing, ..) => "getting ready".to_owned(),
+        (Stage::Turn { .. }, Some(asking), _) => format!("waits for an answer in {}", asking.id),
+        (Stage::Turn { .. }, _, Some(held)) => format!("the user holds {}", held.id),
+        (Stage::Turn { .. }, ..) => format!("turn {}", run.tally.turns + 1),
+        (Stage::Resting { why, .. }, ..) => why.clone(),
+        (Stage::Checking, ..) => "checking".to_owned(),
+        (Stage::Landing, ..) => "landing".to_owned(),
+        (Stage::Closing, ..) => "finishing".to_owned(),
+        (Stage::Stuck { reason, .. }, ..) => format!("given up: {reason}"),
+    }
+}
+
+impl Pool {
+    pub(super) fn epic_items<'a>(
+        &self,
+        project: &Project,
+        book: &Book,
+        epics: impl IntoIterator<Item = &'a Epic>,
+    ) -> Vec<EpicItem> {
+        let (runs, mut owners) = (self.planner.runs.get(), HashMap::new());
+        let runs: HashMap<_, _> = runs
+            .iter()
+            .filter(|run| run.root == project.root)
+            .map(|run| (&run.epic, run))
+            .collect();
+        let item = |epic: &'a Epic| {
+            let run = runs.get(&epic.id).filter(|run| run.is_wanted_by(epic));
+            let owner = epic
+                .owner
+                .as_ref()
+                .and_then(|name| owners.entry(name).or_insert_with(|| self.owner(name)).clone());
+            let terminal = run
+                .and_then(|run| run.session.as_ref())
+                .or(owner.as_ref())
+                .and_then(|owner| self.terminal_of(owner));
+            let activity = match (run, epic.status, &book.awaited(epic)[..]) {
+                (Some(run), ..) => {
+                    Some(doing(run, terminal.as_ref().map(|terminal| terminal.record()).as_ref()))
+                }
+                (_, Lane::Open | Lane::Assigned, awaited @ [_, ..]) => {
+                    Some(format!("waits for {}", awaited.join(", ")))
+                }
+                (_, Lane::Assigned, _) if !owner.is_some_and(|owner| self.is_enlisted(&owner)) => {
+                    Some("auto-resume is off".to_owned())
+                }
+                _ => None,
+            };
+            let (stuck, target) =
+                (run.is_some_and(|run| run.is_stuck()), terminal.map(|terminal| terminal.target()));
+            EpicItem { epic: epic.clone(), activity, stuck, target }
+        };
+        epics.into_iter().map(item).collect()
+    }
+
+    async fn one_epic(self: &Arc<Self>, project: &Project, epic: &Epic) -> Result<One<EpicItem>> {
+        let book = self.book(project).await?;
+        Ok(One {
+            item: self.epic_items(project, &book, [epic]).remove(0),
+            warnings: book.problems(),
+        })
+    }
+}
+
+fn command(text: Option<String>) -> Option<String> {
+    text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+impl Perform for CreateEpic {
+    async fn perform(self, call: Call<Self>) -> Result<One<EpicItem>> {
+        let Self { scope, title, body, after, check } = self;
+        let epic = Epic {
+            title: title.trim().to_owned(),
+            body,
+            after,
+            check: command(check),
+            ..Epic::default()
+        };
+        epics::check_limits(&epic)?;
+        let (project, request) = (call.select_project(&scope).await?, call.request_id.clone());
+        let epic = call.pool.change_book(&project, move |book| book.add(epic, &request)).await?;
+        call.pool.adopt(&project, &epic).await?;
+        call.pool.one_epic(&project, &epic).await
+    }
+}
+
+impl Perform for EditEpic {
+    async fn perform(self, call: Call<Self>) -> Result<One<EpicItem>> {
+        let (project, Self { id, title, body, after, check, .. }) =
+            (call.select_project(&self.scope).await?, self);
+        let edit = move |book: &mut Book| {
+            let old = book.find(&id)?.clone();
+            let new = Epic {
+                title: title.map_or(old.title.clone(), |title| title.trim().to_owned()),
+                body: body.unwrap_or(old.body.clone()),
+                after: after
+                    .map_or(Ok(old.after.clone()), |after| book.dependencies(&old.id, &after))?,
+                check: command(check.or(old.check.clone())),
+                ..old.clone()
+            };
+            epics::check_limits(&new)?;
+            Ok((old, book.change(&id, |epic| *epic = new)?))
+        };
+        let (old, new) = call.pool.change_book(&project, edit).await?;
+        if call.pool.is_own(&project, &old) {
+            call.pool.adopt(&project, &new).await?;
+        }
+        call.pool.one_epic(&project, &new).await
+    }
+}
+
+impl Perform for ListEpics {
+    async fn perform(self, call: Call<Self>) -> Result<Many<EpicItem>> {
+        let project = call.project(&self.scope).await?;
+        let book = call.pool.book(&project).await?;
+        crate::blocking(move || {
+            let epics =
+                book.epics().filter(|epic| self.status.is_none_or(|only| only == epic.status));
+            Ok(Many {
+                items: call.pool.epic_items(&project, &book, epics),
+                warnings: book.problems(),
+            })
+        })
+        .await
+    }
+}
+
+impl Perform for ShowEpic {
+    async fn perform(self, call: Call<Self>) -> Result<One<EpicItem>> {
+        let project = call.project(&self.scope).await?;
+        call.pool.one_epic(&project, call.pool.book(&project).await?.find(&self.id)?).await
+    }
+}
+
+impl Perform for AssignEpic {
+    async fn perform(self, call: Call<Self>) -> Result<One<EpicItem>> {
+        let (pool, project) = (&call.pool, call.project_at_work(&self.scope).await?);
+        let found = pool.find_session(self.owner.trim(), &call.caller, self.scope.origin).await;
+        // The file gets a name that lasts: never `last`, or the start of an id.
+        let name = match (call.find(self.owner.trim()), &found) {
+            (Ok(terminal), _) => terminal.read(|record| record.id.clone()),
+            (_, Ok((_, card))) => card.id.clone(),
+            _ => self.owner,
+        };
+        let session = found.map(|(owner, _)| owner);
+        if self.auto_resume {
+            let terminal = pool.terminal_of(session.as_ref().map_err(Error::clone)?);
+            terminal
+                .map(|terminal| terminal.read(|record| record.admit(&call.caller)))
+                .transpose()?;
+        }
+        // A second try must not take back the claim that the first has led to.
+        let is_done = move |epic: &Epic, name: &str| {
+            call.is_retry && epic.status != Lane::Open && epic.owner.as_deref() == Some(name)
+        };
+        let assign = move |book: &mut Book| match book.find(&self.id)? {
+            epic if is_done(epic, &name) => Ok(epic.clone()),
+            _ => book.assign(&self.id, &name),
+        };
+        let epic = pool.change_book(&project, assign).await?;
+        if let (true, Ok(session)) = (self.auto_resume, &session) {
+            pool.set_auto_resume(session, true).await?;
+        }
+        pool.review().await;
+        let mut reply = pool
+            .one_epic(&project, pool.book(&project).await?.get(&epic.id).unwrap_or(&epic))
+            .await?;
+        reply.warnings.extend(session.err().map(|error| error.message));
+        Ok(reply)
+    }
+}
+
+impl Perform for SetEpicStatus {
+    async fn perform(self, call: Call<Self>) -> Result<One<EpicItem>> {
+        let (pool, project) = (&call.pool, call.select_project(&self.scope).await?);
+        let (epic, mut branch) = (pool.book(&project).await?.find(&self.id)?.clone(), None);
+        if self.skip_check && !call.is_users() {
+            return Err(Error::new(Code::Held, "only the user can skip a check")
+                .hint("make the check pass"));
+        }
+        if self.status == Lane::Completed && epic.status != Lane::Completed {
+            let seen = Some(self.scope.caller_directory.as_ref())
+                .filter(|_| !self.scope.caller_directory.is_empty() && epic.branch.is_none());
+            let directory;
+            (directory, branch) = pool.workplace(&project, &epic, seen).await?;
+            if let Some(command) = epic.check.clone().filter(|_| !self.skip_check) {
+                pool.require_trust(&project, &epic)?;
+                let job = Job {
+                    kind: "check",
+                    subject: epic.id.clone(),
+                    command,
+                    directory,
+                    request_id: call.request_id.clone(),
+                };
+                job.run(pool, pool.origin_for(&project, self.scope.origin).await?).await??;
+            }
+        }
+        let set = move |book: &mut Book| {
+            book.change(&epic.id, |epic| epic.branch = branch.or(epic.branch.take()))?;
+            book.set_status(&epic.id, self.status)
+        };
+        let epic = pool.change_book(&project, set).await?;
+        pool.review().await;
+        pool.one_epic(&project, &epic).await
+    }
+}
+
+impl Perform for ReopenEpic {
+    async fn perform(self, call: Call<Self>) -> Result<One<EpicItem>> {
+        SetEpicStatus { scope: self.scope, id: self.id, status: Lane::Open, skip_check: false }
+            .perform(call.for_part())
+            .await
+    }
+}

@@ -1,0 +1,131 @@
+//! `project add`, `list`, `remove`, `trust` and `show`.
+
+use ttypool_plan::activity;
+use ttypool_plan::checkout::Checkout;
+use ttypool_plan::files::text_of;
+use ttypool_plan::projects::{Projects, real_path};
+use ttypool_protocol::ops::{
+    AddProject, ListProjects, Many, One, ProjectView, RemoveProject, Scope, ShowProject,
+    TrustProject, Trusted,
+};
+use ttypool_protocol::plan::ProjectItem;
+use ttypool_protocol::{Code, Error, Result};
+
+use super::plainly;
+use crate::blocking;
+use crate::ops::{Call, Perform};
+
+impl Perform for AddProject {
+    async fn perform(self, call: Call<Self>) -> Result<One<ProjectItem>> {
+        let (places, Self { scope, name }) = (call.pool.places.clone(), self);
+        let add = move || {
+            Projects::add(
+                &places,
+                scope.project.as_deref(),
+                &scope.caller_directory,
+                name.as_deref(),
+            )
+        };
+        let project = blocking(add).await?;
+        call.pool.review().await;
+        Ok(plainly(call.pool.project_item(&project)))
+    }
+}
+
+impl Perform for ListProjects {
+    async fn perform(self, call: Call<Self>) -> Result<Many<ProjectItem>> {
+        blocking(move || {
+            let projects: Vec<_> = Projects::read(&call.pool.places)?.all().collect();
+            let gone = projects.iter().filter(|project| !project.root.is_dir());
+            let warnings =
+                gone.map(|project| format!("the directory of {} is gone", project.name)).collect();
+            Ok(Many {
+                items: projects.iter().map(|project| call.pool.project_item(project)).collect(),
+                warnings,
+            })
+        })
+        .await
+    }
+}
+
+impl Perform for RemoveProject {
+    async fn perform(self, call: Call<Self>) -> Result<One<ProjectItem>> {
+        let (places, Scope { project, caller_directory, .. }) =
+            (call.pool.places.clone(), self.scope);
+        let project =
+            blocking(move || Projects::remove(&places, project.as_deref(), &caller_directory))
+                .await?;
+        call.pool.change_trust(&project, |grant| *grant = Default::default()).await?;
+        call.pool.review().await;
+        Ok(plainly(call.pool.project_item(&project)))
+    }
+}
+
+impl Perform for TrustProject {
+    async fn perform(self, call: Call<Self>) -> Result<Trusted> {
+        if self.trusted == Some(true) && !call.is_users() {
+            return Err(Error::new(Code::Held, "only the user can trust a project")
+                .hint("ask them to run `ttypool project trust` in a terminal of their own"));
+        }
+        let mut project = call.project(&self.scope).await?;
+        let (book, own) = (call.pool.book(&project).await?, project.clone());
+        let settings = blocking(move || own.worktree_settings()).await?;
+        let checks = book
+            .epics()
+            .filter_map(|epic| Some((format!("check of {}", epic.id), epic.check.clone()?)));
+        let settings = [
+            ("copy", settings.copy.join(" ")),
+            ("setup", settings.setup),
+            ("check", settings.check),
+        ];
+        let settings = settings
+            .into_iter()
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(key, text)| (format!("worktree {key}"), text));
+        let commands = settings
+            .chain(checks)
+            .map(|(source, command)| format!("{source}: {command}"))
+            .collect();
+        if let Some(trusted) = self.trusted {
+            project = call.project_at_work(&self.scope).await?;
+            call.pool.change_trust(&project, |grant| grant.is_whole = trusted).await?;
+        }
+        Ok(Trusted { item: call.pool.project_item(&project), commands })
+    }
+}
+
+impl Perform for ShowProject {
+    async fn perform(self, call: Call<Self>) -> Result<ProjectView> {
+        let project = call.project(&self.scope).await?;
+        let Scope { project: wanted, caller_directory, origin } = self.scope;
+        let Many { items: sessions, warnings } =
+            call.pool.cards(Some(project.clone()), origin).await?;
+        let mut view = ProjectView {
+            item: call.pool.project_item(&project),
+            sessions,
+            warnings,
+            ..ProjectView::default()
+        };
+        blocking(move || {
+            let named = wanted.and_then(|path| real_path(&path, &caller_directory));
+            let root = project.root_for(&named.unwrap_or(caller_directory.into()));
+            let is_cut;
+            (view.files, is_cut) = activity::file_tree(&root);
+            view.warnings.extend(is_cut.then(|| {
+                format!("it has more than {} files; the deepest are left out", activity::MAX_FILES)
+            }));
+            if let Some(checkout) = Checkout::around(&root) {
+                (view.worktree, view.branch) =
+                    ((root != project.root).then(|| text_of(&root)), checkout.head);
+                match activity::changes(&root)
+                    .and_then(|changes| Ok((changes, activity::commits(&root)?)))
+                {
+                    Ok(found) => (view.changes, view.commits) = found,
+                    Err(error) => view.warnings.push(error.message),
+                }
+            }
+            Ok(view)
+        })
+        .await
+    }
+}

@@ -1,0 +1,185 @@
+//! Applying the files that agents drop: actions in the inbox, and results in a project.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use ttypool_plan::inbox::{self, Action, Deed};
+use ttypool_plan::projects::Projects;
+use ttypool_plan::results::{self, Report, ResultFile};
+use ttypool_plan::{Project, epics};
+use ttypool_protocol::Result;
+use ttypool_protocol::plan::{Epic, Lane};
+
+use super::review::Desk;
+use super::run::{Mode, Run, Stage};
+use crate::{Pool, blocking, log};
+
+impl Pool {
+    pub(super) async fn take_in_inbox(self: &Arc<Self>, desk: &mut Desk) -> Result<()> {
+        let folder = self.places.epic_inbox();
+        let (letters, wait) = blocking(move || inbox::collect(&folder)).await?;
+        desk.look_again_in(wait);
+        for mut letter in letters {
+            let (actions, mut refusal) =
+                match std::mem::replace(&mut letter.actions, Ok(Vec::new())) {
+                    Ok(actions) => (actions, None),
+                    Err(why) => (Vec::new(), Some(why)),
+                };
+            for (index, action) in actions.into_iter().enumerate() {
+                if let Err(error) = self.apply(action, format!("{}-{index}", letter.token)).await {
+                    let earlier = format!("; the {index} before this action have been applied");
+                    refusal = Some(error.message + if index > 0 { &earlier } else { "" });
+                    break;
+                }
+            }
+            refusal
+                .iter()
+                .for_each(|why| log(format_args!("a file in the inbox is set aside: {why}")));
+            let folder = self.places.epic_inbox();
+            blocking(move || letter.close(&folder, refusal.as_deref())).await?;
+        }
+        Ok(())
+    }
+
+    async fn apply(
+        self: &Arc<Self>,
+        Action { project, deed }: Action,
+        request: String,
+    ) -> Result<()> {
+        let places = self.places.clone();
+        let project = blocking(move || Projects::select(&places, Some(&project), "")).await?;
+        match deed {
+            Deed::Create(epic) => {
+                let epic =
+                    self.change_book(&project, move |book| book.add(*epic, &request)).await?;
+                self.adopt(&project, &epic).await
+            }
+            Deed::Assign { id, owner } => {
+                self.change_book(&project, move |book| book.assign(&id, &owner).map(drop)).await
+            }
+            Deed::SetStatus { id, status: Lane::Completed } => {
+                let epic = self.book(&project).await?.find(&id)?.clone();
+                let report = Report { epic: epic.id.clone(), is_completed: true, summary: None };
+                self.take_report(&project, epic, report, None).await
+            }
+            Deed::SetStatus { id, status } => {
+                self.change_book(&project, move |book| book.set_status(&id, status).map(drop)).await
+            }
+        }
+    }
+
+    pub(super) async fn take_in_results(
+        self: &Arc<Self>,
+        project: &Project,
+        desk: &mut Desk,
+    ) -> Result<()> {
+        let own = project.clone();
+        let (files, wait) = blocking(move || Ok(results::collect(&own))).await?;
+        desk.look_again_in(wait);
+        for ResultFile { path, author, report } in files {
+            let book = self.book(project).await?;
+            // Its epic may be in a merge conflict just now.
+            if report.as_ref().is_ok_and(|report| book.get(&report.epic).is_none())
+                && book.has_unread_lines()
+            {
+                continue;
+            }
+            let refusal = match report
+                .and_then(|report| Ok((self.reported_epic(&book, &report, &author)?, report)))
+            {
+                Ok((epic, report)) => {
+                    self.take_report(project, epic, report, Some(&path)).await.map(|()| None)?
+                }
+                Err(why) => {
+                    let is_authors = |run: &&mut Run| {
+                        run.root == project.root
+                            && run.is_active()
+                            && run.owner.as_ref().is_some_and(|name| self.is_author(name, &author))
+                    };
+                    self.change_runs(|runs| {
+                        runs.iter_mut()
+                            .find(is_authors)
+                            .map_or((), |run| run.report = Some(Err(why.clone())))
+                    })
+                    .await?;
+                    log(format_args!("{} is set aside: {why}", path.display()));
+                    Some(why)
+                }
+            };
+            blocking(move || results::close(&path, refusal.as_deref())).await?;
+        }
+        Ok(())
+    }
+
+    fn reported_epic(
+        &self,
+        book: &epics::Book,
+        report: &Report,
+        author: &str,
+    ) -> Result<Epic, String> {
+        let epic = book.find(&report.epic).map_err(|error| error.message)?;
+        match epic.owner.as_ref().is_some_and(|name| self.is_author(name, author)) {
+            true => Ok(epic.clone()),
+            false => Err(format!("{author} is not the owner of {}", epic.id)),
+        }
+    }
+
+    /// `seen` is where the report was found.
+    async fn take_report(
+        self: &Arc<Self>,
+        project: &Project,
+        epic: Epic,
+        report: Report,
+        seen: Option<&Path>,
+    ) -> Result<()> {
+        let (directory, branch) = self.workplace(project, &epic, seen).await?;
+        let run = self.run_of(project, &epic.id).filter(|run| run.is_wanted_by(&epic));
+        let needs_check =
+            report.is_completed && epic.check.is_some() && epic.status != Lane::Completed;
+        let status = match &run {
+            Some(run) if !run.is_queued() => None,
+            _ if needs_check || epic.status == Lane::Completed => None,
+            _ if report.is_completed => Some(Lane::Completed),
+            Some(_) => None,
+            None => Some(Lane::InProgress),
+        };
+        let (id, summary) = (epic.id.clone(), report.summary.clone());
+        let note = move |epic: &mut Epic| {
+            (epic.summary, epic.branch) =
+                (summary.or(epic.summary.take()), branch.or(epic.branch.take()));
+            epic.status = status.unwrap_or(epic.status);
+        };
+        self.change_book(project, move |book| book.change(&id, note)).await?;
+        match run {
+            Some(run) if !run.is_queued() => {
+                self.change_run(&run.id, |run| {
+                    if run.is_stuck() && report.is_completed {
+                        (run.stage, run.step) = (Stage::Checking, run.step + 1);
+                    }
+                    run.report = Some(Ok(report));
+                })
+                .await
+            }
+            _ if needs_check => {
+                let is_enlisted = epic
+                    .owner
+                    .as_ref()
+                    .and_then(|name| self.owner(name))
+                    .is_some_and(|owner| self.is_enlisted(&owner));
+                let mode = if is_enlisted && epic.status == Lane::Assigned {
+                    Mode::Resumed
+                } else {
+                    Mode::Reported
+                };
+                let run =
+                    Run { report: Some(Ok(report)), directory, ..Run::new(project, &epic, mode)? };
+                self.change_runs(|runs| {
+                    runs.retain(|old| !old.is_for(project, &epic.id));
+                    runs.push(run);
+                })
+                .await
+            }
+            _ => Ok(()),
+        }
+    }
+}

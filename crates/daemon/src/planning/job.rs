@@ -1,0 +1,99 @@
+//! A check or a setup command, in a terminal where the person can watch it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::time::timeout;
+use ttypool_config::duration;
+use ttypool_plan::files::text_of;
+use ttypool_protocol::ops::{Capture, Create, Origin};
+use ttypool_protocol::{Code, Error, Result};
+
+use super::scheduler;
+use crate::Pool;
+use crate::record::Record;
+use crate::session::{Handle, age};
+
+const TAIL_LINES: u64 = 60;
+const TAIL_BYTES: usize = 8 << 10;
+
+pub struct Job {
+    /// `check` or `setup`.
+    pub kind: &'static str,
+    /// An epic's id, or a worktree's name.
+    pub subject: String,
+    pub command: String,
+    pub directory: PathBuf,
+    /// With the same one, it is not started again.
+    pub request_id: String,
+}
+
+pub struct Failure {
+    /// One line.
+    pub what: String,
+    /// The end of its output.
+    pub tail: String,
+    pub target: String,
+}
+
+impl From<Failure> for Error {
+    fn from(Failure { what, tail, target }: Failure) -> Self {
+        let last = tail.lines().rfind(|line| !line.trim().is_empty());
+        let last =
+            last.map(|line| format!(": {}", ttypool_plan::brief(line, 200))).unwrap_or_default();
+        Self::new(Code::Failed, what + &last)
+            .hint(format!("`ttypool terminal capture {target}` shows its output"))
+    }
+}
+
+impl Job {
+    pub async fn run(self, pool: &Arc<Pool>, mut origin: Origin) -> Result<Result<(), Failure>> {
+        let Self { kind, subject, command, directory, request_id } = self;
+        let (limit, caller) = (pool.config().await?.epics.check_timeout, scheduler());
+        // Nobody is there to leave a pager.
+        ["PAGER", "GIT_PAGER"].into_iter().for_each(|name| origin.context.set_var(name, "cat"));
+        let is_free = |name: &String| {
+            pool.registry.by_label(name).is_none_or(|t| !t.read(Record::is_running))
+        };
+        let create = Create {
+            command: ["sh", "-c", &command].map(str::to_owned).into(),
+            name: Some(format!("{kind}-{}", ttypool_plan::slug(&subject))).filter(is_free),
+            replace: true,
+            cwd: text_of(&directory),
+            tags: [("kind".to_owned(), kind.to_owned())].into(),
+            origin,
+            ..Create::default()
+        };
+        let target = pool.ask(&caller, request_id, create).await?.target;
+        let terminal = pool.registry.find(&target, &caller)?;
+        let left = limit.saturating_sub(age(terminal.read(|record| record.created_at)));
+        let how = match timeout(left, terminal.until(|record| !record.is_running()))
+            .await
+            .map(|record| record.exit_code)
+        {
+            Ok(Some(0)) => return Ok(Ok(())),
+            Ok(Some(code)) => format!("exited with {code}"),
+            Ok(None) => "was lost".to_owned(),
+            Err(_) => {
+                crate::ops::end::kill_all(pool, vec![Arc::clone(&terminal)], None).await?;
+                format!("was ended after {}", duration::format(limit))
+            }
+        };
+        let capture = Capture {
+            target: target.clone(),
+            lines: Some(TAIL_LINES),
+            live: false,
+            since: None,
+            ansi: false,
+        };
+        let output = Handle { pool: Arc::clone(pool), terminal }.capture(capture).await;
+        let output = output.map(|(text, _)| text).unwrap_or_default();
+        let tail =
+            output[output.ceil_char_boundary(output.len().saturating_sub(TAIL_BYTES))..].to_owned();
+        Ok(Err(Failure {
+            what: format!("the {kind} `{}` {how}", ttypool_plan::brief(&command, 200)),
+            tail,
+            target,
+        }))
+    }
+}

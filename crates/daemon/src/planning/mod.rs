@@ -1,0 +1,141 @@
+//! Having agents carry out epics. The project's files say what is wanted, and a stored [`Run`] says
+//! how far the pool has got. `docs/architecture.md` gives the life of an epic.
+
+mod admission;
+pub mod board;
+mod driver;
+mod intake;
+pub mod job;
+pub mod owner;
+pub mod review;
+pub mod run;
+pub mod trees;
+pub mod trust;
+mod turn;
+mod watcher;
+mod wording;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::{self, Notify, mpsc, watch};
+use ttypool_plan::Project;
+use ttypool_plan::board::Board;
+use ttypool_plan::epics::{self, Book};
+use ttypool_plan::files::Stamp;
+use ttypool_protocol::Result;
+use ttypool_protocol::ops::{Caller, Origin};
+
+use self::owner::Owner;
+use self::run::Run;
+use crate::document::Document;
+use crate::ops::{Call, Perform};
+use crate::registry::{Registry, locked};
+use crate::{Pool, blocking};
+
+pub struct Planner {
+    pub runs: Document<Vec<Run>>,
+    pub trust: Document<trust::Trust>,
+    /// The sessions that have auto-resume.
+    pub enlisted: Document<Vec<Owner>>,
+    /// Counts the changes to plans and runs.
+    pub revision: watch::Sender<u64>,
+    /// Held to claim an epic, and to take in a file.
+    desk: sync::Mutex<review::Desk>,
+    wake: Arc<Notify>,
+    books: Mutex<HashMap<PathBuf, (Stamp, Arc<Book>)>>,
+    board: Mutex<Board>,
+    /// For each project, that of the last caller who set work going. It holds keys, so it is not stored.
+    origins: Mutex<HashMap<PathBuf, Origin>>,
+}
+
+impl Planner {
+    pub async fn open(registry: &Registry) -> Result<Self> {
+        Ok(Self {
+            runs: Document::open(registry, "epic runs").await?,
+            trust: Document::open(registry, "project trust").await?,
+            enlisted: Document::open(registry, "auto-resume").await?,
+            revision: watch::Sender::new(0),
+            desk: sync::Mutex::default(),
+            wake: Arc::default(),
+            books: Mutex::default(),
+            board: Mutex::default(),
+            origins: Mutex::default(),
+        })
+    }
+
+    /// Something has changed that may let an epic go on.
+    pub fn stir(&self) {
+        self.revision.send_modify(|revision| *revision += 1);
+        self.wake.notify_one();
+    }
+
+    pub fn remember_origin(&self, project: &Project, origin: Option<Origin>) {
+        locked(&self.origins).extend(origin.map(|origin| (project.root.clone(), origin)));
+    }
+}
+
+/// Who prompts and opens terminals for an epic.
+pub fn scheduler() -> Caller {
+    Caller { name: "epics".to_owned(), is_person: false }
+}
+
+pub async fn or_login(origin: Option<Origin>) -> Result<Origin> {
+    let login = || Ok(Origin { context: ttypool_os::login::context()?, ..Origin::default() });
+    blocking(move || origin.map_or_else(login, Ok)).await
+}
+
+impl Pool {
+    /// Read again only if the file has changed.
+    pub async fn book(self: &Arc<Self>, project: &Project) -> Result<Arc<Book>> {
+        let (pool, project) = (Arc::clone(self), project.clone());
+        blocking(move || {
+            let (mut books, stamp) =
+                (locked(&pool.planner.books), Stamp::of(&epics::path(&project)));
+            if let Some((_, book)) = books.get(&project.root).filter(|(old, _)| Some(*old) == stamp)
+            {
+                return Ok(Arc::clone(book));
+            }
+            let book = Arc::new(Book::read(&project)?);
+            books.extend(stamp.map(|stamp| (project.root, (stamp, Arc::clone(&book)))));
+            Ok(book)
+        })
+        .await
+    }
+
+    pub async fn change_book<T: Send + 'static>(
+        self: &Arc<Self>,
+        project: &Project,
+        change: impl FnOnce(&mut Book) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (pool, project) = (Arc::clone(self), project.clone());
+        blocking(move || {
+            let result = Book::update(&project, change)?;
+            locked(&pool.planner.books).remove(&project.root);
+            pool.planner.stir();
+            Ok(result)
+        })
+        .await
+    }
+
+    /// What the project's agents and checks are started with, if `own` is none.
+    pub async fn origin_for(&self, project: &Project, own: Option<Origin>) -> Result<Origin> {
+        let known = own.or_else(|| locked(&self.planner.origins).get(&project.root).cloned());
+        or_login(known).await
+    }
+
+    /// Makes a request as a client would. An earlier daemon may have made it, with that `request_id`.
+    pub async fn ask<Op: Perform<Item = ()>>(
+        self: &Arc<Self>,
+        caller: &Caller,
+        request_id: String,
+        request: Op,
+    ) -> Result<Op::Reply> {
+        let (pool, caller, items) = (Arc::clone(self), caller.clone(), mpsc::channel(1).0);
+        let work = request.perform(Call { pool, caller, request_id, is_retry: true, items });
+        // The requests that are made here make others, and their futures would nest without end.
+        let work: std::pin::Pin<Box<dyn Future<Output = _> + Send>> = Box::pin(work);
+        if Op::ENDS_WITH_CLIENT { work.await } else { crate::uninterrupted(work).await }
+    }
+}

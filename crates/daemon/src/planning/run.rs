@@ -1,0 +1,214 @@
+//! What the pool does about one epic, and how far it has got. It is stored before each step.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use ttypool_plan::Project;
+use ttypool_plan::results::Report;
+use ttypool_protocol::Result;
+use ttypool_protocol::ops::{InboxItem, Need};
+use ttypool_protocol::plan::{Epic, Lane};
+
+use super::owner::Owner;
+use crate::Pool;
+
+/// Stored as JSON. A field added later needs a default.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    /// The epic's `claimId`. With `step`, it names each request, so that none is made twice.
+    pub id: String,
+    pub step: u32,
+    pub root: PathBuf,
+    pub epic: String,
+    pub mode: Mode,
+    pub stage: Stage,
+    /// As the epic names it.
+    pub owner: Option<String>,
+    pub session: Option<Owner>,
+    /// Where its work is done.
+    pub directory: PathBuf,
+    pub tally: Tally,
+    /// The session has been told the epic, in a turn that completed.
+    pub is_briefed: bool,
+    /// What its result file said, or what was wrong with that.
+    pub report: Option<Result<Report, String>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Mode {
+    /// `epic run`: a session of its own, in a worktree of its own.
+    Fresh { template: String, arguments: Vec<String>, land: bool },
+    /// Its owner has auto-resume.
+    Resumed,
+    /// Its owner has only reported it as done, and gets no prompt but that of a failed check.
+    Reported,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Stage {
+    Queued(Option<Hold>),
+    Preparing,
+    /// `news` is what the prompt has to tell, beside the epic.
+    Turn {
+        news: String,
+    },
+    Resting {
+        until: Timestamp,
+        why: String,
+        news: String,
+    },
+    Checking,
+    Landing,
+    Closing,
+    /// `is_listed` while the inbox has it by itself, for want of a terminal.
+    Stuck {
+        reason: String,
+        since: Timestamp,
+        is_listed: bool,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hold {
+    pub why: String,
+    /// It ends by itself, whatever the project's other epics do.
+    pub passes: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub turns: u16,
+    pub failures: u16,
+    pub rate_limits: u16,
+}
+
+impl Stage {
+    pub fn stuck(reason: String) -> Self {
+        Self::Stuck { reason, since: ttypool_protocol::now(), is_listed: false }
+    }
+}
+
+impl Run {
+    pub fn new(project: &Project, epic: &Epic, mode: Mode) -> Result<Self> {
+        Ok(Self {
+            id: ttypool_protocol::random_id()?,
+            step: 0,
+            root: project.root.clone(),
+            epic: epic.id.clone(),
+            owner: epic.owner.clone().filter(|_| !matches!(mode, Mode::Fresh { .. })),
+            mode,
+            stage: Stage::Queued(None),
+            session: None,
+            directory: project.root.clone(),
+            tally: Tally::default(),
+            is_briefed: false,
+            report: None,
+        })
+    }
+
+    pub fn is_for(&self, project: &Project, epic: &str) -> bool {
+        self.root == project.root && self.epic == epic
+    }
+
+    pub fn is_queued(&self) -> bool {
+        matches!(self.stage, Stage::Queued(_))
+    }
+
+    pub fn is_stuck(&self) -> bool {
+        matches!(self.stage, Stage::Stuck { .. })
+    }
+
+    pub fn is_active(&self) -> bool {
+        !self.is_queued() && !self.is_stuck()
+    }
+
+    pub fn is_fresh(&self) -> bool {
+        matches!(self.mode, Mode::Fresh { .. })
+    }
+
+    pub fn lands(&self) -> bool {
+        matches!(self.mode, Mode::Fresh { land: true, .. })
+    }
+
+    pub fn is_reported_done(&self) -> bool {
+        matches!(self.report, Some(Ok(Report { is_completed: true, .. })))
+    }
+
+    pub fn has_claimed(&self, epic: &Epic) -> bool {
+        epic.claim_id.as_ref() == Some(&self.id)
+    }
+
+    /// False once someone has taken the epic away from it, by a command or by hand.
+    pub fn is_wanted_by(&self, epic: &Epic) -> bool {
+        let has_its_owner = epic.owner == self.owner;
+        match (&self.mode, epic.status) {
+            (_, Lane::InProgress) if self.has_claimed(epic) => has_its_owner || self.is_queued(),
+            // Its agent may have said so itself, in a turn that is still to be seen out.
+            (_, Lane::Completed) => self.has_claimed(epic) && self.is_active(),
+            _ if !self.is_queued() => false,
+            (Mode::Fresh { .. }, status) => status == Lane::Open,
+            (Mode::Resumed, status) => status == Lane::Assigned && has_its_owner,
+            (Mode::Reported, _) => has_its_owner,
+        }
+    }
+
+    fn target(&self) -> String {
+        format!("epic:{}", self.epic)
+    }
+
+    pub fn request(&self, what: &str) -> String {
+        format!("epic-{}-{}-{what}", self.id, self.step)
+    }
+}
+
+impl Pool {
+    pub fn run_of(&self, project: &Project, epic: &str) -> Option<Run> {
+        self.planner.runs.read(|runs| runs.iter().find(|run| run.is_for(project, epic)).cloned())
+    }
+
+    pub async fn change_runs(&self, change: impl FnOnce(&mut Vec<Run>)) -> Result<()> {
+        let change = |runs: &mut Vec<Run>| {
+            let before = runs.clone();
+            change(runs);
+            Ok(*runs != before)
+        };
+        if self.planner.runs.change(&self.registry, change).await? {
+            self.planner.stir();
+        }
+        Ok(())
+    }
+
+    /// It does nothing to a run that has gone.
+    pub async fn change_run(&self, id: &str, change: impl FnOnce(&mut Run)) -> Result<()> {
+        self.change_runs(|runs| runs.iter_mut().find(|run| run.id == id).map_or((), change)).await
+    }
+
+    /// Any other is in the inbox as its terminal.
+    pub fn stuck_without_terminal(&self) -> Vec<InboxItem> {
+        let item = |run: &Run| {
+            let Stage::Stuck { reason, since, is_listed: true } = &run.stage else { return None };
+            let (target, reason) =
+                (run.target(), Some(format!("{reason}, in {}", run.root.display())));
+            Some(InboxItem { target, status: Need::Failed, question: None, reason, since: *since })
+        };
+        self.planner.runs.read(|runs| runs.iter().filter_map(item).collect())
+    }
+
+    /// Takes those that `targets` name out of the inbox and out of `targets` or, with none, all.
+    pub async fn dismiss_stuck(&self, targets: &mut Vec<String>) -> Result<()> {
+        let is_all = targets.is_empty();
+        let mut dismiss = |run: &mut Run| {
+            let own = run.target();
+            let is_named = targets.extract_if(.., |target| *target == own).count() > 0;
+            if let Stage::Stuck { is_listed, .. } = &mut run.stage {
+                *is_listed &= !is_all && !is_named;
+            }
+        };
+        self.change_runs(|runs| runs.iter_mut().for_each(&mut dismiss)).await
+    }
+
+    pub async fn end_run(&self, id: &str) -> Result<()> {
+        self.change_runs(|runs| runs.retain(|run| run.id != id)).await
+    }
+}

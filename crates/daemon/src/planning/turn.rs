@@ -1,0 +1,174 @@
+//! One turn of an epic: getting its session ready, and seeing one prompt through.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{sleep, timeout};
+use ttypool_plan::files::text_of;
+use ttypool_plan::results;
+use ttypool_protocol::agent::Outcome;
+use ttypool_protocol::ops::{OpenSession, Restart, SendPrompt};
+use ttypool_protocol::session::{Delivery, Verdict};
+use ttypool_protocol::terminal::{Control, State};
+use ttypool_protocol::{Code, Error, Result};
+
+use super::driver::{Driver, Ended};
+use super::owner::Owner;
+use super::run::{Mode, Run};
+use super::{scheduler, wording};
+use crate::record::Record;
+use crate::session::{Handle, is_shell};
+use crate::{blocking, uninterrupted};
+
+/// Before a prompt that a draft or a question has kept out is tried again.
+const RETRY: Duration = Duration::from_secs(2);
+/// An agent is known to be dead a moment before its terminal is.
+const EXITING: Duration = Duration::from_secs(2);
+/// What a program leaves with when it is asked to: by a command, SIGHUP or SIGTERM.
+const ON_PURPOSE: [i32; 3] = [0, 129, 143];
+
+/// A shell would run the prompt. Any other program is one that the user has chosen for this.
+fn can_listen(record: &Record) -> bool {
+    record.is_running()
+        && (record.tracker.has_agent()
+            || !(is_shell(&record.command) || record.keyboard.has_agent_left))
+}
+
+fn is_free(record: &Record) -> bool {
+    let is_asking =
+        record.is_running() && record.tracker.agent().is_some_and(|agent| agent.question.is_some());
+    record.control == Control::Shared && !is_asking
+}
+
+impl Driver {
+    pub(super) async fn turn(&self, run: &Run, news: &str) -> Result<Ended> {
+        let (key, mut has_started, mut has_tried) = (run.request("prompt"), false, false);
+        loop {
+            let run = self.run().unwrap_or(run.clone());
+            if let Some(handle) = self.handle(&run)
+                && let Some(outcome) = outcome_of(&handle, &key).await?
+            {
+                self.remember(&handle).await?;
+                return Ok(ending(&handle, outcome).await);
+            }
+            if std::mem::take(&mut has_tried) {
+                sleep(RETRY).await;
+            }
+            let Some(handle) = self.handle(&run) else {
+                if std::mem::replace(&mut has_started, true) {
+                    return Ok(Ended::Closed);
+                }
+                self.start(&run).await?;
+                continue;
+            };
+            let record = handle.terminal.until(is_free).await;
+            if !can_listen(&record) && !has_started && !record.is_launch_of(&run.request("start")) {
+                has_started = true;
+                self.start(&run).await?;
+                continue;
+            }
+            match handle.settle(true, &scheduler()).await {
+                Ok(Verdict::Done) if handle.terminal.read(can_listen) => {
+                    self.send(&run, &handle, news, &key).await?
+                }
+                Ok(Verdict::Done | Verdict::Incomplete) => {
+                    return Ok(ending(&handle, Outcome::Died).await);
+                }
+                Err(error) if ![Code::Held, Code::NotFound].contains(&error.code) => {
+                    return Err(error);
+                }
+                _ => continue,
+            }
+            has_tried = true;
+        }
+    }
+
+    /// Opens its session, or brings it back.
+    async fn start(&self, run: &Run) -> Result<()> {
+        let (pool, caller, request) = (&self.pool, scheduler(), run.request("start"));
+        let origin = pool.origin_for(&self.project, None).await?;
+        let terminal = match (&run.session, self.handle(run), &run.mode) {
+            (_, Some(Handle { terminal, .. }), _)
+                if terminal
+                    .read(|r| r.tracker.conversation().is_none() && !is_shell(&r.command)) =>
+            {
+                let restart =
+                    Restart { target: terminal.target(), command: Vec::new(), cwd: None, origin };
+                pool.ask(&caller, request, restart).await.map(|_| terminal)?
+            }
+            (Some(session), handle, _) if handle.is_some() || session.session_id.is_some() => {
+                pool.revive(session, origin, &caller, request).await?
+            }
+            (_, _, Mode::Fresh { template, arguments, .. }) => {
+                let open = OpenSession {
+                    cwd: text_of(&run.directory),
+                    template: Some(template.clone()),
+                    command: arguments.clone(),
+                    name: run.owner.clone(),
+                    tags: [("epic".to_owned(), run.epic.clone())].into(),
+                    timeout_ms: Some(0),
+                    origin,
+                    ..OpenSession::default()
+                };
+                pool.registry.find(&pool.ask(&caller, request, open).await?.target, &caller)?
+            }
+            _ => return Err(Error::new(Code::NotFound, "its owner's session is gone")),
+        };
+        self.remember(&Handle { pool: Arc::clone(pool), terminal }).await
+    }
+
+    async fn remember(&self, handle: &Handle) -> Result<()> {
+        let (Self { pool, id, .. }, session) = (self.clone(), handle.terminal.read(Owner::of));
+        uninterrupted(async move { pool.change_run(&id, |run| run.session = Some(session)).await })
+            .await
+    }
+
+    /// The ledger tells what has become of it.
+    async fn send(&self, run: &Run, handle: &Handle, news: &str, key: &str) -> Result<()> {
+        let epic = self.epic(run).await;
+        self.pool.require_trust(&self.project, &epic)?;
+        let (directory, owner) = (run.directory.clone(), run.owner.clone().unwrap_or_default());
+        let result = blocking(move || results::prepare(&directory, &owner)).await?;
+        let text = wording::prompt(
+            &epic,
+            news,
+            run.is_briefed,
+            run.directory != self.project.root,
+            &result,
+        );
+        let prompt = SendPrompt {
+            target: handle.terminal.target(),
+            text,
+            id: Some(key.to_owned()),
+            ..SendPrompt::default()
+        };
+        self.remember(handle).await?;
+        match self.pool.ask(&scheduler(), key.to_owned(), prompt).await {
+            Err(error) if error.code == Code::Usage => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Waits for the end of the prompt with that key. `None` if it is still to be sent.
+async fn outcome_of(Handle { pool, terminal }: &Handle, key: &str) -> Result<Option<Outcome>> {
+    terminal.until(|record| record.prompts.open.iter().all(|prompt| prompt.key != key)).await;
+    let Some(stored) = pool.registry.prompt_with_key(&terminal.uid, key).await? else {
+        return Ok(None);
+    };
+    Ok(match stored.ending {
+        Some(ending) if ending.delivery == Delivery::NotSent => ending.outcome,
+        ending => ending.and_then(|ending| ending.outcome).or(Some(Outcome::Unconfirmed)),
+    })
+}
+
+async fn ending(Handle { terminal, .. }: &Handle, outcome: Outcome) -> Ended {
+    if outcome != Outcome::Died {
+        return Ended::With(outcome, terminal.read(|record| record.tracker.agent()?.text.clone()));
+    }
+    let _ = timeout(EXITING, terminal.until(|record| !record.is_running())).await;
+    match terminal.read(|record| (record.state, record.exit_code)) {
+        (State::Exited, Some(code)) if ON_PURPOSE.contains(&code) => Ended::Closed,
+        (_, code) => Ended::With(outcome, code.map(|code| format!("it exited with {code}"))),
+    }
+}

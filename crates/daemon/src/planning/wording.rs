@@ -1,0 +1,66 @@
+//! What agents are told.
+
+use std::path::Path;
+
+use serde_json::json;
+use ttypool_protocol::plan::Epic;
+
+use super::job::Failure;
+
+pub const CONTINUE: &str = "You reported that there is more to do.";
+pub const NO_RESULT: &str = "Your last turn left no result file.";
+pub const CUT_SHORT: &str = "The last turn was cut short, so some of the work may be done already.";
+
+pub fn bad_result(why: &str) -> String {
+    format!("Your result file could not be used: {why}.")
+}
+
+pub fn failed_check(Failure { what, tail, .. }: &Failure) -> String {
+    let output = match tail.trim_end() {
+        "" => String::new(),
+        tail => format!(" The output ended:\n\n{tail}"),
+    };
+    format!("It is not complete: {what}. Correct the cause.{output}")
+}
+
+pub fn conflict(base: &str, files: &[String]) -> String {
+    let files = ttypool_plan::brief(&files.join(", "), 4000);
+    format!(
+        "This branch is in conflict with {base}, in {files}. Merge {base} into it, resolve the conflicts, and commit."
+    )
+}
+
+/// It never starts with the epic's own text, which an agent could take for a command.
+pub fn prompt(
+    epic: &Epic,
+    news: &str,
+    is_briefed: bool,
+    is_in_worktree: bool,
+    result: &Path,
+) -> String {
+    let verb = if news.is_empty() && !is_briefed { "Work on" } else { "Go on with" };
+    let mut parts = vec![format!("{verb} epic {}: {}", epic.id, epic.title)];
+    if !is_briefed {
+        parts.push(epic.body.trim().to_owned());
+        parts.extend(
+            epic.summary.as_ref().map(|summary| format!("The last report on it was: {summary}")),
+        );
+        parts.extend(
+            epic.check
+                .as_ref()
+                .map(|check| format!("It is complete only if this command passes: {check}")),
+        );
+        parts.extend(
+            is_in_worktree
+                .then(|| "This is a git worktree. Commit your work on its branch.".to_owned()),
+        );
+    }
+    parts.push(news.to_owned());
+    parts.push(format!(
+        "Before you end your turn, write {}\nwith {{\"epicId\":{},\"status\":\"completed\",\"summary\":\"what you did\"}}, or with the status \"continue\" if you need another turn.",
+        result.display(),
+        json!(epic.id)
+    ));
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n")
+}

@@ -1,0 +1,63 @@
+//! A checkout's files, and what has happened to them.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use ttypool_protocol::Result;
+use ttypool_protocol::plan::Commit;
+
+use crate::files::text_of;
+use crate::git::{commit_of, git};
+
+pub const MAX_FILES: usize = 5000;
+
+/// Those that git does not ignore, each directory before what is in it. The shallow ones are kept
+/// if there are too many.
+pub fn file_tree(root: &Path) -> (Vec<String>, bool) {
+    let mut tree = Vec::new();
+    for depth in 1.. {
+        let mut walk = ignore::WalkBuilder::new(root);
+        walk.hidden(false).max_depth(Some(depth)).sort_by_file_name(Ord::cmp);
+        let entries = walk.filter_entry(|entry| entry.file_name() != ".git").build().flatten();
+        let named = entries.skip(1).take(MAX_FILES + 1).filter_map(|entry| {
+            let slash = if entry.file_type()?.is_dir() { "/" } else { "" };
+            Some(text_of(entry.path().strip_prefix(root).ok()?) + slash)
+        });
+        let mut deeper: Vec<_> = named.collect();
+        if deeper.len() > MAX_FILES {
+            deeper.truncate(MAX_FILES);
+            return (if tree.is_empty() { deeper } else { tree }, true);
+        }
+        if std::mem::replace(&mut tree, deeper).len() == tree.len() {
+            break;
+        }
+    }
+    (tree, false)
+}
+
+pub fn changes(root: &Path) -> Result<Vec<String>> {
+    let status = git(root, &["status", "--porcelain", "--", "."]).text()?;
+    Ok(status.lines().take(MAX_FILES).map(str::to_owned).collect())
+}
+
+/// The latest first.
+pub fn commits(root: &Path) -> Result<Vec<Commit>> {
+    if commit_of(root, "HEAD")?.is_none() {
+        return Ok(Vec::new());
+    }
+    let log = git(root, &["log", "-20", "--no-show-signature", "--format=%h%x00%an%x00%ct%x00%s"])
+        .text()?;
+    let commit = |line: &str| {
+        let [id, author, seconds, subject] = line.split('\0').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let at = Timestamp::from_second(seconds.parse().ok()?).ok()?;
+        Some(Commit {
+            id: id.to_owned(),
+            author: author.to_owned(),
+            at,
+            subject: subject.to_owned(),
+        })
+    };
+    Ok(log.lines().filter_map(commit).collect())
+}

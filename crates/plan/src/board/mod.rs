@@ -1,0 +1,185 @@
+//! Cards from the agents' own stores, which are only ever read. A file is read again only once it
+//! has changed.
+
+mod built_in;
+mod claude;
+mod codex;
+mod excerpt;
+mod shapes;
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use ttypool_config::Places;
+use ttypool_protocol::plan::{Card, Todo};
+
+use crate::files::{self, Stamp};
+
+/// So many of an engine's latest transcripts are searched far back for their todos.
+const RECENT: usize = 10;
+const MAX_WARNINGS: usize = 20;
+
+/// `None` for a file that rightly has no card, and otherwise why it has none.
+type Reading = Result<Option<Card>, String>;
+
+#[derive(Clone)]
+pub struct Stores {
+    claude: PathBuf,
+    codex: PathBuf,
+    built_in: PathBuf,
+}
+
+impl Stores {
+    /// Where agents that are started with the variables of `var` keep them.
+    pub fn of(places: &Places, var: impl Fn(&str) -> Option<OsString>) -> Self {
+        let path = |name: &str| var(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let home = path("HOME").or_else(std::env::home_dir).unwrap_or_default();
+        Self {
+            claude: path("CLAUDE_CONFIG_DIR").unwrap_or(home.join(".claude")),
+            codex: path("CODEX_HOME").unwrap_or(home.join(".codex")),
+            built_in: places.built_in_agent().join("tui-sessions"),
+        }
+    }
+}
+
+/// The plain files in `folder` that have that extension.
+fn listed(folder: &Path, extension: &str) -> Vec<(PathBuf, Stamp)> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let stamped = |entry: std::fs::DirEntry| {
+        let path = Some(entry.path())
+            .filter(|path| path.extension().is_some_and(|own| own == extension))?;
+        let file = entry
+            .metadata()
+            .and_then(|own| if own.is_symlink() { path.metadata() } else { Ok(own) });
+        Some((path, Stamp::from(&file.ok().filter(|file| file.is_file())?)))
+    };
+    entries.filter_map(stamped).collect()
+}
+
+/// What was read of each file.
+struct Memory<T>(HashMap<OsString, (Stamp, Result<Option<T>, String>)>);
+
+impl<T> Default for Memory<T> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
+
+impl<T: Clone + Send> Memory<T> {
+    /// What each of `files` holds, in their order. Any other file is forgotten.
+    fn recall(
+        &mut self,
+        files: &[(PathBuf, Stamp)],
+        read: impl Fn(&Path, usize) -> Result<Option<T>, String> + Sync,
+        warnings: &mut Vec<String>,
+    ) -> Vec<Option<T>> {
+        let is_known = |(path, stamp): &(PathBuf, Stamp)| {
+            self.0.get(path.as_os_str()).is_some_and(|(old, _)| old == stamp)
+        };
+        let changed: Vec<_> =
+            files.iter().enumerate().filter(|(_, file)| !is_known(file)).collect();
+        let threads =
+            std::thread::available_parallelism().map_or(1, usize::from).min(8).min(changed.len());
+        std::thread::scope(|scope| {
+            let (changed, read) = (&changed, &read);
+            let share = |first| {
+                let own = changed.iter().skip(first).step_by(threads);
+                scope.spawn(move || {
+                    own.map(|(at, (path, stamp))| (path.into(), (*stamp, read(path, *at))))
+                        .collect::<Vec<_>>()
+                })
+            };
+            let readers: Vec<_> = (0..threads).map(share).collect();
+            self.0.extend(readers.into_iter().flat_map(|reader| reader.join().unwrap_or_default()));
+        });
+        if self.0.len() > files.len() {
+            let present: HashSet<_> = files.iter().map(|(path, _)| path.as_os_str()).collect();
+            self.0.retain(|path, _| present.contains(path.as_os_str()));
+        }
+        let held = |(path, _): &(PathBuf, Stamp)| {
+            let warn = |why| warnings.push(format!("{} is left out: {why}", path.display()));
+            self.0.get(path.as_os_str())?.1.clone().map_err(warn).ok()?
+        };
+        files.iter().map(held).collect()
+    }
+}
+
+impl Memory<Card> {
+    fn cards(
+        &mut self,
+        mut files: Vec<(PathBuf, Stamp)>,
+        read: fn(&Path, bool) -> Reading,
+        warnings: &mut Vec<String>,
+    ) -> Vec<Card> {
+        files.sort_by_key(|(_, stamp)| Reverse(stamp.modified));
+        let cards = self.recall(&files, |path, rank| read(path, rank < RECENT), warnings);
+        let dated = |(card, (_, stamp)): (Option<Card>, &(PathBuf, Stamp))| {
+            Some(Card { updated_at: stamp.time(), ..card? })
+        };
+        cards.into_iter().zip(&files).filter_map(dated).collect()
+    }
+}
+
+#[derive(Default)]
+pub struct Board {
+    claude: Memory<Card>,
+    tasks: Memory<Todo>,
+    codex: Memory<Card>,
+    threads: (Vec<Option<Stamp>>, codex::Threads),
+    built_in: Memory<Card>,
+}
+
+impl Board {
+    /// The cards of the directories that are wanted, in no order, and what had to be left out.
+    pub fn read(
+        &mut self,
+        stores: &Stores,
+        is_wanted: impl Fn(&Path) -> bool,
+    ) -> (Vec<Card>, Vec<String>) {
+        let mut warnings = Vec::new();
+        let mut cards =
+            self.claude.cards(claude::transcripts(&stores.claude), claude::read, &mut warnings);
+        cards.retain(|card| is_wanted(card.directory.as_ref()));
+        self.add_tasks(&stores.claude, &mut cards, &mut warnings);
+
+        let thread_files = codex::thread_files(&stores.codex);
+        let stamps: Vec<_> = thread_files.iter().map(|path| Stamp::of(path)).collect();
+        // A database that was busy may not be now.
+        if self.threads.0 != stamps || !self.threads.1.warnings.is_empty() {
+            self.threads = (stamps, codex::Threads::read(&thread_files));
+        }
+        warnings.extend_from_slice(&self.threads.1.warnings);
+        let mut others = self.threads.1.merge(self.codex.cards(
+            codex::transcripts(&stores.codex),
+            codex::read,
+            &mut warnings,
+        ));
+        others.extend(self.built_in.cards(
+            listed(&stores.built_in, "json"),
+            built_in::read,
+            &mut warnings,
+        ));
+        cards.extend(others.into_iter().filter(|card| is_wanted(card.directory.as_ref())));
+        if let more @ 1.. = warnings.len().saturating_sub(MAX_WARNINGS) {
+            warnings.splice(MAX_WARNINGS.., [format!("{more} more files are left out")]);
+        }
+        (cards, warnings)
+    }
+
+    fn add_tasks(&mut self, store: &Path, cards: &mut [Card], warnings: &mut Vec<String>) {
+        let sessions: HashSet<_> =
+            files::children(&store.join("tasks")).iter().map(|path| files::name_of(path)).collect();
+        let mut owners: Vec<_> =
+            cards.iter_mut().filter(|card| sessions.contains(&card.id)).collect();
+        let lists: Vec<_> = owners.iter().map(|card| claude::tasks(store, &card.id)).collect();
+        let mut todos = self
+            .tasks
+            .recall(&lists.concat(), |path, _| claude::read_task(path), warnings)
+            .into_iter();
+        for (card, list) in owners.iter_mut().zip(&lists).filter(|(_, list)| !list.is_empty()) {
+            card.todos = todos.by_ref().take(list.len()).flatten().collect();
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! What the stores' records have in common.
+
+use serde_json::Value;
+use ttypool_protocol::plan::{Todo, TodoState, folded};
+
+pub const UNKNOWN: &str = "its shape is not one that this ttypool knows";
+
+/// `None` if it is no text, or an empty one.
+pub fn text(value: &Value) -> Option<String> {
+    value.as_str().filter(|text| !text.trim().is_empty()).map(str::to_owned)
+}
+
+pub fn title(value: &str) -> String {
+    crate::brief(value, 100)
+}
+
+pub fn summary(value: &str) -> String {
+    crate::brief(value, 200)
+}
+
+/// The words of a message, which are a text or a list of parts. Agents put notes of their own in tags.
+pub fn words(content: &Value) -> Option<String> {
+    let parts = content.as_array().into_iter().flatten().map(|part| &part["text"]);
+    [content].into_iter().chain(parts).filter_map(text).find(|words| !words.starts_with('<'))
+}
+
+pub fn todo(item: &Value) -> Option<Todo> {
+    let status = match folded(item["status"].as_str()?).as_str() {
+        "pending" => TodoState::Pending,
+        "inprogress" => TodoState::InProgress,
+        "completed" => TodoState::Completed,
+        _ => return None,
+    };
+    let text = ["subject", "content", "step"].iter().find_map(|name| item[name].as_str())?;
+    Some(Todo { text: summary(text), status })
+}
+
+pub fn todos(list: &Value) -> Option<Vec<Todo>> {
+    Some(list.as_array()?.iter().filter_map(todo).collect())
+}

@@ -1,0 +1,65 @@
+//! One epic, as the object in the file.
+
+use serde_json::{Value, json};
+use ttypool_protocol::plan::{Epic, Lane};
+
+use crate::members::{self, Members};
+
+/// Also gives what is wrong with it, but not so wrong that it cannot be used.
+pub fn read(members: &Members) -> Result<(Epic, Option<String>), String> {
+    members.check_version()?;
+    let owner = members.word("owner")?;
+    let implied = if owner.is_some() { Lane::Assigned } else { Lane::Open };
+    let status = members.word("status")?.map(|word| word.parse());
+    let written = members.word("createdAt")?;
+    let created_at = written.as_deref().and_then(members::time);
+    let flaw = (written.filter(|_| created_at.is_none()))
+        .map(|time| format!("createdAt {time:?} is no date; write it as 2026-05-23"));
+    let epic = Epic {
+        id: members.required("id")?,
+        title: members.required("title")?,
+        status: status.unwrap_or(Ok(implied)).map_err(|cause| format!("the status {cause}"))?,
+        owner,
+        body: members.text("body")?.unwrap_or_default(),
+        after: members.list("after")?,
+        check: members.word("check")?,
+        summary: members.word("summary")?,
+        branch: members.word("branch")?,
+        landed_commit: members.word("landedCommit")?,
+        claim_id: members.word("claimId")?,
+        created_at,
+    };
+    Ok((epic, flaw))
+}
+
+/// Each field's name and value, and whether it is written even when it is empty.
+fn fields(epic: &Epic) -> [(&'static str, Value, bool); 12] {
+    [
+        ("id", json!(epic.id), true),
+        ("title", json!(epic.title), true),
+        ("status", json!(epic.status), true),
+        ("owner", json!(epic.owner), true),
+        ("body", json!(epic.body), true),
+        ("createdAt", json!(epic.created_at), false),
+        ("after", json!(Some(&epic.after).filter(|after| !after.is_empty())), false),
+        ("check", json!(epic.check), false),
+        ("summary", json!(epic.summary), false),
+        ("branch", json!(epic.branch), false),
+        ("landedCommit", json!(epic.landed_commit), false),
+        ("claimId", json!(epic.claim_id), false),
+    ]
+}
+
+/// Touches only the members in which `new` differs from `old`.
+pub fn write(members: &mut Members, old: Option<&Epic>, new: &Epic) {
+    let before = old.map(fields);
+    for (index, (name, value, is_always)) in fields(new).into_iter().enumerate() {
+        // A status that is not written follows from the owner, which may have changed.
+        let is_implied = name == "status" && members.word(name) == Ok(None);
+        match &before {
+            Some(before) if before[index].1 == value && !is_implied => {}
+            _ if value.is_null() && !is_always => members.remove(name),
+            _ => members.set(name, &value),
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! `STATE/inbox`: files with actions on epics.
+//!
+//! A file is moved to a name that nobody else has before it is applied, and deleted after. That name
+//! gives a new epic its id, so applying it again after a crash adds nothing.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use ttypool_protocol::plan::{Epic, Lane, folded};
+use ttypool_protocol::{Error, Result};
+
+use crate::files::{self, Stamp};
+use crate::members::Members;
+
+/// A writer that is between two actions looks just like one that has finished.
+const SETTLING: Duration = Duration::from_millis(100);
+/// For a file that ends in the middle of a value.
+const PATIENCE: Duration = Duration::from_secs(60);
+const TAKEN: &str = ".taken";
+
+pub struct Action {
+    pub project: String,
+    pub deed: Deed,
+}
+
+pub enum Deed {
+    Create(Box<Epic>),
+    Assign { id: String, owner: String },
+    SetStatus { id: String, status: Lane },
+}
+
+pub struct Letter {
+    /// It is the same for each daemon that takes this up.
+    pub token: String,
+    pub actions: Result<Vec<Action>, String>,
+    path: PathBuf,
+}
+
+pub(crate) enum Dropped {
+    /// It should be looked at again after so long.
+    Unfinished(Duration),
+    Whole(Result<Vec<Members>, String>),
+}
+
+/// The objects in a file that someone may still be writing. `None` if it has gone.
+pub(crate) fn read_dropped(path: &Path) -> Option<Dropped> {
+    let age = Stamp::of(path)?.age();
+    let bytes = match files::read(path, 1) {
+        Ok(bytes) => bytes?,
+        Err(error) => return Some(Dropped::Whole(Err(error.message))),
+    };
+    let values = serde_json::Deserializer::from_slice(files::without_bom(&bytes)).into_iter();
+    let objects: Result<Vec<Members>, _> = values.collect();
+    let is_cut = objects.as_ref().map_or_else(serde_json::Error::is_eof, Vec::is_empty);
+    Some(match PATIENCE.checked_sub(age) {
+        Some(left) if is_cut => Dropped::Unfinished(left),
+        _ if is_cut => Dropped::Whole(Err("it was still unfinished after 60 s".to_owned())),
+        _ => Dropped::Whole(objects.map_err(|error| {
+            files::utf8(&bytes).map_or_else(str::to_owned, |_| error.to_string())
+        })),
+    })
+}
+
+fn action(members: &Members) -> Result<Action, String> {
+    members.check_version()?;
+    let (verb, id) = (members.required("action")?, || members.required("epicId"));
+    let deed = match folded(&verb).as_str() {
+        "createepic" => Deed::Create(Box::new(Epic {
+            title: members.required("title")?,
+            body: members.text("body")?.unwrap_or_default(),
+            after: members.list("after")?,
+            check: members.word("check")?,
+            ..Epic::default()
+        })),
+        "assignepic" => Deed::Assign { id: id()?, owner: members.required("owner")? },
+        "reopenepic" => Deed::SetStatus { id: id()?, status: Lane::Open },
+        "setstatus" => Deed::SetStatus { id: id()?, status: members.required("status")?.parse()? },
+        _ => {
+            return Err(format!(
+                "{verb:?} is not create_epic, assign_epic, reopen_epic or set_status"
+            ));
+        }
+    };
+    Ok(Action { project: members.required("project")?, deed })
+}
+
+/// The files that are whole, the oldest first, and how soon the others need another look.
+pub fn collect(inbox: &Path) -> Result<(Vec<Letter>, Option<Duration>)> {
+    let (taken, mut waits) = (inbox.join(TAKEN), Vec::new());
+    for path in files::children(inbox) {
+        let name = files::name_of(&path).to_lowercase();
+        let is_meant =
+            !name.starts_with('.') && (name.ends_with(".json") || name.ends_with(".jsonl"));
+        let Some(stamp) = Stamp::of(&path).filter(|_| is_meant) else { continue };
+        match (SETTLING.checked_sub(stamp.age()), read_dropped(&path)) {
+            (Some(wait), _) | (_, Some(Dropped::Unfinished(wait))) => waits.push(wait),
+            (_, None) => {}
+            (_, Some(Dropped::Whole(_))) => {
+                let own = taken.join(ttypool_protocol::random_id()?);
+                (fs::create_dir_all(&own)
+                    .and_then(|()| fs::rename(&path, own.join(files::name_of(&path)))))
+                .map_err(|error| files::cannot("take", &path, error))?;
+            }
+        }
+    }
+    let mut letters = Vec::new();
+    for own in files::children(&taken) {
+        let path = files::children(&own).pop();
+        let Some((Dropped::Whole(objects), path)) = path.and_then(|p| Some((read_dropped(&p)?, p)))
+        else {
+            let _ = fs::remove_dir(&own);
+            continue;
+        };
+        let actions = objects.and_then(|objects| objects.iter().map(action).collect());
+        letters.push(Letter { token: files::name_of(&own), actions, path });
+    }
+    letters.sort_by_cached_key(|l| {
+        (Stamp::of(&l.path).map(|stamp| stamp.modified), files::name_of(&l.path))
+    });
+    Ok((letters, waits.into_iter().min()))
+}
+
+impl Letter {
+    /// Deletes it or, with the reason why it is bad, sets it aside.
+    pub fn close(self, inbox: &Path, refusal: Option<&str>) -> Result<(), Error> {
+        match refusal {
+            Some(reason) => {
+                files::set_aside(&self.path, inbox, &files::name_of(&self.path), reason)?
+            }
+            None => {
+                fs::remove_file(&self.path).map_err(|e| files::cannot("delete", &self.path, e))?
+            }
+        }
+        let _ = fs::remove_dir(inbox.join(TAKEN).join(self.token));
+        let _ = fs::remove_dir(inbox.join(TAKEN));
+        Ok(())
+    }
+}

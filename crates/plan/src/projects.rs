@@ -1,0 +1,255 @@
+//! Projects, and the registry that gives them names.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use ttypool_config::Places;
+use ttypool_config::planning::WorktreeSettings;
+use ttypool_protocol::{Code, Error, Result};
+
+use crate::checkout::Checkout;
+use crate::{FOLDER, files};
+
+const MAX_NAME_CHARS: usize = 128;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Project {
+    pub name: String,
+    /// A real path, in the main checkout.
+    pub root: PathBuf,
+}
+
+impl Project {
+    pub fn folder(&self) -> PathBuf {
+        self.root.join(FOLDER)
+    }
+
+    pub fn checkout(&self) -> Option<Checkout> {
+        Checkout::around(&self.root)
+    }
+
+    /// Its place in another checkout of its repository, of which it may be only a part.
+    pub fn within(&self, checkout: &Path) -> PathBuf {
+        let part =
+            self.checkout().and_then(|own| Some(self.root.strip_prefix(own.root).ok()?.to_owned()));
+        checkout.components().chain(part.unwrap_or_default().components()).collect()
+    }
+
+    /// Its root, and its place in each worktree.
+    pub fn roots(&self) -> Vec<PathBuf> {
+        let trees = self.checkout().map(|checkout| checkout.worktrees()).unwrap_or_default();
+        // A bare repository has only worktrees.
+        let others = trees.iter().map(|tree| self.within(tree)).filter(|root| *root != self.root);
+        [self.root.clone()].into_iter().chain(others).collect()
+    }
+
+    /// The one of those that someone who works in `directory` sees.
+    pub fn root_for(&self, directory: &Path) -> PathBuf {
+        let checkout = Checkout::around(directory).map(|checkout| self.within(&checkout.root));
+        checkout.filter(|root| self.roots().contains(root)).unwrap_or_else(|| self.root.clone())
+    }
+
+    /// The branch of the worktree around `directory`, if that is one of this project's.
+    pub fn branch_at(&self, directory: &Path) -> Option<String> {
+        let root = Some(self.root_for(directory)).filter(|root| *root != self.root)?;
+        Checkout::around(&root)?.branch().map(str::to_owned)
+    }
+
+    /// What its own `config.toml` says.
+    pub fn worktree_settings(&self) -> Result<WorktreeSettings> {
+        let loaded = ttypool_config::load(&self.folder().join("config.toml"));
+        Ok(loaded.map_err(|error| error.hint("correct the file"))?.worktree)
+    }
+}
+
+/// `projects.json`: names, each with its path.
+pub struct Projects {
+    file: PathBuf,
+    paths: BTreeMap<String, PathBuf>,
+}
+
+/// The same directory in the main checkout, since epics always live there.
+fn in_main_checkout(directory: PathBuf) -> PathBuf {
+    let there = Checkout::around(&directory).filter(|own| own.main != own.common).and_then(|own| {
+        let moved = own.main.join(directory.strip_prefix(&own.root).ok()?);
+        moved.ancestors().find_map(|dir| dir.canonicalize().ok())
+    });
+    there.unwrap_or(directory)
+}
+
+/// The real path of what was typed in `from`, which is empty for a caller with no directory.
+pub fn real_path(typed: &str, from: &str) -> Option<PathBuf> {
+    let path = match Path::new(typed).strip_prefix("~") {
+        Ok(rest) => std::env::home_dir()?.join(rest),
+        Err(_) => Path::new(from).join(typed),
+    };
+    Some(path).filter(|path| path.is_absolute())?.canonicalize().ok()
+}
+
+impl Projects {
+    pub fn read(places: &Places) -> Result<Self> {
+        let file = places.projects();
+        let refuse = |cause: &dyn std::fmt::Display| {
+            Error::new(Code::Config, format!("cannot read {}: {cause}", file.display()))
+                .hint("correct the file: it maps each project's name to its absolute path")
+        };
+        let bytes = files::read(&file, 4)?.unwrap_or_default();
+        let mut members: BTreeMap<String, Value> =
+            match files::utf8(&bytes).map_err(|e| refuse(&e))?.trim() {
+                "" => BTreeMap::new(),
+                text => serde_json::from_str(text).map_err(|error| refuse(&error))?,
+            };
+        if let Some(version) = members.get("version").and_then(Value::as_u64) {
+            members.remove("version");
+            if version > 1 {
+                return Err(refuse(&format!("format {version} needs a newer ttypool")));
+            }
+        }
+        let entry = |(name, path): (String, Value)| {
+            let typed = path.as_str().map(str::trim).filter(|path| path.starts_with(['/', '~']));
+            let typed = typed.ok_or_else(|| refuse(&format!("{name:?} has no absolute path")))?;
+            Ok((name, real_path(typed, "").unwrap_or_else(|| typed.into())))
+        };
+        let paths = members.into_iter().map(entry).collect::<Result<_>>()?;
+        Ok(Self { file, paths })
+    }
+
+    fn update<T>(places: &Places, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let _held = files::lock(&places.state)?;
+        let mut projects = Self::read(places)?;
+        let result = change(&mut projects)?;
+        files::write_json(&projects.file, &projects.paths, 0o600).map(|()| result)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Project> {
+        self.paths.iter().map(|(name, root)| Project { name: name.clone(), root: root.clone() })
+    }
+
+    pub fn named(&self, name: &str) -> Option<Project> {
+        let alike =
+            || self.all().find(|own| own.name.trim().to_lowercase() == name.trim().to_lowercase());
+        self.all().find(|own| own.name == name).or_else(alike)
+    }
+
+    fn at(&self, root: &Path) -> Option<Project> {
+        self.all().find(|project| project.root == root)
+    }
+
+    /// With its registered name, or else one that is free.
+    fn rooted(&self, root: PathBuf) -> Project {
+        self.at(&root).unwrap_or_else(|| {
+            let own = Some(files::name_of(&root)).filter(|name| !name.is_empty());
+            let own = own.unwrap_or_else(|| "root".to_owned());
+            let mut names = [own.clone()].into_iter().chain((2..).map(|n| format!("{own}-{n}")));
+            Project { name: names.find(|name| self.named(name).is_none()).unwrap_or(own), root }
+        })
+    }
+
+    /// The nearest directory that is registered, has a plan, or is a repository's root.
+    pub fn around(&self, directory: &Path) -> Option<Project> {
+        let is_root = |dir: &&Path| {
+            let has = |name: &str| dir.join(FOLDER).join(name).exists();
+            self.at(dir).is_some()
+                || dir.join(".git").exists()
+                || has("epics.jsonl")
+                || has("skills")
+        };
+        let directory = in_main_checkout(directory.to_owned());
+        directory.ancestors().find(is_root).map(|root| self.rooted(root.to_owned()))
+    }
+
+    /// `wanted` is a name, or a path from `from`.
+    pub fn find(&self, wanted: Option<&str>, from: &str) -> Result<Project> {
+        if let Some(project) = wanted.and_then(|name| self.named(name)) {
+            return if project.root.is_dir() { Ok(project) } else { Err(gone(&project)) };
+        }
+        let directory = directory(wanted, from)?;
+        Ok(self.around(&directory).unwrap_or_else(|| self.rooted(directory)))
+    }
+
+    /// Registers exactly that directory or, with none, the project around `from`.
+    pub fn add(
+        places: &Places,
+        path: Option<&str>,
+        from: &str,
+        name: Option<&str>,
+    ) -> Result<Project> {
+        Self::update(places, |projects| {
+            let mut project = match path {
+                Some(_) => projects.rooted(in_main_checkout(directory(path, from)?)),
+                None => projects.find(None, from)?,
+            };
+            if project.root.to_str().is_none() {
+                return Err(Error::usage(format!("{} is not UTF-8", project.root.display())));
+            }
+            if let Some(name) = name.map(str::trim) {
+                projects.check_name(name, &project.root)?;
+                projects.paths.remove(&project.name);
+                name.clone_into(&mut project.name);
+            }
+            projects.paths.insert(project.name.clone(), project.root.clone());
+            Ok(project)
+        })
+    }
+
+    fn check_name(&self, name: &str, root: &Path) -> Result<()> {
+        if name.is_empty()
+            || name.chars().count() > MAX_NAME_CHARS
+            || name.contains('/')
+            || name.starts_with(['.', '~'])
+        {
+            return Err(Error::usage(format!(
+                "{:?} cannot be a project's name",
+                crate::brief(name, 40)
+            ))
+            .hint("give 1 to 128 characters that do not look like a path"));
+        }
+        match self.named(name).filter(|other| other.root != root) {
+            Some(other) => {
+                Err(Error::new(Code::Conflict, format!("{name:?} names {}", other.root.display()))
+                    .hint("choose another name, or `ttypool project remove` that one"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The project, which is registered from now on.
+    pub fn select(places: &Places, wanted: Option<&str>, from: &str) -> Result<Project> {
+        let projects = Self::read(places)?;
+        let project = projects.find(wanted, from)?;
+        match projects.at(&project.root) {
+            Some(_) => Ok(project),
+            None => Self::add(places, Some(&files::text_of(&project.root)), "", None),
+        }
+    }
+
+    pub fn remove(places: &Places, wanted: Option<&str>, from: &str) -> Result<Project> {
+        Self::update(places, |projects| {
+            let known = wanted.and_then(|word| projects.named(word).or(projects.at(word.as_ref())));
+            let project = known.map_or_else(|| projects.find(wanted, from), Ok)?;
+            match projects.paths.remove(&project.name) {
+                Some(_) => Ok(project),
+                None => Err(unknown(&files::text_of(&project.root))),
+            }
+        })
+    }
+}
+
+fn directory(wanted: Option<&str>, from: &str) -> Result<PathBuf> {
+    let found = real_path(wanted.unwrap_or("."), from).filter(|path| path.is_dir());
+    found.ok_or_else(|| match wanted {
+        Some(wanted) => unknown(wanted),
+        None => Error::usage("no project is named").hint("give its name or its absolute path"),
+    })
+}
+
+fn unknown(wanted: &str) -> Error {
+    Error::new(Code::NotFound, format!("there is no project {wanted:?}"))
+        .hint("`ttypool project list` shows them; a directory's path will do too")
+}
+
+fn gone(Project { name, root }: &Project) -> Error {
+    Error::new(Code::NotFound, format!("{}, the directory of {name:?}, is gone", root.display()))
+        .hint("`ttypool project remove` forgets it")
+}

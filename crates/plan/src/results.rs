@@ -1,0 +1,88 @@
+//! `.ttypool/sessions/ID.result.json`, in which a session reports on its epic.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use ttypool_protocol::Result;
+use ttypool_protocol::plan::folded;
+
+use crate::inbox::{Dropped, read_dropped};
+use crate::members::Members;
+use crate::{FOLDER, Project, brief, files};
+
+const ENDING: &str = ".result.json";
+const MAX_SUMMARY_CHARS: usize = 2000;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub epic: String,
+    pub is_completed: bool,
+    pub summary: Option<String>,
+}
+
+pub struct ResultFile {
+    pub path: PathBuf,
+    /// The ID of its name.
+    pub author: String,
+    pub report: Result<Report, String>,
+}
+
+pub fn folder(root: &Path) -> PathBuf {
+    root.join(FOLDER).join("sessions")
+}
+
+/// The ID in the name of a session's file. A name never becomes a path.
+pub fn author(session: &str) -> String {
+    let plain = session.replace(|c: char| c == '/' || c.is_control(), "_");
+    plain[..plain.floor_char_boundary(200)].to_owned()
+}
+
+/// Where `session` reports, in the checkout at `root`. Its directory is made.
+pub fn prepare(root: &Path, session: &str) -> Result<PathBuf> {
+    files::make_ignored(&folder(root))?;
+    Ok(folder(root).join(author(session) + ENDING))
+}
+
+fn report(objects: &[Members]) -> Result<Report, String> {
+    let [members] = objects else { return Err("it needs to hold one object".to_owned()) };
+    members.check_version()?;
+    let status = members.required("status")?;
+    let is_completed = match folded(&status).as_str() {
+        "completed" | "complete" | "done" => true,
+        "continue" | "inprogress" => false,
+        _ => return Err(format!("the status {status:?} is neither completed nor continue")),
+    };
+    let summary = members.word("summary")?.map(|text| brief(&text, MAX_SUMMARY_CHARS));
+    Ok(Report { epic: members.required("epicId")?, is_completed, summary })
+}
+
+/// Those that are whole, in any of the project's checkouts, and how soon others need another look.
+pub fn collect(project: &Project) -> (Vec<ResultFile>, Option<Duration>) {
+    let (mut found, mut waits) = (Vec::new(), Vec::new());
+    for path in project.roots().iter().flat_map(|root| files::children(&folder(root))) {
+        let Some(author) = files::name_of(&path).strip_suffix(ENDING).map(str::to_owned) else {
+            continue;
+        };
+        match read_dropped(&path) {
+            Some(Dropped::Unfinished(wait)) => waits.push(wait),
+            Some(Dropped::Whole(objects)) => {
+                found.push(ResultFile {
+                    path,
+                    author,
+                    report: objects.and_then(|all| report(&all)),
+                });
+            }
+            None => {}
+        }
+    }
+    (found, waits.into_iter().min())
+}
+
+/// Deletes a file that has been applied or, with the reason why it is bad, sets it aside.
+pub fn close(path: &Path, refusal: Option<&str>) -> Result<()> {
+    match refusal.zip(path.parent()) {
+        Some((reason, folder)) => files::set_aside(path, folder, &files::name_of(path), reason),
+        None => std::fs::remove_file(path).map_err(|error| files::cannot("delete", path, error)),
+    }
+}

@@ -1,0 +1,223 @@
+//! What planning shows: projects, epics, the board's cards, worktrees, and what guides agents.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::agent::Status;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ProjectItem {
+    pub name: String,
+    pub path: String,
+    /// Epics and commands that came with its files may run.
+    pub trusted: bool,
+}
+
+/// An epic's status.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", try_from = "String")]
+#[schemars(!try_from)]
+pub enum Lane {
+    #[default]
+    Open,
+    Assigned,
+    InProgress,
+    Completed,
+}
+
+impl Lane {
+    pub const ALL: [Self; 4] = [Self::Open, Self::Assigned, Self::InProgress, Self::Completed];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::Assigned => "assigned",
+            Self::InProgress => "in-progress",
+            Self::Completed => "completed",
+        }
+    }
+}
+
+/// A word without what people vary in it: its case, and what stands between its parts.
+pub fn folded(word: &str) -> String {
+    word.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+impl std::str::FromStr for Lane {
+    type Err = String;
+
+    fn from_str(word: &str) -> Result<Self, String> {
+        match folded(word).as_str() {
+            "open" | "todo" => Ok(Self::Open),
+            "assigned" => Ok(Self::Assigned),
+            "inprogress" => Ok(Self::InProgress),
+            "completed" | "complete" | "done" => Ok(Self::Completed),
+            _ => Err(format!("{word:?} is not open, assigned, in-progress or completed")),
+        }
+    }
+}
+
+impl TryFrom<String> for Lane {
+    type Error = String;
+
+    fn try_from(word: String) -> Result<Self, String> {
+        word.parse()
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Epic {
+    pub id: String,
+    pub title: String,
+    pub status: Lane,
+    /// A terminal's id, or an agent's own id for a session.
+    pub owner: Option<String>,
+    pub body: String,
+    /// The epics that must be completed first.
+    pub after: Vec<String>,
+    /// A command for `sh`, which must pass before it is completed.
+    pub check: Option<String>,
+    /// What its owner last reported.
+    pub summary: Option<String>,
+    /// That of the worktree which holds its work.
+    pub branch: Option<String>,
+    /// The commit that brought its work to the base branch.
+    pub landed_commit: Option<String>,
+    /// Names the one claim that is being worked on.
+    pub claim_id: Option<String>,
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub created_at: Option<Timestamp>,
+}
+
+/// An epic, and what the pool is doing about it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct EpicItem {
+    #[serde(flatten)]
+    pub epic: Epic,
+    /// What it does now, what it waits for, or why it was given up.
+    pub activity: Option<String>,
+    /// Nothing more happens until a person acts.
+    pub stuck: bool,
+    /// Its owner's terminal.
+    pub target: Option<String>,
+}
+
+/// One session on the board.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Card {
+    /// The agent's own id for the session or, until that is known, its terminal's.
+    pub id: String,
+    pub engine: String,
+    pub title: String,
+    /// The start of its latest reply.
+    pub summary: String,
+    pub directory: String,
+    pub branch: Option<String>,
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub updated_at: Timestamp,
+    pub todos: Vec<Todo>,
+    /// Its terminal, if the pool has one.
+    pub target: Option<String>,
+    /// Null unless its agent runs in the pool.
+    pub status: Option<Status>,
+    pub auto_resume: bool,
+}
+
+impl Card {
+    /// Such as `2/3`, and empty with no todos.
+    pub fn progress(&self) -> String {
+        let done = self.todos.iter().filter(|todo| todo.status == TodoState::Completed).count();
+        if self.todos.is_empty() { String::new() } else { format!("{done}/{}", self.todos.len()) }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Todo {
+    pub text: String,
+    pub status: TodoState,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TodoState {
+    Pending,
+    InProgress,
+    Completed,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Worktree {
+    pub name: String,
+    pub path: String,
+    pub branch: Option<String>,
+    /// The branch that it lands on. Null unless ttypool made it.
+    pub base: Option<String>,
+    pub state: TreeState,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum TreeState {
+    /// No work has been done in it.
+    Fresh,
+    Uncommitted,
+    Unmerged,
+    Landed,
+    /// Its directory has been deleted.
+    Missing,
+    /// Someone else made it, so ttypool only lists it.
+    Foreign,
+}
+
+impl TreeState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fresh => "fresh",
+            Self::Uncommitted => "uncommitted",
+            Self::Unmerged => "unmerged",
+            Self::Landed => "landed",
+            Self::Missing => "missing",
+            Self::Foreign => "foreign",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Commit {
+    pub id: String,
+    pub author: String,
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub at: Timestamp,
+    pub subject: String,
+}
+
+/// A file that tells agents how to work in a project.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Guide {
+    #[serde(rename = "type")]
+    pub kind: GuideKind,
+    pub name: String,
+    pub path: String,
+    pub description: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum GuideKind {
+    Skill,
+    Agent,
+    Instructions,
+}
+
+impl GuideKind {
+    pub const ALL: [Self; 3] = [Self::Skill, Self::Agent, Self::Instructions];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Skill => "skill",
+            Self::Agent => "agent",
+            Self::Instructions => "instructions",
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! `ttypool worktree`.
+
+use std::io::IsTerminal;
+
+use ttypool_client::Client;
+use ttypool_protocol::ops::{
+    CreateWorktree, DiffWorktree, LandWorktree, ListWorktrees, RemoveWorktrees,
+};
+use ttypool_protocol::plan::Worktree;
+
+use super::{Place, many, one};
+use crate::output::{Outcome, Output, Tint, lines, visible};
+use crate::table::Table;
+
+/// Give agents git worktrees of their own, and land their work
+#[derive(clap::Subcommand)]
+#[command(after_help = "\
+Examples:
+  ttypool worktree create fix-login --engine codex
+  ttypool worktree land fix-login --squash")]
+pub enum Command {
+    /// Make a worktree from the main checkout's branch, set it up, and print its path
+    #[command(after_help = "Example:\n  ttypool worktree create fix-login --engine claude")]
+    Create {
+        #[command(flatten)]
+        tree: Named,
+        /// claude gives the branch cc/NAME, codex cx/NAME, and another agent tp/NAME
+        #[arg(long)]
+        engine: Option<String>,
+    },
+    /// List the worktrees, and whether their work has landed
+    #[command(after_help = "Example:\n  ttypool worktree list --json")]
+    List(Place),
+    /// Show its committed, uncommitted and untracked work against its base
+    #[command(after_help = "Example:\n  ttypool worktree diff fix-login --stat")]
+    Diff {
+        #[command(flatten)]
+        tree: Named,
+        /// Only the files, and how much each has changed
+        #[arg(long)]
+        stat: bool,
+    },
+    /// Run its check, and merge it into its base. At a conflict, it changes nothing and exits 5
+    #[command(after_help = "Example:\n  ttypool worktree land fix-login --squash --send")]
+    Land {
+        #[command(flatten)]
+        tree: Named,
+        /// Make one commit of it
+        #[arg(long)]
+        squash: bool,
+        /// First commit what is uncommitted
+        #[arg(long)]
+        commit: bool,
+        /// At a conflict, prompt the worktree's agent to resolve it
+        #[arg(long)]
+        send: bool,
+    },
+    /// Remove worktrees that ttypool made, with their branches, but never with work that is not landed
+    #[command(
+        after_help = "Examples:\n  ttypool worktree remove fix-login\n  ttypool worktree remove --merged"
+    )]
+    Remove {
+        /// The worktrees' names or branches
+        #[arg(value_name = "NAME", required_unless_present = "merged")]
+        names: Vec<String>,
+        /// All that have landed, squashed ones too
+        #[arg(long)]
+        merged: bool,
+        #[command(flatten)]
+        place: Place,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Named {
+    /// The worktree's name
+    name: String,
+    #[command(flatten)]
+    place: Place,
+}
+
+impl Command {
+    pub fn run(self, out: &Output) -> Outcome {
+        let client = Client::from_env()?;
+        match self {
+            Self::Create { tree: Named { name, place }, engine } => one(
+                out,
+                "worktree",
+                &client.call(CreateWorktree { scope: place.scope(), name, engine })?,
+                |tree| lines([&tree.path]),
+            ),
+            Self::List(place) => many(
+                out,
+                "worktree_list",
+                &client.call(ListWorktrees { scope: place.scope() })?,
+                "no worktrees",
+                table,
+            ),
+            Self::Diff { tree: Named { name, place }, stat } => {
+                let difference = client.call(DiffWorktree { scope: place.scope(), name, stat })?;
+                if difference.truncated {
+                    out.note("it is cut at 16 MiB; --stat lists every file");
+                }
+                out.result("worktree_diff", &difference, || patch(&difference.text, out))
+            }
+            Self::Land { tree: Named { name, place }, squash, commit, send } => {
+                let landed = client.call(LandWorktree {
+                    scope: place.scope(),
+                    name,
+                    squash,
+                    commit,
+                    send,
+                })?;
+                let (Worktree { name, base, .. }, commit) = (&landed.item, &landed.commit);
+                out.result("worktree_landed", &landed, || {
+                    lines([format!(
+                        "{name} has landed on {}, at {commit:.7}",
+                        base.as_deref().unwrap_or_default()
+                    )])
+                })
+            }
+            Self::Remove { names, merged, place } => {
+                let removed =
+                    client.call(RemoveWorktrees { scope: place.scope(), names, merged })?;
+                many(out, "worktree_removed", &removed, "none was removed", |trees| {
+                    let mut table = Table::default();
+                    trees.iter().for_each(|tree| table.field("removed", &tree.name));
+                    table
+                })
+            }
+        }
+    }
+}
+
+fn table(trees: &[Worktree]) -> Table {
+    let mut table = Table::default();
+    table.heading(["NAME", "BRANCH", "STATE", "PATH"]);
+    for Worktree { name, path, branch, state, .. } in trees {
+        table.push(
+            [name, branch.as_deref().unwrap_or("-"), state.name(), path]
+                .map(|cell| (cell, Tint::Plain)),
+        );
+    }
+    table
+}
+
+/// A pipe gets it as it is, for `git apply`.
+fn patch(text: &str, out: &Output) -> String {
+    if !std::io::stdout().is_terminal() {
+        return text.to_owned();
+    }
+    let shown = |line: &str| {
+        let tint = match line.bytes().next() {
+            Some(b'+') => Tint::Green,
+            Some(b'-') => Tint::Red,
+            Some(b'@') => Tint::Magenta,
+            _ => Tint::Plain,
+        };
+        out.tinted(tint, &visible(&line.replace('\t', "    "))) + "\n"
+    };
+    text.lines().map(shown).collect()
+}
