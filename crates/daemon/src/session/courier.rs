@@ -183,6 +183,10 @@ impl<'a> Courier<'a> {
         }
         let (modes, typing) = (scene.snapshot.state.modes, &scene.rules.typing);
         if scene.has_agent() && !modes.bracketed_paste && self.text.contains('\n') {
+            // Claude Code says that it is idle a moment before it asks for pastes.
+            if !self.has_lasted(HOLD) {
+                return pause(scene).await;
+            }
             let message = format!("{} would take each line as a prompt", scene.record.target());
             return Ok(Some(Ending::refused(Error::usage(message).hint("send it as one line"))));
         }
