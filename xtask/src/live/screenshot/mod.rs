@@ -1,5 +1,6 @@
 //! `cargo xtask live screenshot`: pictures of the workbench, with real agents in it.
 
+mod plan;
 mod stage;
 
 use std::path::PathBuf;
@@ -33,6 +34,8 @@ const VIEWS: &[(&str, &[(&str, &str)])] = &[
     ("help", &[("\x11?", "")]),
     ("workspaces", &[("\x11w", "")]),
     ("confirm", &[("\x11X", "")]),
+    // It comes last, since it needs more agents than the others show.
+    ("board", &[("\x11B", "In progress")]),
 ];
 
 #[derive(clap::Args)]
@@ -75,6 +78,10 @@ pub fn run(setup: &Setup, options: &Options) -> Result<()> {
     }
     for (name, steps) in VIEWS {
         if options.all || options.views.iter().any(|wanted| wanted == name) {
+            if *name == "board" {
+                plan::set(&live)
+                    .map_err(|cause| format!("{cause}\n{}", runner::evidence(&live)))?;
+            }
             let path = out.join(format!("{name}.svg"));
             std::fs::write(&path, shoot(&live, steps, size, palette)?)?;
             println!("{}", path.display());
