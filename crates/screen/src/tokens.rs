@@ -14,6 +14,8 @@ pub const MAX_STRING_BYTES: usize = 1 << 20;
 pub enum Token<'a> {
     /// Holds no C0 control and no DEL.
     Text(&'a str),
+    /// Such text, all ASCII, and the CR LF after it.
+    Line(&'a str),
     Control(u8),
     /// From the ESC to the final byte, as is `Csi`.
     Escape(&'a [u8]),
@@ -89,8 +91,18 @@ impl Tokenizer {
     }
 
     fn text(&mut self, bytes: &[u8], emit: &mut impl FnMut(Token<'_>)) -> usize {
-        let length = bytes.iter().position(|b| *b < 0x20 || *b == 0x7f).unwrap_or(bytes.len());
+        let is_control = |byte: &u8| *byte < 0x20 || *byte == 0x7f;
+        // With no early exit inside a chunk, the compiler looks at all of it at once.
+        let is_clear =
+            |chunk: &&[u8; 16]| !chunk.iter().fold(false, |found, byte| found | is_control(byte));
+        let clear = 16 * bytes.as_chunks().0.iter().take_while(is_clear).count();
+        let length =
+            bytes[clear..].iter().position(is_control).map_or(bytes.len(), |at| clear + at);
         if let Ok(text) = str::from_utf8(&bytes[..length]) {
+            if bytes[length..].starts_with(b"\r\n") && text.is_ascii() {
+                emit(Token::Line(text));
+                return length + 2;
+            }
             emit(Token::Text(text));
             return length;
         }

@@ -1,5 +1,7 @@
 //! The command tree.
 
+use std::ffi::OsString;
+
 use clap::{Parser, Subcommand};
 
 use crate::commands::planning::{board, epic, project, worktree};
@@ -82,7 +84,31 @@ pub enum Command {
     Rm(terminal::remove::Args),
 }
 
+/// `words` begins with the command's name.
+fn alone<Args: clap::Args>(words: &[OsString]) -> Option<Args> {
+    Args::from_arg_matches(
+        &Args::augment_args(clap::Command::new("")).try_get_matches_from(words).ok()?,
+    )
+    .ok()
+}
+
 impl Command {
+    /// Building the whole tree takes longer than these do. Help and mistakes are left to it.
+    pub fn if_frequent(words: &[OsString]) -> Option<Self> {
+        use terminal::Command::{Capture, Create, List, Send, Wait};
+        let is_short = words.get(1)? != "terminal";
+        let words = &words[if is_short { 1 } else { 2 }..];
+        let command = match (is_short, words.first()?.to_str()?) {
+            (true, "new") | (false, "create") => Create(alone(words)?),
+            (true, "ls") | (false, "list") => List(alone(words)?),
+            (false, "capture") => Capture(alone(words)?),
+            (false, "send") => Send(alone(words)?),
+            (false, "wait") => Wait(alone(words)?),
+            _ => return None,
+        };
+        Some(Self::Terminal(command))
+    }
+
     pub fn run(self, out: &Output) -> Outcome {
         match self {
             Self::Terminal(command) => command.run(out),

@@ -16,7 +16,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::cli::Cli;
+use crate::cli::{Cli, Command};
 use crate::output::{Failure, Outcome, Output};
 
 fn main() -> ExitCode {
@@ -42,10 +42,11 @@ fn main() -> ExitCode {
     }
     let out = Output::new(arguments::take_json_flag(&mut words));
     arguments::bind_literals(&mut words);
-    let outcome = match Cli::try_parse_from(words) {
-        Ok(cli) => {
-            cli.command.map_or_else(|| commands::workbench::run(&out), |command| command.run(&out))
-        }
+    let whole = || Cli::try_parse_from(&words).map(|cli| cli.command);
+    let outcome = match Command::if_frequent(&words).map_or_else(whole, |command| Ok(Some(command)))
+    {
+        Ok(Some(command)) => command.run(&out),
+        Ok(None) => commands::workbench::run(&out),
         Err(refusal) => explain(&refusal, &out),
     };
     ExitCode::from(match outcome {

@@ -67,15 +67,23 @@ impl<S: Scrollback> Screen<S> {
     /// How many rows from the top belong to lines.
     pub(super) fn rows_used(&self) -> usize {
         let grid = self.term.grid();
-        let end_of_row = |row: usize| match &grid[line(row)] {
-            cells if is_wrapped(cells) => Some(row + 2),
-            cells => (text_length(&cells[..]) > 0).then_some(row + 1),
+        let end_of_row = |row: usize| match self.find_row(row).map_err(|index| &grid[line(index)]) {
+            Ok(streamed) => Some(row + 1 + usize::from(!streamed.ends_line)),
+            Err(cells) if is_wrapped(cells) => Some(row + 2),
+            Err(cells) => (text_length(&cells[..]) > 0).then_some(row + 1),
         };
         let with_text = (0..self.height()).rev().find_map(end_of_row).unwrap_or(0);
         with_text.max(self.rows_fed).max(self.line_is_open.into()).min(self.height())
     }
 
     pub(super) fn read_row(&self, index: usize, out: &mut KeptRow) {
+        match self.find_row(index) {
+            Ok(streamed) => out.clone_from(streamed),
+            Err(index) => self.read_grid_row(index, out),
+        }
+    }
+
+    pub(super) fn read_grid_row(&self, index: usize, out: &mut KeptRow) {
         let at = match self.row_times[index] {
             0 => self.now,
             printed => printed,
@@ -85,6 +93,12 @@ impl<S: Scrollback> Screen<S> {
 }
 
 impl KeptRow {
+    /// For one of plain text.
+    pub(super) fn drawn(&self) -> Row {
+        let content = self.content.slice(0..self.content.text.trim_ascii_end().len());
+        Row { content, wrapped: !self.ends_line, links: Vec::new() }
+    }
+
     pub(super) fn read(&mut self, row: &grid::Row<Cell>, at: i64) {
         self.at = at;
         self.ends_line = !is_wrapped(row);

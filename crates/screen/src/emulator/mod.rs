@@ -9,8 +9,10 @@ mod print;
 mod reflow;
 mod scroll;
 mod sequences;
+mod stream;
 mod strings;
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::mpsc;
 
@@ -73,6 +75,7 @@ pub struct Screen<S> {
     /// The main screen, while the alternate one hides it.
     hidden_main: Option<MainText>,
     scratch: KeptRow,
+    streamed: VecDeque<KeptRow>,
 }
 
 struct Listener(mpsc::Sender<Event>);
@@ -131,6 +134,7 @@ impl<S: Scrollback> Screen<S> {
             line_is_open: false,
             hidden_main: None,
             scratch: KeptRow::default(),
+            streamed: VecDeque::new(),
         }
     }
 
@@ -138,20 +142,32 @@ impl<S: Scrollback> Screen<S> {
     pub fn feed(&mut self, bytes: &[u8], now: i64) -> Vec<Notice> {
         self.now = now;
         let mut tokenizer = std::mem::take(&mut self.tokenizer);
-        tokenizer.feed(bytes, &mut |token| match token {
+        tokenizer.feed(bytes, &mut |token| self.take(token));
+        self.tokenizer = tokenizer;
+        std::mem::take(&mut self.notices)
+    }
+
+    fn take(&mut self, token: Token<'_>) {
+        match token {
+            _ if self.streamed.is_empty() => {}
+            Token::Line(_) | Token::Control(b'\r' | b'\n') => {}
+            Token::Text(text) if text.is_ascii() => {}
+            _ => self.settle(),
+        }
+        match token {
+            Token::Line(text) => self.print_line(text),
             Token::Text(text) => self.print(text),
             Token::Control(byte) => self.control(byte),
             Token::Escape(sequence) => self.escape(sequence),
             Token::Csi(sequence) => self.csi(sequence),
             Token::Osc { body, ends_in_bell } => self.osc(body, ends_in_bell),
             Token::Dcs(body) => self.dcs(body),
-        });
-        self.tokenizer = tokenizer;
-        std::mem::take(&mut self.notices)
+        }
     }
 
     /// Starts afresh after a panic in [`Screen::feed`], keeping what the screen showed.
     pub fn recover(&mut self) {
+        self.settle();
         self.keep_main_screen();
         (self.term, self.term_events) = new_term(self.size());
         self.processor = Processor::new();
@@ -175,7 +191,11 @@ impl<S: Scrollback> Screen<S> {
 
     /// The rows as they are drawn.
     pub fn rows(&self) -> Vec<Row> {
-        (0..self.height()).map(|row| extract::drawn_row(&self.term.grid()[line(row)])).collect()
+        let row = |index| match self.find_row(index) {
+            Ok(streamed) => streamed.drawn(),
+            Err(index) => extract::drawn_row(&self.term.grid()[line(index)]),
+        };
+        (0..self.height()).map(row).collect()
     }
 
     pub fn set_default_colors(&mut self, colors: Colors) {

@@ -14,10 +14,14 @@ const MAX_MARKS: usize = 32;
 const WIDE_PARTS: Flags = Flags::WIDE_CHAR.union(Flags::WIDE_CHAR_SPACER);
 
 impl<S: Scrollback> Screen<S> {
-    pub(super) fn print(&mut self, mut text: &str) {
-        let is_plain = self.has(TermMode::LINE_WRAP)
+    pub(super) fn prints_plainly(&self) -> bool {
+        self.has(TermMode::LINE_WRAP)
             && !self.has(TermMode::INSERT)
-            && self.term.grid().cursor.charsets[self.charset] == StandardCharset::Ascii;
+            && self.term.grid().cursor.charsets[self.charset] == StandardCharset::Ascii
+    }
+
+    pub(super) fn print(&mut self, mut text: &str) {
+        let is_plain = self.prints_plainly();
         self.last_printed = text.chars().next_back().or(self.last_printed);
         while let Some(first) = text.chars().next() {
             let copied = if is_plain && first.is_ascii() { self.copy_ascii(text) } else { 0 };

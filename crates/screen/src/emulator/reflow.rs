@@ -51,6 +51,7 @@ impl Layout {
 
 impl<S: Scrollback> Screen<S> {
     pub fn resize(&mut self, size: Size) {
+        self.settle();
         let size = size.clamped();
         if size == self.size() {
             return;

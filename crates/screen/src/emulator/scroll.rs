@@ -4,14 +4,16 @@ use std::ops::Range;
 
 use alacritty_terminal::vte::ansi::{ClearMode, Handler};
 
-use super::{Screen, Scrollback, line};
+use super::{KeptRow, Screen, Scrollback, line};
 
 impl<S: Scrollback> Screen<S> {
     pub(super) fn line_feed(&mut self) {
         if self.row_times[self.cursor_row()] == 0 {
             self.stamp_row();
         }
-        if self.cursor_row() + 1 == self.region.end {
+        if !self.streamed.is_empty() {
+            self.stream_last_row();
+        } else if self.cursor_row() + 1 == self.region.end {
             self.scroll_up(1);
         } else {
             self.term.linefeed();
@@ -125,9 +127,13 @@ impl<S: Scrollback> Screen<S> {
         let mut row = std::mem::take(&mut self.scratch);
         self.read_row(index, &mut row);
         row.ends_line |= must_end_line;
+        self.scratch = self.hand_over(row);
+    }
+
+    pub(super) fn hand_over(&mut self, row: KeptRow) -> KeptRow {
         self.line_is_open = !row.ends_line;
         self.scrollback.keep(&row);
-        self.scratch = row;
+        row
     }
 
     fn shift_times_up(&mut self, rows: Range<usize>, count: usize) {
