@@ -12,6 +12,8 @@ use crate::Lines;
 pub const MAGIC: &[u8; 4] = b"TTPH";
 const FORMAT: u8 = 1;
 pub const HEADER_BYTES: usize = 48;
+/// No terminal gets this far, and counting on from here cannot overflow.
+const MAX_POSITION: u64 = 1 << 60;
 const MAX_PART_BYTES: usize = 256 << 20;
 
 type StoredRun = (usize, Color, Color, Color, u16);
@@ -36,6 +38,8 @@ impl Header {
         let is_sound = bytes.starts_with(MAGIC)
             && bytes[4] == FORMAT
             && word(11) == crc32fast::hash(&bytes[..44])
+            && (1..MAX_POSITION).contains(&long(2))
+            && long(4) < MAX_POSITION
             && (6..10).all(|index| size(index) <= MAX_PART_BYTES);
         is_sound.then(|| Self {
             start: Position { line: long(2), offset: long(4) },
@@ -127,5 +131,23 @@ impl Decoder {
             return Some(stored.to_vec());
         }
         self.zstd.get_or_insert_default().decompress(stored, size).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_that_starts_where_no_terminal_gets_is_damaged() {
+        let starts = [
+            Position::START,
+            Position::line(0),
+            Position::line(u64::MAX),
+            Position { line: 1, offset: u64::MAX },
+        ];
+        let is_sound =
+            |start| Header::parse(&encode(&Lines::starting_at(start), None).unwrap()).is_some();
+        assert_eq!(starts.map(is_sound), [true, false, false, false]);
     }
 }

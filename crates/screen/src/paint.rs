@@ -28,6 +28,10 @@ pub fn line(row: &Row, cols: usize, out: &mut String) {
         if col + width > cols {
             break;
         }
+        // No keeper sends one, but another machine might.
+        if text.contains(char::is_control) {
+            continue;
+        }
         if cell_style != style {
             style = cell_style;
             style.write_sgr(out);

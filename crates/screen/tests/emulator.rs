@@ -182,6 +182,14 @@ fn size() -> impl Strategy<Value = Size> {
     (2..14u16, 1..7u16).prop_map(|(cols, rows)| Size { cols, rows })
 }
 
+#[test]
+fn controls_in_a_row_from_elsewhere_are_not_painted() {
+    let (mut row, mut page) = (ttypool_protocol::screen::Row::default(), String::new());
+    row.content.text += "a\n\x1b]0;b\x07\u{9b}";
+    paint::line(&row, 20, &mut page);
+    assert_eq!(page, "a]0;b\x1b[K");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
@@ -194,6 +202,24 @@ proptest! {
         let notices: Vec<_> = bytes.chunks(step).flat_map(|chunk| split.feed(chunk, 1)).collect();
         prop_assert_eq!(whole.feed(&bytes, 1), notices);
         prop_assert_eq!((all(&whole), whole.rows(), whole.state()), (all(&split), split.rows(), split.state()));
+    }
+
+    /// Fed a byte at a time, no line takes the shortcut.
+    #[test]
+    fn plain_lines_that_stream_by_read_as_any_others(
+        steps in prop::collection::vec(("([a-c ]{0,24}(\r\n|\r\n|\r\n|\r|\n)?){0,14}", prop::option::weighted(0.3, output()), prop::option::weighted(0.1, size())), 1..8),
+        size in size(),
+    ) {
+        let [mut whole, mut split] = [(); 2].map(|()| Screen::new(size, StyledText::default()));
+        let seen = |screen: &Screen<StyledText>| (all(screen), screen.rows(), screen.state(), format!("{:?}", screen.main_text()));
+        for (now, (lines, other, size)) in (1..).zip(steps) {
+            for bytes in [lines.into_bytes(), other.unwrap_or_default()] {
+                whole.feed(&bytes, now);
+                bytes.chunks(1).chain([&[][..]]).for_each(|byte| drop(split.feed(byte, now)));
+                prop_assert_eq!(seen(&whole), seen(&split));
+            }
+            size.into_iter().for_each(|size| [&mut whole, &mut split].into_iter().for_each(|screen| screen.resize(size)));
+        }
     }
 
     #[test]

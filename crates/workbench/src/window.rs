@@ -74,7 +74,7 @@ impl Window {
     }
 
     pub fn pass_clipboard(&mut self, body: &str) {
-        let _ = write!(self.page, "\x1b]52;{body}\x1b\\");
+        let _ = write!(self.page, "\x1b]52;{}\x1b\\", visible(body));
     }
 
     pub fn alert(&mut self, alert: Alert, text: &str) {

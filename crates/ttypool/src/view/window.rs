@@ -102,7 +102,7 @@ impl<'a> Window<'a> {
             let modes = Modes { focus_events: false, ..state.modes };
             paint::input_modes(&self.mirrored, &modes, &mut page);
             self.mirrored = modes;
-            page.extend(clipboard.map(|body| format!("\x1b]52;{body}\x1b\\")));
+            page.extend(clipboard.map(|body| format!("\x1b]52;{}\x1b\\", visible(&body))));
         }
         if state.title != old.as_ref().map_or("", |old| &old.title) {
             let _ = write!(page, "\x1b]2;{}\x1b\\", visible(&state.title));

@@ -75,3 +75,15 @@ fn endpoints_and_paired_devices_in_format_1_still_work() {
         (200, json!([true]))
     );
 }
+
+#[test]
+fn a_terminals_own_files_in_format_1_are_enough_to_bring_it_back() {
+    let pool = Pool::new();
+    pool.shell(&format!("cp -R {} \"$TTYPOOL_HOME\"", FIXTURE.replace("pool-1", "record-1")))
+        .exits(0);
+    let item = pool.item("build");
+    assert_eq!(
+        json!([item["tags"], item["exit_code"], pool.all("build")]),
+        json!([{"kind": "task"}, 3, "failed\n"])
+    );
+}
