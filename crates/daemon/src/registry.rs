@@ -176,7 +176,10 @@ impl Registry {
                 .filter(|t| t.read(|r| r.is_visible() && r.opened_by == caller.name));
             own.max_by_key(|terminal| terminal.read(|record| (record.number, record.created_at)))
         };
-        let found = self.by_label(label).or_else(|| (label == "last").then(last)?);
+        // A uid is for one who must never reach a later terminal of the same name.
+        let by_uid = self.by_uid(label).filter(|terminal| terminal.read(Record::is_visible));
+        let found =
+            by_uid.or_else(|| self.by_label(label)).or_else(|| (label == "last").then(last)?);
         found.ok_or_else(|| Error::new(Code::NotFound, format!("there is no terminal {target:?}")))
     }
 

@@ -74,19 +74,19 @@ export function type(target, parts) {
 /** @param {Batch} batch */
 async function deliver({ target, parts, at }) {
   const order = { id: newId(), target, do: "type", parts };
-  let problem = "the link is down";
+  let problem = "may not have been sent: the link is down";
   while (Date.now() - at < KEYS_EXPIRE_MS) {
     try {
       await ask("act", order);
       return true;
     } catch (error) {
       if (error instanceof Refusal) {
-        problem = error.message;
+        problem = `was not sent: ${error.message}`;
         break;
       }
       await pause(300);
     }
   }
-  briefNotice(`What you typed was not sent: ${problem}.`);
+  briefNotice(`What you typed ${problem}.`);
   return false;
 }

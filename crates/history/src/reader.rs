@@ -145,18 +145,16 @@ impl History {
         let mut joiner = Joiner { expected: from, open: None };
         let is_sealed = |start: Position| start < self.unsealed.start;
         let starts = if is_sealed(from) { segment::list(&self.directory)? } else { Vec::new() };
-        let mut decoder = Decoder::new(with_styles);
         let first = starts.partition_point(|start| *start <= from).saturating_sub(1);
         for start in starts[first..].iter().take_while(|start| is_sealed(**start)) {
             let Some(segment) = Segment::open(&self.directory, *start)? else { continue };
             let blocks = &segment.blocks;
             let first = blocks.partition_point(|(header, _)| header.start <= from);
             let end = blocks.partition_point(|(header, _)| is_sealed(header.start));
-            for index in first.saturating_sub(1)..end {
-                let Some(lines) = segment.read(index, &mut decoder) else { continue };
-                if !joiner.add(lines, &mut visit) {
-                    return Ok(());
-                }
+            if !segment.read_each(first.saturating_sub(1)..end, with_styles, |lines| {
+                joiner.add(lines, &mut visit)
+            }) {
+                return Ok(());
             }
         }
         let mut unsealed = self.unsealed.clone();

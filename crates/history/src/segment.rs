@@ -2,13 +2,17 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
 
 use ttypool_protocol::text::Position;
 
 use crate::Lines;
 use crate::block::{Decoder, HEADER_BYTES, Header, MAGIC};
+
+const READ_AHEAD: usize = 4;
 
 pub fn path(directory: &Path, start: Position) -> PathBuf {
     directory.join(format!("{:012}-{}.lines", start.line, start.offset))
@@ -56,6 +60,32 @@ impl Segment {
             offset += (HEADER_BYTES + header.body_bytes()) as u64;
         }
         Ok(Some(Self { file, blocks }))
+    }
+
+    /// Gives `visit` each sound block in order, and returns false once that does. In a long stretch
+    /// another thread unpacks every second one.
+    pub fn read_each(
+        &self,
+        indices: Range<usize>,
+        with_styles: bool,
+        mut visit: impl FnMut(Lines) -> bool,
+    ) -> bool {
+        std::thread::scope(|scope| {
+            let (sender, unpacked) = mpsc::sync_channel(READ_AHEAD);
+            let mut theirs = indices.clone().filter(|index| index % 2 == 1);
+            let help = move || {
+                let mut decoder = Decoder::new(with_styles);
+                theirs.all(|index| sender.send(self.read(index, &mut decoder)).is_ok())
+            };
+            let has_help = indices.len() > 4 * READ_AHEAD
+                && std::thread::Builder::new().spawn_scoped(scope, help).is_ok();
+            let mut decoder = Decoder::new(with_styles);
+            let read = |index: usize| match has_help && index % 2 == 1 {
+                true => unpacked.recv().ok()?,
+                false => self.read(index, &mut decoder),
+            };
+            indices.filter_map(read).all(&mut visit)
+        })
     }
 
     /// `None` for a block that is torn or damaged.

@@ -46,7 +46,9 @@ pub fn diagnose(id: &str, route: &Route, printed: &str, code: Option<i32>) -> Fa
             "install it on that machine's PATH, or add the endpoint with --remote-command"
                 .to_owned(),
         ),
-        Some(255) => (false, "ssh could not connect", format!("see that `ssh {host}` works")),
+        Some(255) if matches!(route, Route::Ssh { .. }) => {
+            (false, "ssh could not connect", format!("see that `ssh {host}` works"))
+        }
         Some(_) => (
             false,
             "it ended with no handshake",

@@ -21,8 +21,11 @@ pub const ADOPTS_ORPHANS: bool = true;
 /// These files claim a size of 0, so `fs::read` would take them in many small reads. Every command
 /// reads two for each of its ancestors.
 fn read_proc(pid: u32, name: &str) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(1024);
-    fs::File::open(format!("/proc/{pid}/{name}"))?.take(u64::MAX).read_to_end(&mut bytes)?;
+    let (mut file, mut bytes) = (fs::File::open(format!("/proc/{pid}/{name}"))?, vec![0; 1024]);
+    match file.read(&mut bytes)? {
+        count if count < bytes.len() => bytes.truncate(count),
+        _ => drop(file.read_to_end(&mut bytes)?),
+    }
     Ok(bytes)
 }
 

@@ -202,7 +202,7 @@ impl Bench {
     }
 
     fn restore(&mut self) {
-        self.calls.call(PlanRestore {}, |bench, plan| {
+        self.calls.call(PlanRestore::default(), |bench, plan| {
             let Some(plan) = bench.or_complain(plan) else { return };
             if plan.items.is_empty() {
                 bench.tell("no terminal is lost");

@@ -46,7 +46,7 @@ impl Bench {
                 theirs.extend(self.tmux_echoes(neighbour)?);
             }
             let [ours, theirs] = [ours, theirs].map(median_ms);
-            let target = verdict("2", ours <= 2.0 * theirs);
+            let target = verdict("1.5", ours <= 1.5 * theirs);
             println!(
                 "| {name} | {ours:.3} ms | {theirs:.3} ms | {:.2} | {target} |",
                 ours / theirs

@@ -100,14 +100,17 @@ impl Perform for ListDevices {
 impl Perform for Revoke {
     async fn perform(self, call: Call<Self>) -> Result<Vec<Device>> {
         call.change_devices(|devices| {
-            devices.codes.retain(|_, _| self.device.is_some());
+            let withdrawn = devices
+                .codes
+                .extract_if(.., |_, code| self.device.is_none() || self.device == code.name)
+                .count();
             let is_meant = |_: &String, device: &mut Device| {
                 self.device.as_ref().is_none_or(|meant| [&device.id, &device.name].contains(&meant))
             };
             let revoked: Vec<_> =
                 devices.paired.extract_if(.., is_meant).map(|(_, device)| device).collect();
             match &self.device {
-                Some(meant) if revoked.is_empty() && !call.is_retry => {
+                Some(meant) if revoked.is_empty() && withdrawn == 0 && !call.is_retry => {
                     Err(Error::new(Code::NotFound, format!("there is no device {meant:?}"))
                         .hint("`ttypool pair list` shows them"))
                 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use ttypool_link::{Destination, Link, Stream};
 use ttypool_protocol::ops::{self, Caller, Envelope, Greeting, Operation, Relay, Response};
@@ -13,7 +13,7 @@ use ttypool_protocol::{Code, Error, Result, wire};
 
 use super::Far;
 use crate::Pool;
-use crate::ops::Call;
+use crate::ops::{Call, Perform};
 
 const MAX_LINE_BYTES: u64 = 512 << 20;
 /// For a link to come back, when the request is no wait.
@@ -46,7 +46,7 @@ fn relabel(value: &mut Value, id: &str, key: &str) {
         }
         Value::String(text) => match key {
             "endpoint_id" => id.clone_into(text),
-            "message" => *text = text.replace(&format!("{LOCAL}:"), &format!("{id}:")),
+            "message" => *text = text.replacen(&format!("{LOCAL}:"), &format!("{id}:"), 1),
             "target" | "targets" | "already_ended" | "removed" => {
                 *text = format!("{id}:{}", crate::registry::label_of(text));
             }
@@ -122,12 +122,12 @@ impl Far {
         &self,
         link: &Link,
         request: Op,
-    ) -> Option<Asked<'_>> {
+    ) -> Result<Option<Asked<'_>>> {
         let caller = Caller { name: "link".to_owned(), is_person: false };
-        self.ask(link, &envelope(&request, "", false, &caller)).await.ok()?
+        self.ask(link, &envelope(&request, "", false, &caller)).await
     }
 
-    pub(super) async fn forward<Op: Operation>(
+    pub(super) async fn forward<Op: Perform>(
         &self,
         mut request: Op,
         call: &Call<Op>,
@@ -143,7 +143,21 @@ impl Far {
             Patience::Short => Some(from + RECONNECTION),
             Patience::Within(limit) => Some(start + limit),
         };
-        let mut broke_at = is_retry.then_some(start);
+        let is_one_of_all = matches!(patience, Patience::Within(_));
+        if let Some(refusal) = self.refusal().filter(|_| is_one_of_all) {
+            return Err(refusal);
+        }
+        let mut broke_at =
+            (is_retry || (!is_one_of_all && self.has_just_dropped())).then_some(start);
+        // A change that lay in a stalled link would be made long after its caller was told no.
+        let awaits_greeting = !Op::ENDS_WITH_CLIENT && !is_one_of_all;
+        let mut was_sent = false;
+        let unsure = |error: Error, was_sent: bool| match was_sent && awaits_greeting {
+            true => error.hint(
+                "the request may have been carried out, or may yet be; look before you repeat it",
+            ),
+            false => error,
+        };
         loop {
             let begin = async {
                 let link = if broke_at.is_some() {
@@ -155,12 +169,18 @@ impl Far {
                 if let (Some(millis), Some(deadline)) = (request.timeout_ms(), deadline) {
                     *millis = ops::millis(deadline.saturating_duration_since(Instant::now()));
                 }
-                self.ask(&link, &envelope(&request, &call.request_id, is_retry, &call.caller)).await
+                let envelope = envelope(&request, &call.request_id, is_retry, &call.caller);
+                let (first, then) =
+                    envelope.split_at(if awaits_greeting { 0 } else { envelope.len() });
+                let Some(mut asked) = self.ask(&link, first).await? else { return Ok(None) };
+                was_sent = true;
+                Ok::<_, Error>(asked.stream.write_all(then).await.ok().map(|()| asked))
             };
             // A first dial has a time-out of its own, and a better message.
             let limit = gives_up_at(broke_at.unwrap_or(start))
                 .filter(|_| broke_at.is_some() || patience != Patience::Short);
-            let Some(mut asked) = self.unless_silent(begin, limit, patience).await?? else {
+            let begun = self.unless_silent(begin, limit, patience).await.flatten();
+            let Some(mut asked) = begun.map_err(|error| unsure(error, was_sent))? else {
                 (is_retry, broke_at) = (true, broke_at.or(Some(Instant::now())));
                 sleep(RETRY_PAUSE).await;
                 continue;
@@ -173,12 +193,22 @@ impl Far {
                             let _ = call.items.send(item).await;
                         }
                         Response::Reply(reply) => return Some(Ok(reply)),
+                        Response::Error(error) if error.code == Code::Config => {
+                            return Some(Err(Error {
+                                message: format!("on {}: {error}", self.id),
+                                ..error
+                            }));
+                        }
                         Response::Error(error) => return Some(Err(error)),
                     }
                 }
             };
             let limit = gives_up_at(start).filter(|_| patience == Patience::Wait);
-            match self.unless_silent(finish, limit, patience).await? {
+            match self
+                .unless_silent(finish, limit, patience)
+                .await
+                .map_err(|error| unsure(error, true))?
+            {
                 Some(result) => return result,
                 None if can_retry => (is_retry, broke_at) = (true, Some(Instant::now())),
                 None => {
@@ -209,7 +239,7 @@ impl Far {
             () = self.until_stale(), if patience != Patience::Wait => None,
             done = limited => done,
         };
-        done.ok_or_else(|| self.silence())
+        done.ok_or_else(|| self.problem())
     }
 }
 

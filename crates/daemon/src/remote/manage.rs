@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use ttypool_protocol::endpoint::{Endpoint, Route};
+use ttypool_protocol::endpoint::{Endpoint, Forward, Route};
 use ttypool_protocol::layout::Change;
 use ttypool_protocol::ops::{
     AddEndpoint, ListEndpoints, RemoveEndpoint, SetForward, Status, TestEndpoint, Tested,
@@ -143,6 +143,12 @@ impl Perform for SetForward {
     async fn perform(self, call: Call<Self>) -> Result<Endpoint> {
         let (Self { id, forward, is_on }, pool) = (self, &call.pool);
         let (far, forwards) = (pool.endpoints.named(&id)?, pool.describe_endpoint(&id)?.forwards);
+        let is_meant = |own: &&Forward| {
+            !is_on
+                && !forwards.contains(&forward)
+                && [own.remote_port; 2] == [forward.remote_port, forward.local_port]
+        };
+        let forward = *forwards.iter().find(is_meant).unwrap_or(&forward);
         let is_listening =
             forwards.contains(&forward) && locked(&far.tasks).contains_key(&forward.local_port);
         if is_on && !is_listening {

@@ -16,13 +16,16 @@ const RETRY_PAUSE: Duration = Duration::from_secs(1);
 impl Far {
     pub(super) async fn reflect(&self, link: &Link, pool: &Arc<Pool>) {
         loop {
-            if let Some(mut asked) = self.ask_own(link, Watch {}).await {
+            let asked = self.ask_own(link, Watch {}).await;
+            self.note_problem(pool, asked.as_ref().err().cloned());
+            let pause = if asked.is_ok() { RETRY_PAUSE } else { 30 * RETRY_PAUSE };
+            if let Ok(Some(mut asked)) = asked {
                 let mut is_whole = true;
                 while let Some(Response::Item(news)) = asked.next::<Watch>().await {
                     self.take_news(news, std::mem::take(&mut is_whole), pool).await;
                 }
             }
-            tokio::time::sleep(RETRY_PAUSE).await;
+            tokio::time::sleep(pause).await;
         }
     }
 

@@ -29,6 +29,7 @@ pub struct Far {
     pub(super) context: Mutex<Option<Context>>,
     state: watch::Sender<State>,
     wanted: Notify,
+    dropped_at: Mutex<Option<Instant>>,
     pub(super) mirror: Mutex<BTreeMap<String, Tile>>,
     /// By local port, and the task that keeps the link under 0.
     pub(super) tasks: Mutex<HashMap<u16, AbortHandle>>,
@@ -41,6 +42,8 @@ struct State {
     problem: Option<Error>,
     /// Trying again unasked would not help.
     is_lasting: bool,
+    /// It has turned us away, and more tries could get the user banned.
+    is_refused: bool,
     /// Counts the dials that have ended.
     dials: u64,
 }
@@ -57,6 +60,7 @@ impl Far {
             link: None,
             problem: None,
             is_lasting: false,
+            is_refused: false,
             dials: 0,
         });
         let (id, context, wanted) = (id.to_owned(), Mutex::new(context), Notify::new());
@@ -66,6 +70,7 @@ impl Far {
             context,
             state,
             wanted,
+            dropped_at: Mutex::default(),
             mirror: Mutex::default(),
             tasks: Mutex::default(),
         });
@@ -83,6 +88,7 @@ impl Far {
             link: None,
             problem,
             is_lasting: true,
+            is_refused: false,
             dials: u64::MAX,
         };
         self.state.send_replace(removed).link.inspect(Link::close);
@@ -93,6 +99,26 @@ impl Far {
         if matches!(self.state.borrow().reach, Reach::Unused | Reach::Unreachable) {
             self.wanted.notify_one();
         }
+    }
+
+    pub(super) fn refusal(&self) -> Option<Error> {
+        let state = self.state.borrow();
+        state.problem.clone().filter(|_| state.is_refused)
+    }
+
+    /// It went down a moment ago, and is likely to be back soon.
+    pub(super) fn has_just_dropped(&self) -> bool {
+        !self.state.borrow().is_lasting
+            && locked(&self.dropped_at).is_some_and(|at| at.elapsed() < REDIAL[1])
+    }
+
+    /// For a link that is up, to a machine whose daemon may not start.
+    pub(super) fn note_problem(&self, pool: &Pool, problem: Option<Error>) {
+        self.set(pool, |state| state.problem = problem);
+    }
+
+    pub(super) fn problem(&self) -> Error {
+        self.state.borrow().problem.clone().unwrap_or_else(|| self.silence())
     }
 
     pub(super) fn describe(&self, forwards: Vec<Forward>) -> Endpoint {
@@ -182,6 +208,7 @@ impl Far {
                                 link: Some(link.clone()),
                                 problem: None,
                                 is_lasting: false,
+                                is_refused: false,
                                 dials: state.dials + 1,
                             };
                         });
@@ -198,6 +225,7 @@ impl Far {
                         } else {
                             next_pause.min(STALE_AFTER)
                         });
+                        *locked(&self.dropped_at) = Some(Instant::now());
                         log(format_args!("the link to {} has dropped", self.id));
                         self.set(&pool, |state| {
                             (state.reach, state.link, state.problem) =
@@ -218,6 +246,7 @@ impl Far {
                     link: None,
                     problem: Some(problem),
                     is_lasting: pause.is_none(),
+                    is_refused: is_lasting,
                     dials: state.dials + 1,
                 };
             });
@@ -228,8 +257,9 @@ impl Far {
     async fn ping(&self, link: &Link, pool: &Pool) {
         loop {
             sleep(KEEP_ALIVE).await;
-            let mut answer =
-                Box::pin(async { self.ask_own(link, Status {}).await?.next::<Status>().await });
+            let mut answer = Box::pin(async {
+                self.ask_own(link, Status {}).await.ok()??.next::<Status>().await
+            });
             if timeout(STALE_AFTER, &mut answer).await.is_err() {
                 self.set(pool, |state| {
                     (state.reach, state.problem) = (Reach::Stale, Some(self.silence()))

@@ -49,7 +49,7 @@ macro_rules! here {
     ($($operation:ident)*) => { $(impl Routed for ops::$operation {})* };
 }
 here!(
-    AddEndpoint Admit Arrange CreatePairing Examine ListDevices ListEndpoints ListTemplates PlanRestore Redeem RemoveEndpoint
+    AddEndpoint Admit Arrange CreatePairing Examine ListDevices ListEndpoints Redeem RemoveEndpoint
     Revoke SetForward SetPush Status Stop TestEndpoint Tmux UntilRevoked
 );
 // A project is on the machine that is asked.
@@ -75,9 +75,28 @@ macro_rules! by_target {
 by_target!(Short: Answer Capture Close Delegate Explain FindLine Focus Gist Interrupt InterruptTurn LastFrame Locate ReadPage ReadSession Release Rename Resize SendInput Show Tag);
 by_target!(Wait: Follow SendPrompt);
 
+macro_rules! by_endpoint {
+    ($($operation:ident)*) => { $(
+        impl Routed for ops::$operation {
+            async fn route(mut self, call: Call<Self>) -> Result<Self::Reply> {
+                match call.pool.endpoints.chosen(self.endpoint.take().as_deref())? {
+                    Some(far) => far.forward(self, &call, Patience::Short).await,
+                    None => self.perform(call).await,
+                }
+            }
+        }
+    )* };
+}
+by_endpoint!(ListTemplates PlanRestore);
+
 impl Routed for ops::Watch {
     async fn route(self, call: Call<Self>) -> Result<()> {
-        call.pool.endpoints.all().iter().for_each(|far| far.want());
+        call.pool
+            .endpoints
+            .all()
+            .iter()
+            .filter(|far| far.refusal().is_none())
+            .for_each(|far| far.want());
         crate::ops::overview::stream(call, true).await
     }
 }

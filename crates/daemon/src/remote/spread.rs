@@ -65,6 +65,7 @@ impl<Op: Perform> Call<Op> {
             return self.filter(request, &filter).await;
         }
         if let Some(id) = filter.endpoint {
+            self.pool.endpoints.chosen(Some(&id))?;
             targets(&mut request)
                 .iter_mut()
                 .filter(|target| !target.starts_with(&format!("{id}:")))
@@ -133,7 +134,7 @@ impl<Reply> Gathered<Reply> {
             ids if ids.is_empty() => Ok(self.replies),
             ids => Err(Error::new(
                 Code::Unreachable,
-                format!("cannot reach {ids}; it has been done on the others"),
+                format!("cannot reach {ids}; any change has been made on the others"),
             )
             .hint("`ttypool endpoint list` says why")),
         }
@@ -158,7 +159,12 @@ impl Routed for List {
 
 impl Routed for ListSessions {
     async fn route(self, call: Call<Self>) -> Result<Listed> {
-        call.filter(self.clone(), &everywhere(self.all_endpoints)).await.map(Listed::from)
+        call.filter(
+            self.clone(),
+            &Filter { endpoint: self.endpoint.clone(), ..everywhere(self.all_endpoints) },
+        )
+        .await
+        .map(Listed::from)
     }
 }
 

@@ -134,7 +134,7 @@ pub(super) async fn act(
         return Err(Error::usage(format!("an action's id needs 1 to {MAX_ID_BYTES} bytes")).into());
     }
     let perform = move |line: &Line| {
-        device.require_sight_of(&target, line)?;
+        let target = device.aim_at(target)?;
         action.perform(target, format!("{}-{id}", device.0.id), line)
     };
     Ok(Json(site.on_line(perform).await?))

@@ -16,7 +16,6 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use ttypool_client::KeeperConnection;
 use ttypool_os::tty::{self, PollFd, PollFlags};
-use ttypool_protocol::endpoint::Reach;
 use ttypool_protocol::keeper::{Frame, Reply, Request, Viewer};
 use ttypool_protocol::ops::{
     Gist, LastFrame, Locate, Overview, Page, ReadPage, Tile, UntilRevoked, Watch,
@@ -95,15 +94,14 @@ pub(super) async fn pool(
     feed(site, &device, move |line, emit| {
         let mut shown = HashSet::new();
         let tell = |Overview { mut removed, mut changed, endpoints, .. }| {
+            removed.extend(
+                changed.extract_if(.., |tile| !viewer.sees(tile)).map(|tile| tile.item.target),
+            );
             removed.retain(|target| shown.remove(target));
-            changed.retain(|tile| viewer.sees(tile));
             shown.extend(changed.iter().map(|tile| tile.item.target.clone()));
             let unreachable: Option<Vec<_>> =
                 endpoints.filter(|_| viewer.0.grant.terminal.is_none()).map(|all| {
-                    all.into_iter()
-                        .filter(|far| far.state != Reach::Reachable && far.problem.is_some())
-                        .map(|far| far.id)
-                        .collect()
+                    all.into_iter().filter(|far| far.problem.is_some()).map(|far| far.id).collect()
                 });
             if removed.is_empty() && changed.is_empty() && unreachable.is_none() && about.is_none()
             {
@@ -176,7 +174,7 @@ pub(super) async fn screen(
     Sent(Target { target }): Sent<Target>,
 ) -> Response {
     feed(site, &device.clone(), move |line, emit| {
-        device.require_sight_of(&target, line)?;
+        let target = device.aim_at(target)?;
         let (located, mut drawn) =
             (line.call(Locate { target: target.clone(), is_peek: true })?, Drawn::default());
         if let Ok(mut keeper) = KeeperConnection::view(&line.client, &located) {
@@ -205,10 +203,7 @@ pub(super) async fn gist(
     Extension(device): Extension<Paired>,
     Sent(Target { target }): Sent<Target>,
 ) -> Result<Json<String>, Failure> {
-    let read = move |line: &Line| {
-        device.require_sight_of(&target, line).and_then(|()| line.call(Gist { target }))
-    };
-    Ok(Json(site.on_line(read).await?))
+    Ok(Json(site.call(Gist { target: device.aim_at(target)? }).await?))
 }
 
 pub(super) async fn lines(
@@ -217,7 +212,7 @@ pub(super) async fn lines(
     Sent(request): Sent<ReadPage>,
 ) -> Result<Json<Value>, Failure> {
     let read = move |line: &Line| {
-        device.require_sight_of(&request.target, line)?;
+        let request = ReadPage { target: device.aim_at(request.target)?, ..request };
         let Page { from, lines, first, screen_from, .. } =
             line.call(ReadPage { count: request.count.min(MAX_LINES), ..request })?;
         let lines: Vec<_> = lines.iter().map(|line| spans(line, None)).collect();

@@ -8,12 +8,12 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde::de::DeserializeOwned;
-use ttypool_protocol::ops::{Admit, Device, Locate, Tile};
+use ttypool_protocol::ops::{Admit, Device, Tile};
+use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Code, Error, Result};
 
 use super::{Secret, Site, assets, listener};
 use crate::http::{Failure, refusal};
-use crate::line::Line;
 
 const MAX_BODY_BYTES: usize = 1 << 20;
 /// A year, renewed at each visit.
@@ -120,15 +120,16 @@ impl Paired {
             .is_none_or(|own| own.uid == tile.uid && own.target == tile.item.target)
     }
 
-    pub fn require_sight_of(&self, target: &str, line: &Line) -> Result<()> {
-        let Some(own) = &self.0.grant.terminal else { return Ok(()) };
-        if own.target == target
-            && line.call(Locate { target: target.to_owned(), is_peek: true })? == *own
-        {
-            return Ok(());
+    /// What to ask the daemon for. A name may pass to another terminal at any moment, and a uid never.
+    pub fn aim_at(&self, target: String) -> Result<String> {
+        match &self.0.grant.terminal {
+            None => Ok(target),
+            Some(own) if own.target == target => {
+                Ok(format!("{}:{}", own.far_endpoint().unwrap_or(LOCAL), own.uid))
+            }
+            Some(_) => Err(Error::new(Code::Held, "this device is paired for another terminal")
+                .hint("`ttypool pair create` pairs it anew")),
         }
-        Err(Error::new(Code::Held, "this device is paired for another terminal")
-            .hint("`ttypool pair create` pairs it anew"))
     }
 }
 

@@ -193,6 +193,8 @@ operation!(Delegate, "session.delegate", Session);
 /// Lists the terminals that hold an agent, or have been driven as sessions.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListSessions {
+    /// Ask this machine, in place of the local one.
+    pub endpoint: Option<String>,
     /// Look on every machine.
     #[serde(default)]
     pub all_endpoints: bool,
@@ -201,7 +203,10 @@ operation!(ListSessions, "session.list", Listed);
 
 /// Lists the templates with which a session can be opened.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct ListTemplates {}
+pub struct ListTemplates {
+    /// Ask this machine, in place of the local one.
+    pub endpoint: Option<String>,
+}
 operation!(ListTemplates, "session.templates", Templates);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -211,7 +216,10 @@ pub struct Templates {
 
 /// Says how each terminal that a reboot has ended would be brought back.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct PlanRestore {}
+pub struct PlanRestore {
+    /// Ask this machine, in place of the local one.
+    pub endpoint: Option<String>,
+}
 operation!(PlanRestore, "restore.plan", RestorePlan);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

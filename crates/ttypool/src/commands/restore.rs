@@ -23,6 +23,9 @@ pub struct Args {
     /// Only say what would be done
     #[arg(long)]
     dry_run: bool,
+    /// Restore this machine's, with its own login environment
+    #[arg(long, value_name = "ID")]
+    endpoint: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -36,7 +39,7 @@ struct Item {
 impl Args {
     pub fn run(self, out: &Output) -> Outcome {
         let client = Client::from_env()?;
-        let mut plans = client.call(PlanRestore {})?.items;
+        let mut plans = client.call(PlanRestore { endpoint: self.endpoint.clone() })?.items;
         // Nothing that needs no answer waits for one.
         plans.sort_by_key(|plan| plan.action == Revival::Rerun);
         let items: Vec<_> =

@@ -138,6 +138,7 @@ fn a_stopped_far_end_is_stale_and_holds_up_nothing_else() {
     window.expect("far one");
 
     process::signal(machines.carrier(), Signal::STOP).unwrap();
+    let stalled = near.spawn("terminal send box:there late --enter");
     window.press("two\r");
     window.expect("near two");
     let listed = near.json("ls --all-endpoints");
@@ -147,12 +148,14 @@ fn a_stopped_far_end_is_stale_and_holds_up_nothing_else() {
     );
     window.expect("stale");
     near.run("terminal capture box:there").exits(6);
+    Ran::of(stalled).exits(6);
 
     process::signal(machines.carrier(), Signal::CONT).unwrap();
     window.expect_gone("stale");
     window.click("far one");
     window.press("three\r");
     window.expect("far three");
+    assert!(!near.all("box:there").contains("late"));
 }
 
 #[test]
@@ -177,4 +180,42 @@ fn a_far_end_that_is_not_ours_is_named_and_quoted() {
     pool.ok("endpoint remove old");
     pool.kill_daemon();
     assert_eq!(each(&pool.json("endpoint list"), "id"), json!(["local", "bare", "chatty"]));
+}
+
+#[test]
+fn a_refused_key_is_tried_again_only_when_asked() {
+    let pool = Pool::new();
+    pool.script(
+        "refuser",
+        "echo >> $HOME/dials; echo 'Permission denied (publickey).' >&2; exit 255",
+    );
+    pool.ok("endpoint add exec box -- refuser");
+    let dials = || std::fs::metadata(pool.work.join("dials")).unwrap().len();
+    assert_eq!(
+        [(); 3].map(|()| pool.json("inbox")["unreachable"].take()),
+        [(); 3].map(|()| json!(["box"]))
+    );
+    pool.run("history search nothing --all-endpoints").exits(6);
+    assert_eq!(dials(), 1);
+    assert!(
+        pool.run("endpoint test box").exits(6).stderr.contains("refused your key") && dials() == 2
+    );
+}
+
+#[test]
+fn a_wait_begun_just_after_a_drop_rides_it_out_and_a_rebooted_machine_is_restored() {
+    let machines = Machines::new();
+    let Machines { near, far } = &machines;
+    near.ok("new --endpoint box --name t -- sleep 999");
+    near.shell("mv bin/far working").exits(0);
+    near.script("far", "exit 1");
+    end_process(machines.carrier(), Signal::KILL);
+    eventually("a dial has failed", || near.ok("endpoint list").contains("no handshake"));
+    let waiting = near.spawn("--json terminal wait box:t");
+    near.until_connected(&waiting);
+    end_process(far.keeper_pid("t"), Signal::TERM);
+    near.shell("mv working bin/far").exits(0);
+    assert_eq!(Ran::of(waiting).exits(0).json()["state"], "lost");
+    assert_eq!(each(&near.json("restore --endpoint box --yes"), "target"), json!(["box:t"]));
+    assert_eq!(far.item("t")["state"], "running");
 }

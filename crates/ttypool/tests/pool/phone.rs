@@ -131,8 +131,14 @@ fn a_device_does_only_what_it_was_paired_for() {
     let shown = scoped.ask("POST /api/pool", "").next("")["changed"].take();
     assert_eq!(each(&json!({"items": shown}), "target"), json!(["local:mine"]));
     pool.ok("kill mine");
-    pool.start("mine --replace", "exec cat");
-    assert_eq!(statuses(&scoped, "local:mine"), (403, 403, false, 403));
+    pool.start("mine --replace", "echo secret; exec cat");
+    pool.expect("mine", "secret");
+    assert_eq!(statuses(&scoped, "local:mine"), (200, 200, true, 409));
+    let screen = std::io::read_to_string(
+        scoped.ask("POST /api/screen", json!({"target": "local:mine"})).body,
+    )
+    .unwrap();
+    assert!(screen.contains("typed") && !screen.contains("secret"), "{screen}");
 }
 
 #[test]
@@ -150,6 +156,9 @@ fn revoking_cuts_open_feeds_and_no_other_devices() {
     }
     assert_eq!([&lost, &kept].map(|device| device.ask("GET /", "").status), [401, 200]);
     pool.run("pair revoke lost").exits(4);
+    let unused = pool.json("pair create --name unused");
+    pool.ok("pair revoke unused");
+    assert_eq!(stranger.ask("POST /pair", unused).status, 401);
 }
 
 #[test]

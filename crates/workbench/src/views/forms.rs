@@ -43,7 +43,7 @@ pub fn edit(bench: &mut Bench, tile: &Tile) {
 
 pub fn create(bench: &mut Bench) {
     bench.typing.hold();
-    bench.calls.call(ListTemplates {}, |bench, templates| {
+    bench.calls.call(ListTemplates::default(), |bench, templates| {
         bench.typing.release();
         let Some(mut templates) = bench.or_complain(templates).map(|listed| listed.items) else {
             return;

@@ -19,7 +19,7 @@ impl Call<RunEpics> {
     /// Refuses a template that is none, before anything is claimed for it.
     async fn template(&self, named: Option<String>) -> Result<String> {
         let name = named.unwrap_or(self.pool.config().await?.epics.template);
-        let mut templates = ListTemplates {}.perform(self.for_part()).await?.items;
+        let mut templates = ListTemplates::default().perform(self.for_part()).await?.items;
         templates.retain(|template| !template.command.is_empty());
         let agent = self.pool.agents.named(&name).map(|agent| agent.name.as_str());
         let is_known = |own: &str| own.eq_ignore_ascii_case(name.trim()) || Some(own) == agent;

@@ -79,13 +79,18 @@ impl Args {
             printer.print(batch)
         })?;
         out.note_unreachable(&searched.unreachable);
+        let is_whole = searched.unreachable.is_empty();
         if out.is_json() {
             out.json("history_matches", Matches { items, searched, truncated: false })?;
         } else {
             printer.finish()?;
             out.note_missing_lines(searched.missing_lines);
         }
-        Ok(u8::from(!found_any))
+        Ok(match (found_any, is_whole) {
+            (true, _) => 0,
+            (_, true) => 1,
+            _ => ttypool_protocol::Code::Unreachable.exit_code(),
+        })
     }
 }
 

@@ -113,13 +113,20 @@ Examples:
     /// List the terminals that hold an agent, or have been driven as sessions
     #[command(after_help = "Example:\n  ttypool session list --json")]
     List {
+        /// Ask this machine, in place of the local one
+        #[arg(long, value_name = "ID")]
+        endpoint: Option<String>,
         /// Look on every machine
         #[arg(long)]
         all_endpoints: bool,
     },
     /// List the templates for `open`
     #[command(after_help = "Example:\n  ttypool session templates")]
-    Templates,
+    Templates {
+        /// Ask this machine, in place of the local one
+        #[arg(long, value_name = "ID")]
+        endpoint: Option<String>,
+    },
     /// Show each piece of evidence for a terminal's agent status, and which one won
     #[command(after_help = "Example:\n  ttypool session explain local:review --json")]
     Explain(Target),
@@ -157,8 +164,8 @@ impl Command {
                     out,
                 );
             }
-            Self::List { all_endpoints } => {
-                let listed = client.call(ListSessions { all_endpoints })?;
+            Self::List { endpoint, all_endpoints } => {
+                let listed = client.call(ListSessions { endpoint, all_endpoints })?;
                 out.note_unreachable(&listed.unreachable);
                 if listed.items.is_empty() && !out.is_json() {
                     out.note("no sessions; `ttypool session open DIR --template NAME` starts one");
@@ -166,8 +173,8 @@ impl Command {
                 }
                 return out.result("session_list", &listed, || list::table(&listed.items, out));
             }
-            Self::Templates => {
-                let templates = client.call(ListTemplates {})?;
+            Self::Templates { endpoint } => {
+                let templates = client.call(ListTemplates { endpoint })?;
                 return out.result("session_templates", &templates, || {
                     page::templates(&templates.items, out)
                 });

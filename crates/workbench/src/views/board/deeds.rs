@@ -279,7 +279,7 @@ fn edit_epic(bench: &mut Bench, root: String, old: Option<Epic>) {
 
 fn run_epics(bench: &mut Bench, root: String, id: String) {
     bench.typing.hold();
-    bench.calls.call(ListTemplates {}, move |bench, templates| {
+    bench.calls.call(ListTemplates::default(), move |bench, templates| {
         bench.typing.release();
         let Some(templates) = bench.or_complain(templates) else { return };
         let agents = templates
