@@ -326,14 +326,14 @@ fn openapi_and_the_manual_have_every_route_and_tool() {
         let pointer = reference.split('"').next().unwrap();
         assert!(described.pointer(pointer).is_some(), "{pointer}");
     }
-    let manual = include_str!("../../../../docs/api.md");
+    let manual = concat!(
+        include_str!("../../../../docs/api.md"),
+        include_str!("../../../../docs/api-reference.md")
+    );
     for (path, methods) in described["paths"].as_object().unwrap() {
         for method in methods.as_object().unwrap().keys() {
             let request = format!("{} {path}", method.to_uppercase());
-            assert!(
-                manual.contains(&format!("`{}`", request.replace("{target}", "T"))),
-                "{request}"
-            );
+            assert!(manual.contains(&format!("`{request}`")), "{request}");
             let refused = api.ask(&format!("{}?typo=1", request.replace("{target}", "t")), "");
             assert!(text(&refused.json(400)["message"]).contains("typo"));
         }
