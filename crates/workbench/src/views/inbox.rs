@@ -125,9 +125,13 @@ impl View for Inbox {
         let (needy, settings, theme) = (bench.pool.needy(), &bench.settings, &bench.settings.theme);
         let is_persons_choice = std::mem::take(&mut self.has_moved)
             | !std::mem::replace(&mut self.has_been_drawn, true);
+        // An answered question gives way to the next, even if its turn has ended before this drawing.
+        let stays = |tile: &Tile, (target, asked): &(String, Option<String>)| {
+            *target == tile.item.target && (asked.is_none() || question(tile).is_some())
+        };
         let kept = needy
             .iter()
-            .position(|tile| self.shown.as_ref().is_some_and(|shown| shown.0 == tile.item.target));
+            .position(|tile| self.shown.as_ref().is_some_and(|shown| stays(tile, shown)));
         self.chooser.selected =
             if is_persons_choice { self.chooser.selected } else { kept.unwrap_or(0) };
         let inside =
