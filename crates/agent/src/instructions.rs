@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use ttypool_config::agent::Mode;
+use ttypool_config::typed::expand_home;
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::engine::Shared;
@@ -98,10 +99,7 @@ fn instruction_files(shared: &Shared, project: &Project) -> Vec<PathBuf> {
 /// The text itself, or for `@PATH` that of a file, found from the config's directory.
 fn setting(value: &str, config_file: &Path) -> Result<String> {
     let Some(path) = value.trim().strip_prefix('@') else { return Ok(value.trim().to_owned()) };
-    match (path.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => read(&home.join(rest)),
-        _ => read(&config_file.with_file_name(path)),
-    }
+    read(&config_file.with_file_name("").join(expand_home(path)))
 }
 
 fn read(path: &Path) -> Result<String> {

@@ -2,6 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use ttypool_config::typed::expand_home;
+
 #[derive(Debug, Clone)]
 pub struct Project {
     /// What relative paths start from.
@@ -22,10 +24,7 @@ impl Project {
 
     /// Where `path` really leads, through any links, though its last parts may not exist yet.
     pub fn resolve(&self, path: &str) -> Result<PathBuf, String> {
-        let given = match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => self.directory.join(path),
-        };
+        let given = self.directory.join(expand_home(path));
         let existing = given.ancestors().find(|above| above.symlink_metadata().is_ok());
         let existing = existing.unwrap_or(&given);
         let mut real =

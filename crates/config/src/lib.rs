@@ -10,6 +10,7 @@ pub mod planning;
 pub mod remote;
 mod settings;
 mod templates;
+pub mod typed;
 pub mod workbench;
 
 pub use file::{

@@ -2,11 +2,11 @@
 
 use std::io::PipeReader;
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ttypool_client::{Client, Exchange, Step};
-use ttypool_config::Places;
+use ttypool_config::{Places, typed};
 use ttypool_protocol::ops::{Caller, Operation, Origin};
 use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Code, Error, Result};
@@ -128,20 +128,14 @@ impl Line {
 
     /// The real path of `cwd`. Empty is the caller's own directory, or with no local caller, home.
     pub fn directory(&self, cwd: &str) -> Result<String> {
-        let refuse = |cause: &dyn std::fmt::Display| {
-            Error::usage(format!("cannot start in {cwd:?}: {cause}"))
-                .hint("give cwd the absolute path of a directory that exists")
+        let start = match &self.door.origin {
+            None if cwd.is_empty() => typed::start_directory("~"),
+            None if typed::expand_home(cwd).is_relative() => Err(Error::usage(format!(
+                "cannot start in {cwd}: over HTTP, a relative path has nowhere to start from"
+            ))),
+            _ => typed::start_directory(cwd),
         };
-        let home = || std::env::home_dir().ok_or_else(|| refuse(&"there is no home directory"));
-        let path = match (Path::new(cwd).strip_prefix("~"), &self.door.origin) {
-            (Ok(rest), _) => home()?.join(rest),
-            (_, Some(_)) => Path::new(".").join(cwd),
-            _ if cwd.is_empty() => home()?,
-            _ if cwd.starts_with('/') => PathBuf::from(cwd),
-            _ => return Err(refuse(&"over HTTP, a relative path has nowhere to start from")),
-        };
-        let real = path.canonicalize().map_err(|error| refuse(&error))?;
-        real.into_os_string().into_string().map_err(|_| refuse(&"its path is not UTF-8"))
+        start.map_err(|error| error.hint("give cwd the absolute path of a directory that exists"))
     }
 
     /// Calls an operation that opens a terminal, which becomes `last`.

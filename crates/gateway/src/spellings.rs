@@ -2,7 +2,7 @@
 //! CLI has flags, and similar tools have names of their own.
 
 use serde_json::{Value, json};
-use ttypool_config::duration;
+use ttypool_config::{duration, typed};
 use ttypool_protocol::ops::millis;
 
 use crate::arguments::Parameters;
@@ -28,7 +28,6 @@ const SYNONYMS: [(&str, &[&str]); 18] = [
     ("engine", &["template"]),
     ("type", &["types"]),
 ];
-const SHELL_SYNTAX: [char; 12] = ['|', '&', ';', '<', '>', '$', '`', '*', '?', '~', '(', '\n'];
 
 type Named = (String, Value);
 
@@ -97,11 +96,8 @@ fn words(line: &str, has_template: bool) -> Result<Value, String> {
     if let Ok(list @ Value::Array(_)) = serde_json::from_str(line) {
         return Ok(list);
     }
-    let sets_variable = line.split_whitespace().next().is_some_and(|first| first.contains('='));
-    if !has_template && (sets_variable || line.contains(SHELL_SYNTAX)) {
-        return Ok(json!(["sh", "-c", line]));
-    }
-    shlex::split(line).map(Value::from).ok_or_else(|| "command: a quote is not closed".to_owned())
+    let words = if has_template { shlex::split(line) } else { typed::command(line) };
+    words.map(Value::from).ok_or_else(|| "command: a quote is not closed".to_owned())
 }
 
 /// `value` as the type that `schema` asks for, where that loses nothing.

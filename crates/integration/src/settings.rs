@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::Value;
+use ttypool_config::typed::expand_home;
 use ttypool_protocol::{Code, Error, Result};
 use ttypool_status::{Definition, Install};
 
@@ -43,10 +44,8 @@ pub fn expand(path: &str) -> Result<PathBuf> {
         let set = std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         return Ok(set.map_or_else(|| expand(default), Ok)?.join(rest.trim_start_matches('/')));
     }
-    let Some(rest) = path.strip_prefix('~') else { return Ok(path.into()) };
-    let home = std::env::home_dir();
-    let home = home.ok_or_else(|| Error::usage("there is no home directory").hint("set HOME"))?;
-    Ok(home.join(rest.trim_start_matches('/')))
+    let homeless = || Error::usage("there is no home directory").hint("set HOME");
+    Some(expand_home(path)).filter(|path| !path.starts_with("~")).ok_or_else(homeless)
 }
 
 impl Entries {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use ttypool_config::Places;
 use ttypool_config::planning::WorktreeSettings;
+use ttypool_config::typed::expand_home;
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::checkout::Checkout;
@@ -80,10 +81,7 @@ fn in_main_checkout(directory: PathBuf) -> PathBuf {
 
 /// The real path of what was typed in `from`, which is empty for a caller with no directory.
 pub fn real_path(typed: &str, from: &str) -> Option<PathBuf> {
-    let path = match Path::new(typed).strip_prefix("~") {
-        Ok(rest) => std::env::home_dir()?.join(rest),
-        Err(_) => Path::new(from).join(typed),
-    };
+    let path = Path::new(from).join(expand_home(typed));
     Some(path).filter(|path| path.is_absolute())?.canonicalize().ok()
 }
 

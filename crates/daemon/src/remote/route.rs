@@ -1,9 +1,8 @@
 //! Which machine each operation is for.
 
-use std::path::Path;
-
+use ttypool_config::typed;
+use ttypool_protocol::Result;
 use ttypool_protocol::ops::{self, Origin, Show};
-use ttypool_protocol::{Error, Result};
 
 use super::Far;
 use super::forward::Patience;
@@ -122,16 +121,13 @@ async fn log_in(origin: &mut Origin) -> Result<()> {
 
 /// From the home directory, as ssh and scp take a path.
 async fn from_home(cwd: &mut String) -> Result<()> {
-    let typed = cwd.clone();
+    let path = typed::expand_home(&*cwd);
     let real = blocking(move || {
         let home = std::env::home_dir().filter(|home| home.is_dir()).unwrap_or_else(|| "/".into());
-        let path = home.join(Path::new(&typed).strip_prefix("~").unwrap_or(typed.as_ref()));
-        path.canonicalize().map_err(|error| {
-            Error::usage(format!("cannot start in {}: {error}", path.display()))
-                .hint("name a directory of that machine")
-        })
+        typed::start_directory(home.join(path))
+            .map_err(|error| error.hint("name a directory of that machine"))
     });
-    real.await.map(|real| *cwd = real.to_string_lossy().into_owned())
+    real.await.map(|real| *cwd = real)
 }
 
 impl Pool {

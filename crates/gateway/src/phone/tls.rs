@@ -11,6 +11,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
 use ttypool_config::Places;
 use ttypool_config::remote::RemoteSettings;
+use ttypool_config::typed::expand_home;
 use ttypool_protocol::{Code, Error, Result};
 
 use super::pairing::sha256;
@@ -25,10 +26,7 @@ pub struct Certificate {
 
 /// `None` if the user has set none. A relative path starts from the config file.
 fn users_files(places: &Places, settings: &RemoteSettings) -> Result<Option<[PathBuf; 2]>> {
-    let resolve = |path: &String| match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => places.config.with_file_name("").join(path),
-    };
+    let resolve = |path: &String| places.config.with_file_name("").join(expand_home(path));
     match (settings.cert.is_empty(), settings.key.is_empty()) {
         (true, true) => Ok(None),
         (false, false) => Ok(Some([&settings.cert, &settings.key].map(resolve))),

@@ -124,7 +124,7 @@ fn other_spellings_are_understood_and_mistakes_are_named() {
     let mistakes = [
         ("create_terminal", json!({"comand": ["true"]}), "\"comand\"; did you mean command?"),
         ("create_terminal", json!({"origin": {"env": []}}), "no parameter \"origin\""),
-        ("create_terminal", json!({"cwd": "nowhere"}), "cannot start in \"nowhere\""),
+        ("create_terminal", json!({"cwd": "nowhere"}), "cannot start in nowhere"),
         ("create_terminal", json!({"cols": 70_000}), "cols: invalid value"),
         ("create_terminal", json!({"command": "echo 'a"}), "a quote is not closed"),
         ("create_terminal", json!({"command": ["x".repeat(99_999)]}), "the program"),

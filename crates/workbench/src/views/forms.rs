@@ -1,8 +1,7 @@
 //! Each form's fields, and what it asks of the pool.
 
-use std::path::Path;
-
 use ttypool_client::Client;
+use ttypool_config::typed;
 use ttypool_protocol::layout::Change;
 use ttypool_protocol::ops::{
     Answer, Create, ListTemplates, OpenSession, Rename, SendPrompt, Tag, Tile,
@@ -72,30 +71,15 @@ pub fn create(bench: &mut Bench) {
     });
 }
 
-fn directory(typed: &str) -> Result<String> {
-    let path = match (Path::new(typed.trim()).strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => Path::new(".").join(typed.trim()),
-    };
-    let real = path
-        .canonicalize()
-        .map_err(|error| Error::usage(format!("cannot start in {typed:?}: {error}")))?;
-    Ok(real.to_string_lossy().into_owned())
-}
-
 fn submit_new(values: &[String], bench: &mut Bench) -> Result<Next> {
     let given =
         |index: usize| Some(values[index].trim().to_owned()).filter(|text| !text.is_empty());
     let (template, line) = (given(0).filter(|name| name != PLAIN), values[1].as_str());
-    let command = match line.contains(['|', '&', ';', '<', '>', '$', '*', '`', '~', '='])
-        && template.is_none()
-    {
-        true => ["sh", "-c", line].map(str::to_owned).into(),
-        false => shlex::split(line)
-            .ok_or_else(|| Error::usage("a quote in the command is not closed"))?,
-    };
+    let command = if template.is_some() { shlex::split(line) } else { typed::command(line) };
+    let command = command.ok_or_else(|| Error::usage("a quote in the command is not closed"))?;
     let endpoint = values.get(6).filter(|id| *id != LOCAL).cloned();
-    let cwd = if endpoint.is_some() { values[2].trim().to_owned() } else { directory(&values[2])? };
+    let cwd = values[2].trim();
+    let cwd = if endpoint.is_some() { cwd.to_owned() } else { typed::start_directory(cwd)? };
     let (name, prompt) = (given(3), given(5));
     let (tags, origin) = (tags::read(&values[4]).map_err(Error::usage)?, ttypool_client::origin());
     let start = move |client: &Client| match template.is_none() && prompt.is_none() {

@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
 use ttypool_client::Client;
+use ttypool_config::typed;
+use ttypool_protocol::Result;
 use ttypool_protocol::ops::{Create, Created};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::terminal::LOCAL;
-use ttypool_protocol::{Error, Result};
 
 use super::attach;
 use crate::arguments::{EnvArgs, key_value, within};
@@ -89,7 +90,7 @@ impl Outfit {
             cwd: if endpoint.is_some() {
                 cwd.to_string_lossy().into_owned()
             } else {
-                directory(cwd)?
+                typed::start_directory(cwd)?
             },
             endpoint,
             tags: self.tags.into_iter().collect(),
@@ -98,15 +99,6 @@ impl Outfit {
             origin: self.env.into(),
         })
     }
-}
-
-fn directory(path: PathBuf) -> Result<String> {
-    let refuse = |cause: &dyn std::fmt::Display| {
-        Error::usage(format!("cannot start in {}: {cause}", path.display()))
-            .hint("create the directory, or name another")
-    };
-    let absolute = path.canonicalize().map_err(|error| refuse(&error))?;
-    absolute.into_os_string().into_string().map_err(|_| refuse(&"its path is not UTF-8"))
 }
 
 impl Args {

@@ -1,0 +1,58 @@
+//! Paths and commands that reach us with no shell to have read them: from a form, a model or a file.
+
+use std::path::{Path, PathBuf};
+
+use ttypool_protocol::{Error, Result};
+
+const SHELL_SYNTAX: [char; 12] = ['|', '&', ';', '<', '>', '$', '`', '*', '?', '~', '(', '\n'];
+
+/// `path` with the home directory for a leading `~`, if there is a home directory.
+pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
+    let in_home = |rest| Some(std::env::home_dir()?.join(rest));
+    let path = path.as_ref();
+    path.strip_prefix("~").ok().and_then(in_home).unwrap_or_else(|| path.to_owned())
+}
+
+/// The real path in which a terminal is to start. An empty one is this process's directory.
+pub fn start_directory(path: impl AsRef<Path>) -> Result<String> {
+    let refuse = |cause: &dyn std::fmt::Display| {
+        Error::usage(format!("cannot start in {}: {cause}", path.as_ref().display()))
+            .hint("create the directory, or name another")
+    };
+    let real =
+        Path::new(".").join(expand_home(&path)).canonicalize().map_err(|error| refuse(&error))?;
+    real.into_os_string().into_string().map_err(|_| refuse(&"its path is not UTF-8"))
+}
+
+/// A command line as a program and its arguments, with `sh` only if the line needs it. `None` if a
+/// quote is not closed.
+pub fn command(line: &str) -> Option<Vec<String>> {
+    let sets_variable = line.split_whitespace().next().is_some_and(|first| first.contains('='));
+    match sets_variable || line.contains(SHELL_SYNTAX) {
+        true => Some(["sh", "-c", line].map(str::to_owned).into()),
+        false => shlex::split(line),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_first_part_is_the_home_directory() {
+        let home = std::env::home_dir().unwrap();
+        assert_eq!(["~", "~/a"].map(expand_home), [home.clone(), home.join("a")]);
+        for path in ["~pat", "a/~", "/~", ""] {
+            assert_eq!(expand_home(path), Path::new(path));
+        }
+    }
+
+    #[test]
+    fn a_line_gets_a_shell_only_if_it_needs_one() {
+        assert_eq!(command("make 'a b' --jobs=2").unwrap(), ["make", "a b", "--jobs=2"]);
+        for line in ["A=1 make", "ls ?.rs", "(cd a)", "a | b"] {
+            assert_eq!(command(line).unwrap(), ["sh", "-c", line]);
+        }
+        assert_eq!(command("echo 'a"), None);
+    }
+}
