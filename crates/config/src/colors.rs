@@ -25,6 +25,6 @@ pub fn last_seen(places: &Places) -> Colors {
 pub fn remember(places: &Places, colors: Colors) {
     if colors != last_seen(places) {
         let stored = serde_json::json!(Stored { format: FORMAT, colors });
-        let _ = crate::file::replace(&places.colors(), &stored.to_string());
+        let _ = crate::files::replace(&places.colors(), &stored.to_string());
     }
 }

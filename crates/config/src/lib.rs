@@ -2,8 +2,9 @@
 
 pub mod agent;
 pub mod colors;
+mod document;
 pub mod duration;
-mod file;
+mod files;
 pub mod front_matter;
 mod places;
 pub mod planning;
@@ -13,9 +14,7 @@ mod templates;
 pub mod typed;
 pub mod workbench;
 
-pub use file::{
-    load, load_existing, read_text, read_text_up_to, replace, replace_section, set, set_value,
-    unset,
-};
+pub use document::{load, load_existing, replace_section, set, set_value, unset};
+pub use files::{PRIVATE, read_text, read_text_up_to, replace, write};
 pub use places::{Places, STATE_VARIABLES, fnv1a};
 pub use settings::{Config, Key, Value, boolean, find_key, keys, normalize};

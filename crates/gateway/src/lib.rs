@@ -34,6 +34,5 @@ fn runtime() -> Result<Runtime> {
 fn write_private(path: &std::path::Path, line: &str) -> Result<()> {
     // A new file has mode 600, while one that is replaced keeps its own.
     let _ = std::fs::remove_file(path);
-    ttypool_config::replace(path, &format!("{line}\n"))
-        .map_err(|error| Error::failed(format_args!("write {}", path.display()), error))
+    ttypool_config::write(path, format!("{line}\n").as_bytes(), ttypool_config::PRIVATE)
 }

@@ -11,7 +11,7 @@ pub mod wrapper;
 
 use std::path::Path;
 
-use ttypool_config::Places;
+use ttypool_config::{PRIVATE, Places};
 use ttypool_protocol::{Error, Result};
 use ttypool_status::Agents;
 
@@ -35,10 +35,5 @@ fn ensure_file(path: &Path, text: &str) -> Result<bool> {
     if std::fs::read_to_string(path).is_ok_and(|old| old == text) {
         return Ok(false);
     }
-    let parent = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    let written = parent.and_then(|()| ttypool_config::replace(path, text));
-    written.map(|()| true).map_err(|error| {
-        Error::failed(format_args!("write {}", path.display()), error)
-            .hint("check its permissions, and that the disk has room")
-    })
+    ttypool_config::write(path, text.as_bytes(), PRIVATE).map(|()| true)
 }

@@ -1,11 +1,12 @@
 //! Reading and writing files that others read and write too.
 
-use std::fs::{self, File, Metadata, Permissions};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub(crate) use ttypool_config::write;
 use ttypool_os::lock;
 use ttypool_protocol::{Code, Error, Result};
 
@@ -78,25 +79,6 @@ pub(crate) fn without_bom(bytes: &[u8]) -> &[u8] {
 pub(crate) fn utf8(bytes: &[u8]) -> Result<&str, &'static str> {
     let text = str::from_utf8(without_bom(bytes)).ok().filter(|text| !text.contains('\0'));
     text.ok_or("it is not UTF-8 text; save it with that encoding")
-}
-
-/// By rename and through any link. A new file gets `mode`, less the umask.
-pub(crate) fn write(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
-    let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let write = || {
-        let directory = real.parent().unwrap_or(Path::new("."));
-        fs::create_dir_all(directory)?;
-        let permissions = Permissions::from_mode(mode);
-        let mut staged =
-            tempfile::Builder::new().permissions(permissions).tempfile_in(directory)?;
-        staged.write_all(bytes)?;
-        if let Ok(old) = real.metadata() {
-            staged.as_file().set_permissions(old.permissions())?;
-        }
-        staged.as_file().sync_all()?;
-        staged.persist(&real).map(drop).map_err(io::Error::from)
-    };
-    write().map_err(|error| cannot("write", path, error))
 }
 
 pub(crate) fn write_json(path: &Path, value: &impl serde::Serialize, mode: u32) -> Result<()> {

@@ -1,11 +1,11 @@
 //! `ttypool daemon install` and `uninstall`.
 
-use std::path::Path;
 use std::process::{Command, Stdio};
 
 use serde_json::json;
 use ttypool_client::Client;
 use ttypool_client::service::ServiceRecord;
+use ttypool_config::{PRIVATE, write};
 use ttypool_protocol::Error;
 use ttypool_protocol::ops::Status;
 
@@ -25,18 +25,10 @@ fn succeeds(words: &[String]) -> bool {
     words.split_first().and_then(run).is_some_and(|status| status.success())
 }
 
-fn write(path: &Path, text: &str) -> Result<(), Error> {
-    let written = path
-        .parent()
-        .map_or(Ok(()), std::fs::create_dir_all)
-        .and_then(|()| ttypool_config::replace(path, text));
-    written.map_err(|error| Error::failed(format_args!("write {}", path.display()), error))
-}
-
 impl Args {
     pub fn install(self, client: &Client, out: &Output) -> Outcome {
         let Service { path, text, enable, start, .. } = Service::of(self.manager, &client.places)?;
-        write(&path, &text)?;
+        write(&path, text.as_bytes(), PRIVATE)?;
         let halted = super::daemon::halt(client, false)?;
         let failed: Vec<_> = enable
             .iter()
@@ -44,10 +36,8 @@ impl Args {
             .filter(|words| !succeeds(words))
             .map(|words| words.join(" "))
             .collect();
-        write(
-            &client.places.service_record(),
-            &json!(ServiceRecord { format: 1, start }).to_string(),
-        )?;
+        let record = json!(ServiceRecord { format: 1, start }).to_string();
+        write(&client.places.service_record(), record.as_bytes(), PRIVATE)?;
         drop(halted);
         let running = client.call(Status {})?.running;
         failed.iter().for_each(|line| {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::json;
-use ttypool_config::Places;
+use ttypool_config::{PRIVATE, Places};
 use ttypool_integration::settings::{Entries, Presence};
 use ttypool_integration::{load_agents, wrapper};
 use ttypool_protocol::{Error, Result};
@@ -209,8 +209,7 @@ fn apply(steps: &mut [Step<'_>], places: &Places, undoes: bool) -> Result<()> {
     }
     made.extend(steps.iter().flat_map(Step::missing_directories));
     places.create_directories()?;
-    ttypool_config::replace(&record, &serde_json::to_string(&made).unwrap_or_default())
-        .map_err(|error| Error::failed(format_args!("write {}", record.display()), error))?;
+    ttypool_config::write(&record, &serde_json::to_vec(&made).unwrap_or_default(), PRIVATE)?;
     steps.iter_mut().for_each(Step::apply);
     Ok(())
 }

@@ -1,13 +1,12 @@
 //! Reading and editing `config.toml`.
 
-use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::Path;
-use std::{fmt, fs};
 
 use toml_edit::{Document, DocumentMut, Item, TableLike};
 use ttypool_protocol::{Code, Error, Result};
 
+use crate::files::{read_text, replace};
 use crate::settings::{Config, Key, find_key, keys, normalize};
 use crate::{agent, planning, templates, workbench};
 
@@ -47,25 +46,6 @@ pub fn unset(path: &Path, name: &str) -> Result<()> {
 /// Takes out the table `name`, and puts `text` at the file's end.
 pub fn replace_section(path: &Path, name: &str, text: &str) -> Result<()> {
     rewrite(path, name, |table, name| drop(table.remove(name)), text)
-}
-
-/// `None` if there is no such file.
-pub fn read_text(path: &Path) -> Result<Option<String>> {
-    read_text_up_to(path, 1)
-}
-
-pub fn read_text_up_to(path: &Path, mib: u64) -> Result<Option<String>> {
-    let mut text = String::new();
-    let read = fs::File::open(path).and_then(|f| f.take((mib << 20) + 1).read_to_string(&mut text));
-    let refuse = |cause: &dyn fmt::Display| {
-        Err(Error::new(Code::Config, format!("cannot read {}: {cause}", path.display())))
-    };
-    match read {
-        Ok(length) if length as u64 > mib << 20 => refuse(&format!("it is larger than {mib} MiB")),
-        Ok(_) => Ok(Some(text)),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => refuse(&error),
-    }
 }
 
 struct Source<'a> {
@@ -235,17 +215,4 @@ fn rewrite(
     }
     replace(path, &new)
         .map_err(|error| Error::failed(format_args!("write {}", path.display()), error))
-}
-
-/// By rename, so that no reader sees half a file, and through any link.
-pub fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let mut staged = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-    staged.write_all(text.as_bytes())?;
-    if let Ok(metadata) = fs::metadata(&path) {
-        staged.as_file().set_permissions(metadata.permissions())?;
-    }
-    staged.as_file().sync_all()?;
-    staged.persist(path)?;
-    Ok(())
 }
