@@ -28,9 +28,3 @@ pub fn without_middle(text: &str, max: usize) -> String {
 pub fn gap(bytes: usize) -> String {
     format!("\n[… {bytes} bytes are left out …]\n")
 }
-
-/// An error with each of its causes, which HTTP libraries keep the useful part in.
-pub fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
-    let chain = std::iter::successors(Some(error), |error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
-}

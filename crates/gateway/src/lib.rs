@@ -12,7 +12,9 @@ pub mod results;
 pub mod spellings;
 mod terminals;
 pub mod tools;
+pub mod web;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
@@ -29,6 +31,10 @@ fn runtime() -> Result<Runtime> {
         .on_thread_stop(ttypool_os::process::release_free_memory)
         .build()
         .map_err(|error| Error::failed("start the runtime", error))
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn write_private(path: &std::path::Path, line: &str) -> Result<()> {

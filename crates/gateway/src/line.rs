@@ -3,13 +3,15 @@
 use std::io::PipeReader;
 use std::ops::ControlFlow;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use ttypool_client::{Client, Exchange, Step};
 use ttypool_config::{Places, typed};
 use ttypool_protocol::ops::{Caller, Operation, Origin};
 use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Code, Error, Result};
+
+use crate::locked;
 
 const MAX_NAME_CHARS: usize = 64;
 
@@ -146,7 +148,7 @@ impl Line {
     ) -> Result<Op::Reply> {
         let opened = self.call(request);
         if let Last::Connection(last) = &self.last {
-            let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut last = locked(last);
             match &opened {
                 Ok(reply) => *last = Some(target_of(reply).clone()),
                 Err(error) if matches!(error.code, Code::Usage | Code::Conflict) => {}
@@ -168,7 +170,7 @@ impl Line {
             _ if label.unwrap_or(target) != "last" => {}
             Last::Daemon => {}
             Last::Connection(last) => {
-                let last = last.lock().unwrap_or_else(PoisonError::into_inner).clone();
+                let last = locked(last).clone();
                 *target = last.ok_or_else(|| unknown("this connection has opened none"))?;
             }
             Last::Nobody => return Err(unknown("this client sends no X-Client-Name of its own")),

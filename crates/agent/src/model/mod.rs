@@ -13,9 +13,10 @@ use genai::adapter::AdapterKind;
 use genai::chat::{ChatOptions, ChatStreamEvent, ReasoningEffort, StopReason, ToolChoice};
 use genai::resolver::{AuthData, Endpoint};
 use genai::{ModelIden, ServiceTarget};
-use reqwest::Url;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use ttypool_gateway::web;
 use ttypool_protocol::{Error, Result};
 
 use self::chunks::Chunks;
@@ -23,9 +24,7 @@ pub use self::failure::{Failure, Kind};
 use self::provider::Forcing;
 pub use self::provider::Provider;
 use crate::conversation::{Message, Said};
-use crate::text;
 
-const CONNECTING: Duration = Duration::from_secs(20);
 /// A local model may take minutes over a long prompt.
 const SILENCE: Duration = Duration::from_secs(600);
 const MAX_ANSWER_BYTES: usize = 8 << 20;
@@ -79,31 +78,10 @@ pub struct Model {
     max_tokens: u32,
 }
 
-/// It follows no redirect, which would take a key or an approval to another host.
-pub fn http_client(url: &Url) -> Result<reqwest::Client> {
-    // Only the first call installs it. The other provider needs cmake to build.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = (reqwest::Client::builder().connect_timeout(CONNECTING))
-        .user_agent(format!("ttypool/{}", ttypool_protocol::VERSION))
-        .redirect(reqwest::redirect::Policy::none());
-    if url.scheme() == "http" {
-        // Reading the system's certificates would be most of the start-up time.
-        builder = builder.tls_certs_only([]);
-    }
-    if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-        builder = builder.no_proxy();
-    }
-    builder.build().map_err(|error| {
-        Error::failed("set up HTTP", text::with_causes(&error))
-            .hint("install the system's CA certificates, and check any proxy variables")
-    })
-}
-
 impl Model {
     pub fn new(provider: Provider, max_tokens: u32) -> Result<Self> {
         let client =
-            genai::Client::builder().with_reqwest(http_client(&provider.base_url)?).build();
+            genai::Client::builder().with_reqwest(web::client(&provider.base_url)?).build();
         let client = client.map_err(|error| Error::failed("set up the model's client", error))?;
         Ok(Self { provider, client, max_tokens })
     }

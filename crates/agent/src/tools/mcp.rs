@@ -17,7 +17,7 @@ use ttypool_protocol::Error;
 use super::{Output, pool};
 use crate::engine::{Shared, Worker};
 use crate::event::{Entry, Event};
-use crate::model::{self, ToolSpec};
+use crate::model::ToolSpec;
 
 pub const PREFIX: &str = "mcp__";
 const STARTING: Duration = Duration::from_secs(30);
@@ -81,7 +81,7 @@ impl Server {
                 let unset = |_| format!("{} is not set", settings.token_env);
                 config = config.auth_header(std::env::var(&settings.token_env).map_err(unset)?);
             }
-            let client = model::http_client(&settings.url.parse()?)?;
+            let client = ttypool_gateway::web::client(&settings.url.parse()?)?;
             (().serve(StreamableHttpClientTransport::with_client(client, config)).await?, None)
         };
         let describe = |tool: rmcp::model::Tool| {

@@ -5,12 +5,12 @@ use std::time::Duration;
 use reqwest::Url;
 use reqwest::header::{CONTENT_TYPE, LOCATION};
 use serde::Deserialize;
+use ttypool_gateway::web;
 
 use super::{Output, off_thread};
 use crate::approval::{Grant, Need};
 use crate::engine::Worker;
 use crate::event::Entry;
-use crate::{model, text};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const MAX_REDIRECTS: usize = 5;
@@ -26,7 +26,7 @@ pub struct Fetching {
 }
 
 fn failed(error: reqwest::Error) -> String {
-    format!("Cannot fetch it: {}.", text::with_causes(&error))
+    format!("Cannot fetch it: {}.", web::with_causes(&error))
 }
 
 pub async fn fetch(worker: &Worker<'_>, Fetching { url, prompt, offset }: Fetching) -> Output {
@@ -78,7 +78,7 @@ async fn follow(worker: &Worker<'_>, mut url: Url) -> Result<reqwest::Response, 
             let grant = Grant::Rule(format!("WebFetch({site})"));
             worker.approve(Need { action: format!("Fetch {url}"), proposal, grant }).await?;
         }
-        let client = model::http_client(&url).map_err(|error| error.message)?;
+        let client = web::client(&url).map_err(|error| error.message)?;
         let response = client.get(url.clone()).timeout(PATIENCE).send().await.map_err(failed)?;
         let next = response.headers().get(LOCATION).and_then(|to| url.join(to.to_str().ok()?).ok());
         match next.filter(|_| response.status().is_redirection()) {

@@ -2,7 +2,7 @@
 //! serves each request alone. A session's id holds the client's name, and needs nothing else.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use axum::Router;
 use axum::body::{Body, Bytes};
@@ -20,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Failure, named_by_header};
 use crate::line::{Door, Last, client_named};
+use crate::locked;
 use crate::mcp::{Connection, Server};
 
 const SESSION_ID: &str = "mcp-session-id";
@@ -53,7 +54,7 @@ pub fn routes(door: Arc<Door>) -> Router {
 impl Endpoint {
     /// Notes a call, or cancels the one that `message` names. Returns the session's `last`.
     fn note(&self, id: &str, message: &Value, call: &Arc<CancellationToken>) -> Last {
-        let mut sessions = self.sessions.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut sessions = locked(&self.sessions);
         let known = sessions.iter().position(|session| session.id == id);
         let known = known.and_then(|index| sessions.remove(index));
         let mut session = known.unwrap_or(Session { id: id.to_owned(), ..Session::default() });

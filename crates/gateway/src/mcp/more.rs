@@ -1,7 +1,7 @@
 //! Reading on in a result that was cut. The result is kept, since a terminal would have moved on.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,6 +10,7 @@ use ttypool_protocol::{Code, Error, Result};
 
 use super::cap::{self, Focus, MAX_BYTES, ROOM_FOR_NOTES};
 use crate::arguments::Parameters;
+use crate::locked;
 use crate::results::document;
 
 pub const READ_MORE: &str = "read_more";
@@ -51,7 +52,7 @@ impl Shelf {
             MAX_BYTES >> 10,
         ));
         (part["truncated"], part["cut"], part["result_id"]) = (json!(true), json!(cuts), json!(id));
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = locked(&self.0);
         let mut bytes = text.len();
         let fitting = kept.iter().take_while(|(_, earlier)| {
             bytes += earlier.len();
@@ -65,7 +66,7 @@ impl Shelf {
 
     pub fn read_more(&self, given: Map<String, Value>) -> Result<Value> {
         let ReadMore { result_id, field, offset } = parameters().read(given)?.parse()?;
-        let kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = locked(&self.0);
         let whole = kept.iter().find(|(id, _)| *id == result_id);
         let whole: Value =
             whole.and_then(|(_, json)| serde_json::from_str(json).ok()).ok_or_else(|| {

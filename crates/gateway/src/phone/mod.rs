@@ -35,6 +35,7 @@ struct Site {
     cookie_name: String,
     tries: pairing::Tries,
     push_key: push::Key,
+    push_clients: push::Clients,
     subscriptions_changed: Notify,
 }
 
@@ -68,6 +69,7 @@ pub fn start_if_enabled(places: &Places) -> Result<Option<Serving>> {
         cookie_name: format!("ttypool-{}", bound.port()),
         tries: pairing::Tries::default(),
         push_key: push::Key::of(places)?,
+        push_clients: push::Clients::default(),
         subscriptions_changed: Notify::new(),
         settings,
         url,

@@ -1,7 +1,7 @@
 //! Trading a code for a credential.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use axum::Extension;
@@ -17,6 +17,7 @@ use super::Site;
 use super::guard::Sent;
 use super::listener::Peer;
 use crate::http::{Failure, refusal};
+use crate::locked;
 
 const MAX_WRONG_TRIES: u32 = 5;
 const WINDOW: Duration = Duration::from_secs(60);
@@ -47,7 +48,7 @@ pub struct Tries(Mutex<HashMap<Peer, (Instant, u32)>>);
 
 impl Tries {
     fn current(&self) -> MutexGuard<'_, HashMap<Peer, (Instant, u32)>> {
-        let mut tries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tries = locked(&self.0);
         tries.retain(|_, (since, _)| since.elapsed() < WINDOW);
         tries
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::Extension;
@@ -10,7 +10,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
-use reqwest::Url;
+use reqwest::{Client, Url};
 use ring::rand::SystemRandom;
 use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING as ES256, EcdsaKeyPair, KeyPair};
 use serde_json::json;
@@ -23,6 +23,7 @@ use web_push_native::{Auth, WebPushBuilder, p256};
 use super::Site;
 use super::guard::{Paired, Sent};
 use crate::http::Failure;
+use crate::{locked, web};
 
 /// How long a service keeps a message for a phone that is off.
 const KEPT_FOR: Duration = Duration::from_secs(3600);
@@ -65,6 +66,24 @@ impl Key {
             .sign(&SystemRandom::new(), signed.as_bytes())
             .map_err(|error| Error::failed("sign a push", error))?;
         Ok(format!("vapid t={signed}.{}, k={}", BASE64.encode(signature), self.public()))
+    }
+}
+
+/// One for each push service, since making one reads all of the system's certificates.
+#[derive(Default)]
+pub struct Clients(Mutex<HashMap<String, Client>>);
+
+impl Clients {
+    fn to(&self, url: &Url) -> Result<Client> {
+        let (mut kept, service) = (locked(&self.0), url.origin().ascii_serialization());
+        if let Some(client) = kept.get(&service) {
+            return Ok(client.clone());
+        }
+        // Pushes are far apart, so a connection that is kept would most likely be dead.
+        let client =
+            web::client_from(Client::builder().timeout(PATIENCE).pool_max_idle_per_host(0), url)?;
+        kept.insert(service, client.clone());
+        Ok(client)
     }
 }
 
@@ -131,27 +150,15 @@ impl Site {
         let message = builder
             .build(json!({"title": title, "body": notice.body, "tag": item.target}).to_string());
         let (head, body) = message.map_err(|error| failed(&error))?.into_parts();
-        let _ = super::tls::provider().install_default();
-        let mut client = reqwest::Client::builder()
-            .timeout(PATIENCE)
-            .redirect(reqwest::redirect::Policy::none());
-        if url.scheme() == "http" {
-            client = client.no_proxy().tls_certs_only([]);
-        }
-        let request = (client
-            .build()
-            .map_err(|error| failed(&error))?
+        let request = self
+            .push_clients
+            .to(&url)?
             .post(url.clone())
-            .headers(head.headers))
-        .header("urgency", "high")
-        .header("authorization", self.push_key.authorization(&url, &self.url)?);
-        match request
-            .body(body)
-            .send()
-            .await
-            .map_err(|error| failed(&error.without_url()))?
-            .status()
-        {
+            .headers(head.headers)
+            .header("urgency", "high")
+            .header("authorization", self.push_key.authorization(&url, &self.url)?);
+        let sent = request.body(body).send().await;
+        match sent.map_err(|error| failed(&web::with_causes(&error.without_url())))?.status() {
             StatusCode::NOT_FOUND | StatusCode::GONE => {
                 self.call(SetPush { id: device.id.clone(), push: None }).await
             }
@@ -173,6 +180,8 @@ pub(super) async fn subscribe(
 ) -> Result<StatusCode, Failure> {
     push.iter().try_for_each(|push| site.recipient(push).map(drop))?;
     site.call(SetPush { id: device.id, push }).await?;
+    // Its old service may have no other subscriber.
+    locked(&site.push_clients.0).clear();
     site.subscriptions_changed.notify_one();
     Ok(StatusCode::NO_CONTENT)
 }

@@ -35,11 +35,6 @@ fn users_files(places: &Places, settings: &RemoteSettings) -> Result<Option<[Pat
     }
 }
 
-pub fn provider() -> rustls::crypto::CryptoProvider {
-    #[expect(deprecated, reason = "the other provider needs CMake, and far longer to build")]
-    rustls::crypto::ring::default_provider()
-}
-
 fn changed_at(files: &[PathBuf; 2]) -> [Option<SystemTime>; 2] {
     files.each_ref().map(|file| file.metadata().and_then(|about| about.modified()).ok())
 }
@@ -62,7 +57,7 @@ fn load([chain, key]: &[PathBuf; 2]) -> Result<Arc<ServerConfig>> {
     let secret =
         PrivateKeyDer::from_pem_slice(read(key)?.trim_start_matches('\u{feff}').as_bytes())
             .map_err(|error| unusable(key, &error))?;
-    ServerConfig::builder_with_provider(Arc::new(provider()))
+    ServerConfig::builder_with_provider(Arc::new(crate::web::crypto_provider()))
         .with_safe_default_protocol_versions()
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(certificates, secret))
         .map(Arc::new)
