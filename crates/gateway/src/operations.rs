@@ -177,13 +177,6 @@ mod tests {
                     .unwrap();
             }
         }
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/api-reference.md");
-        if std::env::var_os("UPDATE_DOCS").is_some() {
-            std::fs::write(path, &page).unwrap();
-        }
-        assert!(
-            std::fs::read_to_string(path).unwrap() == page,
-            "run UPDATE_DOCS=1 cargo test -p ttypool-gateway"
-        );
+        ttypool_test_docs::assert_current("api-reference.md", &page);
     }
 }

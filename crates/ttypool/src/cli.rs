@@ -192,11 +192,6 @@ mod tests {
             let lines: Vec<_> = help.lines().map(str::trim_end).collect();
             write!(page, "\n## `{name}`\n\n```text\n{}\n```\n", lines.join("\n")).unwrap();
         }
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/cli.md");
-        if std::env::var_os("UPDATE_DOCS").is_some() {
-            std::fs::write(path, &page).unwrap();
-        }
-        let is_current = std::fs::read_to_string(path).unwrap() == page;
-        assert!(is_current, "docs/cli.md is stale: run UPDATE_DOCS=1 cargo test -p ttypool --bins");
+        ttypool_test_docs::assert_current("cli.md", &page);
     }
 }

@@ -134,10 +134,6 @@ mod tests {
                 writeln!(page, "| `{keys}` | {about} | `{name}` |").unwrap();
             }
         }
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/keys.md");
-        if std::env::var_os("UPDATE_DOCS").is_some() {
-            std::fs::write(path, &page).unwrap();
-        }
-        assert!(std::fs::read_to_string(path).unwrap() == page, "docs/keys.md is stale");
+        ttypool_test_docs::assert_current("keys.md", &page);
     }
 }
