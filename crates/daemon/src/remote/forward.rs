@@ -13,11 +13,13 @@ use ttypool_protocol::{Code, Error, Result, wire};
 
 use super::Far;
 use crate::Pool;
-use crate::ops::{Call, Perform};
+use crate::ops::Call;
 
 const MAX_LINE_BYTES: u64 = 512 << 20;
 /// For a link to come back, when the request is no wait.
 const RECONNECTION: Duration = Duration::from_secs(10);
+/// For the answer of a wait to cross the link, after its time-out.
+const LATE_ANSWER: Duration = Duration::from_secs(5);
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 /// How long a request may go unanswered.
@@ -109,9 +111,7 @@ impl Far {
         match asked.read::<Greeting>(&line) {
             Ok(_) => Ok(Some(asked)),
             Err(unreadable) => Err(match asked.read::<Response<(), ()>>(&line) {
-                Ok(Response::Error(error)) => {
-                    Error { message: format!("on {}: {error}", self.id), ..error }
-                }
+                Ok(Response::Error(error)) => self.attribute(error),
                 _ => unreadable,
             }),
         }
@@ -127,99 +127,30 @@ impl Far {
         self.ask(link, &envelope(&request, "", false, &caller)).await
     }
 
-    pub(super) async fn forward<Op: Perform>(
+    pub(super) async fn forward<Op: Operation>(
         &self,
         mut request: Op,
         call: &Call<Op>,
         patience: Patience,
     ) -> Result<Op::Reply> {
-        let start = Instant::now();
-        let deadline = request
-            .timeout_ms()
-            .and_then(|millis| start.checked_add(Duration::from_millis(*millis)));
-        let (mut is_retry, mut can_retry) = (call.is_retry, true);
-        let gives_up_at = |from: Instant| match patience {
-            Patience::Wait => deadline.map(|deadline| deadline + Duration::from_secs(5)),
-            Patience::Short => Some(from + RECONNECTION),
-            Patience::Within(limit) => Some(start + limit),
-        };
         let is_one_of_all = matches!(patience, Patience::Within(_));
         if let Some(refusal) = self.refusal().filter(|_| is_one_of_all) {
             return Err(refusal);
         }
-        let mut broke_at =
-            (is_retry || (!is_one_of_all && self.has_just_dropped())).then_some(start);
-        // A change that lay in a stalled link would be made long after its caller was told no.
-        let awaits_greeting = !Op::ENDS_WITH_CLIENT && !is_one_of_all;
-        let mut was_sent = false;
-        let unsure = |error: Error, was_sent: bool| match was_sent && awaits_greeting {
-            true => error.hint(
-                "the request may have been carried out, or may yet be; look before you repeat it",
-            ),
-            false => error,
-        };
-        loop {
-            let begin = async {
-                let link = if broke_at.is_some() {
-                    self.want();
-                    self.until_back().await?
-                } else {
-                    self.link().await?
-                };
-                if let (Some(millis), Some(deadline)) = (request.timeout_ms(), deadline) {
-                    *millis = ops::millis(deadline.saturating_duration_since(Instant::now()));
-                }
-                let envelope = envelope(&request, &call.request_id, is_retry, &call.caller);
-                let (first, then) =
-                    envelope.split_at(if awaits_greeting { 0 } else { envelope.len() });
-                let Some(mut asked) = self.ask(&link, first).await? else { return Ok(None) };
-                was_sent = true;
-                Ok::<_, Error>(asked.stream.write_all(then).await.ok().map(|()| asked))
-            };
-            // A first dial has a time-out of its own, and a better message.
-            let limit = gives_up_at(broke_at.unwrap_or(start))
-                .filter(|_| broke_at.is_some() || patience != Patience::Short);
-            let begun = self.unless_silent(begin, limit, patience).await.flatten();
-            let Some(mut asked) = begun.map_err(|error| unsure(error, was_sent))? else {
-                (is_retry, broke_at) = (true, broke_at.or(Some(Instant::now())));
-                sleep(RETRY_PAUSE).await;
-                continue;
-            };
-            let finish = async {
-                loop {
-                    match asked.next::<Op>().await? {
-                        Response::Item(item) => {
-                            can_retry &= request.resume_after(&item);
-                            let _ = call.items.send(item).await;
-                        }
-                        Response::Reply(reply) => return Some(Ok(reply)),
-                        Response::Error(error) if error.code == Code::Config => {
-                            return Some(Err(Error {
-                                message: format!("on {}: {error}", self.id),
-                                ..error
-                            }));
-                        }
-                        Response::Error(error) => return Some(Err(error)),
-                    }
-                }
-            };
-            let limit = gives_up_at(start).filter(|_| patience == Patience::Wait);
-            match self
-                .unless_silent(finish, limit, patience)
-                .await
-                .map_err(|error| unsure(error, true))?
-            {
-                Some(result) => return result,
-                None if can_retry => (is_retry, broke_at) = (true, Some(Instant::now())),
-                None => {
-                    let message =
-                        format!("the link to {} dropped in the middle of the answer", self.id);
-                    return Err(
-                        Error::new(Code::Unreachable, message).hint("run the command again")
-                    );
-                }
-            }
-        }
+        let start = Instant::now();
+        let deadline = request
+            .timeout_ms()
+            .and_then(|millis| start.checked_add(Duration::from_millis(*millis)));
+        let broke_at =
+            (call.is_retry || (!is_one_of_all && self.has_just_dropped())).then_some(start);
+        Errand { far: self, request, call, patience, start, deadline, broke_at, was_sent: false }
+            .run()
+            .await
+    }
+
+    /// An error of the far daemon's that would be taken for this machine's.
+    fn attribute(&self, error: Error) -> Error {
+        Error { message: format!("on {}: {error}", self.id), ..error }
     }
 
     async fn unless_silent<T>(
@@ -240,6 +171,106 @@ impl Far {
             done = limited => done,
         };
         done.ok_or_else(|| self.problem())
+    }
+}
+
+/// One request, through all of its tries.
+struct Errand<'a, Op: Operation> {
+    far: &'a Far,
+    request: Op,
+    call: &'a Call<Op>,
+    patience: Patience,
+    start: Instant,
+    /// That of the request's own time-out.
+    deadline: Option<Instant>,
+    /// Since when it has been waiting for the link to come back.
+    broke_at: Option<Instant>,
+    was_sent: bool,
+}
+
+impl<'a, Op: Operation> Errand<'a, Op> {
+    async fn run(mut self) -> Result<Op::Reply> {
+        let (far, patience) = (self.far, self.patience);
+        loop {
+            // A first dial has a time-out of its own, and a better message.
+            let limit = self
+                .gives_up_at()
+                .filter(|_| self.broke_at.is_some() || patience != Patience::Short);
+            let begun = far.unless_silent(self.begin(), limit, patience).await.flatten();
+            let Some(asked) = begun.map_err(|error| self.unsure(error))? else {
+                self.broke_at.get_or_insert_with(Instant::now);
+                sleep(RETRY_PAUSE).await;
+                continue;
+            };
+            let limit = self.gives_up_at().filter(|_| patience == Patience::Wait);
+            let finished = far.unless_silent(self.finish(asked), limit, patience).await;
+            match finished.map_err(|error| self.unsure(error))? {
+                Some(result) => return result,
+                None => self.broke_at = Some(Instant::now()),
+            }
+        }
+    }
+
+    fn gives_up_at(&self) -> Option<Instant> {
+        match self.patience {
+            Patience::Wait => self.deadline.and_then(|deadline| deadline.checked_add(LATE_ANSWER)),
+            Patience::Short => Some(self.broke_at.unwrap_or(self.start) + RECONNECTION),
+            Patience::Within(limit) => Some(self.start + limit),
+        }
+    }
+
+    /// `None` if the link has dropped meanwhile.
+    async fn begin(&mut self) -> Result<Option<Asked<'a>>> {
+        let Self { far, call, .. } = *self;
+        let link = if self.broke_at.is_some() {
+            far.want();
+            far.until_back().await?
+        } else {
+            far.link().await?
+        };
+        if let (Some(millis), Some(deadline)) = (self.request.timeout_ms(), self.deadline) {
+            *millis = ops::millis(deadline.saturating_duration_since(Instant::now()));
+        }
+        let is_retry = call.is_retry || self.was_sent;
+        let envelope = envelope(&self.request, &call.request_id, is_retry, &call.caller);
+        // A change that lay in a stalled link would be made long after its caller was told no.
+        let (at_once, after_greeting) =
+            envelope.split_at(if self.request.only_reads() { envelope.len() } else { 0 });
+        let Some(mut asked) = far.ask(&link, at_once).await? else { return Ok(None) };
+        self.was_sent = true;
+        Ok(asked.stream.write_all(after_greeting).await.ok().map(|()| asked))
+    }
+
+    /// `None` if the answer has broken off, and can be asked for again.
+    async fn finish(&mut self, mut asked: Asked<'_>) -> Option<Result<Op::Reply>> {
+        let mut can_resume = true;
+        while let Some(response) = asked.next::<Op>().await {
+            match response {
+                Response::Item(item) => {
+                    can_resume &= self.request.resume_after(&item);
+                    let _ = self.call.items.send(item).await;
+                }
+                Response::Reply(reply) => return Some(Ok(reply)),
+                Response::Error(error) if error.code == Code::Config => {
+                    return Some(Err(self.far.attribute(error)));
+                }
+                Response::Error(error) => return Some(Err(error)),
+            }
+        }
+        (!can_resume).then(|| {
+            let message =
+                format!("the link to {} dropped in the middle of the answer", self.far.id);
+            Err(Error::new(Code::Unreachable, message).hint("run the command again"))
+        })
+    }
+
+    fn unsure(&self, error: Error) -> Error {
+        match self.was_sent && !self.request.only_reads() {
+            true => error.hint(
+                "the request may have been carried out, or may yet be; look before you repeat it",
+            ),
+            false => error,
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Selection, operation};
+use super::{Operation, Selection, operation};
 use crate::agent::{Agent, Evidence, Question};
 
 /// Shows the evidence for an agent's status.
@@ -12,7 +12,7 @@ use crate::agent::{Agent, Evidence, Question};
 pub struct Explain {
     pub target: String,
 }
-operation!(Explain, "session.explain", Explained);
+operation!(Explain, "session.explain", Explained, only_reads);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Explained {
@@ -28,7 +28,16 @@ pub struct Inbox {
     #[schemars(skip)]
     pub dismiss: Option<Selection>,
 }
-operation!(Inbox, "inbox", InboxItems);
+
+impl Operation for Inbox {
+    const NAME: &'static str = "inbox";
+    type Item = ();
+    type Reply = InboxItems;
+
+    fn only_reads(&self) -> bool {
+        self.dismiss.is_none()
+    }
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct InboxItems {

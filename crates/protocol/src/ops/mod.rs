@@ -40,6 +40,12 @@ pub trait Operation: Serialize + DeserializeOwned + Clone + Send + Sync + 'stati
     type Item: Serialize + DeserializeOwned + Send + 'static;
     type Reply: Serialize + DeserializeOwned + Send + 'static;
 
+    /// It changes nothing, beyond marking what it reads as seen, so it does no harm if it is carried
+    /// out after its caller has given up.
+    fn only_reads(&self) -> bool {
+        false
+    }
+
     /// Changes the request so that sending it again carries on after `item`, or returns false.
     fn resume_after(&mut self, _item: &Self::Item) -> bool {
         false
@@ -51,17 +57,21 @@ pub trait Operation: Serialize + DeserializeOwned + Clone + Send + Sync + 'stati
     }
 }
 
-/// Declares an operation that has a reply and nothing to resume.
+/// Declares an operation that has a reply and nothing to resume. `only_reads` may end it.
 macro_rules! operation {
-    ($request:ty, $name:literal, $reply:ty) => {
-        operation!($request, $name, $reply, streams());
-    };
-    ($request:ty, $name:literal, $reply:ty, streams $item:ty) => {
+    ($request:ty, $name:literal, $reply:ty, streams $item:ty $(, $only_reads:ident)?) => {
         impl $crate::ops::Operation for $request {
             const NAME: &'static str = $name;
             type Item = $item;
             type Reply = $reply;
+
+            $(fn $only_reads(&self) -> bool {
+                true
+            })?
         }
+    };
+    ($request:ty, $name:literal, $reply:ty $(, $only_reads:ident)?) => {
+        operation!($request, $name, $reply, streams () $(, $only_reads)?);
     };
 }
 use operation;

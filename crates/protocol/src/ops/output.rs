@@ -26,7 +26,7 @@ pub struct Capture {
     pub ansi: bool,
 }
 // The text is streamed in parts, which the client joins.
-operation!(Capture, "terminal.capture", Captured, streams String);
+operation!(Capture, "terminal.capture", Captured, streams String, only_reads);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Captured {
@@ -72,7 +72,7 @@ pub struct Search {
     /// Stop after this many matches in each terminal.
     pub max_count: Option<u64>,
 }
-operation!(Search, "history.search", Searched, streams Vec<Match>);
+operation!(Search, "history.search", Searched, streams Vec<Match>, only_reads);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Match {
@@ -107,6 +107,10 @@ impl Operation for Follow {
     const NAME: &'static str = "terminal.follow";
     type Item = Followed;
     type Reply = Item;
+
+    fn only_reads(&self) -> bool {
+        true
+    }
 
     fn resume_after(&mut self, item: &Followed) -> bool {
         self.from = item.resume;

@@ -14,7 +14,7 @@ pub struct List {
     #[schemars(flatten)]
     pub filter: Filter,
 }
-operation!(List, "terminal.list", Listed);
+operation!(List, "terminal.list", Listed, only_reads);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Listed {
@@ -28,7 +28,7 @@ pub struct Listed {
 pub struct Show {
     pub target: String,
 }
-operation!(Show, "terminal.show", Shown);
+operation!(Show, "terminal.show", Shown, only_reads);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Shown {
@@ -43,7 +43,7 @@ pub struct Locate {
     #[serde(default)]
     pub is_peek: bool,
 }
-operation!(Locate, "terminal.locate", Located);
+operation!(Locate, "terminal.locate", Located, only_reads);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Located {
@@ -82,7 +82,7 @@ pub struct DiskUse {
 /// Says which daemon answers, and how many terminals it has.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Status {}
-operation!(Status, "daemon.status", DaemonInfo);
+operation!(Status, "daemon.status", DaemonInfo, only_reads);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct DaemonInfo {

@@ -17,11 +17,15 @@ pub fn prompt_too_large() -> Error {
 
 /// Declares an operation with a `timeout_ms`.
 macro_rules! waits {
-    ($request:ty, $name:literal, $reply:ty) => {
+    ($request:ty, $name:literal, $reply:ty $(, $only_reads:ident)?) => {
         impl Operation for $request {
             const NAME: &'static str = $name;
             type Item = ();
             type Reply = $reply;
+
+            $(fn $only_reads(&self) -> bool {
+                true
+            })?
 
             fn timeout_ms(&mut self) -> Option<&mut u64> {
                 self.timeout_ms.as_mut()
@@ -90,7 +94,7 @@ pub struct WaitSessions {
     pub id: Option<String>,
     pub timeout_ms: Option<u64>,
 }
-waits!(WaitSessions, "session.wait", Sessions);
+waits!(WaitSessions, "session.wait", Sessions, only_reads);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Sessions {
@@ -142,7 +146,7 @@ pub struct ReadSession {
     /// Only what came after an earlier result's `cursor`.
     pub since: Option<String>,
 }
-operation!(ReadSession, "session.read", Session);
+operation!(ReadSession, "session.read", Session, only_reads);
 
 /// Stops the turn that is under way.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -199,7 +203,7 @@ pub struct ListSessions {
     #[serde(default)]
     pub all_endpoints: bool,
 }
-operation!(ListSessions, "session.list", Listed);
+operation!(ListSessions, "session.list", Listed, only_reads);
 
 /// Lists the templates with which a session can be opened.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -207,7 +211,7 @@ pub struct ListTemplates {
     /// Ask this machine, in place of the local one.
     pub endpoint: Option<String>,
 }
-operation!(ListTemplates, "session.templates", Templates);
+operation!(ListTemplates, "session.templates", Templates, only_reads);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Templates {
@@ -220,7 +224,7 @@ pub struct PlanRestore {
     /// Ask this machine, in place of the local one.
     pub endpoint: Option<String>,
 }
-operation!(PlanRestore, "restore.plan", RestorePlan);
+operation!(PlanRestore, "restore.plan", RestorePlan, only_reads);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RestorePlan {

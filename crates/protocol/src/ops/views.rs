@@ -15,7 +15,7 @@ pub const MAX_PAGE_LINES: u64 = 5000;
 /// Streams the whole pool, and then each change to it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Watch {}
-operation!(Watch, "pool.watch", (), streams Overview);
+operation!(Watch, "pool.watch", (), streams Overview, only_reads);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Overview {
@@ -63,7 +63,7 @@ pub struct Notice {
 pub struct Gist {
     pub target: String,
 }
-operation!(Gist, "terminal.gist", String);
+operation!(Gist, "terminal.gist", String, only_reads);
 
 /// Changes the layout, all or nothing, and gives it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -77,7 +77,7 @@ operation!(Arrange, "layout.arrange", Layout);
 pub struct LastFrame {
     pub target: String,
 }
-operation!(LastFrame, "terminal.frame", Option<Frame>);
+operation!(LastFrame, "terminal.frame", Option<Frame>, only_reads);
 
 /// Reads a page of a terminal's scroll: its numbered lines and then, under the numbers that follow,
 /// a full-screen agent's conversation and the alternate screen.
@@ -88,7 +88,7 @@ pub struct ReadPage {
     pub from: Option<u64>,
     pub count: u64,
 }
-operation!(ReadPage, "scroll.read", Page);
+operation!(ReadPage, "scroll.read", Page, only_reads);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Page {
@@ -110,4 +110,4 @@ pub struct FindLine {
     pub from: u64,
     pub backward: bool,
 }
-operation!(FindLine, "scroll.find", Option<u64>);
+operation!(FindLine, "scroll.find", Option<u64>, only_reads);

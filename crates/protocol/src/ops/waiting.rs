@@ -27,6 +27,10 @@ impl Operation for Wait {
     type Item = ();
     type Reply = Waited;
 
+    fn only_reads(&self) -> bool {
+        true
+    }
+
     fn timeout_ms(&mut self) -> Option<&mut u64> {
         self.timeout_ms.as_mut()
     }
@@ -88,6 +92,10 @@ impl Operation for Events {
     const NAME: &'static str = "terminal.events";
     type Item = EventsItem;
     type Reply = ();
+
+    fn only_reads(&self) -> bool {
+        true
+    }
 
     fn resume_after(&mut self, item: &EventsItem) -> bool {
         match item {

@@ -129,7 +129,7 @@ fn sessions_questions_and_notifications_cross_the_link_through_every_door() {
 fn a_stopped_far_end_is_stale_and_holds_up_nothing_else() {
     let machines = Machines::new();
     let near = &machines.near;
-    near.ok("new --endpoint box --name there -- sed 's/^/far /'");
+    near.ok("new --endpoint box --name there --tag side=far -- sed 's/^/far /'");
     near.ok("new --name here -- sed 's/^/near /'");
     near.ok("pane split --terminal box:there");
     near.ok("pane split --terminal here");
@@ -138,7 +138,12 @@ fn a_stopped_far_end_is_stale_and_holds_up_nothing_else() {
     window.expect("far one");
 
     process::signal(machines.carrier(), Signal::STOP).unwrap();
-    let stalled = near.spawn("terminal send box:there late --enter");
+    let stalled = [
+        "terminal send box:there late --enter",
+        "session send box:there late --timeout 1s",
+        "kill --all-endpoints --tag side=far",
+    ]
+    .map(|line| near.spawn(line));
     window.press("two\r");
     window.expect("near two");
     let listed = near.json("ls --all-endpoints");
@@ -148,7 +153,9 @@ fn a_stopped_far_end_is_stale_and_holds_up_nothing_else() {
     );
     window.expect("stale");
     near.run("terminal capture box:there").exits(6);
-    Ran::of(stalled).exits(6);
+    for command in stalled {
+        Ran::of(command).exits(6);
+    }
 
     process::signal(machines.carrier(), Signal::CONT).unwrap();
     window.expect_gone("stale");
