@@ -37,8 +37,6 @@ pub struct Failure {
 pub struct Link {
     openings: mpsc::Sender<oneshot::Sender<yamux::Stream>>,
     driver: tokio::task::AbortHandle,
-    /// That of the far ttypool.
-    pub version: String,
 }
 
 fn command_line(route: &Route) -> Vec<String> {
@@ -180,7 +178,7 @@ impl Link {
                 }
             }
         });
-        Ok(Self { openings, driver: tokio::spawn(drive).abort_handle(), version })
+        Ok(Self { openings, driver: tokio::spawn(drive).abort_handle() })
     }
 
     /// `None` once the link has gone. `first` follows the destination in the same write.

@@ -49,10 +49,6 @@ impl Checkout {
         })
     }
 
-    pub fn is_worktree(&self) -> bool {
-        self.root != self.main
-    }
-
     pub fn branch(&self) -> Option<&str> {
         self.head.as_deref().filter(|_| self.is_on_branch)
     }

@@ -4,14 +4,12 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use crate::dialects::list;
+
 type Verdict = Result<(), String>;
 
 fn require(holds: bool, rule: &str) -> Verdict {
     holds.then_some(()).ok_or_else(|| rule.to_owned())
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn is_identifier(value: &Value) -> bool {

@@ -5,7 +5,7 @@ mod message;
 
 use std::collections::HashSet;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
@@ -15,7 +15,7 @@ use ttypool_protocol::wire;
 
 use self::message::Message;
 use crate::record::Record;
-use crate::registry::Terminal;
+use crate::registry::{Terminal, locked};
 use crate::{Pool, log};
 
 /// What is over sooner, such as a question that a hook answers, is not worth telling of.
@@ -42,7 +42,7 @@ struct State {
 
 impl Notifications {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 }
 

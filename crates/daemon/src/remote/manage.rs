@@ -10,10 +10,11 @@ use ttypool_protocol::ops::{
 use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Code, Error, Result};
 
+use super::Entry;
 use super::forward::Patience;
-use super::{Entry, locked};
 use crate::Pool;
 use crate::ops::{Call, Perform};
+use crate::registry::locked;
 
 const MAX_ID_CHARS: usize = 64;
 const MAX_ENDPOINTS: usize = 256;
@@ -42,13 +43,7 @@ fn check(id: &str, route: &Route) -> Result<()> {
 
 impl Pool {
     fn describe_endpoint(&self, id: &str) -> Result<Endpoint> {
-        let far = self.endpoints.named(id)?;
-        Ok(far.describe(
-            self.endpoints
-                .kept
-                .read(|kept| Some(kept.entries.get(id)?.forwards.clone()))
-                .unwrap_or_default(),
-        ))
+        self.endpoints.named(id).map(|far| self.endpoints.describe_one(&far))
     }
 }
 

@@ -7,7 +7,8 @@ use ttypool_link::Link;
 use ttypool_protocol::layout::Change;
 use ttypool_protocol::ops::{Overview, Response, Watch};
 
-use super::{Far, locked};
+use super::Far;
+use crate::registry::locked;
 use crate::{Pool, log, notify};
 
 /// For a far daemon that has died, or is too old to tell.

@@ -9,7 +9,7 @@ mod route;
 mod spread;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -25,7 +25,7 @@ pub use self::presence::Far;
 pub use self::route::Routed;
 use crate::Pool;
 use crate::document::Document;
-use crate::registry::Registry;
+use crate::registry::{Registry, locked};
 
 pub struct Endpoints {
     kept: Document<Kept>,
@@ -52,10 +52,6 @@ struct Entry {
     is_in_use: bool,
     /// The time, by its own clock, of the latest notice passed on.
     notified_until: Option<Timestamp>,
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Endpoints {
@@ -98,10 +94,12 @@ impl Endpoints {
     }
 
     pub fn describe(&self) -> Vec<Endpoint> {
-        let forwards = |far: &Far| {
-            self.kept.read(|kept| kept.entries.get(&far.id).map(|entry| entry.forwards.clone()))
-        };
-        self.all().iter().map(|far| far.describe(forwards(far).unwrap_or_default())).collect()
+        self.all().iter().map(|far| self.describe_one(far)).collect()
+    }
+
+    fn describe_one(&self, far: &Far) -> Endpoint {
+        let forwards = self.kept.read(|kept| Some(kept.entries.get(&far.id)?.forwards.clone()));
+        far.describe(forwards.unwrap_or_default())
     }
 
     /// Every terminal of theirs, as last heard of.

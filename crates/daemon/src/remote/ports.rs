@@ -10,7 +10,8 @@ use ttypool_link::Destination;
 use ttypool_protocol::endpoint::Forward;
 use ttypool_protocol::{Code, Error, Result};
 
-use super::{Far, locked};
+use super::Far;
+use crate::registry::locked;
 
 /// At once, for each port. The link's other streams must not run out.
 const MAX_CONNECTIONS: usize = 256;

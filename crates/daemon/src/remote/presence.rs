@@ -14,7 +14,7 @@ use ttypool_protocol::launch::{CALLER, Context, KEEPER_SOCKET, PANE_TOKEN, TERMI
 use ttypool_protocol::ops::{Status, Tile};
 use ttypool_protocol::{Code, Error, Result};
 
-use super::locked;
+use crate::registry::locked;
 use crate::{Pool, log};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(4);
@@ -145,23 +145,20 @@ impl Far {
 
     /// The link that is up, or else the result of the next dial.
     pub(super) async fn link(&self) -> Result<Link> {
-        let mut state = self.state.subscribe();
-        let dials = state.borrow().dials;
+        let dials = self.state.borrow().dials;
         self.want();
-        let is_told = |state: &State| {
-            state.link.as_ref().is_some_and(Link::is_open)
-                || state.dials > dials
-                || state.dials == u64::MAX
-        };
-        let state = state.wait_for(is_told).await.map_err(|_| self.silence())?.clone();
-        state.link.ok_or_else(|| state.problem.unwrap_or_else(|| self.silence()))
+        self.link_unless(|state| state.dials > dials || state.dials == u64::MAX).await
     }
 
     /// Returns once the link is back by itself, or never will be.
     pub(super) async fn until_back(&self) -> Result<Link> {
+        self.link_unless(|state| state.is_lasting).await
+    }
+
+    async fn link_unless(&self, is_hopeless: impl Fn(&State) -> bool) -> Result<Link> {
         let mut state = self.state.subscribe();
         let is_told =
-            |state: &State| state.link.as_ref().is_some_and(Link::is_open) || state.is_lasting;
+            |state: &State| state.link.as_ref().is_some_and(Link::is_open) || is_hopeless(state);
         let state = state.wait_for(is_told).await.map_err(|_| self.silence())?.clone();
         state.link.ok_or_else(|| state.problem.unwrap_or_else(|| self.silence()))
     }

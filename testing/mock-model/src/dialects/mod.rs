@@ -32,7 +32,7 @@ pub fn at(path: &str) -> Option<&'static dyn Dialect> {
     }
 }
 
-fn list(value: &Value) -> &[Value] {
+pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
