@@ -12,6 +12,7 @@ pub mod run;
 pub mod trees;
 pub mod trust;
 mod turn;
+mod verdict;
 mod watcher;
 mod wording;
 

@@ -34,9 +34,14 @@ pub struct Order {
 }
 
 impl Pool {
-    /// The project's own settings over the user's. If the project's may not be used, it gives the
-    /// user's and the refusal.
-    pub async fn worktree_settings(
+    /// The project's own settings over the user's. It fails if the project's may not be used.
+    pub async fn worktree_settings(&self, project: &Project) -> Result<WorktreeSettings> {
+        let (settings, refusal) = self.allowed_settings(project).await?;
+        refusal.map_or(Ok(settings), Err)
+    }
+
+    /// In that case, this gives the user's alone, and the refusal.
+    async fn allowed_settings(
         &self,
         project: &Project,
     ) -> Result<(WorktreeSettings, Option<Error>)> {
@@ -60,7 +65,7 @@ impl Pool {
         order: Order,
     ) -> Result<(Tree, Option<Error>)> {
         let Order { name, engine, may_exist, origin, request_id } = order;
-        let (settings, refusal) = self.worktree_settings(project).await?;
+        let (settings, refusal) = self.allowed_settings(project).await?;
         let engine = self.agents.named(&engine).map_or(engine, |agent| agent.name.clone());
         let tree = in_repository(project, move |git| git.create(&name, &engine, may_exist)).await?;
         if tree.is_set_up || refusal.is_some() {

@@ -12,9 +12,10 @@ use ttypool_protocol::session::{Delivery, Verdict};
 use ttypool_protocol::terminal::{Control, State};
 use ttypool_protocol::{Code, Error, Result};
 
-use super::driver::{Driver, Ended};
+use super::driver::Driver;
 use super::owner::Owner;
 use super::run::{Mode, Run};
+use super::verdict::Ended;
 use super::{scheduler, wording};
 use crate::record::Record;
 use crate::session::{Handle, is_shell};

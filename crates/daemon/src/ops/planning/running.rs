@@ -68,7 +68,7 @@ impl Perform for RunEpics {
         }
         if !new.is_empty() {
             in_repository(&project, |git| git.base()).await?;
-            pool.worktree_settings(&project).await?.1.map_or(Ok(()), Err)?;
+            pool.worktree_settings(&project).await?;
         }
         pool.change_runs(|runs| {
             for run in runs.iter_mut().filter(|run| {

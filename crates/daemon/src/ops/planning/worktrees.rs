@@ -53,7 +53,7 @@ impl Call<OpenSession> {
     pub async fn worktree_for(&self, open: &OpenSession, name: &str) -> Result<String> {
         let scope = Scope { caller_directory: open.cwd.clone(), ..Scope::default() };
         let project = self.select_project(&scope).await?;
-        self.pool.worktree_settings(&project).await?.1.map_or(Ok(()), Err)?;
+        self.pool.worktree_settings(&project).await?;
         let given = [name.trim().to_owned(), slug(open.name.as_deref().unwrap_or_default())];
         let name = given
             .into_iter()
@@ -130,8 +130,7 @@ impl Perform for LandWorktree {
             (call.tree(&project, self.name.clone()).await?, pool.book(&project).await?);
         let epics: Vec<&Epic> =
             book.epics().filter(|epic| epic.branch.as_ref() == Some(&tree.branch)).collect();
-        let (settings, refusal) = pool.worktree_settings(&project).await?;
-        refusal.map_or(Ok(()), Err)?;
+        let settings = pool.worktree_settings(&project).await?;
         let mut checks = Vec::from_iter(Some(settings.check).filter(|check| !check.is_empty()));
         for (epic, check) in epics.iter().filter_map(|epic| Some((epic, epic.check.as_ref()?))) {
             pool.require_trust(&project, epic)?;
