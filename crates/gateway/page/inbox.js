@@ -7,6 +7,7 @@ import { choices } from "./question.js";
 import { heading, linkTo, questionOf } from "./tiles.js";
 
 /** @typedef {import("./tiles.js").Tile} Tile */
+/** @typedef {{target: string, reason: string, since: string}} Epic One that was given up with no terminal. */
 
 const BY_URGENCY = ["needs-input", "unresolved-stop", "failed", "idle"];
 const MAX_CARDS = 50;
@@ -31,36 +32,55 @@ async function fill(target, gist) {
   }
 }
 
+/** @param {string} target */
+const dismissal = (target) => make("button", { className: "drives", onclick: () => act("Dismissing", target, { do: "dismiss" }) }, "Dismiss");
+
+/** @param {Epic} epic */
+function epicCard({ target, reason }) {
+  const title = make("div", {}, make("div", { className: "name" }, target), make("div", { className: "detail" }, make("span", { className: "bad" }, "given up")));
+  return make("article", { className: "card" }, title, make("pre", { className: "gist" }, reason), dismissal(target));
+}
+
 /** @param {Tile} tile */
 function newCard(tile) {
   const question = questionOf(tile);
   const gist = make("pre", { className: "gist" }, question?.text ?? "");
-  const dismiss = () => act("Dismissing", tile.target, { do: "dismiss" });
-  const controls = question
-    ? choices(tile.target, question)
-    : make("button", { className: "drives", onclick: dismiss }, "Dismiss");
+  const controls = question ? choices(tile.target, question) : dismissal(tile.target);
   fill(tile.target, gist);
   return make("article", { className: "card" }, make("a", { href: linkTo(tile) }), gist, controls);
 }
 
-/** @param {Tile[]} tiles */
-export function drawInbox(tiles) {
+/**
+ * @param {Tile[]} tiles
+ * @param {Epic[]} epics
+ */
+export function drawInbox(tiles, epics) {
   const rank = (/** @type {Tile} */ tile) => BY_URGENCY.indexOf(tile.need ?? "");
   const needy = tiles.filter((tile) => tile.need);
   needy.sort((one, other) => rank(one) - rank(other) || Date.parse(one.since) - Date.parse(other.since));
   const [old, before] = [cards, [...cards.values()]];
   cards = new Map();
-  for (const tile of needy.slice(0, MAX_CARDS)) {
-    const key = JSON.stringify([tile.target, tile.need, questionOf(tile) ?? tile.since]);
-    const card = old.get(key) ?? newCard(tile);
-    card.firstElementChild?.replaceChildren(heading(tile));
+  /**
+   * @param {unknown[]} identity
+   * @param {() => HTMLElement} create
+   */
+  function place(identity, create) {
+    const key = JSON.stringify(identity);
+    const card = old.get(key) ?? create();
     if (before.length > 0 && before[cards.size] !== card) {
       card.inert = true;
       setTimeout(() => (card.inert = false), SETTLING_MS);
     }
     cards.set(key, card);
+    return card;
   }
+  for (const tile of needy.slice(0, MAX_CARDS)) {
+    const card = place([tile.target, tile.need, questionOf(tile) ?? tile.since], () => newCard(tile));
+    card.firstElementChild?.replaceChildren(heading(tile));
+  }
+  epics.slice(0, MAX_CARDS - cards.size).forEach((epic) => place([epic.target, epic.since], () => epicCard(epic)));
   arrange(byId("inbox"), cards.size > 0 ? [...cards.values()] : [nothing]);
-  Object.assign(byId("count"), { textContent: String(needy.length), hidden: needy.length === 0 });
-  document.title = needy.length > 0 ? `(${needy.length}) ttypool` : "ttypool";
+  const count = needy.length + epics.length;
+  Object.assign(byId("count"), { textContent: String(count), hidden: count === 0 });
+  document.title = count > 0 ? `(${count}) ttypool` : "ttypool";
 }

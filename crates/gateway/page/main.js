@@ -10,16 +10,19 @@ import { linkTo } from "./tiles.js";
 
 /**
  * @typedef {import("./tiles.js").Tile} Tile
+ * @typedef {import("./inbox.js").Epic} Epic
  * @typedef {{host: string, read_only: boolean, push_key: string, has_push: boolean}} About
- * @typedef {{about: About | null, removed: string[], changed: Tile[], unreachable: string[] | null}} News
+ * @typedef {{about: About | null, removed: string[], changed: Tile[], unreachable: string[] | null, given_up: Epic[] | null}} News
  */
 
 /** @type {Map<string, Tile>} */
 const tiles = new Map();
+/** @type {Epic[]} */
+let epics = [];
 
 function draw() {
   const all = [...tiles.values()];
-  drawInbox(all);
+  drawInbox(all, epics);
   drawList(all);
   drawTerminal(location.hash ? all.find((tile) => linkTo(tile) === location.hash) : undefined);
 }
@@ -31,7 +34,7 @@ function draw() {
 const banner = (id, text) => Object.assign(byId(id), { textContent: text, hidden: !text });
 
 /** @param {News} news */
-function take({ about, removed, changed, unreachable }) {
+function take({ about, removed, changed, unreachable, given_up }) {
   if (about) {
     tiles.clear();
     byId("host").textContent = about.read_only ? `${about.host} (watching)` : about.host;
@@ -40,6 +43,7 @@ function take({ about, removed, changed, unreachable }) {
   }
   removed.forEach((target) => tiles.delete(target));
   changed.forEach((tile) => tiles.set(tile.target, tile));
+  epics = given_up ?? epics;
   if (unreachable) banner("unreachable", unreachable.length > 0 ? `Cannot reach ${unreachable.join(", ")}` : "");
   banner("link", "");
   draw();

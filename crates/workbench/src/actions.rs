@@ -232,7 +232,8 @@ impl Bench {
         let pleaded = self.attention.toast.take().and_then(|toast| toast.target);
         match pleaded.or_else(|| Some(needy.iter().cycle().nth(next)?.item.target.clone())) {
             Some(target) => self.show(&target),
-            None => self.tell("nothing needs you"),
+            None if self.pool.given_up.is_empty() => self.tell("nothing needs you"),
+            None => self.open(inbox::Inbox::default()),
         }
     }
 

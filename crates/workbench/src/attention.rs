@@ -151,7 +151,7 @@ impl Bench {
         }
         let mut title = TITLE.to_owned();
         title.extend(
-            Some(self.pool.needy().len())
+            Some(self.pool.inbox_count())
                 .filter(|count| *count > 0)
                 .map(|count| format!(" ({count})")),
         );

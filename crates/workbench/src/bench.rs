@@ -139,6 +139,7 @@ impl Bench {
             .extend(news.changed.into_iter().map(|tile| (tile.item.target.clone(), tile)));
         (self.pool.outage, self.pool.revision) = (None, self.pool.revision + 1);
         self.pool.endpoints = news.endpoints.unwrap_or(std::mem::take(&mut self.pool.endpoints));
+        self.pool.given_up = news.given_up.unwrap_or(std::mem::take(&mut self.pool.given_up));
         self.take_layout(news.layout);
     }
 

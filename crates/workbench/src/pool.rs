@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use ttypool_protocol::agent::Question;
 use ttypool_protocol::endpoint::Endpoint;
-use ttypool_protocol::ops::{Caller, Tile};
+use ttypool_protocol::ops::{Caller, InboxItem, Tile};
 use ttypool_protocol::terminal::{LOCAL, State};
 
 #[derive(Default)]
@@ -13,6 +13,8 @@ pub struct Pool {
     /// By target.
     pub tiles: BTreeMap<String, Tile>,
     pub endpoints: Vec<Endpoint>,
+    /// Epics that need the person, and have no terminal.
+    pub given_up: Vec<InboxItem>,
     /// Counts the news. It is 0 until the first.
     pub revision: u64,
     /// While there is no daemon, with the reason if one is known.
@@ -25,6 +27,10 @@ impl Pool {
         let mut needy: Vec<_> = self.tiles.values().filter(|tile| tile.need.is_some()).collect();
         needy.sort_by_key(|tile| (Reverse(tile.need), question(tile).map(|q| q.kind), tile.since));
         needy
+    }
+
+    pub fn inbox_count(&self) -> usize {
+        self.tiles.values().filter(|tile| tile.need.is_some()).count() + self.given_up.len()
     }
 
     pub fn name<'a>(&'a self, target: &'a str) -> &'a str {

@@ -34,6 +34,7 @@ pub async fn stream(call: Call<Watch>, with_endpoints: bool) -> Result<()> {
     let (mut revision, mut layout, mut far) =
         (registry.revision(), call.pool.layout.subscribe(), endpoints.subscribe());
     let (mut told, mut seen, mut layout_told, mut endpoints_told) = (Told::new(), 0, None, None);
+    let (mut runs, mut given_up_told) = (call.pool.planner.runs.subscribe(), None);
     let mut is_far_new = with_endpoints;
     loop {
         let arranged = layout.borrow_and_update().clone();
@@ -45,7 +46,9 @@ pub async fn stream(call: Call<Watch>, with_endpoints: bool) -> Result<()> {
         let mut tiles = blocking(|| Ok(with_checkouts(fresh))).await?;
         let layout_news =
             (layout_told.replace(arranged.revision) != Some(arranged.revision)).then_some(arranged);
-        let mut news = Overview { layout: layout_news, ..Overview::default() };
+        let given_up = Some(call.pool.stuck_without_terminal())
+            .filter(|now| given_up_told.replace(now.clone()).as_ref() != Some(now));
+        let mut news = Overview { layout: layout_news, given_up, ..Overview::default() };
         let far_tiles = is_far_new.then(|| endpoints.tiles());
         let far_keys: Option<HashSet<_>> =
             far_tiles.as_ref().map(|tiles| tiles.iter().map(key).collect());
@@ -71,6 +74,7 @@ pub async fn stream(call: Call<Watch>, with_endpoints: bool) -> Result<()> {
             || !news.changed.is_empty()
             || news.layout.is_some()
             || news.endpoints.is_some()
+            || news.given_up.is_some()
         {
             let _ = call.items.send(news).await;
         }
@@ -79,6 +83,7 @@ pub async fn stream(call: Call<Watch>, with_endpoints: bool) -> Result<()> {
             _ = far.changed(), if with_endpoints => true,
             _ = revision.changed() => false,
             _ = layout.changed() => false,
+            _ = runs.changed() => false,
         };
     }
 }

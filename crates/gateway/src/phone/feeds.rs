@@ -93,24 +93,30 @@ pub(super) async fn pool(
     }));
     feed(site, &device, move |line, emit| {
         let mut shown = HashSet::new();
-        let tell = |Overview { mut removed, mut changed, endpoints, .. }| {
+        let tell = |Overview { mut removed, mut changed, endpoints, given_up, .. }| {
             removed.extend(
                 changed.extract_if(.., |tile| !viewer.sees(tile)).map(|tile| tile.item.target),
             );
             removed.retain(|target| shown.remove(target));
             shown.extend(changed.iter().map(|tile| tile.item.target.clone()));
-            let unreachable: Option<Vec<_>> =
-                endpoints.filter(|_| viewer.0.grant.terminal.is_none()).map(|all| {
-                    all.into_iter().filter(|far| far.problem.is_some()).map(|far| far.id).collect()
-                });
-            if removed.is_empty() && changed.is_empty() && unreachable.is_none() && about.is_none()
+            let sees_all = viewer.0.grant.terminal.is_none();
+            let given_up = given_up.filter(|_| sees_all);
+            let unreachable: Option<Vec<_>> = endpoints.filter(|_| sees_all).map(|all| {
+                all.into_iter().filter(|far| far.problem.is_some()).map(|far| far.id).collect()
+            });
+            if removed.is_empty()
+                && changed.is_empty()
+                && unreachable.is_none()
+                && given_up.is_none()
+                && about.is_none()
             {
                 return ControlFlow::Continue(());
             }
             let changed: Vec<_> = changed.iter().map(describe).collect();
-            emit(
-                json!({"about": about.take(), "removed": removed, "changed": changed, "unreachable": unreachable}),
-            )
+            emit(json!({
+                "about": about.take(), "removed": removed, "changed": changed,
+                "unreachable": unreachable, "given_up": given_up,
+            }))
         };
         line.stream(Watch {}, tell).map(drop)
     })

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Need, operation};
+use super::{InboxItem, Need, operation};
 use crate::endpoint::Endpoint;
 use crate::keeper::Frame;
 use crate::layout::{Change, Layout};
@@ -25,6 +25,9 @@ pub struct Overview {
     pub layout: Option<Layout>,
     #[serde(default)]
     pub endpoints: Option<Vec<Endpoint>>,
+    /// This pool's epics that were given up with no terminal to stand for them.
+    #[serde(default)]
+    pub given_up: Option<Vec<InboxItem>>,
 }
 
 /// A terminal, with what a person wants to know of it at a glance.

@@ -201,3 +201,15 @@ test("the page comes back by itself after the daemon is restarted under it", asy
   await shows(page, "#screen", "while away");
   await page.locator("#link").waitFor({ state: "hidden" });
 });
+
+test("an epic that was given up with no terminal is shown and dismissed", async () => {
+  execSync("git init -q shop && git -C shop -c user.name=Pat -c user.email=pat@example.org commit -q --allow-empty -m Begin");
+  run("config", "set", "worktree.setup", "echo no room; exit 1");
+  const page = await pair();
+  const id = run("epic", "create", "Cart", "--project", "shop").trim();
+  run("epic", "run", "--project", "shop");
+  await shows(page, ".card", `epic:${id}`);
+  await shows(page, ".gist", "no room");
+  await button(page, "Dismiss").tap();
+  await shows(page, ".empty", "Nothing needs you");
+});

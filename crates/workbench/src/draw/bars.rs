@@ -22,7 +22,7 @@ fn button(canvas: &mut Canvas, area: Rect, spans: &[(&str, Style)], hit: Hit) ->
 pub fn tabs(canvas: &mut Canvas, area: Rect, bench: &Bench) {
     let (theme, workspace) = (&bench.settings.theme, bench.layout.workspace());
     canvas.fill(area, " ", theme.bar);
-    let notice = match (&bench.pool.outage, bench.pool.needy().len()) {
+    let notice = match (&bench.pool.outage, bench.pool.inbox_count()) {
         (Some(_), _) => Some((" reconnecting… ".to_owned(), theme.waiting)),
         (None, 0) => None,
         (None, count) => Some((

@@ -79,10 +79,6 @@ pub fn name(
 }
 
 /// In whole minutes at the finest, so that a still pool is seldom drawn.
-pub fn age(tile: &Tile, canvas: &mut Canvas) -> String {
-    time_since(tile.since, canvas)
-}
-
 pub fn time_since(then: jiff::Timestamp, canvas: &mut Canvas) -> String {
     let seconds = ttypool_protocol::now().duration_since(then).as_secs().max(0).unsigned_abs();
     let (unit, letter) = [(86_400, 'd'), (3600, 'h')]

@@ -200,7 +200,8 @@ impl Bench {
             Rect { width: area.width.saturating_sub(1), ..area },
             if self.lead_of(tile).is_some() { 3 } else { 1 },
         );
-        let (standing, age) = (describe::standing(tile, settings), describe::age(tile, canvas));
+        let (standing, age) =
+            (describe::standing(tile, settings), describe::time_since(tile.since, canvas));
         let mut name = vec![span(standing.mark, standing.style), " ".into()];
         name.extend(describe::name(
             tile,

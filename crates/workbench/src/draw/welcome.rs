@@ -13,7 +13,7 @@ pub fn draw(canvas: &mut Canvas, bench: &Bench) {
     let (settings, theme, count) = (&bench.settings, &bench.settings.theme, bench.pool.tiles.len());
     let offers = [
         (bench.pool.lost() > 0, Action::Restore, "restore what the reboot ended"),
-        (!bench.pool.needy().is_empty(), Action::Inbox, "answer what is waiting for you"),
+        (bench.pool.inbox_count() > 0, Action::Inbox, "answer what is waiting for you"),
         (count > 0, Action::Picker, "open a terminal from the pool"),
         (true, Action::NewTab, "start a shell"),
         (true, Action::Create, "start an agent or a command"),

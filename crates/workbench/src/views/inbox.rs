@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
+use ratatui::widgets::{Paragraph, Wrap};
 use ttypool_protocol::agent::Question;
 use ttypool_protocol::layout::Side;
-use ttypool_protocol::ops::{Answer, Need, Tile};
+use ttypool_protocol::ops::{Answer, InboxItem, Need, Tile};
 
 use super::chooser::Chooser;
 use super::copy::wrapped;
@@ -15,7 +16,8 @@ use super::{Event, Next, View, forms};
 use crate::bench::Bench;
 use crate::commands::{Action, Scene};
 use crate::draw::{Canvas, Hit, after, below, describe, panes, row, span};
-use crate::pool::question;
+use crate::pool::{Pool, question};
+use crate::settings::Settings;
 
 /// A question that has come up by itself takes no answer sooner, since the key was for the last one.
 const READING: Duration = Duration::from_millis(500);
@@ -23,13 +25,72 @@ const READING: Duration = Duration::from_millis(500);
 #[derive(Default)]
 pub struct Inbox {
     chooser: Chooser,
-    /// The terminal and the question that are on the screen.
+    /// The terminal or epic, and the question, that are on the screen.
     shown: Option<(String, Option<String>)>,
     has_been_drawn: bool,
     /// The person has moved the selection since the last drawing.
     has_moved: bool,
     armed_at: Option<Instant>,
     is_answering: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Entry<'a> {
+    Terminal(&'a Tile),
+    /// It was given up with no terminal.
+    Epic(&'a InboxItem),
+}
+
+impl<'a> Entry<'a> {
+    fn all(pool: &'a Pool) -> Vec<Self> {
+        pool.needy()
+            .into_iter()
+            .map(Self::Terminal)
+            .chain(pool.given_up.iter().map(Self::Epic))
+            .collect()
+    }
+
+    fn target(self) -> &'a str {
+        match self {
+            Self::Terminal(tile) => &tile.item.target,
+            Self::Epic(epic) => &epic.target,
+        }
+    }
+
+    fn question(self) -> Option<&'a Question> {
+        match self {
+            Self::Terminal(tile) => question(tile),
+            Self::Epic(_) => None,
+        }
+    }
+
+    fn draw_row(self, canvas: &mut Canvas, area: Rect, settings: &Settings) {
+        let theme = &settings.theme;
+        let (name, words, since) = match self {
+            Self::Terminal(tile) => {
+                let standing = describe::standing(tile, settings);
+                let mut name = vec![span(standing.mark, standing.style), " ".into()];
+                name.extend(describe::name(tile, Style::new(), settings));
+                name.push(span(&format!("  {}", tile.project), theme.faint));
+                let words = match (tile.need, &tile.reason) {
+                    (Some(Need::Idle), _) => "finished its turn",
+                    (_, Some(_)) => "its epic was given up",
+                    _ => &standing.words,
+                };
+                (name, span(words, standing.style), tile.since)
+            }
+            Self::Epic(epic) => {
+                let name = vec![
+                    span(settings.glyphs.failed, theme.failed),
+                    " ".into(),
+                    span(&epic.target, Style::new()),
+                ];
+                (name, span("given up", theme.failed), epic.since)
+            }
+        };
+        let age = format!(" {:>4}", describe::time_since(since, canvas));
+        canvas.text_and(area, name, vec![words, span(&age, theme.faint)]);
+    }
 }
 
 impl Inbox {
@@ -101,18 +162,15 @@ impl View for Inbox {
 
     fn hints(&self, bench: &Bench) -> Vec<(Action, &'static str)> {
         let mut hints = match self.tile(bench).map(question) {
-            None => Vec::new(),
+            None => Vec::from_iter(self.shown.as_ref().map(|_| (Action::Dismiss, "seen"))),
             Some(None) => vec![(Action::Dismiss, "seen"), (Action::Type, "prompt")],
             Some(Some(asked)) if asked.options.is_empty() || !self.is_armed() => {
                 vec![(Action::Type, "type")]
             }
             Some(Some(_)) => vec![(Action::Nth(0), "answer"), (Action::Type, "type")],
         };
-        hints.extend(
-            self.shown
-                .iter()
-                .flat_map(|_| [(Action::Go(Side::Down), "next"), (Action::Accept, "go to it")]),
-        );
+        hints.extend(self.shown.as_ref().map(|_| (Action::Go(Side::Down), "next")));
+        hints.extend(self.tile(bench).map(|_| (Action::Accept, "go to it")));
         hints.push((Action::Cancel, "close"));
         hints
     }
@@ -122,16 +180,17 @@ impl View for Inbox {
     }
 
     fn draw(&mut self, canvas: &mut Canvas, bench: &mut Bench) {
-        let (needy, settings, theme) = (bench.pool.needy(), &bench.settings, &bench.settings.theme);
+        let (needy, settings, theme) =
+            (Entry::all(&bench.pool), &bench.settings, &bench.settings.theme);
         let is_persons_choice = std::mem::take(&mut self.has_moved)
             | !std::mem::replace(&mut self.has_been_drawn, true);
         // An answered question gives way to the next, even if its turn has ended before this drawing.
-        let stays = |tile: &Tile, (target, asked): &(String, Option<String>)| {
-            *target == tile.item.target && (asked.is_none() || question(tile).is_some())
+        let stays = |entry: Entry, (target, asked): &(String, Option<String>)| {
+            target == entry.target() && (asked.is_none() || entry.question().is_some())
         };
         let kept = needy
             .iter()
-            .position(|tile| self.shown.as_ref().is_some_and(|shown| stays(tile, shown)));
+            .position(|entry| self.shown.as_ref().is_some_and(|shown| stays(*entry, shown)));
         self.chooser.selected =
             if is_persons_choice { self.chooser.selected } else { kept.unwrap_or(0) };
         let inside =
@@ -142,38 +201,28 @@ impl View for Inbox {
             Rect { height: inside.height.min(rows as u16), ..inside },
             needy.len(),
             theme,
-            |canvas, area, index| {
-                let (tile, standing) = (needy[index], describe::standing(needy[index], settings));
-                let mut name = vec![span(standing.mark, standing.style), " ".into()];
-                name.extend(describe::name(tile, Style::new(), settings));
-                name.push(span(&format!("  {}", tile.project), theme.faint));
-                let words = if tile.need == Some(Need::Idle) {
-                    "finished its turn"
-                } else if tile.reason.is_some() {
-                    "its epic was given up"
-                } else {
-                    &standing.words
-                };
-                let age = format!(" {:>4}", describe::age(tile, canvas));
-                canvas.text_and(
-                    area,
-                    name,
-                    vec![span(words, standing.style), span(&age, theme.faint)],
-                );
-            },
+            |canvas, area, index| needy[index].draw_row(canvas, area, settings),
         );
-        let tile = needy.get(self.chooser.selected);
-        let shown = tile
-            .map(|tile| (tile.item.target.clone(), question(tile).map(|asked| asked.id.clone())));
+        let entry = needy.get(self.chooser.selected).copied();
+        let shown = entry.map(|entry| {
+            (entry.target().to_owned(), entry.question().map(|asked| asked.id.clone()))
+        });
         if std::mem::replace(&mut self.shown, shown) != self.shown {
             self.armed_at = (!is_persons_choice).then(|| Instant::now() + READING);
         }
         self.armed_at.filter(|at| *at > Instant::now()).inspect(|at| canvas.redraw_by(*at));
-        let Some(tile) = tile else {
-            canvas.text(inside, [span("Nothing needs you.", theme.faint)]);
-            return;
-        };
         let mut area = below(inside, rows + 1);
+        let tile = match entry {
+            Some(Entry::Terminal(tile)) => tile,
+            Some(Entry::Epic(epic)) => {
+                let reason = span(epic.reason.as_deref().unwrap_or_default(), theme.failed);
+                return canvas.widget(area, Paragraph::new(reason).wrap(Wrap { trim: true }));
+            }
+            None => {
+                canvas.text(inside, [span("Nothing needs you.", theme.faint)]);
+                return;
+            }
+        };
         if let Some(asked) = question(tile) {
             area = self.draw_question(canvas, area, asked, bench);
         }
@@ -201,8 +250,10 @@ impl View for Inbox {
             }
             (Some(Event::Action(Action::Nth(index))), _) => self.answer(index, bench),
             (Some(Event::Action(Action::Type)), Some(tile)) => forms::answer(bench, &tile),
-            (Some(Event::Action(Action::Dismiss)), Some(tile)) => {
-                bench.mark_seen(vec![tile.item.target])
+            (Some(Event::Action(Action::Dismiss)), _) => {
+                if let Some((target, _)) = &self.shown {
+                    bench.mark_seen(vec![target.clone()]);
+                }
             }
             _ => {}
         }

@@ -1,4 +1,6 @@
-//! The board in the workbench.
+//! The board in the workbench, and epics in its inbox and the phone's.
+
+use serde_json::json;
 
 use super::board::CLAUDE;
 use super::{EPICS, Shop};
@@ -97,4 +99,36 @@ fn a_card_is_given_an_epic_and_opened() {
     window.expect("Shop work  auto-resume");
     window.press("\r");
     window.expect("? for shortcuts");
+}
+
+#[test]
+fn an_epic_given_up_with_no_terminal_is_in_every_inbox() {
+    let shop = Shop::new();
+    shop.configure("[worktree]\nsetup = 'echo no room; exit 1'");
+    let stranger = shop.pool.serve_page();
+    shop.pool.start("mine", "exec cat");
+    let [phone, guest] = ["", "--terminal mine"].map(|flags| shop.pool.pair(&stranger, flags));
+    let given_up =
+        |device: &crate::http::Api| device.ask("POST /api/pool", "").next("")["given_up"].take();
+    let mut window = shop.board(120, 40);
+    window.command("i");
+    window.expect("Nothing needs you");
+
+    let targets = ["Cart", "Till"].map(|title| {
+        let id = shop.create(title);
+        shop.ok(&format!("epic run {id}"));
+        window.expect(&format!("epic:{id}"));
+        format!("epic:{id}")
+    });
+    window.expect("2 need you");
+    window.expect("exited with 1: no room");
+    assert_eq!(crate::each(&json!({"items": given_up(&phone)}), "target"), json!(targets));
+    assert_eq!(given_up(&guest), json!(null));
+
+    let dismissal = json!({"id": "1", "target": targets[1], "do": "dismiss"});
+    assert_eq!(phone.ask("POST /api/act", dismissal).status, 200);
+    window.expect("1 needs you");
+    window.press("x");
+    window.expect("Nothing needs you");
+    assert_eq!(shop.json("inbox")["items"], json!([]));
 }
