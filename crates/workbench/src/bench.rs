@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::time::{Duration, Instant};
 
+use ttypool_client::Client;
 use ttypool_protocol::layout::{Change, Layout};
 use ttypool_protocol::ops::{Arrange, Overview, Tile};
 use ttypool_protocol::screen::Colors;
@@ -84,6 +85,19 @@ impl Bench {
             (view as &mut dyn Any).downcast_mut().map_or(Next::Stay, |view| work(view, bench))
         };
         index.map(|index| self.with_view_at(index, work)).is_some()
+    }
+
+    /// Keys that are typed meanwhile are kept for what `then` brings up.
+    pub fn work_before_keys<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&Client) -> T + Send + 'static,
+        then: impl FnOnce(&mut Self, T) + Send + 'static,
+    ) {
+        self.typing.hold();
+        self.calls.work(work, |bench, result| {
+            bench.typing.release();
+            then(bench, result);
+        });
     }
 
     pub fn or_complain<T>(&mut self, result: Result<T>) -> Option<T> {

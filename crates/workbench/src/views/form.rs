@@ -91,9 +91,7 @@ impl Form {
         work: impl FnOnce(&Client) -> Result<T> + Send + 'static,
         then: impl FnOnce(&mut Bench, T) + Send + 'static,
     ) -> Result<Next> {
-        bench.typing.hold();
-        bench.calls.work(work, |bench, result| {
-            bench.typing.release();
+        bench.work_before_keys(work, |bench, result| {
             let mut problem = result.as_ref().err().map(|error| error.message.clone());
             bench.with_view(|form: &mut Self, _| {
                 if !std::mem::take(&mut form.is_sent) {

@@ -41,34 +41,38 @@ pub fn edit(bench: &mut Bench, tile: &Tile) {
 }
 
 pub fn create(bench: &mut Bench) {
-    bench.typing.hold();
-    bench.calls.call(ListTemplates::default(), |bench, templates| {
-        bench.typing.release();
-        let Some(mut templates) = bench.or_complain(templates).map(|listed| listed.items) else {
-            return;
-        };
-        templates.sort_by_key(|template| template.name != PLAIN);
-        let choice = |template: Template| match template.command.is_empty() {
-            true => (template.name, "Your shell, or the command below".to_owned()),
-            false => (template.name, template.description),
-        };
-        let (endpoint, directory) = bench.starting_point();
-        let mut inputs = vec![
-            Input::choice("Template", templates.into_iter().map(choice).collect()),
-            Input::text("Command", "", "cargo test; or with an agent, its arguments"),
-            Input::text("Directory", &describe::path(&directory), ""),
-            Input::text("Name", "", "the program's, and a number"),
-            Input::text("Tags", "", TAGS_EXAMPLE),
-            Input::text("Prompt", "", "an agent's first task"),
-        ];
-        let mut machines: Vec<_> =
-            [LOCAL].into_iter().chain(bench.pool.endpoints.iter().map(|far| &*far.id)).collect();
-        machines.sort_by_key(|id| *id != endpoint);
-        let machines: Vec<_> =
-            machines.into_iter().map(|id| (id.to_owned(), String::new())).collect();
-        inputs.extend((machines.len() > 1).then(|| Input::choice("Machine", machines)));
-        bench.open(Form::new("New terminal", inputs, submit_new));
-    });
+    bench.work_before_keys(
+        |client| client.call(ListTemplates::default()),
+        |bench, templates| {
+            let Some(mut templates) = bench.or_complain(templates).map(|listed| listed.items)
+            else {
+                return;
+            };
+            templates.sort_by_key(|template| template.name != PLAIN);
+            let choice = |template: Template| match template.command.is_empty() {
+                true => (template.name, "Your shell, or the command below".to_owned()),
+                false => (template.name, template.description),
+            };
+            let (endpoint, directory) = bench.starting_point();
+            let mut inputs = vec![
+                Input::choice("Template", templates.into_iter().map(choice).collect()),
+                Input::text("Command", "", "cargo test; or with an agent, its arguments"),
+                Input::text("Directory", &describe::path(&directory), ""),
+                Input::text("Name", "", "the program's, and a number"),
+                Input::text("Tags", "", TAGS_EXAMPLE),
+                Input::text("Prompt", "", "an agent's first task"),
+            ];
+            let mut machines: Vec<_> = [LOCAL]
+                .into_iter()
+                .chain(bench.pool.endpoints.iter().map(|far| &*far.id))
+                .collect();
+            machines.sort_by_key(|id| *id != endpoint);
+            let machines: Vec<_> =
+                machines.into_iter().map(|id| (id.to_owned(), String::new())).collect();
+            inputs.extend((machines.len() > 1).then(|| Input::choice("Machine", machines)));
+            bench.open(Form::new("New terminal", inputs, submit_new));
+        },
+    );
 }
 
 fn submit_new(values: &[String], bench: &mut Bench) -> Result<Next> {

@@ -165,26 +165,29 @@ impl Board {
 }
 
 fn choose_project(bench: &mut Bench) {
-    bench.typing.hold();
-    bench.calls.call(ListProjects {}, |bench, listed| {
-        bench.typing.release();
-        let Some(projects) = bench.or_complain(listed).map(|listed| listed.items) else { return };
-        if projects.is_empty() {
-            return bench.tell("no project is registered; `ttypool project add` does that");
-        }
-        let inputs = vec![Input::choice(
-            "Project",
-            projects.into_iter().map(|own| (own.name, own.path)).collect(),
-        )];
-        bench.open(Form::new("Go to a project", inputs, |values, bench| {
-            bench.with_view(|board: &mut Board, bench| {
-                board.place.clone_from(&values[0]);
-                board.turn_to(0, bench);
-                Next::Stay
-            });
-            Ok(Next::Close)
-        }));
-    });
+    bench.work_before_keys(
+        |client| client.call(ListProjects {}),
+        |bench, listed| {
+            let Some(projects) = bench.or_complain(listed).map(|listed| listed.items) else {
+                return;
+            };
+            if projects.is_empty() {
+                return bench.tell("no project is registered; `ttypool project add` does that");
+            }
+            let inputs = vec![Input::choice(
+                "Project",
+                projects.into_iter().map(|own| (own.name, own.path)).collect(),
+            )];
+            bench.open(Form::new("Go to a project", inputs, |values, bench| {
+                bench.with_view(|board: &mut Board, bench| {
+                    board.place.clone_from(&values[0]);
+                    board.turn_to(0, bench);
+                    Next::Stay
+                });
+                Ok(Next::Close)
+            }));
+        },
+    );
 }
 
 fn act_on_epic(bench: &mut Bench, action: Action, root: String, epic: &Epic, cards: &[Card]) {
@@ -278,58 +281,59 @@ fn edit_epic(bench: &mut Bench, root: String, old: Option<Epic>) {
 }
 
 fn run_epics(bench: &mut Bench, root: String, id: String) {
-    bench.typing.hold();
-    bench.calls.call(ListTemplates::default(), move |bench, templates| {
-        bench.typing.release();
-        let Some(templates) = bench.or_complain(templates) else { return };
-        let agents = templates
-            .items
-            .into_iter()
-            .filter(|own| !own.command.is_empty())
-            .map(|own| (own.name, own.description));
-        let inputs = vec![
-            Input::choice(
-                "Epics",
-                choices([
-                    (&id, "Only this one"),
-                    ("all", "Every open epic, each when it is ready"),
-                ]),
-            ),
-            Input::choice(
-                "Agent",
-                choices([("default", "epics.template in the config")])
-                    .into_iter()
-                    .chain(agents)
-                    .collect(),
-            ),
-            Input::text("Arguments", "", "extra ones for the agent"),
-            Input::choice(
-                "Land",
-                choices([
-                    ("by hand", "You look at its worktree first"),
-                    ("at once", "As soon as its check passes"),
-                ]),
-            ),
-        ];
-        bench.open(Form::new("Run in worktrees", inputs, move |values, bench| {
-            let arguments = shlex::split(&values[2])
-                .ok_or_else(|| Error::usage("a quote in the arguments is not closed"))?;
-            let (ids, template) = (
-                Vec::from_iter((values[0] == id).then(|| id.clone())),
-                Some(values[1].clone()).filter(|name| name != "default"),
-            );
-            submit(
-                bench,
-                RunEpics {
-                    scope: scope(&root),
-                    ids,
-                    template,
-                    arguments,
-                    land: values[3] == "at once",
-                },
-            )
-        }));
-    });
+    bench.work_before_keys(
+        |client| client.call(ListTemplates::default()),
+        move |bench, templates| {
+            let Some(templates) = bench.or_complain(templates) else { return };
+            let agents = templates
+                .items
+                .into_iter()
+                .filter(|own| !own.command.is_empty())
+                .map(|own| (own.name, own.description));
+            let inputs = vec![
+                Input::choice(
+                    "Epics",
+                    choices([
+                        (&id, "Only this one"),
+                        ("all", "Every open epic, each when it is ready"),
+                    ]),
+                ),
+                Input::choice(
+                    "Agent",
+                    choices([("default", "epics.template in the config")])
+                        .into_iter()
+                        .chain(agents)
+                        .collect(),
+                ),
+                Input::text("Arguments", "", "extra ones for the agent"),
+                Input::choice(
+                    "Land",
+                    choices([
+                        ("by hand", "You look at its worktree first"),
+                        ("at once", "As soon as its check passes"),
+                    ]),
+                ),
+            ];
+            bench.open(Form::new("Run in worktrees", inputs, move |values, bench| {
+                let arguments = shlex::split(&values[2])
+                    .ok_or_else(|| Error::usage("a quote in the arguments is not closed"))?;
+                let (ids, template) = (
+                    Vec::from_iter((values[0] == id).then(|| id.clone())),
+                    Some(values[1].clone()).filter(|name| name != "default"),
+                );
+                submit(
+                    bench,
+                    RunEpics {
+                        scope: scope(&root),
+                        ids,
+                        template,
+                        arguments,
+                        land: values[3] == "at once",
+                    },
+                )
+            }));
+        },
+    );
 }
 
 fn new_worktree(bench: &mut Bench, root: String) {

@@ -61,9 +61,7 @@ impl CopyMode {
             };
             Ok((goal, line, page_around(client, &target, line, reach)?))
         };
-        bench.typing.hold();
-        bench.calls.work(work, |bench, fetched| {
-            bench.typing.release();
+        bench.work_before_keys(work, |bench, fetched| {
             let fetched = bench.or_complain(fetched);
             bench.with_view(|copy: &mut Self, _| {
                 fetched.into_iter().for_each(|(goal, line, page)| copy.arrive(&goal, line, page));
@@ -151,9 +149,7 @@ impl CopyMode {
             }
             Ok(copied)
         };
-        bench.typing.hold();
-        bench.calls.work(gather, |bench, copied| {
-            bench.typing.release();
+        bench.work_before_keys(gather, |bench, copied| {
             if let Some(copied) = bench.or_complain(copied) {
                 bench.window.copy(&copied);
                 bench.tell(&match copied.lines().count() {
