@@ -1,6 +1,7 @@
 //! Reading the command line: what clap cannot be told, and values that several commands take.
 
 use std::ffi::OsString;
+use std::io::Read;
 use std::ops::RangeInclusive;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::time::Duration;
@@ -60,6 +61,13 @@ pub fn usage_error(refusal: &clap::Error) -> Error {
         Some(tip) => error.hint(tip),
         None => error,
     }
+}
+
+/// Standard input, to one byte beyond `max`, so that the caller can tell when it is too long.
+pub fn stdin_up_to(max: usize) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    let read = std::io::stdin().take(max as u64 + 1).read_to_end(&mut bytes);
+    read.map(|_| bytes).map_err(|error| Error::failed("read standard input", error))
 }
 
 pub fn duration_ms(text: &str) -> Result<u64, String> {
@@ -135,7 +143,7 @@ impl From<SelectionArgs> for ops::Selection {
     }
 }
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct EnvArgs {
     /// Set a variable, on top of this command's own environment; only its name is stored
     #[arg(long, value_name = "KEY=VALUE", value_parser = OsStringValueParser::new().try_map(variable))]
@@ -150,10 +158,8 @@ fn variable(word: OsString) -> Result<(String, Bytes), &'static str> {
     Ok((String::from_utf8(name).map_err(|_| "the name is not UTF-8")?, Bytes(value)))
 }
 
-pub use ttypool_client::origin;
-
 impl From<EnvArgs> for Origin {
     fn from(args: EnvArgs) -> Self {
-        Self { env: args.env, ..origin() }
+        Self { env: args.env, ..ttypool_client::origin() }
     }
 }

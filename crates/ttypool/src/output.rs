@@ -126,6 +126,11 @@ pub fn lines<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> String {
     texts.into_iter().map(|text| format!("{}\n", visible(text.as_ref()))).collect()
 }
 
+pub fn age(at: jiff::Timestamp) -> String {
+    let passed = ttypool_protocol::now().duration_since(at);
+    ttypool_config::duration::format_roughly(passed.try_into().unwrap_or_default())
+}
+
 pub fn byte_size(bytes: u64) -> String {
     match bytes {
         ..0x10_0000 => format!("{} KiB", bytes.div_ceil(1024)),

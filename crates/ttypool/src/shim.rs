@@ -1,7 +1,7 @@
 //! This binary under the name `tmux`.
 
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::process::ExitCode;
@@ -12,6 +12,8 @@ use ttypool_protocol::ops::{MAX_BUFFER_BYTES, Tmux, TmuxOutput};
 use ttypool_protocol::{Bytes, wire};
 use ttypool_tmux::command::Line;
 use ttypool_tmux::{VERSION, secrets};
+
+use crate::arguments::stdin_up_to;
 
 const TRACE_PATH: &str = "TTYPOOL_TMUX_COMPAT_TRACE_PATH";
 
@@ -44,13 +46,10 @@ fn ask(arguments: &[String]) -> Result<TmuxOutput, String> {
     }
     let terminal = ttypool_client::caller::own_terminal()
         .ok_or("this is ttypool's tmux shim, which works only in a pool terminal")?;
-    let mut stdin = Vec::new();
-    if line.reads_stdin() {
-        io::stdin()
-            .take(MAX_BUFFER_BYTES as u64 + 1)
-            .read_to_end(&mut stdin)
-            .map_err(|error| error.to_string())?;
-    }
+    let stdin = match line.reads_stdin() {
+        true => stdin_up_to(MAX_BUFFER_BYTES).map_err(|error| error.message)?,
+        false => Vec::new(),
+    };
     let cwd = std::env::current_dir().unwrap_or_else(|_| "/".into()).to_string_lossy().into_owned();
     let request = Tmux {
         arguments: arguments.to_vec(),

@@ -30,8 +30,12 @@ impl Table {
         self.render_within(out, None)
     }
 
-    /// Cuts the last column short, so that a row fits in `cols` if it can.
-    pub fn render_within(&self, out: &Output, cols: Option<usize>) -> String {
+    /// Cuts the last column short, so that a row fits in the window if it can.
+    pub fn render_to_fit(&self, out: &Output) -> String {
+        self.render_within(out, ttypool_os::tty::window_size().map(|size| size.cols.into()))
+    }
+
+    fn render_within(&self, out: &Output, cols: Option<usize>) -> String {
         let column_width = |index: usize| {
             let cells = self.rows.iter().filter_map(|row| row.get(index));
             cells.map(|(text, _)| cluster::width(text) + GAP).max()

@@ -1,6 +1,5 @@
 //! `ttypool agent`.
 
-use std::io::{self, Read};
 use std::path::PathBuf;
 
 use serde_json::json;
@@ -9,7 +8,7 @@ use ttypool_config::Places;
 use ttypool_config::agent::Mode;
 use ttypool_protocol::Error;
 
-use crate::arguments;
+use crate::arguments::stdin_up_to;
 use crate::output::{Outcome, Output, lines};
 
 /// The built-in coding agent
@@ -84,7 +83,10 @@ impl Args {
                 return out.result("agent_projects", json!({"items": items}), paths);
             }
             Some(Command::Run { prompt }) => {
-                let prompt = if prompt == "-" { read_prompt()? } else { prompt };
+                let prompt = match prompt.as_str() {
+                    "-" => String::from_utf8_lossy(&stdin_up_to(MAX_PROMPT_BYTES)?).into_owned(),
+                    _ => prompt,
+                };
                 Face::Run { prompt, prints_answer: !out.is_json() }
             }
             _ if out.is_json() => {
@@ -97,17 +99,10 @@ impl Args {
         let options =
             Options { directory, mode: agent, model, resume, ignore_approval, debug, config };
         let Finished { code, turn } =
-            ttypool_agent::start(face, options, places, arguments::origin)?;
+            ttypool_agent::start(face, options, places, ttypool_client::origin)?;
         if let Some(turn) = turn.filter(|_| out.is_json()) {
             out.json("agent_run", turn)?;
         }
         Ok(code)
     }
-}
-
-fn read_prompt() -> Result<String, Error> {
-    let mut bytes = Vec::new();
-    (io::stdin().take(MAX_PROMPT_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|error| Error::failed("read standard input", error))?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -1,12 +1,10 @@
 //! `ttypool inbox`.
 
-use std::time::Duration;
-
 use ttypool_client::Client;
-use ttypool_config::duration;
+
 use ttypool_protocol::ops::{Inbox, InboxItem, Need, Selection};
 
-use crate::output::{Outcome, Output, Tint};
+use crate::output::{Outcome, Output, Tint, age};
 use crate::table::Table;
 
 /// List what needs you, most urgent first
@@ -35,7 +33,7 @@ impl Args {
 }
 
 fn table(items: &[InboxItem]) -> Table {
-    let (now, mut table) = (ttypool_protocol::now(), Table::default());
+    let mut table = Table::default();
     table.heading(["TARGET", "WHY", "FOR", "QUESTION"]);
     for InboxItem { target, status, question, reason, since } in items {
         let why = match (status, question) {
@@ -47,13 +45,12 @@ fn table(items: &[InboxItem]) -> Table {
             _ => ("stopped in mid-turn".to_owned(), Tint::Red),
         };
         let plain = |text: String| (text, Tint::Plain);
-        let age = Duration::try_from(now.duration_since(*since)).unwrap_or_default();
         let text = question
             .as_ref()
             .and_then(|question| question.text.clone())
             .or(reason.clone())
             .unwrap_or_default();
-        table.push([plain(target.clone()), why, plain(duration::format_roughly(age)), plain(text)]);
+        table.push([plain(target.clone()), why, plain(age(*since)), plain(text)]);
         for option in question.iter().flat_map(|question| &question.options) {
             let line = format!("  {}. {}", option.index, option.label);
             table.push(["", "", "", &line].map(|cell| (cell, Tint::Plain)));

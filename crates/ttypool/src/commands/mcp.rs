@@ -5,7 +5,6 @@ use std::time::Duration;
 use ttypool_config::{Places, duration};
 use ttypool_gateway::mcp;
 
-use crate::arguments::EnvArgs;
 use crate::output::Outcome;
 
 /// Serve the pool to an agent over MCP, on standard input and output
@@ -23,7 +22,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let origin = EnvArgs::default().into();
+        let origin = ttypool_client::origin();
         mcp::serve_stdio(
             Places::from_env()?,
             origin,

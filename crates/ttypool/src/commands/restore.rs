@@ -6,7 +6,7 @@ use ttypool_client::Client;
 use ttypool_protocol::ops::{PlanRestore, Restart, Restoring, Revival};
 
 use super::terminal::describe;
-use crate::arguments;
+
 use crate::output::{Outcome, Output, Tint};
 use crate::table::Table;
 
@@ -66,8 +66,12 @@ impl Args {
         if self.dry_run || (action == Revival::Rerun && !is_agreed()) {
             return Item { plan, restored: false, error: None };
         }
-        let restarted =
-            client.call(Restart { target, command, cwd: Some(cwd), origin: arguments::origin() });
+        let restarted = client.call(Restart {
+            target,
+            command,
+            cwd: Some(cwd),
+            origin: ttypool_client::origin(),
+        });
         for restarted in restarted.iter().filter(|restarted| !restarted.missing_env.is_empty()) {
             let names = restarted.missing_env.join(", ");
             out.note(format!("{} lacks {names}; values of --env are not stored", restarted.target));

@@ -1,7 +1,7 @@
 //! `ttypool setup`.
 
 use std::collections::BTreeSet;
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -189,11 +189,8 @@ fn ask(steps: &[Step<'_>], changes: usize, out: &Output) -> bool {
     if !io::stdin().is_terminal() {
         return false;
     }
-    eprint!("{}", table(steps, false).render(out));
-    eprint!("Type yes to make {}: ", counted(changes, "change"));
-    let mut answer = String::new();
-    let _ = io::stdin().read_line(&mut answer);
-    ["yes", "y"].contains(&answer.trim().to_lowercase().as_str())
+    let _ = io::stderr().write_all(table(steps, false).render(out).as_bytes());
+    out.confirm(&format!("Make {}?", counted(changes, "change")))
 }
 
 fn apply(steps: &mut [Step<'_>], places: &Places, undoes: bool) -> Result<()> {

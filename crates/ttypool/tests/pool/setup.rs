@@ -58,7 +58,7 @@ fn nothing_changes_until_the_user_agrees() {
     for answer in ["\r", "no\r", "\x04", "yes\r"] {
         assert_eq!(everything(&pool), before);
         let mut window = Window::open(command(&pool, ""), 200, 40);
-        window.expect("Type yes to make 5 changes");
+        window.expect("Make 5 changes? [yes/no]");
         window.press(answer);
         assert_eq!(window.exit_code(), 0);
     }

@@ -81,7 +81,7 @@ impl Command {
             Self::Set { key, value } => {
                 let key = find(&key)?;
                 ttypool_config::set(path, key, &value)?;
-                if key.name.starts_with("api.") {
+                if key.name.starts_with("api.") || key.name.starts_with("remote.") {
                     out.note("`ttypool daemon restart` applies this; terminals keep running");
                 }
                 key

@@ -111,7 +111,7 @@ impl<'a> Printer<'a> {
         Ok(Self {
             out,
             names_targets: request.selection.targets.is_empty(),
-            has_context: request.before + request.after > 0,
+            has_context: request.before > 0 || request.after > 0,
             highlight: out.has_color().then(pattern).transpose()?,
             previous: None,
             page: String::new(),

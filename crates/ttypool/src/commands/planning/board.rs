@@ -5,8 +5,8 @@ use ttypool_protocol::agent::Status;
 use ttypool_protocol::ops::{OpenCard, ShowBoard};
 use ttypool_protocol::plan::{Card, TodoState};
 
-use super::{Place, age, many, one};
-use crate::output::{Outcome, Output, Tint, lines};
+use super::{Place, many, one};
+use crate::output::{Outcome, Output, Tint, age, lines};
 use crate::table::Table;
 
 /// List a project's agent sessions with their todos, whether they ran in the pool or not

@@ -8,7 +8,7 @@ use ttypool_protocol::ops::{
 };
 use ttypool_protocol::plan::{EpicItem, Lane};
 
-use super::{Place, fitted, many, one, read_stdin};
+use super::{Place, many, one, read_stdin};
 use crate::arguments::duration_ms;
 use crate::output::{Outcome, Output, Tint, lines};
 use crate::table::Table;
@@ -169,7 +169,7 @@ impl Command {
         let client = Client::from_env()?;
         let changed = |reply: One<EpicItem>| {
             one(out, "epic", &reply, |item| {
-                fitted(&rows(std::slice::from_ref(item), Table::default()), out)
+                rows(std::slice::from_ref(item), Table::default()).render_to_fit(out)
             })
         };
         match self {
@@ -229,7 +229,7 @@ impl Command {
                     if waited.items.is_empty() {
                         String::new()
                     } else {
-                        fitted(&table(&waited.items), out)
+                        table(&waited.items).render_to_fit(out)
                     }
                 };
                 out.result("epic_wait", &waited, shown).map(|_| waited.result.exit_code())

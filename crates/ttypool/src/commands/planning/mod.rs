@@ -6,16 +6,15 @@ pub mod guide;
 pub mod project;
 pub mod worktree;
 
-use std::io::Read;
-
 use serde::Serialize;
 use ttypool_protocol::ops::{Many, One, Scope};
 use ttypool_protocol::{Error, Result};
 
+use crate::arguments::stdin_up_to;
 use crate::output::{Outcome, Output};
 use crate::table::Table;
 
-const MAX_STDIN_BYTES: u64 = 1 << 20;
+const MAX_STDIN_BYTES: usize = 1 << 20;
 
 #[derive(clap::Args)]
 pub struct Place {
@@ -53,31 +52,20 @@ pub fn many<T: Serialize>(
         out.note(none);
         return Ok(0);
     }
-    out.result(kind, reply, || fitted(&table(&reply.items), out))
-}
-
-fn fitted(table: &Table, out: &Output) -> String {
-    table.render_within(out, ttypool_os::tty::window_size().map(|size| size.cols.into()))
+    out.result(kind, reply, || table(&reply.items).render_to_fit(out))
 }
 
 fn warn(out: &Output, warnings: &[String]) {
     warnings.iter().for_each(|warning| out.note(format!("warning: {warning}")));
 }
 
-fn age(at: jiff::Timestamp) -> String {
-    ttypool_config::duration::format_roughly(
-        ttypool_protocol::now().duration_since(at).try_into().unwrap_or_default(),
-    )
-}
-
 fn read_stdin() -> Result<String> {
-    let mut text = String::new();
-    match std::io::stdin().take(MAX_STDIN_BYTES + 1).read_to_string(&mut text) {
-        Ok(length) if length as u64 <= MAX_STDIN_BYTES => {
-            Ok(text.trim_start_matches('\u{feff}').to_owned())
-        }
-        Ok(_) => Err(Error::usage("the text is larger than 1 MiB")),
-        Err(error) => Err(Error::usage(format!("cannot read standard input: {error}"))
-            .hint("give UTF-8 text of up to 1 MiB")),
+    let bytes = stdin_up_to(MAX_STDIN_BYTES)?;
+    if bytes.len() > MAX_STDIN_BYTES {
+        return Err(Error::usage("the text is larger than 1 MiB"));
     }
+    let text = str::from_utf8(&bytes).map_err(|error| {
+        Error::usage(format!("the text is not UTF-8: {error}")).hint("save it as UTF-8")
+    })?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }

@@ -7,8 +7,8 @@ use ttypool_protocol::ops::{
 use ttypool_protocol::plan::{GuideKind, ProjectItem};
 use ttypool_protocol::{Code, Error};
 
-use super::{Place, age, board, fitted, guide, many, one, warn};
-use crate::output::{Outcome, Output, Tint, lines};
+use super::{Place, board, guide, many, one, warn};
+use crate::output::{Outcome, Output, Tint, age, lines};
 use crate::table::Table;
 
 /// Of each list in `project show`.
@@ -173,12 +173,12 @@ fn page(view: &ProjectView, out: &Output) -> String {
     }
     let sessions = &view.sessions[..view.sessions.len().min(SHOWN)];
     let sessions =
-        if sessions.is_empty() { String::new() } else { fitted(&board::table(sessions), out) };
+        if sessions.is_empty() { String::new() } else { board::table(sessions).render_to_fit(out) };
     let top = view.files.iter().filter(|path| !path.trim_end_matches('/').contains('/'));
     let parts = [
         ("Sessions", sessions),
         ("Changes", lines(&view.changes)),
-        ("Commits", fitted(&commits, out)),
+        ("Commits", commits.render_to_fit(out)),
         ("Files", lines(top)),
     ];
     let parts = parts.into_iter().filter(|(_, text)| !text.is_empty());

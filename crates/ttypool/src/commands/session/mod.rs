@@ -14,7 +14,7 @@ use ttypool_protocol::{Code, Error};
 
 use self::page::{Shown, tell};
 use super::terminal::list;
-use crate::arguments::{self, duration_ms};
+use crate::arguments::duration_ms;
 use crate::output::{Outcome, Output};
 
 /// Drive an agent, or any interactive program: open, send, wait, answer, hand back
@@ -190,7 +190,7 @@ impl Command {
             Self::Resume { session: Target { target }, timeout } => client.call(Resume {
                 target,
                 timeout_ms: timeout.ms,
-                origin: arguments::origin(),
+                origin: ttypool_client::origin(),
             })?,
             Self::Interrupt(Target { target }) => client.call(InterruptTurn { target })?,
             Self::Focus(Target { target }) => client.call(Focus { target })?,

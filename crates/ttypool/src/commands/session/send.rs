@@ -1,11 +1,10 @@
-use std::io::Read;
-
 use ttypool_client::Client;
 use ttypool_protocol::ops::{MAX_PROMPT_BYTES, SendPrompt, prompt_too_large};
 use ttypool_protocol::{Error, Result};
 
 use super::page::{Shown, tell};
 use super::{Target, Timeout};
+use crate::arguments::stdin_up_to;
 use crate::output::{Outcome, Output};
 
 /// Send one prompt. It lands once, and never in a dialog or in a person's draft
@@ -56,9 +55,8 @@ impl Args {
 }
 
 fn read_stdin() -> Result<String> {
-    let mut bytes = Vec::new();
-    let read = std::io::stdin().take(MAX_PROMPT_BYTES as u64 + 1).read_to_end(&mut bytes);
-    if read.map_err(|error| Error::failed("read standard input", error))? > MAX_PROMPT_BYTES {
+    let bytes = stdin_up_to(MAX_PROMPT_BYTES)?;
+    if bytes.len() > MAX_PROMPT_BYTES {
         return Err(prompt_too_large());
     }
     String::from_utf8(bytes).map_err(|error| {

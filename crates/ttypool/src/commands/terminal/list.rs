@@ -1,13 +1,11 @@
-use std::time::Duration;
-
 use ttypool_client::Client;
-use ttypool_config::duration;
+
 use ttypool_protocol::ops::List;
 use ttypool_protocol::terminal::{Control, Item};
 
 use super::describe;
 use crate::arguments::FilterArgs;
-use crate::output::{Outcome, Output, Tint};
+use crate::output::{Outcome, Output, Tint, age};
 use crate::table::Table;
 
 /// List the terminals in the pool, running and finished
@@ -34,7 +32,6 @@ impl Args {
 }
 
 pub fn table(items: &[Item], out: &Output) -> String {
-    let now = ttypool_protocol::now();
     // A name is its terminal's id until it is changed.
     let has_names = items.iter().any(|item| item.name != item.terminal_id);
     let has_tags = items.iter().any(|item| !item.tags.is_empty());
@@ -46,7 +43,6 @@ pub fn table(items: &[Item], out: &Output) -> String {
         ["TARGET", "NAME", "STATE", "AGENT", "AGE", "SIZE", "TAGS", "COMMAND"],
     ));
     for item in items {
-        let age = Duration::try_from(now.duration_since(item.created_at)).unwrap_or_default();
         let state = match describe::state(item.state, item.exit_code) {
             (state, _) if item.recording_error.is_some() => (state + ", not recorded", Tint::Red),
             (state, tint) if item.control == Control::User => (state + ", held", tint),
@@ -60,14 +56,14 @@ pub fn table(items: &[Item], out: &Output) -> String {
                 plain(item.name.clone()),
                 state,
                 item.agent.as_ref().map_or(plain(String::new()), describe::agent),
-                plain(duration::format_roughly(age)),
+                plain(age(item.created_at)),
                 plain(format!("{}x{}", item.cols, item.rows)),
                 plain(describe::tags(&item.tags)),
                 plain(describe::command(&item.command)),
             ],
         ));
     }
-    table.render_within(out, ttypool_os::tty::window_size().map(|size| size.cols.into()))
+    table.render_to_fit(out)
 }
 
 fn only<T, const N: usize>(shown: [bool; N], cells: [T; N]) -> impl Iterator<Item = T> {

@@ -1,5 +1,4 @@
 use std::ffi::OsString;
-use std::io::Read;
 
 use clap::{Arg, ArgAction, ArgMatches, FromArgMatches, value_parser};
 use ttypool_client::Client;
@@ -7,7 +6,7 @@ use ttypool_protocol::keeper::WriteOutcome;
 use ttypool_protocol::ops::{InputPart, MAX_INPUT_BYTES, SendInput, input_too_large};
 use ttypool_protocol::{Bytes, Error, Result};
 
-use crate::arguments::duration_ms;
+use crate::arguments::{duration_ms, stdin_up_to};
 use crate::output::{Outcome, Output, TIMED_OUT};
 
 /// Type text and keys into a terminal
@@ -132,10 +131,6 @@ fn as_pastes(given: Vec<InputPart>) -> Vec<InputPart> {
 }
 
 fn read_stdin() -> Result<Bytes> {
-    let mut bytes = Vec::new();
-    let read = std::io::stdin().take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes);
-    match read.map_err(|error| Error::failed("read standard input", error))? {
-        ..=MAX_INPUT_BYTES => Ok(Bytes(bytes)),
-        _ => Err(input_too_large()),
-    }
+    let bytes = stdin_up_to(MAX_INPUT_BYTES)?;
+    if bytes.len() > MAX_INPUT_BYTES { Err(input_too_large()) } else { Ok(Bytes(bytes)) }
 }
