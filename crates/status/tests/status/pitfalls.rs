@@ -82,6 +82,14 @@ fn a_menu_that_no_rule_knows_needs_input() {
 }
 
 #[test]
+fn a_tall_draft_is_read_above_a_footer_that_a_long_directory_has_wrapped() {
+    let mut t = Terminal::running("codex");
+    t.show("› a\n  b\n\n  c\n  d\n  e\n\n  gpt-5 default ·\n  ~/a/long/\n  directory");
+    let sighting = t.tracker.rules(&crate::AGENTS).unwrap().look(&t.rows);
+    assert_eq!(sighting.draft.as_deref(), Some("a b c d e"));
+}
+
+#[test]
 fn an_approval_names_all_of_its_command() {
     let claude = " Bash command\n╌╌╌╌╌╌╌╌\n cd a\n $ ls\n╌╌╌╌╌╌╌╌\n Do you want to proceed?\n ❯ 1. Yes\n   2. No";
     let codex = "  $ old\n  Would you like to run the following command?\n  $ cd a\n  $ ls\n› 1. Yes\n  2. No";
