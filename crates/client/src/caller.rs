@@ -8,6 +8,8 @@ use ttypool_protocol::launch::{CALLER, KEEPER_SOCKET, TERMINAL_ID};
 use ttypool_protocol::ops::Caller;
 use ttypool_protocol::terminal::LOCAL;
 
+const SCRIPT: &str = "script";
+
 /// The name of each agent's program or script, and the agent's own name.
 const AGENTS: [(&str, &str); 9] = [
     ("claude", "claude-code"),
@@ -26,7 +28,12 @@ pub fn identify() -> Caller {
     if std::io::stdin().is_terminal() && agent.is_none() {
         return Caller::person();
     }
-    named_by_environment().unwrap_or_else(|| program(agent.unwrap_or("script")))
+    named_by_environment().unwrap_or_else(|| program(agent.unwrap_or(SCRIPT)))
+}
+
+/// Who the person is in a command that they pipe into.
+pub fn person_behind_a_pipe() -> Caller {
+    named_by_environment().unwrap_or_else(|| program(SCRIPT))
 }
 
 /// `TTYPOOL_CALLER`, or else the pool terminal that this runs in.

@@ -164,19 +164,21 @@ impl Registry {
         self.find_prompt("uid = ? AND key = ?", (uid.to_owned(), key.to_owned())).await
     }
 
-    /// The number of the last prompt of `author` or, if there is none, of anyone.
-    pub async fn last_prompt(&self, uid: &str, author: &str) -> Result<Option<u64>> {
-        let (uid, author) = (uid.to_owned(), author.to_owned());
+    /// The number of the last prompt sent under either name or, if there is none, by anyone.
+    pub async fn last_prompt(&self, uid: &str, [name, alias]: [String; 2]) -> Result<Option<u64>> {
+        let uid = uid.to_owned();
         self.query(move |db| {
-            let sql = "SELECT number FROM prompts WHERE uid = ?1 AND (?2 IS NULL OR author = ?2)
+            let sql = "SELECT number FROM prompts WHERE uid = ?1 AND (?2 OR author IN (?3, ?4))
                        ORDER BY number DESC LIMIT 1";
             let mut statement = db.prepare_cached(sql)?;
-            let mut last_of = |author: Option<&str>| {
+            let mut last = |of_anyone: bool| {
                 statement
-                    .query_row((&uid, author), |row| row.get(0).map(i64::unsigned_abs))
+                    .query_row((&uid, of_anyone, &name, &alias), |row| {
+                        row.get(0).map(i64::unsigned_abs)
+                    })
                     .optional()
             };
-            Ok(last_of(Some(&author))?.or(last_of(None)?))
+            Ok(last(false)?.or(last(true)?))
         })
         .await
     }

@@ -93,6 +93,9 @@ pub struct WaitSessions {
     /// The prompt that was sent with this key, in place of the last.
     pub id: Option<String>,
     pub timeout_ms: Option<u64>,
+    /// Another name under which the caller may have sent its last prompt.
+    #[schemars(skip)]
+    pub alias: Option<String>,
 }
 waits!(WaitSessions, "session.wait", Sessions, only_reads);
 

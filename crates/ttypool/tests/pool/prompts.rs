@@ -289,6 +289,15 @@ fn prompts_queue_behind_a_turn_and_each_sender_gets_its_own_reply() {
 }
 
 #[test]
+fn the_persons_wait_is_for_the_prompt_that_they_piped_in() {
+    let pool = Pool::with_session("");
+    let as_person = |line: &str| Window::open(pool.command(line), 80, 24);
+    assert_eq!(as_person("session send a typed --wait").exit_code(), 0);
+    pool.ok("session send a piped --wait");
+    as_person("session wait a").expect("re: piped");
+}
+
+#[test]
 fn a_retry_with_the_same_id_sends_nothing_twice() {
     let pool = Pool::with_session("");
     let racers = [(); 3].map(|()| pool.spawn("session send a once --id k --wait"));

@@ -24,7 +24,7 @@ impl Perform for WaitSessions {
         let (mut subjects, mut waits) = (Vec::new(), JoinSet::new());
         for terminal in call.pool.registry.find_each(&self.targets, &call.caller)? {
             let handle = call.session(&terminal.target()).await?;
-            let number = awaited_prompt(&handle, self.id.as_deref(), &call.caller).await?;
+            let number = awaited_prompt(&handle, &self, &call.caller).await?;
             let (index, caller) = (subjects.len(), call.caller.clone());
             subjects.push((handle.clone(), number, Verdict::StillRunning));
             waits.spawn(async move {
@@ -71,12 +71,13 @@ impl Perform for WaitSessions {
 /// The prompt with the key, or else the caller's last, or else anyone's.
 async fn awaited_prompt(
     handle: &Handle,
-    key: Option<&str>,
+    request: &WaitSessions,
     caller: &Caller,
 ) -> Result<Option<u64>> {
     let Handle { pool, terminal } = handle;
-    let Some(key) = key else {
-        return pool.registry.last_prompt(&terminal.uid, &caller.name).await;
+    let Some(key) = &request.id else {
+        let names = [caller.name.clone(), request.alias.as_ref().unwrap_or(&caller.name).clone()];
+        return pool.registry.last_prompt(&terminal.uid, names).await;
     };
     match pool.registry.prompt_with_key(&terminal.uid, key).await? {
         Some(stored) => Ok(Some(stored.number)),

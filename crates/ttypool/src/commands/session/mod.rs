@@ -153,8 +153,17 @@ impl Command {
             Self::Open(args) => return args.run(client, out),
             Self::Send(args) => return args.run(client, out),
             Self::Wait { targets, any, id, timeout } => {
-                let sessions =
-                    client.call(WaitSessions { targets, any, id, timeout_ms: timeout.ms })?;
+                let alias = client
+                    .caller
+                    .is_person
+                    .then(|| ttypool_client::caller::person_behind_a_pipe().name);
+                let sessions = client.call(WaitSessions {
+                    targets,
+                    any,
+                    id,
+                    timeout_ms: timeout.ms,
+                    alias,
+                })?;
                 return page::tell_all(&sessions, out);
             }
             Self::Read { session: Target { target }, tail, lines, since } => {
