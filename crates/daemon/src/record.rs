@@ -92,7 +92,7 @@ pub struct Record {
     pub is_removed: bool,
 }
 
-/// Why its epic was given up. It is old news once another turn has begun.
+/// Why its epic was given up, or cannot go on. It is old news once another turn has begun.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Trouble {
     pub reason: String,
@@ -161,9 +161,17 @@ impl Record {
         after != before
     }
 
+    pub fn trouble(&self) -> Option<&Trouble> {
+        self.trouble.as_ref().filter(|own| own.turn == self.tracker.turn().number)
+    }
+
+    pub fn put_in_trouble(&mut self, reason: String, since: Timestamp) {
+        self.trouble = Some(Trouble { reason, since, turn: self.tracker.turn().number });
+        self.is_unseen = true;
+    }
+
     pub fn inbox_item(&self) -> Option<InboxItem> {
-        let agent = self.tracker.agent();
-        let trouble = self.trouble.as_ref().filter(|own| own.turn == self.tracker.turn().number);
+        let (agent, trouble) = (self.tracker.agent(), self.trouble());
         let (status, since) = match agent.map(|agent| (agent.status, agent.since)) {
             Some((Status::NeedsInput, since)) => (Need::NeedsInput, since),
             _ if !self.is_unseen => return None,

@@ -16,7 +16,6 @@ use super::run::{Mode, Run, Stage};
 use super::trees::{self, in_repository};
 use super::verdict::{Ended, another_turn, verdict};
 use super::{scheduler, wording};
-use crate::record::Trouble;
 use crate::session::Handle;
 use crate::session::ledger::Ending;
 use crate::{Pool, blocking, log, uninterrupted};
@@ -74,13 +73,7 @@ impl Driver {
             let (reason, since) = (format!("epic {} was given up: {reason}", new.epic), *since);
             log(&reason);
             if let Some(handle) = handle {
-                handle
-                    .note(move |record, _| {
-                        record.trouble =
-                            Some(Trouble { reason, since, turn: record.tracker.turn().number });
-                        record.is_unseen = true;
-                    })
-                    .await;
+                handle.note(move |record, _| record.put_in_trouble(reason, since)).await;
             }
         }
         let store = |run: &mut Run| {

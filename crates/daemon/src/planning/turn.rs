@@ -146,6 +146,19 @@ impl Driver {
         self.remember(handle).await?;
         match self.pool.ask(&scheduler(), key.to_owned(), prompt).await {
             Err(error) if error.code == Code::Usage => Err(error),
+            Err(error) if error.code == Code::Conflict => {
+                let reason =
+                    format!("the prompt of epic {} is held up: {}", run.epic, error.message);
+                let since = ttypool_protocol::now();
+                handle
+                    .note(move |record, _| {
+                        if record.trouble().is_none() {
+                            record.put_in_trouble(reason, since)
+                        }
+                    })
+                    .await;
+                Ok(())
+            }
             _ => Ok(()),
         }
     }

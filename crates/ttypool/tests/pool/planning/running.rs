@@ -236,6 +236,20 @@ fn auto_resume_is_opt_in_and_reuses_the_idle_terminal_or_resumes_it() {
 }
 
 #[test]
+fn an_epic_that_a_forgotten_draft_holds_up_is_in_the_inbox_and_then_goes_on() {
+    let shop = Shop::new();
+    shop.open("a");
+    shop.ok("epic auto-resume a");
+    shop.ok("terminal send a --literal half");
+    let id = shop.create("Cart");
+    shop.ok(&format!("epic assign {id} a"));
+    eventually("it is in the inbox", || shop.ok("inbox").contains("held up"));
+    assert_has(&shop.trouble(), "someone has typed into local:a");
+    shop.ok("terminal send a --key Ctrl-U");
+    shop.wait(&id, 0);
+}
+
+#[test]
 fn a_released_session_is_left_alone_until_it_is_handed_back() {
     let shop = Shop::new();
     shop.open("a");
