@@ -31,7 +31,13 @@ impl Perform for Kill {
     async fn perform(self, call: Call<Self>) -> Result<Killed> {
         let terminals = call.pool.registry.select(&self.selection, &call.caller)?;
         terminals.iter().try_for_each(|terminal| terminal.read(|r| r.admit(&call.caller)))?;
-        kill_all(&call.pool, terminals, self.grace_ms.map(Duration::from_millis)).await
+        let grace = self.grace_ms.map(Duration::from_millis);
+        let killed = kill_all(&call.pool, terminals.clone(), grace).await?;
+        // What the person has ended is no news to them.
+        for terminal in terminals.iter().filter(|_| call.caller.is_person) {
+            super::inbox::mark_seen(&call.pool.registry, terminal).await;
+        }
+        Ok(killed)
     }
 }
 

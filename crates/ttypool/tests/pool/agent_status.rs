@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use ttypool_os::signals::Signal;
 
 use crate::each;
-use crate::support::{Pool, end_process, eventually};
+use crate::support::{Pool, Window, end_process, eventually};
 
 impl Pool {
     /// Gives scripts `say EVENT [FIELDS]`.
@@ -198,4 +198,14 @@ fn the_inbox_is_ordered_and_keeps_what_has_not_been_seen() {
         json!(["local:t", "local:finished"])
     );
     assert_eq!(each(&pool.json("inbox --dismiss"), "target"), json!(["local:t"]));
+}
+
+#[test]
+fn a_task_that_the_person_kills_is_no_news_to_them() {
+    let pool = Pool::new();
+    pool.start("mine --tag kind=task", "cat");
+    pool.start("other --tag kind=task", "cat");
+    assert_eq!(Window::open(pool.command("kill mine"), 80, 24).exit_code(), 0);
+    pool.ok("kill other");
+    assert_eq!(each(&pool.json("inbox"), "target"), json!(["local:other"]));
 }
