@@ -116,8 +116,12 @@ fn title(canvas: &mut Canvas, area: Rect, target: &str, bench: &Bench) {
 pub fn top_row(feed: &Feed, area: Rect) -> u16 {
     let last_text = feed.rows.iter().rposition(|row| !row.text().is_empty()).unwrap_or(0) as u16;
     let cursor = feed.state.as_ref().map(|state| state.cursor).unwrap_or_default();
-    let top = (last_text.max(cursor.row) + 1).saturating_sub(area.height);
-    if cursor.visible && feed.can_type() { top.min(cursor.row) } else { top }
+    let top_for = |bottom: u16| (bottom + 1).saturating_sub(area.height);
+    // An agent may park its hidden cursor far below its dialog.
+    match cursor.visible && feed.can_type() {
+        true => top_for(last_text.max(cursor.row)).min(cursor.row),
+        false => top_for(last_text),
+    }
 }
 
 pub fn cursor(feed: &Feed, area: Rect, top: u16) -> Option<Position> {
