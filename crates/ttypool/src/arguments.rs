@@ -50,6 +50,23 @@ pub fn missing_separator(refusal: &clap::Error) -> Option<Error> {
     })
 }
 
+/// The next commonest: a subcommand without its group, as `ttypool wait`.
+pub fn missing_group(
+    refusal: &clap::Error,
+    words: &[OsString],
+    root: impl FnOnce() -> clap::Command,
+) -> Option<Error> {
+    let word = refusal.get(ContextKind::InvalidSubcommand)?.to_string();
+    let root = (*words.get(1)? == *word).then(root)?;
+    let groups = root.get_subcommands().filter(|group| group.find_subcommand(&word).is_some());
+    let meant: Vec<_> =
+        groups.map(|group| format!("`ttypool {} {word}`", group.get_name())).collect();
+    (!meant.is_empty()).then(|| {
+        Error::usage(format!("there is no command {word:?}"))
+            .hint(format!("try {}", meant.join(" or ")))
+    })
+}
+
 pub fn usage_error(refusal: &clap::Error) -> Error {
     if refusal.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
         return Error::usage("a subcommand is needed").hint("add --help to see them");

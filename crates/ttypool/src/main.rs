@@ -14,7 +14,7 @@ mod wrap;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::cli::{Cli, Command};
 use crate::output::{Failure, Outcome, Output};
@@ -47,7 +47,7 @@ fn main() -> ExitCode {
     {
         Ok(Some(command)) => command.run(&out),
         Ok(None) => commands::workbench::run(&out),
-        Err(refusal) => explain(&refusal, &out),
+        Err(refusal) => explain(&refusal, &words, &out),
     };
     ExitCode::from(match outcome {
         Ok(code) => code,
@@ -57,8 +57,9 @@ fn main() -> ExitCode {
 }
 
 /// Prints help, the version, or what is wrong with the command line.
-fn explain(refusal: &clap::Error, out: &Output) -> Outcome {
-    if let Some(error) = arguments::missing_separator(refusal) {
+fn explain(refusal: &clap::Error, words: &[OsString], out: &Output) -> Outcome {
+    let missing_group = || arguments::missing_group(refusal, words, Cli::command);
+    if let Some(error) = arguments::missing_separator(refusal).or_else(missing_group) {
         return Err(error.into());
     }
     if out.is_json() && refusal.use_stderr() {

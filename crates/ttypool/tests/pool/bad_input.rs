@@ -19,6 +19,7 @@ fn each_mistake_is_named_and_leaves_nothing_behind() {
         ("new -- ./nested", 2, "nested"),
         ("new -- ./bin", 2, "is a directory"),
         ("new sleep 1", 2, "sleep"),
+        ("capture t", 2, "no command \"capture\""),
         ("new --cwd no-such-dir -- true", 2, "no-such-dir"),
         ("new --cwd plain -- true", 2, "not a directory"),
         ("terminal run -- no-such-program", 2, "no-such-program"),
