@@ -2,32 +2,74 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use jiff::Timestamp;
+use serde::Serialize;
 use ttypool_protocol::Result;
-use ttypool_protocol::plan::Epic;
+use ttypool_protocol::plan::{Epic, Lane};
 
 use crate::epics::Book;
 use crate::{Project, files};
 
-fn epic(epic: &Epic) -> Value {
-    json!({
-        "id": epic.id, "title": epic.title, "status": epic.status, "owner": epic.owner,
-        "body": epic.body, "createdAt": epic.created_at, "after": epic.after, "check": epic.check,
-        "summary": epic.summary, "branch": epic.branch,
-    })
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Snapshot<'a> {
+    version: u32,
+    updated_at: Timestamp,
+    projects: Vec<Plan<'a>>,
+}
+
+#[derive(Serialize)]
+struct Plan<'a> {
+    name: &'a str,
+    path: String,
+    epics: Vec<Entry<'a>>,
+    problems: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry<'a> {
+    id: &'a str,
+    title: &'a str,
+    status: Lane,
+    owner: Option<&'a str>,
+    body: &'a str,
+    created_at: Option<Timestamp>,
+    after: &'a [String],
+    check: Option<&'a str>,
+    summary: Option<&'a str>,
+    branch: Option<&'a str>,
+}
+
+fn entry(epic: &Epic) -> Entry<'_> {
+    Entry {
+        id: &epic.id,
+        title: &epic.title,
+        status: epic.status,
+        owner: epic.owner.as_deref(),
+        body: &epic.body,
+        created_at: epic.created_at,
+        after: &epic.after,
+        check: epic.check.as_deref(),
+        summary: epic.summary.as_deref(),
+        branch: epic.branch.as_deref(),
+    }
 }
 
 pub fn write<'a>(
     path: &Path,
     plans: impl Iterator<Item = (&'a Project, Result<&'a Book>)>,
 ) -> Result<()> {
-    let project = |(project, book): (&Project, Result<&Book>)| {
-        let epics: Vec<_> = book.iter().flat_map(|book| book.epics()).map(epic).collect();
-        let problems = book.map_or_else(|error| vec![error.message], Book::problems);
-        json!({"name": project.name, "path": files::text_of(&project.root), "epics": epics, "problems": problems})
+    let plan = |(project, book): (&'a Project, Result<&'a Book>)| Plan {
+        name: &project.name,
+        path: files::text_of(&project.root),
+        epics: book.iter().flat_map(|book| book.epics()).map(entry).collect(),
+        problems: book.map_or_else(|error| vec![error.message], Book::problems),
     };
-    let projects: Vec<_> = plans.map(project).collect();
-    let snapshot =
-        json!({"version": 1, "updatedAt": ttypool_protocol::now(), "projects": projects});
-    files::write_json(path, &snapshot, 0o400)
+    let projects = plans.map(plan).collect();
+    files::write_json(
+        path,
+        &Snapshot { version: 1, updated_at: ttypool_protocol::now(), projects },
+        0o400,
+    )
 }

@@ -45,7 +45,7 @@ pub struct Planner {
     /// Held to claim an epic, and to take in a file.
     desk: sync::Mutex<review::Desk>,
     wake: Arc<Notify>,
-    books: Mutex<HashMap<PathBuf, (Stamp, Arc<Book>)>>,
+    books: Mutex<HashMap<PathBuf, (Option<Stamp>, Arc<Book>)>>,
     board: Mutex<Board>,
     /// For each project, that of the last caller who set work going. It holds keys, so it is not stored.
     origins: Mutex<HashMap<PathBuf, Origin>>,
@@ -94,12 +94,12 @@ impl Pool {
         blocking(move || {
             let (mut books, stamp) =
                 (locked(&pool.planner.books), Stamp::of(&epics::path(&project)));
-            if let Some((_, book)) = books.get(&project.root).filter(|(old, _)| Some(*old) == stamp)
-            {
+            let earlier = books.get(&project.root);
+            if let Some((_, book)) = earlier.filter(|(old, _)| old.is_some() && *old == stamp) {
                 return Ok(Arc::clone(book));
             }
-            let book = Arc::new(Book::read(&project)?);
-            books.extend(stamp.map(|stamp| (project.root, (stamp, Arc::clone(&book)))));
+            let book = Arc::new(Book::read(&project, earlier.map(|(_, book)| &**book))?);
+            books.insert(project.root, (stamp, Arc::clone(&book)));
             Ok(book)
         })
         .await
@@ -112,8 +112,11 @@ impl Pool {
     ) -> Result<T> {
         let (pool, project) = (Arc::clone(self), project.clone());
         blocking(move || {
-            let result = Book::update(&project, change)?;
-            locked(&pool.planner.books).remove(&project.root);
+            let earlier =
+                locked(&pool.planner.books).get(&project.root).map(|(_, book)| Arc::clone(book));
+            let result = Book::update(&project, earlier.as_deref(), change)?;
+            // Two quick writes may leave the same stamp.
+            locked(&pool.planner.books).entry(project.root).and_modify(|(stamp, _)| *stamp = None);
             pool.planner.stir();
             Ok(result)
         })

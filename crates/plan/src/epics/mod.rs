@@ -3,8 +3,9 @@
 mod entry;
 mod order;
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use ttypool_protocol::plan::{Epic, Lane};
 use ttypool_protocol::{Code, Error, Result};
@@ -24,7 +25,7 @@ pub struct Book {
     pieces: Vec<Piece>,
     /// By id, in lower case.
     index: HashMap<String, usize>,
-    /// Each with its line.
+    /// Each with its line, in order.
     flaws: Vec<(usize, String)>,
     line_end: &'static str,
     is_changed: bool,
@@ -32,9 +33,13 @@ pub struct Book {
 
 /// A line, or the lines of one object.
 struct Piece {
-    bytes: Vec<u8>,
+    bytes: Arc<[u8]>,
     line: usize,
-    epic: Option<(Epic, Members)>,
+    epic: Option<Arc<Epic>>,
+}
+
+fn members_of(piece: &[u8]) -> Result<Members, String> {
+    serde_json::from_str(files::utf8(piece)?.trim()).map_err(|error| members::cause(&error))
 }
 
 pub fn path(project: &Project) -> PathBuf {
@@ -70,7 +75,8 @@ fn piece_length(rest: &[u8]) -> usize {
 }
 
 impl Book {
-    pub fn read(project: &Project) -> Result<Self> {
+    /// Lines that are as they were in `earlier` are not parsed again.
+    pub fn read(project: &Project, earlier: Option<&Self>) -> Result<Self> {
         let path = path(project);
         let bytes = files::read(&path, MAX_FILE_MIB)?.unwrap_or_default();
         // A line that is added to such a file could never be read.
@@ -78,13 +84,17 @@ impl Book {
             return Err(Error::usage(format!("{}:1: the file is in UTF-16", path.display()))
                 .hint("save it as UTF-8"));
         }
-        Ok(Self::parse(path, &bytes))
+        Ok(Self::parse(path, &bytes, earlier))
     }
 
     /// Under the project's lock. If `change` fails, the file stays as it is.
-    pub fn update<T>(project: &Project, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn update<T>(
+        project: &Project,
+        earlier: Option<&Self>,
+        change: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let _held = files::lock(&project.folder())?;
-        let mut book = Self::read(project)?;
+        let mut book = Self::read(project, earlier)?;
         let result = change(&mut book)?;
         if book.is_changed {
             let bytes = book.bytes();
@@ -100,11 +110,12 @@ impl Book {
         Ok(result)
     }
 
-    fn parse(path: PathBuf, bytes: &[u8]) -> Self {
+    fn parse(path: PathBuf, bytes: &[u8], earlier: Option<&Self>) -> Self {
         let mut rest = files::without_bom(bytes);
-        let bom = Piece { bytes: bytes[..bytes.len() - rest.len()].to_vec(), line: 1, epic: None };
+        let bom = Piece { bytes: bytes[..bytes.len() - rest.len()].into(), line: 1, epic: None };
         let line_end = if memchr::memmem::find(rest, b"\r\n").is_some() { "\r\n" } else { "\n" };
-        let (pieces, index, flaws) = (vec![bom], HashMap::new(), Vec::new());
+        let index = HashMap::with_capacity(earlier.map_or(0, |earlier| earlier.index.len()));
+        let (pieces, flaws) = (vec![bom], Vec::new());
         let mut book = Self { path, pieces, index, flaws, line_end, is_changed: false };
         let (mut line, mut is_in_conflict) = (1, false);
         while !rest.is_empty() {
@@ -118,31 +129,47 @@ impl Book {
                 ));
             }
             let is_wanted = !is_in_conflict && !piece.trim_ascii().is_empty();
-            let epic = is_wanted.then(|| book.admit(piece, line)).flatten();
-            book.pieces.push(Piece { bytes: piece.to_vec(), line, epic });
+            let same = earlier
+                .and_then(|earlier| earlier.flawless(book.pieces.len()))
+                .filter(|old| *old.bytes == *piece);
+            let known = same.and_then(|old| old.epic.clone());
+            let epic = is_wanted.then(|| book.admit(piece, line, known)).flatten();
+            let bytes = same.map_or_else(|| piece.into(), |old| Arc::clone(&old.bytes));
+            book.pieces.push(Piece { bytes, line, epic });
             is_in_conflict &= !piece.starts_with(b">>>>>>>");
             line += memchr::memchr_iter(b'\n', piece).count();
         }
         book
     }
 
-    /// Reads what will be the next piece.
-    fn admit(&mut self, piece: &[u8], line: usize) -> Option<(Epic, Members)> {
+    fn flawless(&self, index: usize) -> Option<&Piece> {
+        let has_flaw =
+            |piece: &Piece| self.flaws.binary_search_by_key(&piece.line, |flaw| flaw.0).is_ok();
+        self.pieces.get(index).filter(|piece| !has_flaw(piece))
+    }
+
+    /// Reads what will be the next piece, unless its epic is `known`.
+    fn admit(&mut self, piece: &[u8], line: usize, known: Option<Arc<Epic>>) -> Option<Arc<Epic>> {
         let read = || {
-            let members =
-                serde_json::from_str(files::utf8(piece)?.trim()).map_err(|e| members::cause(&e))?;
-            let (epic, flaw) = entry::read(&members)?;
-            match self.index.get(&epic.id.to_lowercase()) {
-                Some(first) => {
-                    Err(format!("{} is on line {} already", epic.id, self.pieces[*first].line))
+            let (epic, flaw) = match known {
+                Some(epic) => (epic, None),
+                None => entry::read(&members_of(piece)?).map(|(epic, flaw)| (epic.into(), flaw))?,
+            };
+            match self.index.entry(epic.id.to_lowercase()) {
+                Entry::Occupied(first) => Err(format!(
+                    "{} is on line {} already",
+                    epic.id,
+                    self.pieces[*first.get()].line
+                )),
+                Entry::Vacant(free) => {
+                    free.insert(self.pieces.len());
+                    Ok((epic, flaw))
                 }
-                None => Ok((epic, members, flaw)),
             }
         };
-        let (epic, members, flaw) = read().map_err(|cause| self.flaws.push((line, cause))).ok()?;
+        let (epic, flaw) = read().map_err(|cause| self.flaws.push((line, cause))).ok()?;
         self.flaws.extend(flaw.map(|flaw| (line, flaw)));
-        self.index.insert(epic.id.to_lowercase(), self.pieces.len());
-        Some((epic, members))
+        Some(epic)
     }
 
     fn bytes(&self) -> Vec<u8> {
@@ -150,7 +177,7 @@ impl Book {
     }
 
     pub fn epics(&self) -> impl Iterator<Item = &Epic> {
-        self.pieces.iter().filter_map(|piece| Some(&piece.epic.as_ref()?.0))
+        self.pieces.iter().filter_map(|piece| piece.epic.as_deref())
     }
 
     /// Some line may hold an epic that cannot be read just now.
@@ -173,8 +200,13 @@ impl Book {
         first.map(|(line, cause)| format!("{path}:{line}: {cause}")).chain(more).collect()
     }
 
+    /// Its index in `pieces`.
+    fn place_of(&self, id: &str) -> Option<usize> {
+        self.index.get(id).or_else(|| self.index.get(&id.to_lowercase())).copied()
+    }
+
     pub fn get(&self, id: &str) -> Option<&Epic> {
-        Some(&self.pieces[*self.index.get(&id.to_lowercase())?].epic.as_ref()?.0)
+        self.pieces[self.place_of(id)?].epic.as_deref()
     }
 
     /// By its id, or a start of it that no other has.
@@ -216,7 +248,7 @@ impl Book {
         epic.created_at = jiff::Timestamp::from_second(ttypool_protocol::now().as_second()).ok();
         let unended = |last: &&mut Piece| !last.bytes.ends_with(b"\n");
         if let Some(last) = self.pieces[1..].last_mut().filter(unended) {
-            last.bytes.extend(self.line_end.bytes());
+            last.bytes = [&last.bytes, self.line_end.as_bytes()].concat().into();
         }
         let line = self
             .pieces
@@ -224,9 +256,9 @@ impl Book {
             .map_or(1, |last| last.line + last.bytes.iter().filter(|b| **b == b'\n').count());
         let mut members = Members::default();
         entry::write(&mut members, None, &epic);
-        let bytes = (members.to_line() + self.line_end).into_bytes();
+        let bytes = (members.to_line() + self.line_end).into_bytes().into();
         self.index.insert(epic.id.clone(), self.pieces.len());
-        self.pieces.push(Piece { bytes, line, epic: Some((epic.clone(), members)) });
+        self.pieces.push(Piece { bytes, line, epic: Some(epic.clone().into()) });
         self.is_changed = true;
         Ok(epic)
     }
@@ -236,10 +268,12 @@ impl Book {
         let mut new = self.find(wanted)?.clone();
         let piece = &mut self.pieces[self.index[&new.id.to_lowercase()]];
         change(&mut new);
-        if let Some((old, members)) = piece.epic.as_mut().filter(|(old, _)| *old != new) {
-            entry::write(members, Some(old), &new);
-            piece.bytes = (members.to_line() + self.line_end).into_bytes();
-            (*old, self.is_changed) = (new.clone(), true);
+        if let Some(old) = piece.epic.as_mut().filter(|old| ***old != new) {
+            let mut members = members_of(&piece.bytes)
+                .map_err(|cause| files::cannot("read", &self.path, cause))?;
+            entry::write(&mut members, Some(old), &new);
+            piece.bytes = (members.to_line() + self.line_end).into_bytes().into();
+            (*old, self.is_changed) = (new.clone().into(), true);
         }
         Ok(new)
     }
@@ -299,20 +333,30 @@ mod tests {
             title in "[a-z]\\PC{0,9}[a-z]",
         ) {
             let before = [text.as_bytes(), &junk].concat();
-            let mut book = Book::parse(PathBuf::new(), &before);
+            let mut book = Book::parse(PathBuf::new(), &before, None);
             let added = book.add(titled(&title), "request").unwrap();
             book.add(titled(&title), "request").unwrap();
             let after = book.bytes();
             prop_assert!(after.starts_with(&before));
-            let again = Book::parse(PathBuf::new(), &after);
+            let again = Book::parse(PathBuf::new(), &after, None);
             prop_assert_eq!(again.epics().collect::<Vec<_>>(), book.epics().collect::<Vec<_>>());
             prop_assert_eq!(again.epics().last(), Some(&added));
             prop_assert_eq!(again.problems().len(), book.problems().len());
         }
 
         #[test]
+        fn what_was_read_before_makes_no_difference(start in LINES, old in LINES, new in LINES, end in LINES) {
+            let start = start.replacen(r#""t","#, r#""t","createdAt":"soon","#, 1);
+            let parse = |middle: &str, earlier| Book::parse(PathBuf::new(), [&start, middle, &end].concat().as_bytes(), earlier);
+            let earlier = parse(&old, None);
+            let (quick, whole) = (parse(&new, Some(&earlier)), parse(&new, None));
+            prop_assert_eq!(quick.epics().collect::<Vec<_>>(), whole.epics().collect::<Vec<_>>());
+            prop_assert_eq!((quick.problems(), quick.bytes()), (whole.problems(), whole.bytes()));
+        }
+
+        #[test]
         fn no_dependencies_that_are_accepted_make_a_cycle(edges in prop::collection::vec((0..6usize, 0..6usize), 0..20)) {
-            let mut book = Book::parse(PathBuf::new(), b"");
+            let mut book = Book::parse(PathBuf::new(), b"", None);
             let ids: Vec<_> = (0..6).map(|n| book.add(titled("t"), &n.to_string()).unwrap().id).collect();
             for (from, to) in edges {
                 let old = book.get(&ids[from]).unwrap().after.clone();

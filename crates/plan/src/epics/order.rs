@@ -1,6 +1,6 @@
 //! Dependencies between epics.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use ttypool_protocol::plan::{Epic, Lane};
 use ttypool_protocol::{Error, Result};
@@ -42,33 +42,43 @@ impl Book {
 
     /// Each epic that can never be ready, and why.
     pub(super) fn unreachable(&self) -> Vec<(&Epic, String)> {
-        let mut dependants: HashMap<&str, Vec<&str>> = HashMap::new();
-        let (mut waiting, mut free, mut found) = (HashMap::new(), Vec::new(), Vec::new());
-        for epic in self.epics() {
-            let mut count = 0;
+        let placed = || {
+            self.pieces
+                .iter()
+                .enumerate()
+                .filter_map(|(at, piece)| Some((at, piece.epic.as_deref()?)))
+        };
+        let mut dependants = vec![Vec::new(); self.pieces.len()];
+        let (mut waiting, mut found) = (vec![0_usize; self.pieces.len()], Vec::new());
+        for (at, epic) in placed() {
             for id in &epic.after {
-                match self.get(id) {
-                    Some(other) if other.status == Lane::Completed => {}
+                match self.place_of(id) {
+                    Some(other)
+                        if self.pieces[other]
+                            .epic
+                            .as_ref()
+                            .is_some_and(|epic| epic.status == Lane::Completed) => {}
                     Some(other) => {
-                        dependants.entry(&other.id).or_default().push(&epic.id);
-                        count += 1;
+                        dependants[other].push(at);
+                        waiting[at] += 1;
                     }
                     None => {
                         found.push((epic, format!("{} is after {id}, which is unknown", epic.id)))
                     }
                 }
             }
-            waiting.insert(epic.id.as_str(), count);
-            free.extend((count == 0).then_some(epic.id.as_str()));
         }
-        while let Some(id) = free.pop() {
-            for dependant in dependants.remove(id).unwrap_or_default() {
-                let count = waiting.entry(dependant).and_modify(|count| *count -= 1).or_default();
-                free.extend((*count == 0).then_some(dependant));
+        let mut free: Vec<_> = (0..waiting.len()).filter(|at| waiting[*at] == 0).collect();
+        while let Some(at) = free.pop() {
+            for dependant in &dependants[at] {
+                waiting[*dependant] -= 1;
+                free.extend((waiting[*dependant] == 0).then_some(*dependant));
             }
         }
-        let caught = self.epics().filter(|epic| waiting[epic.id.as_str()] > 0);
-        found.extend(caught.map(|epic| (epic, format!("{} waits on a dependency cycle", epic.id))));
+        let caught = placed().filter(|(at, _)| waiting[*at] > 0);
+        found.extend(
+            caught.map(|(_, epic)| (epic, format!("{} waits on a dependency cycle", epic.id))),
+        );
         found
     }
 }
