@@ -29,7 +29,7 @@ struct Ready {
 }
 
 impl Keeper {
-    pub fn run(mut self) -> io::Result<()> {
+    pub fn run(&mut self) -> io::Result<()> {
         let mut next_id = 0;
         loop {
             let ready = self.wait()?;

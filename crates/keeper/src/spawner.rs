@@ -37,8 +37,9 @@ pub fn run_spawner() -> io::Result<()> {
 fn run_keeper([lock, listener, launcher]: [OwnedFd; 3]) -> io::Result<()> {
     Role::Keeper.assume();
     rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
-    let keeper = start(UnixStream::from(launcher), listener)?;
-    let ended = keeper.map_or(Ok(()), Keeper::run);
+    let mut keeper = start(UnixStream::from(launcher), listener)?;
+    let ended = keeper.as_mut().map_or(Ok(()), Keeper::run);
+    // Before the connections close, when the daemon looks at the lock. It would have to look again.
     drop(lock);
     ended
 }
