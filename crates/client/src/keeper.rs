@@ -76,11 +76,17 @@ impl KeeperConnection {
 
     /// Returns false, and drops the request, if too much is unsent.
     pub fn post(&mut self, request: &Request) -> bool {
+        let has_room = self.queue(request);
+        self.flush();
+        has_room
+    }
+
+    /// The same, but it leaves with the next flush.
+    pub fn queue(&mut self, request: &Request) -> bool {
         let has_room = self.unsent.len() < wire::MAX_REQUEST_BYTES;
         if has_room {
             wire::encode_into(&mut self.unsent, request);
         }
-        self.flush();
         has_room
     }
 

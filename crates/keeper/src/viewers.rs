@@ -166,7 +166,10 @@ impl Keeper {
                 clipboard: viewer.clipboard.take(),
                 ended,
             };
-            viewer.rows.clone_from(rows);
+            viewer.rows.resize_with(rows.len(), Row::default);
+            for (index, row) in &frame.changed_rows {
+                viewer.rows[usize::from(*index)].clone_from(row);
+            }
             viewer.revision = Some(revision);
             viewer.next_frame_at = now + FRAME_INTERVAL;
             (viewer.awaits_frame, viewer.has_last_frame) = (false, ended);

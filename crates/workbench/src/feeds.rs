@@ -127,6 +127,10 @@ impl Bench {
         let Some(keeper) = &mut feed.keeper else { return };
         let is_open = keeper.receive();
         let replies: Vec<_> = std::iter::from_fn(|| keeper.take()).collect();
+        // Only queued, since waking the keeper would hold up the drawing of this frame.
+        if replies.iter().any(|reply| matches!(reply, Reply::Frame(_))) {
+            keeper.queue(&Request::Frame);
+        }
         let (mut changed, mut has_ended) = (None, false);
         for reply in replies {
             let Reply::Frame(mut frame) = reply else { continue };
@@ -140,7 +144,6 @@ impl Bench {
             self.is_stale |= feed.state.as_ref().map(outline) != Some(outline(&frame.state));
             has_ended |= frame.ended;
             changed.get_or_insert_with(Vec::new).extend(feed.take(frame));
-            feed.post(&Request::Frame);
         }
         if has_ended || !is_open {
             (feed.keeper, self.is_stale) = (None, true);
