@@ -51,7 +51,7 @@ libfuzzer_sys::fuzz_target!(|blocks: Vec<Block>| {
         history.read(from, true, paint).unwrap();
     }
     let query = Query { pattern: PATTERN.clone(), before: 1, after: 1, max_count: 9 };
-    search::search(&history, &[], "t", &query, |found| {
+    search::search(&history, &[], "t", &query, &mut |found| {
         found.text.contains('a') || panic!("{found:?}")
     })
     .unwrap();

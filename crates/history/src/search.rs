@@ -61,7 +61,7 @@ pub fn search(
     conversation: &[Lines],
     target: &str,
     query: &Query,
-    found: impl FnMut(Match) -> bool,
+    found: &mut dyn FnMut(Match) -> bool,
 ) -> io::Result<u64> {
     let mut search = Search {
         target,
@@ -88,10 +88,10 @@ pub fn search(
     Ok(missing)
 }
 
-struct Search<'a, F> {
+struct Search<'a> {
     target: &'a str,
     query: &'a Query,
-    found: F,
+    found: &'a mut dyn FnMut(Match) -> bool,
     matches_left: u64,
     /// The lines just before the next one.
     recent: VecDeque<String>,
@@ -99,7 +99,7 @@ struct Search<'a, F> {
     unfinished: VecDeque<Match>,
 }
 
-impl<F: FnMut(Match) -> bool> Search<'_, F> {
+impl Search<'_> {
     /// Returns whether to go on.
     fn scan(&mut self, lines: &Lines, numbered: bool) -> bool {
         if self.unfinished.is_empty() && !self.query.pattern.may_match_in(lines.text()) {

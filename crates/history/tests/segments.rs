@@ -102,7 +102,7 @@ fn an_overlong_line_has_one_number() {
         max_count: 9,
     };
     let mut found = Vec::new();
-    search(&History::saved(home.path()).unwrap(), &[], "t", &query, |hit| {
+    search(&History::saved(home.path()).unwrap(), &[], "t", &query, &mut |hit| {
         found.push(hit.line.unwrap());
         true
     })

@@ -38,16 +38,18 @@ impl Perform for Search {
             let (query, items) = (query.clone(), call.items.clone());
             missing_lines += blocking(move || {
                 let (mut batch, mut bytes) = (Vec::new(), 0);
+                let mut pass_on = |found| {
+                    bytes += weight(&found);
+                    batch.push(found);
+                    if bytes < BATCH_BYTES {
+                        return true;
+                    }
+                    bytes = 0;
+                    items.blocking_send(std::mem::take(&mut batch)).is_ok()
+                };
+                let target = terminal.target();
                 let missing =
-                    search::search(&history, &conversation, &terminal.target(), &query, |found| {
-                        bytes += weight(&found);
-                        batch.push(found);
-                        if bytes < BATCH_BYTES {
-                            return true;
-                        }
-                        bytes = 0;
-                        items.blocking_send(std::mem::take(&mut batch)).is_ok()
-                    });
+                    search::search(&history, &conversation, &target, &query, &mut pass_on);
                 if !batch.is_empty() {
                     let _ = items.blocking_send(batch);
                 }
