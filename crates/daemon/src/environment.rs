@@ -68,7 +68,7 @@ pub fn check(command: &[String], cwd: &str, origin: &Origin) -> Result<()> {
     };
     if let Some(problem) = problem {
         return Err(Error::usage(format!("cannot start in {}: {problem}", cwd.display()))
-            .hint("create the directory, or name another with `create --cwd`"));
+            .hint("create the directory, or start in another"));
     }
     let program = command.first().map_or("", String::as_str);
     let named = origin.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| value);

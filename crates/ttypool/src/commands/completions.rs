@@ -11,6 +11,7 @@ use crate::output::{Outcome, Output};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
+  mkdir -p ~/.local/share/bash-completion/completions
   ttypool completions bash > ~/.local/share/bash-completion/completions/ttypool")]
 pub struct Args {
     /// The shell to complete for
