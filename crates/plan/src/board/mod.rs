@@ -124,10 +124,8 @@ impl Memory<Card> {
 
 #[derive(Default)]
 pub struct Board {
-    claude: Memory<Card>,
-    tasks: Memory<Todo>,
-    codex: Memory<Card>,
-    threads: (Vec<Option<Stamp>>, codex::Threads),
+    claude: ClaudeCards,
+    codex: CodexCards,
     built_in: Memory<Card>,
 }
 
@@ -138,24 +136,14 @@ impl Board {
         stores: &Stores,
         is_wanted: impl Fn(&Path) -> bool,
     ) -> (Vec<Card>, Vec<String>) {
-        let mut warnings = Vec::new();
-        let mut cards =
-            self.claude.cards(claude::transcripts(&stores.claude), claude::read, &mut warnings);
-        cards.retain(|card| is_wanted(card.directory.as_ref()));
-        self.add_tasks(&stores.claude, &mut cards, &mut warnings);
-
-        let thread_files = codex::thread_files(&stores.codex);
-        let stamps: Vec<_> = thread_files.iter().map(|path| Stamp::of(path)).collect();
-        // A database that was busy may not be now.
-        if self.threads.0 != stamps || !self.threads.1.warnings.is_empty() {
-            self.threads = (stamps, codex::Threads::read(&thread_files));
-        }
-        warnings.extend_from_slice(&self.threads.1.warnings);
-        let mut others = self.threads.1.merge(self.codex.cards(
-            codex::transcripts(&stores.codex),
-            codex::read,
-            &mut warnings,
-        ));
+        let (mut warnings, mut of_codex) = (Vec::new(), Vec::new());
+        // Most of the time goes to asking the kernel about each file, so the two large stores overlap.
+        let (mut cards, mut others) = std::thread::scope(|scope| {
+            let codex = scope.spawn(|| self.codex.read(&stores.codex, &mut of_codex));
+            let claude = self.claude.read(&stores.claude, &is_wanted, &mut warnings);
+            (claude, codex.join().unwrap_or_default())
+        });
+        warnings.append(&mut of_codex);
         others.extend(self.built_in.cards(
             listed(&stores.built_in, "json"),
             built_in::read,
@@ -166,6 +154,46 @@ impl Board {
             warnings.splice(MAX_WARNINGS.., [format!("{more} more files are left out")]);
         }
         (cards, warnings)
+    }
+}
+
+#[derive(Default)]
+struct CodexCards {
+    transcripts: Memory<Card>,
+    threads: codex::Threads,
+    thread_stamps: Vec<Option<Stamp>>,
+}
+
+impl CodexCards {
+    fn read(&mut self, store: &Path, warnings: &mut Vec<String>) -> Vec<Card> {
+        let files = codex::thread_files(store);
+        let stamps: Vec<_> = files.iter().map(|path| Stamp::of(path)).collect();
+        // A database that was busy may not be now.
+        if self.thread_stamps != stamps || !self.threads.warnings.is_empty() {
+            (self.thread_stamps, self.threads) = (stamps, codex::Threads::read(&files));
+        }
+        warnings.extend_from_slice(&self.threads.warnings);
+        self.threads.merge(self.transcripts.cards(codex::transcripts(store), codex::read, warnings))
+    }
+}
+
+#[derive(Default)]
+struct ClaudeCards {
+    transcripts: Memory<Card>,
+    tasks: Memory<Todo>,
+}
+
+impl ClaudeCards {
+    fn read(
+        &mut self,
+        store: &Path,
+        is_wanted: impl Fn(&Path) -> bool,
+        warnings: &mut Vec<String>,
+    ) -> Vec<Card> {
+        let mut cards = self.transcripts.cards(claude::transcripts(store), claude::read, warnings);
+        cards.retain(|card| is_wanted(card.directory.as_ref()));
+        self.add_tasks(store, &mut cards, warnings);
+        cards
     }
 
     fn add_tasks(&mut self, store: &Path, cards: &mut [Card], warnings: &mut Vec<String>) {
