@@ -251,7 +251,7 @@ impl<'a, Op: Operation> Errand<'a, Op> {
                     let _ = self.call.items.send(item).await;
                 }
                 Response::Reply(reply) => return Some(Ok(reply)),
-                Response::Error(error) if error.code == Code::Config => {
+                Response::Error(error) if matches!(error.code, Code::Config | Code::Usage) => {
                     return Some(Err(self.far.attribute(error)));
                 }
                 Response::Error(error) => return Some(Err(error)),

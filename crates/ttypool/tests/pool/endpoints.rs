@@ -87,7 +87,8 @@ fn terminal_and_history_commands_work_on_another_machine() {
     near.run("terminal wait box:t --exit-status").exits(2);
     near.ok("rm box:t");
     assert!(near.run("terminal show box:t").exits(4).stderr.contains("box:t"));
-    near.run("new --endpoint box --cwd missing -- true").exits(2);
+    let refused = near.run("new --endpoint box --cwd missing -- true").exits(2);
+    assert!(refused.stderr.contains("on box: cannot start in"));
     near.run("new --endpoint nowhere -- true").exits(4);
 }
 

@@ -1,7 +1,7 @@
 use ttypool_client::Client;
 
 use ttypool_protocol::ops::List;
-use ttypool_protocol::terminal::{Control, Item};
+use ttypool_protocol::terminal::{Control, Filter, Item};
 
 use super::describe;
 use crate::arguments::FilterArgs;
@@ -21,10 +21,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
-        let listed = client.call(List { filter: self.filter.into() })?;
+        let filter = Filter::from(self.filter);
+        let is_local = filter.endpoint.is_none() && !filter.all_endpoints;
+        let listed = client.call(List { filter })?;
         out.note_unreachable(&listed.unreachable);
         if listed.items.is_empty() && !out.is_json() {
-            out.note("no terminals; `ttypool new -- CMD` starts one");
+            let further =
+                if is_local { ", and --all-endpoints looks on other machines" } else { "" };
+            out.note(format!("no terminals; `ttypool new -- CMD` starts one{further}"));
             return Ok(0);
         }
         out.result("terminal_list", &listed, || table(&listed.items, out))
