@@ -13,6 +13,11 @@ pub(crate) fn may_join(next: char, width: usize) -> bool {
     width == 0 || is_pictograph(next)
 }
 
+/// Most kana, Han and Hangul: two columns each, and never part of the cell before.
+pub(crate) fn is_wide_letter(c: char) -> bool {
+    matches!(c, '\u{4e00}'..='\u{9fff}' | '\u{3041}'..='\u{3096}' | '\u{30a0}'..='\u{30ff}' | '\u{ac00}'..='\u{d7a3}')
+}
+
 /// Whether `next` belongs to the cell that starts with `base` and so far ends with `last`.
 pub(crate) fn joins(base: char, last: char, next: char) -> bool {
     let is_skin_tone = |c: char| ('\u{1f3fb}'..='\u{1f3ff}').contains(&c);
@@ -51,4 +56,15 @@ pub fn cells(text: &str) -> impl Iterator<Item = (Range<usize>, usize)> {
 
 pub fn width(text: &str) -> usize {
     cells(text).map(|(_, width)| width).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_wide_letters_agree_with_the_table_of_widths() {
+        let mut letters = (char::MIN..=char::MAX).filter(|c| is_wide_letter(*c));
+        assert_eq!(letters.find(|c| c.width() != Some(2) || may_join(*c, 2)), None);
+    }
 }

@@ -222,6 +222,19 @@ proptest! {
         }
     }
 
+    /// Fullwidth Latin letters are as wide, and take no shortcut.
+    #[test]
+    fn wide_letters_are_placed_as_any_wide_character(bytes in output(), size in size()) {
+        let as_latin = |text: &str| text.replace('日', "Ａ").replace('本', "Ｂ");
+        let seen = |text: &str| {
+            let mut screen = Screen::new(size, StyledText::default());
+            screen.feed(text.as_bytes(), 1);
+            as_latin(&format!("{:?}", (all(&screen), screen.rows(), screen.state())))
+        };
+        let text = String::from_utf8_lossy(&bytes);
+        prop_assert_eq!(seen(&text), seen(&as_latin(&text)));
+    }
+
     #[test]
     fn any_output_and_resizes_leave_plain_text(steps in prop::collection::vec((output(), size()), 1..5)) {
         let mut screen = screen(10, 4, "");

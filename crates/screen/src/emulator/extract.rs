@@ -158,13 +158,20 @@ fn append_cells(
     let mut skip_to = 0;
     out.text.reserve(cells.len());
     for (col, cell) in cells.iter().enumerate() {
-        // Most cells are a plain character in the style of the one before.
-        let is_plain = cell.extra.is_none() && !cell.flags.intersects(LAYOUT) && cell.c != '\t';
-        if is_plain && col >= skip_to && same_style(cell, styled_like) {
-            out.text.push(cell.c);
+        if col < skip_to {
             continue;
         }
-        if col < skip_to || (cell.flags.intersects(SPACERS) && is_spacer(row, col)) {
+        // Most cells are a plain character in the style of the one before.
+        if cell.extra.is_none() && cell.c != '\t' && same_style(cell, styled_like) {
+            let layout = cell.flags & LAYOUT;
+            let is_wide = layout == Flags::WIDE_CHAR && !lacks_right_half(row, col);
+            if layout.is_empty() || is_wide {
+                out.text.push(cell.c);
+                skip_to = col + 1 + usize::from(is_wide);
+                continue;
+            }
+        }
+        if cell.flags.intersects(SPACERS) && is_spacer(row, col) {
             continue;
         }
         let start = out.text.len();

@@ -24,7 +24,11 @@ impl<S: Scrollback> Screen<S> {
         let is_plain = self.prints_plainly();
         self.last_printed = text.chars().next_back().or(self.last_printed);
         while let Some(first) = text.chars().next() {
-            let copied = if is_plain && first.is_ascii() { self.copy_ascii(text) } else { 0 };
+            let copied = match (is_plain, first.is_ascii()) {
+                (true, true) => self.copy_ascii(text),
+                (true, false) if cluster::is_wide_letter(first) => self.copy_wide(text),
+                _ => 0,
+            };
             if copied == 0 {
                 self.print_char(first);
             }
@@ -70,6 +74,32 @@ impl<S: Scrollback> Screen<S> {
         }
         grid.cursor.input_needs_wrap = col + copied == cols;
         grid.cursor.point.column = Column((col + copied).min(cols - 1));
+        copied
+    }
+
+    /// The same for leading wide letters, as far as they fit in the row.
+    fn copy_wide(&mut self, text: &str) -> usize {
+        let (row, mut col, cols) = (self.cursor_row(), self.cursor_col(), self.cols());
+        let grid = self.term.grid_mut();
+        if grid.cursor.input_needs_wrap {
+            return 0;
+        }
+        let template = grid.cursor.template.clone();
+        let half = |c, flag| Cell { c, flags: template.flags | flag, ..template.clone() };
+        let (cells, mut copied) = (&mut grid[line(row)], 0);
+        for letter in
+            text.chars().take((cols - col) / 2).take_while(|c| cluster::is_wide_letter(*c))
+        {
+            let pair = &mut cells[Column(col)..Column(col + 2)];
+            if (pair[0].flags | pair[1].flags).intersects(WIDE_PARTS) {
+                break;
+            }
+            pair[0] = half(letter, Flags::WIDE_CHAR);
+            pair[1] = half(' ', Flags::WIDE_CHAR_SPACER);
+            (col, copied) = (col + 2, copied + letter.len_utf8());
+        }
+        grid.cursor.input_needs_wrap = col == cols;
+        grid.cursor.point.column = Column(col.min(cols - 1));
         copied
     }
 
