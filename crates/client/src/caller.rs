@@ -66,7 +66,7 @@ fn agent_name(process: &Process) -> Option<&'static str> {
         AGENTS.iter().find(|(program, _)| stem == *program).map(|(_, agent)| *agent)
     };
     named(&process.name).or_else(|| {
-        let (program, script) = process::program_and_script(process);
+        let (program, script) = process::program_and_script(process, |word| named(word).is_some());
         named(&program).or_else(|| named(&script?))
     })
 }

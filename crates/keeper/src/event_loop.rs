@@ -195,7 +195,7 @@ impl Keeper {
         }
         let Ok(group) = pty.foreground_group() else { return };
         let Some(leader) = self.foreground_process(group) else { return };
-        let (program, script) = process::program_and_script(&leader);
+        let (program, script) = process::program_and_script(&leader, |_| true);
         let cwd = process::cwd(leader.pid).map(|cwd| cwd.to_string_lossy().into_owned());
         let current = Foreground { pid: leader.pid, program, script, cwd };
         if current != self.foreground {

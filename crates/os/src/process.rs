@@ -80,12 +80,15 @@ pub fn descendants(root: u32) -> Vec<Process> {
     found
 }
 
-/// The program that a process runs and, for an interpreter, the script.
-pub fn program_and_script(process: &Process) -> (String, Option<String>) {
+/// The program that a process runs and, for an interpreter, the script if it is a wanted one.
+pub fn program_and_script(
+    process: &Process,
+    is_wanted: impl Fn(&str) -> bool,
+) -> (String, Option<String>) {
     let mut words = arguments(process.pid).into_iter();
     // A program that rewrites its title puts its arguments in the first word.
     let program = words.next().filter(|word| !word.contains(' '));
-    let script = words.find(|word| !word.starts_with('-'));
+    let script = words.find(|word| !word.starts_with('-')).filter(|word| is_wanted(word));
     let is_file = |word: &String| cwd(process.pid).is_some_and(|cwd| cwd.join(word).is_file());
     (program.unwrap_or_else(|| process.name.clone()), script.filter(is_file))
 }
