@@ -18,6 +18,8 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// Of deaths that come within `QUICK_DEATH` of each other.
 const MAX_QUICK_DEATHS: u32 = 20;
 const QUICK_DEATH: Duration = Duration::from_millis(200);
+/// It fits any socket's buffer, so writing it cannot wait on a daemon that is stopped.
+const SMALL_REQUEST_BYTES: usize = 8 << 10;
 
 pub enum Step<Op: Operation> {
     Item(Op::Item),
@@ -42,23 +44,30 @@ struct Connection {
 }
 
 impl Connection {
-    /// `None` if the daemon goes before it has greeted.
-    fn greeted(stream: UnixStream) -> Result<Option<Self>> {
+    /// `None` if the daemon goes before it has greeted, and so before it has read the request. A
+    /// failure to write shows at the next read, as a refusal or as the daemon's death.
+    fn asking(stream: UnixStream, request: &[u8]) -> Result<Option<Self>> {
         let mut this = Self { stream, incoming: LineBuffer::default(), opened_at: Instant::now() };
+        // That saves a round trip. The daemon drops the request of a client that it cannot greet.
+        let is_small = request.len() <= SMALL_REQUEST_BYTES;
+        let (at_once, after_greeting) = request.split_at(if is_small { request.len() } else { 0 });
+        let _ = this.stream.write_all(at_once);
         this.stream.set_read_timeout(Some(PATIENCE)).map_err(unreachable)?;
         while this.receive()? {
             if let Some(line) = this.incoming.next_line() {
                 serde_json::from_slice::<Greeting>(line).map_err(unreachable)?;
+                let _ = this.stream.write_all(after_greeting);
                 return Ok(Some(this));
             }
         }
         Ok(None)
     }
 
-    fn open(client: &Client) -> Result<Self> {
+    fn open(client: &Client, request: &[u8]) -> Result<Self> {
         for _ in 0..MAX_QUICK_DEATHS {
             let stream = start::connect_or_start(&client.places)?;
-            if let Some(connection) = stream.map(Self::greeted).transpose()?.flatten() {
+            let asked = stream.map(|stream| Self::asking(stream, request)).transpose()?;
+            if let Some(connection) = asked.flatten() {
                 return Ok(connection);
             }
         }
@@ -82,9 +91,23 @@ impl Connection {
     }
 }
 
+fn envelope<Op: Operation>(client: &Client, request: &Op, id: &str, is_retry: bool) -> Vec<u8> {
+    wire::encode(&Envelope {
+        op: Op::NAME.to_owned(),
+        request_id: id.to_owned(),
+        is_retry,
+        is_relayed: false,
+        ssh_agent: std::env::var("SSH_AUTH_SOCK").ok(),
+        caller: client.caller.clone(),
+        args: request,
+    })
+}
+
 impl<'a, Op: Operation> Exchange<'a, Op> {
     pub fn begin(client: &'a Client, request: Op) -> Result<Self> {
-        Self::over(Connection::open(client)?, client, request, true, None)
+        let id = ttypool_protocol::random_id()?;
+        let connection = Connection::open(client, &envelope(client, &request, &id, false))?;
+        Ok(Self::over(connection, client, request, true, id))
     }
 
     /// With `request_id`, a caller that itself asks again does not have it done twice.
@@ -93,11 +116,10 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
         request: Op,
         request_id: Option<String>,
     ) -> Result<Option<Self>> {
-        let connection = start::connect(&client.places)?.map(Connection::greeted).transpose()?;
-        connection
-            .flatten()
-            .map(|open| Self::over(open, client, request, false, request_id))
-            .transpose()
+        let Some(stream) = start::connect(&client.places)? else { return Ok(None) };
+        let id = request_id.map_or_else(ttypool_protocol::random_id, Ok)?;
+        let connection = Connection::asking(stream, &envelope(client, &request, &id, false))?;
+        Ok(connection.map(|open| Self::over(open, client, request, false, id)))
     }
 
     fn over(
@@ -105,35 +127,23 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
         client: &'a Client,
         mut request: Op,
         can_retry: bool,
-        request_id: Option<String>,
-    ) -> Result<Self> {
+        request_id: String,
+    ) -> Self {
         let timeout = request.timeout_ms().map(|millis| Duration::from_millis(*millis));
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let request_id = request_id.map_or_else(ttypool_protocol::random_id, Ok)?;
-        let mut this =
+        let this =
             Self { client, request, request_id, deadline, can_retry, connection, quick_deaths: 0 };
-        this.send_request(false);
-        Ok(this)
+        this.limit_silence();
+        this
     }
 
-    /// A failure here shows at the next read, as a refusal or as the daemon's death.
-    fn send_request(&mut self, is_retry: bool) {
-        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        if let (Some(timeout), Some(left)) = (self.request.timeout_ms(), left) {
-            *timeout = ops::millis(left) + 1;
-        }
-        let envelope = Envelope {
-            op: Op::NAME.to_owned(),
-            request_id: self.request_id.clone(),
-            is_retry,
-            is_relayed: false,
-            ssh_agent: std::env::var("SSH_AUTH_SOCK").ok(),
-            caller: self.client.caller.clone(),
-            args: &self.request,
-        };
-        let stream = &mut self.connection.stream;
-        let _ = stream.set_read_timeout(left.map(|left| left + PATIENCE));
-        let _ = stream.write_all(&wire::encode(&envelope));
+    fn time_left(&self) -> Option<Duration> {
+        self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
+    fn limit_silence(&self) {
+        let _ =
+            self.connection.stream.set_read_timeout(self.time_left().map(|left| left + PATIENCE));
     }
 
     /// The next step that has already arrived.
@@ -189,8 +199,12 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
 
     /// Asks again from the last item taken, and drops any that came after it.
     pub fn start_over(&mut self) -> Result<()> {
-        self.connection = Connection::open(self.client)?;
-        self.send_request(true);
+        if let (Some(left), Some(timeout)) = (self.time_left(), self.request.timeout_ms()) {
+            *timeout = ops::millis(left) + 1;
+        }
+        let again = envelope(self.client, &self.request, &self.request_id, true);
+        self.connection = Connection::open(self.client, &again)?;
+        self.limit_silence();
         Ok(())
     }
 

@@ -46,7 +46,11 @@ impl Client {
 
     async fn serve(mut self, pool: Arc<Pool>) {
         let (ttypool, pid) = (VERSION.to_owned(), std::process::id());
-        send(&mut self.writer, Greeting { ttypool, protocol: ops::PROTOCOL, pid }).await;
+        let greeting = wire::encode(&Greeting { ttypool, protocol: ops::PROTOCOL, pid });
+        // A client that has given up has been told no, so what it had asked must not be done.
+        if self.writer.write_all(&greeting).await.is_err() {
+            return;
+        }
         let mut line = Vec::new();
         let mut limited = (&mut self.reader).take(MAX_REQUEST_BYTES as u64);
         let _ = limited.read_until(b'\n', &mut line).await;

@@ -70,6 +70,7 @@ fn relay(
             // What piled up meanwhile shows a screen that has gone.
             exchange.start_over()?;
             signals.take();
+            continue;
         }
 
         let stdin = io::stdin();

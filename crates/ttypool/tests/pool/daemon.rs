@@ -1,6 +1,8 @@
 //! The daemon comes and goes, and the work does not.
 
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
 
 use serde_json::json;
 use ttypool_os::signals::Signal;
@@ -96,6 +98,28 @@ fn a_stopped_keeper_is_not_taken_for_dead() {
     assert_eq!(state, "running");
     assert!(doctor.exits(1).stdout.contains("keeper of local:t"));
     pool.ok("terminal send t hello --enter");
+}
+
+#[test]
+fn a_stopped_daemon_drops_the_request_of_a_client_that_has_given_up() {
+    let pool = Pool::new();
+    pool.start("t", "cat");
+    let daemon = pool.daemon_pid();
+    let ask_for_tag = |key: &str| {
+        let request = json!({
+            "op": "terminal.tag", "request_id": key, "caller": {"name": "test", "is_person": false},
+            "args": {"target": "t", "set": {key: "yes"}},
+        });
+        let mut stream = UnixStream::connect(pool.home.join("run/daemon.sock")).unwrap();
+        writeln!(stream, "{request}").unwrap();
+        stream
+    };
+    ttypool_os::process::signal(daemon, Signal::STOP).unwrap();
+    ask_for_tag("left").shutdown(std::net::Shutdown::Both).unwrap();
+    let stayed = ask_for_tag("stayed");
+    ttypool_os::process::signal(daemon, Signal::CONT).unwrap();
+    std::io::read_to_string(stayed).unwrap();
+    assert_eq!(pool.item("t")["tags"], json!({"stayed": "yes"}));
 }
 
 #[test]
