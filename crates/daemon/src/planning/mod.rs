@@ -35,6 +35,9 @@ use crate::ops::{Call, Perform};
 use crate::registry::{Registry, locked};
 use crate::{Pool, blocking};
 
+/// With its file's stamp, for as long as that vouches for it.
+type KnownBook = (Option<Stamp>, Arc<Book>);
+
 pub struct Planner {
     pub runs: Document<Vec<Run>>,
     pub trust: Document<trust::Trust>,
@@ -45,7 +48,7 @@ pub struct Planner {
     /// Held to claim an epic, and to take in a file.
     desk: sync::Mutex<review::Desk>,
     wake: Arc<Notify>,
-    books: Mutex<HashMap<PathBuf, (Option<Stamp>, Arc<Book>)>>,
+    books: Mutex<HashMap<PathBuf, KnownBook>>,
     board: Mutex<Board>,
     /// For each project, that of the last caller who set work going. It holds keys, so it is not stored.
     origins: Mutex<HashMap<PathBuf, Origin>>,
