@@ -46,9 +46,9 @@ impl Client {
 
     async fn serve(mut self, pool: Arc<Pool>) {
         let (ttypool, pid) = (VERSION.to_owned(), std::process::id());
-        let greeting = wire::encode(&Greeting { ttypool, protocol: ops::PROTOCOL, pid });
+        let greeting = Greeting { ttypool, protocol: ops::PROTOCOL, pid };
         // A client that has given up has been told no, so what it had asked must not be done.
-        if self.writer.write_all(&greeting).await.is_err() {
+        if !send(&mut self.writer, greeting).await {
             return;
         }
         let mut line = Vec::new();
@@ -142,9 +142,9 @@ async fn outwait_starts(pool: &Pool) {
     let _ = tokio::time::timeout(Duration::from_secs(1), started).await;
 }
 
-/// A client that has gone shows at the next read.
-async fn send(writer: &mut OwnedWriteHalf, message: impl Serialize) {
-    let _ = writer.write_all(&wire::encode(&message)).await;
+/// False if the client has gone, which also shows at the next read.
+async fn send(writer: &mut OwnedWriteHalf, message: impl Serialize) -> bool {
+    writer.write_all(&wire::encode(&message)).await.is_ok()
 }
 
 fn unreadable(cause: &serde_json::Error) -> Error {

@@ -72,8 +72,7 @@ impl<S: Scrollback> Screen<S> {
             *cell = Cell { c: byte.into(), ..template.clone() };
             copied += 1;
         }
-        grid.cursor.input_needs_wrap = col + copied == cols;
-        grid.cursor.point.column = Column((col + copied).min(cols - 1));
+        self.advance_to(col + copied);
         copied
     }
 
@@ -98,9 +97,16 @@ impl<S: Scrollback> Screen<S> {
             pair[1] = half(' ', Flags::WIDE_CHAR_SPACER);
             (col, copied) = (col + 2, copied + letter.len_utf8());
         }
-        grid.cursor.input_needs_wrap = col == cols;
-        grid.cursor.point.column = Column(col.min(cols - 1));
+        self.advance_to(col);
         copied
+    }
+
+    /// At the row's end the cursor stays on the last cell, and the next character wraps.
+    fn advance_to(&mut self, col: usize) {
+        let cols = self.cols();
+        let cursor = &mut self.term.grid_mut().cursor;
+        cursor.input_needs_wrap = col == cols;
+        cursor.point.column = Column(col.min(cols - 1));
     }
 
     fn print_char(&mut self, character: char) {
