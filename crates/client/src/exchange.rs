@@ -63,10 +63,11 @@ impl Connection {
         Ok(None)
     }
 
-    fn open(client: &Client, request: &[u8]) -> Result<Self> {
+    /// The request is made once there is a daemon, since starting one uses up part of a time-out.
+    fn open(client: &Client, mut request: impl FnMut() -> Vec<u8>) -> Result<Self> {
         for _ in 0..MAX_QUICK_DEATHS {
             let stream = start::connect_or_start(&client.places)?;
-            let asked = stream.map(|stream| Self::asking(stream, request)).transpose()?;
+            let asked = stream.map(|stream| Self::asking(stream, &request())).transpose()?;
             if let Some(connection) = asked.flatten() {
                 return Ok(connection);
             }
@@ -106,7 +107,7 @@ fn envelope<Op: Operation>(client: &Client, request: &Op, id: &str, is_retry: bo
 impl<'a, Op: Operation> Exchange<'a, Op> {
     pub fn begin(client: &'a Client, request: Op) -> Result<Self> {
         let id = ttypool_protocol::random_id()?;
-        let connection = Connection::open(client, &envelope(client, &request, &id, false))?;
+        let connection = Connection::open(client, || envelope(client, &request, &id, false))?;
         Ok(Self::over(connection, client, request, true, id))
     }
 
@@ -199,11 +200,12 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
 
     /// Asks again from the last item taken, and drops any that came after it.
     pub fn start_over(&mut self) -> Result<()> {
-        if let (Some(left), Some(timeout)) = (self.time_left(), self.request.timeout_ms()) {
-            *timeout = ops::millis(left) + 1;
-        }
-        let again = envelope(self.client, &self.request, &self.request_id, true);
-        self.connection = Connection::open(self.client, &again)?;
+        self.connection = Connection::open(self.client, || {
+            if let (Some(left), Some(timeout)) = (self.time_left(), self.request.timeout_ms()) {
+                *timeout = ops::millis(left) + 1;
+            }
+            envelope(self.client, &self.request, &self.request_id, true)
+        })?;
         self.limit_silence();
         Ok(())
     }

@@ -1,10 +1,11 @@
 //! The daemon comes and goes, and the work does not.
 
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::UnixStream;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use ttypool_os::signals::Signal;
 
 use crate::support::{BINARY, Pool, Ran, end_process, eventually, is_alive};
@@ -120,6 +121,36 @@ fn a_stopped_daemon_drops_the_request_of_a_client_that_has_given_up() {
     ttypool_os::process::signal(daemon, Signal::CONT).unwrap();
     std::io::read_to_string(stayed).unwrap();
     assert_eq!(pool.item("t")["tags"], json!({"stayed": "yes"}));
+}
+
+#[test]
+fn the_wait_for_another_daemon_counts_toward_a_time_out() {
+    let pool = Pool::new();
+    pool.ok("daemon start");
+    pool.ok("daemon stop");
+    let (socket, lock) = (pool.home.join("run/daemon.sock"), pool.home.join("run/start.lock"));
+    let greet_and_die = |listener: UnixListener| {
+        let (mut stream, _) = listener.accept().unwrap();
+        std::fs::remove_file(&socket).unwrap();
+        let request = BufReader::new(&stream).lines().next().unwrap().unwrap();
+        writeln!(stream, "{}", json!({"ttypool": "0", "protocol": 1, "pid": 0})).unwrap();
+        serde_json::from_str::<Value>(&request).unwrap()["args"]["timeout_ms"].as_u64().unwrap()
+    };
+    let turn = ttypool_os::lock::acquire(&lock, Duration::from_secs(30)).unwrap().unwrap();
+    let listener = UnixListener::bind(&socket).unwrap();
+    let waiting = pool.spawn("terminal wait t --timeout 60s");
+    assert_eq!(greet_and_die(listener), 60_000);
+    eventually("it waits its turn to start a daemon", || {
+        let mut open = std::fs::read_dir(format!("/proc/{}/fd", waiting.id())).unwrap().flatten();
+        open.any(|file| file.path().read_link().is_ok_and(|path| path.ends_with("start.lock")))
+    });
+    // The delay is what is under test.
+    std::thread::sleep(Duration::from_millis(500));
+    let listener = UnixListener::bind(&socket).unwrap();
+    drop(turn);
+    let left = greet_and_die(listener);
+    Ran::of(waiting).exits(4);
+    assert!(left <= 59_501, "{left} ms were asked for");
 }
 
 #[test]
