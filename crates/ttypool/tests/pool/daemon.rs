@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use ttypool_os::signals::Signal;
 
 use crate::support::{BINARY, Pool, Ran, end_process, eventually, is_alive};
-use crate::{each, pid, seq};
+use crate::{each, open_files, pid, seq};
 
 #[test]
 fn racing_commands_start_one_private_daemon() {
@@ -141,8 +141,7 @@ fn the_wait_for_another_daemon_counts_toward_a_time_out() {
     let waiting = pool.spawn("terminal wait t --timeout 60s");
     assert_eq!(greet_and_die(listener), 60_000);
     eventually("it waits its turn to start a daemon", || {
-        let mut open = std::fs::read_dir(format!("/proc/{}/fd", waiting.id())).unwrap().flatten();
-        open.any(|file| file.path().read_link().is_ok_and(|path| path.ends_with("start.lock")))
+        open_files(waiting.id()).any(|path| path.ends_with("start.lock"))
     });
     // The delay is what is under test.
     std::thread::sleep(Duration::from_millis(500));

@@ -3,7 +3,7 @@
 use std::os::unix::net::{UnixListener, UnixStream};
 
 use crate::support::{Pool, Ran, Window};
-use crate::text;
+use crate::{open_files, text};
 
 #[test]
 fn a_terminal_gets_its_callers_context_and_not_the_daemons() {
@@ -30,8 +30,7 @@ fn a_terminal_gets_its_callers_context_and_not_the_daemons() {
         !["CLAUDECODE", "TMUX", "ONLY_DAEMON"].iter().any(|name| report.contains(name)),
         "{report}"
     );
-    let open = std::fs::read_dir(format!("/proc/{}/fd", pool.daemon_pid())).unwrap();
-    assert!(!open.flatten().any(|fd| fd.path().read_link().is_ok_and(|to| to.ends_with("leaked"))));
+    assert!(!open_files(pool.daemon_pid()).any(|to| to.ends_with("leaked")));
 }
 
 #[test]

@@ -74,6 +74,11 @@ fn pid(value: &Value) -> u32 {
     value["pid"].as_u64().unwrap() as u32
 }
 
+fn open_files(pid: u32) -> impl Iterator<Item = PathBuf> {
+    let open = std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().flatten();
+    open.filter_map(|entry| entry.path().read_link().ok())
+}
+
 impl Pool {
     fn daemon_pid(&self) -> u32 {
         pid(&self.json("daemon status"))
@@ -108,13 +113,9 @@ impl Pool {
 
     /// Returns once a waiting command has sent its request.
     fn until_connected(&self, child: &Child) {
-        let is_socket = |entry: std::fs::DirEntry| {
-            entry.path().read_link().is_ok_and(|to| to.to_string_lossy().starts_with("socket:"))
-        };
         support::eventually("the command has connected", || {
             let io = std::fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap();
-            let open = std::fs::read_dir(format!("/proc/{}/fd", child.id())).unwrap();
-            open.flatten().any(is_socket) && io.contains(") S ")
+            mcp_client::sockets(child.id()) > 0 && io.contains(") S ")
         });
         // The daemon takes connections in turn, so by this answer it has greeted the other.
         self.ok("daemon status");

@@ -6,8 +6,8 @@ use std::sync::mpsc::{self, Receiver};
 
 use serde_json::{Value, json};
 
-use crate::lines_of;
 use crate::support::{PATIENCE, Pool};
+use crate::{lines_of, open_files};
 
 pub struct Mcp {
     pub child: Child,
@@ -136,7 +136,5 @@ impl Drop for Mcp {
 
 /// How many sockets a process has open.
 pub fn sockets(pid: u32) -> usize {
-    let open = std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().flatten();
-    let links = open.filter_map(|entry| entry.path().read_link().ok());
-    links.filter(|to| to.to_string_lossy().starts_with("socket:")).count()
+    open_files(pid).filter(|to| to.to_string_lossy().starts_with("socket:")).count()
 }
