@@ -5,8 +5,9 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
+use ttypool_os::signals::InterruptWarning;
 use ttypool_os::tty::{self, PollFd, PollFlags};
-use ttypool_protocol::ops::{self, Envelope, Greeting, Operation, Response};
+use ttypool_protocol::ops::{self, Envelope, Greeting, Note, Operation, Response};
 use ttypool_protocol::wire::{self, LineBuffer};
 use ttypool_protocol::{Error, Result};
 
@@ -35,6 +36,8 @@ pub struct Exchange<'a, Op> {
     can_retry: bool,
     connection: Connection,
     quick_deaths: u32,
+    /// Set once the request has left for another machine.
+    interrupt_warning: Option<InterruptWarning>,
 }
 
 struct Connection {
@@ -99,6 +102,7 @@ fn envelope<Op: Operation>(client: &Client, request: &Op, id: &str, is_retry: bo
         is_retry,
         is_relayed: false,
         ssh_agent: std::env::var("SSH_AUTH_SOCK").ok(),
+        takes_notes: true,
         caller: client.caller.clone(),
         args: request,
     })
@@ -132,8 +136,16 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
     ) -> Self {
         let timeout = request.timeout_ms().map(|millis| Duration::from_millis(*millis));
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let this =
-            Self { client, request, request_id, deadline, can_retry, connection, quick_deaths: 0 };
+        let this = Self {
+            client,
+            request,
+            request_id,
+            deadline,
+            can_retry,
+            connection,
+            quick_deaths: 0,
+            interrupt_warning: None,
+        };
         this.limit_silence();
         this
     }
@@ -149,23 +161,38 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
 
     /// The next step that has already arrived.
     pub fn take(&mut self) -> Result<Option<Step<Op>>> {
-        let Some(line) = self.connection.incoming.next_line() else { return Ok(None) };
-        let response = serde_json::from_slice(line).map_err(|error| {
-            Error::failed("read the daemon's answer", error)
-                .hint("after an upgrade, run `ttypool daemon restart`; terminals keep running")
-        })?;
-        match response {
-            Response::Item(item) => {
-                self.can_retry &= self.request.resume_after(&item);
-                Ok(Some(Step::Item(item)))
+        while let Some(line) = self.connection.incoming.next_line() {
+            let response = serde_json::from_slice(line).map_err(|error| {
+                Error::failed("read the daemon's answer", error)
+                    .hint("after an upgrade, run `ttypool daemon restart`; terminals keep running")
+            })?;
+            match response {
+                Response::Note(Note::PassedOn) => {
+                    self.interrupt_warning.get_or_insert_with(InterruptWarning::install);
+                }
+                Response::Note(note) => note.apply_to(&mut self.request),
+                Response::Item(item) => {
+                    self.can_retry &= self.request.resume_after(&item);
+                    return Ok(Some(Step::Item(item)));
+                }
+                Response::Reply(reply) => return Ok(Some(Step::Reply(reply))),
+                Response::Error(error) => return Err(error),
             }
-            Response::Reply(reply) => Ok(Some(Step::Reply(reply))),
-            Response::Error(error) => Err(error),
         }
+        Ok(None)
     }
 
     /// Waits for more to arrive. If the daemon has gone, asks the next one.
     pub fn receive(&mut self) -> Result<()> {
+        self.receive_or_ask_again().map_err(|error| self.with_doubt(error))
+    }
+
+    /// For a failure after the daemon has greeted, and so may have read the request.
+    fn with_doubt(&self, error: Error) -> Error {
+        if self.request.only_reads() { error } else { error.of_unknown_effect() }
+    }
+
+    fn receive_or_ask_again(&mut self) -> Result<()> {
         if self.connection.receive()? {
             return Ok(());
         }
@@ -191,7 +218,7 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
                 [true, _] => return Ok(None),
                 [_, true] => self.receive()?,
                 _ if limit.is_some_and(|limit| limit <= Instant::now()) => {
-                    return Err(self.connection.silence());
+                    return Err(self.with_doubt(self.connection.silence()));
                 }
                 _ => {}
             }

@@ -45,6 +45,7 @@ impl KeeperConnection {
             is_retry: false,
             is_relayed: false,
             ssh_agent: None,
+            takes_notes: false,
             caller,
             args,
         };

@@ -9,7 +9,7 @@ use ttypool_protocol::event::{Event, EventData, EventType};
 use ttypool_protocol::ops::{Caller, InboxItem, Need, Notice};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::terminal::{Control, Filter, Item, LOCAL, State, Tags};
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Error, Result};
 use ttypool_status::Tracker;
 
 use crate::session::conversation::Log;
@@ -113,6 +113,11 @@ impl Record {
         format!("{LOCAL}:{}", self.id)
     }
 
+    /// The target to put in a request about this terminal, since its name may pass to another.
+    pub fn pinned_target(&self) -> String {
+        ttypool_protocol::terminal::pinned(&self.target(), &self.uid)
+    }
+
     pub fn is_visible(&self) -> bool {
         self.pid.is_some() && !self.is_removed
     }
@@ -135,8 +140,7 @@ impl Record {
     }
 
     pub fn held(&self) -> Error {
-        Error::new(Code::Held, format!("the user holds {}", self.target()))
-            .hint("leave it alone; only they can hand it back, with `ttypool session delegate`")
+        crate::hold::refusal(&self.target())
     }
 
     /// Changes the tracker, and returns whether that calls for an event. New text alone does not.

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use tokio::sync::{self, Notify, watch};
 use ttypool_protocol::event::EventType;
 use ttypool_protocol::ops::{Caller, Selection};
-use ttypool_protocol::terminal::LOCAL;
+use ttypool_protocol::terminal::{self, LOCAL};
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::record::Record;
@@ -40,6 +40,15 @@ impl Terminal {
 
     pub fn target(&self) -> String {
         self.read(Record::target)
+    }
+
+    /// The target to put in a request about this terminal, since its name may pass to another.
+    pub fn pinned_target(&self) -> String {
+        self.read(Record::pinned_target)
+    }
+
+    pub fn admit(&self, caller: &Caller) -> Result<()> {
+        self.read(|record| record.admit(caller))
     }
 
     /// The record, once `condition` holds or the terminal has been removed.
@@ -86,6 +95,31 @@ pub struct Registry {
     last_seq: watch::Sender<u64>,
     /// Counts the changes to records, stored or not.
     revision: watch::Sender<u64>,
+}
+
+pub struct Selected {
+    pub terminals: Vec<Arc<Terminal>>,
+    /// Those that the filter selects too, but that the person holds.
+    held: Vec<Arc<Terminal>>,
+}
+
+impl Selected {
+    pub fn retain(&mut self, is_kept: impl Fn(&Record) -> bool) {
+        self.terminals.retain(|terminal| terminal.read(&is_kept));
+        self.held.retain(|terminal| terminal.read(&is_kept));
+    }
+
+    pub fn held_targets(&self) -> Vec<String> {
+        self.held.iter().map(|terminal| terminal.target()).collect()
+    }
+
+    /// For a change that is made to all of them or to none.
+    pub fn all(self) -> Result<Vec<Arc<Terminal>>> {
+        match self.held.first() {
+            Some(terminal) => Err(terminal.read(Record::held)),
+            None => Ok(self.terminals),
+        }
+    }
 }
 
 /// The id or name in a target.
@@ -164,7 +198,14 @@ impl Registry {
         locked(&self.index).by_label.get(label).cloned()
     }
 
+    /// The terminal that `target` means, unless the person holds it and `caller` is someone else.
     pub fn find(&self, target: &str, caller: &Caller) -> Result<Arc<Terminal>> {
+        let terminal = self.find_even_if_held(target, caller)?;
+        terminal.admit(caller).map(|()| terminal)
+    }
+
+    /// Only for what neither tells of a terminal's content nor changes it.
+    pub fn find_even_if_held(&self, target: &str, caller: &Caller) -> Result<Arc<Terminal>> {
         let label = label_of(target);
         if label.is_empty() {
             return Err(Error::usage(format!("the target {target:?} names no terminal")));
@@ -176,21 +217,34 @@ impl Registry {
                 .filter(|t| t.read(|r| r.is_visible() && r.opened_by == caller.name));
             own.max_by_key(|terminal| terminal.read(|record| (record.number, record.created_at)))
         };
-        // A uid is for one who must never reach a later terminal of the same name.
-        let by_uid = self.by_uid(label).filter(|terminal| terminal.read(Record::is_visible));
-        let found =
-            by_uid.or_else(|| self.by_label(label)).or_else(|| (label == "last").then(last)?);
+        let by_uid = |uid| self.by_uid(uid).filter(|terminal| terminal.read(Record::is_visible));
+        if let Some((name, uid)) = terminal::split_pinned(label) {
+            // A name of the user's own may look like a pinned target.
+            let found = by_uid(uid).or_else(|| self.by_label(label));
+            let removed = || Error::new(Code::NotFound, format!("{LOCAL}:{name} was removed"));
+            return found.ok_or_else(removed);
+        }
+        let found = by_uid(label)
+            .or_else(|| self.by_label(label))
+            .or_else(|| (label == "last").then(last)?);
         found.ok_or_else(|| Error::new(Code::NotFound, format!("there is no terminal {target:?}")))
     }
 
+    /// A held terminal is refused if it is named, and left out if the filter selects it.
     pub fn select(&self, selection: &Selection, caller: &Caller) -> Result<Vec<Arc<Terminal>>> {
+        self.select_and_note_held(selection, caller).map(|selected| selected.terminals)
+    }
+
+    /// The same, for an operation that must say what it has left out.
+    pub fn select_and_note_held(&self, selection: &Selection, caller: &Caller) -> Result<Selected> {
         let mut terminals = match selection.targets.as_slice() {
             [] => self.visible(),
             targets => self.find_each(targets, caller)?,
         };
         let now = ttypool_protocol::now();
         terminals.retain(|terminal| terminal.read(|record| record.matches(&selection.filter, now)));
-        Ok(terminals)
+        let (terminals, held) = terminals.into_iter().partition(|t| t.admit(caller).is_ok());
+        Ok(Selected { terminals, held })
     }
 
     /// In the order given, each once.

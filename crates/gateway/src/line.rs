@@ -144,13 +144,13 @@ impl Line {
     pub fn open<Op: Operation>(
         &self,
         request: Op,
-        target_of: fn(&Op::Reply) -> &String,
+        pinned_target: fn(&Op::Reply) -> String,
     ) -> Result<Op::Reply> {
         let opened = self.call(request);
         if let Last::Connection(last) = &self.last {
             let mut last = locked(last);
             match &opened {
-                Ok(reply) => *last = Some(target_of(reply).clone()),
+                Ok(reply) => *last = Some(pinned_target(reply)),
                 Err(error) if matches!(error.code, Code::Usage | Code::Conflict) => {}
                 // It may have opened one, so the one before would be the wrong one.
                 Err(_) => *last = None,

@@ -28,6 +28,8 @@ pub struct Entry {
     pub kind: &'static str,
     pub routes: Vec<(Method, String)>,
     pub only_reads: bool,
+    /// It only reads, and shows nothing of what is in any terminal.
+    pub needs_no_approval: bool,
     pub parameters: Parameters,
     pub reply_schema: fn(&mut SchemaGenerator) -> Schema,
     perform: Box<Perform>,
@@ -48,7 +50,7 @@ pub static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(|| [
     entry("close_session", "session", drive::<Close>).delete("/sessions/{target}"),
     entry("explain_session", "session_explain", Line::call::<Explain>).get("/sessions/{target}/explain"),
     entry("list_sessions", "session_list", Line::call::<ListSessions>).get("/sessions"),
-    entry("list_templates", "session_templates", Line::call::<ListTemplates>).get("/templates"),
+    entry("list_templates", "session_templates", Line::call::<ListTemplates>).get("/templates").without_approval(),
     entry("create_terminal", "terminal_created", terminals::create).post("/terminals"),
     entry("list_terminals", "terminal_list", Line::call::<List>).get("/terminals"),
     entry("show_terminal", "terminal", Line::call::<Show>).get("/terminals/{target}"),
@@ -63,7 +65,7 @@ pub static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(|| [
     entry("remove_terminal", "terminal_removed", terminals::remove).delete("/terminals/{target}").delete("/terminals"),
     entry("search_history", "history_matches", terminals::search).get("/history/search"),
     entry("read_inbox", "inbox", Line::call::<Inbox>).get("/inbox"),
-    entry("check_health", "daemon_status", health).get("/health"),
+    entry("check_health", "daemon_status", health).get("/health").without_approval(),
 ].into_iter().chain(crate::planning::entries()).collect());
 
 pub fn entry<Request, Reply>(
@@ -80,6 +82,7 @@ where
         kind,
         routes: Vec::new(),
         only_reads: false,
+        needs_no_approval: false,
         parameters: Parameters::of::<Request>(),
         reply_schema: SchemaGenerator::subschema_for::<Reply>,
         perform: Box::new(move |line, arguments| {
@@ -104,6 +107,10 @@ impl Entry {
 
     pub fn get(self, path: &str) -> Self {
         Self { only_reads: true, ..self.at(Method::GET, path) }
+    }
+
+    pub fn without_approval(self) -> Self {
+        Self { needs_no_approval: true, ..self }
     }
 
     pub fn post(self, path: &str) -> Self {
@@ -132,7 +139,7 @@ fn drive<Op: Operation<Reply = Session>>(line: &Line, request: Op) -> Result<Adv
 fn open(line: &Line, request: OpenSession) -> Result<Advised<Session>> {
     let (cwd, origin) = line.starting_point(&request.cwd, request.endpoint.as_deref())?;
     let request = OpenSession { cwd, origin, ..request };
-    line.open(request, |session| &session.target).map(advised)
+    line.open(request, Session::pinned_target).map(advised)
 }
 
 fn resume(line: &Line, request: Resume) -> Result<Advised<Session>> {

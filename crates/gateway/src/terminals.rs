@@ -24,7 +24,7 @@ const TYPING_PATIENCE_MS: u64 = 10_000;
 pub fn create(line: &Line, request: Create) -> Result<Created> {
     let (cwd, origin) = line.starting_point(&request.cwd, request.endpoint.as_deref())?;
     let request = Create { cwd, origin, ..request };
-    line.open(request, |created| &created.target)
+    line.open(request, Created::pinned_target)
 }
 
 pub fn restart(line: &Line, request: Restart) -> Result<Restarted> {
@@ -144,6 +144,9 @@ pub fn search(line: &Line, request: Search) -> Result<Advised<Matches>> {
         })
     })?;
     let (truncated, searched) = (searched.is_none(), searched.unwrap_or_default());
-    let advice = "there are more matches; narrow the pattern or the terminals";
-    Ok(Advised::when(truncated, advice, Matches { items, searched, truncated }))
+    let mut advice = searched.omissions();
+    if truncated {
+        advice.push("there are more matches; narrow the pattern or the terminals".to_owned());
+    }
+    Ok(Advised { advice: advice.join("; "), reply: Matches { items, searched, truncated } })
 }

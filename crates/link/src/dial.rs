@@ -39,6 +39,32 @@ pub struct Link {
     driver: tokio::task::AbortHandle,
 }
 
+/// The user's SSH config is written for logins that end. Our link lasts, so it must not become the
+/// master of their other connections, hold their forwarded ports, or lend their agent or display.
+/// It still uses a master that is already there. `asked` are the endpoint's own options.
+fn own_ssh_options(asked: &[String]) -> Vec<&'static str> {
+    let mut options = vec![
+        "BatchMode=yes",
+        "RemoteCommand=none",
+        "ControlMaster=no",
+        "ForwardAgent=no",
+        "ForwardX11=no",
+        "Tunnel=no",
+        "PermitLocalCommand=no",
+    ];
+    let is_forward = |option: &String| {
+        let name = option.trim_start().split(['=', ' ', '\t']).next().unwrap_or_default();
+        ["LocalForward", "RemoteForward", "DynamicForward"]
+            .iter()
+            .any(|own| own.eq_ignore_ascii_case(name))
+    };
+    // This one would clear the forwards that were asked for too.
+    if !asked.iter().any(is_forward) {
+        options.push("ClearAllForwardings=yes");
+    }
+    options
+}
+
 fn command_line(route: &Route) -> Vec<String> {
     let mut words = Vec::new();
     match route {
@@ -49,8 +75,7 @@ fn command_line(route: &Route) -> Vec<String> {
                 ("-i", identity.clone()),
             ];
             // Of two values for an option ssh takes the first, so the user's come before ours.
-            let options =
-                options.iter().map(String::as_str).chain(["BatchMode=yes", "RemoteCommand=none"]);
+            let options = options.iter().map(String::as_str).chain(own_ssh_options(options));
             let pairs =
                 flagged.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?]));
             words.extend(["ssh", "-T"].map(str::to_owned));

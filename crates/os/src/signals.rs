@@ -79,3 +79,47 @@ pub fn reset_for_service() {
     ignore(Signal::PIPE);
     ignore(Signal::XFSZ);
 }
+
+/// While this lives, a SIGINT that would end the process first says on standard error that a
+/// request may still be carried out. A process that handles or ignores SIGINT is left as it is.
+pub struct InterruptWarning(());
+
+impl InterruptWarning {
+    pub fn install() -> Self {
+        replace_interrupt_action(libc::SIG_DFL, warning_action());
+        Self(())
+    }
+}
+
+impl Drop for InterruptWarning {
+    fn drop(&mut self) {
+        replace_interrupt_action(warning_action(), libc::SIG_DFL);
+    }
+}
+
+fn warning_action() -> libc::sighandler_t {
+    extern "C" fn warn_and_end(number: libc::c_int) {
+        const WARNING: &[u8] =
+            b"\ninterrupted: the request had already left for the other machine, \
+            and may be carried out there; look before you repeat it\n";
+        let _ = rustix::io::write(rustix::stdio::stderr(), WARNING);
+        // SAFETY: both calls are safe in a signal handler, and the default action installs no code.
+        unsafe {
+            libc::signal(number, libc::SIG_DFL);
+            libc::raise(number);
+        }
+    }
+    warn_and_end as extern "C" fn(libc::c_int) as libc::sighandler_t
+}
+
+fn replace_interrupt_action(old: libc::sighandler_t, new: libc::sighandler_t) {
+    // SAFETY: zeroes are a valid `sigaction`, which the first call only fills in. `new` is the
+    // default action or `warn_and_end`, which makes only calls that are safe in a handler.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGINT, std::ptr::null(), &mut current);
+        if current.sa_sigaction == old {
+            libc::signal(libc::SIGINT, new);
+        }
+    }
+}

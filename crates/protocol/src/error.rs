@@ -69,6 +69,13 @@ impl Error {
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: hint.into(), ..self }
     }
+
+    /// For a change that was given up after it had been sent.
+    #[must_use]
+    pub fn of_unknown_effect(self) -> Self {
+        let message = format!("{self}; the request may have been carried out, or may yet be");
+        Self { message, hint: format!("look before you repeat it; {}", self.hint), ..self }
+    }
 }
 
 impl fmt::Display for Error {

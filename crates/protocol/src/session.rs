@@ -9,6 +9,9 @@ use crate::terminal::{Control, State};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Session {
     pub target: String,
+    /// An id that no other terminal will ever have. It can be used as a target.
+    #[serde(default)]
+    pub uid: String,
     pub result: Verdict,
     pub status: Status,
     /// How the prompt's turn ended. Null until it has.
@@ -75,6 +78,10 @@ pub enum Delivery {
 }
 
 impl Session {
+    pub fn pinned_target(&self) -> String {
+        crate::terminal::pinned(&self.target, &self.uid)
+    }
+
     /// What a caller should know or do next, in words. It is empty when all went well.
     pub fn advice(&self) -> String {
         let next = match (self.result, self.outcome) {

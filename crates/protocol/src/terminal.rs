@@ -13,6 +13,25 @@ pub const LOCAL: &str = "local";
 
 pub type Tags = BTreeMap<String, String>;
 
+const UID_DIGITS: usize = 16;
+
+/// A target that means the terminal with this uid, whatever becomes of its name: `local:NAME#UID`.
+/// The name in it is only for messages. An older daemon gives no uid, and the target stays as it is.
+pub fn pinned(target: &str, uid: &str) -> String {
+    if uid.is_empty() { target.to_owned() } else { format!("{target}#{uid}") }
+}
+
+/// The plain target and the uid of a [`pinned`] target.
+pub fn split_pinned(target: &str) -> Option<(&str, &str)> {
+    let is_uid = |uid: &str| uid.len() == UID_DIGITS && uid.bytes().all(|b| b.is_ascii_hexdigit());
+    target.rsplit_once('#').filter(|(_, uid)| is_uid(uid))
+}
+
+/// `target` as a person should see it.
+pub fn unpinned(target: &str) -> &str {
+    split_pinned(target).map_or(target, |(plain, _)| plain)
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum State {

@@ -7,13 +7,14 @@ use std::time::Duration;
 use tokio::sync::mpsc;
 use ttypool_history::{Chunk, History, Lines};
 use ttypool_protocol::Result;
-use ttypool_protocol::ops::{Caller, Capture, Captured, Source};
+use ttypool_protocol::ops::{Capture, Captured, Source};
 use ttypool_protocol::text::{Fingerprint, Mark, Position};
 
 use super::{Call, Perform, inbox};
 use crate::cursor::Cursor;
+use crate::registry::Terminal;
 use crate::session::Handle;
-use crate::{blocking, output};
+use crate::{Pool, blocking, output};
 
 const FLOW_PAUSE: Duration = Duration::from_millis(10);
 
@@ -22,57 +23,66 @@ impl Perform for Capture {
 
     async fn perform(self, call: Call<Self>) -> Result<Captured> {
         let terminal = call.find(&self.target)?;
-        let since =
-            self.since.as_ref().map(|text| Cursor::decode(text, &terminal.uid)).transpose()?;
         if call.caller.is_person {
             // A task of its own, since this one is dropped if its client goes.
             let (pool, seen) = (Arc::clone(&call.pool), Arc::clone(&terminal));
             let _ =
                 tokio::spawn(async move { inbox::mark_seen(&pool.registry, &seen).await }).await;
         }
-        let mut history = output::history(&call.pool, &terminal, self.live).await?;
-        let mut is_flowing = false;
-        if !self.live && may_be_mid_line(&history) {
-            tokio::time::sleep(FLOW_PAUSE).await;
-            let earlier = history.mark().position.line;
-            history = output::history(&call.pool, &terminal, false).await?;
-            is_flowing = history.mark().position.line > earlier && may_be_mid_line(&history);
-        }
-        let mut sink = Sink { parts: call.items, ansi: self.ansi, owes_newline: false };
-        blocking(move || {
-            let sent = if self.live {
-                sink.send(&screen_rows(&history), u64::MAX);
-                Sent { start: None, end: history.mark(), is_limited: false, missing_lines: 0 }
-            } else {
-                send_lines(&history, since, self.lines, is_flowing, &mut sink)
-                    .map_err(output::unreadable)?
-            };
-            Ok(Captured {
-                target: terminal.target(),
-                source: if self.live { Source::Live } else { Source::History },
-                cursor: Cursor::new(&terminal.uid, sent.end).encode(),
-                first_line: sent.start.map(|start| start.line),
-                continues: sent.start.is_some_and(|start| start.offset > 0),
-                truncated: sent.is_limited || sent.missing_lines > 0,
-                missing_lines: sent.missing_lines,
-            })
-        })
-        .await
+        capture(&call.pool, terminal, self, call.items).await
     }
 }
 
+async fn capture(
+    pool: &Pool,
+    terminal: Arc<Terminal>,
+    request: Capture,
+    parts: mpsc::Sender<String>,
+) -> Result<Captured> {
+    let since =
+        request.since.as_ref().map(|text| Cursor::decode(text, &terminal.uid)).transpose()?;
+    let mut history = output::history(pool, &terminal, request.live).await?;
+    let mut is_flowing = false;
+    if !request.live && may_be_mid_line(&history) {
+        tokio::time::sleep(FLOW_PAUSE).await;
+        let earlier = history.mark().position.line;
+        history = output::history(pool, &terminal, false).await?;
+        is_flowing = history.mark().position.line > earlier && may_be_mid_line(&history);
+    }
+    let mut sink = Sink { parts, ansi: request.ansi, owes_newline: false };
+    blocking(move || {
+        let sent = if request.live {
+            sink.send(&screen_rows(&history), u64::MAX);
+            Sent { start: None, end: history.mark(), is_limited: false, missing_lines: 0 }
+        } else {
+            send_lines(&history, since, request.lines, is_flowing, &mut sink)
+                .map_err(output::unreadable)?
+        };
+        Ok(Captured {
+            target: terminal.target(),
+            source: if request.live { Source::Live } else { Source::History },
+            cursor: Cursor::new(&terminal.uid, sent.end).encode(),
+            first_line: sent.start.map(|start| start.line),
+            continues: sent.start.is_some_and(|start| start.offset > 0),
+            truncated: sent.is_limited || sent.missing_lines > 0,
+            missing_lines: sent.missing_lines,
+        })
+    })
+    .await
+}
+
 impl Handle {
+    /// Captures this terminal, whatever `request` names.
     pub async fn capture(&self, request: Capture) -> Result<(String, Captured)> {
-        let (pool, (items, mut parts)) = (Arc::clone(&self.pool), mpsc::channel::<String>(2));
-        let caller = Caller { name: String::new(), is_person: false };
-        let call = Call { pool, caller, request_id: String::new(), is_retry: false, items };
+        let (items, mut parts) = mpsc::channel::<String>(2);
         let mut text = String::new();
         let join = async {
             while let Some(part) = parts.recv().await {
                 text += &part;
             }
         };
-        let (captured, ()) = tokio::join!(request.perform(call), join);
+        let (captured, ()) =
+            tokio::join!(capture(&self.pool, Arc::clone(&self.terminal), request, items), join);
         Ok((text, captured?))
     }
 }

@@ -15,11 +15,16 @@ use crate::labels::{self, Names};
 use crate::launch::launch;
 use crate::record::{Launching, Record};
 use crate::registry::Terminal;
-use crate::{Pool, blocking, environment, output};
+use crate::{blocking, environment, output};
 
 impl Perform for Create {
     async fn perform(mut self, call: Call<Self>) -> Result<Created> {
-        let created = |r: Record| Created { target: r.target(), state: State::Running, pid: r.pid };
+        let created = |r: Record| Created {
+            target: r.target(),
+            uid: r.uid,
+            state: State::Running,
+            pid: r.pid,
+        };
         let earlier_try = |t: &Arc<Terminal>| t.read(|r| r.is_launch_of(&call.request_id));
         if call.is_retry
             && let Some(terminal) = call.pool.registry.all().into_iter().find(earlier_try)
@@ -62,7 +67,7 @@ async fn enrol(
     let size = Size { cols, rows: create.rows.unwrap_or(config.size.rows) }.checked()?;
     let registry = &call.pool.registry;
     let mut edit = registry.edit().await;
-    let id = choose_id(&call.pool, &create)?;
+    let id = choose_id(call, &create)?;
     let uid = ttypool_protocol::random_id()?;
     let request_id = call.request_id.clone();
     edit.put(Record {
@@ -114,12 +119,19 @@ async fn enrol(
     registry.by_uid(&uid).ok_or_else(|| Error::failed("create a terminal", "its record vanished"))
 }
 
-fn choose_id(pool: &Pool, create: &Create) -> Result<String> {
-    let names = Names::of(&pool.registry);
+fn choose_id(call: &Call<Create>, create: &Create) -> Result<String> {
+    let names = Names::of(&call.pool.registry);
     let Some(name) = &create.name else {
         return Ok(names.for_program(create.command.first().map_or("", String::as_str)));
     };
-    match pool.registry.by_label(name).map(|holder| holder.read(Record::is_running)) {
+    let holder = call.pool.registry.by_label(name);
+    if create.replace
+        && let Some(holder) = &holder
+    {
+        // Replacing a terminal renames it.
+        holder.admit(&call.caller)?;
+    }
+    match holder.map(|holder| holder.read(Record::is_running)) {
         Some(true) if create.replace => {
             Err(Error::new(Code::Conflict, format!("{name:?} is still running"))
                 .hint("kill it first, or use `ttypool terminal restart`"))
@@ -132,7 +144,7 @@ fn choose_id(pool: &Pool, create: &Create) -> Result<String> {
 
 impl Perform for Restart {
     async fn perform(self, call: Call<Self>) -> Result<Restarted> {
-        let (pool, terminal) = (&call.pool, call.find_to_drive(&self.target)?);
+        let (pool, terminal) = (&call.pool, call.find(&self.target)?);
         let _lifecycle = terminal.lifecycle.lock().await;
         let record = terminal.until(|record| record.launching.is_none()).await;
         terminal.require_present()?;

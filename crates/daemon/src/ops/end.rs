@@ -15,7 +15,7 @@ use ttypool_protocol::layout::Change;
 use ttypool_protocol::ops::{
     self, Affected, DiskUse, Kill, Killed, Prune, Pruned, Remove, Selection,
 };
-use ttypool_protocol::terminal::LOCAL;
+use ttypool_protocol::terminal::{LOCAL, unpinned};
 use ttypool_protocol::{Code, Error, Result};
 
 use super::{Call, Perform};
@@ -29,8 +29,8 @@ const KILLS_AT_ONCE: usize = 32;
 
 impl Perform for Kill {
     async fn perform(self, call: Call<Self>) -> Result<Killed> {
-        let terminals = call.pool.registry.select(&self.selection, &call.caller)?;
-        terminals.iter().try_for_each(|terminal| terminal.read(|r| r.admit(&call.caller)))?;
+        let terminals =
+            call.pool.registry.select_and_note_held(&self.selection, &call.caller)?.all()?;
         let grace = self.grace_ms.map(Duration::from_millis);
         let killed = kill_all(&call.pool, terminals.clone(), grace).await?;
         // What the person has ended is no news to them.
@@ -114,16 +114,21 @@ fn require_finished(terminal: &Terminal) -> Result<()> {
 impl Perform for Remove {
     async fn perform(mut self, call: Call<Self>) -> Result<Affected> {
         // The daemon that had the first try may have removed some before it died.
-        let is_gone = |target: &mut String| call.is_retry && call.find(target).is_err();
+        let is_gone = |target: &mut String| {
+            call.is_retry && call.find(target).is_err_and(|error| error.code == Code::NotFound)
+        };
         let gone = self.selection.targets.extract_if(.., is_gone);
         let mut removed: Vec<_> =
-            gone.map(|target| format!("{LOCAL}:{}", label_of(&target))).collect();
+            gone.map(|target| format!("{LOCAL}:{}", label_of(unpinned(&target)))).collect();
         if self.selection.targets.is_empty() && !removed.is_empty() {
             return Ok(removed.into());
         }
-        let terminals = call.pool.registry.select(&self.selection, &call.caller)?;
+        let terminals =
+            call.pool.registry.select_and_note_held(&self.selection, &call.caller)?.all()?;
         terminals.iter().try_for_each(|terminal| require_finished(terminal))?;
         for terminal in &terminals {
+            // The person may have taken it while those before it were removed.
+            terminal.admit(&call.caller)?;
             remove(&call.pool, terminal).await?;
             removed.push(terminal.target());
         }
@@ -159,15 +164,26 @@ async fn remove(pool: &Pool, terminal: &Terminal) -> Result<()> {
 impl Perform for Prune {
     async fn perform(self, call: Call<Self>) -> Result<Pruned> {
         let selection = Selection { targets: Vec::new(), filter: self.filter };
-        let mut terminals = call.pool.registry.select(&selection, &call.caller)?;
-        let (now, age) = (ttypool_protocol::now(), self.older_than_ms.unwrap_or(0));
-        terminals.retain(|terminal| terminal.read(|r| !r.is_running() && r.idle_ms(now) >= age));
-        let items = disk_use(&call.pool, &terminals).await?;
-        for terminal in terminals.iter().filter(|_| !self.dry_run) {
-            remove(&call.pool, terminal).await?;
+        let mut selected = call.pool.registry.select_and_note_held(&selection, &call.caller)?;
+        let now = ttypool_protocol::now();
+        let age = self.older_than_ms.unwrap_or(0);
+        selected.retain(|record| !record.is_running() && record.idle_ms(now) >= age);
+        let sizes = disk_use(&call.pool, &selected.terminals).await?;
+        let mut held = selected.held_targets();
+        let mut items = Vec::new();
+        for (terminal, size) in selected.terminals.iter().zip(sizes) {
+            // The person may have taken it while those before it were removed.
+            if terminal.admit(&call.caller).is_err() {
+                held.push(size.target);
+                continue;
+            }
+            if !self.dry_run {
+                remove(&call.pool, terminal).await?;
+            }
+            items.push(size);
         }
         let freed_bytes = items.iter().map(|item| item.bytes).sum();
-        Ok(Pruned { dry_run: self.dry_run, freed_bytes, items })
+        Ok(Pruned { dry_run: self.dry_run, freed_bytes, items, held })
     }
 }
 

@@ -8,6 +8,7 @@ use ttypool_protocol::terminal::State;
 use ttypool_protocol::{Error, Result};
 
 use super::{Call, Perform};
+use crate::hold;
 
 const PAGE: u16 = 500;
 
@@ -16,42 +17,60 @@ impl Perform for Events {
 
     async fn perform(self, call: Call<Self>) -> Result<()> {
         check_types(&self.types)?;
-        let pinned = match (&self.pinned, &self.target) {
-            (None, Some(target)) => Some(call.find(target)?.uid.clone()),
-            _ => self.pinned.clone(),
+        let terminal = match (&self.pinned, &self.target) {
+            // Its events outlast a terminal that has been removed.
+            (Some(uid), _) => call.pool.registry.by_uid(uid),
+            (None, Some(target)) => Some(call.find(target)?),
+            (None, None) => None,
         };
-        let mut last_seq = call.pool.registry.last_seq();
-        let mut after = self.since.unwrap_or(u64::MAX).min(*last_seq.borrow());
-        let _ =
-            call.items.send(EventsItem::Subscribed { since: after, pinned: pinned.clone() }).await;
-        let mut expiry = std::pin::pin!(tokio::time::sleep(
-            self.timeout_ms.map_or(Duration::MAX, Duration::from_millis)
-        ));
-        let mut left = self.count.unwrap_or(u64::MAX);
-        while left > 0 {
-            let (through, uid) = (*last_seq.borrow_and_update(), pinned.clone());
-            let read = call
-                .pool
-                .registry
-                .with_store(move |s| s.events(after, through, uid.as_deref(), PAGE));
-            let page = read.await?;
-            after = page.get(usize::from(PAGE) - 1).map_or(through, |last| last.seq);
-            for event in
-                page.into_iter().filter(|event| is_selected(event, &self.types)).take(left as usize)
-            {
-                left -= 1;
-                let _ = call.items.send(EventsItem::Event(event.into())).await;
-            }
-            if after == through && left > 0 {
-                tokio::select! {
-                    biased;
-                    () = &mut expiry => break,
-                    _ = last_seq.changed() => {}
-                }
+        let pinned = self.pinned.clone().or(terminal.as_ref().map(|terminal| terminal.uid.clone()));
+        tokio::select! {
+            biased;
+            refusal = hold::until_held(terminal.as_slice(), &call.caller) => Err(refusal),
+            streamed = stream(self, pinned, &call) => streamed,
+        }
+    }
+}
+
+async fn stream(request: Events, pinned: Option<String>, call: &Call<Events>) -> Result<()> {
+    let mut last_seq = call.pool.registry.last_seq();
+    let mut after = request.since.unwrap_or(u64::MAX).min(*last_seq.borrow());
+    let _ = call.items.send(EventsItem::Subscribed { since: after, pinned: pinned.clone() }).await;
+    let mut expiry = std::pin::pin!(tokio::time::sleep(
+        request.timeout_ms.map_or(Duration::MAX, Duration::from_millis)
+    ));
+    let mut left = request.count.unwrap_or(u64::MAX);
+    let visible = |(uid, event): (String, Event)| {
+        if call.caller.is_person {
+            return Some(event);
+        }
+        let terminal = call.pool.registry.by_uid(&uid);
+        hold::visible_event(event, terminal.as_deref())
+    };
+    while left > 0 {
+        let (through, uid) = (*last_seq.borrow_and_update(), pinned.clone());
+        let read =
+            call.pool.registry.with_store(move |s| s.events(after, through, uid.as_deref(), PAGE));
+        let page = read.await?;
+        after = page.get(usize::from(PAGE) - 1).map_or(through, |(_, last)| last.seq);
+        for event in page
+            .into_iter()
+            .filter_map(visible)
+            .filter(|event| is_selected(event, &request.types))
+            .take(left as usize)
+        {
+            left -= 1;
+            let _ = call.items.send(EventsItem::Event(event.into())).await;
+        }
+        if after == through && left > 0 {
+            tokio::select! {
+                biased;
+                () = &mut expiry => break,
+                _ = last_seq.changed() => {}
             }
         }
-        Ok(())
     }
+    Ok(())
 }
 
 fn check_types(types: &[String]) -> Result<()> {

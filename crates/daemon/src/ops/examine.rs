@@ -8,10 +8,10 @@ use tokio::task::JoinSet;
 use ttypool_config::Places;
 use ttypool_history::saved;
 use ttypool_protocol::keeper::Request;
-use ttypool_protocol::ops::{Examine, Examined};
+use ttypool_protocol::ops::{Examine, Examined, Selection};
 use ttypool_protocol::{Code, Error, Result};
 
-use super::{Call, Perform, end, pool};
+use super::{Call, Perform, end};
 use crate::record::Record;
 use crate::registry::Terminal;
 use crate::store::Store;
@@ -26,10 +26,11 @@ impl Perform for Examine {
     async fn perform(self, call: Call<Self>) -> Result<Examined> {
         let pool = &call.pool;
         let registry_problem = pool.registry.with_store(Store::check).await.err();
-        let terminals = pool.registry.visible();
-        let pings: JoinSet<_> = pool::running(pool)
-            .into_iter()
-            .map(|terminal| ping(Arc::clone(pool), terminal))
+        let terminals = pool.registry.select(&Selection::default(), &call.caller)?;
+        let pings: JoinSet<_> = terminals
+            .iter()
+            .filter(|terminal| terminal.read(Record::is_running))
+            .map(|terminal| ping(Arc::clone(pool), Arc::clone(terminal)))
             .collect();
         let mut problems: Vec<_> = pings.join_all().await.into_iter().flatten().collect();
         let (places, examined) = (pool.places.clone(), terminals.clone());

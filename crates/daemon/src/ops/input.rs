@@ -19,7 +19,7 @@ use crate::{Pool, echo};
 impl Perform for SendInput {
     async fn perform(self, call: Call<Self>) -> Result<InputSent> {
         let typed = typed_text(&self.parts)?;
-        let terminal = call.find_to_drive(&self.target)?;
+        let terminal = call.find(&self.target)?;
         let (written, tty) = keeper::while_running(&call.pool, &terminal, async |mut link| {
             let snapshot = link.snapshot(false, false).await?;
             let write = Write {
@@ -83,7 +83,7 @@ fn encode(parts: &[InputPart], modes: &Modes) -> Result<Vec<u8>> {
 impl Perform for Resize {
     async fn perform(self, call: Call<Self>) -> Result<Resized> {
         let size = self.size.checked()?;
-        let terminal = call.find_to_drive(&self.target)?;
+        let terminal = call.find(&self.target)?;
         order(&call.pool, &terminal, Request::Resize { size }).await?;
         Ok(Resized { target: terminal.target(), size })
     }
@@ -92,7 +92,7 @@ impl Perform for Resize {
 impl Perform for Interrupt {
     async fn perform(self, call: Call<Self>) -> Result<()> {
         let signal = Signal::INT.as_raw();
-        order(&call.pool, &*call.find_to_drive(&self.target)?, Request::Signal { signal }).await
+        order(&call.pool, &*call.find(&self.target)?, Request::Signal { signal }).await
     }
 }
 

@@ -2,10 +2,11 @@
 
 use ttypool_protocol::Result;
 use ttypool_protocol::layout::{Change, Layout};
-use ttypool_protocol::ops::Arrange;
+use ttypool_protocol::ops::{Arrange, Tile};
+use ttypool_protocol::terminal::Control;
 
 use super::{Call, Perform};
-use crate::Pool;
+use crate::{Pool, hold};
 
 impl Perform for Arrange {
     async fn perform(mut self, call: Call<Self>) -> Result<Layout> {
@@ -19,6 +20,15 @@ impl Perform for Arrange {
                 .all(|known| known != target)
             {
                 *target = call.resolve(target).await?;
+            }
+            // Changing its pane would change its size, or take it from before the person's eyes.
+            let is_held_elsewhere =
+                |tile: &Tile| tile.item.target == *target && tile.item.control == Control::User;
+            if !call.caller.is_person
+                && (hold::is_held(target, &call.pool.registry)
+                    || known.iter().any(is_held_elsewhere))
+            {
+                return Err(hold::refusal(target));
             }
         }
         call.pool.arrange(&self.changes).await

@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 use ttypool_protocol::Result;
-use ttypool_protocol::ops::{Caller, Operation};
+use ttypool_protocol::ops::{Caller, Note, Operation};
 
 use crate::Pool;
 use crate::registry::Terminal;
@@ -34,6 +34,8 @@ pub trait Perform: Operation {
     /// Such an operation is dropped when its client goes. Any other is finished.
     const ENDS_WITH_CLIENT: bool = false;
     const STOPS_DAEMON: bool = false;
+    /// It puts its terminal under the person's hold, which must not cut off its own answer.
+    const STARTS_HOLD: bool = false;
 
     fn perform(self, call: Call<Self>) -> impl Future<Output = Result<Self::Reply>> + Send;
 }
@@ -44,17 +46,33 @@ pub struct Call<Op: Operation> {
     pub request_id: String,
     pub is_retry: bool,
     pub items: mpsc::Sender<Op::Item>,
+    /// It is closed when the client goes. The daemon's own requests have none.
+    pub notes: Option<mpsc::Sender<Note>>,
 }
 
 impl<Op: Operation> Call<Op> {
+    /// Refuses a terminal that the person holds, unless the caller is the person.
     pub fn find(&self, target: &str) -> Result<Arc<Terminal>> {
         self.pool.registry.find(target, &self.caller)
     }
 
-    /// For what the person's hold on a terminal rules out.
-    fn find_to_drive(&self, target: &str) -> Result<Arc<Terminal>> {
-        let terminal = self.find(target)?;
-        terminal.read(|record| record.admit(&self.caller)).map(|()| terminal)
+    pub async fn tell_client(&self, note: Note) {
+        if let Some(notes) = &self.notes {
+            let _ = notes.send(note).await;
+        }
+    }
+
+    pub async fn until_client_goes(&self) {
+        match &self.notes {
+            Some(notes) => notes.closed().await,
+            None => std::future::pending().await,
+        }
+    }
+
+    /// A request of the daemon's own, whose items nobody reads.
+    pub fn without_client(pool: Arc<Pool>, caller: Caller, request_id: String) -> Self {
+        let items = mpsc::channel(1).0;
+        Self { pool, caller, request_id, is_retry: true, items, notes: None }
     }
 
     /// The same request, for an operation that is a part of it.
@@ -65,6 +83,6 @@ impl<Op: Operation> Call<Op> {
     pub fn with_items<Part: Operation>(&self, items: mpsc::Sender<Part::Item>) -> Call<Part> {
         let (pool, caller, request_id) =
             (Arc::clone(&self.pool), self.caller.clone(), self.request_id.clone());
-        Call { pool, caller, request_id, is_retry: self.is_retry, items }
+        Call { pool, caller, request_id, is_retry: self.is_retry, items, notes: self.notes.clone() }
     }
 }

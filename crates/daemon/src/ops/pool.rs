@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use ttypool_protocol::ops::{
-    DaemonInfo, Explain, Explained, Killed, List, Listed, Locate, Located, Selection, Show, Shown,
-    Status, Stop,
+    DaemonInfo, Explain, Explained, Killed, List, Listed, Locate, Located, Show, Shown, Status,
+    Stop,
 };
 use ttypool_protocol::{Result, VERSION};
 
@@ -15,22 +15,23 @@ use crate::registry::Terminal;
 
 impl Perform for List {
     async fn perform(self, call: Call<Self>) -> Result<Listed> {
-        let selection = Selection { targets: Vec::new(), filter: self.filter };
-        let terminals = call.pool.registry.select(&selection, &call.caller)?;
-        let items = terminals.iter().map(|terminal| terminal.read(Record::item)).collect();
+        let now = ttypool_protocol::now();
+        let item = |record: &Record| record.matches(&self.filter, now).then(|| record.item());
+        let items = call.pool.registry.visible().iter().filter_map(|t| t.read(item)).collect();
         Ok(Listed { items, unreachable: Vec::new() })
     }
 }
 
 impl Perform for Show {
     async fn perform(self, call: Call<Self>) -> Result<Shown> {
-        Ok(Shown { item: call.find(&self.target)?.read(Record::item) })
+        let terminal = call.pool.registry.find_even_if_held(&self.target, &call.caller)?;
+        Ok(Shown { item: terminal.read(Record::item) })
     }
 }
 
 impl Perform for Explain {
     async fn perform(self, call: Call<Self>) -> Result<Explained> {
-        Ok(call.find_to_drive(&self.target)?.read(|record| Explained {
+        Ok(call.find(&self.target)?.read(|record| Explained {
             target: record.target(),
             agent: record.tracker.agent().cloned(),
             evidence: record.tracker.evidence(),
@@ -49,7 +50,7 @@ impl Perform for Locate {
     }
 }
 
-pub(super) fn running(pool: &Pool) -> Vec<Arc<Terminal>> {
+fn running(pool: &Pool) -> Vec<Arc<Terminal>> {
     let all = pool.registry.all().into_iter();
     all.filter(|terminal| terminal.read(|record| record.is_visible() && record.is_running()))
         .collect()
@@ -72,6 +73,7 @@ impl Perform for Stop {
 
     async fn perform(self, call: Call<Self>) -> Result<Killed> {
         let terminals = if self.kill_terminals { running(&call.pool) } else { Vec::new() };
+        terminals.iter().try_for_each(|terminal| terminal.admit(&call.caller))?;
         end::kill_all(&call.pool, terminals, None).await
     }
 }

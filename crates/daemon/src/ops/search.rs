@@ -30,14 +30,21 @@ impl Perform for Search {
             max_count: self.max_count.unwrap_or(u64::MAX),
         };
         let mut missing_lines = 0;
-        for terminal in call.pool.registry.select(&self.selection, &call.caller)? {
+        let selected = call.pool.registry.select_and_note_held(&self.selection, &call.caller)?;
+        let mut held = selected.held_targets();
+        for terminal in selected.terminals {
             let history = output::history(&call.pool, &terminal, false).await?;
             let conversation =
                 conversation(Handle { pool: call.pool.clone(), terminal: terminal.clone() })
                     .await?;
             let (query, items) = (query.clone(), call.items.clone());
+            let caller = call.caller.clone();
+            let searched = terminal.clone();
             missing_lines += blocking(move || {
                 let (mut batch, mut bytes) = (Vec::new(), 0);
+                // The person may take the terminal at any moment of a long search.
+                let send =
+                    |batch| terminal.admit(&caller).is_ok() && items.blocking_send(batch).is_ok();
                 let mut pass_on = |found| {
                     bytes += weight(&found);
                     batch.push(found);
@@ -45,19 +52,22 @@ impl Perform for Search {
                         return true;
                     }
                     bytes = 0;
-                    items.blocking_send(std::mem::take(&mut batch)).is_ok()
+                    send(std::mem::take(&mut batch))
                 };
                 let target = terminal.target();
                 let missing =
                     search::search(&history, &conversation, &target, &query, &mut pass_on);
                 if !batch.is_empty() {
-                    let _ = items.blocking_send(batch);
+                    send(batch);
                 }
                 missing.map_err(output::unreadable)
             })
             .await?;
+            if searched.admit(&call.caller).is_err() {
+                held.push(searched.target());
+            }
         }
-        Ok(Searched { missing_lines, unreachable: Vec::new() })
+        Ok(Searched { missing_lines, unreachable: Vec::new(), held })
     }
 }
 

@@ -106,7 +106,23 @@ impl Pool {
         caller: &Caller,
         origin: Option<Origin>,
     ) -> Result<(Owner, Card)> {
-        let terminal = self.registry.find(name, caller).ok();
+        let (owner, card) = self.match_session(name, caller, origin).await?;
+        if let Some(terminal) = self.terminal_of(&owner) {
+            terminal.admit(caller)?;
+        }
+        Ok((owner, card))
+    }
+
+    async fn match_session(
+        self: &Arc<Self>,
+        name: &str,
+        caller: &Caller,
+        origin: Option<Origin>,
+    ) -> Result<(Owner, Card)> {
+        let terminal = match self.registry.find(name, caller) {
+            Err(refusal) if refusal.code == Code::Held => return Err(refusal),
+            found => found.ok(),
+        };
         let known =
             terminal.as_ref().map(|terminal| terminal.read(Owner::of)).or_else(|| self.owner(name));
         let id =

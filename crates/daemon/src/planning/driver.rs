@@ -272,7 +272,11 @@ impl Driver {
             // One that the user holds stays open.
             let _ = self
                 .pool
-                .ask(&scheduler(), run.request("close"), Close { target: handle.terminal.target() })
+                .ask(
+                    &scheduler(),
+                    run.request("close"),
+                    Close { target: handle.terminal.pinned_target() },
+                )
                 .await;
         }
         Ok(None)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::time::timeout;
 use ttypool_config::duration;
 use ttypool_plan::files::text_of;
-use ttypool_protocol::ops::{Capture, Create, Origin};
+use ttypool_protocol::ops::{Capture, Create, Created, Origin};
 use ttypool_protocol::{Code, Error, Result};
 
 use super::scheduler;
@@ -53,7 +53,9 @@ impl Job {
         // Nobody is there to leave a pager.
         ["PAGER", "GIT_PAGER"].into_iter().for_each(|name| origin.context.set_var(name, "cat"));
         let is_free = |name: &String| {
-            pool.registry.by_label(name).is_none_or(|t| !t.read(Record::is_running))
+            pool.registry
+                .by_label(name)
+                .is_none_or(|t| !t.read(Record::is_running) && t.admit(&caller).is_ok())
         };
         let create = Create {
             command: ["sh", "-c", &command].map(str::to_owned).into(),
@@ -64,8 +66,9 @@ impl Job {
             origin,
             ..Create::default()
         };
-        let target = pool.ask(&caller, request_id, create).await?.target;
-        let terminal = pool.registry.find(&target, &caller)?;
+        let Created { target, uid, .. } = pool.ask(&caller, request_id, create).await?;
+        // Its verdict counts even if the person takes it over. Its output and its end are theirs.
+        let terminal = pool.registry.find_even_if_held(&uid, &caller)?;
         let left = limit.saturating_sub(age(terminal.read(|record| record.created_at)));
         let how = match timeout(left, terminal.until(|record| !record.is_running()))
             .await
@@ -74,6 +77,9 @@ impl Job {
             Ok(Some(0)) => return Ok(Ok(())),
             Ok(Some(code)) => format!("exited with {code}"),
             Ok(None) => "was lost".to_owned(),
+            Err(_) if terminal.admit(&caller).is_err() => {
+                format!("has not ended after {}", duration::format(limit))
+            }
             Err(_) => {
                 crate::ops::end::kill_all(pool, vec![Arc::clone(&terminal)], None).await?;
                 format!("was ended after {}", duration::format(limit))
@@ -86,8 +92,11 @@ impl Job {
             since: None,
             ansi: false,
         };
-        let output = Handle { pool: Arc::clone(pool), terminal }.capture(capture).await;
-        let output = output.map(|(text, _)| text).unwrap_or_default();
+        let handle = Handle { pool: Arc::clone(pool), terminal };
+        let output = match (handle.capture(capture).await, handle.terminal.admit(&caller)) {
+            (Ok((text, _)), Ok(())) => text,
+            _ => String::new(),
+        };
         let tail =
             output[output.ceil_char_boundary(output.len().saturating_sub(TAIL_BYTES))..].to_owned();
         Ok(Err(Failure {

@@ -20,7 +20,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use tokio::sync::{self, Notify, mpsc, watch};
+use tokio::sync::{self, Notify, watch};
 use ttypool_plan::Project;
 use ttypool_plan::board::Board;
 use ttypool_plan::epics::{self, Book};
@@ -139,8 +139,8 @@ impl Pool {
         request_id: String,
         request: Op,
     ) -> Result<Op::Reply> {
-        let (pool, caller, items) = (Arc::clone(self), caller.clone(), mpsc::channel(1).0);
-        let work = request.perform(Call { pool, caller, request_id, is_retry: true, items });
+        let work =
+            request.perform(Call::without_client(Arc::clone(self), caller.clone(), request_id));
         // The requests that are made here make others, and their futures would nest without end.
         let work: std::pin::Pin<Box<dyn Future<Output = _> + Send>> = Box::pin(work);
         if Op::ENDS_WITH_CLIENT { work.await } else { crate::uninterrupted(work).await }

@@ -146,7 +146,7 @@ impl Pool {
     ) -> Result<Arc<Terminal>> {
         let timeout_ms = Some(0);
         if let Some(terminal) = self.terminal_of(owner) {
-            let resume = Resume { target: terminal.target(), timeout_ms, origin };
+            let resume = Resume { target: terminal.pinned_target(), timeout_ms, origin };
             return self.ask(caller, request_id, resume).await.map(|_| terminal);
         }
         let resumable = || {
@@ -173,6 +173,6 @@ impl Pool {
             origin,
             ..OpenSession::default()
         };
-        self.registry.find(&self.ask(caller, request_id, open).await?.target, caller)
+        self.registry.find(&self.ask(caller, request_id, open).await?.uid, caller)
     }
 }

@@ -93,8 +93,12 @@ impl Driver {
                 if terminal
                     .read(|r| r.tracker.conversation().is_none() && !is_shell(&r.command)) =>
             {
-                let restart =
-                    Restart { target: terminal.target(), command: Vec::new(), cwd: None, origin };
+                let restart = Restart {
+                    target: terminal.pinned_target(),
+                    command: Vec::new(),
+                    cwd: None,
+                    origin,
+                };
                 pool.ask(&caller, request, restart).await.map(|_| terminal)?
             }
             (Some(session), handle, _) if handle.is_some() || session.session_id.is_some() => {
@@ -111,7 +115,7 @@ impl Driver {
                     origin,
                     ..OpenSession::default()
                 };
-                pool.registry.find(&pool.ask(&caller, request, open).await?.target, &caller)?
+                pool.registry.find(&pool.ask(&caller, request, open).await?.uid, &caller)?
             }
             _ => return Err(Error::new(Code::NotFound, "its owner's session is gone")),
         };
@@ -138,7 +142,7 @@ impl Driver {
             &result,
         );
         let prompt = SendPrompt {
-            target: handle.terminal.target(),
+            target: handle.terminal.pinned_target(),
             text,
             id: Some(key.to_owned()),
             ..SendPrompt::default()

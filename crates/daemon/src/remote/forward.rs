@@ -4,20 +4,19 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::time::{Instant, sleep, timeout_at};
 use ttypool_link::{Destination, Link, Stream};
-use ttypool_protocol::ops::{self, Caller, Envelope, Greeting, Operation, Relay, Response};
+use ttypool_protocol::ops::{self, Caller, Envelope, Greeting, Note, Operation, Response};
 use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Code, Error, Result, wire};
 
 use super::Far;
-use crate::Pool;
 use crate::ops::Call;
 
 const MAX_LINE_BYTES: u64 = 512 << 20;
 /// For a link to come back, when the request is no wait.
-const RECONNECTION: Duration = Duration::from_secs(10);
+pub(super) const RECONNECTION: Duration = Duration::from_secs(10);
 /// For the answer of a wait to cross the link, after its time-out.
 const LATE_ANSWER: Duration = Duration::from_secs(5);
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
@@ -49,7 +48,7 @@ fn relabel(value: &mut Value, id: &str, key: &str) {
         Value::String(text) => match key {
             "endpoint_id" => id.clone_into(text),
             "message" => *text = text.replacen(&format!("{LOCAL}:"), &format!("{id}:"), 1),
-            "target" | "targets" | "already_ended" | "removed" => {
+            "target" | "targets" | "already_ended" | "removed" | "held" => {
                 *text = format!("{id}:{}", crate::registry::label_of(text));
             }
             _ => {}
@@ -97,6 +96,7 @@ fn envelope<Op: Operation>(
         is_retry,
         is_relayed: true,
         ssh_agent: None,
+        takes_notes: true,
         caller,
         args: request,
     })
@@ -117,13 +117,14 @@ impl Far {
         }
     }
 
-    /// For the daemon's own requests.
+    /// For the daemon's own requests. It asks as the person, whose workbench and phone show what it
+    /// learns. What the person holds is hidden from others on its way out of this daemon.
     pub(super) async fn ask_own<Op: Operation>(
         &self,
         link: &Link,
         request: Op,
     ) -> Result<Option<Asked<'_>>> {
-        let caller = Caller { name: "link".to_owned(), is_person: false };
+        let caller = Caller { name: "link".to_owned(), is_person: true };
         self.ask(link, &envelope(&request, "", false, &caller)).await
     }
 
@@ -146,6 +147,16 @@ impl Far {
         Errand { far: self, request, call, patience, start, deadline, broke_at, was_sent: false }
             .run()
             .await
+    }
+
+    fn relabel_note(&self, note: Note) -> Note {
+        let relabel = |target: &str| format!("{}:{}", self.id, crate::registry::label_of(target));
+        match note {
+            Note::Resolved { given, pinned } => {
+                Note::Resolved { given: relabel(&given), pinned: relabel(&pinned) }
+            }
+            Note::PassedOn => note,
+        }
     }
 
     /// An error of the far daemon's that would be taken for this machine's.
@@ -190,13 +201,18 @@ struct Errand<'a, Op: Operation> {
 
 impl<'a, Op: Operation> Errand<'a, Op> {
     async fn run(mut self) -> Result<Op::Reply> {
-        let (far, patience) = (self.far, self.patience);
+        let Self { far, call, patience, .. } = self;
         loop {
             // A first dial has a time-out of its own, and a better message.
             let limit = self
                 .gives_up_at()
                 .filter(|_| self.broke_at.is_some() || patience != Patience::Short);
-            let begun = far.unless_silent(self.begin(), limit, patience).await.flatten();
+            let begun = tokio::select! {
+                biased;
+                // A change that has not left yet must not be made once its caller has given up.
+                () = call.until_client_goes() => return Err(far.silence()),
+                begun = far.unless_silent(self.begin(), limit, patience) => begun.flatten(),
+            };
             let Some(asked) = begun.map_err(|error| self.unsure(error))? else {
                 self.broke_at.get_or_insert_with(Instant::now);
                 sleep(RETRY_PAUSE).await;
@@ -237,6 +253,9 @@ impl<'a, Op: Operation> Errand<'a, Op> {
         let (at_once, after_greeting) =
             envelope.split_at(if self.request.only_reads() { envelope.len() } else { 0 });
         let Some(mut asked) = far.ask(&link, at_once).await? else { return Ok(None) };
+        if !self.was_sent && !self.request.only_reads() {
+            call.tell_client(Note::PassedOn).await;
+        }
         self.was_sent = true;
         Ok(asked.stream.write_all(after_greeting).await.ok().map(|()| asked))
     }
@@ -246,6 +265,10 @@ impl<'a, Op: Operation> Errand<'a, Op> {
         let mut can_resume = true;
         while let Some(response) = asked.next::<Op>().await {
             match response {
+                Response::Note(note) => {
+                    note.apply_to(&mut self.request);
+                    self.call.tell_client(self.far.relabel_note(note)).await;
+                }
                 Response::Item(item) => {
                     can_resume &= self.request.resume_after(&item);
                     let _ = self.call.items.send(item).await;
@@ -265,24 +288,6 @@ impl<'a, Op: Operation> Errand<'a, Op> {
     }
 
     fn unsure(&self, error: Error) -> Error {
-        match self.was_sent && !self.request.only_reads() {
-            true => error.hint(
-                "the request may have been carried out, or may yet be; look before you repeat it",
-            ),
-            false => error,
-        }
+        if self.was_sent && !self.request.only_reads() { error.of_unknown_effect() } else { error }
     }
-}
-
-/// A viewer tries again by itself, so this never dials.
-pub async fn relay(
-    pool: &Pool,
-    Relay { endpoint, uid }: Relay,
-    viewer: impl AsyncRead + AsyncWrite,
-) -> Option<()> {
-    let link = timeout(RECONNECTION, pool.endpoints.named(&endpoint).ok()?.until_back())
-        .await
-        .ok()?
-        .ok()?;
-    ttypool_link::join(viewer, link.open(&Destination::Keeper { uid }, &[]).await?).await.ok()
 }

@@ -5,8 +5,10 @@ mod manage;
 mod mirror;
 mod ports;
 mod presence;
+mod relay;
 mod route;
 mod spread;
+mod tries;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -20,8 +22,8 @@ use ttypool_protocol::ops::Tile;
 use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Code, Error, Result};
 
-pub use self::forward::relay;
 pub use self::presence::Far;
+pub use self::relay::relay;
 pub use self::route::Routed;
 use crate::Pool;
 use crate::document::Document;
@@ -34,6 +36,7 @@ pub struct Endpoints {
     changes: watch::Sender<()>,
     /// The latest caller's that exists.
     ssh_agent: Mutex<Option<String>>,
+    pub earlier_tries: tries::EarlierTries,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -62,6 +65,7 @@ impl Endpoints {
             live: Mutex::default(),
             changes: watch::Sender::new(()),
             ssh_agent: Mutex::default(),
+            earlier_tries: Default::default(),
         })
     }
 

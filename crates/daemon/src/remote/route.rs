@@ -26,16 +26,37 @@ pub trait Routed: Perform {
 impl<Op: ops::Operation> Call<Op> {
     /// The machine of `target`, which is made what that machine calls it.
     pub(super) fn claim(&self, target: &mut String) -> Option<std::sync::Arc<Far>> {
-        let endpoints = &self.pool.endpoints;
-        if target == "last"
-            && self.pool.registry.by_label(target).is_none()
-            && let Some((at, far_target)) =
-                endpoints.kept.read(|kept| kept.opened.get(&self.caller.name).cloned())
-            && !self.find(target).is_ok_and(|own| own.read(|record| record.created_at > at))
-        {
+        if let Some(far_target) = self.last_if_far(target) {
             *target = far_target;
         }
-        endpoints.claim(target)
+        self.pool.endpoints.claim(target)
+    }
+
+    /// What `target` means, if it is `last` and the caller's latest terminal is on another machine.
+    fn last_if_far(&self, target: &str) -> Option<String> {
+        let registry = &self.pool.registry;
+        if target != "last" || registry.by_label(target).is_some() {
+            return None;
+        }
+        let opened =
+            self.pool.endpoints.kept.read(|kept| kept.opened.get(&self.caller.name).cloned());
+        let (at, far_target) = opened?;
+        let local = registry.find_even_if_held(target, &self.caller);
+        let is_superseded = local.is_ok_and(|local| local.read(|record| record.created_at > at));
+        (!is_superseded).then_some(far_target)
+    }
+
+    /// `target` with its endpoint, if it is on another machine. A request may name the `endpoint`
+    /// of all its targets.
+    pub fn far_target(&self, target: &str, endpoint: Option<&str>) -> Option<String> {
+        match (endpoint, target.split_once(':')) {
+            (Some(endpoint), Some((id, _))) if id == endpoint => Some(target.to_owned()),
+            (Some(endpoint), _) => Some(format!("{endpoint}:{target}")),
+            (None, Some((id, _))) => {
+                self.pool.endpoints.named(id).is_ok().then(|| target.to_owned())
+            }
+            (None, None) => self.last_if_far(target),
+        }
     }
 
     /// The full target of a terminal on any machine.
@@ -156,7 +177,7 @@ macro_rules! opens {
                 };
                 leave_behind(&mut self.origin);
                 let opened = far.forward(self, &call, Patience::$patience).await?;
-                call.pool.note_opening(&call.caller.name, &opened.target).await;
+                call.pool.note_opening(&call.caller.name, &opened.pinned_target()).await;
                 Ok(opened)
             }
 

@@ -136,7 +136,7 @@ impl<Reply> Gathered<Reply> {
                 Code::Unreachable,
                 format!("cannot reach {ids}; any change has been made on the others"),
             )
-            .hint("`ttypool endpoint list` says why")),
+            .hint("`ttypool endpoint list` says why; if a link failed just now, look there before you repeat it")),
         }
     }
 }
@@ -194,6 +194,7 @@ impl Routed for Search {
             call.select(self, |own| &mut own.selection, |own| &mut own.selection.targets).await?;
         Ok(Searched {
             missing_lines: replies.iter().map(|searched| searched.missing_lines).sum(),
+            held: replies.into_iter().flat_map(|searched| searched.held).collect(),
             unreachable,
         })
     }
@@ -228,11 +229,13 @@ impl Routed for Remove {
 impl Routed for Prune {
     async fn route(self, call: Call<Self>) -> Result<Pruned> {
         let replies = call.filter(self.clone(), &self.filter).await?.all()?;
+        let held = replies.iter().flat_map(|pruned| pruned.held.clone()).collect();
         let items: Vec<_> = replies.into_iter().flat_map(|pruned| pruned.items).collect();
         Ok(Pruned {
             dry_run: self.dry_run,
             freed_bytes: items.iter().map(|item| item.bytes).sum(),
             items,
+            held,
         })
     }
 }

@@ -122,6 +122,7 @@ impl Handle {
         let rows: Vec<_> = history.rows().iter().map(|row| row.text()).collect();
         Ok(Session {
             target: record.target(),
+            uid: record.uid.clone(),
             result,
             status,
             outcome: (result == Verdict::Incomplete).then_some(Outcome::Died),

@@ -115,23 +115,24 @@ impl Store {
     }
 
     /// Up to `limit` events numbered above `after` and at most `through`, of one terminal or all.
+    /// Each comes with its terminal's uid.
     pub fn events(
         &self,
         after: u64,
         through: u64,
         uid: Option<&str>,
         limit: u16,
-    ) -> Result<Vec<Event>> {
+    ) -> Result<Vec<(String, Event)>> {
         self.attempt("read", |db| {
             let mut statement = db.prepare_cached(
-                "SELECT seq, event FROM events
+                "SELECT seq, uid, event FROM events
                  WHERE seq > ?1 AND seq <= ?2 AND (?3 IS NULL OR uid = ?3) ORDER BY seq LIMIT ?4",
             )?;
             let bounds = params![after.cast_signed(), through.cast_signed(), uid, limit];
-            let rows = statement.query_map(bounds, |row| Ok((row.get(0)?, row.get(1)?)))?;
-            let event = |row: rusqlite::Result<(i64, String)>| {
-                let (seq, json) = row?;
-                Ok(Event { seq: seq.unsigned_abs(), ..serde_json::from_str(&json)? })
+            let rows = statement.query_map(bounds, |row| row.try_into())?;
+            let event = |row: rusqlite::Result<(i64, String, String)>| {
+                let (seq, uid, json) = row?;
+                Ok((uid, Event { seq: seq.unsigned_abs(), ..serde_json::from_str(&json)? }))
             };
             rows.map(event).collect()
         })

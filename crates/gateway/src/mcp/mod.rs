@@ -83,14 +83,16 @@ impl Server {
         Self { door, timeout: DEFAULT_TIMEOUT, shelf: Arc::default(), connection }
     }
 
-    fn tool(&self, name: &'static str, parameters: &Parameters, only_reads: bool) -> Tool {
+    /// Codex runs a tool that is marked read-only without asking. A terminal may be the person's own
+    /// shell, so no tool that shows one has that mark.
+    fn tool(&self, name: &'static str, parameters: &Parameters, needs_no_approval: bool) -> Tool {
         let mut schema = parameters.schema();
         if let Some(timeout) = schema["properties"].get_mut("timeout_ms") {
             timeout["default"] = millis(self.timeout).into();
         }
         let schema = rmcp::model::object(schema);
         Tool::new(name, parameters.description.clone(), schema)
-            .annotate(ToolAnnotations::new().read_only(only_reads))
+            .annotate(ToolAnnotations::new().read_only(needs_no_approval))
     }
 
     async fn perform(
@@ -146,7 +148,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = TABLE.iter().map(|e| self.tool(e.name, &e.parameters, e.only_reads));
+        let tools = TABLE.iter().map(|e| self.tool(e.name, &e.parameters, e.needs_no_approval));
         let read_more = self.tool(READ_MORE, &more::parameters(), true);
         Ok(ListToolsResult::with_all_items(tools.chain([read_more]).collect()))
     }

@@ -54,8 +54,17 @@ operation!(Create, "terminal.create", Created);
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Created {
     pub target: String,
+    /// An id that no other terminal will ever have. It can be used as a target.
+    #[serde(default)]
+    pub uid: String,
     pub state: State,
     pub pid: Option<u32>,
+}
+
+impl Created {
+    pub fn pinned_target(&self) -> String {
+        crate::terminal::pinned(&self.target, &self.uid)
+    }
 }
 
 /// Runs a terminal's command again, or another, under the same id. A running one is killed first.

@@ -1,12 +1,13 @@
 //! The daemon's operations. Each is defined once here: its request, what it streams, its reply.
 //!
 //! A connection carries one operation. The daemon sends a [`Greeting`], the client an
-//! [`Envelope`], and the daemon any number of items and then a reply or an error.
+//! [`Envelope`], and the daemon any number of notes and items, and then a reply or an error.
 
 mod agents;
 mod devices;
 mod endpoints;
 mod lifecycle;
+mod list;
 mod output;
 mod planning;
 mod pool;
@@ -24,6 +25,7 @@ pub use self::agents::*;
 pub use self::devices::*;
 pub use self::endpoints::*;
 pub use self::lifecycle::*;
+pub use self::list::*;
 pub use self::output::*;
 pub use self::planning::*;
 pub use self::pool::*;
@@ -35,7 +37,9 @@ use crate::Error;
 
 pub const PROTOCOL: u32 = 1;
 
-pub trait Operation: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
+pub trait Operation:
+    InTheList + Serialize + DeserializeOwned + Clone + Send + Sync + 'static
+{
     const NAME: &'static str;
     type Item: Serialize + DeserializeOwned + Send + 'static;
     type Reply: Serialize + DeserializeOwned + Send + 'static;
@@ -96,6 +100,9 @@ pub struct Envelope<Args> {
     /// The caller's `SSH_AUTH_SOCK`, which outlives the one that the daemon began with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ssh_agent: Option<String>,
+    /// The client understands [`Response::Note`].
+    #[serde(default)]
+    pub takes_notes: bool,
     pub caller: Caller,
     pub args: Args,
 }
@@ -103,9 +110,33 @@ pub struct Envelope<Args> {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Response<Item, Reply> {
+    Note(Note),
     Item(Item),
     Reply(Reply),
     Error(Error),
+}
+
+/// What a client must know if it gets no reply.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Note {
+    /// The target `given` means this terminal. The note comes before the request has any effect,
+    /// and a second try names `pinned`, so that it cannot reach a later terminal of that name.
+    Resolved { given: String, pinned: String },
+    /// The request is on its way to another machine, and can no longer be taken back.
+    PassedOn,
+}
+
+impl Note {
+    /// Changes `request` so that sending it again means the same terminals.
+    pub fn apply_to(&self, request: &mut impl Operation) {
+        let Self::Resolved { given, pinned } = self else { return };
+        for target in request.targets_mut() {
+            if target == given {
+                target.clone_from(pinned);
+            }
+        }
+    }
 }
 
 /// Who asks.

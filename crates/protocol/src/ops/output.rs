@@ -93,6 +93,17 @@ pub struct Searched {
     /// The ids of endpoints that did not answer.
     #[serde(default)]
     pub unreachable: Vec<String>,
+    /// Terminals that were not searched, because the user holds them.
+    #[serde(default)]
+    pub held: Vec<String>,
+}
+
+impl Searched {
+    /// What was not searched, and why.
+    pub fn omissions(&self) -> Vec<String> {
+        let held = |target| format!("{target} was not searched, because the user holds it");
+        self.held.iter().map(held).collect()
+    }
 }
 
 /// Streams a terminal's output until it ends, and replies with its last state.

@@ -52,6 +52,11 @@ pub struct Located {
 }
 
 impl Located {
+    /// A target that means this terminal, whatever becomes of its name.
+    pub fn pinned_target(&self) -> String {
+        format!("{}:{}", self.far_endpoint().unwrap_or(LOCAL), self.uid)
+    }
+
     /// `None` for a terminal of this machine.
     pub fn far_endpoint(&self) -> Option<&str> {
         self.target.split_once(':').map(|(id, _)| id).filter(|id| *id != LOCAL)
@@ -71,6 +76,9 @@ pub struct Pruned {
     pub dry_run: bool,
     pub freed_bytes: u64,
     pub items: Vec<DiskUse>,
+    /// Terminals that were left alone, because the person holds them.
+    #[serde(default)]
+    pub held: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

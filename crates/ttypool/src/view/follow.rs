@@ -60,7 +60,9 @@ fn relay(
             out.write(printer.update(item, tty::window_size()))?;
         }
         if is_full_screen && has_keyboard {
-            match super::view(client, out, target, Manner::TypeWhileFullScreen) {
+            let located = super::locate(client, target).map_err(Failure::from);
+            match located.and_then(|at| super::view(client, out, &at, Manner::TypeWhileFullScreen))
+            {
                 Ok(Left::Detached) => return Ok(Stopped::Left { status: TIMED_OUT }),
                 Ok(Left::Signalled { status }) => return Ok(Stopped::Left { status }),
                 Err(Failure::Error(error)) if error.code == Code::Conflict => {}

@@ -10,10 +10,11 @@ mod window;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use ttypool_client::{Client, KeeperConnection};
+use ttypool_client::{Client, Exchange, KeeperConnection};
 use ttypool_os::signals::{Signal, Signals};
 use ttypool_os::tty;
-use ttypool_protocol::ops::Locate;
+use ttypool_protocol::event::EventType;
+use ttypool_protocol::ops::{Events, Locate, Located};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::{Code, Error, Result};
 
@@ -56,8 +57,31 @@ fn failed(cause: io::Error) -> Error {
     Error::failed("use this terminal", cause)
 }
 
-pub fn view(client: &Client, out: &Output, target: &str, manner: Manner) -> Result<Left, Failure> {
-    let located = client.call(Locate { target: target.to_owned(), is_peek: false })?;
+/// Finds a running terminal, and marks it as seen.
+pub fn locate(client: &Client, target: &str) -> Result<Located> {
+    client.call(Locate { target: target.to_owned(), is_peek: false })
+}
+
+/// A view talks to the keeper, which knows nothing of the person's hold. So anyone else also follows
+/// the terminal's events, which the daemon refuses once the person has taken it.
+fn watch_for_hold<'a>(
+    client: &'a Client,
+    located: &Located,
+) -> Result<Option<Exchange<'a, Events>>> {
+    if client.caller.is_person {
+        return Ok(None);
+    }
+    let types = vec![EventType::Removed.name().to_owned()];
+    let events = Events { target: Some(located.pinned_target()), types, ..Events::default() };
+    Exchange::begin(client, events).map(Some)
+}
+
+pub fn view(
+    client: &Client,
+    out: &Output,
+    located: &Located,
+    manner: Manner,
+) -> Result<Left, Failure> {
     window()?;
     if ttypool_client::caller::own_terminal().as_ref() == Some(&located.uid) {
         return Err(Error::new(Code::Usage, format!("this is {} already", located.target))
@@ -74,13 +98,14 @@ pub fn view(client: &Client, out: &Output, target: &str, manner: Manner) -> Resu
     let limit = if manner == Manner::Watch { "read-only: " } else { "" };
     let mut notice = format!("{limit}{} d detaches", keyboard::prefix(&client.places));
     loop {
-        let Ok(keeper) = KeeperConnection::view(client, &located) else { return Ok(Left::Ended) };
+        let Ok(keeper) = KeeperConnection::view(client, located) else { return Ok(Left::Ended) };
+        let hold = watch_for_hold(client, located)?;
         let window = Window::open(out, notice)?;
-        let session = Session::new(keeper, window, manner, client, &located);
-        if let Some(left) = session.run(&mut signals)? {
+        let session = Session::new(keeper, window, manner, client, located);
+        if let Some(left) = session.run(&mut signals, hold)? {
             return Ok(left);
         }
-        notice = pager::show_history(client, &located.target)
+        notice = pager::show_history(client, &located.pinned_target())
             .err()
             .map(|e| e.message)
             .unwrap_or_default();

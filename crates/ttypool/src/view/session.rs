@@ -3,12 +3,12 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use ttypool_client::{Client, KeeperConnection};
+use ttypool_client::{Client, Exchange, KeeperConnection};
 use ttypool_os::signals::{Signal, Signals};
 use ttypool_os::tty::{self, PollFd, PollFlags};
 use ttypool_protocol::Bytes;
 use ttypool_protocol::keeper::{Reply, Request, Viewer};
-use ttypool_protocol::ops::{Caller, Located};
+use ttypool_protocol::ops::{Caller, Events, Located};
 use ttypool_protocol::screen::{Colors, Rgb};
 use ttypool_screen::input::Input;
 
@@ -61,19 +61,36 @@ impl<'a> Session<'a> {
     }
 
     /// `None` when the person asks for the history.
-    pub fn run(mut self, signals: &mut Signals) -> Result<Option<Left>, Failure> {
+    pub fn run(
+        mut self,
+        signals: &mut Signals,
+        mut hold: Option<Exchange<'_, Events>>,
+    ) -> Result<Option<Left>, Failure> {
         self.declare();
         self.send(&Request::Frame);
         loop {
+            if let Some(hold) = &mut hold {
+                while hold.take()?.is_some() {}
+            }
             let stdin = io::stdin();
             let mut polled =
                 vec![PollFd::new(signals, PollFlags::IN), PollFd::new(&stdin, PollFlags::IN)];
             polled.extend(self.keeper.as_ref().map(|keeper| PollFd::new(keeper, PollFlags::IN)));
+            polled.extend(hold.as_ref().map(|hold| PollFd::new(hold, PollFlags::IN)));
             let deadline =
                 self.keyboard.window.deadline().into_iter().chain(self.reconnect_at).min();
             tty::poll(&mut polled, deadline).map_err(failed)?;
-            let [signalled, has_keys, has_frames] =
-                [0, 1, 2].map(|at| polled.get(at).is_some_and(|fd| !fd.revents().is_empty()));
+            let mut ready = polled.iter().map(|fd| !fd.revents().is_empty());
+            let mut next_is_ready = || ready.next().unwrap_or(false);
+            let signalled = next_is_ready();
+            let has_keys = next_is_ready();
+            let has_frames = self.keeper.is_some() && next_is_ready();
+            if next_is_ready()
+                && let Some(hold) = &mut hold
+            {
+                hold.receive()?;
+                continue;
+            }
             if self.reconnect_at.take_if(|at| *at <= Instant::now()).is_some() {
                 self.reconnect();
             }

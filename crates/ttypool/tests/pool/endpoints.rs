@@ -35,7 +35,7 @@ impl Machines {
         Self { near, far }
     }
 
-    fn carrier(&self) -> u32 {
+    pub fn carrier(&self) -> u32 {
         std::fs::read_to_string(self.far.work.join("carrier")).unwrap().trim().parse().unwrap()
     }
 }

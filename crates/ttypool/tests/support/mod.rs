@@ -166,7 +166,11 @@ impl Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        let _ = self.spawn("daemon stop --kill-terminals").wait();
+        const STOP: &str = "daemon stop --kill-terminals";
+        if self.spawn(STOP).wait().is_ok_and(|status| status.code() == Some(8)) {
+            // Only the person can kill what has been released to them.
+            let _ = Window::open(self.command(STOP), 80, 24).child.wait();
+        }
     }
 }
 

@@ -56,9 +56,6 @@ impl Perform for SetAutoResume {
     async fn perform(self, call: Call<Self>) -> Result<One<Card>> {
         let Call { pool, caller, .. } = &call;
         let (owner, card) = pool.find_session(&self.id, caller, self.scope.origin.clone()).await?;
-        pool.terminal_of(&owner)
-            .map(|terminal| terminal.read(|record| record.admit(caller)))
-            .transpose()?;
         // Its own project is watched from now on, so that an epic may be assigned by hand.
         let (places, directory) = (pool.places.clone(), owner.directory.clone());
         let select = move || {

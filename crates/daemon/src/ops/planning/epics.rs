@@ -28,8 +28,8 @@ fn doing(run: &Run, record: Option<&Record>) -> String {
     ) {
         (Stage::Queued(hold), ..) => hold.as_ref().map_or("queued", |hold| &hold.why).to_owned(),
         (Stage::Preparing, ..) => "getting ready".to_owned(),
-        (Stage::Turn { .. }, Some(asking), _) => format!("waits for an answer in {}", asking.id),
         (Stage::Turn { .. }, _, Some(held)) => format!("the user holds {}", held.id),
+        (Stage::Turn { .. }, Some(asking), _) => format!("waits for an answer in {}", asking.id),
         (Stage::Turn { .. }, ..) => format!("turn {}", run.tally.turns + 1),
         (Stage::Resting { why, .. }, ..) => why.clone(),
         (Stage::Checking, ..) => "checking".to_owned(),
@@ -171,11 +171,10 @@ impl Perform for AssignEpic {
             _ => self.owner,
         };
         let session = found.map(|(owner, _)| owner);
-        if self.auto_resume {
-            let terminal = pool.terminal_of(session.as_ref().map_err(Error::clone)?);
-            terminal
-                .map(|terminal| terminal.read(|record| record.admit(&call.caller)))
-                .transpose()?;
+        if let Err(error) = &session
+            && (self.auto_resume || error.code == Code::Held)
+        {
+            return Err(error.clone());
         }
         // A second try must not take back the claim that the first has led to.
         let is_done = move |epic: &Epic, name: &str| {

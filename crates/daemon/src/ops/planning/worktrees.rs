@@ -216,7 +216,7 @@ impl Call<LandWorktree> {
             )
             .await;
         }
-        let (target, text) = (terminal.target(), conflict_prompt(&tree.base, files));
+        let (target, text) = (terminal.pinned_target(), conflict_prompt(&tree.base, files));
         let sent = pool
             .ask(
                 caller,

@@ -112,14 +112,26 @@ impl Perform for Close {
 }
 
 impl Perform for Release {
+    const STARTS_HOLD: bool = true;
+
     async fn perform(self, call: Call<Self>) -> Result<Session> {
-        let terminal =
-            if call.is_retry { call.find(&self.target) } else { call.find_to_drive(&self.target) };
-        let handle = Handle { pool: call.pool, terminal: terminal? };
+        let terminal = call.pool.registry.find_even_if_held(&self.target, &call.caller)?;
+        let admitted = terminal.admit(&call.caller);
+        // A second try may find its own first one's work.
+        if !call.is_retry {
+            admitted.clone()?;
+        }
+        let handle = Handle { pool: call.pool, terminal };
         set_control(&handle, Control::User).await?;
         let refusal = handle.terminal.read(|record| record.held());
         handle.withdraw(Ending::refused(refusal), |prompt| !prompt.author.is_person).await;
-        handle.report(Verdict::Done).await
+        let mut session = handle.report(Verdict::Done).await?;
+        if admitted.is_err() {
+            // The person may have been using it since that first try.
+            session.screen.clear();
+            session.question = None;
+        }
+        Ok(session)
     }
 }
 
@@ -130,7 +142,7 @@ impl Perform for Delegate {
             return Err(Error::new(Code::Held, "only the person can delegate a session")
                 .hint("ask them to run `ttypool session delegate` in a terminal of their own"));
         }
-        let handle = call.session(&terminal.target()).await?;
+        let handle = call.session(&terminal.pinned_target()).await?;
         set_control(&handle, Control::Shared).await?;
         handle.report(Verdict::Done).await
     }

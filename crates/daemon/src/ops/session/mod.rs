@@ -20,7 +20,7 @@ use crate::session::Handle;
 impl<Op: Operation> Call<Op> {
     /// The terminal, if this caller may drive it. It counts as a session from now on.
     async fn session(&self, target: &str) -> Result<Handle> {
-        let handle = Handle { pool: Arc::clone(&self.pool), terminal: self.find_to_drive(target)? };
+        let handle = Handle { pool: Arc::clone(&self.pool), terminal: self.find(target)? };
         if !handle.terminal.read(|record| record.tracker.is_session) {
             handle.note(|record, _| record.tracker.is_session = true).await;
         }

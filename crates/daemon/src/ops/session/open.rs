@@ -68,7 +68,7 @@ impl Perform for OpenSession {
         let create =
             Create { command, name, replace, cwd, tags, cols, rows, origin, endpoint: None };
         let created = uninterrupted(create.perform(call.for_part())).await?;
-        let handle = call.session(&created.target).await?;
+        let handle = call.session(&created.pinned_target()).await?;
         let Some(text) = prompt else {
             return handle
                 .report(within(self.timeout_ms, handle.settle(is_agent, &call.caller)).await?)

@@ -74,8 +74,12 @@ impl Perform for Resume {
         }
         let (command, cwd) = resumption(&record, &call.pool.agents)?;
         if !record.is_running() || record.is_launch_of(&call.request_id) {
-            let restart =
-                Restart { target: record.target(), command, cwd: Some(cwd), origin: self.origin };
+            let restart = Restart {
+                target: record.pinned_target(),
+                command,
+                cwd: Some(cwd),
+                origin: self.origin,
+            };
             uninterrupted(restart.perform(call.for_part())).await?;
         } else if !has_agent {
             // The shell that it left is the person's, and keeps its variables.

@@ -23,7 +23,7 @@ impl Perform for WaitSessions {
         let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
         let (mut subjects, mut waits) = (Vec::new(), JoinSet::new());
         for terminal in call.pool.registry.find_each(&self.targets, &call.caller)? {
-            let handle = call.session(&terminal.target()).await?;
+            let handle = call.session(&terminal.pinned_target()).await?;
             let number = awaited_prompt(&handle, &self, &call.caller).await?;
             let (index, caller) = (subjects.len(), call.caller.clone());
             subjects.push((handle.clone(), number, Verdict::StillRunning));

@@ -14,7 +14,7 @@ const MAX_HISTORY_ROWS: u64 = 50_000;
 
 impl Run<'_> {
     pub(super) async fn capture(&self, spot: Spot) -> Done<String> {
-        let (terminal, flags) = (self.terminal_to_drive(spot)?, self.command.flags.clone());
+        let (terminal, flags) = (self.terminal(spot)?, self.command.flags.clone());
         let history = output::history(&self.call.pool, &terminal, true)
             .await
             .map_err(|error| error.message)?;

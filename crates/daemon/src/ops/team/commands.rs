@@ -118,14 +118,14 @@ impl Run<'_> {
             self.server.window_mut(spot).active = self.server.pane(spot).id;
             return Ok(());
         };
-        let (terminal, registry) = (self.terminal_to_drive(spot)?, &self.call.pool.registry);
+        let (terminal, registry) = (self.terminal(spot)?, &self.call.pool.registry);
         let wanted: String = title.trim().chars().take(200).collect();
         if terminal.uid != self.roster.lead && !wanted.is_empty() {
             let is_free =
                 registry.by_label(&wanted).is_none_or(|holder| holder.uid == terminal.uid);
             let name =
                 if is_free { wanted } else { Names::of(registry).numbered(&format!("{wanted}-")) };
-            Rename { target: terminal.target(), name }
+            Rename { target: terminal.pinned_target(), name }
                 .perform(self.part())
                 .await
                 .map_err(|error| error.message)?;
@@ -135,8 +135,9 @@ impl Run<'_> {
     }
 
     async fn type_in(&self, parts: Vec<InputPart>) -> Done {
-        let terminal = self.terminal_to_drive(self.find(Kind::Pane)?)?;
-        let send = SendInput { target: terminal.target(), parts, patience_ms: TYPING_PATIENCE_MS };
+        let terminal = self.terminal(self.find(Kind::Pane)?)?;
+        let send =
+            SendInput { target: terminal.pinned_target(), parts, patience_ms: TYPING_PATIENCE_MS };
         match send.perform(self.part()).await.map_err(|error| error.message)?.outcome {
             WriteOutcome::Complete => Ok(()),
             _ => Err(format!("{} has not read it all", terminal.target())),
@@ -160,8 +161,7 @@ impl Run<'_> {
             _ => true,
         };
         let spots: Vec<_> = self.server.spots().filter(is_meant).collect();
-        let terminals =
-            spots.iter().map(|spot| self.terminal_to_drive(*spot)).collect::<Done<Vec<_>>>()?;
+        let terminals = spots.iter().map(|spot| self.terminal(*spot)).collect::<Done<Vec<_>>>()?;
         end::kill_all(&self.call.pool, terminals.clone(), None)
             .await
             .map_err(|error| error.message)?;

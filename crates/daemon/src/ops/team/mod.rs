@@ -241,21 +241,12 @@ impl Run<'_> {
         Call { request_id: self.id.clone(), ..self.call.for_part() }
     }
 
+    /// The pane's terminal, unless the person holds it.
     fn terminal(&self, spot: Spot) -> Done<Arc<Terminal>> {
         let pane = self.server.pane(spot);
-        self.call
-            .pool
-            .registry
-            .by_uid(&pane.uid)
-            .ok_or_else(|| format!("can't find pane: %{}", pane.id))
-    }
-
-    /// For what the person's hold on it rules out.
-    fn terminal_to_drive(&self, spot: Spot) -> Done<Arc<Terminal>> {
-        let terminal = self.terminal(spot)?;
-        terminal
-            .read(|record| record.admit(&self.call.caller))
-            .map_err(|error| error.message)
-            .map(|()| terminal)
+        self.call.find(&pane.uid).map_err(|error| match error.code {
+            Code::Held => error.message,
+            _ => format!("can't find pane: %{}", pane.id),
+        })
     }
 }

@@ -139,10 +139,8 @@ impl Run<'_> {
                 origin,
                 endpoint: None,
             };
-            let created = create
-                .perform(self.part())
-                .await
-                .and_then(|created| self.call.find(&created.target));
+            let created =
+                create.perform(self.part()).await.and_then(|created| self.call.find(&created.uid));
             self.server.pane_mut(spot).uid = created.map_err(|error| error.message)?.uid.clone();
         }
         if flags.has('P') {
@@ -153,7 +151,7 @@ impl Run<'_> {
     }
 
     pub(super) async fn respawn(&mut self, spot: Spot) -> Done {
-        let record = self.terminal_to_drive(spot)?.record();
+        let record = self.terminal(spot)?.record();
         if record.is_running() && !self.command.flags.has('k') && !record.is_launch_of(&self.id) {
             return Err(format!(
                 "respawn pane failed: pane {} still active",
@@ -162,7 +160,7 @@ impl Run<'_> {
         }
         let restart = async {
             let Start { command, cwd, origin } = self.prepare(spot, Some(&record)).await?;
-            Restart { target: record.target(), command, cwd: Some(cwd), origin }
+            Restart { target: record.pinned_target(), command, cwd: Some(cwd), origin }
                 .perform(self.part())
                 .await
         };

@@ -26,6 +26,9 @@ impl Args {
         let Self { older_than, filter, dry_run } = self;
         let pruned =
             client.call(Prune { filter: filter.into(), older_than_ms: older_than, dry_run })?;
+        for target in &pruned.held {
+            out.note(format!("{target} stays, because the user holds it"));
+        }
         out.result("history_pruned", &pruned, || {
             let mut table = Table::default();
             pruned.items.iter().for_each(|item| table.field(&item.target, byte_size(item.bytes)));

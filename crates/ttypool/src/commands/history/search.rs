@@ -79,6 +79,7 @@ impl Args {
             printer.print(batch)
         })?;
         out.note_unreachable(&searched.unreachable);
+        searched.omissions().iter().for_each(|omission| out.note(omission));
         let is_whole = searched.unreachable.is_empty();
         if out.is_json() {
             out.json("history_matches", Matches { items, searched, truncated: false })?;

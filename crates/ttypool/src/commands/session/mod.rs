@@ -7,8 +7,8 @@ mod send;
 
 use ttypool_client::Client;
 use ttypool_protocol::ops::{
-    Answer, Close, Delegate, Explain, Focus, InterruptTurn, ListSessions, ListTemplates,
-    ReadSession, Release, Resume, Show, WaitSessions,
+    Answer, Close, Delegate, Explain, Focus, InterruptTurn, ListSessions, ListTemplates, Locate,
+    ReadSession, Release, Resume, WaitSessions,
 };
 use ttypool_protocol::{Code, Error};
 
@@ -206,7 +206,8 @@ impl Command {
             Self::Close(Target { target }) => client.call(Close { target })?,
             Self::Release(Target { target }) => client.call(Release { target })?,
             Self::Delegate(Target { target }) => {
-                let target = client.call(Show { target })?.item.target;
+                let located = client.call(Locate { target, is_peek: true })?;
+                let target = &located.target;
                 // Anyone else is refused by the daemon.
                 if client.caller.is_person
                     && !out.confirm(&format!("Let agents type into {target} again?"))
@@ -214,7 +215,7 @@ impl Command {
                     let error = Error::new(Code::Failed, format!("{target} stays as it was"));
                     return Err(error.hint("type yes to delegate it").into());
                 }
-                client.call(Delegate { target })?
+                client.call(Delegate { target: located.pinned_target() })?
             }
         };
         tell(&session, Shown::Target, out)

@@ -1,7 +1,7 @@
 use ttypool_client::Client;
 use ttypool_protocol::Code;
 use ttypool_protocol::ops::{Capture, Until, Wait};
-use ttypool_protocol::terminal::State;
+use ttypool_protocol::terminal::{State, unpinned};
 
 use super::{capture, describe};
 use crate::output::{Failure, Outcome, Output};
@@ -34,11 +34,12 @@ impl Args {
 }
 
 fn attach(client: &Client, out: &Output, target: &str, manner: Manner) -> Outcome {
-    match view::view(client, out, target, manner)? {
-        Left::Ended => report_end(client, out, target),
+    let located = view::locate(client, target)?;
+    match view::view(client, out, &located, manner)? {
+        Left::Ended => report_end(client, out, &located.pinned_target()),
         Left::Signalled { status } => Ok(status),
         Left::Detached | Left::AtMainScreen => {
-            out.note(format!("[detached from {target}]"));
+            out.note(format!("[detached from {}]", unpinned(target)));
             Ok(0)
         }
     }
@@ -64,7 +65,7 @@ fn report_end(client: &Client, out: &Output, target: &str) -> Outcome {
         return Ok(0);
     }
     if !out.is_json() {
-        let (target, ansi) = (ended.target.clone(), out.has_color());
+        let (target, ansi) = (target.to_owned(), out.has_color());
         capture::print(
             client,
             out,

@@ -105,6 +105,10 @@ impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
         let created = self.options.create(client, self.command, self.attach)?;
         out.result("terminal_created", &created, || lines([&created.target]))?;
-        if self.attach { attach::attach_to_new(client, out, &created.target) } else { Ok(0) }
+        if self.attach {
+            attach::attach_to_new(client, out, &created.pinned_target())
+        } else {
+            Ok(0)
+        }
     }
 }

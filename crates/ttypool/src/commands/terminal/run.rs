@@ -40,7 +40,9 @@ struct Ran {
 
 impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
-        let target = self.options.create(client, self.command, self.attach)?.target;
+        let created = self.options.create(client, self.command, self.attach)?;
+        // Once the command has ended, the next `run --replace` may take its name.
+        let target = created.pinned_target();
         if self.attach {
             return match attach::attach_to_new(client, out, &target)? {
                 0 => finish(client, out, target, Some(0)),
@@ -53,12 +55,12 @@ impl Args {
         match follow::follow(client, out, &target) {
             Ok(Stopped::Ended(item)) => {
                 if item.state == State::Lost {
-                    out.note(format!("{target} was lost: its keeper was killed"));
+                    out.note(format!("{} was lost: its keeper was killed", created.target));
                 }
                 Ok(describe::exit_status(item.exit_code))
             }
             Ok(Stopped::Left { status }) => {
-                out.note(format!("{target} is still running"));
+                out.note(format!("{} is still running", created.target));
                 Ok(status)
             }
             // 0 would say that the command has succeeded.

@@ -1,0 +1,242 @@
+//! One request, from its arrival to its reply. All of them pass through here, so this is where names
+//! are resolved and where the person's hold cuts in.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::sync::mpsc;
+use ttypool_protocol::ops::{self, Envelope, Note, Operation, Response};
+use ttypool_protocol::terminal::LOCAL;
+use ttypool_protocol::{Error, Result, wire};
+
+use crate::Pool;
+use crate::hold::{self, HideHeld};
+use crate::ops::Call;
+use crate::registry::Terminal;
+use crate::remote::Routed;
+
+/// One client's connection.
+pub struct Client {
+    pub reader: BufReader<OwnedReadHalf>,
+    pub writer: OwnedWriteHalf,
+}
+
+impl Client {
+    pub fn new(stream: UnixStream) -> Self {
+        let (reader, writer) = stream.into_split();
+        Self { reader: BufReader::new(reader), writer }
+    }
+
+    /// False if the client has gone, which also shows at the next read.
+    pub async fn send(&mut self, message: impl Serialize) -> bool {
+        self.writer.write_all(&wire::encode(&message)).await.is_ok()
+    }
+
+    pub async fn refuse(&mut self, error: Error) {
+        self.send(Response::<(), ()>::Error(error)).await;
+    }
+
+    pub async fn perform<Op: Routed + HideHeld>(
+        &mut self,
+        pool: Arc<Pool>,
+        mut request: Op,
+        envelope: Envelope<&RawValue>,
+    ) {
+        let Envelope { caller, request_id, is_retry, is_relayed, ssh_agent, takes_notes, .. } =
+            envelope;
+        pool.endpoints.note_ssh_agent(ssh_agent);
+        if [ops::List::NAME, ops::Show::NAME, ops::Tag::NAME, ops::Rename::NAME].contains(&Op::NAME)
+        {
+            outwait_starts(&pool).await;
+        }
+        let mut earlier = None;
+        if is_relayed && !request.only_reads() {
+            earlier = Some(pool.endpoints.earlier_tries.of(Op::NAME, &request_id).await);
+        }
+        if let Some(earlier) = &earlier {
+            if let Some(reply) = &earlier.reply {
+                self.send(Response::<(), _>::Reply(reply)).await;
+                return;
+            }
+            earlier.notes.iter().for_each(|note| note.apply_to(&mut request));
+        }
+
+        let (items, streamed) = mpsc::channel(2);
+        let (notes, noted) = mpsc::channel(2);
+        let call = Call {
+            pool: Arc::clone(&pool),
+            caller,
+            request_id,
+            is_retry,
+            items,
+            notes: Some(notes),
+        };
+        let Resolved { notes, terminals } = match resolve_names(&mut request, &call, is_relayed) {
+            Ok(resolved) => resolved,
+            Err(error) => return self.refuse(error).await,
+        };
+        if takes_notes {
+            for note in &notes {
+                self.send(Response::<(), ()>::Note(note.clone())).await;
+            }
+        }
+        if let Some(earlier) = &mut earlier {
+            earlier.notes.extend(notes);
+        }
+        if Op::ENDS_WITH_CLIENT {
+            // The link may not have noticed that this try's client has gone, and the next try
+            // must not wait for it.
+            earlier = None;
+        }
+
+        let answer = Answer { streamed, noted, takes_notes, terminals };
+        let Some(result) = self.carry_out(request, call, is_relayed, answer).await else { return };
+        if let (Some(mut earlier), Ok(reply)) = (earlier, &result) {
+            earlier.reply = serde_json::value::to_raw_value(reply).ok();
+        }
+        let stops = Op::STOPS_DAEMON && result.is_ok();
+        self.send(result.map_or_else(Response::<(), _>::Error, Response::Reply)).await;
+        if stops {
+            pool.stop.notify_one();
+        }
+    }
+
+    /// `None` if the operation has ended with its client.
+    async fn carry_out<Op: Routed + HideHeld>(
+        &mut self,
+        request: Op,
+        call: Call<Op>,
+        is_relayed: bool,
+        answer: Answer<Op>,
+    ) -> Option<Result<Op::Reply>> {
+        let Answer { mut streamed, mut noted, takes_notes, terminals } = answer;
+        let pool = Arc::clone(&call.pool);
+        let caller = call.caller.clone();
+        let only_reads = request.only_reads();
+        let mut work = std::pin::pin!(async {
+            // The client and the hold are watched for as long as any sender of items lives.
+            let _items = call.items.clone();
+            if is_relayed { request.arrive(call).await } else { request.route(call).await }
+        });
+        let mut result = None;
+        let passing_on = async {
+            let mut held = std::pin::pin!(hold::until_held(&terminals, &caller));
+            loop {
+                let response = tokio::select! {
+                    biased;
+                    refusal = &mut held => return Err(Cut::Held(refusal)),
+                    // A client says nothing after its request, so the next read is its departure.
+                    _ = self.reader.fill_buf() => return Err(Cut::ClientGone),
+                    Some(note) = noted.recv() => Response::<_, ()>::Note(note),
+                    item = streamed.recv() => match item {
+                        Some(item) => Response::Item(item),
+                        None => return Ok(()),
+                    },
+                };
+                match response {
+                    Response::Note(_) if !takes_notes => {}
+                    Response::Item(mut item) if !caller.is_person => {
+                        Op::hide_in_item(&mut item, &pool.registry);
+                        self.send(Response::<_, ()>::Item(item)).await;
+                    }
+                    response => drop(self.send(response).await),
+                }
+            }
+        };
+        let working = async {
+            result = Some((&mut work).await);
+            Ok(())
+        };
+        let cut = tokio::try_join!(working, passing_on).err();
+        // This ends whatever still streams, and tells a request that has not left for another
+        // machine yet that nobody waits for it.
+        drop((streamed, noted));
+        let result = match (result, cut) {
+            (_, Some(Cut::ClientGone)) if Op::ENDS_WITH_CLIENT => return None,
+            (_, Some(Cut::Held(refusal))) if Op::ENDS_WITH_CLIENT => return Some(Err(refusal)),
+            (Some(result), _) => result,
+            (None, _) => work.await,
+        };
+        Some(result.and_then(|mut reply| {
+            if let Err(refusal) = terminals.iter().try_for_each(|terminal| terminal.admit(&caller))
+            {
+                let message = format!("{refusal}, since just after this request was carried out");
+                return Err(if only_reads { refusal } else { Error { message, ..refusal } });
+            }
+            if !caller.is_person {
+                Op::hide_in_reply(&mut reply, &pool.registry);
+            }
+            Ok(reply)
+        }))
+    }
+}
+
+/// What an operation sends before its reply.
+struct Answer<Op: Operation> {
+    streamed: mpsc::Receiver<Op::Item>,
+    noted: mpsc::Receiver<Note>,
+    takes_notes: bool,
+    /// The answer is cut off if the person takes one of these.
+    terminals: Vec<Arc<Terminal>>,
+}
+
+/// Why an answer was not passed on to its end.
+enum Cut {
+    ClientGone,
+    Held(Error),
+}
+
+#[derive(Default)]
+struct Resolved {
+    notes: Vec<Note>,
+    /// The terminals of this machine that the request names.
+    terminals: Vec<Arc<Terminal>>,
+}
+
+/// Pins each name in `request` to the terminal that has it now, and refuses one that the person
+/// holds. Another machine does the same for its own terminals. An unknown name is left for the
+/// operation to report, since to a second try of `remove` it is no failure.
+fn resolve_names<Op: Routed>(
+    request: &mut Op,
+    call: &Call<Op>,
+    is_relayed: bool,
+) -> Result<Resolved> {
+    let endpoint = request.endpoint_of_targets().filter(|id| *id != LOCAL).map(str::to_owned);
+    let mut resolved = Resolved::default();
+    for target in request.targets_mut() {
+        let elsewhere =
+            if is_relayed { None } else { call.far_target(target, endpoint.as_deref()) };
+        let pinned = if let Some(far_target) = elsewhere {
+            far_target
+        } else if let Ok(terminal) = call.pool.registry.find_even_if_held(target, &call.caller) {
+            let pinned = terminal.pinned_target();
+            if !Op::STARTS_HOLD {
+                terminal.admit(&call.caller)?;
+                resolved.terminals.push(terminal);
+            }
+            pinned
+        } else {
+            continue;
+        };
+        if pinned != *target {
+            let given = std::mem::replace(target, pinned.clone());
+            resolved.notes.push(Note::Resolved { given, pinned });
+        }
+    }
+    Ok(resolved)
+}
+
+/// A program may ask about its own terminal before its start has been recorded.
+async fn outwait_starts(pool: &Pool) {
+    let started = async {
+        for terminal in pool.registry.unstarted() {
+            terminal.until(|record| record.launching.is_none()).await;
+        }
+    };
+    let _ = tokio::time::timeout(Duration::from_secs(1), started).await;
+}
