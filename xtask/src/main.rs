@@ -16,13 +16,14 @@ use serde_json::Value;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const TESTED_WITH: [&str; 14] = [
+const TESTED_WITH: [&str; 15] = [
     "faketime",
     "vim",
     "less",
     "htop",
     "zsh",
     "fish",
+    "dash",
     "dbus-daemon",
     "tmux",
     "ssh",

@@ -100,6 +100,7 @@ impl Reporter {
             command,
             cwd: facts.directory.to_str().map(str::to_owned),
             transcript_root: None,
+            directories: Default::default(),
         };
         self.send(launch_event::HOOK_SOURCE.to_owned(), &json!(launch));
     }

@@ -27,6 +27,9 @@ pub struct Config {
     pub kill_grace: Duration,
     pub history_mib: u32,
     pub wraps_agents: bool,
+    pub marks_shells: bool,
+    /// A shell command that runs this long comes to the inbox when it ends unseen.
+    pub long_command: Duration,
     pub hosts_teams: bool,
     pub notifies_desktop: bool,
     /// For a shell. Empty for none.
@@ -51,6 +54,8 @@ impl Default for Config {
             kill_grace: Duration::from_secs(2),
             history_mib: 512,
             wraps_agents: true,
+            marks_shells: true,
+            long_command: Duration::from_secs(5),
             hosts_teams: false,
             notifies_desktop: true,
             notification_command: String::new(),
@@ -109,7 +114,7 @@ pub struct Key {
     pub(crate) set: fn(&mut Config, &str) -> Result<(), String>,
 }
 
-static KEYS: [Key; 13] = [
+static KEYS: [Key; 15] = [
     Key {
         name: "version",
         about: "The format of this file.",
@@ -165,6 +170,12 @@ static KEYS: [Key; 13] = [
         },
     },
     Key {
+        name: "notifications.long_command",
+        about: "A shell command that runs this long, and ends while nobody looks, comes to the inbox.",
+        get: |config| Value::Text(duration::format(config.long_command)),
+        set: |config, text| duration::parse(text).map(|long| config.long_command = long),
+    },
+    Key {
         name: "terminal.cols",
         about: "The width of a new terminal.",
         get: |config| Value::Integer(config.size.cols.into()),
@@ -181,6 +192,12 @@ static KEYS: [Key; 13] = [
         about: "The program of a terminal that is given no command; empty for the caller's SHELL.",
         get: |config| Value::Text(config.shell.clone()),
         set: |config, text| word(text).map(|shell| config.shell = shell),
+    },
+    Key {
+        name: "terminal.shell_marks",
+        about: "Have bash, zsh and fish mark each command, which gives its exit code and output.",
+        get: |config| Value::Boolean(config.marks_shells),
+        set: |config, text| boolean(text).map(|marks| config.marks_shells = marks),
     },
     Key {
         name: "terminal.term",

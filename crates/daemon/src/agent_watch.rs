@@ -10,12 +10,14 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use ttypool_os::process;
 use ttypool_protocol::keeper::{Request, Snapshot};
+use ttypool_protocol::shell::Waiting;
+use ttypool_status::Definition;
 
 use crate::Pool;
 use crate::keeper::Link;
 use crate::record::Record;
 use crate::registry::Terminal;
-use crate::session::Handle;
+use crate::session::{Handle, age};
 
 /// For a screen that keeps changing.
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
@@ -88,7 +90,9 @@ impl Watch {
                 let request = Request::Changed { revision: snapshot.revision };
                 Link::connect(&self.pool, &self.terminal).await?.ask(&request).await
             };
+            let next_look = self.terminal.read(|record| next_look(record, &snapshot));
             tokio::select! {
+                () = sleep(next_look) => {}
                 _ = async { tokio::join!(changed, sleep(LOOK_INTERVAL)) } => {}
                 _ = self.terminal.until(|record| subject(record) != looked_at) => {}
             }
@@ -99,7 +103,11 @@ impl Watch {
     /// keeper does not answer.
     async fn caught_up(&self, with_rows: bool) -> Option<Snapshot> {
         let ask = async {
-            Link::connect(&self.pool, &self.terminal).await?.snapshot(with_rows, false).await
+            let mut link = Link::connect(&self.pool, &self.terminal).await?;
+            match with_rows {
+                true => link.look(self.handle.needs_reader()).await,
+                false => link.snapshot(false, false).await,
+            }
         };
         let Ok(snapshot) = ask.await else {
             let _ = timeout(RETRY_PAUSE, self.terminal.until(|record| !self.goes_on(record))).await;
@@ -109,6 +117,20 @@ impl Watch {
             .until(|record| record.journal >= snapshot.journal || !self.goes_on(record))
             .await;
         Some(snapshot)
+    }
+}
+
+/// A program may print a question well before it reads the answer, which nothing announces. So
+/// such a screen is looked at again, less and less often.
+fn next_look(record: &Record, snapshot: &Snapshot) -> Duration {
+    let shown_for = snapshot.last_output_at.map_or(Duration::MAX, age);
+    let is_unread = snapshot.reader.waiting == Waiting::No && !record.tracker.has_agent();
+    match is_unread
+        && shown_for < LONGEST_WAIT
+        && Definition::plain().look(&snapshot.rows).dialog().is_some()
+    {
+        true => (shown_for / 2).max(LOOK_INTERVAL),
+        false => Duration::MAX,
     }
 }
 

@@ -92,6 +92,8 @@ fn hide_item(item: &mut Item) {
         exited_at: None,
         opened_by: String::new(),
         agent: None,
+        queued_prompts: 0,
+        held_prompts: 0,
         title: None,
         recording_error: None,
     };

@@ -50,7 +50,16 @@ impl Link {
     }
 
     pub async fn snapshot(&mut self, rows: bool, lines: bool) -> Result<Snapshot> {
-        match self.ask_within(PATIENCE, &Request::Snapshot { rows, lines }).await? {
+        self.ask_for_snapshot(&Request::Snapshot { rows, lines, reader: false }).await
+    }
+
+    /// The rows and, if that is wanted, who is reading the terminal.
+    pub async fn look(&mut self, reader: bool) -> Result<Snapshot> {
+        self.ask_for_snapshot(&Request::Snapshot { rows: true, lines: false, reader }).await
+    }
+
+    async fn ask_for_snapshot(&mut self, request: &Request) -> Result<Snapshot> {
+        match self.ask_within(PATIENCE, request).await? {
             Reply::Snapshot(snapshot) => Ok(*snapshot),
             _ => Err(self.unexpected()),
         }

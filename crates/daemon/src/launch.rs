@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use ttypool_config::Config;
-use ttypool_integration::{shim, wrapper};
+use ttypool_integration::{shell, shim, wrapper};
 use ttypool_os::{lock, process, socket};
 use ttypool_protocol::launch::{CLI_BIN, Context, Launch, Launched};
 use ttypool_protocol::ops::Origin;
@@ -67,12 +67,21 @@ pub async fn launch(
     Ok(record)
 }
 
-fn start_keeper(pool: &Pool, record: &Record, origin: Origin, config: &Config) -> Result<()> {
+fn start_keeper(pool: &Pool, record: &Record, mut origin: Origin, config: &Config) -> Result<()> {
     let places = &pool.places;
     let directory = places.terminal(&record.uid);
     let token = ttypool_protocol::random_id()? + &ttypool_protocol::random_id()?;
-    let mut command = record.launching.iter().flat_map(|launch| launch.command.clone()).collect();
+    let mut command: Vec<_> =
+        record.launching.iter().flat_map(|launch| launch.command.clone()).collect();
+    if let Some(resumed) = record.tracker.conversation().filter(|own| own.is_named_in(&command)) {
+        resumed.restore_directories(&mut origin.context);
+    }
     let mut context = environment::prepare(origin, record, &token, places, config)?;
+    shell::remove_marks(&mut context);
+    if config.marks_shells {
+        // The shell is of use without them, as on a full disk.
+        shell::add_marks(&mut context, &mut command, places).unwrap_or_else(log);
+    }
     wrap_agents(pool, &mut command, &mut context, config);
     shim::prepare(&mut context, places, config.hosts_teams)?;
     let launch = Launch {

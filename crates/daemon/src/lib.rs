@@ -21,6 +21,7 @@ mod repository;
 mod request;
 mod server;
 mod session;
+mod shell;
 mod startup;
 mod store;
 mod watch;

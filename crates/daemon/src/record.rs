@@ -8,6 +8,7 @@ use ttypool_protocol::agent::{Agent, Status};
 use ttypool_protocol::event::{Event, EventData, EventType};
 use ttypool_protocol::ops::{Caller, InboxItem, Need, Notice};
 use ttypool_protocol::screen::Size;
+use ttypool_protocol::shell::CommandRecord;
 use ttypool_protocol::terminal::{Control, Filter, Item, LOCAL, State, Tags};
 use ttypool_protocol::{Error, Result};
 use ttypool_status::Tracker;
@@ -15,6 +16,7 @@ use ttypool_status::Tracker;
 use crate::session::conversation::Log;
 use crate::session::keyboard::Keyboard;
 use crate::session::ledger::Ledger;
+use crate::shell::Shell;
 
 /// Stored as JSON. A field added later needs a default.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -52,6 +54,11 @@ pub struct Record {
     pub keyboard: Keyboard,
     #[serde(default)]
     pub log: Log,
+    #[serde(default)]
+    pub shell: Shell,
+    /// The latest command that ran long, and ended while nobody looked.
+    #[serde(default)]
+    pub long_command: Option<CommandRecord>,
     /// Where the terminal's own program was when it last had the keyboard.
     #[serde(default)]
     pub shell_cwd: Option<String>,
@@ -153,6 +160,7 @@ impl Record {
         let had_agent = self.tracker.has_agent();
         change(&mut self.tracker);
         self.prompts.follow(&self.tracker, &self.keyboard);
+        self.prompts.hold_if_stopped(self.tracker.turn(), ttypool_protocol::now());
         if had_agent && !self.tracker.has_agent() {
             self.keyboard.has_agent_left =
                 self.tracker.conversation().is_some() || self.tracker.agent().is_some();
@@ -252,6 +260,8 @@ impl Record {
             control: self.control,
             opened_by: self.opened_by.clone(),
             agent: self.tracker.agent().cloned(),
+            queued_prompts: self.prompts.queued().count(),
+            held_prompts: self.prompts.queued().filter(|own| own.held_at.is_some()).count(),
             title: self.title.clone(),
             recording_error: self.recording_error.clone(),
         }

@@ -5,12 +5,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::sync::mpsc;
+use ttypool_config::Config;
 use ttypool_history::{journal, saved};
 use ttypool_os::lock;
 use ttypool_protocol::event::EventType;
 use ttypool_protocol::journal::{Entry, Fact};
 use ttypool_protocol::keeper::{JournalPage, Reply, Request};
 use ttypool_protocol::ops::Caller;
+use ttypool_protocol::shell::{ShellMark, Step};
 use ttypool_protocol::terminal::State;
 
 use crate::keeper::Link;
@@ -18,6 +20,8 @@ use crate::labels::Names;
 use crate::record::Record;
 use crate::registry::{Edit, Registry, Terminal};
 use crate::session::keyboard::{Keyboard, Stroke, Write};
+use crate::shell::News;
+use crate::store::Row;
 use crate::{Pool, agent_watch, blocking, log, notify};
 
 /// A keeper that has been stopped must not keep the daemon from answering for the others.
@@ -90,10 +94,20 @@ pub async fn watch_keeper(
 /// The record, its events and its place in the journal are stored together, so an entry has its
 /// effect once, however often the daemon dies.
 async fn fold(pool: &Arc<Pool>, terminal: &Arc<Terminal>, page: JournalPage, keeper_is_gone: bool) {
+    let ends_command = |entry: &Entry| {
+        matches!(entry.fact, Fact::Shell(ShellMark { step: Step::Finish { .. }, .. }))
+    };
+    let long_command = match page.entries.iter().any(ends_command) {
+        true => pool.config().await.unwrap_or_else(|_| Config::default()).long_command,
+        false => Duration::MAX,
+    };
     let mut edit = pool.registry.edit().await;
     let mut record = terminal.record();
     record.last_output_at = record.last_output_at.max(page.last_output_at);
-    page.entries.into_iter().for_each(|entry| fold_entry(pool, &mut edit, &mut record, entry));
+    for entry in page.entries {
+        follow_shell(&mut edit, &mut record, &entry, long_command);
+        fold_entry(pool, &mut edit, &mut record, entry);
+    }
     if keeper_is_gone {
         record.has_keeper = false;
         record.launching = None;
@@ -101,12 +115,9 @@ async fn fold(pool: &Arc<Pool>, terminal: &Arc<Terminal>, page: JournalPage, kee
         if record.is_running() && record.is_visible() {
             log(format_args!("the keeper of {:?} is gone, and recorded no exit", record.target()));
             let (seq, at) = (record.journal, ttypool_protocol::now());
-            fold_entry(
-                pool,
-                &mut edit,
-                &mut record,
-                Entry { seq, at, merged: None, fact: Fact::Lost },
-            );
+            let entry = Entry { seq, at, merged: None, fact: Fact::Lost };
+            follow_shell(&mut edit, &mut record, &entry, long_command);
+            fold_entry(pool, &mut edit, &mut record, entry);
         }
     }
     edit.put(record);
@@ -119,10 +130,45 @@ async fn fold(pool: &Arc<Pool>, terminal: &Arc<Terminal>, page: JournalPage, kee
     crate::ops::team::consider(pool, terminal);
 }
 
+/// Records the commands that `entry` starts or ends, and tells the prompt that they belong to.
+fn follow_shell(edit: &mut Edit<'_>, record: &mut Record, entry: &Entry, long_command: Duration) {
+    for news in record.shell.observe(&entry.fact, entry.at) {
+        if let Some(prompt) = record.prompts.in_program_mut() {
+            prompt.run.hear(&news);
+        }
+        let (News::Started(command) | News::Ended(command)) = news else { continue };
+        let took = entry.at.duration_since(command.record.started_at).unsigned_abs();
+        let is_watched = record.watched_until.is_some_and(|until| entry.at < until);
+        // An agent's turns come to the inbox by themselves, and so does the terminal's end.
+        let is_agent = record.tracker.has_agent() || record.keyboard.has_agent_left;
+        let has_code = command.record.exit_code.is_some() && matches!(entry.fact, Fact::Shell(_));
+        if has_code && took >= long_command && !is_watched && !is_agent {
+            record.long_command = Some(command.record.clone());
+            record.is_unseen = true;
+        }
+        edit.store(record, Row::Command(command));
+    }
+}
+
 fn fold_entry(pool: &Pool, edit: &mut Edit<'_>, record: &mut Record, entry: Entry) {
     let Entry { seq, at, .. } = entry;
     record.journal = seq;
-    if let Fact::Write { id, keys, .. } = &entry.fact {
+    if let Fact::Write { id, keys, author } = &entry.fact {
+        let is_person = *author == Caller::person().name;
+        if is_person {
+            record.prompts.note_persons_key(*keys, record.tracker.turn(), at);
+        }
+        if keys.interrupt && !record.tracker.has_agent() {
+            record
+                .prompts
+                .in_program_mut()
+                .into_iter()
+                .for_each(|own| own.run.is_interrupted = true);
+            if is_person && (record.prompts.in_program().is_some() || !record.keyboard.is_line_open)
+            {
+                record.prompts.hold(at);
+            }
+        }
         let stroke = id.as_deref().and_then(Stroke::of);
         let is_at_question = record.tracker.blocking_question().is_some();
         record.keyboard.note(&Write {
@@ -167,7 +213,9 @@ fn take_in(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> 
             (record.exit_code, record.signal, record.exited_at) = (None, None, None);
             (record.title, record.recording_error, record.shell_cwd) = (None, None, None);
             record.keyboard = Keyboard { entered_at: at, ..Keyboard::default() };
-            (record.looked_at, record.prompts.has_shown_prompt) = (0, false);
+            record.looked_at = 0;
+            record.prompts.readers = Default::default();
+            record.long_command = None;
             Some(if record.pid.replace(pid).is_none() {
                 EventType::Created
             } else {

@@ -8,9 +8,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ttypool_protocol::ops::{
-    Answer, Close, Explain, Focus, Inbox, InterruptTurn, List, ListSessions, ListTemplates,
-    OpenSession, Operation, ReadSession, Release, Rename, Resize, Resume, SendPrompt, Sessions,
-    Show, Status, Tag, WaitSessions,
+    Answer, CancelPrompts, Close, Explain, Focus, Inbox, InterruptTurn, List, ListCommands,
+    ListSessions, ListTemplates, OpenSession, Operation, ReadQueue, ReadSession, Release, Rename,
+    Resize, Resume, SendPrompt, Sessions, Show, Status, Tag, WaitSessions,
 };
 use ttypool_protocol::session::Session;
 use ttypool_protocol::{Error, Result};
@@ -44,6 +44,8 @@ pub static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(|| [
     entry("read_output", "session", drive::<ReadSession>).get("/sessions/{target}/output").get("/sessions/{target}"),
     entry("answer_question", "session", drive::<Answer>).post("/sessions/{target}/answer"),
     entry("interrupt_session", "session", drive::<InterruptTurn>).post("/sessions/{target}/interrupt"),
+    entry("list_queued_prompts", "session_queue", Line::call::<ReadQueue>).get("/sessions/{target}/queue"),
+    entry("cancel_prompts", "session_queue", Line::call::<CancelPrompts>).post("/sessions/{target}/cancel"),
     entry("resume_session", "session", resume).post("/sessions/{target}/resume"),
     entry("focus_session", "session", drive::<Focus>).post("/sessions/{target}/focus"),
     entry("release_session", "session", drive::<Release>).post("/sessions/{target}/release"),
@@ -64,6 +66,7 @@ pub static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(|| [
     entry("kill_terminal", "terminal_killed", terminals::kill).post("/terminals/{target}/kill").post("/kill"),
     entry("remove_terminal", "terminal_removed", terminals::remove).delete("/terminals/{target}").delete("/terminals"),
     entry("search_history", "history_matches", terminals::search).get("/history/search"),
+    entry("list_commands", "history_commands", Line::call::<ListCommands>).get("/terminals/{target}/commands"),
     entry("read_inbox", "inbox", Line::call::<Inbox>).get("/inbox"),
     entry("check_health", "daemon_status", health).get("/health").without_approval(),
 ].into_iter().chain(crate::planning::entries()).collect());

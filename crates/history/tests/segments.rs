@@ -28,6 +28,8 @@ fn save(writer: &Writer, directory: &Path) {
         "mark":{"position":{"line":1,"offset":0},"seen":{"len":0,"crc":0}},"cursor_at_line_end":true}"#;
     let block = writer.unsealed_block(&Lines::starting_at(writer.end())).unwrap();
     let snapshot = Snapshot {
+        is_input_empty: false,
+        reader: Default::default(),
         lines: Some(ttypool_protocol::Bytes(block)),
         ..serde_json::from_str(json).unwrap()
     };

@@ -5,6 +5,7 @@ pub mod inject;
 pub mod jsonc;
 mod server;
 pub mod settings;
+pub mod shell;
 pub mod shim;
 mod toml;
 pub mod wrapper;

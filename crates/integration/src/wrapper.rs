@@ -16,13 +16,6 @@ use crate::ensure_file;
 /// The argument that makes this binary a wrapper. The agent's command follows it.
 pub const ARGUMENT: &str = "__wrap";
 const DIRECTORY: &str = "TTYPOOL_WRAPPERS";
-const USERS_ZDOTDIR: &str = "TTYPOOL_ZDOTDIR";
-const ZSHENV: &str = r#"# Written by ttypool. It hands over to the user's own files at once.
-if [[ -v TTYPOOL_ZDOTDIR ]]; then ZDOTDIR=$TTYPOOL_ZDOTDIR; unset TTYPOOL_ZDOTDIR; else unset ZDOTDIR; fi
-[[ ! -r ${ZDOTDIR-$HOME}/.zshenv ]] || source ${ZDOTDIR-$HOME}/.zshenv
-_ttypool_wrappers() { path=($TTYPOOL_WRAPPERS ${path:#$TTYPOOL_WRAPPERS}) }
-precmd_functions+=(_ttypool_wrappers)
-"#;
 
 pub(crate) fn search_path(context: &Context) -> Vec<PathBuf> {
     context.var("PATH").iter().flat_map(|path| std::env::split_paths(path.as_os_str())).collect()
@@ -77,14 +70,7 @@ pub fn add_to(
             let function = format!("() {{ \"${DIRECTORY}\"/{program} \"$@\"\n}}");
             context.set_var(&format!("BASH_FUNC_{program}%%"), function.as_str());
         }),
-        Some("zsh") => {
-            let zdotdir = places.wrappers().join(".zsh");
-            ensure_file(&zdotdir.join(".zshenv"), ZSHENV)?;
-            if let Some(own) = context.var("ZDOTDIR").cloned() {
-                context.set_var(USERS_ZDOTDIR, own);
-            }
-            context.set_var("ZDOTDIR", OsString::from(zdotdir));
-        }
+        Some("zsh") => crate::shell::start_zsh_with_our_file(context, command, places)?,
         Some("fish") => command.insert(1, format!("--init-command=set -p PATH ${DIRECTORY}")),
         _ => {}
     }

@@ -29,33 +29,34 @@ struct Ready {
 }
 
 impl Keeper {
+    /// Each part of a turn is done even if another has panicked.
     pub fn run(&mut self) -> io::Result<()> {
-        let mut next_id = 0;
+        let mut last_id = 0;
         loop {
             let ready = self.wait()?;
             if ready.signals {
-                self.handle_signals();
+                let _ = self.survive(Self::handle_signals);
             }
             if ready.pty {
-                self.read_output(TURN_BYTES);
+                let _ = self.survive(|keeper| keeper.read_output(TURN_BYTES));
             }
             ready.connections.into_iter().for_each(|id| self.serve(id));
             while ready.listener && self.connections.len() < MAX_CONNECTIONS {
                 let Ok((stream, _)) = self.listener.accept() else { break };
                 if let Some(connection) = Connection::accept(stream) {
-                    next_id += 1;
-                    self.connections.insert(next_id, connection);
-                    self.serve(next_id);
+                    last_id += 1;
+                    self.connections.insert(last_id, connection);
+                    self.serve(last_id);
                 }
             }
             let now = Instant::now();
-            self.run_timers(now);
-            self.pump_writes(now);
-            self.journal.save();
+            let _ = self.survive(|keeper| keeper.run_timers(now));
+            let _ = self.survive(|keeper| keeper.pump_writes(now));
+            let _ = self.survive(|keeper| keeper.journal.save());
             if !self.journal.is_saved() {
                 self.schedule_upkeep();
             }
-            self.answer_waiting(now);
+            let _ = self.survive(|keeper| keeper.answer_waiting(now));
             self.connections.retain(|_, connection| connection.flush());
             if self.may_exit(now) {
                 return Ok(());
@@ -160,6 +161,7 @@ impl Keeper {
                 Notice::Reply(text) => self.writes.push_reply(text),
                 Notice::Title(text) => self.journal.note(Fact::Title { text }),
                 Notice::Osc { code, body } => self.journal.note(Fact::Osc { code, body }),
+                Notice::Shell(mark) => self.journal.note(Fact::Shell(mark)),
                 Notice::Bell => {
                     self.journal.note(Fact::Bell);
                     self.viewers().for_each(|viewer| viewer.bell = true);
@@ -198,10 +200,12 @@ impl Keeper {
         let (program, script) = process::program_and_script(&leader, |_| true);
         let cwd = process::cwd(leader.pid).map(|cwd| cwd.to_string_lossy().into_owned());
         let current = Foreground { pid: leader.pid, program, script, cwd };
+        let has_changed_hands = current.pid != self.foreground.pid;
         if current != self.foreground {
             self.foreground = current.clone();
             self.journal.record(Fact::Foreground(current));
         }
+        self.end_modes_at_unmarked_prompt(has_changed_hands);
     }
 
     /// The group's leader or, in a pipeline whose first command has exited, another member.
@@ -218,7 +222,10 @@ impl Keeper {
     pub fn upkeep(&mut self) {
         let was_saved = self.output.is_saved();
         if !was_saved {
-            let error = self.output.save(self.journal.last_seq(), self.line_discipline);
+            let save = |keeper: &mut Self| {
+                keeper.output.save(keeper.journal.last_seq(), keeper.line_discipline)
+            };
+            let error = self.survive(save).unwrap_or_else(|panicked| Some(panicked.message));
             if error != self.recording_error {
                 self.recording_error.clone_from(&error);
                 self.journal.record(Fact::Recording { error });

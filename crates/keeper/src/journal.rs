@@ -12,6 +12,8 @@ use ttypool_protocol::wire;
 /// and only the latest of each kind is kept.
 const WINDOW: Duration = Duration::from_millis(250);
 const ALLOWANCE: u32 = 64;
+/// Each of a shell's marks may carry an exit code, and a script that is typed in sends many.
+const SHELL_ALLOWANCE: u32 = 2048;
 const MAX_HELD_KINDS: usize = 32;
 /// Entries kept in memory for readers that are up to date, and for a disk that is full.
 const RECENT_BYTES: usize = 16 << 10;
@@ -30,6 +32,7 @@ pub struct Journal {
     latest_by_kind: HashMap<String, u64>,
     window_ends: Instant,
     allowance: u32,
+    shell_allowance: u32,
     /// Each with the number of facts that it stands for.
     held: Vec<(Fact, u64)>,
 }
@@ -50,6 +53,7 @@ impl Journal {
             latest_by_kind: HashMap::new(),
             window_ends: Instant::now(),
             allowance: 0,
+            shell_allowance: 0,
             held: Vec::new(),
         }
     }
@@ -68,10 +72,13 @@ impl Journal {
         if window_is_over {
             self.release();
             (self.window_ends, self.allowance) = (now + WINDOW, ALLOWANCE);
+            self.shell_allowance = SHELL_ALLOWANCE;
         }
         let is_repeat = self.recent.back().is_some_and(|(last, _)| last.fact == fact);
-        if self.allowance > 0 && (window_is_over || !is_repeat) {
-            self.allowance -= 1;
+        let is_mark = matches!(fact, Fact::Shell(_));
+        let allowance = if is_mark { &mut self.shell_allowance } else { &mut self.allowance };
+        if *allowance > 0 && (window_is_over || !is_repeat) {
+            *allowance -= 1;
             self.record(fact);
             return;
         }

@@ -8,6 +8,8 @@ mod kill;
 mod life;
 mod line_mode;
 mod output;
+mod panics;
+mod reader;
 mod requests;
 mod spawner;
 mod viewers;

@@ -8,8 +8,9 @@ use ttypool_history::{Lines, Writer, saved};
 use ttypool_protocol::Bytes;
 use ttypool_protocol::journal::LineDiscipline;
 use ttypool_protocol::keeper::Snapshot;
-use ttypool_protocol::screen::{Colors, Size};
-use ttypool_protocol::text::{Fingerprint, Mark};
+use ttypool_protocol::screen::{Colors, Modes, Size};
+use ttypool_protocol::shell::Reader;
+use ttypool_protocol::text::{Fingerprint, Mark, Position};
 use ttypool_screen::{KeptRow, Notice, Screen, Scrollback};
 
 pub struct Recorder(Writer);
@@ -17,6 +18,10 @@ pub struct Recorder(Writer);
 impl Scrollback for Recorder {
     fn keep(&mut self, row: &KeptRow) {
         self.0.push(&row.content, row.at, row.ends_line);
+    }
+
+    fn end(&self) -> Position {
+        self.0.end()
     }
 }
 
@@ -62,7 +67,7 @@ impl Output {
         let fed =
             panic::catch_unwind(AssertUnwindSafe(|| self.screen.feed(bytes, now.as_second())));
         fed.unwrap_or_else(|_| {
-            self.screen.recover();
+            self.recover();
             Vec::new()
         })
     }
@@ -79,7 +84,23 @@ impl Output {
         self.announced_output_at
     }
 
+    /// Starts the emulator afresh after a panic, and keeps what it showed.
+    pub fn recover(&mut self) {
+        self.screen.recover();
+        self.revision += 1;
+    }
+
+    pub fn note_typing(&mut self, keys: &[u8]) {
+        self.screen.note_typing(keys);
+    }
+
+    pub fn end_input_modes(&mut self, kept: &Modes) {
+        self.screen.end_input_modes(kept);
+        self.revision += 1;
+    }
+
     pub fn resize(&mut self, size: Size) {
+        crate::panics::test_point(&self.directory, "resize");
         self.screen.resize(size);
         self.revision += 1;
     }
@@ -101,6 +122,7 @@ impl Output {
         journal: u64,
         line_discipline: LineDiscipline,
     ) -> Snapshot {
+        crate::panics::test_point(&self.directory, "snapshot");
         let history = &self.screen.scrollback().0;
         let main = self.screen.main_text();
         let mut lines = Lines::starting_at(history.end());
@@ -126,6 +148,8 @@ impl Output {
             screen_start: history.end(),
             mark: Mark { position, seen },
             cursor_at_line_end: main.cursor_at_line_end,
+            is_input_empty: self.screen.is_input_empty(),
+            reader: Reader::default(),
             lines: parts.lines.then(|| history.unsealed_block(&lines).ok().map(Bytes)).flatten(),
         }
     }

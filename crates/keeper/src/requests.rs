@@ -17,7 +17,8 @@ impl Keeper {
     pub fn serve(&mut self, id: ConnectionId) {
         let Some(connection) = self.connections.get_mut(&id) else { return };
         for request in connection.receive() {
-            match request.and_then(|request| self.handle(id, request)) {
+            let handle = |request| self.survive(|keeper| keeper.handle(id, request)).flatten();
+            match request.and_then(handle) {
                 Ok(None) => {}
                 Ok(Some(reply)) => self.reply(id, &reply),
                 Err(error) => self.reply(id, &Reply::Refused { error }),
@@ -44,9 +45,10 @@ impl Keeper {
                 self.journal.release();
                 self.send_journal(id, after);
             }
-            Request::Snapshot { rows, lines } => {
-                self.catch_up();
-                return Ok(Some(Reply::Snapshot(self.snapshot(Parts { rows, lines }).into())));
+            Request::Snapshot { rows, lines, reader } => {
+                let reader = self.catch_up_with_reader(reader);
+                let snapshot = Snapshot { reader, ..self.snapshot(Parts { rows, lines }) };
+                return Ok(Some(Reply::Snapshot(snapshot.into())));
             }
             Request::Changed { revision } => connection.awaits_change_from = Some(revision),
             Request::Write(write) => self.accept_write(id, write)?,

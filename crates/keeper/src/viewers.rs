@@ -89,6 +89,9 @@ impl Keeper {
             state.next_frame_at = Instant::now();
             let (author, keys) = (state.viewer.author.clone(), state.decoder.keys_in(&bytes));
             self.take_size(id, size);
+            if !self.line_discipline.canonical {
+                self.output.note_typing(&bytes);
+            }
             self.journal.note(Fact::Write { id: None, author, keys });
         }
         self.writes.push_input(bytes);

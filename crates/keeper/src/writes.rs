@@ -70,6 +70,10 @@ impl Queue {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.pending.is_empty()
+    }
+
     pub fn waits_for_room(&self) -> bool {
         self.waits_for_room
     }
@@ -204,6 +208,10 @@ impl Keeper {
         }
         let (id, author) = (Some(request.id.clone()), request.author.clone());
         let keys = InputDecoder::default().keys_in(bytes);
+        // Keys that come in line mode are typed ahead, and not at a prompt.
+        if !self.line_discipline.canonical {
+            self.output.note_typing(bytes);
+        }
         let begun = (self.mark(), self.journal.record(Fact::Write { id, author, keys }));
         self.journal.save();
         if let Some(request) = self.writes.requests().next() {

@@ -1,5 +1,8 @@
 //! The Linux half.
 
+#[path = "linux_reader.rs"]
+mod reader;
+
 use std::ffi::{CStr, OsString};
 use std::fs;
 use std::io::{self, Read};
@@ -9,6 +12,7 @@ use std::path::PathBuf;
 
 use rustix::process::{Pid, PidfdFlags};
 
+pub use self::reader::reader;
 use crate::process::Process;
 use crate::socket::Peer;
 

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::{fs, io, mem, ptr};
 
 use rustix::process::Pid;
+use ttypool_protocol::shell::Waiting;
 
 use crate::process::Process;
 use crate::socket::Peer;
@@ -75,6 +76,11 @@ pub fn arguments(pid: u32) -> Vec<String> {
     let words = rest.split(|byte| *byte == 0).skip(1).skip_while(|word| word.is_empty());
     let count = u32::from_ne_bytes(*count) as usize;
     words.take(count).map(|word| String::from_utf8_lossy(word).into_owned()).collect()
+}
+
+/// The kernel does not tell one process what another is waiting for.
+pub fn reader(group: u32, _device: u64) -> (Waiting, u32) {
+    (Waiting::Unknown, group)
 }
 
 pub fn cwd(pid: u32) -> Option<PathBuf> {

@@ -6,6 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 
+use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::FdFlags;
 use rustix::process::Signal;
@@ -14,6 +15,7 @@ use rustix::termios::{self, InputModes, LocalModes, OptionalActions, Winsize};
 use ttypool_protocol::journal::LineDiscipline;
 use ttypool_protocol::launch::Context;
 use ttypool_protocol::screen::{CELL_PIXELS, Size};
+use ttypool_protocol::shell::{self, Reader, Waiting};
 
 pub use crate::platform::MAX_CANONICAL_LINE;
 
@@ -102,6 +104,21 @@ impl Pty {
 
     pub fn foreground_group(&self) -> io::Result<u32> {
         Ok(termios::tcgetpgrp(&self.master)?.as_raw_pid().unsigned_abs())
+    }
+
+    /// Who is reading the terminal. `None` once the program has ended.
+    pub fn reader(&self) -> Option<Reader> {
+        let slave = self.slave.as_ref()?;
+        let group = self.foreground_group().ok()?;
+        // Polling makes the kernel hand over what was just written, and so wakes whoever reads it.
+        let mut polled = [PollFd::new(slave, PollFlags::IN)];
+        let has_unread_input =
+            rustix::event::poll(&mut polled, Some(&Timespec::default())) != Ok(0);
+        let (waiting, pid) = match has_unread_input {
+            true => (Waiting::No, group),
+            false => crate::platform::reader(group, rustix::fs::fstat(slave).ok()?.st_rdev as _),
+        };
+        Some(Reader { waiting, pid, is_shell: shell::is_shell(&crate::process::arguments(pid)) })
     }
 
     pub fn signal_foreground(&self, number: i32) -> io::Result<()> {

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::screen::Size;
+use crate::shell::ShellMark;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -38,6 +39,7 @@ pub enum Fact {
         code: String,
         body: String,
     },
+    Shell(ShellMark),
     Size {
         size: Size,
     },
@@ -78,6 +80,7 @@ impl Fact {
             Self::Hook { .. } => "hook",
             Self::Title { .. } => "title",
             Self::Bell => "bell",
+            Self::Shell(_) => "shell",
             Self::Size { .. } => "size",
             Self::Foreground(_) => "foreground",
             Self::Echo(_) => "echo",

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::journal::{Entry, LineDiscipline};
 use crate::screen::{Colors, Row, ScreenState, Size};
+use crate::shell::Reader;
 use crate::text::{Mark, Position};
 use crate::{Bytes, Error};
 
@@ -33,6 +34,9 @@ pub enum Request {
         rows: bool,
         #[serde(default)]
         lines: bool,
+        /// Also ask the kernel who is reading the terminal.
+        #[serde(default)]
+        reader: bool,
     },
     /// Waits until the screen's revision is another than this.
     Changed {
@@ -121,6 +125,12 @@ pub struct Snapshot {
     pub mark: Mark,
     /// The program's cursor stands after all the text of its line.
     pub cursor_at_line_end: bool,
+    /// A shell has marked where its input starts, and nothing is typed there.
+    #[serde(default)]
+    pub is_input_empty: bool,
+    /// If asked for, who is reading the terminal.
+    #[serde(default)]
+    pub reader: Reader,
     /// If asked for, a history block with the lines not yet on disk and then the main screen's.
     pub lines: Option<Bytes>,
 }

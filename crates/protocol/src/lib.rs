@@ -14,6 +14,7 @@ pub mod ops;
 pub mod plan;
 pub mod screen;
 pub mod session;
+pub mod shell;
 pub mod terminal;
 pub mod text;
 pub mod wire;

@@ -18,6 +18,12 @@ pub struct Session {
     pub outcome: Option<Outcome>,
     /// That turn's final message.
     pub reply: Option<String>,
+    /// The exit code of a shell's command. Null until it has ended, and if the shell reports none.
+    #[serde(default)]
+    pub exit_code: Option<i32>,
+    /// That command's number among those that the shell has run.
+    #[serde(default)]
+    pub command_number: Option<u64>,
     pub question: Option<Question>,
     /// The screen's text or, from `read`, the lines asked for.
     pub screen: String,
@@ -27,8 +33,17 @@ pub struct Session {
     pub prompt: Option<PromptState>,
     pub state: State,
     pub control: Control,
-    /// `screen` lacks earlier lines.
+    /// `reply` lacks lines or, from `read`, `screen` does.
     pub truncated: bool,
+    /// How many earlier lines were left out for lack of room.
+    #[serde(default)]
+    pub omitted_lines: u64,
+    /// How many lines the quota, a full disk or damage has taken.
+    #[serde(default)]
+    pub missing_lines: u64,
+    /// If `reply` is only the end of a program's output, the cursor from which to read it all.
+    #[serde(default)]
+    pub reply_cursor: Option<String>,
 }
 
 /// What the caller should do next. It gives the command its exit code.
@@ -63,6 +78,18 @@ pub struct PromptState {
     /// The sender's key, or one made for it.
     pub id: String,
     pub delivery: Delivery,
+    /// It is queued, and waits for the person, who has stopped the turn before it.
+    #[serde(default)]
+    pub held: bool,
+    /// The same text was still waiting from an earlier call, so it was not sent again.
+    #[serde(default)]
+    pub repeated: bool,
+}
+
+impl PromptState {
+    pub fn not_sent(id: String) -> Self {
+        Self { id, delivery: Delivery::NotSent, held: false, repeated: false }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -96,13 +123,42 @@ impl Session {
             }
             (Verdict::Incomplete | Verdict::Done, _) => String::new(),
         };
-        let prompt = match self.prompt.as_ref().map(|prompt| prompt.delivery) {
-            Some(Delivery::Queued) => "the prompt is queued, and need not be sent again",
-            Some(Delivery::NotSent) => "the prompt was not sent",
+        let prompt = match &self.prompt {
+            Some(PromptState { held: true, .. }) => {
+                "the person has stopped the turn before this prompt, which now waits for them"
+            }
+            Some(PromptState { repeated: true, .. }) => {
+                "this is the prompt that was queued earlier; give an id to send the text once more"
+            }
+            Some(PromptState { delivery: Delivery::Queued, .. }) => {
+                "the prompt is queued, and need not be sent again"
+            }
+            Some(PromptState { delivery: Delivery::NotSent, .. }) => "the prompt was not sent",
             _ => "",
         };
-        let parts = [next.as_str(), prompt];
+        let parts = [next, prompt.to_owned(), self.omission(), self.loss()];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ")
+    }
+
+    fn omission(&self) -> String {
+        let Self { target, omitted_lines: count, .. } = self;
+        let which = match (self.command_number, &self.reply_cursor) {
+            (_, None) if *count == 0 => return String::new(),
+            (_, None) => return format!("earlier lines left out by the limit on lines: {count}"),
+            (Some(number), _) => format!("--command {number}"),
+            (None, Some(cursor)) => format!("--since {cursor}"),
+        };
+        format!(
+            "the reply is only the last 1 MiB, and lacks {count} earlier lines; \
+             `ttypool terminal capture {target} {which}` gives them"
+        )
+    }
+
+    fn loss(&self) -> String {
+        match self.missing_lines {
+            0 => String::new(),
+            count => format!("lines lost to the history quota, a full disk or damage: {count}"),
+        }
     }
 }
 

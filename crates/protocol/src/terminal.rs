@@ -87,6 +87,12 @@ pub struct Item {
     pub control: Control,
     pub opened_by: String,
     pub agent: Option<Agent>,
+    /// How many prompts wait to be typed.
+    #[serde(default)]
+    pub queued_prompts: usize,
+    /// How many of those wait for the person, who has stopped the turn before them.
+    #[serde(default)]
+    pub held_prompts: usize,
     pub title: Option<String>,
     /// Why history is not being written, such as a full disk.
     pub recording_error: Option<String>,

@@ -1,5 +1,7 @@
 //! What the wrapper says just before it becomes an agent.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 /// The `source` of these events in a keeper's journal.
@@ -14,4 +16,7 @@ pub struct LaunchEvent {
     pub cwd: Option<String>,
     /// Where its environment puts its transcripts.
     pub transcript_root: Option<String>,
+    /// The variables that name its directories, with no value for one that is unset.
+    #[serde(default)]
+    pub directories: BTreeMap<String, Option<String>>,
 }

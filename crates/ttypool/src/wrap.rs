@@ -9,6 +9,7 @@ use std::process::{Command, ExitCode};
 use ttypool_config::Places;
 use ttypool_integration::inject::{self, Injection};
 use ttypool_integration::{load_agents, settings, shim, wrapper};
+use ttypool_os::process;
 use ttypool_protocol::Result;
 use ttypool_protocol::launch::{Context, KEEPER_SOCKET};
 use ttypool_status::launch_event::{HOOK_SOURCE, LaunchEvent};
@@ -50,11 +51,21 @@ fn announce(words: &[OsString]) -> Result<Injection> {
     if command.get(1).is_some_and(is_other) {
         return Ok(Injection::default());
     }
+    let is_interactive = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
     let mut injection = inject::prepare(agent, &command[1..], &places);
-    if std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
-        if let Ok(injection) = &mut injection {
+    let may_be_subcommand = command.get(1).is_some_and(|word| agent.may_be_subcommand(word));
+    if let Ok(injection) = &mut injection {
+        if may_be_subcommand {
+            injection.args.clear();
+        } else if is_interactive {
             injection.args.extend(agent.start_args(&command[1..], shim::is_present()));
         }
+    }
+    // In a shell, a subcommand must not take the place of the conversation that ran before it.
+    let is_terminals_own =
+        process::lineage(std::process::id()).nth(1).is_some_and(|parent| parent.is_pool_service());
+    if is_interactive && (is_terminals_own || !may_be_subcommand) {
+        let variable = |name: &str| (name.to_owned(), std::env::var(name).ok());
         let text = |path: PathBuf| path.into_os_string().into_string().ok();
         let event = LaunchEvent {
             agent: agent.name.clone(),
@@ -62,6 +73,7 @@ fn announce(words: &[OsString]) -> Result<Injection> {
             command,
             cwd: std::env::current_dir().ok().and_then(text),
             transcript_root: settings::expand(&agent.transcript.root).ok().and_then(text),
+            directories: agent.directory_variables().into_iter().map(variable).collect(),
         };
         // An agent must start even if the keeper does not answer.
         let _ = ipc::tell_keeper(HOOK_SOURCE.to_owned(), serde_json::json!(event).to_string());

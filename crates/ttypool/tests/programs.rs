@@ -1,5 +1,6 @@
 //! Tests that need other programs. `cargo xtask programs` runs them.
 
+mod shells;
 #[allow(dead_code, reason = "the other suite uses the rest")]
 mod support;
 
@@ -87,7 +88,7 @@ fn zsh_and_fish_reach_the_wrapper_though_their_files_reorder_path() {
     for shell in ["zsh", "fish"] {
         pool.ok(&format!("new --name {shell} -- {shell}"));
         pool.expect(shell, "own file");
-        pool.ok(&format!("terminal send {shell} 'claude x' --enter"));
+        pool.ok(&format!("terminal send {shell} 'claude -c' --enter"));
         assert!(pool.expect(shell, "arguments: ").contains("--settings"), "{shell}");
     }
 }

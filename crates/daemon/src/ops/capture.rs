@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use tokio::sync::mpsc;
 use ttypool_history::{Chunk, History, Lines};
-use ttypool_protocol::Result;
 use ttypool_protocol::ops::{Capture, Captured, Source};
 use ttypool_protocol::text::{Fingerprint, Mark, Position};
+use ttypool_protocol::{Error, Result};
 
-use super::{Call, Perform, inbox};
+use super::{Call, Perform, commands, inbox};
 use crate::cursor::Cursor;
 use crate::registry::Terminal;
 use crate::session::Handle;
+use crate::shell::Command;
 use crate::{Pool, blocking, output};
 
 const FLOW_PAUSE: Duration = Duration::from_millis(10);
@@ -41,6 +42,13 @@ async fn capture(
 ) -> Result<Captured> {
     let since =
         request.since.as_ref().map(|text| Cursor::decode(text, &terminal.uid)).transpose()?;
+    let command = match &request.command {
+        Some(_) if request.live || since.is_some() => {
+            return Err(Error::usage("`command` cannot be combined with `live` or `since`"));
+        }
+        Some(wanted) => Some(commands::find(pool, &terminal, wanted).await?),
+        None => None,
+    };
     let mut history = output::history(pool, &terminal, request.live).await?;
     let mut is_flowing = false;
     if !request.live && may_be_mid_line(&history) {
@@ -54,6 +62,9 @@ async fn capture(
         let sent = if request.live {
             sink.send(&screen_rows(&history), u64::MAX);
             Sent { start: None, end: history.mark(), is_limited: false, missing_lines: 0 }
+        } else if let Some(command) = command {
+            send_command(&history, &command, request.lines, &mut sink)
+                .map_err(output::unreadable)?
         } else {
             send_lines(&history, since, request.lines, is_flowing, &mut sink)
                 .map_err(output::unreadable)?
@@ -143,6 +154,32 @@ fn send_lines(
         sink.send(&lines, last)
     })?;
     sink.send(&alternate, u64::MAX);
+    Ok(sent)
+}
+
+/// The output of a command that still runs goes on to the end.
+fn send_command(
+    history: &History,
+    command: &Command,
+    limit: Option<u64>,
+    sink: &mut Sink,
+) -> io::Result<Sent> {
+    let last = command.record.last_line.map_or_else(|| history.last_text_line(), Ok)?;
+    let end = command.end.unwrap_or(Position::line(last + 1));
+    let within_limit = Position::line(last.saturating_sub(limit.unwrap_or(u64::MAX)) + 1);
+    let mut sent = Sent {
+        start: None,
+        end: Mark { position: end.max(command.start), seen: Fingerprint::default() },
+        is_limited: within_limit > command.start,
+        missing_lines: 0,
+    };
+    history.read(command.start.max(within_limit), sink.ansi, |Chunk { missing, mut lines }| {
+        let goes_on = lines.end() < end;
+        sent.missing_lines += missing.saturating_sub(lines.start.line.saturating_sub(last + 1));
+        lines.split_off(lines.index_of(end));
+        sent.start = sent.start.or((lines.start.line <= last).then_some(lines.start));
+        sink.send(&lines, last) && goes_on
+    })?;
     Ok(sent)
 }
 

@@ -95,6 +95,8 @@ async fn enrol(
         prompts: Default::default(),
         keyboard: Default::default(),
         log: Default::default(),
+        shell: Default::default(),
+        long_command: None,
         shell_cwd: None,
         looked_at: 0,
         revision: 0,

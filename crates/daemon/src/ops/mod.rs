@@ -1,6 +1,7 @@
 //! What the daemon does for each operation.
 
 mod capture;
+mod commands;
 mod create;
 pub mod devices;
 pub mod end;

@@ -86,6 +86,7 @@ impl Job {
             }
         };
         let capture = Capture {
+            command: None,
             target: target.clone(),
             lines: Some(TAIL_LINES),
             live: false,

@@ -9,6 +9,7 @@ use ttypool_plan::results;
 use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::ops::{OpenSession, Restart, SendPrompt};
 use ttypool_protocol::session::{Delivery, Verdict};
+use ttypool_protocol::shell::is_shell;
 use ttypool_protocol::terminal::{Control, State};
 use ttypool_protocol::{Code, Error, Result};
 
@@ -18,7 +19,7 @@ use super::run::{Mode, Run};
 use super::verdict::Ended;
 use super::{scheduler, wording};
 use crate::record::Record;
-use crate::session::{Handle, is_shell};
+use crate::session::Handle;
 use crate::{blocking, uninterrupted};
 
 /// Before a prompt that a draft or a question has kept out is tried again.

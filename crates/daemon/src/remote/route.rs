@@ -93,6 +93,7 @@ macro_rules! by_target {
     )* };
 }
 by_target!(Short: Answer Capture Close Delegate Explain FindLine Focus Gist Interrupt InterruptTurn LastFrame Locate ReadPage ReadSession Release Rename Resize SendInput Show Tag);
+by_target!(Short: CancelPrompts ContinueQueue ListCommands ReadQueue);
 by_target!(Wait: Follow SendPrompt);
 
 macro_rules! by_endpoint {

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout};
 use ttypool_protocol::agent::{Outcome, Status};
-use ttypool_protocol::ops::Capture;
 use ttypool_protocol::session::Delivery;
 use ttypool_protocol::text::Fingerprint;
 use ttypool_protocol::{Code, Error, Result};
@@ -13,9 +12,11 @@ use ttypool_status::speech::letters;
 
 use super::keyboard::Stroke;
 use super::ledger::{Ending, Prompt, Stage};
+use super::program::Next;
+use super::queue::MAX_HOLD;
 use super::scene::{Readiness, Scene};
-use super::{Handle, age, plain, typing};
-use crate::cursor::Cursor;
+use super::{Handle, age, mentions, typing};
+use crate::blocking;
 use crate::record::Record;
 use crate::store::Row;
 
@@ -32,7 +33,6 @@ const REPLY_GRACE: Duration = Duration::from_secs(2);
 const REASON_GRACE: Duration = Duration::from_millis(250);
 /// For what no event announces: time passing, and a transcript growing.
 const RECHECK: Duration = Duration::from_millis(100);
-const MAX_REPLY_LINES: u64 = 10_000;
 
 /// Sees to the terminal's prompts, if it has any.
 pub fn dispatch(handle: &Handle) {
@@ -40,12 +40,22 @@ pub fn dispatch(handle: &Handle) {
     tokio::spawn(async move {
         let _only_courier = handle.terminal.courier.lock().await;
         while let Some(first) = handle.terminal.read(first_open) {
+            if let Some(held_at) = first.held_at.filter(|_| first.withdrawal.is_none()) {
+                let is_released = |record: &Record| first_open(record).as_ref() != Some(&first);
+                let left = MAX_HOLD.saturating_sub(age(held_at));
+                if timeout(left, handle.terminal.until(is_released)).await.is_err() {
+                    handle.finish(first.number, Ending::held_too_long()).await;
+                }
+                continue;
+            }
             let read = handle.pool.registry.prompt(&handle.terminal.uid, first.number).await;
             let ending = match read {
                 Ok(stored) => Courier::new(&handle, &first, stored.text).deliver().await,
-                Err(error) => Ending::refused(error),
+                Err(error) => Some(Ending::refused(error)),
             };
-            handle.finish(first.number, ending).await;
+            if let Some(ending) = ending {
+                handle.finish(first.number, ending).await;
+            }
         }
     });
 }
@@ -76,6 +86,8 @@ struct Courier<'a> {
     /// The screen's revision and the draft, at our latest write.
     before: Option<(u64, Option<String>)>,
     clearing_keys: usize,
+    /// Mentions that the agent would replace have been escaped in `text`.
+    is_protected: bool,
 }
 
 /// `None` while the prompt goes on.
@@ -84,20 +96,36 @@ type Step = Result<Option<Ending>>;
 impl<'a> Courier<'a> {
     fn new(handle: &'a Handle, prompt: &Prompt, text: String) -> Self {
         let (number, author) = (prompt.number, prompt.author.name.clone());
-        Self { handle, number, author, text, since: None, before: None, clearing_keys: 0 }
+        Self {
+            handle,
+            number,
+            author,
+            text,
+            since: None,
+            before: None,
+            clearing_keys: 0,
+            is_protected: false,
+        }
     }
 
-    async fn deliver(mut self) -> Ending {
+    /// The prompt, for as long as it is the one to be typed.
+    fn own_prompt(&self, record: &Record) -> Option<Prompt> {
+        let is_held = |prompt: &Prompt| prompt.held_at.is_some() && prompt.withdrawal.is_none();
+        first_open(record).filter(|prompt| prompt.number == self.number && !is_held(prompt))
+    }
+
+    /// `None` if the prompt has been held, or the terminal removed.
+    async fn deliver(mut self) -> Option<Ending> {
         let mut stage = None;
         loop {
             let record = self.handle.terminal.record();
-            let Some(prompt) = first_open(&record) else { return Ending::AT_QUESTION };
+            let prompt = self.own_prompt(&record)?;
             if stage.replace(prompt.stage) != Some(prompt.stage) {
                 self.since = None;
             }
             let step = match (prompt.stage, &prompt.withdrawal) {
                 (Stage::Queued | Stage::Pasted, Some(ending)) if !record.is_running() => {
-                    return ending.clone();
+                    return Some(ending.clone());
                 }
                 (Stage::Taken { .. }, _) => {
                     self.handle.changed_from(&record).await;
@@ -107,7 +135,7 @@ impl<'a> Courier<'a> {
                 _ => self.look_and_step(&prompt).await,
             };
             match step {
-                Ok(Some(ending)) => return ending,
+                Ok(Some(ending)) => return Some(ending),
                 Ok(None) => {}
                 // The keeper may only have been stopped, or the program have ended.
                 Err(_) => sleep(RECHECK).await,
@@ -124,11 +152,14 @@ impl<'a> Courier<'a> {
             self.handle.read_transcript().await;
         }
         let scene = self.handle.scene().await?;
-        let Some(prompt) = first_open(&scene.record).filter(|now| now.stage == earlier.stage)
+        let Some(prompt) = self.own_prompt(&scene.record).filter(|now| now.stage == earlier.stage)
         else {
             return Ok(None);
         };
         match prompt.stage {
+            Stage::Entered { .. } if !prompt.is_for_agent => {
+                self.follow_program(scene, &prompt).await
+            }
             Stage::Entered { .. } => self.confirm(scene, &prompt).await,
             _ if prompt.withdrawal.is_some() => Ok(prompt.withdrawal),
             Stage::Queued => self.paste(scene, &prompt).await,
@@ -190,19 +221,39 @@ impl<'a> Courier<'a> {
             let message = format!("{} would take each line as a prompt", scene.record.target());
             return Ok(Some(Ending::refused(Error::usage(message).hint("send it as one line"))));
         }
+        if typing.loose_mention.holds(&self.text)
+            && !std::mem::replace(&mut self.is_protected, true)
+        {
+            let conversation = scene.record.tracker.conversation();
+            let directory =
+                conversation.and_then(|own| own.cwd.clone()).unwrap_or(scene.record.cwd);
+            let (text, rule) = (self.text.clone(), typing.loose_mention.clone());
+            self.text =
+                blocking(move || Ok(mentions::protect(&text, &rule, directory.as_ref()))).await?;
+            return Ok(None);
+        }
         let (number, mark, is_for_agent) = (self.number, scene.snapshot.mark, scene.has_agent());
         let text = Fingerprint::of(&letters(&self.text));
-        let shows_prompt = !is_for_agent && plain::shows_prompt(&scene.snapshot);
+        let evidence = scene.evidence();
+        let is_program_ready = !is_for_agent && evidence.activity().is_ready();
+        let reader = is_program_ready.then(|| evidence.as_known_reader());
+        let mut run = prompt.run.clone();
+        run.is_line_by_line = !is_for_agent && !modes.bracketed_paste && self.text.contains('\n');
+        let (stroke, bytes) =
+            match !is_for_agent && (run.is_line_by_line || evidence.takes_enter_at_once()) {
+                true => (Stroke::Enter(number), scene.next_input(&self.text, &run)?),
+                false => (Stroke::Paste(number), typing::paste(&self.text, typing, &modes)),
+            };
         self.handle
             .note(move |record, _| {
                 record.keyboard.pasted_letters = text;
-                record.prompts.has_shown_prompt |= shows_prompt;
+                reader.into_iter().for_each(|reader| record.prompts.readers.learn(reader));
                 let Some(prompt) = record.prompts.find_mut(number) else { return };
                 (prompt.mark, prompt.is_for_agent) = (Some(mark), is_for_agent);
+                prompt.run = run;
             })
             .await;
-        let bytes = typing::paste(&self.text, typing, &modes);
-        self.write(scene, Stroke::Paste(number), bytes).await
+        self.write(scene, stroke, bytes).await
     }
 
     async fn enter(&mut self, scene: Scene<'_>, prompt: &Prompt) -> Step {
@@ -243,13 +294,35 @@ impl<'a> Courier<'a> {
         self.write(scene, Stroke::Enter(self.number), enter).await
     }
 
+    async fn follow_program(&mut self, mut scene: Scene<'_>, prompt: &Prompt) -> Step {
+        // What is typed next would be taken for the answer.
+        if scene.is_asking() {
+            return pause(scene).await;
+        }
+        match scene.advance_program(prompt, &self.text).await {
+            Ok(Next::Wait) => pause(scene).await,
+            Ok(Next::Typed) => Ok(None),
+            Ok(Next::End(ending)) => Ok(Some(ending)),
+            // The program did not take one of the later lines.
+            Err(error)
+                if error.code == Code::Conflict
+                    && self.handle.terminal.read(Record::is_running) =>
+            {
+                let message = format!("{error}, after {} of its lines", prompt.run.lines_entered);
+                let refusal = Some(Error { message, ..error });
+                Ok(Some(Ending { refusal, ..prompt.ending(Outcome::Failed) }))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
     /// Enter has been pressed, and no turn has begun.
     async fn confirm(&mut self, scene: Scene<'_>, prompt: &Prompt) -> Step {
         let Stage::Entered { at, times, endings, .. } = prompt.stage else { return Ok(None) };
         let (status, draft) = (scene.status(), scene.sighting.draft.clone());
         let held_text = self.before.as_ref().is_some_and(|(_, draft)| draft.as_deref() != Some(""));
         let has_let_go = held_text && draft.as_deref() == Some("") && scene.sighting.shows_box();
-        if !prompt.is_accepted && (has_let_go || !prompt.is_for_agent) {
+        if !prompt.is_accepted && has_let_go {
             self.amend(|prompt| prompt.is_accepted = true).await;
             return Ok(None);
         }
@@ -259,15 +332,6 @@ impl<'a> Courier<'a> {
             return Ok(None);
         }
         let ended = |outcome| Ok(Some(prompt.ending(outcome)));
-        if !prompt.is_for_agent {
-            let is_over =
-                status == Status::Idle || (status == Status::Unknown && !scene.has_agent());
-            if !is_over {
-                return pause(scene).await;
-            }
-            self.take_output_as_reply(prompt, status == Status::Idle).await;
-            return ended(Outcome::Completed);
-        }
         let is_at_rest = !matches!(status, Status::Running | Status::Starting);
         let is_still_there = draft.as_ref().is_some_and(|draft| !draft.is_empty());
         let has_reported_end = scene.record.tracker.turn().endings > endings;
@@ -325,29 +389,16 @@ impl<'a> Courier<'a> {
             let _ = timeout(RECHECK / 5, self.handle.changed_from(&record)).await;
             return Ok(None);
         }
-        if !tells_of_replies && outcome == Outcome::Completed {
-            self.take_output_as_reply(&prompt, record.is_running()).await;
+        let mut output = None;
+        if !tells_of_replies && (outcome == Outcome::Completed || !prompt.is_for_agent) {
+            let at_prompt = self.handle.scene().await.ok().and_then(|scene| scene.prompt_line());
+            output = Some(self.handle.take_output_as_reply(&prompt, &self.text, at_prompt).await);
         }
         // Its transcript would have the reply, had there been one.
         let is_doubtful = !is_reported && prompt.heard.prompts > 0 && !prompt.heard.has_reply;
         let is_unconfirmed = outcome == Outcome::Completed && is_doubtful && !prompt.is_command;
-        Ok(Some(prompt.ending(if is_unconfirmed { Outcome::Unconfirmed } else { outcome })))
-    }
-
-    /// For a program that has no other way to give its reply.
-    async fn take_output_as_reply(&self, prompt: &Prompt, may_show_prompt: bool) {
-        let terminal = &self.handle.terminal;
-        let said = terminal.read(|record| record.tracker.agent()?.text.clone());
-        let since = prompt.mark.map(|mark| Cursor::new(&terminal.uid, mark).encode());
-        let (target, lines) = (terminal.target(), Some(MAX_REPLY_LINES));
-        let capture = Capture { target, lines, live: false, since, ansi: false };
-        let Ok((output, _)) = self.handle.capture(capture).await else { return };
-        let scene = self.handle.scene().await.ok().filter(|_| may_show_prompt);
-        let ends_in_prompt = scene.is_some_and(|scene| plain::shows_prompt(&scene.snapshot));
-        if let Some(text) = said.or_else(|| plain::reply(&output, &self.text, ends_in_prompt)) {
-            let row = Row::Reply { number: self.number, text };
-            self.handle.note(move |record, edit| edit.store(record, row)).await;
-        }
+        let outcome = if is_unconfirmed { Outcome::Unconfirmed } else { outcome };
+        Ok(Some(Ending { output, ..prompt.ending(outcome) }))
     }
 }
 
@@ -356,7 +407,8 @@ async fn pause(scene: Scene<'_>) -> Step {
     if is_announced || scene.is_asking() {
         scene.record_changed().await;
     } else {
-        scene.changed(RECHECK).await;
+        let patience = if scene.has_agent() { RECHECK } else { scene.evidence().next_look() };
+        scene.changed(patience).await;
     }
     Ok(None)
 }

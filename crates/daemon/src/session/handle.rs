@@ -5,9 +5,11 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use ttypool_protocol::event::EventType;
 use ttypool_protocol::keeper::Snapshot;
+use ttypool_protocol::screen;
 use ttypool_status::Tracker;
 
 use super::ledger::{Ending, Prompt};
+use super::plain::Evidence;
 use crate::record::Record;
 use crate::registry::{Edit, Terminal};
 use crate::store::Row;
@@ -54,14 +56,24 @@ impl Handle {
         self.note(|record, edit| track(record, edit, change)).await;
     }
 
+    /// Whether a look must ask the kernel who is reading. An agent's own signs say more.
+    pub fn needs_reader(&self) -> bool {
+        !self.terminal.read(|record| record.tracker.has_agent())
+    }
+
     /// Shows the tracker a screen, unless it has seen a later one.
     pub async fn look(&self, snapshot: &Snapshot) {
-        let (pool, rows) = (Arc::clone(&self.pool), snapshot.rows.clone());
+        let (pool, seen) = (Arc::clone(&self.pool), snapshot.clone());
         let (revision, is_alternate) = (snapshot.revision, snapshot.state.modes.alternate_screen);
         let program = self.terminal.read(|record| record.pid);
         self.edit(move |record, edit| {
             if record.is_running() && record.pid == program && revision >= record.looked_at {
                 record.looked_at = revision;
+                let rows = rows_to_read(record, &seen).to_vec();
+                record.tracker.program_asks = match record.tracker.has_agent() {
+                    true => None,
+                    false => Evidence::of(record, &seen).question_in_turn(),
+                };
                 track(record, edit, |tracker, now| tracker.look(&pool.agents, &rows, now));
                 record.log.is_full_screen |= is_alternate && record.tracker.has_agent();
             }
@@ -95,6 +107,14 @@ impl Handle {
                 != (old.journal, old.state, old.control, old.tracker.agent(), &old.prompts)
         };
         self.terminal.until(has_changed).await;
+    }
+}
+
+/// The rows in which to look for a dialog. Output that only looks like one is none.
+pub fn rows_to_read<'a>(record: &'a Record, snapshot: &'a Snapshot) -> &'a [screen::Row] {
+    match record.tracker.has_agent() || !record.tracker.is_session {
+        true => &snapshot.rows,
+        false => Evidence::of(record, snapshot).dialog_rows(),
     }
 }
 

@@ -12,6 +12,9 @@ use ttypool_status::Tracker;
 use ttypool_status::speech::{Role, Said};
 
 use super::keyboard::{Keyboard, Stroke};
+use super::plain::KnownReaders;
+use super::program::{Output, Run};
+use super::queue::PersonsKey;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,8 +26,10 @@ pub struct Ledger {
     /// A prompt whose sender got a question or a time-out while it was queued, and may well send
     /// it again: its number, its sender and its text.
     pub repeatable: Option<(u64, String, Fingerprint)>,
-    /// The program has shown a prompt of its own, as a shell does.
-    pub has_shown_prompt: bool,
+    /// When its sender was told of a question. After a time-out this is unset.
+    pub repeatable_since: Option<Timestamp>,
+    pub readers: KnownReaders,
+    pub(super) persons_key: Option<PersonsKey>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -46,6 +51,12 @@ pub struct Prompt {
     pub heard: Heard,
     /// How it ends unless it is submitted first. Only the courier can tell that.
     pub withdrawal: Option<Ending>,
+    /// Since when it has waited for the person, who has stopped the turn before it.
+    #[serde(default)]
+    pub held_at: Option<Timestamp>,
+    /// Its progress, if it is not for an agent.
+    #[serde(default)]
+    pub run: Run,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -91,11 +102,13 @@ pub struct Ending {
     pub outcome: Option<Outcome>,
     /// Why it was not sent. With no refusal and no outcome, a question was in the way.
     pub refusal: Option<Error>,
+    #[serde(default)]
+    pub output: Option<Output>,
 }
 
 impl Ending {
     pub const AT_QUESTION: Self =
-        Self { delivery: Delivery::NotSent, outcome: None, refusal: None };
+        Self { delivery: Delivery::NotSent, outcome: None, refusal: None, output: None };
 
     pub fn refused(error: Error) -> Self {
         Self { refusal: Some(error), ..Self::AT_QUESTION }
@@ -103,10 +116,15 @@ impl Ending {
 }
 
 impl Prompt {
+    fn is_in_program(&self) -> bool {
+        !self.is_for_agent && matches!(self.stage, Stage::Entered { .. })
+    }
+
     pub fn delivery(&self) -> Delivery {
         match self.stage {
             Stage::Queued | Stage::Pasted => Delivery::Queued,
             Stage::Taken { .. } => Delivery::Taken,
+            Stage::Entered { .. } if !self.is_for_agent => Delivery::Taken,
             _ if self.is_accepted || self.heard.prompts > 0 => Delivery::Taken,
             Stage::Entered { .. } | Stage::Ended { .. } => Delivery::Typed,
         }
@@ -115,7 +133,7 @@ impl Prompt {
     pub fn ending(&self, outcome: Outcome) -> Ending {
         let is_done = outcome == Outcome::Completed;
         let delivery = if is_done { Delivery::Taken } else { self.delivery() };
-        Ending { delivery, outcome: Some(outcome), refusal: None }
+        Ending { delivery, outcome: Some(outcome), refusal: None, output: None }
     }
 
     /// Returns the text that is now its reply, if that has changed.
@@ -159,6 +177,15 @@ impl Ledger {
         self.open.iter_mut().find(|prompt| prompt.number == number)
     }
 
+    /// The prompt that a program other than an agent has been given, and has not finished.
+    pub fn in_program(&self) -> Option<&Prompt> {
+        self.open.first().filter(|prompt| prompt.is_in_program())
+    }
+
+    pub fn in_program_mut(&mut self) -> Option<&mut Prompt> {
+        self.open.first_mut().filter(|prompt| prompt.is_in_program())
+    }
+
     /// `tracker` has not seen the write yet.
     pub fn note_stroke(&mut self, stroke: &Stroke, tracker: &Tracker, at: Timestamp) {
         let (Stroke::Paste(number) | Stroke::Enter(number)) = stroke else {
@@ -167,6 +194,7 @@ impl Ledger {
         let Some(prompt) = self.find_mut(*number) else { return };
         let (turn, endings) = (tracker.turn().number, tracker.turn().endings);
         prompt.pasted_at.get_or_insert(at);
+        prompt.run.lines_entered += usize::from(matches!(stroke, Stroke::Enter(_)));
         prompt.stage = match (stroke, prompt.stage) {
             (Stroke::Paste(_), _) => Stage::Pasted,
             (_, Stage::Entered { times, turn, endings, .. }) => {
@@ -221,6 +249,7 @@ impl Ledger {
             let may_end_it = prompt.is_command || !prompt.is_for_agent;
             let is_clean = may_end_it && exit_code.is_none_or(|code| code == 0);
             let outcome = if is_clean { Outcome::Completed } else { Outcome::Died };
+            prompt.run.exit_code = exit_code.filter(|code| *code >= 0 && !prompt.is_for_agent);
             // No turn has that number, so nothing revises this.
             prompt.stage = Stage::Ended { turn: u64::MAX, outcome, is_reported: true };
         }

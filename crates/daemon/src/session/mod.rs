@@ -7,7 +7,11 @@ pub mod courier;
 mod handle;
 pub mod keyboard;
 pub mod ledger;
+mod mentions;
 mod plain;
+mod program;
+mod queue;
+mod reply;
 pub mod report;
 pub mod scene;
 pub mod transcript;
@@ -18,7 +22,6 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 pub use self::handle::Handle;
-pub use self::plain::is_shell;
 
 /// A time in the future is from before the clock was set back, and must not be waited for.
 pub fn age(at: Timestamp) -> Duration {

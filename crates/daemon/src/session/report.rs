@@ -104,20 +104,27 @@ impl Handle {
                 Status::Running | Status::Starting if scene.has_agent() => {
                     scene.record_changed().await
                 }
-                _ => scene.changed(plain::QUIET_AT_PROMPT).await,
+                _ => {
+                    let patience = scene.evidence().next_look();
+                    scene.changed(patience).await
+                }
             }
         }
     }
 
     pub async fn report(&self, result: Verdict) -> Result<Session> {
         let history = output::history(&self.pool, &self.terminal, true).await?;
+        let scene = match history.is_live() && self.needs_reader() {
+            true => self.scene().await.ok(),
+            false => None,
+        };
         let record = self.terminal.record();
         let agent = record.tracker.agent();
-        let status = match (agent, history.snapshot()) {
+        let status = match (agent, scene) {
             (Some(agent), _) => agent.status,
             _ if !record.is_running() => Status::Unknown,
             _ if record.tracker.has_agent() => Status::Starting,
-            (_, snapshot) => snapshot.map_or(Status::Unknown, |s| plain::status(&record, s)),
+            (_, scene) => scene.map_or(Status::Unknown, |scene| scene.status()),
         };
         let rows: Vec<_> = history.rows().iter().map(|row| row.text()).collect();
         Ok(Session {
@@ -127,6 +134,12 @@ impl Handle {
             status,
             outcome: (result == Verdict::Incomplete).then_some(Outcome::Died),
             reply: None,
+            exit_code: match status {
+                _ if agent.is_some() => None,
+                Status::Idle => record.shell.exit_code,
+                _ => record.exit_code,
+            },
+            command_number: None,
             question: agent.and_then(|agent| agent.question.clone()),
             screen: rows.join("\n"),
             cursor: Cursor::new(&record.uid, history.mark())
@@ -135,18 +148,26 @@ impl Handle {
             state: record.state,
             control: record.control,
             truncated: false,
+            omitted_lines: 0,
+            missing_lines: 0,
+            reply_cursor: None,
         })
     }
 
     /// `result` stands while the prompt is open.
     pub async fn report_on(&self, number: u64, goal: Goal, result: Verdict) -> Result<Session> {
         let open = self.terminal.read(|record| record.prompts.find(number).cloned());
-        let mut session = self.report(result).await?;
+        let mut session = Session { exit_code: None, ..self.report(result).await? };
         if let Some(prompt) = open {
-            session.prompt = Some(PromptState { delivery: prompt.delivery(), id: prompt.key });
+            session.prompt = Some(PromptState {
+                delivery: prompt.delivery(),
+                held: prompt.held_at.is_some(),
+                ..PromptState::not_sent(prompt.key)
+            });
             return Ok(session);
         }
         let stored = self.pool.registry.prompt(&self.terminal.uid, number).await?;
+        let output = stored.ending.as_ref().and_then(|own| own.output.clone()).unwrap_or_default();
         // With none, a full disk has kept it out of the store.
         let (delivery, outcome) = match stored.ending {
             Some(ending) => ending.refusal.map_or(Ok((ending.delivery, ending.outcome)), Err)?,
@@ -160,7 +181,17 @@ impl Handle {
             Some(Outcome::Completed) => Verdict::Done,
             Some(_) => Verdict::Incomplete,
         };
-        let prompt = Some(PromptState { id: stored.key, delivery });
-        Ok(Session { outcome, reply: stored.reply, prompt, ..session })
+        Ok(Session {
+            outcome,
+            reply: stored.reply,
+            prompt: Some(PromptState { delivery, ..PromptState::not_sent(stored.key) }),
+            exit_code: output.exit_code,
+            command_number: output.command,
+            truncated: output.gap != Default::default(),
+            omitted_lines: output.gap.omitted_lines,
+            missing_lines: output.gap.missing_lines,
+            reply_cursor: output.cursor,
+            ..session
+        })
     }
 }

@@ -5,13 +5,15 @@ use std::time::Duration;
 use tokio::time::{sleep, timeout};
 use ttypool_protocol::agent::Status;
 use ttypool_protocol::keeper::{Guard, Reply, Request, Snapshot, Write, WriteOutcome};
+use ttypool_protocol::shell::Waiting;
 use ttypool_protocol::text::Fingerprint;
 use ttypool_protocol::{Bytes, Code, Error, Result};
 use ttypool_status::speech::letters;
 use ttypool_status::{Definition, Sighting};
 
 use super::keyboard::Stroke;
-use super::{Handle, age, plain, typing};
+use super::plain::{Activity, Evidence};
+use super::{Handle, age, typing};
 use crate::keeper::{self, Link};
 use crate::record::Record;
 
@@ -21,10 +23,10 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(5);
 const KEY_TAKEN: Duration = Duration::from_millis(700);
 const WRITE_PATIENCE_MS: u64 = 10_000;
 /// Each of these may tell of a dialog, or of someone else at the keyboard.
-const TELLING: [&str; 6] = ["hook", "osc", "title", "write", "foreground", "echo"];
+const TELLING: [&str; 7] = ["hook", "osc", "shell", "title", "write", "foreground", "echo"];
 
 pub struct Scene<'a> {
-    handle: &'a Handle,
+    pub(super) handle: &'a Handle,
     link: Link,
     pub snapshot: Snapshot,
     /// It takes the journal and the screen of `snapshot` into account.
@@ -49,7 +51,7 @@ impl Handle {
         let Self { pool, terminal } = self;
         let (link, snapshot) = keeper::while_running(pool, terminal, async |mut link| {
             loop {
-                match link.snapshot(true, false).await? {
+                match link.look(self.needs_reader()).await? {
                     half_drawn if half_drawn.state.modes.synchronized => sleep(LOOK_INTERVAL).await,
                     snapshot => return Ok((link, snapshot)),
                 }
@@ -61,12 +63,16 @@ impl Handle {
         terminal.require_running()?;
         let record = terminal.record();
         let rules = record.tracker.rules(&pool.agents).unwrap_or(Definition::plain());
-        let sighting = rules.look(&snapshot.rows);
+        let sighting = rules.look(super::handle::rows_to_read(&record, &snapshot));
         Ok(Scene { handle: self, link, snapshot, record, rules, sighting })
     }
 }
 
 impl Scene<'_> {
+    pub fn evidence(&self) -> Evidence<'_> {
+        Evidence::of(&self.record, &self.snapshot)
+    }
+
     pub fn has_agent(&self) -> bool {
         self.record.tracker.has_agent()
     }
@@ -75,7 +81,7 @@ impl Scene<'_> {
         match self.record.tracker.agent() {
             Some(agent) if self.has_agent() || agent.question.is_some() => agent.status,
             None if self.has_agent() => Status::Starting,
-            _ => plain::status(&self.record, &self.snapshot),
+            _ => self.evidence().activity().status(),
         }
     }
 
@@ -113,20 +119,38 @@ impl Scene<'_> {
                 let is_our_text = Fingerprint::of(&letters(draft)) == keyboard.pasted_letters;
                 (!draft.is_empty(), keyboard.is_ours() || (is_our_text && !keyboard.is_line_open))
             }
-            None if keyboard.is_line_open => (!plain::is_bare_prompt(&self.snapshot), false),
+            None if keyboard.is_line_open => (!self.evidence().is_input_empty(), false),
             None => (keyboard.has_leftover, true),
         };
+        let activity = (!self.has_agent()).then(|| self.evidence().activity());
+        match (self.attention(), activity) {
+            (Readiness::Ready, Some(Activity::Running)) => return Readiness::Busy,
+            (Readiness::Ready, Some(Activity::Asking(what))) => {
+                let message = format!("{} is not at a prompt: {what}", self.record.target());
+                let hint = "the prompt was not sent; `ttypool terminal send` types into anything";
+                return Readiness::Hindered(Error::new(Code::Conflict, message).hint(hint));
+            }
+            _ => {}
+        }
         match self.attention() {
             Readiness::Ready if has_text && !is_ours => {
                 Readiness::Hindered(self.draft_in_the_way())
             }
-            Readiness::Ready if keyboard.key_at.is_some_and(|at| age(at) < KEY_TAKEN) => {
+            Readiness::Ready if keyboard.key_at.is_some_and(|at| age(at) < self.key_taken()) => {
                 Readiness::Busy
             }
             Readiness::Ready if has_text => Readiness::OwnDraft,
             Readiness::Ready if self.status() == Status::Running => Readiness::Busy,
             other => other,
         }
+    }
+
+    /// How long the effect of someone's key may take to show.
+    fn key_taken(&self) -> Duration {
+        let has_read_it = !self.has_agent()
+            && self.snapshot.reader.is_shell
+            && self.snapshot.reader.waiting > Waiting::Unknown;
+        if has_read_it { Duration::ZERO } else { KEY_TAKEN }
     }
 
     pub fn draft_in_the_way(&self) -> Error {

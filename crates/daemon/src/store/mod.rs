@@ -1,5 +1,6 @@
 //! The registry's SQLite file. Every call here blocks.
 
+mod commands;
 mod repair;
 mod sessions;
 
@@ -20,7 +21,7 @@ const REPAIR: &str =
     "`ttypool doctor --repair` makes a new one from all that is whole; terminals keep running";
 const KEPT_EVENTS: i64 = 100_000;
 /// Each leads to the next format, from an empty file on.
-const MIGRATIONS: [&str; 3] = [SCHEMA, sessions::SCHEMA, DOCUMENTS];
+const MIGRATIONS: [&str; 4] = [SCHEMA, sessions::SCHEMA, DOCUMENTS, commands::SCHEMA];
 const SCHEMA: &str = "
     CREATE TABLE terminals (uid TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
     CREATE TABLE events (

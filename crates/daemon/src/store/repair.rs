@@ -15,10 +15,12 @@ use ttypool_protocol::{Error, Result};
 use super::{Changes, Failure, Store, put};
 use crate::record::Record;
 use crate::session::ledger::Ledger;
+use crate::shell::Command;
 
 const COPY: &str = "record";
 const FORMAT: u32 = 1;
-const TABLES: [&str; 5] = ["terminals", "documents", "events", "prompts", "conversations"];
+const TABLES: [&str; 6] =
+    ["terminals", "documents", "events", "prompts", "conversations", "commands"];
 
 #[derive(Serialize, Deserialize)]
 struct Copy {
@@ -66,6 +68,7 @@ fn is_sound(table: &str, row: &[Value]) -> bool {
     match (table, row.last()) {
         ("terminals", Some(Value::Text(json))) => serde_json::from_str::<Record>(json).is_ok(),
         ("events", Some(Value::Text(json))) => serde_json::from_str::<Event>(json).is_ok(),
+        ("commands", Some(Value::Text(json))) => serde_json::from_str::<Command>(json).is_ok(),
         ("documents" | "prompts", Some(Value::Text(json))) => {
             serde_json::from_str::<serde_json::Value>(json).is_ok()
         }

@@ -10,6 +10,7 @@ use ttypool_protocol::{Error, Result};
 use super::Failure;
 use crate::registry::Registry;
 use crate::session::ledger::Ending;
+use crate::shell::Command;
 
 /// For each terminal. The oldest go.
 const KEPT_PROMPTS: i64 = 10_000;
@@ -48,6 +49,7 @@ pub enum Row {
         ending: Ending,
     },
     Said(Utterance),
+    Command(Command),
     /// Takes back all that was said from this byte on.
     Unsaid {
         from: u64,
@@ -107,6 +109,7 @@ pub(super) fn write(db: &Connection, uid: &str, row: &Row) -> Result<(), Failure
             let sql = "DELETE FROM conversations WHERE uid = ? AND start < ?";
             run(db, sql, (uid, start - KEPT_CONVERSATION_BYTES))
         }
+        Row::Command(command) => super::commands::write(db, uid, command),
         Row::Unsaid { from } => run(
             db,
             "DELETE FROM conversations WHERE uid = ? AND start >= ?",
@@ -117,6 +120,7 @@ pub(super) fn write(db: &Connection, uid: &str, row: &Row) -> Result<(), Failure
 
 pub(super) fn remove(db: &Connection, uid: &str) -> Result<(), Failure> {
     run(db, "DELETE FROM prompts WHERE uid = ?", [uid])?;
+    run(db, "DELETE FROM commands WHERE uid = ?", [uid])?;
     run(db, "DELETE FROM conversations WHERE uid = ?", [uid])
 }
 

@@ -19,7 +19,7 @@ macro_rules! with_operations {
             names_one: [
                 Answer Capture Close Delegate Explain FindLine Focus Follow Gist Interrupt
                 InterruptTurn LastFrame Locate ReadPage ReadSession Release Rename Resize Restart
-                Resume SendInput SendPrompt Tag
+                Resume SendInput SendPrompt Tag CancelPrompts ContinueQueue ListCommands ReadQueue
             ]
             names_several: [Wait WaitSessions]
             selects: [Kill Remove Search]

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Selection, operation};
+use crate::shell::CommandRecord;
 use crate::terminal::Item;
 use crate::text::{Position, StyledText};
 
@@ -21,6 +22,8 @@ pub struct Capture {
     pub live: bool,
     /// Only what came after an earlier result's `cursor`.
     pub since: Option<String>,
+    /// Only the output of one of a shell's commands: its number, or `last`.
+    pub command: Option<String>,
     /// Keep colours and attributes, as SGR sequences.
     #[serde(default)]
     pub ansi: bool,
@@ -49,6 +52,23 @@ pub struct Captured {
 pub enum Source {
     History,
     Live,
+}
+
+/// Lists the commands that a terminal's shell has run, with their exit codes and lines.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ListCommands {
+    pub target: String,
+    /// Only this many commands, from the end.
+    pub last: Option<u64>,
+}
+operation!(ListCommands, "history.commands", Commands, only_reads);
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Commands {
+    pub target: String,
+    pub items: Vec<CommandRecord>,
+    /// How many earlier commands are left out, by `last` or because only 10,000 are kept.
+    pub omitted_commands: u64,
 }
 
 /// Finds lines in the history of the terminals named, or of all, as grep does.

@@ -158,6 +158,51 @@ pub struct InterruptTurn {
 }
 operation!(InterruptTurn, "session.interrupt", Session);
 
+/// Lists the prompts that wait to be typed, in their order.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ReadQueue {
+    pub target: String,
+}
+operation!(ReadQueue, "session.queue", Queue, only_reads);
+
+/// Takes prompts out of the queue, so that they are never sent.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct CancelPrompts {
+    pub target: String,
+    /// The ids of the prompts.
+    #[serde(default)]
+    pub ids: Vec<String>,
+    /// Cancel every queued prompt. Only the person can cancel the person's own.
+    #[serde(default)]
+    pub all: bool,
+}
+operation!(CancelPrompts, "session.cancel", Queue);
+
+/// Lets the prompts that the person's interrupt has held go on. Only the person may.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ContinueQueue {
+    pub target: String,
+}
+operation!(ContinueQueue, "session.continue", Queue);
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Queue {
+    pub target: String,
+    /// The prompts that still wait.
+    pub items: Vec<QueuedPrompt>,
+    /// The ids of those that this request has cancelled.
+    pub cancelled: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct QueuedPrompt {
+    pub id: String,
+    pub sender: String,
+    pub text: String,
+    /// It waits for the person, who has stopped the turn before it.
+    pub held: bool,
+}
+
 /// Brings an agent that has ended back, in its own conversation, directory and arguments.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Resume {

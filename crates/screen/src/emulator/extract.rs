@@ -4,7 +4,7 @@ use alacritty_terminal::grid;
 use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::vte::ansi;
 use ttypool_protocol::screen::{Link, Row};
-use ttypool_protocol::text::{Color, Style, StyledText};
+use ttypool_protocol::text::{Color, Position, Style, StyledText};
 
 use super::{Screen, Scrollback, line};
 
@@ -62,6 +62,40 @@ impl<S: Scrollback> Screen<S> {
         let col = self.cursor_col() + usize::from(self.term.grid().cursor.input_needs_wrap);
         let cursor_at_line_end = !is_wrapped(cells) && col >= text_length(&cells[..]);
         MainText { rows, cursor_line_row, cursor_at_line_end }
+    }
+
+    /// The place of the cursor in the numbered lines.
+    pub(super) fn cursor_position(&self) -> Position {
+        let mut position = self.scrollback.end();
+        if let Some(hidden) = &self.hidden_main {
+            let above = hidden.rows[..hidden.cursor_line_row].iter().filter(|row| row.ends_line);
+            return Position::line(position.line + above.count() as u64);
+        }
+        let ends_line = |row: &usize| match self.find_row(*row) {
+            Ok(streamed) => streamed.ends_line,
+            Err(index) => !is_wrapped(&self.term.grid()[line(index)]),
+        };
+        let above = 0..self.cursor_row();
+        let first_row = above.clone().rfind(ends_line).map_or(0, |row| row + 1);
+        if first_row > 0 {
+            position = Position::line(position.line + above.filter(ends_line).count() as u64);
+        }
+        let mut row = KeptRow::default();
+        for index in first_row..self.cursor_row() {
+            self.read_row(index, &mut row);
+            position.offset += row.content.text.len() as u64;
+        }
+        let cursor = &self.term.grid().cursor;
+        let col = self.cursor_col() + usize::from(cursor.input_needs_wrap);
+        let mut before = StyledText::default();
+        append_cells(&self.term.grid()[cursor.point.line][..], col, true, &mut before, |_, _| {});
+        position.after(&before.text)
+    }
+
+    /// Whether the `count` cells from the cursor on are blank.
+    pub(super) fn is_blank_ahead(&self, count: usize) -> bool {
+        let cells = &self.term.grid()[line(self.cursor_row())][..];
+        cells[self.cursor_col()..].iter().take(count).all(is_blank)
     }
 
     /// How many rows from the top belong to lines.

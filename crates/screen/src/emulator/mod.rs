@@ -4,6 +4,7 @@
 //! module, which hands each row to a [`Scrollback`] just before the row goes.
 
 mod extract;
+mod marks;
 mod modes;
 mod print;
 mod reflow;
@@ -23,15 +24,20 @@ use alacritty_terminal::index::Line;
 use alacritty_terminal::term::{Config, TermMode};
 use alacritty_terminal::vte::ansi::{CharsetIndex, Processor};
 use ttypool_protocol::screen::{Colors, Cursor, Row, ScreenState, Size};
-use ttypool_protocol::text::StyledText;
+use ttypool_protocol::shell::ShellMark;
+use ttypool_protocol::text::{Position, StyledText};
 
 pub use self::extract::{KeptRow, MainText};
+use self::marks::Marks;
 use self::modes::OwnModes;
 use crate::tokens::{Token, Tokenizer};
 
 /// Takes the rows that leave the main screen, in order.
 pub trait Scrollback {
     fn keep(&mut self, row: &KeptRow);
+
+    /// Where the next row will start.
+    fn end(&self) -> Position;
 }
 
 /// What a program said that is not drawn.
@@ -47,6 +53,7 @@ pub enum Notice {
     },
     /// The body of an OSC 52 that sets the clipboard.
     Clipboard(String),
+    Shell(ShellMark),
 }
 
 pub struct Screen<S> {
@@ -58,6 +65,7 @@ pub struct Screen<S> {
     scrollback: S,
     notices: Vec<Notice>,
     modes: OwnModes,
+    marks: Marks,
     title: String,
     title_stack: Vec<String>,
     default_colors: Colors,
@@ -122,6 +130,7 @@ impl<S: Scrollback> Screen<S> {
             scrollback,
             notices: Vec::new(),
             modes: OwnModes::default(),
+            marks: Marks::default(),
             title: String::new(),
             title_stack: Vec::new(),
             default_colors: Colors::default(),
@@ -262,6 +271,10 @@ fn line(row: usize) -> Line {
 /// For a screen whose history nobody wants.
 impl Scrollback for () {
     fn keep(&mut self, _: &KeptRow) {}
+
+    fn end(&self) -> Position {
+        Position::START
+    }
 }
 
 impl Scrollback for StyledText {
@@ -270,5 +283,9 @@ impl Scrollback for StyledText {
         if row.ends_line {
             self.text.push('\n');
         }
+    }
+
+    fn end(&self) -> Position {
+        Position::START.after(&self.text)
     }
 }

@@ -106,6 +106,26 @@ impl<S: Scrollback> Screen<S> {
         }
     }
 
+    /// Ends the modes that change what keys and the mouse send, unless they were on `before`. A
+    /// program that is killed leaves them on, and the next one would read junk.
+    pub fn end_input_modes(&mut self, before: &Modes) {
+        if before.kitty_keys == 0 {
+            self.modes.kitty_stacks = Default::default();
+        }
+        if before.modify_other_keys == 0 {
+            self.modes.modify_other_keys = 0;
+        }
+        if before.mouse == 0 {
+            self.forward(b"\x1b[?1000;1002;1003;1005;1006l");
+        }
+        if !before.focus_events {
+            self.forward(b"\x1b[?1004l");
+        }
+        if !before.bracketed_paste {
+            self.forward(b"\x1b[?2004l");
+        }
+    }
+
     /// RIS, once the main screen has been kept.
     pub(super) fn reset(&mut self) {
         self.term.reset_state();

@@ -74,8 +74,7 @@ impl<S: Scrollback> Screen<S> {
         let mut kept = KeptRow::default();
         for (row, at) in rows.drain(..overflow) {
             kept.read(&row, if at == 0 { self.now } else { at });
-            self.line_is_open = !kept.ends_line;
-            self.scrollback.keep(&kept);
+            kept = self.hand_over(kept);
         }
 
         let mut grid = Grid::new(height, cols, 0);

@@ -132,6 +132,7 @@ impl<S: Scrollback> Screen<S> {
 
     pub(super) fn hand_over(&mut self, row: KeptRow) -> KeptRow {
         self.line_is_open = !row.ends_line;
+        self.marks.note_kept(&row);
         self.scrollback.keep(&row);
         row
     }

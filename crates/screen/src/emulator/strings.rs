@@ -5,7 +5,7 @@ use alacritty_terminal::vte::ansi::{NamedColor, Rgb};
 use super::{Notice, Screen, Scrollback};
 
 const MAX_TITLE_BYTES: usize = 1024;
-/// For every OSC but the clipboard's and the title's. A longer one is dropped.
+/// For every OSC but the clipboard's, the title's and a shell's. A longer one is dropped.
 const MAX_OSC_BYTES: usize = 8 << 10;
 
 impl<S: Scrollback> Screen<S> {
@@ -21,6 +21,7 @@ impl<S: Scrollback> Screen<S> {
                     self.notices.push(Notice::Clipboard(body.to_owned()));
                 }
             }
+            "133" => self.shell_mark(body),
             _ if string.len() > MAX_OSC_BYTES => {}
             "4" | "8" | "10" | "11" | "12" | "104" | "110" | "111" | "112" => {
                 let end: &[u8] = if ends_in_bell { b"\x07" } else { b"\x1b\\" };

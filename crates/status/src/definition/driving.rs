@@ -1,5 +1,7 @@
 //! How an agent is started, typed to and brought back.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 
 use super::{Definition, Rule};
@@ -23,6 +25,8 @@ pub struct Typing {
     pub max_paste: Option<std::num::NonZeroUsize>,
     /// A prompt that matches gets a space after it.
     pub pad: Rule,
+    /// A mention such as `@name`, if the agent replaces one with any file that has `name` in its name.
+    pub loose_mention: Rule,
     /// Pressed until the input box is empty.
     pub clear: Vec<String>,
     pub interrupt: Vec<String>,
@@ -40,6 +44,7 @@ impl Default for Typing {
             pause_ms: 150,
             max_paste: None,
             pad: Rule::default(),
+            loose_mention: Rule::default(),
             clear: vec!["Ctrl-U".to_owned(), "Backspace".to_owned()],
             interrupt: vec!["Escape".to_owned()],
             interrupt_at_dialog: vec!["Escape".to_owned()],
@@ -57,6 +62,8 @@ pub struct Resume {
     /// Arguments that choose a conversation or give a prompt. One that may have a value is written
     /// with a word for it, as in `--resume ID`.
     replaces: Vec<String>,
+    /// Variables that name its directories, beyond those in the paths of its file.
+    variables: Vec<String>,
     /// What it shows while it loads the conversation, if its input box is up before that.
     pub(crate) loading: Rule,
 }
@@ -66,6 +73,24 @@ fn flag_of(word: &str) -> &str {
 }
 
 impl Definition {
+    /// Whether `word`, as the first argument, may be a subcommand, before which nothing may be put.
+    /// Agents gain subcommands in every release, so any plain word counts.
+    pub fn may_be_subcommand(&self, word: &str) -> bool {
+        let is_plain = word.starts_with(|c: char| c.is_ascii_lowercase())
+            && word
+                .chars()
+                .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_:".contains(c));
+        is_plain && !self.conversation_commands.iter().any(|own| own == word)
+    }
+
+    /// The variables that choose where it keeps its settings, its login and its conversations.
+    pub fn directory_variables(&self) -> BTreeSet<&str> {
+        let paths =
+            self.setup.install.iter().map(|install| &install.file).chain([&self.transcript.root]);
+        let in_paths = paths.filter_map(|path| Some(path.strip_prefix("${")?.split_once(":-")?.0));
+        in_paths.chain(self.resume.variables.iter().map(String::as_str)).collect()
+    }
+
     /// What the wrapper adds to `arguments`, beside any hooks.
     pub fn start_args(&self, arguments: &[String], has_shim: bool) -> Vec<String> {
         let Start { args, unless, team_args } = &self.start;

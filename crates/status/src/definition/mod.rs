@@ -45,8 +45,10 @@ pub struct Definition {
     /// What starts it: by default its first program. An agent that is one command of a larger
     /// program has no `programs`, and announces its own launch.
     pub command: Vec<String>,
-    /// First arguments with which the program is no interactive agent.
+    /// First arguments with which the program is surely no interactive agent.
     pub other_commands: Vec<String>,
+    /// Subcommands with which it is one, and which take our arguments before them.
+    conversation_commands: Vec<String>,
     pub(crate) decoration: Rule,
     pub(crate) ready: Rule,
     pub(crate) draft: Rule,

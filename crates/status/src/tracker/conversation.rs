@@ -1,7 +1,11 @@
 //! What it takes to read the terminal's latest agent's conversation, and to bring it back.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use ttypool_protocol::launch::Context;
 
 use super::Tracker;
 use crate::adapter::HookEvent;
@@ -19,6 +23,8 @@ pub struct Conversation {
     pub is_found: bool,
     /// Where the agent's environment puts its transcripts, if the wrapper started it.
     pub transcript_root: Option<String>,
+    /// The variables that named its directories, with no value for one that was unset.
+    pub directories: BTreeMap<String, Option<String>>,
     /// Empty unless the wrapper started it. A prompt is taken out once the agent has had it.
     pub command: Vec<String>,
     pub cwd: Option<String>,
@@ -36,6 +42,25 @@ pub struct Conversation {
     pub(super) is_unloaded: bool,
 }
 
+impl Conversation {
+    /// Whether `command` has this conversation's id, as one that resumes it does.
+    pub fn is_named_in(&self, command: &[String]) -> bool {
+        let is_named = |id: &String| command.iter().any(|word| word.ends_with(id.as_str()));
+        self.session_id.as_ref().is_some_and(is_named)
+    }
+
+    /// Points `context` at the directories that the agent had. With others it would not find the
+    /// conversation, or would use another account.
+    pub fn restore_directories(&self, context: &mut Context) {
+        for (name, value) in &self.directories {
+            match value {
+                Some(value) => context.set_var(name, value.as_str()),
+                None => context.env.retain(|(own, _)| own.0 != name.as_bytes()),
+            }
+        }
+    }
+}
+
 impl Tracker {
     pub fn conversation(&self) -> Option<&Conversation> {
         self.conversation.as_ref()
@@ -50,11 +75,9 @@ impl Tracker {
     }
 
     pub(super) fn launched(&mut self, agents: &Agents, event: LaunchEvent) {
-        let LaunchEvent { agent, pid, command, cwd, transcript_root } = event;
-        let is_resumed = |earlier: &Conversation| {
-            let names_it = |id: &String| command.iter().any(|word| word.ends_with(id.as_str()));
-            earlier.agent == agent && earlier.session_id.as_ref().is_some_and(names_it)
-        };
+        let LaunchEvent { agent, pid, command, cwd, transcript_root, directories } = event;
+        let is_resumed =
+            |earlier: &Conversation| earlier.agent == agent && earlier.is_named_in(&command);
         let earlier = self.conversation.take().filter(is_resumed).unwrap_or_default();
         let (pid, foreground, has_left) = (Some(pid), self.foreground.pid, false);
         let is_unloaded = agents.named(&agent).is_some_and(|agent| agent.loads_late(&command));
@@ -63,6 +86,7 @@ impl Tracker {
             command,
             cwd,
             transcript_root,
+            directories,
             pid,
             foreground,
             has_left,

@@ -43,6 +43,9 @@ pub struct Tracker {
     turn: Turn,
     /// Someone drives the terminal, so the questions of any program in it are read.
     pub is_session: bool,
+    /// What a program that is no agent waits for, which the kernel shows and its screen may not.
+    #[serde(skip)]
+    pub program_asks: Option<String>,
     agent: Option<Agent>,
 }
 

@@ -121,6 +121,10 @@ impl Tracker {
         if self.is_box_premature(&sighting, at) {
             sighting.shows = Shows::Nothing;
         }
+        if self.program_asks.is_some() && sighting.dialog().is_none() {
+            let text = self.program_asks.clone();
+            sighting.shows = Shows::Dialog(Asked { text, ..Asked::default() });
+        }
         let told = self.root(Source::Hook).and_then(|claim| claim.question.clone());
         if let (Shows::Dialog(asked), Some(Question { kind, text, options, .. })) =
             (&mut sighting.shows, told.filter(|_| agent.hooks.exact_questions))

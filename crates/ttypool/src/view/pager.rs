@@ -18,8 +18,14 @@ pub fn show_history(client: &Client, target: &str) -> Result<()> {
     let failed = |cause: &dyn std::fmt::Display| Error::failed(format_args!("run {pager}"), cause);
     let child = Command::new("/bin/sh").args(["-c", &pager]).stdin(Stdio::piped()).spawn();
     let mut child = child.map_err(|error| failed(&error))?;
-    let request =
-        Capture { target: target.to_owned(), lines: Some(LINES), live: false, since: None, ansi };
+    let request = Capture {
+        target: target.to_owned(),
+        lines: Some(LINES),
+        live: false,
+        since: None,
+        command: None,
+        ansi,
+    };
     let mut input = child.stdin.take();
     let captured = client.stream(request, |part| {
         // The person may quit before the pager has read it all.

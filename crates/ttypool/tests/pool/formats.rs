@@ -60,6 +60,16 @@ fn registries_in_formats_2_and_3_keep_their_prompts_conversations_and_layout() {
 }
 
 #[test]
+fn a_registry_in_format_4_keeps_its_commands() {
+    let pool = Pool::new();
+    pool.shell(&format!("cp -R {} \"$TTYPOOL_HOME\"", FIXTURE.replace("pool-1", "pool-4")))
+        .exits(0);
+    assert_eq!(each(&pool.json("history commands s"), "command"), json!(["echo one; (exit 3)"]));
+    assert_eq!(pool.ok("terminal capture s --command 1"), "one\n");
+    pool.run("session wait s --id key --exit-status").exits(3);
+}
+
+#[test]
 fn endpoints_and_paired_devices_in_format_1_still_work() {
     let pool = Pool::new();
     pool.shell(&format!("cp -R {} \"$TTYPOOL_HOME\"", FIXTURE.replace("pool-1", "remote-1")))

@@ -96,7 +96,9 @@ fn the_wrapper_leaves_the_users_choices_alone_and_can_be_turned_off() {
         pool.finish(name, script).lines().next().unwrap_or_default().to_owned()
     };
     assert_eq!(first_line("a", "claude mcp list"), "arguments: mcp list");
-    assert_eq!(first_line("b", "TTYPOOL_CLAUDE_HOOKS_DISABLED=1 claude x"), "arguments: x");
+    assert_eq!(first_line("logs", "claude logs abc123"), "arguments: logs abc123");
+    assert_eq!(first_line("new", "claude never-heard-of --all"), "arguments: never-heard-of --all");
+    assert_eq!(first_line("b", "TTYPOOL_CLAUDE_HOOKS_DISABLED=1 claude -c"), "arguments: -c");
     let own_settings = first_line("c", "claude --settings=mine.json");
     assert!(
         own_settings.contains("--plugin-dir") && own_settings.ends_with(" --settings=mine.json")
@@ -105,10 +107,10 @@ fn the_wrapper_leaves_the_users_choices_alone_and_can_be_turned_off() {
     let merged = first_line("d", r#"OPENCODE_CONFIG_CONTENT='{"plugin":["own"]}' opencode"#);
     assert!(merged.starts_with(r#"{"plugin":["own", "file:///"#), "{merged}");
     pool.ok("config set agents.wrapper false");
-    assert_eq!(first_line("e", "claude x"), "arguments: x");
-    pool.ok("new --name f -- claude x");
+    assert_eq!(first_line("e", "claude -c"), "arguments: -c");
+    pool.ok("new --name f -- claude -c");
     pool.expect("f", "^arguments: --settings");
-    assert_eq!(pool.item("f")["command"], json!(["claude", "x"]));
+    assert_eq!(pool.item("f")["command"], json!(["claude", "-c"]));
     assert!(!pool.work.join(".claude").exists());
 }
 

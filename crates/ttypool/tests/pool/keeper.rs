@@ -173,3 +173,22 @@ fn a_viewer_is_read_while_its_frame_waits() {
     tell(json!({"op": "input", "bytes": Bytes(vec![b'x'; 3_000_000]), "typed": true}));
     pool.expect("t", "3000000");
 }
+
+#[test]
+#[cfg_attr(not(debug_assertions), ignore = "only a debug build panics on request")]
+fn a_panic_in_the_keeper_costs_the_program_nothing() {
+    let pool = Pool::with_gate();
+    pool.start("t", "echo before; read _ < gate; echo after; exit 7");
+    pool.expect("t", "before");
+    let fault = pool.only_directory().join("panic-in-resize");
+    std::fs::write(&fault, "").unwrap();
+    assert!(pool.run("terminal resize t 90 30").exits(1).stderr.contains("its program runs on"));
+    assert_eq!(pool.all("t"), "before\n");
+
+    // This one comes back at each save.
+    std::fs::rename(&fault, fault.with_file_name("panic-in-snapshot")).unwrap();
+    pool.open_gate();
+    assert_eq!(pool.wait("t")["exit_code"], 7);
+    std::fs::remove_file(fault.with_file_name("panic-in-snapshot")).unwrap();
+    assert_eq!(pool.all("t"), "before\nafter\n");
+}

@@ -29,11 +29,13 @@ mod planning;
 mod prompts;
 mod prompts_under_faults;
 mod push;
+mod queue;
 mod repair;
 mod resume;
 mod run;
 mod sessions;
 mod setup;
+mod shell;
 mod skill;
 #[path = "../support/mod.rs"]
 mod support;

@@ -113,3 +113,24 @@ fn agents_with_no_hooks_are_matched_to_their_transcripts() {
         crate::text(&pool.session(0, "resume b")["screen"]).contains("started with [--resume b]")
     );
 }
+
+#[test]
+fn a_resumed_agent_has_the_config_directory_that_it_started_with() {
+    for (started_with, resumed_from) in
+        [("CLAUDE_CONFIG_DIR=/own", ""), ("", "CLAUDE_CONFIG_DIR=/other")]
+    {
+        let pool = Pool::new();
+        let agent = ttypool_fake_agent::binary();
+        let note = r#"echo "[$CLAUDE_CONFIG_DIR]" >> directories"#;
+        pool.script("claude", &format!("{note}; exec {} \"$@\"", agent.display()));
+        let open = "ttypool session open . --name a --template claude-code --prompt hello";
+        pool.shell(&format!("{started_with} {open}; ttypool session wait a")).exits(0);
+        pool.shell(&format!("ttypool session close a; {resumed_from} ttypool session resume a"))
+            .exits(0);
+        pool.reboot();
+        pool.shell(&format!("{resumed_from} ttypool restore; ttypool session send a hi --wait"))
+            .exits(0);
+        let own = if started_with.is_empty() { "[]\n" } else { "[/own]\n" };
+        assert_eq!(std::fs::read_to_string(pool.work.join("directories")).unwrap(), own.repeat(3));
+    }
+}

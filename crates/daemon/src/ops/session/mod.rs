@@ -2,6 +2,7 @@
 
 mod control;
 mod open;
+mod queue;
 mod read;
 mod resume;
 mod send;

@@ -2,7 +2,7 @@
 
 use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::ops::{Create, ListSessions, ListTemplates, Listed, OpenSession, Templates};
-use ttypool_protocol::session::{Delivery, PromptState, Session, Template, Verdict};
+use ttypool_protocol::session::{PromptState, Session, Template, Verdict};
 use ttypool_protocol::{Code, Error, Result};
 
 use super::send::Order;
@@ -89,7 +89,7 @@ impl Perform for OpenSession {
             Err(error)
                 if error.code == Code::Conflict && !handle.terminal.read(Record::is_running) =>
             {
-                let prompt = Some(PromptState { id: key, delivery: Delivery::NotSent });
+                let prompt = Some(PromptState::not_sent(key));
                 Ok(Session {
                     outcome: Some(Outcome::Died),
                     prompt,

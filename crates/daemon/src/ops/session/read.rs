@@ -47,7 +47,14 @@ async fn read_history(
     let Handle { pool, terminal } = handle;
     handle.catch_up_with_transcript().await;
     let from = since.as_deref().map_or(0, Cursor::conversation_of);
-    let capture = Capture { target: terminal.target(), lines, live: false, since, ansi: false };
+    let capture = Capture {
+        target: terminal.target(),
+        lines,
+        live: false,
+        since,
+        command: None,
+        ansi: false,
+    };
     let (text, captured) = handle.capture(capture).await?;
     let log = terminal.read(|record| record.log.clone());
     session.cursor =

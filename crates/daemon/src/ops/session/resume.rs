@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ttypool_protocol::ops::{PlanRestore, Restart, RestorePlan, Restoring, Resume, Revival};
 use ttypool_protocol::session::{Session, Verdict};
+use ttypool_protocol::shell::is_shell;
 use ttypool_protocol::terminal::State;
 use ttypool_protocol::{Code, Error, Result};
 use ttypool_status::{Agents, Conversation};
@@ -12,7 +13,6 @@ use super::send::Order;
 use super::within;
 use crate::ops::{Call, Perform};
 use crate::record::Record;
-use crate::session::is_shell;
 use crate::uninterrupted;
 
 /// The command that the agent was started with, less any prompt.
@@ -57,6 +57,17 @@ fn resumption(record: &Record, agents: &Agents) -> Result<(Vec<String>, String)>
     Ok((command, cwd))
 }
 
+/// What resumes the agent in the shell that it left.
+fn shell_line(record: &Record, command: &[String], cwd: &str) -> Result<String, shlex::QuoteError> {
+    let mut line = format!("cd {} && ", shlex::try_quote(cwd)?);
+    for (name, value) in record.tracker.conversation().iter().flat_map(|own| &own.directories) {
+        if let Some(value) = value {
+            line += &format!("{}={} ", shlex::try_quote(name)?, shlex::try_quote(value)?);
+        }
+    }
+    Ok(line + &shlex::try_join(command.iter().map(String::as_str))?)
+}
+
 impl Perform for Resume {
     const ENDS_WITH_CLIENT: bool = true;
 
@@ -74,18 +85,16 @@ impl Perform for Resume {
         }
         let (command, cwd) = resumption(&record, &call.pool.agents)?;
         if !record.is_running() || record.is_launch_of(&call.request_id) {
-            let restart = Restart {
-                target: record.pinned_target(),
-                command,
-                cwd: Some(cwd),
-                origin: self.origin,
-            };
+            let mut origin = self.origin;
+            if let Some(conversation) = record.tracker.conversation() {
+                conversation.restore_directories(&mut origin.context);
+            }
+            let restart =
+                Restart { target: record.pinned_target(), command, cwd: Some(cwd), origin };
             uninterrupted(restart.perform(call.for_part())).await?;
         } else if !has_agent {
             // The shell that it left is the person's, and keeps its variables.
-            let quoted = |words: &[String]| shlex::try_join(words.iter().map(String::as_str));
-            let line =
-                quoted(&[cwd]).and_then(|cwd| Ok(format!("cd {cwd} && {}", quoted(&command)?)));
+            let line = shell_line(&record, &command, &cwd);
             let text = line.map_err(|error| Error::failed("quote the agent's command", error))?;
             let (key, author) = (call.request_id.clone(), call.caller.clone());
             let order = Order {

@@ -1,6 +1,8 @@
 //! `session send`: recording a prompt, and waiting for as much as its sender asks.
 
-use ttypool_protocol::agent::Status;
+use std::time::Duration;
+
+use ttypool_protocol::agent::{Outcome, Status};
 use ttypool_protocol::ops::{Caller, SendPrompt};
 use ttypool_protocol::session::{Delivery, PromptState, Session, Verdict};
 use ttypool_protocol::text::Fingerprint;
@@ -12,12 +14,14 @@ use crate::record::Record;
 use crate::session::ledger::{Ending, Prompt, Stage};
 use crate::session::report::Goal;
 use crate::session::scene::Readiness;
-use crate::session::{Handle, courier, typing};
+use crate::session::{Handle, age, courier, typing};
 use crate::store::Row;
 use crate::uninterrupted;
 
 const MAX_QUEUED: usize = 100;
 const MAX_KEY_BYTES: usize = 256;
+/// For this long after a question, the same text from the same sender is the same prompt.
+const REPEATING: Duration = Duration::from_secs(120);
 
 #[derive(Clone)]
 pub struct Order {
@@ -52,8 +56,13 @@ impl Perform for SendPrompt {
 }
 
 enum Enrolment {
-    /// With its number, and whether it waits behind a turn.
-    Recorded(u64, bool),
+    Recorded {
+        number: u64,
+        /// It waits behind a turn.
+        is_behind: bool,
+        /// It is an earlier prompt with the same text.
+        is_repeat: bool,
+    },
     AtQuestion,
 }
 
@@ -66,8 +75,8 @@ impl Handle {
     ) -> Result<Session> {
         let (handle, for_task) = (self.clone(), order.clone());
         let enrolled = uninterrupted(async move { handle.enrol(for_task).await }).await;
-        let Enrolment::Recorded(number, is_behind) = enrolled? else {
-            let prompt = Some(PromptState { id: order.key, delivery: Delivery::NotSent });
+        let Enrolment::Recorded { number, is_behind, is_repeat } = enrolled? else {
+            let prompt = Some(PromptState::not_sent(order.key));
             return Ok(Session { prompt, ..self.report(Verdict::Question).await? });
         };
         let goal = match (waits, is_behind) {
@@ -79,11 +88,17 @@ impl Handle {
         if verdict == Verdict::StillRunning {
             self.withdraw_if_hindered(number).await;
         }
-        let session = self.report_on(number, goal, verdict).await?;
+        let mut session = self.report_on(number, goal, verdict).await?;
+        session.prompt.iter_mut().for_each(|prompt| prompt.repeated = is_repeat);
         let is_queued = session.prompt.as_ref().is_some_and(|p| p.delivery == Delivery::Queued);
         if is_queued && session.result != Verdict::Done {
             let repeatable = Some((number, order.author.name, Fingerprint::of(&order.text)));
-            self.note(move |record, _| record.prompts.repeatable = repeatable).await;
+            let since = (session.result == Verdict::Question).then(ttypool_protocol::now);
+            self.note(move |record, _| {
+                record.prompts.repeatable = repeatable;
+                record.prompts.repeatable_since = since;
+            })
+            .await;
         }
         Ok(session)
     }
@@ -113,9 +128,20 @@ impl Handle {
         let repeated = record.prompts.repeatable.take().filter(|(_, author, text)| {
             !order.has_own_key && (author, text) == (&order.author.name, &digest)
         });
-        let earlier = match &repeated {
-            Some((number, ..)) => Some(registry.prompt(&record.uid, *number).await?),
+        let repeated = match repeated {
+            Some((number, ..)) => Some(registry.prompt(&record.uid, number).await?),
+            None => None,
+        };
+        // Answering a question lets the prompt through, often before its sender tries again.
+        let was_just_asked = record.prompts.repeatable_since.is_some_and(|at| age(at) < REPEATING);
+        let repeated = repeated.filter(|stored| match &stored.ending {
+            None => true,
+            Some(ending) => was_just_asked && ending.outcome == Some(Outcome::Completed),
+        });
+        let is_repeat = repeated.is_some();
+        let earlier = match repeated {
             None => registry.prompt_with_key(&record.uid, &order.key).await?,
+            repeated => repeated,
         };
         let was_sent = |ending: &Ending| ending.delivery != Delivery::NotSent;
         if let Some(earlier) = earlier.filter(|stored| stored.ending.as_ref().is_none_or(was_sent))
@@ -129,13 +155,13 @@ impl Handle {
             }
             let is_behind =
                 record.prompts.find(earlier.number).is_some_and(|p| p.is_patient) && !is_first;
-            if repeated.is_some() {
+            if is_repeat {
                 // So that a retry of this request finds it.
                 edit.store(&record, Row::Key { number: earlier.number, key: order.key });
                 edit.put(record);
                 edit.commit().await?;
             }
-            return Ok(Enrolment::Recorded(earlier.number, is_behind));
+            return Ok(Enrolment::Recorded { number: earlier.number, is_behind, is_repeat });
         }
         check_open(&record, &order)?;
         if record.tracker.blocking_question().is_some() && !is_first {
@@ -143,17 +169,15 @@ impl Handle {
         }
         let is_behind = record.tracker.agent().is_some_and(|a| a.status == Status::Running)
             && record.tracker.turn().is_open
-            || record
-                .prompts
-                .open
-                .iter()
-                .any(|prompt| !matches!(prompt.stage, Stage::Ended { .. }));
+            || record.prompts.open.iter().any(|prompt| {
+                prompt.held_at.is_none() && !matches!(prompt.stage, Stage::Ended { .. })
+            });
         record.prompts.count += 1;
         let Order { key, author, text, is_command, first_for_agent, .. } = order;
         let number = record.prompts.count;
         let row = Row::Prompt { number, key: key.clone(), author: author.name.clone(), text };
         edit.store(&record, row);
-        record.prompts.open.push(Prompt {
+        record.prompts.push(Prompt {
             number,
             key,
             author,
@@ -166,11 +190,13 @@ impl Handle {
             is_accepted: false,
             heard: Default::default(),
             withdrawal: None,
+            held_at: None,
+            run: Default::default(),
         });
         edit.put(record);
         edit.commit().await?;
         courier::dispatch(self);
-        Ok(Enrolment::Recorded(number, is_behind && !is_first))
+        Ok(Enrolment::Recorded { number, is_behind: is_behind && !is_first, is_repeat: false })
     }
 }
 

@@ -18,7 +18,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
         let Self { target, ansi } = self;
-        let request = Capture { target, lines: None, live: false, since: None, ansi };
+        let request =
+            Capture { target, lines: None, live: false, since: None, command: None, ansi };
         capture::print(client, out, "history_export", request)
     }
 }

@@ -7,8 +7,8 @@ mod send;
 
 use ttypool_client::Client;
 use ttypool_protocol::ops::{
-    Answer, Close, Delegate, Explain, Focus, InterruptTurn, ListSessions, ListTemplates, Locate,
-    ReadSession, Release, Resume, WaitSessions,
+    Answer, CancelPrompts, Close, ContinueQueue, Delegate, Explain, Focus, InterruptTurn,
+    ListSessions, ListTemplates, Locate, ReadQueue, ReadSession, Release, Resume, WaitSessions,
 };
 use ttypool_protocol::{Code, Error};
 
@@ -47,6 +47,9 @@ Examples:
         /// Wait for the prompt that was sent with this key
         #[arg(long, value_name = "KEY")]
         id: Option<String>,
+        /// Exit with the code of the shell's command or, of several, the first that is not 0
+        #[arg(long)]
+        exit_status: bool,
         #[command(flatten)]
         timeout: Timeout,
     },
@@ -87,6 +90,27 @@ Examples:
         #[arg(long, value_name = "CURSOR")]
         since: Option<String>,
     },
+    /// List the prompts that wait to be typed
+    #[command(after_help = "Example:\n  ttypool session queue shop")]
+    Queue(Target),
+    /// Take prompts out of the queue, so that they are never sent
+    #[command(after_help = "\
+Examples:
+  ttypool session cancel shop task-7
+  ttypool session cancel shop --all")]
+    Cancel {
+        #[command(flatten)]
+        session: Target,
+        /// The prompts' ids, as `queue` lists them
+        #[arg(value_name = "ID", required_unless_present = "all")]
+        ids: Vec<String>,
+        /// Every queued prompt
+        #[arg(long, conflicts_with = "ids")]
+        all: bool,
+    },
+    /// Let the queue go on after your interrupt has held it. Only the person can
+    #[command(after_help = "Example:\n  ttypool session continue shop")]
+    Continue(Target),
     /// Stop the turn that is under way
     #[command(after_help = "Example:\n  ttypool session interrupt shop")]
     Interrupt(Target),
@@ -152,7 +176,7 @@ impl Command {
         let session = match self {
             Self::Open(args) => return args.run(client, out),
             Self::Send(args) => return args.run(client, out),
-            Self::Wait { targets, any, id, timeout } => {
+            Self::Wait { targets, any, id, exit_status, timeout } => {
                 let alias = client
                     .caller
                     .is_person
@@ -164,7 +188,15 @@ impl Command {
                     timeout_ms: timeout.ms,
                     alias,
                 })?;
-                return page::tell_all(&sessions, out);
+                let code = page::tell_all(&sessions, out)?;
+                if !exit_status {
+                    return Ok(code);
+                }
+                // With `any`, or while one needs the caller, the others have not ended.
+                let others = if any || code != 0 { &[][..] } else { &sessions.items };
+                let all = std::iter::once(&sessions.decisive).chain(others);
+                let mut codes = all.map(|session| page::exit_status(session, out));
+                return Ok(codes.find(|code| *code != 0).unwrap_or(0));
             }
             Self::Read { session: Target { target }, tail, lines, since } => {
                 return tell(
@@ -187,6 +219,15 @@ impl Command {
                 return out.result("session_templates", &templates, || {
                     page::templates(&templates.items, out)
                 });
+            }
+            Self::Queue(Target { target }) => {
+                return page::queue(&client.call(ReadQueue { target })?, out);
+            }
+            Self::Cancel { session: Target { target }, ids, all } => {
+                return page::queue(&client.call(CancelPrompts { target, ids, all })?, out);
+            }
+            Self::Continue(Target { target }) => {
+                return page::queue(&client.call(ContinueQueue { target })?, out);
             }
             Self::Explain(Target { target }) => {
                 let explained = client.call(Explain { target })?;

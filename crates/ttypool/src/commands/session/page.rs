@@ -1,11 +1,11 @@
 //! A session's result, for people and for agents that read text.
 
 use ttypool_protocol::agent::Question;
-use ttypool_protocol::ops::Sessions;
+use ttypool_protocol::ops::{Queue, QueuedPrompt, Sessions};
 use ttypool_protocol::session::{Session, Template, Verdict};
 
 use crate::commands::terminal::describe;
-use crate::output::{Outcome, Output, Tint, lines, visible};
+use crate::output::{Outcome, Output, Tint, counted, lines, visible};
 use crate::table::Table;
 
 /// What is printed when all is well. Otherwise the screen is too.
@@ -39,6 +39,43 @@ pub fn tell_all(sessions: &Sessions, out: &Output) -> Outcome {
     Ok(sessions.decisive.result.exit_code())
 }
 
+/// The exit code of `--exit-status`. A command whose code is unknown must not seem to have passed.
+pub fn exit_status(session: &Session, out: &Output) -> u8 {
+    match (session.exit_code, session.result) {
+        (Some(code), Verdict::Done | Verdict::Incomplete) => u8::try_from(code).unwrap_or(1),
+        (None, Verdict::Done) => {
+            let target = &session.target;
+            out.note(format!(
+                "{target} gave no exit code; only a shell with marks, such as bash, does"
+            ));
+            1
+        }
+        (_, result) => result.exit_code(),
+    }
+}
+
+pub fn queue(queue: &Queue, out: &Output) -> Outcome {
+    if !out.is_json() {
+        if !queue.cancelled.is_empty() {
+            out.note(format!("cancelled {}", counted(queue.cancelled.len(), "prompt")));
+        }
+        if queue.items.is_empty() {
+            out.note(format!("{} has no prompts queued", queue.target));
+        } else if queue.items.iter().any(|prompt| prompt.held) {
+            out.note("`ttypool session continue` lets held prompts go on, and `cancel` drops them");
+        }
+    }
+    let page = || {
+        let section = |prompt: &QueuedPrompt| {
+            let state = if prompt.held { "held" } else { "queued" };
+            lines([format!("== {} ({state}, from {})", prompt.id, prompt.sender)])
+                + &text(&prompt.text)
+        };
+        queue.items.iter().map(section).collect()
+    };
+    out.result("session_queue", queue, page)
+}
+
 fn advise(session: &Session, out: &Output) {
     let advice = session.advice();
     if !advice.is_empty() {
@@ -57,6 +94,8 @@ fn page(session: &Session, shown: Shown) -> String {
     let mut page = if shown == Shown::Target { lines([&session.target]) } else { String::new() };
     page += &match (shown, &session.reply) {
         (Shown::Reply, Some(reply)) if session.outcome.is_some() && is_done => text(reply),
+        // The command printed nothing, and the screen would show what earlier ones did.
+        (Shown::Reply, None) if is_done && session.command_number.is_some() => String::new(),
         (Shown::Nothing | Shown::Target, _) if is_done => String::new(),
         _ => text(&session.screen),
     };

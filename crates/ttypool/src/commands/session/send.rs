@@ -2,7 +2,7 @@ use ttypool_client::Client;
 use ttypool_protocol::ops::{MAX_PROMPT_BYTES, SendPrompt, prompt_too_large};
 use ttypool_protocol::{Error, Result};
 
-use super::page::{Shown, tell};
+use super::page::{Shown, exit_status, tell};
 use super::{Target, Timeout};
 use crate::arguments::stdin_up_to;
 use crate::output::{Outcome, Output};
@@ -15,7 +15,8 @@ use crate::output::{Outcome, Output};
 Examples:
   ttypool session send shop 'now add a test for it' --wait --timeout 10m
   cat task.md | ttypool session send shop --stdin --id task-7
-  ttypool session send shop /compact --command")]
+  ttypool session send shop /compact --command
+  ttypool session send work 'cargo test' --wait --exit-status")]
 pub struct Args {
     #[command(flatten)]
     session: Target,
@@ -31,6 +32,9 @@ pub struct Args {
     /// Also wait for the turn's end, and print its reply
     #[arg(long)]
     wait: bool,
+    /// Wait, and exit with the code of the shell's command
+    #[arg(long)]
+    exit_status: bool,
     /// A leading / or ! is meant as the agent's own command
     #[arg(long)]
     command: bool,
@@ -40,7 +44,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
-        let Self { session: Target { target }, id, wait, command, .. } = self;
+        let Self { session: Target { target }, id, command, .. } = self;
+        let wait = self.wait || self.exit_status;
         let text = self.text.map_or_else(read_stdin, Ok)?;
         let session = client.call(SendPrompt {
             target,
@@ -50,7 +55,8 @@ impl Args {
             command,
             timeout_ms: self.timeout.ms,
         })?;
-        tell(&session, if wait { Shown::Reply } else { Shown::Nothing }, out)
+        let code = tell(&session, if wait { Shown::Reply } else { Shown::Nothing }, out)?;
+        Ok(if self.exit_status { exit_status(&session, out) } else { code })
     }
 }
 

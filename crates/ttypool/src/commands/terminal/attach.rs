@@ -70,7 +70,7 @@ fn report_end(client: &Client, out: &Output, target: &str) -> Outcome {
             client,
             out,
             "",
-            Capture { target, lines: None, live: true, since: None, ansi },
+            Capture { target, lines: None, live: true, since: None, command: None, ansi },
         )?;
     }
     out.note(format!("[{} {}]", ended.target, describe::state(ended.state, ended.exit_code).0));

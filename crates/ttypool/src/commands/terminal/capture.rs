@@ -13,11 +13,12 @@ use crate::output::{Outcome, Output};
 #[command(after_help = "\
 Examples:
   ttypool terminal capture tests --lines 50
+  ttypool terminal capture work --command last
   ttypool terminal capture server --live --json")]
 pub struct Args {
     /// A terminal's id or name, with or without `local:`
     target: String,
-    /// How many lines, from the end [default: 200, or all that follow --since]
+    /// How many lines, from the end [default: 200, or all with --since or --command]
     #[arg(short = 'n', long, value_name = "N", allow_negative_numbers = true)]
     lines: Option<u64>,
     /// Every line
@@ -29,6 +30,9 @@ pub struct Args {
     /// Only what came after this cursor
     #[arg(long, value_name = "CURSOR")]
     since: Option<String>,
+    /// Only the output of a shell's command: its number in `history commands`, or `last`
+    #[arg(long, value_name = "N|last", conflicts_with_all = ["live", "since"])]
+    command: Option<String>,
     /// Keep colours and attributes, as SGR sequences
     #[arg(long)]
     ansi: bool,
@@ -36,9 +40,15 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
-        let Self { target, lines, all, live, since, ansi } = self;
-        let lines = lines.or((!all && since.is_none()).then_some(DEFAULT_LINES));
-        print(client, out, "terminal_capture", Capture { target, lines, live, since, ansi })
+        let Self { target, lines, all, live, since, command, ansi } = self;
+        let lines =
+            lines.or((!all && since.is_none() && command.is_none()).then_some(DEFAULT_LINES));
+        print(
+            client,
+            out,
+            "terminal_capture",
+            Capture { target, lines, live, since, command, ansi },
+        )
     }
 }
 

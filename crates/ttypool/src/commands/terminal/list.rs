@@ -52,6 +52,13 @@ pub fn table(items: &[Item], out: &Output) -> String {
             (state, tint) if item.control == Control::User => (state + ", held", tint),
             state => state,
         };
+        let state = match (item.queued_prompts, item.held_prompts) {
+            (0, _) => state,
+            (queued, 0) => (format!("{}, {queued} queued", state.0), state.1),
+            (queued, _) => {
+                (format!("{}, {queued} queued and waiting for you", state.0), Tint::Yellow)
+            }
+        };
         let plain = |text: String| (text, Tint::Plain);
         table.push(only(
             shown,

@@ -75,7 +75,8 @@ fn finish(client: &Client, out: &Output, target: String, timeout_ms: Option<u64>
     let ended = client.call(Wait { targets, until, any: false, timeout_ms })?.decisive;
     if out.is_json() {
         let lines = Some(ttypool_gateway::results::DEFAULT_LINES);
-        let request = Capture { target, lines, live: false, since: None, ansi: false };
+        let request =
+            Capture { target, lines, live: false, since: None, command: None, ansi: false };
         let (text, captured) = capture::collect(client, request)?;
         let (state, exit_code, signal) = (ended.state, ended.exit_code, ended.signal);
         out.json("terminal_run", Ran { state, exit_code, signal, text, captured })?;

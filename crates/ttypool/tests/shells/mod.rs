@@ -1,0 +1,102 @@
+//! Real shells, with the start-up files and integrations that people have.
+
+mod awkward;
+
+use serde_json::{Value, json};
+
+use crate::support::{Pool, Ran};
+
+impl Pool {
+    fn open_shell(&self, shell: &str) {
+        self.ok(&format!("session open . --name s --timeout 60 -- {shell}"));
+    }
+
+    /// `flags` are those of `session send`.
+    fn send_to_shell(&self, text: &str, flags: &str) -> Ran {
+        let mut send = self.command(&format!("--json session send s --command {flags} --"));
+        Ran::of(send.arg(text).spawn().unwrap())
+    }
+
+    /// The reply and the exit code.
+    #[track_caller]
+    fn in_shell(&self, text: &str) -> Value {
+        let result = self.send_to_shell(text, "--wait --timeout 60").exits(0).json();
+        json!([result["reply"], result["exit_code"]])
+    }
+
+    fn write(&self, path: &str, text: &str) {
+        let path = self.work.join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+
+    fn commands(&self, field: &str) -> Value {
+        let listed = self.json("history commands s");
+        listed["items"].as_array().unwrap().iter().map(|item| item[field].clone()).collect()
+    }
+}
+
+#[test]
+fn zsh_and_fish_keep_their_own_prompt_hooks_and_marks() {
+    let zshrc = r#"setopt no_unset
+        precmd() { print -n "\e]133;D;$?\a\e]133;A\a"; print "above $?" }
+        preexec() { print -n '\e]133;C\a' }
+        PS1='mine %? > '; RPROMPT=right"#;
+    let fish = r#"function fish_prompt; echo "mine $status > "; end
+        function fish_right_prompt; echo right; end
+        function own --on-event fish_preexec; printf '\e]133;C\a'; end"#;
+    for shell in ["zsh", "zsh -l", "fish"] {
+        let pool = Pool::new();
+        pool.write(".zshrc", zshrc);
+        pool.write(".config/fish/config.fish", fish);
+        pool.shell("mkdir 'a b%;é'").exits(0);
+        pool.open_shell(shell);
+        assert_eq!(pool.in_shell("cd 'a b%;é'"), json!([null, 0]), "{shell}");
+        assert_eq!(pool.in_shell("printf 'a;b%%'; sh -c 'exit 3'"), json!(["a;b%", 3]), "{shell}");
+        let screen = pool.ok("terminal capture s --live");
+        let prompt = screen.lines().last().unwrap();
+        assert!(prompt.starts_with("mine 3 > ") && prompt.ends_with("right"), "{screen}");
+        let typed = json!(["cd 'a b%;é'", "printf 'a;b%%'; sh -c 'exit 3'"]);
+        assert_eq!(pool.commands("command"), typed, "{shell}");
+        assert_eq!(pool.commands("cwd")[1], json!(pool.work.join("a b%;é")), "{shell}");
+        let ours = pool.in_shell("env | grep -c -e ^ZDOTDIR= -e ^XDG_DATA_DIRS=");
+        assert_eq!(ours, json!(["0", 1]), "{shell}");
+    }
+}
+
+#[test]
+fn a_shell_that_is_started_again_has_marks_too() {
+    for shell in ["zsh", "fish"] {
+        let pool = Pool::new();
+        pool.open_shell(shell);
+        pool.in_shell(&format!("exec {shell}"));
+        let ours = pool.in_shell("env | grep -c -e ^ZDOTDIR= -e ^XDG_DATA_DIRS=");
+        assert_eq!(ours, json!(["0", 1]), "{shell}");
+    }
+}
+
+#[test]
+fn a_command_that_is_not_whole_is_a_question_and_swallows_no_other() {
+    for shell in ["bash", "zsh", "fish", "dash"] {
+        let pool = Pool::new();
+        pool.open_shell(shell);
+        pool.send_to_shell("echo 'open", "--wait --timeout 60").exits(3);
+        pool.send_to_shell("echo next", "").exits(3);
+        assert_eq!(pool.json("session interrupt s")["outcome"], "interrupted", "{shell}");
+        assert_eq!(pool.in_shell("echo next")[0], "next", "{shell}");
+    }
+}
+
+#[test]
+fn a_repl_in_a_shell_takes_lines_and_is_not_done_while_it_sleeps() {
+    for shell in ["bash", "dash"] {
+        let pool = Pool::new();
+        pool.open_shell(shell);
+        pool.in_shell("NO_COLOR=1 node");
+        let slow =
+            "process.stdout.write('> '); child_process.execSync('sleep 1'); console.log('over')";
+        assert_eq!(pool.in_shell(slow), json!(["> over\nundefined", null]));
+        pool.in_shell(".exit");
+        assert_eq!(pool.in_shell("echo back")[0], "back");
+    }
+}
