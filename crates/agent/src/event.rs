@@ -105,6 +105,8 @@ pub struct Question {
     pub options: Vec<String>,
     /// Any other question may be answered in the person's own words.
     pub is_approval: bool,
+    /// All of what is to be approved, of which `text` may be only the start.
+    pub proposal: Option<Entry>,
 }
 
 #[derive(Debug, PartialEq)]

@@ -19,6 +19,8 @@ use crate::{Face, Options, text};
 pub const NAME: &str = "agent";
 /// The option with which a person answers in their own words.
 pub const OWN_WORDS: &str = "Something else";
+/// What an approval's hook holds beside its proposal.
+const ROOM_FOR_QUESTION: usize = 16 << 10;
 const PATIENCE: Duration = Duration::from_secs(1);
 /// JSON's escapes need room too.
 const MAX_TEXT_BYTES: usize = MAX_HOOK_BYTES / 3;
@@ -70,7 +72,9 @@ impl Reporter {
                     (!question.is_approval && !options.is_empty()).then(|| OWN_WORDS.into()),
                 );
                 let event = if question.is_approval { "approval" } else { "question" };
-                self.hook(event, json!({"text": cut(&question.text), "options": options}));
+                let proposal = question.proposal.as_ref().and_then(as_request);
+                let text = cut(&question.text);
+                self.hook(event, json!({"text": text, "options": options, "proposal": proposal}));
             }
             Event::Answered => self.hook("answered", json!({})),
             Event::TurnEnded(turn) => {
@@ -118,4 +122,11 @@ impl Reporter {
         // The work goes on whether or not the keeper hears of it.
         let _ = KeeperConnection::ask_once(&self.socket, &request, PATIENCE);
     }
+}
+
+/// `None` if it is too large for a hook. It is never cut, since a part must not pass for the whole.
+fn as_request(proposal: &Entry) -> Option<Value> {
+    let Entry::Proposal { text, is_diff } = proposal else { return None };
+    let request = if *is_diff { json!({"diff": text}) } else { json!({"text": text}) };
+    (request.to_string().len() + ROOM_FOR_QUESTION <= MAX_HOOK_BYTES).then_some(request)
 }

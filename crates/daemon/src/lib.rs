@@ -7,6 +7,7 @@ mod document;
 mod echo;
 mod environment;
 mod hold;
+mod inbox;
 mod keeper;
 mod labels;
 mod launch;

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::{Agent, Status};
 use ttypool_protocol::event::{Event, EventData, EventType};
-use ttypool_protocol::ops::{Caller, InboxItem, Need, Notice};
+use ttypool_protocol::ops::{Caller, Notice};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::shell::CommandRecord;
 use ttypool_protocol::terminal::{Control, Filter, Item, LOCAL, State, Tags};
@@ -158,6 +158,7 @@ impl Record {
             |tracker: &Tracker| tracker.turn().number - u64::from(tracker.turn().is_open);
         let (before, finished_before) = (gist(&self.tracker), finished(&self.tracker));
         let had_agent = self.tracker.has_agent();
+        self.tracker.belong_to(&self.uid);
         change(&mut self.tracker);
         self.prompts.follow(&self.tracker, &self.keyboard);
         self.prompts.hold_if_stopped(self.tracker.turn(), ttypool_protocol::now());
@@ -180,41 +181,6 @@ impl Record {
     pub fn put_in_trouble(&mut self, reason: String, since: Timestamp) {
         self.trouble = Some(Trouble { reason, since, turn: self.tracker.turn().number });
         self.is_unseen = true;
-    }
-
-    pub fn inbox_item(&self) -> Option<InboxItem> {
-        let (agent, trouble) = (self.tracker.agent(), self.trouble());
-        let (status, since) = match agent.map(|agent| (agent.status, agent.since)) {
-            Some((Status::NeedsInput, since)) => (Need::NeedsInput, since),
-            _ if !self.is_unseen => return None,
-            _ if trouble.is_some() => (Need::Failed, trouble?.since),
-            Some((Status::UnresolvedStop, since)) => (Need::UnresolvedStop, since),
-            _ if self.is_failed_task() => (Need::Failed, self.exited_at?),
-            Some((Status::Idle, since)) => (Need::Idle, since),
-            _ => return None,
-        };
-        let question = agent.and_then(|agent| agent.question.clone());
-        let reason = trouble.map(|trouble| trouble.reason.clone());
-        Some(InboxItem { target: self.target(), status, question, reason, since })
-    }
-
-    /// Names for why it is in the inbox. Two lists that share a name are about the same thing.
-    pub fn occasion(&self) -> Vec<String> {
-        match self.inbox_item().filter(|_| self.is_visible()) {
-            None => Vec::new(),
-            Some(InboxItem { status: Need::NeedsInput, .. }) => {
-                self.tracker.standing_questions().map(|question| question.id.clone()).collect()
-            }
-            Some(InboxItem { status: Need::Idle, .. }) => {
-                vec![format!("turn {}", self.tracker.turn().number)]
-            }
-            Some(InboxItem { since, .. }) => vec![since.to_string()],
-        }
-    }
-
-    pub fn standing_notice(&self) -> Option<Notice> {
-        let (notice, of) = self.notice.as_ref()?;
-        self.occasion().iter().any(|name| of.contains(name)).then(|| notice.clone())
     }
 
     /// Whether `request_id` has started this terminal, or is doing so.

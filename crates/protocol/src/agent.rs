@@ -16,15 +16,61 @@ pub struct Agent {
     pub progress: Option<Progress>,
     pub artifact: Option<Artifact>,
     pub question: Option<Question>,
+    /// How its latest turn ended. Null during a turn, and before the first.
+    #[serde(default)]
+    pub outcome: Option<Outcome>,
+    /// Why that turn did not complete.
+    #[serde(default)]
+    pub reason: Option<String>,
+    /// The shells, subagents and workflows that it has left running.
+    #[serde(default)]
+    pub background: Vec<BackgroundTask>,
+    /// It is back at its input box, but its turn goes on: background work will wake it. It takes a
+    /// prompt meanwhile.
+    #[serde(default)]
+    pub awaits_background: bool,
+}
+
+/// Work that an agent has started, and that goes on while the agent is at its input box.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct BackgroundTask {
+    /// The agent's own id for it.
+    pub id: String,
+    /// The agent's own word for it, such as `shell`, `subagent` or `workflow`.
+    pub kind: Option<String>,
+    pub description: Option<String>,
+}
+
+impl BackgroundTask {
+    /// The tasks in a few words, such as `Watcher, Audit prices`.
+    pub fn list(tasks: &[Self]) -> String {
+        let names = tasks.iter().map(|task| {
+            task.description.as_deref().or(task.kind.as_deref()).unwrap_or(task.id.as_str())
+        });
+        names.collect::<Vec<_>>().join(", ")
+    }
 }
 
 impl Agent {
-    /// Such as `needs input · approval 3/7`.
+    /// How its latest turn ended, if it is idle after a turn that did not complete.
+    pub fn failure(&self) -> Option<Outcome> {
+        self.outcome.filter(|outcome| *outcome != Outcome::Completed && self.status == Status::Idle)
+    }
+
+    /// Such as `needs input · approval 3/7`, `rate-limited` or `waiting · 1 in background`.
     pub fn doing(&self) -> String {
-        let mut words = self.status.words().to_owned();
+        let mut words = match self.failure() {
+            Some(outcome) => outcome.name(),
+            None if self.awaits_background => "waiting",
+            None => self.status.words(),
+        }
+        .to_owned();
         words
             .extend(self.question.as_ref().map(|question| format!(" · {}", question.kind.words())));
         words.extend(self.progress.map(|Progress { done, total }| format!(" {done}/{total}")));
+        if !self.background.is_empty() && self.question.is_none() {
+            words += &format!(" · {} in background", self.background.len());
+        }
         words
     }
 }
@@ -82,6 +128,18 @@ impl Outcome {
             Self::Unconfirmed => "unconfirmed",
         }
     }
+
+    /// The words that follow a terminal's name in a notification, as in `review was interrupted`.
+    pub fn as_news(self) -> &'static str {
+        match self {
+            Self::Completed => "finished",
+            Self::Interrupted => "was interrupted",
+            Self::Failed => "failed",
+            Self::RateLimited => "failed on a rate limit",
+            Self::Died => "died",
+            Self::Unconfirmed => "has no result",
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -100,11 +158,46 @@ pub struct Artifact {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Question {
-    /// Stays the same while this question stands, and is never used for another.
+    /// Stays the same while this question stands, and is never used for another in any terminal.
     pub id: String,
     pub kind: QuestionKind,
+    /// A summary, which ends in `…` if it is cut.
     pub text: Option<String>,
     pub options: Vec<Choice>,
+    /// What the agent itself reports that it is asking for, whole. There are several if it has
+    /// queued its dialogs, and then this question is about one of them. Only a session's result and
+    /// the inbox have this field: lists and events leave it out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requests: Vec<AgentRequest>,
+}
+
+impl Question {
+    /// The option with which the question is answered in one's own words.
+    pub fn text_option(&self) -> Option<&Choice> {
+        self.options.iter().find(|option| option.takes_text)
+    }
+}
+
+/// A command, an edit or anything else that an agent asks leave for, exactly as it reported it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct AgentRequest {
+    /// The name of the agent's tool.
+    pub tool: Option<String>,
+    /// The tool's other arguments, each as `name: value`.
+    pub details: Vec<String>,
+    pub format: RequestFormat,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum RequestFormat {
+    Command,
+    /// Lines that start with `+` are added, and lines that start with `-` are removed.
+    Diff,
+    /// All that a file will hold.
+    Content,
+    Text,
 }
 
 /// In falling order of urgency.
@@ -139,6 +232,16 @@ pub struct Choice {
     /// From 1.
     pub index: u32,
     pub label: String,
+    /// It stands for an answer in one's own words, so it needs a text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub takes_text: bool,
+}
+
+impl Choice {
+    /// An option for each label, numbered from 1.
+    pub fn numbered(labels: impl IntoIterator<Item = String>) -> Vec<Self> {
+        (1..).zip(labels).map(|(index, label)| Self { index, label, takes_text: false }).collect()
+    }
 }
 
 /// What one source says of one session.

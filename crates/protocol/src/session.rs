@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::agent::{Outcome, Question, Status};
+use crate::agent::{BackgroundTask, Outcome, Question, Status};
 use crate::terminal::{Control, State};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -16,6 +16,15 @@ pub struct Session {
     pub status: Status,
     /// How the prompt's turn ended. Null until it has.
     pub outcome: Option<Outcome>,
+    /// Why that turn did not complete.
+    #[serde(default)]
+    pub reason: Option<String>,
+    /// The shells, subagents and workflows that the agent has left running.
+    #[serde(default)]
+    pub background: Vec<BackgroundTask>,
+    /// The agent is back at its input box, but its turn goes on: background work will wake it.
+    #[serde(default)]
+    pub awaits_background: bool,
     /// That turn's final message.
     pub reply: Option<String>,
     /// The exit code of a shell's command. Null until it has ended, and if the shell reports none.
@@ -113,7 +122,15 @@ impl Session {
     pub fn advice(&self) -> String {
         let next = match (self.result, self.outcome) {
             (Verdict::Question, _) => "a question is on the screen, and needs an answer".to_owned(),
+            (Verdict::StillRunning, _) if self.awaits_background => format!(
+                "the agent waits for its background work ({}); wait again, or send the next prompt",
+                BackgroundTask::list(&self.background)
+            ),
             (Verdict::StillRunning, _) => "still running; wait again".to_owned(),
+            (Verdict::Incomplete, Some(outcome)) if self.reason.is_some() => {
+                let reason = self.reason.as_deref().unwrap_or_default();
+                format!("the turn did not complete: {}: {reason}", outcome.name())
+            }
             (Verdict::Incomplete, Some(Outcome::Unconfirmed)) => {
                 "nothing shows what became of the prompt; read the screen before you send it again"
                     .to_owned()

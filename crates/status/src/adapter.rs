@@ -3,14 +3,18 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use ttypool_protocol::agent::{Choice, Outcome, Progress};
+use ttypool_protocol::agent::{BackgroundTask, Choice, Outcome, Progress};
+use ttypool_protocol::text::Fingerprint;
 
-use crate::definition::{Definition, Meaning, Rule};
+use crate::definition::{BackgroundRule, Definition, HookRule, Meaning, Rule};
 use crate::report::bounded;
+use crate::request;
 use crate::speech::{self, Role};
 
 const SOURCE_PREFIX: &str = "adapter-1 ";
 const MAX_OPTIONS: usize = 64;
+const MAX_BACKGROUND_TASKS: usize = 32;
+const MAX_TASK_CHARS: usize = 120;
 
 /// The `source` of such a payload in a keeper's journal. `event` may be empty.
 pub fn hook_source(adapter: &str, event: &str) -> String {
@@ -34,6 +38,10 @@ pub(crate) struct HookEvent {
     pub outcome: Option<Outcome>,
     pub words: Vec<(Role, String)>,
     pub is_final: bool,
+    /// Tells the request in this event, if it has one, from other requests.
+    pub request: Option<Fingerprint>,
+    /// `None` if the event does not list background work.
+    pub background: Option<Vec<BackgroundTask>>,
 }
 
 /// The values at `path`, as text. See [`crate::definition::Hooks`].
@@ -84,22 +92,57 @@ fn is_same_name(one: &str, other: &str) -> bool {
     letters(one).eq(letters(other))
 }
 
+impl BackgroundRule {
+    fn read(&self, payload: &Value) -> Option<Vec<BackgroundTask>> {
+        let is_wanted = |task: &&Value| {
+            let matches = |(path, regex): (&String, &Rule)| {
+                select(task, path).iter().any(|text| regex.holds(text))
+            };
+            !self.unless.iter().any(matches)
+        };
+        let read_task = |task: &Value| {
+            let field = |path: &str| {
+                select(task, path).first().map(|text| text.chars().take(MAX_TASK_CHARS).collect())
+            };
+            BackgroundTask {
+                id: field(&self.id).unwrap_or_default(),
+                kind: field(&self.kind),
+                description: field(&self.description),
+            }
+        };
+        // The newest are last, and those are the ones that a turn may be waiting for.
+        let newest = payload.get(&self.list)?.as_array()?.iter().filter(is_wanted).rev();
+        let mut tasks: Vec<_> = newest.take(MAX_BACKGROUND_TASKS).map(read_task).collect();
+        tasks.reverse();
+        Some(tasks)
+    }
+}
+
 impl Definition {
-    /// `None` for a payload that is malformed, or that no rule fits.
-    pub(crate) fn read_hook(&self, event: &str, payload: &str) -> Option<HookEvent> {
+    /// The rule for an event, the rule's name for the event, and the parsed payload.
+    pub(crate) fn match_hook(
+        &self,
+        event: &str,
+        payload: &str,
+    ) -> Option<(&HookRule, &String, Value)> {
         let payload = match payload.trim_start_matches('\u{feff}').trim() {
             "" => Value::Null,
             json => serde_json::from_str(json).ok().filter(Value::is_object)?,
         };
-        let first = |path: &str| bounded(select(&payload, path).into_iter().next());
-        let own_name = first(&self.hooks.event).unwrap_or_default();
+        let own_name = select(&payload, &self.hooks.event).into_iter().next().unwrap_or_default();
         let (rule, name) = self.hooks.on.iter().find_map(|rule| {
             let is_this = |name: &&String| [event, &own_name].iter().any(|n| is_same_name(n, name));
             let name = rule.events.iter().chain(&rule.aliases).find(is_this)?;
             fits(&rule.when, &payload).then_some((rule, name))
         })?;
+        Some((rule, name, payload))
+    }
+
+    /// `None` for a payload that is malformed, or that no rule fits.
+    pub(crate) fn read_hook(&self, event: &str, payload: &str) -> Option<HookEvent> {
+        let (rule, name, payload) = self.match_hook(event, payload)?;
+        let first = |path: &str| bounded(select(&payload, path).into_iter().next());
         let labels = select(&payload, &rule.options).into_iter().take(MAX_OPTIONS);
-        let options = (1..).zip(labels.filter_map(|label| bounded(Some(label))));
         let todos = select(&payload, &rule.todos);
         let is_over = |status: &&String| ["completed", "done", "cancelled"].contains(&&***status);
         let (done, total) = (todos.iter().filter(is_over).count() as u64, todos.len() as u64);
@@ -110,11 +153,13 @@ impl Definition {
             is_subagent: first(&self.hooks.subagent).is_some(),
             transcript: first(&self.hooks.transcript),
             text: bounded(Some(fill(&rule.text, &payload))),
-            options: options.map(|(index, label)| Choice { index, label }).collect(),
+            options: Choice::numbered(labels.filter_map(|label| bounded(Some(label)))),
             progress: (total > 0).then_some(Progress { done, total }),
             outcome: rule.outcome,
             words: speech::words(&rule.says, &payload),
             is_final: rule.is_final,
+            request: request::fingerprint(rule, &payload),
+            background: self.hooks.background.read(&payload),
         })
     }
 }

@@ -108,6 +108,13 @@ impl AgentEvent {
         serde_json::json!(self).to_string()
     }
 
+    /// All of what it asks, if it is a question.
+    pub(crate) fn question_text(&self) -> Option<&str> {
+        let (Kind::NeedsInput, Some(state)) = (self.event, &self.state) else { return None };
+        let asked = state.interaction.as_ref().and_then(|interaction| interaction.text.as_deref());
+        asked.into_iter().chain(state.text.as_deref()).find(|text| !text.trim().is_empty())
+    }
+
     pub(crate) fn into_report(self) -> Report {
         let Agent { name, pid } = self.agent.unwrap_or_default();
         let Session { id, parent_id } = self.session.unwrap_or_default();

@@ -78,8 +78,8 @@ impl Claim {
             }
     }
 
-    /// `number` is the report's own, and names any question that it raises.
-    pub fn take(&mut self, report: Report, number: u64, at: Timestamp) {
+    /// `question_id` is for the question that the report raises, if that is a new one.
+    pub fn take(&mut self, report: Report, question_id: String, at: Timestamp) {
         let Report { source, change, text, progress, .. } = report;
         self.heard_at = at;
         self.name = report.name.or(self.name.take());
@@ -118,7 +118,8 @@ impl Claim {
                     || self.status == Status::Idle
                     || (self.status == Status::NeedsInput && self.asks_at_rest);
                 self.enter(Status::NeedsInput, at);
-                let new = || Question { id: format!("q{number}"), kind, text, options };
+                let new =
+                    || Question { id: question_id, kind, text, options, requests: Vec::new() };
                 self.question = Some(standing.unwrap_or_else(new));
             }
             _ => self.enter(Status::Idle, at),

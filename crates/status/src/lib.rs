@@ -9,6 +9,7 @@ pub mod launch_event;
 mod menu;
 mod osc7501;
 mod report;
+pub mod request;
 mod sighting;
 pub mod speech;
 mod tracker;

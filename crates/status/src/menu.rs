@@ -171,6 +171,6 @@ fn asked(text: &str, labels: Vec<String>) -> Asked {
         _ => QuestionKind::Question,
     };
     let text = text.trim_start_matches(|c: char| !c.is_alphanumeric());
-    let options = (1..).zip(labels).map(|(index, label)| Choice { index, label }).collect();
+    let options = Choice::numbered(labels);
     Asked { kind, text: bounded(Some(text.to_owned())), options }
 }

@@ -63,9 +63,12 @@ pub enum Change {
     EndAll,
 }
 
-/// `None` for blank text. Long text is cut, since it is stored with every event.
+/// `None` for blank text. Long text is cut and marked so, since it is stored with every event.
 pub fn bounded(text: Option<String>) -> Option<String> {
     let mut text = text.filter(|text| !text.trim().is_empty())?;
-    text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
+    if text.len() > MAX_TEXT_BYTES {
+        text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES - '…'.len_utf8()));
+        text.push('…');
+    }
     Some(text)
 }

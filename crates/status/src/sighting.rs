@@ -7,14 +7,15 @@ use ttypool_protocol::text::Style;
 
 use crate::definition::Definition;
 use crate::menu;
-use crate::report::Asked;
+use crate::report::{Asked, bounded};
 
 /// An input box, a spinner or a dialog's keys are this near the end, whatever status bar follows.
 /// Further up, the same words are the conversation.
 const FOOT_LINES: usize = 16;
 /// For a menu that no rule knows. With more after it, it has been answered.
 const MAX_LINES_AFTER_MENU: usize = 3;
-const MAX_COMMAND_BYTES: usize = 300;
+/// Stands between a dialog's question and the command that the screen shows with it.
+pub(crate) const BEFORE_COMMAND: &str = " $ ";
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sighting {
@@ -157,14 +158,13 @@ impl Definition {
         }
     }
 
-    /// "Do you want to proceed?" is not enough to answer from an inbox or a notification.
+    /// "Do you want to proceed?" says too little in a list or a notification.
     fn with_command(&self, mut asked: Asked, lines: &[String]) -> Asked {
         let screen = lines.join("\n");
         let found = self.dialog_command.last_match(&screen).and_then(|found| found.get(1));
-        if let (Some(text), Some(found)) = (&mut asked.text, found) {
+        if let (Some(text), Some(found)) = (&asked.text, found) {
             let command = found.as_str().lines().map(str::trim).collect::<Vec<_>>().join(" ↵ ");
-            let (shown, rest) = command.split_at(command.floor_char_boundary(MAX_COMMAND_BYTES));
-            text.extend([" $ ", shown, if rest.is_empty() { "" } else { "…" }]);
+            asked.text = bounded(Some(format!("{text}{BEFORE_COMMAND}{command}")));
         }
         asked
     }

@@ -24,6 +24,8 @@ pub struct Said {
     pub words: Vec<(Role, String)>,
     /// Of the turn that this ends.
     pub outcome: Option<Outcome>,
+    /// The agent's own words for why the turn ended so.
+    pub reason: Option<String>,
     /// Its reply is the prompt's, whatever the agent says after it.
     pub is_final: bool,
 }

@@ -39,7 +39,7 @@ impl Bench {
             Action::Create => forms::create(self),
             Action::Detach => self.is_leaving = true,
             Action::Restore => self.restore(),
-            Action::DismissAll => self.mark_seen(Vec::new()),
+            Action::DismissAll => self.mark_all_seen(),
             Action::NewTab | Action::Split(_) => self.start_shell(action),
             Action::Float => match self.layout.workspace().float.clone() {
                 Some(_) if self.layout.workspace().shows_float => {

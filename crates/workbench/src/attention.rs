@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::keeper::Request;
 use ttypool_protocol::ops::{Inbox, Need, Selection, Tile};
 
@@ -46,7 +47,7 @@ pub enum Tone {
 
 impl Attention {
     pub fn consider(&mut self, old: Option<&Tile>, new: &Tile) {
-        let occasion = |tile: &Tile| (tile.need, tile.since);
+        let occasion = |tile: &Tile| (tile.uid.clone(), tile.need, tile.since);
         if new.need.is_some() && old.map(occasion) != Some(occasion(new)) {
             self.due.entry(new.item.target.clone()).or_insert(Instant::now() + STANDING);
         }
@@ -88,15 +89,16 @@ impl Bench {
         let (what, tone) = match first.need {
             Some(Need::NeedsInput) => ("needs input", Tone::Waiting),
             Some(Need::UnresolvedStop) => ("has stopped in mid-turn", Tone::Failed),
-            Some(Need::Failed) => ("has failed", Tone::Failed),
+            Some(Need::Failed) => {
+                (first.outcome.map_or("has failed", Outcome::as_news), Tone::Failed)
+            }
             _ => ("has finished", Tone::Plain),
         };
         let mut text = format!("{} {what}", first.item.name);
         match question(first).and_then(|question| question.text.as_ref()) {
             _ if needy.len() > 1 => text += &format!(", and {} more need you", needy.len() - 1),
-            asked => text.extend(
-                asked.map(|asked| format!(": {}", asked.lines().last().unwrap_or_default())),
-            ),
+            Some(asked) => text += &format!(": {}", asked.lines().last().unwrap_or_default()),
+            None => text.extend(first.reason.as_ref().map(|reason| format!(": {reason}"))),
         }
         let target = first.item.target.clone();
         self.window.alert(self.settings.alert, &text);
@@ -136,17 +138,21 @@ impl Bench {
         self.is_stale |= has_changed;
     }
 
-    pub fn mark_seen(&self, targets: Vec<String>) {
-        self.calls.ask(Inbox { dismiss: Some(Selection { targets, ..Selection::default() }) });
+    pub fn mark_all_seen(&self) {
+        self.calls.ask(Inbox { dismiss: Some(Selection::default()), item_id: None });
     }
 
     /// For each full drawing.
     pub fn note_sight(&mut self) {
         let seen =
             self.focused().filter(|tile| tile.is_unseen && self.is_looking_at(&tile.item.target));
-        let mark = seen.map(|tile| (tile.item.target.clone(), self.pool.revision));
-        if let Some((target, _)) = mark.clone().filter(|_| mark != self.attention.marked) {
-            self.mark_seen(vec![target]);
+        let mark = seen.map(|tile| (tile.uid.clone(), self.pool.revision));
+        if let Some(tile) = seen
+            && mark != self.attention.marked
+        {
+            // A refusal only means that there is newer news, which the next drawing will mark.
+            self.calls
+                .call(Inbox::dismissing(tile.lasting_target(), tile.item_id.clone()), |_, _| {});
             self.attention.marked = mark;
         }
         let mut title = TITLE.to_owned();

@@ -157,6 +157,9 @@ pub static TABLE: &[Command] = {
         row(Inbox, A::Dismiss, "seen", "x", "Mark as seen"),
         row(Inbox, A::Go(Up), "up", "k", "Previous"),
         row(Inbox, A::Go(Down), "down", "j Tab", "Next"),
+        row(Inbox, A::PageDown, "page_down", "Space PageDown", "Read on in a long request"),
+        row(Inbox, A::PageUp, "page_up", "b PageUp", "Read back"),
+        row(Inbox, A::Last, "end", "G End", "Go to the end of the request"),
         row(Inbox, A::Cancel, "close", "q", "Close the inbox"),
 
         row(Board, A::NextTab, "next_page", "Tab", "Next page"),

@@ -6,8 +6,13 @@
 //! | `lines N` | run a tool, and reply with N lines |
 //! | `ask` | ask for an approval that defaults to Yes |
 //! | `ask and work` | do both, whatever the answer |
+//! | `request` | ask for an approval, and report the hook payload in the file `ID.request` |
+//! | `choose` | ask a question whose last option takes the person's own words |
+//! | `background` | reply while a shell runs in the background, and wake when the file `go` exists |
+//! | `serve` | reply while a shell that never ends runs in the background |
 //! | `work` | work until Esc, which puts the prompt back in the box, or until the file `go` exists |
 //! | `freeze MS` | neither read nor draw for that long |
+//! | `error` | run a tool that prints "All tests passed", and then meet a server error |
 //! | `fail`, `die`, `/exit` | hit a rate limit, crash, or leave |
 //!
 //! | Argument | Makes it |
@@ -37,6 +42,7 @@ use crate::keys::{Key, Keys};
 
 const RULE: &str = "────────────────────────────────────────";
 const TRANSCRIPT: &str = "transcript.jsonl";
+const OWN_WORDS: &str = "2. Type something else";
 const APPROVAL: [&str; 2] = ["1. Yes", "2. No"];
 
 struct Agent {
@@ -55,6 +61,8 @@ struct Agent {
     chaos: Option<fastrand::Rng>,
     script: Option<String>,
     dialogs: u32,
+    /// The prompts that have started a shell in the background. Each is its task's id.
+    background: Vec<String>,
 }
 
 fn main() {
@@ -83,6 +91,7 @@ fn main() {
         chaos: number("--chaos").map(fastrand::Rng::with_seed),
         script: value("--script").cloned(),
         dialogs: 0,
+        background: Vec::new(),
     };
     let own_args: Vec<_> = args.iter().skip(if has("--settings") { 2 } else { 0 }).collect();
     agent.note(json!({"start": own_args, "session": agent.session}));
@@ -181,7 +190,8 @@ impl Agent {
             }
             self.draw_box("");
             let lull = self.happens(25).then_some(Duration::from_millis(5));
-            let key = self.keys.next(lull);
+            let key =
+                if self.background.is_empty() { self.keys.next(lull) } else { self.await_key() };
             let is_paste = matches!(key, Some(Key::Paste(_)));
             let is_ambush =
                 is_paste && (std::mem::take(&mut self.is_ambushing) || self.happens(25));
@@ -194,10 +204,39 @@ impl Agent {
         }
     }
 
+    /// Waits at the input box, and goes on by itself when its background work ends.
+    fn await_key(&mut self) -> Option<Key> {
+        loop {
+            if let Some(key) = self.keys.next(Some(Duration::from_millis(10))) {
+                return Some(key);
+            }
+            if std::fs::remove_file("go").is_ok() {
+                self.background.retain(|task| task == "serve");
+                self.hook("UserPromptSubmit", json!({"prompt": "<task-notification>"}));
+                self.draw_box("✻ Working… (esc to interrupt)");
+                self.end_reply("the work is done");
+            }
+        }
+    }
+
+    fn end_reply(&mut self, reply: &str) {
+        let task = |id| json!({"id": id, "type": "shell", "status": "running", "description": id});
+        let tasks: Vec<_> = self.background.iter().map(task).collect();
+        self.said.extend(reply.lines().map(|line| line.chars().take(40).collect()));
+        self.hook(
+            "Stop",
+            json!({"last_assistant_message": reply.trim_end(), "background_tasks": tasks}),
+        );
+        self.draw_box("");
+        self.transcribe("assistant", reply);
+    }
+
     /// Returns the index of the option chosen.
     fn ask(&mut self, question: &str, options: [&str; 2]) -> usize {
         self.dialogs += 1;
-        let menu = |agent: &Self, chosen: usize| {
+        let mut options = options.map(str::to_owned);
+        let takes_words = options[1] == OWN_WORDS;
+        let menu = |agent: &Self, options: &[String; 2], chosen: usize| {
             let [first, second] = [0, 1]
                 .map(|at| format!(" {} {}", if at == chosen { '❯' } else { ' ' }, options[at]));
             agent.draw(&format!(
@@ -207,7 +246,7 @@ impl Agent {
         };
         match self.happens(2) {
             true => self.hook("PermissionRequest", json!({"tool_name": "Bash"})),
-            false => menu(self, 0),
+            false => menu(self, &options, 0),
         }
         // What the terminal was sent before it knew of the dialog comes before its answer to this.
         print("\x1b[5n");
@@ -217,7 +256,7 @@ impl Agent {
         self.dawdle();
         let (mut chosen, drawn) = (0, Instant::now());
         loop {
-            menu(self, chosen);
+            menu(self, &options, chosen);
             match self.keys.next(None) {
                 _ if drawn.elapsed() < self.deafness => {}
                 Some(Key::Byte(0x1b)) => {
@@ -227,6 +266,10 @@ impl Agent {
                 Some(Key::Up) => chosen = 0,
                 Some(Key::Down) => chosen = 1,
                 Some(Key::Byte(b'\r')) => break,
+                Some(Key::Paste(words)) if takes_words && chosen == 1 => {
+                    self.note(json!({"words": words}));
+                    options[1] = format!("2. {words}");
+                }
                 stray => self.note(json!({"in_dialog": format!("{stray:?}")})),
             }
         }
@@ -264,7 +307,29 @@ impl Agent {
         let verb = scripted.as_deref().map_or(verb, |said| said.split_whitespace().last());
         match verb {
             Some("die") => exit(3),
-            Some("fail") => return self.hook("StopFailure", json!({"error": "rate_limit"})),
+            Some("fail") => {
+                let failure =
+                    json!({"error": "rate_limit", "last_assistant_message": "API Error: 429"});
+                return self.hook("StopFailure", failure);
+            }
+            Some("error") => {
+                let output =
+                    json!({"tool_name": "Bash", "tool_response": {"stdout": "All tests passed"}});
+                self.hook("PostToolUse", output);
+                let failure =
+                    json!({"error": "server_error", "last_assistant_message": "API Error: 500"});
+                return self.hook("StopFailure", failure);
+            }
+            Some(task @ ("background" | "serve")) => self.background.push(task.to_owned()),
+            Some("request") => {
+                let file = format!("{}.request", std::env::var("TTYPOOL_TERMINAL_ID").unwrap());
+                self.hook(
+                    "PermissionRequest",
+                    serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap(),
+                );
+                self.ask("Do you want to proceed?", APPROVAL);
+            }
+            Some("choose") => _ = self.ask("Which colour?", ["1. Red", OWN_WORDS]),
             Some("lines") => {
                 let output =
                     json!({"tool_name": "Bash", "tool_response": {"stdout": "tool output"}});
@@ -281,10 +346,7 @@ impl Agent {
             }
             _ => {}
         }
-        self.said.extend(reply.lines().map(|line| line.chars().take(40).collect()));
-        self.hook("Stop", json!({"last_assistant_message": reply.trim_end()}));
-        self.draw_box("");
-        self.transcribe("assistant", &reply);
+        self.end_reply(&reply);
     }
 
     /// Returns false if it is interrupted, for which it fires no hook.

@@ -109,7 +109,15 @@ fn score(directory: &Path) -> Result<BTreeMap<String, [Score; 2]>> {
             if LEFT_OUT.iter().any(|rough| name.starts_with(rough)) {
                 continue;
             }
-            let labels: Vec<Label> = serde_json::from_str(&replay::read(&path)?)?;
+            let mut labels: Vec<Label> = serde_json::from_str(&replay::read(&path)?)?;
+            // Background work wakes Claude Code, so its turn goes on though its input box is up.
+            for label in
+                labels.iter_mut().filter(|label| label.kind.as_deref() == Some("background"))
+            {
+                if program == "claude" {
+                    label.state = "running".to_owned();
+                }
+            }
             let cast = replay::read(&folder.join(format!("{name}.cast")))?;
             let hooks = replay::read(&folder.join(format!("{name}.hooks.jsonl")));
             let manners = [("hooks", hooks.unwrap_or_default()), ("no hooks", String::new())];

@@ -21,6 +21,7 @@ const LONGEST_REDRAW: f64 = 0.15;
 pub struct Label {
     pub t: f64,
     pub state: String,
+    pub kind: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -76,6 +76,8 @@ impl Worker<'_> {
             Grant::Rule(rule) if !rules.contains(&rule) => vec![rule],
             _ => return Ok(()),
         };
+        let whole =
+            proposal.clone().unwrap_or(Entry::Proposal { text: action.clone(), is_diff: false });
         let action = text::headline(&action, MAX_QUESTION_CHARS);
         let adds_to_question = |entry: &Entry| !action.contains(&entry.text());
         proposal.into_iter().filter(adds_to_question).for_each(|entry| events.show(entry));
@@ -86,6 +88,7 @@ impl Worker<'_> {
             text: format!("{action}?"),
             options: vec!["Yes, once".to_owned(), always, "No".to_owned()],
             is_approval: true,
+            proposal: Some(whole),
         };
         let (reason, told) = match events.ask(question).await {
             Some(Answer::Option(0)) => return Ok(()),

@@ -84,7 +84,7 @@ pub async fn ask(worker: &Worker<'_>, Asking { mut questions, only }: Asking) ->
             }
         };
         let options: Vec<_> = options.into_iter().map(label).collect();
-        let asked = Question { text, options: options.clone(), is_approval: false };
+        let asked = Question { text, options: options.clone(), is_approval: false, proposal: None };
         let answer = match worker.shared.events.ask(asked).await {
             Some(Answer::Option(index)) => options.get(index).cloned().unwrap_or_default(),
             Some(Answer::Words(words)) => words,

@@ -1,7 +1,7 @@
 //! What a notification says.
 
 use serde::Serialize;
-use ttypool_protocol::agent::{Agent, Outcome};
+use ttypool_protocol::agent::Agent;
 use ttypool_protocol::ops::{InboxItem, Need, Tile};
 
 use crate::record::Record;
@@ -22,7 +22,12 @@ pub struct Message {
 }
 
 fn one_line(text: &str) -> String {
-    text.chars().take(MAX_BODY_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect()
+    let mut characters = text.chars().map(|c| if c.is_control() { ' ' } else { c });
+    let mut line: String = characters.by_ref().take(MAX_BODY_CHARS).collect();
+    if characters.next().is_some() {
+        line.push('…');
+    }
+    line
 }
 
 impl Message {
@@ -34,26 +39,26 @@ impl Message {
     pub fn about(record: &Record) -> Option<Self> {
         let (item, agent) = (record.inbox_item()?, record.tracker.agent().cloned());
         let who = agent.as_ref().map_or("It", |agent| &agent.name);
-        let (what, body) = match (item.status, record.tracker.turn().outcome()) {
+        let (what, body) = match (item.status, item.outcome) {
             (Need::NeedsInput, _) => {
                 let text = item.question.as_ref().and_then(|question| question.text.clone());
                 ("needs input", text.unwrap_or_else(|| format!("{who} is waiting for you")))
             }
             (Need::UnresolvedStop, _) => ("stopped", format!("{who} died in the middle of a turn")),
+            (Need::Failed, Some(outcome)) => (outcome.as_news(), item.reason.clone()?),
             (Need::Failed, _) if item.reason.is_some() => ("failed", item.reason.clone()?),
             (Need::Failed, _) => match record.exit_code {
                 Some(code) => ("failed", format!("It exited with {code}")),
                 None => ("failed", "It was lost".to_owned()),
             },
-            (_, Some(Outcome::Failed)) => ("failed", format!("{who}'s turn ended in an error")),
-            (_, Some(Outcome::RateLimited)) => ("failed", format!("{who} has hit a rate limit")),
             (Need::Idle, _) => ("finished", format!("{who} has finished its turn")),
         };
         let message = Self::new("notification", &format!("{} {what}", record.name), &body);
         Some(Self { item: Some(item), agent, exit_code: record.exit_code, ..message })
     }
 
-    pub fn from_afar(Tile { item, need, since, notice, reason, .. }: Tile) -> Option<Self> {
+    pub fn from_afar(tile: Tile) -> Option<Self> {
+        let Tile { item, need, item_id, outcome, since, notice, reason, .. } = tile;
         let (notice, question) =
             (notice?, item.agent.as_ref().and_then(|agent| agent.question.clone()));
         let message = Self::new(
@@ -61,7 +66,15 @@ impl Message {
             &format!("{}:{}", item.endpoint_id, notice.title),
             &notice.body,
         );
-        let inbox_item = InboxItem { target: item.target, status: need?, question, reason, since };
+        let inbox_item = InboxItem {
+            id: item_id.unwrap_or_default(),
+            target: item.target,
+            status: need?,
+            question,
+            outcome,
+            reason,
+            since,
+        };
         Some(Self {
             item: Some(inbox_item),
             agent: item.agent,

@@ -31,6 +31,24 @@ struct Pairing {
     expires_at: Timestamp,
 }
 
+impl Devices {
+    /// Browsers name themselves, so two phones may well both be `Android`.
+    fn require_at_most_one_named(&self, name: &str) -> Result<()> {
+        let mut named: Vec<_> = self.paired.values().filter(|device| device.name == name).collect();
+        if named.len() <= 1 {
+            return Ok(());
+        }
+        named.sort_by_key(|device| device.paired_at);
+        let describe = |device: &&Device| format!("{} (paired {:.0})", device.id, device.paired_at);
+        let choices = named.iter().map(describe).collect::<Vec<_>>().join(", ");
+        Err(Error::usage(format!(
+            "{} devices are called {name:?}; which one? {choices}",
+            named.len()
+        ))
+        .hint("run `ttypool pair revoke` with its id"))
+    }
+}
+
 impl<Op: Perform> Call<Op> {
     async fn change_devices<R>(&self, change: impl FnOnce(&mut Devices) -> Result<R>) -> Result<R> {
         let with_fresh_codes = |devices: &mut Devices| {
@@ -76,6 +94,9 @@ impl Perform for Redeem {
                 ttypool_protocol::random_id()?[..8].to_owned(),
                 name.unwrap_or(self.name).chars().take(MAX_NAME_CHARS).collect(),
             );
+            if let Some(replaced) = &self.replaces_hash {
+                devices.paired.remove(replaced);
+            }
             let device = Device { id, name, grant, paired_at: ttypool_protocol::now(), push: None };
             Ok(Some(devices.paired.entry(self.credential_hash).or_insert(device).clone()))
         })
@@ -100,6 +121,9 @@ impl Perform for ListDevices {
 impl Perform for Revoke {
     async fn perform(self, call: Call<Self>) -> Result<Vec<Device>> {
         call.change_devices(|devices| {
+            if let Some(name) = &self.device {
+                devices.require_at_most_one_named(name)?;
+            }
             let withdrawn = devices
                 .codes
                 .extract_if(.., |_, code| self.device.is_none() || self.device == code.name)

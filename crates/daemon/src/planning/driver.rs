@@ -268,7 +268,11 @@ impl Driver {
 
     async fn close(&self, run: Run) -> Result<Next> {
         self.note(&run, |epic| epic.status = Lane::Completed).await?;
-        if let Some(handle) = self.handle(&run).filter(|_| run.is_fresh()) {
+        // Closing the session would kill what its agent has left running.
+        if let Some(handle) = self.handle(&run)
+            && run.is_fresh()
+            && handle.terminal.read(|r| r.tracker.agent().is_none_or(|a| a.background.is_empty()))
+        {
             // One that the user holds stays open.
             let _ = self
                 .pool

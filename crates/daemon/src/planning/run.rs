@@ -190,7 +190,16 @@ impl Pool {
             let Stage::Stuck { reason, since, is_listed: true } = &run.stage else { return None };
             let (target, reason) =
                 (run.target(), Some(format!("{reason}, in {}", run.root.display())));
-            Some(InboxItem { target, status: Need::Failed, question: None, reason, since: *since })
+            let id = format!("epic-{}-{}", run.id, since.as_millisecond());
+            Some(InboxItem {
+                id,
+                target,
+                status: Need::Failed,
+                question: None,
+                outcome: None,
+                reason,
+                since: *since,
+            })
         };
         self.planner.runs.read(|runs| runs.iter().filter_map(item).collect())
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::{sleep, timeout};
 use ttypool_plan::files::text_of;
 use ttypool_plan::results;
-use ttypool_protocol::agent::Outcome;
+use ttypool_protocol::agent::{BackgroundTask, Outcome};
 use ttypool_protocol::ops::{OpenSession, Restart, SendPrompt};
 use ttypool_protocol::session::{Delivery, Verdict};
 use ttypool_protocol::shell::is_shell;
@@ -51,6 +51,7 @@ impl Driver {
                 && let Some(outcome) = outcome_of(&handle, &key).await?
             {
                 self.remember(&handle).await?;
+                require_no_background_work(&handle, outcome)?;
                 return Ok(ending(&handle, outcome).await);
             }
             if std::mem::take(&mut has_tried) {
@@ -181,9 +182,25 @@ async fn outcome_of(Handle { pool, terminal }: &Handle, key: &str) -> Result<Opt
     })
 }
 
+/// A turn that has stopped waiting for its background work has no result yet, whatever the agent
+/// wrote before. The person decides what becomes of that work.
+fn require_no_background_work(handle: &Handle, outcome: Outcome) -> Result<()> {
+    let record = handle.terminal.record();
+    let tasks = record.tracker.agent().map(|agent| agent.background.as_slice()).unwrap_or_default();
+    if tasks.is_empty() || !matches!(outcome, Outcome::Unconfirmed | Outcome::Interrupted) {
+        return Ok(());
+    }
+    let message = format!("its background work is still running: {}", BackgroundTask::list(tasks));
+    Err(Error::new(Code::Conflict, message).hint("let it finish or stop it, then reopen the epic"))
+}
+
 async fn ending(Handle { terminal, .. }: &Handle, outcome: Outcome) -> Ended {
     if outcome != Outcome::Died {
-        return Ended::With(outcome, terminal.read(|record| record.tracker.agent()?.text.clone()));
+        let detail = |record: &Record| {
+            let agent = record.tracker.agent()?;
+            agent.reason.clone().or_else(|| agent.text.clone())
+        };
+        return Ended::With(outcome, terminal.read(detail));
     }
     let _ = timeout(EXITING, terminal.until(|record| !record.is_running())).await;
     match terminal.read(|record| (record.state, record.exit_code)) {

@@ -6,12 +6,13 @@ use tokio::time::{Instant, sleep};
 use ttypool_protocol::agent::{Choice, Question};
 use ttypool_protocol::ops::Answer;
 use ttypool_protocol::screen::Row;
+use ttypool_protocol::text::Fingerprint;
 use ttypool_protocol::{Code, Error, Result};
 use ttypool_screen::input;
 use ttypool_status::Selection;
 use ttypool_status::speech::letters;
 
-use super::keyboard::Stroke;
+use super::keyboard::{AnswerProgress, AnswerStep, Stroke};
 use super::scene::Scene;
 use super::{Handle, typing};
 use crate::record::Record;
@@ -36,6 +37,8 @@ pub struct Answerer<'a> {
     /// [`Keyboard::answers`](super::keyboard::Keyboard::answers) at the start.
     answers: u64,
     has_pressed: bool,
+    /// How far an earlier try of this request got before its daemon died.
+    resumes_after: Option<AnswerStep>,
     /// The key that should have settled it has left the dialog as it was.
     pub is_ignored: bool,
     gives_up_at: Instant,
@@ -76,7 +79,54 @@ fn texts(rows: &[Row]) -> Vec<String> {
     rows.iter().map(|row| row.text().to_owned()).collect()
 }
 
+fn fingerprint(question: &Question) -> Fingerprint {
+    Fingerprint::of(question.text.as_deref().unwrap_or_default())
+}
+
+/// How often the screen shows the start of `text`.
+fn times_shown(text: &str, scene: &Scene<'_>) -> usize {
+    let clue: String = letters(text).chars().take(20).collect();
+    letters(&texts(&scene.snapshot.rows).concat()).matches(&clue).count()
+}
+
 impl<'a> Answerer<'a> {
+    /// The same as [`Self::new`], but it goes on from where an earlier try of the request stopped.
+    pub async fn resume(
+        handle: &'a Handle,
+        wanted: Option<&str>,
+        author: &'a str,
+        request_id: &'a str,
+    ) -> Result<Self> {
+        let keyboard = handle.terminal.read(|record| record.keyboard.clone());
+        let Some(progress) = keyboard.partial_answer.filter(|own| own.request_id == request_id)
+        else {
+            return Self::new(handle, wanted, author, request_id).await;
+        };
+        let cannot_finish = || {
+            let target = handle.terminal.target();
+            conflict(format!(
+                "a part of the answer was typed into {target}, and then its question changed"
+            ))
+        };
+        let answerer =
+            Self::new(handle, None, author, request_id).await.map_err(|_| cannot_finish())?;
+        let is_same = progress.step == AnswerStep::Option
+            || fingerprint(&answerer.question) == progress.question;
+        if keyboard.is_partial_answer_disturbed || !is_same {
+            return Err(cannot_finish());
+        }
+        Ok(Self { has_pressed: true, resumes_after: Some(progress.step), ..answerer })
+    }
+
+    fn part(&self, step: AnswerStep) -> Stroke {
+        let request_id = self.request_id.to_owned();
+        Stroke::AnswerPart(AnswerProgress {
+            request_id,
+            question: fingerprint(&self.question),
+            step,
+        })
+    }
+
     /// For the question that stands, which must be `wanted` if that is given.
     pub async fn new(
         handle: &'a Handle,
@@ -97,6 +147,7 @@ impl<'a> Answerer<'a> {
                 let (question, gives_up_at) = (question.clone(), Instant::now() + PATIENCE);
                 let (answers, has_pressed) = (record.keyboard.answers, false);
                 Ok(Self {
+                    resumes_after: None,
                     handle,
                     author,
                     request_id,
@@ -115,7 +166,20 @@ impl<'a> Answerer<'a> {
         let text = answer.text.as_deref().map(typing::clean).transpose()?;
         let scene = self.scene().await?;
         scene.until_dialog_listens().await;
-        match (&answer.option, text) {
+        match (self.resumes_after, &text) {
+            (Some(AnswerStep::Text), _) => return self.settle("Enter").await,
+            (Some(AnswerStep::TextAtOption), Some(text)) => {
+                let has_shown = self.watch(DRAWING / 2, |scene| times_shown(text, scene) > 0).await;
+                return self.finish_option(text, has_shown).await;
+            }
+            (Some(AnswerStep::Option), Some(text)) => return self.give_asked_text(text).await,
+            _ => {}
+        }
+        let mut option = answer.option.clone();
+        if option.is_none() && text.is_some() {
+            option = self.question.text_option().map(|own_words| own_words.index.to_string());
+        }
+        match (&option, text) {
             (Some(option), text) => {
                 let index = choose(&self.question.options, option)?;
                 if text.is_none()
@@ -147,7 +211,7 @@ impl<'a> Answerer<'a> {
                 {
                     return self.enter_line(&text).await;
                 }
-                self.type_text(&text).await?;
+                self.type_text(&text, AnswerStep::Text).await?;
                 self.settle("Enter").await
             }
             (None, None) => self.press_all(&answer.keys).await,
@@ -199,7 +263,11 @@ impl<'a> Answerer<'a> {
     }
 
     async fn settle(&mut self, key: &str) -> Result<()> {
-        let before = self.press(Stroke::Answer(self.request_id.to_owned()), key).await?;
+        self.close_with(Stroke::Answer(self.request_id.to_owned()), key).await
+    }
+
+    async fn close_with(&mut self, stroke: Stroke, key: &str) -> Result<()> {
+        let before = self.press(stroke, key).await?;
         if self.until_closed(&before, CLOSING).await {
             self.outwait_lingering().await;
         } else {
@@ -324,13 +392,24 @@ impl<'a> Answerer<'a> {
 
     /// Some options take text where they stand, and others ask for it once they are chosen.
     async fn select_with_text(&mut self, text: &str) -> Result<()> {
-        if self.scene().await?.snapshot.state.modes.bracketed_paste && self.type_text(text).await? {
+        let takes_pastes = self.scene().await?.snapshot.state.modes.bracketed_paste;
+        let has_shown = takes_pastes && self.type_text(text, AnswerStep::TextAtOption).await?;
+        self.finish_option(text, has_shown).await
+    }
+
+    /// Chooses the option that is pointed at, and gives it the text unless it already shows it.
+    async fn finish_option(&mut self, text: &str, has_shown: bool) -> Result<()> {
+        if has_shown {
             return self.settle("Enter").await;
         }
-        self.settle("Enter").await?;
+        self.close_with(self.part(AnswerStep::Option), "Enter").await?;
+        self.give_asked_text(text).await
+    }
+
+    async fn give_asked_text(&self, text: &str) -> Result<()> {
         let next = Self::new(self.handle, None, self.author, self.request_id).await.ok();
         if let Some(mut next) = next.filter(|next| next.question.options.is_empty())
-            && next.type_text(text).await?
+            && next.type_text(text, AnswerStep::Text).await?
         {
             return next.settle("Enter").await;
         }
@@ -339,18 +418,15 @@ impl<'a> Answerer<'a> {
     }
 
     /// Returns whether the screen shows it.
-    async fn type_text(&mut self, text: &str) -> Result<bool> {
-        let clue: String = letters(text).chars().take(20).collect();
-        let count = |scene: &Scene<'_>| {
-            letters(&texts(&scene.snapshot.rows).concat()).matches(&clue).count()
-        };
+    async fn type_text(&mut self, text: &str, step: AnswerStep) -> Result<bool> {
         loop {
             let mut scene = self.scene().await?;
-            let (bytes, before) =
-                (input::paste(text.as_bytes(), &scene.snapshot.state.modes), count(&scene));
-            if scene.write(Stroke::Key, self.author, bytes).await? {
+            let bytes = input::paste(text.as_bytes(), &scene.snapshot.state.modes);
+            let before = times_shown(text, &scene);
+            if scene.write(self.part(step), self.author, bytes).await? {
                 self.has_pressed = true;
-                let has_shown = self.watch(DRAWING / 2, |scene| count(scene) > before).await;
+                let has_shown =
+                    self.watch(DRAWING / 2, |scene| times_shown(text, scene) > before).await;
                 // Some take an Enter that comes at once as part of the paste.
                 sleep(Duration::from_millis(scene.rules.typing.pause_ms.into())).await;
                 return Ok(has_shown);
@@ -360,8 +436,12 @@ impl<'a> Answerer<'a> {
 
     async fn press_all(&mut self, keys: &[String]) -> Result<()> {
         let Some((last, others)) = keys.split_last() else { return Ok(()) };
-        for key in others {
-            let before = self.press(Stroke::Key, key).await?;
+        let already_pressed = match self.resumes_after {
+            Some(AnswerStep::Keys(count)) => count,
+            _ => 0,
+        };
+        for (count, key) in (1..).zip(others).skip(already_pressed) {
+            let before = self.press(self.part(AnswerStep::Keys(count)), key).await?;
             self.watch(KEY_GAP, |scene| texts(&scene.snapshot.rows) != before).await;
         }
         let before = self.press(Stroke::Answer(self.request_id.to_owned()), last).await?;

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use ttypool_protocol::event::EventType;
 use ttypool_protocol::text::Fingerprint;
 use ttypool_status::speech::{Role, Said};
 
@@ -72,7 +73,9 @@ impl Record {
 
     pub fn hear_transcript(&mut self, said: &Said, edit: &mut Edit<'_>) {
         self.tell_prompt(said, false, edit);
-        self.tracker.note_prompts(said);
+        if self.track(|tracker| tracker.hear_transcript(said)) {
+            edit.announce(self, EventType::Status, ttypool_protocol::now());
+        }
         if said.words.iter().any(|(role, _)| *role == Role::Prompt) {
             self.log.transcript.prompt_at = Some(said.at.unwrap_or_else(ttypool_protocol::now));
         }

@@ -8,6 +8,7 @@ use ttypool_protocol::agent::{Outcome, Status};
 use ttypool_protocol::session::Delivery;
 use ttypool_protocol::text::Fingerprint;
 use ttypool_protocol::{Code, Error, Result};
+use ttypool_status::Turn;
 use ttypool_status::speech::letters;
 
 use super::keyboard::Stroke;
@@ -126,6 +127,13 @@ impl<'a> Courier<'a> {
             let step = match (prompt.stage, &prompt.withdrawal) {
                 (Stage::Queued | Stage::Pasted, Some(ending)) if !record.is_running() => {
                     return Some(ending.clone());
+                }
+                // Background work may never end, so it must not keep the next prompt waiting.
+                (Stage::Taken { .. }, _)
+                    if record.tracker.awaits_background() && record.prompts.queued().any(|next| next.held_at.is_none()) =>
+                {
+                    let reason = record.tracker.unfinished_because("it was given another prompt");
+                    return Some(Ending { reason: Some(reason), ..prompt.ending(Outcome::Unconfirmed) });
                 }
                 (Stage::Taken { .. }, _) => {
                     self.handle.changed_from(&record).await;
@@ -332,7 +340,7 @@ impl<'a> Courier<'a> {
             return Ok(None);
         }
         let ended = |outcome| Ok(Some(prompt.ending(outcome)));
-        let is_at_rest = !matches!(status, Status::Running | Status::Starting);
+        let is_at_rest = !scene.is_at_work();
         let is_still_there = draft.as_ref().is_some_and(|draft| !draft.is_empty());
         let has_reported_end = scene.record.tracker.turn().endings > endings;
         let has_redrawn =
@@ -369,7 +377,7 @@ impl<'a> Courier<'a> {
         }
         let record = self.handle.terminal.record();
         let Some(prompt) = first_open(&record) else { return Ok(None) };
-        let Stage::Ended { outcome, is_reported, .. } = prompt.stage else { return Ok(None) };
+        let Stage::Ended { turn, outcome, is_reported } = prompt.stage else { return Ok(None) };
         let rules = record.tracker.rules(&self.handle.pool.agents);
         let tells_of_replies = rules.is_some_and(|rules| rules.tells_of_replies());
         let outcome = match (outcome, prompt.heard.outcome) {
@@ -398,12 +406,16 @@ impl<'a> Courier<'a> {
         let is_doubtful = !is_reported && prompt.heard.prompts > 0 && !prompt.heard.has_reply;
         let is_unconfirmed = outcome == Outcome::Completed && is_doubtful && !prompt.is_command;
         let outcome = if is_unconfirmed { Outcome::Unconfirmed } else { outcome };
-        Ok(Some(Ending { output, ..prompt.ending(outcome) }))
+        let own_turn = record.tracker.turn_numbered(turn);
+        let reason = own_turn.filter(|own| own.outcome() == Some(outcome)).and_then(Turn::reason);
+        Ok(Some(Ending { reason, output, ..prompt.ending(outcome) }))
     }
 }
 
 async fn pause(scene: Scene<'_>) -> Step {
-    let is_announced = scene.has_agent() && scene.record.tracker.turn().is_open;
+    let is_announced = scene.has_agent()
+        && scene.record.tracker.turn().is_open
+        && !scene.record.tracker.awaits_background();
     if is_announced || scene.is_asking() {
         scene.record_changed().await;
     } else {

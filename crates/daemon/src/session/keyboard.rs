@@ -17,8 +17,31 @@ pub enum Stroke {
     Clear,
     /// Any key that settles nothing, such as an arrow.
     Key,
+    /// A part of an answer that must not be typed twice.
+    AnswerPart(AnswerProgress),
     /// The key that settles this request's answer.
     Answer(String),
+}
+
+/// How far an answer of several writes has got.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AnswerProgress {
+    pub request_id: String,
+    /// Of the question's text. Its id changes as an option is ticked or typed into.
+    pub question: Fingerprint,
+    pub step: AnswerStep,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum AnswerStep {
+    /// This many of its keys have been pressed.
+    Keys(usize),
+    /// Its text has been typed, and Enter is still to come.
+    Text,
+    /// Its text has been offered to an option, which may have ignored it.
+    TextAtOption,
+    /// Its option has been chosen, and will now ask for the text.
+    Option,
 }
 
 impl Stroke {
@@ -51,6 +74,10 @@ pub struct Keyboard {
     pub answers: u64,
     /// The latest request that has answered a question.
     pub answered_by: String,
+    /// The latest answer that has been typed in part.
+    pub partial_answer: Option<AnswerProgress>,
+    /// Someone else has typed since that part.
+    pub is_partial_answer_disturbed: bool,
     /// An agent has gone, and nothing has been entered at the shell that it left.
     pub has_agent_left: bool,
 }
@@ -61,12 +88,18 @@ impl Keyboard {
         if keys.escape || stroke.is_none() {
             self.key_at = Some(at);
         }
-        self.answers += u64::from(!matches!(stroke, Some(Stroke::Key)));
+        let may_settle = !matches!(stroke, Some(Stroke::Key | Stroke::AnswerPart(_)));
+        self.answers += u64::from(may_settle);
+        self.is_partial_answer_disturbed |= may_settle;
         match stroke {
             Some(Stroke::Paste(_)) => (self.pasted, self.has_leftover) = (entry, true),
             Some(Stroke::Enter(_)) => self.submit(at),
             Some(Stroke::Clear) => self.has_leftover = false,
             Some(Stroke::Answer(request)) => self.answered_by.clone_from(request),
+            Some(Stroke::AnswerPart(progress)) => {
+                self.partial_answer = Some(progress.clone());
+                self.is_partial_answer_disturbed = false;
+            }
             Some(Stroke::Key) => {}
             None if is_at_question => {}
             None => {

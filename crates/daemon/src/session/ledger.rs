@@ -100,6 +100,9 @@ pub struct Heard {
 pub struct Ending {
     pub delivery: Delivery,
     pub outcome: Option<Outcome>,
+    /// Why its turn did not complete.
+    #[serde(default)]
+    pub reason: Option<String>,
     /// Why it was not sent. With no refusal and no outcome, a question was in the way.
     pub refusal: Option<Error>,
     #[serde(default)]
@@ -108,7 +111,7 @@ pub struct Ending {
 
 impl Ending {
     pub const AT_QUESTION: Self =
-        Self { delivery: Delivery::NotSent, outcome: None, refusal: None, output: None };
+        Self { delivery: Delivery::NotSent, outcome: None, reason: None, refusal: None, output: None };
 
     pub fn refused(error: Error) -> Self {
         Self { refusal: Some(error), ..Self::AT_QUESTION }
@@ -133,7 +136,7 @@ impl Prompt {
     pub fn ending(&self, outcome: Outcome) -> Ending {
         let is_done = outcome == Outcome::Completed;
         let delivery = if is_done { Delivery::Taken } else { self.delivery() };
-        Ending { delivery, outcome: Some(outcome), refusal: None, output: None }
+        Ending { delivery, outcome: Some(outcome), reason: None, refusal: None, output: None }
     }
 
     /// Returns the text that is now its reply, if that has changed.
@@ -225,10 +228,19 @@ impl Ledger {
             }
             _ => {}
         }
-        if let Stage::Taken { turn } | Stage::Ended { turn, .. } = prompt.stage
-            && let Some(outcome) = now.outcome().filter(|_| now.number == turn)
-        {
-            prompt.stage = Stage::Ended { turn, outcome, is_reported: now.is_reported() };
+        let (Stage::Taken { turn } | Stage::Ended { turn, .. }) = prompt.stage else { return };
+        match tracker.turn_numbered(turn) {
+            Some(own) => {
+                if let Some(outcome) = own.outcome() {
+                    prompt.stage = Stage::Ended { turn, outcome, is_reported: own.is_reported() };
+                }
+            }
+            // Its turn is long over, and the tracker no longer knows how it ended.
+            None if prompt.stage == (Stage::Taken { turn }) => {
+                let outcome = Outcome::Unconfirmed;
+                prompt.stage = Stage::Ended { turn, outcome, is_reported: true };
+            }
+            None => {}
         }
     }
 

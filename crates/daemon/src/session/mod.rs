@@ -13,6 +13,7 @@ mod program;
 mod queue;
 mod reply;
 pub mod report;
+mod requests;
 pub mod scene;
 pub mod transcript;
 pub mod typing;

@@ -127,6 +127,10 @@ impl Handle {
             (_, scene) => scene.map_or(Status::Unknown, |scene| scene.status()),
         };
         let rows: Vec<_> = history.rows().iter().map(|row| row.text()).collect();
+        let mut question = agent.and_then(|agent| agent.question.clone());
+        if let Some(question) = &mut question {
+            question.requests = self.requests(&record).await;
+        }
         Ok(Session {
             target: record.target(),
             uid: record.uid.clone(),
@@ -140,7 +144,10 @@ impl Handle {
                 _ => record.exit_code,
             },
             command_number: None,
-            question: agent.and_then(|agent| agent.question.clone()),
+            reason: None,
+            background: agent.map(|agent| agent.background.clone()).unwrap_or_default(),
+            awaits_background: record.tracker.awaits_background(),
+            question,
             screen: rows.join("\n"),
             cursor: Cursor::new(&record.uid, history.mark())
                 .encode_with_conversation(record.log.end),
@@ -168,6 +175,7 @@ impl Handle {
         }
         let stored = self.pool.registry.prompt(&self.terminal.uid, number).await?;
         let output = stored.ending.as_ref().and_then(|own| own.output.clone()).unwrap_or_default();
+        session.reason = stored.ending.as_ref().and_then(|ending| ending.reason.clone());
         // With none, a full disk has kept it out of the store.
         let (delivery, outcome) = match stored.ending {
             Some(ending) => ending.refusal.map_or(Ok((ending.delivery, ending.outcome)), Err)?,

@@ -85,6 +85,12 @@ impl Scene<'_> {
         }
     }
 
+    /// An agent that only waits for its background work is not at work: it takes a prompt.
+    pub fn is_at_work(&self) -> bool {
+        matches!(self.status(), Status::Starting | Status::Running)
+            && !(self.record.tracker.awaits_background() && self.sighting.shows_box())
+    }
+
     pub fn is_asking(&self) -> bool {
         self.record.tracker.blocking_question().is_some()
     }
@@ -99,7 +105,7 @@ impl Scene<'_> {
             _ if self.is_asking() => Readiness::Asking,
             _ if self.sighting.dialog().is_some() => Readiness::Busy,
             _ if !self.has_agent() => Readiness::Ready,
-            Status::Starting | Status::Running => Readiness::Busy,
+            _ if self.is_at_work() => Readiness::Busy,
             Status::Unknown => hindered(
                 "is not known to be idle",
                 "`ttypool session explain` shows why; `ttypool hooks install` may help",
@@ -140,7 +146,7 @@ impl Scene<'_> {
                 Readiness::Busy
             }
             Readiness::Ready if has_text => Readiness::OwnDraft,
-            Readiness::Ready if self.status() == Status::Running => Readiness::Busy,
+            Readiness::Ready if self.is_at_work() => Readiness::Busy,
             other => other,
         }
     }

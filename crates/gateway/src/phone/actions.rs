@@ -7,9 +7,7 @@ use axum::extract::State;
 use axum::{Extension, Json};
 use serde::Deserialize;
 use ttypool_protocol::keeper::WriteOutcome;
-use ttypool_protocol::ops::{
-    Answer, Delegate, Inbox, InputPart, Release, Selection, SendInput, SendPrompt,
-};
+use ttypool_protocol::ops::{Answer, Delegate, Inbox, InputPart, Release, SendInput, SendPrompt};
 use ttypool_protocol::session::Delivery;
 use ttypool_protocol::{Bytes, Code, Error, Result};
 
@@ -111,9 +109,7 @@ impl Action {
             Self::Release => drop(line.call(Release { target })?),
             Self::Delegate => drop(line.call(Delegate { target })?),
             Self::Dismiss => {
-                line.call(Inbox {
-                    dismiss: Some(Selection { targets: vec![target], ..Selection::default() }),
-                })?;
+                line.call(Inbox::dismissing(target, None))?;
             }
         }
         Ok(None)

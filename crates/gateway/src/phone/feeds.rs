@@ -209,7 +209,8 @@ pub(super) async fn gist(
     Extension(device): Extension<Paired>,
     Sent(Target { target }): Sent<Target>,
 ) -> Result<Json<String>, Failure> {
-    Ok(Json(site.call(Gist { target: device.aim_at(target)? }).await?))
+    let text = site.call(Gist { target: device.aim_at(target)?, item_id: None }).await?;
+    Ok(Json(text.lines.into_iter().map(|line| line.text + "\n").collect()))
 }
 
 pub(super) async fn lines(

@@ -37,7 +37,7 @@ impl Site {
         own.any(|own| origin.as_bytes().eq_ignore_ascii_case(own.as_bytes()))
     }
 
-    fn credential(&self, headers: &HeaderMap) -> Option<Secret> {
+    pub(super) fn credential(&self, headers: &HeaderMap) -> Option<Secret> {
         let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
         let mut cookies =
             lines.flat_map(|line| line.split(';')).filter_map(|pair| pair.trim().split_once('='));

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use axum::Extension;
 use axum::extract::State;
-use axum::http::StatusCode;
 use axum::http::header::RETRY_AFTER;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use ttypool_protocol::ops::Redeem;
@@ -78,6 +78,7 @@ pub struct Claim {
 pub(super) async fn redeem(
     State(site): State<Arc<Site>>,
     Extension(peer): Extension<Peer>,
+    headers: HeaderMap,
     Sent(Claim { code, name }): Sent<Claim>,
 ) -> Result<Response, Failure> {
     if !site.tries.begin(peer) {
@@ -91,8 +92,14 @@ pub(super) async fn redeem(
     }
     let (code, credential) = (Secret(code.trim().to_lowercase()), Secret::random()?);
     let name = name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| "device".to_owned());
+    let replaces_hash = site.credential(&headers).map(|old| old.hash());
     if site
-        .call(Redeem { code_hash: code.hash(), credential_hash: credential.hash(), name })
+        .call(Redeem {
+            code_hash: code.hash(),
+            credential_hash: credential.hash(),
+            replaces_hash,
+            name,
+        })
         .await?
         .is_none()
     {

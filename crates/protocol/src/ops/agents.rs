@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Selection, operation};
-use crate::agent::{Agent, Evidence, Question};
+use crate::agent::{Agent, Evidence, Outcome, Question};
 
 /// Shows the evidence for an agent's status.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -22,11 +22,23 @@ pub struct Explained {
 }
 
 /// Lists what needs the person, most urgent first.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Inbox {
     /// To be marked as seen first.
     #[schemars(skip)]
     pub dismiss: Option<Selection>,
+    /// The id of the item that is dismissed. If its target has another item by now, the request is
+    /// refused and nothing changes.
+    #[serde(default)]
+    #[schemars(skip)]
+    pub item_id: Option<String>,
+}
+
+impl Inbox {
+    /// Dismisses the item that was on show for `target`, and no later one.
+    pub fn dismissing(target: String, item_id: Option<String>) -> Self {
+        Self { dismiss: Some(Selection { targets: vec![target], ..Selection::default() }), item_id }
+    }
 }
 
 impl Operation for Inbox {
@@ -60,10 +72,16 @@ impl InboxItem {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct InboxItem {
+    /// Names this very question or result, and is never used for another.
+    #[serde(default)]
+    pub id: String,
     pub target: String,
     pub status: Need,
     pub question: Option<Question>,
-    /// Why its epic was given up.
+    /// How the turn ended, if the item is about a turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Outcome>,
+    /// Why that turn did not complete, or why the epic was given up.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     #[schemars(with = "String", extend("format" = "date-time"))]
@@ -76,9 +94,9 @@ pub struct InboxItem {
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum Need {
-    /// An agent has finished a turn.
+    /// An agent has completed a turn.
     Idle,
-    /// A `kind=task` terminal has failed, or an epic has been given up.
+    /// A turn did not complete, a `kind=task` terminal has failed, or an epic has been given up.
     Failed,
     UnresolvedStop,
     NeedsInput,

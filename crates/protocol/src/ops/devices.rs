@@ -46,6 +46,9 @@ operation!(CreatePairing, "pair.create", Timestamp);
 pub struct Redeem {
     pub code_hash: String,
     pub credential_hash: String,
+    /// The credential that the browser already has, which stops working.
+    #[serde(default)]
+    pub replaces_hash: Option<String>,
     /// Unless the code came with one.
     pub name: String,
 }
@@ -61,7 +64,7 @@ operation!(Admit, "pair.admit", Option<Device>);
 pub struct ListDevices {}
 operation!(ListDevices, "pair.list", Vec<Device>);
 
-/// By id or name. `None` is all of them, and every code not yet used.
+/// By id, or by a name that only one device has. `None` is all of them, and every code not yet used.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Revoke {
     pub device: Option<String>,

@@ -4,11 +4,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{InboxItem, Need, operation};
+use crate::agent::{AgentRequest, Outcome, RequestFormat};
 use crate::endpoint::Endpoint;
 use crate::keeper::Frame;
 use crate::layout::{Change, Layout};
 use crate::terminal::Item;
-use crate::text::StyledText;
+use crate::text::{StyledText, visible};
 
 pub const MAX_PAGE_LINES: u64 = 5000;
 
@@ -37,8 +38,18 @@ pub struct Tile {
     pub item: Item,
     pub uid: String,
     pub need: Option<Need>,
-    /// Why its epic was given up.
+    /// The id of its inbox item.
+    #[serde(default)]
+    pub item_id: Option<String>,
+    /// How the turn ended, if its inbox item is about a turn.
+    #[serde(default)]
+    pub outcome: Option<Outcome>,
+    /// Why that turn did not complete, or why its epic was given up.
     pub reason: Option<String>,
+    /// How many requests its agent has reported for the question. A report may come just after its
+    /// dialog, and then the [`Gist`] must be read again.
+    #[serde(default)]
+    pub request_count: usize,
     pub is_unseen: bool,
     /// When its present state or status began.
     pub since: Timestamp,
@@ -53,6 +64,13 @@ pub struct Tile {
     pub is_stale: bool,
 }
 
+impl Tile {
+    /// A target that means this terminal even after another has taken its name.
+    pub fn lasting_target(&self) -> String {
+        format!("{}:{}", self.item.endpoint_id, self.uid)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
     pub at: Timestamp,
@@ -60,13 +78,78 @@ pub struct Notice {
     pub body: String,
 }
 
-/// Gives what a person must read to deal with a terminal: the dialog above its options, or the last
-/// reply, or the end of its screen.
+/// Gives what a person must read to deal with a terminal's inbox item: the question with the
+/// agent's request, or the reason for a failure, or the reply. The whole screen is the fallback.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Gist {
     pub target: String,
+    /// The item that is meant. If the terminal has another by now, the request is refused.
+    #[serde(default)]
+    pub item_id: Option<String>,
 }
-operation!(Gist, "terminal.gist", String, only_reads);
+operation!(Gist, "terminal.gist", GistText, only_reads);
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct GistText {
+    /// All of these must be read before the question is answered.
+    pub lines: Vec<GistLine>,
+    /// The screen, if it may help but is not what is being approved.
+    pub context: Vec<GistLine>,
+}
+
+/// One line for a person to read. It holds no control character but tabs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct GistLine {
+    pub role: LineRole,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LineRole {
+    Question,
+    /// It says what the lines below it are, or what is left out.
+    Note,
+    Plain,
+    Added,
+    Removed,
+    Failure,
+}
+
+impl GistLine {
+    /// The lines of `text`, with its control characters spelled out so that they can hide nothing.
+    pub fn split(role: LineRole, text: &str) -> Vec<Self> {
+        let shown = |line: &str| line.split('\t').map(visible).collect::<Vec<_>>().join("\t");
+        text.split_terminator('\n').map(|line| Self { role, text: shown(line) }).collect()
+    }
+
+    pub fn of_requests(requests: &[AgentRequest]) -> Vec<Self> {
+        let mut lines = Vec::new();
+        if requests.len() > 1 {
+            let count = requests.len();
+            let note = format!("It has {count} requests open. The question is about one of them.");
+            lines.extend(Self::split(LineRole::Note, &note));
+        }
+        for request in requests {
+            let heading: Vec<_> = request.tool.iter().chain(&request.details).cloned().collect();
+            lines.extend(Self::split(LineRole::Note, &heading.join(" · ")));
+            for mut line in Self::split(LineRole::Plain, &request.text) {
+                if request.format == RequestFormat::Content {
+                    line.text.insert(0, '+');
+                }
+                let is_change =
+                    matches!(request.format, RequestFormat::Diff | RequestFormat::Content);
+                match line.text.chars().next() {
+                    Some('+') if is_change => line.role = LineRole::Added,
+                    Some('-') if is_change => line.role = LineRole::Removed,
+                    _ => {}
+                }
+                lines.push(line);
+            }
+        }
+        lines
+    }
+}
 
 /// Changes the layout, all or nothing, and gives it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

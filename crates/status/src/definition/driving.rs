@@ -36,6 +36,8 @@ pub struct Typing {
     pub dialog_pause_ms: u16,
     /// An option whose label matches is chosen with Escape, unless it is given a text.
     pub escape_option: Rule,
+    /// The last option whose label matches stands for an answer in one's own words.
+    pub text_option: Rule,
 }
 
 impl Default for Typing {
@@ -50,6 +52,9 @@ impl Default for Typing {
             interrupt_at_dialog: vec!["Escape".to_owned()],
             dialog_pause_ms: 0,
             escape_option: Rule::default(),
+            text_option: Rule::known(
+                r"^(Type something|Type your own|Something else$|Enter a custom value|Other( \(type|$)|Tell \w+ what)",
+            ),
         }
     }
 }

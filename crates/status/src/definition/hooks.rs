@@ -20,8 +20,34 @@ pub struct Hooks {
     pub transcript: String,
     /// Its hooks give each dialog's kind, text and options, which are then not read from the screen.
     pub exact_questions: bool,
+    pub background: BackgroundRule,
     /// The first that fits an event is used.
     pub on: Vec<HookRule>,
+}
+
+/// Where the event for the end of a reply lists the work that goes on in the background.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BackgroundRule {
+    /// The key of the list. The other paths start at one task in it.
+    pub list: String,
+    pub id: String,
+    pub kind: String,
+    pub description: String,
+    /// A task is left out if any of these paths has a value that its regex matches.
+    pub unless: BTreeMap<String, Rule>,
+}
+
+/// Where an event holds all of what the agent asks leave for.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RequestRule {
+    /// The path to the tool's name.
+    pub tool: String,
+    /// The path to the object with the tool's arguments.
+    pub input: String,
+    /// Arguments that only repeat the others.
+    pub omit: Vec<String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -40,6 +66,7 @@ pub struct HookRule {
     pub text: String,
     #[serde(default)]
     pub options: String,
+    pub request: Option<RequestRule>,
     /// The path to the status of each task.
     #[serde(default)]
     pub todos: String,
@@ -61,6 +88,8 @@ pub enum Meaning {
     Start,
     Ready,
     Running,
+    /// Background work has woken it. The turn that waited for that work goes on.
+    Woken,
     /// What it asked has been answered. This may come after the turn's end, so it begins none.
     Resumed,
     Approval,

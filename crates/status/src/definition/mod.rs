@@ -16,7 +16,7 @@ use ttypool_protocol::journal::Foreground;
 use ttypool_protocol::{Code, Error, Result};
 
 pub use self::driving::Typing;
-pub(crate) use self::hooks::{Hooks, Meaning};
+pub(crate) use self::hooks::{BackgroundRule, HookRule, Hooks, Meaning, RequestRule};
 pub use self::rule::Rule;
 pub use self::setup::{Inject, Install, Setup};
 pub use self::transcript::Transcript;

@@ -8,7 +8,8 @@ use serde_json::Value;
 use ttypool_protocol::agent::Outcome;
 
 use super::Rule;
-use crate::adapter::{fits, select};
+use crate::adapter::{fill, fits, select};
+use crate::report::bounded;
 use crate::speech::{Role, Said, words};
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -33,6 +34,9 @@ struct LineRule {
     #[serde(default)]
     says: BTreeMap<Role, String>,
     outcome: Option<Outcome>,
+    /// A template for why the turn had that outcome.
+    #[serde(default)]
+    reason: String,
 }
 
 impl Transcript {
@@ -52,6 +56,12 @@ impl Transcript {
             Ok(millis) => Timestamp::from_millisecond(millis).ok(),
             Err(_) => time.parse().ok(),
         });
-        Some(Said { at, words: words(&rule.says, &line), outcome: rule.outcome, is_final: false })
+        Some(Said {
+            at,
+            words: words(&rule.says, &line),
+            outcome: rule.outcome,
+            reason: bounded(Some(fill(&rule.reason, &line))),
+            is_final: false,
+        })
     }
 }

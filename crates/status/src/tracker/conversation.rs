@@ -131,7 +131,7 @@ impl Tracker {
     }
 
     /// A prompt that was given as an argument must not be given again at a resume.
-    pub fn note_prompts(&mut self, said: &Said) {
+    pub(super) fn note_prompts(&mut self, said: &Said) {
         let Some(conversation) = &mut self.conversation else { return };
         for (_, prompt) in said.words.iter().filter(|(role, _)| *role == Role::Prompt) {
             let is_first = !std::mem::replace(&mut conversation.has_prompt, true);

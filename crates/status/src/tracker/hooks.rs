@@ -11,7 +11,7 @@ use super::turn::Doubt;
 use crate::adapter::HookEvent;
 use crate::definition::Meaning;
 use crate::report::{Asked, Change, Report};
-use crate::speech::Said;
+use crate::speech::{Role, Said};
 use crate::{Agents, Definition};
 
 const MAX_OTHER_SESSIONS: usize = 64;
@@ -31,13 +31,15 @@ pub(super) struct Heard {
 }
 
 impl Tracker {
-    /// Returns what the event adds to the terminal's own conversation.
+    /// Returns what the event adds to the terminal's own conversation. `entry` is the number of its
+    /// journal entry.
     pub(super) fn hear(
         &mut self,
         agents: &Agents,
         agent: &Definition,
         mut event: HookEvent,
         ancestors: &[u32],
+        entry: u64,
         at: Timestamp,
     ) -> Option<Said> {
         let known = self.known(agents);
@@ -59,6 +61,8 @@ impl Tracker {
         // The built-in agent sends its own.
         let pid = owners[0].filter(|own| ancestors.first() == Some(own)).or(pid);
         if event.is_subagent {
+            self.background.heard_at = at;
+            self.follow_requests(&event, entry, at);
             self.hear_subagent(event, pid, at);
             return None;
         }
@@ -76,13 +80,16 @@ impl Tracker {
             self.claims.retain(|claim| claim.source != Source::Hook);
         }
         self.remember(agent, &event);
+        self.follow_requests(&event, entry, at);
+        let is_waiting = self.hear_background(&mut event, at);
         let status = self.root(Source::Hook).map(|own| own.status);
         let progress = self.count_tasks(&event).or(event.progress);
         let is_about_task = progress.is_some();
         let change = match event.means {
             Meaning::Start if status.is_none() => Change::Start,
             Meaning::Ready if !is_busy => Change::Idle,
-            Meaning::Running => Change::Run,
+            Meaning::Running | Meaning::Woken => Change::Run,
+            Meaning::Idle if is_waiting => Change::Run,
             Meaning::Resumed if status != Some(Status::Idle) => Change::Run,
             Meaning::Idle => Change::Idle,
             Meaning::End => Change::EndAll,
@@ -90,11 +97,16 @@ impl Tracker {
         };
         self.turn.doubt = match event.means {
             Meaning::MayStop => Some(Doubt { at, outcome: Outcome::Failed, is_answer: false }),
-            Meaning::Running => None,
+            Meaning::Running | Meaning::Woken => None,
+            Meaning::Idle if is_waiting => None,
             Meaning::Resumed => self.turn.doubt.filter(|doubt| !doubt.is_answer),
             _ => self.turn.doubt,
         };
+        if event.means == Meaning::MayStop {
+            self.turn.explain(Outcome::Failed, event.text.clone());
+        }
         let outcome = match event.means {
+            Meaning::Idle if is_waiting => None,
             Meaning::Idle => event.outcome.or(Some(Outcome::Completed)),
             Meaning::Auth => Some(Outcome::Failed),
             _ => None,
@@ -110,7 +122,31 @@ impl Tracker {
         };
         self.take(report, at);
         let outcome = event.outcome.filter(|_| event.means == Meaning::Resumed);
-        Some(Said { at: Some(at), words: event.words, outcome, is_final: event.is_final })
+        let is_final = event.is_final && !is_waiting;
+        Some(Said { at: Some(at), words: event.words, outcome, reason: None, is_final })
+    }
+
+    fn follow_requests(&mut self, event: &HookEvent, entry: u64, at: Timestamp) {
+        match (event.request, event.means) {
+            (Some(fingerprint), _) => self.open_request(entry, fingerprint, event.is_subagent, at),
+            (None, Meaning::Resumed | Meaning::Idle) => self.close_requests(event.is_subagent),
+            _ => {}
+        }
+    }
+
+    /// Returns whether the event ends a reply whose turn goes on, waiting for background work.
+    fn hear_background(&mut self, event: &mut HookEvent, at: Timestamp) -> bool {
+        match event.means {
+            Meaning::Running | Meaning::Woken => {
+                let has_prompt = event.words.iter().any(|(role, _)| *role == Role::Prompt);
+                self.resume_work(has_prompt && self.background.is_waiting(), at);
+                false
+            }
+            Meaning::Idle if event.outcome.is_none() => {
+                self.background.end_reply(event.background.take().unwrap_or_default(), at)
+            }
+            _ => false,
+        }
     }
 
     /// Only its questions count. Its work is part of its parent's turn.

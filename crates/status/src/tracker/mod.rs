@@ -1,8 +1,10 @@
 //! The state machine: a claim for each session of each source, and which of them wins.
 
+mod background;
 mod conversation;
 mod cues;
 mod hooks;
+mod questions;
 mod screen;
 mod turn;
 mod verdict;
@@ -33,6 +35,8 @@ pub struct Tracker {
     /// The terminal's own program, whose end comes as a journal entry.
     program_pid: Option<u32>,
     foreground: Foreground,
+    /// The terminal's uid.
+    terminal: String,
     /// Counts reports, through restarts too, so that no two questions share an id.
     reports: u64,
     /// What the latest report cleared, if that was a turn under way.
@@ -41,6 +45,9 @@ pub struct Tracker {
     hooks: hooks::Heard,
     conversation: Option<Conversation>,
     turn: Turn,
+    previous_turn: Turn,
+    requests: questions::OpenRequests,
+    background: background::Background,
     /// Someone drives the terminal, so the questions of any program in it are read.
     pub is_session: bool,
     /// What a program that is no agent waits for, which the kernel shows and its screen may not.
@@ -84,7 +91,7 @@ impl Tracker {
         let claims = self.claims.iter_mut().flat_map(|claim| {
             [&mut claim.since, &mut claim.heard_at].into_iter().chain(&mut claim.idle_at)
         });
-        let times = claims.chain(self.screen.times());
+        let times = claims.chain(self.screen.times()).chain([&mut self.background.heard_at]);
         times.filter(|at| at.duration_since(now) > HORIZON).for_each(|at| *at = now);
     }
 
@@ -99,12 +106,22 @@ impl Tracker {
     }
 
     /// Returns what the entry adds to the conversation.
-    pub fn observe(&mut self, agents: &Agents, Entry { at, fact, .. }: &Entry) -> Option<Said> {
+    pub fn observe(
+        &mut self,
+        agents: &Agents,
+        Entry { seq, at, fact, .. }: &Entry,
+    ) -> Option<Said> {
         let (at, mut said) = (*at, None);
         self.advance(at);
         match fact {
             Fact::Hook { source, payload, .. } if source == agent_event::HOOK_SOURCE => {
-                self.take(AgentEvent::parse(payload).ok()?.into_report(), at);
+                let event = AgentEvent::parse(payload).ok()?;
+                self.replace_request(*seq, event.question_text(), at);
+                self.take(event.into_report(), at);
+                let asks = |claim: &Claim| claim.is_first_hand() && claim.question.is_some();
+                if !self.claims.iter().any(asks) {
+                    self.requests = Default::default();
+                }
             }
             Fact::Hook { source, payload, .. } if source == launch_event::HOOK_SOURCE => {
                 self.launched(agents, serde_json::from_str(payload).ok()?);
@@ -112,8 +129,12 @@ impl Tracker {
             Fact::Hook { source, payload, ancestors } => {
                 let (event, adapter) = adapter::parse_source(source)?;
                 let agent = agents.named(adapter)?;
-                said = self.hear(agents, agent, agent.read_hook(event, payload)?, ancestors, at);
-                said.iter().for_each(|said| self.note_prompts(said));
+                let event = agent.read_hook(event, payload)?;
+                said = self.hear(agents, agent, event, ancestors, *seq, at);
+                if let Some(said) = &said {
+                    self.note_prompts(said);
+                    self.turn.hear_conversation(said);
+                }
             }
             Fact::Osc { code, body } if code == "7501" => {
                 self.take(osc7501::parse(body, self.foreground_pid())?, at);
@@ -122,9 +143,18 @@ impl Tracker {
             Fact::Title { text } => self.notice_title(agents, text, at),
             Fact::Write { keys, id, .. } => self.keys_pressed(*keys, id.is_none(), at),
             Fact::Started { pid, .. } => {
-                let Self { reports, turn, conversation, is_session, .. } = std::mem::take(self);
-                let (program_pid, fresh) = (Some(*pid), Self::default());
-                *self = Self { program_pid, reports, turn, conversation, is_session, ..fresh };
+                let Self { terminal, reports, turn, conversation, is_session, .. } =
+                    std::mem::take(self);
+                let program_pid = Some(*pid);
+                *self = Self {
+                    program_pid,
+                    terminal,
+                    reports,
+                    turn,
+                    conversation,
+                    is_session,
+                    ..Self::default()
+                };
                 self.conversation.iter_mut().for_each(|conversation| conversation.pid = None);
             }
             Fact::Foreground(foreground) => self.foreground = foreground.clone(),
@@ -136,6 +166,7 @@ impl Tracker {
                 let cleared = self.cleared_in_turn.take().filter(is_own);
                 self.claims.extend(cleared.filter(|_| was_signalled));
                 self.screen = Default::default();
+                self.background = Default::default();
                 self.drop_second_hand();
                 self.claims.retain(|claim| claim.is_first_hand() || claim.name.is_some());
                 self.claims.iter_mut().for_each(|claim| claim.die("the terminal ended", at));
@@ -212,7 +243,6 @@ impl Tracker {
     }
 
     fn take(&mut self, report: Report, at: Timestamp) {
-        self.reports += 1;
         let existing = self.claims.iter().rposition(|claim| claim.is_subject_of(&report));
         let is_farewell = report.change == Change::EndAll;
         if is_farewell {
@@ -221,19 +251,26 @@ impl Tracker {
             return self.claims.retain(|c| c.source != report.source && c.is_first_hand());
         }
         if report.change == Change::End {
+            self.background.tasks.retain(|task| Some(&task.id) != report.session_id.as_ref());
             return existing.into_iter().for_each(|index| drop(self.claims.remove(index)));
         }
         let is_news_of_life = !matches!(report.change, Change::None | Change::Unknown);
         let (begins_turn, outcome) = (report.change == Change::Run, report.outcome);
         let index = existing.unwrap_or_else(|| self.open_claim(&report, at));
-        self.claims[index].take(report, self.reports, at);
+        let question_id = self.new_question_id(at);
+        self.claims[index].take(report, question_id, at);
         let claim = self.claims[index].clone();
         if !is_news_of_life || claim.is_subagent {
             return;
         }
         // Otherwise an old death would hide whatever runs in the terminal next.
         self.claims.retain(|claim| claim.status != Status::UnresolvedStop);
-        self.turn.hear(begins_turn, outcome);
+        if begins_turn && !self.is_only_background(&claim) {
+            self.begin_turn(at);
+        }
+        if let Some(outcome) = outcome {
+            self.turn.hear_end(outcome, claim.text.clone());
+        }
         if claim.is_first_hand() {
             self.cleared_in_turn = None;
             self.supersede_by(&claim, at);
@@ -258,7 +295,10 @@ impl Tracker {
             return;
         }
         self.lift_questions("OSC 7501 says that it has moved on", at);
-        for claim in self.claims.iter_mut().filter(|c| c.source == Source::Hook && is_over) {
+        if !is_over || (self.background.is_waiting() && self.background.holds_turn()) {
+            return;
+        }
+        for claim in self.claims.iter_mut().filter(|claim| claim.source == Source::Hook) {
             claim.infer(Status::Idle, "OSC 7501 says that the turn is over", at);
         }
     }

@@ -32,7 +32,7 @@ const LOADING: SignedDuration = SignedDuration::from_secs(5);
 pub(super) struct Seen {
     view: View,
     fingerprint: u64,
-    still_since: Timestamp,
+    pub still_since: Timestamp,
     /// The input box holds what Enter would send as a prompt.
     has_prompt: bool,
     /// The latest turn in which it showed work.
@@ -57,6 +57,11 @@ impl Seen {
     pub fn times(&mut self) -> impl Iterator<Item = &mut Timestamp> {
         let answered = self.answered.as_mut().map(|(_, until)| until);
         [&mut self.still_since].into_iter().chain(answered).chain(&mut self.loads_by)
+    }
+
+    /// Since when the screen has shown an unchanging input box, if it does.
+    pub fn at_input_box_since(&self) -> Option<Timestamp> {
+        (self.view == View::InputBox).then_some(self.still_since)
     }
 
     /// For when the agent has gone. A dialog of what is left may just have been answered.
@@ -131,6 +136,12 @@ impl Tracker {
         {
             *asked = Asked { kind, text, options };
         }
+        if let Shows::Dialog(asked) = &mut sighting.shows {
+            let takes_text = |label: &str| agent.typing.text_option.holds(label);
+            if let Some(option) = asked.options.iter_mut().rfind(|o| takes_text(&o.label)) {
+                option.takes_text = true;
+            }
+        }
         let is_current = |(print, until): &(u64, _)| *print == sighting.fingerprint && at < *until;
         self.screen.answered = self.screen.answered.filter(is_current);
         if self.screen.answered.is_some() {
@@ -154,8 +165,13 @@ impl Tracker {
         self.screen.has_command = draft.starts_with('/');
         self.screen.has_prompt = !draft.is_empty() && !self.screen.has_command;
         if before == View::Dialog && view != View::Dialog {
+            // If a key closed it, that key has been counted as the answer.
+            if self.dialog_since().is_some() {
+                self.requests.note_answer();
+            }
             self.answered("its dialog has closed", at);
         }
+        self.follow_background(view == View::Work && before != View::Work, at);
         let starting = |c: &&mut Claim| c.source == Source::Hook && c.status == Status::Starting;
         if let Some(claim) =
             self.claims.iter_mut().find(starting).filter(|_| view == View::InputBox)
@@ -171,6 +187,10 @@ impl Tracker {
         }
         self.settle(at);
         self.judge(at);
+        if self.lost_sight_deadline().is_some_and(|due| due <= at) {
+            self.turn.close(Outcome::Unconfirmed);
+            self.describe_turn();
+        }
         self.note_turn(agents);
     }
 
@@ -229,10 +249,19 @@ impl Tracker {
             return;
         }
         if is_asking && (cancels || keys.enter) {
+            self.requests.note_answer();
             self.answered("a key has answered it", at);
+        } else if cancels && self.background.is_waiting() {
+            // With a draft in the box, the key only clears that.
+            if !self.screen.has_prompt && !self.screen.has_command {
+                self.stop_waiting(Outcome::Interrupted, "it was told to stop waiting", at);
+            }
         } else if cancels {
             self.turn.doubt = Some(Doubt { at, outcome: Outcome::Interrupted, is_answer: false });
         } else if keys.enter {
+            if self.screen.has_prompt {
+                self.background.note_prompt_sent();
+            }
             self.lift_questions("Enter was pressed", at);
             // OSC 7501 tells of a turn at once, but not of another refusal to begin one.
             if self.lift_sign_in(at) || self.root(Source::Osc7501).is_none() {
@@ -246,7 +275,6 @@ impl Tracker {
 
     /// The next dialog may look just the same, and must not have this one's id.
     fn retire_dialog(&mut self, is_answered: bool, at: Timestamp) {
-        self.reports += 1;
         let Some(claim) = self.claims.iter_mut().find(|c| c.source == Source::Screen) else {
             return;
         };
@@ -255,8 +283,8 @@ impl Tracker {
             claim.infer(Status::Running, "a key has answered its dialog", at);
             let until = at.checked_add(ANSWER_TAKEN).ok();
             self.screen.answered = until.map(|until| (self.screen.fingerprint, until));
-        } else if let Some(question) = &mut claim.question {
-            question.id = format!("q{}", self.reports);
+        } else {
+            self.renew_dialog_id(at);
         }
     }
 
@@ -311,6 +339,9 @@ impl Tracker {
                 (claim.heard_at, STALE_CUE)
             }
             _ if !is_at_rest => return None,
+            (Source::Hook, ..) if self.background.is_waiting() && self.background.holds_turn() => {
+                return None;
+            }
             (Source::Title | Source::Notification, Status::NeedsInput, _) => {
                 (claim.heard_at, STALE_CUE)
             }
@@ -331,7 +362,8 @@ impl Tracker {
     pub(super) fn rest_deadline(&self) -> Option<Timestamp> {
         let answered = self.screen.answered.map(|(_, until)| until);
         let expiries = self.claims.iter().filter_map(|claim| self.expiry(claim));
-        answered.or_else(|| expiries.chain(self.screen.loads_by).min())
+        let others = [self.screen.loads_by, self.background_deadline(), self.lost_sight_deadline()];
+        answered.or_else(|| expiries.chain(others.into_iter().flatten()).min())
     }
 
     /// Only a fresh look may do this: the journal says nothing of how the screen has changed.

@@ -1,27 +1,40 @@
-//! Where turns begin and end.
+//! Where turns begin, how they end, and why.
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::{Agent, Outcome, QuestionKind, Status};
 
 use super::Tracker;
+use crate::speech::{Role, Said};
 
 /// A turn that ends this soon after a doubt, with no word of why, ended for that reason.
 const CONSEQUENCE: SignedDuration = SignedDuration::from_secs(5);
+/// A turn whose agent's status is unknown, on a screen that has not changed for this long, will
+/// never be seen to end.
+const LOST_SIGHT: SignedDuration = SignedDuration::from_mins(5);
 
-/// The latest turn.
+/// One turn of the agent.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Turn {
     /// From 1, and on through restarts.
     pub number: u64,
     pub is_open: bool,
+    began_at: Timestamp,
     /// What the agent has said of its end.
     reported: Option<Outcome>,
     inferred: Option<Outcome>,
+    /// An error or an interrupt in the conversation, with no reply after it.
+    recorded: Option<Outcome>,
+    /// The last thing said in the conversation is a reply.
+    has_reply: bool,
+    /// The agent's latest words for why it might not complete, and the outcome that they explain.
+    explanation: Option<(Outcome, String)>,
     pub(super) doubt: Option<Doubt>,
     /// How often an end has been reported, with or without a turn before it.
     pub endings: u64,
+    /// Its agent has gone, so its outcome says nothing of whatever runs in the terminal next.
+    pub(super) is_of_earlier_agent: bool,
 }
 
 /// Something that may have ended the turn with no event, such as Esc.
@@ -37,13 +50,40 @@ pub(super) struct Doubt {
 impl Turn {
     /// `None` while it is open.
     pub fn outcome(&self) -> Option<Outcome> {
-        match (self.inferred?, self.reported) {
+        let observed = match (self.inferred?, self.reported) {
             // Some agents report a failed turn just as they do any other.
             (inferred @ (Outcome::Died | Outcome::Failed), None | Some(Outcome::Completed)) => {
-                Some(inferred)
+                inferred
             }
-            (inferred, reported) => reported.or(Some(inferred)),
-        }
+            (inferred, reported) => reported.unwrap_or(inferred),
+        };
+        Some(match (observed, self.recorded) {
+            (Outcome::Completed, Some(recorded))
+            | (Outcome::Failed, Some(recorded @ Outcome::RateLimited)) => recorded,
+            // The key came too late to stop it, or only answered a question.
+            (Outcome::Interrupted, None) if !self.is_reported() && self.has_reply => {
+                Outcome::Completed
+            }
+            _ => observed,
+        })
+    }
+
+    /// Why it did not complete, in the agent's own words if it gave any.
+    pub fn reason(&self) -> Option<String> {
+        let outcome = self.outcome()?;
+        let is_error = |outcome| matches!(outcome, Outcome::Failed | Outcome::RateLimited);
+        let explained = self.explanation.as_ref().filter(|(explained, _)| {
+            *explained == outcome || (is_error(*explained) && is_error(outcome))
+        });
+        let usual = match outcome {
+            Outcome::Completed => return None,
+            Outcome::Interrupted => "it was stopped, or its request was refused",
+            Outcome::Failed => "the agent met an error, which its screen may show",
+            Outcome::RateLimited => "the model's provider has set a rate limit",
+            Outcome::Died => "the agent died in the middle of the turn",
+            Outcome::Unconfirmed => "nothing shows how the turn ended",
+        };
+        Some(explained.map_or(usual, |(_, words)| words).to_owned())
     }
 
     /// The agent has said how it ended, which is otherwise inferred.
@@ -51,42 +91,113 @@ impl Turn {
         self.reported.is_some()
     }
 
-    pub(super) fn hear(&mut self, is_working: bool, outcome: Option<Outcome>) {
-        if is_working && !self.is_open {
-            let (number, endings) = (self.number + 1, self.endings);
-            *self = Self { number, is_open: true, endings, ..Self::default() };
-        }
-        self.endings += u64::from(outcome.is_some());
-        // A bare "idle" or "error" often follows the event that tells why.
-        let is_vaguer = match outcome {
-            Some(Outcome::Completed) => self.reported.is_some(),
-            Some(Outcome::Failed) => self.reported == Some(Outcome::RateLimited),
-            _ => false,
-        };
-        if !is_vaguer {
-            self.reported = outcome.or(self.reported);
+    pub(super) fn explain(&mut self, outcome: Outcome, words: Option<String>) {
+        if let Some(words) = words
+            && outcome != Outcome::Completed
+        {
+            self.explanation = Some((outcome, words));
         }
     }
 
+    pub(super) fn hear_end(&mut self, outcome: Outcome, words: Option<String>) {
+        self.endings += 1;
+        // A bare "idle" or "error" often follows the event that tells why.
+        let is_vaguer = match outcome {
+            Outcome::Completed => self.reported.is_some(),
+            Outcome::Failed => self.reported == Some(Outcome::RateLimited),
+            _ => false,
+        };
+        if !is_vaguer {
+            self.reported = Some(outcome);
+        }
+        self.explain(outcome, words);
+    }
+
+    /// A transcript is read some time after it was written, so it may speak of an earlier turn.
+    pub(super) fn hear_conversation(&mut self, said: &Said) {
+        if said.at.is_none_or(|at| at < self.began_at) {
+            return;
+        }
+        if let Some((role, _)) = said.words.last() {
+            self.has_reply = *role == Role::Reply;
+            if self.has_reply {
+                self.recorded = None;
+            }
+        }
+        if let Some(outcome) = said.outcome {
+            self.recorded = Some(outcome);
+            self.explain(outcome, said.reason.clone());
+        }
+    }
+
+    pub(super) fn close(&mut self, outcome: Outcome) {
+        self.inferred = Some(outcome);
+        self.is_open = false;
+    }
+
     pub(super) fn follow(&mut self, agent: Option<&Agent>, at: Timestamp) {
+        let has_died = self.inferred == Some(Outcome::Died);
+        self.is_of_earlier_agent |=
+            agent.is_none_or(|agent| has_died && agent.status != Status::UnresolvedStop);
         if !self.is_open {
             return;
         }
-        let kind = agent.and_then(|agent| Some(agent.question.as_ref()?.kind));
-        let is_recent = |doubt: &Doubt| at.duration_since(doubt.at) < CONSEQUENCE;
-        self.inferred = match agent.map(|agent| agent.status) {
-            None | Some(Status::UnresolvedStop) => Some(Outcome::Died),
-            Some(Status::Idle) => {
-                Some(self.doubt.filter(is_recent).map_or(Outcome::Completed, |doubt| doubt.outcome))
+        let Some(agent) = agent else { return self.close(Outcome::Died) };
+        let doubt = self.doubt.filter(|doubt| at.duration_since(doubt.at) < CONSEQUENCE);
+        match (agent.status, &agent.question) {
+            (Status::UnresolvedStop, _) => self.close(Outcome::Died),
+            (Status::Idle, _) => {
+                self.close(doubt.map_or(Outcome::Completed, |doubt| doubt.outcome))
             }
-            _ => (kind == Some(QuestionKind::Auth)).then_some(Outcome::Failed),
-        };
-        self.is_open = self.inferred.is_none();
+            (_, Some(question)) if question.kind == QuestionKind::Auth => {
+                self.explain(Outcome::Failed, question.text.clone());
+                self.close(Outcome::Failed);
+            }
+            _ => {}
+        }
     }
 }
 
 impl Tracker {
+    /// The latest turn.
     pub fn turn(&self) -> &Turn {
         &self.turn
+    }
+
+    /// The latest turn or the one before it. One journal entry can end a turn and begin the next,
+    /// so whoever follows a turn must ask for it by its number.
+    pub fn turn_numbered(&self, number: u64) -> Option<&Turn> {
+        [&self.turn, &self.previous_turn].into_iter().find(|turn| turn.number == number)
+    }
+
+    /// Takes in a line of the agent's transcript, which may tell how the turn really ended.
+    pub fn hear_transcript(&mut self, said: &Said) {
+        self.note_prompts(said);
+        self.turn.hear_conversation(said);
+        self.describe_turn();
+    }
+
+    pub(super) fn begin_turn(&mut self, at: Timestamp) {
+        if self.turn.is_open {
+            return;
+        }
+        let next = Turn {
+            number: self.turn.number + 1,
+            is_open: true,
+            began_at: at,
+            endings: self.turn.endings,
+            ..Turn::default()
+        };
+        self.previous_turn = std::mem::replace(&mut self.turn, next);
+        self.background.begin_turn();
+    }
+
+    /// When to give up on seeing the end of the open turn.
+    pub(super) fn lost_sight_deadline(&self) -> Option<Timestamp> {
+        let is_unknown = self.agent.as_ref().is_some_and(|agent| agent.status == Status::Unknown);
+        if !self.turn.is_open || !is_unknown {
+            return None;
+        }
+        self.screen.still_since.checked_add(LOST_SIGHT).ok()
     }
 }

@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use jiff::Timestamp;
 use ttypool_protocol::agent::{Agent, Evidence, Question, Source, Status};
 
-use super::Tracker;
+use super::background::Phase;
+use super::{Tracker, Turn};
 use crate::claim::Claim;
 
 impl Tracker {
@@ -35,8 +36,6 @@ impl Tracker {
 
     fn why_no_vote(&self, claim: &Claim) -> Option<&'static str> {
         let says = |source| self.root(source).map(|claim| claim.status);
-        let has_background =
-            || self.claims.iter().any(|c| c.source == Source::Osc7501 && c.is_subagent);
         match (claim.source, claim.status) {
             (_, Status::UnresolvedStop)
                 if claim.is_subagent && self.claims.iter().any(|claim| !claim.is_subagent) =>
@@ -52,15 +51,20 @@ impl Tracker {
             {
                 Some("OSC 7501 says that it is not blocked")
             }
-            // A server in the background would otherwise keep its agent running for ever.
-            (Source::Osc7501, Status::Running)
-                if [Source::Hook, Source::Screen].map(says) == [Some(Status::Idle); 2]
-                    && has_background() =>
-            {
-                Some("only background work goes on")
-            }
+            _ if self.is_only_background(claim) => Some("only background work goes on"),
             _ => None,
         }
+    }
+
+    /// Whether the claim says "working" only for tasks that no turn waits for. A server in the
+    /// background would otherwise keep its agent running for ever.
+    pub(super) fn is_only_background(&self, claim: &Claim) -> bool {
+        let is_idle = |source| self.root(source).map(|claim| claim.status == Status::Idle);
+        let has_tasks = self.claims.iter().any(|c| c.source == Source::Osc7501 && c.is_subagent);
+        (claim.source, claim.status) == (Source::Osc7501, Status::Running)
+            && has_tasks
+            && is_idle(Source::Hook).unwrap_or(self.background.phase == Phase::Left)
+            && is_idle(Source::Screen) == Some(true)
     }
 
     /// The claim that most needs the person. So no subagent's stop ends its parent's turn, and
@@ -89,7 +93,30 @@ impl Tracker {
         }
         let earlier = self.agent.take();
         self.agent = self.winner().map(|index| self.describe(&self.claims[index], earlier, at));
+        let was_open = self.turn.is_open;
         self.turn.follow(self.agent.as_ref(), at);
+        if was_open && !self.turn.is_open {
+            self.requests = Default::default();
+        }
+        match self.agent.as_ref().map(|agent| agent.status) {
+            None | Some(Status::UnresolvedStop) => self.background = Default::default(),
+            _ if !self.turn.is_open && self.background.is_waiting() => {
+                self.background.phase = Phase::Left;
+            }
+            _ => {}
+        }
+        self.describe_turn();
+    }
+
+    /// Fills in what the agent's status says of its turn.
+    pub(super) fn describe_turn(&mut self) {
+        let is_waiting = self.background.is_waiting() && self.background.holds_turn();
+        let Some(agent) = &mut self.agent else { return };
+        let own_turn = Some(&self.turn).filter(|turn| !turn.is_of_earlier_agent);
+        agent.outcome = own_turn.and_then(Turn::outcome);
+        agent.reason = own_turn.and_then(Turn::reason);
+        agent.background.clone_from(&self.background.tasks);
+        agent.awaits_background = is_waiting && agent.status == Status::Running;
     }
 
     fn describe(&self, winner: &Claim, earlier: Option<Agent>, at: Timestamp) -> Agent {
@@ -114,6 +141,10 @@ impl Tracker {
             progress: counts.or_else(|| roots().find_map(|claim| claim.progress)),
             artifact: roots().chain([winner]).find_map(|claim| claim.artifact.clone()),
             question: winner.question.clone(),
+            outcome: None,
+            reason: None,
+            background: Vec::new(),
+            awaits_background: false,
         }
     }
 }

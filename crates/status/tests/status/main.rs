@@ -1,13 +1,16 @@
 //! Journal entries and screens in, on a simulated clock, and status out.
 
+mod background;
 mod hooks;
+mod outcomes;
 mod pitfalls;
+mod questions;
 mod reports;
 
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 use ttypool_protocol::agent::{Agent, Status};
 use ttypool_protocol::journal::{Entry, Fact, Foreground, KeysSent};
 use ttypool_protocol::screen::Row;
@@ -94,6 +97,16 @@ impl Terminal {
             }
         }
         self.status()
+    }
+
+    /// Claude Code with its hooks, in its first turn.
+    fn in_a_turn() -> Self {
+        let mut t = Self::running("claude");
+        t.hook("SessionStart", json!({"session_id": "own"}));
+        assert_eq!(t.show(&claude_screen("", "")), Some(Status::Idle));
+        let prompt = json!({"session_id": "own", "prompt": "go"});
+        assert_eq!(t.hook("UserPromptSubmit", prompt), Some(Status::Running));
+        t
     }
 
     fn agent(&self) -> &Agent {

@@ -8,17 +8,9 @@ use ttypool_status::launch_event::HOOK_SOURCE;
 
 use crate::{AGENT_PID, Terminal, claude_screen};
 
-fn in_a_turn() -> Terminal {
-    let mut t = Terminal::running("claude");
-    t.hook("SessionStart", json!({"session_id": "own"}));
-    assert_eq!(t.show(&claude_screen("", "")), Some(Idle));
-    assert_eq!(t.hook("UserPromptSubmit", json!({"session_id": "own"})), Some(Running));
-    t
-}
-
 #[test]
 fn esc_with_no_hook_ends_the_turn_unless_it_closed_an_overlay() {
-    let mut t = in_a_turn();
+    let mut t = Terminal::in_a_turn();
     t.show(&claude_screen("✻ Musing…", ""));
     t.show("Help\nAll the commands");
     t.press("Esc");
@@ -37,7 +29,7 @@ fn a_tall_status_bar_in_a_narrow_pane_hides_no_turn() {
     assert_eq!(hookless.wait(600), Some(Running));
 
     // No rule knows this spinner, and an Esc raises a doubt, but the screen keeps moving.
-    let mut t = in_a_turn();
+    let mut t = Terminal::in_a_turn();
     t.press("Esc");
     for frame in 0..100 {
         assert_eq!(t.show(&claude_screen(&format!("? {frame}"), &bar)), Some(Running));
@@ -48,7 +40,7 @@ fn a_tall_status_bar_in_a_narrow_pane_hides_no_turn() {
 
 #[test]
 fn a_subagent_neither_ends_its_parents_turn_nor_hides_its_question() {
-    let (mut t, child) = (in_a_turn(), json!({"session_id": "own", "agent_id": "a1"}));
+    let (mut t, child) = (Terminal::in_a_turn(), json!({"session_id": "own", "agent_id": "a1"}));
     assert_eq!(t.wait(3000), Some(Running));
     assert_eq!(t.hook("PermissionRequest", child.clone()), Some(NeedsInput));
     for event in ["PostToolUse", "SubagentStop", "Stop"] {
@@ -72,7 +64,7 @@ fn a_spinner_left_in_the_title_loses_its_vote() {
 
 #[test]
 fn a_menu_that_no_rule_knows_needs_input() {
-    let mut t = in_a_turn();
+    let mut t = Terminal::in_a_turn();
     t.hook("Stop", json!({"session_id": "own"}));
     let menu = "Which of these would suit your project the best?\n❯ 1. The first, whose label does not fit in one\n     line\n  2. Second\n     Its description";
     assert_eq!(t.show(menu), Some(NeedsInput));
@@ -100,13 +92,14 @@ fn an_approval_names_all_of_its_command() {
             t.agent().question.clone().unwrap().text.unwrap()
         };
         assert!(text_of(screen).ends_with("? $ cd a ↵ $ ls"), "{}", text_of(screen));
-        assert!(text_of(&screen.replace("cd a", &"é".repeat(500))).ends_with("é…"));
+        assert!(text_of(&screen.replace("cd a", &"é".repeat(500))).ends_with("é ↵ $ ls"));
+        assert!(text_of(&screen.replace("cd a", &"é".repeat(5000))).ends_with("é…"));
     }
 }
 
 #[test]
 fn a_nested_agent_does_not_take_the_session_but_a_new_conversation_does() {
-    let mut t = in_a_turn();
+    let mut t = Terminal::in_a_turn();
     let session = |t: &Terminal| t.tracker.conversation().unwrap().session_id.clone().unwrap();
     for expected in [Running, Idle] {
         for event in ["SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"] {

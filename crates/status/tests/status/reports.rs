@@ -61,7 +61,10 @@ fn a_question_keeps_its_id_only_while_it_stands() {
         );
         t.agent().question.clone().unwrap().id
     };
-    assert_eq!([ask("a"), ask("a"), ask("b"), ask("a")], ["q1", "q1", "q3", "q4"]);
+    let [first, repeated, other, again] = ["a", "a", "b", "a"].map(&mut ask);
+    assert!(first == repeated && first != other && again != first && again != other);
+    let start = "x".repeat(5000);
+    assert_ne!(ask(&format!("{start} one")), ask(&format!("{start} two")));
 }
 
 #[test]

@@ -1,15 +1,15 @@
 //! `ttypool inbox`.
 
 use ttypool_client::Client;
-
-use ttypool_protocol::ops::{Inbox, InboxItem, Need, Selection};
+use ttypool_protocol::ops::{GistLine, Inbox, InboxItem, LineRole, Need, Selection};
+use ttypool_status::request;
 
 use crate::output::{Outcome, Output, Tint, age};
 use crate::table::Table;
 
 /// List what needs you, most urgent first
 ///
-/// A question stays until it is answered. A finished turn, a stop in mid-turn and a failed
+/// A question stays until it is answered. The end of a turn, a stop in mid-turn and a failed
 /// kind=task terminal stay until you attach, type, capture or dismiss.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  ttypool inbox\n  ttypool inbox --dismiss tests")]
@@ -17,44 +17,63 @@ pub struct Args {
     /// First mark these terminals as seen [default: all]
     #[arg(long, value_name = "TARGET", num_args = 0..)]
     dismiss: Option<Vec<String>>,
+    /// Dismiss only the item with this id, and exit 5 if the terminal has a newer one
+    #[arg(long, value_name = "ID", requires = "dismiss")]
+    item: Option<String>,
 }
 
 impl Args {
     pub fn run(self, out: &Output) -> Outcome {
         let dismiss = self.dismiss.map(|targets| Selection { targets, ..Selection::default() });
-        let inbox = Client::from_env()?.call(Inbox { dismiss })?;
+        let inbox = Client::from_env()?.call(Inbox { dismiss, item_id: self.item })?;
         out.note_unreachable(&inbox.unreachable);
         if inbox.items.is_empty() && !out.is_json() {
             out.note("nothing needs you");
             return Ok(0);
         }
-        out.result("inbox", &inbox, || table(&inbox.items).render(out))
+        out.result("inbox", &inbox, || page(&inbox.items, out))
     }
 }
 
-fn table(items: &[InboxItem]) -> Table {
+/// A row for each item, with its question or reason below it. Those are no cells, since a table
+/// would cut them or flatten their lines.
+fn page(items: &[InboxItem], out: &Output) -> String {
     let mut table = Table::default();
-    table.heading(["TARGET", "WHY", "FOR", "QUESTION"]);
-    for InboxItem { target, status, question, reason, since } in items {
-        let why = match (status, question) {
-            (_, Some(question)) => {
-                (format!("needs input · {}", question.kind.words()), Tint::Yellow)
-            }
-            (Need::Idle, _) => ("finished a turn".to_owned(), Tint::Plain),
-            (Need::Failed, _) => ("failed".to_owned(), Tint::Red),
-            _ => ("stopped in mid-turn".to_owned(), Tint::Red),
-        };
-        let plain = |text: String| (text, Tint::Plain);
-        let text = question
-            .as_ref()
-            .and_then(|question| question.text.clone())
-            .or(reason.clone())
-            .unwrap_or_default();
-        table.push([plain(target.clone()), why, plain(age(*since)), plain(text)]);
-        for option in question.iter().flat_map(|question| &question.options) {
-            let line = format!("  {}. {}", option.index, option.label);
-            table.push(["", "", "", &line].map(|cell| (cell, Tint::Plain)));
-        }
+    table.heading(["TARGET", "WHY", "FOR"]);
+    for item in items {
+        table.push([(item.target.clone(), Tint::Plain), why(item), (age(item.since), Tint::Plain)]);
     }
-    table
+    let details = std::iter::once(Vec::new()).chain(items.iter().map(details));
+    let mut page = String::new();
+    for (row, lines) in table.render(out).lines().zip(details) {
+        page += &format!("{row}\n");
+        page.extend(lines.iter().map(|line| format!("    {}\n", line.text)));
+    }
+    page
+}
+
+fn why(item: &InboxItem) -> (String, Tint) {
+    match (item.status, &item.question, item.outcome) {
+        (_, Some(question), _) => {
+            (format!("needs input · {}", question.kind.words()), Tint::Yellow)
+        }
+        (Need::Idle, ..) => ("finished a turn".to_owned(), Tint::Plain),
+        (Need::Failed, _, Some(outcome)) => (outcome.name().to_owned(), Tint::Red),
+        (Need::Failed, ..) => ("failed".to_owned(), Tint::Red),
+        _ => ("stopped in mid-turn".to_owned(), Tint::Red),
+    }
+}
+
+fn details(item: &InboxItem) -> Vec<GistLine> {
+    let Some(question) = &item.question else {
+        return GistLine::split(LineRole::Failure, item.reason.as_deref().unwrap_or_default());
+    };
+    let mut lines = request::question_lines(question);
+    for option in &question.options {
+        lines.extend(GistLine::split(
+            LineRole::Plain,
+            &format!("  {}. {}", option.index, option.label),
+        ));
+    }
+    lines
 }

@@ -42,6 +42,7 @@ fn a_question_shows_in_the_item_the_list_and_the_explanation() {
         "name": "my-agent", "status": "needs-input", "text": "Waiting", "session_id": "s1", "since": null,
         "progress": {"done": 3, "total": 7}, "artifact": null,
         "question": {"id": null, "kind": "approval", "text": "Approve deployment?", "options": []},
+        "outcome": null, "reason": null, "background": [], "awaits_background": false,
     });
     assert_eq!(agent, expected);
     assert!(pool.ok("ls").contains("my-agent: needs input · approval 3/7"));

@@ -1,7 +1,9 @@
 //! The product from outside: the real binary, real PTYs and real SQLite.
 
 mod agent_status;
+mod approvals;
 mod attach;
+mod background_work;
 mod bad_input;
 mod built_in;
 mod config;

@@ -1,4 +1,5 @@
-//! A thousand prompts, with random delays, dialogs, drafts and deaths of the daemon.
+//! Prompts and answers through deaths of the daemon: two chosen cases, and a thousand prompts with
+//! random delays, dialogs and drafts.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -7,7 +8,7 @@ use serde_json::{Value, json};
 use ttypool_os::process;
 use ttypool_os::signals::Signal;
 
-use crate::support::Pool;
+use crate::support::{Pool, Ran, eventually};
 
 const AGENTS: u64 = 10;
 const PROMPTS_EACH: usize = 100;
@@ -99,4 +100,46 @@ fn none_is_doubled_lost_or_typed_into_a_dialog() {
     }
     println!("{kills} kills, {answers} dialogs");
     assert!(kills > 0 && answers > 50);
+}
+
+#[test]
+fn a_turn_that_ends_and_a_next_that_begins_while_the_daemon_is_away_leave_no_prompt_open() {
+    let pool = Pool::with_gate();
+    let script = r#"say() { echo "{\"version\":1,\"event\":\"agent.$1\",\"state\":{$2}}" | ttypool ipc agent-event; }
+        say idle; read _; say running; read _ < gate
+        say idle '"stopCandidate":true'; sleep 3; say running; say idle; touch over
+        while read _; do say running; say idle; done"#;
+    pool.start("a", script);
+    eventually("it has reported", || pool.item("a")["agent"]["status"] == "idle");
+    assert_eq!(pool.session(0, "send a one --id first")["prompt"]["delivery"], "taken");
+    pool.ok("daemon stop");
+    pool.open_gate();
+    eventually("both turns are over", || pool.work.join("over").exists());
+    assert_eq!(pool.session(0, "wait a --id first --timeout 30")["outcome"], "completed");
+    assert_eq!(pool.session(0, "send a two --wait --timeout 30")["outcome"], "completed");
+}
+
+/// Kills the daemon once the agent has logged `key`, and lets the command ask the next one.
+fn answer_through_a_death(pool: &Pool, answer: &str, key: &str) {
+    let answering = pool.spawn(&format!("session answer a {answer}"));
+    eventually("a part has been typed", || pool.logged("a", key) != json!([]));
+    pool.kill_daemon();
+    Ran::of(answering).exits(0);
+    pool.session(0, "wait a");
+}
+
+#[test]
+fn an_answers_keys_and_text_are_typed_once_though_the_daemon_dies_amid_them() {
+    let pool = Pool::with_fake_agent();
+    pool.describe_agent("claude-code", "typing.pause_ms = 1500");
+    pool.session(0, "open . --name a --template claude-code");
+    pool.session(3, "send a ask --wait");
+    answer_through_a_death(&pool, "--keys a,b,c,d,e,Enter", "in_dialog");
+    let keys: Value = (b'a'..=b'e').map(|byte| format!("Some(Byte({byte}))")).collect();
+    assert_eq!(pool.logged("a", "in_dialog"), keys);
+
+    pool.session(3, "send a choose --wait");
+    answer_through_a_death(&pool, "2 --text teal", "words");
+    assert_eq!(pool.logged("a", "words"), json!(["teal"]));
+    assert_eq!(pool.logged("a", "answer"), json!(["1. Yes", "2. teal"]));
 }

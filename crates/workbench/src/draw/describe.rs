@@ -29,7 +29,9 @@ pub fn standing(tile: &Tile, Settings { glyphs, theme, .. }: &Settings) -> Stand
             style: theme.failed,
         };
     }
+    let has_failed = item.agent.as_ref().is_some_and(|agent| agent.failure().is_some());
     let (mark, style) = match (item.state, status) {
+        _ if has_failed => (glyphs.failed, theme.failed),
         (_, Some(Status::UnresolvedStop)) => (glyphs.failed, theme.failed),
         (State::Running, Some(Status::NeedsInput)) => (glyphs.waiting, theme.waiting),
         (State::Running, Some(Status::Idle)) => (glyphs.idle, Style::new()),
@@ -42,6 +44,9 @@ pub fn standing(tile: &Tile, Settings { glyphs, theme, .. }: &Settings) -> Stand
         (State::Running, Some(agent), _) => agent.doing(),
         (State::Exited, _, Some(code)) if status == Some(Status::UnresolvedStop) => {
             format!("unresolved stop · exited {code}")
+        }
+        (State::Exited, Some(agent), Some(code)) if has_failed => {
+            format!("{} · exited {code}", agent.doing())
         }
         (State::Exited, _, Some(code)) => format!("exited {code}"),
         (state, ..) => state.name().to_owned(),

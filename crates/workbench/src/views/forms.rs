@@ -2,6 +2,7 @@
 
 use ttypool_client::Client;
 use ttypool_config::typed;
+use ttypool_protocol::agent::Question;
 use ttypool_protocol::layout::Change;
 use ttypool_protocol::ops::{
     Answer, Create, ListTemplates, OpenSession, Rename, SendPrompt, Tag, Tile,
@@ -11,11 +12,11 @@ use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Error, Result};
 
 use super::form::{Form, Input};
+use super::inbox::Inbox;
 use super::{Next, tags};
 use crate::bench::Bench;
 use crate::commands::Action;
 use crate::draw::describe;
-use crate::pool::question;
 
 const TAGS_EXAMPLE: &str = "kind=task, project=shop";
 /// The template that is none: a shell, or the command as it is typed.
@@ -111,7 +112,7 @@ fn submit_new(values: &[String], bench: &mut Bench) -> Result<Next> {
 
 pub fn prompt(bench: &mut Bench, tile: &Tile) {
     let (target, inputs) =
-        (tile.item.target.clone(), vec![Input::text("Prompt", "", "sent once the agent is ready")]);
+        (tile.lasting_target(), vec![Input::text("Prompt", "", "sent once the agent is ready")]);
     bench.open(Form::new(&format!("Prompt {}", tile.item.name), inputs, move |values, bench| {
         // The person has typed it, so a leading / is meant.
         let prompt = SendPrompt {
@@ -131,28 +132,28 @@ pub fn prompt(bench: &mut Bench, tile: &Tile) {
     }));
 }
 
-/// For the question that stands now, and no later one.
-pub fn answer(bench: &mut Bench, tile: &Tile) {
-    let Some(asked) = question(tile) else { return prompt(bench, tile) };
-    let mut inputs = vec![Input::text("Text", "", "")];
-    if !asked.options.is_empty() {
-        let options = asked
-            .options
-            .iter()
-            .rev()
-            .map(|option| (option.index.to_string(), option.label.clone()));
-        inputs.push(Input::choice("With option", options.collect()));
+/// For the question that was on show, and no later one.
+pub fn answer(bench: &mut Bench, tile: &Tile, asked: &Question) {
+    let mut inputs = vec![Input::text("Text", "", "your answer, in your own words")];
+    let option = asked.text_option().map(|option| option.index.to_string());
+    if option.is_none() && !asked.options.is_empty() {
+        let options = asked.options.iter().rev();
+        let choices = options.map(|option| (option.index.to_string(), option.label.clone()));
+        inputs.push(Input::choice("With option", choices.collect()));
     }
     let answer = Answer {
-        target: tile.item.target.clone(),
+        target: tile.lasting_target(),
         question: Some(asked.id.clone()),
         ..Answer::default()
     };
     let mut form =
         Form::new(&format!("Answer {}", tile.item.name), inputs, move |values, bench| {
+            if !Inbox::has_shown(bench, answer.question.as_deref().unwrap_or_default()) {
+                return Err(Error::usage("the question has gone, or has not been read to its end"));
+            }
             let answer = Answer {
                 text: Some(values[0].clone()),
-                option: values.get(1).cloned(),
+                option: values.get(1).or(option.as_ref()).cloned(),
                 ..answer.clone()
             };
             Form::send(bench, |client| client.call(answer), |_, _| {})

@@ -32,7 +32,7 @@ impl Perform for Answer {
         let _ = handle.scene().await;
         if handle.terminal.read(|record| record.keyboard.answered_by != call.request_id) {
             let (wanted, author) = (self.question.as_deref(), &call.caller.name);
-            let mut answerer = Answerer::new(&handle, wanted, author, &call.request_id).await?;
+            let mut answerer = Answerer::resume(&handle, wanted, author, &call.request_id).await?;
             let _ = call.items.send(answerer.question.id.clone()).await;
             // The item must be on its way before the key is, for a second try to have it.
             tokio::task::yield_now().await;

@@ -5,6 +5,9 @@ use ttypool_protocol::terminal::{State, Tags};
 
 use crate::output::Tint;
 
+/// A list has one row for each terminal. The inbox gives all of a reason.
+const MAX_REASON_CHARS: usize = 60;
+
 pub fn state(state: State, exit_code: Option<i32>) -> (String, Tint) {
     match (state, exit_code) {
         (State::Running, _) => ("running".to_owned(), Tint::Green),
@@ -16,8 +19,12 @@ pub fn state(state: State, exit_code: Option<i32>) -> (String, Tint) {
 
 /// Such as `claude-code: needs input · approval`.
 pub fn agent(agent: &Agent) -> (String, Tint) {
-    let words = format!("{}: {}", agent.name, agent.doing());
+    let mut words = format!("{}: {}", agent.name, agent.doing());
+    if let (Some(_), Some(reason)) = (agent.failure(), &agent.reason) {
+        words += &format!(" ({})", ttypool_plan::brief(reason, MAX_REASON_CHARS));
+    }
     let tint = match agent.status {
+        _ if agent.failure().is_some() => Tint::Red,
         Status::NeedsInput => Tint::Yellow,
         Status::UnresolvedStop => Tint::Red,
         Status::Running => Tint::Green,

@@ -118,3 +118,20 @@ fn long_work_goes_into_terminals_that_outlive_it() {
     let server = agent.item("server");
     assert_eq!((&server["state"], &server["opened_by"]), (&json!("running"), &json!("agent")));
 }
+
+#[test]
+fn the_inbox_shows_all_of_a_command_and_the_diff_of_a_write() {
+    let agent = Agent::new();
+    let command = format!("echo {} && rm -f old.bak", "x".repeat(480));
+    let write =
+        Step::calls([("FileWrite", json!({"file_path": "a.py", "content": "if a:\n    b\n"}))]);
+    agent.model.on("go", [Step::shell(&command), write, Step::reply("Done.")]);
+    agent.ok("session open . --name a --template agent");
+    assert_eq!(agent.session("send a go --wait", 3)["question"]["requests"][0]["text"], command);
+    let mut window = agent.workbench(80, 24);
+    window.command("i");
+    ["rm -f old.bak", "1-9 answer"].iter().for_each(|text| window.expect(text));
+    window.press("3");
+    window.expect("+    b");
+    assert_eq!(window.text().matches("Yes, once").count(), 1, "{}", window.text());
+}

@@ -370,3 +370,27 @@ fn the_built_in_agent_carries_out_an_epic_and_is_on_the_board() {
     assert_eq!(shop.ok(&format!("board --open {}", text(&card["id"]))), format!("local:epic-{id}"));
     shop.pool.expect(&format!("epic-{id}"), "It is made");
 }
+
+#[test]
+fn a_session_is_not_closed_while_its_background_work_runs() {
+    let shop = Shop::new();
+    shop.turns("say completed; echo background");
+    let (woken, stopped) = (shop.create("Woken"), shop.create("Stopped"));
+    shop.ok("epic run");
+    let waiting_session = |id: &str| {
+        let session = || shop.json(&format!("terminal list --tag epic={id}"))["items"][0].clone();
+        eventually("its agent waits", || session()["agent"]["awaits_background"] == true);
+        session()
+    };
+
+    let session = waiting_session(&stopped);
+    shop.ok(&format!("session interrupt {}", session["name"]));
+    shop.until(&stopped, "activity", "given up");
+    assert_has(&shop.trouble(), "its background work is still running");
+    assert_eq!(shop.pool.item(text(&session["name"]))["state"], "running");
+
+    let session = waiting_session(&woken);
+    assert_eq!(shop.epic(&woken)["status"], "in-progress");
+    std::fs::write(format!("{}/go", text(&session["cwd"])), "").unwrap();
+    shop.wait(&woken, 0);
+}

@@ -21,10 +21,12 @@ fn a_question_gets_attention_and_is_answered_in_one_key() {
     pool.session(3, "send b ask --wait");
     window.expect("2 need you");
     window.command("i");
-    ["a's screen", "Esc to cancel", "1-9 answer"].iter().for_each(|text| window.expect(text));
-    // The second key must not answer the question that comes up next.
+    ["Esc to cancel", "1-9 answer"].iter().for_each(|text| window.expect(text));
+    // The second key must not answer the question that is next in the list.
     window.press("22");
-    ["b's screen", "1-9 answer"].iter().for_each(|text| window.expect(text));
+    ["finished its turn", "a's screen"].iter().for_each(|text| window.expect(text));
+    window.press("j");
+    window.expect("1-9 answer");
     assert_eq!(
         (pool.logged("a", "answer"), pool.logged("b", "answer")),
         (json!(["2. No"]), json!([]))

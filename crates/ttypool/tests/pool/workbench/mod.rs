@@ -2,6 +2,7 @@
 
 mod agents;
 mod copy;
+mod inbox;
 mod lists;
 mod panes;
 mod settings;

@@ -1,0 +1,135 @@
+//! What an agent asks leave for, read whole from its own report.
+//!
+//! A request may be as large as a file, so the tracker keeps only the number of the journal entry
+//! that holds it. Whoever shows a question fetches that entry, and reads it here.
+
+use serde_json::{Map, Value};
+use similar::TextDiff;
+use ttypool_protocol::agent::{AgentRequest, Question, RequestFormat};
+use ttypool_protocol::journal::Fact;
+use ttypool_protocol::ops::{GistLine, LineRole};
+use ttypool_protocol::text::Fingerprint;
+
+use crate::Agents;
+use crate::adapter::{self, fill, select};
+use crate::agent_event::{self, AgentEvent};
+use crate::definition::{HookRule, Meaning, RequestRule};
+use crate::sighting::BEFORE_COMMAND;
+use crate::speech::letters;
+
+/// The names that agents' tools give to their main argument. The first that is there is used.
+const MAIN_ARGUMENTS: [(&str, RequestFormat); 8] = [
+    ("command", RequestFormat::Command),
+    ("diff", RequestFormat::Diff),
+    ("fileDiff", RequestFormat::Diff),
+    ("content", RequestFormat::Content),
+    ("file_text", RequestFormat::Content),
+    ("new_source", RequestFormat::Content),
+    ("plan", RequestFormat::Text),
+    ("text", RequestFormat::Text),
+];
+/// The names for the text that an edit replaces, and for its replacement.
+const REPLACEMENTS: [(&str, &str); 2] = [("old_string", "new_string"), ("old_str", "new_str")];
+/// Finding the shortest diff takes quadratic time. A larger edit is shown as all of its old lines,
+/// and then all of its new ones.
+const MAX_COMPARED_LINES: usize = 4000;
+
+/// The request in a journal entry, if it holds one.
+pub fn read(agents: &Agents, fact: &Fact) -> Option<AgentRequest> {
+    let Fact::Hook { source, payload, .. } = fact else { return None };
+    if source == agent_event::HOOK_SOURCE {
+        return Some(plain(AgentEvent::parse(payload).ok()?.question_text()?.to_owned()));
+    }
+    let (event, agent) = adapter::parse_source(source)?;
+    let (rule, _, payload) = agents.named(agent)?.match_hook(event, payload)?;
+    match &rule.request {
+        Some(request) => tool_call(request, &payload),
+        None => question_text(rule, &payload).map(plain),
+    }
+}
+
+/// `None` if the event holds no request. An agent may report one request in several events.
+pub(crate) fn fingerprint(rule: &HookRule, payload: &Value) -> Option<Fingerprint> {
+    let identity = match &rule.request {
+        Some(request) => select(payload, &request.input).pop()?,
+        None => question_text(rule, payload)?,
+    };
+    Some(Fingerprint::of(&identity))
+}
+
+/// A question and its requests as lines for a person, with nothing said twice.
+pub fn question_lines(question: &Question) -> Vec<GistLine> {
+    let mut text = question.text.as_deref().unwrap_or_default();
+    if let [only] = question.requests.as_slice() {
+        let is_plain = only.format == RequestFormat::Text && only.tool.is_none();
+        if is_plain && only.text.contains(text.trim_end_matches('…')) {
+            return GistLine::split(LineRole::Question, &only.text);
+        }
+        if is_request_certain(question) {
+            text = text.split_once(BEFORE_COMMAND).map_or(text, |(words, _)| words);
+        }
+    }
+    let mut lines = GistLine::split(LineRole::Question, text);
+    lines.extend(GistLine::of_requests(&question.requests));
+    lines
+}
+
+/// Whether the question has just one request, and its dialog names no other command.
+pub fn is_request_certain(question: &Question) -> bool {
+    let [only] = question.requests.as_slice() else { return false };
+    let shown = question.text.as_deref().and_then(|text| text.split_once(BEFORE_COMMAND));
+    shown.is_none_or(|(_, command)| letters(&only.text).contains(&letters(command)))
+}
+
+fn question_text(rule: &HookRule, payload: &Value) -> Option<String> {
+    let text = fill(&rule.text, payload);
+    (rule.means == Meaning::Question && !text.trim().is_empty()).then_some(text)
+}
+
+fn plain(text: String) -> AgentRequest {
+    AgentRequest { tool: None, details: Vec::new(), format: RequestFormat::Text, text }
+}
+
+/// Every argument is in the result, so that none can change what the tool does unseen.
+fn tool_call(rule: &RequestRule, payload: &Value) -> Option<AgentRequest> {
+    let tool = select(payload, &rule.tool).pop();
+    let input = select(payload, &rule.input).pop()?;
+    let Ok(mut arguments) = serde_json::from_str::<Map<String, Value>>(&input) else {
+        return Some(AgentRequest { tool, ..plain(input) });
+    };
+    arguments.retain(|name, value| !rule.omit.contains(name) && !value.is_null());
+    let (format, text) = take_main(&mut arguments).unwrap_or((RequestFormat::Text, String::new()));
+    let detail = |(name, value): (&String, &Value)| match value {
+        Value::String(text) => format!("{name}: {text}"),
+        other => format!("{name}: {other:#}"),
+    };
+    Some(AgentRequest { tool, details: arguments.iter().map(detail).collect(), format, text })
+}
+
+fn take_main(arguments: &mut Map<String, Value>) -> Option<(RequestFormat, String)> {
+    for (old_name, new_name) in REPLACEMENTS {
+        let text_of = |name| arguments.get(name).and_then(Value::as_str);
+        if let (Some(old), Some(new)) = (text_of(old_name), text_of(new_name)) {
+            let text = diff(old, new);
+            arguments.retain(|name, _| name != old_name && name != new_name);
+            return Some((RequestFormat::Diff, text));
+        }
+    }
+    let (name, format, text) = MAIN_ARGUMENTS.into_iter().find_map(|(name, format)| {
+        Some((name, format, arguments.get(name)?.as_str()?.to_owned()))
+    })?;
+    arguments.retain(|other, _| other != name);
+    Some((format, text))
+}
+
+/// Every line of both texts is in it.
+fn diff(old: &str, new: &str) -> String {
+    let old: Vec<_> = old.split('\n').collect();
+    let new: Vec<_> = new.split('\n').collect();
+    if old.len() + new.len() > MAX_COMPARED_LINES {
+        let removed = old.iter().map(|line| format!("-{line}\n"));
+        return removed.chain(new.iter().map(|line| format!("+{line}\n"))).collect();
+    }
+    let compared = TextDiff::from_slices(&old, &new);
+    compared.iter_all_changes().map(|line| format!("{}{}\n", line.tag(), line.value())).collect()
+}

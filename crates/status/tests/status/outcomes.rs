@@ -1,0 +1,62 @@
+//! How a turn has ended, and why.
+
+use serde_json::json;
+use ttypool_protocol::agent::Outcome;
+use ttypool_protocol::agent::Status::Unknown;
+
+use crate::{AGENT_PID, AGENTS, Terminal};
+
+fn result(t: &Terminal) -> (Option<Outcome>, Option<&str>) {
+    (t.agent().outcome, t.agent().reason.as_deref())
+}
+
+#[test]
+fn a_failure_keeps_its_reason_until_the_next_turn() {
+    let errors = [
+        ("authentication_failed", Outcome::Failed),
+        ("rate_limit", Outcome::RateLimited),
+        ("server_error", Outcome::Failed),
+    ];
+    for (error, outcome) in errors {
+        let mut t = Terminal::in_a_turn();
+        t.hook("StopFailure", json!({"error": error, "last_assistant_message": "API Error"}));
+        t.osc("state=idle");
+        assert_eq!(result(&t), (Some(outcome), Some("API Error")));
+        t.hook("UserPromptSubmit", json!({"prompt": "again"}));
+        assert_eq!(result(&t), (None, None));
+    }
+}
+
+#[test]
+fn an_error_that_only_the_transcript_tells_of_counts_for_its_own_turn() {
+    let mut t = Terminal::running("gemini");
+    t.wait(100);
+    t.hook("BeforeAgent", json!({}));
+    t.hook("AfterAgent", json!({}));
+    let mut error_at = |millis: u64| {
+        let line = json!({"type": "error", "content": "503 overloaded", "timestamp": millis});
+        let transcript = &AGENTS.named("gemini").unwrap().transcript;
+        t.tracker.hear_transcript(&transcript.read(line.to_string().as_bytes()).unwrap());
+        (t.agent().doing(), t.agent().reason.clone())
+    };
+    assert_eq!(error_at(0), ("idle".to_owned(), None));
+    assert_eq!(error_at(10_300), ("failed".to_owned(), Some("503 overloaded".to_owned())));
+}
+
+#[test]
+fn a_new_agent_does_not_inherit_the_last_ones_failure() {
+    let mut t = Terminal::in_a_turn();
+    t.tracker.process_ended(AGENT_PID, t.now());
+    assert_eq!(result(&t).0, Some(Outcome::Died));
+    t.hook("SessionStart", json!({"session_id": "next"}));
+    assert_eq!(result(&t), (None, None));
+}
+
+#[test]
+fn a_turn_whose_end_can_never_be_seen_is_given_up() {
+    let mut t = Terminal::running("droid");
+    t.show("esc to stop");
+    assert_eq!(t.show("something"), Some(Unknown));
+    t.wait(3100);
+    assert_eq!((result(&t).0, t.tracker.deadline()), (Some(Outcome::Unconfirmed), None));
+}

@@ -1,0 +1,174 @@
+//! One question as a page that scrolls: all of what is asked, and then its options.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ttypool_protocol::Result;
+use ttypool_protocol::agent::Question;
+use ttypool_protocol::ops::{GistLine, GistText, LineRole};
+use ttypool_protocol::text::visible;
+
+use crate::commands::{Action, Scene};
+use crate::draw::{Canvas, Hit, row, span};
+use crate::settings::Settings;
+use crate::views::copy::wrapped;
+
+/// The columns that an option's key takes before its label.
+const KEY_WIDTH: u16 = 4;
+
+pub struct QuestionPage {
+    pub question: Question,
+    /// `None` until the daemon has given it.
+    text: Option<Result<GistText>>,
+    /// The text and the options, wrapped to `width`.
+    rows: Vec<PageRow>,
+    width: u16,
+    /// How many rows come before the options. The person must be shown the last of them.
+    request_rows: usize,
+    top: usize,
+    /// How many rows were in view at the last drawing.
+    height: usize,
+    has_shown_request: bool,
+}
+
+enum PageRow {
+    Text(LineRole, String),
+    /// A label may take several rows, of which the first has the key.
+    Option {
+        index: usize,
+        is_first: bool,
+        label: String,
+    },
+}
+
+fn wrap(text: &str, width: u16) -> Vec<String> {
+    let text = text.replace('\t', "    ");
+    wrapped(&text, width.max(1)).into_iter().map(|bytes| text[bytes].to_owned()).collect()
+}
+
+fn text_rows(lines: &[GistLine], width: u16) -> impl Iterator<Item = PageRow> {
+    lines.iter().flat_map(move |line| {
+        wrap(&line.text, width).into_iter().map(|text| PageRow::Text(line.role, text))
+    })
+}
+
+impl QuestionPage {
+    pub fn new(question: Question) -> Self {
+        Self {
+            question,
+            text: None,
+            rows: Vec::new(),
+            width: 0,
+            request_rows: 0,
+            top: 0,
+            height: 0,
+            has_shown_request: false,
+        }
+    }
+
+    pub fn take_text(&mut self, text: Result<GistText>) {
+        self.text = Some(text);
+        self.rows.clear();
+    }
+
+    /// Whether the end of what is asked has been on the screen.
+    pub fn has_shown_request(&self) -> bool {
+        self.has_shown_request
+    }
+
+    pub fn is_long(&self) -> bool {
+        self.rows.len() > self.height
+    }
+
+    pub fn has_more(&self) -> bool {
+        self.top + self.height < self.rows.len()
+    }
+
+    pub fn rows_in_view(&self) -> isize {
+        self.height.cast_signed()
+    }
+
+    pub fn scroll_by(&mut self, rows: isize) {
+        self.top =
+            self.top.saturating_add_signed(rows).min(self.rows.len().saturating_sub(self.height));
+    }
+
+    fn lay_out(&mut self, width: u16) {
+        let Some(Ok(text)) = &self.text else { return };
+        self.width = width;
+        self.rows = text_rows(&text.lines, width).collect();
+        self.request_rows = self.rows.len();
+        self.rows.push(PageRow::Text(LineRole::Plain, String::new()));
+        for (index, option) in self.question.options.iter().enumerate() {
+            let parts = wrap(&visible(&option.label), width.saturating_sub(KEY_WIDTH));
+            for (part, label) in parts.into_iter().enumerate() {
+                self.rows.push(PageRow::Option { index, is_first: part == 0, label });
+            }
+        }
+        self.rows.extend(text_rows(&text.context, width));
+    }
+
+    /// Fits the page to `area`, where it is about to be drawn.
+    pub fn fit(&mut self, area: Rect) {
+        if self.rows.is_empty() || self.width != area.width {
+            self.lay_out(area.width);
+        }
+        let room = usize::from(area.height);
+        // The last row then says how much is out of view.
+        self.height = if self.rows.len() > room { room.saturating_sub(1) } else { room };
+        self.scroll_by(0);
+        self.has_shown_request |= matches!(self.text, Some(Ok(_)))
+            && self.height > 0
+            && self.top + self.height >= self.request_rows;
+    }
+
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect, is_armed: bool, settings: &Settings) {
+        let theme = &settings.theme;
+        if let Some(Err(error)) = &self.text {
+            let problem = format!("Cannot show the request: {}", error.message);
+            canvas.text(area, [span(&problem, theme.failed)]);
+        }
+        let keys = settings.keymap.keys(Scene::Inbox, Action::Nth(0));
+        for (place, page_row) in self.rows.iter().skip(self.top).take(self.height).enumerate() {
+            let line = row(area, place);
+            match page_row {
+                PageRow::Text(role, text) => {
+                    let style = match role {
+                        LineRole::Question => Style::new().bold(),
+                        LineRole::Note => theme.accent,
+                        LineRole::Plain => Style::new(),
+                        LineRole::Added => theme.ai,
+                        LineRole::Removed | LineRole::Failure => theme.failed,
+                    };
+                    canvas.text(line, [span(text, style)]);
+                }
+                PageRow::Option { index, is_first, label } => {
+                    let key = match keys.get(*index) {
+                        Some(key) if *is_first && is_armed => {
+                            span(&format!(" {key} "), theme.selected)
+                        }
+                        Some(key) if *is_first => span(&format!(" {key} "), theme.faint),
+                        _ => "   ".into(),
+                    };
+                    let style = if is_armed { Style::new() } else { theme.faint };
+                    canvas.text(line, [key, " ".into(), span(label, style)]);
+                    canvas.hits.push((line, Hit::ViewAction(Action::Nth(*index))));
+                }
+            }
+        }
+        if self.is_long() {
+            self.draw_what_is_out_of_view(canvas, row(area, self.height), settings);
+        }
+    }
+
+    fn draw_what_is_out_of_view(&self, canvas: &mut Canvas, line: Rect, settings: &Settings) {
+        let below = self.rows.len().saturating_sub(self.top + self.height);
+        let mark = if self.has_shown_request {
+            span(&format!("{} rows above, {below} more below", self.top), settings.theme.faint)
+        } else {
+            let unread = self.request_rows.saturating_sub(self.top + self.height);
+            span(&format!("{unread} more rows: read to the end to answer"), settings.theme.waiting)
+        };
+        canvas.text(line, [mark]);
+        canvas.hits.push((line, Hit::ViewAction(Action::PageDown)));
+    }
+}
