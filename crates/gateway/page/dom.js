@@ -30,26 +30,3 @@ export function arrange(parent, children) {
     else parent.insertBefore(child, next);
   }
 }
-
-/**
- * Shows `text` until the returned element is removed.
- * @param {string} text
- * @param {string} label
- * @param {() => void} [onPress]
- */
-export function notice(text, label = "OK", onPress) {
-  const onclick = () => {
-    element.remove();
-    onPress?.();
-  };
-  const element = make("div", {}, text, make("button", { onclick }, label));
-  byId("notices").append(element);
-  return element;
-}
-
-/** @param {string} text */
-export function briefNotice(text) {
-  [...byId("notices").children].find((shown) => shown.firstChild?.textContent === text)?.remove();
-  const element = notice(text);
-  setTimeout(() => element.remove(), 8000);
-}

@@ -1,53 +1,74 @@
 // What needs the person, most urgent first.
 
 import { arrange, byId, make } from "./dom.js";
-import { Refusal, ask, pause } from "./link.js";
+import { drawGist, readGist } from "./gist.js";
 import { act } from "./outbox.js";
-import { choices } from "./question.js";
-import { heading, linkTo, questionOf } from "./tiles.js";
+import { drawQuestion } from "./question.js";
+import { whenSteady } from "./steady.js";
+import { heading, identityOf, linkTo, questionOf } from "./tiles.js";
 
-/** @typedef {import("./tiles.js").Tile} Tile */
-/** @typedef {{target: string, reason: string, since: string}} Epic One that was given up with no terminal. */
+/**
+ * @typedef {import("./tiles.js").Tile} Tile
+ * @typedef {{id: string, target: string, reason: string, since: string}} Epic One that was given up with no terminal.
+ * @typedef {{element: HTMLElement, title: HTMLElement, body: HTMLFieldSetElement}} Card
+ */
 
 const BY_URGENCY = ["needs-input", "unresolved-stop", "failed", "idle"];
-const MAX_CARDS = 50;
-/** A card that has just come or moved may be under a thumb that was meant for another. */
-const SETTLING_MS = 400;
 
 const nothing = make("p", { className: "empty" }, "Nothing needs you.");
-/** @type {Map<string, HTMLElement>} */
+/**
+ * A card stands for one question or result, and is never used for another.
+ * @type {Map<string, Card>}
+ */
 let cards = new Map();
 
 /**
- * @param {string} target
- * @param {HTMLElement} gist
+ * @param {HTMLElement} title
+ * @param {HTMLFieldSetElement} body
+ * @returns {Card}
  */
-async function fill(target, gist) {
-  try {
-    gist.textContent = (await ask("gist", { target })) || gist.textContent;
-    gist.hidden = !gist.textContent;
-  } catch (error) {
-    await pause(2000);
-    if (gist.isConnected && !(error instanceof Refusal)) await fill(target, gist);
-  }
+const newCard = (title, body) => ({ element: make("article", { className: "card" }, title, body), title, body });
+
+/**
+ * @param {import("./outbox.js").Recipient} recipient
+ * @param {string | null} item
+ */
+function dismissal(recipient, item) {
+  const onclick = () => act(`Dismissing ${recipient.name}`, recipient, { do: "dismiss", item });
+  return make("button", { className: "drives", onclick }, "Dismiss");
 }
 
-/** @param {string} target */
-const dismissal = (target) => make("button", { className: "drives", onclick: () => act("Dismissing", target, { do: "dismiss" }) }, "Dismiss");
-
 /** @param {Epic} epic */
-function epicCard({ target, reason }) {
+function epicCard({ id, target, reason }) {
   const title = make("div", {}, make("div", { className: "name" }, target), make("div", { className: "detail" }, make("span", { className: "bad" }, "given up")));
-  return make("article", { className: "card" }, title, make("pre", { className: "gist" }, reason), dismissal(target));
+  const gist = drawGist([{ role: "failure", text: reason }]);
+  return newCard(title, make("fieldset", { className: "body result" }, gist, dismissal({ lasting_target: target, name: target }, id)));
 }
 
 /** @param {Tile} tile */
-function newCard(tile) {
+function drawResult(tile) {
+  const body = make("fieldset", { className: "body result" }, dismissal(tile, tile.item_id));
+  readGist(tile, () => !body.disabled).then((gist) => {
+    if (!gist) return;
+    const texts = [gist.lines, gist.context].map(drawGist);
+    whenSteady(() => {
+      body.prepend(...texts);
+      // A screen ends in its error, while a reason or a reply is read from its start.
+      const screen = gist.context.length > 0 || tile.agent ? texts[1] : texts[0];
+      screen.scrollTop = screen.scrollHeight;
+    });
+  });
+  return body;
+}
+
+/** @param {Tile} tile */
+function terminalCard(tile) {
   const question = questionOf(tile);
-  const gist = make("pre", { className: "gist" }, question?.text ?? "");
-  const controls = question ? choices(tile.target, question) : dismissal(tile.target);
-  fill(tile.target, gist);
-  return make("article", { className: "card" }, make("a", { href: linkTo(tile) }), gist, controls);
+  return newCard(make("a", { href: linkTo(tile) }), question ? drawQuestion(tile, question, true) : drawResult(tile));
+}
+
+function layOut() {
+  arrange(byId("inbox"), cards.size > 0 ? [...cards.values()].map((card) => card.element) : [nothing]);
 }
 
 /**
@@ -58,29 +79,18 @@ export function drawInbox(tiles, epics) {
   const rank = (/** @type {Tile} */ tile) => BY_URGENCY.indexOf(tile.need ?? "");
   const needy = tiles.filter((tile) => tile.need);
   needy.sort((one, other) => rank(one) - rank(other) || Date.parse(one.since) - Date.parse(other.since));
-  const [old, before] = [cards, [...cards.values()]];
+  const old = cards;
   cards = new Map();
-  /**
-   * @param {unknown[]} identity
-   * @param {() => HTMLElement} create
-   */
-  function place(identity, create) {
-    const key = JSON.stringify(identity);
-    const card = old.get(key) ?? create();
-    if (before.length > 0 && before[cards.size] !== card) {
-      card.inert = true;
-      setTimeout(() => (card.inert = false), SETTLING_MS);
-    }
-    cards.set(key, card);
-    return card;
+  for (const tile of needy) {
+    const card = old.get(identityOf(tile)) ?? terminalCard(tile);
+    const fresh = heading(tile);
+    if (!card.title.firstChild?.isEqualNode(fresh)) card.title.replaceChildren(fresh);
+    cards.set(identityOf(tile), card);
   }
-  for (const tile of needy.slice(0, MAX_CARDS)) {
-    const card = place([tile.target, tile.need, questionOf(tile) ?? tile.since], () => newCard(tile));
-    card.firstElementChild?.replaceChildren(heading(tile));
-  }
-  epics.slice(0, MAX_CARDS - cards.size).forEach((epic) => place([epic.target, epic.since], () => epicCard(epic)));
-  arrange(byId("inbox"), cards.size > 0 ? [...cards.values()] : [nothing]);
-  const count = needy.length + epics.length;
-  Object.assign(byId("count"), { textContent: String(count), hidden: count === 0 });
-  document.title = count > 0 ? `(${count}) ttypool` : "ttypool";
+  epics.forEach((epic) => cards.set(epic.id, old.get(epic.id) ?? epicCard(epic)));
+  // A card that has gone keeps its place while a finger is near, but does nothing.
+  old.forEach((card, key) => (card.body.disabled = !cards.has(key)));
+  whenSteady(layOut);
+  Object.assign(byId("count"), { textContent: String(cards.size), hidden: cards.size === 0 });
+  document.title = cards.size > 0 ? `(${cards.size}) ttypool` : "ttypool";
 }

@@ -5,7 +5,10 @@ const SILENCE_MS = 12_000;
 const REQUEST_MS = 45_000;
 
 /** The server has answered, and said no. Any other failure is the link's. */
-export class Refusal extends Error {}
+export class Refusal extends Error {
+  /** The server's code for it, such as `not_found`. */
+  code = "";
+}
 
 /**
  * @param {string} path
@@ -17,30 +20,45 @@ async function post(path, body, signal) {
   if (response.status === 401) location.replace("/pair");
   if (response.ok) return response;
   const { code, message } = await response.json();
-  throw code === "unreachable" ? new Error(message) : new Refusal(message);
+  throw ["unreachable", "timeout"].includes(code) ? new Error(message) : Object.assign(new Refusal(message), { code });
 }
 
 /**
  * @template Reply
  * @param {string} path
  * @param {unknown} body
+ * @param {AbortSignal} [stopped]
  * @returns {Promise<Reply>}
  */
-export async function ask(path, body) {
-  const text = await (await post(path, body, AbortSignal.timeout(REQUEST_MS))).text();
+export async function ask(path, body, stopped) {
+  const signal = AbortSignal.any([AbortSignal.timeout(REQUEST_MS), ...(stopped ? [stopped] : [])]);
+  const text = await (await post(path, body, signal)).text();
   return JSON.parse(text || "null");
 }
+
+/** The server's clock, less this page's own. It errs on the early side, by the time that news takes. */
+let clockOffset = 0;
+
+/** @param {string} now What the server's clock read when it sent some news. */
+export function setServerTime(now) {
+  clockOffset = Date.parse(now) - performance.now();
+}
+
+/** @param {number} time As `performance.now()` gives it. */
+export const onServerClock = (time) => new Date(time + clockOffset).toISOString();
 
 /**
  * Resolves after `ms`, or sooner if the network or the page comes back.
  * @param {number} ms
+ * @param {AbortSignal} [stopped] Ends it at once.
  * @returns {Promise<void>}
  */
-export function pause(ms) {
+export function pause(ms, stopped) {
   return new Promise((resolve) => {
     const over = new AbortController();
     const end = () => resolve(over.abort());
-    setTimeout(end, ms);
+    setTimeout(end, stopped?.aborted ? 0 : ms);
+    stopped?.addEventListener("abort", end, { signal: over.signal });
     addEventListener("online", end, { signal: over.signal });
     document.addEventListener("visibilitychange", end, { signal: over.signal });
   });

@@ -20,7 +20,7 @@ export function drawList(tiles) {
   running.sort((one, other) => placeOf(one).localeCompare(placeOf(other)) || one.name.localeCompare(other.name));
   const finished = tiles.filter((tile) => tile.state !== "running");
   finished.sort((one, other) => Date.parse(other.since) - Date.parse(one.since));
-  const finishedTitle = finished.length > MAX_FINISHED ? `The last ${MAX_FINISHED} finished` : "Finished";
+  const finishedTitle = finished.length > MAX_FINISHED ? `The last ${MAX_FINISHED} of ${finished.length} finished` : "Finished";
   const old = entries;
   entries = new Map();
   for (const tile of [...running, ...finished.slice(0, MAX_FINISHED)]) {

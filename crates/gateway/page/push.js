@@ -1,7 +1,8 @@
 // Turning notifications on and off for this device.
 
-import { briefNotice, byId } from "./dom.js";
+import { byId } from "./dom.js";
 import { Refusal, ask } from "./link.js";
+import { briefNotice } from "./notices.js";
 
 const button = byId("push");
 

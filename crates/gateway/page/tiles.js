@@ -3,10 +3,21 @@
 import { make } from "./dom.js";
 
 /**
- * @typedef {{id: string, kind: string, text: string | null, options: {index: number, label: string}[]}} Question
- * @typedef {{name: string, status: string, doing: string, question: Question | null}} Agent
+ * @typedef {{index: number, label: string, takes_text?: boolean}} Choice
+ * @typedef {{id: string, kind: string, text: string | null, options: Choice[]}} Question
+ * @typedef {object} Agent
+ * @property {string} name
+ * @property {string} status
+ * @property {string} doing
+ * @property {Question | null} question
+ * @property {string | null} failure How its latest turn ended, if that turn did not complete.
+ * @property {string | null} reason
+ * @property {string} background What it has left running, in a few words.
  * @typedef {object} Tile
- * @property {string} target
+ * @property {string} target Its name, which a later terminal may take.
+ * @property {string} lasting_target Never another terminal's. All that follows a terminal goes by this.
+ * @property {string | null} item_id Names the question or result for which it is in the inbox.
+ * @property {number} request_count
  * @property {string} endpoint
  * @property {string} name
  * @property {"running" | "exited" | "lost"} state
@@ -22,10 +33,16 @@ import { make } from "./dom.js";
  */
 
 /** @param {Tile} tile */
-export const linkTo = (tile) => `#${encodeURIComponent(tile.target)}`;
+export const linkTo = (tile) => `#${encodeURIComponent(tile.lasting_target)}`;
 
 /** @param {Tile} tile */
 export const questionOf = (tile) => (tile.state === "running" && tile.agent?.question) || null;
+
+/**
+ * Differs whenever the person would have to read something else.
+ * @param {Tile} tile
+ */
+export const identityOf = (tile) => JSON.stringify([tile.lasting_target, tile.item_id, tile.request_count, questionOf(tile)]);
 
 /** @type {Record<string, string>} */
 const TONES = { "needs-input": "urgent", "unresolved-stop": "bad", running: "busy", starting: "busy" };
@@ -33,6 +50,9 @@ const TONES = { "needs-input": "urgent", "unresolved-stop": "bad", running: "bus
 /** @param {Tile} tile */
 function status({ agent, state, exit_code, need, is_stale }) {
   if (is_stale) return ["unreachable", "bad"];
+  if (agent?.failure) return [agent.doing, "bad"];
+  if (need === "failed" && !exit_code && state !== "lost") return ["failed", "bad"];
+  if (need === "idle" && agent?.background) return [agent.doing, ""];
   if (need === "idle") return ["finished", "good"];
   if (agent && (state === "running" || need === "unresolved-stop")) return [agent.doing, TONES[agent.status] ?? ""];
   if (state === "exited") return [`exited ${exit_code}`, exit_code ? "bad" : "good"];
@@ -53,7 +73,8 @@ export function heading(tile) {
   const machine = make("span", { className: "machine" }, tile.endpoint === "local" ? "" : `${tile.endpoint}:`);
   const isAgents = !["user", "script"].includes(tile.opened_by) && tile.control === "shared";
   const owner = tile.control === "user" ? "yours" : isAgents && `by ${tile.opened_by}`;
-  const facts = [age(tile.since), tile.agent?.name, owner, tile.branch].filter(Boolean);
+  const cause = tile.agent?.failure ? tile.agent.reason : tile.agent?.background;
+  const facts = [cause, age(tile.since), tile.agent?.name, owner, tile.branch].filter(Boolean);
   return make(
     "div",
     {},

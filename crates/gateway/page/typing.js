@@ -1,7 +1,7 @@
 // Typing straight into a terminal. Phone keyboards compose, correct and repeat what they have
 // already sent, so text is never taken from key events: only the change in a hidden field is sent.
 
-/** @typedef {import("./outbox.js").Typed} Typed */
+/** @typedef {import("./keys.js").Typed} Typed */
 
 /** With nothing before the caret, Backspace would change nothing. */
 const PADDING = " ".repeat(64);

@@ -14,9 +14,18 @@ use super::{Call, Perform};
 use crate::session::Handle;
 use crate::{blocking, output};
 
-/// The rest of a longer line is not shown.
+/// The rest of a longer line is not shown, and a mark says so.
 const MAX_LINE_BYTES: usize = 64 << 10;
 const FIRST_STRIDE: u64 = 2000;
+const CUT: &str = "[cut at 64 KiB; `ttypool terminal capture --all` has all of this line]";
+const MISSING: &str = "[this line is missing from history]";
+
+/// Words of our own, which stand out from the terminal's.
+fn mark(words: &str) -> StyledText {
+    let mut mark = StyledText { text: words.to_owned(), runs: Vec::new() };
+    mark.paint(0..words.len(), Style { attrs: Style::INVERSE, ..Style::default() });
+    mark
+}
 
 struct Scroll {
     history: History,
@@ -100,13 +109,17 @@ impl Scroll {
                     let cut = content
                         .text
                         .floor_char_boundary(bytes.end.min(bytes.start + MAX_LINE_BYTES));
-                    lines.resize(index, StyledText::default());
-                    lines.push(content.slice(bytes.start..cut));
+                    lines.resize(index, mark(MISSING));
+                    let mut line = content.slice(bytes.start..cut);
+                    if cut < bytes.end {
+                        line.push(&mark(CUT));
+                    }
+                    lines.push(line);
                 }
                 true
             },
         )?;
-        lines.resize((end - from) as usize, StyledText::default());
+        lines.resize((end - from) as usize, mark(MISSING));
         let screen_from = match self.history.snapshot() {
             Some(snapshot) if !self.history.on_alternate_screen() => snapshot.screen_start.line,
             _ => last + 2 - self.history.alternate_lines().end().line,

@@ -1,18 +1,22 @@
 //! What the page does to a terminal. The page sends an action again, with the same id, until it
-//! hears back.
+//! hears back or the person stops it.
 
 use std::sync::Arc;
 
 use axum::extract::State;
 use axum::{Extension, Json};
-use serde::Deserialize;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use ttypool_protocol::keeper::WriteOutcome;
-use ttypool_protocol::ops::{Answer, Delegate, Inbox, InputPart, Release, SendInput, SendPrompt};
-use ttypool_protocol::session::Delivery;
+use ttypool_protocol::ops::{
+    Answer, Delegate, Inbox, InputPart, Locate, Release, SendInput, SendPrompt,
+};
+use ttypool_protocol::session::{Delivery, Verdict};
 use ttypool_protocol::{Bytes, Code, Error, Result};
 
 use super::Site;
 use super::guard::{Paired, Sent};
+use super::orders::{Fate, Order};
 use crate::http::Failure;
 use crate::line::Line;
 
@@ -20,8 +24,19 @@ const PATIENCE_MS: u64 = 10_000;
 const MAX_ID_BYTES: usize = 64;
 
 #[derive(Deserialize)]
-pub struct Order {
+pub struct OrderId {
     id: String,
+    /// When the page first sent the order, by this machine's clock.
+    first_tried_at: Option<Timestamp>,
+}
+
+/// One try of an order.
+#[derive(Deserialize)]
+pub struct Try {
+    #[serde(flatten)]
+    order: OrderId,
+    /// It does not begin after this, by this machine's clock.
+    expires_at: Option<Timestamp>,
     target: String,
     #[serde(flatten)]
     action: Action,
@@ -44,7 +59,10 @@ enum Action {
     },
     Release,
     Delegate,
-    Dismiss,
+    /// It always names its item, so that a late tap dismisses no newer one.
+    Dismiss {
+        item: String,
+    },
 }
 
 #[derive(Deserialize)]
@@ -72,7 +90,10 @@ impl Action {
         match self {
             Self::Answer { question, option, text } => {
                 let (question, option) = (Some(question), option.map(|index| index.to_string()));
-                line.call_once(Answer { target, option, question, text, keys: Vec::new() }, id)?;
+                let answer = Answer { target, option, question, text, keys: Vec::new() };
+                if line.call_once(answer, id)?.result == Verdict::Question {
+                    return Ok(Some("The program ignored the answer, and is still asking"));
+                }
             }
             Self::Prompt { text } => {
                 let (id, timeout_ms) = (Some(id), Some(PATIENCE_MS));
@@ -108,30 +129,86 @@ impl Action {
             }
             Self::Release => drop(line.call(Release { target })?),
             Self::Delegate => drop(line.call(Delegate { target })?),
-            Self::Dismiss => {
-                line.call(Inbox::dismissing(target, None))?;
+            Self::Dismiss { item } => {
+                line.call(Inbox::dismissing(target, Some(item)))?;
             }
         }
         Ok(None)
     }
 }
 
+#[derive(Serialize)]
+pub struct Report {
+    #[serde(flatten)]
+    fate: Fate,
+    /// The page sets its idea of this machine's clock by it.
+    now: Timestamp,
+}
+
+fn report(fate: Fate) -> Json<Report> {
+    Json(Report { fate, now: ttypool_protocol::now() })
+}
+
+impl OrderId {
+    /// Gives the order, and an id for it that no other device can use.
+    fn find(&self, site: &Site, device: &Paired) -> Result<(Arc<Order>, String)> {
+        if device.0.grant.read_only {
+            return Err(Error::new(Code::Held, "this device may only watch")
+                .hint("pair it without --read-only"));
+        }
+        if !(1..=MAX_ID_BYTES).contains(&self.id.len()) {
+            return Err(Error::usage(format!("an action's id needs 1 to {MAX_ID_BYTES} bytes")));
+        }
+        let id = format!("{}-{}", device.0.id, self.id);
+        Ok((site.orders.find_or_add(&id, self.first_tried_at), id))
+    }
+}
+
+impl Try {
+    /// Does nothing if the try has expired, or its order has been stopped or has already run.
+    fn run(self, order: &Order, id: String, line: &Line) -> Result<()> {
+        // A request for an absent machine would wait for it, and could not be taken back. So the
+        // machine must first answer one that changes nothing. An epic is no terminal, and is here.
+        if !self.target.starts_with("epic:") {
+            line.call(Locate { target: self.target.clone(), is_peek: true })?;
+        }
+        let has_expired = self.expires_at.is_some_and(|at| at < ttypool_protocol::now());
+        if has_expired || !order.begin() {
+            return Ok(());
+        }
+        let performed = self.action.perform(self.target, id, line);
+        order.finish(match &performed {
+            Ok(remark) => Fate::Done { remark: *remark },
+            Err(error) if matches!(error.code, Code::Unreachable | Code::Timeout) => Fate::Unknown,
+            Err(error) => Fate::Refused { message: error.message.clone() },
+        });
+        performed.map(drop)
+    }
+}
+
 pub(super) async fn act(
     State(site): State<Arc<Site>>,
     Extension(device): Extension<Paired>,
-    Sent(Order { id, target, action }): Sent<Order>,
-) -> Result<Json<Option<&'static str>>, Failure> {
-    if device.0.grant.read_only {
-        return Err(Error::new(Code::Held, "this device may only watch")
-            .hint("pair it without --read-only")
-            .into());
+    Sent(attempt): Sent<Try>,
+) -> Result<Json<Report>, Failure> {
+    let attempt = Try { target: device.aim_at(attempt.target)?, ..attempt };
+    let (order, id) = attempt.order.find(&site, &device)?;
+    if !matches!(order.settled().await, Fate::Done { .. }) {
+        // It has a task of its own, so that its fate is recorded even if the page hangs up.
+        let own_order = Arc::clone(&order);
+        let run = async move { site.on_line(move |line| attempt.run(&own_order, id, line)).await };
+        tokio::spawn(run).await.map_err(|error| Error::failed("finish the action", error))??;
     }
-    if !(1..=MAX_ID_BYTES).contains(&id.len()) {
-        return Err(Error::usage(format!("an action's id needs 1 to {MAX_ID_BYTES} bytes")).into());
-    }
-    let perform = move |line: &Line| {
-        let target = device.aim_at(target)?;
-        action.perform(target, format!("{}-{id}", device.0.id), line)
-    };
-    Ok(Json(site.on_line(perform).await?))
+    Ok(report(order.settled().await))
+}
+
+/// Makes sure that the order does not run from now on, and says whether it already has.
+pub(super) async fn stop(
+    State(site): State<Arc<Site>>,
+    Extension(device): Extension<Paired>,
+    Sent(order): Sent<OrderId>,
+) -> Result<Json<Report>, Failure> {
+    let (order, _) = order.find(&site, &device)?;
+    order.stop();
+    Ok(report(order.settled().await))
 }

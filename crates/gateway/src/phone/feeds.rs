@@ -4,40 +4,31 @@ use std::collections::HashSet;
 use std::convert::Infallible;
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
-use ttypool_client::KeeperConnection;
-use ttypool_os::tty::{self, PollFd, PollFlags};
-use ttypool_protocol::keeper::{Frame, Reply, Request, Viewer};
-use ttypool_protocol::ops::{
-    Gist, LastFrame, Locate, Overview, Page, ReadPage, Tile, UntilRevoked, Watch,
-};
-use ttypool_protocol::screen::Row;
+use ttypool_protocol::agent::BackgroundTask;
+use ttypool_protocol::ops::{Gist, GistText, Overview, Tile, UntilRevoked, Watch};
 use ttypool_protocol::{Result, wire};
 
 use super::Site;
 use super::guard::{Paired, Sent};
-use super::spans::spans;
 use crate::http::Failure;
 use crate::line::Line;
 
 /// So that the page can tell a dead link from a quiet one.
 const HEARTBEAT: Duration = Duration::from_secs(5);
-const FRAME_INTERVAL: Duration = Duration::from_millis(100);
-const MAX_LINES: u64 = 1000;
 
-type Emit<'a> = &'a dyn Fn(Value) -> ControlFlow<()>;
+pub(super) type Emit<'a> = &'a dyn Fn(Value) -> ControlFlow<()>;
 
 /// It ends with `source`, or when the reader goes, or when its device is revoked.
-fn feed(
+pub(super) fn feed(
     site: Arc<Site>,
     device: &Paired,
     source: impl FnOnce(&Line, Emit) -> Result<()> + Send + 'static,
@@ -71,14 +62,19 @@ fn feed(
         .into_response()
 }
 
-fn describe(Tile { item, need, since, project, branch, is_stale, .. }: &Tile) -> Value {
+fn describe(tile: &Tile) -> Value {
+    let Tile { item, need, item_id, request_count, since, project, branch, is_stale, .. } = tile;
     let agent = item.agent.as_ref().map(|agent| {
-        json!({"name": agent.name, "status": agent.status, "doing": agent.doing(), "question": agent.question})
+        json!({
+            "name": agent.name, "status": agent.status, "doing": agent.doing(), "question": agent.question,
+            "failure": agent.failure(), "reason": agent.reason, "background": BackgroundTask::list(&agent.background),
+        })
     });
     json!({
-        "target": item.target, "endpoint": item.endpoint_id, "name": item.name, "state": item.state,
-        "exit_code": item.exit_code, "control": item.control, "opened_by": item.opened_by, "agent": agent,
-        "need": need, "since": since, "project": project, "branch": branch, "is_stale": is_stale,
+        "target": item.target, "lasting_target": tile.lasting_target(), "endpoint": item.endpoint_id,
+        "name": item.name, "state": item.state, "exit_code": item.exit_code, "control": item.control,
+        "opened_by": item.opened_by, "agent": agent, "need": need, "item_id": item_id,
+        "request_count": request_count, "since": since, "project": project, "branch": branch, "is_stale": is_stale,
     })
 }
 
@@ -89,7 +85,7 @@ pub(super) async fn pool(
     let (grant, viewer) = (&device.0.grant, device.clone());
     let mut about = Some(json!({
         "host": ttypool_os::process::host_name(), "read_only": grant.read_only,
-        "push_key": site.push_key.public(), "has_push": device.0.push.is_some(),
+        "push_key": site.push_key.public(), "has_push": device.0.push.is_some(), "now": ttypool_protocol::now(),
     }));
     feed(site, &device, move |line, emit| {
         let mut shown = HashSet::new();
@@ -122,108 +118,10 @@ pub(super) async fn pool(
     })
 }
 
-#[derive(Deserialize)]
-pub struct Target {
-    target: String,
-}
-
-/// The rows that the page has, and where its cursor is drawn.
-#[derive(Default)]
-struct Drawn {
-    rows: Vec<Row>,
-    cursor: Option<(usize, usize)>,
-}
-
-impl Drawn {
-    fn take(&mut self, Frame { state, changed_rows, ended, .. }: Frame) -> Value {
-        let cursor = (state.cursor.visible && !ended)
-            .then_some((state.cursor.row.into(), state.cursor.col.into()));
-        let moved = [std::mem::replace(&mut self.cursor, cursor), cursor];
-        let mut changed: HashSet<usize> = moved.into_iter().flatten().map(|(row, _)| row).collect();
-        self.rows.resize(state.size.rows.into(), Row::default());
-        for (index, row) in changed_rows {
-            changed.insert(index.into());
-            self.rows.get_mut(usize::from(index)).into_iter().for_each(|old| old.clone_from(&row));
-        }
-        let row = |index: usize| {
-            let (row, cursor) = (self.rows.get(index)?, cursor.filter(|(row, _)| *row == index));
-            Some(json!([index, spans(&row.content, cursor.map(|(_, column)| column)), row.wrapped]))
-        };
-        json!({"size": state.size, "rows": changed.into_iter().filter_map(row).collect::<Vec<_>>()})
-    }
-}
-
-/// `None` if the keeper or the reader has gone.
-fn next_frame(keeper: &mut KeeperConnection, line: &Line) -> Option<Frame> {
-    // One that has ended has sent its last frame unasked.
-    let _ = keeper.send(&Request::Frame);
-    loop {
-        match keeper.take() {
-            Some(Reply::Frame(frame)) => return Some(frame),
-            Some(_) => continue,
-            None => {}
-        }
-        let mut polled =
-            [PollFd::new(&line.hangup, PollFlags::IN), PollFd::new(keeper, PollFlags::IN)];
-        tty::poll(&mut polled, None).ok()?;
-        match polled.map(|descriptor| !descriptor.revents().is_empty()) {
-            [true, _] => return None,
-            [_, true] if !keeper.receive() => return None,
-            _ => {}
-        }
-    }
-}
-
-pub(super) async fn screen(
-    State(site): State<Arc<Site>>,
-    Extension(device): Extension<Paired>,
-    Sent(Target { target }): Sent<Target>,
-) -> Response {
-    feed(site, &device.clone(), move |line, emit| {
-        let target = device.aim_at(target)?;
-        let (located, mut drawn) =
-            (line.call(Locate { target: target.clone(), is_peek: true })?, Drawn::default());
-        if let Ok(mut keeper) = KeeperConnection::view(&line.client, &located) {
-            // A viewer with no size never resizes the terminal.
-            let _ = keeper.send(&Request::View(Viewer {
-                author: line.client.caller.name.clone(),
-                size: None,
-            }));
-            while let Some(frame) = next_frame(&mut keeper, line) {
-                let next_at = Instant::now() + FRAME_INTERVAL;
-                if emit(drawn.take(frame)).is_break() {
-                    return Ok(());
-                }
-                std::thread::sleep(next_at.saturating_duration_since(Instant::now()));
-            }
-        }
-        if let Some(frame) = line.call(LastFrame { target })? {
-            let _ = emit(drawn.take(frame));
-        }
-        Ok(())
-    })
-}
-
 pub(super) async fn gist(
     State(site): State<Arc<Site>>,
     Extension(device): Extension<Paired>,
-    Sent(Target { target }): Sent<Target>,
-) -> Result<Json<String>, Failure> {
-    let text = site.call(Gist { target: device.aim_at(target)?, item_id: None }).await?;
-    Ok(Json(text.lines.into_iter().map(|line| line.text + "\n").collect()))
-}
-
-pub(super) async fn lines(
-    State(site): State<Arc<Site>>,
-    Extension(device): Extension<Paired>,
-    Sent(request): Sent<ReadPage>,
-) -> Result<Json<Value>, Failure> {
-    let read = move |line: &Line| {
-        let request = ReadPage { target: device.aim_at(request.target)?, ..request };
-        let Page { from, lines, first, screen_from, .. } =
-            line.call(ReadPage { count: request.count.min(MAX_LINES), ..request })?;
-        let lines: Vec<_> = lines.iter().map(|line| spans(line, None)).collect();
-        Ok(json!({"from": from, "lines": lines, "first": first, "screen_from": screen_from}))
-    };
-    Ok(Json(site.on_line(read).await?))
+    Sent(request): Sent<Gist>,
+) -> Result<Json<GistText>, Failure> {
+    Ok(Json(site.call(Gist { target: device.aim_at(request.target)?, ..request }).await?))
 }

@@ -122,14 +122,13 @@ impl Paired {
 
     /// What to ask the daemon for. A name may pass to another terminal at any moment, and a uid never.
     pub fn aim_at(&self, target: String) -> Result<String> {
-        match &self.0.grant.terminal {
-            None => Ok(target),
-            Some(own) if own.target == target => {
-                Ok(format!("{}:{}", own.far_endpoint().unwrap_or(LOCAL), own.uid))
-            }
-            Some(_) => Err(Error::new(Code::Held, "this device is paired for another terminal")
-                .hint("`ttypool pair create` pairs it anew")),
+        let Some(own) = &self.0.grant.terminal else { return Ok(target) };
+        let lasting = format!("{}:{}", own.far_endpoint().unwrap_or(LOCAL), own.uid);
+        if target != own.target && target != lasting {
+            return Err(Error::new(Code::Held, "this device is paired for another terminal")
+                .hint("`ttypool pair create` pairs it anew"));
         }
+        Ok(lasting)
     }
 }
 

@@ -6,8 +6,10 @@ mod assets;
 mod feeds;
 mod guard;
 mod listener;
+mod orders;
 mod pairing;
 mod push;
+mod screen;
 mod spans;
 mod tls;
 
@@ -34,6 +36,7 @@ struct Site {
     /// Browsers keep cookies by host alone, and a host may have several pools.
     cookie_name: String,
     tries: pairing::Tries,
+    orders: orders::Orders,
     push_key: push::Key,
     push_clients: push::Clients,
     subscriptions_changed: Notify,
@@ -68,6 +71,7 @@ pub fn start_if_enabled(places: &Places) -> Result<Option<Serving>> {
         door: Arc::new(Door { places: places.clone(), origin: None }),
         cookie_name: format!("ttypool-{}", bound.port()),
         tries: pairing::Tries::default(),
+        orders: orders::Orders::new(),
         push_key: push::Key::of(places)?,
         push_clients: push::Clients::default(),
         subscriptions_changed: Notify::new(),
@@ -106,10 +110,11 @@ fn listen(settings: &RemoteSettings) -> Result<Option<TcpListener>> {
 fn routes(site: Arc<Site>) -> Router {
     Router::new()
         .route("/api/pool", post(feeds::pool))
-        .route("/api/screen", post(feeds::screen))
+        .route("/api/screen", post(screen::follow))
         .route("/api/gist", post(feeds::gist))
-        .route("/api/lines", post(feeds::lines))
+        .route("/api/lines", post(screen::lines))
         .route("/api/act", post(actions::act))
+        .route("/api/stop", post(actions::stop))
         .route("/api/push", post(push::subscribe))
         .fallback(assets::serve)
         .layer(middleware::from_fn_with_state(Arc::clone(&site), guard::admit))

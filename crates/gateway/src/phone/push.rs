@@ -16,6 +16,7 @@ use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING as ES256, EcdsaKeyPair, Ke
 use serde_json::json;
 use tokio::sync::mpsc;
 use ttypool_config::Places;
+use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::ops::{ListDevices, Need, Overview, SetPush, Subscription, Tile, Watch};
 use ttypool_protocol::{Error, Result};
 use web_push_native::{Auth, WebPushBuilder, p256};
@@ -126,9 +127,9 @@ impl Site {
         Ok((url, builder.with_valid_duration(KEPT_FOR)))
     }
 
-    async fn push(&self, Paired(device): &Paired, questions: &[&Tile]) -> Result<()> {
-        let (Some(subscription), Some(Tile { item, notice: Some(notice), .. })) =
-            (&device.push, questions.first())
+    async fn push(&self, Paired(device): &Paired, needy: &[&Tile]) -> Result<()> {
+        let (Some(subscription), Some(Tile { item, need, outcome, notice: Some(notice), .. })) =
+            (&device.push, needy.first())
         else {
             return Ok(());
         };
@@ -139,9 +140,10 @@ impl Site {
             .chars()
             .take(MAX_TITLE_CHARS)
             .collect();
-        let title = match questions.len() {
-            1 => format!("{title} needs input"),
-            count => format!("{title} and {} more need input", count - 1),
+        let title = match needy.len() {
+            1 if *need == Some(Need::NeedsInput) => format!("{title} needs input"),
+            1 => format!("{title} {}", outcome.map_or("failed", Outcome::as_news)),
+            count => format!("{title} and {} more need you", count - 1),
         };
         let failed = |cause: &dyn std::fmt::Display| {
             Error::failed(format_args!("push to {}", device.id), cause)
@@ -186,7 +188,7 @@ pub(super) async fn subscribe(
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// It follows the daemon's own notices, so a question that someone is looking at is not pushed.
+/// It follows the daemon's own notices, so what someone is looking at is not pushed.
 pub(super) async fn notify_for_ever(site: Arc<Site>) {
     let mut since = ttypool_protocol::now();
     while site.subscribers().await.is_empty() {
@@ -198,7 +200,7 @@ pub(super) async fn notify_for_ever(site: Arc<Site>) {
         for target in &removed {
             told.remove(target);
         }
-        for tile in changed.into_iter().filter(|tile| tile.need == Some(Need::NeedsInput)) {
+        for tile in changed.into_iter().filter(|tile| tile.need > Some(Need::Idle)) {
             let at = tile.notice.as_ref().map(|notice| notice.at).filter(|at| *at >= since);
             if at.is_some() && told.insert(tile.item.target.clone(), at) != Some(at) {
                 let _ = sender.try_send(tile);

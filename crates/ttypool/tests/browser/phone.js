@@ -1,59 +1,9 @@
-// The page in Chromium, as a phone. tests/remote/page.rs runs this inside a pool of its own.
+// The page's everyday use.
 
 import assert from "node:assert/strict";
-import { execFileSync, execSync, spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { after, afterEach, test } from "node:test";
-import { chromium, devices } from "playwright-core";
-
-const run = (...words) => execFileSync("ttypool", words, { encoding: "utf8", stdio: "pipe" });
-const json = (...words) => JSON.parse(spawnSync("ttypool", ["--json", ...words], { encoding: "utf8" }).stdout);
-const item = (name) => json("terminal", "show", name).item;
-const start = (name, script) => run("new", "--name", name, "--", "sh", "-c", script);
-const session = (...words) => json("session", ...words, "--timeout", "60");
-const logged = (name, key) =>
-  readFileSync(`${name}.log`, "utf8").trim().split("\n").map(JSON.parse).filter((entry) => key in entry).map((entry) => entry[key]);
-
-run("config", "set", "remote.listen", "127.0.0.1:0");
-const browser = await chromium.launch({
-  executablePath: execSync("command -v chromium", { encoding: "utf8" }).trim(),
-  args: ["--disable-gpu", "--disable-quic", "--no-proxy-server"],
-});
-after(() => browser.close());
-
-const complaints = [];
-afterEach(async () => {
-  await Promise.all(browser.contexts().map((context) => context.close()));
-  spawnSync("ttypool", ["kill", "--state", "running"]);
-  run("history", "prune", "--older-than", "0");
-  assert.deepEqual(complaints.splice(0), []);
-});
-
-async function pair(flags = [], device = devices["Pixel 7"]) {
-  const page = await (await browser.newContext({ ...device, ignoreHTTPSErrors: true })).newPage();
-  page.setDefaultTimeout(60_000);
-  page.on("pageerror", (error) => complaints.push(error.message));
-  page.on("console", (message) => message.text().includes("Content Security") && complaints.push(message.text()));
-  await page.goto(json("pair", "create", ...flags).url);
-  await picture(page, "pair");
-  await button(page, "Pair").click();
-  await page.locator("#push").waitFor();
-  return page;
-}
-
-const button = (page, name) => page.getByRole("button", { name, exact: true }).locator("visible=true");
-const shows = (page, where, hasText) => page.locator(where, { hasText }).first().waitFor();
-const picture = (page, name) => process.env.SCREENSHOTS && page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
-
-async function open(page, name) {
-  await button(page, "Terminals").click();
-  await page.locator(".entry", { hasText: name }).click();
-}
-
-function askingAgent(name) {
-  session("open", ".", "--name", name, "--template", "claude-code");
-  assert.equal(session("send", name, "ask", "--wait").result, "question");
-}
+import { execSync } from "node:child_process";
+import { test } from "node:test";
+import { askingAgent, button, item, json, logged, open, pair, picture, run, session, shows, start } from "./support.js";
 
 test("pair, answer an approval, prompt, take over, hand back, be revoked", async () => {
   askingAgent("fix-tests");

@@ -1,6 +1,8 @@
 //! The phone's server: pairing, guards and what each device may do. `browser/` tests its page.
 
 use serde_json::{Value, json};
+use ttypool_os::process;
+use ttypool_os::signals::Signal;
 
 use crate::endpoints::Machines;
 use crate::http::Api;
@@ -187,4 +189,24 @@ fn another_machines_question_is_shown_and_answered_once() {
     near.session(3, "send box:a ask --wait");
     assert_eq!([tap("first").status, tap("second").status], [200, 409]);
     assert_eq!(far.logged("a", "answer").as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn what_was_stopped_while_its_machine_was_silent_does_not_run_when_it_answers_again() {
+    let Machines { near, far } = &Machines::new();
+    let phone = near.pair(&near.serve_page(), "");
+    near.ok("new --endpoint box --name t -- cat");
+    let far_daemon = far.daemon_pid();
+    process::signal(far_daemon, Signal::STOP).unwrap();
+    let fate = std::thread::scope(|scope| {
+        let sending = scope.spawn(|| phone.ask("POST /api/act", typing("box:t")));
+        let fate = phone.ask("POST /api/stop", json!({"id": "1"})).json(200)["fate"].take();
+        process::signal(far_daemon, Signal::CONT).unwrap();
+        sending.join().unwrap();
+        fate
+    });
+    assert_eq!((fate, far.all("t")), (json!("not_run"), String::new()));
+
+    let earlier_daemons = json!({"id": "2", "first_tried_at": "2020-01-01T00:00:00Z"});
+    assert_eq!(phone.ask("POST /api/stop", earlier_daemons).json(200)["fate"], "unknown");
 }

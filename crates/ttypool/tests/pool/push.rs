@@ -65,7 +65,7 @@ impl Service {
 }
 
 #[test]
-fn a_question_is_pushed_once_to_a_device_that_asked_and_may_see_it() {
+fn a_question_or_a_failure_is_pushed_once_to_a_device_that_asked_and_may_see_it() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let (service, pool) = (
@@ -80,7 +80,8 @@ fn a_question_is_pushed_once_to_a_device_that_asked_and_may_see_it() {
     let ask = |what| {
         format!(r#"read _; say agent.running; say agent.needs-input '"state":{{"text":"{what}"}}'"#)
     };
-    pool.start("mine", &format!("{}; {}; cat", ask("First?"), ask("Second?")));
+    let fail = r"read _; say session.end; printf '\033]7501;state=working\a\033]7501;state=error:msg=NTAw\a'";
+    pool.start("mine", &format!("{}; {fail}; {}; cat", ask("First?"), ask("Second?")));
     pool.start("other", &format!("{}; cat", ask("Secret?")));
     let phone = pool.pair(&pool.serve_page(), "--terminal mine");
     let key = phone.ask("POST /api/pool", "").next("")["about"]["push_key"].take();
@@ -90,6 +91,12 @@ fn a_question_is_pushed_once_to_a_device_that_asked_and_may_see_it() {
     assert_eq!(
         service.receive(text(&key), 201),
         json!({"title": "mine needs input", "body": "First?", "tag": "local:mine"})
+    );
+
+    pool.ok("terminal send mine --enter");
+    assert_eq!(
+        service.receive(text(&key), 201),
+        json!({"title": "mine failed", "body": "500", "tag": "local:mine"})
     );
 
     pool.ok("daemon restart");

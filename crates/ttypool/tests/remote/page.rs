@@ -2,19 +2,31 @@
 
 use crate::support::{Pool, Ran};
 
-/// `SCREENSHOTS=DIR` keeps a picture of each view.
-#[test]
-fn the_page_works_in_chromium_at_phone_size() {
+/// Runs the tests in one file of `tests/browser`. `SCREENSHOTS=DIR` keeps a picture of each view.
+fn run_in_chromium(file: &str) {
     let pool = Pool::new();
     std::os::unix::fs::symlink(ttypool_fake_agent::binary(), pool.work.join("bin/claude")).unwrap();
     let mut node = pool.program("node");
-    node.args([
-        "--test-reporter=spec",
-        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser/phone.js"),
-    ]);
+    node.arg("--test-reporter=spec");
+    node.arg(format!("{}/tests/browser/{file}", env!("CARGO_MANIFEST_DIR")));
     node.envs(std::env::var_os("SCREENSHOTS").map(|directory| ("SCREENSHOTS", directory)));
     let ran = Ran::of(node.spawn().unwrap());
     assert!(ran.code == 0 && ran.stdout.contains("fail 0"), "{}{}", ran.stdout, ran.stderr);
+}
+
+#[test]
+fn the_page_works_in_chromium_at_phone_size() {
+    run_in_chromium("phone.js");
+}
+
+#[test]
+fn a_tap_in_chromium_goes_to_what_was_on_show() {
+    run_in_chromium("approvals.js");
+}
+
+#[test]
+fn nothing_runs_late_or_is_skipped_in_silence_in_chromium() {
+    run_in_chromium("gaps.js");
 }
 
 #[test]

@@ -125,7 +125,8 @@ fn an_epic_given_up_with_no_terminal_is_in_every_inbox() {
     assert_eq!(crate::each(&json!({"items": given_up(&phone)}), "target"), json!(targets));
     assert_eq!(given_up(&guest), json!(null));
 
-    let dismissal = json!({"id": "1", "target": targets[1], "do": "dismiss"});
+    let item = given_up(&phone)[1]["id"].take();
+    let dismissal = json!({"id": "1", "target": targets[1], "do": "dismiss", "item": item});
     assert_eq!(phone.ask("POST /api/act", dismissal).status, 200);
     window.expect("1 needs you");
     window.press("x");

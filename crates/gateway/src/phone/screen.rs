@@ -1,0 +1,209 @@
+//! A terminal's live screen and its history, as the page draws them.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::extract::State;
+use axum::response::Response;
+use axum::{Extension, Json};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use ttypool_client::KeeperConnection;
+use ttypool_os::tty::{self, PollFd, PollFlags};
+use ttypool_protocol::Result;
+use ttypool_protocol::keeper::{Reply, Request, Snapshot, Viewer};
+use ttypool_protocol::ops::{LastFrame, Locate, Page, ReadPage};
+use ttypool_protocol::screen::{Cursor, Row};
+
+use super::Site;
+use super::feeds::{Emit, feed};
+use super::guard::{Paired, Sent};
+use super::spans::spans;
+use crate::http::Failure;
+use crate::line::Line;
+
+const FRAME_INTERVAL: Duration = Duration::from_millis(100);
+/// No frame tells that echo has been turned off, so a screen that has come to rest is read again.
+const SECOND_LOOK: Duration = Duration::from_millis(300);
+/// The lines that go with the screen, so that there is something to start a scroll in.
+const LINES_ABOVE: u64 = 60;
+const MAX_LINES: u64 = 1000;
+
+#[derive(Deserialize)]
+pub struct Target {
+    target: String,
+}
+
+/// One instant of a terminal.
+struct Look {
+    rows: Vec<Row>,
+    cursor: Option<Cursor>,
+    /// The number of the screen's first line. Only the daemon numbers an alternate screen.
+    top: Option<u64>,
+    wants_secret: bool,
+}
+
+impl Look {
+    fn of(snapshot: Snapshot) -> Self {
+        let Snapshot { state, rows, line_discipline: tty, screen_start, .. } = snapshot;
+        // Behind ssh, or with a star for each key, only the words tell of a password.
+        let prompt = rows.get(usize::from(state.cursor.row)).map(|row| row.text().to_lowercase());
+        let names_password = prompt.is_some_and(|prompt| {
+            prompt.ends_with(':') && (prompt.contains("password") || prompt.contains("passphrase"))
+        });
+        Self {
+            rows,
+            cursor: state.cursor.visible.then_some(state.cursor),
+            top: (!state.modes.alternate_screen).then_some(screen_start.line),
+            wants_secret: !tty.echo && (tty.canonical || names_password),
+        }
+    }
+}
+
+/// What the page has of one terminal.
+struct Drawn<'a> {
+    line: &'a Line,
+    target: String,
+    rows: Vec<Row>,
+    cursor: Option<Cursor>,
+    top: Option<u64>,
+}
+
+impl Drawn<'_> {
+    /// The lines that have gone above the screen since the last look, and the screen's first number.
+    /// They come with the rows, so the page never shows a screen below lines that it does not follow.
+    fn lines_above(&mut self, look: &Look) -> Result<(Option<Page>, u64)> {
+        let target = self.target.clone();
+        let earlier_top = std::mem::replace(&mut self.top, look.top);
+        let Some(top) = look.top else {
+            let count = look.rows.len() as u64 + LINES_ABOVE;
+            let page = self.line.call(ReadPage { target, from: None, count })?;
+            let top = page.screen_from;
+            return Ok((Some(page), top));
+        };
+        let known = earlier_top.filter(|earlier| *earlier <= top).unwrap_or(1);
+        let from = known.max(top.saturating_sub(LINES_ABOVE));
+        if from >= top {
+            return Ok((None, top));
+        }
+        Ok((Some(self.line.call(ReadPage { target, from: Some(from), count: top - from })?), top))
+    }
+
+    fn update(&mut self, look: Look) -> Result<Value> {
+        let (above, top) = self.lines_above(&look)?;
+        let column_in = |cursor: Option<Cursor>, row: usize| {
+            cursor.filter(|at| usize::from(at.row) == row).map(|at| usize::from(at.col))
+        };
+        let mut changed = Vec::new();
+        for (index, row) in look.rows.iter().enumerate() {
+            let cursor = column_in(look.cursor, index);
+            if self.rows.get(index) != Some(row) || cursor != column_in(self.cursor, index) {
+                changed.push(json!([index, spans(&row.content, cursor), row.wrapped]));
+            }
+        }
+        self.rows = look.rows;
+        self.cursor = look.cursor;
+        Ok(json!({
+            "height": self.rows.len(), "rows": changed, "top": top,
+            "above": above.map(describe_page), "wants_secret": look.wants_secret,
+        }))
+    }
+
+    /// Returns when the keeper or the reader has gone. A frame only says that there is something to
+    /// see: the snapshot that follows it has the line numbers and the tty's modes too.
+    fn follow(&mut self, mut keeper: KeeperConnection, emit: Emit) -> Result<()> {
+        // A viewer with no size never resizes the terminal.
+        let viewer = Viewer { author: self.line.client.caller.name.clone(), size: None };
+        let _ = keeper.send(&Request::View(viewer));
+        let _ = keeper.send(&Request::Frame);
+        let mut second_look_at = None;
+        let mut follows_frame = false;
+        loop {
+            let snapshot = match next_reply(&mut keeper, self.line, second_look_at) {
+                Heard::Gone => return Ok(()),
+                Heard::Reply(Reply::Snapshot(snapshot)) => snapshot,
+                heard @ (Heard::Nothing | Heard::Reply(Reply::Frame(_))) => {
+                    follows_frame |= !matches!(heard, Heard::Nothing);
+                    second_look_at = None;
+                    let _ = keeper.send(&Request::Snapshot { rows: true, lines: false });
+                    continue;
+                }
+                Heard::Reply(_) => continue,
+            };
+            let is_half_drawn = follows_frame && snapshot.state.modes.synchronized;
+            if !is_half_drawn && emit(self.update(Look::of(*snapshot))?).is_break() {
+                return Ok(());
+            }
+            if std::mem::take(&mut follows_frame) {
+                std::thread::sleep(FRAME_INTERVAL);
+                second_look_at = Some(Instant::now() + SECOND_LOOK);
+                let _ = keeper.send(&Request::Frame);
+            }
+        }
+    }
+}
+
+enum Heard {
+    Reply(Reply),
+    /// The deadline has passed.
+    Nothing,
+    /// The keeper or the reader has gone.
+    Gone,
+}
+
+fn next_reply(keeper: &mut KeeperConnection, line: &Line, deadline: Option<Instant>) -> Heard {
+    loop {
+        if let Some(reply) = keeper.take() {
+            return Heard::Reply(reply);
+        }
+        if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+            return Heard::Nothing;
+        }
+        let mut polled =
+            [PollFd::new(&line.hangup, PollFlags::IN), PollFd::new(keeper, PollFlags::IN)];
+        if tty::poll(&mut polled, deadline).is_err() {
+            return Heard::Gone;
+        }
+        match polled.map(|descriptor| !descriptor.revents().is_empty()) {
+            [true, _] => return Heard::Gone,
+            [_, true] if !keeper.receive() => return Heard::Gone,
+            _ => {}
+        }
+    }
+}
+
+pub(super) async fn follow(
+    State(site): State<Arc<Site>>,
+    Extension(device): Extension<Paired>,
+    Sent(Target { target }): Sent<Target>,
+) -> Response {
+    feed(site, &device.clone(), move |line, emit| {
+        let target = device.aim_at(target)?;
+        let located = line.call(Locate { target: target.clone(), is_peek: true })?;
+        let mut drawn = Drawn { line, target, rows: Vec::new(), cursor: None, top: None };
+        if let Ok(keeper) = KeeperConnection::view(&line.client, &located) {
+            drawn.follow(keeper, emit)?;
+        }
+        if let Some(frame) = line.call(LastFrame { target: drawn.target.clone() })? {
+            let rows = frame.changed_rows.into_iter().map(|(_, row)| row).collect();
+            let _ =
+                emit(drawn.update(Look { rows, cursor: None, top: None, wants_secret: false })?);
+        }
+        Ok(())
+    })
+}
+
+fn describe_page(Page { from, lines, first, last, screen_from, .. }: Page) -> Value {
+    let lines: Vec<_> = lines.iter().map(|line| spans(line, None)).collect();
+    json!({"from": from, "lines": lines, "first": first, "last": last, "screen_from": screen_from})
+}
+
+pub(super) async fn lines(
+    State(site): State<Arc<Site>>,
+    Extension(device): Extension<Paired>,
+    Sent(request): Sent<ReadPage>,
+) -> Result<Json<Value>, Failure> {
+    let request = ReadPage { target: device.aim_at(request.target)?, ..request };
+    let page = site.call(ReadPage { count: request.count.min(MAX_LINES), ..request }).await?;
+    Ok(Json(describe_page(page)))
+}
