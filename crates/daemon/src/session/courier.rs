@@ -130,10 +130,14 @@ impl<'a> Courier<'a> {
                 }
                 // Background work may never end, so it must not keep the next prompt waiting.
                 (Stage::Taken { .. }, _)
-                    if record.tracker.awaits_background() && record.prompts.queued().any(|next| next.held_at.is_none()) =>
+                    if record.tracker.awaits_background()
+                        && record.prompts.queued().any(|next| next.held_at.is_none()) =>
                 {
                     let reason = record.tracker.unfinished_because("it was given another prompt");
-                    return Some(Ending { reason: Some(reason), ..prompt.ending(Outcome::Unconfirmed) });
+                    return Some(Ending {
+                        reason: Some(reason),
+                        ..prompt.ending(Outcome::Unconfirmed)
+                    });
                 }
                 (Stage::Taken { .. }, _) => {
                     self.handle.changed_from(&record).await;

@@ -110,8 +110,13 @@ pub struct Ending {
 }
 
 impl Ending {
-    pub const AT_QUESTION: Self =
-        Self { delivery: Delivery::NotSent, outcome: None, reason: None, refusal: None, output: None };
+    pub const AT_QUESTION: Self = Self {
+        delivery: Delivery::NotSent,
+        outcome: None,
+        reason: None,
+        refusal: None,
+        output: None,
+    };
 
     pub fn refused(error: Error) -> Self {
         Self { refusal: Some(error), ..Self::AT_QUESTION }

@@ -125,7 +125,8 @@ impl Drawn<'_> {
                 heard @ (Heard::Nothing | Heard::Reply(Reply::Frame(_))) => {
                     follows_frame |= !matches!(heard, Heard::Nothing);
                     second_look_at = None;
-                    let _ = keeper.send(&Request::Snapshot { rows: true, lines: false });
+                    let _ =
+                        keeper.send(&Request::Snapshot { rows: true, lines: false, reader: false });
                     continue;
                 }
                 Heard::Reply(_) => continue,

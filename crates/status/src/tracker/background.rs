@@ -86,13 +86,14 @@ impl Tracker {
         if is_new_prompt {
             self.stop_waiting(Outcome::Unconfirmed, "it was given another prompt", at);
             self.turn.close(Outcome::Unconfirmed);
+            self.turn.reported_at = None;
         }
         self.background.phase = Phase::Foreground;
     }
 
     /// Ends the turn that waits for background work. The work itself goes on.
     pub(super) fn stop_waiting(&mut self, outcome: Outcome, cause: &str, at: Timestamp) {
-        self.turn.hear_end(outcome, Some(self.unfinished_because(cause)));
+        self.turn.hear_end(outcome, Some(self.unfinished_because(cause)), at);
         self.background.phase = Phase::Left;
         let is_own_hook = |claim: &&mut Claim| claim.source == Source::Hook && !claim.is_subagent;
         for claim in self.claims.iter_mut().filter(is_own_hook) {

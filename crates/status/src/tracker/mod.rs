@@ -265,11 +265,12 @@ impl Tracker {
         }
         // Otherwise an old death would hide whatever runs in the terminal next.
         self.claims.retain(|claim| claim.status != Status::UnresolvedStop);
-        if begins_turn && !self.is_only_background(&claim) {
+        let is_leftover = !claim.is_first_hand() && self.turn.has_just_ended(at);
+        if begins_turn && !is_leftover && !self.is_only_background(&claim) {
             self.begin_turn(at);
         }
         if let Some(outcome) = outcome {
-            self.turn.hear_end(outcome, claim.text.clone());
+            self.turn.hear_end(outcome, claim.text.clone(), at);
         }
         if claim.is_first_hand() {
             self.cleared_in_turn = None;

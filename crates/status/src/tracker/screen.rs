@@ -259,6 +259,7 @@ impl Tracker {
         } else if cancels {
             self.turn.doubt = Some(Doubt { at, outcome: Outcome::Interrupted, is_answer: false });
         } else if keys.enter {
+            self.turn.reported_at = None;
             if self.screen.has_prompt {
                 self.background.note_prompt_sent();
             }

@@ -12,6 +12,8 @@ const CONSEQUENCE: SignedDuration = SignedDuration::from_secs(5);
 /// A turn whose agent's status is unknown, on a screen that has not changed for this long, will
 /// never be seen to end.
 const LOST_SIGHT: SignedDuration = SignedDuration::from_mins(5);
+/// A spinner may still be seen for this long after the agent has reported the end of its turn.
+const LEFTOVER_SPINNER: SignedDuration = SignedDuration::from_secs(2);
 
 /// One turn of the agent.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -23,6 +25,8 @@ pub struct Turn {
     began_at: Timestamp,
     /// What the agent has said of its end.
     reported: Option<Outcome>,
+    /// When it said so, unless Enter has been pressed since.
+    pub(super) reported_at: Option<Timestamp>,
     inferred: Option<Outcome>,
     /// An error or an interrupt in the conversation, with no reply after it.
     recorded: Option<Outcome>,
@@ -91,6 +95,12 @@ impl Turn {
         self.reported.is_some()
     }
 
+    /// Whether signs of work are only what is left of this turn. A new turn made of them would seem
+    /// to complete, and would hide this one's failure.
+    pub(super) fn has_just_ended(&self, at: Timestamp) -> bool {
+        self.reported_at.is_some_and(|end| at.duration_since(end).abs() < LEFTOVER_SPINNER)
+    }
+
     pub(super) fn explain(&mut self, outcome: Outcome, words: Option<String>) {
         if let Some(words) = words
             && outcome != Outcome::Completed
@@ -99,8 +109,9 @@ impl Turn {
         }
     }
 
-    pub(super) fn hear_end(&mut self, outcome: Outcome, words: Option<String>) {
+    pub(super) fn hear_end(&mut self, outcome: Outcome, words: Option<String>, at: Timestamp) {
         self.endings += 1;
+        self.reported_at = Some(at);
         // A bare "idle" or "error" often follows the event that tells why.
         let is_vaguer = match outcome {
             Outcome::Completed => self.reported.is_some(),

@@ -4,7 +4,7 @@ use serde_json::json;
 use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::agent::Status::Unknown;
 
-use crate::{AGENT_PID, AGENTS, Terminal};
+use crate::{AGENT_PID, AGENTS, Terminal, claude_screen};
 
 fn result(t: &Terminal) -> (Option<Outcome>, Option<&str>) {
     (t.agent().outcome, t.agent().reason.as_deref())
@@ -25,6 +25,15 @@ fn a_failure_keeps_its_reason_until_the_next_turn() {
         t.hook("UserPromptSubmit", json!({"prompt": "again"}));
         assert_eq!(result(&t), (None, None));
     }
+}
+
+#[test]
+fn a_spinner_that_is_first_seen_after_a_quick_failure_does_not_hide_it() {
+    let mut t = Terminal::in_a_turn();
+    t.hook("StopFailure", json!({"error": "rate_limit"}));
+    t.show(&claude_screen("✻ Musing…", ""));
+    t.show(&claude_screen("", ""));
+    assert_eq!((t.tracker.turn().number, t.agent().failure()), (1, Some(Outcome::RateLimited)));
 }
 
 #[test]

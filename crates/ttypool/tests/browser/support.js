@@ -27,6 +27,7 @@ afterEach(async () => {
   await Promise.all(browser.contexts().map((context) => context.close()));
   spawnSync("ttypool", ["kill", "--state", "running"]);
   run("history", "prune", "--older-than", "0");
+  execSync("rm -f *.log");
   assert.deepEqual(complaints.splice(0), []);
 });
 

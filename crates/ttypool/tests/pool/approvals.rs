@@ -83,6 +83,9 @@ fn a_turn_that_did_not_complete_is_a_failure_with_its_reason_everywhere() {
             pool.session(0, "interrupt a");
         }
         let session = pool.session(9, "wait a");
+        let told = || std::fs::read_to_string(pool.work.join("told")).unwrap_or_default();
+        eventually("the person is told", || told().contains(&format!(r#""body":"{reason}""#)));
+        assert!(!told().contains("finished"), "{}", told());
         let item = pool.json("inbox")["items"][0].take();
         for view in [&session, &item, &pool.item("a")["agent"]] {
             assert_eq!((text(&view["outcome"]), text(&view["reason"])), (outcome, reason));
@@ -91,8 +94,5 @@ fn a_turn_that_did_not_complete_is_a_failure_with_its_reason_everywhere() {
         for shown in [pool.ok("inbox"), pool.ok("ls")] {
             assert!(shown.contains(outcome) && shown.contains(reason), "{shown}");
         }
-        let told = || std::fs::read_to_string(pool.work.join("told")).unwrap_or_default();
-        eventually("the person is told", || told().contains(&format!(r#""body":"{reason}""#)));
-        assert!(!told().contains("finished"), "{}", told());
     }
 }

@@ -30,7 +30,7 @@ impl Pool {
 }
 
 fn typing(target: &str) -> Value {
-    json!({"id": "1", "target": target, "do": "type", "parts": [{"text": "typed\n"}]})
+    json!({"id": fastrand::u64(..).to_string(), "target": target, "do": "type", "parts": [{"text": "typed\n"}]})
 }
 
 #[test]
@@ -198,9 +198,10 @@ fn what_was_stopped_while_its_machine_was_silent_does_not_run_when_it_answers_ag
     near.ok("new --endpoint box --name t -- cat");
     let far_daemon = far.daemon_pid();
     process::signal(far_daemon, Signal::STOP).unwrap();
+    let order = typing("box:t");
     let fate = std::thread::scope(|scope| {
-        let sending = scope.spawn(|| phone.ask("POST /api/act", typing("box:t")));
-        let fate = phone.ask("POST /api/stop", json!({"id": "1"})).json(200)["fate"].take();
+        let sending = scope.spawn(|| phone.ask("POST /api/act", &order));
+        let fate = phone.ask("POST /api/stop", json!({"id": order["id"]})).json(200)["fate"].take();
         process::signal(far_daemon, Signal::CONT).unwrap();
         sending.join().unwrap();
         fate
