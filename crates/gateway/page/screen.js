@@ -12,7 +12,7 @@ import { drawSpan } from "./spans.js";
  * @property {[number, import("./spans.js").Span[], boolean][]} rows Those that have changed.
  * @property {number} top The number of the screen's first line.
  * @property {import("./history.js").Page | null} above Lines that have gone above the screen.
- * @property {boolean} wants_secret
+ * @property {boolean} hides_input
  */
 
 /** Lines kept above the live screen, so that there is something to start a scroll in. */
@@ -42,14 +42,14 @@ export class Screen {
   /**
    * @param {string} target
    * @param {() => boolean} mayChange Whether a feed that has ended is worth reading again.
-   * @param {(wantsSecret: boolean) => void} onFrame
+   * @param {(hidesInput: boolean) => void} onFrame
    */
   constructor(target, mayChange, onFrame) {
     this.#target = target;
     const { signal } = this.#closed;
     const take = (/** @type {Frame} */ frame, /** @type {boolean} */ isFirst) => {
       this.#take(frame, isFirst);
-      onFrame(frame.wants_secret);
+      onFrame(frame.hides_input);
     };
     signal.onabort = follow("screen", { target }, take, () => mayChange() || this.#rows.length === 0);
     scroller.addEventListener("scroll", () => this.#onScroll(), { signal });

@@ -6,7 +6,7 @@ const HOLD_MS = 1000;
 /** A finger that is already on its way down lands within this time. */
 const SETTLING_MS = 600;
 /** Whatever holds buttons that answer or dismiss. */
-const GUARDED = ".card, #asked";
+const GUARDED = ".card, #asked, #queue";
 
 /** @type {Set<() => void>} */
 const waiting = new Set();

@@ -4,6 +4,7 @@ import { byId, make } from "./dom.js";
 import { type } from "./keys.js";
 import { act } from "./outbox.js";
 import { drawQuestion } from "./question.js";
+import { updateQueue } from "./queue.js";
 import { Screen } from "./screen.js";
 import { shift, whenSteady } from "./steady.js";
 import { heading, identityOf, questionOf } from "./tiles.js";
@@ -52,6 +53,7 @@ function updateQuestion(tile) {
 export function drawTerminal(tile) {
   byId("terminal").hidden = !tile;
   updateQuestion(tile);
+  updateQueue(tile);
   const isAnother = open?.tile.lasting_target !== tile?.lasting_target;
   if (open && (isAnother || (open.tile.state !== "running" && tile?.state === "running"))) {
     drafts.set(open.tile.lasting_target, prompt.value);

@@ -18,6 +18,8 @@ import { make } from "./dom.js";
  * @property {string} lasting_target Never another terminal's. All that follows a terminal goes by this.
  * @property {string | null} item_id Names the question or result for which it is in the inbox.
  * @property {number} request_count
+ * @property {number} queued_prompts
+ * @property {number} held_prompts
  * @property {string} endpoint
  * @property {string} name
  * @property {"running" | "exited" | "lost"} state
@@ -43,6 +45,12 @@ export const questionOf = (tile) => (tile.state === "running" && tile.agent?.que
  * @param {Tile} tile
  */
 export const identityOf = (tile) => JSON.stringify([tile.lasting_target, tile.item_id, tile.request_count, questionOf(tile)]);
+
+/** @param {Tile} tile */
+export function queueWords({ queued_prompts, held_prompts }) {
+  if (held_prompts > 0) return `${held_prompts} held`;
+  return queued_prompts > 0 ? `${queued_prompts} queued` : "";
+}
 
 /** @type {Record<string, string>} */
 const TONES = { "needs-input": "urgent", "unresolved-stop": "bad", running: "busy", starting: "busy" };
@@ -74,7 +82,7 @@ export function heading(tile) {
   const isAgents = !["user", "script"].includes(tile.opened_by) && tile.control === "shared";
   const owner = tile.control === "user" ? "yours" : isAgents && `by ${tile.opened_by}`;
   const cause = tile.agent?.failure ? tile.agent.reason : tile.agent?.background;
-  const facts = [cause, age(tile.since), tile.agent?.name, owner, tile.branch].filter(Boolean);
+  const facts = [queueWords(tile), cause, age(tile.since), tile.agent?.name, owner, tile.branch].filter(Boolean);
   return make(
     "div",
     {},

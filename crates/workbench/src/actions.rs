@@ -16,7 +16,9 @@ use crate::draw::describe;
 use crate::pool::is_running;
 use crate::views::board::Board;
 use crate::views::copy::CopyMode;
-use crate::views::{confirm, forms, help, inbox, palette, picker, search, sidebar, workspaces};
+use crate::views::{
+    confirm, forms, help, inbox, palette, picker, queue, search, sidebar, workspaces,
+};
 
 impl Bench {
     pub fn perform(&mut self, action: Action) {
@@ -88,11 +90,14 @@ impl Bench {
     pub fn perform_on(&mut self, action: Action, target: &str) {
         let Some(tile) = self.pool.tiles.get(target).cloned() else { return };
         let (name, target) = (&tile.item.name, target.to_owned());
-        let selection = Selection { targets: vec![target.clone()], ..Selection::default() };
+        // Another terminal may take the name while the person is asked to confirm.
+        let lasting = tile.lasting_target();
+        let selection = Selection { targets: vec![lasting.clone()], ..Selection::default() };
         let is_held = tile.item.control == Control::User;
         match action {
             Action::Edit => forms::edit(self, &tile),
             Action::Prompt => forms::prompt(self, &tile),
+            Action::Queue => self.open(queue::PromptQueue::of(&tile)),
             Action::Kill if is_running(&tile) => {
                 let kill = |bench: &mut Self| bench.calls.ask(Kill { selection, grace_ms: None });
                 confirm::ask(self, format!("Kill {name}? Its history is kept."), kill);
@@ -106,7 +111,7 @@ impl Bench {
                 confirm::ask(self, format!("Delete {name} and its history, for good?"), remove);
             }
             Action::Restart if is_running(&tile) => {
-                let restart = move |bench: &mut Self| bench.restart(target, Vec::new(), None);
+                let restart = move |bench: &mut Self| bench.restart(lasting, Vec::new(), None);
                 confirm::ask(
                     self,
                     format!("{name} is running. Kill it and start it again?"),
@@ -122,7 +127,7 @@ impl Bench {
             Action::Release if !is_held => self.calls.ask(Release { target }),
             Action::Release => self.tell(&format!("{name} is yours already")),
             Action::Delegate if is_held => {
-                let delegate = |bench: &mut Self| bench.calls.ask(Delegate { target });
+                let delegate = |bench: &mut Self| bench.calls.ask(Delegate { target: lasting });
                 confirm::ask(self, format!("Let agents type into {name} again?"), delegate);
             }
             Action::Delegate => self.tell(&format!("agents may drive {name} already")),

@@ -12,6 +12,7 @@ pub enum Scene {
     Terminals,
     Sidebar,
     Inbox,
+    Queue,
     Board,
     Form,
     Confirm,
@@ -20,13 +21,14 @@ pub enum Scene {
 
 impl Scene {
     /// With its name in the config, and its heading.
-    pub const ALL: [(Self, &str, &str); 10] = [
+    pub const ALL: [(Self, &str, &str); 11] = [
         (Self::Prefix, "prefix", "After the prefix"),
         (Self::Direct, "direct", "With no prefix"),
         (Self::List, "list", "In any list"),
         (Self::Terminals, "terminals", "In the picker, the manager and the sidebar"),
         (Self::Sidebar, "sidebar", "In the sidebar"),
         (Self::Inbox, "inbox", "In the inbox"),
+        (Self::Queue, "queue", "In a terminal's queue of prompts"),
         (Self::Board, "board", "On the board"),
         (Self::Form, "form", "In a form"),
         (Self::Confirm, "confirm", "When asked to confirm"),
@@ -45,7 +47,7 @@ pub enum Action {
     Attend, Inbox, Picker, Manager, Sidebar, ToggleSidebar, Palette, Help, Search, Detach,
     Create, NewTab, Split(Side), Float, Zoom, Even, ClosePane, BreakPane, NextPane, Resize(Side),
     NextTab, PreviousTab, NameTab, Workspaces, NameWorkspace,
-    Copy, Paste, Prompt, Edit, Kill, Remove, Restart, Resume, Restore, Release, Delegate, Dismiss, DismissAll,
+    Copy, Paste, Prompt, Queue, Edit, Kill, Remove, Restart, Resume, Restore, Release, Delegate, Dismiss, DismissAll,
     Board, Plan(Plan),
     /// A step of the focus, a selection or a cursor.
     Go(Side),
@@ -81,7 +83,7 @@ const fn row(
 #[rustfmt::skip]
 pub static TABLE: &[Command] = {
     use Action as A;
-    use Scene::{Board, Confirm, Copy, Form, Inbox, List, Prefix, Sidebar, Terminals};
+    use Scene::{Board, Confirm, Copy, Form, Inbox, List, Prefix, Queue, Sidebar, Terminals};
     use Side::{Down, Left, Right, Up};
     &[
         row(Prefix, A::Attend, "attend", "a Space", "Go to the next terminal that needs you"),
@@ -119,6 +121,7 @@ pub static TABLE: &[Command] = {
         row(Prefix, A::Paste, "paste", "]", "Paste what was last copied"),
         row(Prefix, A::Search, "search", "/", "Search every terminal"),
         row(Prefix, A::Prompt, "prompt", "P", "Queue a prompt"),
+        row(Prefix, A::Queue, "queue", "Q", "See and cancel the queued prompts"),
         row(Prefix, A::Edit, "edit", "e", "Edit the name and tags"),
         row(Prefix, A::Kill, "kill", "X", "Kill the terminal's program"),
         row(Prefix, A::Restart, "restart", "r", "Restart the terminal"),
@@ -161,6 +164,12 @@ pub static TABLE: &[Command] = {
         row(Inbox, A::PageUp, "page_up", "b PageUp", "Read back"),
         row(Inbox, A::Last, "end", "G End", "Go to the end of the request"),
         row(Inbox, A::Cancel, "close", "q", "Close the inbox"),
+
+        row(Queue, A::Remove, "cancel", "x", "Cancel the prompt"),
+        row(Queue, A::Resume, "continue", "c", "Let the held prompts go on"),
+        row(Queue, A::Go(Up), "up", "k", "Previous"),
+        row(Queue, A::Go(Down), "down", "j", "Next"),
+        row(Queue, A::Cancel, "close", "q", "Close the queue"),
 
         row(Board, A::NextTab, "next_page", "Tab", "Next page"),
         row(Board, A::PreviousTab, "previous_page", "Shift-Tab", "Previous page"),

@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::keeper::WriteOutcome;
 use ttypool_protocol::ops::{
-    Answer, Delegate, Inbox, InputPart, Locate, Release, SendInput, SendPrompt,
+    Answer, CancelPrompts, ContinueQueue, Delegate, Inbox, InputPart, Locate, Release, SendInput,
+    SendPrompt,
 };
 use ttypool_protocol::session::{Delivery, Verdict};
 use ttypool_protocol::{Bytes, Code, Error, Result};
@@ -57,6 +58,10 @@ enum Action {
     Type {
         parts: Vec<Typed>,
     },
+    CancelPrompt {
+        prompt: String,
+    },
+    ContinueQueue,
     Release,
     Delegate,
     /// It always names its item, so that a late tap dismisses no newer one.
@@ -127,6 +132,10 @@ impl Action {
                     return Err(conflict("the program did not take all of the input"));
                 }
             }
+            Self::CancelPrompt { prompt } => {
+                line.call(CancelPrompts { target, ids: vec![prompt], all: false })?;
+            }
+            Self::ContinueQueue => drop(line.call(ContinueQueue { target })?),
             Self::Release => drop(line.call(Release { target })?),
             Self::Delegate => drop(line.call(Delegate { target })?),
             Self::Dismiss { item } => {

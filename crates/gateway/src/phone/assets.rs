@@ -23,7 +23,7 @@ macro_rules! files {
 const FILES: &[(&str, &str)] = files!(
     "index.html" "base.css" "style.css" "icon.svg" "manifest.json" "worker.js" "main.js" "dom.js" "link.js"
     "outbox.js" "tiles.js" "question.js" "inbox.js" "list.js" "terminal.js" "screen.js" "spans.js" "typing.js"
-    "push.js" "gist.js" "history.js" "notices.js" "steady.js" "keys.js"
+    "push.js" "gist.js" "history.js" "notices.js" "steady.js" "keys.js" "queue.js"
 );
 
 pub async fn serve(uri: Uri) -> Response {

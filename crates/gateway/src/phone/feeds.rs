@@ -14,7 +14,9 @@ use axum::{Extension, Json};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use ttypool_protocol::agent::BackgroundTask;
-use ttypool_protocol::ops::{Gist, GistText, Overview, Tile, UntilRevoked, Watch};
+use ttypool_protocol::ops::{
+    Gist, GistText, Overview, Queue, ReadQueue, Tile, UntilRevoked, Watch,
+};
 use ttypool_protocol::{Result, wire};
 
 use super::Site;
@@ -75,6 +77,7 @@ fn describe(tile: &Tile) -> Value {
         "name": item.name, "state": item.state, "exit_code": item.exit_code, "control": item.control,
         "opened_by": item.opened_by, "agent": agent, "need": need, "item_id": item_id,
         "request_count": request_count, "since": since, "project": project, "branch": branch, "is_stale": is_stale,
+        "queued_prompts": item.queued_prompts, "held_prompts": item.held_prompts,
     })
 }
 
@@ -124,4 +127,12 @@ pub(super) async fn gist(
     Sent(request): Sent<Gist>,
 ) -> Result<Json<GistText>, Failure> {
     Ok(Json(site.call(Gist { target: device.aim_at(request.target)?, ..request }).await?))
+}
+
+pub(super) async fn queue(
+    State(site): State<Arc<Site>>,
+    Extension(device): Extension<Paired>,
+    Sent(ReadQueue { target }): Sent<ReadQueue>,
+) -> Result<Json<Queue>, Failure> {
+    Ok(Json(site.call(ReadQueue { target: device.aim_at(target)? }).await?))
 }

@@ -112,6 +112,7 @@ fn routes(site: Arc<Site>) -> Router {
         .route("/api/pool", post(feeds::pool))
         .route("/api/screen", post(screen::follow))
         .route("/api/gist", post(feeds::gist))
+        .route("/api/queue", post(feeds::queue))
         .route("/api/lines", post(screen::lines))
         .route("/api/act", post(actions::act))
         .route("/api/stop", post(actions::stop))

@@ -40,7 +40,7 @@ struct Look {
     cursor: Option<Cursor>,
     /// The number of the screen's first line. Only the daemon numbers an alternate screen.
     top: Option<u64>,
-    wants_secret: bool,
+    hides_input: bool,
 }
 
 impl Look {
@@ -55,7 +55,7 @@ impl Look {
             rows,
             cursor: state.cursor.visible.then_some(state.cursor),
             top: (!state.modes.alternate_screen).then_some(screen_start.line),
-            wants_secret: !tty.echo && (tty.canonical || names_password),
+            hides_input: !tty.echo && (tty.canonical || names_password),
         }
     }
 }
@@ -105,7 +105,7 @@ impl Drawn<'_> {
         self.cursor = look.cursor;
         Ok(json!({
             "height": self.rows.len(), "rows": changed, "top": top,
-            "above": above.map(describe_page), "wants_secret": look.wants_secret,
+            "above": above.map(describe_page), "hides_input": look.hides_input,
         }))
     }
 
@@ -188,7 +188,7 @@ pub(super) async fn follow(
         if let Some(frame) = line.call(LastFrame { target: drawn.target.clone() })? {
             let rows = frame.changed_rows.into_iter().map(|(_, row)| row).collect();
             let _ =
-                emit(drawn.update(Look { rows, cursor: None, top: None, wants_secret: false })?);
+                emit(drawn.update(Look { rows, cursor: None, top: None, hides_input: false })?);
         }
         Ok(())
     })

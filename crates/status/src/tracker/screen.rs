@@ -130,6 +130,11 @@ impl Tracker {
             let text = self.program_asks.clone();
             sighting.shows = Shows::Dialog(Asked { text, ..Asked::default() });
         }
+        // A quick turn may be over before the screen that it drew is read.
+        let was_never_seen = !self.turn.is_open && self.screen.worked_in != Some(self.turn.number);
+        if sighting.shows == Shows::Work && was_never_seen && self.turn.has_just_ended(at) {
+            return;
+        }
         let told = self.root(Source::Hook).and_then(|claim| claim.question.clone());
         if let (Shows::Dialog(asked), Some(Question { kind, text, options, .. })) =
             (&mut sighting.shows, told.filter(|_| agent.hooks.exact_questions))

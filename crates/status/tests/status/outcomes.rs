@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use ttypool_protocol::agent::Outcome;
-use ttypool_protocol::agent::Status::Unknown;
+use ttypool_protocol::agent::Status::{Idle, Unknown};
 
 use crate::{AGENT_PID, AGENTS, Terminal, claude_screen};
 
@@ -31,7 +31,7 @@ fn a_failure_keeps_its_reason_until_the_next_turn() {
 fn a_spinner_that_is_first_seen_after_a_quick_failure_does_not_hide_it() {
     let mut t = Terminal::in_a_turn();
     t.hook("StopFailure", json!({"error": "rate_limit"}));
-    t.show(&claude_screen("✻ Musing…", ""));
+    assert_eq!(t.show(&claude_screen("✻ Musing…", "")), Some(Idle));
     t.show(&claude_screen("", ""));
     assert_eq!((t.tracker.turn().number, t.agent().failure()), (1, Some(Outcome::RateLimited)));
 }

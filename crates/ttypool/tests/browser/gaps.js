@@ -76,6 +76,23 @@ test("a command expires in a stalled link, and the Ctrl-C after it does not", as
   assert.equal(run("terminal", "capture", "t"), "ready\n^C\n");
 });
 
+test("queued prompts are shown, held by Esc, cancelled and let go on", async () => {
+  agent("a");
+  ["work", "unwanted", "wanted"].forEach((prompt) => session("send", "a", prompt));
+  const page = await pair();
+  await open(page, "2 queued");
+  await button(page, "Esc").tap();
+  await page.getByText("Prompts: 2 held").tap();
+  await picture(page, "queue");
+  await button(page.locator(".queued", { hasText: "unwanted" }), "Cancel").tap();
+  await shows(page, "#queue", "1 held");
+  // The fake agent has put the stopped prompt back into its box.
+  run("terminal", "send", "a", "--key", "Ctrl-C");
+  await button(page, "Let them go on").tap();
+  await shows(page, "#screen", "re: wanted");
+  assert.deepEqual(logged("a", "prompt"), ["work", "wanted"]);
+});
+
 test("scrolling through a build that goes on printing shows every line, and holds still", async () => {
   start("build", "n=0; while :; do seq -f 'line %g' $((n + 1)) $((n + 10)); n=$((n + 10)); sleep 0.1; done");
   run("terminal", "wait", "build", "--match", "^line 700$");

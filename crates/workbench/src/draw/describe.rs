@@ -40,7 +40,7 @@ pub fn standing(tile: &Tile, Settings { glyphs, theme, .. }: &Settings) -> Stand
         _ if item.exit_code == Some(0) => (glyphs.done, theme.faint),
         _ => (glyphs.failed, theme.failed),
     };
-    let words = match (item.state, &item.agent, item.exit_code) {
+    let mut words = match (item.state, &item.agent, item.exit_code) {
         (State::Running, Some(agent), _) => agent.doing(),
         (State::Exited, _, Some(code)) if status == Some(Status::UnresolvedStop) => {
             format!("unresolved stop · exited {code}")
@@ -51,6 +51,11 @@ pub fn standing(tile: &Tile, Settings { glyphs, theme, .. }: &Settings) -> Stand
         (State::Exited, _, Some(code)) => format!("exited {code}"),
         (state, ..) => state.name().to_owned(),
     };
+    match (item.held_prompts, item.queued_prompts) {
+        (0, 0) => {}
+        (0, queued) => words += &format!(" · {queued} queued"),
+        (held, _) => words += &format!(" · {held} held"),
+    }
     Standing { mark, words, style }
 }
 

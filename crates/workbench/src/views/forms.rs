@@ -28,8 +28,8 @@ pub fn edit(bench: &mut Bench, tile: &Tile) {
         Input::text("Tags", &tags::write(&tile.item.tags), TAGS_EXAMPLE),
     ];
     let (target, shown_name) =
-        (tile.item.target.clone(), super::field::Field::new(&tile.item.name).text());
-    bench.open(Form::new(&format!("Edit {target}"), inputs, move |values, bench| {
+        (tile.lasting_target(), super::field::Field::new(&tile.item.name).text());
+    bench.open(Form::new(&format!("Edit {}", tile.item.target), inputs, move |values, bench| {
         let set = tags::read(&values[1]).map_err(Error::usage)?;
         let rename = (values[0] != shown_name)
             .then(|| Rename { target: target.clone(), name: values[0].trim().to_owned() });

@@ -11,6 +11,7 @@ pub mod help;
 pub mod inbox;
 pub mod palette;
 pub mod picker;
+pub mod queue;
 pub mod search;
 pub mod sidebar;
 mod tags;

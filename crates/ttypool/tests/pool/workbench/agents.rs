@@ -106,3 +106,24 @@ fn the_sidebar_groups_by_repository_and_follows_the_branch() {
         (1, false)
     );
 }
+
+#[test]
+fn queued_prompts_are_counted_and_can_be_read_cancelled_and_let_go_on() {
+    let pool = Pool::with_session("");
+    for prompt in ["work", "'unwanted\nsecond line'", "wanted"] {
+        pool.session(0, &format!("send a {prompt}"));
+    }
+    pool.ok("pane focus a");
+    let mut window = pool.workbench(80, 24);
+    ["2 queued", "Working"].iter().for_each(|text| window.expect(text));
+    window.escape();
+    window.expect("interrupted · 2 held");
+    window.command("Q");
+    super::snapshots::check(&mut window, "queue", "second line", &[]);
+    window.press("x");
+    window.expect("Queue of a · 1");
+    // The fake agent has put the stopped prompt back into its box.
+    pool.ok("terminal send a --key Ctrl-C");
+    window.press("xc");
+    eventually("the other has landed", || pool.logged("a", "prompt") == json!(["work", "wanted"]));
+}
