@@ -19,7 +19,7 @@ pub use crate::start::connect_or_start;
 pub fn origin() -> Origin {
     let own_path = ttypool_os::process::installed_executable().ok();
     let cli_bin = own_path.map(|path| path.into_os_string().into());
-    Origin { context: ttypool_os::limits::current_context(), env: Vec::new(), cli_bin }
+    Origin { context: ttypool_os::limits::current_context(), cli_bin, ..Origin::default() }
 }
 
 /// The project of that name or path or, with none, the one around this process.

@@ -1,7 +1,8 @@
 //! Paths and commands that reach us with no shell to have read them: from a form, a model or a file.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
+use ttypool_protocol::launch::Context;
 use ttypool_protocol::{Error, Result};
 
 const SHELL_SYNTAX: [char; 12] = ['|', '&', ';', '<', '>', '$', '`', '*', '?', '~', '(', '\n'];
@@ -22,6 +23,26 @@ pub fn start_directory(path: impl AsRef<Path>) -> Result<String> {
     let real =
         Path::new(".").join(expand_home(&path)).canonicalize().map_err(|error| refuse(&error))?;
     real.into_os_string().into_string().map_err(|_| refuse(&"its path is not UTF-8"))
+}
+
+/// Sets `PWD` to `path` with its symbolic links unresolved, as a shell's `cd` does. The daemon uses
+/// that only if it leads to the directory in which the terminal starts.
+pub fn keep_path_as_given(context: &mut Context, path: impl AsRef<Path>) {
+    let from = context.var("PWD").map(|pwd| PathBuf::from(pwd.as_os_str()));
+    let is_current = |from: &PathBuf| from.canonicalize().ok() == std::env::current_dir().ok();
+    let from = from.filter(is_current).or_else(|| std::env::current_dir().ok()).unwrap_or_default();
+    context.set_var("PWD", without_dots(&from.join(expand_home(path))).into_os_string());
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(plain.pop()),
+            other => plain.push(other),
+        }
+    }
+    plain
 }
 
 /// A command line as a program and its arguments, with `sh` only if the line needs it. `None` if a

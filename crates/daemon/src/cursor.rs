@@ -10,6 +10,7 @@ use ttypool_protocol::text::{Mark, Position};
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::echo::SentLine;
+use crate::seen_lines::SeenLines;
 
 /// The format's version. It also keeps a cursor from looking like a flag.
 const PREFIX: &str = "c1";
@@ -21,15 +22,27 @@ pub struct Cursor {
     mark: Mark,
     /// From a `send`: the lines whose echoes a wait should pass over.
     pub sent: Vec<SentLine>,
+    /// The lines above `mark` that the program could still rewrite. If there are any, they follow
+    /// the other fields in the encoding, so a cursor from an earlier version is one without them.
+    #[serde(skip)]
+    pub above: Option<SeenLines>,
 }
 
 impl Cursor {
     pub fn new(uid: &str, mark: Mark) -> Self {
-        Self { uid: uid.to_owned(), mark, sent: Vec::new() }
+        Self { uid: uid.to_owned(), mark, sent: Vec::new(), above: None }
+    }
+
+    /// For a reader that has been given `history` as far as `mark`.
+    pub fn after_reading(uid: &str, history: &History, mark: Mark) -> Self {
+        Self { above: SeenLines::of_history(history, mark.position.line), ..Self::new(uid, mark) }
     }
 
     pub fn encode(&self) -> String {
         let mut bytes = postcard::to_stdvec(self).expect("a cursor is integers and text");
+        if let Some(above) = &self.above {
+            bytes.extend(postcard::to_stdvec(above).expect("a digest is integers"));
+        }
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
         format!("{PREFIX}{}", URL_SAFE_NO_PAD.encode(bytes))
     }
@@ -49,7 +62,11 @@ impl Cursor {
                 .decode(text.trim().split('.').next()?.strip_prefix(PREFIX)?)
                 .ok()?;
             let (body, crc) = bytes.split_last_chunk()?;
-            let cursor: Self = postcard::from_bytes(body).ok()?;
+            let (mut cursor, rest) = postcard::take_from_bytes::<Self>(body).ok()?;
+            if !rest.is_empty() {
+                let above: SeenLines = postcard::from_bytes(rest).ok()?;
+                cursor.above = Some(above).filter(|above| above.end_line() < MAX_LINE);
+            }
             let Position { line, offset } = cursor.mark.position;
             let is_sound = crc32fast::hash(body) == u32::from_le_bytes(*crc);
             (is_sound && (1..MAX_LINE).contains(&line) && offset < MAX_LINE).then_some(cursor)
@@ -63,7 +80,13 @@ impl Cursor {
         }
     }
 
-    /// Where the output that this cursor has not seen begins.
+    /// Where a reader must start, to be given all that is new or has been rewritten.
+    pub fn first_change(&self, history: &History) -> io::Result<Position> {
+        let rewritten = self.above.as_ref().and_then(|above| above.first_change(history));
+        rewritten.map_or_else(|| self.unseen_start(history), Ok)
+    }
+
+    /// Where the output that follows this cursor begins.
     pub fn unseen_start(&self, history: &History) -> io::Result<Position> {
         let Mark { position, seen } = self.mark;
         if seen.len == 0 {

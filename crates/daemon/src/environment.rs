@@ -4,48 +4,15 @@ use std::ffi::OsStr;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use ttypool_config::{Config, Places, STATE_VARIABLES};
+use ttypool_config::{Config, Places};
 use ttypool_os::files;
-use ttypool_protocol::launch::{CALLER, CLI_BIN, Context, KEEPER_SOCKET, PANE_TOKEN, TERMINAL_ID};
+use ttypool_protocol::launch::{CLI_BIN, Context, KEEPER_SOCKET, PANE_TOKEN, TERMINAL_ID};
 use ttypool_protocol::ops::Origin;
 use ttypool_protocol::{Bytes, Error, Result, VERSION};
 
+use crate::markers;
 use crate::record::Record;
 
-/// Variables that describe the agent, multiplexer or terminal around the caller. A program that
-/// saw them would take itself for a nested agent, or talk to a terminal that is not there.
-const ENCLOSING: [&str; 30] = [
-    CALLER,
-    "CLAUDECODE",
-    "CLAUDE_CODE_CHILD_SESSION",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_SESSION_ID",
-    "CLAUDE_CODE_SSE_PORT",
-    "CODEX_SANDBOX",
-    "CODEX_SANDBOX_NETWORK_DISABLED",
-    "CODEX_THREAD_ID",
-    "CURSOR_AGENT",
-    "GEMINI_CLI",
-    "OPENCODE",
-    "STY",
-    "TMUX",
-    "TMUX_PANE",
-    "WINDOW",
-    "ZELLIJ",
-    "ZELLIJ_PANE_ID",
-    "ZELLIJ_SESSION_NAME",
-    "COLUMNS",
-    "LINES",
-    "TERMCAP",
-    "ALACRITTY_WINDOW_ID",
-    "ITERM_SESSION_ID",
-    "KITTY_WINDOW_ID",
-    "LC_TERMINAL",
-    "TERM_SESSION_ID",
-    "VTE_VERSION",
-    "WEZTERM_PANE",
-    "WT_SESSION",
-];
 const DEFAULT_PATH: &str = "/bin:/usr/bin";
 
 pub fn default_command(config: &Config, origin: &Origin) -> Vec<String> {
@@ -118,6 +85,12 @@ pub fn cli_bin(origin: &Origin) -> Bytes {
     origin.cli_bin.clone().or_else(|| own_path().map(Bytes::from)).unwrap_or_default()
 }
 
+/// Whether `given` is another name for `directory`, as through a symbolic link.
+fn leads_to(given: &Bytes, directory: &str) -> bool {
+    let given = Path::new(given.as_os_str());
+    given.is_absolute() && given.canonicalize().is_ok_and(|real| real == Path::new(directory))
+}
+
 /// The caller's context, made over for the terminal of `record`.
 pub fn prepare(
     origin: Origin,
@@ -127,13 +100,14 @@ pub fn prepare(
     config: &Config,
 ) -> Result<Context> {
     let (binary, mut context) = (cli_bin(&origin), origin.context);
-    let dropped = || ENCLOSING.iter().chain(&STATE_VARIABLES);
-    context.env.retain(|(name, _)| !dropped().any(|marker| marker.as_bytes() == name.0));
+    markers::remove(&mut context);
     context.set_var("TERM", config.term.as_str());
     context.set_var("COLORTERM", "truecolor");
     context.set_var("TERM_PROGRAM", "ttypool");
     context.set_var("TERM_PROGRAM_VERSION", VERSION);
-    context.set_var("PWD", record.cwd.as_str());
+    if !context.var("PWD").is_some_and(|given| leads_to(given, &record.cwd)) {
+        context.set_var("PWD", record.cwd.as_str());
+    }
     for (name, value) in places.variables() {
         context.set_var(name, value);
     }

@@ -76,6 +76,7 @@ fn start_keeper(pool: &Pool, record: &Record, mut origin: Origin, config: &Confi
     if let Some(resumed) = record.tracker.conversation().filter(|own| own.is_named_in(&command)) {
         resumed.restore_directories(&mut origin.context);
     }
+    let pipes_stdin = origin.pipes_stdin;
     let mut context = environment::prepare(origin, record, &token, places, config)?;
     shell::remove_marks(&mut context);
     if config.marks_shells {
@@ -94,6 +95,7 @@ fn start_keeper(pool: &Pool, record: &Record, mut origin: Origin, config: &Confi
         history_quota: config.history_quota(),
         journal: record.journal,
         token,
+        pipes_stdin,
     };
     let socket = places.keeper_socket(&record.uid)?;
     let converse = || -> io::Result<Launched> {

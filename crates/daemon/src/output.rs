@@ -6,10 +6,12 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until};
 use ttypool_history::History;
+use ttypool_protocol::gap::GapCause;
 use ttypool_protocol::keeper::Request;
+use ttypool_protocol::terminal::State;
 use ttypool_protocol::{Error, Result};
 
-use crate::keeper::Link;
+use crate::keeper::{self, Link};
 use crate::record::Record;
 use crate::registry::Terminal;
 use crate::{Pool, blocking};
@@ -25,13 +27,49 @@ pub fn unreadable(cause: io::Error) -> Error {
 /// From the keeper if it answers, and otherwise from its files.
 pub async fn history(pool: &Pool, terminal: &Terminal, with_rows: bool) -> Result<History> {
     let directory = pool.places.terminal(&terminal.uid);
-    if terminal.read(|record| record.has_keeper)
-        && let Ok(mut link) = Link::connect(pool, terminal).await
-        && let Ok(snapshot) = link.snapshot(with_rows, true).await
-    {
-        return History::live(&directory, snapshot).map_err(unreadable);
+    let mut is_keeper_silent = false;
+    if terminal.read(|record| record.has_keeper) {
+        match keeper::lines(pool, terminal, with_rows).await {
+            Ok(Some(snapshot)) => return History::live(&directory, snapshot).map_err(unreadable),
+            Ok(None) => {}
+            Err(_) => is_keeper_silent = true,
+        }
     }
-    blocking(move || History::saved(&directory).map_err(unreadable)).await
+    // It is read before the files, which are then at least as new as it is.
+    let record = terminal.record();
+    let mut history = blocking(move || History::saved(&directory).map_err(unreadable)).await?;
+    if is_keeper_silent {
+        history.note_lost_end(GapCause::KeeperSilent);
+    } else if let Some(cause) = cause_of_unsaved_output(&record, &history) {
+        history.note_lost_end(cause);
+    }
+    Ok(history)
+}
+
+/// The keeper tells the daemon of the first output after each save. So the record knows of any
+/// output that a keeper has taken with it.
+fn cause_of_unsaved_output(record: &Record, files: &History) -> Option<GapCause> {
+    let saved_output_at = files.snapshot().and_then(|snapshot| snapshot.last_output_at);
+    let is_from_this_run = record.last_output_at >= record.started_at;
+    if record.last_output_at <= saved_output_at || !is_from_this_run {
+        None
+    } else if record.recording_error.is_some() {
+        Some(GapCause::NotWritten)
+    } else {
+        // At an exit the screen is saved, and the files themselves tell if that is lost since.
+        (record.state != State::Exited).then_some(GapCause::KeeperKilled)
+    }
+}
+
+/// For a reader that has met a gap. `remove` deletes the files before the record, and what is left
+/// of them must not pass for the terminal's history.
+pub async fn require_not_removed(terminal: &Terminal) -> Result<()> {
+    let _removal_is_over = terminal.lifecycle.lock().await;
+    terminal.require_present().map_err(|error| {
+        let message = format!("{error} while it was being read, so what was read is incomplete");
+        Error { message, ..error }
+            .hint("its history is gone; export a terminal before it is removed")
+    })
 }
 
 /// Reads a terminal again and again, until it has ended.

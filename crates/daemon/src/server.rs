@@ -1,5 +1,6 @@
 //! The daemon's socket: one operation for each connection.
 
+use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,28 +16,40 @@ use ttypool_protocol::{Error, VERSION};
 use crate::hold::HideHeld;
 use crate::remote::{self, Routed};
 use crate::request::Client;
-use crate::{Pool, log};
+use crate::{Pool, log, open_files};
 
 /// Another machine sends a change as soon as it has our greeting. One that takes longer than this
 /// has lain in a stalled link, and its caller may have given up.
 const MAX_LINK_DELAY: Duration = Duration::from_secs(3);
 
+const ACCEPT_RETRY_PAUSE: Duration = Duration::from_millis(100);
+
 pub async fn accept_for_ever(pool: &Arc<Pool>, listener: &UnixListener) {
+    // When every file is in use, closing this one makes room to tell a client so.
+    let open_spare = || File::open("/dev/null").ok();
+    let mut spare = open_spare();
+    let mut is_failing = false;
     loop {
         match listener.accept().await {
             Ok((stream, _)) if socket::trusted_peer(&stream).is_some() => {
-                tokio::spawn(serve(Client::new(stream), Arc::clone(pool)));
+                is_failing = false;
+                spare = spare.or_else(open_spare);
+                let is_out_of_files = spare.is_none();
+                tokio::spawn(serve(Client::new(stream), Arc::clone(pool), is_out_of_files));
             }
             Ok(_) => log("refused a connection from another user"),
+            Err(_) if spare.take().is_some() => {}
             Err(error) => {
-                log(format_args!("cannot accept a connection: {error}"));
-                tokio::time::sleep(Duration::from_secs(1)).await;
+                if !std::mem::replace(&mut is_failing, true) {
+                    log(format_args!("cannot accept a connection: {error}"));
+                }
+                tokio::time::sleep(ACCEPT_RETRY_PAUSE).await;
             }
         }
     }
 }
 
-async fn serve(mut client: Client, pool: Arc<Pool>) {
+async fn serve(mut client: Client, pool: Arc<Pool>, is_out_of_files: bool) {
     let greeting =
         Greeting { ttypool: VERSION.to_owned(), protocol: ops::PROTOCOL, pid: std::process::id() };
     // A client that has given up has been told no, so what it had asked must not be done.
@@ -59,6 +72,9 @@ async fn serve(mut client: Client, pool: Arc<Pool>) {
     if is_late && envelope.is_relayed {
         // To a caller that is still there this is a dropped link, and it asks again.
         return;
+    }
+    if is_out_of_files && ![ops::Status::NAME, ops::Stop::NAME].contains(&envelope.op.as_str()) {
+        return client.refuse(open_files::exhausted()).await;
     }
     macro_rules! dispatch {
         (@handler Relay) => { relay };

@@ -14,10 +14,11 @@ use ttypool_protocol::{Code, Error, Result, VERSION, wire};
 
 use crate::document::Document;
 use crate::ops::team;
+use crate::record::Record;
 use crate::registry::Registry;
 use crate::remote::Endpoints;
 use crate::session::{Handle, courier};
-use crate::{Pool, launch, log, notify, planning, server, watch};
+use crate::{Pool, launch, log, notify, open_files, planning, server, watch};
 
 /// For a daemon that is on its way out.
 const LOCK_PATIENCE: Duration = Duration::from_secs(3);
@@ -122,6 +123,8 @@ async fn serve<T>(places: Places, beside: Beside<'_, T>, on_ready: impl FnOnce()
     pool.start_endpoints().await;
     let count = pool.registry.visible().len();
     log(format_args!("daemon {VERSION} started as pid {}; terminals: {count}", std::process::id()));
+    let running = pool.registry.visible().iter().filter(|t| t.read(Record::is_running)).count();
+    open_files::problem(running).into_iter().for_each(log);
     let _beside: Vec<_> = beside.iter().map(|start| start(&pool.places).map_err(log)).collect();
     on_ready();
     tokio::select! {

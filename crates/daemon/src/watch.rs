@@ -26,6 +26,8 @@ use crate::{Pool, agent_watch, blocking, log, notify};
 
 /// A keeper that has been stopped must not keep the daemon from answering for the others.
 const ADOPTION_PATIENCE: Duration = Duration::from_secs(2);
+/// For a journal that cannot be followed, because the daemon is short of files.
+const LOOK_INTERVAL: Duration = Duration::from_millis(200);
 const MAX_RETRY_PAUSE: Duration = Duration::from_secs(5);
 
 /// Returns once the records say what happened while there was no daemon.
@@ -57,12 +59,17 @@ pub async fn watch_keeper(
     let mut pause = Duration::from_millis(1);
     loop {
         if let Ok(mut link) = Link::connect(&pool, &terminal).await {
+            let may_stay_open = link.may_stay_open();
             let mut wait = false;
             while let Ok(Reply::Journal(page)) =
                 link.ask(&Request::Journal { after: place(), wait }).await
             {
                 fold(&pool, &terminal, page, false).await;
                 drop(behind.take());
+                if !may_stay_open {
+                    pause = LOOK_INTERVAL;
+                    break;
+                }
                 wait = true;
             }
         }

@@ -124,7 +124,12 @@ impl Line {
     pub fn starting_point(&self, cwd: &str, endpoint: Option<&str>) -> Result<(String, Origin)> {
         match endpoint.is_some_and(|id| id != LOCAL) {
             true => Ok((cwd.to_owned(), Origin::default())),
-            false => Ok((self.directory(cwd)?, self.origin()?)),
+            false => {
+                let directory = self.directory(cwd)?;
+                let mut origin = self.origin()?;
+                typed::keep_path_as_given(&mut origin.context, cwd);
+                Ok((directory, origin))
+            }
         }
     }
 

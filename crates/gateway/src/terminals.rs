@@ -126,8 +126,11 @@ pub fn capture(line: &Line, mut request: Capture) -> Result<Advised<CapturedText
     keep_end(&mut text, MAX_COLLECTED_BYTES);
     captured.truncated |= is_cut;
     captured.first_line.take_if(|_| is_cut);
-    let advice = "only the last 8 MiB are given; `ttypool history export` has all";
-    Ok(Advised::when(is_cut, advice, CapturedText { captured, text }))
+    let mut advice = captured.omissions();
+    if is_cut {
+        advice.push("only the last 8 MiB are given; `ttypool history export` has all".to_owned());
+    }
+    Ok(Advised { advice: advice.join("; "), reply: CapturedText { captured, text } })
 }
 
 pub fn search(line: &Line, request: Search) -> Result<Advised<Matches>> {

@@ -2,6 +2,7 @@
 //! `docs/formats.md` describes each of them.
 
 mod block;
+mod extent;
 pub mod journal;
 mod lines;
 mod reader;

@@ -4,11 +4,13 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use ttypool_protocol::gap::{Gap, GapCause};
 use ttypool_protocol::keeper::Snapshot;
 use ttypool_protocol::screen::Row;
 use ttypool_protocol::text::{Fingerprint, Mark, Position};
 
 use crate::block::Decoder;
+use crate::extent::{self, Losses};
 use crate::segment::{self, Segment};
 use crate::{Lines, saved};
 
@@ -21,6 +23,8 @@ pub struct History {
     unsealed: Lines,
     snapshot: Option<Snapshot>,
     is_live: bool,
+    /// Why lines that nothing has counted may be missing from the end.
+    lost_end: Option<GapCause>,
 }
 
 /// Whole lines, unless one is longer than 8 MiB or the reading began inside one.
@@ -36,14 +40,18 @@ impl History {
     pub fn live(directory: &Path, mut snapshot: Snapshot) -> io::Result<Self> {
         let unsealed = take_lines(&mut snapshot).ok_or(io::ErrorKind::InvalidData)?;
         let directory = directory.to_owned();
-        Ok(Self { directory, unsealed, snapshot: Some(snapshot), is_live: true })
+        Ok(Self { directory, unsealed, snapshot: Some(snapshot), is_live: true, lost_end: None })
     }
 
     /// From the files alone.
     pub fn saved(directory: &Path) -> io::Result<Self> {
-        // A damaged screen file must not hide the segments. `doctor` reports it.
+        // A damaged screen file must not hide the segments. Its lines are a gap.
         let mut snapshot = saved::read(directory).unwrap_or(None);
-        let unsealed = snapshot.as_mut().and_then(take_lines);
+        let saved_lines = snapshot.as_mut().and_then(take_lines);
+        let only_end =
+            || extent::read_end(directory).map(|end| Lines::starting_at(Position::line(end)));
+        let unsealed = saved_lines.or_else(only_end);
+        let lost_end = unsealed.is_none().then_some(GapCause::Damaged);
         let mut unsealed = unsealed.unwrap_or(Lines::starting_at(Position::START));
         let mut sealed_end = Position::START;
         find_backwards(directory, |lines| {
@@ -56,7 +64,37 @@ impl History {
             unsealed.content.text.extend((sealed_end.offset > 0).then_some('\n'));
         }
         unsealed.drop_before(sealed_end);
-        Ok(Self { directory: directory.to_owned(), unsealed, snapshot, is_live: false })
+        Ok(Self { directory: directory.to_owned(), unsealed, snapshot, is_live: false, lost_end })
+    }
+
+    /// For a caller that knows that the files lack the latest output.
+    pub fn note_lost_end(&mut self, cause: GapCause) {
+        self.lost_end = Some(cause);
+    }
+
+    /// The lines that are missing just before `chunk`, by their causes.
+    pub fn gaps_before(&self, chunk: &Chunk) -> Vec<Gap> {
+        if chunk.missing == 0 {
+            return Vec::new();
+        }
+        let first = chunk.lines.start.line.saturating_sub(chunk.missing).max(1);
+        Losses::read(&self.directory, u64::MAX).explain(first..first + chunk.missing)
+    }
+
+    /// The lines that may be missing after the last chunk.
+    pub fn gap_at_end(&self) -> Option<Gap> {
+        self.lost_end.map(|cause| Gap { first_line: self.end().line, lines: None, cause })
+    }
+
+    /// Reads all of the history, and gives every gap in it.
+    pub fn gaps(&self) -> io::Result<Vec<Gap>> {
+        let mut gaps = Vec::new();
+        self.read(Position::START, false, |chunk| {
+            gaps.extend(self.gaps_before(&chunk));
+            true
+        })?;
+        gaps.extend(self.gap_at_end());
+        Ok(gaps)
     }
 
     pub fn snapshot(&self) -> Option<&Snapshot> {

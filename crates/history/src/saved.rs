@@ -7,6 +7,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::keeper::Snapshot;
 
+use crate::block::Decoder;
+use crate::extent;
+
 const NAME: &str = "screen";
 const FORMAT: u32 = 1;
 
@@ -25,7 +28,13 @@ pub fn write(directory: &Path, snapshot: &Snapshot) -> io::Result<()> {
     let written = File::create(&staged)?.write_all(&zstd.compress(&json)?);
     written.and_then(|()| fs::rename(&staged, directory.join(NAME))).inspect_err(|_| {
         let _ = fs::remove_file(&staged);
-    })
+    })?;
+    let block = snapshot.lines.as_ref();
+    if let Some(lines) = block.and_then(|block| Decoder::new(false).decode_whole(&block.0)) {
+        // The lines are saved. This only lets a reader count them if their file is ever lost.
+        let _ = extent::write_end(directory, lines.end().line);
+    }
+    Ok(())
 }
 
 /// `None` if the keeper never saved one.

@@ -5,6 +5,7 @@ use std::io;
 
 use jiff::Timestamp;
 use regex::{Regex, RegexBuilder};
+use ttypool_protocol::gap::Gap;
 use ttypool_protocol::ops::Match;
 use ttypool_protocol::text::Position;
 use ttypool_protocol::{Error, Result};
@@ -54,15 +55,15 @@ pub struct Query {
     pub max_count: u64,
 }
 
-/// Gives `found` each match in order, until it returns false. Returns the number of lines that
-/// are no longer there to be searched. `conversation` is what a full-screen agent has said.
+/// Gives `found` each match in order, until it returns false. Returns the lines that were not
+/// there to be searched. `conversation` is what a full-screen agent has said.
 pub fn search(
     history: &History,
     conversation: &[Lines],
     target: &str,
     query: &Query,
     found: &mut dyn FnMut(Match) -> bool,
-) -> io::Result<u64> {
+) -> io::Result<Vec<Gap>> {
     let mut search = Search {
         target,
         query,
@@ -71,9 +72,10 @@ pub fn search(
         recent: VecDeque::new(),
         unfinished: VecDeque::new(),
     };
-    let (mut missing, mut go_on) = (0, true);
+    let mut gaps = Vec::new();
+    let mut go_on = true;
     history.read(Position::START, false, |chunk| {
-        missing += chunk.missing;
+        gaps.extend(history.gaps_before(&chunk));
         go_on = (chunk.missing == 0 || search.end_context()) && search.scan(&chunk.lines, true);
         go_on
     })?;
@@ -85,7 +87,8 @@ pub fn search(
     if go_on && search.end_context() && is_new && search.scan(&history.alternate_lines(), false) {
         search.end_context();
     }
-    Ok(missing)
+    gaps.extend(history.gap_at_end());
+    Ok(gaps)
 }
 
 struct Search<'a> {

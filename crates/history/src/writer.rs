@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use ttypool_protocol::text::{Position, StyledText};
 use zstd::bulk::Compressor;
 
+use crate::extent::{self, Losses};
 use crate::{History, Lines, block, segment};
 
 const BLOCK_BYTES: usize = 64 << 10;
@@ -30,6 +31,7 @@ pub struct Writer {
     open: Option<(File, usize)>,
     compressor: Option<Compressor<'static>>,
     failure: Option<String>,
+    losses: Losses,
 }
 
 impl Writer {
@@ -39,7 +41,12 @@ impl Writer {
         let pending = History::saved(directory)?.into_unsealed();
         let size = |start| fs::metadata(segment::path(directory, start)).map_or(0, |m| m.len());
         let segments = segment::list(directory)?.into_iter().map(|start| (start, size(start)));
+        let losses = Losses::read(directory, pending.start.line);
+        // A program must be able to start on a full disk. A gap's cause is then not known.
+        let _ =
+            extent::write_end(directory, pending.end().line).and_then(|()| losses.write(directory));
         Ok(Self {
+            losses,
             directory: directory.to_owned(),
             quota,
             end: pending.end(),
@@ -58,6 +65,11 @@ impl Writer {
             // A block that cannot be written is dropped, which leaves a gap in the numbers:
             // holding it would let a full disk fill the memory too.
             self.failure = self.seal().err().map(|error| error.to_string());
+            if self.failure.is_some() {
+                let first = self.pending.start.line;
+                self.losses.note_unwritten(first..self.end.line.max(first + 1));
+                let _ = self.losses.write(&self.directory);
+            }
             self.pending.content.clear();
             self.pending.times.clear();
             self.pending.start = self.end;
@@ -136,6 +148,11 @@ impl Writer {
         let mut total: u64 = self.segments.iter().map(|(_, size)| on_disk(*size)).sum();
         while self.quota != 0 && total > self.quota && self.segments.len() > 1 {
             let Some((start, size)) = self.segments.pop_front() else { break };
+            // It is noted first, so that no reader takes the missing file for damage.
+            if let Some((kept, _)) = self.segments.front() {
+                self.losses.note_quota(kept.line + u64::from(kept.offset > 0));
+                let _ = self.losses.write(&self.directory);
+            }
             let _ = fs::remove_file(segment::path(&self.directory, start));
             total -= on_disk(size);
         }

@@ -52,6 +52,7 @@ impl Keeper {
             let now = Instant::now();
             let _ = self.survive(|keeper| keeper.run_timers(now));
             let _ = self.survive(|keeper| keeper.pump_writes(now));
+            let _ = self.survive(Self::pump_stdin);
             let _ = self.survive(|keeper| keeper.journal.save());
             if !self.journal.is_saved() {
                 self.schedule_upkeep();
@@ -77,6 +78,8 @@ impl Keeper {
         }));
         let pty_flags = PollFlags::IN | when(self.writes.waits_for_room(), PollFlags::OUT);
         polled.extend(self.pty.as_ref().map(|pty| PollFd::new(pty, pty_flags)));
+        // Room in it only has to end the wait.
+        polled.extend(self.stdin.full_pipe().map(|pipe| PollFd::new(pipe, PollFlags::OUT)));
         tty::poll(&mut polled, self.deadline())?;
 
         let mut events =

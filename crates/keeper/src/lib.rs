@@ -12,6 +12,7 @@ mod panics;
 mod reader;
 mod requests;
 mod spawner;
+mod stdin;
 mod viewers;
 mod writes;
 
@@ -36,6 +37,7 @@ struct Keeper {
     output: output::Output,
     journal: journal::Journal,
     writes: writes::Queue,
+    stdin: stdin::Stdin,
     listener: UnixListener,
     signals: Signals,
     connections: BTreeMap<ConnectionId, Connection>,

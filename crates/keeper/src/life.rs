@@ -17,6 +17,7 @@ use ttypool_protocol::{Error, Result};
 use crate::journal::Journal;
 use crate::kill::Kill;
 use crate::output::Output;
+use crate::stdin::Stdin;
 use crate::{Keeper, Timers};
 
 /// After the program's exit, another process may hold the PTY. Its output is read until it
@@ -55,7 +56,7 @@ impl Keeper {
                 .hint("the system may be out of them: kill some terminals")
         })?;
         let line_discipline = pty.line_discipline().unwrap_or_default();
-        let child = spawn(&pty, &launch)?;
+        let (child, stdin) = spawn(&pty, &launch)?;
         let mut journal = Journal::open(directory, launch.journal);
         journal.record(Fact::Started { pid: child, size: launch.size });
         journal.save();
@@ -68,6 +69,7 @@ impl Keeper {
             token: launch.token,
             journal,
             writes: Default::default(),
+            stdin,
             listener,
             signals,
             connections: Default::default(),
@@ -183,16 +185,18 @@ impl Keeper {
     }
 }
 
-fn spawn(pty: &Pty, launch: &Launch) -> Result<u32> {
+fn spawn(pty: &Pty, launch: &Launch) -> Result<(u32, Stdin)> {
     let (program, arguments) =
         launch.command.split_first().ok_or_else(|| Error::usage("there is no command to run"))?;
     let mut command = Command::new(program);
     let env = launch.context.env.iter().map(|(key, value)| (key.as_os_str(), value.as_os_str()));
     command.args(arguments).current_dir(&launch.cwd).env_clear().envs(env);
-    let child = pty.spawn(command, &launch.context).map_err(|error| {
+    let pipe = launch.pipes_stdin.then(ttypool_os::pty::input_pipe).transpose();
+    let (reader, writer) = pipe.map_err(|error| Error::failed("make a pipe", error))?.unzip();
+    let child = pty.spawn_with_input(command, &launch.context, reader).map_err(|error| {
         Error::usage(format!("cannot run {program:?} in {}: {error}", launch.cwd))
             .hint("check the program, the interpreter on its first line, and the directory")
     })?;
     // `handle_signals` reaps it, along with every orphan that comes to this subreaper.
-    Ok(child.id())
+    Ok((child.id(), Stdin::new(writer)))
 }

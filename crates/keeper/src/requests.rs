@@ -52,6 +52,9 @@ impl Keeper {
             }
             Request::Changed { revision } => connection.awaits_change_from = Some(revision),
             Request::Write(write) => self.accept_write(id, write)?,
+            Request::Stdin { offset, bytes, is_end } => {
+                self.stdin.accept(id, offset, &bytes.0, is_end)?
+            }
             Request::Resize { size } => {
                 self.require_running()?;
                 self.size_owner = None;

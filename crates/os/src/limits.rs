@@ -60,3 +60,8 @@ pub fn prepare_service() {
     }
     umask(Mode::RWXG | Mode::RWXO);
 }
+
+/// How many files this process may have open. `None` is unlimited.
+pub fn open_files() -> Option<u64> {
+    getrlimit(Resource::Nofile).current
+}

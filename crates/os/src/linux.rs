@@ -50,6 +50,7 @@ pub fn process(pid: u32) -> Option<Process> {
         group,
         name: name.to_owned(),
         zombie: state == "Z" && threads == "1",
+        is_stopped: state == "T",
     })
 }
 

@@ -42,6 +42,7 @@ pub fn process(pid: u32) -> Option<Process> {
         group: info.pbi_pgid,
         name,
         zombie: info.pbi_status == libc::SZOMB,
+        is_stopped: info.pbi_status == libc::SSTOP,
     })
 }
 

@@ -22,6 +22,8 @@ pub struct Process {
     pub group: u32,
     pub name: String,
     pub zombie: bool,
+    /// By a signal such as SIGSTOP.
+    pub is_stopped: bool,
 }
 
 /// ttypool's own long-lived processes, which `ps` shows under these names.

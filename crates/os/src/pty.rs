@@ -1,7 +1,7 @@
 //! A pseudo-terminal and the program on it.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
@@ -49,15 +49,26 @@ impl Pty {
 
     /// Starts `command` as the leader of a new session on this terminal, with the limits and
     /// umask of `context` and every signal at its default.
-    pub fn spawn(&self, mut command: Command, context: &Context) -> io::Result<Child> {
+    pub fn spawn(&self, command: Command, context: &Context) -> io::Result<Child> {
+        self.spawn_with_input(command, context, None)
+    }
+
+    /// The same, with `input` for its standard input if there is one.
+    pub fn spawn_with_input(
+        &self,
+        mut command: Command,
+        context: &Context,
+        input: Option<PipeReader>,
+    ) -> io::Result<Child> {
         let slave = self.slave.as_ref().ok_or(io::ErrorKind::NotConnected)?;
-        command.stdin(slave.try_clone()?).stdout(slave.try_clone()?).stderr(slave.try_clone()?);
+        let input = input.map_or_else(|| slave.try_clone(), |pipe| Ok(pipe.into()))?;
+        command.stdin(input).stdout(slave.try_clone()?).stderr(slave.try_clone()?);
         let (limits, mask) = (context.limits.clone(), context.umask);
         // SAFETY: the closure makes system calls only: it takes no lock and does not allocate.
         unsafe {
             command.pre_exec(move || {
                 rustix::process::setsid()?;
-                rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
+                rustix::process::ioctl_tiocsctty(rustix::stdio::stdout())?;
                 crate::signals::reset_all();
                 crate::limits::apply(&limits, mask);
                 Ok(())
@@ -125,6 +136,13 @@ impl Pty {
         let signal = Signal::from_named_raw(number).ok_or(io::ErrorKind::InvalidInput)?;
         Ok(rustix::process::kill_process_group(termios::tcgetpgrp(&self.master)?, signal)?)
     }
+}
+
+/// A pipe for a program's standard input. Writing to it never blocks.
+pub fn input_pipe() -> io::Result<(PipeReader, PipeWriter)> {
+    let (reader, writer) = io::pipe()?;
+    rustix::io::ioctl_fionbio(&writer, true)?;
+    Ok((reader, writer))
 }
 
 impl AsFd for Pty {

@@ -43,6 +43,13 @@ pub enum Request {
         revision: u64,
     },
     Write(Write),
+    /// A part of the program's piped input, from byte `offset` on. The answer comes once the pipe
+    /// has taken it. Bytes that have come before are not written again.
+    Stdin {
+        offset: u64,
+        bytes: Bytes,
+        is_end: bool,
+    },
     Resize {
         size: Size,
     },

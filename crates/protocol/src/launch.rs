@@ -27,6 +27,8 @@ pub struct Launch {
     pub journal: u64,
     /// What a hook must present.
     pub token: String,
+    /// The program's standard input is a pipe, and not its terminal.
+    pub pipes_stdin: bool,
 }
 
 /// The keeper's one answer to a [`Launch`]: the program runs, or why it does not.

@@ -6,6 +6,7 @@ mod bytes;
 pub mod endpoint;
 mod error;
 pub mod event;
+pub mod gap;
 pub mod journal;
 pub mod keeper;
 pub mod launch;

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::{BackgroundTask, Outcome, Question, Status};
+use crate::gap::{self, Gap};
 use crate::terminal::{Control, State};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -50,6 +51,9 @@ pub struct Session {
     /// How many lines the quota, a full disk or damage has taken.
     #[serde(default)]
     pub missing_lines: u64,
+    /// Where lines are missing from `screen`, and why.
+    #[serde(default)]
+    pub gaps: Vec<Gap>,
     /// If `reply` is only the end of a program's output, the cursor from which to read it all.
     #[serde(default)]
     pub reply_cursor: Option<String>,
@@ -173,6 +177,7 @@ impl Session {
 
     fn loss(&self) -> String {
         match self.missing_lines {
+            count if !self.gaps.is_empty() => gap::describe(&self.gaps, count).join("; "),
             0 => String::new(),
             count => format!("lines lost to the history quota, a full disk or damage: {count}"),
         }

@@ -3,6 +3,7 @@
 mod arguments;
 mod cli;
 mod commands;
+mod long_json;
 mod output;
 mod service;
 mod shim;

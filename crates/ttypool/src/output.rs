@@ -102,12 +102,8 @@ impl Output {
         }
     }
 
-    pub fn note_missing_lines(&self, count: u64) {
-        if count > 0 {
-            self.note(format!(
-                "{count} lines are no longer in history: the quota, a full disk or damage took them"
-            ));
-        }
+    pub fn note_each(&self, messages: Vec<String>) {
+        messages.iter().for_each(|message| self.note(message));
     }
 
     /// Reports the error, and returns its exit code.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
-use ttypool_history::{Chunk, History, Lines};
+use ttypool_history::{History, Lines};
+use ttypool_protocol::gap::{self, Gap};
 use ttypool_protocol::ops::{Capture, Captured, Source};
 use ttypool_protocol::text::{Fingerprint, Mark, Position};
 use ttypool_protocol::{Error, Result};
@@ -58,10 +59,12 @@ async fn capture(
         is_flowing = history.mark().position.line > earlier && may_be_mid_line(&history);
     }
     let mut sink = Sink { parts, ansi: request.ansi, owes_newline: false };
-    blocking(move || {
-        let sent = if request.live {
+    let target = terminal.target();
+    let uid = terminal.uid.clone();
+    let captured = blocking(move || {
+        let mut sent = if request.live {
             sink.send(&screen_rows(&history), u64::MAX);
-            Sent { start: None, end: history.mark(), is_limited: false, missing_lines: 0 }
+            Sent { start: None, end: history.mark(), is_limited: false, gaps: Vec::new() }
         } else if let Some(command) = command {
             send_command(&history, &command, request.lines, &mut sink)
                 .map_err(output::unreadable)?
@@ -69,17 +72,28 @@ async fn capture(
             send_lines(&history, since, request.lines, is_flowing, &mut sink)
                 .map_err(output::unreadable)?
         };
+        if request.live && history.snapshot().is_none() {
+            // The screen's own file is gone, which only its numbered lines can tell.
+            sent.gaps = history.gaps().map_err(output::unreadable)?.pop().into_iter().collect();
+        } else {
+            sent.gaps.extend(history.gap_at_end());
+        }
         Ok(Captured {
-            target: terminal.target(),
+            target,
             source: if request.live { Source::Live } else { Source::History },
-            cursor: Cursor::new(&terminal.uid, sent.end).encode(),
+            cursor: Cursor::after_reading(&uid, &history, sent.end).encode(),
             first_line: sent.start.map(|start| start.line),
             continues: sent.start.is_some_and(|start| start.offset > 0),
-            truncated: sent.is_limited || sent.missing_lines > 0,
-            missing_lines: sent.missing_lines,
+            truncated: sent.is_limited || !sent.gaps.is_empty(),
+            missing_lines: gap::count_missing(&sent.gaps),
+            gaps: sent.gaps,
         })
     })
-    .await
+    .await?;
+    if !captured.gaps.is_empty() {
+        output::require_not_removed(&terminal).await?;
+    }
+    Ok(captured)
 }
 
 impl Handle {
@@ -119,7 +133,7 @@ struct Sent {
     start: Option<Position>,
     end: Mark,
     is_limited: bool,
-    missing_lines: u64,
+    gaps: Vec<Gap>,
 }
 
 /// While output `is_flowing`, the cursor's line is left for the next capture.
@@ -139,7 +153,7 @@ fn send_lines(
     if is_flowing && last == end.position.line {
         last -= 1;
     }
-    let unseen = since.map_or(Ok(Position::START), |cursor| cursor.unseen_start(history))?;
+    let unseen = since.map_or(Ok(Position::START), |cursor| cursor.first_change(history))?;
     // Lines after `last`, blank ones too, have not been given, so the cursor stays before them.
     if end.position.line > last {
         end = Mark { position: Position::line(last + 1).max(unseen), seen: Fingerprint::default() };
@@ -147,9 +161,10 @@ fn send_lines(
     let within_limit =
         Position::line(last.saturating_sub(limit.saturating_sub(alternate_count)) + 1);
     let is_limited = within_limit > unseen || alternate_count > limit;
-    let mut sent = Sent { start: None, end, is_limited, missing_lines: 0 };
-    history.read(unseen.max(within_limit), sink.ansi, |Chunk { missing, lines }| {
-        sent.missing_lines += missing;
+    let mut sent = Sent { start: None, end, is_limited, gaps: Vec::new() };
+    history.read(unseen.max(within_limit), sink.ansi, |chunk| {
+        sent.gaps.extend(history.gaps_before(&chunk));
+        let lines = chunk.lines;
         sent.start = sent.start.or((lines.start.line <= last).then_some(lines.start));
         sink.send(&lines, last)
     })?;
@@ -171,11 +186,13 @@ fn send_command(
         start: None,
         end: Mark { position: end.max(command.start), seen: Fingerprint::default() },
         is_limited: within_limit > command.start,
-        missing_lines: 0,
+        gaps: Vec::new(),
     };
-    history.read(command.start.max(within_limit), sink.ansi, |Chunk { missing, mut lines }| {
+    history.read(command.start.max(within_limit), sink.ansi, |chunk| {
+        let gaps = history.gaps_before(&chunk).into_iter();
+        sent.gaps.extend(gaps.filter_map(|gap| gap.up_to(last)));
+        let mut lines = chunk.lines;
         let goes_on = lines.end() < end;
-        sent.missing_lines += missing.saturating_sub(lines.start.line.saturating_sub(last + 1));
         lines.split_off(lines.index_of(end));
         sent.start = sent.start.or((lines.start.line <= last).then_some(lines.start));
         sink.send(&lines, last) && goes_on

@@ -63,7 +63,17 @@ pub async fn kill_all(
             kill(&pool, &terminal, grace).await
         });
     }
-    let survivors = kills.join_all().await.into_iter().collect::<Result<Vec<_>>>()?.concat();
+    let results = kills.join_all().await;
+    let done = results.iter().filter(|result| result.is_ok()).count();
+    let survivors =
+        results.into_iter().collect::<Result<Vec<_>>>().map_err(|error| match done {
+            0 => error,
+            _ => Error {
+                message: format!("{error}; {done} of the {} were killed", targets.len()),
+                ..error
+            },
+        })?;
+    let survivors = survivors.concat();
     Ok(Killed { affected: targets.into(), already_ended, survivors })
 }
 
@@ -72,7 +82,7 @@ pub async fn kill(pool: &Pool, terminal: &Terminal, grace: Duration) -> Result<V
     let pid = terminal.read(|record| record.pid);
     let request = Request::Kill { grace_ms: ops::millis(grace) };
     let killed = keeper::while_running(pool, terminal, async |mut link| {
-        match link.ask_within(grace.saturating_add(PATIENCE), &request).await? {
+        match link.ask_for_change(&request).await? {
             Reply::Killed { survivors } => Ok(survivors),
             _ => Err(link.unexpected()),
         }
@@ -94,7 +104,7 @@ pub async fn see_keeper_off(pool: &Pool, terminal: &Terminal) -> Result<()> {
     let gone = async {
         if let Ok(mut link) = Link::connect(pool, terminal).await {
             let grace_ms = ops::millis(PATIENCE);
-            let _ = link.ask(&Request::Kill { grace_ms }).await;
+            let _ = link.ask_for_change(&Request::Kill { grace_ms }).await;
         }
         terminal.until(|record| !record.has_keeper).await;
     };

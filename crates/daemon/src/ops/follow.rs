@@ -2,6 +2,7 @@
 //! nobody.
 
 use std::io;
+use std::sync::Arc;
 
 use tokio::sync::mpsc;
 use ttypool_history::{Chunk, History, Lines};
@@ -19,13 +20,17 @@ impl Perform for Follow {
 
     async fn perform(self, call: Call<Self>) -> Result<Item> {
         let terminal = call.find(&self.target)?;
-        let mut follower = Follower::new(call.pool, terminal);
+        let mut follower = Follower::new(call.pool, Arc::clone(&terminal));
         let (mut from, with_styles) = (self.from, self.with_styles);
         loop {
             if let Some(Reading { history, ended }) = follower.read().await? {
                 let (items, has_ended) = (call.items.clone(), ended.is_some());
                 let batch = Batch { history, with_styles, has_ended, items };
-                from = blocking(move || batch.send(from).map_err(output::unreadable)).await?;
+                let sent = blocking(move || batch.send(from).map_err(output::unreadable)).await?;
+                from = sent.resume;
+                if sent.has_gaps {
+                    output::require_not_removed(&terminal).await?;
+                }
                 if let Some(record) = ended {
                     return Ok(record.item());
                 }
@@ -42,21 +47,35 @@ struct Batch {
     items: mpsc::Sender<Followed>,
 }
 
+struct Sent {
+    /// Where the next batch starts.
+    resume: Position,
+    has_gaps: bool,
+}
+
 impl Batch {
-    /// Returns where the next batch starts.
-    fn send(&self, from: Position) -> io::Result<Position> {
+    fn send(&self, from: Position) -> io::Result<Sent> {
+        let mut has_gaps = false;
         let history = &self.history;
         let settled_end = if self.has_ended { history.end() } else { history.settled_end() };
         let mut screen = Lines::starting_at(settled_end);
         // Each item is held until the next is known, so that the last can carry the screen.
-        let mut item =
-            Followed { missing_lines: 0, settled: Default::default(), resume: from, screen: None };
-        history.read(from, self.with_styles, |Chunk { missing, mut lines }| {
+        let mut item = Followed {
+            missing_lines: 0,
+            gaps: Vec::new(),
+            settled: Default::default(),
+            resume: from,
+            screen: None,
+        };
+        history.read(from, self.with_styles, |chunk| {
+            let gaps = history.gaps_before(&chunk);
+            has_gaps |= !gaps.is_empty();
+            let Chunk { missing, mut lines } = chunk;
             if lines.end() > settled_end {
                 screen.append(&lines.split_off(lines.index_of(settled_end)));
             }
             let (resume, settled) = (lines.end(), lines.content);
-            let next = Followed { missing_lines: missing, settled, resume, screen: None };
+            let next = Followed { missing_lines: missing, gaps, settled, resume, screen: None };
             let earlier = std::mem::replace(&mut item, next);
             earlier.resume == from || self.items.blocking_send(earlier).is_ok()
         })?;
@@ -64,6 +83,8 @@ impl Batch {
             let mut alternate = history.alternate_lines().content;
             alternate.runs.retain(|_| self.with_styles);
             item.settled.push(&alternate);
+            item.gaps.extend(history.gap_at_end());
+            has_gaps |= !item.gaps.is_empty();
         }
         item.screen = Some(LiveText {
             lines: screen.numbered().map(|(_, bytes)| screen.content.slice(bytes)).collect(),
@@ -73,6 +94,6 @@ impl Batch {
         });
         let resume = item.resume;
         let _ = self.items.blocking_send(item);
-        Ok(resume)
+        Ok(Sent { resume, has_gaps })
     }
 }

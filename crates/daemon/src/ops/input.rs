@@ -1,9 +1,9 @@
-//! What reaches a running program from outside: `send`, `resize` and an interrupt.
+//! What reaches a running program from outside: `send`, piped input, `resize` and an interrupt.
 
 use ttypool_os::signals::Signal;
 use ttypool_protocol::keeper::{Guard, Reply, Request, Write, WriteOutcome};
 use ttypool_protocol::ops::{
-    InputPart, InputSent, Interrupt, MAX_INPUT_BYTES, Resize, Resized, SendInput,
+    FeedStdin, InputPart, InputSent, Interrupt, MAX_INPUT_BYTES, Resize, Resized, SendInput,
 };
 use ttypool_protocol::screen::Modes;
 use ttypool_protocol::{Bytes, Code, Error, Result};
@@ -12,16 +12,16 @@ use ttypool_screen::keys::Key;
 
 use super::{Call, Perform};
 use crate::cursor::Cursor;
-use crate::keeper::{self, PATIENCE};
 use crate::registry::Terminal;
-use crate::{Pool, echo};
+use crate::seen_lines::SeenLines;
+use crate::{Pool, echo, keeper};
 
 impl Perform for SendInput {
     async fn perform(self, call: Call<Self>) -> Result<InputSent> {
         let typed = typed_text(&self.parts)?;
         let terminal = call.find(&self.target)?;
-        let (written, tty) = keeper::while_running(&call.pool, &terminal, async |mut link| {
-            let snapshot = link.snapshot(false, false).await?;
+        let (written, snapshot) = keeper::while_running(&call.pool, &terminal, async |mut link| {
+            let snapshot = link.snapshot(true, false).await?;
             let write = Write {
                 id: call.request_id.clone(),
                 author: call.caller.name.clone(),
@@ -29,8 +29,8 @@ impl Perform for SendInput {
                 guard: Guard::default(),
                 patience_ms: self.patience_ms,
             };
-            match link.ask(&Request::Write(write)).await? {
-                Reply::Written(written) => Ok((written, snapshot.line_discipline)),
+            match link.ask_for_change(&Request::Write(write)).await? {
+                Reply::Written(written) => Ok((written, snapshot)),
                 _ => Err(link.unexpected()),
             }
         })
@@ -41,6 +41,8 @@ impl Perform for SendInput {
             return Err(Error::new(Code::Conflict, message).hint(terminal.not_running().hint));
         }
         let mut cursor = Cursor::new(&terminal.uid, written.mark);
+        cursor.above = SeenLines::of_rows(&snapshot);
+        let tty = snapshot.line_discipline;
         // Out of line mode, a program does its own echoing.
         if tty.echo || !tty.canonical {
             cursor.sent = echo::sent_lines(&typed);
@@ -80,6 +82,18 @@ fn encode(parts: &[InputPart], modes: &Modes) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+impl Perform for FeedStdin {
+    const ENDS_WITH_CLIENT: bool = true;
+
+    async fn perform(self, call: Call<Self>) -> Result<()> {
+        let Self { target, offset, bytes, is_end } = self;
+        let terminal = call.find(&target)?;
+        let request = Request::Stdin { offset, bytes, is_end };
+        let feed = async |mut link: keeper::Link| link.ask(&request).await.map(drop);
+        keeper::while_running(&call.pool, &terminal, feed).await
+    }
+}
+
 impl Perform for Resize {
     async fn perform(self, call: Call<Self>) -> Result<Resized> {
         let size = self.size.checked()?;
@@ -99,7 +113,7 @@ impl Perform for Interrupt {
 /// Returns once the record shows the request's effect.
 async fn order(pool: &Pool, terminal: &Terminal, request: Request) -> Result<()> {
     let journal = keeper::while_running(pool, terminal, async |mut link| {
-        match link.ask_within(PATIENCE, &request).await? {
+        match link.ask_for_change(&request).await? {
             Reply::Done { journal } => Ok(journal),
             _ => Err(link.unexpected()),
         }

@@ -8,6 +8,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 use ttypool_history::search::Pattern;
 use ttypool_history::{History, Lines};
+use ttypool_protocol::gap::Gap;
 use ttypool_protocol::ops::{Until, Wait, WaitResult, Waited};
 use ttypool_protocol::terminal::State;
 use ttypool_protocol::text::Position;
@@ -141,6 +142,8 @@ struct Matcher {
     scanned: Position,
     /// An unfinished line that matches, and when it was first seen to.
     tentative: Option<(u64, Instant)>,
+    /// The lines that were not there to be matched.
+    gaps: Vec<Gap>,
 }
 
 impl Matcher {
@@ -148,7 +151,14 @@ impl Matcher {
         let pattern = Pattern::new(pattern, false, false)?;
         let since = since.map(|text| Cursor::decode(text, &terminal.uid)).transpose()?;
         let echoes = Echoes::new(since.as_ref().map_or(&[], |cursor| &cursor.sent));
-        Ok(Self { pattern, since, echoes, scanned: Position::START, tentative: None })
+        Ok(Self {
+            pattern,
+            since,
+            echoes,
+            scanned: Position::START,
+            tentative: None,
+            gaps: Vec::new(),
+        })
     }
 
     fn scan(&mut self, history: &History) -> io::Result<Option<String>> {
@@ -156,12 +166,16 @@ impl Matcher {
             self.since.as_ref().map_or(Ok(Position::START), |c| c.unseen_start(history))?;
         let unfinished = history.is_live().then(|| history.mark().position.line);
         let earlier = self.tentative.take();
-        let mut found = None;
-        history.read(unseen.max(self.scanned), false, |chunk| {
-            let near_send = chunk.lines.start.line < unseen.line + ECHO_HORIZON;
-            found = self.first_match(&chunk.lines, near_send, unfinished);
-            found.is_none()
-        })?;
+        let mut found = self.first_match_above_cursor(history, unfinished);
+        if found.is_none() {
+            history.read(unseen.max(self.scanned), false, |chunk| {
+                self.gaps.extend(history.gaps_before(&chunk));
+                let near_send = chunk.lines.start.line < unseen.line + ECHO_HORIZON;
+                found = self.first_match(&chunk.lines, near_send, unfinished);
+                found.is_none()
+            })?;
+            self.gaps.extend(history.gap_at_end());
+        }
         let settled = history.settled_end();
         self.scanned = Position { offset: settled.offset.saturating_sub(OVERLAP_BYTES), ..settled };
         match found {
@@ -179,6 +193,19 @@ impl Matcher {
             }
         }
         Ok(found.map(|(_, text)| text))
+    }
+
+    /// Among the lines that the program has gone back to and rewritten.
+    fn first_match_above_cursor(
+        &mut self,
+        history: &History,
+        cursor_line: Option<u64>,
+    ) -> Option<(u64, String)> {
+        let above = self.since.as_ref()?.above.as_ref()?;
+        if above.end_line() <= self.scanned.line {
+            return None;
+        }
+        above.new_lines(history).iter().find_map(|line| self.first_match(line, true, cursor_line))
     }
 
     fn first_match(
@@ -211,7 +238,8 @@ impl Matcher {
         let how =
             record.exit_code.map_or("was lost".to_owned(), |code| format!("exited with {code}"));
         let (target, pattern) = (record.target(), self.pattern.regex().as_str());
-        Error::new(Code::NoMatch, format!("{target} {how} before a line matched {pattern:?}"))
+        let gaps: String = self.gaps.iter().map(|gap| format!("; {gap}")).collect();
+        Error::new(Code::NoMatch, format!("{target} {how} before a line matched {pattern:?}{gaps}"))
             .hint("`ttypool terminal capture` shows what it printed")
     }
 }

@@ -94,7 +94,7 @@ macro_rules! by_target {
 }
 by_target!(Short: Answer Capture Close Delegate Explain FindLine Focus Gist Interrupt InterruptTurn LastFrame Locate ReadPage ReadSession Release Rename Resize SendInput Show Tag);
 by_target!(Short: CancelPrompts ContinueQueue ListCommands ReadQueue);
-by_target!(Wait: Follow SendPrompt);
+by_target!(Wait: FeedStdin Follow SendPrompt);
 
 macro_rules! by_endpoint {
     ($($operation:ident)*) => { $(
@@ -134,7 +134,8 @@ impl Routed for ops::Events {
 
 /// The caller's environment holds its keys, and means nothing on another machine.
 fn leave_behind(origin: &mut Origin) {
-    *origin = Origin { env: std::mem::take(&mut origin.env), ..Origin::default() };
+    origin.context = Default::default();
+    origin.cli_bin = None;
 }
 
 async fn log_in(origin: &mut Origin) -> Result<()> {
@@ -142,14 +143,18 @@ async fn log_in(origin: &mut Origin) -> Result<()> {
 }
 
 /// From the home directory, as ssh and scp take a path.
-async fn from_home(cwd: &mut String) -> Result<()> {
+async fn from_home(cwd: &mut String, origin: &mut Origin) -> Result<()> {
     let path = typed::expand_home(&*cwd);
-    let real = blocking(move || {
+    let mut context = std::mem::take(&mut origin.context);
+    (*cwd, origin.context) = blocking(move || {
         let home = std::env::home_dir().filter(|home| home.is_dir()).unwrap_or_else(|| "/".into());
-        typed::start_directory(home.join(path))
-            .map_err(|error| error.hint("name a directory of that machine"))
-    });
-    real.await.map(|real| *cwd = real)
+        let path = home.join(path);
+        typed::keep_path_as_given(&mut context, &path);
+        let real = typed::start_directory(path);
+        Ok((real.map_err(|error| error.hint("name a directory of that machine"))?, context))
+    })
+    .await?;
+    Ok(())
 }
 
 impl Pool {
@@ -183,7 +188,8 @@ macro_rules! opens {
             }
 
             async fn arrive(mut self, call: Call<Self>) -> Result<Self::Reply> {
-                tokio::try_join!(log_in(&mut self.origin), from_home(&mut self.cwd))?;
+                log_in(&mut self.origin).await?;
+                from_home(&mut self.cwd, &mut self.origin).await?;
                 self.perform(call).await
             }
         }

@@ -194,6 +194,7 @@ impl Routed for Search {
             call.select(self, |own| &mut own.selection, |own| &mut own.selection.targets).await?;
         Ok(Searched {
             missing_lines: replies.iter().map(|searched| searched.missing_lines).sum(),
+            gaps: replies.iter().flat_map(|searched| searched.gaps.clone()).collect(),
             held: replies.into_iter().flat_map(|searched| searched.held).collect(),
             unreachable,
         })

@@ -149,7 +149,7 @@ impl Handle {
             awaits_background: record.tracker.awaits_background(),
             question,
             screen: rows.join("\n"),
-            cursor: Cursor::new(&record.uid, history.mark())
+            cursor: Cursor::after_reading(&record.uid, &history, history.mark())
                 .encode_with_conversation(record.log.end),
             prompt: None,
             state: record.state,
@@ -157,6 +157,7 @@ impl Handle {
             truncated: false,
             omitted_lines: 0,
             missing_lines: 0,
+            gaps: history.gap_at_end().into_iter().collect(),
             reply_cursor: None,
         })
     }

@@ -2,6 +2,7 @@
 
 mod cap;
 mod more;
+mod stdio;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -65,7 +66,7 @@ pub fn serve_stdio(places: Places, origin: Origin, timeout: Duration) -> Result<
     (server.timeout, server.connection.caller, server.connection.last) = (timeout, caller, last);
     let runtime = crate::runtime()?;
     let served = runtime.block_on(async {
-        match server.serve(rmcp::transport::stdio()).await {
+        match server.serve(stdio::Stdio::open()).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|error| error.to_string()),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error.to_string()),

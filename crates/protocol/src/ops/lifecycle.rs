@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::operation;
+use super::{Operation, operation};
 use crate::keeper::{Survivor, WriteOutcome};
 use crate::launch::Context;
 use crate::screen::Size;
@@ -25,6 +25,8 @@ pub struct Origin {
     /// Variables named on purpose. Only their names are stored.
     pub env: Vec<(String, Bytes)>,
     pub cli_bin: Option<Bytes>,
+    /// The program's standard input is a pipe that [`FeedStdin`] fills, and not its terminal.
+    pub pipes_stdin: bool,
 }
 
 /// Starts a command in a new terminal, and returns at once.
@@ -210,6 +212,28 @@ pub struct InputSent {
     pub bytes: usize,
     pub cursor: String,
     pub outcome: WriteOutcome,
+}
+
+/// Passes on a part of a program's piped input, and returns once the pipe has taken it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FeedStdin {
+    pub target: String,
+    /// Where `bytes` start in the whole input, so that a part which is sent twice is read once.
+    pub offset: u64,
+    pub bytes: Bytes,
+    /// The input ends after these bytes.
+    pub is_end: bool,
+}
+
+impl Operation for FeedStdin {
+    const NAME: &'static str = "terminal.stdin";
+    type Item = ();
+    type Reply = ();
+
+    /// As in any pipe, what has been written is meant to be read, however late.
+    fn only_reads(&self) -> bool {
+        true
+    }
 }
 
 /// Sends SIGINT to the foreground process group, whatever mode the tty is in.

@@ -17,7 +17,7 @@ macro_rules! with_operations {
     ($then:ident) => {
         $then! {
             names_one: [
-                Answer Capture Close Delegate Explain FindLine Focus Follow Gist Interrupt
+                Answer Capture Close Delegate Explain FeedStdin FindLine Focus Follow Gist Interrupt
                 InterruptTurn LastFrame Locate ReadPage ReadSession Release Rename Resize Restart
                 Resume SendInput SendPrompt Tag CancelPrompts ContinueQueue ListCommands ReadQueue
             ]

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Operation, Selection, operation};
+use crate::gap::{self, Gap};
 use crate::shell::CommandRecord;
 use crate::terminal::Item;
 use crate::text::{Position, StyledText};
@@ -40,10 +41,20 @@ pub struct Captured {
     pub first_line: Option<u64>,
     /// The text starts with the rest of a line that was unfinished at the cursor.
     pub continues: bool,
-    /// Lines were left out, by the limit on lines or as `missing_lines`.
+    /// Lines were left out, by the limit on lines or as `gaps`.
     pub truncated: bool,
     /// Lines in the range asked for that the quota, a full disk or damage took.
     pub missing_lines: u64,
+    /// Where lines are missing, and why.
+    #[serde(default)]
+    pub gaps: Vec<Gap>,
+}
+
+impl Captured {
+    /// What is missing from the text, and why.
+    pub fn omissions(&self) -> Vec<String> {
+        gap::describe(&self.gaps, self.missing_lines)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -110,6 +121,9 @@ pub struct Match {
 pub struct Searched {
     /// Lines that could not be searched, because they are no longer on disk.
     pub missing_lines: u64,
+    /// Where lines are missing, and why.
+    #[serde(default)]
+    pub gaps: Vec<TerminalGap>,
     /// The ids of endpoints that did not answer.
     #[serde(default)]
     pub unreachable: Vec<String>,
@@ -118,11 +132,26 @@ pub struct Searched {
     pub held: Vec<String>,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct TerminalGap {
+    pub target: String,
+    #[serde(flatten)]
+    pub gap: Gap,
+}
+
+impl std::fmt::Display for TerminalGap {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "in {}, {}", self.target, self.gap)
+    }
+}
+
 impl Searched {
     /// What was not searched, and why.
     pub fn omissions(&self) -> Vec<String> {
         let held = |target| format!("{target} was not searched, because the user holds it");
-        self.held.iter().map(held).collect()
+        let mut omissions = gap::describe(&self.gaps, self.missing_lines);
+        omissions.extend(self.held.iter().map(held));
+        omissions
     }
 }
 
@@ -154,6 +183,9 @@ impl Operation for Follow {
 pub struct Followed {
     /// Lines that are gone, just before `settled`.
     pub missing_lines: u64,
+    /// Why they are gone. The last item also has any gap at the very end.
+    #[serde(default)]
+    pub gaps: Vec<Gap>,
     /// Final text, which follows that of the previous item.
     pub settled: StyledText,
     pub resume: Position,

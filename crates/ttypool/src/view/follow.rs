@@ -9,7 +9,7 @@ use ttypool_protocol::ops::{Follow, InputPart, Interrupt, SendInput};
 use ttypool_protocol::screen::Modes;
 use ttypool_protocol::terminal::Item;
 use ttypool_protocol::text::Position;
-use ttypool_protocol::{Bytes, Code};
+use ttypool_protocol::{Bytes, Code, Result, gap};
 
 use super::keyboard::{Action, Keyboard};
 use super::printer::Printer;
@@ -56,7 +56,9 @@ fn relay(
                 Step::Reply(item) => return Ok(Stopped::Ended(item.into())),
             };
             is_full_screen = item.screen.as_ref().is_some_and(|screen| screen.alternate_screen);
-            out.note_missing_lines(item.missing_lines);
+            for omission in gap::describe(&item.gaps, item.missing_lines) {
+                note(out, &omission, has_keyboard);
+            }
             out.write(printer.update(item, tty::window_size()))?;
         }
         if is_full_screen && has_keyboard {
@@ -87,8 +89,8 @@ fn relay(
             if signal != Signal::INT || std::mem::replace(&mut was_interrupted, true) {
                 return Ok(Stopped::Left { status: status_after(signal) });
             }
-            // It may have ended meanwhile, and the stream will say so.
-            let _ = client.call(Interrupt { target: target.to_owned() });
+            let interrupted = client.call(Interrupt { target: target.to_owned() });
+            note_failure(out, "interrupting the command failed", interrupted, has_keyboard);
         }
         if has_output {
             exchange.receive()?;
@@ -100,14 +102,32 @@ fn relay(
         inputs.iter().for_each(|input| input.encode(&Modes::default(), &mut bytes));
         if !bytes.is_empty() {
             let parts = vec![InputPart::Text(Bytes(bytes))];
-            let _ = client.call(SendInput {
+            let sent = client.call(SendInput {
                 target: target.to_owned(),
                 parts,
                 patience_ms: KEY_PATIENCE_MS,
             });
+            note_failure(out, "passing on your keys failed", sent, has_keyboard);
         }
         if action == Some(Action::Detach) {
             return Ok(Stopped::Left { status: TIMED_OUT });
         }
+    }
+}
+
+/// In raw mode a newline does not return to the first column.
+fn note(out: &Output, message: &str, is_raw: bool) {
+    out.note(message);
+    if is_raw {
+        let _ = out.write("\r");
+    }
+}
+
+fn note_failure<T>(out: &Output, what: &str, result: Result<T>, is_raw: bool) {
+    // On a conflict the command has ended meanwhile, and the stream will say so.
+    if let Err(error) = result
+        && error.code != Code::Conflict
+    {
+        note(out, &format!("{what}: {error}"), is_raw);
     }
 }

@@ -106,9 +106,7 @@ pub fn view(
             return Ok(left);
         }
         notice = pager::show_history(client, &located.pinned_target())
-            .err()
-            .map(|e| e.message)
-            .unwrap_or_default();
+            .unwrap_or_else(|error| error.message);
         // Ctrl-C in the pager was meant for the pager.
         let fatal = |signal: &Signal| [Signal::TERM, Signal::HUP].contains(signal);
         if let Some(signal) = signals.take().into_iter().find(fatal) {

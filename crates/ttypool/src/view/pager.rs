@@ -10,7 +10,8 @@ use ttypool_protocol::{Error, Result};
 const LINES: u64 = 100_000;
 const NOT_FOUND: i32 = 127;
 
-pub fn show_history(client: &Client, target: &str) -> Result<()> {
+/// Returns what the person should know of lines that are missing.
+pub fn show_history(client: &Client, target: &str) -> Result<String> {
     let chosen = std::env::var("PAGER").ok().filter(|pager| !pager.is_empty() && pager != "less");
     // Only less is known to take colours.
     let ansi = chosen.is_none();
@@ -32,9 +33,24 @@ pub fn show_history(client: &Client, target: &str) -> Result<()> {
         input.take_if(|pipe| pipe.write_all(part.as_bytes()).is_err());
         Ok::<(), Error>(())
     });
+    let omissions = captured.map(|captured| {
+        let mut omissions = captured.omissions();
+        if captured.truncated && captured.gaps.is_empty() {
+            let earlier = captured.first_line.unwrap_or(1) - 1;
+            omissions.push(format!(
+                "{earlier} earlier lines are left out; `ttypool history export` has all"
+            ));
+        }
+        omissions.join("; ")
+    });
+    if let (Some(pipe), Ok(omissions)) = (&mut input, &omissions)
+        && !omissions.is_empty()
+    {
+        let _ = write!(pipe, "\n[{omissions}]");
+    }
     drop(input);
     match child.wait().map_err(|error| failed(&error))?.code() {
         Some(NOT_FOUND) => Err(failed(&"it was not found; set PAGER")),
-        _ => captured.map(drop),
+        _ => omissions,
     }
 }

@@ -196,8 +196,13 @@ mod tests {
             cursor_at_line_end: true,
             alternate_screen: false,
         });
-        let item =
-            Followed { missing_lines: 0, settled: plain(settled), resume: Position::START, screen };
+        let item = Followed {
+            missing_lines: 0,
+            gaps: Vec::new(),
+            settled: plain(settled),
+            resume: Position::START,
+            screen,
+        };
         printer.update(item, Some(Size { cols: 10, rows: 5 }))
     }
 

@@ -99,3 +99,35 @@ fn the_default_pool_is_the_same_whatever_the_runtime_directory() {
     );
     assert_eq!(pool.item("t")["exit_code"], 0);
 }
+
+#[test]
+fn pwd_is_the_directory_as_it_was_given() {
+    let pool = Pool::new();
+    pool.shell("mkdir -p deep/real/sub; ln -s deep/real link").exits(0);
+    for (script, expected) in [
+        ("ttypool terminal run --cwd link", "link"),
+        ("ttypool terminal run --cwd \"$PWD/link/sub/../\"", "link"),
+        ("cd link; ttypool terminal run", "link"),
+        ("cd link; ttypool terminal run --cwd sub", "link/sub"),
+        // Without its dots this path would lead elsewhere.
+        ("ttypool terminal run --cwd link/..", "deep"),
+    ] {
+        let printed = pool.shell(&format!("{script} -- printenv PWD")).exits(0).stdout;
+        assert_eq!(printed, format!("{}/{expected}\n", pool.work.display()), "{script}");
+    }
+}
+
+#[test]
+fn a_terminal_has_its_openers_settings_and_none_of_its_markers() {
+    let pool = Pool::new();
+    let markers = "CLAUDECODE CLAUDE_CODE_MESSAGING_SOCKET CLAUDE_CODE_MESSAGING_TOKEN CLAUDE_PID CLAUDE_EFFORT
+        CODEX_CI CODEX_SANDBOX_NETWORK_DISABLED COPILOT_CLI COPILOT_AGENT_SESSION_ID GEMINI_CLI
+        GEMINI_CLI_IDE_SERVER_PORT OPENCODE OPENCODE_PID AGENT AI_AGENT PI_SESSION_FILE";
+    let settings = "CLAUDE_CODE_USE_BEDROCK CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME PI_MODEL";
+    let mut run = pool.command("terminal run -- sh -c 'env | sed -n s/=given$//p | sort'");
+    run.envs(
+        [markers, settings].into_iter().flat_map(str::split_whitespace).map(|name| (name, "given")),
+    );
+    let inherited = Ran::of(run.spawn().unwrap()).exits(0).stdout;
+    assert_eq!(inherited.lines().collect::<Vec<_>>().join(" "), settings);
+}

@@ -257,3 +257,25 @@ fn each_client_has_its_own_name_and_its_own_last() {
         );
     }
 }
+
+#[test]
+fn a_line_that_cannot_be_read_gets_an_error_and_the_next_is_served() {
+    let pool = Pool::new();
+    let mut mcp = Mcp::connect(&pool, "agent");
+    let call = |text: &str| {
+        let params = format!(r#"{{"name":"show_terminal","arguments":{{"target":"{text}"}}}}"#);
+        format!(r#"{{"jsonrpc":"2.0","id":70,"method":"tools/call","params":{params}}}"#)
+    };
+    for (line, id, code) in [
+        ("this is no JSON".to_owned(), json!(null), -32700),
+        (call(r"\ud83d"), json!(70), -32700),
+        (call("x").replace("}}}", ""), json!(70), -32700),
+        (call(&"x".repeat(17 << 20)), json!(70), -32600),
+        (r#"{"jsonrpc":"2.0","id":71}"#.to_owned(), json!(71), -32600),
+    ] {
+        mcp.write(line);
+        let reply = mcp.next(|_| true);
+        assert_eq!((&reply["id"], &reply["error"]["code"]), (&id, &json!(code)), "{reply}");
+    }
+    mcp.ok("list_terminals", json!({}));
+}

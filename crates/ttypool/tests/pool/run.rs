@@ -1,5 +1,8 @@
 //! `terminal run`.
 
+use std::io::Write;
+use std::process::Stdio;
+
 use ttypool_os::process::signal;
 use ttypool_os::signals::Signal;
 
@@ -99,4 +102,63 @@ fn in_a_window_a_coloured_line_that_wraps_off_the_screen_is_shown_once() {
         window.screen.scrollback().text.clone() + &window.text(),
         format!("{:030}\n1\n2\n3\n4", 7)
     );
+}
+
+#[test]
+fn piped_input_reaches_the_command_once_and_byte_for_byte() {
+    let pool = Pool::new();
+    assert_eq!(
+        pool.shell("echo x | timeout 60 ttypool terminal run -- cat").exits(0).stdout,
+        "x\n"
+    );
+    assert_eq!(pool.feed("terminal run -- wc -c", b"").exits(0).stdout, "0\n");
+    assert_eq!(
+        pool.feed("terminal run --json -- cat", b"no newline").exits(0).json()["text"],
+        "no newline"
+    );
+    let script = "head -c 3000000 /dev/urandom > data; cksum < data
+        ttypool terminal run -- cksum < data; cat data | ttypool terminal run -- cksum";
+    let sums = pool.shell(script).exits(0).stdout;
+    assert_eq!(sums, sums.split_inclusive('\n').next().unwrap().repeat(3));
+}
+
+#[test]
+fn run_never_waits_for_input_that_its_command_does_not_read() {
+    let pool = Pool::new();
+    pool.shell("yes | ttypool terminal run -- sh -c 'exit 3'").exits(3);
+    assert_eq!(pool.shell("yes | ttypool terminal run -- head -1").exits(0).stdout, "y\n");
+    let closes = "yes | ttypool terminal run -- sh -c 'exec <&-; seq 3'";
+    assert_eq!(pool.shell(closes).exits(0).stdout, seq(1..=3));
+    let mut run = pool.command("terminal run -- echo done").stdin(Stdio::piped()).spawn().unwrap();
+    let _open_and_silent = run.stdin.take();
+    assert_eq!(Ran::of(run).exits(0).stdout, "done\n");
+}
+
+#[test]
+fn with_no_input_the_command_can_be_answered_in_its_terminal() {
+    let pool = Pool::new();
+    let mut run =
+        pool.spawn("terminal run --name t -- sh -c 'test -t 0 && echo up; read code; exit $code'");
+    let mut lines = lines_of(&mut run);
+    assert_eq!(lines.next().unwrap().unwrap(), "up");
+    pool.ok("terminal send t 4 --enter");
+    Ran::of(run).exits(4);
+}
+
+#[test]
+fn piped_input_crosses_a_link_and_outlasts_both_daemons() {
+    let crate::endpoints::Machines { near, far } = &crate::endpoints::Machines::new();
+    let mut run =
+        near.command("terminal run --endpoint box -- cat").stdin(Stdio::piped()).spawn().unwrap();
+    let mut input = run.stdin.take().unwrap();
+    let mut lines = lines_of(&mut run).map(Result::unwrap);
+    for (line, pool) in [("one", near), ("two", far)] {
+        writeln!(input, "{line}").unwrap();
+        assert_eq!(lines.next().unwrap(), line);
+        pool.kill_daemon();
+    }
+    writeln!(input, "three").unwrap();
+    drop(input);
+    assert_eq!(lines.collect::<Vec<_>>(), ["three"]);
+    Ran::of(run).exits(0);
 }

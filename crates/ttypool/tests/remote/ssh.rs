@@ -158,3 +158,34 @@ fn each_way_of_failing_has_its_own_message() {
     sshd.cut();
     assert!(problem("box").contains("ssh could not connect"));
 }
+
+#[test]
+fn the_link_takes_no_master_forward_or_agent_from_the_users_config_unless_asked() {
+    let Machines { near, sshd, far } = &Machines::new();
+    let (master, forward) = (near.work.join("master"), near.work.join("forward"));
+    let settings = format!(
+        "ControlMaster auto\nControlPath {}\nLocalForward {} 127.0.0.1:9\nForwardAgent yes\n",
+        master.display(),
+        forward.display()
+    );
+    let config = std::fs::read_to_string(sshd.client_config()).unwrap();
+    std::fs::write(sshd.client_config(), config.replace("IdentityAgent none\n", &settings))
+        .unwrap();
+    let agent = near.work.join("agent");
+    let _agent = std::os::unix::net::UnixListener::bind(&agent).map(|listener| {
+        // It has no keys, and hangs up on whoever asks for them.
+        std::thread::spawn(move || listener.incoming().for_each(drop))
+    });
+    far.script("serve", "echo \"$SSH_AUTH_SOCK\" > ~/lent; exec ~/bin/ttypool \"$@\"");
+    let serve = format!("--remote-command {}/bin/serve", far.work.display());
+    let uses = |id: &str, options: &str| {
+        near.ok(&format!("endpoint add ssh {id} --host box {serve} {options}"));
+        let mut test = near.command(&format!("endpoint test {id}"));
+        Ran::of(test.env("SSH_AUTH_SOCK", &agent).spawn().unwrap()).exits(0);
+        let lent = std::fs::read_to_string(far.work.join("lent")).unwrap();
+        [master.exists(), forward.exists(), lent != "\n"]
+    };
+    assert_eq!(uses("plain", ""), [false; 3]);
+    let asked = "--ssh-option ControlMaster=auto --ssh-option ClearAllForwardings=no --ssh-option ForwardAgent=yes";
+    assert_eq!(uses("asked", asked), [true; 3]);
+}

@@ -60,6 +60,8 @@ async fn read_history(
     session.cursor =
         Cursor::decode(&captured.cursor, &terminal.uid)?.encode_with_conversation(log.end);
     (session.screen, session.truncated) = (text, captured.truncated);
+    session.missing_lines = captured.missing_lines;
+    session.gaps = captured.gaps;
     if !log.is_history() {
         return Ok(());
     }

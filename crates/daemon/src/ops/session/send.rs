@@ -119,7 +119,11 @@ impl Handle {
     async fn enrol(&self, order: Order) -> Result<Enrolment> {
         let (registry, digest) = (&self.pool.registry, Fingerprint::of(&order.text));
         let is_first = order.first_for_agent.is_some();
-        if !is_first && self.scene().await.is_ok_and(|scene| scene.is_asking()) {
+        let is_asking = match is_first {
+            true => Ok(false),
+            false => self.scene().await.map(|scene| scene.is_asking()),
+        };
+        if is_asking == Ok(true) {
             self.until_question_is_drawn().await;
         }
         let mut edit = registry.edit().await;
@@ -164,6 +168,11 @@ impl Handle {
             return Ok(Enrolment::Recorded { number: earlier.number, is_behind, is_repeat });
         }
         check_open(&record, &order)?;
+        // A prompt that waited for a keeper which does not answer would be typed at any later time.
+        is_asking.map_err(|error| Error {
+            message: format!("{error}; the prompt was not sent"),
+            ..error
+        })?;
         if record.tracker.blocking_question().is_some() && !is_first {
             return Ok(Enrolment::AtQuestion);
         }

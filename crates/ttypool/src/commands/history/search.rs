@@ -1,9 +1,11 @@
+use serde::Serialize;
 use ttypool_client::Client;
-use ttypool_gateway::results::Matches;
 use ttypool_history::search::Pattern;
-use ttypool_protocol::ops::{Match, Search, Selection};
+use ttypool_protocol::gap::GapCause;
+use ttypool_protocol::ops::{Match, Search, Searched, Selection, TerminalGap};
 
 use crate::arguments::FilterArgs;
+use crate::long_json::LongJson;
 use crate::output::{Failure, Outcome, Output, Tint, visible};
 
 /// Find lines in one terminal or in all, as grep does
@@ -51,6 +53,14 @@ pub struct Args {
     filter: FilterArgs,
 }
 
+/// The fields of the JSON result but for its items.
+#[derive(Serialize)]
+struct AfterMatches<'a> {
+    #[serde(flatten)]
+    searched: &'a Searched,
+    truncated: bool,
+}
+
 impl Args {
     pub fn run(mut self, client: &Client, out: &Output) -> Outcome {
         // A lone word is the pattern, though clap has put it first.
@@ -69,24 +79,29 @@ impl Args {
             max_count: self.max_count,
         };
         let mut printer = Printer::new(&request, out)?;
-        let (mut items, mut found_any) = (Vec::new(), false);
+        let mut json = LongJson::list(out, "items");
+        let mut found_any = false;
         let searched = client.stream(request, |batch| {
             found_any = true;
             if out.is_json() {
-                items.extend(batch);
-                return Ok(());
+                return batch.iter().try_for_each(|found| json.push_item(found));
             }
             printer.print(batch)
-        })?;
-        out.note_unreachable(&searched.unreachable);
-        searched.omissions().iter().for_each(|omission| out.note(omission));
-        let is_whole = searched.unreachable.is_empty();
+        });
+        let searched = match searched {
+            Ok(searched) => searched,
+            Err(failure) => return json.fail(failure),
+        };
         if out.is_json() {
-            out.json("history_matches", Matches { items, searched, truncated: false })?;
+            json.finish("history_matches", AfterMatches { searched: &searched, truncated: false })?;
         } else {
             printer.finish()?;
-            out.note_missing_lines(searched.missing_lines);
         }
+        out.note_unreachable(&searched.unreachable);
+        out.note_each(searched.omissions());
+        // With lines that could not be reached, no match is not the same as none.
+        let is_silent = |own: &TerminalGap| own.gap.cause == GapCause::KeeperSilent;
+        let is_whole = searched.unreachable.is_empty() && !searched.gaps.iter().any(is_silent);
         Ok(match (found_any, is_whole) {
             (true, _) => 0,
             (_, true) => 1,

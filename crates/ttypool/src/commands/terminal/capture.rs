@@ -1,8 +1,9 @@
 use ttypool_client::Client;
-use ttypool_gateway::results::{CapturedText, DEFAULT_LINES};
+use ttypool_gateway::results::DEFAULT_LINES;
 use ttypool_protocol::ops::{Capture, Captured};
 use ttypool_protocol::{Error, Result};
 
+use crate::long_json::LongJson;
 use crate::output::{Outcome, Output};
 
 /// Print a terminal's last lines, from its history and its screen
@@ -63,8 +64,11 @@ pub fn collect(client: &Client, request: Capture) -> Result<(String, Captured)> 
 
 pub fn print(client: &Client, out: &Output, kind: &str, request: Capture) -> Outcome {
     if out.is_json() {
-        let (text, captured) = collect(client, request)?;
-        return out.json(kind, CapturedText { captured, text }).map(|()| 0);
+        let mut json = LongJson::text(out, "text");
+        return match client.stream(request, |part| json.push_text(&part)) {
+            Ok(captured) => json.finish(kind, captured).map(|()| 0),
+            Err(failure) => json.fail(failure),
+        };
     }
     let mut ending = "";
     let captured = client.stream(request, |part| {
@@ -72,6 +76,6 @@ pub fn print(client: &Client, out: &Output, kind: &str, request: Capture) -> Out
         out.write(part)
     })?;
     out.write(ending)?;
-    out.note_missing_lines(captured.missing_lines);
+    out.note_each(captured.omissions());
     Ok(0)
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use ttypool_client::Client;
 use ttypool_config::typed;
 use ttypool_protocol::Result;
-use ttypool_protocol::ops::{Create, Created};
+use ttypool_protocol::ops::{Create, Created, Origin};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::terminal::LOCAL;
 
@@ -63,26 +63,32 @@ pub struct Outfit {
 }
 
 impl Options {
-    /// A terminal that is about to be attached starts at the size of the window.
     pub fn create(
         self,
         client: &Client,
         command: Vec<String>,
         for_attach: bool,
     ) -> Result<Created> {
+        client.call(self.request(command, for_attach)?)
+    }
+
+    /// A terminal that is about to be attached starts at the size of the window.
+    pub fn request(self, command: Vec<String>, for_attach: bool) -> Result<Create> {
         let mut create = self.outfit.request(command, self.cwd.unwrap_or_else(|| ".".into()))?;
         if for_attach {
             let window = crate::view::window()?.clamped();
             create.cols.get_or_insert(window.cols);
             create.rows.get_or_insert(window.rows);
         }
-        client.call(create)
+        Ok(create)
     }
 }
 
 impl Outfit {
     pub fn request(self, command: Vec<String>, cwd: PathBuf) -> Result<Create> {
         let endpoint = Some(self.endpoint).filter(|id| id != LOCAL);
+        let mut origin = Origin::from(self.env);
+        typed::keep_path_as_given(&mut origin.context, &cwd);
         Ok(Create {
             command,
             name: self.name,
@@ -96,7 +102,7 @@ impl Outfit {
             tags: self.tags.into_iter().collect(),
             cols: self.cols,
             rows: self.rows,
-            origin: self.env.into(),
+            origin,
         })
     }
 }

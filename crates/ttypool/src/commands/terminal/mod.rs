@@ -7,6 +7,7 @@ pub mod describe;
 mod events;
 pub mod kill;
 pub mod list;
+mod piped_input;
 pub mod remove;
 mod rename;
 mod resize;

@@ -3,7 +3,7 @@ use ttypool_client::Client;
 use ttypool_protocol::ops::{Capture, Captured, Until, Wait};
 use ttypool_protocol::terminal::State;
 
-use super::{attach, capture, create, describe};
+use super::{attach, capture, create, describe, piped_input};
 use crate::output::{Failure, Outcome, Output, TIMED_OUT};
 use crate::view::follow::{self, Stopped};
 
@@ -13,10 +13,13 @@ const SIGPIPE_STATUS: u8 = 141;
 ///
 /// Ctrl-C interrupts the command. Ctrl-Q d leaves it running, and exits with 7; so does anything
 /// that ends this process. With --json, the one result holds the last 200 lines.
+///
+/// A pipe or a file on standard input becomes the command's standard input.
 #[derive(clap::Args)]
 #[command(after_help = "\
-Example:
-  ttypool terminal run --name build --replace -- cargo build --release")]
+Examples:
+  ttypool terminal run --name build --replace -- cargo build --release
+  git diff | ttypool terminal run -- wc -l")]
 pub struct Args {
     #[command(flatten)]
     options: create::Options,
@@ -40,9 +43,15 @@ struct Ran {
 
 impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
-        let created = self.options.create(client, self.command, self.attach)?;
+        let is_piped = piped_input::is_piped();
+        let mut request = self.options.request(self.command, self.attach)?;
+        request.origin.pipes_stdin = is_piped;
+        let created = client.call(request)?;
         // Once the command has ended, the next `run --replace` may take its name.
         let target = created.pinned_target();
+        if is_piped {
+            piped_input::pass_on(client, out, &target)?;
+        }
         if self.attach {
             return match attach::attach_to_new(client, out, &target)? {
                 0 => finish(client, out, target, Some(0)),
