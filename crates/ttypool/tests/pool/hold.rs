@@ -63,6 +63,7 @@ fn arguments(op: &str, held: &str, pool: &Pool) -> Value {
             json!({"name": held, "replace": true, "command": ["true"]})
         }
         "endpoint.relay" => json!({"endpoint": "local", "uid": held}),
+        "epic.assign" => json!({"auto_resume": true}),
         "inbox" => json!({"dismiss": {}}),
         "teams.tmux" => json!({"arguments": ["capture-pane", "-p"], "terminal": held, "stdin": ""}),
         _ => json!({}),
@@ -124,6 +125,10 @@ fn no_operation_reveals_or_changes_a_released_terminal() {
         }
     }
     assert_eq!(persons_view(), before);
+    assert_eq!(each(&pool.as_person("board --all"), "target"), json!(["local:live"]));
+    let board = pool.json("board --all");
+    assert_eq!(board["items"], json!([]));
+    assert!(text(&board["warnings"][0]).contains("local:live is left out"));
     assert_eq!(pool.as_person("terminal capture ended")["text"], SECRET);
 }
 

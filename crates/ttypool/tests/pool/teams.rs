@@ -292,3 +292,15 @@ fn a_teammate_that_its_lead_ends_in_a_turn_has_not_died() {
     assert_eq!(pool.item("lead.1")["agent"], Value::Null);
     assert_eq!(pool.json("inbox")["items"], json!([]));
 }
+
+#[test]
+fn a_released_pane_is_listed_and_nothing_more() {
+    let pool = Pool::with_lead();
+    pool.tmux("lead", "split-window -d 'echo xyzzy; cat'").exits(0);
+    pool.session(0, "release lead.1");
+    let listed = pool.tmux("lead", "list-panes -F '#{pane_id}#{?pane_start_command, known,}'");
+    assert_eq!(listed.exits(0).stdout, "%0 known\n%1\n");
+    for line in ["capture-pane -p -t %1", "send-keys -t %1 x", "kill-pane -t %1"] {
+        assert!(pool.tmux("lead", line).exits(1).stderr.contains("the user holds local:lead.1"));
+    }
+}

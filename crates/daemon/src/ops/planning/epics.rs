@@ -165,14 +165,16 @@ impl Perform for AssignEpic {
         let (pool, project) = (&call.pool, call.project_at_work(&self.scope).await?);
         let found = pool.find_session(self.owner.trim(), &call.caller, self.scope.origin).await;
         // The file gets a name that lasts: never `last`, or the start of an id.
-        let name = match (call.find(self.owner.trim()), &found) {
+        let name = match (pool.registry.find_even_if_held(self.owner.trim(), &call.caller), &found)
+        {
             (Ok(terminal), _) => terminal.read(|record| record.id.clone()),
             (_, Ok((_, card))) => card.id.clone(),
             _ => self.owner,
         };
         let session = found.map(|(owner, _)| owner);
+        // An epic may wait for a session that the person holds, but auto-resume would change it.
         if let Err(error) = &session
-            && (self.auto_resume || error.code == Code::Held)
+            && self.auto_resume
         {
             return Err(error.clone());
         }
