@@ -15,6 +15,7 @@ impl Record {
             _ if trouble.is_some() => (Need::Failed, trouble?.since),
             Some((Status::UnresolvedStop, since)) => (Need::UnresolvedStop, since),
             _ if self.is_failed_task() => (Need::Failed, self.exited_at?),
+            _ if self.long_command.is_some() => return self.long_command_item(),
             Some((_, since)) if agent.and_then(Agent::failure).is_some() => (Need::Failed, since),
             Some((Status::Idle, since)) => (Need::Idle, since),
             _ => return None,
@@ -36,7 +37,31 @@ impl Record {
                 since.as_millisecond()
             ),
         };
-        Some(InboxItem { id, target: self.target(), status, question, outcome, reason, since })
+        Some(InboxItem {
+            id,
+            target: self.target(),
+            status,
+            question,
+            outcome,
+            exit_code: None,
+            reason,
+            since,
+        })
+    }
+
+    fn long_command_item(&self) -> Option<InboxItem> {
+        let command = self.long_command.as_ref()?;
+        let code = command.exit_code?;
+        Some(InboxItem {
+            id: format!("command-{}-{}", self.uid, command.number),
+            target: self.target(),
+            status: if code == 0 { Need::Idle } else { Need::Failed },
+            question: None,
+            outcome: None,
+            exit_code: Some(code),
+            reason: Some(format!("`{}` exited {code} after {}", command.summary(), command.took())),
+            since: command.ended_at?,
+        })
     }
 
     /// Names for why it is in the inbox. Two lists that share a name are about the same thing.
@@ -46,6 +71,7 @@ impl Record {
             Some(InboxItem { status: Need::NeedsInput, .. }) => {
                 self.tracker.standing_questions().map(|question| question.id.clone()).collect()
             }
+            Some(InboxItem { exit_code: Some(_), id, .. }) => vec![id],
             Some(InboxItem { status: Need::Idle, .. }) => {
                 vec![format!("turn {}", self.tracker.turn().number)]
             }

@@ -170,6 +170,9 @@ impl Record {
         let after = gist(&self.tracker);
         let [was, is] = [&before, &after].map(|agent| agent.as_ref().map(|agent| agent.status));
         let has_stopped = is == Some(Status::UnresolvedStop) && was != is;
+        if has_stopped || finished(&self.tracker) > finished_before {
+            self.long_command = None;
+        }
         self.is_unseen |= has_stopped || finished(&self.tracker) > finished_before;
         after != before
     }

@@ -12,6 +12,22 @@ _ttypool_finish() {
     return "$status"
 }
 
+# PS0 is exported for the sake of a later bash, which lacks the functions that the user's part of it
+# may call. So that part moves to a variable which is not exported, and which our part prints first.
+_ttypool_mark_start() {
+    [[ ${PS0-} != "$_ttypool_start" ]] || return 0
+    local added=${PS0-}
+    added=${added//"$_ttypool_start"/}
+    if [[ ${PS0-} != *"$_ttypool_start"* ]]; then
+        _ttypool_ps0=$added
+    elif [[ ${_ttypool_ps0-} != *"$added"* ]]; then
+        _ttypool_ps0=${PS0//"$_ttypool_start"/"${_ttypool_ps0-}"}
+    fi
+    # Printing it must never lead back to itself, whatever was done to PS0.
+    [[ -z ${_ttypool_ps0-} ]] || _ttypool_ps0=${_ttypool_ps0//_ttypool_ps0/_ttypool_unset}
+    builtin export "PS0=$_ttypool_start"
+}
+
 # This runs last, since tools such as starship set PS1 anew for each prompt.
 _ttypool_prompt() {
     local status=${1-$?}
@@ -24,9 +40,7 @@ _ttypool_prompt() {
     local input='\[\e]133;B\a\]' continuation='\[\e]133;P;k=s\a\]'
     [[ ${PS1-} == *"$input" ]] || PS1=${PS1//"$input"/}$input
     [[ ${PS2-} == *"$input" ]] || PS2=$continuation${PS2-}$input
-    [[ ${PS0-} == *'133;C;aid=ttypool-'* ]] || PS0=${PS0-}'\e]133;C;aid=ttypool-$$\a'
-    # PS0 is exported for the sake of a later bash, which may lack the functions that it calls.
-    [[ $PS0 != *'$('* && $PS0 != *'`'* ]] || builtin export -n PS0
+    _ttypool_mark_start
 
     local directory=${PWD//\%/%25} code
     while [[ $directory =~ [[:cntrl:]] ]]; do

@@ -22,6 +22,7 @@ if [ -r ~/.bashrc ]; then . ~/.bashrc; fi
 /// command's start and, in a bash that has no marks yet, has them loaded at the next prompt. So
 /// they reach a login shell, and a bash that is started later, as by `exec bash`.
 const PS0: &str = concat!(
+    "${_ttypool_ps0+${_ttypool_ps0@P}}",
     r"\e]133;C;aid=ttypool-$$;load=${_ttypool_has_moved-${PROMPT_COMMAND[133]:=",
     r#"_ttypool_status=\\$?; [[ -r \\$TTYPOOL_BASH_MARKS ]] && . "\\$TTYPOOL_BASH_MARKS" "#,
     r"&& _ttypool_prompt \\$_ttypool_status}}\a",
@@ -34,7 +35,8 @@ pub fn add_marks(context: &mut Context, command: &mut Vec<String>, places: &Plac
     }
     let directory = places.wrappers().join(".shells");
     let bash_marks = directory.join("marks.bash");
-    ensure_file(&bash_marks, include_str!("../shells/marks.bash"))?;
+    let script = include_str!("../shells/marks.bash");
+    ensure_file(&bash_marks, &format!("{script}_ttypool_start='{PS0}'\n"))?;
     match shell_name(command) {
         // With any other option, bash would not read this file, or must not read the user's.
         Some("bash") if command[1..].iter().all(|option| option == "-i") => {
@@ -67,21 +69,27 @@ pub fn remove_marks(context: &mut Context) {
 /// zsh then reads our `.zshenv`, which adds the marks and the wrappers if they are wanted.
 pub(crate) fn start_zsh_with_our_file(
     context: &mut Context,
-    command: &[String],
+    command: &mut Vec<String>,
     places: &Places,
 ) -> Result<()> {
     let directory = places.wrappers().join(".zsh");
     let own = context.var("ZDOTDIR").cloned();
-    // It would then read no file, and nothing would put ZDOTDIR back.
-    let reads_no_files = command.iter().any(|word| {
-        word == "--no-rcs"
-            || (word.starts_with('-') && !word.starts_with("--") && word.contains('f'))
-    });
-    if reads_no_files || own.as_ref().is_some_and(|own| own.as_os_str() == directory) {
+    if own.as_ref().is_some_and(|own| own.as_os_str() == directory) {
         return Ok(());
     }
     ensure_file(&directory.join("marks.zsh"), include_str!("../shells/marks.zsh"))?;
     ensure_file(&directory.join(".zshenv"), include_str!("../shells/zshenv"))?;
+    // With -f it would not read our file either, so that file does the rest of what -f does.
+    let given = command.clone();
+    command.retain(|word| !["-f", "--no-rcs"].contains(&word.as_str()));
+    for letters in
+        command.iter_mut().filter(|word| word.starts_with('-') && !word.starts_with("--"))
+    {
+        letters.retain(|letter| letter != 'f');
+    }
+    if *command != given {
+        context.set_var("TTYPOOL_ZSH_NO_RCS", "1");
+    }
     if let Some(own) = own {
         context.set_var(USERS_ZDOTDIR, own);
     }

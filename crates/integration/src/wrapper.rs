@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use ttypool_config::Places;
 use ttypool_os::files;
 use ttypool_protocol::launch::{CLI_BIN, Context};
+use ttypool_protocol::shell::is_shell;
 use ttypool_protocol::{Bytes, Error, Result};
 use ttypool_status::Agents;
 
@@ -70,7 +71,9 @@ pub fn add_to(
             let function = format!("() {{ \"${DIRECTORY}\"/{program} \"$@\"\n}}");
             context.set_var(&format!("BASH_FUNC_{program}%%"), function.as_str());
         }),
-        Some("zsh") => crate::shell::start_zsh_with_our_file(context, command, places)?,
+        Some("zsh") if is_shell(command) => {
+            crate::shell::start_zsh_with_our_file(context, command, places)?
+        }
         Some("fish") => command.insert(1, format!("--init-command=set -p PATH ${DIRECTORY}")),
         _ => {}
     }

@@ -16,4 +16,4 @@ mod tracker;
 
 pub use definition::{Agents, Definition, Install};
 pub use sighting::{Selection, Sighting};
-pub use tracker::{Conversation, Tracker, Turn};
+pub use tracker::{Conversation, ProgramQuestion, Tracker, Turn};

@@ -7,6 +7,7 @@ mod planning;
 mod remote;
 mod scale;
 mod sessions;
+mod shells;
 mod shim;
 mod status;
 mod workbench;
@@ -62,6 +63,7 @@ enum Part {
     Scale,
     Status,
     Sessions,
+    Shells,
     Workbench,
     Planning,
     Shim,
@@ -115,6 +117,10 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if wants(Part::Sessions) {
         bench.sessions()?;
+    }
+    if wants(Part::Shells) {
+        programs::require(&shells::SHELLS, options.install)?;
+        bench.shells()?;
     }
     if wants(Part::Workbench) {
         bench.workbench()?;

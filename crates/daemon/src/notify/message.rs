@@ -51,10 +51,18 @@ impl Message {
                 Some(code) => ("failed", format!("It exited with {code}")),
                 None => ("failed", "It was lost".to_owned()),
             },
+            (Need::Idle, _) if item.exit_code.is_some() => ("finished", item.reason.clone()?),
             (Need::Idle, _) => ("finished", format!("{who} has finished its turn")),
         };
         let message = Self::new("notification", &format!("{} {what}", record.name), &body);
-        Some(Self { item: Some(item), agent, exit_code: record.exit_code, ..message })
+        // The message has a field of that name itself.
+        let exit_code = item.exit_code.or(record.exit_code);
+        Some(Self {
+            item: Some(InboxItem { exit_code: None, ..item }),
+            agent,
+            exit_code,
+            ..message
+        })
     }
 
     pub fn from_afar(tile: Tile) -> Option<Self> {
@@ -72,6 +80,7 @@ impl Message {
             status: need?,
             question,
             outcome,
+            exit_code: None,
             reason,
             since,
         };

@@ -39,7 +39,8 @@ impl Perform for Gist {
             return Ok(of_question(&Question { requests, ..question }, screen));
         }
         if let Some(reason) = &item.reason {
-            let lines = GistLine::split(LineRole::Failure, reason);
+            let role = if item.status == Need::Idle { LineRole::Plain } else { LineRole::Failure };
+            let lines = GistLine::split(role, reason);
             return Ok(GistText { lines, context: screen });
         }
         let reply = if item.status == Need::Idle { last_reply(&handle).await? } else { None };

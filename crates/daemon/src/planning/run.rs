@@ -192,6 +192,7 @@ impl Pool {
                 (run.target(), Some(format!("{reason}, in {}", run.root.display())));
             let id = format!("epic-{}-{}", run.id, since.as_millisecond());
             Some(InboxItem {
+                exit_code: None,
                 id,
                 target,
                 status: Need::Failed,

@@ -72,7 +72,8 @@ impl Handle {
                 let rows = rows_to_read(record, &seen).to_vec();
                 record.tracker.program_asks = match record.tracker.has_agent() {
                     true => None,
-                    false => Evidence::of(record, &seen).question_in_turn(),
+                    false => Evidence::of(record, &seen)
+                        .question_in_turn(record.tracker.program_asks.as_ref()),
                 };
                 track(record, edit, |tracker, now| tracker.look(&pool.agents, &rows, now));
                 record.log.is_full_screen |= is_alternate && record.tracker.has_agent();

@@ -61,6 +61,8 @@ pub struct Keyboard {
     pub foreign: u64,
     /// Of the latest such write, or of our own Escape.
     pub key_at: Option<Timestamp>,
+    /// Of the latest write, whoever made it.
+    pub written_at: Option<Timestamp>,
     /// Someone has typed, and has not pressed Enter or Ctrl-C since.
     pub is_line_open: bool,
     /// The journal entry of the latest prompt's paste, and that prompt's letters.
@@ -85,6 +87,7 @@ pub struct Keyboard {
 impl Keyboard {
     pub fn note(&mut self, write: &Write<'_>) {
         let Write { stroke, keys, entry, at, is_at_question } = *write;
+        self.written_at = Some(at);
         if keys.escape || stroke.is_none() {
             self.key_at = Some(at);
         }

@@ -9,6 +9,7 @@ use ttypool_protocol::agent::Status;
 use ttypool_protocol::keeper::Snapshot;
 use ttypool_protocol::screen::Row;
 use ttypool_protocol::shell::{Reader, Waiting, is_shell};
+use ttypool_status::ProgramQuestion;
 use unicode_width::UnicodeWidthStr;
 
 use super::age;
@@ -91,12 +92,13 @@ pub struct Evidence<'a> {
     program: &'a str,
     /// The terminal's own program has the keyboard, and is no shell.
     is_own_program: bool,
-    /// A prompt has been submitted, and has been neither ended nor interrupted.
+    /// A prompt has been submitted, and has not ended. At a shell, Ctrl-C counts as its end.
     is_in_turn: bool,
     /// Where the output of the command that is running starts, if that is known.
     first_output_line: Option<u64>,
     /// Something has been printed since the latest Enter.
     has_answered: bool,
+    has_recent_key: bool,
     /// The time since the latest output or Enter.
     pub quiet: Duration,
 }
@@ -120,8 +122,12 @@ impl<'a> Evidence<'a> {
             program: foreground.program.rsplit('/').next().unwrap_or_default(),
             is_own_program: !is_shell(&record.command)
                 && [Some(0), record.pid].contains(&Some(foreground.pid)),
-            is_in_turn: record.prompts.in_program().is_some_and(|own| !own.run.is_interrupted),
+            is_in_turn: record
+                .prompts
+                .in_program()
+                .is_some_and(|own| !(own.run.is_interrupted && reader.is_shell)),
             first_output_line: record.shell.first_output_line().max(typed_at.map(|line| line + 1)),
+            has_recent_key: record.keyboard.written_at.is_some_and(|at| age(at) < QUIET),
             has_answered: snapshot.last_output_at >= Some(entered_at),
             quiet: age(snapshot.last_output_at.map_or(entered_at, |at| at.max(entered_at))),
         }
@@ -145,12 +151,23 @@ impl<'a> Evidence<'a> {
         (self.quiet / 2).clamp(Duration::from_millis(2), Duration::from_millis(250))
     }
 
-    /// What a command that the session was given asks, if it waits for input.
-    pub fn question_in_turn(&self) -> Option<String> {
-        match self.activity() {
-            Activity::Asking(text) if self.is_in_turn => Some(text),
-            _ => None,
-        }
+    /// What a command that the session was given asks, if it waits for input. A pager or an editor
+    /// that has asked before still does while it deals with a key.
+    pub fn question_in_turn(&self, before: Option<&ProgramQuestion>) -> Option<ProgramQuestion> {
+        let is_redrawing =
+            (self.quiet < QUIET || self.has_recent_key) && !self.snapshot.line_discipline.canonical;
+        let for_keys = self.waiting_for_keys();
+        let text = match self.activity() {
+            _ if !self.is_in_turn => return None,
+            Activity::Asking(text) => text,
+            Activity::Running if is_redrawing && before?.text == for_keys => for_keys.clone(),
+            _ => return None,
+        };
+        Some(ProgramQuestion { takes_keys: text == for_keys, text })
+    }
+
+    fn waiting_for_keys(&self) -> String {
+        format!("{} is waiting for keys", self.program)
     }
 
     /// The rows that may hold a question. Text that looks like one is none unless something reads
@@ -249,7 +266,8 @@ impl<'a> Evidence<'a> {
     /// The shell itself reads: at its prompt, for the rest of a command, or in its `read`.
     fn of_unmarked_shell(&self) -> Activity {
         let is_sure = self.reader.waiting == Waiting::OnlyForInput;
-        if !is_sure && !(self.has_answered && self.quiet >= QUIET_AT_PROMPT) {
+        let has_settled = self.has_answered && self.quiet >= QUIET_AT_PROMPT;
+        if !is_sure && !has_settled {
             return Activity::Running;
         }
         let is_same = self.known().map(|known| self.ends_like(known));
@@ -320,7 +338,7 @@ impl<'a> Evidence<'a> {
             text if self.ends_in_blank() && !self.snapshot.state.modes.alternate_screen => {
                 text.trim().to_owned()
             }
-            _ => format!("{} is waiting for keys", self.program),
+            _ => self.waiting_for_keys(),
         })
     }
 

@@ -16,6 +16,8 @@ use crate::record::Record;
 
 /// An agent may report a dialog this long before it draws it.
 const DRAWING: Duration = Duration::from_secs(1);
+/// A program may take this long to act on a key.
+const KEY_SHOWN: Duration = Duration::from_millis(700);
 /// An agent whose status stays unknown for this long has settled as far as it ever will.
 const UNKNOWN: Duration = Duration::from_secs(5);
 
@@ -30,6 +32,7 @@ pub enum Goal {
 impl Handle {
     /// The options of a question are on the screen alone. One that a hook answers never gets there.
     pub async fn until_question_is_drawn(&self) {
+        self.until_key_has_shown().await;
         let is_undrawn = |record: &Record| {
             let rules = record.tracker.rules(&self.pool.agents);
             record.tracker.blocking_question().is_some()
@@ -39,6 +42,17 @@ impl Handle {
         let since = self.terminal.read(|record| record.tracker.agent().map(|agent| agent.since));
         let left = DRAWING.saturating_sub(since.map_or(DRAWING, age));
         let _ = timeout(left, self.terminal.until(|record| !is_undrawn(record))).await;
+    }
+
+    /// A pager that has just been sent its `q` is no question any more.
+    async fn until_key_has_shown(&self) {
+        let asks = |record: &Record| record.tracker.program_asks.is_some();
+        if self.terminal.read(asks) && self.scene().await.is_ok() {
+            let since_key =
+                self.terminal.read(|record| record.keyboard.key_at).map_or(KEY_SHOWN, age);
+            let gone = self.terminal.until(|record| !asks(record));
+            let _ = timeout(KEY_SHOWN.saturating_sub(since_key), gone).await;
+        }
     }
 
     /// Returns once prompt `number` has reached `goal` or has ended, or a question stands.

@@ -81,7 +81,10 @@ pub struct InboxItem {
     /// How the turn ended, if the item is about a turn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Outcome>,
-    /// Why that turn did not complete, or why the epic was given up.
+    /// The exit code, if the item is about a shell's command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// Why that turn did not complete, why the epic was given up, or how the command ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     #[schemars(with = "String", extend("format" = "date-time"))]
@@ -94,9 +97,9 @@ pub struct InboxItem {
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum Need {
-    /// An agent has completed a turn.
+    /// An agent has completed a turn, or a long command has succeeded.
     Idle,
-    /// A turn did not complete, a `kind=task` terminal has failed, or an epic has been given up.
+    /// A turn did not complete, a `kind=task` terminal or a long command has failed, or an epic has been given up.
     Failed,
     UnresolvedStop,
     NeedsInput,

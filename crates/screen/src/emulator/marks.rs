@@ -17,6 +17,8 @@ pub(super) struct Marks {
     input: Option<Input>,
     /// The prompt being drawn asks for the rest of a command.
     is_continuation: bool,
+    /// The text that went with the user's own mark, which ours may follow for the same command.
+    command: Option<String>,
     /// The modes when the latest command started.
     modes_at_start: Option<Modes>,
 }
@@ -55,6 +57,7 @@ impl<S: Scrollback> Screen<S> {
             }
             Some("A") => {
                 self.marks.input = None;
+                self.marks.command = None;
                 Step::Prompt
             }
             Some("B") => return self.mark_input(),
@@ -62,7 +65,11 @@ impl<S: Scrollback> Screen<S> {
                 let told = option("cmdline_url=").map(percent_decode_str);
                 let told = told.map(|text| text.decode_utf8_lossy().into_owned());
                 let typed = self.marks.input.take().map(|input| self.typed_text(&input));
-                let command = told.or(typed).and_then(shorten);
+                let mut command = told.or(typed).and_then(shorten);
+                match shell {
+                    Some(_) => command = command.or(self.marks.command.take()),
+                    None => self.marks.command.clone_from(&command),
+                }
                 // bash marks each command of a paste, and the first has the text of them all.
                 if command.is_some() || self.marks.modes_at_start.is_none() {
                     self.marks.modes_at_start = Some(self.modes());

@@ -26,6 +26,14 @@ const MAX_CLAIMS: usize = 64;
 /// No time that is kept lies further ahead.
 const HORIZON: SignedDuration = SignedDuration::from_secs(10);
 
+/// What a command in a shell waits for.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ProgramQuestion {
+    pub text: String,
+    /// It is a pager or an editor, which no one key answers.
+    pub takes_keys: bool,
+}
+
 /// It is stored with its terminal's record, so a field added later needs a default.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -52,7 +60,7 @@ pub struct Tracker {
     pub is_session: bool,
     /// What a program that is no agent waits for, which the kernel shows and its screen may not.
     #[serde(skip)]
-    pub program_asks: Option<String>,
+    pub program_asks: Option<ProgramQuestion>,
     agent: Option<Agent>,
 }
 

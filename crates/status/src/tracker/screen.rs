@@ -126,8 +126,10 @@ impl Tracker {
         if self.is_box_premature(&sighting, at) {
             sighting.shows = Shows::Nothing;
         }
-        if self.program_asks.is_some() && sighting.dialog().is_none() {
-            let text = self.program_asks.clone();
+        if sighting.dialog().is_some() {
+            self.program_asks = None;
+        } else if let Some(question) = &self.program_asks {
+            let text = Some(question.text.clone());
             sighting.shows = Shows::Dialog(Asked { text, ..Asked::default() });
         }
         // A quick turn may be over before the screen that it drew is read.
@@ -248,6 +250,9 @@ impl Tracker {
     }
 
     pub(super) fn keys_pressed(&mut self, keys: KeysSent, is_viewers: bool, at: Timestamp) {
+        if self.program_asks.as_ref().is_some_and(|question| question.takes_keys) {
+            return;
+        }
         let cancels = keys.escape || keys.interrupt;
         let is_asking = self.standing_questions().any(|q| q.kind != QuestionKind::Auth);
         if cancels && self.screen.view == View::Overlay && !is_asking {

@@ -57,6 +57,7 @@ fn why(item: &InboxItem) -> (String, Tint) {
         (_, Some(question), _) => {
             (format!("needs input · {}", question.kind.words()), Tint::Yellow)
         }
+        (Need::Idle, ..) if item.exit_code.is_some() => ("finished".to_owned(), Tint::Plain),
         (Need::Idle, ..) => ("finished a turn".to_owned(), Tint::Plain),
         (Need::Failed, _, Some(outcome)) => (outcome.name().to_owned(), Tint::Red),
         (Need::Failed, ..) => ("failed".to_owned(), Tint::Red),

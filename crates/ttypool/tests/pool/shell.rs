@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Pool, Ran, Window};
+use crate::support::{Pool, Ran, Window, eventually};
 use crate::{each, seq, text};
 
 const SHELLS: [&str; 3] = ["bash", "bash --norc", "sh"];
@@ -172,6 +172,23 @@ fn the_users_files_prompt_and_prompt_command_stay_as_they_are() {
 }
 
 #[test]
+fn a_later_bash_has_marks_and_runs_the_users_ps0_once() {
+    let pool = Pool::new();
+    // As starship does it.
+    let rc = r#"began() { echo began >> log; }; PS0='$(began)'"${PS0-}""#;
+    std::fs::write(pool.work.join(".bashrc"), rc).unwrap();
+    pool.session(0, "open . --name s -- bash");
+    for next in ["exec bash", "bash --norc"] {
+        pool.enter(next);
+        for _ in 0..2 {
+            let result = pool.enter("echo one; (exit 3)");
+            assert_eq!(json!([result["reply"], result["exit_code"]]), json!(["one", 3]));
+        }
+    }
+    assert_eq!(std::fs::read_to_string(pool.work.join("log")).unwrap(), "began\n".repeat(4));
+}
+
+#[test]
 fn marks_that_a_shell_sends_by_itself_are_used_also_behind_another_program() {
     let pool = Pool::new();
     let rc = r#"PS0='\e]133;C\a'; PS1='\[\e]133;D;$?\a\e]7;file://far/srv\a\e]133;A\a\]far$ \[\e]133;B\a\]'"#;
@@ -185,6 +202,26 @@ fn marks_that_a_shell_sends_by_itself_are_used_also_behind_another_program() {
     let listed = pool.json("history commands s");
     assert_eq!(each(&listed, "exit_code"), json!([4, 3, null]));
     assert_eq!(listed["items"][1]["cwd"], "/srv");
+}
+
+#[test]
+fn a_long_command_that_ends_unseen_comes_to_the_inbox_with_its_code() {
+    let pool = Pool::with_shell("bash");
+    pool.enter("false");
+    assert_eq!(pool.json("inbox")["items"], json!([]));
+    pool.ok("config set notifications.long_command 100ms");
+    for (code, status) in [(3, "failed"), (0, "idle")] {
+        pool.ok(&format!("terminal send s 'sleep 0.2; (exit {code})' --enter"));
+        eventually("it is in the inbox", || pool.json("inbox")["items"][0]["status"] == status);
+        assert_eq!(pool.json("inbox")["items"][0]["exit_code"], code);
+        assert!(pool.ok("inbox").contains(&format!("(exit {code})` exited {code}")));
+    }
+    pool.ok("inbox --dismiss s");
+    let mut window = Window::open(pool.command("attach s"), 80, 24);
+    window.press("sleep 0.2; echo watched$?\r");
+    window.expect("watched0");
+    pool.enter("true");
+    assert_eq!(pool.json("inbox")["items"], json!([]));
 }
 
 #[test]

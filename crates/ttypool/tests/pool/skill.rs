@@ -31,7 +31,7 @@ fn every_example_in_the_skill_runs() {
         pool.shell(&blocks.concat()).exits(0);
     }
     assert_eq!(each(&pool.json("ls --tag run=fix-login"), "exit_code"), json!([129, 1]));
-    assert!(pool.all("scratch").contains("finished with 0"));
+    assert_eq!(pool.json("history commands scratch")["items"][0]["exit_code"], 0);
 }
 
 #[test]

@@ -100,3 +100,13 @@ fn a_repl_in_a_shell_takes_lines_and_is_not_done_while_it_sleeps() {
         assert_eq!(pool.in_shell("echo back")[0], "back");
     }
 }
+
+#[test]
+fn an_editor_is_one_question_for_as_long_as_it_is_open() {
+    let pool = Pool::new();
+    pool.write(".zshrc", "echo must not be read; exit");
+    pool.open_shell("zsh -f");
+    pool.send_to_shell("vim -u NONE -n file; cat file", "--wait --timeout 60").exits(3);
+    pool.run("session answer s --keys i,a,Escape,:,w,q,Enter").exits(0);
+    assert_eq!(pool.run("session wait s --exit-status").exits(0).stdout, "a\n");
+}

@@ -20,7 +20,7 @@ const REPLY_LINES: usize = 300;
 
 pub fn run(live: &Live) -> Result<()> {
     live.check("first prompt");
-    // It has the letters of `name` apart. Gemini would attach a file that has them together.
+    // It has the letters of `name` apart, and those of `made` together.
     std::fs::write(live.sandbox.project.join("notes-are-made.txt"), "")?;
     live.model.on(FIRST, [Step::reply("Greetings from the mock.")]);
     live.open(&["--prompt", FIRST])?;
@@ -30,6 +30,13 @@ pub fn run(live: &Live) -> Result<()> {
     live.check("exact text");
     AWKWARD.iter().try_for_each(|text| live.converse(text))?;
     live.converse(&rows(60))?;
+
+    live.check("a mention that is part of a file's name");
+    let before = live.model.record().prompts.len();
+    let sent = if live.agent == "gemini" { r"ask \@made now" } else { "ask @made now" };
+    live.model.on(sent, [Step::reply("Asked.")]);
+    live.send("ask @made now")?.completes_with("Asked.")?;
+    live.expect_prompts_from(before, &[sent])?;
 
     live.check("25 KB prompt");
     match live.agent {
