@@ -109,11 +109,14 @@ pub fn type_in(line: &Line, request: TypeIn) -> Result<Advised<InputSent>> {
 }
 
 pub fn capture(line: &Line, mut request: Capture) -> Result<Advised<CapturedText>> {
+    let has_own_limit = request.lines.is_some();
     request.lines = request.lines.or(request.since.is_none().then_some(DEFAULT_LINES));
     let (mut text, mut is_cut) = (String::new(), false);
+    let mut cut_lines = 0;
     let mut keep_end = |text: &mut String, above: usize| {
         if text.len() > above {
-            text.drain(..text.ceil_char_boundary(text.len() - MAX_COLLECTED_BYTES));
+            let cut = text.drain(..text.ceil_char_boundary(text.len() - MAX_COLLECTED_BYTES));
+            cut_lines += cut.as_str().matches('\n').count() as u64;
             is_cut = true;
         }
     };
@@ -127,8 +130,14 @@ pub fn capture(line: &Line, mut request: Capture) -> Result<Advised<CapturedText
     captured.truncated |= is_cut;
     captured.first_line.take_if(|_| is_cut);
     let mut advice = captured.omissions();
+    if !has_own_limit {
+        advice.extend(captured.default_limit_note().map(|note| note + "; `lines` asks for more"));
+    }
+    captured.omitted_lines += cut_lines;
     if is_cut {
-        advice.push("only the last 8 MiB are given; `ttypool history export` has all".to_owned());
+        advice.push(format!(
+            "only the last 8 MiB are given, without {cut_lines} earlier lines; `ttypool history export` has all"
+        ));
     }
     Ok(Advised { advice: advice.join("; "), reply: CapturedText { captured, text } })
 }

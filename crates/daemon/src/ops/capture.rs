@@ -64,7 +64,7 @@ async fn capture(
     let captured = blocking(move || {
         let mut sent = if request.live {
             sink.send(&screen_rows(&history), u64::MAX);
-            Sent { start: None, end: history.mark(), is_limited: false, gaps: Vec::new() }
+            Sent { start: None, end: history.mark(), omitted_lines: 0, gaps: Vec::new() }
         } else if let Some(command) = command {
             send_command(&history, &command, request.lines, &mut sink)
                 .map_err(output::unreadable)?
@@ -84,7 +84,8 @@ async fn capture(
             cursor: Cursor::after_reading(&uid, &history, sent.end).encode(),
             first_line: sent.start.map(|start| start.line),
             continues: sent.start.is_some_and(|start| start.offset > 0),
-            truncated: sent.is_limited || !sent.gaps.is_empty(),
+            omitted_lines: sent.omitted_lines,
+            truncated: sent.omitted_lines > 0 || !sent.gaps.is_empty(),
             missing_lines: gap::count_missing(&sent.gaps),
             gaps: sent.gaps,
         })
@@ -132,7 +133,7 @@ fn screen_rows(history: &History) -> Lines {
 struct Sent {
     start: Option<Position>,
     end: Mark,
-    is_limited: bool,
+    omitted_lines: u64,
     gaps: Vec<Gap>,
 }
 
@@ -160,8 +161,9 @@ fn send_lines(
     }
     let within_limit =
         Position::line(last.saturating_sub(limit.saturating_sub(alternate_count)) + 1);
-    let is_limited = within_limit > unseen || alternate_count > limit;
-    let mut sent = Sent { start: None, end, is_limited, gaps: Vec::new() };
+    let omitted_lines =
+        within_limit.line.saturating_sub(unseen.line) + alternate_count.saturating_sub(limit);
+    let mut sent = Sent { start: None, end, omitted_lines, gaps: Vec::new() };
     history.read(unseen.max(within_limit), sink.ansi, |chunk| {
         sent.gaps.extend(history.gaps_before(&chunk));
         let lines = chunk.lines;
@@ -185,7 +187,7 @@ fn send_command(
     let mut sent = Sent {
         start: None,
         end: Mark { position: end.max(command.start), seen: Fingerprint::default() },
-        is_limited: within_limit > command.start,
+        omitted_lines: within_limit.line.saturating_sub(command.start.line),
         gaps: Vec::new(),
     };
     history.read(command.start.max(within_limit), sink.ansi, |chunk| {

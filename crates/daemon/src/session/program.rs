@@ -10,7 +10,7 @@ use ttypool_protocol::text::{Mark, Position};
 use super::keyboard::Stroke;
 use super::ledger::{Ending, Prompt};
 use super::plain::Activity;
-use super::reply::{self, Gap};
+use super::reply::{self, Lacking};
 use super::scene::Scene;
 use super::{Handle, typing};
 use crate::cursor::Cursor;
@@ -47,7 +47,7 @@ pub struct Output {
     pub exit_code: Option<i32>,
     pub command: Option<u64>,
     #[serde(flatten)]
-    pub gap: Gap,
+    pub lacking: Lacking,
     /// Where the whole output starts, if the reply is only its end.
     pub cursor: Option<String>,
 }
@@ -163,14 +163,14 @@ impl Handle {
             let (last_line, shown) = at_prompt.unzip();
             let shown = shown.flatten();
             let end = run.end.or(last_line.map(|line| Position::line(line + 1)));
-            let (mut lines, gap) = reply::read(&history, start, end.unwrap_or(history.end()))
+            let (mut lines, lacking) = reply::read(&history, start, end.unwrap_or(history.end()))
                 .map_err(output::unreadable)?;
             let has_prompt_line = last_line.is_some_and(|line| line < history.end().line);
             if run.end.is_none() && has_prompt_line {
                 let last = lines.pop().zip(shown.as_deref());
                 lines.extend(last.and_then(|(line, prompt)| reply::before_prompt(&line, prompt)));
             }
-            if marked.is_none() && gap.omitted_lines == 0 {
+            if marked.is_none() && lacking.omitted_lines == 0 {
                 lines = match run.is_line_by_line && run.lines_entered > 1 {
                     true => {
                         let first = sent.lines().next().unwrap_or_default();
@@ -181,15 +181,15 @@ impl Handle {
                     false => reply::without_pasted_echo(lines, &sent),
                 };
             }
-            Ok((reply::join(&lines), gap, start))
+            Ok((reply::join(&lines), lacking, start))
         });
-        let Ok((reply, gap, start)) = read.await else { return told };
-        if gap.omitted_lines > 0 {
+        let Ok((reply, lacking, start)) = read.await else { return told };
+        if lacking.omitted_lines > 0 {
             let start = Mark { position: start, seen: Default::default() };
             told.cursor = Some(Cursor::new(&self.terminal.uid, start).encode());
         }
         let said = self.terminal.read(|record| record.tracker.agent()?.text.clone());
-        told.gap = if said.is_some() { Gap::default() } else { gap };
+        told.lacking = if said.is_some() { Lacking::default() } else { lacking };
         if let Some(text) = said.or(reply) {
             let row = Row::Reply { number: prompt.number, text };
             self.note(move |record, edit| edit.store(record, row)).await;

@@ -5,6 +5,7 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 use ttypool_history::History;
+use ttypool_protocol::gap::Gap;
 use ttypool_protocol::text::Position;
 
 /// Of a longer output, the reply is the end.
@@ -13,22 +14,26 @@ pub const MAX_REPLY_BYTES: usize = 1 << 20;
 /// The lines that a reply lacks.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Gap {
-    /// Those before its start, for which it had no room.
+pub struct Lacking {
+    /// How many there are before its start, for which it had no room.
     pub omitted_lines: u64,
     /// Those that history no longer has.
-    pub missing_lines: u64,
+    pub gaps: Vec<Gap>,
 }
 
 /// The last lines from `start` to `end`, as many as a reply has room for.
-pub fn read(history: &History, start: Position, end: Position) -> io::Result<(Vec<String>, Gap)> {
+pub fn read(
+    history: &History,
+    start: Position,
+    end: Position,
+) -> io::Result<(Vec<String>, Lacking)> {
     let mut kept = VecDeque::new();
     let mut bytes = 0;
-    let mut gap = Gap::default();
+    let mut lacking = Lacking::default();
     history.read(start, false, |mut chunk| {
         let goes_on = chunk.lines.end() < end;
-        let after_end = chunk.lines.start.line.saturating_sub(end.line);
-        gap.missing_lines += chunk.missing.saturating_sub(after_end);
+        let gaps = history.gaps_before(&chunk).into_iter();
+        lacking.gaps.extend(gaps.filter_map(|gap| gap.up_to(end.line)));
         chunk.lines.split_off(chunk.lines.index_of(end));
         for line in chunk.lines.text().lines() {
             bytes += line.len() + 1;
@@ -37,12 +42,12 @@ pub fn read(history: &History, start: Position, end: Position) -> io::Result<(Ve
                 && let Some(oldest) = kept.pop_front()
             {
                 bytes -= oldest.len() + 1;
-                gap.omitted_lines += 1;
+                lacking.omitted_lines += 1;
             }
         }
         goes_on
     })?;
-    Ok((kept.into(), gap))
+    Ok((kept.into(), lacking))
 }
 
 /// A line editor may indent what it shows, and draws tabs as blanks.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 use ttypool_protocol::Result;
 use ttypool_protocol::agent::{Outcome, QuestionKind, Status};
+use ttypool_protocol::gap;
 use ttypool_protocol::ops::Caller;
 use ttypool_protocol::session::{Delivery, PromptState, Session, Verdict};
 
@@ -210,9 +211,10 @@ impl Handle {
             prompt: Some(PromptState { delivery, ..PromptState::not_sent(stored.key) }),
             exit_code: output.exit_code,
             command_number: output.command,
-            truncated: output.gap != Default::default(),
-            omitted_lines: output.gap.omitted_lines,
-            missing_lines: output.gap.missing_lines,
+            truncated: output.lacking != Default::default(),
+            omitted_lines: output.lacking.omitted_lines,
+            missing_lines: gap::count_missing(&output.lacking.gaps),
+            gaps: [output.lacking.gaps, session.gaps].concat(),
             reply_cursor: output.cursor,
             ..session
         })

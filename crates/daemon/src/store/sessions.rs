@@ -187,6 +187,20 @@ impl Registry {
         .await
     }
 
+    /// How many lines what starts within `bytes` takes, with a blank one after each part.
+    pub async fn conversation_lines(&self, uid: &str, bytes: Range<u64>) -> Result<u64> {
+        let bounds = (uid.to_owned(), bytes.start.cast_signed(), bytes.end.cast_signed());
+        self.query(move |db| {
+            let sql =
+                "SELECT coalesce(sum(length(text) - length(replace(text, char(10), '')) + 2), 0)
+                       FROM conversations WHERE uid = ? AND start >= ? AND start < ?";
+            Ok(db
+                .prepare_cached(sql)?
+                .query_row(bounds, |row| row.get(0).map(i64::unsigned_abs))?)
+        })
+        .await
+    }
+
     /// What starts within `bytes`, in order, but no more of it than holds the last `lines`.
     pub async fn conversation(
         &self,

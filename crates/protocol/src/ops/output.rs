@@ -43,6 +43,9 @@ pub struct Captured {
     pub continues: bool,
     /// Lines were left out, by the limit on lines or as `gaps`.
     pub truncated: bool,
+    /// How many earlier lines the limit on lines has left out.
+    #[serde(default)]
+    pub omitted_lines: u64,
     /// Lines in the range asked for that the quota, a full disk or damage took.
     pub missing_lines: u64,
     /// Where lines are missing, and why.
@@ -51,6 +54,13 @@ pub struct Captured {
 }
 
 impl Captured {
+    /// For a caller who has set no limit on lines, and may not know of the default.
+    pub fn default_limit_note(&self) -> Option<String> {
+        let count = self.omitted_lines;
+        (count > 0)
+            .then(|| format!("these are the last lines only; earlier ones left out: {count}"))
+    }
+
     /// What is missing from the text, and why.
     pub fn omissions(&self) -> Vec<String> {
         gap::describe(&self.gaps, self.missing_lines)

@@ -235,3 +235,17 @@ fn a_terminal_that_a_shell_opens_has_its_own_marks_or_none() {
     let ran = Ran::of(pool.spawn("--json session send plain 'echo one; false' --wait")).json();
     assert_eq!(json!([ran["reply"], ran["exit_code"]]), json!(["one", null]));
 }
+
+#[test]
+fn a_limit_on_lines_says_how_many_it_has_left_out() {
+    let pool = Pool::new();
+    pool.finish("t", "seq 250");
+    assert!(pool.run("terminal capture t").exits(0).stderr.contains("left out: 50; --all"));
+    assert_eq!(pool.json("terminal capture t --lines 10")["omitted_lines"], 240);
+    assert_eq!(pool.session(0, "read t --tail")["omitted_lines"], 50);
+
+    let pool = Pool::with_session("");
+    pool.session(0, "send a 'lines 300' --wait");
+    let whole = pool.ok("session read a --tail --lines 9999").lines().count();
+    assert_eq!(pool.session(0, "read a --tail --lines 20")["omitted_lines"], whole - 20);
+}

@@ -32,6 +32,7 @@ impl Perform for ReadSession {
         if let Some(excess @ 1..) = excess {
             let kept: Vec<_> = session.screen.lines().skip(excess as usize).collect();
             (session.screen, session.truncated) = (kept.join("\n"), true);
+            session.omitted_lines += excess;
         }
         session.result = if session.question.is_some() { Verdict::Question } else { Verdict::Done };
         Ok(session)
@@ -60,6 +61,7 @@ async fn read_history(
     session.cursor =
         Cursor::decode(&captured.cursor, &terminal.uid)?.encode_with_conversation(log.end);
     (session.screen, session.truncated) = (text, captured.truncated);
+    session.omitted_lines = captured.omitted_lines;
     session.missing_lines = captured.missing_lines;
     session.gaps = captured.gaps;
     if !log.is_history() {
@@ -75,8 +77,13 @@ async fn read_history(
     // The alternate screen only shows the conversation's end again.
     if crate::output::history(pool, terminal, false).await?.on_alternate_screen() {
         session.truncated = false;
+        session.omitted_lines = 0;
     } else if !session.screen.is_empty() {
         parts.push(std::mem::take(&mut session.screen));
+    }
+    if let Some(first) = said.first() {
+        session.omitted_lines +=
+            pool.registry.conversation_lines(&terminal.uid, from..first.start).await?;
     }
     (session.screen, session.truncated) = (parts.join("\n\n"), session.truncated || is_cut);
     Ok(())

@@ -70,6 +70,7 @@ pub fn print(client: &Client, out: &Output, kind: &str, request: Capture) -> Out
             Err(failure) => json.fail(failure),
         };
     }
+    let has_default_limit = request.lines == Some(DEFAULT_LINES);
     let mut ending = "";
     let captured = client.stream(request, |part| {
         ending = "\n";
@@ -77,5 +78,8 @@ pub fn print(client: &Client, out: &Output, kind: &str, request: Capture) -> Out
     })?;
     out.write(ending)?;
     out.note_each(captured.omissions());
+    if has_default_limit && let Some(note) = captured.default_limit_note() {
+        out.note(format!("{note}; --all gives them"));
+    }
     Ok(0)
 }
