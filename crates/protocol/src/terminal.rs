@@ -87,15 +87,19 @@ pub struct Item {
     pub control: Control,
     pub opened_by: String,
     pub agent: Option<Agent>,
-    /// How many prompts wait to be typed.
-    #[serde(default)]
+    /// How many prompts wait to be typed. It is left out if none does.
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub queued_prompts: usize,
     /// How many of those wait for the person, who has stopped the turn before them.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub held_prompts: usize,
     pub title: Option<String>,
     /// Why history is not being written, such as a full disk.
     pub recording_error: Option<String>,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// Selects terminals. Every part that is set must hold.
