@@ -9,10 +9,11 @@ mod rows;
 use std::time::{Duration, Instant};
 
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 use ratatui::text::Line;
 use ratatui::widgets::{Paragraph, Wrap};
 use ttypool_protocol::layout::Side;
-use ttypool_protocol::ops::{self, Answer, Gist, Tile};
+use ttypool_protocol::ops::{self, Answer, Gist, Need, Tile};
 
 use self::page::QuestionPage;
 use self::rows::{Entry, Rows};
@@ -142,12 +143,13 @@ impl Inbox {
     }
 }
 
-/// The reason for a failure, and then the live screen.
+/// The reason for its result, and then the live screen.
 fn draw_result(canvas: &mut Canvas, mut area: Rect, tile: &Tile, bench: &Bench) {
     let (glyphs, theme) = (&bench.settings.glyphs, &bench.settings.theme);
+    let style = if tile.need == Some(Need::Idle) { Style::new() } else { theme.failed };
     for line in tile.reason.iter().flat_map(|reason| reason.lines()) {
         for bytes in wrapped(line, area.width) {
-            canvas.text(area, [span(&line[bytes], theme.failed)]);
+            canvas.text(area, [span(&line[bytes], style)]);
             area = below(area, 1);
         }
     }

@@ -76,7 +76,13 @@ impl<'a> Entry<'a> {
                 name.push(span(&format!("  {}", tile.project), theme.faint));
                 let words = match (tile.need, tile.outcome, &tile.reason) {
                     (None, ..) => span(&standing.words, theme.faint),
+                    (Some(Need::Idle), ..) if tile.item.agent.is_none() => {
+                        span("finished", standing.style)
+                    }
                     (Some(Need::Idle), ..) => span("finished its turn", standing.style),
+                    (Some(Need::Failed), None, Some(_)) if tile.item.agent.is_none() => {
+                        span("failed", theme.failed)
+                    }
                     (Some(Need::Failed), None, Some(_)) => {
                         span("its epic was given up", theme.failed)
                     }
