@@ -1,7 +1,7 @@
-// Messages that lie over the top of the page.
+// Messages at the top of the page. They push it down, so that they never hide part of a request.
 
 import { byId, make } from "./dom.js";
-import { ignoreTapsBriefly } from "./steady.js";
+import { shift, whenSteady } from "./steady.js";
 
 const BRIEF_MS = 8000;
 
@@ -12,19 +12,21 @@ const BRIEF_MS = 8000;
  * @param {() => void} [onPress]
  */
 export function notice(text, label = "OK", onPress) {
-  const remove = () => {
-    // A tap that was meant for the notice must not fall on what it covered.
-    if (element.isConnected) ignoreTapsBriefly(byId("inbox"));
-    element.remove();
-  };
   const onclick = () => {
-    remove();
+    shift(() => element.remove());
     onPress?.();
   };
-  const element = make("div", {}, text, make("button", { onclick }, label));
-  [...byId("notices").children].find((shown) => !onPress && shown.firstChild?.textContent === text)?.remove();
-  byId("notices").append(element);
-  return remove;
+  const button = make("button", { onclick }, label);
+  const element = make("div", {}, text, button);
+  whenSteady(() => {
+    // A message that only informs is not said twice.
+    if (!onPress) [...byId("notices").children].find((shown) => shown.firstChild?.textContent === text)?.remove();
+    byId("notices").append(element);
+  });
+  return () => {
+    button.disabled = true;
+    whenSteady(() => element.remove());
+  };
 }
 
 /** @param {string} text */

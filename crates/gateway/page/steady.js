@@ -5,8 +5,8 @@
 const HOLD_MS = 1000;
 /** A finger that is already on its way down lands within this time. */
 const SETTLING_MS = 600;
-/** Whatever holds buttons that answer or dismiss. */
-const GUARDED = ".card, #asked, #queue";
+/** Whatever may move, and holds buttons that change something. */
+const GUARDED = ".card, #asked, #queue, header";
 
 /** @type {Set<() => void>} */
 const waiting = new Set();
@@ -16,7 +16,7 @@ let isTouched = false;
 let holdTimer = 0;
 
 /** @param {HTMLElement} element */
-export function ignoreTapsBriefly(element) {
+function ignoreTapsBriefly(element) {
   clearTimeout(settlings.get(element));
   element.classList.add("settling");
   settlings.set(element, window.setTimeout(() => element.classList.remove("settling"), SETTLING_MS));

@@ -34,6 +34,9 @@ test("an answer or a prompt that was stopped in a stalled link never runs", asyn
   let recover = await stall(page);
   await button(page, "Yes").tap();
   await button(page, "Stop").tap();
+  await shows(page, "#notices", "Finding out whether");
+  const [notices, views] = await Promise.all(["#notices", "#views"].map((part) => page.locator(part).boundingBox()));
+  assert.ok(notices.y + notices.height <= views.y, "a notice must hide nothing");
   await picture(page, "stopped");
   await recover({ afterExpiry: true });
   await shows(page, "#notices", "Your answer to a was not sent, and never will be");

@@ -33,15 +33,16 @@ fn a_request_is_given_whole_and_stays_out_of_lists_and_events() {
 
 #[test]
 fn an_answer_never_reaches_a_later_terminal_of_the_same_name() {
-    let pool = Pool::with_fake_agent();
+    let pool = Pool::with_say();
     let ids = [(); 2].map(|()| {
-        pool.run("kill a");
-        pool.run("rm a");
-        pool.session(0, "open . --name a --template claude-code");
-        pool.session(3, "send a ask --wait")["question"]["id"].take()
+        pool.run("kill t");
+        pool.run("rm t");
+        pool.start("t", r#"say agent.needs-input '"state":{"text":"Deploy?"}'; exec cat"#);
+        eventually("it asks", || pool.item("t")["agent"]["status"] == "needs-input");
+        pool.item("t")["agent"]["question"]["id"].take()
     });
-    pool.session(5, &format!("answer a Yes --question {}", text(&ids[0])));
-    assert_eq!(pool.logged("a", "answer"), json!([]));
+    pool.session(5, &format!("answer t --text yes --question {}", text(&ids[0])));
+    assert_eq!(pool.all("t"), "");
 }
 
 #[test]

@@ -59,6 +59,12 @@ pub fn standing(tile: &Tile, Settings { glyphs, theme, .. }: &Settings) -> Stand
     Standing { mark, words, style }
 }
 
+/// Why its agent's latest turn did not complete, to go after the words of its standing.
+pub fn failure_reason(tile: &Tile, Settings { theme, .. }: &Settings) -> Option<Span<'static>> {
+    let agent = tile.item.agent.as_ref().filter(|agent| agent.failure().is_some())?;
+    Some(span(&format!(": {}", agent.reason.as_ref()?.replace('\n', " ")), theme.failed))
+}
+
 /// Its name, and the marks that go with that.
 pub fn name(
     tile: &Tile,

@@ -81,6 +81,7 @@ fn title(canvas: &mut Canvas, area: Rect, target: &str, bench: &Bench) {
         ));
         if tile.is_stale || tile.item.agent.is_some() || tile.item.state != State::Running {
             spans.extend([" ".into(), span(&standing.words, standing.style)]);
+            spans.extend(describe::failure_reason(tile, settings));
         }
     } else {
         spans.push(span(target, Style::new()));

@@ -219,10 +219,9 @@ impl Bench {
             .map(|branch| span(&format!(" · {}{branch}", settings.glyphs.branch), theme.faint));
         let mut last = status;
         if let Some(agent) = &tile.item.agent {
-            canvas.text(
-                row(details, 1),
-                [std::mem::replace(&mut last, span(&agent.name, theme.faint))],
-            );
+            let status = std::mem::replace(&mut last, span(&agent.name, theme.faint));
+            let reason = describe::failure_reason(tile, settings);
+            canvas.text(row(details, 1), [status].into_iter().chain(reason));
         }
         canvas.text(row(details, usize::from(area.height) - 1), [last].into_iter().chain(branch));
     }

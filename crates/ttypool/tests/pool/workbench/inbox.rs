@@ -68,4 +68,6 @@ fn a_failed_turn_is_no_finished_one_in_the_toast_or_the_inbox() {
     ["× a", "│ API Error: 500"].iter().for_each(|text| window.expect(text));
     window.press("x");
     window.expect("Inbox · 0");
+    window.press("\r");
+    window.expect("═ a failed: API Error: 500 ═");
 }
