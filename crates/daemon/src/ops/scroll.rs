@@ -17,7 +17,7 @@ use crate::{blocking, output};
 /// The rest of a longer line is not shown, and a mark says so.
 const MAX_LINE_BYTES: usize = 64 << 10;
 const FIRST_STRIDE: u64 = 2000;
-const CUT: &str = "[cut at 64 KiB; `ttypool terminal capture --all` has all of this line]";
+const CUT: &str = "[cut here; `ttypool terminal capture --all` has all of this line]";
 const MISSING: &str = "[this line is missing from history]";
 
 /// Words of our own, which stand out from the terminal's.
@@ -115,6 +115,9 @@ impl Scroll {
                         line.push(&mark(CUT));
                     }
                     lines.push(line);
+                } else if let Some(line) = lines.last_mut().filter(|line| !line.text.ends_with(CUT))
+                {
+                    line.push(&mark(CUT));
                 }
                 true
             },

@@ -211,3 +211,14 @@ fn what_was_stopped_while_its_machine_was_silent_does_not_run_when_it_answers_ag
     let earlier_daemons = json!({"id": "2", "first_tried_at": "2020-01-01T00:00:00Z"});
     assert_eq!(phone.ask("POST /api/stop", earlier_daemons).json(200)["fate"], "unknown");
 }
+
+#[test]
+fn a_line_that_is_too_long_to_show_is_marked_as_cut() {
+    let pool = Pool::new();
+    let phone = pool.pair(&pool.serve_page(), "");
+    pool.finish("t", "head -c 300000 /dev/zero | tr '\\0' x; echo; echo; echo short");
+    let lines =
+        phone.ask("POST /api/lines", json!({"target": "t", "count": 9})).json(200)["lines"].take();
+    assert!(text(&lines[0][1]["text"]).starts_with("[cut here"));
+    assert_eq!((&lines[1], &lines[2]), (&json!([]), &json!([{"text": "short"}])));
+}
