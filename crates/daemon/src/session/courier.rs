@@ -13,6 +13,7 @@ use ttypool_status::speech::letters;
 
 use super::keyboard::Stroke;
 use super::ledger::{Ending, Prompt, Stage};
+use super::plain::Activity;
 use super::program::Next;
 use super::queue::MAX_HOLD;
 use super::scene::{Readiness, Scene};
@@ -250,6 +251,7 @@ impl<'a> Courier<'a> {
         let is_program_ready = !is_for_agent && evidence.activity().is_ready();
         let reader = is_program_ready.then(|| evidence.as_known_reader());
         let mut run = prompt.run.clone();
+        run.waits_for_shell = !is_for_agent && evidence.activity() == Activity::AtPrompt;
         run.is_line_by_line = !is_for_agent && !modes.bracketed_paste && self.text.contains('\n');
         let (stroke, bytes) =
             match !is_for_agent && (run.is_line_by_line || evidence.takes_enter_at_once()) {
@@ -314,6 +316,10 @@ impl<'a> Courier<'a> {
         match scene.advance_program(prompt, &self.text).await {
             Ok(Next::Wait) => pause(scene).await,
             Ok(Next::Typed) => Ok(None),
+            Ok(Next::FollowAgent) => {
+                self.amend(|prompt| prompt.run.waits_for_shell = false).await;
+                Ok(None)
+            }
             Ok(Next::End(ending)) => Ok(Some(ending)),
             // The program did not take one of the later lines.
             Err(error)
@@ -417,13 +423,14 @@ impl<'a> Courier<'a> {
 }
 
 async fn pause(scene: Scene<'_>) -> Step {
-    let is_announced = scene.has_agent()
+    let is_agents = scene.has_agent() && scene.record.prompts.in_program().is_none();
+    let is_announced = is_agents
         && scene.record.tracker.turn().is_open
         && !scene.record.tracker.awaits_background();
     if is_announced || scene.is_asking() {
         scene.record_changed().await;
     } else {
-        let patience = if scene.has_agent() { RECHECK } else { scene.evidence().next_look() };
+        let patience = if is_agents { RECHECK } else { scene.evidence().next_look() };
         scene.changed(patience).await;
     }
     Ok(None)

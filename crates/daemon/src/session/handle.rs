@@ -58,7 +58,8 @@ impl Handle {
 
     /// Whether a look must ask the kernel who is reading. An agent's own signs say more.
     pub fn needs_reader(&self) -> bool {
-        !self.terminal.read(|record| record.tracker.has_agent())
+        self.terminal
+            .read(|record| !record.tracker.has_agent() || record.prompts.in_program().is_some())
     }
 
     /// Shows the tracker a screen, unless it has seen a later one.

@@ -218,7 +218,7 @@ impl Ledger {
         let Some(prompt) = self.open.first_mut() else { return };
         let now = tracker.turn();
         match prompt.stage {
-            Stage::Entered { turn, .. } if now.number > turn => {
+            Stage::Entered { turn, .. } if now.number > turn && !prompt.run.waits_for_shell => {
                 (prompt.stage, prompt.is_accepted) = (Stage::Taken { turn: now.number }, true);
                 // A hook that came before the turn was the last one's.
                 if prompt.heard.is_reply_from_hook {

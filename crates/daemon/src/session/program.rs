@@ -5,6 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::Result;
 use ttypool_protocol::agent::{Outcome, Status};
+use ttypool_protocol::gap::{Gap, GapCause};
+use ttypool_protocol::shell::Waiting;
 use ttypool_protocol::text::{Mark, Position};
 
 use super::keyboard::Stroke;
@@ -30,6 +32,9 @@ pub struct Run {
     /// The program takes no pastes, so each line is typed when it asks for the next.
     pub is_line_by_line: bool,
     pub lines_entered: usize,
+    /// It is a shell's command, so the turn of an agent that it runs, as in `claude -p`, does not
+    /// end it. That changes if the agent stays to read the terminal.
+    pub waits_for_shell: bool,
     /// Someone has pressed Ctrl-C since it was submitted.
     pub is_interrupted: bool,
     /// The numbers of the commands that it has started, and where the first one's output starts.
@@ -90,6 +95,8 @@ pub enum Next {
     Wait,
     /// Its next line has been typed.
     Typed,
+    /// It has started an agent that stays, and ends as that agent's first turn does.
+    FollowAgent,
     End(Ending),
 }
 
@@ -124,10 +131,15 @@ impl Scene<'_> {
             self.write(Stroke::Enter(prompt.number), &prompt.author.name, bytes).await?;
             return Ok(Next::Typed);
         }
+        let is_agents = self.has_agent() && !(run.waits_for_shell && self.snapshot.reader.is_shell);
         let outcome = match evidence.activity() {
+            _ if is_agents && run.waits_for_shell => {
+                let is_reading = self.snapshot.reader.waiting != Waiting::No;
+                return Ok(if is_reading { Next::FollowAgent } else { Next::Wait });
+            }
             // The command has started an agent, which is now ready for prompts of its own.
-            _ if self.has_agent() && self.status() == Status::Idle => Outcome::Completed,
-            _ if self.has_agent() => return Ok(Next::Wait),
+            _ if is_agents && self.status() == Status::Idle => Outcome::Completed,
+            _ if is_agents => return Ok(Next::Wait),
             activity if activity.is_ready() && has_more => Outcome::Interrupted,
             activity if activity.is_ready() => run.outcome(),
             Activity::NeverReads if evidence.quiet >= CONFIRMATION => Outcome::Unconfirmed,
@@ -154,6 +166,8 @@ impl Handle {
             ..Output::default()
         };
         let Some(Mark { position: typed_at, .. }) = mark else { return told };
+        let unread = Gap { first_line: typed_at.line, lines: None, cause: GapCause::Damaged };
+        told.lacking.gaps.push(unread);
         let Ok(history) = output::history(&self.pool, &self.terminal, false).await else {
             return told;
         };
@@ -188,7 +202,10 @@ impl Handle {
             let start = Mark { position: start, seen: Default::default() };
             told.cursor = Some(Cursor::new(&self.terminal.uid, start).encode());
         }
-        let said = self.terminal.read(|record| record.tracker.agent()?.text.clone());
+        let said = match prompt.run.waits_for_shell {
+            true => None,
+            false => self.terminal.read(|record| record.tracker.agent()?.text.clone()),
+        };
         told.lacking = if said.is_some() { Lacking::default() } else { lacking };
         if let Some(text) = said.or(reply) {
             let row = Row::Reply { number: prompt.number, text };

@@ -47,6 +47,7 @@ pub fn read(
         }
         goes_on
     })?;
+    lacking.gaps.extend(history.gap_at_end());
     Ok((kept.into(), lacking))
 }
 

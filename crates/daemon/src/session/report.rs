@@ -214,7 +214,7 @@ impl Handle {
             truncated: output.lacking != Default::default(),
             omitted_lines: output.lacking.omitted_lines,
             missing_lines: gap::count_missing(&output.lacking.gaps),
-            gaps: [output.lacking.gaps, session.gaps].concat(),
+            gaps: if output.lacking.gaps.is_empty() { session.gaps } else { output.lacking.gaps },
             reply_cursor: output.cursor,
             ..session
         })

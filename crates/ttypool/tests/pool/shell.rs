@@ -249,3 +249,22 @@ fn a_limit_on_lines_says_how_many_it_has_left_out() {
     let whole = pool.ok("session read a --tail --lines 9999").lines().count();
     assert_eq!(pool.session(0, "read a --tail --lines 20")["omitted_lines"], whole - 20);
 }
+
+#[test]
+fn the_turn_of_an_agent_that_a_command_runs_does_not_end_the_command() {
+    let pool = Pool::with_shell("bash");
+    let report = |event: &str| {
+        format!(
+            r#"echo '{{"version":1,"event":"{event}","agent":{{"pid":'$$'}}}}' | ttypool ipc agent-event"#
+        )
+    };
+    pool.script(
+        "once",
+        &format!("{}; {}; cat gate", report("agent.running"), report("agent.idle")),
+    );
+    pool.session(0, "send s 'once; echo after; (exit 3)'");
+    eventually("its turn has ended", || pool.item("s")["agent"]["status"] == "idle");
+    pool.session(7, "wait s --timeout 500ms");
+    pool.open_gate();
+    assert_eq!(pool.run("session wait s --exit-status").exits(3).stdout, "after\n");
+}
