@@ -16,7 +16,7 @@ use serde_json::Value;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const TESTED_WITH: [&str; 15] = [
+const TESTED_WITH: [&str; 16] = [
     "faketime",
     "vim",
     "less",
@@ -29,6 +29,7 @@ const TESTED_WITH: [&str; 15] = [
     "ssh",
     ttypool_test_sshd::PROGRAM,
     "node",
+    "python3",
     "chromium",
     "curl",
     "openssl",

@@ -162,9 +162,14 @@ impl Record {
         change(&mut self.tracker);
         self.prompts.follow(&self.tracker, &self.keyboard);
         self.prompts.hold_if_stopped(self.tracker.turn(), ttypool_protocol::now());
+        let mut command = self.prompts.in_program_mut().filter(|own| own.run.waits_for_shell);
+        if let Some(command) = command.as_mut().filter(|_| self.tracker.has_agent()) {
+            command.run.has_run_a_turn |= finished(&self.tracker) > finished_before;
+        }
         if had_agent && !self.tracker.has_agent() {
-            self.keyboard.has_agent_left =
-                self.tracker.conversation().is_some() || self.tracker.agent().is_some();
+            // An agent that was only a step of a shell's command was never meant to get prompts.
+            self.keyboard.has_agent_left = !command.is_some_and(|own| own.run.has_run_a_turn)
+                && (self.tracker.conversation().is_some() || self.tracker.agent().is_some());
             self.prompts.abandon(None);
         }
         let after = gist(&self.tracker);

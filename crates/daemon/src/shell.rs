@@ -13,6 +13,8 @@ use ttypool_protocol::text::Position;
 
 /// Of shells that run inside one another.
 const MAX_DEPTH: usize = 16;
+/// The status that bash and zsh give a command that Ctrl-Z has stopped. fish gives it none.
+const SUSPENDED: i32 = 148;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -29,6 +31,10 @@ pub struct Shell {
     /// Outermost first, as `ssh` is before the command that runs on the other machine.
     running: Vec<Command>,
     cwd: Option<String>,
+    /// The command that is running has been stopped.
+    is_suspended: bool,
+    /// The terminal's own process.
+    program: Option<u32>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -93,6 +99,17 @@ impl Shell {
             Fact::Write { keys, .. } => {
                 self.has_entered |= keys.enter && self.phase == Phase::Prompt
             }
+            Fact::Suspended => self.is_suspended = self.phase == Phase::Running,
+            // A shell with no marks is back, so one with marks that it had started has gone.
+            Fact::Foreground(process)
+                if Some(process.pid) == self.program
+                    && self.running.first().is_some_and(|outermost| {
+                        outermost.shell.is_some() && outermost.shell != self.program
+                    }) =>
+            {
+                (self.phase, self.pid) = (Phase::Unmarked, None);
+                return self.end_from(0, None, None, at);
+            }
             Fact::Foreground(process) if self.phase == Phase::Unmarked => {
                 self.cwd.clone_from(&process.cwd);
             }
@@ -105,7 +122,8 @@ impl Shell {
             Fact::Exit { .. } | Fact::Lost | Fact::Started { .. } => {
                 let exit_code = if let Fact::Exit { code, .. } = fact { Some(*code) } else { None };
                 let news = self.end_from(0, exit_code, None, at);
-                *self = Self { count: self.count, ..Self::default() };
+                let program = if let Fact::Started { pid, .. } = fact { Some(*pid) } else { None };
+                *self = Self { count: self.count, program, ..Self::default() };
                 return news;
             }
             _ => {}
@@ -128,6 +146,7 @@ impl Shell {
         let (phase, exit_code) = match step {
             Step::Prompt => (Phase::Prompt, None),
             Step::Start { .. } => (Phase::Running, None),
+            Step::Finish { .. } if self.is_suspended => (Phase::Finished, Some(SUSPENDED)),
             Step::Finish { exit_code } => (Phase::Finished, *exit_code),
         };
         let is_repeat = match step {
@@ -153,6 +172,7 @@ impl Shell {
             news.push(self.start(command.clone(), mark, at));
         }
         (self.phase, self.pid, self.has_entered) = (phase, *shell, false);
+        self.is_suspended = false;
         news
     }
 

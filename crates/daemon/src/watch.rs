@@ -139,6 +139,9 @@ async fn fold(pool: &Arc<Pool>, terminal: &Arc<Terminal>, page: JournalPage, kee
 
 /// Records the commands that `entry` starts or ends, and tells the prompt that they belong to.
 fn follow_shell(edit: &mut Edit<'_>, record: &mut Record, entry: &Entry, long_command: Duration) {
+    if let Some(prompt) = record.prompts.in_program_mut() {
+        prompt.run.observe(&entry.fact);
+    }
     for news in record.shell.observe(&entry.fact, entry.at) {
         if let Some(prompt) = record.prompts.in_program_mut() {
             prompt.run.hear(&news);

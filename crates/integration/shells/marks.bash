@@ -1,6 +1,10 @@
 # Written by ttypool. It marks each prompt and command with OSC 133, and the directory with OSC 7.
 # It adds to the user's own prompt and hooks, and is read after their start-up files.
 
+# There can be no marks if one of these is read-only.
+(builtin unset PROMPT_COMMAND PS0 PS1 PS2) 2>&- || return
+_ttypool_start_mark="C;aid=ttypool-$$"
+
 # This runs before the user's PROMPT_COMMAND, so that what that prints is no command's output.
 _ttypool_finish() {
     local status=$?
@@ -23,8 +27,9 @@ _ttypool_mark_start() {
     elif [[ ${_ttypool_ps0-} != *"$added"* ]]; then
         _ttypool_ps0=${PS0//"$_ttypool_start"/"${_ttypool_ps0-}"}
     fi
-    # Printing it must never lead back to itself, whatever was done to PS0.
-    [[ -z ${_ttypool_ps0-} ]] || _ttypool_ps0=${_ttypool_ps0//_ttypool_ps0/_ttypool_unset}
+    # It is printed inside our OSC, so it ends that and begins it again. Printing it must never
+    # lead back to itself, whatever was done to PS0.
+    _ttypool_shown=${_ttypool_ps0:+'\a'${_ttypool_ps0//_ttypool_shown/_ttypool_unset}'\e]133;'}
     builtin export "PS0=$_ttypool_start"
 }
 

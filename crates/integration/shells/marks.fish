@@ -14,6 +14,7 @@ end
 _ttypool_restore_data_dirs
 
 function _ttypool_start --on-event fish_preexec
+    set -g _ttypool_generation $status_generation
     set -l line (string sub -l 17000 -- "$argv[1]" | string collect)
     printf '\e]133;C;aid=ttypool-%s;cmdline_url=%s\a' $fish_pid (string escape --style=url -- "$line")
     # A fish that this line starts finds this file among the vendors' own.
@@ -28,7 +29,10 @@ function _ttypool_start --on-event fish_preexec
 end
 
 function _ttypool_finish --on-event fish_postexec
-    printf '\e]133;D;%s;aid=ttypool-%s\a' $status $fish_pid
+    set -l code $status
+    # A comment, `set` or a job in the background leaves the status of the command before it.
+    test "$status_generation" = "$_ttypool_generation"; and set code 0
+    printf '\e]133;D;%s;aid=ttypool-%s\a' $code $fish_pid
     _ttypool_restore_data_dirs
 end
 

@@ -21,11 +21,15 @@ if [ -r ~/.bashrc ]; then . ~/.bashrc; fi
 /// bash prints `PS0` before each command, and takes it from the environment. This one marks the
 /// command's start and, in a bash that has no marks yet, has them loaded at the next prompt. So
 /// they reach a login shell, and a bash that is started later, as by `exec bash`.
+///
+/// bash crashes if this assigns to a read-only variable, so a subshell tries first, and picks an
+/// unset element if it can. All of it is inside the OSC, since `shopt -u promptvars` prints it raw.
 const PS0: &str = concat!(
-    "${_ttypool_ps0+${_ttypool_ps0@P}}",
-    r"\e]133;C;aid=ttypool-$$;load=${_ttypool_has_moved-${PROMPT_COMMAND[133]:=",
+    r"\e]133;${_ttypool_shown+${_ttypool_shown@P}}${_ttypool_start_mark-",
+    "${BASH_VERSINFO[0$(builtin unset PROMPT_COMMAND PS0 PS1 PS2 2>&- && builtin echo 7)]-",
+    r"C;aid=ttypool-$$;load=${PROMPT_COMMAND[133]:=",
     r#"_ttypool_status=\\$?; [[ -r \\$TTYPOOL_BASH_MARKS ]] && . "\\$TTYPOOL_BASH_MARKS" "#,
-    r"&& _ttypool_prompt \\$_ttypool_status}}\a",
+    r"&& _ttypool_prompt \\$_ttypool_status}}}\a",
 );
 
 /// Changes `command` and its `context` so that a shell sends marks. Other programs are left alone.

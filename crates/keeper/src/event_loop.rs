@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use ttypool_os::process::{self, Process};
 use ttypool_os::tty::{self, PollFd, PollFlags};
 use ttypool_protocol::journal::{Fact, Foreground};
+use ttypool_protocol::shell::{ShellMark, Step};
 use ttypool_screen::Notice;
 
 use crate::Keeper;
@@ -156,7 +157,12 @@ impl Keeper {
     fn take_output(&mut self, bytes: &[u8]) {
         let notices = self.output.feed(bytes);
         // Whoever reads an OSC in the journal can then tell which process sent it.
-        if notices.iter().any(|notice| matches!(notice, Notice::Osc { .. })) {
+        if notices.iter().any(|notice| {
+            matches!(
+                notice,
+                Notice::Osc { .. } | Notice::Shell(ShellMark { step: Step::Finish { .. }, .. })
+            )
+        }) {
             self.probe();
         }
         for notice in notices {
@@ -204,6 +210,11 @@ impl Keeper {
         let cwd = process::cwd(leader.pid).map(|cwd| cwd.to_string_lossy().into_owned());
         let current = Foreground { pid: leader.pid, program, script, cwd };
         let has_changed_hands = current.pid != self.foreground.pid;
+        if has_changed_hands
+            && process::process(self.foreground.pid).is_some_and(|last| last.is_stopped)
+        {
+            self.journal.record(Fact::Suspended);
+        }
         if current != self.foreground {
             self.foreground = current.clone();
             self.journal.record(Fact::Foreground(current));

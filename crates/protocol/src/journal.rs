@@ -44,6 +44,8 @@ pub enum Fact {
         size: Size,
     },
     Foreground(Foreground),
+    /// The process that had the foreground has lost it by being stopped, as by Ctrl-Z.
+    Suspended,
     Echo(LineDiscipline),
     Write {
         id: Option<String>,
@@ -83,6 +85,7 @@ impl Fact {
             Self::Shell(_) => "shell",
             Self::Size { .. } => "size",
             Self::Foreground(_) => "foreground",
+            Self::Suspended => "suspended",
             Self::Echo(_) => "echo",
             Self::Write { .. } => "write",
             Self::Watched { .. } => "watched",

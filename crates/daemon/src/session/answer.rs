@@ -206,7 +206,10 @@ impl<'a> Answerer<'a> {
                     )
                     .hint("give it as one line"));
                 }
+                // A line editor's echo would change the very row that is the question.
+                let asks = scene.record.tracker.program_asks.as_ref();
                 if scene.snapshot.line_discipline.canonical
+                    || asks.is_some_and(|asks| !asks.takes_keys) && !text.contains(char::is_control)
                     || scene.sighting.selection == Selection::Initial
                 {
                     return self.enter_line(&text).await;

@@ -310,7 +310,7 @@ impl<'a> Courier<'a> {
 
     async fn follow_program(&mut self, mut scene: Scene<'_>, prompt: &Prompt) -> Step {
         // What is typed next would be taken for the answer.
-        if scene.is_asking() {
+        if scene.is_asking() && !prompt.run.is_followed && !scene.evidence().waits_for_more() {
             return pause(scene).await;
         }
         match scene.advance_program(prompt, &self.text).await {

@@ -264,9 +264,12 @@ impl Ledger {
         if let Stage::Entered { .. } | Stage::Taken { .. } = prompt.stage {
             // It may have been `/exit`, or the one line that a program wanted.
             let may_end_it = prompt.is_command || !prompt.is_for_agent;
-            let is_clean = may_end_it && exit_code.is_none_or(|code| code == 0);
+            let is_clean =
+                prompt.run.is_followed || (may_end_it && exit_code.is_none_or(|code| code == 0));
             let outcome = if is_clean { Outcome::Completed } else { Outcome::Died };
-            prompt.run.exit_code = exit_code.filter(|code| *code >= 0 && !prompt.is_for_agent);
+            if !prompt.run.is_followed {
+                prompt.run.exit_code = exit_code.filter(|code| *code >= 0 && !prompt.is_for_agent);
+            }
             // No turn has that number, so nothing revises this.
             prompt.stage = Stage::Ended { turn: u64::MAX, outcome, is_reported: true };
         }

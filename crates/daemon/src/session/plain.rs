@@ -160,6 +160,10 @@ impl<'a> Evidence<'a> {
         let text = match self.activity() {
             _ if !self.is_in_turn => return None,
             Activity::Asking(text) => text,
+            // A line editor wakes now and then, and its marks say that it has run nothing.
+            Activity::Running if self.shell.has_entered && self.quiet >= QUIET => {
+                return before.cloned();
+            }
             Activity::Running if is_redrawing && before?.text == for_keys => for_keys.clone(),
             _ => return None,
         };
@@ -174,9 +178,8 @@ impl<'a> Evidence<'a> {
     /// the answer, and unless the command that is running has printed it.
     pub fn dialog_rows(&self) -> &'a [Row] {
         let rows = self.snapshot.rows.as_slice();
-        let is_for_command = self.reader.is_shell && self.row() == ">";
         if self.reader.waiting == Waiting::No
-            || is_for_command
+            || self.waits_for_more()
             || self.activity() == Activity::AtPrompt
         {
             return &[];
@@ -195,8 +198,14 @@ impl<'a> Evidence<'a> {
         match self.reader.waiting {
             Waiting::No => self.activity() == Activity::NeverReads,
             Waiting::OnlyForInput if is_meant => true,
+            Waiting::Unknown if self.has_answered && self.waits_for_more() => true,
             _ => self.activity().is_ready(),
         }
+    }
+
+    /// Whether a shell or a REPL shows that it wants the rest of a command.
+    pub fn waits_for_more(&self) -> bool {
+        self.row() == if self.reader.is_shell { ">" } else { "..." }
     }
 
     /// Some full-screen programs take an Enter that comes with a paste as part of it.
@@ -284,7 +293,7 @@ impl<'a> Evidence<'a> {
                 self.after(QUIET, true, Activity::Reading)
             };
         }
-        self.after(QUIET_AT_QUESTION, is_sure && !self.row().is_empty(), self.question())
+        if is_sure { self.question_when_quiet() } else { Activity::Running }
     }
 
     /// A program that can do nothing until input comes.
@@ -292,10 +301,15 @@ impl<'a> Evidence<'a> {
         let is_full_screen = self.snapshot.state.modes.alternate_screen;
         let looks_like_pager = is_full_screen || !(self.row().is_empty() || self.ends_in_blank());
         let is_own = self.is_own_program && (self.readers.0.is_empty() || !looks_like_pager);
-        if self.known().is_some() || is_own || self.looks_like_prompt() {
+        // A REPL shows something else while what it runs reads, as with Python's `input()`.
+        let lacks_its_prompt = self.is_in_turn
+            && self.known().is_some_and(|known| {
+                known.prompt.ends_with(PROMPT_ENDS) && !self.row().contains(&known.prompt)
+            });
+        if self.looks_like_prompt() || !lacks_its_prompt && (self.known().is_some() || is_own) {
             return Activity::Reading;
         }
-        self.after(QUIET_AT_QUESTION, is_full_screen || !self.row().is_empty(), self.question())
+        self.question_when_quiet()
     }
 
     /// A program that takes input at any time, as ssh does while a command runs behind it.
@@ -320,11 +334,7 @@ impl<'a> Evidence<'a> {
                 return self.after(quiet, true, Activity::Reading);
             }
             None if modes.alternate_screen => false,
-            None => {
-                has_editor
-                    || self.looks_like_prompt()
-                        && (is_raw || self.reader.waiting != Waiting::Unknown)
-            }
+            None => has_editor || self.looks_like_prompt() && is_raw,
         };
         match is_ready {
             true => self.after(QUIET_AT_PROMPT, self.has_answered, Activity::Reading),
@@ -332,9 +342,17 @@ impl<'a> Evidence<'a> {
         }
     }
 
+    fn question_when_quiet(&self) -> Activity {
+        let has_asked = self.snapshot.state.modes.alternate_screen || !self.row().is_empty();
+        self.after(if has_asked { QUIET_AT_QUESTION } else { QUIET }, true, self.question())
+    }
+
     fn question(&self) -> Activity {
         Activity::Asking(match self.row() {
-            ">" => format!("{} has not run the command, and waits for more", self.program),
+            ">" | "..." => format!("{} has not run the command, and waits for more", self.program),
+            "" if self.snapshot.line_discipline.canonical => {
+                format!("{} is waiting for input", self.program)
+            }
             text if self.ends_in_blank() && !self.snapshot.state.modes.alternate_screen => {
                 text.trim().to_owned()
             }
@@ -356,11 +374,16 @@ impl<'a> Evidence<'a> {
         self.row().chars().next_back() == known.prompt.chars().next_back()
     }
 
-    /// Such as `$ `, `>>> `, `(gdb) ` or `In [1]: `, and unlike `Name: ` or `Sure? (y/n) `.
+    /// Such as `$ `, `>>> `, `(gdb) ` or `In [1]: `, and unlike `Name: `, `Sure? (y/n) ` or `40% `.
     fn looks_like_prompt(&self) -> bool {
         let row = self.row();
         let is_debuggers = row.starts_with('(') && row.ends_with(')') && !row.contains([' ', '/']);
         let has_sign = row.ends_with(PROMPT_ENDS) || is_debuggers || row.starts_with("In [");
-        has_sign && self.ends_in_blank() && !self.snapshot.state.modes.alternate_screen
+        let last_word = row.rsplit([' ', '(', '[']).next().unwrap_or_default();
+        let is_progress = last_word.strip_suffix('%').is_some_and(|n| n.parse::<f32>().is_ok());
+        has_sign
+            && !is_progress
+            && self.ends_in_blank()
+            && !self.snapshot.state.modes.alternate_screen
     }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use ttypool_protocol::Result;
 use ttypool_protocol::agent::{Outcome, Status};
 use ttypool_protocol::gap::{Gap, GapCause};
+use ttypool_protocol::journal::Fact;
 use ttypool_protocol::shell::Waiting;
 use ttypool_protocol::text::{Mark, Position};
 
@@ -16,7 +17,7 @@ use super::reply::{self, Lacking};
 use super::scene::Scene;
 use super::{Handle, typing};
 use crate::cursor::Cursor;
-use crate::shell::News;
+use crate::shell::{Command, News};
 use crate::store::Row;
 use crate::{blocking, output};
 
@@ -37,6 +38,15 @@ pub struct Run {
     pub waits_for_shell: bool,
     /// Someone has pressed Ctrl-C since it was submitted.
     pub is_interrupted: bool,
+    /// Ctrl-C was the last key before its end, so it may have caught that and exited with any code.
+    is_interrupt_last: bool,
+    is_suspended: bool,
+    /// An agent that it runs has finished a turn without reading the terminal, as `claude -p` does.
+    pub has_run_a_turn: bool,
+    /// Someone else has typed since it was submitted, so a later command may be theirs.
+    has_foreign_keys: bool,
+    /// A command of theirs has followed it, so nothing more belongs to it.
+    pub is_followed: bool,
     /// The numbers of the commands that it has started, and where the first one's output starts.
     commands: Option<(u64, u64, Position)>,
     /// Where the output ends, if a mark has said so.
@@ -58,8 +68,31 @@ pub struct Output {
 }
 
 impl Run {
+    pub fn observe(&mut self, fact: &Fact) {
+        match fact {
+            _ if self.is_followed => {}
+            Fact::Suspended => self.is_suspended = true,
+            Fact::Write { id, keys, .. } => {
+                self.has_foreign_keys |= id.as_deref().and_then(Stroke::of).is_none();
+                if self.end.is_none() {
+                    self.is_interrupt_last = keys.interrupt;
+                }
+            }
+            _ => {}
+        }
+    }
+
     pub fn hear(&mut self, news: &News) {
+        let has_run = self.commands.is_some() || self.end.is_some();
+        let may_be_anothers = has_run && self.has_foreign_keys && !self.is_line_by_line;
         match news {
+            _ if self.is_followed => {}
+            News::Started(Command { start: next, .. }) | News::RanNothing { end: next, .. }
+                if may_be_anothers =>
+            {
+                self.is_followed = true;
+                self.end.get_or_insert(Position::line(next.line.saturating_sub(1).max(1)));
+            }
             News::Started(command) => {
                 let number = command.record.number;
                 self.commands.get_or_insert((number, number, command.start)).1 = number;
@@ -83,7 +116,9 @@ impl Run {
     }
 
     fn outcome(&self) -> Outcome {
-        match self.is_interrupted && self.exit_code.is_none_or(|code| code == INTERRUPTED) {
+        let is_interrupted = self.is_interrupted
+            && (self.is_interrupt_last || self.exit_code.is_none_or(|code| code == INTERRUPTED));
+        match is_interrupted || self.is_suspended {
             true => Outcome::Interrupted,
             false => Outcome::Completed,
         }
@@ -133,6 +168,7 @@ impl Scene<'_> {
         }
         let is_agents = self.has_agent() && !(run.waits_for_shell && self.snapshot.reader.is_shell);
         let outcome = match evidence.activity() {
+            _ if run.is_followed => run.outcome(),
             _ if is_agents && run.waits_for_shell => {
                 let is_reading = self.snapshot.reader.waiting != Waiting::No;
                 return Ok(if is_reading { Next::FollowAgent } else { Next::Wait });
@@ -146,7 +182,8 @@ impl Scene<'_> {
             _ => return Ok(Next::Wait),
         };
         let output = self.handle.take_output_as_reply(prompt, text, self.prompt_line()).await;
-        Ok(Next::End(Ending { output: Some(output), ..prompt.ending(outcome) }))
+        let reason = run.is_suspended.then(|| "it is suspended, and `fg` lets it go on".to_owned());
+        Ok(Next::End(Ending { reason, output: Some(output), ..prompt.ending(outcome) }))
     }
 }
 

@@ -267,4 +267,64 @@ fn the_turn_of_an_agent_that_a_command_runs_does_not_end_the_command() {
     pool.session(7, "wait s --timeout 500ms");
     pool.open_gate();
     assert_eq!(pool.run("session wait s --exit-status").exits(3).stdout, "after\n");
+    assert_eq!(pool.ok("session send s 'echo next' --wait"), "next\n");
+}
+
+#[test]
+fn a_command_that_is_typed_ahead_keeps_its_code_and_output_to_itself() {
+    let pool = Pool::with_shell("bash");
+    pool.session(0, "send s 'echo begun; cat gate >/dev/null; (exit 5)'");
+    pool.expect("s", "^begun");
+    pool.ok("terminal send s 'echo ah$((1))ead; cat' --enter");
+    pool.open_gate();
+    let result = pool.session(0, "wait s");
+    assert!(result["exit_code"] == 5 && !text(&result["reply"]).contains("ah1ead"), "{result}");
+}
+
+#[test]
+fn a_bash_that_cannot_have_all_its_marks_still_works() {
+    let cases = [
+        ("readonly PROMPT_COMMAND='history -a'", None),
+        ("set -u; readonly PROMPT_COMMAND", None),
+        ("readonly PS1", None),
+        ("shopt -u promptvars", Some(3)),
+    ];
+    for (rc, code) in cases {
+        let pool = Pool::new();
+        std::fs::write(pool.work.join(".bashrc"), rc).unwrap();
+        pool.session(0, "open . --name s -- bash");
+        for _ in 0..2 {
+            let result = pool.enter("echo one; (exit 3)");
+            assert_eq!(json!([result["reply"], result["exit_code"]]), json!(["one", code]), "{rc}");
+        }
+    }
+}
+
+#[test]
+fn a_command_that_reads_without_a_word_is_a_question() {
+    for (shell, line) in [("bash", "read x; echo $x"), ("bash", "head -1"), ("sh", "head -1")] {
+        let pool = Pool::with_shell(shell);
+        let asked = pool.session(3, &format!("send s '{line}' --wait"));
+        assert!(text(&asked["question"]["text"]).ends_with("is waiting for input"), "{asked}");
+        pool.session(0, "answer s --text Ann");
+        assert_eq!(pool.ok("session wait s"), "Ann\nAnn\n", "{shell}: {line}");
+    }
+}
+
+#[test]
+fn progress_behind_another_program_is_no_prompt() {
+    let pool = Pool::with_shell("bash");
+    let result = pool.enter(r#"script -qec 'printf "at 100%% "; sleep 1; exit 4' /dev/null"#);
+    assert_eq!(result["exit_code"], 4);
+}
+
+#[test]
+fn a_command_that_catches_the_interrupt_has_not_succeeded() {
+    let pool = Pool::with_shell("bash");
+    pool.script("serve", "trap 'exit 0' INT; echo begun; while :; do sleep 0.1; done");
+    pool.session(0, "send s serve");
+    pool.expect("s", "^begun");
+    let result = pool.session(0, "interrupt s");
+    assert_eq!(json!([result["outcome"], result["exit_code"]]), json!(["interrupted", 0]));
+    pool.run("session wait s --exit-status").exits(9);
 }

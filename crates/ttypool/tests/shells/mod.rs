@@ -110,3 +110,44 @@ fn an_editor_is_one_question_for_as_long_as_it_is_open() {
     pool.run("session answer s --keys i,a,Escape,:,w,q,Enter").exits(0);
     assert_eq!(pool.run("session wait s --exit-status").exits(0).stdout, "a\n");
 }
+
+#[test]
+fn a_suspended_command_has_not_completed_and_no_line_inherits_a_failure() {
+    for shell in ["bash", "zsh", "fish", "dash"] {
+        let pool = Pool::new();
+        pool.open_shell(shell);
+        pool.send_to_shell("sh -c 'echo begun; exec sleep 300'", "").exits(0);
+        pool.expect("s", "^begun");
+        pool.ok("terminal send s --key Ctrl-Z");
+        let result = pool.run("--json session wait s").exits(9).json();
+        let code = (shell != "dash").then_some(148);
+        assert_eq!(json!([result["outcome"], result["exit_code"]]), json!(["interrupted", code]));
+        if shell == "fish" {
+            assert_eq!(pool.in_shell("false")[1], 1);
+            assert_eq!(pool.in_shell("set x 1")[1], 0);
+        }
+    }
+}
+
+#[test]
+fn what_python_has_not_run_or_asks_is_a_question() {
+    let pool = Pool::new();
+    pool.open_shell("env PYTHON_BASIC_REPL=1 python3 -q");
+    pool.send_to_shell("for i in range(2):\n    print(i)", "--wait --timeout 60").exits(3);
+    pool.ok("session answer s --keys Enter");
+    assert!(pool.ok("session wait s").ends_with("0\n1\n"));
+    let asked = pool.send_to_shell("name = input('Name: ')", "--wait --timeout 60").exits(3).json();
+    assert_eq!(asked["question"]["text"], "Name:");
+    pool.send_to_shell("print(1)", "").exits(3);
+    pool.ok("session answer s --text Ann");
+    assert_eq!(pool.in_shell("print(name)")[0], "Ann");
+}
+
+#[test]
+fn a_command_that_listens_to_its_input_is_no_repl() {
+    let pool = Pool::new();
+    pool.open_shell("bash");
+    let script =
+        "process.stdin.resume(); process.stdout.write('> '); setTimeout(process.exit, 1000, 3)";
+    assert_eq!(pool.in_shell(&format!("node -e \"{script}\""))[1], 3);
+}

@@ -42,6 +42,8 @@ pub fn tell_all(sessions: &Sessions, out: &Output) -> Outcome {
 /// The exit code of `--exit-status`. A command whose code is unknown must not seem to have passed.
 pub fn exit_status(session: &Session, out: &Output) -> u8 {
     match (session.exit_code, session.result) {
+        // A command that has caught Ctrl-C may exit 0 with its work undone.
+        (Some(0), Verdict::Incomplete) => Verdict::Incomplete.exit_code(),
         (Some(code), Verdict::Done | Verdict::Incomplete) => u8::try_from(code).unwrap_or(1),
         (None, Verdict::Done) => {
             let target = &session.target;
