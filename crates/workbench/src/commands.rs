@@ -162,7 +162,7 @@ pub static TABLE: &[Command] = {
         row(Inbox, A::Go(Down), "down", "j Tab", "Next"),
         row(Inbox, A::PageDown, "page_down", "Space PageDown", "Read on in a long request"),
         row(Inbox, A::PageUp, "page_up", "b PageUp", "Read back"),
-        row(Inbox, A::Last, "end", "G End", "Go to the end of the request"),
+        row(Inbox, A::Last, "end", "G End", "Go to the end of a request that has been read"),
         row(Inbox, A::Cancel, "close", "q", "Close the inbox"),
 
         row(Queue, A::Remove, "cancel", "x", "Cancel the prompt"),

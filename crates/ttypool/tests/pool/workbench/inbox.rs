@@ -13,7 +13,7 @@ fn a_long_command_is_shown_to_its_end_before_it_can_be_approved() {
     let mut window = pool.workbench(80, 24);
     window.command("i");
     check(&mut window, "inbox-unread", "read to the end to answer", &[]);
-    window.press("1 ");
+    window.press("1G");
     window.expect("12 more rows");
     window.press(" ");
     check(&mut window, "inbox-read", "&& rm -f old.bak", &[]);

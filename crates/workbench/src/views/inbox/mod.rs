@@ -243,7 +243,9 @@ impl View for Inbox {
             let rows = match event {
                 Event::Action(Action::PageDown) => Some(page.rows_in_view()),
                 Event::Action(Action::PageUp) => Some(-page.rows_in_view()),
-                Event::Action(Action::Last) => Some(isize::MAX),
+                Event::Action(Action::Last) if page.has_shown_request() => Some(isize::MAX),
+                // A jump would let the person approve rows that were never drawn.
+                Event::Action(Action::Last) => Some(page.rows_in_view()),
                 Event::Mouse(Pointer::Wheel(lines), _) => Some(lines as isize),
                 _ => None,
             };
