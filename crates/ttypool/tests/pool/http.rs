@@ -343,8 +343,11 @@ fn openapi_and_the_manual_have_every_route_and_tool() {
     }
     pool.finish("job", "true");
     let fields = |object: &Value| object.as_object().unwrap().keys().cloned().collect::<Vec<_>>();
-    assert_eq!(
-        fields(&described["components"]["schemas"]["Item"]["properties"]),
-        fields(&pool.item("job"))
-    );
+    let schema = &described["components"]["schemas"]["Item"];
+    let mut described = fields(&schema["properties"]);
+    for left_out_at_zero in ["queued_prompts", "held_prompts"] {
+        assert!(!schema["required"].as_array().unwrap().contains(&json!(left_out_at_zero)));
+        described.remove(described.iter().position(|field| field == left_out_at_zero).unwrap());
+    }
+    assert_eq!(described, fields(&pool.item("job")));
 }
