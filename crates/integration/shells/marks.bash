@@ -1,8 +1,8 @@
 # Written by ttypool. It marks each prompt and command with OSC 133, and the directory with OSC 7.
 # It adds to the user's own prompt and hooks, and is read after their start-up files.
 
-# There can be no marks if one of these is read-only.
-(builtin unset PROMPT_COMMAND PS0 PS1 PS2) 2>&- || return
+# There can be no marks if one of these is read-only, or if PS0 is not expanded.
+(builtin unset PROMPT_COMMAND PS0 PS1 PS2) 2>&- && builtin shopt -q promptvars || return
 _ttypool_start_mark="C;aid=ttypool-$$"
 
 # This runs before the user's PROMPT_COMMAND, so that what that prints is no command's output.

@@ -138,8 +138,10 @@ impl Driver {
         match run.stage.clone() {
             Stage::Preparing => self.prepare(run).await,
             Stage::Turn { news } => {
-                let ended = self.turn(&run, &news).await?;
-                self.judge(ended, news).await
+                let ended = self.turn(&run, &news).await;
+                // If it were read later, what the agent has written would pass for a new report.
+                self.take_in_results().await?;
+                self.judge(ended?, news).await
             }
             Stage::Resting { until, news, .. } => {
                 sleep(until.duration_since(ttypool_protocol::now()).try_into().unwrap_or_default())
@@ -185,12 +187,15 @@ impl Driver {
         at(Stage::Turn { news: String::new() }, run)
     }
 
-    async fn judge(&self, ended: Ended, news: String) -> Result<Next> {
+    async fn take_in_results(&self) -> Result<()> {
         let Self { pool, project, .. } = self.clone();
         uninterrupted(async move {
             pool.take_in_results(&project, &mut *pool.planner.desk.lock().await).await
         })
-        .await?;
+        .await
+    }
+
+    async fn judge(&self, ended: Ended, news: String) -> Result<Next> {
         let (Some(mut run), settings) = (self.run(), self.pool.config().await?.epics) else {
             return Ok(None);
         };

@@ -197,7 +197,10 @@ impl Handle {
             Some(ending) => ending.refusal.map_or(Ok((ending.delivery, ending.outcome)), Err)?,
             None => (Delivery::Typed, Some(Outcome::Unconfirmed)),
         };
-        let is_asking = session.question.as_ref().is_some_and(|q| q.kind != QuestionKind::Auth);
+        // What a later command asks is no part of this one's result.
+        let is_followed = self.terminal.read(|record| record.prompts.in_program().is_some());
+        let is_asking =
+            !is_followed && session.question.as_ref().is_some_and(|q| q.kind != QuestionKind::Auth);
         session.result = match outcome {
             None => Verdict::Question,
             _ if delivery == Delivery::Taken && goal != Goal::Ended => Verdict::Done,

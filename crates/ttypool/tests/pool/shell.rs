@@ -282,20 +282,19 @@ fn a_command_that_is_typed_ahead_keeps_its_code_and_output_to_itself() {
 }
 
 #[test]
-fn a_bash_that_cannot_have_all_its_marks_still_works() {
-    let cases = [
-        ("readonly PROMPT_COMMAND='history -a'", None),
-        ("set -u; readonly PROMPT_COMMAND", None),
-        ("readonly PS1", None),
-        ("shopt -u promptvars", Some(3)),
-    ];
-    for (rc, code) in cases {
+fn a_bash_that_cannot_have_marks_still_works() {
+    for rc in [
+        "readonly PROMPT_COMMAND='history -a'",
+        "set -u; readonly PROMPT_COMMAND",
+        "readonly PS1",
+        "shopt -u promptvars",
+    ] {
         let pool = Pool::new();
         std::fs::write(pool.work.join(".bashrc"), rc).unwrap();
         pool.session(0, "open . --name s -- bash");
         for _ in 0..2 {
             let result = pool.enter("echo one; (exit 3)");
-            assert_eq!(json!([result["reply"], result["exit_code"]]), json!(["one", code]), "{rc}");
+            assert_eq!(json!([result["reply"], result["exit_code"]]), json!(["one", null]), "{rc}");
         }
     }
 }
@@ -304,7 +303,9 @@ fn a_bash_that_cannot_have_all_its_marks_still_works() {
 fn a_command_that_reads_without_a_word_is_a_question() {
     for (shell, line) in [("bash", "read x; echo $x"), ("bash", "head -1"), ("sh", "head -1")] {
         let pool = Pool::with_shell(shell);
+        pool.ok("session send s true --id earlier --wait");
         let asked = pool.session(3, &format!("send s '{line}' --wait"));
+        assert_eq!(pool.session(0, "wait s --id earlier")["outcome"], "completed");
         assert!(text(&asked["question"]["text"]).ends_with("is waiting for input"), "{asked}");
         pool.session(0, "answer s --text Ann");
         assert_eq!(pool.ok("session wait s"), "Ann\nAnn\n", "{shell}: {line}");
