@@ -4,8 +4,7 @@
 use std::sync::Arc;
 
 use tokio::time::sleep;
-use ttypool_plan::worktrees::{Landing, Merge};
-use ttypool_plan::{Project, brief, slug};
+use ttypool_plan::{Project, slug};
 use ttypool_protocol::ops::Close;
 use ttypool_protocol::plan::{Epic, Lane};
 use ttypool_protocol::{Error, Result};
@@ -29,9 +28,9 @@ pub struct Driver {
 }
 
 /// The run as it is to be stored, or `None` at its end.
-type Next = Option<Run>;
+pub(super) type Next = Option<Run>;
 
-fn at(stage: Stage, run: Run) -> Result<Next> {
+pub(super) fn at(stage: Stage, run: Run) -> Result<Next> {
     Ok(Some(Run { stage, ..run }))
 }
 
@@ -239,7 +238,7 @@ impl Driver {
     }
 
     /// Has the agent see to `what`, if it can be reached and has a turn left.
-    async fn send_back(&self, run: Run, news: String, what: String) -> Result<Next> {
+    pub(super) async fn send_back(&self, run: Run, news: String, what: String) -> Result<Next> {
         let is_live = self
             .handle(&run)
             .is_some_and(|h| h.terminal.read(|r| r.is_running() && r.tracker.has_agent()));
@@ -248,27 +247,6 @@ impl Driver {
             false => another_turn(run.tally, news, &what, &self.pool.config().await?.epics),
         };
         at(stage, run)
-    }
-
-    async fn land(&self, run: Run) -> Result<Next> {
-        let Epic { branch, title, .. } = self.epic(&run).await;
-        let tree =
-            in_repository(&self.project, move |git| git.find(&branch.unwrap_or_default())).await?;
-        let (base, how) = (
-            tree.base.clone(),
-            Landing { squash: false, commit: true, subject: brief(&title, 200) },
-        );
-        match self.pool.land(&self.project, tree, how).await? {
-            Merge::Clean(_) => at(Stage::Closing, run),
-            Merge::Conflict(files) => {
-                self.send_back(
-                    run,
-                    wording::conflict(&base, &files),
-                    format!("its branch is in conflict with {base}"),
-                )
-                .await
-            }
-        }
     }
 
     async fn close(&self, run: Run) -> Result<Next> {

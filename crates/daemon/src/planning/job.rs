@@ -34,10 +34,13 @@ pub struct Failure {
     /// The end of its output.
     pub tail: String,
     pub target: String,
+    /// `None` if it was lost, or ran out of time.
+    #[allow(dead_code)]
+    pub exit_code: Option<i32>,
 }
 
 impl From<Failure> for Error {
-    fn from(Failure { what, tail, target }: Failure) -> Self {
+    fn from(Failure { what, tail, target, .. }: Failure) -> Self {
         let last = tail.lines().rfind(|line| !line.trim().is_empty());
         let last =
             last.map(|line| format!(": {}", ttypool_plan::brief(line, 200))).unwrap_or_default();
@@ -70,10 +73,10 @@ impl Job {
         // Its verdict counts even if the person takes it over. Its output and its end are theirs.
         let terminal = pool.registry.find_even_if_held(&uid, &caller)?;
         let left = limit.saturating_sub(age(terminal.read(|record| record.created_at)));
-        let how = match timeout(left, terminal.until(|record| !record.is_running()))
+        let ended = timeout(left, terminal.until(|record| !record.is_running()))
             .await
-            .map(|record| record.exit_code)
-        {
+            .map(|record| record.exit_code);
+        let how = match ended {
             Ok(Some(0)) => return Ok(Ok(())),
             Ok(Some(code)) => format!("exited with {code}"),
             Ok(None) => "was lost".to_owned(),
@@ -104,6 +107,7 @@ impl Job {
             what: format!("the {kind} `{}` {how}", ttypool_plan::brief(&command, 200)),
             tail,
             target,
+            exit_code: ended.ok().flatten(),
         }))
     }
 }

@@ -6,6 +6,7 @@ pub mod board;
 mod driver;
 mod intake;
 pub mod job;
+pub mod landing;
 pub mod owner;
 pub mod review;
 pub mod run;

@@ -1,11 +1,11 @@
-//! What a worktree needs of the pool: its setup, and telling the plan that it has landed.
+//! What a worktree needs of the pool: its settings and its setup.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ttypool_config::planning::WorktreeSettings;
 use ttypool_plan::Project;
-use ttypool_plan::worktrees::{Landing, Merge, Repository, Tree};
+use ttypool_plan::worktrees::{Repository, Tree};
 use ttypool_protocol::ops::Origin;
 use ttypool_protocol::plan::Epic;
 use ttypool_protocol::{Error, Result};
@@ -89,29 +89,6 @@ impl Pool {
         own = tree;
         own.is_set_up = true;
         in_repository(project, move |git| git.save(&own).map(|()| (own, None))).await
-    }
-
-    pub async fn land(
-        self: &Arc<Self>,
-        project: &Project,
-        tree: Tree,
-        how: Landing,
-    ) -> Result<Merge> {
-        let branch = Some(tree.branch.clone());
-        let merge = in_repository(project, move |git| git.land(&tree, &how)).await?;
-        let book = self.book(project).await?;
-        let ids: Vec<_> =
-            book.epics().filter(|epic| epic.branch == branch).map(|epic| epic.id.clone()).collect();
-        if let (Merge::Clean(commit), [_, ..]) = (&merge, &ids[..]) {
-            let commit = Some(commit.clone());
-            let note = move |epic: &mut Epic| epic.landed_commit.clone_from(&commit);
-            self.change_book(project, move |book| {
-                ids.iter().try_for_each(|id| book.change(id, &note).map(drop))
-            })
-            .await?;
-        }
-        self.planner.stir();
-        Ok(merge)
     }
 
     /// The project's root in the checkout that has the epic's work, and that checkout's branch if it

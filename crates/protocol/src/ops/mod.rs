@@ -15,6 +15,7 @@ mod sessions;
 mod teams;
 mod views;
 mod waiting;
+mod worktrees;
 
 use std::time::Duration;
 
@@ -33,6 +34,7 @@ pub use self::sessions::*;
 pub use self::teams::*;
 pub use self::views::*;
 pub use self::waiting::*;
+pub use self::worktrees::*;
 use crate::Error;
 
 pub const PROTOCOL: u32 = 1;
