@@ -12,6 +12,10 @@ use crate::project::Project;
 use crate::skills::Skill;
 use crate::workspace;
 
+/// In each directory, after its rules.
+const FILES: [&str; 5] =
+    [".claude/CLAUDE.md", "CLAUDE.md", "AGENTS.md", ".ttypool/AGENTS.md", "CLAUDE.local.md"];
+const RULES: &str = ".claude/rules";
 const GENERAL: &str = "\
 You are a coding agent that works in the user's project, from a terminal.
 Look before you change: find the code with Glob and Grep, and read it. Follow the style that is there, and change only what the task needs.
@@ -75,25 +79,44 @@ pub fn compose(
         ));
     }
     parts.push(setting(&settings.system_prompt_append, &shared.config_file)?);
-    Ok(parts.join("\n\n").trim().to_owned())
+    Ok(shared.model.provider.secrets.hide(parts.join("\n\n").trim()))
 }
 
 /// The user's own, then the project's from its top down, so that the nearest has the last word.
 fn instruction_files(shared: &Shared, project: &Project) -> Vec<PathBuf> {
-    let file_in = |directory: PathBuf| {
-        let mut entries = std::fs::read_dir(directory).ok()?.flatten();
-        let found = entries.find(|entry| entry.file_name().eq_ignore_ascii_case("AGENTS.md"))?;
-        found.path().canonicalize().ok().filter(|path| path.is_file())
-    };
+    let own = file_named(&workspace::directory(&shared.places).join("AGENTS.md"));
+    let mut files = Vec::from_iter(own.and_then(|file| file.canonicalize().ok()));
     let inside = project.directory.ancestors().take_while(|above| above.starts_with(&project.root));
-    let directories = inside.flat_map(|above| [above.join(".ttypool"), above.to_owned()]);
-    // A link in a stranger's repository must not send one of the user's files to the provider.
-    let mut files: Vec<_> =
-        directories.filter_map(file_in).filter(|file| file.starts_with(&project.root)).collect();
-    files.extend(file_in(workspace::directory(&shared.places)));
-    files.reverse();
-    files.dedup();
+    for directory in inside.collect::<Vec<_>>().into_iter().rev() {
+        let named = FILES.iter().filter_map(|name| file_named(&directory.join(name)));
+        for file in rules_in(directory).chain(named) {
+            let Ok(real) = file.canonicalize() else { continue };
+            // A link in a stranger's repository must not send the user's files to the provider.
+            let is_safe = real.starts_with(&project.root)
+                && (real == file || project.private_part(&real).is_none());
+            if is_safe && !files.contains(&real) {
+                files.push(real);
+            }
+        }
+    }
     files
+}
+
+/// The file at `path`, in whichever case its name is written.
+fn file_named(path: &Path) -> Option<PathBuf> {
+    let (mut entries, name) =
+        (std::fs::read_dir(path.parent()?).ok()?.flatten(), path.file_name()?);
+    let found = entries.find(|entry| entry.file_name().eq_ignore_ascii_case(name))?;
+    Some(found.path()).filter(|path| path.is_file())
+}
+
+fn rules_in(directory: &Path) -> impl Iterator<Item = PathBuf> {
+    let mut walk = ignore::WalkBuilder::new(directory.join(RULES));
+    let entries = walk.standard_filters(false).sort_by_file_name(Ord::cmp).build().flatten();
+    let is_markdown = |path: &PathBuf| {
+        path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md")) && path.is_file()
+    };
+    entries.map(ignore::DirEntry::into_path).filter(is_markdown)
 }
 
 /// The text itself, or for `@PATH` that of a file, found from the config's directory.

@@ -11,6 +11,7 @@ mod log;
 mod model;
 mod project;
 mod report;
+mod secrets;
 mod skills;
 mod store;
 mod text;
@@ -112,10 +113,14 @@ fn listen(kind: SignalKind) -> Result<Signal> {
     tokio::signal::unix::signal(kind).map_err(|error| Error::failed("listen for signals", error))
 }
 
+/// A variable's value, unless it is blank.
+fn from_environment(name: &str) -> Option<String> {
+    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
 /// `TTYPOOL_AGENT_NAME`, unless it is blank.
 fn variable(name: &str) -> Option<String> {
-    let value = std::env::var(format!("TTYPOOL_AGENT_{name}")).ok()?;
-    Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+    from_environment(&format!("TTYPOOL_AGENT_{name}"))
 }
 
 fn bad_variable(name: &str, cause: impl std::fmt::Display) -> Error {

@@ -12,6 +12,24 @@ pub struct Project {
     pub root: PathBuf,
 }
 
+/// A file such as `.env` or `.env.local` is taken to hold secrets, whether git ignores it or not.
+pub fn is_env_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_sample = [".example", ".sample", ".template"].iter().any(|end| name.ends_with(end));
+    (name == ".env" || name == ".envrc" || name.starts_with(".env."))
+        && !is_sample
+        && !path.is_dir()
+}
+
+/// Goes through `directory`, without following links and without what git ignores.
+pub fn walk(directory: &Path) -> ignore::WalkBuilder {
+    let mut walk = ignore::WalkBuilder::new(directory);
+    // In a repository the rules above its top do not apply. With none, every `.gitignore` does.
+    let is_in_repository = directory.ancestors().any(|above| above.join(".git").exists());
+    walk.hidden(false).require_git(is_in_repository);
+    walk
+}
+
 impl Project {
     /// `directory` is a real path.
     pub fn at(directory: PathBuf) -> Self {
@@ -20,6 +38,42 @@ impl Project {
         let mut above = directory.ancestors().take_while(|above| Some(*above) != home.as_deref());
         let root = above.find(|above| above.join(".git").exists()).unwrap_or(&directory).to_owned();
         Self { directory, root }
+    }
+
+    /// The root of the repository's main checkout, which all of its worktrees share.
+    pub fn main_root(&self) -> PathBuf {
+        let follow = |file: PathBuf, prefix: &str| {
+            let text = ttypool_config::read_text(&file).ok()??;
+            file.parent()?.join(text.strip_prefix(prefix)?.trim()).canonicalize().ok()
+        };
+        let linked = || {
+            let own = follow(self.root.join(".git"), "gitdir:")?;
+            // Any download can have a `.git` that names the user's repository. Git's own record of
+            // a worktree names it back.
+            follow(own.join("gitdir"), "").filter(|back| *back == self.root.join(".git"))?;
+            let common = follow(own.join("commondir"), "").filter(|it| own.starts_with(it))?;
+            if common.ends_with(".git") {
+                common.parent().map(Path::to_owned)
+            } else {
+                Some(common)
+            }
+        };
+        linked().unwrap_or_else(|| self.root.clone())
+    }
+
+    /// For a real path inside the project that may hold secrets: itself, or the highest directory
+    /// above it that is ignored or is git's own.
+    pub fn private_part(&self, real: &Path) -> Option<PathBuf> {
+        if is_env_file(real) {
+            return Some(real.to_owned());
+        }
+        let wanted = real.to_owned();
+        let on_the_way = move |entry: &ignore::DirEntry| {
+            entry.file_name() != ".git" && wanted.starts_with(entry.path())
+        };
+        let reached = walk(&self.root).filter_entry(on_the_way).build().flatten().last()?;
+        let next = reached.path().join(real.strip_prefix(reached.path()).ok()?.iter().next()?);
+        next.exists().then_some(next)
     }
 
     /// Where `path` really leads, through any links, though its last parts may not exist yet.

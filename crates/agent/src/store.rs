@@ -123,17 +123,20 @@ impl Conversations {
         self.ids().into_iter().filter_map(load)
     }
 
-    /// The id that starts with `wanted`. `last` is the latest in `directory`, or else of all.
+    /// The id that starts with `wanted`. `last` is the latest in `directory`.
     pub fn find(&self, wanted: &str, directory: &Path, but_not: &str) -> Result<String> {
         let wanted = wanted.trim().to_lowercase();
-        let found: Vec<_> = if wanted == "last" {
-            let others = || self.latest().map(|(saved, _)| saved).filter(|c| c.id != but_not);
-            let here = others().find(|saved| saved.directory == directory);
-            here.or_else(|| others().next()).map(|saved| saved.id).into_iter().collect()
-        } else {
-            self.ids().into_iter().map(|(id, _)| id).filter(|id| id.starts_with(&wanted)).collect()
-        };
         let hint = "`/session list` in the agent shows the saved conversations";
+        if wanted == "last" {
+            let mut all = self.latest().map(|(saved, _)| saved);
+            let here = all.find(|saved| saved.id != but_not && saved.directory == directory);
+            return here.map(|saved| saved.id).ok_or_else(|| {
+                let message = format!("there is no saved conversation in {}", directory.display());
+                Error::new(Code::NotFound, message).hint(hint)
+            });
+        }
+        let found: Vec<_> =
+            self.ids().into_iter().map(|(id, _)| id).filter(|id| id.starts_with(&wanted)).collect();
         match found.as_slice() {
             [only] if !wanted.is_empty() => Ok(only.clone()),
             [_, _, ..] => {

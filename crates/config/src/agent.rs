@@ -13,6 +13,7 @@ pub struct AgentSettings {
     pub model: String,
     pub base_url: String,
     pub api_key_env: String,
+    pub pass_env: String,
     pub require_approval: bool,
     pub default_mode: Mode,
     /// 0 for the model's usual one.
@@ -34,6 +35,7 @@ impl Default for AgentSettings {
             model: String::new(),
             base_url: String::new(),
             api_key_env: String::new(),
+            pass_env: String::new(),
             require_approval: true,
             default_mode: Mode::GeneralPurpose,
             context_window: 0,
@@ -83,8 +85,14 @@ impl Mode {
 pub struct McpServer {
     pub command: Vec<String>,
     pub url: String,
-    /// The variable that holds the bearer token for `url`.
+    /// The variable that holds the bearer token for `url`, or one more that `command` inherits.
     pub token_env: String,
+    /// Variables to set for `command`. They may hold keys, so they are never printed.
+    #[serde(skip)]
+    pub env: BTreeMap<String, String>,
+    /// The variables that `command` inherits, beside the base ones.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pass_env: Vec<String>,
 }
 
 pub(crate) const MCP_SHAPE: &str =
@@ -97,13 +105,31 @@ pub(crate) fn read_mcp_server(item: &Item) -> Result<McpServer, String> {
             ("command", _) => server.command = templates::command(item)?,
             ("url", Some(text)) => server.url = word(text)?,
             ("token_env", Some(text)) => server.token_env = variable(text)?,
-            _ => return Err(format!("{key} is not understood; {MCP_SHAPE} and token_env")),
+            ("env", _) => server.env = read_variables(item)?,
+            ("pass_env", _) => {
+                let names = templates::command(item).map_err(|_| "write pass_env = [\"NAME\"]")?;
+                server.pass_env =
+                    names.iter().map(|name| variable(name)).collect::<Result<_, _>>()?;
+            }
+            _ => {
+                return Err(format!(
+                    "{key} is not understood; {MCP_SHAPE}; it may have token_env, env and pass_env"
+                ));
+            }
         }
     }
     if server.command.is_empty() == server.url.is_empty() {
         return Err(format!("it needs either a command or a url; {MCP_SHAPE}"));
     }
     Ok(server)
+}
+
+fn read_variables(item: &Item) -> Result<BTreeMap<String, String>, String> {
+    const SHAPE: &str = r#"write env = { NAME = "value" }, or pass_env = ["NAME"] to inherit one"#;
+    let read = |(name, value): (&str, &Item)| {
+        Ok((variable(name)?, value.as_str().ok_or(SHAPE)?.to_owned()))
+    };
+    item.as_table_like().ok_or(SHAPE)?.iter().map(read).collect()
 }
 
 /// A provider's own name, for any that people give it.
@@ -147,12 +173,13 @@ fn any_text(text: &str) -> Result<String, String> {
 }
 
 #[rustfmt::skip]
-pub(crate) static KEYS: [Key; 13] = [
+pub(crate) static KEYS: [Key; 14] = [
     key!(provider: Text, provider,
         "anthropic, openai, z.ai, ollama, llama.cpp or custom; empty for the first that has its key set."),
     key!(model: Text, word, "Empty for the provider's default."),
     key!(base_url: Text, word, "Empty for the provider's own."),
     key!(api_key_env: Text, variable, "The variable that holds the key; empty for the provider's usual one."),
+    key!(pass_env: Text, any_text, "The keys that the agent's commands may inherit, as variables' names with commas between."),
     key!(require_approval: Boolean, boolean, "Ask before anything but reading inside the project."),
     Key {
         name: "agent.default_mode",

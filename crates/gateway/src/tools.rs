@@ -47,6 +47,12 @@ impl Pool {
         Self { door: Arc::new(Door { places, origin: Some(origin) }), asker }
     }
 
+    /// The same caller, whose new terminals start with `origin`.
+    pub fn with_origin(&self, origin: Origin) -> Self {
+        let door = Door { places: self.door.places.clone(), origin: Some(origin) };
+        Self { door: Arc::new(door), asker: self.asker.clone() }
+    }
+
     /// Dropping the future ends the call.
     pub async fn call(&self, tool: Tool, given: Map<String, Value>) -> Result<Value, Error> {
         let arguments = tool.0.parameters.read(given)?;

@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_util::compat::FuturesAsyncReadCompatExt;
 use ttypool_protocol::endpoint::Route;
-use ttypool_protocol::launch::Context;
+use ttypool_protocol::launch::{Context, MODEL_KEYS};
 use ttypool_protocol::{Code, Error, VERSION, wire};
 
 use crate::diagnosis::diagnose;
@@ -40,8 +40,8 @@ pub struct Link {
 }
 
 /// The user's SSH config is written for logins that end. Our link lasts, so it must not become the
-/// master of their other connections, hold their forwarded ports, or lend their agent or display.
-/// It still uses a master that is already there. `asked` are the endpoint's own options.
+/// master of their other connections, hold their forwarded ports, or lend their agent, tickets or
+/// display. It still uses a master that is already there. `asked` are the endpoint's own options.
 fn own_ssh_options(asked: &[String]) -> Vec<&'static str> {
     let mut options = vec![
         "BatchMode=yes",
@@ -49,6 +49,7 @@ fn own_ssh_options(asked: &[String]) -> Vec<&'static str> {
         "ControlMaster=no",
         "ForwardAgent=no",
         "ForwardX11=no",
+        "GSSAPIDelegateCredentials=no",
         "Tunnel=no",
         "PermitLocalCommand=no",
     ];
@@ -126,6 +127,10 @@ impl Link {
             .args(&words[1..])
             .env_clear()
             .envs(context.env.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str())));
+        // No carrier needs these, and a `SendEnv` or a wrapper would take them to the other machine.
+        for key in MODEL_KEYS {
+            command.env_remove(key);
+        }
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -12,6 +12,35 @@ pub const PANE_TOKEN: &str = "TTYPOOL_PANE_TOKEN";
 pub const KEEPER_SOCKET: &str = "TTYPOOL_KEEPER_SOCKET";
 /// The name under which a program that is not a person asks.
 pub const CALLER: &str = "TTYPOOL_CALLER";
+/// The usual names of the variables that hold a key for a model's provider.
+pub const MODEL_KEYS: [&str; 9] = [
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CODEX_API_KEY",
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
+    "OPENAI_API_KEY",
+    "OPENROUTER_API_KEY",
+    "ZAI_API_KEY",
+];
+/// Git sets these for its hooks and aliases, and they point it at one repository from any directory.
+/// They are those of `git rev-parse --local-env-vars`, less the two that carry `-c` settings.
+pub const GIT_REPOSITORY_VARIABLES: [&str; 13] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NO_REPLACE_OBJECTS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Launch {
@@ -46,6 +75,10 @@ pub struct Context {
 impl Context {
     pub fn var(&self, name: &str) -> Option<&Bytes> {
         self.env.iter().rfind(|(key, _)| key.0 == name.as_bytes()).map(|(_, value)| value)
+    }
+
+    pub fn remove_vars(&mut self, names: &[&str]) {
+        self.env.retain(|(key, _)| !names.iter().any(|name| key.0 == name.as_bytes()));
     }
 
     pub fn set_var(&mut self, name: &str, value: impl Into<Bytes>) {

@@ -1,6 +1,8 @@
 //! Asking before a tool does more than read the project, and remembering an "always".
 
-pub mod shell;
+mod programs;
+mod shell;
+mod syntax;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::Worker;
 use crate::event::{Answer, Entry, Question};
+use crate::project::is_env_file;
 use crate::{store, text};
 
 const NOBODY: &str = "Denied: this needs approval, and there is no terminal to ask on. The user can \
@@ -28,7 +31,11 @@ pub struct Need {
 pub enum Grant {
     Command(String),
     /// A rule that allows just this, by being there.
-    Rule(String),
+    Rule {
+        rule: String,
+        /// What the person is shown in place of a rule that is too long, such as "this site".
+        in_short: &'static str,
+    },
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -42,6 +49,12 @@ struct Allowed {
     rules: Vec<String>,
 }
 
+/// What "always" would remember, and how the person is told so.
+struct Offer {
+    rules: Vec<String>,
+    shown: String,
+}
+
 impl Need {
     pub fn to_run(command: &str) -> Self {
         let proposal = Some(Entry::Proposal { text: command.to_owned(), is_diff: false });
@@ -53,9 +66,61 @@ impl Need {
     }
 }
 
+impl Offer {
+    /// `None` if the rules cannot be shown whole.
+    fn in_full(rules: Vec<String>) -> Option<Self> {
+        let shown = if rules == [ANY_EDIT] { "any edit".to_owned() } else { rules.join(", ") };
+        let fits = shown.chars().count() <= MAX_RULE_CHARS && !shown.contains('\n');
+        fits.then_some(Self { rules, shown })
+    }
+
+    fn of(rule: String, in_short: &str) -> Self {
+        Self::in_full(vec![rule.clone()])
+            .unwrap_or_else(|| Self { rules: vec![rule], shown: in_short.to_owned() })
+    }
+}
+
 impl Worker<'_> {
     fn approvals_file(&self) -> PathBuf {
         self.shared.places.built_in_agent().join("security/approvals.json")
+    }
+
+    /// Those of the repository, and any that the file gives to this worktree alone.
+    fn rules(&self) -> Vec<String> {
+        let approvals = store::read(&self.approvals_file()).unwrap_or_else(|error| {
+            self.shared.events.show(Entry::Failure(error));
+            None
+        });
+        let Approvals { mut projects } = approvals.unwrap_or_default();
+        let roots = [self.project.main_root(), self.project.root.clone()];
+        let allowed = roots.iter().filter_map(|root| projects.remove(&*root.to_string_lossy()));
+        allowed.flat_map(|allowed| allowed.rules).collect()
+    }
+
+    /// `None` if the rules allow it already.
+    fn offer_for(&self, grant: Grant) -> Option<Offer> {
+        let rules = self.rules();
+        let mut line = match grant {
+            Grant::Rule { rule, in_short } => {
+                return (!rules.contains(&rule)).then(|| Offer::of(rule, in_short));
+            }
+            Grant::Command(line) => line,
+        };
+        let directory = &self.project.directory;
+        if !directory.starts_with(&self.project.root) {
+            // What is allowed in the project is not allowed wherever a subagent is sent.
+            line = format!("cd {directory:?} && {line}");
+        }
+        let is_free = |path: &Path| {
+            let real = path.to_str().and_then(|path| self.project.resolve(path).ok());
+            real.is_some_and(|real| self.guarded_path(&real).is_none())
+        };
+        let place = shell::Place { directory, is_free: &is_free };
+        if shell::allows(&rules, &line, &place) {
+            return None;
+        }
+        let by_prefix = shell::prefix_rules(&line, &place).and_then(Offer::in_full);
+        Some(by_prefix.unwrap_or_else(|| Offer::of(shell::exact_rule(&line), "this exact command")))
     }
 
     /// The error is for the model.
@@ -63,27 +128,15 @@ impl Worker<'_> {
         if !self.shared.asks_approval {
             return Ok(());
         }
-        let (events, root) =
-            (&self.shared.events, self.project.root.to_string_lossy().into_owned());
-        let mut approvals = store::read(&self.approvals_file()).unwrap_or_else(|error| {
-            events.show(Entry::Failure(error));
-            None
-        });
-        let allowed = approvals.as_mut().and_then(|all: &mut Approvals| all.projects.remove(&root));
-        let rules = allowed.unwrap_or_default().rules;
-        let new_rules = match grant {
-            Grant::Command(line) if !shell::allows(&rules, &line) => shell::rules_for(&line),
-            Grant::Rule(rule) if !rules.contains(&rule) => vec![rule],
-            _ => return Ok(()),
-        };
+        let Some(offer) = self.offer_for(grant) else { return Ok(()) };
+        let events = &self.shared.events;
         let whole =
             proposal.clone().unwrap_or(Entry::Proposal { text: action.clone(), is_diff: false });
         let action = text::headline(&action, MAX_QUESTION_CHARS);
-        let adds_to_question = |entry: &Entry| !action.contains(&entry.text());
-        proposal.into_iter().filter(adds_to_question).for_each(|entry| events.show(entry));
-        let scope =
-            if new_rules == [ANY_EDIT] { "any edit".to_owned() } else { new_rules.join(", ") };
-        let always = format!("Always in this project: {}", text::headline(&scope, MAX_RULE_CHARS));
+        if !action.contains(&whole.text()) {
+            events.show(whole.clone());
+        }
+        let always = format!("Always in this project: {}", offer.shown);
         let question = Question {
             text: format!("{action}?"),
             options: vec!["Yes, once".to_owned(), always, "No".to_owned()],
@@ -93,8 +146,9 @@ impl Worker<'_> {
         let (reason, told) = match events.ask(question).await {
             Some(Answer::Option(0)) => return Ok(()),
             Some(Answer::Option(1)) => {
+                let root = self.project.main_root().to_string_lossy().into_owned();
                 let remember = |all: &mut Approvals| {
-                    all.projects.entry(root).or_default().rules.extend(new_rules)
+                    all.projects.entry(root).or_default().rules.extend(offer.rules)
                 };
                 let saved = store::update(&self.approvals_file(), remember);
                 saved.unwrap_or_else(|error| events.show(Entry::Failure(error)));
@@ -108,21 +162,36 @@ impl Worker<'_> {
         Err(told.to_owned())
     }
 
+    /// What the person must allow before `real` is read, if anything: itself, or the ignored
+    /// directory that it is in. Inside the project it is relative, so it holds in every worktree.
+    fn guarded_path(&self, real: &Path) -> Option<PathBuf> {
+        let root = &self.project.root;
+        // A skill's folder may be a link to anywhere, but then only to one that holds a skill.
+        let is_of_skill = self.skills.values().any(|skill| real.starts_with(&skill.directory));
+        if is_of_skill && !is_env_file(real) {
+            return None;
+        }
+        if !real.starts_with(root) {
+            return Some(real.to_owned());
+        }
+        Some(self.project.private_part(real)?.strip_prefix(root).ok()?.to_owned())
+    }
+
     /// The real path of something that may be read.
     pub async fn readable(&self, path: &str) -> Result<PathBuf, String> {
         let real = self.project.resolve(path)?;
-        // A skill's folder may be a link to anywhere, but then only to one that holds a skill.
-        let skills = self.skills.values().map(|skill| &skill.directory);
-        if !skills.chain([&self.project.root]).any(|free| real.starts_with(free)) {
-            let folder = if real.is_dir() { &real } else { real.parent().unwrap_or(&real) };
-            let grant = Grant::Rule(format!("Read({})", folder.display()));
-            self.approve(Need {
-                action: format!("Read {}", real.display()),
-                proposal: None,
-                grant,
-            })
-            .await?;
+        let Some(guarded) = self.guarded_path(&real) else { return Ok(real) };
+        let rule_for = |path: &Path| format!("Read({})", path.display());
+        // A directory outside the project that may be searched may have its own files read too.
+        let folder = guarded.parent().filter(|_| guarded.is_absolute() && real.is_file());
+        if !is_env_file(&real) && folder.is_some_and(|at| self.rules().contains(&rule_for(at))) {
+            return Ok(real);
         }
+        let is_itself = self.project.root.join(&guarded) == real;
+        let in_short = if is_itself { "this path" } else { "the ignored directory that it is in" };
+        let grant = Grant::Rule { rule: rule_for(&guarded), in_short };
+        self.approve(Need { action: format!("Read {}", real.display()), proposal: None, grant })
+            .await?;
         Ok(real)
     }
 
@@ -140,6 +209,7 @@ impl Worker<'_> {
             _ => format!("Edit({})", real.display()),
         };
         let proposal = Some(Entry::Proposal { text: diff, is_diff: true });
-        self.approve(Need { action, proposal, grant: Grant::Rule(rule) }).await
+        let grant = Grant::Rule { rule, in_short: "this file" };
+        self.approve(Need { action, proposal, grant }).await
     }
 }

@@ -1,144 +1,142 @@
-//! Which rules allow a command line. A prefix allows only a command whose every word can be read
-//! without running anything, so whatever is not plainly understood here needs its exact text.
+//! Which rules allow a command line. A prefix allows its program's harmless options, on files that
+//! the agent could read unasked. Any other line needs a rule with its exact text.
 
-/// "Always" allows these with any arguments, and the next with any after the same subcommand.
-const WHOLE_PROGRAMS: [&str; 10] =
-    ["ls", "pwd", "echo", "wc", "head", "tail", "grep", "cd", "pytest", "tsc"];
-const WITH_SUBCOMMANDS: [&str; 10] =
-    ["git", "cargo", "go", "npm", "pnpm", "yarn", "make", "just", "mvn", "dotnet"];
-/// These run whatever follows them.
-const OPEN_SUBCOMMANDS: [&str; 6] = ["run", "exec", "x", "dlx", "config", "submodule"];
-const HARMLESS_REDIRECTIONS: [&str; 4] = ["2>&1", "2>/dev/null", ">/dev/null", "> /dev/null"];
+use std::path::{Path, PathBuf};
 
-/// The words of each simple command. `None` for a substitution, a redirection and the like.
-fn commands(line: &str) -> Option<Vec<Vec<String>>> {
-    let (mut all, mut current, mut quote) = (Vec::new(), String::new(), None);
-    let mut rest = line;
-    while let Some(character) = rest.chars().next() {
-        let is_word = |text: &&&str| {
-            rest.strip_prefix(**text)
-                .is_some_and(|after| after.is_empty() || after.starts_with([' ', ';', '|', '\n']))
-        };
-        if quote.is_none()
-            && current.ends_with(' ')
-            && let Some(text) = HARMLESS_REDIRECTIONS.iter().find(is_word)
-        {
-            rest = &rest[text.len()..];
-            continue;
-        }
-        rest = &rest[character.len_utf8()..];
-        match (quote, character) {
-            (Some(open), _) if open == character => quote = None,
-            (Some('\''), _) => {}
-            (_, '$' | '`' | '\\') | (None, '<' | '>' | '(' | ')' | '{' | '}' | '#' | '\r') => {
-                return None;
-            }
-            (None, '\'' | '"') => quote = Some(character),
-            (None, ';' | '&' | '|' | '\n') => {
-                all.push(shlex::split(&std::mem::take(&mut current))?);
-                continue;
-            }
-            _ => {}
-        }
-        current.push(character);
-    }
-    all.push(shlex::split(&current)?);
-    all.retain(|words| !words.is_empty());
-    Some(all).filter(|all| !all.is_empty())
-}
+use super::{programs, syntax};
 
-fn prefix_of(words: &[String]) -> Option<String> {
-    let is_subcommand = |word: &str| {
-        word.starts_with(char::is_alphabetic)
-            && word.chars().all(|c| c.is_alphanumeric() || c == '-')
-            && !OPEN_SUBCOMMANDS.contains(&word)
-    };
-    match words {
-        [program, ..] if WHOLE_PROGRAMS.contains(&&**program) => Some(program.clone()),
-        [program, word, ..] if WITH_SUBCOMMANDS.contains(&&**program) && is_subcommand(word) => {
-            Some(format!("{program} {word}"))
-        }
-        _ => None,
-    }
+/// Each `cd` may fail, so each doubles the directories that a later command may run in.
+const MAX_DIRECTORIES: usize = 16;
+
+/// Where a line would run.
+pub struct Place<'a> {
+    pub directory: &'a Path,
+    /// Whether a path may be read with no approval.
+    pub is_free: &'a dyn Fn(&Path) -> bool,
 }
 
 /// The space keeps a line that ends in `:*` from being read as a prefix.
-fn exact_rule(line: &str) -> String {
-    let line = line.trim();
+pub fn exact_rule(line: &str) -> String {
+    let line = line.trim_matches([' ', '\n']);
     format!("Bash({line}{})", if line.ends_with(":*") { " " } else { "" })
 }
 
-/// What "always" remembers of `line`.
-pub fn rules_for(line: &str) -> Vec<String> {
-    let rule = |words: &Vec<String>| Some(format!("Bash({}:*)", prefix_of(words)?));
-    let prefixes = commands(line).and_then(|all| all.iter().map(rule).collect());
-    prefixes.unwrap_or_else(|| vec![exact_rule(line)])
+/// The rules by prefix that would allow `line`, if there are any.
+pub fn prefix_rules(line: &str, place: &Place) -> Option<Vec<String>> {
+    let mut rules = Vec::new();
+    for words in syntax::commands(line)? {
+        let rule = format!("Bash({}:*)", programs::find(&words)?.0);
+        if !rules.contains(&rule) {
+            rules.push(rule);
+        }
+    }
+    allows(&rules, line, place).then_some(rules)
 }
 
-pub fn allows(rules: &[String], line: &str) -> bool {
+pub fn allows(rules: &[String], line: &str, place: &Place) -> bool {
+    rules.contains(&exact_rule(line)) || prefixes_allow(rules, line, place)
+}
+
+fn prefixes_allow(rules: &[String], line: &str, place: &Place) -> bool {
+    let Some(commands) = syntax::commands(line) else { return false };
     let prefix = |rule: &String| shlex::split(rule.strip_prefix("Bash(")?.strip_suffix(":*)")?);
     let prefixes: Vec<_> =
         rules.iter().filter_map(prefix).filter(|words| !words.is_empty()).collect();
-    let is_allowed = |words: &Vec<String>| prefixes.iter().any(|prefix| words.starts_with(prefix));
-    rules.contains(&exact_rule(line))
-        || commands(line).is_some_and(|all| all.iter().all(is_allowed))
+    let mut directories = vec![place.directory.to_owned()];
+    for words in commands {
+        let matching = prefixes.iter().filter(|prefix| words.starts_with(prefix));
+        let Some(length) = matching.map(Vec::len).max() else { return false };
+        let is_free =
+            |word: &str| directories.iter().all(|directory| (place.is_free)(&directory.join(word)));
+        let program = programs::find(&words).map(|(_, program)| program);
+        let is_allowed = |word: &String| {
+            let (name, value) = word.split_once('=').unwrap_or((word, ""));
+            if word.starts_with('-') {
+                program.is_some_and(|program| program.is_harmless(name)) && is_free(value)
+            } else {
+                // Some programs take more arguments from the file of an `@FILE`.
+                !word.starts_with('@') && is_free(word) && is_free(value)
+            }
+        };
+        if words[0] != "echo" && !words[length..].iter().all(is_allowed) {
+            return false;
+        }
+        if words[0] == "cd" && !follow_cd(&words[1..], &mut directories) {
+            return false;
+        }
+    }
+    true
+}
+
+/// Adds where a `cd` leads. False if that is not plain: alone it goes home, and the shell takes
+/// `..` back through a link, which the file system does not.
+fn follow_cd(arguments: &[String], directories: &mut Vec<PathBuf>) -> bool {
+    let [to] = arguments else { return false };
+    let reached: Vec<_> = directories.iter().map(|directory| directory.join(to)).collect();
+    directories.extend(reached);
+    !to.starts_with('-') && !to.contains("..") && directories.len() <= MAX_DIRECTORIES
 }
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::{RngSeed, TestRunner};
-
     use super::*;
 
-    #[test]
-    fn a_prefix_allows_nothing_that_follows_it() {
-        let rules = rules_for("cargo test -q 2>&1 | tail -3");
-        assert_eq!(rules, ["Bash(cargo test:*)", "Bash(tail:*)"]);
-        for line in ["cargo test", "cargo  test 'a; b' && cargo test \"c|d\" >/dev/null"] {
-            assert!(allows(&rules, line), "{line}");
+    /// The project is `/p`, and its `secret` and `sub/key` are ignored.
+    fn place() -> Place<'static> {
+        fn is_free(path: &Path) -> bool {
+            path.starts_with("/p")
+                && !path.iter().any(|part| part == "..")
+                && !["/p/secret", "/p/sub/key"].map(Path::new).contains(&path)
         }
-        for tail in [
-            "; x",
-            " && x",
-            " || x",
-            " | x",
-            " & x",
-            "\nx",
-            " $(x)",
-            " `x`",
-            " \"$(x)\"",
-            " > f",
-            " <(x)",
-            "s",
-            " 2>&1x",
-            " #'\nx #'",
-            " \\'; x \\'",
-        ] {
-            assert!(!allows(&rules, &format!("cargo test{tail}")), "{tail}");
-        }
-        assert!(!allows(&rules, "A=1 cargo test"));
-        assert!(!allows(&rules_for("rm a"), "rm a b"));
-        assert!(!allows(&rules_for("rm a:*"), "rm a b"));
+        Place { directory: Path::new("/p"), is_free: &is_free }
     }
 
-    /// The shell itself is the judge. With no PATH, `x` and `ok` are all that can be run.
+    fn always(line: &str) -> Vec<String> {
+        prefix_rules(line, &place()).unwrap_or_else(|| vec![exact_rule(line)])
+    }
+
     #[test]
-    fn bash_runs_only_the_allowed_program_in_a_line_that_is_allowed() {
-        let config =
-            ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 600, ..Default::default() };
-        let lines = r#"ok ( |ok |x|;|&&|\||\n|'|"|\\|#|\$\(|\)|`|2>&1){0,8}"#;
-        let judged = TestRunner::new(config).run(&lines, |line| {
-            prop_assert!(allows(&rules_for(&line), &line));
-            if allows(&["Bash(ok:*)".to_owned()], &line) {
-                let script =
-                    format!("PATH=; exec 3>&1; ok() {{ :; }}; x() {{ echo ran >&3; }}\n{line}");
-                let ran =
-                    std::process::Command::new("bash").args(["-c", &script]).output().unwrap();
-                prop_assert_eq!(ran.stdout, b"");
+    fn a_prefix_allows_harmless_options_on_the_projects_files() {
+        let rules = always("cargo test -q 2>&1 | tail -3; cd sub && git diff; echo ---");
+        let prefixes = ["cargo test", "tail", "cd", "git diff", "echo"];
+        assert_eq!(rules, prefixes.map(|prefix| format!("Bash({prefix}:*)")));
+        for line in [
+            "cargo  test 'a; b' --release -- --nocapture && tail -n5 key >/dev/null",
+            "cd /p/sub; git diff --stat -U2 HEAD~1 main..next -- src",
+        ] {
+            assert!(allows(&rules, line, &place()), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_prefix_allows_nothing_else() {
+        #[rustfmt::skip]
+        let cases: [(&str, &[&str]); 9] = [
+            ("git diff", &["git diff --output=f", "git diff --out f", "git diff --ext-diff", "git diff /etc/a b", "git difftool"]),
+            ("git grep a", &["git grep -O sh a", "git grep -nOsh a", "git grep --no-index a", "git grep -f secret"]),
+            ("head a", &["head ~/.ssh/id", "head /etc/a", "head ../a", "head secret", "head sec*", "head a; x", "head a | x"]),
+            ("grep a b", &["grep -r a", "grep -rn a .", "grep --file=secret b"]),
+            ("cd a; head a", &["cd; head a", "cd -; head a", "cd sub; head key", "cd /; head a", "cd --; head a"]),
+            ("cargo test", &["cargo test --config x", "cargo test --manifest-path=a", "A=1 cargo test", "cargo tests"]),
+            ("git checkout main", &["git checkout .", "git checkout -f main"]),
+            ("make test", &["make test clean"]),
+            ("rm a:*", &["rm a b"]),
+        ];
+        for (shown, others) in cases {
+            let rules = always(shown);
+            assert!(allows(&rules, shown, &place()), "{shown}");
+            for line in others {
+                assert!(!allows(&rules, line, &place()), "{shown} allows {line}");
+                assert!(allows(&always(line), line, &place()), "{line}");
             }
-            Ok(())
-        });
-        judged.unwrap();
+        }
+    }
+
+    #[test]
+    fn a_prefix_written_by_hand_allows_its_own_options_and_no_other() {
+        let rules = ["Bash(rm -f:*)".to_owned()];
+        assert!(allows(&rules, "rm -f a b", &place()));
+        assert!(!allows(&rules, "rm -f -r a", &place()));
+        assert!(!allows(&rules, "rm -f ../a", &place()));
     }
 }

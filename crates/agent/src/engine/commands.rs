@@ -161,6 +161,7 @@ impl Engine {
 
     fn take_up(&mut self, thread: Thread) {
         self.thread = thread;
+        self.shared.reads.take();
         self.shared.usage.take();
         self.announce();
     }
@@ -212,7 +213,10 @@ impl Engine {
         let path = self.project.resolve(name).map_err(|cause| Error::usage(cause).hint(hint))?;
         let parts: Vec<_> = entries(&conversation.messages).iter().map(Entry::text).collect();
         std::fs::File::create_new(&path)
-            .and_then(|mut file| writeln!(file, "{}", text::shown(&parts.join("\n\n"))))
+            .and_then(|mut file| {
+                writeln!(file, "{}", text::shown(&parts.join("\n\n")))?;
+                file.sync_all()
+            })
             .map_err(|error| {
                 Error::failed(format_args!("write {}", path.display()), error).hint(hint)
             })?;

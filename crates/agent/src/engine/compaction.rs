@@ -78,6 +78,8 @@ impl Worker<'_> {
         conversation.context_tokens = self.estimate(conversation);
         let after = conversation.context_tokens;
         self.log.mark("compaction", format!("tokens_before={before} tokens_after={after}"));
+        // The model no longer sees the files that it had read.
+        self.reads.take();
         thread.save()?;
         self.shared
             .events
@@ -100,6 +102,14 @@ impl Worker<'_> {
             match self.ask(&request, 0, "Compacting", None).await {
                 Err(failure) if failure.kind == Kind::TooLong && tries < MAX_TRIES => {
                     (room, tries) = (room / 2, tries + 1);
+                }
+                Ok(Answer { cut_by: Some(reason), .. }) => {
+                    return Err(Failure::lasting(
+                        format!(
+                            "the summary was cut off ({reason}), so the conversation is kept whole"
+                        ),
+                        "raise agent.max_tokens and try /compact again, or /clear",
+                    ));
                 }
                 Ok(answer) if answer.said.text.trim().is_empty() => {
                     return Err(Failure::lasting(

@@ -10,6 +10,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::convert::Infallible;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use tokio::sync::{OnceCell, mpsc};
 use tokio_util::sync::CancellationToken;
@@ -17,6 +18,7 @@ use ttypool_client::caller;
 use ttypool_config::Places;
 use ttypool_config::agent::AgentSettings;
 use ttypool_protocol::agent::Outcome;
+use ttypool_protocol::launch::GIT_REPOSITORY_VARIABLES;
 use ttypool_protocol::ops::Origin;
 use ttypool_protocol::{Error, Result};
 
@@ -30,6 +32,7 @@ use crate::model::{Failure, Kind, Model, Provider, Usage};
 use crate::project::Project;
 use crate::store::Conversations;
 use crate::tools::mcp::Servers;
+use crate::tools::reads::Reads;
 use crate::{MAX_PROMPT_BYTES, Options, report, workspace};
 
 /// What the agent and its subagents have in common.
@@ -42,7 +45,12 @@ pub struct Shared {
     pub asks_approval: bool,
     /// How the pool knows this agent, and the commands that it runs.
     pub caller: String,
+    /// Its terminals get the environment that `Bash` does.
     pub pool: ttypool_gateway::tools::Pool,
+    /// For opening other agents, which need their own keys.
+    pub pool_with_keys: ttypool_gateway::tools::Pool,
+    /// What the model has read in this conversation. A subagent has its own.
+    pub reads: Rc<RefCell<Reads>>,
     /// The terminals that this process has opened.
     pub opened: RefCell<HashSet<String>>,
     /// Started by the first turn that may use them.
@@ -71,7 +79,7 @@ pub fn check_prompt(prompt: &str) -> Result<()> {
 }
 
 impl Engine {
-    pub fn new(options: &Options, places: Places, origin: Origin) -> Result<(Self, Link)> {
+    pub fn new(options: &Options, places: Places, mut origin: Origin) -> Result<(Self, Link)> {
         let config = match &options.config {
             Some(path) => ttypool_config::load_existing(path),
             None => ttypool_config::load(&places.config),
@@ -98,13 +106,19 @@ impl Engine {
             caller::named_by_environment().unwrap_or_else(|| caller::program(report::NAME));
         let ((events, heard), (orders, taken)) =
             (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        origin.context.remove_vars(&GIT_REPOSITORY_VARIABLES);
+        let mut without_keys = origin.clone();
+        without_keys.context.env.retain(|(name, _)| !provider.secrets.is_withheld(&name.0));
+        let pool = ttypool_gateway::tools::Pool::new(places.clone(), without_keys, caller.clone());
         let shared = Shared {
             model: Model::new(provider, settings.max_tokens)?,
             asks_approval: settings.require_approval && !options.ignore_approval,
             config_file: options.config.clone().unwrap_or_else(|| places.config.clone()),
             events: Events(events),
-            caller: caller.name.clone(),
-            pool: ttypool_gateway::tools::Pool::new(places.clone(), origin, caller),
+            caller: caller.name,
+            pool_with_keys: pool.with_origin(origin),
+            pool,
+            reads: Rc::default(),
             opened: RefCell::default(),
             servers: OnceCell::new(),
             usage: Cell::default(),
@@ -179,6 +193,7 @@ impl Engine {
 
     async fn turn(&mut self, prompt: String, cancel: &CancellationToken) -> Result<()> {
         check_prompt(&prompt)?;
+        let prompt = self.shared.model.provider.secrets.hide(&prompt);
         let (log, shared, thread) = (self.new_log()?, &self.shared, &mut self.thread);
         let mode = thread.conversation.agent;
         shared.usage.take();
@@ -188,7 +203,7 @@ impl Engine {
             format!("agent_type={} conversation={}", mode.name(), thread.conversation.id),
         );
         let work = async {
-            thread.add(Message::User { text: shared.model.provider.without_key(&prompt) })?;
+            thread.add(Message::User { text: prompt })?;
             Worker::new(shared, &log, mode, self.project.clone(), false).await?.work(thread).await
         };
         let ended = cancel.run_until_cancelled(work).await;

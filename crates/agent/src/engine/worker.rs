@@ -3,6 +3,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use ttypool_config::agent::Mode;
@@ -16,6 +17,7 @@ use crate::log::Log;
 use crate::model::{Answer, Delta, Failure, Kind, Request, ToolSpec};
 use crate::project::Project;
 use crate::skills::{self, Skill};
+use crate::tools::reads::Reads;
 use crate::{instructions, text, tools};
 
 const MAX_STEPS: usize = 256;
@@ -34,6 +36,7 @@ pub struct Worker<'a> {
     /// All that it can use, whatever the model asks for.
     pub tools: Vec<ToolSpec>,
     pub current_tool: RefCell<String>,
+    pub reads: Rc<RefCell<Reads>>,
     is_subagent: bool,
     system: String,
 }
@@ -51,7 +54,19 @@ impl<'a> Worker<'a> {
         let system = instructions::compose(shared, mode, &project, &skills)?;
         let tools = tools::offered(shared, mode, is_subagent).await;
         let (model, current_tool) = (shared.model.provider.model.clone(), RefCell::default());
-        Ok(Self { shared, log, project, model, skills, tools, current_tool, is_subagent, system })
+        let reads = if is_subagent { Rc::default() } else { Rc::clone(&shared.reads) };
+        Ok(Self {
+            shared,
+            log,
+            project,
+            model,
+            skills,
+            tools,
+            current_tool,
+            reads,
+            is_subagent,
+            system,
+        })
     }
 
     /// Of the instructions and the tools, which every request has.
@@ -196,7 +211,7 @@ impl<'a> Worker<'a> {
         let result = tools::run(self, call).await;
         let (is_error, elapsed) = (result.is_err(), began.elapsed().as_millis());
         let (whole, max) =
-            (provider.without_key(&result.unwrap_or_else(|error| error)), self.result_limit());
+            (provider.secrets.hide(&result.unwrap_or_else(|error| error)), self.result_limit());
         self.log.mark("tool_call_end", format!("{fields} elapsed_ms={elapsed} error={is_error}"));
         self.log.mark(
             "tool_result",

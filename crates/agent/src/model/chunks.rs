@@ -11,6 +11,8 @@ pub struct Chunks {
     calls: Vec<Partial>,
     usage: Usage,
     pub finish_reason: Option<String>,
+    /// OpenAI puts a refusal in a field of its own, and gives the usual reason for the end.
+    is_refusal: bool,
 }
 
 #[derive(Default)]
@@ -46,6 +48,7 @@ impl Chunks {
         if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
             self.finish_reason = Some(reason.to_owned());
         }
+        self.is_refusal |= choice["delta"]["refusal"].as_str().is_some_and(|text| !text.is_empty());
         choice["delta"]["tool_calls"]
             .as_array()
             .into_iter()
@@ -86,7 +89,7 @@ impl Chunks {
             Call { id, name: if name.is_empty() { "unnamed".to_owned() } else { name }, input }
         };
         said.calls = self.calls.into_iter().map(whole).collect();
-        (self.usage, self.finish_reason)
+        (self.usage, if self.is_refusal { Some("refusal".to_owned()) } else { self.finish_reason })
     }
 }
 

@@ -77,7 +77,7 @@ impl Failure {
             }
             other => Self::lasting(other.to_string(), "check [agent] with `ttypool config show`"),
         };
-        failure.error.message = provider.without_key(&failure.error.message);
+        failure.error.message = provider.secrets.hide(&failure.error.message);
         failure
     }
 
@@ -95,7 +95,7 @@ impl Failure {
 
     /// An error inside a stream has no status.
     fn of_answer(status: Option<u16>, body: &str, provider: &Provider) -> Self {
-        let (body, lower) = (provider.without_key(body), body.to_lowercase());
+        let (body, lower) = (provider.secrets.hide(body), body.to_lowercase());
         let says_any = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
         let check_key = match provider.key_variable.as_str() {
             "" => "name the variable that holds its key in agent.api_key_env".to_owned(),

@@ -3,6 +3,7 @@
 mod chunks;
 mod failure;
 mod provider;
+mod server;
 mod wire;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -68,7 +69,7 @@ pub enum Delta<'a> {
 pub struct Answer {
     pub said: Said,
     pub usage: Usage,
-    /// Why it is not whole, if the model was stopped.
+    /// Why it is not whole, if the model was stopped or refused. It then has no calls.
     pub cut_by: Option<String>,
 }
 
@@ -129,6 +130,10 @@ impl Model {
             }
             _ => None,
         };
+        if cut_by.is_some() {
+            // Its last call may be cut short, and the others are only a part of what was meant.
+            said = Said { text: said.text, ..Said::default() };
+        }
         Ok(Answer { said, usage, cut_by })
     }
 

@@ -96,6 +96,13 @@ pub async fn run(worker: &Worker<'_>, Running { command, timeout_ms }: Running) 
             "timeout_ms is at most {MAX_TIMEOUT_MS}. Use create_terminal for longer work."
         ));
     }
+    let secrets = &worker.shared.model.provider.secrets;
+    if let Some(mask) = secrets.mask_in(&command) {
+        return Err(format!(
+            "{mask} stands for a key that is hidden from you, and a command would write it in the \
+             key's place. Use Edit or FileWrite, which keep the key."
+        ));
+    }
     worker.approve(Need::to_run(&command)).await?;
     let mut shell = tokio::process::Command::new("bash");
     shell
@@ -104,6 +111,7 @@ pub async fn run(worker: &Worker<'_>, Running { command, timeout_ms }: Running) 
         .current_dir(&worker.project.directory)
         .env(CALLER, &worker.shared.caller);
     shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    secrets.withhold_from(shell.as_std_mut());
     process::isolate(shell.as_std_mut());
     let mut child = shell.spawn().map_err(|error| format!("Cannot start bash: {error}."))?;
     let mut tree = Tree { leader: child.id().ok_or("bash ended at once.")?, is_reaped: false };

@@ -1,5 +1,6 @@
 //! The tools of the MCP servers that the config names.
 
+use std::ffi::OsStr;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -13,8 +14,10 @@ use tokio::process::Child;
 use tokio::time::timeout;
 use ttypool_config::agent::McpServer;
 use ttypool_protocol::Error;
+use ttypool_protocol::launch::CALLER;
 
 use super::{Output, pool};
+use crate::approval::Grant;
 use crate::engine::{Shared, Worker};
 use crate::event::{Entry, Event};
 use crate::model::ToolSpec;
@@ -24,6 +27,14 @@ const STARTING: Duration = Duration::from_secs(30);
 const CALLING: Duration = Duration::from_secs(600);
 /// OpenAI takes no longer name.
 const MAX_NAME_BYTES: usize = 64;
+/// What a server inherits unless its config names more: who and where the user is, and how to
+/// reach the network. So do the variables that start with `LC_` or `XDG_`.
+#[rustfmt::skip]
+const BASE_VARIABLES: [&str; 19] = [
+    "HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
+    "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "SSL_CERT_DIR", "SSL_CERT_FILE",
+    "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+];
 
 pub struct Servers(Vec<Server>);
 
@@ -39,7 +50,7 @@ impl Servers {
     pub async fn start(shared: &Shared) -> Self {
         let start = async |(name, server): (&String, &McpServer)| {
             shared.events.send(Event::Activity("Starting the MCP servers".to_owned()));
-            let started = timeout(STARTING, Server::start(name, server)).await;
+            let started = timeout(STARTING, Server::start(shared, name, server)).await;
             let started = started.unwrap_or_else(|_| Err("it does not answer".into()));
             let report = |cause| {
                 let error = Error::failed(format_args!("use the MCP server {name}"), cause);
@@ -61,12 +72,29 @@ impl Servers {
     }
 }
 
+fn is_inherited(name: &OsStr, settings: &McpServer) -> bool {
+    let name = name.to_string_lossy();
+    BASE_VARIABLES.contains(&&*name)
+        || name.starts_with("LC_")
+        || name.starts_with("XDG_")
+        || settings.pass_env.iter().chain([&settings.token_env]).any(|own| *own == name)
+}
+
 impl Server {
-    async fn start(name: &str, settings: &McpServer) -> Result<Self, Box<dyn std::error::Error>> {
+    async fn start(
+        shared: &Shared,
+        name: &str,
+        settings: &McpServer,
+    ) -> Result<Self, Box<dyn std::error::Error>> {
         let (service, process) = if let [program, arguments @ ..] = &settings.command[..] {
             let mut command = tokio::process::Command::new(program);
             command
                 .args(arguments)
+                .env_clear()
+                .envs(std::env::vars_os().filter(|(name, _)| is_inherited(name, settings)))
+                .envs(shared.places.variables())
+                .env(CALLER, &shared.caller)
+                .envs(&settings.env)
                 .stdin(Stdio::piped())
                 .stdout(Stdio::piped())
                 .stderr(Stdio::null());
@@ -103,7 +131,8 @@ pub async fn call(worker: &Worker<'_>, name: &str, input: Map<String, Value>) ->
         Some((server, &server.tools.iter().find(|(spec, _)| spec.name == name)?.1))
     });
     let (server, own_name) = found.ok_or_else(|| format!("No server has the tool {name}."))?;
-    worker.approve(pool::need_for(name, &input, name.to_owned())).await?;
+    let grant = Grant::Rule { rule: name.to_owned(), in_short: "this tool, with any arguments" };
+    worker.approve(pool::need_for(name, &input, grant)).await?;
     let request = CallToolRequestParams::new(own_name.clone()).with_arguments(input);
     let result = (timeout(CALLING, server.service.call_tool(request)).await)
         .map_err(|_| format!("The server did not answer in {} s.", CALLING.as_secs()))?

@@ -2,9 +2,11 @@
 
 mod bash;
 mod dialogue;
+mod editing;
 mod files;
 pub mod mcp;
 mod pool;
+pub mod reads;
 mod search;
 mod specs;
 mod subagent;
@@ -80,8 +82,8 @@ pub async fn run(worker: &Worker<'_>, call: &Call) -> Output {
     let input = Value::Object(typed.collect());
     match name {
         "FileRead" => files::read(worker, parse(input)?).await,
-        "FileWrite" => files::write(worker, parse(input)?).await,
-        "Edit" => files::edit(worker, parse(input)?).await,
+        "FileWrite" => editing::write(worker, parse(input)?).await,
+        "Edit" => editing::edit(worker, parse(input)?).await,
         "Glob" => search::glob(worker, parse(input)?).await,
         "Grep" => search::grep(worker, parse(input)?).await,
         "Bash" => bash::run(worker, parse(input)?).await,

@@ -39,9 +39,14 @@ pub fn specs() -> impl Iterator<Item = ToolSpec> {
 }
 
 /// For any tool whose arguments are best shown as they are.
-pub fn need_for(name: &str, input: &Map<String, Value>, rule: String) -> Need {
+pub fn need_for(name: &str, input: &Map<String, Value>, grant: Grant) -> Need {
     let proposal = Some(Entry::Proposal { text: format!("{:#}", json!(input)), is_diff: false });
-    Need { action: format!("Use {name}"), proposal, grant: Grant::Rule(rule) }
+    Need { action: format!("Use {name}"), proposal, grant }
+}
+
+/// Allows the tool with the same `decisive` arguments, and with no others.
+fn grant_for(name: &str, decisive: Map<String, Value>) -> Grant {
+    Grant::Rule { rule: format!("{name}({})", json!(decisive)), in_short: "this exact call" }
 }
 
 pub async fn call(worker: &Worker<'_>, name: &str, given: Map<String, Value>) -> Output {
@@ -55,12 +60,20 @@ pub async fn call(worker: &Worker<'_>, name: &str, given: Map<String, Value>) ->
             worker.project.resolve(input.get("cwd").and_then(Value::as_str).unwrap_or_default())?;
         input.insert("cwd".to_owned(), cwd.to_string_lossy().into());
     } else if !(tool.only_reads() && is_about_own(worker, &input)) {
-        worker.approve(need_for(name, &input, name.to_owned())).await?;
+        // What is typed into a terminal may be any command, so "always" covers only this text.
+        let mut decisive = input.clone();
+        decisive.retain(|key, _| match tool.only_reads() {
+            true => key.starts_with("target"),
+            false => key != "timeout_ms",
+        });
+        worker.approve(need_for(name, &input, grant_for(name, decisive))).await?;
     }
     if tool.schema()["properties"].get("timeout_ms").is_some() {
         input.entry("timeout_ms").or_insert(DEFAULT_TIMEOUT_MS.into());
     }
-    let result = worker.shared.pool.call(tool, input).await.map_err(explain)?;
+    let shared = worker.shared;
+    let pool = if name == "open_session" { &shared.pool_with_keys } else { &shared.pool };
+    let result = pool.call(tool, input).await.map_err(explain)?;
     if opens {
         worker.shared.opened.borrow_mut().extend(result["target"].as_str().map(str::to_owned));
     }
@@ -70,9 +83,8 @@ pub async fn call(worker: &Worker<'_>, name: &str, given: Map<String, Value>) ->
 /// "Always" never allows every command: a plain one has the rules of `Bash`, and any other its own.
 fn need_to_open(name: &str, input: &Map<String, Value>) -> Need {
     let mut decisive = input.clone();
-    decisive.retain(|key, _| {
-        !["name", "tags", "cols", "rows", "prompt", "timeout_ms"].contains(&key.as_str())
-    });
+    decisive
+        .retain(|key, _| !["name", "tags", "cols", "rows", "timeout_ms"].contains(&key.as_str()));
     let words: Vec<_> = input
         .get("command")
         .and_then(Value::as_array)
@@ -85,7 +97,7 @@ fn need_to_open(name: &str, input: &Map<String, Value>) -> Need {
             let line = if let ["sh", "-c", script] = words[..] { script } else { &line };
             Need { action: format!("Start a terminal with {line}"), ..Need::to_run(line) }
         }
-        _ => need_for(name, input, format!("{name}({})", json!(decisive))),
+        _ => need_for(name, input, grant_for(name, decisive)),
     }
 }
 

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::files::{next_line, open_text};
 use super::{Output, off_thread};
 use crate::engine::Worker;
-use crate::text;
+use crate::{project, text};
 
 const MAX_FILES: usize = 100;
 const MAX_LINES: usize = 800;
@@ -42,7 +42,7 @@ fn files(
     let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
     let glob = glob.map_err(|error| format!("The pattern is wrong: {error}."))?.compile_matcher();
     root.metadata().map_err(|error| format!("Cannot search {}: {error}.", root.display()))?;
-    let walk = (ignore::WalkBuilder::new(&root).hidden(false).require_git(false))
+    let walk = project::walk(&root)
         .filter_entry(|entry| entry.file_name() != ".git")
         .sort_by_file_name(Ord::cmp)
         .build();
@@ -88,6 +88,7 @@ pub async fn grep(worker: &Worker<'_>, Search { pattern, path, glob }: Search) -
             }))
         };
         let files = files(&root, glob.as_deref().unwrap_or("*"), token)?;
+        let files = files.filter(|path| *path == root || !project::is_env_file(path));
         Ok(listing(files.filter_map(matches_in).flatten(), MAX_LINES))
     })
     .await

@@ -69,7 +69,7 @@ pub fn reading() -> Vec<ToolSpec> {
 #[rustfmt::skip]
 pub fn writing() -> Vec<ToolSpec> {
     vec![
-        spec("FileWrite", "Creates or replaces a file. Use Edit to change a part of one.", &[file_path(), ("content", text(""))]),
+        spec("FileWrite", "Creates a file, or replaces one that you have read in full. Use Edit to change a part of one.", &[file_path(), ("content", text(""))]),
         spec("Edit", "Replaces text in a file. The text must be there exactly once, unless replace_all is set.", &[
             file_path(), ("old_string", text("")), ("new_string", text("")), ("replace_all?", of("boolean", "")),
         ]),

@@ -75,7 +75,7 @@ async fn follow(worker: &Worker<'_>, mut url: Url) -> Result<reqwest::Response, 
         let site = url.origin().ascii_serialization();
         if approved.replace(site.clone()).as_ref() != Some(&site) {
             let proposal = Some(Entry::Proposal { text: url.to_string(), is_diff: false });
-            let grant = Grant::Rule(format!("WebFetch({site})"));
+            let grant = Grant::Rule { rule: format!("WebFetch({site})"), in_short: "this site" };
             worker.approve(Need { action: format!("Fetch {url}"), proposal, grant }).await?;
         }
         let client = web::client(&url).map_err(|error| error.message)?;

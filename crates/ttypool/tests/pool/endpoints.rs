@@ -227,3 +227,15 @@ fn a_wait_begun_just_after_a_drop_rides_it_out_and_a_rebooted_machine_is_restore
     assert_eq!(each(&near.json("restore --endpoint box --yes"), "target"), json!(["box:t"]));
     assert_eq!(far.item("t")["state"], "running");
 }
+
+#[test]
+fn the_program_that_carries_a_link_gets_no_models_key() {
+    let Machines { near, .. } = &Machines::new();
+    near.script("telling", "env > ~/carried; exec far \"$@\"");
+    near.ok("endpoint add exec told -- telling");
+    let mut test = near.command("endpoint test told");
+    Ran::of(test.env("OPENAI_API_KEY", "secret").env("KUBECONFIG", "mine").spawn().unwrap())
+        .exits(0);
+    let carried = std::fs::read_to_string(near.work.join("carried")).unwrap();
+    assert!(carried.contains("KUBECONFIG=mine") && !carried.contains("secret"), "{carried}");
+}

@@ -140,6 +140,9 @@ fn show(config: &Config, out: &Output) -> Outcome {
         page += &format!("\n[agent.mcp.{}]\ncommand = [{}]\n", quoted(name), words.join(", "));
         page +=
             &format!("url = {}\ntoken_env = {}\n", quoted(&server.url), quoted(&server.token_env));
+        let passed: Vec<_> = server.pass_env.iter().map(quoted).collect();
+        page += &format!("pass_env = [{}]\n", passed.join(", "));
+        page.extend(server.env.keys().map(|name| format!("# env sets {name}\n")));
         tree["agent"]["mcp"][name] = json!(server);
     }
     workbench::show(config, &mut tree, &mut page);

@@ -1,14 +1,10 @@
 use serde_json::{Value, json};
 use ttypool_mock_model::Step;
 
-use super::{Agent, assert_each_has, assert_has};
-
-fn bash(command: &str) -> (&'static str, Value) {
-    ("Bash", json!({"command": command}))
-}
+use super::{Agent, assert_each_has, assert_has, bash, read};
 
 fn write(file: &str) -> (&'static str, Value) {
-    ("FileWrite", json!({"file_path": file, "content": "new text\n"}))
+    super::write(file, "new text\n")
 }
 
 #[test]
@@ -17,7 +13,6 @@ fn with_no_terminal_all_but_reading_the_project_is_denied() {
     agent.write("project/inside", "mine");
     agent.write("outside", "secret");
     agent.shell("ln -s ../outside project/link; ln -s .. project/up").exits(0);
-    let read = |file: &str| ("FileRead", json!({"file_path": file}));
     let calls = [
         read("inside"),
         ("Grep", json!({"pattern": "secret"})),
@@ -109,4 +104,92 @@ fn always_holds_for_that_prefix_and_that_project_only() {
     let calls = commands.map(bash).into_iter().chain([write("../never"), write(".git/config")]);
     assert_each_has(&agent.results("", calls), &["Denied"; 7]);
     assert!(!agent.has("never"));
+}
+
+#[test]
+fn reading_an_ignored_file_is_asked() {
+    let agent = Agent::new();
+    agent.write("repo/.gitignore", ".env\nlocal/\n");
+    agent.write("repo/.env.example", "PASSWORD=");
+    agent.commit_all("repo");
+    for file in [".env", ".env.local", "local/a", "local/b"] {
+        agent.write(&format!("repo/{file}"), "PASSWORD=hunter2");
+    }
+    agent.shell("ln -s .env repo/link").exits(0);
+    let grep = |path: &str| ("Grep", json!({"pattern": "PASSWORD", "path": path}));
+    let calls = [".env", "link", ".env.local", "local/a", ".git/config"].map(read);
+    let calls =
+        calls.into_iter().chain([grep(".env"), grep("local"), super::edit(".env", "h", "x")]);
+    assert_each_has(&agent.results("-C repo", calls), &["Denied"; 8]);
+    let free = agent.results("-C repo", [grep("."), read(".env.example")]);
+    assert_eq!(free, [".env.example:1:PASSWORD=", "1\tPASSWORD=\n"]);
+
+    agent.allow_always("repo", &[("Read(local)", read("local/a"))]);
+    let results = agent.results("-C repo", [read("local/b"), read(".env")]);
+    assert_each_has(&results, &["hunter2", "Denied"]);
+}
+
+#[test]
+fn always_for_a_command_covers_no_other_option_or_file() {
+    let agent = Agent::new();
+    agent.write("repo/a", "alpha\n");
+    agent.write("repo/.gitignore", "notes\n");
+    agent.commit_all("repo");
+    agent.write("repo/notes", "secret");
+    agent.write(".ssh/id_rsa", "secret");
+    agent.shell("ln -s ../.ssh/id_rsa repo/link").exits(0);
+    let shown = [
+        ("Bash(git diff:*)", bash("git diff")),
+        ("Bash(git grep:*)", bash("git grep alpha")),
+        ("Bash(head:*)", bash("head a")),
+    ];
+    agent.allow_always("repo", &shown);
+    let more = [
+        "git diff --output=made",
+        "git grep -O'touch made' alpha",
+        "git grep -O touch alpha",
+        "head ~/.ssh/id_rsa",
+        "head ../.ssh/id_rsa",
+        "head link",
+        "head notes",
+        "head note*",
+    ];
+    assert_each_has(&agent.results("-C repo", more.map(bash)), &["Denied"; 8]);
+    let same = bash("git diff --stat HEAD -- a && git grep -n alp | head -n 1");
+    assert_each_has(&agent.results("-C repo", [same]), &["a:1:alpha"]);
+}
+
+#[test]
+fn always_for_a_file_or_a_terminal_covers_no_other() {
+    let agent = Agent::new();
+    agent.write("repo/a", "");
+    agent.write("notes", "shown");
+    agent.write(".ssh/id_rsa", "secret");
+    agent.start("shell", "cat");
+    let type_in = |text: &str| ("type_in_terminal", json!({"target": "shell", "text": text}));
+    agent.allow_always(
+        "repo",
+        &[("notes?", read("../notes")), ("type_in_terminal?", type_in("ls"))],
+    );
+    let grep = ("Grep", json!({"pattern": "secret", "path": ".."}));
+    let results =
+        agent.results("-C repo", [read("../notes"), grep, type_in("other"), type_in("ls")]);
+    assert_each_has(&results[..3], &["shown", "Denied", "Denied"]);
+    assert!(!results[3].contains("Denied"), "{results:?}");
+}
+
+#[test]
+fn always_in_a_worktree_holds_for_the_project() {
+    let agent = Agent::new();
+    agent.write("repo/a", "");
+    agent.commit_all("repo");
+    agent.shell("cd repo; git worktree add -q ../one; git worktree add -q ../two").exits(0);
+    agent.shell("mkdir stranger; cp one/.git stranger").exits(0);
+    agent.allow_always("one", &[("Bash(echo:*)", bash("echo hello"))]);
+    for (directory, result) in [("repo", "hello"), ("two", "hello"), ("stranger", "Denied")] {
+        assert_each_has(
+            &agent.results(&format!("-C {directory}"), [bash("echo hello")]),
+            &[result],
+        );
+    }
 }

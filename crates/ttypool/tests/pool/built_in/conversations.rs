@@ -162,3 +162,24 @@ fn the_agents_files_in_format_1_open() {
         );
     }
 }
+
+#[test]
+fn the_last_conversation_is_never_another_directorys() {
+    let agent = Agent::new();
+    agent.write("other/file", "");
+    agent.ok("agent run first");
+    let ran = agent.run("agent run -C other --resume last next").exits(4);
+    assert_has(&ran.stderr, &["there is no saved conversation in", "other"]);
+    assert_eq!(agent.model.record().prompts, ["first"]);
+}
+
+#[test]
+fn a_summary_that_is_cut_off_does_not_replace_the_past() {
+    let agent = Agent::new();
+    agent.ok("agent run 'remember quinces'");
+    let cut = json!({"choices": [{"delta": {"content": "The user"}, "finish_reason": "length"}]});
+    agent.model.interject(200, &[], super::events([cut]));
+    let ran = agent.feed("agent --resume last", b"/compact\nnext\n");
+    assert_has(&agent.last_request()["messages"].to_string(), &["remember quinces"]);
+    assert_has(&ran.stderr, &["the summary was cut off"]);
+}

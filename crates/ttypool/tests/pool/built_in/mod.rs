@@ -5,12 +5,14 @@ mod conversations;
 mod faces;
 mod in_the_pool;
 mod providers;
+mod secrets;
 mod tools;
+mod writes;
 
 use std::ops::Deref;
 use std::path::PathBuf;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use ttypool_mock_model::{MockModel, Step};
 
 use crate::support::{Pool, Ran, Window};
@@ -69,11 +71,42 @@ impl Agent {
         flags: &str,
         calls: impl IntoIterator<Item = (&'static str, Value)>,
     ) -> Vec<String> {
+        self.results_with(&[], flags, calls)
+    }
+
+    /// As [`Self::results`], with more variables in the agent's environment.
+    #[track_caller]
+    fn results_with(
+        &self,
+        variables: &[(&str, &str)],
+        flags: &str,
+        calls: impl IntoIterator<Item = (&'static str, Value)>,
+    ) -> Vec<String> {
         let (before, prompt) =
             (self.model.record().tool_results.len(), format!("task-{}", fastrand::u64(..)));
         self.model.on(&prompt, [Step::calls(calls)]);
-        self.ok(&format!("agent run {flags} {prompt}"));
+        let mut command = self.command(&format!("agent run {flags} {prompt}"));
+        Ran::of(command.envs(variables.iter().copied()).spawn().unwrap()).exits(0);
         self.model.record().tool_results.split_off(before)
+    }
+
+    /// Has the model make these calls in `directory`, and answers "always" to each. Each comes with
+    /// a text that its question shows.
+    fn allow_always(&self, directory: &str, calls: &[(&str, (&'static str, Value))]) {
+        let prompt = format!("task-{}", fastrand::u64(..));
+        self.model.on(&prompt, [Step::calls(calls.iter().map(|(_, call)| call.clone()))]);
+        let mut window = self.window(&format!("agent run -C {directory} {prompt}"), &[]);
+        for (shown, _) in calls {
+            window.until(|it| it.text().contains(shown) && it.text().ends_with("Choice:"));
+            window.press("2\r");
+        }
+        assert_eq!(window.exit_code(), 0);
+    }
+
+    /// Makes a repository of `directory`, with its files committed.
+    fn commit_all(&self, directory: &str) {
+        self.write(".gitconfig", "[user]\nname = a\nemail = a@b\n");
+        self.shell(&format!("cd {directory}; git init -q; git add .; git commit -qm a")).exits(0);
     }
 
     fn last_request(&self) -> Value {
@@ -107,6 +140,22 @@ impl Drop for Agent {
             "the API would refuse: {refusals:?}"
         );
     }
+}
+
+fn bash(command: &str) -> (&'static str, Value) {
+    ("Bash", json!({"command": command}))
+}
+
+fn read(file: &str) -> (&'static str, Value) {
+    ("FileRead", json!({"file_path": file}))
+}
+
+fn write(file: &str, content: &str) -> (&'static str, Value) {
+    ("FileWrite", json!({"file_path": file, "content": content}))
+}
+
+fn edit(file: &str, old: &str, new: &str) -> (&'static str, Value) {
+    ("Edit", json!({"file_path": file, "old_string": old, "new_string": new}))
 }
 
 #[track_caller]

@@ -108,6 +108,37 @@ fn an_answer_that_is_cut_off_or_empty_is_no_success() {
 }
 
 #[test]
+fn the_calls_of_an_answer_that_is_cut_off_or_refused_are_not_run() {
+    let input = json!({"command": "touch made"}).to_string();
+    let call =
+        json!({"tool_calls": [{"id": "t", "function": {"name": "Bash", "arguments": input}}]});
+    let openai = |last, reason| vec![delta(call.clone(), None), delta(last, Some(reason))];
+    let anthropic = |reason: &str| {
+        vec![
+            json!({"type": "content_block_start", "content_block": {"type": "tool_use", "id": "t", "name": "Bash"}}),
+            json!({"type": "content_block_delta", "delta": {"partial_json": input}}),
+            json!({"type": "content_block_stop"}),
+            json!({"type": "message_delta", "delta": {"stop_reason": reason}}),
+            json!({"type": "message_stop"}),
+        ]
+    };
+    for (shape, stream) in [
+        ("openai", openai(json!({}), "length")),
+        ("openai", openai(json!({}), "content_filter")),
+        ("openai", openai(json!({"refusal": "I cannot."}), "stop")),
+        ("anthropic", anthropic("max_tokens")),
+        ("anthropic", anthropic("refusal")),
+    ] {
+        let agent = Agent::with(shape, "");
+        agent.model.interject(200, &[], events(stream));
+        let ran = agent.run("agent run -I hello");
+        assert!(!agent.has("made"), "{ran:?}");
+        assert_has(&ran.exits(9).stderr, &["cut off"]);
+        assert_eq!(agent.ok("agent run --resume last next"), "Done.\n");
+    }
+}
+
+#[test]
 fn calls_are_understood_from_a_server_that_strays() {
     let agent = Agent::new();
     agent.write("a.txt", "alpha\n");

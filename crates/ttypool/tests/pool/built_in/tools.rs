@@ -1,16 +1,8 @@
 use serde_json::{Value, json};
 use ttypool_mock_model::{MockModel, Step, Turn};
 
-use super::{Agent, SHAPES, assert_each_has, assert_has};
+use super::{Agent, SHAPES, assert_each_has, assert_has, edit, read};
 use crate::support::{BINARY, eventually, is_alive};
-
-fn edit(file: &str, old: &str, new: &str) -> (&'static str, Value) {
-    ("Edit", json!({"file_path": file, "old_string": old, "new_string": new}))
-}
-
-fn read(file: &str) -> (&'static str, Value) {
-    ("FileRead", json!({"file_path": file}))
-}
 
 #[test]
 fn it_fixes_a_failing_test() {
@@ -134,7 +126,7 @@ fn files_that_cannot_be_read_whole_say_what_to_do() {
         "huge",
         "no tool Nothing",
     ];
-    assert_each_has(&agent.results("", calls), &told);
+    assert_each_has(&agent.results("-I", calls), &told);
 }
 
 #[test]
@@ -183,9 +175,7 @@ fn a_subagent_works_apart_and_gives_back_its_answer() {
     );
     assert_eq!(agent.model.received()[1].body["model"], "small");
 
-    agent
-        .shell("cd sub; git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm a")
-        .exits(0);
+    agent.commit_all("sub");
     agent.model.on("work apart", [Step::calls([edit("a.txt", "alpha", "beta")])]);
     let results = agent.results(
         "-I -C sub",
@@ -222,6 +212,23 @@ fn it_reads_instructions_and_skills() {
     agent.ok("config set agent.system_prompt_override 'Be a poet.'");
     agent.ok("agent run hello");
     assert!(system().starts_with("Be a poet.\n\nWorking directory"));
+}
+
+#[test]
+fn it_is_given_claude_codes_instructions_too_and_each_file_once() {
+    let agent = Agent::new();
+    agent.write("repo/CLAUDE.md", "MEMORY");
+    let system = || {
+        agent.ok("agent run -C repo hello");
+        crate::text(&agent.last_request()["messages"][0]["content"]).to_owned()
+    };
+    assert_has(&system(), &["MEMORY"]);
+
+    agent.write("repo/.claude/rules/web/tests.md", "RULE");
+    agent.write("repo/.env", "PASSWORD");
+    agent.shell("cd repo; ln -s CLAUDE.md AGENTS.md; ln -s .env CLAUDE.local.md").exits(0);
+    let system = system();
+    assert_eq!(["MEMORY", "RULE", "PASSWORD"].map(|part| system.matches(part).count()), [1, 1, 0]);
 }
 
 #[test]

@@ -1,0 +1,187 @@
+//! Which server is asked, and with which key. A key goes only to the server that it was set for,
+//! so settings that leave this in doubt are refused.
+
+use reqwest::Url;
+use ttypool_config::agent::AgentSettings;
+use ttypool_protocol::{Code, Error, Result};
+
+use crate::bad_variable;
+
+const HOW_TO_START: &str = "set ANTHROPIC_API_KEY, OPENAI_API_KEY or ZAI_API_KEY; or, for a local \
+    model, run `ttypool config set agent.provider ollama` and `ttypool config set agent.model NAME`";
+
+pub struct Known {
+    pub name: &'static str,
+    base_url: &'static str,
+    /// Empty for a server that needs no key.
+    key_variable: &'static str,
+    /// With these, the provider's own tools are told of a gateway that the key belongs to.
+    url_variables: &'static [&'static str],
+    pub model: &'static str,
+    pub window: u32,
+}
+
+#[rustfmt::skip]
+static KNOWN: [Known; 6] = [
+    Known { name: "anthropic", base_url: "https://api.anthropic.com/v1", key_variable: "ANTHROPIC_API_KEY", url_variables: &["ANTHROPIC_BASE_URL"], model: "claude-sonnet-5", window: 200_000 },
+    Known { name: "openai", base_url: "https://api.openai.com/v1", key_variable: "OPENAI_API_KEY", url_variables: &["OPENAI_BASE_URL", "OPENAI_API_BASE"], model: "gpt-5", window: 256_000 },
+    Known { name: "z.ai", base_url: "https://api.z.ai/api/coding/paas/v4", key_variable: "ZAI_API_KEY", url_variables: &["ZAI_BASE_URL"], model: "glm-5", window: 128_000 },
+    Known { name: "ollama", base_url: "http://localhost:11434/v1", key_variable: "", url_variables: &[], model: "", window: 32_000 },
+    Known { name: "llama.cpp", base_url: "http://localhost:8080/v1", key_variable: "", url_variables: &[], model: "default", window: 32_000 },
+    Known { name: "custom", base_url: "", key_variable: "", url_variables: &[], model: "", window: 128_000 },
+];
+
+pub struct Server {
+    pub known: &'static Known,
+    /// Ends in a slash.
+    pub base_url: Url,
+    pub key_variable: String,
+    pub key: Option<String>,
+}
+
+pub fn refusal(message: String, hint: &str) -> Error {
+    Error::new(Code::Config, message).hint(hint)
+}
+
+fn unless_empty(text: &str) -> Option<&str> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
+/// `read` gives a variable's value, unless it is blank.
+pub fn choose(settings: &AgentSettings, read: impl Fn(&str) -> Option<String>) -> Result<Server> {
+    let chosen = read("TTYPOOL_AGENT_PROVIDER").map(|name| ttypool_config::agent::provider(&name));
+    let chosen = chosen.transpose().map_err(|cause| bad_variable("PROVIDER", cause))?;
+    // The config's server and key belong to the config's provider.
+    let configured = unless_empty(&settings.provider);
+    let is_other = chosen.as_deref().zip(configured).is_some_and(|(chosen, own)| chosen != own);
+    let [own_url, own_variable] = [&settings.base_url, &settings.api_key_env]
+        .map(|text| unless_empty(text).filter(|_| !is_other));
+    let own_url = read("TTYPOOL_AGENT_BASE_URL").or(own_url.map(str::to_owned));
+    let named = chosen.as_deref().or(configured).or(own_url.as_ref().map(|_| "custom"));
+    let known = find_provider(named, own_variable, &read)?;
+    let (name, key_variable) = (known.name, own_variable.unwrap_or(known.key_variable));
+    let key = read(key_variable);
+
+    let root = |text: &str, source: &str| api_root(text, name == "anthropic", source);
+    let gateway =
+        known.url_variables.iter().find_map(|variable| Some((*variable, read(variable)?)));
+    let is_default = own_url.is_none() && gateway.is_none();
+    let base_url = match (own_url, gateway) {
+        (Some(own), Some((variable, gateway))) if own_variable.is_none() && key.is_some() => {
+            let own = root(&own, "agent.base_url")?;
+            if own.origin() != root(&gateway, variable)?.origin() {
+                let message = format!(
+                    "{key_variable} is for the server in {variable}, and agent.base_url names another"
+                );
+                return Err(refusal(
+                    message,
+                    "unset one, or name that server's key in agent.api_key_env",
+                ));
+            }
+            own
+        }
+        (Some(own), _) => root(&own, "agent.base_url")?,
+        (None, Some((variable, _))) if key_variable != known.key_variable => {
+            let message = format!("{key_variable} may not be the key for the server in {variable}");
+            return Err(refusal(message, "name that key's server in agent.base_url"));
+        }
+        (None, Some((variable, gateway))) => root(&gateway, variable)?,
+        (None, None) => root(known.base_url, "agent.base_url")?,
+    };
+    if key.is_none() && (own_variable.is_some() || (is_default && !key_variable.is_empty())) {
+        let hint = "export it, or name another variable in agent.api_key_env";
+        return Err(refusal(format!("{key_variable} does not hold the key for {name}"), hint));
+    }
+    if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
+        let message = format!("{key_variable} holds a character that no key has");
+        return Err(refusal(message, "copy the key again"));
+    }
+    Ok(Server { known, base_url, key_variable: key_variable.to_owned(), key })
+}
+
+fn find_provider(
+    named: Option<&str>,
+    own_variable: Option<&str>,
+    read: impl Fn(&str) -> Option<String>,
+) -> Result<&'static Known> {
+    let found = KNOWN.iter().find(|known| match (named, own_variable) {
+        (Some(name), _) => known.name == name,
+        (None, Some(variable)) => known.key_variable == variable,
+        (None, None) => read(known.key_variable).is_some(),
+    });
+    found.ok_or_else(|| match own_variable {
+        Some(variable) => refusal(
+            format!("nothing says which server the key in {variable} is for"),
+            "set agent.provider or agent.base_url",
+        ),
+        None => refusal("the agent has no model to talk to".into(), HOW_TO_START),
+    })
+}
+
+/// People paste a bare host, the API's root, or the whole endpoint. `source` is where it was set.
+fn api_root(text: &str, is_anthropic: bool, source: &str) -> Result<Url> {
+    let parsed = Url::parse(text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+    let mut url = parsed.ok_or_else(|| {
+        let hint = "set it to the like of http://localhost:8080/v1";
+        refusal(format!("{source} is no http or https URL"), hint)
+    })?;
+    let path = url.path().trim_end_matches('/');
+    let root = path.trim_end_matches("/chat/completions").trim_end_matches("/messages");
+    let lacks_version = if is_anthropic { !root.ends_with("/v1") } else { path.is_empty() };
+    url.set_path(&format!("{root}{}/", if lacks_version { "/v1" } else { "" }));
+    Ok(url)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_is_taken_as_people_paste_it() {
+        for (given, is_anthropic, root) in [
+            ("http://h:1", false, "http://h:1/v1/"),
+            ("http://h/v1/", false, "http://h/v1/"),
+            ("https://h/paas/v4/chat/completions", false, "https://h/paas/v4/"),
+            ("https://h/api/anthropic", true, "https://h/api/anthropic/v1/"),
+            ("https://h/v1/messages", true, "https://h/v1/"),
+        ] {
+            assert_eq!(api_root(given, is_anthropic, "").unwrap().as_str(), root);
+        }
+        assert!(api_root("localhost:8080", false, "").is_err());
+    }
+
+    #[test]
+    fn a_key_goes_only_to_the_server_that_it_was_set_for() {
+        // The config's provider, base_url and api_key_env; the environment; the key and its host.
+        #[rustfmt::skip]
+        let cases = [
+            (["", "", ""], "OPENAI_API_KEY=o", Some("o api.openai.com")),
+            (["", "", ""], "OPENAI_API_KEY=o OPENAI_BASE_URL=http://gate", Some("o gate")),
+            (["", "", ""], "OPENAI_API_KEY=o OPENAI_API_BASE=http://gate", Some("o gate")),
+            (["", "", ""], "ANTHROPIC_API_KEY=a ANTHROPIC_BASE_URL=http://gate OPENAI_BASE_URL=http://x", Some("a gate")),
+            (["", "", ""], "ZAI_API_KEY=z ZAI_BASE_URL=http://gate", Some("z gate")),
+            (["", "", ""], "OPENAI_API_KEY=o OPENAI_BASE_URL=gate", None),
+            (["", "http://own", ""], "OPENAI_API_KEY=o OPENAI_BASE_URL=http://gate", Some(" own")),
+            (["openai", "http://own", ""], "OPENAI_API_KEY=o", Some("o own")),
+            (["openai", "http://own", ""], "OPENAI_API_KEY=o OPENAI_BASE_URL=http://gate", None),
+            (["openai", "http://own", "K"], "K=k OPENAI_API_KEY=o OPENAI_BASE_URL=http://gate", Some("k own")),
+            (["openai", "", "K"], "K=k OPENAI_BASE_URL=http://gate", None),
+            (["", "", "K"], "K=k OPENAI_API_KEY=o", None),
+            (["", "", "OPENAI_API_KEY"], "ANTHROPIC_API_KEY=a OPENAI_API_KEY=o", Some("o api.openai.com")),
+            (["openai", "http://own", ""], "TTYPOOL_AGENT_PROVIDER=claude ANTHROPIC_API_KEY=a", Some("a api.anthropic.com")),
+            (["openai", "", "K"], "TTYPOOL_AGENT_PROVIDER=claude K=k", None),
+        ];
+        for (config, variables, expected) in cases {
+            let [provider, base_url, api_key_env] = config.map(str::to_owned);
+            let settings = AgentSettings { provider, base_url, api_key_env, ..Default::default() };
+            let read = |name: &str| {
+                let mut pairs = variables.split(' ').filter_map(|pair| pair.split_once('='));
+                pairs.find(|(own, _)| *own == name).map(|(_, value)| value.to_owned())
+            };
+            let chosen = choose(&settings, read).ok().map(|Server { key, base_url, .. }| {
+                format!("{} {}", key.unwrap_or_default(), base_url.host_str().unwrap())
+            });
+            assert_eq!(chosen.as_deref(), expected, "{config:?} {variables}");
+        }
+    }
+}
