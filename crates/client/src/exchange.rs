@@ -103,6 +103,7 @@ fn envelope<Op: Operation>(client: &Client, request: &Op, id: &str, is_retry: bo
         is_relayed: false,
         ssh_agent: std::env::var("SSH_AUTH_SOCK").ok(),
         takes_notes: true,
+        terminal: crate::caller::own_terminal(),
         caller: client.caller.clone(),
         args: request,
     })

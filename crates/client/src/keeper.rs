@@ -46,6 +46,7 @@ impl KeeperConnection {
             is_relayed: false,
             ssh_agent: None,
             takes_notes: false,
+            terminal: crate::caller::own_terminal(),
             caller,
             args,
         };

@@ -16,6 +16,7 @@ mod notify;
 mod open_files;
 mod ops;
 mod output;
+mod person;
 mod planning;
 mod record;
 mod registry;

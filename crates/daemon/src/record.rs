@@ -44,6 +44,9 @@ pub struct Record {
     pub exited_at: Option<Timestamp>,
     pub control: Control,
     pub opened_by: String,
+    /// Whether the person gave it its latest input or restart. It is `None` before the first.
+    #[serde(default)]
+    pub is_driven_by_person: Option<bool>,
     pub title: Option<String>,
     pub recording_error: Option<String>,
     #[serde(default)]

@@ -65,7 +65,7 @@ async fn serve(mut client: Client, pool: Arc<Pool>, is_out_of_files: bool) {
     if line.len() == MAX_REQUEST_BYTES {
         return client.refuse(Error::usage("the request is larger than 32 MiB")).await;
     }
-    let envelope: Envelope<&RawValue> = match serde_json::from_slice(&line) {
+    let mut envelope: Envelope<&RawValue> = match serde_json::from_slice(&line) {
         Ok(envelope) => envelope,
         Err(error) => return client.refuse(unreadable(&error)).await,
     };
@@ -76,6 +76,7 @@ async fn serve(mut client: Client, pool: Arc<Pool>, is_out_of_files: bool) {
     if is_out_of_files && ![ops::Status::NAME, ops::Stop::NAME].contains(&envelope.op.as_str()) {
         return client.refuse(open_files::exhausted()).await;
     }
+    envelope.caller = pool.true_caller(envelope.caller, envelope.terminal.as_deref()).await;
     macro_rules! dispatch {
         (@handler Relay) => { relay };
         (@handler $operation:ident) => { perform::<ops::$operation> };

@@ -165,6 +165,7 @@ fn fold_entry(pool: &Pool, edit: &mut Edit<'_>, record: &mut Record, entry: Entr
     record.journal = seq;
     if let Fact::Write { id, keys, author } = &entry.fact {
         let is_person = *author == Caller::person().name;
+        record.is_driven_by_person = Some(is_person);
         if is_person {
             record.prompts.note_persons_key(*keys, record.tracker.turn(), at);
         }

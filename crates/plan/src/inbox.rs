@@ -10,6 +10,7 @@ use std::time::Duration;
 use ttypool_protocol::plan::{Epic, Lane, folded};
 use ttypool_protocol::{Error, Result};
 
+use crate::epics::entry;
 use crate::files::{self, Stamp};
 use crate::members::Members;
 
@@ -68,8 +69,8 @@ fn action(members: &Members) -> Result<Action, String> {
     let deed = match folded(&verb).as_str() {
         "createepic" => Deed::Create(Box::new(Epic {
             title: members.required("title")?,
-            body: members.text("body")?.unwrap_or_default(),
-            after: members.list("after")?,
+            body: entry::body(members)?,
+            after: entry::after(members)?,
             check: members.word("check")?,
             ..Epic::default()
         })),

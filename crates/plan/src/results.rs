@@ -18,6 +18,9 @@ const MAX_SUMMARY_CHARS: usize = 2000;
 pub struct Report {
     pub epic: String,
     pub is_completed: bool,
+    /// The agent cannot go on without the person. The summary says why.
+    #[serde(default)]
+    pub is_blocked: bool,
     pub summary: Option<String>,
 }
 
@@ -48,13 +51,20 @@ fn report(objects: &[Members]) -> Result<Report, String> {
     let [members] = objects else { return Err("it needs to hold one object".to_owned()) };
     members.check_version()?;
     let status = members.required("status")?;
-    let is_completed = match folded(&status).as_str() {
-        "completed" | "complete" | "done" => true,
-        "continue" | "inprogress" => false,
-        _ => return Err(format!("the status {status:?} is neither completed nor continue")),
+    let (is_completed, is_blocked) = match folded(&status).as_str() {
+        "completed" | "complete" | "done" => (true, false),
+        "continue" | "inprogress" => (false, false),
+        "blocked" => (false, true),
+        _ => return Err(format!("the status {status:?} is not completed, continue or blocked")),
     };
-    let summary = members.word("summary")?.map(|text| brief(&text, MAX_SUMMARY_CHARS));
-    Ok(Report { epic: members.required("epicId")?, is_completed, summary })
+    // A model may well give the cause a member of its own.
+    let reason = members.word("reason").ok().flatten().filter(|_| is_blocked);
+    let summary = match (reason, members.word("summary")?) {
+        (Some(reason), Some(summary)) if reason != summary => Some(format!("{reason}; {summary}")),
+        (reason, summary) => reason.or(summary),
+    };
+    let summary = summary.map(|text| brief(&text, MAX_SUMMARY_CHARS));
+    Ok(Report { epic: members.required("epicId")?, is_completed, is_blocked, summary })
 }
 
 /// Those that are whole, in any of the project's checkouts, and how soon others need another look.

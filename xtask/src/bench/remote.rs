@@ -95,7 +95,10 @@ impl Bench {
         near.run(&["config", "set", "remote.listen", "127.0.0.1:0"])?;
         near.run(&["config", "set", "remote.tls", "false"])?;
         near.run(&["daemon", "restart"])?;
-        let pairing: Value = serde_json::from_str(&near.run(&["pair", "create", "--json"])?)?;
+        // Only the person may pair, so the command gets a terminal for its input.
+        let terminal = std::fs::File::options().read(true).write(true).open("/dev/ptmx")?;
+        let mut pair = near.command(&["pair", "create", "--json"]);
+        let pairing: Value = serde_json::from_slice(&pair.stdin(terminal).output()?.stdout)?;
         let host = pairing["url"]
             .as_str()
             .and_then(|url| url.split('/').nth(2))

@@ -25,7 +25,7 @@ impl Perform for ListCommands {
 }
 
 /// Returns once the record has every mark that the shell has sent so far.
-async fn catch_up(pool: &Pool, terminal: &Terminal) {
+pub async fn catch_up(pool: &Pool, terminal: &Terminal) {
     if terminal.require_running().is_ok()
         && let Ok(mut link) = Link::connect(pool, terminal).await
         && let Ok(snapshot) = link.snapshot(false, false).await

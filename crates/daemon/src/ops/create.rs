@@ -89,6 +89,7 @@ async fn enrol(
         exited_at: None,
         control: Control::Shared,
         opened_by: call.caller.name.clone(),
+        is_driven_by_person: None,
         title: None,
         recording_error: None,
         tracker: Default::default(),
@@ -178,7 +179,14 @@ impl Perform for Restart {
         let mut edit = pool.registry.edit().await;
         let env_names = &record.env_names | &named;
         let launching = Some(Launching { request_id: call.request_id.clone(), command, env_names });
-        edit.put(Record { launching, cwd, has_keeper: true, ..terminal.record() });
+        let is_driven_by_person = Some(call.caller.is_person);
+        edit.put(Record {
+            launching,
+            cwd,
+            is_driven_by_person,
+            has_keeper: true,
+            ..terminal.record()
+        });
         edit.commit().await?;
         launch(pool, &terminal, origin, config).await.map_err(|error| {
             match record.is_running() {

@@ -65,6 +65,11 @@ impl<Op: Perform> Call<Op> {
 
 impl Perform for CreatePairing {
     async fn perform(self, call: Call<Self>) -> Result<Timestamp> {
+        // A device counts as the person, and sees the terminals that they hold.
+        if !call.caller.is_person {
+            return Err(Error::new(Code::Held, "only the user can pair a device")
+                .hint("ask them to run `ttypool pair create` in a terminal of their own"));
+        }
         let ttl = Some(Duration::from_millis(self.ttl_ms)).filter(|ttl| *ttl <= MAX_TTL);
         let expires_at = ttypool_protocol::now()
             + ttl.ok_or_else(|| Error::usage("a code may last ten minutes at most"))?;

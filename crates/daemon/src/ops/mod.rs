@@ -1,7 +1,7 @@
 //! What the daemon does for each operation.
 
 mod capture;
-mod commands;
+pub mod commands;
 mod create;
 pub mod devices;
 pub mod end;

@@ -11,6 +11,7 @@ use ttypool_protocol::plan::{Epic, Lane};
 use ttypool_protocol::terminal::Control;
 
 use super::owner::Owner;
+use super::pause::reason_for;
 use super::run::{Hold, Run, Stage};
 use super::trees::in_repository;
 use crate::Pool;
@@ -44,15 +45,23 @@ impl Pool {
         if queued.is_empty() {
             return Ok(());
         }
-        let (book, limit) = (self.book(project).await?, self.config().await?.epics.max_sessions);
+        let (book, limit) = (
+            self.book(project).await?,
+            self.config().await.map(|config| config.epics.max_sessions),
+        );
         let mut holds = std::collections::HashMap::new();
         for run in queued {
-            let Some(epic) = book.get(&run.epic) else { continue };
+            let Some(epic) = book.get(&run.epic) else {
+                let why = "waits until its line is in the plan again".to_owned();
+                holds.insert(run.id, Hold { why, passes: false });
+                continue;
+            };
             let owner = run.owner.as_ref().and_then(|name| self.owner(name));
             // A daemon may have died between the claim and its own note of that.
-            let hold = match run.has_claimed(epic) {
-                true => None,
-                false => self.hold(project, &book, &run, epic, owner.as_ref(), limit).await,
+            let hold = match &limit {
+                _ if run.has_claimed(epic) => None,
+                Ok(limit) => self.hold(project, &book, &run, epic, owner.as_ref(), *limit).await,
+                Err(error) => lasting(format!("waits: {}", reason_for(error))),
             };
             match hold {
                 Some(hold) => drop(holds.insert(run.id, hold)),
@@ -74,14 +83,28 @@ impl Pool {
         owner: Option<&Owner>,
         limit: u16,
     ) -> Option<Hold> {
-        if self.require_trust(project, epic).is_err() {
+        let trust = match run.blocked() {
+            Some(_) => Ok(()),
+            None if run.has_final_report() => self.require_trusted_check(project, epic),
+            None => self.require_trust(project, epic),
+        };
+        if trust.is_err() {
             return lasting("waits for `ttypool project trust`".to_owned());
         }
-        if run.is_reported_done() {
+        if run.has_final_report() {
             return None;
         }
         if let awaited @ [_, ..] = &book.awaited(epic)[..] {
             return lasting(format!("waits for {}", awaited.join(", ")));
+        }
+        // A landing marks an epic in the plan a moment before its commit is recorded.
+        let is_landing = |id: &&String| {
+            let Some(earlier) = book.get(id) else { return false };
+            let run = self.run_of(project, &earlier.id);
+            earlier.landed_commit.is_none() && run.is_some_and(|run| run.is_active() && run.lands())
+        };
+        if let Some(id) = epic.after.iter().find(is_landing) {
+            return passing(format!("waits for {id}"));
         }
         let shares_session = |other: &Run| {
             other.session.as_ref().zip(owner).is_some_and(|(one, other)| one.is(other))
@@ -133,8 +156,10 @@ impl Pool {
             false => self.workplace(project, epic, seen).await?,
         };
         let (id, name) = (run.id.clone(), run.is_fresh().then(|| self.session_name_for(epic)));
+        let admitted = epic.clone();
         let claimed = self.change_book(project, move |book| {
-            if !book.get(&run.epic).is_some_and(|epic| run.is_wanted_by(epic)) {
+            // The next pass judges an epic that has changed in the meantime.
+            if book.get(&run.epic) != Some(&admitted) || !run.is_wanted_by(&admitted) {
                 return Ok(None);
             }
             let claim = |epic: &mut Epic| {
@@ -143,11 +168,12 @@ impl Pool {
                     (epic.status, epic.claim_id) = (Lane::InProgress, Some(run.id.clone()));
                 }
             };
-            book.change(&run.epic, claim).map(Some)
+            let epic = book.record(&run.epic, claim)?;
+            book.fix_terms(&run.epic).map(|()| Some(epic))
         });
-        let Some(epic) = claimed.await? else { return self.end_run(&id).await };
+        let Some(epic) = claimed.await? else { return Ok(()) };
         self.change_run(&id, |run| {
-            run.stage = if run.is_reported_done() { Stage::Checking } else { Stage::Preparing };
+            run.stage = if run.has_final_report() { Stage::Checking } else { Stage::Preparing };
             (run.owner, run.session, run.directory) = (epic.owner, session, directory);
         })
         .await

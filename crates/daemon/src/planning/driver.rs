@@ -4,12 +4,13 @@
 use std::sync::Arc;
 
 use tokio::time::sleep;
+use ttypool_plan::epics::Book;
 use ttypool_plan::{Project, slug};
 use ttypool_protocol::ops::Close;
 use ttypool_protocol::plan::{Epic, Lane};
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{Code, Error, Result};
 
-use super::job::Job;
+use super::job::{Failure, Job};
 use super::review::ROUND;
 use super::run::{Mode, Run, Stage};
 use super::trees::{self, in_repository};
@@ -47,17 +48,34 @@ impl Driver {
                 .wait_for(|all| all.iter().find(|run| run.id == self.id).is_none_or(holds))
                 .await;
         };
+        let mut is_second_try = false;
         loop {
-            own_is(Run::is_active).await;
+            own_is(|run| run.is_active() && run.pause.is_none()).await;
             let Some(run) = self.run() else { return };
             let next = tokio::select! {
                 next = self.step(run.clone()) => next,
                 () = own_is(|_| false) => return self.withdraw(&run).await,
             };
-            let next = next.or_else(|error| {
-                at(Stage::stuck(error.message), self.run().unwrap_or(run.clone()))
-            });
-            if let Err(error) = self.store(&run, next.ok().flatten()).await {
+            let was_second_try = std::mem::take(&mut is_second_try);
+            let stored = match next {
+                Ok(next) => self.store(&run, next).await,
+                Err(error) => match self.pool.pause_for(&self.project, &run, &error).await {
+                    Some(pause) => {
+                        self.pool.change_run(&self.id, |run| run.pause = Some(pause)).await
+                    }
+                    // The file may have been mended since the step read it.
+                    None if error.code == Code::Config && !was_second_try => {
+                        is_second_try = true;
+                        continue;
+                    }
+                    None => {
+                        let now = self.run().unwrap_or(run.clone());
+                        self.store(&run, Some(Run { stage: Stage::stuck(error.message), ..now }))
+                            .await
+                    }
+                },
+            };
+            if let Err(error) = stored {
                 log(error);
                 sleep(ROUND).await;
             }
@@ -119,16 +137,16 @@ impl Driver {
     }
 
     /// Changes the epic, if it is still this run's.
-    async fn note(&self, run: &Run, change: impl FnOnce(&mut Epic) + Send + 'static) -> Result<()> {
+    async fn note(
+        &self,
+        run: &Run,
+        change: impl FnOnce(&mut Book, Epic) -> Result<Epic> + Send + 'static,
+    ) -> Result<()> {
         self.epic(run).await;
         let run = run.clone();
-        let change_own = move |book: &mut ttypool_plan::epics::Book| {
-            book.change(&run.epic, |epic| {
-                if run.is_wanted_by(epic) {
-                    change(epic)
-                }
-            })
-            .map(drop)
+        let change_own = move |book: &mut Book| {
+            let own = book.get(&run.epic).filter(|epic| run.is_wanted_by(epic)).cloned();
+            own.map(|epic| change(book, epic)).transpose().map(drop)
         };
         self.pool.change_book(&self.project, change_own).await
     }
@@ -147,7 +165,7 @@ impl Driver {
                     .await;
                 match self.epic(&run).await.status {
                     Lane::Completed => at(Stage::Closing, run),
-                    _ if self.run().is_some_and(|now| now.is_reported_done()) => {
+                    _ if self.run().is_some_and(|now| now.has_final_report()) => {
                         at(Stage::Checking, run)
                     }
                     _ => at(Stage::Turn { news }, run),
@@ -179,7 +197,8 @@ impl Driver {
             };
             let (tree, refusal) = self.pool.make_tree(&self.project, order).await?;
             refusal.map_or(Ok(()), Err)?;
-            self.note(&run, move |epic| epic.branch = Some(tree.branch)).await?;
+            let branch = Some(tree.branch);
+            self.note(&run, |book, own| book.record(&own.id, |epic| epic.branch = branch)).await?;
             let project = self.project.clone();
             run.directory = blocking(move || Ok(project.within(&tree.path))).await?;
         }
@@ -204,37 +223,36 @@ impl Driver {
             _ if is_completed => {
                 at(if run.lands() { Stage::Checking } else { Stage::Closing }, run)
             }
-            _ if run.is_reported_done() => at(Stage::Checking, run),
+            _ if run.has_final_report() => at(run.blocked().unwrap_or(Stage::Checking), run),
             _ if run.mode == Mode::Reported => Ok(None),
             _ => Ok(Some(run)),
         }
     }
 
+    /// Judges the agent's final report. The project's own check is the landing's to run.
     async fn check(&self, run: Run) -> Result<Next> {
         let (epic, pool) = (self.epic(&run).await, &self.pool);
-        pool.require_trust(&self.project, &epic)?;
-        let mut commands = Vec::from_iter(epic.check);
-        if run.lands() {
-            let settings = pool.worktree_settings(&self.project).await?;
-            commands.extend(Some(settings.check).filter(|check| !check.is_empty()));
+        if let Some(stuck) = run.blocked().filter(|_| epic.status != Lane::Completed) {
+            return at(stuck, run);
         }
-        for (index, command) in commands.into_iter().enumerate() {
+        pool.require_trusted_check(&self.project, &epic)?;
+        if let Some(command) = epic.check {
             let (subject, directory) = (run.epic.clone(), run.directory.clone());
-            let job = Job {
-                kind: "check",
-                subject,
-                command,
-                directory,
-                request_id: run.request(&format!("check-{index}")),
-            };
+            let request_id = run.request("check-0");
+            let job = Job { kind: "check", subject, command, directory, request_id };
             if let Err(failure) = job.run(pool, pool.origin_for(&self.project, None).await?).await?
             {
-                return self
-                    .send_back(run, wording::failed_check(&failure), Error::from(failure).message)
-                    .await;
+                return self.after_failed_check(run, failure).await;
             }
         }
         at(if run.lands() { Stage::Landing } else { Stage::Closing }, run)
+    }
+
+    pub(super) async fn after_failed_check(&self, run: Run, failure: Failure) -> Result<Next> {
+        if let Some(reason) = wording::unusable_check(&failure) {
+            return at(Stage::stuck(reason), run);
+        }
+        self.send_back(run, wording::failed_check(&failure), Error::from(failure).message).await
     }
 
     /// Has the agent see to `what`, if it can be reached and has a turn left.
@@ -250,7 +268,13 @@ impl Driver {
     }
 
     async fn close(&self, run: Run) -> Result<Next> {
-        self.note(&run, |epic| epic.status = Lane::Completed).await?;
+        let has_landed = run.lands();
+        self.note(&run, move |book, epic| {
+            // A landing has seen to the plan. Other work brings `completed` with it when it lands.
+            let is_unlanded = epic.branch.is_some() && epic.landed_commit.is_none();
+            book.complete(&epic.id, has_landed || is_unlanded)
+        })
+        .await?;
         // Closing the session would kill what its agent has left running.
         if let Some(handle) = self.handle(&run)
             && run.is_fresh()

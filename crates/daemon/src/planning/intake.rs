@@ -52,14 +52,18 @@ impl Pool {
             Deed::Create(epic) => {
                 let epic =
                     self.change_book(&project, move |book| book.add(*epic, &request)).await?;
-                self.adopt(&project, &epic).await
+                self.adopt(&project, &epic, None).await
             }
             Deed::Assign { id, owner } => {
-                self.change_book(&project, move |book| book.assign(&id, &owner).map(drop)).await
+                let starts_run = self.owner(owner.trim()).is_some_and(|own| self.is_enlisted(&own));
+                self.change_book(&project, move |book| book.assign(&id, &owner, starts_run))
+                    .await?;
+                self.review_terms(&project).await
             }
             Deed::SetStatus { id, status: Lane::Completed } => {
                 let epic = self.book(&project).await?.find(&id)?.clone();
-                let report = Report { epic: epic.id.clone(), is_completed: true, summary: None };
+                let report =
+                    Report { epic: epic.id.clone(), is_completed: true, ..Report::default() };
                 self.take_report(&project, epic, report, None).await
             }
             Deed::SetStatus { id, status } => {
@@ -78,10 +82,7 @@ impl Pool {
         desk.look_again_in(wait);
         for ResultFile { path, author, report } in files {
             let book = self.book(project).await?;
-            // Its epic may be in a merge conflict just now.
-            if report.as_ref().is_ok_and(|report| book.get(&report.epic).is_none())
-                && book.has_unread_lines()
-            {
+            if report.as_ref().is_ok_and(|report| self.is_epic_away(&book, report, &author)) {
                 continue;
             }
             let refusal = match report
@@ -111,6 +112,17 @@ impl Pool {
         Ok(())
     }
 
+    /// A merge conflict, a stash or a switch has hidden the epic, or that it is the author's. The
+    /// report waits until that is over.
+    fn is_epic_away(&self, book: &epics::Book, report: &Report, author: &str) -> bool {
+        let was_authors =
+            book.recorded_owner(&report.epic).is_some_and(|name| self.is_author(name, author));
+        match book.get(&report.epic) {
+            Some(epic) => was_authors && epic.owner.is_none(),
+            None => was_authors || book.has_unread_lines(),
+        }
+    }
+
     fn reported_epic(
         &self,
         book: &epics::Book,
@@ -134,11 +146,13 @@ impl Pool {
     ) -> Result<()> {
         let (directory, branch) = self.workplace(project, &epic, seen).await?;
         let run = self.run_of(project, &epic.id).filter(|run| run.is_wanted_by(&epic));
-        let needs_check =
-            report.is_completed && epic.check.is_some() && epic.status != Lane::Completed;
+        let has_check = epic.check.is_some() || self.require_trusted_check(project, &epic).is_err();
+        // It takes a run to see a check through, and to put an epic in the inbox.
+        let needs_run = (report.is_blocked || (report.is_completed && has_check))
+            && epic.status != Lane::Completed;
         let status = match &run {
             Some(run) if !run.is_queued() => None,
-            _ if needs_check || epic.status == Lane::Completed => None,
+            _ if needs_run || epic.status == Lane::Completed => None,
             _ if report.is_completed => Some(Lane::Completed),
             Some(_) => None,
             None => Some(Lane::InProgress),
@@ -149,18 +163,25 @@ impl Pool {
                 (summary.or(epic.summary.take()), branch.or(epic.branch.take()));
             epic.status = status.unwrap_or(epic.status);
         };
-        self.change_book(project, move |book| book.change(&id, note)).await?;
+        self.change_book(project, move |book| {
+            let epic = book.record(&id, note)?;
+            match status {
+                Some(Lane::Completed) => book.complete(&id, epic.branch.is_some()),
+                _ => Ok(epic),
+            }
+        })
+        .await?;
         match run {
             Some(run) if !run.is_queued() => {
                 self.change_run(&run.id, |run| {
-                    if run.is_stuck() && report.is_completed {
+                    if run.is_stuck() && (report.is_completed || report.is_blocked) {
                         (run.stage, run.step) = (Stage::Checking, run.step + 1);
                     }
                     run.report = Some(Ok(report));
                 })
                 .await
             }
-            _ if needs_check => {
+            _ if needs_run => {
                 let is_enlisted = epic
                     .owner
                     .as_ref()

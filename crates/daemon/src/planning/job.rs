@@ -35,7 +35,6 @@ pub struct Failure {
     pub tail: String,
     pub target: String,
     /// `None` if it was lost, or ran out of time.
-    #[allow(dead_code)]
     pub exit_code: Option<i32>,
 }
 

@@ -20,20 +20,11 @@ impl Pool {
         tree: Tree,
         how: Landing,
     ) -> Result<Merge> {
-        let branch = Some(tree.branch.clone());
+        let branch = tree.branch.clone();
         let merge = in_repository(project, move |git| git.land(&tree, &how)).await?;
-        let book = self.book(project).await?;
-        let ids: Vec<_> =
-            book.epics().filter(|epic| epic.branch == branch).map(|epic| epic.id.clone()).collect();
-        if let (Merge::Clean(commit), [_, ..]) = (&merge, &ids[..]) {
-            let commit = Some(commit.clone());
-            let note = move |epic: &mut Epic| epic.landed_commit.clone_from(&commit);
-            self.change_book(project, move |book| {
-                ids.iter().try_for_each(|id| book.change(id, &note).map(drop))
-            })
-            .await?;
+        if let Merge::Clean(commit) = &merge {
+            self.note_landing(project, &branch, commit, false).await?;
         }
-        self.planner.stir();
         Ok(merge)
     }
 }
@@ -41,6 +32,7 @@ impl Pool {
 impl Driver {
     pub(super) async fn land(&self, run: Run) -> Result<Next> {
         let Epic { branch, title, .. } = self.epic(&run).await;
+        self.pool.landing_checks(&self.project, branch.as_deref().unwrap_or_default()).await?;
         let tree =
             in_repository(&self.project, move |git| git.find(&branch.unwrap_or_default())).await?;
         let (base, how) = (

@@ -3,13 +3,16 @@
 
 mod admission;
 pub mod board;
+mod completion;
 mod driver;
 mod intake;
 pub mod job;
 pub mod landing;
 pub mod owner;
+mod pause;
 pub mod review;
 pub mod run;
+mod terms;
 pub mod trees;
 pub mod trust;
 mod turn;
@@ -24,8 +27,7 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::{self, Notify, watch};
 use ttypool_plan::Project;
 use ttypool_plan::board::Board;
-use ttypool_plan::epics::{self, Book};
-use ttypool_plan::files::Stamp;
+use ttypool_plan::epics::{self, Book, Stamps};
 use ttypool_protocol::Result;
 use ttypool_protocol::ops::{Caller, Origin};
 
@@ -36,8 +38,8 @@ use crate::ops::{Call, Perform};
 use crate::registry::{Registry, locked};
 use crate::{Pool, blocking};
 
-/// With its file's stamp, for as long as that vouches for it.
-type KnownBook = (Option<Stamp>, Arc<Book>);
+/// With its files' stamps, for as long as those vouch for it.
+type KnownBook = (Option<Stamps>, Arc<Book>);
 
 pub struct Planner {
     pub runs: Document<Vec<Run>>,
@@ -92,14 +94,13 @@ pub async fn or_login(origin: Option<Origin>) -> Result<Origin> {
 }
 
 impl Pool {
-    /// Read again only if the file has changed.
+    /// The epics with their progress. They are read again only if a file has changed.
     pub async fn book(self: &Arc<Self>, project: &Project) -> Result<Arc<Book>> {
         let (pool, project) = (Arc::clone(self), project.clone());
         blocking(move || {
-            let (mut books, stamp) =
-                (locked(&pool.planner.books), Stamp::of(&epics::path(&project)));
+            let (mut books, stamp) = (locked(&pool.planner.books), Some(epics::stamps(&project)));
             let earlier = books.get(&project.root);
-            if let Some((_, book)) = earlier.filter(|(old, _)| old.is_some() && *old == stamp) {
+            if let Some((_, book)) = earlier.filter(|(old, _)| *old == stamp) {
                 return Ok(Arc::clone(book));
             }
             let book = Arc::new(Book::read(&project, earlier.map(|(_, book)| &**book))?);

@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
-use ttypool_plan::epics::{self, Book};
-use ttypool_plan::files::Stamp;
+use ttypool_plan::epics::{self, Book, Stamps};
 use ttypool_plan::projects::Projects;
 use ttypool_plan::{Project, snapshot};
 use ttypool_protocol::plan::Lane;
@@ -22,14 +21,12 @@ use crate::{Pool, blocking, log, uninterrupted};
 pub const ROUND: Duration = Duration::from_secs(30);
 /// Changes that come faster are looked at together.
 const PAUSE: Duration = Duration::from_millis(30);
-/// A file that lacks an epic may be in the middle of being saved.
-const SAVING: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Desk {
     watcher: Watcher,
     /// What `state.json` was made from.
-    published: Vec<(Project, Option<Stamp>)>,
+    published: Vec<(Project, Stamps)>,
     drivers: HashMap<String, JoinHandle<()>>,
     /// Of the last pass, so that each is logged once.
     failures: Vec<Error>,
@@ -48,7 +45,9 @@ pub async fn keep_reviewing(pool: &Arc<Pool>) {
         events.mark_unchanged();
         pool.review().await;
         let is_enabled = planner.enlisted.read(|all| !all.is_empty())
-            || planner.runs.read(|runs| runs.iter().any(Run::is_queued));
+            || planner
+                .runs
+                .read(|runs| runs.iter().any(|run| run.is_queued() || run.pause.is_some()));
         let soon = planner
             .desk
             .lock()
@@ -92,7 +91,7 @@ impl Pool {
         let (projects, watched);
         (projects, watched, desk.watcher) = blocking(move || {
             let projects: Vec<_> = Projects::read(&pool.places)?.all().collect();
-            let watched = watcher.follow(&pool.places.epic_inbox(), &projects, &pool.planner.wake);
+            let watched = watcher.follow(&pool.places, &projects, &pool.planner.wake);
             Ok((projects, watched, watcher))
         })
         .await?;
@@ -111,11 +110,14 @@ impl Pool {
     }
 
     async fn review_project(self: &Arc<Self>, project: &Project, desk: &mut Desk) -> Result<()> {
-        self.drop_unwanted(project, desk).await?;
         let book = self.book(project).await?;
+        self.upgrade_trust(project, &book).await?;
+        self.drop_unwanted(project).await?;
         self.queue_assigned(project, &book).await?;
         self.take_in_results(project, desk).await?;
         let admitted = self.admit(project).await;
+        self.review_terms(project).await?;
+        self.end_pauses(project).await?;
         desk.drivers.retain(|_, driver| !driver.is_finished());
         for run in self
             .planner
@@ -131,25 +133,21 @@ impl Pool {
         admitted
     }
 
-    async fn drop_unwanted(self: &Arc<Self>, project: &Project, desk: &mut Desk) -> Result<()> {
-        let path = epics::path(project);
+    async fn drop_unwanted(self: &Arc<Self>, project: &Project) -> Result<()> {
         let book = self.book(project).await?;
-        // An editor may move the old file away first.
-        let stamp = move || Stamp::of(&path).or_else(|| Stamp::of(path.parent()?));
-        let saving =
-            blocking(move || Ok(stamp().and_then(|at| SAVING.checked_sub(at.age())))).await?;
         let is_kept = |run: &mut Run| {
             if run.root != project.root {
                 return true;
             }
+            // A stash, a switch or an editor may have taken the line away for a while. A claimed
+            // epic outlasts that, so one that is gone has been reopened.
             let Some(epic) = book.get(&run.epic) else {
-                desk.look_again_in(saving);
-                return saving.is_some() || book.has_unread_lines();
+                return run.is_queued() || book.has_unread_lines();
             };
             let owner = run.session.clone().or_else(|| self.owner(run.owner.as_ref()?));
             if run.mode == Mode::Resumed && !owner.is_some_and(|owner| self.is_enlisted(&owner)) {
                 run.mode = Mode::Reported;
-                if run.is_queued() && !run.is_reported_done() {
+                if run.is_queued() && !run.has_final_report() {
                     return false;
                 }
             }
@@ -180,7 +178,7 @@ impl Pool {
     }
 
     async fn publish(self: &Arc<Self>, projects: Vec<Project>, desk: &mut Desk) -> Result<()> {
-        let stamped = |project: Project| (project.clone(), Stamp::of(&epics::path(&project)));
+        let stamped = |project: Project| (project.clone(), epics::stamps(&project));
         let stamps: Vec<_> =
             blocking(move || Ok(projects.into_iter().map(stamped).collect())).await?;
         if stamps == desk.published {

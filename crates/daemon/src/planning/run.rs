@@ -11,6 +11,7 @@ use ttypool_protocol::ops::{InboxItem, Need};
 use ttypool_protocol::plan::{Epic, Lane};
 
 use super::owner::Owner;
+use super::pause::Pause;
 use crate::Pool;
 
 /// Stored as JSON. A field added later needs a default.
@@ -33,6 +34,9 @@ pub struct Run {
     pub is_briefed: bool,
     /// What its result file said, or what was wrong with that.
     pub report: Option<Result<Report, String>>,
+    /// Its step waits until the person has mended something.
+    #[serde(default)]
+    pub pause: Option<Pause>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -104,6 +108,7 @@ impl Run {
             tally: Tally::default(),
             is_briefed: false,
             report: None,
+            pause: None,
         })
     }
 
@@ -131,8 +136,16 @@ impl Run {
         matches!(self.mode, Mode::Fresh { land: true, .. })
     }
 
-    pub fn is_reported_done(&self) -> bool {
-        matches!(self.report, Some(Ok(Report { is_completed: true, .. })))
+    /// Its agent has said that it is done, or that it is blocked, so no further turn follows.
+    pub fn has_final_report(&self) -> bool {
+        matches!(&self.report, Some(Ok(report)) if report.is_completed || report.is_blocked)
+    }
+
+    /// The stage that follows, if its agent has said that it is blocked.
+    pub fn blocked(&self) -> Option<Stage> {
+        let report = self.report.as_ref()?.as_ref().ok().filter(|report| report.is_blocked)?;
+        let why = report.summary.as_deref().unwrap_or("it has given no reason");
+        Some(Stage::stuck(format!("its agent is blocked: {why}")))
     }
 
     pub fn has_claimed(&self, epic: &Epic) -> bool {
@@ -184,10 +197,16 @@ impl Pool {
         self.change_runs(|runs| runs.iter_mut().find(|run| run.id == id).map_or((), change)).await
     }
 
-    /// Any other is in the inbox as its terminal.
+    /// Also those that are paused. Any other that is stuck is in the inbox as its terminal.
     pub fn stuck_without_terminal(&self) -> Vec<InboxItem> {
         let item = |run: &Run| {
-            let Stage::Stuck { reason, since, is_listed: true } = &run.stage else { return None };
+            let (reason, since) = match (&run.stage, &run.pause) {
+                (Stage::Stuck { reason, since, is_listed: true }, _) => (reason.clone(), since),
+                (_, Some(Pause { reason, since, is_listed: true, .. })) => {
+                    (format!("it waits: {reason}"), since)
+                }
+                _ => return None,
+            };
             let (target, reason) =
                 (run.target(), Some(format!("{reason}, in {}", run.root.display())));
             let id = format!("epic-{}-{}", run.id, since.as_millisecond());
@@ -213,6 +232,9 @@ impl Pool {
             let is_named = targets.extract_if(.., |target| *target == own).count() > 0;
             if let Stage::Stuck { is_listed, .. } = &mut run.stage {
                 *is_listed &= !is_all && !is_named;
+            }
+            if let Some(pause) = &mut run.pause {
+                pause.is_listed &= !is_all && !is_named;
             }
         };
         self.change_runs(|runs| runs.iter_mut().for_each(&mut dismiss)).await

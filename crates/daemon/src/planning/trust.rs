@@ -1,11 +1,16 @@
-//! Which epics may run. Those that were made through this pool may. Those that came with a project's
-//! files, as in a clone, may once the user has trusted the project.
+//! Which epics may run. Those that were made through this pool may, as long as their text is what it
+//! was given here. Anything that came with a project's files, as in a clone or a pull, may once the
+//! user has trusted the project.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 use ttypool_plan::Project;
+use ttypool_plan::epics::Book;
 use ttypool_protocol::plan::{Epic, ProjectItem};
 use ttypool_protocol::{Code, Error, Result};
 
@@ -18,8 +23,34 @@ pub type Trust = BTreeMap<PathBuf, Grant>;
 #[serde(default)]
 pub struct Grant {
     pub is_whole: bool,
-    /// The epics made here, each with the check that it was given here.
-    pub own: BTreeMap<String, Option<String>>,
+    /// The epics made here, by id.
+    pub made: BTreeMap<String, Made>,
+    /// Earlier versions kept only each one's check. [`Pool::upgrade_trust`] moves them to `made`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    own: BTreeMap<String, Option<String>>,
+}
+
+/// An epic that was made here, with a digest of each text that reaches an agent or a shell.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Made {
+    /// The name of the caller. A file in the inbox folder has none.
+    pub maker: Option<String>,
+    pub title: String,
+    pub body: String,
+    pub check: String,
+}
+
+/// Git may give a checkout other line endings, so they do not count.
+fn digest_of(text: &str) -> String {
+    STANDARD_NO_PAD.encode(digest(&SHA256, text.replace("\r\n", "\n").as_bytes()))
+}
+
+impl Made {
+    pub fn of(epic: &Epic, maker: Option<String>) -> Self {
+        let check = digest_of(epic.check.as_deref().unwrap_or_default());
+        Self { maker, title: digest_of(&epic.title), body: digest_of(&epic.body), check }
+    }
 }
 
 pub fn refusal(project: &Project, what: &str) -> Error {
@@ -37,21 +68,36 @@ impl Pool {
             .read(|trust| trust.get(&project.root).is_some_and(|grant| grant.is_whole))
     }
 
-    pub fn is_own(&self, project: &Project, epic: &Epic) -> bool {
-        let is_as_given = |check: &Option<String>| epic.check.is_none() || *check == epic.check;
-        self.planner.trust.read(|trust| {
-            trust
-                .get(&project.root)
-                .and_then(|grant| grant.own.get(&epic.id))
-                .is_some_and(is_as_given)
-        })
+    pub fn made(&self, project: &Project, id: &str) -> Option<Made> {
+        self.planner.trust.read(|trust| trust.get(&project.root)?.made.get(id).cloned())
     }
 
+    /// Before the epic is given to an agent.
     pub fn require_trust(&self, project: &Project, epic: &Epic) -> Result<()> {
-        match self.trusts(project) || self.is_own(project, epic) {
-            true => Ok(()),
-            false => Err(refusal(project, &format!("the epic {}", epic.id))),
+        if self.trusts(project) {
+            return Ok(());
         }
+        let Some(made) = self.made(project, &epic.id) else {
+            return Err(refusal(project, &format!("the epic {}", epic.id)));
+        };
+        let now = Made::of(epic, None);
+        let field = match () {
+            () if now.title != made.title => "title",
+            () if now.body != made.body => "body",
+            () => return self.require_trusted_check(project, epic),
+        };
+        Err(refusal(project, &format!("a change to the {field} of {}", epic.id)))
+    }
+
+    /// Before the epic's check is run, or is found to be none.
+    pub fn require_trusted_check(&self, project: &Project, epic: &Epic) -> Result<()> {
+        let what = match self.made(project, &epic.id) {
+            _ if self.trusts(project) => return Ok(()),
+            Some(made) if made.check != Made::of(epic, None).check => "a change to the check of",
+            None if epic.check.is_some() => "the epic",
+            _ => return Ok(()),
+        };
+        Err(refusal(project, &format!("{what} {}", epic.id)))
     }
 
     pub async fn change_trust(
@@ -67,9 +113,31 @@ impl Pool {
         self.planner.trust.change(&self.registry, change).await.map(|()| self.planner.stir())
     }
 
-    pub async fn adopt(&self, project: &Project, epic: &Epic) -> Result<()> {
+    /// Notes that `epic` was made here. A second try of the request changes nothing.
+    pub async fn adopt(&self, project: &Project, epic: &Epic, maker: Option<String>) -> Result<()> {
         self.change_trust(project, |grant| {
-            drop(grant.own.insert(epic.id.clone(), epic.check.clone()))
+            grant.made.entry(epic.id.clone()).or_insert_with(|| Made::of(epic, maker));
+        })
+        .await
+    }
+
+    /// An earlier version's epic is trusted with the title and body that it has when first seen.
+    pub(super) async fn upgrade_trust(&self, project: &Project, book: &Book) -> Result<()> {
+        let has_old = |trust: &Trust| {
+            let grant = trust.get(&project.root);
+            grant.is_some_and(|grant| grant.own.keys().any(|id| book.get(id).is_some()))
+        };
+        if !self.planner.trust.read(has_old) {
+            return Ok(());
+        }
+        self.change_trust(project, |Grant { own, made, .. }| {
+            own.retain(|id, check| {
+                let Some(epic) = book.get(id) else { return true };
+                // That version let a check be taken out by hand.
+                let check = check.take().filter(|_| epic.check.is_some());
+                made.insert(id.clone(), Made::of(&Epic { check, ..epic.clone() }, None));
+                false
+            });
         })
         .await
     }

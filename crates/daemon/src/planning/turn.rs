@@ -132,8 +132,12 @@ impl Driver {
 
     /// The ledger tells what has become of it.
     async fn send(&self, run: &Run, handle: &Handle, news: &str, key: &str) -> Result<()> {
-        let epic = self.epic(run).await;
+        let mut epic = self.epic(run).await;
         self.pool.require_trust(&self.project, &epic)?;
+        // A summary in the plan may have come with a pull.
+        if !self.pool.trusts(&self.project) {
+            epic.summary = self.pool.book(&self.project).await?.reported_summary(&epic.id).cloned();
+        }
         let (directory, owner) = (run.directory.clone(), run.owner.clone().unwrap_or_default());
         let result = blocking(move || results::prepare(&directory, &owner)).await?;
         let text = wording::prompt(

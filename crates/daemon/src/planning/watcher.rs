@@ -1,4 +1,5 @@
-//! Waking the scheduler when a plan, a result or the inbox changes. An event only means "look again".
+//! Waking the scheduler when a plan, a result, a config or the inbox changes. An event only means
+//! "look again".
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -6,6 +7,7 @@ use std::sync::Arc;
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
 use tokio::sync::Notify;
+use ttypool_config::Places;
 use ttypool_plan::{FOLDER, Project, results};
 
 #[derive(Default)]
@@ -19,7 +21,7 @@ fn is_news(event: &notify::Event) -> bool {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         name.ends_with(".json")
             || name.ends_with(".jsonl")
-            || [FOLDER, "sessions", "inbox"].contains(&&*name)
+            || [FOLDER, "sessions", "inbox", "config.toml"].contains(&&*name)
     };
     event.need_rescan() || (!event.kind.is_access() && event.paths.iter().any(matters))
 }
@@ -27,12 +29,15 @@ fn is_news(event: &notify::Event) -> bool {
 impl Watcher {
     pub fn follow(
         &mut self,
-        inbox: &Path,
+        places: &Places,
         projects: &[Project],
         wake: &Arc<Notify>,
     ) -> notify::Result<()> {
-        std::fs::create_dir_all(inbox)?;
-        let mut wanted = BTreeSet::from([inbox.to_owned()]);
+        std::fs::create_dir_all(places.epic_inbox())?;
+        let mut wanted = BTreeSet::from([places.epic_inbox()]);
+        let config =
+            places.config.parent().filter(|folder| !projects.is_empty() && folder.is_dir());
+        wanted.extend(config.map(Path::to_owned));
         for project in projects {
             let folders = project
                 .roots()

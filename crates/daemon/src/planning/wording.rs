@@ -23,6 +23,15 @@ pub fn failed_check(Failure { what, tail, .. }: &Failure) -> String {
     format!("It is not complete: {what}. Correct the cause.{output}")
 }
 
+/// Why an epic is given up at once, if that is what its check's failure calls for. With these codes
+/// `sh` says that it could not find or could not run a command, which no work on the epic cures.
+pub fn unusable_check(failure: &Failure) -> Option<String> {
+    let last = failure.tail.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
+    matches!(failure.exit_code, Some(126 | 127)).then(|| {
+        format!("its check cannot be run; {}: {}", failure.what, ttypool_plan::brief(last, 200))
+    })
+}
+
 pub fn conflict(base: &str, files: &[String]) -> String {
     let files = ttypool_plan::brief(&files.join(", "), 4000);
     format!(
@@ -57,7 +66,7 @@ pub fn prompt(
     }
     parts.push(news.to_owned());
     parts.push(format!(
-        "Before you end your turn, write {}\nwith {{\"epicId\":{},\"status\":\"completed\",\"summary\":\"what you did\"}}, or with the status \"continue\" if you need another turn.",
+        "Before you end your turn, write {}\nwith {{\"epicId\":{},\"status\":\"completed\",\"summary\":\"what you did\"}}, or with the status \"continue\" if you need another turn. If you cannot go on without the user, give the status \"blocked\", and say why in the summary.",
         result.display(),
         json!(epic.id)
     ));

@@ -97,6 +97,7 @@ fn envelope<Op: Operation>(
         is_relayed: true,
         ssh_agent: None,
         takes_notes: true,
+        terminal: None,
         caller,
         args: request,
     })

@@ -5,6 +5,31 @@ use ttypool_protocol::plan::{Epic, Lane};
 
 use crate::members::{self, Members};
 
+/// The other names that people and other tools give these fields.
+const BODY: [&str; 3] = ["body", "description", "details"];
+const AFTER: [&str; 5] = ["after", "dependsOn", "dependencies", "deps", "blockedBy"];
+
+/// The first of the body's names that has any text. With a `body`, the others are the user's own.
+fn body_name(members: &Members) -> &'static str {
+    BODY.into_iter().find(|name| matches!(members.word(name), Ok(Some(_)))).unwrap_or(BODY[0])
+}
+
+pub(crate) fn body(members: &Members) -> Result<String, String> {
+    members.text(BODY[0])?;
+    Ok(members.text(body_name(members))?.unwrap_or_default())
+}
+
+/// Those of every name together, since an epic that starts too early does more harm than one that
+/// waits.
+pub(crate) fn after(members: &Members) -> Result<Vec<String>, String> {
+    let mut ids = members.list(AFTER[0])?;
+    for name in &AFTER[1..] {
+        ids.extend(members.list(name)?);
+    }
+    ids.dedup();
+    Ok(ids)
+}
+
 /// Also gives what is wrong with it, but not so wrong that it cannot be used.
 pub fn read(members: &Members) -> Result<(Epic, Option<String>), String> {
     members.check_version()?;
@@ -20,8 +45,8 @@ pub fn read(members: &Members) -> Result<(Epic, Option<String>), String> {
         title: members.required("title")?,
         status: status.unwrap_or(Ok(implied)).map_err(|cause| format!("the status {cause}"))?,
         owner,
-        body: members.text("body")?.unwrap_or_default(),
-        after: members.list("after")?,
+        body: body(members)?,
+        after: after(members)?,
         check: members.word("check")?,
         summary: members.word("summary")?,
         branch: members.word("branch")?,
@@ -58,6 +83,15 @@ pub fn write(members: &mut Members, old: Option<&Epic>, new: &Epic) {
         let is_implied = name == "status" && members.word(name) == Ok(None);
         match &before {
             Some(before) if before[index].1 == value && !is_implied => {}
+            _ if name == BODY[0] => members.set(body_name(members), &value),
+            _ if name == AFTER[0] => {
+                AFTER[1..].iter().for_each(|other| members.remove(other));
+                if value.is_null() {
+                    members.remove(name);
+                } else {
+                    members.set(name, &value);
+                }
+            }
             _ if value.is_null() && !is_always => members.remove(name),
             _ => members.set(name, &value),
         }

@@ -1,18 +1,26 @@
-//! `.ttypool/epics.jsonl`. What a write does not change keeps its bytes, whether it can be read or not.
+//! A project's epics: the plan in `.ttypool/epics.jsonl`, with the progress of runs merged in. What a
+//! write does not change keeps its bytes, whether it can be read or not.
 
-mod entry;
+mod changes;
+pub(crate) mod entry;
 mod order;
+mod progress;
 
 use std::collections::hash_map::{Entry, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ttypool_protocol::plan::{Epic, Lane};
 use ttypool_protocol::{Code, Error, Result};
 
+pub use self::progress::Terms;
+use self::progress::{Progress, ProgressFile};
+use crate::files::Stamp;
 use crate::members::{self, Members};
 use crate::{Project, files};
 
+/// The plan, from a project's root.
+pub const FILE: &str = ".ttypool/epics.jsonl";
 const MAX_FILE_MIB: u64 = 64;
 const MAX_TITLE_CHARS: usize = 500;
 const MAX_BODY_BYTES: usize = 128 << 10;
@@ -28,14 +36,23 @@ pub struct Book {
     /// Each with its line, in order.
     flaws: Vec<(usize, String)>,
     line_end: &'static str,
-    is_changed: bool,
+    progress: ProgressFile,
 }
 
-/// A line, or the lines of one object.
+/// A line, or the lines of one object. It has no bytes for an epic that only its progress keeps.
 struct Piece {
     bytes: Arc<[u8]>,
     line: usize,
+    /// What those bytes say.
+    planned: Option<Arc<Epic>>,
+    /// The same, with its progress.
     epic: Option<Arc<Epic>>,
+}
+
+impl Piece {
+    fn new(bytes: Arc<[u8]>, line: usize, planned: Option<Arc<Epic>>) -> Self {
+        Self { bytes, line, epic: planned.clone(), planned }
+    }
 }
 
 fn members_of(piece: &[u8]) -> Result<Members, String> {
@@ -43,7 +60,45 @@ fn members_of(piece: &[u8]) -> Result<Members, String> {
 }
 
 pub fn path(project: &Project) -> PathBuf {
-    project.folder().join("epics.jsonl")
+    project.root.join(FILE)
+}
+
+/// Those of the plan and of the progress file. They change whenever an epic does.
+pub type Stamps = [Option<Stamp>; 2];
+
+pub fn stamps(project: &Project) -> Stamps {
+    [Stamp::of(&path(project)), Stamp::of(&progress::path(project))]
+}
+
+/// Sets the status of those epics in the plan of the checkout at `root`, and nothing else. Says
+/// whether the file has changed. An epic that it lacks is passed over.
+pub fn mark_completed(root: &Path, ids: &[String]) -> Result<bool> {
+    let path = root.join(FILE);
+    // Through a link, the write would change a file that is no part of that checkout.
+    if path.is_symlink() || path.parent().is_some_and(Path::is_symlink) {
+        return Ok(false);
+    }
+    let old = read_plan(&path)?;
+    let mut book = Book::parse(path, &old, None);
+    for at in ids.iter().filter_map(|id| book.place_of(id)).collect::<Vec<_>>() {
+        book.rewrite(at, |epic| epic.status = Lane::Completed)?;
+    }
+    book.write_plan(&old)
+}
+
+fn read_plan(path: &Path) -> Result<Vec<u8>> {
+    let bytes = files::read(path, MAX_FILE_MIB)?.unwrap_or_default();
+    // A line that is added to either of these could never be read.
+    if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
+        return Err(Error::usage(format!("{}:1: the file is in UTF-16", path.display()))
+            .hint("save it as UTF-8"));
+    }
+    if files::without_bom(&bytes).trim_ascii_start().starts_with(b"[") {
+        return Err(Error::usage(format!("{}:1: the file is a JSON array", path.display())).hint(
+            "save one epic on each line, with no brackets or commas, as `jq -c '.[]'` does",
+        ));
+    }
+    Ok(bytes)
 }
 
 /// Eight hex digits, which are the same each time that one request is tried.
@@ -77,46 +132,50 @@ fn piece_length(rest: &[u8]) -> usize {
 impl Book {
     /// Lines that are as they were in `earlier` are not parsed again.
     pub fn read(project: &Project, earlier: Option<&Self>) -> Result<Self> {
-        let path = path(project);
-        let bytes = files::read(&path, MAX_FILE_MIB)?.unwrap_or_default();
-        // A line that is added to such a file could never be read.
-        if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
-            return Err(Error::usage(format!("{}:1: the file is in UTF-16", path.display()))
-                .hint("save it as UTF-8"));
-        }
-        Ok(Self::parse(path, &bytes, earlier))
+        let (path, progress) = (path(project), ProgressFile::read(&progress::path(project))?);
+        let bytes = read_plan(&path)?;
+        Ok(Self::parse(path, &bytes, earlier).with_progress(progress))
     }
 
-    /// Under the project's lock. If `change` fails, the file stays as it is.
+    /// Under the project's lock. If `change` fails, the files stay as they are.
     pub fn update<T>(
         project: &Project,
         earlier: Option<&Self>,
         change: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         let _held = files::lock(&project.folder())?;
-        let mut book = Self::read(project, earlier)?;
+        let (path, progress_path) = (path(project), progress::path(project));
+        let (old, old_progress) = (read_plan(&path)?, ProgressFile::read(&progress_path)?);
+        let mut book = Self::parse(path, &old, earlier).with_progress(old_progress.clone());
         let result = change(&mut book)?;
-        if book.is_changed {
-            let bytes = book.bytes();
-            if bytes.len() as u64 > MAX_FILE_MIB << 20 {
-                return Err(Error::usage(format!(
-                    "{} would be larger than 64 MiB",
-                    book.path.display()
-                ))
-                .hint("move completed epics to another file"));
-            }
-            files::write(&book.path, &bytes, 0o666)?;
+        book.write_plan(&old)?;
+        if book.progress != old_progress {
+            book.progress.write(&progress_path, project)?;
         }
         Ok(result)
     }
 
+    /// Says whether the plan differs from `old`, from which it was read.
+    fn write_plan(&self, old: &[u8]) -> Result<bool> {
+        let bytes = self.bytes();
+        if bytes == old {
+            return Ok(false);
+        }
+        if bytes.len() as u64 > MAX_FILE_MIB << 20 {
+            let message = format!("{} would be larger than 64 MiB", self.path.display());
+            return Err(Error::usage(message).hint("move completed epics to another file"));
+        }
+        files::write(&self.path, &bytes, 0o666).map(|()| true)
+    }
+
     fn parse(path: PathBuf, bytes: &[u8], earlier: Option<&Self>) -> Self {
         let mut rest = files::without_bom(bytes);
-        let bom = Piece { bytes: bytes[..bytes.len() - rest.len()].into(), line: 1, epic: None };
+        let bom = Piece::new(bytes[..bytes.len() - rest.len()].into(), 1, None);
         let line_end = if memchr::memmem::find(rest, b"\r\n").is_some() { "\r\n" } else { "\n" };
         let index = HashMap::with_capacity(earlier.map_or(0, |earlier| earlier.index.len()));
         let (pieces, flaws) = (vec![bom], Vec::new());
-        let mut book = Self { path, pieces, index, flaws, line_end, is_changed: false };
+        let progress = ProgressFile::default();
+        let mut book = Self { path, pieces, index, flaws, line_end, progress };
         let (mut line, mut is_in_conflict) = (1, false);
         while !rest.is_empty() {
             let piece;
@@ -132,14 +191,28 @@ impl Book {
             let same = earlier
                 .and_then(|earlier| earlier.flawless(book.pieces.len()))
                 .filter(|old| *old.bytes == *piece);
-            let known = same.and_then(|old| old.epic.clone());
+            let known = same.and_then(|old| old.planned.clone());
             let epic = is_wanted.then(|| book.admit(piece, line, known)).flatten();
             let bytes = same.map_or_else(|| piece.into(), |old| Arc::clone(&old.bytes));
-            book.pieces.push(Piece { bytes, line, epic });
+            book.pieces.push(Piece::new(bytes, line, epic));
             is_in_conflict &= !piece.starts_with(b">>>>>>>");
             line += memchr::memchr_iter(b'\n', piece).count();
         }
         book
+    }
+
+    fn with_progress(mut self, file: ProgressFile) -> Self {
+        for (id, progress) in &file.epics {
+            if let Some(at) = self.index.get(id) {
+                let piece = &mut self.pieces[*at];
+                piece.epic = piece.planned.as_ref().map(|own| progress.merged_with(own).into());
+            } else if let Some(epic) = progress.alone() {
+                self.index.insert(id.clone(), self.pieces.len());
+                self.pieces
+                    .push(Piece { epic: Some(epic.into()), ..Piece::new([].into(), 1, None) });
+            }
+        }
+        Self { progress: file, ..self }
     }
 
     fn flawless(&self, index: usize) -> Option<&Piece> {
@@ -187,11 +260,34 @@ impl Book {
             .any(|piece| piece.epic.is_none() && !piece.bytes.trim_ascii().is_empty())
     }
 
+    /// Where the plan says one thing and an epic that an agent has got shows another, with the line.
+    fn ignored_edits(&self) -> impl Iterator<Item = (usize, String)> {
+        self.progress.epics.iter().filter_map(|(id, progress)| {
+            let piece = &self.pieces[*self.index.get(id)?];
+            let Epic { id, status, .. } = piece.epic.as_deref()?;
+            let why = match &piece.planned {
+                None => format!(
+                    "{id} is no longer in the file, and is kept for its work; `ttypool epic reopen {id}` lets it go"
+                ),
+                Some(_) if *status == Lane::Completed => return None,
+                Some(planned) if planned.status == Lane::Completed => format!(
+                    "{id} is marked as completed, but its check has not passed; `ttypool epic status {id} completed` runs it"
+                ),
+                Some(planned) if progress.terms.as_ref()?.are_those_of(planned) => return None,
+                Some(_) => format!(
+                    "{id} keeps the check and dependencies with which its agent got it; the user can change them with `ttypool epic edit`"
+                ),
+            };
+            Some((piece.line, why))
+        })
+    }
+
     /// Each as `FILE:LINE: cause`.
     pub fn problems(&self) -> Vec<String> {
         let line_of = |epic: &Epic| self.pieces[self.index[&epic.id.to_lowercase()]].line;
         let unreachable = self.unreachable().into_iter().map(|(epic, why)| (line_of(epic), why));
-        let mut all: Vec<_> = self.flaws.iter().cloned().chain(unreachable).collect();
+        let mut all: Vec<_> =
+            self.flaws.iter().cloned().chain(unreachable).chain(self.ignored_edits()).collect();
         all.sort();
         let path = self.path.display();
         let more =
@@ -234,140 +330,42 @@ impl Book {
         }
     }
 
-    /// Adds `epic` under an id that follows from `request`. A second try adds nothing.
-    pub fn add(&mut self, mut epic: Epic, request: &str) -> Result<Epic> {
-        check_limits(&epic)?;
-        epic.id = id_for(request);
-        while let Some(other) = self.get(&epic.id) {
-            if other.title == epic.title {
-                return Ok(other.clone());
-            }
-            epic.id = id_for(&format!("{request}{}", epic.id));
-        }
-        epic.after = self.dependencies(&epic.id, &epic.after)?;
-        epic.created_at = jiff::Timestamp::from_second(ttypool_protocol::now().as_second()).ok();
-        let unended = |last: &&mut Piece| !last.bytes.ends_with(b"\n");
-        if let Some(last) = self.pieces[1..].last_mut().filter(unended) {
-            last.bytes = [&last.bytes, self.line_end.as_bytes()].concat().into();
-        }
-        let line = self
-            .pieces
-            .last()
-            .map_or(1, |last| last.line + last.bytes.iter().filter(|b| **b == b'\n').count());
-        let mut members = Members::default();
-        entry::write(&mut members, None, &epic);
-        let bytes = (members.to_line() + self.line_end).into_bytes().into();
-        self.index.insert(epic.id.clone(), self.pieces.len());
-        self.pieces.push(Piece { bytes, line, epic: Some(epic.clone().into()) });
-        self.is_changed = true;
-        Ok(epic)
+    /// The epic as its line in the plan has it.
+    pub fn planned(&self, id: &str) -> Option<&Epic> {
+        self.pieces[self.place_of(id)?].planned.as_deref()
     }
 
-    /// Changes the epic that `wanted` names, but never its id.
-    pub fn change(&mut self, wanted: &str, change: impl FnOnce(&mut Epic)) -> Result<Epic> {
-        let mut new = self.find(wanted)?.clone();
-        let piece = &mut self.pieces[self.index[&new.id.to_lowercase()]];
-        change(&mut new);
-        if let Some(old) = piece.epic.as_mut().filter(|old| ***old != new) {
-            let mut members = members_of(&piece.bytes)
-                .map_err(|cause| files::cannot("read", &self.path, cause))?;
-            entry::write(&mut members, Some(old), &new);
-            piece.bytes = (members.to_line() + self.line_end).into_bytes().into();
-            (*old, self.is_changed) = (new.clone().into(), true);
-        }
-        Ok(new)
+    fn progress_of(&self, id: &str) -> Option<&Progress> {
+        self.progress.epics.get(&id.to_lowercase())
     }
 
-    pub fn assign(&mut self, wanted: &str, owner: &str) -> Result<Epic> {
-        let (epic, owner) = (self.find(wanted)?, owner.trim());
-        if owner.is_empty() || owner.len() > 1024 {
-            return Err(Error::usage("an owner needs 1 to 1,024 bytes")
-                .hint("`ttypool board` shows the sessions"));
-        }
-        if epic.status == Lane::Completed {
-            return Err(Error::new(Code::Conflict, format!("{} is completed", epic.id))
-                .hint("`ttypool epic reopen` opens it again"));
-        }
-        self.change(wanted, |epic| {
-            (epic.status, epic.owner, epic.claim_id) =
-                (Lane::Assigned, Some(owner.to_owned()), None);
-        })
+    /// `None` unless an agent has got the epic.
+    pub fn terms(&self, id: &str) -> Option<&Terms> {
+        self.progress_of(id)?.terms.as_ref()
     }
 
-    /// A check is the caller's to run first.
-    pub fn set_status(&mut self, wanted: &str, status: Lane) -> Result<Epic> {
-        let epic = self.find(wanted)?;
-        if status == Lane::Assigned && epic.owner.is_none() {
-            return Err(Error::usage(format!("{} has no owner", epic.id))
-                .hint("`ttypool epic assign` gives it one"));
-        }
-        self.change(wanted, |epic| {
-            epic.owner.take_if(|_| status == Lane::Open);
-            epic.claim_id.take_if(|_| matches!(status, Lane::Open | Lane::Assigned));
-            epic.landed_commit.take_if(|_| status != Lane::Completed);
-            epic.status = status;
-        })
+    /// The summary that was reported here, as against one that came with the plan.
+    pub fn reported_summary(&self, id: &str) -> Option<&String> {
+        self.progress_of(id)?.summary.as_ref()
+    }
+
+    /// The owner that the epic was given here, even if an edit of the plan has since hidden that.
+    pub fn recorded_owner(&self, id: &str) -> Option<&String> {
+        self.progress_of(id).filter(|progress| progress.text.is_some())?.owner.as_ref()
+    }
+
+    /// Some agent has an epic, or has left work on one that has not landed.
+    pub fn has_work_under_way(&self) -> bool {
+        let unsettled = self.progress.epics.iter().filter(|(_, progress)| progress.text.is_some());
+        let mut epics = unsettled.filter_map(|(id, _)| self.get(id));
+        epics.any(|epic| epic.status != Lane::Open || epic.branch.is_some())
+    }
+
+    /// The project's `[worktree] check` as it was when that work began. It is empty for none.
+    pub fn kept_project_check(&self) -> Option<&String> {
+        self.progress.project_check.as_ref()
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::*;
-
-    fn titled(title: &str) -> Epic {
-        Epic { title: title.to_owned(), ..Epic::default() }
-    }
-
-    const LINES: &str = r#"(\{"id":"[a-c]","title":"t","after":\["[a-d]"\]\}|\{|\}|<<<<<<< a\n=======\n>>>>>>> b|[ -;=-~]{0,9}|\r?\n|\n){0,20}"#;
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
-
-        #[test]
-        fn a_write_keeps_whatever_was_in_the_file(
-            text in LINES,
-            junk in prop::collection::vec(any::<u8>(), 0..9),
-            title in "[a-z]\\PC{0,9}[a-z]",
-        ) {
-            let before = [text.as_bytes(), &junk].concat();
-            let mut book = Book::parse(PathBuf::new(), &before, None);
-            let added = book.add(titled(&title), "request").unwrap();
-            book.add(titled(&title), "request").unwrap();
-            let after = book.bytes();
-            prop_assert!(after.starts_with(&before));
-            let again = Book::parse(PathBuf::new(), &after, None);
-            prop_assert_eq!(again.epics().collect::<Vec<_>>(), book.epics().collect::<Vec<_>>());
-            prop_assert_eq!(again.epics().last(), Some(&added));
-            prop_assert_eq!(again.problems().len(), book.problems().len());
-        }
-
-        #[test]
-        fn what_was_read_before_makes_no_difference(start in LINES, old in LINES, new in LINES, end in LINES) {
-            let start = start.replacen(r#""t","#, r#""t","createdAt":"soon","#, 1);
-            let parse = |middle: &str, earlier| Book::parse(PathBuf::new(), [&start, middle, &end].concat().as_bytes(), earlier);
-            let earlier = parse(&old, None);
-            let (quick, whole) = (parse(&new, Some(&earlier)), parse(&new, None));
-            prop_assert_eq!(quick.epics().collect::<Vec<_>>(), whole.epics().collect::<Vec<_>>());
-            prop_assert_eq!((quick.problems(), quick.bytes()), (whole.problems(), whole.bytes()));
-        }
-
-        #[test]
-        fn no_dependencies_that_are_accepted_make_a_cycle(edges in prop::collection::vec((0..6usize, 0..6usize), 0..20)) {
-            let mut book = Book::parse(PathBuf::new(), b"", None);
-            let ids: Vec<_> = (0..6).map(|n| book.add(titled("t"), &n.to_string()).unwrap().id).collect();
-            for (from, to) in edges {
-                let old = book.get(&ids[from]).unwrap().after.clone();
-                let new = [old.clone(), vec![ids[to].clone()]].concat();
-                let is_accepted = book.dependencies(&ids[from], &new).is_ok();
-                book.change(&ids[from], |epic| epic.after = new).unwrap();
-                prop_assert_eq!(book.unreachable().is_empty(), is_accepted);
-                if !is_accepted {
-                    book.change(&ids[from], |epic| epic.after = old).unwrap();
-                }
-            }
-        }
-    }
-}
+mod tests;

@@ -105,6 +105,9 @@ pub struct Envelope<Args> {
     /// The client understands [`Response::Note`].
     #[serde(default)]
     pub takes_notes: bool,
+    /// The uid of the pool terminal that the client runs in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terminal: Option<String>,
     pub caller: Caller,
     pub args: Args,
 }

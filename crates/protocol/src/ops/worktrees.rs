@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::planning::scoped;
-use super::{Many, One, Operation, Scope, Scoped, operation};
+use super::{Many, One, Scope, Scoped, operation};
 use crate::plan::Worktree;
 
 scoped! {

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { test } from "node:test";
-import { agent, askingAgent, button, item, json, logged, open, pair, picture, remove, request, run, session, shows, start } from "./support.js";
+import { agent, askingAgent, button, item, json, logged, open, pair, pairingLink, picture, remove, request, run, session, shows, start } from "./support.js";
 
 const card = (page, name) => page.locator(".card", { has: page.locator(".name", { hasText: new RegExp(`^${name}$`) }) });
 const numbered = (count, line) => Array.from({ length: count }, (_, index) => line(index + 1));
@@ -164,7 +164,7 @@ test("a browser that is paired again has one credential, and a shared name revok
   run("pair", "revoke", "--all");
   const [page] = [await pair(), await pair()];
   const [old] = await page.context().cookies();
-  await page.goto(json("pair", "create").url);
+  await page.goto(pairingLink());
   await button(page, "Pair").click();
   await page.locator("#push").waitFor();
   const refused = json("pair", "revoke", "Android");

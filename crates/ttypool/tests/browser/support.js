@@ -9,6 +9,11 @@ import { chromium, devices } from "playwright-core";
 
 export const run = (...words) => execFileSync("ttypool", words, { encoding: "utf8", stdio: "pipe" });
 export const json = (...words) => JSON.parse(spawnSync("ttypool", ["--json", ...words], { encoding: "utf8" }).stdout);
+// Only the person may pair, so `script` gives the command a terminal for its input.
+export const pairingLink = (flags = []) => {
+  execFileSync("script", ["-qec", `ttypool --json pair create ${flags.join(" ")} > pairing.json`, "/dev/null"]);
+  return JSON.parse(readFileSync("pairing.json", "utf8")).url;
+};
 export const item = (name) => json("terminal", "show", name).item;
 export const start = (name, script) => run("new", "--name", name, "--", "sh", "-c", script);
 export const session = (...words) => json("session", ...words, "--timeout", "60");
@@ -36,7 +41,7 @@ export async function pair(flags = [], device = devices["Pixel 7"]) {
   page.setDefaultTimeout(60_000);
   page.on("pageerror", (error) => complaints.push(error.message));
   page.on("console", (message) => message.text().includes("Content Security") && complaints.push(message.text()));
-  await page.goto(json("pair", "create", ...flags).url);
+  await page.goto(pairingLink(flags));
   await picture(page, "pair");
   await button(page, "Pair").click();
   await page.locator("#push").waitFor();

@@ -192,7 +192,7 @@ fn the_inbox_is_ordered_and_keeps_what_has_not_been_seen() {
     assert!(pool.ok("inbox").contains("Go on?"));
 
     // Only the person's look counts, and `finish` has captured each of them as a script.
-    pool.start("shell", "ttypool terminal capture task");
+    pool.as_person("new --name shell -- ttypool terminal capture task").exits(0);
     pool.wait("shell");
     assert_eq!(
         each(&pool.json("inbox --dismiss died"), "target"),

@@ -76,7 +76,8 @@ fn every_terminal_says_who_opened_it() {
         codex ttypool new --name terminal -- true
         TTYPOOL_CALLER=ci ttypool new --name named -- true < /dev/null
         env -u TTYPOOL_TERMINAL_ID ttypool new --name script -- true < /dev/null";
-    pool.finish("t", script);
+    pool.as_person(&format!("new --name t -- sh -c '{script}'")).exits(0);
+    pool.wait("t");
     let openers = ["person", "agent", "terminal", "named", "script"]
         .map(|name| pool.item(name)["opened_by"].take());
     assert_eq!(openers, ["user", "codex", "local:t", "ci", "script"]);

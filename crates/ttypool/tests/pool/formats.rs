@@ -76,7 +76,7 @@ fn endpoints_and_paired_devices_in_format_1_still_work() {
         .exits(0);
     let addresses = each(&pool.json("endpoint list"), "address");
     assert_eq!(addresses.as_array().unwrap()[1..], ["me@box.invalid:2222", "docker exec -i dev"]);
-    let (stranger, link) = (pool.serve_page(), pool.json("pair create")["url"].take());
+    let (stranger, link) = (pool.serve_page(), pool.create_pairing("")["url"].take());
     let port = crate::text(&link).split([':', '/']).nth(4).unwrap();
     let tablet =
         stranger.with("Cookie", &format!("ttypool-{port}=4ac926f5d85acc43678461c4350ca346"));

@@ -17,11 +17,8 @@ const SECRET: &str = "xyzzy";
 
 impl Pool {
     /// The result of a command that the person types.
-    fn as_person(&self, line: &str) -> Value {
-        let mut command = self.program("sh");
-        command.args(["-c", &format!("ttypool --json {line} > result.json")]);
-        Window::open(command, 80, 24).exit_code();
-        serde_json::from_slice(&std::fs::read(self.work.join("result.json")).unwrap()).unwrap()
+    fn json_as_person(&self, line: &str) -> Value {
+        self.as_person(&format!("--json {line}")).json()
     }
 
     /// All that the daemon answers to a request on its socket, or the first item of an endless stream.
@@ -91,11 +88,11 @@ fn no_operation_reveals_or_changes_a_released_terminal() {
         pool.session(0, &format!("release {name}"));
     }
     let persons_view = || {
-        let mut items = pool.as_person("ls")["items"].take();
+        let mut items = pool.json_as_person("ls")["items"].take();
         // It may lag behind the output.
         items[1]["last_output_at"].take();
-        let inbox = each(&pool.as_person("inbox"), "target");
-        json!([items, inbox, pool.as_person("pane list"), pool.logged("live", "prompt")])
+        let inbox = each(&pool.json_as_person("inbox"), "target");
+        json!([items, inbox, pool.json_as_person("pane list"), pool.logged("live", "prompt")])
     };
     let before = persons_view();
     assert_eq!(before[1], json!(["local:live", "local:ended"]));
@@ -125,11 +122,11 @@ fn no_operation_reveals_or_changes_a_released_terminal() {
         }
     }
     assert_eq!(persons_view(), before);
-    assert_eq!(each(&pool.as_person("board --all"), "target"), json!(["local:live"]));
+    assert_eq!(each(&pool.json_as_person("board --all"), "target"), json!(["local:live"]));
     let board = pool.json("board --all");
     assert_eq!(board["items"], json!([]));
     assert!(text(&board["warnings"][0]).contains("local:live is left out"));
-    assert_eq!(pool.as_person("terminal capture ended")["text"], SECRET);
+    assert_eq!(pool.json_as_person("terminal capture ended")["text"], SECRET);
 }
 
 #[test]
@@ -176,7 +173,7 @@ fn the_list_shows_that_it_exists_and_each_door_says_what_it_leaves_out() {
         (each(&pruned, "target"), &pruned["held"]),
         (json!(["local:open"]), &json!(["local:held"]))
     );
-    assert_eq!(pool.as_person("rm held")["target"], "local:held");
+    assert_eq!(pool.json_as_person("rm held")["target"], "local:held");
 }
 
 #[test]
@@ -199,7 +196,7 @@ fn a_release_cuts_off_what_is_already_following_the_terminal() {
     window.expect("up");
 
     pool.session(0, "release t");
-    pool.as_person(&format!("terminal send t {SECRET} --enter"));
+    pool.json_as_person(&format!("terminal send t {SECRET} --enter"));
     for child in waits {
         assert!(!Ran::of(child).exits(8).stdout.contains(SECRET));
     }
@@ -226,7 +223,7 @@ fn the_hold_reaches_across_a_link() {
     assert_eq!(relayed[0]["error"]["code"], "held");
 
     let mut workbench = near.workbench(140, 30);
-    near.as_person("pane focus box:t");
+    near.json_as_person("pane focus box:t");
     workbench.expect(SECRET);
     let watched = json!(near.ask_as_agent("pool.watch", &json!({})));
     assert_eq!(watched[0]["item"]["changed"], json!([]));

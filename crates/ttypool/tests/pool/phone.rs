@@ -15,14 +15,14 @@ impl Pool {
         self.ok("config set remote.listen 127.0.0.1:0");
         self.ok("config set remote.tls false");
         self.ok("daemon restart");
-        let pairing = self.json("pair create");
+        let pairing = self.create_pairing("");
         let (origin, _) = text(&pairing["url"]).split_once("/pair#").unwrap();
         Api::at(origin).with("Origin", origin)
     }
 
     pub fn pair(&self, stranger: &Api, flags: &str) -> Api {
-        let paired = stranger
-            .ask("POST /pair", json!({"code": self.json(&format!("pair create {flags}"))["code"]}));
+        let paired =
+            stranger.ask("POST /pair", json!({"code": self.create_pairing(flags)["code"]}));
         let cookie = paired.head.iter().find_map(|line| line.strip_prefix("set-cookie: ")).unwrap();
         assert!(cookie.contains("HttpOnly"));
         stranger.with("Cookie", cookie.split(';').next().unwrap())
@@ -45,8 +45,8 @@ fn it_is_off_until_asked_and_plain_only_on_loopback() {
     pool.ok("config set remote.listen localhost:0");
     assert!(pool.run("pair create").exits(2).stderr.contains("daemon restart"));
     pool.ok("daemon restart");
-    assert!(pool.ok("pair create").contains('▄'));
-    pool.run("pair create --ttl 11m").exits(2);
+    assert!(pool.as_person("pair create").stdout.contains('▄'));
+    pool.as_person("pair create --ttl 11m").exits(2);
     pool.run("pair create --terminal missing").exits(4);
 }
 
@@ -55,7 +55,7 @@ fn a_code_is_good_once_and_for_a_while_and_guesses_are_limited() {
     let pool = Pool::new();
     let stranger = pool.serve_page();
     let [good, spare, expired] =
-        ["", "", "--ttl 0"].map(|flags| pool.json(&format!("pair create {flags}"))["code"].take());
+        ["", "", "--ttl 0"].map(|flags| pool.create_pairing(flags)["code"].take());
     let claim = |code: &Value| stranger.ask("POST /pair", json!({"code": code, "name": "mine"}));
     let paired = claim(&good);
     assert_eq!(paired.status, 204);
@@ -158,7 +158,7 @@ fn revoking_cuts_open_feeds_and_no_other_devices() {
     }
     assert_eq!([&lost, &kept].map(|device| device.ask("GET /", "").status), [401, 200]);
     pool.run("pair revoke lost").exits(4);
-    let unused = pool.json("pair create --name unused");
+    let unused = pool.create_pairing("--name unused");
     pool.ok("pair revoke unused");
     assert_eq!(stranger.ask("POST /pair", unused).status, 401);
 }

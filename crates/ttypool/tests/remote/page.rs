@@ -33,7 +33,7 @@ fn nothing_runs_late_or_is_skipped_in_silence_in_chromium() {
 fn the_certificate_is_ours_and_kept_or_else_the_users_and_renewed() {
     let pool = Pool::new();
     let trusts = |file: &str| {
-        let link = pool.json("pair create")["url"].take();
+        let link = pool.create_pairing("")["url"].take();
         pool.shell(&format!("curl -sSf --noproxy '*' --cacert {file} {link}"))
             .stdout
             .contains("Pair with ttypool")
@@ -44,7 +44,7 @@ fn the_certificate_is_ours_and_kept_or_else_the_users_and_renewed() {
         .shell("openssl x509 -noout -fingerprint -sha256 -in $TTYPOOL_HOME/remote/cert.pem")
         .stdout;
     pool.ok("daemon restart");
-    assert_eq!(pool.json("pair create")["fingerprint"], seen.trim().split_once('=').unwrap().1);
+    assert_eq!(pool.create_pairing("")["fingerprint"], seen.trim().split_once('=').unwrap().1);
 
     pool.ok("config set remote.cert ~/cert.pem");
     pool.ok("config set remote.key ~/key.pem");

@@ -106,6 +106,23 @@ impl Pool {
         Ran::of(self.program("sh").args(["-ec", script]).spawn().unwrap())
     }
 
+    /// With a terminal for its input, as when the person types it.
+    pub fn as_person(&self, line: &str) -> Ran {
+        let kept = tempfile::tempdir().unwrap();
+        let mut command = self.program("sh");
+        command.args(["-c", r#"exec "$@" > "$0/out" 2> "$0/err""#]).arg(kept.path()).arg(BINARY);
+        command.args(shlex::split(line).unwrap());
+        let code = Window::open(command, 80, 24).exit_code();
+        let read = |name| std::fs::read_to_string(kept.path().join(name)).unwrap();
+        Ran { code, stdout: read("out"), stderr: read("err") }
+    }
+
+    /// Makes a pairing, which only the person can.
+    #[track_caller]
+    pub fn create_pairing(&self, flags: &str) -> Value {
+        self.as_person(&format!("--json pair create {flags}")).exits(0).json()
+    }
+
     #[track_caller]
     pub fn ok(&self, line: &str) -> String {
         self.run(line).exits(0).stdout

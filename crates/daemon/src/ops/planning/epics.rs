@@ -16,9 +16,13 @@ use crate::Pool;
 use crate::ops::{Call, Perform};
 use crate::planning::job::Job;
 use crate::planning::run::{Run, Stage};
+use crate::planning::trust::Made;
 use crate::record::Record;
 
 fn doing(run: &Run, record: Option<&Record>) -> String {
+    if let Some(pause) = &run.pause {
+        return format!("waits: {}", pause.reason);
+    }
     let is_asking =
         |record: &&Record| record.is_running() && record.tracker.blocking_question().is_some();
     match (
@@ -85,7 +89,7 @@ impl Pool {
         let book = self.book(project).await?;
         Ok(One {
             item: self.epic_items(project, &book, [epic]).remove(0),
-            warnings: book.problems(),
+            warnings: self.plan_warnings(project, &book).await,
         })
     }
 }
@@ -107,47 +111,79 @@ impl Perform for CreateEpic {
         epics::check_limits(&epic)?;
         let (project, request) = (call.select_project(&scope).await?, call.request_id.clone());
         let epic = call.pool.change_book(&project, move |book| book.add(epic, &request)).await?;
-        call.pool.adopt(&project, &epic).await?;
+        call.pool.adopt(&project, &epic, Some(call.caller.name.clone())).await?;
         call.pool.one_epic(&project, &epic).await
     }
 }
 
 impl Perform for EditEpic {
     async fn perform(self, call: Call<Self>) -> Result<One<EpicItem>> {
-        let (project, Self { id, title, body, after, check, .. }) =
-            (call.select_project(&self.scope).await?, self);
-        let edit = move |book: &mut Book| {
-            let old = book.find(&id)?.clone();
-            let new = Epic {
-                title: title.map_or(old.title.clone(), |title| title.trim().to_owned()),
-                body: body.unwrap_or(old.body.clone()),
-                after: after
-                    .map_or(Ok(old.after.clone()), |after| book.dependencies(&old.id, &after))?,
-                check: command(check.or(old.check.clone())),
-                ..old.clone()
-            };
-            epics::check_limits(&new)?;
-            Ok((old, book.change(&id, |epic| *epic = new)?))
-        };
-        let (old, new) = call.pool.change_book(&project, edit).await?;
-        if call.pool.is_own(&project, &old) {
-            call.pool.adopt(&project, &new).await?;
+        let Self { scope, id, title, body, after, check } = self;
+        let (pool, project) = (&call.pool, call.select_project(&scope).await?);
+        let book = pool.book(&project).await?;
+        let old = book.find(&id)?.clone();
+        let asker = (&call.caller, &*scope.caller_directory);
+        let is_entitled = pool.may_change_terms((&project, &book), &old, asker).await?;
+        let mut check = check.map(|text| command(Some(text)));
+        let mut after = after.map(|after| book.dependencies(&old.id, &after)).transpose()?;
+        if !is_entitled {
+            // A client may send back every field, with one of them changed.
+            check.take_if(|check| *check == old.check);
+            after.take_if(|after| *after == old.after);
+            if check.is_some() || after.is_some() {
+                return Err(terms_refusal(&old));
+            }
         }
-        call.pool.one_epic(&project, &new).await
+        let given = [title.is_some(), body.is_some(), check.is_some()];
+        let id = old.id.clone();
+        let edit = move |book: &mut Book| {
+            // Another edit may have made this a cycle in the meantime.
+            let after = after.map(|after| book.dependencies(&id, &after)).transpose()?;
+            book.edit(&id, |epic| {
+                title.iter().for_each(|title| title.trim().clone_into(&mut epic.title));
+                body.iter().for_each(|body| epic.body.clone_from(body));
+                after.iter().for_each(|after| epic.after.clone_from(after));
+                check.iter().for_each(|check| epic.check.clone_from(check));
+            })
+        };
+        let new = pool.change_book(&project, edit).await?;
+        let (before, now) = (Made::of(&old, None), Made::of(&new, None));
+        pool.change_trust(&project, |grant| {
+            let Some(made) = grant.made.get_mut(&new.id) else { return };
+            let fields = [
+                (&mut made.title, before.title, now.title),
+                (&mut made.body, before.body, now.body),
+                (&mut made.check, before.check, now.check),
+            ];
+            // Nobody else makes a text trusted by editing what a pull has brought.
+            for ((trusted, before, now), is_given) in fields.into_iter().zip(given) {
+                if is_given && (is_entitled || *trusted == before) {
+                    *trusted = now;
+                }
+            }
+        })
+        .await?;
+        pool.one_epic(&project, &new).await
     }
+}
+
+fn terms_refusal(Epic { id, .. }: &Epic) -> Error {
+    let message = format!(
+        "only the user can change the check or dependencies of {id}, or its maker if that does not also work on it"
+    );
+    Error::new(Code::Held, message)
+        .hint("if you work on it and its check is wrong, report the status \"blocked\" and say why")
 }
 
 impl Perform for ListEpics {
     async fn perform(self, call: Call<Self>) -> Result<Many<EpicItem>> {
         let project = call.project(&self.scope).await?;
         let book = call.pool.book(&project).await?;
+        let warnings = call.pool.plan_warnings(&project, &book).await;
         crate::blocking(move || {
             let epics =
                 book.epics().filter(|epic| self.status.is_none_or(|only| only == epic.status));
-            Ok(Many {
-                items: call.pool.epic_items(&project, &book, epics),
-                warnings: book.problems(),
-            })
+            Ok(Many { items: call.pool.epic_items(&project, &book, epics), warnings })
         })
         .await
     }
@@ -178,13 +214,15 @@ impl Perform for AssignEpic {
         {
             return Err(error.clone());
         }
+        let starts_run =
+            session.as_ref().is_ok_and(|own| self.auto_resume || pool.is_enlisted(own));
         // A second try must not take back the claim that the first has led to.
         let is_done = move |epic: &Epic, name: &str| {
             call.is_retry && epic.status != Lane::Open && epic.owner.as_deref() == Some(name)
         };
         let assign = move |book: &mut Book| match book.find(&self.id)? {
             epic if is_done(epic, &name) => Ok(epic.clone()),
-            _ => book.assign(&self.id, &name),
+            _ => book.assign(&self.id, &name, starts_run),
         };
         let epic = pool.change_book(&project, assign).await?;
         if let (true, Ok(session)) = (self.auto_resume, &session) {
@@ -202,18 +240,26 @@ impl Perform for AssignEpic {
 impl Perform for SetEpicStatus {
     async fn perform(self, call: Call<Self>) -> Result<One<EpicItem>> {
         let (pool, project) = (&call.pool, call.select_project(&self.scope).await?);
-        let (epic, mut branch) = (pool.book(&project).await?.find(&self.id)?.clone(), None);
-        if self.skip_check && !call.is_users() {
+        let book = pool.book(&project).await?;
+        let (epic, mut branch) = (book.find(&self.id)?.clone(), None);
+        if self.skip_check && !call.caller.is_person {
             return Err(Error::new(Code::Held, "only the user can skip a check")
-                .hint("make the check pass"));
+                .hint("make the check pass, or ask them to run this in a terminal of their own"));
         }
+        let asker = (&call.caller, &*self.scope.caller_directory);
+        let releases = self.status == Lane::Open
+            && pool.may_change_terms((&project, &book), &epic, asker).await?;
         if self.status == Lane::Completed && epic.status != Lane::Completed {
             let seen = Some(self.scope.caller_directory.as_ref())
                 .filter(|_| !self.scope.caller_directory.is_empty() && epic.branch.is_none());
             let directory;
             (directory, branch) = pool.workplace(&project, &epic, seen).await?;
-            if let Some(command) = epic.check.clone().filter(|_| !self.skip_check) {
-                pool.require_trust(&project, &epic)?;
+            if !self.skip_check {
+                pool.require_trusted_check(&project, &epic)?;
+            }
+            if !self.skip_check
+                && let Some(command) = epic.check.clone()
+            {
                 let job = Job {
                     kind: "check",
                     subject: epic.id.clone(),
@@ -224,9 +270,20 @@ impl Perform for SetEpicStatus {
                 job.run(pool, pool.origin_for(&project, self.scope.origin).await?).await??;
             }
         }
-        let set = move |book: &mut Book| {
-            book.change(&epic.id, |epic| epic.branch = branch.or(epic.branch.take()))?;
-            book.set_status(&epic.id, self.status)
+        let set = move |book: &mut Book| match self.status {
+            Lane::Completed if epic.status == Lane::Completed => Ok(epic),
+            Lane::Completed => {
+                let is_in_worktree = branch.is_some() && epic.landed_commit.is_none();
+                book.record(&epic.id, |epic| epic.branch = branch.or(epic.branch.take()))?;
+                book.complete(&epic.id, is_in_worktree)
+            }
+            status => {
+                let epic = book.set_status(&epic.id, status)?;
+                if releases {
+                    book.release_terms(&epic.id);
+                }
+                Ok(epic)
+            }
         };
         let epic = pool.change_book(&project, set).await?;
         pool.review().await;

@@ -41,9 +41,4 @@ impl<Op: Operation> Call<Op> {
         self.pool.planner.remember_origin(&project, scope.origin.clone());
         Ok(project)
     }
-
-    /// The user at a terminal, or a script that neither an agent nor the pool has started.
-    fn is_users(&self) -> bool {
-        self.caller.is_person || self.caller.name == "script"
-    }
 }

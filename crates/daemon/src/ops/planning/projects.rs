@@ -1,11 +1,12 @@
 //! `project add`, `list`, `remove`, `trust` and `show`.
 
-use ttypool_plan::activity;
 use ttypool_plan::checkout::Checkout;
+use ttypool_plan::epics::Book;
 use ttypool_plan::files::text_of;
 use ttypool_plan::projects::{Projects, real_path};
+use ttypool_plan::{Project, activity};
 use ttypool_protocol::ops::{
-    AddProject, ListProjects, Many, One, ProjectView, RemoveProject, Scope, ShowProject,
+    AddProject, ListProjects, Many, One, Operation, ProjectView, RemoveProject, Scope, ShowProject,
     TrustProject, Trusted,
 };
 use ttypool_protocol::plan::ProjectItem;
@@ -14,6 +15,23 @@ use ttypool_protocol::{Code, Error, Result};
 use super::plainly;
 use crate::blocking;
 use crate::ops::{Call, Perform};
+
+impl<Op: Operation> Call<Op> {
+    /// An agent cannot take away the trust under which its own epic runs.
+    async fn refuse_agent_at_work(&self, project: &Project, scope: &Scope) -> Result<()> {
+        let Ok(book) = self.pool.book(project).await else { return Ok(()) };
+        let runs = self.pool.planner.runs.get();
+        let at_work = runs.iter().filter(|run| run.root == project.root && run.is_active());
+        for epic in at_work.filter_map(|run| book.get(&run.epic)) {
+            let asker = (&self.caller, &*scope.caller_directory);
+            if self.pool.is_agent_of((project, &book), epic, asker).await? {
+                let message = format!("the agent of {} cannot change its project's trust", epic.id);
+                return Err(Error::new(Code::Held, message).hint("ask the user to do it"));
+            }
+        }
+        Ok(())
+    }
+}
 
 impl Perform for AddProject {
     async fn perform(self, call: Call<Self>) -> Result<One<ProjectItem>> {
@@ -50,6 +68,10 @@ impl Perform for ListProjects {
 
 impl Perform for RemoveProject {
     async fn perform(self, call: Call<Self>) -> Result<One<ProjectItem>> {
+        // A project whose folder is gone has no agent at work.
+        if let Ok(project) = call.project(&self.scope).await {
+            call.refuse_agent_at_work(&project, &self.scope).await?;
+        }
         let (places, Scope { project, caller_directory, .. }) =
             (call.pool.places.clone(), self.scope);
         let project =
@@ -63,15 +85,19 @@ impl Perform for RemoveProject {
 
 impl Perform for TrustProject {
     async fn perform(self, call: Call<Self>) -> Result<Trusted> {
-        if self.trusted == Some(true) && !call.is_users() {
+        if self.trusted == Some(true) && !call.caller.is_person {
             return Err(Error::new(Code::Held, "only the user can trust a project")
                 .hint("ask them to run `ttypool project trust` in a terminal of their own"));
         }
         let mut project = call.project(&self.scope).await?;
+        if self.trusted == Some(false) {
+            call.refuse_agent_at_work(&project, &self.scope).await?;
+        }
         let (book, own) = (call.pool.book(&project).await?, project.clone());
         let settings = blocking(move || own.worktree_settings()).await?;
         let checks = book
             .epics()
+            .map(|epic| book.planned(&epic.id).unwrap_or(epic))
             .filter_map(|epic| Some((format!("check of {}", epic.id), epic.check.clone()?)));
         let settings = [
             ("copy", settings.copy.join(" ")),
@@ -89,6 +115,15 @@ impl Perform for TrustProject {
         if let Some(trusted) = self.trusted {
             project = call.project_at_work(&self.scope).await?;
             call.pool.change_trust(&project, |grant| grant.is_whole = trusted).await?;
+            let has_terms = book.epics().any(|epic| book.terms(&epic.id).is_some());
+            if trusted && (has_terms || book.kept_project_check().is_some()) {
+                let accept = |book: &mut Book| {
+                    book.accept_terms();
+                    Ok(())
+                };
+                call.pool.change_book(&project, accept).await?;
+            }
+            call.pool.review().await;
         }
         Ok(Trusted { item: call.pool.project_item(&project), commands })
     }

@@ -140,7 +140,11 @@ impl Perform for WaitEpics {
                 .collect();
             ids.extend(unseen);
             let items = pool.epic_items(&project, &book, ids.iter().filter_map(|id| book.get(id)));
-            let awaited = || runs.iter().filter(|run| ids.contains(&run.epic));
+            // A run whose line is gone from the plan counts only if it has been named.
+            let is_awaited = |run: &&Run| {
+                ids.contains(&run.epic) && (!self.ids.is_empty() || book.get(&run.epic).is_some())
+            };
+            let awaited = || runs.iter().filter(is_awaited);
             let is_asking = |run: &Run| {
                 let terminal = run
                     .session
@@ -154,10 +158,11 @@ impl Perform for WaitEpics {
                 })
             };
             let moves = |run: &Run| {
-                !matches!(
-                    run.stage,
-                    Stage::Stuck { .. } | Stage::Queued(Some(Hold { passes: false, .. }))
-                )
+                run.pause.is_none()
+                    && !matches!(
+                        run.stage,
+                        Stage::Stuck { .. } | Stage::Queued(Some(Hold { passes: false, .. }))
+                    )
             };
             let is_done = items.iter().all(|item| item.epic.status == Lane::Completed);
             let has_nothing_left = awaited().next().is_none() && self.ids.is_empty();

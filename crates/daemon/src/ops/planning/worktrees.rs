@@ -130,12 +130,7 @@ impl Perform for LandWorktree {
             (call.tree(&project, self.name.clone()).await?, pool.book(&project).await?);
         let epics: Vec<&Epic> =
             book.epics().filter(|epic| epic.branch.as_ref() == Some(&tree.branch)).collect();
-        let settings = pool.worktree_settings(&project).await?;
-        let mut checks = Vec::from_iter(Some(settings.check).filter(|check| !check.is_empty()));
-        for (epic, check) in epics.iter().filter_map(|epic| Some((epic, epic.check.as_ref()?))) {
-            pool.require_trust(&project, epic)?;
-            checks.extend((!checks.contains(check)).then(|| check.clone()));
-        }
+        let checks = pool.landing_checks(&project, &tree.branch).await?;
         let subject = brief(epics.last().map_or(&tree.name, |epic| &epic.title), 200);
         let how = Landing { squash: self.squash, commit: self.commit, subject };
         let (own, place, trial) = (tree.clone(), project.clone(), how.clone());

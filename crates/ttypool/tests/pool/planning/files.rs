@@ -207,3 +207,23 @@ fn a_plan_in_format_1_opens_whole() {
     shop.ok("epic assign a3f9 s-1");
     assert_ne!(shop.epic("a3f9")["activity"], "auto-resume is off");
 }
+
+#[test]
+fn a_json_array_is_refused_by_name_and_other_names_of_fields_are_read() {
+    let shop = Shop::new();
+    let array = "[\n{\"id\":\"a\",\"title\":\"A\"},\n{\"id\":\"b\",\"title\":\"B\"},\n{\"id\":\"c\",\"title\":\"C\"}\n]\n";
+    shop.write(EPICS, array);
+    for line in ["epic list", "epic run", "epic create D"] {
+        shop.refuses(line, 2, "epics.jsonl:1: the file is a JSON array");
+    }
+    assert_eq!(shop.read(EPICS), array);
+
+    shop.write(
+        EPICS,
+        r#"{"id":"a","title":"A","body":"Ours.","description":"A field of the user's own."}
+{"id":"b","title":"B","description":"Cards only.","depends_on":["a"]}"#,
+    );
+    let listed = shop.json("epic list");
+    assert_eq!(each(&listed, "body"), json!(["Ours.", "Cards only."]));
+    assert_eq!(each(&listed, "activity"), json!([null, "waits for a"]));
+}

@@ -11,14 +11,14 @@ use crate::support::eventually;
 
 impl Shop {
     /// Returns once the file has been taken, for good or ill.
-    fn drop_action(&self, name: &str, content: impl std::fmt::Display) {
+    pub(super) fn drop_action(&self, name: &str, content: impl std::fmt::Display) {
         self.write(&format!("../home/inbox/{name}"), content.to_string());
         eventually("it is taken", || {
             !self.has(&format!("../home/inbox/{name}")) && !self.has("../home/inbox/.taken")
         });
     }
 
-    fn snapshot(&self) -> Value {
+    pub(super) fn snapshot(&self) -> Value {
         serde_json::from_str(&self.read("../home/state.json")).unwrap_or_default()
     }
 }

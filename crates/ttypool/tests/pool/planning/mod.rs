@@ -4,8 +4,11 @@ mod board;
 mod files;
 mod guides;
 mod inbox;
+mod progress;
 mod running;
+mod terms;
 mod views;
+mod waiting;
 mod worktrees;
 
 use std::path::PathBuf;
@@ -106,6 +109,22 @@ impl Shop {
     #[track_caller]
     fn sh(&self, script: &str) -> String {
         self.pool.shell(&format!("cd shop\n{script}")).exits(0).stdout.trim_end().to_owned()
+    }
+
+    /// Runs the command as the person.
+    #[track_caller]
+    fn person(&self, line: &str) -> String {
+        self.pool
+            .as_person(&format!("{line} --project ./shop"))
+            .exits(0)
+            .stdout
+            .trim_end()
+            .to_owned()
+    }
+
+    #[track_caller]
+    fn trust(&self) {
+        self.person("project trust --yes");
     }
 
     #[track_caller]

@@ -27,7 +27,7 @@ fn a_new_one_is_in_the_project_and_is_set_up_once_that_is_trusted() {
     assert_has(&shop.run("worktree create wary --engine codex").exits(0).stderr, "not trusted");
     assert!(!shop.has("seen") && !shop.has("shop/.ttypool/worktrees/wary/.env"));
     shop.refuses("session open . --worktree", 5, "not trusted");
-    shop.ok("project trust --yes");
+    shop.trust();
     let made = shop.json("worktree create login --engine claude")["item"].take();
     // A temporary directory would lose it at a reboot.
     assert_eq!(

@@ -1,0 +1,215 @@
+//! Changing epics. An edit goes into the plan, and what a run does goes into the progress file.
+
+use ttypool_protocol::plan::{Epic, Lane};
+use ttypool_protocol::{Code, Error, Result};
+
+use super::progress::{Progress, Terms, Text};
+use super::{Book, Piece, check_limits, entry, id_for, members_of};
+use crate::files;
+use crate::members::Members;
+
+impl Book {
+    /// Adds `epic` under an id that follows from `request`. A second try adds nothing.
+    pub fn add(&mut self, mut epic: Epic, request: &str) -> Result<Epic> {
+        check_limits(&epic)?;
+        epic.id = id_for(request);
+        while let Some(other) = self.get(&epic.id) {
+            if other.title == epic.title {
+                return Ok(other.clone());
+            }
+            epic.id = id_for(&format!("{request}{}", epic.id));
+        }
+        epic.after = self.dependencies(&epic.id, &epic.after)?;
+        epic.created_at = jiff::Timestamp::from_second(ttypool_protocol::now().as_second()).ok();
+        let mut line = 1;
+        if let Some(last) = self.pieces[1..].iter_mut().rfind(|piece| !piece.bytes.is_empty()) {
+            if !last.bytes.ends_with(b"\n") {
+                last.bytes = [&last.bytes, self.line_end.as_bytes()].concat().into();
+            }
+            line = last.line + memchr::memchr_iter(b'\n', &last.bytes).count();
+        }
+        let mut members = Members::default();
+        entry::write(&mut members, None, &epic);
+        let bytes = (members.to_line() + self.line_end).into_bytes().into();
+        self.index.insert(epic.id.to_lowercase(), self.pieces.len());
+        self.pieces.push(Piece::new(bytes, line, Some(epic.clone().into())));
+        Ok(epic)
+    }
+
+    /// The index of the epic that `wanted` names, and a copy of it.
+    fn locate(&self, wanted: &str) -> Result<(usize, Epic)> {
+        let epic = self.find(wanted)?;
+        Ok((self.index[&epic.id.to_lowercase()], epic.clone()))
+    }
+
+    fn progress_mut(&mut self, id: &str) -> Option<&mut Progress> {
+        self.progress.epics.get_mut(&id.to_lowercase())
+    }
+
+    /// Changes the epic's line, if the plan has one just now.
+    pub(super) fn rewrite(&mut self, at: usize, change: impl FnOnce(&mut Epic)) -> Result<()> {
+        let piece = &mut self.pieces[at];
+        let Some(old) = &mut piece.planned else { return Ok(()) };
+        let mut new = Epic::clone(old);
+        change(&mut new);
+        if **old != new {
+            let mut members = members_of(&piece.bytes)
+                .map_err(|cause| files::cannot("read", &self.path, cause))?;
+            entry::write(&mut members, Some(old), &new);
+            piece.bytes = (members.to_line() + self.line_end).into_bytes().into();
+            *old = new.into();
+        }
+        Ok(())
+    }
+
+    /// Makes `epic` what commands show from now on.
+    fn store(&mut self, at: usize, epic: Epic) -> Epic {
+        let piece = &mut self.pieces[at];
+        let key = epic.id.to_lowercase();
+        if piece.planned.as_deref() != Some(&epic) || self.progress.epics.contains_key(&key) {
+            self.progress.epics.entry(key).or_default().record(&epic, piece.planned.as_deref());
+        }
+        piece.epic = Some(epic.clone().into());
+        epic
+    }
+
+    /// Changes an epic's title, body, check or dependencies, in the plan and in its terms. `edit`
+    /// is applied to each, so that it replaces only the fields that it sets.
+    pub fn edit(&mut self, wanted: &str, edit: impl Fn(&mut Epic)) -> Result<Epic> {
+        let (at, mut epic) = self.locate(wanted)?;
+        if self.pieces[at].planned.is_none() {
+            let message = format!("{} is not in {} just now", epic.id, self.path.display());
+            return Err(Error::new(Code::Conflict, message)
+                .hint("bring its line back first, as with `git stash pop` or `git switch`"));
+        }
+        edit(&mut epic);
+        check_limits(&epic)?;
+        self.rewrite(at, edit)?;
+        if let Some(terms) = self.progress_mut(&epic.id).and_then(|own| own.terms.as_mut()) {
+            (terms.check, terms.after) = (epic.check.clone(), epic.after.clone());
+        }
+        Ok(self.store(at, epic))
+    }
+
+    /// Changes an epic's status, owner, claim, summary, branch or landed commit, and not the plan.
+    pub fn record(&mut self, wanted: &str, change: impl FnOnce(&mut Epic)) -> Result<Epic> {
+        let (at, mut epic) = self.locate(wanted)?;
+        change(&mut epic);
+        Ok(self.store(at, epic))
+    }
+
+    /// Notes that the epic's owner has got it. From then on its terms stay as they are.
+    pub fn fix_terms(&mut self, id: &str) -> Result<()> {
+        let (at, epic) = self.locate(id)?;
+        let progress = self.progress.epics.entry(epic.id.to_lowercase()).or_default();
+        progress.record(&epic, self.pieces[at].planned.as_deref());
+        progress.text = Some(Text::of(&epic));
+        let Epic { owner, check, after, .. } = epic;
+        progress.terms = Some(Terms { agent: owner.unwrap_or_default(), check, after });
+        Ok(())
+    }
+
+    /// The person or the epic's maker has taken it from its agent.
+    pub fn release_terms(&mut self, id: &str) {
+        let planned = self.place_of(id).and_then(|at| self.pieces[at].planned.clone());
+        if let Some(progress) = self.progress_mut(id) {
+            progress.release(planned.as_deref());
+        }
+    }
+
+    /// Takes every epic's terms from the plan as it is now, and likewise the project's check.
+    pub fn accept_terms(&mut self) {
+        self.progress.project_check = None;
+        for (id, progress) in &mut self.progress.epics {
+            let planned = self.index.get(id).and_then(|at| self.pieces[*at].planned.as_ref());
+            if let Some((terms, planned)) = progress.terms.as_mut().zip(planned) {
+                (terms.check, terms.after) = (planned.check.clone(), planned.after.clone());
+            }
+        }
+    }
+
+    pub fn keep_project_check(&mut self, check: Option<String>) {
+        self.progress.project_check = check;
+    }
+
+    /// Writes the status and owner of `epic` into the plan too.
+    fn store_in_plan(&mut self, at: usize, epic: Epic) -> Result<Epic> {
+        self.rewrite(at, |planned| {
+            (planned.status, planned.owner) = (epic.status, epic.owner.clone());
+            // Earlier versions wrote these into the plan.
+            planned.claim_id.take_if(|_| epic.claim_id.is_none());
+            planned.landed_commit.take_if(|_| epic.landed_commit.is_none());
+        })?;
+        Ok(self.store(at, epic))
+    }
+
+    /// With `starts_run`, the owner takes it up by itself, so the plan is left as it is.
+    pub fn assign(&mut self, wanted: &str, owner: &str, starts_run: bool) -> Result<Epic> {
+        let ((at, mut epic), owner) = (self.locate(wanted)?, owner.trim());
+        if owner.is_empty() || owner.len() > 1024 {
+            return Err(Error::usage("an owner needs 1 to 1,024 bytes")
+                .hint("`ttypool board` shows the sessions"));
+        }
+        if epic.status == Lane::Completed {
+            return Err(Error::new(Code::Conflict, format!("{} is completed", epic.id))
+                .hint("`ttypool epic reopen` opens it again"));
+        }
+        (epic.status, epic.owner, epic.claim_id) = (Lane::Assigned, Some(owner.to_owned()), None);
+        let epic = if starts_run { self.store(at, epic) } else { self.store_in_plan(at, epic)? };
+        self.fix_terms(&epic.id).map(|()| epic)
+    }
+
+    /// For any status but `completed`, which goes through [`Self::complete`].
+    pub fn set_status(&mut self, wanted: &str, status: Lane) -> Result<Epic> {
+        let (at, mut epic) = self.locate(wanted)?;
+        if status == Lane::Assigned && epic.owner.is_none() {
+            return Err(Error::usage(format!("{} has no owner", epic.id))
+                .hint("`ttypool epic assign` gives it one"));
+        }
+        let is_of_run = epic.claim_id.is_some() && epic.status != Lane::Completed;
+        epic.owner.take_if(|_| status == Lane::Open);
+        epic.claim_id.take_if(|_| status != Lane::InProgress);
+        (epic.status, epic.landed_commit) = (status, None);
+        if is_of_run && status != Lane::Open {
+            return Ok(self.store(at, epic));
+        }
+        self.store_in_plan(at, epic)
+    }
+
+    /// A check is the caller's to run first. Work that `is_in_worktree` brings `completed` into the
+    /// plan when it lands. For any other, the plan says so now.
+    pub fn complete(&mut self, wanted: &str, is_in_worktree: bool) -> Result<Epic> {
+        let epic = self.record(wanted, |epic| epic.status = Lane::Completed)?;
+        if let Some(progress) = self.progress_mut(&epic.id) {
+            progress.is_due |= !is_in_worktree;
+        }
+        self.settle().map(|()| epic)
+    }
+
+    /// The completed epics whose line in the plan has to be written, or has just caught up.
+    fn unsettled(&self) -> impl Iterator<Item = usize> {
+        self.progress.epics.iter().filter_map(|(id, progress)| {
+            let at = *self.index.get(id)?;
+            let piece = &self.pieces[at];
+            let (planned, epic) = (piece.planned.as_ref()?, piece.epic.as_ref()?);
+            let is_behind = progress.is_due || progress.can_settle(planned);
+            (epic.status == Lane::Completed && is_behind).then_some(at)
+        })
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.unsettled().next().is_none()
+    }
+
+    /// Writes `completed` into the plan where that is due, and lets the plan speak for those epics.
+    pub fn settle(&mut self) -> Result<()> {
+        for at in self.unsettled().collect::<Vec<_>>() {
+            self.rewrite(at, |planned| planned.status = Lane::Completed)?;
+            if let Some(epic) = self.pieces[at].epic.as_deref().cloned() {
+                let id = self.store(at, epic).id;
+                self.release_terms(&id);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,195 @@
+//! How far the work on each epic has got. It is kept apart from the plan, so that a run changes no
+//! file that git tracks, and so that a pull, a switch or a stash cannot take it back.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use ttypool_protocol::plan::{Epic, Lane};
+use ttypool_protocol::{Error, Result};
+
+use crate::{Project, files, results};
+
+const FORMAT: u32 = 1;
+const MAX_FILE_MIB: u64 = 256;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct ProgressFile {
+    version: u32,
+    /// The project's `[worktree] check` as it was when an agent got an epic. It is empty for none.
+    pub project_check: Option<String>,
+    /// By id, in lower case.
+    pub epics: BTreeMap<String, Progress>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Progress {
+    /// The status and owner in the plan when this was recorded. A later edit shows against them.
+    planned: (Lane, Option<String>),
+    status: Lane,
+    pub owner: Option<String>,
+    claim_id: Option<String>,
+    /// Only one that was reported here, and never the plan's.
+    pub summary: Option<String>,
+    branch: Option<String>,
+    landed_commit: Option<String>,
+    pub terms: Option<Terms>,
+    /// It is kept from when an agent gets the epic until the plan says that it is completed.
+    pub text: Option<Text>,
+    /// The work is in the main checkout, so the plan there should say that it is completed.
+    pub is_due: bool,
+}
+
+/// What an epic must meet, as it was when an agent got it. An edit of the plan does not change it,
+/// since nothing tells the person's edit from that agent's.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Terms {
+    /// The session that got the epic last.
+    pub agent: String,
+    pub check: Option<String>,
+    pub after: Vec<String>,
+}
+
+/// The rest of an epic, for while a stash or a switch has taken its line away.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Text {
+    id: String,
+    title: String,
+    body: String,
+}
+
+impl Terms {
+    pub(super) fn are_those_of(&self, epic: &Epic) -> bool {
+        self.check == epic.check && self.after == epic.after
+    }
+}
+
+impl Text {
+    pub fn of(Epic { id, title, body, .. }: &Epic) -> Self {
+        Self { id: id.clone(), title: title.clone(), body: body.clone() }
+    }
+}
+
+/// In the repository, where `git clean` does not reach it, and every pool finds it.
+pub(super) fn path(project: &Project) -> PathBuf {
+    let local = results::folder(&project.root).join("progress.json");
+    // A project may have become a repository after work on it began.
+    let Some(checkout) = project.checkout().filter(|_| !local.exists()) else { return local };
+    let part = project.root.strip_prefix(&checkout.root).unwrap_or(&project.root);
+    let name = ttypool_config::fnv1a(part.as_os_str().as_encoded_bytes());
+    checkout.common.join(format!("ttypool/progress/{name:016x}.json"))
+}
+
+impl ProgressFile {
+    pub fn read(path: &Path) -> Result<Self> {
+        let Some(bytes) = files::read(path, MAX_FILE_MIB)? else { return Ok(Self::default()) };
+        let refuse = |cause: &dyn std::fmt::Display| {
+            Error::usage(format!("cannot read {}: {cause}", path.display()))
+        };
+        let file: Self = serde_json::from_slice(&bytes).map_err(|error| {
+            refuse(&error).hint("move it away; the epics are then as their plan has them")
+        })?;
+        if file.version > FORMAT {
+            let cause = format!("format {} needs a newer ttypool", file.version);
+            return Err(refuse(&cause).hint("upgrade ttypool"));
+        }
+        Ok(file)
+    }
+
+    pub fn write(&mut self, path: &Path, project: &Project) -> Result<()> {
+        let local = results::folder(&project.root);
+        if path.starts_with(&local) {
+            files::make_ignored(&local)?;
+        }
+        self.version = FORMAT;
+        files::write_json(path, self, 0o666)
+    }
+}
+
+impl Progress {
+    /// Takes in `epic`. `planned` is its line in the plan, if that has one just now.
+    pub fn record(&mut self, epic: &Epic, planned: Option<&Epic>) {
+        if let Some(planned) = planned {
+            self.planned = (planned.status, planned.owner.clone());
+        }
+        if planned.is_none_or(|planned| planned.summary != epic.summary) {
+            self.summary.clone_from(&epic.summary);
+        }
+        self.status = epic.status;
+        self.owner.clone_from(&epic.owner);
+        self.claim_id.clone_from(&epic.claim_id);
+        self.branch.clone_from(&epic.branch);
+        self.landed_commit.clone_from(&epic.landed_commit);
+        self.is_due &= epic.status == Lane::Completed;
+        if self.text.is_some() {
+            self.text = Some(Text::of(epic));
+        }
+    }
+
+    fn is_claimed(&self) -> bool {
+        self.claim_id.is_some() && self.text.is_some()
+    }
+
+    /// Whether an edit of the plan, by hand or by git, has moved the epic since this was recorded.
+    fn is_overruled_by(&self, planned: &Epic) -> bool {
+        if (planned.status, &planned.owner) == (self.planned.0, &self.planned.1) {
+            return false;
+        }
+        let has_check = self.terms.as_ref().is_some_and(|terms| terms.check.is_some());
+        match planned.status {
+            Lane::Completed => self.status != Lane::Completed && !has_check,
+            // This is also what a stash of an assignment looks like.
+            Lane::Open => !self.is_claimed(),
+            Lane::Assigned | Lane::InProgress => !self.is_claimed() || planned.owner != self.owner,
+        }
+    }
+
+    /// The epic as commands show it.
+    pub fn merged_with(&self, planned: &Epic) -> Epic {
+        let mut epic = planned.clone();
+        epic.summary = self.summary.clone().or(epic.summary);
+        epic.branch.clone_from(&self.branch);
+        if let Some(terms) = &self.terms {
+            (epic.check, epic.after) = (terms.check.clone(), terms.after.clone());
+        }
+        let is_overruled = self.is_overruled_by(planned);
+        if !is_overruled {
+            epic.status = self.status;
+        }
+        // A run sees its turn out even if the plan says that the epic is completed.
+        if !is_overruled || epic.status == Lane::Completed {
+            epic.owner.clone_from(&self.owner);
+            epic.claim_id.clone_from(&self.claim_id);
+            epic.landed_commit.clone_from(&self.landed_commit);
+        }
+        epic
+    }
+
+    /// The epic while the plan lacks it, if it has a run, or work in a worktree.
+    pub fn alone(&self) -> Option<Epic> {
+        let has_work = self.claim_id.is_some() || self.branch.is_some();
+        let Text { id, title, body } = self.text.clone().filter(|_| has_work)?;
+        let (status, owner) = self.planned.clone();
+        Some(self.merged_with(&Epic { id, title, body, status, owner, ..Epic::default() }))
+    }
+
+    /// Whether the plan has caught up, so that it may speak for the epic again.
+    pub fn can_settle(&self, planned: &Epic) -> bool {
+        let is_in_base = self.is_due || self.branch.is_none() || self.landed_commit.is_some();
+        let is_behind = self.text.is_some() || self.is_due || self.planned.0 != Lane::Completed;
+        planned.status == Lane::Completed
+            && self.status == Lane::Completed
+            && is_in_base
+            && is_behind
+    }
+
+    /// Lets the plan speak for the epic again. Terms that were edited there stay as they were.
+    pub fn release(&mut self, planned: Option<&Epic>) {
+        self.terms.take_if(|terms| planned.is_none_or(|planned| terms.are_those_of(planned)));
+        (self.text, self.is_due) = (None, false);
+    }
+}

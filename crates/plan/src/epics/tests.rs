@@ -1,0 +1,132 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+fn titled(title: &str) -> Epic {
+    Epic { title: title.to_owned(), ..Epic::default() }
+}
+
+const LINES: &str = r#"(\{"id":"[a-c]","title":"t","after":\["[a-d]"\]\}|\{|\}|<<<<<<< a\n=======\n>>>>>>> b|[ -;=-~]{0,9}|\r?\n|\n){0,20}"#;
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn a_write_keeps_whatever_was_in_the_file(
+        text in LINES,
+        junk in prop::collection::vec(any::<u8>(), 0..9),
+        title in "[a-z]\\PC{0,9}[a-z]",
+    ) {
+        let before = [text.as_bytes(), &junk].concat();
+        let mut book = Book::parse(PathBuf::new(), &before, None);
+        let added = book.add(titled(&title), "request").unwrap();
+        book.add(titled(&title), "request").unwrap();
+        let after = book.bytes();
+        prop_assert!(after.starts_with(&before));
+        let again = Book::parse(PathBuf::new(), &after, None);
+        prop_assert_eq!(again.epics().collect::<Vec<_>>(), book.epics().collect::<Vec<_>>());
+        prop_assert_eq!(again.epics().last(), Some(&added));
+        prop_assert_eq!(again.problems().len(), book.problems().len());
+    }
+
+    #[test]
+    fn what_was_read_before_makes_no_difference(start in LINES, old in LINES, new in LINES, end in LINES) {
+        let start = start.replacen(r#""t","#, r#""t","createdAt":"soon","#, 1);
+        let parse = |middle: &str, earlier| Book::parse(PathBuf::new(), [&start, middle, &end].concat().as_bytes(), earlier);
+        let earlier = parse(&old, None);
+        let (quick, whole) = (parse(&new, Some(&earlier)), parse(&new, None));
+        prop_assert_eq!(quick.epics().collect::<Vec<_>>(), whole.epics().collect::<Vec<_>>());
+        prop_assert_eq!((quick.problems(), quick.bytes()), (whole.problems(), whole.bytes()));
+    }
+
+    #[test]
+    fn no_dependencies_that_are_accepted_make_a_cycle(edges in prop::collection::vec((0..6usize, 0..6usize), 0..20)) {
+        let mut book = Book::parse(PathBuf::new(), b"", None);
+        let ids: Vec<_> = (0..6).map(|n| book.add(titled("t"), &n.to_string()).unwrap().id).collect();
+        for (from, to) in edges {
+            let old = book.get(&ids[from]).unwrap().after.clone();
+            let new = [old.clone(), vec![ids[to].clone()]].concat();
+            let is_accepted = book.dependencies(&ids[from], &new).is_ok();
+            book.edit(&ids[from], |epic| epic.after = new.clone()).unwrap();
+            prop_assert_eq!(book.unreachable().is_empty(), is_accepted);
+            if !is_accepted {
+                book.edit(&ids[from], |epic| epic.after = old.clone()).unwrap();
+            }
+        }
+    }
+}
+
+const OPEN: &str = r#"{"id":"a","title":"Cart","check":"make test"}"#;
+
+/// The book that a command would read if the plan were now `text`.
+fn with_plan(book: &Book, text: &str) -> Book {
+    Book::parse(PathBuf::new(), text.as_bytes(), None).with_progress(book.progress.clone())
+}
+
+fn claimed(branch: Option<&str>) -> Book {
+    let mut book = Book::parse(PathBuf::new(), OPEN.as_bytes(), None);
+    let claim = |epic: &mut Epic| {
+        (epic.status, epic.owner) = (Lane::InProgress, Some("agent".into()));
+        (epic.claim_id, epic.branch) = (Some("run".into()), branch.map(str::to_owned));
+    };
+    book.record("a", claim).unwrap();
+    book.fix_terms("a").unwrap();
+    book
+}
+
+fn text(book: &Book) -> String {
+    String::from_utf8(book.bytes()).unwrap()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn no_edit_of_the_plan_changes_a_claimed_epics_terms_or_completes_it(
+        plans in prop::collection::vec(
+            r#"(\{"id":"[aAb]","title":"t"(,"status":"(open|assigned|in-progress|completed)")?(,"owner":"(agent|other)")?(,"check":"true")?(,"after":"b")?\}\n){0,2}"#,
+            1..8,
+        ),
+        reopened_at in 0..12usize,
+    ) {
+        let mut book = claimed(Some("cc/a"));
+        for (step, plan) in plans.iter().enumerate() {
+            book = with_plan(&book, plan);
+            book.settle().unwrap();
+            book.record("a", |epic| epic.summary = Some(step.to_string())).unwrap();
+            prop_assert_eq!(&text(&book), plan);
+            if step == reopened_at {
+                book.set_status("a", Lane::Open).unwrap();
+            }
+            let epic = book.get("a").unwrap();
+            prop_assert_eq!((epic.check.as_deref(), epic.after.len()), (Some("make test"), 0));
+            prop_assert_ne!(epic.status, Lane::Completed);
+        }
+    }
+}
+
+#[test]
+fn completed_reaches_the_plan_once_its_line_is_back_and_can_then_be_undone_by_hand() {
+    let mut book = with_plan(&claimed(None), "");
+    book.complete("a", false).unwrap();
+    assert_eq!(text(&book), "");
+    book = with_plan(&book, OPEN);
+    assert_eq!((book.get("a").unwrap().status, book.is_settled()), (Lane::Completed, false));
+    book.settle().unwrap();
+    assert_eq!(text(&book), OPEN.replace('}', ",\"status\":\"completed\"}\n"));
+    assert!(book.is_settled() && !book.has_work_under_way());
+    assert!(with_plan(&book, "").get("a").is_none());
+    let reopened = with_plan(&book, &OPEN.replace("make test", "make all"));
+    let epic = reopened.get("a").unwrap();
+    assert_eq!((epic.status, &epic.owner), (Lane::Open, &None));
+    assert_eq!(epic.check.as_deref(), Some("make all"));
+}
+
+#[test]
+fn an_edit_through_another_name_of_a_field_changes_that_member() {
+    let plan = "{\"id\":\"b\",\"title\":\"B\"}\n{\"id\":\"a\",\"title\":\"A\",\"Description\":\"old\",\"depends_on\":[\"b\"],\"status\":\"open\"}\n";
+    let mut book = Book::parse(PathBuf::new(), plan.as_bytes(), None);
+    book.edit("a", |epic| (epic.body, epic.after) = ("new".into(), Vec::new())).unwrap();
+    assert_eq!(text(&book), plan.replace("old", "new").replace(",\"depends_on\":[\"b\"]", ""));
+}
