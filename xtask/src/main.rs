@@ -16,7 +16,8 @@ use serde_json::Value;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const TESTED_WITH: [&str; 16] = [
+const TESTED_WITH: [&str; 17] = [
+    "git-lfs",
     "faketime",
     "vim",
     "less",

@@ -12,6 +12,7 @@ pub struct EpicSettings {
     pub max_sessions: u16,
     pub rate_limit_wait: Duration,
     pub check_timeout: Duration,
+    pub git_timeout: Duration,
 }
 
 impl Default for EpicSettings {
@@ -22,6 +23,7 @@ impl Default for EpicSettings {
             max_sessions: 4,
             rate_limit_wait: Duration::from_secs(5 * 60),
             check_timeout: Duration::from_secs(30 * 60),
+            git_timeout: Duration::from_secs(10 * 60),
         }
     }
 }
@@ -41,7 +43,7 @@ pub(crate) fn joined<'a>(words: impl IntoIterator<Item = &'a str>) -> Option<Str
     shlex::try_join(words).ok()
 }
 
-pub(crate) static KEYS: [Key; 8] = [
+pub(crate) static KEYS: [Key; 9] = [
     Key {
         name: "epics.template",
         about: "The agent that `epic run` starts.",
@@ -71,6 +73,12 @@ pub(crate) static KEYS: [Key; 8] = [
         about: "How long a check or a worktree's setup may run.",
         get: |config| Value::Text(duration::format(config.epics.check_timeout)),
         set: |config, text| duration::parse(text).map(|limit| config.epics.check_timeout = limit),
+    },
+    Key {
+        name: "epics.git_timeout",
+        about: "How long one git command may run, with its hooks and filters.",
+        get: |config| Value::Text(duration::format(config.epics.git_timeout)),
+        set: |config, text| duration::parse(text).map(|limit| config.epics.git_timeout = limit),
     },
     Key {
         name: COPY,

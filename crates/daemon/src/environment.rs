@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use ttypool_config::{Config, Places};
 use ttypool_os::files;
+use ttypool_plan::checkout::Checkout;
+use ttypool_plan::git;
 use ttypool_protocol::launch::{CLI_BIN, Context, KEEPER_SOCKET, PANE_TOKEN, TERMINAL_ID};
 use ttypool_protocol::ops::Origin;
 use ttypool_protocol::{Bytes, Error, Result, VERSION};
@@ -91,6 +93,20 @@ fn leads_to(given: &Bytes, directory: &str) -> bool {
     given.is_absolute() && given.canonicalize().is_ok_and(|real| real == Path::new(directory))
 }
 
+/// A caller in a git hook or alias has variables that tie git to the caller's own checkout. In
+/// another one, they would put that one's commits on the caller's branch.
+fn leave_git_variables_behind(context: &mut Context, cwd: &Path) {
+    if !context.env.iter().any(|(name, _)| git::is_own_variable(&name.0)) {
+        return;
+    }
+    let git_around =
+        |directory: &Path| Some(Checkout::around(&directory.canonicalize().ok()?)?.git);
+    let callers = context.var("PWD").and_then(|given| git_around(given.as_os_str().as_ref()));
+    if git_around(cwd).is_some_and(|own| Some(own) != callers) {
+        context.env.retain(|(name, _)| !git::is_own_variable(&name.0));
+    }
+}
+
 /// The caller's context, made over for the terminal of `record`.
 pub fn prepare(
     origin: Origin,
@@ -101,6 +117,7 @@ pub fn prepare(
 ) -> Result<Context> {
     let (binary, mut context) = (cli_bin(&origin), origin.context);
     markers::remove(&mut context);
+    leave_git_variables_behind(&mut context, record.cwd.as_ref());
     context.set_var("TERM", config.term.as_str());
     context.set_var("COLORTERM", "truecolor");
     context.set_var("TERM_PROGRAM", "ttypool");

@@ -18,7 +18,7 @@ fn name(directory: &Path) -> String {
 
 pub fn checkout_around(directory: &Path) -> Checkout {
     match ttypool_plan::checkout::Checkout::around(directory) {
-        Some(checkout) => Checkout { project: name(&checkout.main), branch: checkout.head },
+        Some(checkout) => Checkout { project: name(&checkout.main), branch: checkout.head() },
         None => Checkout { project: name(directory), branch: None },
     }
 }

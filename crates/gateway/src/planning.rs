@@ -4,8 +4,8 @@ use ttypool_protocol::Result;
 use ttypool_protocol::ops::{
     AddProject, AssignEpic, CreateEpic, CreateWorktree, DiffWorktree, EditEpic, EditGuide,
     ImportSkill, LandWorktree, ListEpics, ListGuides, ListProjects, ListWorktrees, OpenCard,
-    RemoveProject, RemoveWorktrees, ReopenEpic, RunEpics, Scope, Scoped, SetAutoResume,
-    SetEpicStatus, ShowBoard, ShowEpic, ShowProject, SyncProject, WaitEpics,
+    RemoveProject, RemoveWorktrees, ReopenEpic, RestoreWorktree, RunEpics, Scope, Scoped,
+    SetAutoResume, SetEpicStatus, ShowBoard, ShowEpic, ShowProject, SyncProject, WaitEpics,
 };
 
 use crate::line::Line;
@@ -36,6 +36,7 @@ pub fn entries() -> Vec<Entry> {
         entry("diff_worktree", "worktree_diff", call::<DiffWorktree>).get("/worktrees/{name}/diff").without_approval(),
         entry("land_worktree", "worktree_landed", call::<LandWorktree>).post("/worktrees/{name}/land"),
         entry("remove_worktrees", "worktree_removed", call::<RemoveWorktrees>).delete("/worktrees"),
+        entry("restore_worktree", "worktree", call::<RestoreWorktree>).post("/worktrees/{name}/restore"),
         entry("list_guides", "guide_list", call::<ListGuides>).get("/guides").without_approval(),
         entry("edit_guide", "guide", call::<EditGuide>).post("/guides"),
         entry("import_skill", "skill", call::<ImportSkill>).post("/skills"),

@@ -3,6 +3,7 @@
 
 #![allow(unsafe_code)]
 
+pub mod child;
 pub mod files;
 pub mod limits;
 pub mod lock;

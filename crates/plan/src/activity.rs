@@ -7,7 +7,7 @@ use ttypool_protocol::Result;
 use ttypool_protocol::plan::Commit;
 
 use crate::files::text_of;
-use crate::git::{commit_of, git};
+use crate::git::Git;
 
 pub const MAX_FILES: usize = 5000;
 
@@ -35,17 +35,18 @@ pub fn file_tree(root: &Path) -> (Vec<String>, bool) {
     (tree, false)
 }
 
-pub fn changes(root: &Path) -> Result<Vec<String>> {
-    let status = git(root, &["status", "--porcelain", "--", "."]).text()?;
+pub fn changes(git: &Git, root: &Path) -> Result<Vec<String>> {
+    let status = git.at(root, &["status", "--porcelain", "--", "."]).text()?;
     Ok(status.lines().take(MAX_FILES).map(str::to_owned).collect())
 }
 
 /// The latest first.
-pub fn commits(root: &Path) -> Result<Vec<Commit>> {
-    if commit_of(root, "HEAD")?.is_none() {
+pub fn commits(git: &Git, root: &Path) -> Result<Vec<Commit>> {
+    if git.commit_of(root, "HEAD")?.is_none() {
         return Ok(Vec::new());
     }
-    let log = git(root, &["log", "-20", "--no-show-signature", "--format=%h%x00%an%x00%ct%x00%s"])
+    let log = git
+        .at(root, &["log", "-20", "--no-show-signature", "--format=%h%x00%an%x00%ct%x00%s"])
         .text()?;
     let commit = |line: &str| {
         let [id, author, seconds, subject] = line.split('\0').collect::<Vec<_>>()[..] else {

@@ -1,25 +1,39 @@
 //! The checkout around a directory, from git's own files. Running git would cost a process for each
 //! terminal at each change.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Duration;
 
 use ttypool_config::read_text;
 
 use crate::files::children;
+use crate::git::Git;
+
+/// In a worktree's git directory, it names the checkout that ttypool made the worktree from. A bare
+/// repository or a submodule has no other way to say which checkout is the main one.
+pub(crate) const MADE_FROM: &str = "ttypool-made-from";
+/// What the `HEAD` file says in a repository that keeps its refs in a reftable.
+const IN_REFTABLE: &str = "ref: refs/heads/.invalid";
+const REFTABLE_LIMIT: Duration = Duration::from_secs(5);
+
+/// By git directory: the list of its tables when its head was asked for, and the answer.
+static REFTABLE_HEADS: Mutex<BTreeMap<PathBuf, (Option<String>, String)>> =
+    Mutex::new(BTreeMap::new());
 
 #[derive(Debug, Clone)]
 pub struct Checkout {
     pub root: PathBuf,
     /// The root of the main checkout, or else the bare repository.
     pub main: PathBuf,
+    /// Its own git directory.
+    pub git: PathBuf,
     /// What all of a repository's checkouts share.
     pub common: PathBuf,
-    /// A branch, or the start of a commit's id.
-    pub head: Option<String>,
-    pub is_on_branch: bool,
 }
 
-fn line_in(path: &Path) -> Option<String> {
+pub(crate) fn line_in(path: &Path) -> Option<String> {
     Some(read_text(Some(path).filter(|path| path.is_file())?).ok()??.trim().to_owned())
 }
 
@@ -31,33 +45,104 @@ fn git_directory(root: &Path) -> Option<PathBuf> {
     Some(root.join(line_in(&dot_git)?.strip_prefix("gitdir: ")?))
 }
 
+fn is_bare(git: &Path) -> bool {
+    let says_so = |line: &str| line.replace([' ', '\t'], "").eq_ignore_ascii_case("bare=true");
+    let settings = ["config", "config.worktree"].iter().filter_map(|name| line_in(&git.join(name)));
+    settings.into_iter().any(|text| text.lines().any(says_so))
+}
+
+/// What the `HEAD` file would say. Only git can read a reftable, so it is asked when one changes.
+fn head_in_reftable(git: &Path) -> Option<String> {
+    let tables = line_in(&git.join("reftable/tables.list"));
+    let known = REFTABLE_HEADS.lock().ok()?.get(git).filter(|(old, _)| *old == tables).cloned();
+    if let Some((_, head)) = known {
+        return Some(head);
+    }
+    let env = std::env::vars_os().map(|(name, value)| (name.into(), value.into())).collect();
+    let runner =
+        Git::new(ttypool_protocol::launch::Context { env, ..<_>::default() }, REFTABLE_LIMIT);
+    let ask = |arguments| runner.at(git, arguments).variable("GIT_DIR", git).text().ok();
+    let branch = ask(&["symbolic-ref", "-q", "HEAD"]).map(|branch| format!("ref: {branch}"));
+    let head = branch.or_else(|| ask(&["rev-parse", "HEAD"]))?;
+    REFTABLE_HEADS.lock().ok()?.insert(git.to_owned(), (tables, head.clone()));
+    Some(head)
+}
+
 impl Checkout {
     pub fn around(directory: &Path) -> Option<Self> {
-        let (root, git) = directory.ancestors().find_map(|dir| Some((dir, git_directory(dir)?)))?;
-        let common =
-            line_in(&git.join("commondir")).and_then(|to| git.join(to).canonicalize().ok());
-        let main = (common.as_deref())
-            .and_then(|git| if git.ends_with(".git") { git.parent() } else { Some(git) });
-        let head = line_in(&git.join("HEAD"));
-        let branch = head.as_deref().and_then(|head| head.strip_prefix("ref: refs/heads/"));
-        Some(Self {
-            root: root.to_owned(),
-            main: main.unwrap_or(root).to_owned(),
-            common: common.unwrap_or(git),
-            is_on_branch: branch.is_some(),
-            head: branch.map(str::to_owned).or(head.map(|id| id.chars().take(7).collect())),
-        })
+        directory.ancestors().find_map(Self::at)
     }
 
-    pub fn branch(&self) -> Option<&str> {
-        self.head.as_deref().filter(|_| self.is_on_branch)
-    }
-
-    /// The roots of the repository's worktrees, whoever made them.
-    pub fn worktrees(&self) -> Vec<PathBuf> {
-        let root = |record: PathBuf| {
-            record.join(line_in(&record.join("gitdir"))?).parent()?.canonicalize().ok()
+    /// The one whose root is exactly `root`.
+    pub fn at(root: &Path) -> Option<Self> {
+        let git = git_directory(root)?;
+        let git = git.canonicalize().unwrap_or(git);
+        let Some(common) =
+            line_in(&git.join("commondir")).and_then(|to| git.join(to).canonicalize().ok())
+        else {
+            return Some(Self { root: root.into(), main: root.into(), common: git.clone(), git });
         };
-        children(&self.common.join("worktrees")).into_iter().filter_map(root).collect()
+        let parent = common.parent().filter(|_| common.ends_with(".git") && !is_bare(&common));
+        let made_from =
+            || line_in(&git.join(MADE_FROM)).map(PathBuf::from).filter(|it| it.is_dir());
+        let main = parent.map(Path::to_owned).or_else(made_from).unwrap_or_else(|| common.clone());
+        Some(Self { root: root.to_owned(), main, git, common })
+    }
+
+    /// A bare repository may stand in a `.git`, beside its worktrees, and has no files of its own.
+    pub fn has_files(&self) -> bool {
+        self.git != self.common || !is_bare(&self.common)
+    }
+
+    fn head_line(&self) -> Option<String> {
+        let line = line_in(&self.git.join("HEAD"))?;
+        if line == IN_REFTABLE { head_in_reftable(&self.git) } else { Some(line) }
+    }
+
+    pub fn branch(&self) -> Option<String> {
+        Some(self.head_line()?.strip_prefix("ref: refs/heads/")?.to_owned())
+    }
+
+    /// A branch, or the start of a commit's id.
+    pub fn head(&self) -> Option<String> {
+        self.branch().or_else(|| Some(self.head_line()?.chars().take(7).collect()))
+    }
+
+    /// The command that is half done here, if one is, and the branch that it began on, if it has
+    /// left that.
+    pub fn unfinished(&self) -> Option<(&'static str, Option<String>)> {
+        let signs = [
+            ("rebase", "rebase-merge", "rebase-merge/head-name"),
+            ("rebase", "rebase-apply", "rebase-apply/head-name"),
+            ("bisect", "BISECT_LOG", "BISECT_START"),
+            ("merge", "MERGE_HEAD", ""),
+            ("cherry-pick", "CHERRY_PICK_HEAD", ""),
+            ("revert", "REVERT_HEAD", ""),
+            ("cherry-pick or revert", "sequencer", ""),
+        ];
+        let (what, _, start) =
+            signs.into_iter().find(|(_, sign, _)| self.git.join(sign).exists())?;
+        let start = line_in(&self.git.join(start));
+        Some((what, start.map(|name| name.trim_start_matches("refs/heads/").to_owned())))
+    }
+
+    /// The git directory and the root of each of the repository's worktrees, whoever made it. A
+    /// root may be gone.
+    pub(crate) fn registered(&self) -> Vec<(PathBuf, PathBuf)> {
+        let with_root = |git: PathBuf| {
+            let root = git.join(line_in(&git.join("gitdir"))?).parent()?.to_owned();
+            Some((git, root.canonicalize().unwrap_or(root)))
+        };
+        children(&self.common.join("worktrees")).into_iter().filter_map(with_root).collect()
+    }
+
+    /// The roots of those in which someone may work. After `cp -r`, the copy of a repository still
+    /// lists the original's, and they are left out.
+    pub fn worktrees(&self) -> Vec<PathBuf> {
+        let is_for_work = |root: &PathBuf| {
+            !root.ends_with(crate::worktrees::LANDING_CHECKOUT)
+                && Self::at(root).is_some_and(|own| own.common == self.common)
+        };
+        self.registered().into_iter().map(|(_, root)| root).filter(is_for_work).collect()
     }
 }

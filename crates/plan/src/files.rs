@@ -88,8 +88,21 @@ pub(crate) fn write_json(path: &Path, value: &impl serde::Serialize, mode: u32) 
 
 /// Makes `directory` and locks it. A lock file in it would be one more thing for git to ignore.
 pub(crate) fn lock(directory: &Path) -> Result<File> {
-    let locked = (fs::create_dir_all(directory).and_then(|()| File::open(directory)))
-        .and_then(|file| lock::acquire_on(file, LOCK_PATIENCE));
+    lock_within(directory, LOCK_PATIENCE)
+}
+
+fn open_directory(directory: &Path) -> io::Result<File> {
+    fs::create_dir_all(directory).and_then(|()| File::open(directory))
+}
+
+/// For a lock whose holders each have a time limit of their own.
+pub(crate) fn wait_for_lock(directory: &Path) -> Result<File> {
+    let locked = open_directory(directory).and_then(|file| file.lock().map(|()| file));
+    locked.map_err(|error| cannot("lock", directory, error))
+}
+
+pub(crate) fn lock_within(directory: &Path, patience: Duration) -> Result<File> {
+    let locked = open_directory(directory).and_then(|file| lock::acquire_on(file, patience));
     locked.map_err(|error| cannot("lock", directory, error))?.ok_or_else(|| {
         Error::new(Code::Conflict, format!("another program has locked {}", directory.display()))
             .hint("end that program, or wait for it")

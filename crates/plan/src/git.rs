@@ -1,68 +1,187 @@
-//! Running the `git` program.
+//! Running the user's `git`, as the caller would, with a time limit.
 
-use std::path::Path;
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
 
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::launch::Context;
+use ttypool_protocol::{Code, Error, Result};
 
-/// They would point git at the repository of whoever started this process.
-const ELSEWHERE: [&str; 6] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
+/// Git gives these to its hooks and aliases. They tie a command to one checkout, wherever it runs.
+const OWN_VARIABLES: [&str; 14] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NO_REPLACE_OBJECTS",
     "GIT_OBJECT_DIRECTORY",
     "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
 ];
+/// They would change what the patterns and paths that we pass mean.
+const PATHSPEC_VARIABLES: [&str; 4] =
+    ["GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_LITERAL_PATHSPECS", "GIT_NOGLOB_PATHSPECS"];
 
+pub fn is_own_variable(name: &[u8]) -> bool {
+    OWN_VARIABLES.iter().any(|own| own.as_bytes() == name)
+}
+
+/// How git is run for one request.
+#[derive(Clone)]
 pub struct Git {
-    command: Command,
-    verb: String,
+    context: Arc<Context>,
+    limit: Duration,
+    lock: Option<Arc<File>>,
 }
 
-pub fn git(directory: &Path, arguments: &[&str]) -> Git {
-    let mut command = Command::new("git");
-    command.arg("-C").arg(directory).args(["-c", "core.quotePath=false", "-c", "color.ui=false"]);
-    // A look must not take the index's lock from an agent that is about to commit.
-    command.arg("--no-optional-locks").args(arguments).stdin(Stdio::null());
-    ELSEWHERE.iter().fold(&mut command, Command::env_remove);
-    Git { command, verb: arguments.first().copied().unwrap_or_default().to_owned() }
+pub(crate) struct GitCommand {
+    git: Git,
+    directory: PathBuf,
+    settings: Vec<String>,
+    arguments: Vec<std::ffi::OsString>,
+    variables: Vec<(&'static str, std::ffi::OsString)>,
+    input: Option<Vec<u8>>,
 }
 
-pub fn reference(branch: &str) -> String {
+pub(crate) fn reference(branch: &str) -> String {
     format!("refs/heads/{branch}")
 }
 
-/// `None` if there is no such commit.
-pub fn commit_of(directory: &Path, name: &str) -> Result<Option<String>> {
-    let commit = format!("{name}^{{commit}}");
-    let (is_known, id) =
-        git(directory, &["rev-parse", "-q", "--verify", "--end-of-options", &commit]).answer()?;
-    Ok(is_known.then_some(id))
-}
-
-pub fn is_ancestor(directory: &Path, older: &str, newer: &str) -> Result<bool> {
-    Ok(git(directory, &["merge-base", "--is-ancestor", older, newer]).answer()?.0)
+/// A path that git must not take for a pattern.
+pub(crate) fn literal(path: impl AsRef<OsStr>) -> std::ffi::OsString {
+    [OsStr::new(":(top,literal)"), path.as_ref()].into_iter().collect()
 }
 
 impl Git {
-    pub fn with_index(mut self, index: &Path) -> Self {
-        self.command.env("GIT_INDEX_FILE", index);
+    pub fn new(mut context: Context, limit: Duration) -> Self {
+        context.env.retain(|(name, _)| !is_own_variable(&name.0));
+        Self { context: Arc::new(context), limit, lock: None }
+    }
+
+    pub(crate) fn limit(&self) -> Duration {
+        self.limit
+    }
+
+    /// Each git holds `lock` too, so that one which outlives the daemon still keeps others out.
+    pub(crate) fn holding(&self, lock: File) -> Self {
+        Self { lock: Some(Arc::new(lock)), ..self.clone() }
+    }
+
+    pub(crate) fn at(&self, directory: &Path, arguments: &[&str]) -> GitCommand {
+        GitCommand {
+            git: self.clone(),
+            directory: directory.to_owned(),
+            settings: vec!["core.quotePath=false".to_owned(), "color.ui=false".to_owned()],
+            arguments: arguments.iter().map(Into::into).collect(),
+            // Nobody is there to type a password or leave an editor.
+            variables: vec![("GIT_TERMINAL_PROMPT", "0".into()), ("GIT_EDITOR", ":".into())],
+            input: None,
+        }
+    }
+
+    /// `None` if there is no such commit.
+    pub(crate) fn commit_of(&self, directory: &Path, name: &str) -> Result<Option<String>> {
+        let commit = format!("{name}^{{commit}}");
+        let (is_known, id) = self
+            .at(directory, &["rev-parse", "-q", "--verify", "--end-of-options", &commit])
+            .answer()?;
+        Ok(is_known.then_some(id))
+    }
+
+    pub(crate) fn is_ancestor(&self, directory: &Path, older: &str, newer: &str) -> Result<bool> {
+        Ok(self.at(directory, &["merge-base", "--is-ancestor", older, newer]).answer()?.0)
+    }
+}
+
+impl GitCommand {
+    pub fn args(mut self, more: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.arguments.extend(more.into_iter().map(|word| word.as_ref().to_owned()));
         self
     }
 
+    /// As `git -c KEY=VALUE`.
+    pub fn setting(mut self, setting: impl Into<String>) -> Self {
+        self.settings.push(setting.into());
+        self
+    }
+
+    /// By default git leaves new objects and refs to the system, and a power cut loses them.
+    pub fn synced(self) -> Self {
+        self.setting("core.fsync=loose-object,reference")
+    }
+
+    pub fn variable(mut self, name: &'static str, value: impl AsRef<OsStr>) -> Self {
+        self.variables.push((name, value.as_ref().to_owned()));
+        self
+    }
+
+    pub fn input(self, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { input: Some(bytes.into()), ..self }
+    }
+
+    /// `None` if it ran out of time. Its output goes to files, since a pipe would kill git half
+    /// way if the daemon died, and would stay open while a hook's child lives.
+    fn outcome(&self) -> io::Result<Option<Output>> {
+        let (Git { context, limit, lock }, mut command) = (&self.git, Command::new("git"));
+        let inherited =
+            context.env.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()));
+        command.env_clear().envs(inherited).envs(self.variables.iter().cloned());
+        PATHSPEC_VARIABLES.iter().fold(&mut command, Command::env_remove);
+        // A look must not take the index's lock from an agent that is about to commit.
+        command.arg("-C").arg(&self.directory).arg("--no-optional-locks");
+        command.args(self.settings.iter().flat_map(|setting| ["-c", setting]));
+        let stdin = match (&self.input, lock) {
+            (Some(input), _) => {
+                let mut file = tempfile::tempfile()?;
+                file.write_all(input).and_then(|()| file.rewind())?;
+                file.into()
+            }
+            (None, Some(lock)) => lock.try_clone()?.into(),
+            (None, None) => Stdio::null(),
+        };
+        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        command.args(&self.arguments).stdin(stdin);
+        command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        let read = |mut file: File| {
+            let mut bytes = Vec::new();
+            file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
+        };
+        let status = ttypool_os::child::run_within(command, context.umask, *limit)?;
+        status
+            .map(|status| Ok(Output { status, stdout: read(stdout)?, stderr: read(stderr)? }))
+            .transpose()
+    }
+
     /// Any exit code above `highest` is a failure.
-    fn run(mut self, highest: i32) -> Result<(bool, Vec<u8>)> {
-        let Output { status, stdout, stderr } = (self.command.output())
-            .map_err(|error| Error::failed("run git", error).hint("install git 2.38 or later"))?;
-        if status.code().is_some_and(|code| code <= highest) {
-            return Ok((status.success(), stdout));
+    fn run(self, highest: i32) -> Result<(bool, Vec<u8>)> {
+        let verb = self.arguments.first().cloned().unwrap_or_default();
+        let step = format!("git {}", verb.display());
+        let outcome = self.outcome().map_err(|error| {
+            Error::failed("run git", error).hint("install git 2.38 or later, and put it on PATH")
+        })?;
+        let Some(Output { status, stdout, stderr }) = outcome else {
+            let limit = ttypool_config::duration::format(self.git.limit);
+            return Err(Error::new(Code::Failed, format!("{step} was ended after {limit}")).hint(
+                "see whether a hook, a filter or signing waits for input, or raise epics.git_timeout",
+            ));
+        };
+        if let Some(code) = status.code().filter(|code| *code <= highest) {
+            return Ok((code == 0, stdout));
         }
-        let said = crate::brief(
-            &String::from_utf8_lossy(if stderr.is_empty() { &stdout } else { &stderr }),
-            1000,
-        );
-        Err(Error::failed(format_args!("git {}", self.verb), said)
+        let said = String::from_utf8_lossy(if stderr.is_empty() { &stdout } else { &stderr });
+        let said = Some(crate::brief(&said, 1000)).filter(|said| !said.is_empty());
+        Err(Error::failed(step, said.as_deref().unwrap_or("it gave no reason"))
             .hint("correct that, and try again"))
     }
 
@@ -70,15 +189,36 @@ impl Git {
         Ok(self.run(0)?.1)
     }
 
+    pub fn done(self) -> Result<()> {
+        self.run(0).map(drop)
+    }
+
     /// Without its last line break.
     pub fn text(self) -> Result<String> {
         self.bytes().map(|bytes| trimmed(&bytes))
+    }
+
+    /// For a command that ends each path with a NUL.
+    pub fn paths(self) -> Result<Vec<PathBuf>> {
+        let bytes = self.bytes()?;
+        let names = bytes.split(|byte| *byte == 0).filter(|name| !name.is_empty());
+        Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
     }
 
     /// For a command that says yes with 0, and no with 1.
     pub fn answer(self) -> Result<(bool, String)> {
         self.run(1).map(|(yes, bytes)| (yes, trimmed(&bytes)))
     }
+}
+
+/// The input for a command that reads paths with `-z`.
+pub(crate) fn path_list<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
+    paths
+        .into_iter()
+        .flat_map(|path| [path.as_os_str().as_bytes(), b"\0"])
+        .flatten()
+        .copied()
+        .collect()
 }
 
 fn trimmed(bytes: &[u8]) -> String {

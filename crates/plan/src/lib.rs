@@ -6,7 +6,7 @@ pub mod board;
 pub mod checkout;
 pub mod epics;
 pub mod files;
-mod git;
+pub mod git;
 pub mod guides;
 pub mod inbox;
 mod members;

@@ -54,7 +54,7 @@ impl Project {
     /// The branch of the worktree around `directory`, if that is one of this project's.
     pub fn branch_at(&self, directory: &Path) -> Option<String> {
         let root = Some(self.root_for(directory)).filter(|root| *root != self.root)?;
-        Checkout::around(&root)?.branch().map(str::to_owned)
+        Checkout::around(&root)?.branch()
     }
 
     /// What its own `config.toml` says.
@@ -203,7 +203,7 @@ impl Projects {
             ))
             .hint("give 1 to 128 characters that do not look like a path"));
         }
-        match self.named(name).filter(|other| other.root != root) {
+        match self.named(name).filter(|other| other.root != root && other.root.is_dir()) {
             Some(other) => {
                 Err(Error::new(Code::Conflict, format!("{name:?} names {}", other.root.display()))
                     .hint("choose another name, or `ttypool project remove` that one"))
@@ -249,5 +249,5 @@ fn unknown(wanted: &str) -> Error {
 
 fn gone(Project { name, root }: &Project) -> Error {
     Error::new(Code::NotFound, format!("{}, the directory of {name:?}, is gone", root.display()))
-        .hint("`ttypool project remove` forgets it")
+        .hint(format!("if it has moved, `ttypool project add PATH --name {name}` says where to; `ttypool project remove` forgets it"))
 }

@@ -154,6 +154,22 @@ pub struct Worktree {
     /// The branch that it lands on. Null unless ttypool made it.
     pub base: Option<String>,
     pub state: TreeState,
+    /// The files that its checks run and that its landed work has changed.
+    #[serde(default)]
+    pub changed_check_files: Vec<String>,
+    /// Its last state, once it has been removed.
+    #[serde(default)]
+    pub kept: Option<Kept>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Kept {
+    /// A git ref, whose commit has all of its files that were not ignored.
+    pub reference: String,
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub removed_at: Timestamp,
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub until: Timestamp,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -168,6 +184,8 @@ pub enum TreeState {
     Missing,
     /// Someone else made it, so ttypool only lists it.
     Foreign,
+    /// It can be restored.
+    Removed,
 }
 
 impl TreeState {
@@ -179,6 +197,7 @@ impl TreeState {
             Self::Landed => "landed",
             Self::Missing => "missing",
             Self::Foreign => "foreign",
+            Self::Removed => "removed",
         }
     }
 }

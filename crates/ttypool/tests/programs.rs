@@ -197,3 +197,19 @@ fn a_clock_that_jumps_stalls_no_prompt_and_loses_nothing() {
     assert_eq!(pool.all("log"), "0\n0\n1\n1\n2\n2\n");
     assert!(pool.run("doctor").exits(1).stdout.contains("the clock has been set back"));
 }
+
+#[test]
+fn a_file_in_git_lfs_is_whole_in_a_worktree_in_its_check_and_after_a_restore() {
+    let pool = Pool::new();
+    let script = r#"
+        git config --global user.name Pat; git config --global user.email pat@example.org
+        git init -qb main shop; cd shop; git lfs install >&2; git lfs track '*.bin' >&2
+        echo one > a.bin; git add -A; git commit -qm Begin
+        ttypool config set worktree.check 'cat a.bin b.bin > ~/seen' >&2
+        tree=$(ttypool worktree create w); echo two > "$tree/b.bin"
+        git commit -q --allow-empty -m Later; ttypool worktree land w --commit >&2
+        echo three > "$tree/c.bin"; ttypool worktree remove w --force >&2
+        ttypool worktree restore w >&2
+        cat ~/seen b.bin "$tree/c.bin"; git lfs ls-files --name-only"#;
+    assert_eq!(pool.shell(script).exits(0).stdout, "one\ntwo\ntwo\nthree\na.bin\nb.bin\n");
+}

@@ -2,6 +2,7 @@
 
 pub mod agent;
 mod history;
+mod landing;
 pub mod peers;
 mod planning;
 mod remote;
@@ -66,6 +67,7 @@ enum Part {
     Shells,
     Workbench,
     Planning,
+    Landing,
     Shim,
     Remote,
     Agent,
@@ -127,6 +129,9 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if wants(Part::Planning) {
         bench.planning()?;
+    }
+    if wants(Part::Landing) {
+        bench.landing()?;
     }
     if wants(Part::Shim) {
         bench.shim()?;

@@ -13,7 +13,6 @@ use ttypool_protocol::terminal::Control;
 use super::owner::Owner;
 use super::pause::reason_for;
 use super::run::{Hold, Run, Stage};
-use super::trees::in_repository;
 use crate::Pool;
 use crate::record::Record;
 
@@ -134,7 +133,7 @@ impl Pool {
         let (directory, branch) =
             (owner.map(|owner| PathBuf::from(&owner.directory)), epic.branch.clone());
         let root = project.root.clone();
-        let lack = in_repository(project, move |git| {
+        let lack = self.in_project(project, move |git| {
             // An epic that is run again goes on in the worktree that it had.
             let directory = directory.or_else(|| git.checkout_of(&branch?)).unwrap_or(root);
             earlier.iter().find_map(|epic| git.lack(&directory, epic).transpose()).transpose()

@@ -95,7 +95,7 @@ impl Pool {
         cards.extend(own.into_values().filter(|card| is_wanted(card.directory.as_ref())));
         for card in cards.iter_mut().filter(|card| card.target.is_some() && card.branch.is_none()) {
             card.branch =
-                Checkout::around(card.directory.as_ref()).and_then(|checkout| checkout.head);
+                Checkout::around(card.directory.as_ref()).and_then(|checkout| checkout.head());
         }
     }
 

@@ -13,7 +13,7 @@ use ttypool_protocol::{Code, Error, Result};
 use super::job::{Failure, Job};
 use super::review::ROUND;
 use super::run::{Mode, Run, Stage};
-use super::trees::{self, in_repository};
+use super::trees::{self, Made};
 use super::verdict::{Ended, another_turn, verdict};
 use super::{scheduler, wording};
 use crate::session::Handle;
@@ -182,7 +182,7 @@ impl Driver {
         if let Mode::Fresh { template, .. } = &run.mode {
             let epic = self.epic(&run).await;
             // It keeps the worktree of an earlier try, whatever its title is by now.
-            let trees = in_repository(&self.project, |git| Ok(git.trees())).await?;
+            let trees = self.pool.in_project(&self.project, |git| Ok(git.trees())).await?;
             let earlier = trees.into_iter().find(|tree| epic.branch.as_ref() == Some(&tree.branch));
             let name = earlier.map_or_else(
                 || slug(&format!("epic {} {}", epic.id, epic.title)),
@@ -195,7 +195,7 @@ impl Driver {
                 origin: None,
                 request_id: run.request("setup"),
             };
-            let (tree, refusal) = self.pool.make_tree(&self.project, order).await?;
+            let Made { tree, refusal, .. } = self.pool.make_tree(&self.project, order).await?;
             refusal.map_or(Ok(()), Err)?;
             let branch = Some(tree.branch);
             self.note(&run, |book, own| book.record(&own.id, |epic| epic.branch = branch)).await?;

@@ -1,53 +1,233 @@
-//! Landing a worktree on its base, for a command or for an epic's run.
+//! Landing a worktree on its base, for a command or for an epic's run. One landing at a time builds
+//! its merge apart from the user's checkout, checks that, and moves the base to it.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ttypool_plan::worktrees::{Landing, Merge, Tree};
+use ttypool_plan::files::text_of;
+use ttypool_plan::worktrees::{Candidate, Landing, Merge, Repository, Tree, Work};
 use ttypool_plan::{Project, brief};
-use ttypool_protocol::Result;
-use ttypool_protocol::plan::Epic;
+use ttypool_protocol::ops::Origin;
+use ttypool_protocol::plan::{Epic, TreeState, Worktree};
+use ttypool_protocol::{Code, Error, Result};
 
 use super::driver::{Driver, Next, at};
+use super::job::{Failure, Job};
 use super::run::{Run, Stage};
 use super::trees::in_repository;
-use super::wording;
+use super::{scheduler, wording};
 use crate::Pool;
+use crate::record::Record;
+
+/// How often a merge is built and checked, if the user keeps moving the base meanwhile.
+const MAX_TRIES: usize = 3;
+
+pub struct Request {
+    pub tree: Tree,
+    pub squash: bool,
+    /// What is uncommitted goes too.
+    pub commit: bool,
+    pub origin: Option<Origin>,
+}
+
+pub enum Outcome {
+    Landed {
+        item: Box<Worktree>,
+        commit: String,
+        warning: Option<String>,
+    },
+    /// With the base's last commit, and whether the worktree has had any work.
+    NothingToLand {
+        base: String,
+        has_work: bool,
+    },
+    Conflict(Vec<String>),
+    /// A check has failed on the merge, or the setup has.
+    Failed(Failure),
+}
+
+impl Outcome {
+    fn conflict(files: &[PathBuf]) -> Self {
+        Self::Conflict(files.iter().map(|file| text_of(file)).collect())
+    }
+}
+
+/// One landing, while it has its turn.
+struct Turn<'a> {
+    pool: &'a Arc<Pool>,
+    project: &'a Project,
+    repository: Repository,
+    tree: Tree,
+    checks: Vec<String>,
+    origin: Origin,
+}
 
 impl Pool {
-    pub async fn land(
-        self: &Arc<Self>,
-        project: &Project,
-        tree: Tree,
-        how: Landing,
-    ) -> Result<Merge> {
-        let branch = tree.branch.clone();
-        let merge = in_repository(project, move |git| git.land(&tree, &how)).await?;
-        if let Merge::Clean(commit) = &merge {
-            self.note_landing(project, &branch, commit, false).await?;
+    pub async fn land(self: &Arc<Self>, project: &Project, request: Request) -> Result<Outcome> {
+        let Request { tree, squash, commit, origin } = request;
+        let origin = self.origin_for(project, origin).await?;
+        let repository = self.repository(project, Some(origin.clone())).await?;
+        let wait = move |git: &Repository| Ok((git.wait_for_turn()?, git.find(&tree.name)?));
+        let (repository, tree) = in_repository(&repository, wait).await?;
+        let (branch, book) = (tree.branch.clone(), self.book(project).await?);
+        let epic = book.epics().filter(|epic| epic.branch.as_ref() == Some(&branch)).last();
+        let subject = brief(epic.map_or(&tree.name, |epic| &epic.title), 200);
+        let completes = self.completed_by_landing(project, &branch).await?;
+        let how = Landing { squash, commit, subject, completes };
+        let checks = self.landing_checks(project, &branch).await?;
+        let turn = Turn { pool: self, project, repository, tree, checks, origin };
+        let own = how.clone();
+        let work = match turn.with(move |git, tree| git.work(tree, &own)).await? {
+            Ok(work) => work,
+            Err(files) => return Ok(Outcome::conflict(&files)),
+        };
+        for _ in 0..MAX_TRIES {
+            if let Some(outcome) = turn.try_once(work.clone(), how.clone()).await? {
+                return Ok(outcome);
+            }
         }
-        Ok(merge)
+        let Tree { name, base, .. } = &turn.tree;
+        Err(Error::new(
+            Code::Conflict,
+            format!("{base} has moved each time that {name} was checked"),
+        )
+        .hint("nothing has landed; land it again when nobody is committing there"))
+    }
+}
+
+impl Turn<'_> {
+    async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Repository, &Tree) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let tree = self.tree.clone();
+        in_repository(&self.repository, move |git| work(git, &tree)).await
+    }
+
+    /// `None` if the base has moved meanwhile, so that what was checked is out of date.
+    async fn try_once(&self, work: Work, how: Landing) -> Result<Option<Outcome>> {
+        let (pool, project, branch) = (self.pool, self.project, &self.tree.branch);
+        let has_epics_to_complete = !how.completes.is_empty();
+        let merge = match self.with(move |git, tree| git.merge(tree, &work, &how)).await? {
+            Merge::Clean(merge) => *merge,
+            Merge::Conflict(files) => return Ok(Some(Outcome::conflict(&files))),
+            Merge::NothingToLand { base, has_work } => {
+                if has_work || has_epics_to_complete {
+                    pool.note_landing(project, branch, &base, false).await?;
+                }
+                return Ok(Some(Outcome::NothingToLand { base, has_work }));
+            }
+        };
+        let is_quick = self.checks.is_empty() && !merge.has_hooks();
+        let (merge, changed) = match is_quick {
+            true => (self.with(|git, _| git.commit_merge(merge, false)).await?, Vec::new()),
+            false => match self.check(merge).await? {
+                Ok(checked) => checked,
+                Err(failure) => return Ok(Some(Outcome::Failed(failure))),
+            },
+        };
+        let (commit, has_plan) = (merge.commit.clone(), merge.has_plan);
+        let Some(tree) = self.with(move |git, tree| git.land(tree, &merge, changed)).await? else {
+            return Ok(None);
+        };
+        pool.note_landing(project, branch, &commit, has_plan).await?;
+        let (warning, landed) = (tree.warning(), tree.item(TreeState::Landed));
+        // Its agent may have gone on while the checks ran.
+        let now = if is_quick { None } else { self.with(move |git, _| git.item(&tree)).await.ok() };
+        Ok(Some(Outcome::Landed { item: Box::new(now.unwrap_or(landed)), commit, warning }))
+    }
+
+    /// Commits the merge in the landing checkout, and runs the checks on that commit. Also gives
+    /// the files of theirs that it changes.
+    async fn check(&self, merge: Candidate) -> Result<Result<(Candidate, Vec<String>), Failure>> {
+        self.end_earlier_jobs().await?;
+        let settings = self.pool.worktree_settings(self.project).await?;
+        let (own, has_setup) = (merge.clone(), !settings.setup.is_empty());
+        let check_out = move |git: &Repository, tree: &Tree| {
+            let directory = git.check_out_merge(tree, &own, &settings.copy)?;
+            if !has_setup {
+                git.share_packages(tree)?;
+            }
+            Ok(directory)
+        };
+        let directory = self.with(check_out).await?;
+        if has_setup && let Err(failure) = self.run("setup", &settings.setup, &directory).await? {
+            return Ok(Err(failure));
+        }
+        let checks = self.checks.clone();
+        let commit = move |git: &Repository, _: &Tree| {
+            let merge = git.commit_merge(merge, true)?;
+            git.changed_check_files(&merge, &checks).map(|changed| (merge, changed))
+        };
+        let committed = self.with(commit).await?;
+        for command in &self.checks {
+            if let Err(failure) = self.run("check", command, &directory).await? {
+                return Ok(Err(failure));
+            }
+        }
+        Ok(Ok(committed))
+    }
+
+    async fn run(
+        &self,
+        kind: &'static str,
+        command: &str,
+        directory: &Path,
+    ) -> Result<Result<(), Failure>> {
+        // The verdict of an earlier try is for another commit, so none is ever taken up.
+        let request_id = format!("landing-{}", ttypool_protocol::random_id()?);
+        let (subject, command) = (self.tree.name.clone(), command.to_owned());
+        let job = Job { kind, subject, command, directory: directory.to_owned(), request_id };
+        let ended = job.run(self.pool, self.origin.clone()).await?;
+        let place = format!("on the merge of {} with {}", self.tree.name, self.tree.base);
+        Ok(ended
+            .map_err(|failure| Failure { what: format!("{place}, {}", failure.what), ..failure }))
+    }
+
+    /// A check outlives the daemon that started it, and would go on writing under the next one.
+    async fn end_earlier_jobs(&self) -> Result<()> {
+        let root = self.repository.landing_checkout();
+        let is_job = |record: &Record| {
+            record.is_running()
+                && record.tags.contains_key("kind")
+                && Path::new(&record.cwd).starts_with(&root)
+        };
+        let mut jobs = self.pool.registry.visible();
+        jobs.retain(|terminal| terminal.read(is_job));
+        jobs.iter().try_for_each(|terminal| terminal.admit(&scheduler()))?;
+        if !jobs.is_empty() {
+            crate::ops::end::kill_all(self.pool, jobs, None).await?;
+        }
+        Ok(())
     }
 }
 
 impl Driver {
     pub(super) async fn land(&self, run: Run) -> Result<Next> {
-        let Epic { branch, title, .. } = self.epic(&run).await;
-        self.pool.landing_checks(&self.project, branch.as_deref().unwrap_or_default()).await?;
-        let tree =
-            in_repository(&self.project, move |git| git.find(&branch.unwrap_or_default())).await?;
-        let (base, how) = (
-            tree.base.clone(),
-            Landing { squash: false, commit: true, subject: brief(&title, 200) },
-        );
-        match self.pool.land(&self.project, tree, how).await? {
-            Merge::Clean(_) => at(Stage::Closing, run),
-            Merge::Conflict(files) => {
-                self.send_back(
-                    run,
-                    wording::conflict(&base, &files),
-                    format!("its branch is in conflict with {base}"),
-                )
-                .await
+        let Epic { branch, .. } = self.epic(&run).await;
+        let find = move |git: &Repository| git.find(&branch.unwrap_or_default());
+        let tree = self.pool.in_project(&self.project, find).await?;
+        let base = tree.base.clone();
+        let request = Request { tree, squash: false, commit: true, origin: None };
+        match self.pool.land(&self.project, request).await? {
+            Outcome::Landed { warning, .. } => {
+                // Nobody has seen this landing, so the epic tells of it.
+                if let Some(warning) = warning {
+                    let id = run.epic.clone();
+                    let add = move |epic: &mut Epic| {
+                        let said =
+                            epic.summary.take().map(|summary| summary + "\n").unwrap_or_default();
+                        epic.summary = Some(format!("{said}Warning: {warning}"));
+                    };
+                    self.pool.change_book(&self.project, move |book| book.record(&id, add)).await?;
+                }
+                at(Stage::Closing, run)
+            }
+            Outcome::NothingToLand { .. } => at(Stage::Closing, run),
+            Outcome::Failed(failure) => self.after_failed_check(run, failure).await,
+            Outcome::Conflict(files) => {
+                let what = format!("its branch is in conflict with {base}");
+                self.send_back(run, wording::conflict(&base, &files), what).await
             }
         }
     }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ttypool_plan::Project;
-use ttypool_protocol::{Error, Result};
+use ttypool_plan::worktrees::Repository;
+use ttypool_protocol::{Code, Error, Result};
 
-use super::run::Run;
+use super::run::{Run, Stage};
 use crate::Pool;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -36,6 +37,12 @@ impl Pool {
             Err(error) => errors.push(error),
             Ok(book) => {
                 let branch = book.get(&run.epic).and_then(|epic| epic.branch.as_ref());
+                if let Some(branch) = branch.filter(|_| run.stage == Stage::Landing).cloned() {
+                    let ready =
+                        move |git: &Repository| git.require_nothing_unfinished(&git.find(&branch)?);
+                    let refusal = self.in_project(project, ready).await.err();
+                    errors.extend(refusal.filter(|error| error.code == Code::Conflict));
+                }
                 let on_branch = book.epics().filter(|epic| {
                     epic.id == run.epic || (branch.is_some() && epic.branch.as_ref() == branch)
                 });

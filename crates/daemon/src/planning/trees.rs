@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ttypool_config::planning::WorktreeSettings;
 use ttypool_plan::Project;
+use ttypool_plan::git::Git;
 use ttypool_plan::worktrees::{Repository, Tree};
 use ttypool_protocol::ops::Origin;
 use ttypool_protocol::plan::Epic;
@@ -13,15 +14,16 @@ use ttypool_protocol::{Error, Result};
 use super::job::Job;
 use super::trust;
 pub use super::wording::conflict as conflict_prompt;
+use crate::registry::locked;
 use crate::{Pool, blocking};
 
 /// Runs git away from the runtime's thread.
 pub async fn in_repository<T: Send + 'static>(
-    project: &Project,
-    work: impl FnOnce(Repository) -> Result<T> + Send + 'static,
+    repository: &Repository,
+    work: impl FnOnce(&Repository) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let project = project.clone();
-    blocking(move || work(Repository::of(&project)?)).await
+    let repository = repository.clone();
+    blocking(move || work(&repository)).await
 }
 
 pub struct Order {
@@ -33,7 +35,49 @@ pub struct Order {
     pub request_id: String,
 }
 
+/// A worktree that has been made.
+pub struct Made {
+    pub tree: Tree,
+    /// Why it has not been set up, if it has not.
+    pub refusal: Option<Error>,
+    pub warning: Option<String>,
+}
+
 impl Pool {
+    /// Git with the environment of `origin`, or else that of the project's agents and checks.
+    pub async fn git_for(&self, project: &Project, origin: Option<Origin>) -> Result<Git> {
+        let is_callers = origin.is_some();
+        let origin = self.origin_for(project, origin).await?;
+        if !is_callers {
+            // It may have taken a login shell to find.
+            locked(&self.planner.origins)
+                .entry(project.root.clone())
+                .or_insert_with(|| origin.clone());
+        }
+        // A mistake in the config must not keep anyone from their work.
+        let limit = self.config().await.unwrap_or_default().epics.git_timeout;
+        Ok(Git::new(origin.context, limit))
+    }
+
+    pub async fn repository(
+        &self,
+        project: &Project,
+        origin: Option<Origin>,
+    ) -> Result<Repository> {
+        let (git, places) = (self.git_for(project, origin).await?, self.places.clone());
+        let project = project.clone();
+        blocking(move || Repository::of(&project, &places, git)).await
+    }
+
+    /// For the pool's own use of git, which has no caller.
+    pub async fn in_project<T: Send + 'static>(
+        &self,
+        project: &Project,
+        work: impl FnOnce(&Repository) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        in_repository(&self.repository(project, None).await?, work).await
+    }
+
     /// The project's own settings over the user's. It fails if the project's may not be used.
     pub async fn worktree_settings(&self, project: &Project) -> Result<WorktreeSettings> {
         let (settings, refusal) = self.allowed_settings(project).await?;
@@ -58,37 +102,40 @@ impl Pool {
         Ok((WorktreeSettings { copy: [users.copy, own.copy].concat(), setup, check }, None))
     }
 
-    /// Also gives why it has not been set up, if it has not.
-    pub async fn make_tree(
-        self: &Arc<Self>,
-        project: &Project,
-        order: Order,
-    ) -> Result<(Tree, Option<Error>)> {
+    pub async fn make_tree(self: &Arc<Self>, project: &Project, order: Order) -> Result<Made> {
         let Order { name, engine, may_exist, origin, request_id } = order;
         let (settings, refusal) = self.allowed_settings(project).await?;
         let engine = self.agents.named(&engine).map_or(engine, |agent| agent.name.clone());
-        let tree = in_repository(project, move |git| git.create(&name, &engine, may_exist)).await?;
+        let repository = self.repository(project, origin.clone()).await?;
+        let tree =
+            in_repository(&repository, move |git| git.create(&name, &engine, may_exist)).await?;
         if tree.is_set_up || refusal.is_some() {
-            return Ok((tree, refusal));
+            return Ok(Made { tree, refusal, warning: None });
         }
-        let (mut own, place) = (tree.clone(), project.clone());
-        let copy = move |git: Repository| {
-            git.copy_ignored(&own, &settings.copy).map(|()| place.within(&own.path))
-        };
-        let directory = in_repository(project, copy).await?;
-        if !settings.setup.is_empty() {
-            let job = Job {
-                kind: "setup",
-                subject: tree.name.clone(),
-                command: settings.setup,
-                directory,
-                request_id,
+        let set_up = async {
+            let (own, place) = (tree.clone(), project.clone());
+            let copy = move |git: &Repository| {
+                Ok((git.copy_ignored(&own, &settings.copy)?, place.within(&own.path)))
             };
-            job.run(self, self.origin_for(project, origin).await?).await??;
-        }
-        own = tree;
-        own.is_set_up = true;
-        in_repository(project, move |git| git.save(&own).map(|()| (own, None))).await
+            let (warning, directory) = in_repository(&repository, copy).await?;
+            if !settings.setup.is_empty() {
+                let (subject, command) = (tree.name.clone(), settings.setup);
+                let job = Job { kind: "setup", subject, command, directory, request_id };
+                job.run(self, self.origin_for(project, origin).await?).await??;
+            }
+            Ok::<_, Error>(warning)
+        };
+        let ended = set_up.await;
+        in_repository(&repository, move |git| match ended {
+            Ok(warning) => Ok(Made { tree: git.mark_set_up(&tree)?, refusal: None, warning }),
+            Err(error) => {
+                git.change(&tree, |tree| tree.has_failed_setup = true)?;
+                let left =
+                    format!("the worktree {} stays, and creating it again sets it up", tree.name);
+                Err(Error { hint: format!("{}; {left}", error.hint), ..error })
+            }
+        })
+        .await
     }
 
     /// The project's root in the checkout that has the epic's work, and that checkout's branch if it
@@ -104,11 +151,16 @@ impl Pool {
             .as_ref()
             .and_then(|name| self.owner(name))
             .map(|owner| owner.directory.into());
-        let (project, branch, seen) =
-            (project.clone(), epic.branch.clone(), seen.map(Path::to_owned));
+        let its_own = match epic.branch.clone() {
+            Some(branch) => self
+                .in_project(project, move |git| Ok(git.checkout_of(&branch)))
+                .await
+                .ok()
+                .flatten(),
+            None => None,
+        };
+        let (project, seen) = (project.clone(), seen.map(Path::to_owned));
         blocking(move || {
-            let its_own =
-                branch.and_then(|branch| Repository::of(&project).ok()?.checkout_of(&branch));
             // A report in the main checkout may be from anywhere.
             let seen = seen.filter(|directory| project.branch_at(directory).is_some());
             let root = seen

@@ -77,7 +77,7 @@ here!(
     AddProject ListProjects RemoveProject ShowProject SyncProject TrustProject
     EditGuide ImportSkill ListGuides AwaitPlans OpenCard SetAutoResume ShowBoard
     AssignEpic CreateEpic EditEpic ListEpics ReopenEpic RunEpics SetEpicStatus ShowEpic WaitEpics
-    CreateWorktree DiffWorktree LandWorktree ListWorktrees RemoveWorktrees
+    CreateWorktree DiffWorktree LandWorktree ListWorktrees RemoveWorktrees RestoreWorktree
 );
 
 macro_rules! by_target {

@@ -1,16 +1,13 @@
-//! Making a worktree, and giving it the files that git does not.
-
-use std::ffi::OsStr;
-use std::fs;
-use std::os::unix::ffi::OsStrExt;
+//! Making a worktree. A failure leaves nothing.
 
 use ttypool_protocol::{Error, Result};
 
-use super::{FORMAT, Repository, Tree, conflict};
-use crate::files;
-use crate::git::{commit_of, git, reference};
+use super::links::delete;
+use super::{Repository, Tree, conflict};
+use crate::git::reference;
 
 const MAX_NAME_BYTES: usize = 100;
+const RENAME: &str = "choose another name";
 
 fn prefix(engine: &str) -> &'static str {
     match engine {
@@ -20,7 +17,7 @@ fn prefix(engine: &str) -> &'static str {
     }
 }
 
-fn check_name(name: &str) -> Result<()> {
+pub(super) fn check_name(name: &str) -> Result<()> {
     let is_plain = |c: char| c.is_alphanumeric() || "-_.".contains(c);
     let is_refused_by_git = name.contains("..") || name.ends_with('.') || name.ends_with(".lock");
     if name.starts_with(char::is_alphanumeric)
@@ -37,101 +34,112 @@ fn check_name(name: &str) -> Result<()> {
 impl Repository {
     /// The branch that new worktrees start from and land on, and its last commit.
     pub fn base(&self) -> Result<(String, String)> {
-        let base = self.checkout.branch().map(str::to_owned);
-        base.zip(commit_of(self.root(), "HEAD")?).ok_or_else(|| {
-            Error::usage(format!("{} is not on a branch that has a commit", self.root().display()))
-                .hint("check out a branch there, and commit something")
+        let (root, head) = (self.root().display(), self.git.commit_of(self.root(), "HEAD")?);
+        self.checkout.branch().zip(head).ok_or_else(|| match self.checkout.unfinished() {
+            Some((what, _)) => {
+                conflict(format!("{root} is in the middle of a {what}"), "finish that first")
+            }
+            None => Error::usage(format!("{root} is not on a branch that has a commit"))
+                .hint("check out a branch there, and commit something"),
         })
     }
 
     /// With `may_exist`, one of ours that has that name will do.
     pub fn create(&self, name: &str, engine: &str, may_exist: bool) -> Result<Tree> {
         check_name(name)?;
-        let _held = files::lock(&self.records())?;
-        let earlier = self.trees().into_iter().find(|tree| tree.name == name);
-        match &earlier {
-            Some(tree) if tree.is_there() && may_exist => return Ok(tree.clone()),
-            Some(tree) if tree.is_there() => {
-                return Err(conflict(
-                    format!("there is a worktree {name:?} already"),
-                    "choose another name",
-                ));
+        let held = self.locked()?;
+        held.drop_expired()?;
+        let earlier = held.trees().into_iter().find(|tree| tree.name == name);
+        if let Some(tree) = earlier {
+            let is_there = held.checkout_at(&tree.path).is_some();
+            if is_there && !may_exist && !tree.has_failed_setup {
+                return Err(conflict(format!("there is a worktree {name:?} already"), RENAME));
             }
-            _ => files::make_ignored(&self.home())?,
+            if is_there {
+                if !tree.is_set_up {
+                    held.add_submodules(&tree.path, held.root())?;
+                }
+                return Ok(tree);
+            }
+            if tree.kept_as.is_some() {
+                held.finish_removal(&tree)?;
+            } else if held.tip(&tree.branch)?.is_some() && held.checkout_of(&tree.branch).is_none()
+            {
+                return held.bring_back(&tree);
+            }
         }
-        let path = self.home().join(name);
-        let place = files::text_of(&path);
-        // Its directory was deleted, or never made, but its commits are in its branch.
-        if let Some(tree) = earlier
-            && self.tip(&tree.branch)?.is_some()
-            && self.checkout_of(&tree.branch).is_none()
-        {
-            git(self.root(), &["worktree", "add", "-q", "--force", &place, &tree.branch])
-                .bytes()?;
-            let tree = Tree { is_set_up: false, ..tree };
-            return self.save(&tree).map(|()| tree);
-        }
-        let (branch, (base, start)) = (format!("{}/{name}", prefix(engine)), self.base()?);
-        if commit_of(self.root(), &reference(&branch))?.is_some() {
-            let user =
-                self.checkout_of(&branch).map(|root| format!(", and {} is on it", root.display()));
-            return Err(conflict(
-                format!("the branch {branch} exists{}", user.unwrap_or_default()),
-                "choose another name",
-            ));
-        }
-        if path.symlink_metadata().is_ok() {
-            return Err(conflict(
-                format!("{place} exists"),
-                "choose another name, or move that away",
-            ));
-        }
-        let tree = Tree {
-            version: FORMAT,
-            name: name.to_owned(),
-            path,
-            branch,
-            base,
-            start,
-            landed: None,
-            is_set_up: false,
-        };
-        // The record comes first, so that a crash leaves no tree that is nobody's.
-        self.save(&tree)?;
-        let added =
-            git(self.root(), &["worktree", "add", "-q", "-b", &tree.branch, &place, &tree.start])
-                .bytes();
-        if added.is_err() && !tree.is_there() {
-            let _ = fs::remove_file(self.record(name));
-        }
-        added.map(|_| tree)
+        let (branch, (base, start)) = (format!("{}/{name}", prefix(engine)), held.base()?);
+        let home = Some(held.home.clone());
+        let tree =
+            held.placed(Tree { name: name.into(), home, branch, base, start, ..<_>::default() });
+        held.require_free(&tree, RENAME)?;
+        held.add(&tree, &tree.start, || held.add_submodules(&tree.path, held.root())).map(|()| tree)
     }
 
-    /// Copies those files of the main checkout that git ignores and that match a pattern.
-    pub fn copy_ignored(&self, tree: &Tree, patterns: &[String]) -> Result<()> {
-        if patterns.is_empty() {
-            return Ok(());
+    /// Its directory was deleted, or never made, but its commits are in its branch.
+    fn bring_back(&self, old: &Tree) -> Result<Tree> {
+        let tree = Tree { home: Some(self.home.clone()), is_set_up: false, ..old.clone() };
+        let tree = self.placed(tree);
+        self.require_free_path(&tree, RENAME)?;
+        self.keep_history(old)?;
+        self.forget(&old.path)?;
+        self.save(&tree)?;
+        self.check_out(&tree, &[], &tree.branch, || self.add_submodules(&tree.path, self.root()))?;
+        Ok(tree)
+    }
+
+    fn require_free_path(&self, tree: &Tree, hint: &str) -> Result<()> {
+        let link = Some(self.links().join(&tree.name)).filter(|link| !link.is_symlink());
+        match link.iter().chain([&tree.path]).find(|path| path.symlink_metadata().is_ok()) {
+            Some(path) => Err(conflict(
+                format!("{} exists", path.display()),
+                &format!("{hint}, or move that away"),
+            )),
+            None => Ok(()),
         }
-        let patterns: Vec<_> =
-            patterns.iter().map(|one| format!(":(glob){}", one.trim_start_matches('/'))).collect();
-        let mut arguments =
-            vec!["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"];
-        arguments.extend(patterns.iter().map(String::as_str).chain([":(exclude).ttypool"]));
-        let (listed, there) =
-            (git(&self.project.root, &arguments).bytes()?, self.project.within(&tree.path));
-        for name in listed.split(|byte| *byte == 0).map(OsStr::from_bytes) {
-            let (from, to) = (self.project.root.join(name), there.join(name));
-            if to.symlink_metadata().is_ok() || !(from.is_symlink() || from.is_file()) {
-                continue;
-            }
-            let copied = to.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| {
-                match from.read_link() {
-                    Ok(target) => std::os::unix::fs::symlink(target, &to),
-                    Err(_) => fs::copy(&from, &to).map(drop),
-                }
-            });
-            copied.map_err(|error| files::cannot("copy", &from, error))?;
+    }
+
+    pub(super) fn require_free(&self, tree: &Tree, hint: &str) -> Result<()> {
+        let branch = &tree.branch;
+        if self.tip(branch)?.is_some() {
+            let user =
+                self.checkout_of(branch).map(|root| format!(", and {} is on it", root.display()));
+            return Err(conflict(
+                format!("the branch {branch} exists{}", user.unwrap_or_default()),
+                hint,
+            ));
         }
-        Ok(())
+        self.require_free_path(tree, hint)
+    }
+
+    /// Makes its record, its branch at `commit`, and its checkout, which `fill` may then change.
+    pub(super) fn add(
+        &self,
+        tree: &Tree,
+        commit: &str,
+        fill: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        // The record comes first, so that a crash leaves no tree that is nobody's.
+        self.save(tree)?;
+        self.check_out(tree, &["--no-track", "-b", &tree.branch], commit, fill).inspect_err(|_| {
+            // Git deletes the branch only if it is still where it began.
+            let _ = self.git(&["update-ref", "-d", &reference(&tree.branch), commit]).done();
+            let _ = delete(&self.record(&tree.name));
+        })
+    }
+
+    fn check_out(
+        &self,
+        tree: &Tree,
+        flags: &[&str],
+        commit: &str,
+        fill: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        self.forget(&tree.path)?;
+        let add =
+            self.git(&["worktree", "add", "-q"]).args(flags).args([&tree.path]).args([commit]);
+        let made = add.done().and_then(|()| fill()).and_then(|()| self.mend_links(tree));
+        // Nobody has been given its path yet, so there is no work in it.
+        made.inspect_err(|_| drop(delete(&tree.path).and_then(|()| self.forget(&tree.path))))
     }
 }

@@ -1,66 +1,124 @@
-//! Git worktrees, in `.ttypool/worktrees`. A record inside `.git` says that one is ours, so that
+//! Git worktrees. They lie outside the project, where `git clean` cannot reach them, and
+//! `.ttypool/worktrees` has a link to each. A record inside `.git` says that one is ours, so that
 //! nothing in a clone can say so.
 
+mod build_output;
+mod check_files;
+mod commit;
+mod completion;
+mod contents;
+mod copy;
 mod create;
 mod land;
+mod landing_checkout;
+mod links;
+mod remove;
+mod restore;
+mod state;
+mod status;
+mod submodules;
+mod work;
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use ttypool_protocol::plan::{Epic, TreeState, Worktree};
+use ttypool_config::Places;
+use ttypool_protocol::plan::{TreeState, Worktree};
 use ttypool_protocol::{Code, Error, Result};
 
-pub use self::land::{Landing, Merge};
+pub use self::land::{Candidate, Landing, Merge};
+pub(crate) use self::landing_checkout::LANDING_CHECKOUT;
+pub use self::remove::Removal;
+pub use self::work::Work;
 use crate::checkout::Checkout;
-use crate::git::{commit_of, git, is_ancestor, reference};
+use crate::git::{Git, GitCommand, reference};
 use crate::{Project, files};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
+#[derive(Clone)]
 pub struct Repository {
     project: Project,
     checkout: Checkout,
+    git: Git,
+    /// The directory in which the project's new worktrees are made.
+    home: PathBuf,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Tree {
     version: u32,
     pub name: String,
     #[serde(skip)]
     pub path: PathBuf,
+    /// The directory that it is in. With none, that is the project's `.ttypool/worktrees`.
+    #[serde(default)]
+    home: Option<PathBuf>,
     pub branch: String,
     pub base: String,
     /// The commit that it began at.
     start: String,
-    /// Its last commit that has landed. After a squash, git cannot always tell.
+    /// Its last commit that has landed. The base may have dropped that since.
     landed: Option<String>,
+    /// The files of its checks that its landed work has changed.
+    #[serde(default)]
+    pub changed_check_files: Vec<String>,
     pub is_set_up: bool,
+    /// Creating it again then takes up its setup.
+    #[serde(default)]
+    pub has_failed_setup: bool,
+    /// The ignored files that it was given, from its root. They may hold keys.
+    #[serde(default)]
+    copied: Vec<PathBuf>,
+    /// The ref that has its last state, once its removal has begun.
+    #[serde(default)]
+    kept_as: Option<String>,
 }
 
 fn conflict(message: String, hint: &str) -> Error {
     Error::new(Code::Conflict, message).hint(hint)
 }
 
-fn is_dirty(checkout: &Path) -> Result<bool> {
-    Ok(!git(checkout, &["status", "--porcelain", "--untracked-files=normal"]).bytes()?.is_empty())
+/// The first of some paths, for a message.
+fn listed<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
+    let names: Vec<_> = paths.into_iter().map(|path| files::text_of(path)).collect();
+    crate::brief(&names.join(", "), 1000)
+}
+
+fn no_checkout(root: &Path) -> Error {
+    let is_bare = |dir: &&Path| dir.join("HEAD").is_file() && dir.join("objects").is_dir();
+    match root.ancestors().find(is_bare) {
+        Some(bare) => Error::usage(format!("{} is a bare repository", bare.display()))
+            .hint("run this in one of its worktrees; `git worktree add` makes one"),
+        None => Error::usage(format!("{} is not in a git repository", root.display()))
+            .hint("run `git init` there, and commit something"),
+    }
 }
 
 impl Repository {
-    pub fn of(project: &Project) -> Result<Self> {
-        let checkout = project.checkout().ok_or_else(|| {
-            Error::usage(format!("{} is not in a git repository", project.root.display()))
-                .hint("run `git init` there, and commit something")
-        })?;
-        Ok(Self { project: project.clone(), checkout })
+    pub fn of(project: &Project, places: &Places, git: Git) -> Result<Self> {
+        let checkout = project.checkout().ok_or_else(|| no_checkout(&project.root))?;
+        if !checkout.git.is_dir() {
+            let (root, git) = (checkout.root.display(), checkout.git.display());
+            return Err(Error::usage(format!("the repository of {root} is no longer at {git}")).hint(
+                "if it has moved, run `ttypool worktree list` in its new place, or `git worktree repair` for a worktree of your own",
+            ));
+        }
+        let hash = crc32fast::hash(project.root.as_os_str().as_encoded_bytes());
+        let folder = format!("{}-{hash:08x}", crate::slug(&files::name_of(&project.root)));
+        let state = places.state.canonicalize().unwrap_or_else(|_| places.state.clone());
+        let home = state.join("worktrees").join(folder.trim_start_matches('-'));
+        Ok(Self { project: project.clone(), checkout, git, home })
     }
 
     fn root(&self) -> &Path {
         &self.checkout.root
     }
 
-    fn home(&self) -> PathBuf {
-        self.project.folder().join("worktrees")
+    /// Git in the project's own checkout.
+    fn git(&self, arguments: &[&str]) -> GitCommand {
+        self.git.at(self.root(), arguments)
     }
 
     /// A repository may hold several projects.
@@ -72,29 +130,63 @@ impl Repository {
         self.records().join(format!("{name}.json"))
     }
 
-    pub fn save(&self, tree: &Tree) -> Result<()> {
-        files::write_json(&self.record(&tree.name), tree, 0o666)
+    /// The same repository, for one caller at a time to make or remove a worktree.
+    fn locked(&self) -> Result<Self> {
+        let lock = files::lock_within(&self.records(), self.git.limit())?;
+        Ok(Self { git: self.git.holding(lock), ..self.clone() })
     }
 
-    /// Ours.
+    fn save(&self, tree: &Tree) -> Result<()> {
+        files::write_json(
+            &self.record(&tree.name),
+            &Tree { version: FORMAT, ..tree.clone() },
+            0o666,
+        )
+    }
+
+    /// Changes the record as it is now, unless the worktree has been removed.
+    pub fn change(&self, tree: &Tree, change: impl FnOnce(&mut Tree)) -> Result<Tree> {
+        let _held = self.locked()?;
+        let mut tree = self.read(&self.record(&tree.name)).ok_or_else(|| unknown(&tree.name))?;
+        change(&mut tree);
+        self.save(&tree).map(|()| tree)
+    }
+
+    fn placed(&self, tree: Tree) -> Tree {
+        let path = tree.home.clone().unwrap_or_else(|| self.links()).join(&tree.name);
+        Tree { path, ..tree }
+    }
+
+    fn read(&self, record: &Path) -> Option<Tree> {
+        let tree: Tree = serde_json::from_slice(&files::read(record, 16).ok()??).ok()?;
+        (tree.version <= FORMAT && record == self.record(&tree.name)).then(|| self.placed(tree))
+    }
+
+    /// Ours. Their links are mended on the way, in case the project has been moved or cleaned.
     pub fn trees(&self) -> Vec<Tree> {
-        let read = |path: &PathBuf| {
-            let tree: Tree = serde_json::from_slice(&files::read(path, 1).ok()??).ok()?;
-            let is_known = tree.version == FORMAT && *path == self.record(&tree.name);
-            is_known.then(|| Tree { path: self.home().join(&tree.name), ..tree })
-        };
-        files::children(&self.records()).iter().filter_map(read).collect()
+        let records = files::children(&self.records());
+        let trees: Vec<_> = records.iter().filter_map(|record| self.read(record)).collect();
+        // One that cannot be mended is shown as missing.
+        trees.iter().for_each(|tree| drop(self.mend_links(tree)));
+        trees
+    }
+
+    /// `None` if its directory is gone, or is not a checkout of this repository.
+    fn checkout_at(&self, root: &Path) -> Option<Checkout> {
+        Checkout::at(root).filter(|own| own.common == self.checkout.common)
     }
 
     fn foreign(&self, ours: &[Tree]) -> Vec<Worktree> {
         let mut paths = self.checkout.worktrees();
-        paths.retain(|path| ours.iter().all(|tree| tree.path != *path));
+        paths.retain(|path| path != self.root() && ours.iter().all(|tree| tree.path != *path));
         let item = |path: PathBuf| Worktree {
             name: files::name_of(&path),
-            branch: Checkout::around(&path).and_then(|own| own.branch().map(str::to_owned)),
+            branch: Checkout::at(&path).and_then(|own| own.branch()),
             path: files::text_of(&path),
             base: None,
             state: TreeState::Foreign,
+            changed_check_files: Vec::new(),
+            kept: None,
         };
         paths.into_iter().map(item).collect()
     }
@@ -111,7 +203,8 @@ impl Repository {
     pub fn find(&self, wanted: &str) -> Result<Tree> {
         let ours = self.trees();
         let is_meant = |tree: &&Tree| {
-            tree.name == wanted || tree.branch == wanted || tree.path == Path::new(wanted)
+            let paths = [tree.path.clone(), self.links().join(&tree.name)];
+            tree.name == wanted || tree.branch == wanted || paths.contains(&wanted.into())
         };
         let is_foreign = |other: &Worktree| {
             [&other.name, &other.path].into_iter().chain(&other.branch).any(|word| word == wanted)
@@ -122,137 +215,55 @@ impl Repository {
                 format!("ttypool did not make the worktree {wanted:?}"),
                 "use git itself for that one",
             )),
-            None => Err(Error::new(Code::NotFound, format!("there is no worktree {wanted:?}"))
-                .hint("`ttypool worktree list` shows them")),
+            None => Err(unknown(wanted)),
         }
     }
 
-    fn tip(&self, branch: &str) -> Result<Option<String>> {
-        commit_of(self.root(), &reference(branch))
-    }
-
-    /// Whether `base` has the work of `tip`, as commits or squashed.
-    fn has_work(&self, base: &str, tip: &str) -> Result<bool> {
-        if is_ancestor(self.root(), tip, base)? {
-            return Ok(true);
-        }
-        let unchanged = git(self.root(), &["rev-parse", &format!("{base}^{{tree}}")]).text()?;
-        Ok(matches!(self.merge(base, tip)?, Merge::Clean(tree) if tree == unchanged))
-    }
-
-    fn state(&self, tree: &Tree) -> Result<TreeState> {
-        if !tree.is_there() {
-            return Ok(TreeState::Missing);
-        }
-        if is_dirty(&tree.path)? {
-            return Ok(TreeState::Uncommitted);
-        }
-        // Its agent may have left its branch.
-        let tips = [commit_of(&tree.path, "HEAD")?, self.tip(&tree.branch)?];
-        self.state_of_commits(tree, &tips)
-    }
-
-    fn state_of_commits(&self, tree: &Tree, tips: &[Option<String>]) -> Result<TreeState> {
-        let (base, mut state) = (self.tip(&tree.base)?, TreeState::Fresh);
-        for tip in tips.iter().flatten() {
-            let is_in_base = || base.as_ref().map_or(Ok(false), |base| self.has_work(base, tip));
-            match tree.landed.as_ref() == Some(tip) {
-                false if *tip == tree.start && base.is_some() => {}
-                false if !is_in_base()? => return Ok(TreeState::Unmerged),
-                _ => state = TreeState::Landed,
-            }
-        }
-        Ok(state)
+    /// The last commit of a branch, if there is that branch.
+    pub fn tip(&self, branch: &str) -> Result<Option<String>> {
+        self.git.commit_of(self.root(), &reference(branch))
     }
 
     pub fn item(&self, tree: &Tree) -> Result<Worktree> {
-        Ok(Worktree {
-            name: tree.name.clone(),
-            path: files::text_of(&tree.path),
-            branch: Some(tree.branch.clone()),
-            base: Some(tree.base.clone()),
-            state: self.state(tree)?,
-        })
+        Ok(tree.item(self.state(tree)?))
+    }
+
+    /// All of the repository's that have files, with the project's own first.
+    fn checkouts(&self) -> Vec<Checkout> {
+        let own = [self.root().to_owned(), self.checkout.main.clone()];
+        let roots = own.into_iter().chain(self.checkout.worktrees());
+        roots.filter_map(|root| self.checkout_at(&root)).filter(Checkout::has_files).collect()
     }
 
     /// The checkout that is on `branch`.
     pub fn checkout_of(&self, branch: &str) -> Option<PathBuf> {
-        let is_on_it =
-            |root: &PathBuf| Checkout::around(root).is_some_and(|own| own.branch() == Some(branch));
-        [self.root().to_owned()].into_iter().chain(self.checkout.worktrees()).find(is_on_it)
-    }
-
-    /// Why the checkout around `directory` lacks the work of `epic`, if it does.
-    pub fn lack(&self, directory: &Path, epic: &Epic) -> Result<Option<String>> {
-        let (id, Some(branch)) = (&epic.id, &epic.branch) else { return Ok(None) };
-        let (here, theirs) = (self.project.root_for(directory), self.checkout_of(branch));
-        let is_here = theirs.as_ref().is_some_and(|root| self.project.within(root) == here);
-        let Some(head) = commit_of(&here, "HEAD")?.filter(|_| !is_here) else { return Ok(None) };
-        let unlanded = Some(format!("the work of {id} is still in {branch}, which has not landed"));
-        if theirs.map_or(Ok(false), |root| is_dirty(&root))? {
-            return Ok(unlanded);
-        }
-        let tip = self.tip(branch)?;
-        let has_landed = |tree: &Tree| tree.branch == *branch && tree.landed == tip;
-        if let Some(tip) = &tip {
-            if self.has_work(&head, tip)? {
-                return Ok(None);
-            }
-            if !self.trees().iter().any(has_landed) {
-                return Ok(unlanded);
-            }
-        }
-        // A commit that no branch has any more was rewritten, and says nothing.
-        let Some(landed) =
-            epic.landed_commit.as_ref().map(|id| commit_of(&here, id)).transpose()?.flatten()
-        else {
-            return Ok(None);
-        };
-        let is_elsewhere = !is_ancestor(&here, &landed, &head)?
-            && !git(&here, &["for-each-ref", "--count=1", "--contains", &landed, "refs/heads"])
-                .bytes()?
-                .is_empty();
-        Ok(is_elsewhere.then(|| {
-            format!("{} lacks the landed work of {id}; merge {landed:.7} into it", here.display())
-        }))
-    }
-
-    /// Removes it with its branch, unless that would lose work.
-    pub fn remove(&self, tree: &Tree) -> Result<Worktree> {
-        let _held = files::lock(&self.records())?;
-        let (item, Tree { name, branch, base, .. }) = (self.item(tree)?, tree);
-        let tip = self.tip(branch)?;
-        let state = match item.state {
-            TreeState::Missing => self.state_of_commits(tree, std::slice::from_ref(&tip))?,
-            state => state,
-        };
-        let loss = match state {
-            TreeState::Uncommitted => Some("uncommitted work".to_owned()),
-            TreeState::Unmerged => Some(format!("commits that {base} lacks")),
-            _ => None,
-        };
-        if let Some(loss) = loss {
-            return Err(conflict(
-                format!("{name} has {loss}"),
-                "`ttypool worktree land` keeps it; to throw it away, use git itself",
-            ));
-        }
-        let is_listed = git(self.root(), &["worktree", "list", "--porcelain", "-z"]).text()?;
-        if is_listed.split('\0').any(|field| field.strip_prefix("worktree ") == Some(&item.path)) {
-            git(self.root(), &["worktree", "remove", &item.path]).bytes()?;
-        }
-        if tip.is_some() && self.checkout_of(branch).is_none() {
-            git(self.root(), &["branch", "-D", branch]).bytes()?;
-        }
-        let record = self.record(name);
-        std::fs::remove_file(&record).map_err(|error| files::cannot("delete", &record, error))?;
-        Ok(item)
+        let is_on_it = |own: &Checkout| own.branch().as_deref() == Some(branch);
+        self.checkouts().into_iter().find(is_on_it).map(|own| own.root)
     }
 }
 
+fn unknown(name: &str) -> Error {
+    Error::new(Code::NotFound, format!("there is no worktree {name:?}"))
+        .hint("`ttypool worktree list` shows them")
+}
+
 impl Tree {
-    /// Without its own `.git`, git would take it for a part of the main checkout.
-    fn is_there(&self) -> bool {
-        self.path.join(".git").is_file()
+    /// What the person should know of its last landing.
+    pub fn warning(&self) -> Option<String> {
+        let files = crate::brief(&self.changed_check_files.join(", "), 1000);
+        (!files.is_empty())
+            .then(|| format!("{} has changed files that its check runs: {files}", self.name))
+    }
+
+    pub fn item(&self, state: TreeState) -> Worktree {
+        Worktree {
+            name: self.name.clone(),
+            path: files::text_of(&self.path),
+            branch: Some(self.branch.clone()),
+            base: Some(self.base.clone()),
+            state,
+            changed_check_files: self.changed_check_files.clone(),
+            kept: None,
+        }
     }
 }

@@ -35,7 +35,7 @@ macro_rules! with_operations {
                 AddProject ListProjects RemoveProject SyncProject TrustProject
                 EditGuide ImportSkill ListGuides AwaitPlans
                 CreateEpic EditEpic ListEpics ReopenEpic RunEpics SetEpicStatus ShowEpic WaitEpics
-                CreateWorktree DiffWorktree ListWorktrees RemoveWorktrees
+                CreateWorktree DiffWorktree ListWorktrees RemoveWorktrees RestoreWorktree
             ]
         }
     };

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::planning::scoped;
 use super::{Many, One, Scope, Scoped, operation};
-use crate::plan::Worktree;
+use crate::plan::{TreeState, Worktree};
 
 scoped! {
     /// Makes a git worktree on a new branch, and sets it up.
@@ -18,7 +18,11 @@ scoped! {
 
 scoped! {
     /// Lists a project's worktrees.
-    ListWorktrees, "worktree.list", Many<Worktree>, {}
+    ListWorktrees, "worktree.list", Many<Worktree>, {
+        /// Those that were removed in the last 30 days, instead.
+        #[serde(default)]
+        pub removed: bool,
+    }
 }
 
 scoped! {
@@ -39,7 +43,7 @@ pub struct Difference {
 }
 
 scoped! {
-    /// Runs a worktree's check, and merges it into its base. A conflict changes nothing.
+    /// Merges a worktree with its base, runs the checks on the result, and lands that. A conflict or a failed check changes nothing.
     LandWorktree, "worktree.land", Landed, {
         pub name: String,
         /// Make one commit of it.
@@ -59,6 +63,24 @@ pub struct Landed {
     pub item: Worktree,
     /// Where the base branch is now.
     pub commit: String,
+    /// False if there was nothing to land.
+    pub landed: bool,
+    pub warnings: Vec<String>,
+}
+
+impl Landed {
+    /// What has happened, for a person.
+    pub fn summary(&self) -> String {
+        let (Worktree { name, base, state, .. }, commit) = (&self.item, &self.commit);
+        let base = base.as_deref().unwrap_or_default();
+        match state {
+            _ if self.landed => format!("{name} has landed on {base}, at {commit:.7}"),
+            TreeState::Fresh => {
+                format!("there is nothing to land: no work has been done in {name}")
+            }
+            _ => format!("there is nothing to land: {base} has the work of {name} already"),
+        }
+    }
 }
 
 scoped! {
@@ -69,5 +91,18 @@ scoped! {
         /// All that have landed.
         #[serde(default)]
         pub merged: bool,
+        /// Even with work that has not landed. It can be restored for 30 days.
+        #[serde(default)]
+        pub force: bool,
+    }
+}
+
+scoped! {
+    /// Brings back a removed worktree as it was, with its branch and its uncommitted work.
+    RestoreWorktree, "worktree.restore", One<Worktree>, {
+        /// Its name, which means the last that had it, or the ref under which it is kept.
+        pub name: String,
+        /// Another name for it, if its own is in use.
+        pub new_name: Option<String>,
     }
 }

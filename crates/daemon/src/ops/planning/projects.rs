@@ -133,6 +133,7 @@ impl Perform for ShowProject {
     async fn perform(self, call: Call<Self>) -> Result<ProjectView> {
         let project = call.project(&self.scope).await?;
         let Scope { project: wanted, caller_directory, origin } = self.scope;
+        let git = call.pool.git_for(&project, origin.clone()).await?;
         let Many { items: sessions, warnings } =
             call.pool.cards(Some(project.clone()), origin).await?;
         let mut view = ProjectView {
@@ -151,9 +152,9 @@ impl Perform for ShowProject {
             }));
             if let Some(checkout) = Checkout::around(&root) {
                 (view.worktree, view.branch) =
-                    ((root != project.root).then(|| text_of(&root)), checkout.head);
-                match activity::changes(&root)
-                    .and_then(|changes| Ok((changes, activity::commits(&root)?)))
+                    ((root != project.root).then(|| text_of(&root)), checkout.head());
+                match activity::changes(&git, &root)
+                    .and_then(|changes| Ok((changes, activity::commits(&git, &root)?)))
                 {
                     Ok(found) => (view.changes, view.commits) = found,
                     Err(error) => view.warnings.push(error.message),

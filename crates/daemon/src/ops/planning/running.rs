@@ -10,7 +10,6 @@ use ttypool_protocol::{Code, Error, Result};
 
 use crate::ops::{Call, Perform};
 use crate::planning::run::{Hold, Mode, Run, Stage, Tally};
-use crate::planning::trees::in_repository;
 
 /// Changes that come faster are looked at together.
 const PAUSE: Duration = Duration::from_millis(30);
@@ -67,7 +66,7 @@ impl Perform for RunEpics {
             }
         }
         if !new.is_empty() {
-            in_repository(&project, |git| git.base()).await?;
+            pool.in_project(&project, |git| git.base()).await?;
             pool.worktree_settings(&project).await?;
         }
         pool.change_runs(|runs| {

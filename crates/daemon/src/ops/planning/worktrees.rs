@@ -4,20 +4,20 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ttypool_plan::files::text_of;
-use ttypool_plan::worktrees::{Landing, Merge, Repository, Tree};
+use ttypool_plan::worktrees::{Removal, Repository, Tree};
 use ttypool_plan::{Project, brief, epics, slug};
 use ttypool_protocol::ops::{
     CreateWorktree, DiffWorktree, Difference, LandWorktree, Landed, ListWorktrees, Many, One,
-    OpenSession, Operation, RemoveWorktrees, Scope, SendPrompt,
+    OpenSession, Operation, RemoveWorktrees, RestoreWorktree, Scope, SendPrompt,
 };
-use ttypool_protocol::plan::{Epic, TreeState, Worktree};
+use ttypool_protocol::plan::{TreeState, Worktree};
 use ttypool_protocol::session::Delivery;
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::ops::{Call, Perform};
-use crate::planning::job::Job;
+use crate::planning::landing::{Outcome, Request};
 use crate::planning::owner::Owner;
-use crate::planning::trees::{Order, conflict_prompt, in_repository};
+use crate::planning::trees::{Made, Order, conflict_prompt, in_repository};
 use crate::record::Record;
 use crate::registry::Terminal;
 use crate::session::Handle;
@@ -33,19 +33,23 @@ fn terminals_in(pool: &Pool, tree: &Tree) -> Vec<Arc<Terminal>> {
 }
 
 impl<Op: Operation> Call<Op> {
-    /// By its name, or the id of its epic.
-    async fn tree(&self, project: &Project, name: String) -> Result<Tree> {
-        let book = self.pool.book(project).await.ok();
-        let branch = book.and_then(|book| book.find(&name).ok()?.branch.clone());
-        let find =
-            move |git: Repository| git.find(&name).or_else(|error| git.find(&branch.ok_or(error)?));
-        in_repository(project, find).await
+    async fn repository(&self, project: &Project, scope: &Scope) -> Result<Repository> {
+        self.pool.repository(project, scope.origin.clone()).await
     }
-}
 
-async fn item(project: &Project, name: &str) -> Result<Worktree> {
-    let name = name.to_owned();
-    in_repository(project, move |git| git.item(&git.find(&name)?)).await
+    /// The branch of the epic that has `name` for an id.
+    async fn branch_of(&self, project: &Project, name: &str) -> Option<String> {
+        self.pool.book(project).await.ok()?.find(name).ok()?.branch.clone()
+    }
+
+    /// By its name, or the id of its epic.
+    async fn tree(&self, project: &Project, repository: &Repository, name: String) -> Result<Tree> {
+        let branch = self.branch_of(project, &name).await;
+        let find = move |git: &Repository| {
+            git.find(&name).or_else(|error| git.find(&branch.ok_or(error)?))
+        };
+        in_repository(repository, find).await
+    }
 }
 
 impl Call<OpenSession> {
@@ -62,7 +66,7 @@ impl Call<OpenSession> {
         let engine = open.template.as_ref().or(open.command.first()).cloned().unwrap_or_default();
         let (origin, request_id) =
             (Some(open.origin.clone()), format!("{}-setup", self.request_id));
-        let (tree, _) = self
+        let Made { tree, .. } = self
             .pool
             .make_tree(&project, Order { name, engine, may_exist: true, origin, request_id })
             .await?;
@@ -87,33 +91,40 @@ impl Perform for CreateWorktree {
         let project = call.select_project(&self.scope).await?;
         self.engine.as_deref().map(|engine| call.pool.agents.require(engine)).transpose()?;
         let engine = self.engine.unwrap_or(call.pool.config().await?.epics.template);
+        let repository = call.repository(&project, &self.scope).await?;
         let (may_exist, origin, request_id) =
             (call.is_retry, self.scope.origin, call.request_id.clone());
-        let (tree, refusal) = call
-            .pool
-            .make_tree(&project, Order { name: self.name, engine, may_exist, origin, request_id })
-            .await?;
+        let order = Order { name: self.name, engine, may_exist, origin, request_id };
+        let Made { tree, refusal, warning } = call.pool.make_tree(&project, order).await?;
         call.pool.review().await;
-        let warnings = refusal
-            .map(|error| format!("it is not set up: {error}; {}", error.hint))
-            .into_iter()
-            .collect();
-        Ok(One { item: item(&project, &tree.name).await?, warnings })
+        let refusal = refusal.map(|error| format!("it is not set up: {error}; {}", error.hint));
+        let item = in_repository(&repository, move |git| git.item(&tree)).await?;
+        Ok(One { item, warnings: refusal.into_iter().chain(warning).collect() })
     }
 }
 
 impl Perform for ListWorktrees {
     async fn perform(self, call: Call<Self>) -> Result<Many<Worktree>> {
-        let items = in_repository(&call.project(&self.scope).await?, |git| git.list()).await?;
-        Ok(Many { items, warnings: Vec::new() })
+        let repository = call.repository(&call.project(&self.scope).await?, &self.scope).await?;
+        in_repository(&repository, move |git| {
+            Ok(match self.removed {
+                true => Many { items: git.list_removed()?, warnings: Vec::new() },
+                false => Many {
+                    items: git.list()?,
+                    warnings: git.trees().iter().filter_map(Tree::warning).collect(),
+                },
+            })
+        })
+        .await
     }
 }
 
 impl Perform for DiffWorktree {
     async fn perform(self, call: Call<Self>) -> Result<Difference> {
         let project = call.project(&self.scope).await?;
-        let tree = call.tree(&project, self.name).await?;
-        in_repository(&project, move |git| {
+        let repository = call.repository(&project, &self.scope).await?;
+        let tree = call.tree(&project, &repository, self.name).await?;
+        in_repository(&repository, move |git| {
             let mut text = git.diff(&tree, self.stat)?;
             let truncated = text.len() > MAX_DIFF_BYTES;
             text.truncate(text.floor_char_boundary(MAX_DIFF_BYTES));
@@ -125,38 +136,29 @@ impl Perform for DiffWorktree {
 
 impl Perform for LandWorktree {
     async fn perform(self, call: Call<Self>) -> Result<Landed> {
-        let (pool, project) = (&call.pool, call.project_at_work(&self.scope).await?);
-        let (tree, book) =
-            (call.tree(&project, self.name.clone()).await?, pool.book(&project).await?);
-        let epics: Vec<&Epic> =
-            book.epics().filter(|epic| epic.branch.as_ref() == Some(&tree.branch)).collect();
-        let checks = pool.landing_checks(&project, &tree.branch).await?;
-        let subject = brief(epics.last().map_or(&tree.name, |epic| &epic.title), 200);
-        let how = Landing { squash: self.squash, commit: self.commit, subject };
-        let (own, place, trial) = (tree.clone(), project.clone(), how.clone());
-        let try_it =
-            move |git: Repository| Ok((git.conflicts(&own, &trial)?, place.within(&own.path)));
-        let (mut files, directory) = in_repository(&project, try_it).await?;
-        if files.is_empty() {
-            for (index, command) in checks.into_iter().enumerate() {
-                let (subject, request_id) =
-                    (tree.name.clone(), format!("{}-{index}", call.request_id));
-                let job = Job {
-                    kind: "check",
-                    subject,
-                    command,
-                    directory: directory.clone(),
-                    request_id,
-                };
-                job.run(pool, pool.origin_for(&project, None).await?).await??;
+        let project = call.project_at_work(&self.scope).await?;
+        let repository = call.repository(&project, &self.scope).await?;
+        let tree = call.tree(&project, &repository, self.name).await?;
+        let (squash, commit, origin) = (self.squash, self.commit, self.scope.origin);
+        let request = Request { tree: tree.clone(), squash, commit, origin };
+        let files = match call.pool.land(&project, request).await? {
+            Outcome::Landed { item, commit, warning } => {
+                return Ok(Landed {
+                    item: *item,
+                    commit,
+                    landed: true,
+                    warnings: Vec::from_iter(warning),
+                });
             }
-            match pool.land(&project, tree.clone(), how).await? {
-                Merge::Clean(commit) => {
-                    return Ok(Landed { item: item(&project, &tree.name).await?, commit });
-                }
-                Merge::Conflict(late) => files = late,
+            Outcome::NothingToLand { base, has_work } => {
+                let item = tree.item(if has_work { TreeState::Landed } else { TreeState::Fresh });
+                // The daemon that took the first try may have landed it.
+                let landed = has_work && call.is_retry;
+                return Ok(Landed { item, commit: base, landed, warnings: Vec::new() });
             }
-        }
+            Outcome::Failed(failure) => return Err(failure.into()),
+            Outcome::Conflict(files) => files,
+        };
         let hint = match self.send {
             true => call
                 .send_conflict(&project, &tree, &files)
@@ -228,6 +230,44 @@ impl Call<LandWorktree> {
     }
 }
 
+/// Nothing may be at work in a worktree that is to go.
+fn require_unused(pool: &Pool, tree: &Tree) -> Result<()> {
+    let is_claimed = pool.planner.runs.read(|runs| {
+        runs.iter().any(|run| run.is_active() && run.directory.starts_with(&tree.path))
+    });
+    let running =
+        terminals_in(pool, tree).into_iter().find(|terminal| terminal.read(Record::is_running));
+    match running.map(|terminal| terminal.target()).or(is_claimed.then(|| "an epic".to_owned())) {
+        Some(user) => {
+            Err(Error::new(Code::Conflict, format!("{user} is running in {}", tree.name))
+                .hint("end that first"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Those that have landed and can go, and a warning for each that has landed and cannot.
+fn remove_landed(
+    pool: &Pool,
+    git: &Repository,
+    trees: Vec<Tree>,
+    force: bool,
+) -> (Vec<Removal>, Vec<String>) {
+    let (mut removed, mut warnings) = (Vec::new(), Vec::new());
+    for tree in trees {
+        let remove = |item: Worktree| match item.state {
+            TreeState::Landed => require_unused(pool, &tree)
+                .and_then(|()| git.remove(std::slice::from_ref(&tree), force)),
+            _ => Ok(Vec::new()),
+        };
+        match git.item(&tree).and_then(remove) {
+            Ok(removal) => removed.extend(removal),
+            Err(error) => warnings.push(format!("{} stays: {error}; {}", tree.name, error.hint)),
+        }
+    }
+    (removed, warnings)
+}
+
 impl Perform for RemoveWorktrees {
     async fn perform(self, call: Call<Self>) -> Result<Many<Worktree>> {
         if self.names.is_empty() && !self.merged {
@@ -235,45 +275,67 @@ impl Perform for RemoveWorktrees {
                 .hint("name some, or ask for all that are merged"));
         }
         let (pool, project) = (Arc::clone(&call.pool), call.project(&self.scope).await?);
-        let mut named = Vec::new();
-        for name in self.names {
-            named.push(call.tree(&project, name).await?);
+        let repository = call.repository(&project, &self.scope).await?;
+        let (mut named, mut items) = (Vec::<Tree>::new(), Vec::new());
+        for name in &self.names {
+            match call.tree(&project, &repository, name.clone()).await {
+                Ok(tree) if named.iter().any(|other| other.name == tree.name) => {}
+                Ok(tree) => named.push(tree),
+                // The daemon that took the first try may have removed it.
+                Err(error) if call.is_retry => {
+                    let removed = in_repository(&repository, Repository::list_removed).await?;
+                    items.push(removed.into_iter().find(|item| item.name == *name).ok_or(error)?);
+                }
+                Err(error) => return Err(error),
+            }
         }
-        in_repository(&project, move |git| {
-            let remove = |tree: &Tree| {
-                let is_claimed = pool.planner.runs.read(|runs| {
-                    runs.iter().any(|run| run.is_active() && run.directory.starts_with(&tree.path))
-                });
-                let user = terminals_in(&pool, tree)
-                    .into_iter()
-                    .find(|terminal| terminal.read(Record::is_running));
-                match user
-                    .map(|terminal| terminal.target())
-                    .or(is_claimed.then(|| "an epic".to_owned()))
-                {
-                    Some(user) => Err(Error::new(
-                        Code::Conflict,
-                        format!("{user} is running in {}", tree.name),
-                    )
-                    .hint("end that first")),
-                    None => git.remove(tree),
+        let remove = move |git: &Repository| match self.merged {
+            true => Ok(remove_landed(
+                &pool,
+                git,
+                if self.names.is_empty() { git.trees() } else { named },
+                self.force,
+            )),
+            false => {
+                named.iter().try_for_each(|tree| require_unused(&pool, tree))?;
+                Ok((git.remove(&named, self.force)?, Vec::new()))
+            }
+        };
+        let (removed, mut warnings) = in_repository(&repository, remove).await?;
+        for Removal { item, landed_in, warnings: own } in removed {
+            // The user may have merged it with git itself, and its epics are completed all the same.
+            if let Some((branch, commit)) = item.branch.as_ref().zip(landed_in) {
+                let noted = call.pool.note_landing(&project, branch, &commit, false).await;
+                warnings.extend(noted.err().map(|error| error.message));
+            }
+            warnings.extend(own);
+            items.push(item);
+        }
+        Ok(Many { items, warnings })
+    }
+}
+
+impl Perform for RestoreWorktree {
+    async fn perform(self, call: Call<Self>) -> Result<One<Worktree>> {
+        let project = call.select_project(&self.scope).await?;
+        let repository = call.repository(&project, &self.scope).await?;
+        let (branch, is_retry) = (call.branch_of(&project, &self.name).await, call.is_retry);
+        let restore = move |git: &Repository| {
+            let new_name = self.new_name.as_deref();
+            let tree = match (git.restore(&self.name, new_name), branch) {
+                (Err(error), Some(branch)) if error.code == Code::NotFound => {
+                    git.restore(&branch, new_name)
                 }
+                // The daemon that took the first try may have restored it.
+                (Err(error), _) if error.code == Code::NotFound && is_retry => {
+                    git.find(new_name.unwrap_or(&self.name))
+                }
+                (restored, _) => restored,
             };
-            let mut reply = Many { items: Vec::new(), warnings: Vec::new() };
-            if !self.merged {
-                reply.items = named.iter().map(remove).collect::<Result<_>>()?;
-                return Ok(reply);
-            }
-            for tree in if named.is_empty() { git.trees() } else { named } {
-                match git.item(&tree).and_then(|item| {
-                    (item.state == TreeState::Landed).then(|| remove(&tree)).transpose()
-                }) {
-                    Ok(removed) => reply.items.extend(removed),
-                    Err(error) => reply.warnings.push(format!("{} stays: {error}", tree.name)),
-                }
-            }
-            Ok(reply)
-        })
-        .await
+            git.item(&tree?)
+        };
+        let item = in_repository(&repository, restore).await?;
+        call.pool.planner.stir();
+        Ok(super::plainly(item))
     }
 }

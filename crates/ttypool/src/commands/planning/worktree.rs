@@ -4,11 +4,11 @@ use std::io::IsTerminal;
 
 use ttypool_client::Client;
 use ttypool_protocol::ops::{
-    CreateWorktree, DiffWorktree, LandWorktree, ListWorktrees, RemoveWorktrees,
+    CreateWorktree, DiffWorktree, LandWorktree, ListWorktrees, RemoveWorktrees, RestoreWorktree,
 };
 use ttypool_protocol::plan::Worktree;
 
-use super::{Place, many, one};
+use super::{Place, many, one, warn};
 use crate::output::{Outcome, Output, Tint, lines, visible};
 use crate::table::Table;
 
@@ -30,7 +30,13 @@ pub enum Command {
     },
     /// List the worktrees, and whether their work has landed
     #[command(after_help = "Example:\n  ttypool worktree list --json")]
-    List(Place),
+    List {
+        /// Those that were removed in the last 30 days, instead
+        #[arg(long)]
+        removed: bool,
+        #[command(flatten)]
+        place: Place,
+    },
     /// Show its committed, uncommitted and untracked work against its base
     #[command(after_help = "Example:\n  ttypool worktree diff fix-login --stat")]
     Diff {
@@ -40,7 +46,7 @@ pub enum Command {
         #[arg(long)]
         stat: bool,
     },
-    /// Run its check, and merge it into its base. At a conflict, it changes nothing and exits 5
+    /// Merge it with its base, check the result, and land that. At a conflict, it changes nothing and exits 5
     #[command(after_help = "Example:\n  ttypool worktree land fix-login --squash --send")]
     Land {
         #[command(flatten)]
@@ -55,7 +61,7 @@ pub enum Command {
         #[arg(long)]
         send: bool,
     },
-    /// Remove worktrees that ttypool made, with their branches, but never with work that is not landed
+    /// Remove worktrees that ttypool made, with their branches, unless something would be lost
     #[command(
         after_help = "Examples:\n  ttypool worktree remove fix-login\n  ttypool worktree remove --merged"
     )]
@@ -66,8 +72,22 @@ pub enum Command {
         /// All that have landed, squashed ones too
         #[arg(long)]
         merged: bool,
+        /// Even with work that has not landed, or ignored files of its own
+        #[arg(long, short)]
+        force: bool,
         #[command(flatten)]
         place: Place,
+    },
+    /// Bring back a worktree that was removed in the last 30 days, as it was, and print its path
+    #[command(
+        after_help = "Examples:\n  ttypool worktree restore fix-login\n  ttypool worktree restore fix-login --as old-login"
+    )]
+    Restore {
+        #[command(flatten)]
+        tree: Named,
+        /// Another name for it, if its own is in use
+        #[arg(long = "as", value_name = "NAME")]
+        new_name: Option<String>,
     },
 }
 
@@ -89,12 +109,12 @@ impl Command {
                 &client.call(CreateWorktree { scope: place.scope(), name, engine })?,
                 |tree| lines([&tree.path]),
             ),
-            Self::List(place) => many(
+            Self::List { removed, place } => many(
                 out,
                 "worktree_list",
-                &client.call(ListWorktrees { scope: place.scope() })?,
-                "no worktrees",
-                table,
+                &client.call(ListWorktrees { scope: place.scope(), removed })?,
+                if removed { "no removed worktree is kept" } else { "no worktrees" },
+                if removed { removed_table } else { table },
             ),
             Self::Diff { tree: Named { name, place }, stat } => {
                 let difference = client.call(DiffWorktree { scope: place.scope(), name, stat })?;
@@ -111,23 +131,24 @@ impl Command {
                     commit,
                     send,
                 })?;
-                let (Worktree { name, base, .. }, commit) = (&landed.item, &landed.commit);
-                out.result("worktree_landed", &landed, || {
-                    lines([format!(
-                        "{name} has landed on {}, at {commit:.7}",
-                        base.as_deref().unwrap_or_default()
-                    )])
-                })
+                warn(out, &landed.warnings);
+                out.result("worktree_landed", &landed, || lines([landed.summary()]))
             }
-            Self::Remove { names, merged, place } => {
+            Self::Remove { names, merged, force, place } => {
                 let removed =
-                    client.call(RemoveWorktrees { scope: place.scope(), names, merged })?;
+                    client.call(RemoveWorktrees { scope: place.scope(), names, merged, force })?;
                 many(out, "worktree_removed", &removed, "none was removed", |trees| {
                     let mut table = Table::default();
                     trees.iter().for_each(|tree| table.field("removed", &tree.name));
                     table
                 })
             }
+            Self::Restore { tree: Named { name, place }, new_name } => one(
+                out,
+                "worktree",
+                &client.call(RestoreWorktree { scope: place.scope(), name, new_name })?,
+                |tree| lines([&tree.path]),
+            ),
         }
     }
 }
@@ -140,6 +161,16 @@ fn table(trees: &[Worktree]) -> Table {
             [name, branch.as_deref().unwrap_or("-"), state.name(), path]
                 .map(|cell| (cell, Tint::Plain)),
         );
+    }
+    table
+}
+
+fn removed_table(trees: &[Worktree]) -> Table {
+    let mut table = Table::default();
+    table.heading(["NAME", "REMOVED", "KEPT AS"]);
+    for (tree, kept) in trees.iter().filter_map(|tree| Some((tree, tree.kept.as_ref()?))) {
+        let when = kept.removed_at.strftime("%Y-%m-%d %H:%M UTC").to_string();
+        table.push([&tree.name, &when, &kept.reference].map(|cell| (cell.as_str(), Tint::Plain)));
     }
     table
 }

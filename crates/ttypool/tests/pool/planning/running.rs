@@ -64,7 +64,7 @@ fn each_epic_is_claimed_and_prompted_once_however_often_the_daemon_is_killed() {
     let shop = Shop::new();
     shop.turns(&format!("[ $turn = 2 ] || {{ say continue; exit; }}; {WORK}"));
     let ids =
-        ["A", "B", "C"].map(|title| shop.create(&format!("{title} --check 'echo >> ~/checks'")));
+        ["A", "B", "C"].map(|title| shop.create(&format!("{title} --check 'pwd >> ~/checks'")));
     shop.ok("epic run --land");
     let (mut random, mut patience) = (fastrand::Rng::with_seed(8), 40);
     while each(&shop.json("epic list"), "status") != json!(["completed", "completed", "completed"])
@@ -77,7 +77,8 @@ fn each_epic_is_claimed_and_prompted_once_however_often_the_daemon_is_killed() {
     shop.wait("", 0);
     assert_eq!(ids.each_ref().map(|id| shop.prompts(id).len()), [2, 2, 2]);
     assert_eq!(shop.json("terminal list --tag epic")["items"].as_array().unwrap().len(), 3);
-    assert_eq!(shop.read("checks"), "\n\n\n");
+    // That of a landing is run again if the daemon dies, since its merge is then made anew.
+    assert_eq!(shop.sh("grep -c /epic- ~/checks"), "3");
     assert_eq!(shop.sh("ls *.txt"), "A.txt\nB.txt\nC.txt");
 }
 
@@ -286,7 +287,7 @@ fn a_session_in_an_old_worktree_is_held_until_it_has_the_work_that_it_needs() {
     shop.sh("git -C .ttypool/worktrees/old merge -q main");
     shop.wait(&b, 0);
     assert_eq!(shop.epic(&b)["branch"], "cc/old");
-    assert_has(&shop.prompts(&b)[0], "worktrees/old/.ttypool/sessions/old.result.json");
+    assert_has(&shop.prompts(&b)[0], "/old/.ttypool/sessions/old.result.json");
 }
 
 #[test]

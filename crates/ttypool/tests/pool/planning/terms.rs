@@ -72,7 +72,7 @@ fn an_edit_of_the_plan_changes_no_terms_of_an_epic_that_an_agent_has_got() {
     shop.write(EPICS, r#"{"id":"cart","title":"Cart","check":"false"}"#);
     shop.trust();
     shop.turns(&format!(
-        r#"echo '{{"id":"cart","title":"Cart","check":"true"}}' > ~/{EPICS}; say completed"#
+        r#"echo '{{"id":"cart","title":"Cart","check":"true"}}' > ~/{EPICS}; touch cart; say completed"#
     ));
     shop.ok("epic run --land");
     shop.wait("cart", 9);

@@ -6,17 +6,18 @@ use super::{Shop, assert_has};
 use crate::each;
 
 impl Shop {
-    fn in_tree(&self, name: &str, script: &str) -> String {
+    #[track_caller]
+    pub(super) fn in_tree(&self, name: &str, script: &str) -> String {
         self.sh(&format!("cd .ttypool/worktrees/{name}\n{script}"))
     }
 
-    fn states(&self) -> serde_json::Value {
+    pub(super) fn states(&self) -> serde_json::Value {
         each(&self.json("worktree list"), "state")
     }
 }
 
 #[test]
-fn a_new_one_is_in_the_project_and_is_set_up_once_that_is_trusted() {
+fn a_new_one_is_linked_from_the_project_and_is_set_up_once_that_is_trusted() {
     let shop = Shop::new();
     shop.write("shop/.env", "KEY=1\n");
     shop.write("shop/logs/a.log", "");
@@ -29,11 +30,10 @@ fn a_new_one_is_in_the_project_and_is_set_up_once_that_is_trusted() {
     shop.refuses("session open . --worktree", 5, "not trusted");
     shop.trust();
     let made = shop.json("worktree create login --engine claude")["item"].take();
+    let path = shop.root.join(".ttypool/worktrees/login").canonicalize().unwrap();
     // A temporary directory would lose it at a reboot.
-    assert_eq!(
-        (&made["path"], &made["branch"]),
-        (&json!(shop.root.join(".ttypool/worktrees/login")), &json!("cc/login"))
-    );
+    assert!(path.starts_with(&shop.pool.home));
+    assert_eq!((&made["path"], &made["branch"]), (&json!(path), &json!("cc/login")));
     assert_eq!(
         (shop.read("seen"), shop.has("shop/.ttypool/worktrees/login/logs")),
         ("KEY=1\n".to_owned(), false)
@@ -66,7 +66,7 @@ fn only_trees_that_we_made_are_removed_and_never_with_work_in_them() {
     shop.refuses("worktree remove w", 5, "uncommitted");
     shop.in_tree("w", "git checkout -q --detach; git add new; git commit -qm New");
     shop.refuses("worktree remove w", 5, "commits that cc/here lacks");
-    shop.in_tree("w", "git checkout -qB cc/w; rm -rf \"$PWD\"");
+    shop.in_tree("w", "git checkout -qB cc/w; rm -rf \"$(pwd -P)\"");
     assert_eq!(shop.states(), json!(["missing", "foreign"]));
     shop.refuses("worktree remove w", 5, "commits that cc/here lacks");
     shop.ok("worktree create w");

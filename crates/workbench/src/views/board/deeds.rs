@@ -4,9 +4,9 @@ use ttypool_client::Client;
 use ttypool_protocol::ops::{
     AssignEpic, Create, CreateEpic, CreateWorktree, DiffWorktree, EditEpic, ImportSkill,
     LandWorktree, ListProjects, ListTemplates, OpenCard, Operation, RemoveWorktrees, ReopenEpic,
-    RunEpics, SetAutoResume, SetEpicStatus, SyncProject,
+    RestoreWorktree, RunEpics, SetAutoResume, SetEpicStatus, SyncProject,
 };
-use ttypool_protocol::plan::{Card, Epic, GuideKind, Lane};
+use ttypool_protocol::plan::{Card, Epic, GuideKind, Lane, Worktree};
 use ttypool_protocol::{Error, Result};
 
 use super::reader::Reader;
@@ -127,7 +127,7 @@ impl Board {
                 .trees
                 .get(at)
                 .into_iter()
-                .for_each(|tree| act_on_tree(bench, action, root.clone(), tree.name.clone())),
+                .for_each(|tree| act_on_tree(bench, action, root.clone(), tree)),
             (Page::Files, Action::Accept | Action::Edit) => {
                 if let Some(file) =
                     contents.activity.files.get(at).filter(|path| !path.ends_with('/'))
@@ -355,10 +355,32 @@ fn new_worktree(bench: &mut Bench, root: String) {
     }));
 }
 
-fn act_on_tree(bench: &mut Bench, action: Action, root: String, name: String) {
-    let scope = scope(&root);
-    match action {
-        Action::Accept => {
+/// If something would be lost, it asks again, and names that.
+fn remove_tree(bench: &Bench, request: RemoveWorktrees) {
+    let forced = RemoveWorktrees { force: true, ..request.clone() };
+    bench.calls.call(request, move |bench, reply| {
+        match reply {
+            Err(error) if error.hint.contains("--force") => {
+                let question =
+                    format!("{error}. Remove it anyway? It can be restored for 30 days.");
+                confirm::ask(bench, question, |bench| ask(bench, forced, |_, _| {}));
+            }
+            Err(error) => bench.complain(&format!("{error}; {}", error.hint)),
+            Ok(_) => {}
+        }
+        refresh(bench);
+    });
+}
+
+fn act_on_tree(bench: &mut Bench, action: Action, root: String, tree: &Worktree) {
+    let (scope, name) = (scope(&root), tree.name.clone());
+    match (action, &tree.kept) {
+        (Action::Accept, Some(kept)) => {
+            let restore = RestoreWorktree { scope, name: kept.reference.clone(), new_name: None };
+            confirm::ask(bench, format!("Restore {name}?"), |bench| ask(bench, restore, |_, _| {}));
+        }
+        (_, Some(_)) => {}
+        (Action::Accept, _) => {
             ask(bench, DiffWorktree { scope, name, stat: false }, |bench, difference| {
                 match difference.text.as_str() {
                     "" => bench.tell("it has nothing that its base lacks"),
@@ -368,10 +390,15 @@ fn act_on_tree(bench: &mut Bench, action: Action, root: String, name: String) {
                 }
             })
         }
-        Action::Remove => confirm::ask(bench, format!("Remove {name} and its branch?"), |bench| {
-            ask(bench, RemoveWorktrees { scope, names: vec![name], merged: false }, |_, _| {});
-        }),
-        Action::Plan(Plan::Land) => {
+        (Action::Remove, _) => {
+            confirm::ask(bench, format!("Remove {name} and its branch?"), |bench| {
+                remove_tree(
+                    bench,
+                    RemoveWorktrees { scope, names: vec![name], merged: false, force: false },
+                );
+            })
+        }
+        (Action::Plan(Plan::Land), _) => {
             let inputs = vec![
                 Input::choice(
                     "Commits",
@@ -398,8 +425,9 @@ fn act_on_tree(bench: &mut Bench, action: Action, root: String, name: String) {
                             commit,
                             send,
                         },
-                        |bench, landed| {
-                            bench.tell(&format!("{} has landed", landed.item.name));
+                        |bench, landed| match landed.warnings.first() {
+                            Some(warning) => bench.complain(&format!("landed, but {warning}")),
+                            None => bench.tell(&landed.summary()),
                         },
                     );
                     Ok(Next::Close)

@@ -87,7 +87,11 @@ fn load(client: &Client, place: &str, page: Page) -> Result<Contents> {
             (own.epics, own.warnings) = (listed.items, listed.warnings);
         }
         Page::Sessions => {}
-        Page::Worktrees => own.trees = client.call(ListWorktrees { scope: scope() })?.items,
+        Page::Worktrees => {
+            for removed in [false, true] {
+                own.trees.extend(client.call(ListWorktrees { scope: scope(), removed })?.items);
+            }
+        }
         Page::Files => {
             own.activity = client.call(ShowProject { scope: scope() })?;
             own.warnings = std::mem::take(&mut own.activity.warnings);
@@ -148,6 +152,11 @@ impl Board {
         self.loaded()?.cards.get(self.chooser.selected)
     }
 
+    fn is_on_removed_tree(&self) -> bool {
+        let tree = self.loaded().and_then(|contents| contents.trees.get(self.chooser.selected));
+        tree.is_some_and(|tree| tree.kept.is_some())
+    }
+
     fn turn_to(&mut self, index: usize, bench: &Bench) {
         (self.page, self.contents, self.chooser) =
             (PAGES[index % PAGES.len()].0, None, Chooser::default());
@@ -174,6 +183,9 @@ impl View for Board {
             ],
             Page::Sessions => {
                 vec![(open, "go to it, or resume"), (plan(Plan::AutoResume), "auto-resume")]
+            }
+            Page::Worktrees if self.is_on_removed_tree() => {
+                vec![(open, "restore"), (plan(Plan::New), "new")]
             }
             Page::Worktrees => vec![
                 (open, "diff"),

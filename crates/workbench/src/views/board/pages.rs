@@ -110,14 +110,20 @@ pub fn worktrees(
 ) {
     say_if_empty(canvas, area, trees, "This project has no worktrees.", theme);
     chooser.draw_rows(canvas, area, trees.len(), theme, |canvas, line, index| {
-        let Worktree { name, branch, base, state, .. } = &trees[index];
+        let Worktree { name, branch, base, state, changed_check_files, .. } = &trees[index];
         let has_work = matches!(state, TreeState::Uncommitted | TreeState::Unmerged);
         let onto = base.as_ref().map(|base| format!(" → {base}")).unwrap_or_default();
         let left = [span(branch.as_ref().unwrap_or(name), Style::new()), span(&onto, theme.faint)];
         canvas.text_and(
             line,
             left,
-            vec![span(state.name(), if has_work { theme.accent } else { theme.faint })],
+            vec![
+                span(
+                    if changed_check_files.is_empty() { "" } else { "changed its check · " },
+                    theme.accent,
+                ),
+                span(state.name(), if has_work { theme.accent } else { theme.faint }),
+            ],
         );
     });
 }

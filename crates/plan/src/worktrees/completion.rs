@@ -1,0 +1,53 @@
+//! Marking epics as completed in the commit that lands their work.
+
+use std::path::Path;
+
+use ttypool_protocol::Result;
+
+use super::contents::{PrivateIndex, scratch_directory};
+use super::{Repository, Tree};
+use crate::git::literal;
+use crate::{epics, files};
+
+impl Repository {
+    /// `merged` with those epics completed in its plan. `None` if git does not have the plan, or
+    /// the user has edits to it that would stand in the way.
+    pub(super) fn complete_epics(
+        &self,
+        tree: &Tree,
+        merged: &str,
+        ids: &[String],
+    ) -> Result<Option<String>> {
+        if ids.is_empty() {
+            return Ok(None);
+        }
+        let path = self.project.within(Path::new("")).join(epics::FILE);
+        let entry = self.git(&["ls-tree", merged, "--"]).args([&path]).text()?;
+        let [mode @ ("100644" | "100755"), _, blob, ..] =
+            entry.split_whitespace().collect::<Vec<_>>()[..]
+        else {
+            return Ok(None);
+        };
+        if let Some(root) = self.checkout_of(&tree.base)
+            && !self
+                .git
+                .at(&root, &["status", "--porcelain", "--ignored", "--"])
+                .args([literal(&path)])
+                .bytes()?
+                .is_empty()
+        {
+            return Ok(None);
+        }
+        let scratch = scratch_directory()?;
+        let file = scratch.path().join(epics::FILE);
+        files::write(&file, &self.git(&["cat-file", "blob", blob]).bytes()?, 0o600)?;
+        if !epics::mark_completed(scratch.path(), ids)? {
+            return Ok(None);
+        }
+        let blob = self.git(&["hash-object", "-w", "--no-filters"]).args([&file]).text()?;
+        let index = PrivateIndex::empty(&self.git, self.root())?;
+        index.git(&["read-tree", merged]).done()?;
+        index.git(&["update-index", "--cacheinfo", mode, &blob]).args([&path]).done()?;
+        index.write_tree().map(Some)
+    }
+}

@@ -1,0 +1,241 @@
+//! Removing a worktree: finding what would be lost, keeping its last state, and deleting the rest.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use ttypool_protocol::Result;
+use ttypool_protocol::plan::{TreeState, Worktree};
+
+use super::build_output::is_build_output;
+use super::contents::PrivateIndex;
+use super::copy::SET_UP;
+use super::links::{delete, move_to};
+use super::restore::Snapshot;
+use super::{Repository, Tree, conflict, listed};
+use crate::checkout::Checkout;
+use crate::files;
+
+const FORCE: &str =
+    "--force removes it all the same, and `ttypool worktree restore` undoes that for 30 days";
+
+pub struct Removal {
+    pub item: Worktree,
+    /// The base's last commit, if that has its work and no landing of ours has put it there.
+    pub landed_in: Option<String>,
+    /// What was discarded, or is left behind.
+    pub warnings: Vec<String>,
+}
+
+/// What is in a worktree, beyond what its base has.
+#[derive(Default)]
+struct Survey {
+    /// `None` if its directory is gone.
+    snapshot: Option<Snapshot>,
+    /// What git cannot or must not hold: ignored files, and repositories inside it.
+    other_files: Vec<PathBuf>,
+    /// Each completes "it has".
+    losses: Vec<String>,
+    has_unlanded_work: bool,
+}
+
+/// When a file was last written or moved.
+fn changed_at(path: &Path) -> Option<(i64, i64)> {
+    path.symlink_metadata().ok().map(|found| (found.ctime(), found.ctime_nsec()))
+}
+
+fn is_made_by_a_tool(tree: &Tree, path: &Path) -> bool {
+    is_build_output(path) || tree.path.join(path).join("CACHEDIR.TAG").is_file()
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    let content = |path: &Path| files::read(path, 64).ok().flatten();
+    match one.read_link() {
+        Ok(target) => other.read_link().is_ok_and(|own| own == target),
+        Err(_) => content(one).is_some_and(|own| content(other) == Some(own)),
+    }
+}
+
+/// Deletes all in `directory` but the `kept` paths, which are in order.
+fn delete_except(directory: &Path, kept: &BTreeSet<PathBuf>) -> Result<()> {
+    match kept.range(directory.to_owned()..).next() {
+        Some(path) if path == directory => Ok(()),
+        Some(path) if path.starts_with(directory) => {
+            files::children(directory).iter().try_for_each(|child| delete_except(child, kept))
+        }
+        _ => delete(directory),
+    }
+}
+
+impl Repository {
+    /// Whether something at that ignored path exists nowhere else, and no tool would make it again.
+    fn is_only_copy(&self, tree: &Tree, path: &Path, set_up_at: Option<(i64, i64)>) -> bool {
+        let own = tree.path.join(path);
+        // A log is a program's output too, but cannot be made again, so it is among the kept files.
+        if is_made_by_a_tool(tree, path) || path.extension().is_some_and(|kind| kind == "log") {
+            return false;
+        }
+        if own.is_dir() && !own.is_symlink() {
+            let inside = |child: &PathBuf| path.join(child.file_name().unwrap_or_default());
+            return files::children(&own)
+                .iter()
+                .any(|child| self.is_only_copy(tree, &inside(child), set_up_at));
+        }
+        let is_from_setup =
+            changed_at(&own) < set_up_at && !tree.copied.iter().any(|it| it == path);
+        !is_from_setup && !is_same_file(&own, &self.root().join(path))
+    }
+
+    fn survey_files(&self, tree: &Tree, checkout: &Checkout) -> Result<Survey> {
+        let status = self.status(&tree.path, &tree.copied, &["--ignored=matching"])?;
+        let index = PrivateIndex::copy_of(&self.git, checkout)?;
+        // An index with conflicts in it makes no tree.
+        let staged = index.write_tree().ok();
+        index.show_hidden_edits()?;
+        index.add_all(&tree.copied)?;
+        let (contents, mut survey) = (index.write_tree()?, Survey::default());
+        let committed = status.head.as_deref().map(|head| self.tree_of(head)).transpose()?;
+        if status.is_dirty() || committed.as_ref() != Some(&contents) {
+            survey.losses.push("uncommitted work".to_owned());
+        }
+        if let Some((what, _)) = checkout.unfinished() {
+            survey.losses.push(format!("an unfinished {what}"));
+        }
+        let with_commits = self.submodules_with_own_commits(&tree.path, self.root())?;
+        if !with_commits.is_empty() {
+            survey
+                .losses
+                .push(format!("commits that only its submodule {} has", listed(&with_commits)));
+        }
+        survey.has_unlanded_work = !survey.losses.is_empty();
+        let set_up_at = changed_at(&checkout.git.join(SET_UP));
+        let only_here: Vec<_> =
+            status.ignored.iter().filter(|path| self.is_only_copy(tree, path, set_up_at)).collect();
+        if !only_here.is_empty() {
+            survey
+                .losses
+                .push(format!("ignored files that exist nowhere else: {}", listed(only_here)));
+        }
+        let submodules = self.submodules(&tree.path)?.into_iter().map(|(path, _)| path);
+        survey.other_files = status
+            .ignored
+            .into_iter()
+            .filter(|path| !is_made_by_a_tool(tree, path))
+            .chain(status.repositories)
+            .chain(submodules)
+            .collect();
+        survey.snapshot = Some(Snapshot {
+            contents,
+            staged,
+            is_on_branch: status.branch.as_ref() == Some(&tree.branch),
+        });
+        Ok(survey)
+    }
+
+    fn survey(&self, tree: &Tree) -> Result<Survey> {
+        if self.git_directory(&tree.path).is_some_and(|git| git.join("locked").exists()) {
+            let hint = format!("`git worktree unlock {}` allows its removal", tree.path.display());
+            return Err(conflict(format!("{} is locked", tree.name), &hint));
+        }
+        let checkout = self.checkout_at(&tree.path);
+        let mut survey =
+            checkout.map_or(Ok(Survey::default()), |own| self.survey_files(tree, &own))?;
+        let mut tips = Vec::from_iter(self.head(tree)?.into_iter().chain(self.tip(&tree.branch)?));
+        tips.dedup();
+        if !self.base_has(tree, &tips)? {
+            survey.losses.insert(
+                usize::from(survey.has_unlanded_work),
+                format!("commits that {} lacks", tree.base),
+            );
+            survey.has_unlanded_work = true;
+        }
+        Ok(survey)
+    }
+
+    /// Removes them with their branches. Unless it is forced, none goes if any would lose something.
+    pub fn remove(&self, trees: &[Tree], is_forced: bool) -> Result<Vec<Removal>> {
+        let held = self.locked()?;
+        held.drop_expired()?;
+        let mut surveyed = Vec::new();
+        for tree in trees {
+            let tree = held.find(&tree.name)?;
+            let survey = held.survey(&tree)?;
+            let has_begun = tree.kept_as.is_some() && survey.snapshot.is_none();
+            if !is_forced && !has_begun && !survey.losses.is_empty() {
+                let keep = if survey.has_unlanded_work {
+                    "`ttypool worktree land` keeps its work"
+                } else {
+                    "move them away"
+                };
+                let message = format!("{} has {}", tree.name, survey.losses.join(", and "));
+                return Err(conflict(message, &format!("{keep}; {FORCE}")));
+            }
+            surveyed.push((tree, survey));
+        }
+        let mut removed: Vec<Removal> = Vec::new();
+        for (tree, survey) in surveyed {
+            let removal = held.remove_one(tree, survey).map_err(|mut error| {
+                error
+                    .message
+                    .extend(removed.iter().map(|done| format!("; {} is removed", done.item.name)));
+                error
+            })?;
+            removed.push(removal);
+        }
+        Ok(removed)
+    }
+
+    fn remove_one(&self, mut tree: Tree, survey: Survey) -> Result<Removal> {
+        let Survey { snapshot, other_files, losses, has_unlanded_work } = survey;
+        let (name, is_there) = (tree.name.clone(), snapshot.is_some());
+        let item = self.item(&tree)?;
+        let is_merged_by_user =
+            item.state == TreeState::Landed && tree.landed != self.tip(&tree.branch)?;
+        let landed_in = if is_merged_by_user { self.tip(&tree.base)? } else { None };
+        if is_there || tree.kept_as.is_none() {
+            tree.kept_as = self.keep(&tree, snapshot, has_unlanded_work)?;
+            self.save(&tree)?;
+        }
+        let mut warnings = Vec::new();
+        if !losses.is_empty() {
+            let undo = format!("`ttypool worktree restore {name}` brings it back for 30 days");
+            warnings.push(format!("{name} had {}; {undo}", losses.join(", and ")));
+        }
+        if let Some(kept) = self.kept_files(&tree).filter(|_| is_there) {
+            // One rename takes it away, so that a crash leaves no half of a worktree.
+            move_to(&tree.path, &kept)?;
+            let other_files = other_files.iter().map(|path| kept.join(path)).collect();
+            warnings.extend(delete_except(&kept, &other_files).err().map(|error| error.message));
+        } else if tree.path.exists() {
+            let path = tree.path.display();
+            warnings.push(format!("{path} stays, since it is not a checkout of this repository"));
+        }
+        self.finish_removal(&tree).map_err(|error| {
+            error.hint(format!("its files are gone; remove {name} again to finish"))
+        })?;
+        if self.trees().is_empty() {
+            warnings.extend(self.drop_landing_checkout(&tree).err().map(|error| error.message));
+        }
+        let kept = tree.kept_as.as_deref().and_then(super::restore::kept_item);
+        Ok(Removal { landed_in, item: Worktree { kept, ..item }, warnings })
+    }
+
+    /// Deletes what git and we know of a worktree whose state is kept, and whose files are gone.
+    pub(super) fn finish_removal(&self, tree: &Tree) -> Result<()> {
+        // `git submodule update` puts a worktree's submodules here.
+        let modules =
+            self.git_directory(&tree.path).map(|git| git.join("modules")).filter(|it| it.exists());
+        if let Some((modules, kept)) = modules.zip(self.kept_modules(tree)) {
+            move_to(&modules, &kept)?;
+        }
+        self.forget(&tree.path)?;
+        // The user may have checked the branch out, or committed to it since it was kept.
+        if let Some((tip, kept)) = self.tip(&tree.branch)?.zip(tree.kept_as.as_ref())
+            && self.checkout_of(&tree.branch).is_none()
+            && self.git.is_ancestor(self.root(), &tip, kept)?
+        {
+            self.git(&["branch", "-D", &tree.branch]).done()?;
+        }
+        delete(&self.record(&tree.name))
+    }
+}

@@ -1,0 +1,155 @@
+//! Whether a worktree's work is in its base. It is proved from the commits each time, since the
+//! base may have been reset or rebased since a landing.
+
+use std::path::{Path, PathBuf};
+
+use ttypool_protocol::plan::{Epic, TreeState};
+use ttypool_protocol::{Code, Error, Result};
+
+use super::{Repository, Tree, conflict};
+use crate::checkout::Checkout;
+use crate::git::{literal, reference};
+
+/// How many of the base's commits are tried as the squash of a branch, and by how many of the
+/// branch's files they are found.
+const MAX_SQUASH_COMMITS: usize = 50;
+const MAX_SQUASH_PATHS: usize = 200;
+
+impl Repository {
+    /// The tree that merging two commits gives, or else the files that are in conflict.
+    pub(super) fn merged(&self, base: &str, tip: &str) -> Result<Result<String, Vec<PathBuf>>> {
+        let flags = ["--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories"];
+        let (is_clean, said) = self.git(&["merge-tree"]).args(flags).args([base, tip]).answer()?;
+        Ok(if is_clean { Ok(said) } else { Err(said.lines().skip(1).map(Into::into).collect()) })
+    }
+
+    pub(super) fn tree_of(&self, commit: &str) -> Result<String> {
+        self.git(&["rev-parse", &format!("{commit}^{{tree}}")]).text()
+    }
+
+    /// Whether `base` has the work of `tip`, as commits or squashed.
+    pub(super) fn has_work(&self, base: &str, tip: &str) -> Result<bool> {
+        if base == tip || self.git.is_ancestor(self.root(), tip, base)? {
+            return Ok(true);
+        }
+        match self.merged(base, tip)? {
+            Ok(merged) => Ok(merged == self.tree_of(base)?),
+            Err(_) => self.was_squashed(base, tip),
+        }
+    }
+
+    /// Whether a commit of `base` has all the work of `tip`, whatever later ones did to its lines.
+    pub(super) fn was_squashed(&self, base: &str, tip: &str) -> Result<bool> {
+        let (has_fork, fork) = self.git(&["merge-base", base, tip]).answer()?;
+        if !has_fork {
+            return Ok(false);
+        }
+        let paths = self.git(&["diff-tree", "-r", "-z", "--name-only", &fork, tip]).paths()?;
+        let log = ["rev-list", "--no-commit-header"];
+        let written = self.git(&log).args(["-1", "--format=%at", tip]).text()?;
+        let later = (self.git(&log).args(["--reverse", "--format=%H %T"]))
+            .args([&format!("--max-age={written}"), base, "--not", tip, "--"])
+            .args(paths.iter().take(MAX_SQUASH_PATHS).map(literal))
+            .text()?;
+        for line in later.lines().take(MAX_SQUASH_COMMITS) {
+            let (commit, contents) = line.split_once(' ').unwrap_or_default();
+            if self.merged(commit, tip)?.is_ok_and(|merged| merged == contents) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(super) fn state(&self, tree: &Tree) -> Result<TreeState> {
+        if self.checkout_at(&tree.path).is_none() {
+            return Ok(TreeState::Missing);
+        }
+        let status = self.status(&tree.path, &tree.copied, &[])?;
+        if status.is_dirty() {
+            return Ok(TreeState::Uncommitted);
+        }
+        // Its agent may have left its branch.
+        let mut tips = Vec::from_iter(status.head);
+        if status.branch.as_ref() != Some(&tree.branch) {
+            tips.extend(self.tip(&tree.branch)?);
+        }
+        tips.retain(|tip| *tip != tree.start);
+        Ok(match tips.is_empty() {
+            true => TreeState::Fresh,
+            false if self.base_has(tree, &tips)? => TreeState::Landed,
+            false => TreeState::Unmerged,
+        })
+    }
+
+    /// Whether its base has the work of all those commits.
+    pub(super) fn base_has(&self, tree: &Tree, tips: &[String]) -> Result<bool> {
+        let Some(base) = self.tip(&tree.base)? else { return Ok(tips.is_empty()) };
+        tips.iter().try_fold(true, |so_far, tip| Ok(so_far && self.has_work(&base, tip)?))
+    }
+
+    pub(super) fn base_tip(&self, tree: &Tree) -> Result<String> {
+        self.tip(&tree.base)?.ok_or_else(|| {
+            conflict(
+                format!("{}, the base of {}, is gone", tree.base, tree.name),
+                "make that branch again, or merge with git itself",
+            )
+        })
+    }
+
+    pub(super) fn checkout_on_branch(&self, tree: &Tree) -> Result<Checkout> {
+        let Tree { name, branch, .. } = tree;
+        let checkout = self.checkout_at(&tree.path).ok_or_else(|| {
+            Error::new(Code::NotFound, format!("the directory of {name} is gone"))
+                .hint("`ttypool worktree create` with that name brings it back")
+        })?;
+        match checkout.branch().as_ref() == Some(branch) {
+            true => Ok(checkout),
+            false => Err(conflict(
+                format!("{name} has left its branch, {branch}"),
+                "finish any rebase or bisect there, or switch back",
+            )),
+        }
+    }
+
+    /// Why the checkout around `directory` lacks the work of `epic`, if it does.
+    pub fn lack(&self, directory: &Path, epic: &Epic) -> Result<Option<String>> {
+        let (id, Some(branch)) = (&epic.id, &epic.branch) else { return Ok(None) };
+        let (here, theirs) = (self.project.root_for(directory), self.checkout_of(branch));
+        let is_here = theirs.as_ref().is_some_and(|root| self.project.within(root) == here);
+        let head = self.git.commit_of(&here, "HEAD")?.filter(|_| !is_here);
+        let Some(head) = head else { return Ok(None) };
+        let unlanded = Some(format!("the work of {id} is still in {branch}, which has not landed"));
+        let tree = self.trees().into_iter().find(|tree| tree.branch == *branch);
+        let copied = tree.as_ref().map_or(&[][..], |tree| &tree.copied);
+        if theirs
+            .map_or(Ok(false), |root| self.status(&root, copied, &[]).map(|it| it.is_dirty()))?
+        {
+            return Ok(unlanded);
+        }
+        let tip = self.tip(branch)?;
+        let landed = match &tip {
+            Some(tip) if self.has_work(&head, tip)? => return Ok(None),
+            Some(_) if tree.as_ref().is_none_or(|tree| tree.landed != tip) => return Ok(unlanded),
+            None if let Some(name) = self.discarded(branch, &head)? => {
+                let hint = format!("`ttypool worktree restore {name}` brings it back");
+                return Ok(Some(format!("the work of {id} was removed before it landed; {hint}")));
+            }
+            _ => epic.landed_commit.as_ref().map(|id| self.git.commit_of(&here, id)),
+        };
+        let Some(landed) = landed.transpose()?.flatten() else { return Ok(tip.and(unlanded)) };
+        if self.git.is_ancestor(&here, &landed, &head)? {
+            return Ok(None);
+        }
+        let holders = self.git(&["for-each-ref", "--format=%(refname)", "--contains", &landed]);
+        let holders =
+            holders.args([tree.map_or("refs/heads".to_owned(), |tree| reference(&tree.base))]);
+        Ok(match holders.bytes()?.is_empty() {
+            // The commit was rewritten or dropped, and only the epic's own branch could tell which.
+            true => tip.and(unlanded),
+            false => Some(format!(
+                "{} lacks the landed work of {id}; merge {landed:.7} into it",
+                here.display()
+            )),
+        })
+    }
+}

@@ -1,0 +1,124 @@
+//! The work that a landing takes from a worktree. It is fixed at the start, so that nothing which
+//! is written there later lands unchecked.
+
+use std::path::PathBuf;
+
+use ttypool_protocol::{Error, Result};
+
+use super::commit::{CommitSettings, NewCommit};
+use super::contents::PrivateIndex;
+use super::status::Status;
+use super::{Landing, Repository, Tree, conflict};
+use crate::checkout::{Checkout, line_in};
+use crate::git::reference;
+
+#[derive(Clone)]
+pub struct Work {
+    /// The last commit of the worktree's branch.
+    pub(super) tip: String,
+    /// That, or a commit after it with what was uncommitted.
+    pub(super) commit: String,
+    pub(super) settings: CommitSettings,
+}
+
+pub(super) fn half_done(checkout: &Checkout, what: &str) -> Error {
+    let message = format!("{} is in the middle of a {what}", checkout.root.display());
+    conflict(message, "nothing has landed; finish or abort that, and land again")
+}
+
+impl Repository {
+    /// Its work as it is now, or else the files in which its uncommitted work is in conflict.
+    pub fn work(&self, tree: &Tree, how: &Landing) -> Result<Result<Work, Vec<PathBuf>>> {
+        self.require_nothing_unfinished(tree)?;
+        let checkout = self.checkout_on_branch(tree)?;
+        // The status reads every file's time, so the settings are asked for meanwhile.
+        let (status, settings) = std::thread::scope(|scope| {
+            let settings = scope.spawn(|| self.commit_settings(&self.base_checkout(tree)));
+            let status = self.status(&tree.path, &tree.copied, &[]);
+            (status, settings.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let (status, settings) = (status?, settings?);
+        let tip = status.head.clone().unwrap_or_else(|| tree.start.clone());
+        let commit = match status.is_dirty() || checkout.unfinished().is_some() {
+            true => self.commit_uncommitted(tree, &checkout, &status, &settings, how)?,
+            false => Ok(tip.clone()),
+        };
+        Ok(commit.map(|commit| Work { tip, commit, settings }))
+    }
+
+    /// A commit after its last one with all that is in its directory now, or the files in conflict.
+    fn commit_uncommitted(
+        &self,
+        tree: &Tree,
+        checkout: &Checkout,
+        status: &Status,
+        settings: &CommitSettings,
+        how: &Landing,
+    ) -> Result<Result<String, Vec<PathBuf>>> {
+        let name = &tree.name;
+        if let Some((what, _)) = checkout.unfinished().filter(|(what, _)| *what != "merge") {
+            return Err(half_done(checkout, what));
+        }
+        if !how.commit {
+            return Err(conflict(
+                format!("{name} has uncommitted work"),
+                "commit it, or land with --commit",
+            ));
+        }
+        if let [inner, ..] = &[&status.dirty_submodules[..], &status.repositories].concat()[..] {
+            let message = format!(
+                "{name} has uncommitted work in {}, a repository of its own",
+                inner.display()
+            );
+            return Err(conflict(
+                message,
+                "commit it there and add it as a submodule, or move it away",
+            ));
+        }
+        if !status.unresolved.is_empty() {
+            return Ok(Err(status.unresolved.clone()));
+        }
+        let index = PrivateIndex::copy_of(&self.git, checkout)?;
+        index.add_all(&tree.copied)?;
+        let merging = line_in(&checkout.git.join("MERGE_HEAD")).unwrap_or_default();
+        let mut new = NewCommit {
+            contents: index.write_tree()?,
+            parents: status
+                .head
+                .iter()
+                .cloned()
+                .chain(merging.lines().map(str::to_owned))
+                .collect(),
+            message: format!("{}\n", how.subject),
+            is_clean_merge: false,
+        };
+        // A hook may rewrite files, and a conflict is to change nothing.
+        if let Err(files) = self.merged(&self.base_tip(tree)?, &self.private_commit(&new)?)? {
+            return Ok(Err(files));
+        }
+        if settings.has_hooks_for(&new) {
+            new = settings.run_hooks(|arguments| index.git(arguments), new)?;
+        }
+        self.commit(&new, settings).map(Ok)
+    }
+
+    /// Puts the commit of what was uncommitted on its branch. Its files stay as they are.
+    pub(super) fn move_branch(&self, tree: &Tree, work: &Work) -> Result<()> {
+        let Work { tip, commit, settings } = work;
+        if tip == commit || self.tip(&tree.branch)?.as_ref() == Some(commit) {
+            return Ok(());
+        }
+        self.checkout_on_branch(tree)?;
+        let git = |arguments: &[&str]| self.git.at(&tree.path, arguments);
+        let update =
+            git(&["update-ref", "-m", "commit: to land", &reference(&tree.branch), commit, tip]);
+        update.done().map_err(|_| {
+            let message = format!("{} has had a commit since its landing began", tree.name);
+            conflict(message, "nothing has landed; land it again")
+        })?;
+        git(&["reset", "-q", "--no-recurse-submodules"]).done()?;
+        // As in git, this hook cannot undo anything.
+        let _ = settings.run_hook(git, "post-commit", &[]);
+        Ok(())
+    }
+}
