@@ -22,7 +22,7 @@ pub struct Log {
 
 impl Log {
     pub fn create(places: &Places, mirror: Option<Events>) -> Result<Self> {
-        let directory = places.built_in_agent().join("tasks").join(new_id());
+        let directory = places.agent_logs().join(new_id());
         let path = directory.join("output.log");
         let file = ttypool_os::files::ensure_private_directory(&directory)
             .and_then(|()| File::options().append(true).create(true).mode(0o600).open(&path))

@@ -98,7 +98,7 @@ pub struct Conversations(PathBuf);
 
 impl Conversations {
     pub fn of(places: &Places) -> Self {
-        Self(places.built_in_agent().join("tui-sessions"))
+        Self(places.conversations())
     }
 
     pub fn slot(&self, id: &str) -> Slot {

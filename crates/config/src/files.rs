@@ -53,6 +53,6 @@ fn rename_into_place(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
         staged.as_file().set_permissions(metadata.permissions())?;
     }
     staged.as_file().sync_all()?;
-    staged.persist(path)?;
-    Ok(())
+    staged.persist(&path)?;
+    ttypool_os::files::sync(&std::path::absolute(path)?.with_file_name(""))
 }

@@ -75,6 +75,26 @@ impl Places {
         self.state.join("agent")
     }
 
+    /// A directory for each of the built-in agent's turns.
+    pub fn agent_logs(&self) -> PathBuf {
+        self.built_in_agent().join("tasks")
+    }
+
+    /// The built-in agent's saved conversations.
+    pub fn conversations(&self) -> PathBuf {
+        self.built_in_agent().join("tui-sessions")
+    }
+
+    /// The worktrees of the built-in agent's subagents.
+    pub fn agent_worktrees(&self) -> PathBuf {
+        self.built_in_agent().join("worktrees")
+    }
+
+    /// The worktrees of every project. They are the user's work, and no state of the pool's.
+    pub fn worktrees(&self) -> PathBuf {
+        self.state.join("worktrees")
+    }
+
     /// The files that give an agent hooks for one launch.
     pub fn hooks(&self) -> PathBuf {
         self.state.join("hooks")

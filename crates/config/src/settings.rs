@@ -26,6 +26,8 @@ pub struct Config {
     pub size: Size,
     pub kill_grace: Duration,
     pub history_mib: u32,
+    /// `None` for a default that suits `history_mib`.
+    pub pool_mib: Option<u32>,
     pub wraps_agents: bool,
     pub marks_shells: bool,
     /// A shell command that runs this long comes to the inbox when it ends unseen.
@@ -53,6 +55,7 @@ impl Default for Config {
             size: Size { cols: 120, rows: 40 },
             kill_grace: Duration::from_secs(2),
             history_mib: 512,
+            pool_mib: None,
             wraps_agents: true,
             marks_shells: true,
             long_command: Duration::from_secs(5),
@@ -70,6 +73,19 @@ impl Default for Config {
 impl Config {
     pub fn history_quota(&self) -> u64 {
         u64::from(self.history_mib) << 20
+    }
+
+    /// Whoever has raised or lifted each terminal's quota wants that history kept.
+    fn pool_mib(&self) -> u32 {
+        self.pool_mib.unwrap_or(match self.history_mib {
+            0 => 0,
+            each => each.saturating_mul(16).max(8192),
+        })
+    }
+
+    /// The most bytes that the whole pool may store. `None` for no limit.
+    pub fn pool_bound(&self) -> Option<u64> {
+        Some(u64::from(self.pool_mib()) << 20).filter(|bytes| *bytes > 0)
     }
 }
 
@@ -114,7 +130,7 @@ pub struct Key {
     pub(crate) set: fn(&mut Config, &str) -> Result<(), String>,
 }
 
-static KEYS: [Key; 15] = [
+static KEYS: [Key; 16] = [
     Key {
         name: "version",
         about: "The format of this file.",
@@ -153,6 +169,12 @@ static KEYS: [Key; 15] = [
         about: "MiB of compressed history kept for each terminal; 0 for no limit.",
         get: |config| Value::Integer(config.history_mib.into()),
         set: |config, text| integer(text, 0..=u32::MAX).map(|mib| config.history_mib = mib),
+    },
+    Key {
+        name: "history.max_pool_size_mb",
+        about: "MiB kept for the whole pool, past which the oldest finished terminals go; 0 for no limit.",
+        get: |config| Value::Integer(config.pool_mib().into()),
+        set: |config, text| integer(text, 0..=u32::MAX).map(|mib| config.pool_mib = Some(mib)),
     },
     Key {
         name: "notifications.desktop",

@@ -11,6 +11,7 @@ pub struct Document<T> {
     name: &'static str,
     value: watch::Sender<T>,
     turn: Mutex<()>,
+    is_synced: bool,
 }
 
 impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'static> Document<T> {
@@ -20,7 +21,14 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'sta
             name,
             value: watch::Sender::new(value.unwrap_or_default()),
             turn: Mutex::default(),
+            is_synced: true,
         })
+    }
+
+    /// For a value that changes at a key press, and whose latest change nobody would miss after a
+    /// power cut.
+    pub fn without_syncing(self) -> Self {
+        Self { is_synced: false, ..self }
     }
 
     pub fn get(&self) -> T {
@@ -35,19 +43,26 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'sta
         self.value.subscribe()
     }
 
-    /// If `change` fails, or its result cannot be stored, nothing has changed.
+    /// If `change` fails, or its result cannot be stored, nothing has changed. It returns once the
+    /// new value is on the disk.
     pub async fn change<R>(
         &self,
         registry: &Registry,
         change: impl FnOnce(&mut T) -> Result<R>,
     ) -> Result<R> {
-        let _turn = self.turn.lock().await;
+        let turn = self.turn.lock().await;
         let (name, mut value) = (self.name, self.get());
         let result = change(&mut value)?;
         if value != *self.value.borrow() {
             let store =
                 move |store: &crate::store::Store| store.put_document(name, &value).map(|()| value);
-            self.value.send_replace(registry.with_store(store).await?);
+            let stored = registry.with_store(store).await?;
+            registry.durability.note_commit(self.is_synced);
+            self.value.send_replace(stored);
+            drop(turn);
+            if self.is_synced {
+                registry.durability.sync_all().await?;
+            }
         }
         Ok(result)
     }

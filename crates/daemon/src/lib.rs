@@ -11,6 +11,7 @@ mod inbox;
 mod keeper;
 mod labels;
 mod launch;
+mod log_file;
 mod markers;
 mod notify;
 mod open_files;
@@ -23,6 +24,7 @@ mod registry;
 mod remote;
 mod repository;
 mod request;
+mod retention;
 mod seen_lines;
 mod server;
 mod session;
@@ -48,6 +50,7 @@ struct Pool {
     endpoints: remote::Endpoints,
     devices: document::Document<ops::devices::Devices>,
     planner: planning::Planner,
+    retention: retention::Retention,
     teams: ops::team::Teams,
     agents: ttypool_status::Agents,
     spawner: launch::Spawner,

@@ -13,7 +13,7 @@ use ttypool_protocol::terminal::{self, LOCAL};
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::record::Record;
-use crate::store::{Changes, Row, Store};
+use crate::store::{Changes, Durability, Row, Store};
 use crate::{blocking, log};
 
 const SAVE_RETRY: Duration = Duration::from_secs(2);
@@ -86,6 +86,7 @@ struct Index {
 }
 
 pub struct Registry {
+    pub durability: Durability,
     store: Arc<Mutex<Store>>,
     index: Mutex<Index>,
     /// Holding this is the right to change records. It holds what a full disk has kept out of
@@ -136,12 +137,14 @@ pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Registry {
     pub async fn open(path: PathBuf) -> Result<Self> {
+        let durability = Durability::new(path.clone());
         let (records, last_seq, store) = blocking(move || {
             let store = Store::open(&path)?;
             Ok((store.records()?, store.last_seq()?, store))
         })
         .await?;
         let registry = Self {
+            durability,
             store: Arc::new(Mutex::new(store)),
             index: Mutex::default(),
             unsaved: sync::Mutex::default(),
@@ -364,7 +367,9 @@ impl Edit<'_> {
 
     async fn save(&mut self) -> Result<()> {
         let changes = self.with_unsaved();
+        let has_outcome = changes.has_outcome();
         let last_seq = self.registry.with_store(move |store| store.commit(&changes)).await?;
+        self.registry.durability.note_commit(has_outcome);
         *self.unsaved = Changes::default();
         self.registry.last_seq.send_replace(last_seq);
         Ok(())

@@ -1,5 +1,5 @@
 //! One request, from its arrival to its reply. All of them pass through here, so this is where names
-//! are resolved and where the person's hold cuts in.
+//! are resolved, where the person's hold cuts in, and where a reply waits for the disk.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -138,6 +138,9 @@ impl Client {
                         None => return Ok(()),
                     },
                 };
+                if Op::SYNCS {
+                    pool.registry.durability.sync_urgent().await;
+                }
                 match response {
                     Response::Note(_) if !takes_notes => {}
                     Response::Item(mut item) if !caller.is_person => {
@@ -162,6 +165,14 @@ impl Client {
             (Some(result), _) => result,
             (None, _) => work.await,
         };
+        let durability = &pool.registry.durability;
+        if Op::SYNCS && !only_reads && result.is_ok() {
+            if let Err(error) = durability.sync_all().await {
+                return Some(Err(error));
+            }
+        } else if Op::SYNCS {
+            durability.sync_urgent().await;
+        }
         Some(result.and_then(|mut reply| {
             if let Err(refusal) = terminals.iter().try_for_each(|terminal| terminal.admit(&caller))
             {
@@ -220,6 +231,10 @@ fn resolve_names<Op: Routed>(
                 resolved.terminals.push(terminal);
             }
             pinned
+        } else if let Some(error) = call.pool.retention.explain_missing(target)
+            && !call.is_retry
+        {
+            return Err(error);
         } else {
             continue;
         };

@@ -18,11 +18,10 @@ use crate::record::Record;
 use crate::registry::Registry;
 use crate::remote::Endpoints;
 use crate::session::{Handle, courier};
-use crate::{Pool, launch, log, notify, open_files, planning, server, watch};
+use crate::{Pool, launch, log, log_file, notify, open_files, planning, retention, server, watch};
 
 /// For a daemon that is on its way out.
 const LOCK_PATIENCE: Duration = Duration::from_secs(3);
-const MAX_LOG_BYTES: u64 = 1 << 20;
 
 /// Each starts a service that shares the daemon's process, and lasts until its result is dropped.
 pub type Beside<'a, T> = &'a [fn(&Places) -> Result<T>];
@@ -66,8 +65,8 @@ fn run<T>(
         Error::new(Code::Conflict, "another daemon holds this pool")
             .hint("`ttypool daemon status` names it; if that fails, end the ttypool-daemon process")
     })?;
-    if log_to_file && let Ok(file) = open_log(&places) {
-        let _ = rustix::stdio::dup2_stderr(file);
+    if log_to_file {
+        let _ = log_file::open(&places);
     }
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -80,14 +79,6 @@ fn run<T>(
     // Work that waits for a client or a keeper must not hold the lock.
     runtime.shutdown_timeout(Duration::from_millis(200));
     served
-}
-
-fn open_log(places: &Places) -> io::Result<File> {
-    let path = places.log();
-    if fs::metadata(&path).is_ok_and(|metadata| metadata.len() > MAX_LOG_BYTES) {
-        fs::rename(&path, path.with_extension("log.1"))?;
-    }
-    File::options().create(true).append(true).open(path)
 }
 
 async fn serve<T>(places: Places, beside: Beside<'_, T>, on_ready: impl FnOnce()) -> Result<()> {
@@ -105,7 +96,8 @@ async fn serve<T>(places: Places, beside: Beside<'_, T>, on_ready: impl FnOnce()
         endpoints: Endpoints::open(&registry).await?,
         devices: Document::open(&registry, "devices").await?,
         teams: team::Teams::open(&registry).await?,
-        layout: Document::open(&registry, "layout").await?,
+        layout: Document::open(&registry, "layout").await?.without_syncing(),
+        retention: retention::Retention::open(&registry).await?,
         planner: planning::Planner::open(&registry).await?,
         spawner: launch::Spawner::default(),
         started_at: ttypool_protocol::now(),
@@ -130,6 +122,8 @@ async fn serve<T>(places: Places, beside: Beside<'_, T>, on_ready: impl FnOnce()
     tokio::select! {
         () = server::accept_for_ever(&pool, &listener) => {}
         () = pool.registry.keep_saving() => {}
+        () = pool.registry.durability.keep_syncing() => {}
+        () = retention::keep_within_bound(&pool) => {}
         () = planning::review::keep_reviewing(&pool) => {}
         () = pool.stop.notified() => {}
         _ = terminate.recv() => {}

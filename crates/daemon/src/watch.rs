@@ -121,6 +121,7 @@ async fn fold(pool: &Arc<Pool>, terminal: &Arc<Terminal>, page: JournalPage, kee
         record.is_removed |= record.pid.is_none();
         if record.is_running() && record.is_visible() {
             log(format_args!("the keeper of {:?} is gone, and recorded no exit", record.target()));
+            record.prompts.assume_entered();
             let (seq, at) = (record.journal, ttypool_protocol::now());
             let entry = Entry { seq, at, merged: None, fact: Fact::Lost };
             follow_shell(&mut edit, &mut record, &entry, long_command);

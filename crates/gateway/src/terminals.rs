@@ -9,7 +9,7 @@ use ttypool_protocol::ops::{
     Affected, Capture, Create, Created, InputPart, InputSent, Kill, Killed, Match, Remove, Restart,
     Restarted, Search, Selection, SendInput, Until, Wait, Waited,
 };
-use ttypool_protocol::terminal::{Filter, State};
+use ttypool_protocol::terminal::State;
 use ttypool_protocol::{Error, Result};
 
 use crate::line::{Line, cancelled};
@@ -40,9 +40,8 @@ pub fn remove(line: &Line, request: Remove) -> Result<Affected> {
 }
 
 /// To the daemon, a selection of nothing is one of everything.
-fn require_some(Selection { targets, filter }: &Selection) -> Result<()> {
-    let Filter { tags, state, failed, newer_ms, .. } = filter;
-    if targets.is_empty() && tags.is_empty() && state.is_none() && !failed && newer_ms.is_none() {
+fn require_some(selection: &Selection) -> Result<()> {
+    if selection.is_everything() {
         return Err(
             Error::usage("no terminal is named").hint("give targets, or a filter such as tags")
         );

@@ -15,6 +15,8 @@ use serde::{Deserialize, Serialize};
 use ttypool_protocol::gap::{Gap, GapCause};
 
 const NAME: &str = "extent";
+/// The daemon's own note of the lines that it has dropped, since the keeper overwrites `NAME`.
+const TRIMMED: &str = "trimmed";
 const FORMAT: u32 = 1;
 const END_BYTES: Range<usize> = 0..64;
 const LOSSES_BYTES: Range<usize> = 64..4096;
@@ -28,6 +30,12 @@ struct End {
     format: u32,
     /// The number that follows the last line, when the screen was last saved.
     end_line: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Trimmed {
+    format: u32,
+    kept_from: u64,
 }
 
 /// The lines that the keeper itself has dropped.
@@ -63,11 +71,25 @@ pub fn write_end(directory: &Path, end_line: u64) -> io::Result<()> {
     write_part(directory, END_BYTES, &End { format: FORMAT, end_line })
 }
 
+/// Notes that the pool's bound has taken the lines before `kept_from`.
+pub fn write_trimmed(directory: &Path, kept_from: u64) -> io::Result<()> {
+    let staged = directory.join(TRIMMED).with_extension("new");
+    fs::write(&staged, serde_json::to_vec(&Trimmed { format: FORMAT, kept_from })?)?;
+    fs::rename(staged, directory.join(TRIMMED))
+}
+
+fn read_trimmed(directory: &Path) -> Option<u64> {
+    let trimmed: Trimmed = serde_json::from_slice(&fs::read(directory.join(TRIMMED)).ok()?).ok()?;
+    (trimmed.format == FORMAT).then_some(trimmed.kept_from)
+}
+
 impl Losses {
     /// With no file, as from an earlier version, nothing is known of the lines before `noted_from`.
     pub fn read(directory: &Path, noted_from: u64) -> Self {
         let unknown = Self { noted_from, kept_from: 0, unwritten: Vec::new() };
-        read_end(directory).and_then(|_| read_part(directory, LOSSES_BYTES)).unwrap_or(unknown)
+        let noted = read_end(directory).and_then(|_| read_part(directory, LOSSES_BYTES));
+        let losses = noted.unwrap_or(unknown);
+        Self { kept_from: losses.kept_from.max(read_trimmed(directory).unwrap_or(0)), ..losses }
     }
 
     pub fn write(&self, directory: &Path) -> io::Result<()> {
@@ -137,6 +159,14 @@ mod tests {
             [(9, Quota), (10, Unknown), (10, Damaged), (10, NotWritten), (5, Damaged)]
         );
         assert_eq!(parts(30..40), [(10, NotWritten)]);
+    }
+
+    #[test]
+    fn a_note_of_trimmed_lines_in_format_1_is_read() {
+        let directory = tempfile::tempdir().unwrap();
+        fs::write(directory.path().join("trimmed"), r#"{"format":1,"kept_from":40}"#).unwrap();
+        let losses = Losses::read(directory.path(), 1);
+        assert_eq!([39, 40].map(|line| losses.cause(line)), [GapCause::Quota, GapCause::Damaged]);
     }
 
     #[test]

@@ -28,6 +28,11 @@ pub fn read_after(directory: &Path, after: u64) -> Vec<Entry> {
     entries
 }
 
+/// The journal's two files, of which either may be missing.
+pub fn paths(directory: &Path) -> [PathBuf; 2] {
+    [OLDER, NEWER].map(|name| directory.join(name))
+}
+
 pub struct JournalFile {
     directory: PathBuf,
     open: Option<(File, u64)>,

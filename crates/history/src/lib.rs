@@ -9,6 +9,7 @@ mod reader;
 pub mod saved;
 pub mod search;
 mod segment;
+pub mod trim;
 mod writer;
 
 pub use lines::Lines;

@@ -143,6 +143,14 @@ impl Journal {
         }
     }
 
+    /// Puts the journal on the disk, so that an exit which no daemon has seen survives a power cut.
+    pub fn sync(&self) {
+        let [older, newer] = journal::paths(&self.directory);
+        let latest = if newer.exists() { newer } else { older };
+        // The last is the directory of all terminals. Nobody is left to tell of a failure.
+        let _ = latest.ancestors().take(3).try_for_each(ttypool_os::files::sync);
+    }
+
     pub fn retry(&mut self) {
         self.is_failing = false;
         self.save();

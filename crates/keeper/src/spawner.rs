@@ -41,6 +41,10 @@ fn run_keeper([lock, listener, launcher]: [OwnedFd; 3]) -> io::Result<()> {
     let ended = keeper.as_mut().map_or(Ok(()), Keeper::run);
     // Before the connections close, when the daemon looks at the lock. It would have to look again.
     drop(lock);
+    // The connections close first, so that nobody waits for the disk.
+    if let Some(journal) = keeper.map(|keeper| keeper.journal) {
+        journal.sync();
+    }
     ended
 }
 

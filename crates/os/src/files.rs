@@ -44,9 +44,17 @@ pub fn is_executable(path: &Path) -> bool {
 
 /// The space that the files below `path` take on disk.
 pub fn disk_use(path: &Path) -> u64 {
+    disk_use_without(path, &[])
+}
+
+/// As [`disk_use`], but the directories in `skipped` are not entered.
+pub fn disk_use_without(path: &Path, skipped: &[&Path]) -> u64 {
+    if skipped.contains(&path) {
+        return 0;
+    }
     let entries = fs::read_dir(path).into_iter().flatten().flatten();
     let size = |entry: fs::DirEntry| match entry.metadata() {
-        Ok(metadata) if metadata.is_dir() => disk_use(&entry.path()),
+        Ok(metadata) if metadata.is_dir() => disk_use_without(&entry.path(), skipped),
         Ok(metadata) => metadata.blocks() * 512,
         Err(_) => 0,
     };
@@ -57,4 +65,13 @@ pub fn disk_use(path: &Path) -> u64 {
 pub fn free_space(path: &Path) -> io::Result<u64> {
     let stats = rustix::fs::statvfs(path)?;
     Ok(stats.f_bavail.saturating_mul(stats.f_frsize))
+}
+
+/// Returns once the disk has a file's contents, or a directory's entries.
+pub fn sync(path: &Path) -> io::Result<()> {
+    match fs::File::open(path)?.sync_all() {
+        // Some shared folders cannot sync a directory, and the change has been made all the same.
+        Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
+        synced => synced,
+    }
 }

@@ -44,7 +44,9 @@ impl fmt::Display for Gap {
             None => write!(f, "an unknown number of lines may be missing, from line {first}")?,
         }
         f.write_str(match self.cause {
-            GapCause::Quota => ": the terminal's history reached its quota, history.max_size_mb",
+            GapCause::Quota => {
+                ": the history reached its quota, history.max_size_mb or history.max_pool_size_mb"
+            }
             GapCause::NotWritten => ": writing failed, as it does on a full disk",
             GapCause::Damaged => ": a file of the terminal's history is damaged or was deleted",
             GapCause::KeeperKilled => ": the keeper was killed before it had saved its last output",

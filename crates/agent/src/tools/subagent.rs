@@ -83,8 +83,7 @@ pub async fn run(parent: &Worker<'_>, input: Delegating) -> Output {
 /// Also returns what its parent must know of it.
 async fn make_worktree(parent: &Worker<'_>, repository: &str) -> Result<(Project, String), String> {
     let id = &new_id()[..8];
-    let (branch, path) =
-        (format!("agent/{id}"), parent.shared.places.built_in_agent().join("worktrees").join(id));
+    let (branch, path) = (format!("agent/{id}"), parent.shared.places.agent_worktrees().join(id));
     let path = path.to_string_lossy();
     let words = ["git", "-C", repository, "worktree", "add", "-b", &branch, &path];
     let command = shlex::try_join(words).map_err(|error| error.to_string())?;

@@ -1,23 +1,24 @@
-//! `create` and `restart`.
+//! `create`.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ttypool_config::Config;
-use ttypool_protocol::ops::{Create, Created, Origin, Restart, Restarted};
+use ttypool_protocol::ops::{Create, Created, Origin};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::terminal::{Control, State};
 use ttypool_protocol::{Code, Error, Result};
 
-use super::{Call, Perform, end};
-use crate::cursor::Cursor;
+use super::{Call, Perform};
 use crate::labels::{self, Names};
 use crate::launch::launch;
 use crate::record::{Launching, Record};
 use crate::registry::Terminal;
-use crate::{blocking, environment, output};
+use crate::{blocking, environment};
 
 impl Perform for Create {
+    const SYNCS: bool = false;
+
     async fn perform(mut self, call: Call<Self>) -> Result<Created> {
         let created = |r: Record| Created {
             target: r.target(),
@@ -46,12 +47,12 @@ impl Perform for Create {
     }
 }
 
-async fn checked(command: &[String], cwd: &str, origin: Origin) -> Result<Origin> {
+pub(super) async fn checked(command: &[String], cwd: &str, origin: Origin) -> Result<Origin> {
     let (command, cwd) = (command.to_vec(), cwd.to_owned());
     blocking(move || environment::check(&command, &cwd, &origin).map(|()| origin)).await
 }
 
-fn env_names(origin: &Origin) -> BTreeSet<String> {
+pub(super) fn env_names(origin: &Origin) -> BTreeSet<String> {
     origin.env.iter().map(|(name, _)| name.clone()).collect()
 }
 
@@ -142,61 +143,5 @@ fn choose_id(call: &Call<Create>, create: &Create) -> Result<String> {
         Some(_) if !create.replace => Err(labels::in_use(name)),
         _ if names.is_claimed(name) => Err(labels::in_use(name)),
         _ => Ok(name.clone()),
-    }
-}
-
-impl Perform for Restart {
-    async fn perform(self, call: Call<Self>) -> Result<Restarted> {
-        let (pool, terminal) = (&call.pool, call.find(&self.target)?);
-        let _lifecycle = terminal.lifecycle.lock().await;
-        let record = terminal.until(|record| record.launching.is_none()).await;
-        terminal.require_present()?;
-        let named = env_names(&self.origin);
-        let is_missing =
-            |name: &&String| !named.contains(*name) && self.origin.context.var(name).is_none();
-        let missing_env = record.env_names.iter().filter(is_missing).cloned().collect();
-        let cursor = async || {
-            let history = output::history(pool, &terminal, false).await?;
-            Ok::<_, Error>(Cursor::new(&terminal.uid, history.mark_for_next_run()).encode())
-        };
-        let restarted = |cursor| Restarted {
-            target: record.target(),
-            state: State::Running,
-            cursor,
-            missing_env,
-        };
-        if record.is_launch_of(&call.request_id) {
-            return Ok(restarted(cursor().await?));
-        }
-
-        let config = pool.config().await?;
-        let command = if self.command.is_empty() { record.command.clone() } else { self.command };
-        let cwd = self.cwd.unwrap_or_else(|| record.cwd.clone());
-        let origin = checked(&command, &cwd, self.origin).await?;
-        end::kill(pool, &terminal, config.kill_grace).await?;
-        end::see_keeper_off(pool, &terminal).await?;
-        let cursor = cursor().await?;
-        let mut edit = pool.registry.edit().await;
-        let env_names = &record.env_names | &named;
-        let launching = Some(Launching { request_id: call.request_id.clone(), command, env_names });
-        let is_driven_by_person = Some(call.caller.is_person);
-        edit.put(Record {
-            launching,
-            cwd,
-            is_driven_by_person,
-            has_keeper: true,
-            ..terminal.record()
-        });
-        edit.commit().await?;
-        launch(pool, &terminal, origin, config).await.map_err(|error| {
-            match record.is_running() {
-                true => Error {
-                    message: format!("{error}; the earlier program has been killed"),
-                    ..error
-                },
-                false => error,
-            }
-        })?;
-        Ok(restarted(cursor))
     }
 }

@@ -15,7 +15,7 @@ use ttypool_protocol::layout::Change;
 use ttypool_protocol::ops::{
     self, Affected, DiskUse, Kill, Killed, Prune, Pruned, Remove, Selection,
 };
-use ttypool_protocol::terminal::{LOCAL, unpinned};
+use ttypool_protocol::terminal::{LOCAL, State, unpinned};
 use ttypool_protocol::{Code, Error, Result};
 
 use super::{Call, Perform};
@@ -147,7 +147,7 @@ impl Perform for Remove {
 }
 
 /// The files go first: on a full disk, that makes the room to store the removal.
-async fn remove(pool: &Pool, terminal: &Terminal) -> Result<()> {
+pub async fn remove(pool: &Pool, terminal: &Terminal) -> Result<()> {
     let _lifecycle = terminal.lifecycle.lock().await;
     if terminal.until(|record| record.launching.is_none()).await.is_removed {
         return Ok(());
@@ -173,11 +173,20 @@ async fn remove(pool: &Pool, terminal: &Terminal) -> Result<()> {
 
 impl Perform for Prune {
     async fn perform(self, call: Call<Self>) -> Result<Pruned> {
-        let selection = Selection { targets: Vec::new(), filter: self.filter };
-        let mut selected = call.pool.registry.select_and_note_held(&selection, &call.caller)?;
+        let Selection { targets, filter } = &self.selection;
+        let mut selected =
+            call.pool.registry.select_and_note_held(&self.selection, &call.caller)?;
+        if !targets.is_empty() {
+            selected.terminals.iter().try_for_each(|terminal| require_finished(terminal))?;
+        }
         let now = ttypool_protocol::now();
         let age = self.older_than_ms.unwrap_or(0);
         selected.retain(|record| !record.is_running() && record.idle_ms(now) >= age);
+        let takes_lost = !targets.is_empty() || filter.state == Some(State::Lost);
+        let is_spared = |terminal: &mut Arc<Terminal>| {
+            !takes_lost && terminal.read(|record| record.state == State::Lost)
+        };
+        let lost = selected.terminals.extract_if(.., is_spared).map(|own| own.target()).collect();
         let sizes = disk_use(&call.pool, &selected.terminals).await?;
         let mut held = selected.held_targets();
         let mut items = Vec::new();
@@ -193,7 +202,7 @@ impl Perform for Prune {
             items.push(size);
         }
         let freed_bytes = items.iter().map(|item| item.bytes).sum();
-        Ok(Pruned { dry_run: self.dry_run, freed_bytes, items, held })
+        Ok(Pruned { dry_run: self.dry_run, freed_bytes, items, held, lost })
     }
 }
 

@@ -17,7 +17,7 @@ use super::{Call, Perform, end};
 use crate::record::Record;
 use crate::registry::Terminal;
 use crate::store::Store;
-use crate::{Pool, blocking, keeper, open_files, output};
+use crate::{Pool, blocking, keeper, open_files, output, retention};
 
 const PING_PATIENCE: Duration = Duration::from_secs(2);
 const CLOCK_TOLERANCE: SignedDuration = SignedDuration::from_secs(60);
@@ -52,6 +52,8 @@ impl Perform for Examine {
             agent_problems,
             terminal_problems: problems,
             disk_use,
+            bounded_bytes: retention::used(pool).await?,
+            dropped: pool.retention.dropped(),
         })
     }
 }
@@ -60,7 +62,7 @@ async fn check_history(pool: &Pool, terminal: &Terminal) -> Result<()> {
     let target = terminal.target();
     if let Some(cause) = terminal.read(|record| record.recording_error.clone()) {
         return Err(Error::failed(format_args!("record {target}"), cause)
-            .hint("free some space, as with `ttypool history prune`"));
+            .hint("free some space, as with `ttypool history prune --older-than 7d`"));
     }
     let history = output::history(pool, terminal, false).await?;
     let directory = pool.places.terminal(&terminal.uid);

@@ -17,6 +17,8 @@ use crate::seen_lines::SeenLines;
 use crate::{Pool, echo, keeper};
 
 impl Perform for SendInput {
+    const SYNCS: bool = false;
+
     async fn perform(self, call: Call<Self>) -> Result<InputSent> {
         let typed = typed_text(&self.parts)?;
         let terminal = call.find(&self.target)?;
@@ -83,6 +85,7 @@ fn encode(parts: &[InputPart], modes: &Modes) -> Result<Vec<u8>> {
 }
 
 impl Perform for FeedStdin {
+    const SYNCS: bool = false;
     const ENDS_WITH_CLIENT: bool = true;
 
     async fn perform(self, call: Call<Self>) -> Result<()> {
@@ -95,6 +98,8 @@ impl Perform for FeedStdin {
 }
 
 impl Perform for Resize {
+    const SYNCS: bool = false;
+
     async fn perform(self, call: Call<Self>) -> Result<Resized> {
         let size = self.size.checked()?;
         let terminal = call.find(&self.target)?;
@@ -104,6 +109,8 @@ impl Perform for Resize {
 }
 
 impl Perform for Interrupt {
+    const SYNCS: bool = false;
+
     async fn perform(self, call: Call<Self>) -> Result<()> {
         let signal = Signal::INT.as_raw();
         order(&call.pool, &*call.find(&self.target)?, Request::Signal { signal }).await

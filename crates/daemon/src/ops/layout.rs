@@ -9,6 +9,8 @@ use super::{Call, Perform};
 use crate::{Pool, hold};
 
 impl Perform for Arrange {
+    const SYNCS: bool = false;
+
     async fn perform(mut self, call: Call<Self>) -> Result<Layout> {
         let layout = call.pool.layout.get();
         let known = call.pool.endpoints.tiles();

@@ -16,6 +16,7 @@ mod layout;
 pub mod overview;
 mod planning;
 mod pool;
+mod restart;
 mod scroll;
 mod search;
 mod session;
@@ -37,6 +38,9 @@ pub trait Perform: Operation {
     const STOPS_DAEMON: bool = false;
     /// It puts its terminal under the person's hold, which must not cut off its own answer.
     const STARTS_HOLD: bool = false;
+    /// The reply to a change waits until the registry is on the disk. This is false where speed
+    /// matters, and a power cut would end the program that the change is for anyway.
+    const SYNCS: bool = true;
 
     fn perform(self, call: Call<Self>) -> impl Future<Output = Result<Self::Reply>> + Send;
 }

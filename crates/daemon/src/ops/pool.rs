@@ -70,10 +70,14 @@ impl Perform for Status {
 
 impl Perform for Stop {
     const STOPS_DAEMON: bool = true;
+    /// A disk that fails must not keep the daemon from stopping.
+    const SYNCS: bool = false;
 
     async fn perform(self, call: Call<Self>) -> Result<Killed> {
         let terminals = if self.kill_terminals { running(&call.pool) } else { Vec::new() };
         terminals.iter().try_for_each(|terminal| terminal.admit(&call.caller))?;
-        end::kill_all(&call.pool, terminals, None).await
+        let killed = end::kill_all(&call.pool, terminals, None).await;
+        call.pool.registry.durability.sync_urgent().await;
+        killed
     }
 }

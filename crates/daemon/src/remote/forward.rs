@@ -48,7 +48,7 @@ fn relabel(value: &mut Value, id: &str, key: &str) {
         Value::String(text) => match key {
             "endpoint_id" => id.clone_into(text),
             "message" => *text = text.replacen(&format!("{LOCAL}:"), &format!("{id}:"), 1),
-            "target" | "targets" | "already_ended" | "removed" | "held" => {
+            "target" | "targets" | "already_ended" | "removed" | "held" | "lost" => {
                 *text = format!("{id}:{}", crate::registry::label_of(text));
             }
             _ => {}

@@ -229,14 +229,20 @@ impl Routed for Remove {
 
 impl Routed for Prune {
     async fn route(self, call: Call<Self>) -> Result<Pruned> {
-        let replies = call.filter(self.clone(), &self.filter).await?.all()?;
+        let dry_run = self.dry_run;
+        let replies = call
+            .select(self, |own| &mut own.selection, |own| &mut own.selection.targets)
+            .await?
+            .all()?;
+        let lost = replies.iter().flat_map(|pruned| pruned.lost.clone()).collect();
         let held = replies.iter().flat_map(|pruned| pruned.held.clone()).collect();
         let items: Vec<_> = replies.into_iter().flat_map(|pruned| pruned.items).collect();
         Ok(Pruned {
-            dry_run: self.dry_run,
+            dry_run,
             freed_bytes: items.iter().map(|item| item.bytes).sum(),
             items,
             held,
+            lost,
         })
     }
 }

@@ -18,9 +18,9 @@ use super::program::Next;
 use super::queue::MAX_HOLD;
 use super::scene::{Readiness, Scene};
 use super::{Handle, age, mentions, typing};
-use crate::blocking;
 use crate::record::Record;
 use crate::store::Row;
+use crate::{blocking, log};
 
 /// For someone's draft, or whatever else is in the way.
 const HOLD: Duration = Duration::from_secs(10);
@@ -267,6 +267,8 @@ impl<'a> Courier<'a> {
                 prompt.run = run;
             })
             .await;
+        // The disk has its key and its mark first, or a power cut could have it typed twice.
+        self.handle.pool.registry.durability.sync_all().await.unwrap_or_else(log);
         self.write(scene, stroke, bytes).await
     }
 

@@ -256,6 +256,19 @@ impl Ledger {
         }
     }
 
+    /// For a journal that may lack its end, as after a power cut. A prompt whose typing had begun
+    /// may have been entered, so it must not end as one that can be sent again.
+    pub fn assume_entered(&mut self) {
+        if let Some(prompt) = self.open.first_mut()
+            && prompt.mark.is_some()
+            && prompt.delivery() == Delivery::Queued
+        {
+            let outcome = Outcome::Died;
+            prompt.stage = Stage::Ended { turn: u64::MAX, outcome, is_reported: true };
+            (prompt.withdrawal, prompt.held_at) = (None, None);
+        }
+    }
+
     /// The agent has gone or, with an `exit_code`, the terminal's program.
     pub fn abandon(&mut self, exit_code: Option<i32>) {
         let is_meant = |prompt: &Prompt| prompt.is_for_agent || exit_code.is_some();

@@ -1,8 +1,10 @@
 //! The registry's SQLite file. Every call here blocks.
 
 mod commands;
+mod durability;
 mod repair;
 mod sessions;
+mod space;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -10,9 +12,11 @@ use std::time::Duration;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use ttypool_protocol::event::Event;
+use ttypool_protocol::event::{Event, EventType};
+use ttypool_protocol::terminal::State;
 use ttypool_protocol::{Error, Result};
 
+pub use self::durability::{Durability, log_of};
 pub use self::repair::repair;
 pub use self::sessions::{Row, Utterance};
 use crate::record::Record;
@@ -39,6 +43,19 @@ pub struct Changes {
     /// Each with its terminal's uid.
     pub events: Vec<(String, Event)>,
     pub rows: Vec<(String, Row)>,
+}
+
+impl Changes {
+    /// Whether it has the end of a program or of a prompt, or a removal. A power cut must not undo
+    /// one of those after someone has learned of it.
+    pub fn has_outcome(&self) -> bool {
+        let is_end = |event: &Event| match event.event_type {
+            EventType::State => event.data.state != State::Running,
+            other => other == EventType::Removed,
+        };
+        self.events.iter().any(|(_, event)| is_end(event))
+            || self.rows.iter().any(|(_, row)| matches!(row, Row::Ending { .. }))
+    }
 }
 
 pub struct Store {
@@ -153,7 +170,8 @@ fn connect(path: &Path) -> Result<Connection, Failure> {
     // With an exclusive lock the WAL's index lives in memory, so opening needs no free space.
     connection.execute_batch(
         "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-         PRAGMA wal_autocheckpoint = 250; PRAGMA cache_size = -512;",
+         PRAGMA wal_autocheckpoint = 250; PRAGMA journal_size_limit = 4194304;
+         PRAGMA checkpoint_fullfsync = ON; PRAGMA cache_size = -512;",
     )?;
     let format: u32 = connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
     let due = MIGRATIONS.get(format as usize..);
@@ -183,7 +201,9 @@ fn failure(step: &str, path: &Path, cause: &Failure) -> Error {
     let error = Error::failed(format_args!("{step} the registry {}", path.display()), cause);
     match cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
         Some(DatabaseCorrupt | NotADatabase) => error.hint(REPAIR),
-        Some(_) => error.hint("if the disk is full, `ttypool history prune` frees space"),
+        Some(_) => {
+            error.hint("if the disk is full, `ttypool history prune --older-than 7d` frees space")
+        }
         None if step == "verify"
             || cause.is::<serde_json::Error>()
             || cause.is::<rusqlite::Error>() =>

@@ -12,7 +12,7 @@ use ttypool_config::Places;
 use ttypool_protocol::event::{Event, EventType};
 use ttypool_protocol::{Error, Result};
 
-use super::{Changes, Failure, Store, put};
+use super::{Changes, Failure, Store, log_of, put};
 use crate::record::Record;
 use crate::session::ledger::Ledger;
 use crate::shell::Command;
@@ -109,11 +109,6 @@ pub fn repair(places: &Places) -> Result<String> {
     let [kept, fresh] =
         [format!("damaged-{}", ttypool_protocol::now().as_millisecond()), "new".to_owned()]
             .map(|end| path.with_extension(end));
-    let log_of = |file: &Path| {
-        let mut name = file.as_os_str().to_owned();
-        name.push("-wal");
-        PathBuf::from(name)
-    };
     let _ = [&fresh, &log_of(&fresh)].map(fs::remove_file);
     let store = Store::open(&fresh)?;
     let damaged = store.attempt("write", |new| {
@@ -134,8 +129,12 @@ pub fn repair(places: &Places) -> Result<String> {
     })?;
     let count = store.records()?.len();
     drop(store);
-    let _ = fs::rename(log_of(&path), log_of(&kept));
+    // SQLite would apply the old one's log to the new one.
+    if log_of(&path).exists() {
+        fs::rename(log_of(&path), log_of(&kept)).map_err(failed)?;
+    }
     fs::rename(&path, &kept).and_then(|()| fs::rename(&fresh, &path)).map_err(failed)?;
+    ttypool_os::files::sync(&places.state).map_err(failed)?;
     let losses = if damaged.is_empty() {
         "nothing was damaged".to_owned()
     } else {

@@ -103,6 +103,18 @@ pub struct Selection {
     pub filter: Filter,
 }
 
+impl Selection {
+    /// Whether it neither names a terminal nor filters by anything but the machine.
+    pub fn is_everything(&self) -> bool {
+        let Filter { tags, state, failed, newer_ms, .. } = &self.filter;
+        self.targets.is_empty()
+            && tags.is_empty()
+            && state.is_none()
+            && !failed
+            && newer_ms.is_none()
+    }
+}
+
 /// Ends terminals' programs and all that they started. Their records and history stay.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Kill {

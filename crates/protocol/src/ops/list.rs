@@ -22,10 +22,10 @@ macro_rules! with_operations {
                 Resume SendInput SendPrompt Tag CancelPrompts ContinueQueue ListCommands ReadQueue
             ]
             names_several: [Wait WaitSessions]
-            selects: [Kill Remove Search]
+            selects: [Kill Prune Remove Search]
             lists: [Inbox List ListSessions PlanRestore Show ShowBoard ShowProject Watch]
             finds_its_own: [
-                Arrange Create Events Examine OpenSession Prune Relay Stop Tmux
+                Arrange Create Events Examine OpenSession Relay Stop Tmux
                 AssignEpic LandWorktree OpenCard SetAutoResume
             ]
             no_terminal: [

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Killed, operation};
+use super::{Killed, Selection, operation};
 use crate::Error;
 use crate::terminal::{Filter, Item, LOCAL};
 
@@ -63,9 +63,12 @@ impl Located {
     }
 }
 
+/// Removes finished terminals. It takes a lost one only if the selection names it or its state.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Prune {
-    pub filter: Filter,
+    /// It is one field, so that a daemon which knows only filters refuses the request, and does not
+    /// take a list of names for "all".
+    pub selection: Selection,
     pub older_than_ms: Option<u64>,
     pub dry_run: bool,
 }
@@ -79,6 +82,41 @@ pub struct Pruned {
     /// Terminals that were left alone, because the person holds them.
     #[serde(default)]
     pub held: Vec<String>,
+    /// Terminals that were left alone, because `restore` needs them.
+    pub lost: Vec<String>,
+}
+
+/// Something that the pool has deleted to stay within its bound.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Dropped {
+    pub at: Timestamp,
+    pub part: DroppedPart,
+    /// A terminal's target, or a conversation's id.
+    pub name: String,
+    pub bytes: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DroppedPart {
+    Terminal,
+    Lines,
+    Journal,
+    AgentLogs,
+    Conversation,
+}
+
+impl DroppedPart {
+    /// In words, for a [`Dropped::name`].
+    pub fn of(self, name: &str) -> String {
+        match self {
+            Self::Terminal => format!("the terminal {name}"),
+            Self::Lines => format!("the oldest lines of {name}"),
+            Self::Journal => format!("the journal of {name}"),
+            Self::AgentLogs => "old logs of the built-in agent".to_owned(),
+            Self::Conversation => format!("the built-in agent's conversation {name}"),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -123,4 +161,10 @@ pub struct Examined {
     pub agent_problems: Vec<Error>,
     /// Largest first.
     pub disk_use: Vec<DiskUse>,
+    /// What counts against the pool's bound.
+    #[serde(default)]
+    pub bounded_bytes: u64,
+    /// The latest last.
+    #[serde(default)]
+    pub dropped: Vec<Dropped>,
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 use ttypool_client::Client;
 use ttypool_integration::shim;
 use ttypool_os::files;
-use ttypool_protocol::ops::{DiskUse, Examine, Status};
+use ttypool_protocol::ops::{DiskUse, Dropped, Examine, Status};
 use ttypool_protocol::{Code, Error, Result, VERSION};
 
 use crate::output::{Outcome, Output, Tint, byte_size, counted};
@@ -12,6 +12,7 @@ use crate::table::Table;
 
 const LOW_SPACE: u64 = 16 << 20;
 const LARGEST_SHOWN: usize = 5;
+const DROPPED_SHOWN: usize = 10;
 
 /// Check the config, the daemon, the keepers and the disk; exit with 1 if anything is wrong
 #[derive(clap::Args)]
@@ -39,10 +40,13 @@ struct Check {
 
 #[derive(Serialize, Default)]
 struct Disk {
+    /// Worktrees are left out, since they are the user's work.
     used_bytes: u64,
     free_bytes: Option<u64>,
     /// The terminals that take the most.
     largest: Vec<DiskUse>,
+    /// What the pool has deleted to stay within its bound, the latest last.
+    dropped: Vec<Dropped>,
 }
 
 impl Report {
@@ -85,11 +89,18 @@ impl Report {
             self.add("phone", page.map(|address| address.url));
         }
         self.disk.largest = examined.disk_use.into_iter().take(LARGEST_SHOWN).collect();
+        self.disk.dropped = examined.dropped;
+        if let Ok(config) = ttypool_config::load(&client.places.config) {
+            let bound = config.pool_bound().map_or("no limit".to_owned(), byte_size);
+            let used = byte_size(examined.bounded_bytes);
+            self.add("history", Ok(format!("{used} of {bound} (history.max_pool_size_mb)")));
+        }
         Ok(())
     }
 
-    fn examine_disk(&mut self, state: &std::path::Path) -> Result<String> {
-        self.disk.used_bytes = files::disk_use(state);
+    fn examine_disk(&mut self, places: &ttypool_config::Places) -> Result<String> {
+        let (state, worktrees) = (&places.state, [places.worktrees(), places.agent_worktrees()]);
+        self.disk.used_bytes = files::disk_use_without(state, &[&worktrees[0], &worktrees[1]]);
         let free = files::free_space(state)
             .map_err(|error| Error::failed(format_args!("look at {}", state.display()), error))?;
         self.disk.free_bytes = Some(free);
@@ -97,7 +108,7 @@ impl Report {
         let summary = format!("{used} used in {}, {left} free", state.display());
         if free < LOW_SPACE {
             return Err(Error::new(Code::Failed, summary)
-                .hint("free some space, as with `ttypool history prune`"));
+                .hint("free some space, as with `ttypool history prune --older-than 7d`"));
         }
         Ok(summary)
     }
@@ -115,6 +126,11 @@ impl Report {
         for item in &self.disk.largest {
             let line = format!("{:>10}  {}", byte_size(item.bytes), item.target);
             table.push(["", "", &line].map(|text| (text, Tint::Dim)));
+        }
+        for Dropped { at, part, name, bytes } in self.disk.dropped.iter().rev().take(DROPPED_SHOWN)
+        {
+            let line = format!("{:>10}  dropped {} at {at:.0}", byte_size(*bytes), part.of(name));
+            table.push(["", "", &line].map(|text| (text, Tint::Yellow)));
         }
         table
     }
@@ -166,7 +182,7 @@ impl Args {
         {
             report.add("teams", examine_teams(&client.places, config.wraps_agents));
         }
-        let disk = report.examine_disk(&client.places.state);
+        let disk = report.examine_disk(&client.places);
         report.add("disk", disk);
         out.result("doctor", &report, || report.table().render(out))?;
         Ok(u8::from(!report.ok))

@@ -60,6 +60,35 @@ fn an_exit_on_a_full_disk_is_reported_and_saved_later() {
 }
 
 #[test]
+fn a_restart_that_a_full_disk_refuses_changes_nothing() {
+    let pool = Pool::with_gate();
+    pool.start("t", "read _ < gate; echo in memory; read _; echo last words");
+    let (daemon, keeper, before) = (pool.daemon_pid(), pool.keeper_pid("t"), pool.item("t"));
+    [daemon, keeper].into_iter().for_each(|pid| limit_files(pid, Some(0)));
+    pool.open_gate();
+    pool.expect("t", "in memory");
+    eventually("the keeper has failed to save", || !pool.item("t")["recording_error"].is_null());
+    let refuse = |state: &str, output: &str| {
+        let refused = pool.run("terminal restart t -- echo again").exits(1);
+        let item = pool.item("t");
+        assert!(item["state"] == state && item["pid"] == before["pid"], "{item}");
+        assert_eq!(pool.all("t"), output);
+        assert!(refused.stderr.contains("free some space"), "{refused:?}");
+    };
+    refuse("running", "in memory\n");
+    limit_files(daemon, None);
+    refuse("running", "in memory\n");
+    pool.ok("terminal send t --enter");
+    pool.wait("t");
+    refuse("exited", "in memory\n\nlast words\n");
+
+    limit_files(keeper, None);
+    pool.ok("terminal restart t -- echo again");
+    pool.wait("t");
+    assert_eq!(pool.all("t"), "in memory\n\nlast words\nagain\n");
+}
+
+#[test]
 fn torn_files_hide_no_line_that_is_whole() {
     let pool = Pool::new();
     pool.finish("t", "seq 100000");

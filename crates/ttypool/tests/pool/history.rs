@@ -85,3 +85,27 @@ fn prune_removes_only_finished_terminals_that_match() {
     );
     assert_eq!(each(&pool.json("ls"), "name"), json!(["running", "untagged"]));
 }
+
+#[test]
+fn prune_needs_a_selector_and_takes_a_lost_terminal_only_when_it_is_named() {
+    let pool = Pool::new();
+    pool.finish("done", "false");
+    pool.start("running", "cat");
+    for name in ["lost", "other"] {
+        pool.start(name, "cat");
+        crate::support::end_process(pool.keeper_pid(name), ttypool_os::signals::Signal::KILL);
+        pool.wait(name);
+    }
+    for flags in ["", "--dry-run", "--all-endpoints"] {
+        assert!(pool.run(&format!("history prune {flags}")).exits(2).stderr.contains("--all"));
+    }
+    pool.run("history prune done running").exits(5);
+    for flags in ["--older-than 0 --dry-run", "--failed --dry-run", "--all"] {
+        let pruned = pool.json(&format!("history prune {flags}"));
+        assert_eq!(each(&pruned, "target"), json!(["local:done"]));
+        assert_eq!(pruned["lost"], json!(["local:lost", "local:other"]));
+    }
+    assert_eq!(each(&pool.json("history prune lost"), "target"), json!(["local:lost"]));
+    assert_eq!(each(&pool.json("history prune --state lost"), "target"), json!(["local:other"]));
+    assert_eq!(each(&pool.json("ls"), "name"), json!(["running"]));
+}

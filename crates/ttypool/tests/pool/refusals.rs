@@ -108,7 +108,7 @@ fn a_second_try_over_a_link_gets_the_first_ones_result() {
     for (op, args) in [
         ("terminal.rename", json!({"target": "local:first", "name": "second"})),
         ("terminal.kill", json!({"selection": {"filter": {"state": "running"}}})),
-        ("history.prune", json!({"filter": {}, "dry_run": false})),
+        ("history.prune", json!({"selection": {}, "dry_run": false})),
     ] {
         let first = Relayed::greeted_by(&pool).ask(op, &args, false);
         assert!(first["reply"].to_string().contains("local:t"), "{first}");

@@ -37,6 +37,9 @@ impl Perform for Answer {
             // The item must be on its way before the key is, for a second try to have it.
             tokio::task::yield_now().await;
             answerer.answer(&self).await?;
+            // The journal tells of the keys, but is not synced. So the record is stored with them.
+            let _ = handle.scene().await;
+            handle.note(|_, _| {}).await;
             if answerer.is_ignored {
                 return handle.report(Verdict::Question).await;
             }

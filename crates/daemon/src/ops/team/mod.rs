@@ -46,7 +46,10 @@ impl Team {
 
 impl Teams {
     pub async fn open(registry: &Registry) -> Result<Self> {
-        Ok(Self { kept: Document::open(registry, "teams").await?, turns: sync::Mutex::default() })
+        Ok(Self {
+            kept: Document::open(registry, "teams").await?.without_syncing(),
+            turns: sync::Mutex::default(),
+        })
     }
 
     fn lead_of(&self, uid: &str) -> Option<String> {
@@ -166,6 +169,7 @@ struct Run<'a> {
 type Done<T = ()> = ttypool_tmux::Result<T>;
 
 impl Perform for Tmux {
+    const SYNCS: bool = false;
     const ENDS_WITH_CLIENT: bool = true;
 
     async fn perform(self, call: Call<Self>) -> Result<TmuxOutput> {

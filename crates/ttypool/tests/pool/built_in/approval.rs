@@ -193,3 +193,27 @@ fn always_in_a_worktree_holds_for_the_project() {
         );
     }
 }
+
+#[test]
+fn a_worktree_of_the_pool_is_a_project_like_any_other() {
+    let agent = Agent::new();
+    agent.write("repo/a", "alpha\n");
+    agent.commit_all("repo");
+    let made = agent.shell("cd repo; ttypool worktree create cart --json").exits(0).json();
+    let tree = crate::text(&made["item"]["path"]);
+    agent.allow_always("repo", &[("any edit", write("b"))]);
+    let calls = [
+        read("a"),
+        ("Grep", json!({"pattern": "alpha"})),
+        super::edit("a", "alpha", "beta"),
+        write("src/new"),
+        read(&agent.home.join("config.toml").to_string_lossy()),
+        write("../beside"),
+    ];
+    let told = ["alpha", "a:1:alpha", "Edited", "Wrote", "Denied", "Denied"];
+    assert_each_has(&agent.results(&format!("-C {tree}"), calls), &told);
+    assert_eq!(
+        [format!("{tree}/a"), "repo/a".into()].map(|it| agent.read(it)),
+        ["beta\n", "alpha\n"]
+    );
+}

@@ -62,3 +62,12 @@ fn gits_own_variables_do_not_follow_into_a_subagents_worktree() {
     let seen = "cd repo; git status -s; git log --format=%s; git log --format=%s --branches=agent";
     assert_eq!(agent.shell(seen).stdout, "a\napart\na\n");
 }
+
+#[test]
+fn what_is_written_survives_a_power_cut() {
+    let agent = Agent::new();
+    let disk = crate::power_cut::Disk::of(&agent);
+    agent.results_with(&disk.variables(), "-I", [write("new/a", "made")]);
+    assert_eq!(disk.surviving(&agent.work.join("new/a")).unwrap(), b"made");
+    assert!(disk.surviving(&agent.work.join("new")).is_some());
+}
