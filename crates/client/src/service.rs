@@ -15,12 +15,20 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(10);
 pub struct ServiceRecord {
     pub format: u32,
     pub start: Vec<String>,
+    /// What was written into the service's file, so that an edit of it shows.
+    #[serde(default)]
+    pub text: Option<String>,
+}
+
+impl ServiceRecord {
+    pub fn read(places: &Places) -> Option<Self> {
+        serde_json::from_slice(&std::fs::read(places.service_record()).ok()?).ok()
+    }
 }
 
 /// `None` if none is installed, or it does not come up, as in a login with no service manager.
 pub(crate) fn start(places: &Places) -> Option<UnixStream> {
-    let record: ServiceRecord =
-        serde_json::from_slice(&std::fs::read(places.service_record()).ok()?).ok()?;
+    let record = ServiceRecord::read(places)?;
     let (program, arguments) = record.start.split_first()?;
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());

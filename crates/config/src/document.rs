@@ -6,7 +6,8 @@ use std::path::Path;
 use toml_edit::{Document, DocumentMut, Item, TableLike};
 use ttypool_protocol::{Code, Error, Result};
 
-use crate::files::{read_text, replace};
+use crate::files::{PRIVATE, edit_in_turn, read_text, write_if_unchanged};
+use crate::line_ends::with_line_ends_of;
 use crate::settings::{Config, Key, find_key, keys, normalize};
 use crate::{agent, planning, templates, workbench};
 
@@ -29,23 +30,26 @@ pub fn set(path: &Path, key: &Key, text: &str) -> Result<()> {
     set_value(path, key.name, (key.get)(&config).into())
 }
 
-pub fn set_value(path: &Path, name: &str, mut value: toml_edit::Value) -> Result<()> {
-    edit(path, name, |table, name| {
-        let item = table.entry(name).or_insert(Item::None);
-        if let Some(old) = item.as_value() {
-            *value.decor_mut() = old.decor().clone();
-        }
-        *item = Item::Value(value);
+pub fn set_value(path: &Path, name: &str, value: toml_edit::Value) -> Result<()> {
+    rewrite(path, |source| {
+        source.edited(name, |table, name| {
+            let (item, mut value) = (table.entry(name).or_insert(Item::None), value.clone());
+            if let Some(old) = item.as_value() {
+                *value.decor_mut() = old.decor().clone();
+            }
+            *item = Item::Value(value);
+        })
     })
 }
 
+/// Takes out one key. The comments above and beside it stay.
 pub fn unset(path: &Path, name: &str) -> Result<()> {
-    edit(path, name, |table, name| drop(table.remove(name)))
+    rewrite(path, |source| source.without(name))
 }
 
 /// Takes out the table `name`, and puts `text` at the file's end.
 pub fn replace_section(path: &Path, name: &str, text: &str) -> Result<()> {
-    rewrite(path, name, |table, name| drop(table.remove(name)), text)
+    rewrite(path, |source| Ok(source.edited(name, |table, name| drop(table.remove(name)))? + text))
 }
 
 struct Source<'a> {
@@ -174,45 +178,64 @@ impl Source<'_> {
     }
 }
 
-/// Gives `change` the table of `key` and its name there, as the file spells it.
-fn edit(path: &Path, key: &str, change: impl FnOnce(&mut dyn TableLike, &str)) -> Result<()> {
-    rewrite(path, key, change, "")
+/// The name `wanted` as the file spells it.
+fn spelling(table: &dyn TableLike, wanted: &str) -> String {
+    let mut names = table.iter().map(|(name, _)| name);
+    names.find(|name| normalize(name) == wanted).unwrap_or(wanted).to_owned()
 }
 
-fn rewrite(
-    path: &Path,
-    key: &str,
-    change: impl FnOnce(&mut dyn TableLike, &str),
-    ending: &str,
-) -> Result<()> {
-    let old = read_text(path)?.unwrap_or_else(|| "version = 1\n".to_owned());
-    let source = Source { path, text: &old };
-    let mut document: DocumentMut = source.document()?.into_mut();
-    let spelling = |table: &dyn TableLike, wanted: &str| {
-        let names = table.iter().map(|(name, _)| name);
-        names.into_iter().find(|name| normalize(name) == wanted).unwrap_or(wanted).to_owned()
-    };
-    let mut table: &mut dyn TableLike = document.as_table_mut();
-    let mut name = key;
-    while let Some((section, rest)) = name.split_once('.') {
-        let item = table.entry(&spelling(table, section)).or_insert(toml_edit::table());
-        let misused = || source.error(None, section, "this is a section; write it as [name]");
-        (table, name) = (item.as_table_like_mut().ok_or_else(misused)?, rest);
+impl Source<'_> {
+    /// The text once `change` has been given the table of `key`, and its name there.
+    fn edited(&self, key: &str, change: impl FnOnce(&mut dyn TableLike, &str)) -> Result<String> {
+        let mut document: DocumentMut = self.document()?.into_mut();
+        let mut table: &mut dyn TableLike = document.as_table_mut();
+        let mut name = key;
+        while let Some((section, rest)) = name.split_once('.') {
+            let item = table.entry(&spelling(table, section)).or_insert(toml_edit::table());
+            let misused = || self.error(None, section, "this is a section; write it as [name]");
+            (table, name) = (item.as_table_like_mut().ok_or_else(misused)?, rest);
+        }
+        let name = spelling(table, name);
+        change(table, &name);
+        Ok(document.to_string())
     }
-    let name = spelling(table, name);
-    change(table, &name);
 
-    let mut new = document.to_string() + ending;
-    if old.contains("\r\n") {
-        new = new.replace("\r\n", "\n").replace('\n', "\r\n");
+    /// The text less `key`. The library would take the comments around it along.
+    fn without(&self, key: &str) -> Result<String> {
+        let document = self.document()?;
+        let (mut item, mut is_inline, mut start) = (document.as_item(), false, None);
+        for part in key.split('.') {
+            is_inline |= item.is_inline_table();
+            let table = item.as_table_like();
+            let found = table.and_then(|table| table.get_key_value(&spelling(table, part)));
+            let Some((name, inner)) = found else { return Ok(self.text.to_owned()) };
+            (item, start) = (inner, name.span().map(|span| span.start));
+        }
+        let end = item.as_value().and_then(toml_edit::Value::span).map(|span| span.end);
+        let Some((start, end)) = start.zip(end).filter(|_| !is_inline) else {
+            return self.edited(key, |table, name| drop(table.remove(name)));
+        };
+        let before = &self.text[..self.text[..start].rfind('\n').map_or(0, |at| at + 1)];
+        let rest = self.text[end..].trim_start_matches([' ', '\t']);
+        let rest = rest.strip_prefix("\r\n").or(rest.strip_prefix('\n')).unwrap_or(rest);
+        Ok([before, rest].concat())
     }
-    if old.starts_with(BOM) && !new.starts_with(BOM) {
-        new.insert(0, BOM);
-    }
-    Source { path, text: &new }.parse()?;
+}
+
+/// Replaces the file with what `change` makes of it, if that is valid.
+fn rewrite(path: &Path, change: impl Fn(&Source<'_>) -> Result<String>) -> Result<()> {
     if let Some(directory) = path.parent().filter(|directory| !directory.exists()) {
         crate::places::private(directory)?;
     }
-    replace(path, &new)
-        .map_err(|error| Error::failed(format_args!("write {}", path.display()), error))
+    edit_in_turn(path, || {
+        let found = read_text(path)?;
+        let old = found.as_deref().unwrap_or("version = 1\n");
+        let (bom, text) = old.split_at(if old.starts_with(BOM) { BOM.len_utf8() } else { 0 });
+        let new = bom.to_owned() + &with_line_ends_of(text, &change(&Source { path, text })?);
+        Source { path, text: &new }.parse()?;
+        if new == old {
+            return Ok(());
+        }
+        write_if_unchanged(path, found.as_deref().map(str::as_bytes), new.as_bytes(), PRIVATE)
+    })
 }

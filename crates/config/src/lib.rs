@@ -6,6 +6,7 @@ mod document;
 pub mod duration;
 mod files;
 pub mod front_matter;
+mod line_ends;
 mod places;
 pub mod planning;
 pub mod remote;
@@ -15,6 +16,10 @@ pub mod typed;
 pub mod workbench;
 
 pub use document::{load, load_existing, replace_section, set, set_value, unset};
-pub use files::{PRIVATE, read_text, read_text_up_to, replace, write};
+pub use files::{
+    PRIVATE, edit_in_turn, keep_copy, read_text, read_text_up_to, remove_if_unchanged, replace,
+    until_unchanged, write, write_if_unchanged,
+};
+pub use line_ends::with_line_ends_of;
 pub use places::{Places, STATE_VARIABLES, fnv1a};
 pub use settings::{Config, Key, Value, boolean, find_key, keys, normalize};

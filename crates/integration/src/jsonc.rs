@@ -157,6 +157,16 @@ pub fn value(text: &str) -> Result<Value, Problem> {
     Ok(parse(text)?.value.map(Into::into).unwrap_or_default())
 }
 
+/// Where the value under those keys stands or, if that is a list, its first item.
+pub fn first_value_at(text: &str, keys: &[&str]) -> Option<Range<usize>> {
+    let root = parse(text).ok()?.value?;
+    let mut node = &root;
+    for key in keys {
+        node = children(node).into_iter().rfind(|(_, name, _)| *name == Some(key))?.2;
+    }
+    Some(span(node.as_array().and_then(|list| list.elements.first()).unwrap_or(node)))
+}
+
 /// `None` if we made the file.
 pub fn remove(text: &str, marker: Marker<'_>) -> Result<Option<String>, Problem> {
     let mut text = text.to_owned();
@@ -200,7 +210,9 @@ impl Removing<'_> {
         let mut follows_ours = false;
         let is_ours = |(span, key, child): (Range<usize>, Option<&str>, &Node<'_>)| {
             follows_ours = match (self.marker, key) {
-                (Marker::Item(marker), None) => self.text[span].contains(marker),
+                (Marker::Item(marker), None) => {
+                    self.text[span].contains(marker) && !self.holds_users_entry(child, marker)
+                }
                 (Marker::Member { of, key: ours }, _) if (name, key) == (Some(of), Some(ours)) => {
                     true
                 }
@@ -211,6 +223,13 @@ impl Removing<'_> {
             follows_ours
         };
         children(node).into_iter().map(is_ours).collect()
+    }
+
+    /// The user may have put a hook of their own into the group that holds ours.
+    fn holds_users_entry(&self, group: &Node<'_>, marker: &str) -> bool {
+        let lists = children(group).into_iter().filter_map(|(_, _, value)| value.as_array());
+        let mut entries = lists.flat_map(|list| &list.elements);
+        entries.any(|entry| entry.as_object().is_some() && !self.text[span(entry)].contains(marker))
     }
 
     fn is_all_ours(&self, node: &Node<'_>, name: Option<&str>) -> bool {

@@ -1,17 +1,18 @@
 //! Our entries in one of an agent's own files.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 use serde_json::Value;
 use ttypool_config::typed::expand_home;
+use ttypool_config::{PRIVATE, edit_in_turn, keep_copy, remove_if_unchanged, write_if_unchanged};
 use ttypool_protocol::{Code, Error, Result};
 use ttypool_status::{Definition, Install};
 
 use crate::jsonc::{self, Marker, Problem};
-use crate::{ensure_file, server, toml};
+use crate::{server, toml};
 
-const HOOK: Marker<'_> = Marker::Item("--adapter=");
+const HOOK: Marker<'_> = Marker::Item("agent-event --adapter=");
 /// Claude Code keeps its servers in one file with the state of every project.
 const MAX_FILE_MIB: u64 = 64;
 const BOM: &str = "\u{feff}";
@@ -25,6 +26,14 @@ pub enum Presence {
     NotInstalled,
     /// The user has one of their own under our name, which is left alone.
     UsersOwn,
+}
+
+/// What an install or an uninstall has done.
+#[derive(Default)]
+pub struct Change {
+    pub is_changed: bool,
+    /// A copy of a plugin that was not this release's, since the user may have edited it.
+    pub backup: Option<PathBuf>,
 }
 
 pub struct Entries {
@@ -123,6 +132,17 @@ impl Entries {
         added.map(|text| bom.to_owned() + &text).map_err(|problem| self.refuse(problem))
     }
 
+    /// `text` with our path in the server's entry, if it has that entry. The rest of the entry
+    /// stays, since the user may have added to it.
+    fn with_our_program(&self, text: &str) -> Option<String> {
+        let keys = [self.servers.as_deref()?, server::NAME, "command"];
+        let find =
+            if self.format() == "toml" { toml::first_value_at } else { jsonc::first_value_at };
+        let (bom, text) = text.split_at(if text.starts_with(BOM) { BOM.len() } else { 0 });
+        let (old, new) = (find(text, &keys)?, find(&self.content, &keys)?);
+        Some([bom, &text[..old.start], &self.content[new], &text[old.end..]].concat())
+    }
+
     fn without_ours(&self, text: Option<&str>) -> Result<Option<String>> {
         let Some(text) = text else { return Ok(None) };
         let bom = if text.starts_with(BOM) { BOM } else { "" };
@@ -156,35 +176,50 @@ impl Entries {
         Ok(if is_whole { Presence::Installed } else { Presence::Outdated })
     }
 
-    /// Returns whether the file has changed.
-    pub fn install(&self) -> Result<bool> {
-        if matches!(self.presence()?, Presence::Installed | Presence::UsersOwn) {
-            return Ok(false);
-        }
-        let theirs = self.without_ours(self.read()?.as_deref())?;
-        ensure_file(&self.path, &self.with_ours(theirs.as_deref())?)
-    }
-
-    /// Returns whether the file has changed.
-    pub fn uninstall(&self) -> Result<bool> {
-        if self.servers.is_some() && self.presence()? == Presence::UsersOwn {
-            return Ok(false);
-        }
-        let text = self.read()?;
-        match self.without_ours(text.as_deref())? {
-            Some(theirs) => ensure_file(&self.path, &theirs),
-            None if text.is_none() => Ok(false),
-            // The user has linked it since, and the link must not be left dangling.
-            None if self.path.is_symlink() && self.format() == "json" => {
-                ensure_file(&self.path, "{}\n")
+    pub fn install(&self) -> Result<Change> {
+        edit_in_turn(&self.path, || {
+            let old = self.read()?;
+            if matches!(self.presence()?, Presence::Installed | Presence::UsersOwn) {
+                return Ok(Change::default());
             }
-            None => remove(&self.path).map(|()| true),
-        }
+            let new = match old.as_deref().and_then(|old| self.with_our_program(old)) {
+                Some(new) => new,
+                None => self.with_ours(self.without_ours(old.as_deref())?.as_deref())?,
+            };
+            self.replace(old, Some(new))
+        })
     }
-}
 
-fn remove(path: &Path) -> Result<()> {
-    std::fs::remove_file(path).map_err(|error| {
-        Error::failed(format_args!("remove {}", path.display()), error).hint("remove it by hand")
-    })
+    pub fn uninstall(&self) -> Result<Change> {
+        edit_in_turn(&self.path, || {
+            let old = self.read()?;
+            if self.servers.is_some() && self.presence()? == Presence::UsersOwn {
+                return Ok(Change::default());
+            }
+            // The user may have linked it since, and then the link stays.
+            let empty = || match self.format() {
+                "json" | "jsonc" if self.path.is_symlink() => Some("{}\n".to_owned()),
+                "toml" if self.path.is_symlink() => Some(String::new()),
+                _ => None,
+            };
+            let new = self.without_ours(old.as_deref())?.or_else(empty);
+            self.replace(old, new)
+        })
+    }
+
+    /// `None` stands for no file.
+    fn replace(&self, old: Option<String>, new: Option<String>) -> Result<Change> {
+        if old == new {
+            return Ok(Change::default());
+        }
+        let is_plugin = !matches!(self.format(), "json" | "jsonc" | "toml");
+        let may_be_edited = is_plugin && old.as_ref().is_some_and(|old| *old != self.content);
+        let backup = may_be_edited.then(|| keep_copy(&self.path)).transpose()?;
+        let old = old.as_deref().map(str::as_bytes);
+        match new {
+            Some(new) => write_if_unchanged(&self.path, old, new.as_bytes(), PRIVATE)?,
+            None => remove_if_unchanged(&self.path, old.unwrap_or_default())?,
+        }
+        Ok(Change { is_changed: true, backup })
+    }
 }

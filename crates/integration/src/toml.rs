@@ -1,6 +1,9 @@
 //! Adding our tables to a TOML file, and taking them out again.
 
-use toml_edit::{DocumentMut, Item, Table, Value};
+use std::ops::Range;
+
+use toml_edit::{Document, DocumentMut, Item, Table, Value};
+use ttypool_config::with_line_ends_of;
 
 use crate::jsonc::{Marker, Problem};
 
@@ -11,18 +14,27 @@ fn parse(text: &str) -> Result<DocumentMut, Problem> {
     })
 }
 
-fn with_line_ends_of(text: &str, new: &str) -> String {
-    if text.contains("\r\n") { new.replace('\n', "\r\n") } else { new.to_owned() }
+/// Our tables, as they are put at the end of `text`.
+fn appendix(text: &str, ours: &str) -> String {
+    let lines = format!("\n{ours}");
+    if text.contains("\r\n") { lines.replace('\n', "\r\n") } else { lines }
 }
 
 pub fn value(text: &str) -> Result<serde_json::Value, Problem> {
     toml_edit::de::from_document(parse(text)?).map_err(|error| (1, error.message().to_owned()))
 }
 
+/// Where the value under those keys stands or, if that is a list, its first item.
+pub fn first_value_at(text: &str, keys: &[&str]) -> Option<Range<usize>> {
+    let document = Document::parse(text).ok()?;
+    let item = keys.iter().try_fold(document.as_item(), |item, key| item.get(key))?;
+    item.get(0).unwrap_or(item).span()
+}
+
 pub fn add(text: Option<&str>, ours: &str) -> Result<String, Problem> {
     let Some(text) = text else { return Ok(ours.to_owned()) };
     let mut document = parse(text)?;
-    let appended = text.to_owned() + &with_line_ends_of(text, &format!("\n{ours}"));
+    let appended = text.to_owned() + &appendix(text, ours);
     let Err(problem) = parse(&appended) else { return Ok(appended) };
     // The user has written it on one line, as `hooks = [...]`, which no `[[hooks]]` may follow.
     for (key, item) in parse(ours)?.iter() {
@@ -49,7 +61,7 @@ pub fn remove(text: &str, ours: &str, marker: Marker<'_>) -> Result<Option<Strin
         let mut lines = rest.lines().map(str::trim).filter(|line| !line.starts_with('#'));
         lines.find(|line| !line.is_empty()).is_none_or(|line| line.starts_with('['))
     };
-    let text = match text.split_once(&with_line_ends_of(text, &format!("\n{ours}"))) {
+    let text = match text.split_once(&appendix(text, ours)) {
         Some((before, rest)) if is_at_table(rest) => before.to_owned() + rest,
         _ => text.to_owned(),
     };

@@ -38,6 +38,20 @@ pub fn point_link(link: &Path, target: &Path) -> io::Result<()> {
     fs::rename(&staged, link)
 }
 
+/// Gives `to` those extended attributes of `from` that this user may set. On Linux they hold its
+/// access control list.
+pub fn copy_attributes(from: &Path, to: &fs::File) {
+    const MAX_BYTES: usize = 64 << 10;
+    let (mut names, mut value) = (vec![0_u8; MAX_BYTES], vec![0_u8; MAX_BYTES]);
+    let length = rustix::fs::listxattr(from, &mut names[..]).unwrap_or_default();
+    for name in names[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
+        if let Ok(length) = rustix::fs::getxattr(from, name, &mut value[..]) {
+            let _ =
+                rustix::fs::fsetxattr(to, name, &value[..length], rustix::fs::XattrFlags::empty());
+        }
+    }
+}
+
 pub fn is_executable(path: &Path) -> bool {
     path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
 }
@@ -74,4 +88,10 @@ pub fn sync(path: &Path) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
         synced => synced,
     }
+}
+
+/// Makes the file's new name, or its deletion, outlast a power cut.
+pub fn sync_parent(path: &Path) -> io::Result<()> {
+    let path = std::path::absolute(path)?;
+    sync(path.parent().unwrap_or(&path))
 }

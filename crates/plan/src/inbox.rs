@@ -36,6 +36,8 @@ pub struct Letter {
     pub token: String,
     pub actions: Result<Vec<Action>, String>,
     path: PathBuf,
+    /// That of the file before it was read.
+    stamp: Option<Stamp>,
 }
 
 pub(crate) enum Dropped {
@@ -99,22 +101,29 @@ pub fn collect(inbox: &Path) -> Result<(Vec<Letter>, Option<Duration>)> {
             (_, None) => {}
             (_, Some(Dropped::Whole(_))) => {
                 let own = taken.join(ttypool_protocol::random_id()?);
-                (fs::create_dir_all(&own)
-                    .and_then(|()| fs::rename(&path, own.join(files::name_of(&path)))))
-                .map_err(|error| files::cannot("take", &path, error))?;
+                let moved = own.join(files::name_of(&path));
+                // After a power cut it must not be back in the inbox, with its actions applied.
+                let synced = [&moved, &own, &taken].map(PathBuf::as_path);
+                (fs::create_dir_all(&own).and_then(|()| fs::rename(&path, &moved)))
+                    .and_then(|()| synced.into_iter().try_for_each(ttypool_os::files::sync_parent))
+                    .map_err(|error| files::cannot("take", &path, error))?;
             }
         }
     }
     let mut letters = Vec::new();
     for own in files::children(&taken) {
-        let path = files::children(&own).pop();
-        let Some((Dropped::Whole(objects), path)) = path.and_then(|p| Some((read_dropped(&p)?, p)))
-        else {
+        let Some(path) = files::children(&own).pop() else {
             let _ = fs::remove_dir(&own);
             continue;
         };
+        let stamp = Stamp::of(&path);
+        let Some(Dropped::Whole(objects)) = read_dropped(&path) else {
+            // Its writer still has it open, and no event comes from this directory.
+            waits.extend(stamp.map(|_| SETTLING));
+            continue;
+        };
         let actions = objects.and_then(|objects| objects.iter().map(action).collect());
-        letters.push(Letter { token: files::name_of(&own), actions, path });
+        letters.push(Letter { token: files::name_of(&own), actions, path, stamp });
     }
     letters.sort_by_cached_key(|l| {
         (Stamp::of(&l.path).map(|stamp| stamp.modified), files::name_of(&l.path))
@@ -123,8 +132,12 @@ pub fn collect(inbox: &Path) -> Result<(Vec<Letter>, Option<Duration>)> {
 }
 
 impl Letter {
-    /// Deletes it or, with the reason why it is bad, sets it aside.
-    pub fn close(self, inbox: &Path, refusal: Option<&str>) -> Result<(), Error> {
+    /// Deletes it or, with the reason why it is bad, sets it aside. If its writer has added to it
+    /// since it was read, it stays, and this says how soon it needs another look.
+    pub fn close(self, inbox: &Path, refusal: Option<&str>) -> Result<Option<Duration>, Error> {
+        if Stamp::of(&self.path) != self.stamp {
+            return Ok(Some(SETTLING));
+        }
         match refusal {
             Some(reason) => {
                 files::set_aside(&self.path, inbox, &files::name_of(&self.path), reason)?
@@ -135,6 +148,6 @@ impl Letter {
         }
         let _ = fs::remove_dir(inbox.join(TAKEN).join(self.token));
         let _ = fs::remove_dir(inbox.join(TAKEN));
-        Ok(())
+        Ok(None)
     }
 }

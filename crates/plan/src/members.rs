@@ -1,6 +1,7 @@
 //! A JSON object as a person or a model has written it: its members keep their order and their
 //! text, and are found however their names are spelled.
 
+use std::collections::{HashMap, VecDeque};
 use std::fmt;
 
 use jiff::Timestamp;
@@ -73,8 +74,15 @@ impl Members {
     }
 
     pub fn set(&mut self, name: &str, value: &Value) {
+        let spelled = self.0.iter().rfind(|(own, _)| is_same_name(own, name));
+        let spelled = spelled.map_or(name, |(own, _)| own).to_owned();
+        self.set_exactly(&spelled, value);
+    }
+
+    /// For an object whose names are the user's own, so that each spelling is another member.
+    pub fn set_exactly(&mut self, name: &str, value: &Value) {
         let Ok(raw) = to_raw_value(value) else { return };
-        match self.0.iter_mut().rfind(|(own, _)| is_same_name(own, name)) {
+        match self.0.iter_mut().rfind(|(own, _)| own == name) {
             Some((_, own)) => *own = raw,
             None => self.0.push((name.to_owned(), raw)),
         }
@@ -84,9 +92,41 @@ impl Members {
         self.0.retain(|(own, _)| !is_same_name(own, name));
     }
 
+    pub fn remove_exactly(&mut self, name: &str) {
+        self.0.retain(|(own, _)| own != name);
+    }
+
+    /// `original`, from which these members were read, with their changes. Its spacing stays, and a
+    /// new member is spaced like the last one.
+    pub fn laid_out_like(&self, original: &str) -> Result<String, String> {
+        let old: Self = serde_json::from_str(original).map_err(|error| cause(&error))?;
+        let (start, mut rest) = original.split_at(original.find('{').map_or(0, |at| at + 1));
+        // For each name, what stands between the comma and the value.
+        let (mut leads, mut indent) = (HashMap::<_, VecDeque<_>>::new(), "");
+        let mut colon = ":";
+        for (name, value) in &old.0 {
+            let member = rest.trim_start().strip_prefix(',').unwrap_or(rest);
+            let mut key = serde_json::Deserializer::from_str(member).into_iter::<String>();
+            key.next();
+            let after_key = &member[key.byte_offset()..];
+            let from_value = after_key.trim_start().trim_start_matches(':').trim_start();
+            indent = &member[..member.len() - member.trim_start().len()];
+            colon = &after_key[..after_key.len() - from_value.len()];
+            leads.entry(name).or_default().push_back(&member[..member.len() - from_value.len()]);
+            rest = from_value.strip_prefix(value.get()).unwrap_or_default();
+        }
+        let member = |(name, value): &(String, Box<RawValue>)| match leads
+            .get_mut(name)
+            .and_then(VecDeque::pop_front)
+        {
+            Some(lead) => format!("{lead}{value}"),
+            None => format!("{indent}{}{colon}{value}", Value::from(name.as_str())),
+        };
+        Ok([start, &self.0.iter().map(member).collect::<Vec<_>>().join(","), rest].concat())
+    }
+
     pub fn to_line(&self) -> String {
-        // Only the space between a value's parts can hold a line break.
-        serde_json::to_string(self).unwrap_or_default().replace(['\r', '\n'], "")
+        serde_json::to_string(self).unwrap_or_default()
     }
 }
 
@@ -136,7 +176,32 @@ impl<'de> Visitor<'de> for Members {
 
 #[cfg(test)]
 mod tests {
-    use super::time;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::json;
+
+    use super::*;
+
+    const MEMBER: &str =
+        r#"( |\r?\n  )?"(a|b|\\u0061|\\"\}é)" ?: ?(1\.50|"x,:\}"|\[ \{\} \]|null)"#;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn an_object_keeps_its_layout_through_a_change(
+            members in prop::collection::vec(MEMBER, 0..5),
+            gap in "( |\r?\n)?",
+        ) {
+            let original = format!("{gap}{{{}{gap}}}{gap}", members.join(","));
+            let mut members: Members = serde_json::from_str(&original).unwrap();
+            prop_assert_eq!(&members.laid_out_like(&original).unwrap(), &original);
+            members.remove("b");
+            members.set("a", &json!("new"));
+            let changed = members.laid_out_like(&original).unwrap();
+            prop_assert_eq!(serde_json::from_str::<Members>(&changed).unwrap().to_line(), members.to_line());
+        }
+    }
 
     #[test]
     fn times_are_read_as_people_write_them() {

@@ -10,6 +10,7 @@ use ttypool_config::typed::expand_home;
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::checkout::Checkout;
+use crate::members::Members;
 use crate::{FOLDER, files};
 
 const MAX_NAME_CHARS: usize = 128;
@@ -67,6 +68,8 @@ impl Project {
 /// `projects.json`: names, each with its path.
 pub struct Projects {
     file: PathBuf,
+    /// The file as it was read, if there is one.
+    bytes: Option<Vec<u8>>,
     paths: BTreeMap<String, PathBuf>,
 }
 
@@ -92,9 +95,10 @@ impl Projects {
             Error::new(Code::Config, format!("cannot read {}: {cause}", file.display()))
                 .hint("correct the file: it maps each project's name to its absolute path")
         };
-        let bytes = files::read(&file, 4)?.unwrap_or_default();
+        let bytes = files::read(&file, 4)?;
         let mut members: BTreeMap<String, Value> =
-            match files::utf8(&bytes).map_err(|e| refuse(&e))?.trim() {
+            match files::utf8(bytes.as_deref().unwrap_or_default()).map_err(|e| refuse(&e))?.trim()
+            {
                 "" => BTreeMap::new(),
                 text => serde_json::from_str(text).map_err(|error| refuse(&error))?,
             };
@@ -110,14 +114,40 @@ impl Projects {
             Ok((name, real_path(typed, "").unwrap_or_else(|| typed.into())))
         };
         let paths = members.into_iter().map(entry).collect::<Result<_>>()?;
-        Ok(Self { file, paths })
+        Ok(Self { file, bytes, paths })
     }
 
-    fn update<T>(places: &Places, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    fn update<T>(places: &Places, change: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
         let _held = files::lock(&places.state)?;
-        let mut projects = Self::read(places)?;
-        let result = change(&mut projects)?;
-        files::write_json(&projects.file, &projects.paths, 0o600).map(|()| result)
+        ttypool_config::until_unchanged(|| {
+            let mut projects = Self::read(places)?;
+            let before = projects.paths.clone();
+            let result = change(&mut projects)?;
+            if projects.paths != before {
+                projects.write(&before)?;
+            }
+            Ok(result)
+        })
+    }
+
+    /// Changes only the members that differ from `before`, so that a path keeps its `~` or its link.
+    fn write(&self, before: &BTreeMap<String, PathBuf>) -> Result<()> {
+        let failed = |cause: &dyn std::fmt::Display| files::cannot("write", &self.file, cause);
+        let old = self.bytes.as_deref().unwrap_or_default();
+        let text = files::utf8(old).map_err(|cause| failed(&cause))?;
+        let mut members: Members = serde_json::from_str(text).unwrap_or_default();
+        let gone = before.keys().filter(|name| !self.paths.contains_key(*name));
+        gone.for_each(|name| members.remove_exactly(name));
+        for (name, root) in self.paths.iter().filter(|(name, root)| before.get(*name) != Some(root))
+        {
+            members.set_exactly(name, &files::text_of(root).into());
+        }
+        let new = match text.contains(':') {
+            true => members.laid_out_like(text).map_err(|cause| failed(&cause))?,
+            false => serde_json::to_string_pretty(&members).map_err(|cause| failed(&cause))? + "\n",
+        };
+        let new = [&old[..old.len() - text.len()], new.as_bytes()].concat();
+        ttypool_config::write_if_unchanged(&self.file, self.bytes.as_deref(), &new, 0o600)
     }
 
     pub fn all(&self) -> impl Iterator<Item = Project> {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use ttypool_protocol::Result;
 use ttypool_protocol::plan::folded;
 
+use crate::files::Stamp;
 use crate::inbox::{Dropped, read_dropped};
 use crate::members::Members;
 use crate::{FOLDER, Project, brief, files};
@@ -29,6 +30,8 @@ pub struct ResultFile {
     /// The ID of its name.
     pub author: String,
     pub report: Result<Report, String>,
+    /// That of the file before it was read.
+    pub stamp: Option<Stamp>,
 }
 
 pub fn folder(root: &Path) -> PathBuf {
@@ -74,12 +77,14 @@ pub fn collect(project: &Project) -> (Vec<ResultFile>, Option<Duration>) {
         let Some(author) = files::name_of(&path).strip_suffix(ENDING).map(str::to_owned) else {
             continue;
         };
+        let stamp = Stamp::of(&path);
         match read_dropped(&path) {
             Some(Dropped::Unfinished(wait)) => waits.push(wait),
             Some(Dropped::Whole(objects)) => {
                 found.push(ResultFile {
                     path,
                     author,
+                    stamp,
                     report: objects.and_then(|all| report(&all)),
                 });
             }
@@ -89,10 +94,34 @@ pub fn collect(project: &Project) -> (Vec<ResultFile>, Option<Duration>) {
     (found, waits.into_iter().min())
 }
 
-/// Deletes a file that has been applied or, with the reason why it is bad, sets it aside.
-pub fn close(path: &Path, refusal: Option<&str>) -> Result<()> {
+/// Deletes a file that has been applied or, with the reason why it is bad, sets it aside. One
+/// that has been written again since it had `stamp` is a new report, and stays.
+pub fn close(path: &Path, stamp: Option<Stamp>, refusal: Option<&str>) -> Result<()> {
+    if Stamp::of(path) != stamp {
+        return Ok(());
+    }
     match refusal.zip(path.parent()) {
         Some((reason, folder)) => files::set_aside(path, folder, &files::name_of(path), reason),
         None => std::fs::remove_file(path).map_err(|error| files::cannot("delete", path, error)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_report_that_is_written_while_the_last_is_applied_is_not_deleted_unread() {
+        let root = tempfile::tempdir().unwrap();
+        let project = Project { name: "shop".to_owned(), root: root.path().to_owned() };
+        let path = prepare(&project.root, "agent").unwrap();
+        std::fs::write(&path, r#"{"epicId":"a","status":"continue"}"#).unwrap();
+        let first = collect(&project).0.remove(0);
+        std::fs::write(&path, r#"{"epicId":"a","status":"completed"}"#).unwrap();
+        close(&path, first.stamp, None).unwrap();
+        let second = collect(&project).0.remove(0);
+        assert!(second.report.unwrap().is_completed);
+        close(&path, second.stamp, None).unwrap();
+        assert!(!path.exists());
     }
 }

@@ -74,6 +74,13 @@ impl Output {
         self.write(wire::encode(&Document::new(kind, fields)))
     }
 
+    pub fn note_backup(&self, copy: &std::path::Path) {
+        self.note(format!(
+            "the old file may have had edits of yours, and is kept as {}",
+            copy.display()
+        ));
+    }
+
     pub fn write(&self, bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
         let mut stdout = io::stdout().lock();
         stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()).map_err(|error| match error

@@ -36,6 +36,11 @@ pub fn home() -> Result<PathBuf> {
     std::env::home_dir().ok_or_else(|| Error::usage("there is no home directory").hint("set HOME"))
 }
 
+/// A checkout may have changed the line endings, which is no edit.
+fn has_text(path: &Path, text: &str) -> bool {
+    fs::read_to_string(path).is_ok_and(|old| old.lines().eq(text.lines()))
+}
+
 impl Skill {
     pub fn under(self, root: &Path) -> SkillCopy {
         let [directory, link] =
@@ -47,6 +52,11 @@ impl Skill {
 impl SkillCopy {
     pub fn files(&self) -> impl Iterator<Item = (PathBuf, &'static str)> {
         self.skill.files.iter().map(|(name, text)| (self.directory.join(name), *text))
+    }
+
+    /// A relative link survives a clone. It cannot work if `.agents` is itself a link elsewhere.
+    fn link_targets(&self) -> [PathBuf; 2] {
+        [Path::new("../../.claude/skills").join(self.skill.name), self.directory.clone()]
     }
 
     fn is_linked(&self) -> bool {
@@ -61,12 +71,12 @@ impl SkillCopy {
             Err(Error::new(Code::Conflict, message).hint(hint))
         };
         for (path, text) in self.files() {
-            // A checkout may have changed the line endings.
-            if !force && fs::read_to_string(&path).is_ok_and(|old| !old.lines().eq(text.lines())) {
+            if !force && path.symlink_metadata().is_ok() && !has_text(&path, text) {
                 return in_the_way(&path, "--force overwrites it");
             }
         }
-        if self.link.exists() && !self.is_linked() {
+        let is_ours = fs::read_link(&self.link).is_ok_and(|end| self.link_targets().contains(&end));
+        if self.link.symlink_metadata().is_ok() && !is_ours && !self.is_linked() {
             return in_the_way(&self.link, "move it away first");
         }
         Ok(())
@@ -81,28 +91,28 @@ impl SkillCopy {
         }
     }
 
-    pub fn install(&self) -> Result<()> {
+    pub fn install(&self, force: bool) -> Result<()> {
+        // The user may have edited it while they were asked.
+        self.check_way_is_clear(force)?;
         let failed =
             |error| Error::failed(format_args!("install {}", self.directory.display()), error);
-        for (path, text) in self.files() {
-            path.parent().map(fs::create_dir_all).transpose().map_err(failed)?;
-            fs::write(path, text).map_err(failed)?;
+        for (path, text) in self.files().filter(|(path, text)| !has_text(path, text)) {
+            ttypool_config::write(&path, text.as_bytes(), 0o666)?;
         }
         self.link.parent().map(fs::create_dir_all).transpose().map_err(failed)?;
-        // A relative link survives a clone. It cannot work if `.agents` is itself a link elsewhere.
-        for target in [&Path::new("../../.claude/skills").join(self.skill.name), &self.directory] {
+        for target in &self.link_targets() {
             if !self.is_linked() {
                 ttypool_os::files::point_link(&self.link, target).map_err(failed)?;
             }
         }
-        Ok(())
+        ttypool_os::files::sync_parent(&self.link).map_err(failed)
     }
 
     /// A file that the user has added stays, with its directory.
     pub fn uninstall(&self) -> Result<()> {
         let link = self.link.is_symlink().then(|| self.link.clone());
         for path in link.into_iter().chain(self.files().map(|(path, _)| path)) {
-            match fs::remove_file(&path) {
+            match fs::remove_file(&path).and_then(|()| ttypool_os::files::sync_parent(&path)) {
                 Err(error) if error.kind() != io::ErrorKind::NotFound => {
                     return Err(Error::failed(format_args!("remove {}", path.display()), error));
                 }

@@ -1,7 +1,5 @@
 //! The slash commands. One table feeds help and completion.
 
-use std::io::Write;
-
 use jiff::Timestamp;
 use ttypool_config::agent::Mode;
 use ttypool_protocol::{Error, Result};
@@ -212,14 +210,11 @@ impl Engine {
         let hint = "give /export the path of a file that does not exist yet";
         let path = self.project.resolve(name).map_err(|cause| Error::usage(cause).hint(hint))?;
         let parts: Vec<_> = entries(&conversation.messages).iter().map(Entry::text).collect();
-        std::fs::File::create_new(&path)
-            .and_then(|mut file| {
-                writeln!(file, "{}", text::shown(&parts.join("\n\n")))?;
-                file.sync_all()
-            })
-            .map_err(|error| {
-                Error::failed(format_args!("write {}", path.display()), error).hint(hint)
-            })?;
+        if path.exists() {
+            return Err(Error::usage(format!("{} exists", path.display())).hint(hint));
+        }
+        let text = format!("{}\n", text::shown(&parts.join("\n\n")));
+        ttypool_config::write_if_unchanged(&path, None, text.as_bytes(), 0o666)?;
         Ok(format!("Wrote {}", path.display()))
     }
 }

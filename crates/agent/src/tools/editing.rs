@@ -1,7 +1,6 @@
 //! `FileWrite` and `Edit`. They change only what the model has seen and asked to change.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
@@ -172,24 +171,11 @@ async fn change(
     if contents(path)? != old {
         return Err(format!("{name} changed while the user was asked. Read it again."));
     }
-    let written = match old {
-        Some(_) => ttypool_config::replace(path, new),
-        None => create(path, new),
-    };
-    written.map_err(|error| format!("Cannot write {name}: {error}."))?;
+    let old = old.as_deref().map(str::as_bytes);
+    ttypool_config::write_if_unchanged(path, old, new.as_bytes(), 0o666)
+        .map_err(|error| format!("Cannot change {name}: {}.", error.message))?;
     worker.shared.events.send(Event::Wrote(path.to_owned()));
     Ok(())
-}
-
-/// Never overwrites a file that has appeared meanwhile, and leaves none if it fails.
-fn create(path: &Path, text: &str) -> io::Result<()> {
-    let above = path.ancestors().skip(1);
-    let missing = above.clone().take_while(|directory| !directory.exists()).count();
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut file = File::create_new(path)?;
-    let written = file.write_all(text.as_bytes()).and_then(|()| file.sync_all());
-    written.inspect_err(|_| drop(fs::remove_file(path)))?;
-    above.take(missing + 1).try_for_each(|directory| File::open(directory)?.sync_all())
 }
 
 #[cfg(test)]

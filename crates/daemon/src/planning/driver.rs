@@ -140,7 +140,7 @@ impl Driver {
     async fn note(
         &self,
         run: &Run,
-        change: impl FnOnce(&mut Book, Epic) -> Result<Epic> + Send + 'static,
+        change: impl FnOnce(&mut Book, Epic) -> Result<Epic> + Clone + Send + 'static,
     ) -> Result<()> {
         self.epic(run).await;
         let run = run.clone();

@@ -36,7 +36,7 @@ impl Pool {
                 .iter()
                 .for_each(|why| log(format_args!("a file in the inbox is set aside: {why}")));
             let folder = self.places.epic_inbox();
-            blocking(move || letter.close(&folder, refusal.as_deref())).await?;
+            desk.look_again_in(blocking(move || letter.close(&folder, refusal.as_deref())).await?);
         }
         Ok(())
     }
@@ -80,7 +80,7 @@ impl Pool {
         let own = project.clone();
         let (files, wait) = blocking(move || Ok(results::collect(&own))).await?;
         desk.look_again_in(wait);
-        for ResultFile { path, author, report } in files {
+        for ResultFile { path, author, report, stamp } in files {
             let book = self.book(project).await?;
             if report.as_ref().is_ok_and(|report| self.is_epic_away(&book, report, &author)) {
                 continue;
@@ -107,7 +107,7 @@ impl Pool {
                     Some(why)
                 }
             };
-            blocking(move || results::close(&path, refusal.as_deref())).await?;
+            blocking(move || results::close(&path, stamp, refusal.as_deref())).await?;
         }
         Ok(())
     }

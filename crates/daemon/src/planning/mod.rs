@@ -113,7 +113,7 @@ impl Pool {
     pub async fn change_book<T: Send + 'static>(
         self: &Arc<Self>,
         project: &Project,
-        change: impl FnOnce(&mut Book) -> Result<T> + Send + 'static,
+        change: impl FnOnce(&mut Book) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
         let (pool, project) = (Arc::clone(self), project.clone());
         blocking(move || {

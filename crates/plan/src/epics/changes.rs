@@ -53,10 +53,12 @@ impl Book {
         let mut new = Epic::clone(old);
         change(&mut new);
         if **old != new {
-            let mut members = members_of(&piece.bytes)
-                .map_err(|cause| files::cannot("read", &self.path, cause))?;
-            entry::write(&mut members, Some(old), &new);
-            piece.bytes = (members.to_line() + self.line_end).into_bytes().into();
+            let changed = members_of(&piece.bytes).and_then(|mut members| {
+                entry::write(&mut members, Some(old), &new);
+                members.laid_out_like(files::utf8(&piece.bytes)?)
+            });
+            let changed = changed.map_err(|cause| files::cannot("read", &self.path, cause))?;
+            piece.bytes = changed.into_bytes().into();
             *old = new.into();
         }
         Ok(())

@@ -21,13 +21,26 @@ pub(crate) fn body(members: &Members) -> Result<String, String> {
 
 /// Those of every name together, since an epic that starts too early does more harm than one that
 /// waits.
-pub(crate) fn after(members: &Members) -> Result<Vec<String>, String> {
-    let mut ids = members.list(AFTER[0])?;
+fn after_and_flaw(members: &Members) -> Result<(Vec<String>, Option<String>), String> {
+    let (mut ids, mut flaw) = (members.list(AFTER[0])?, None);
     for name in &AFTER[1..] {
-        ids.extend(members.list(name)?);
+        match members.list(name) {
+            Ok(more) => ids.extend(more),
+            // It may be a field of the user's own, so the epic still opens.
+            Err(_) => {
+                flaw = Some(format!(
+                    "{name} is no list of ids, so the epic does not wait for it; put the ids in after, or rename the field"
+                ))
+            }
+        }
     }
     ids.dedup();
-    Ok(ids)
+    Ok((ids, flaw))
+}
+
+/// For a new epic, which has no fields of the user's own.
+pub(crate) fn after(members: &Members) -> Result<Vec<String>, String> {
+    after_and_flaw(members).and_then(|(ids, flaw)| flaw.map_or(Ok(ids), Err))
 }
 
 /// Also gives what is wrong with it, but not so wrong that it cannot be used.
@@ -40,13 +53,14 @@ pub fn read(members: &Members) -> Result<(Epic, Option<String>), String> {
     let created_at = written.as_deref().and_then(members::time);
     let flaw = (written.filter(|_| created_at.is_none()))
         .map(|time| format!("createdAt {time:?} is no date; write it as 2026-05-23"));
+    let (after, flaw_in_after) = after_and_flaw(members)?;
     let epic = Epic {
         id: members.required("id")?,
         title: members.required("title")?,
         status: status.unwrap_or(Ok(implied)).map_err(|cause| format!("the status {cause}"))?,
         owner,
         body: body(members)?,
-        after: after(members)?,
+        after,
         check: members.word("check")?,
         summary: members.word("summary")?,
         branch: members.word("branch")?,
@@ -54,7 +68,7 @@ pub fn read(members: &Members) -> Result<(Epic, Option<String>), String> {
         claim_id: members.word("claimId")?,
         created_at,
     };
-    Ok((epic, flaw))
+    Ok((epic, flaw_in_after.or(flaw)))
 }
 
 /// Each field's name and value, and whether it is written even when it is empty.
@@ -85,7 +99,11 @@ pub fn write(members: &mut Members, old: Option<&Epic>, new: &Epic) {
             Some(before) if before[index].1 == value && !is_implied => {}
             _ if name == BODY[0] => members.set(body_name(members), &value),
             _ if name == AFTER[0] => {
-                AFTER[1..].iter().for_each(|other| members.remove(other));
+                for other in &AFTER[1..] {
+                    if members.list(other).is_ok() {
+                        members.remove(other);
+                    }
+                }
                 if value.is_null() {
                     members.remove(name);
                 } else {

@@ -56,7 +56,7 @@ impl Piece {
 }
 
 fn members_of(piece: &[u8]) -> Result<Members, String> {
-    serde_json::from_str(files::utf8(piece)?.trim()).map_err(|error| members::cause(&error))
+    serde_json::from_str(files::utf8(piece)?).map_err(|error| members::cause(&error))
 }
 
 pub fn path(project: &Project) -> PathBuf {
@@ -137,13 +137,22 @@ impl Book {
         Ok(Self::parse(path, &bytes, earlier).with_progress(progress))
     }
 
-    /// Under the project's lock. If `change` fails, the files stay as they are.
+    /// Under the project's lock. If `change` fails, the files stay as they are. If someone saves the
+    /// plan in the meantime, `change` is applied to what they saved.
     pub fn update<T>(
+        project: &Project,
+        earlier: Option<&Self>,
+        change: impl FnOnce(&mut Self) -> Result<T> + Clone,
+    ) -> Result<T> {
+        let _held = files::lock(&project.folder())?;
+        ttypool_config::until_unchanged(|| Self::update_once(project, earlier, change.clone()))
+    }
+
+    fn update_once<T>(
         project: &Project,
         earlier: Option<&Self>,
         change: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let _held = files::lock(&project.folder())?;
         let (path, progress_path) = (path(project), progress::path(project));
         let (old, old_progress) = (read_plan(&path)?, ProgressFile::read(&progress_path)?);
         let mut book = Self::parse(path, &old, earlier).with_progress(old_progress.clone());
@@ -165,7 +174,9 @@ impl Book {
             let message = format!("{} would be larger than 64 MiB", self.path.display());
             return Err(Error::usage(message).hint("move completed epics to another file"));
         }
-        files::write(&self.path, &bytes, 0o666).map(|()| true)
+        // An editor or git takes no lock.
+        let old = Some(old).filter(|old| !old.is_empty() || self.path.exists());
+        ttypool_config::write_if_unchanged(&self.path, old, &bytes, 0o666).map(|()| true)
     }
 
     fn parse(path: PathBuf, bytes: &[u8], earlier: Option<&Self>) -> Self {

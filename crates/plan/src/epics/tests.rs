@@ -114,7 +114,7 @@ fn completed_reaches_the_plan_once_its_line_is_back_and_can_then_be_undone_by_ha
     book = with_plan(&book, OPEN);
     assert_eq!((book.get("a").unwrap().status, book.is_settled()), (Lane::Completed, false));
     book.settle().unwrap();
-    assert_eq!(text(&book), OPEN.replace('}', ",\"status\":\"completed\"}\n"));
+    assert_eq!(text(&book), OPEN.replace('}', ",\"status\":\"completed\"}"));
     assert!(book.is_settled() && !book.has_work_under_way());
     assert!(with_plan(&book, "").get("a").is_none());
     let reopened = with_plan(&book, &OPEN.replace("make test", "make all"));
@@ -129,4 +129,28 @@ fn an_edit_through_another_name_of_a_field_changes_that_member() {
     let mut book = Book::parse(PathBuf::new(), plan.as_bytes(), None);
     book.edit("a", |epic| (epic.body, epic.after) = ("new".into(), Vec::new())).unwrap();
     assert_eq!(text(&book), plan.replace("old", "new").replace(",\"depends_on\":[\"b\"]", ""));
+}
+
+#[test]
+fn a_field_of_the_users_own_that_is_named_like_dependencies_is_reported_and_kept() {
+    let plan = r#"{"id":"a","title":"A","status":"open","deps":{"npm":["react"]},"after":["b"]}"#;
+    let mut book = Book::parse(PathBuf::new(), plan.as_bytes(), None);
+    assert!(book.problems().concat().contains("deps is no list of ids"));
+    book.edit("a", |epic| epic.after.clear()).unwrap();
+    assert_eq!(text(&book), plan.replace(r#","after":["b"]"#, ""));
+}
+
+#[test]
+fn a_line_that_is_saved_in_the_middle_of_an_update_is_kept() {
+    let root = tempfile::tempdir().unwrap();
+    let project = Project { name: "shop".to_owned(), root: root.path().to_owned() };
+    let add = |book: &mut Book| {
+        if !path(&project).exists() {
+            std::fs::write(path(&project), OPEN).unwrap();
+        }
+        book.add(titled("Ours"), "request")
+    };
+    Book::update(&project, None, add).unwrap();
+    let book = Book::read(&project, None).unwrap();
+    assert_eq!(book.epics().map(|epic| &*epic.title).collect::<Vec<_>>(), ["Cart", "Ours"]);
 }

@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use ttypool_config::front_matter::Markdown;
+use ttypool_config::write_if_unchanged;
 use ttypool_protocol::plan::{Guide, GuideKind};
 use ttypool_protocol::{Code, Error, Result};
 
@@ -57,16 +58,32 @@ fn require_within(path: &Path, bounds: &Path) -> Result<()> {
         .hint("put the file itself in the link's place"))
 }
 
+fn is_skill_file(name: &Path) -> bool {
+    name.as_os_str().eq_ignore_ascii_case(SKILL_FILE)
+}
+
+/// The skill's main file in `directory`, in whatever letter case it was saved.
+fn skill_file(directory: &Path) -> PathBuf {
+    let mut files = files::children(directory).into_iter();
+    // In order of name, capitals come first.
+    let found =
+        files.find(|path| path.file_name().is_some_and(|name| is_skill_file(name.as_ref())));
+    found.unwrap_or_else(|| directory.join(SKILL_FILE))
+}
+
+/// Its main file is named as agents expect.
 fn read_skill(directory: &Path, bounds: &Path) -> Result<Vec<(PathBuf, Content)>> {
     let (mut contents, mut size) = (Vec::new(), 0);
-    for name in files_below(directory, bounds)? {
+    let main = skill_file(directory);
+    for mut name in files_below(directory, bounds)? {
         let path = directory.join(&name);
         let mut bytes = files::read(&path, MAX_SKILL_MIB)?.unwrap_or_default();
         size += bytes.len() as u64;
         if size > MAX_SKILL_MIB << 20 {
             return Err(Error::usage(format!("{} is larger than 50 MiB", directory.display())));
         }
-        if name == Path::new(SKILL_FILE) {
+        if path == main {
+            name = SKILL_FILE.into();
             // Agents look for the front matter at the first byte.
             bytes = files::without_bom(&bytes).trim_ascii_start().to_vec();
         }
@@ -104,7 +121,7 @@ fn path_of(project: &Project, kind: GuideKind, name: &str) -> Result<PathBuf> {
     };
     Ok(match (kind, MEMORIES.iter().find(is_named)) {
         (GuideKind::Skill, _) => {
-            project.folder().join("skills").join(check_name(name)?).join(SKILL_FILE)
+            skill_file(&project.folder().join("skills").join(check_name(name)?))
         }
         (GuideKind::Agent, _) => project.folder().join("agents").join::<String>(markdown(name)?),
         (GuideKind::Instructions, Some(memory)) => project.root.join(memory),
@@ -138,7 +155,7 @@ fn describe(project: &Project, kind: GuideKind, path: &Path) -> Guide {
 pub fn list(project: &Project, kind: GuideKind) -> Vec<Guide> {
     let inside = |folder: &str| files::children(&project.folder().join(folder));
     let paths = match kind {
-        GuideKind::Skill => inside("skills").iter().map(|folder| folder.join(SKILL_FILE)).collect(),
+        GuideKind::Skill => inside("skills").iter().map(|folder| skill_file(folder)).collect(),
         GuideKind::Agent => inside("agents"),
         GuideKind::Instructions => {
             let mut rules = ignore::WalkBuilder::new(project.root.join(RULES));
@@ -154,6 +171,18 @@ pub fn list(project: &Project, kind: GuideKind) -> Vec<Guide> {
         path.is_file() && path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md"))
     };
     paths.iter().filter(is_guide).map(|path| describe(project, kind, path)).collect()
+}
+
+/// What is in the folder of skills and is none, each with the cause.
+pub fn passed_over_skills(project: &Project) -> Vec<String> {
+    let cause = |path: &PathBuf| match path.is_dir() {
+        _ if files::name_of(path).starts_with('.') || skill_file(path).is_file() => None,
+        true => Some(format!("{} has no {SKILL_FILE}, so it is no skill", path.display())),
+        false => {
+            Some(format!("{} is no skill; a skill is a folder with a {SKILL_FILE}", path.display()))
+        }
+    };
+    files::children(&project.folder().join("skills")).iter().filter_map(cause).collect()
 }
 
 /// Gives the file with its text, which `new` replaces. One that is missing is begun.
@@ -172,39 +201,52 @@ pub fn edit(
             name.trim().trim_end_matches(".md")
         ),
     };
-    match new.or_else(|| (!path.exists()).then(beginning)) {
+    match new {
         Some(text) if text.len() > 1 << 20 => {
             return Err(Error::usage("the text is larger than 1 MiB"));
         }
+        // This is what a pipe gives whose first command has failed.
+        Some(text) if text.trim().is_empty() && path.metadata().is_ok_and(|old| old.len() > 0) => {
+            return Err(Error::usage(format!(
+                "the new text is empty, so {} stays as it is",
+                path.display()
+            ))
+            .hint("give the whole text, or delete the file"));
+        }
         Some(text) => files::write(&path, text.as_bytes(), 0o666)?,
-        None => {}
+        None if path.exists() => {}
+        None => write_if_unchanged(&path, None, beginning().as_bytes(), 0o666)?,
     }
     Ok((describe(project, kind, &path), read_text(&path)?))
 }
 
 /// `source` is a real path: a skill's folder, or its `SKILL.md`.
 pub fn import_skill(project: &Project, source: &Path, name: Option<&str>) -> Result<Guide> {
-    let source = source.parent().filter(|_| source.ends_with(SKILL_FILE)).unwrap_or(source);
-    if !source.join(SKILL_FILE).is_file() {
+    let is_file =
+        source.is_file() && source.file_name().is_some_and(|own| is_skill_file(own.as_ref()));
+    let source = source.parent().filter(|_| is_file).unwrap_or(source);
+    if !skill_file(source).is_file() {
         return Err(Error::usage(format!("{} has no {SKILL_FILE}", source.display()))
             .hint("name the folder of one skill"));
     }
     let file = path_of(project, GuideKind::Skill, name.unwrap_or(&files::name_of(source)))?;
     let (folder, contents) = (file.with_file_name(""), read_skill(source, source)?);
-    require_within(&file, &project.root)?;
+    let place =
+        |name: &Path| if name == Path::new(SKILL_FILE) { file.clone() } else { folder.join(name) };
+    let mut contents: Vec<_> =
+        contents.into_iter().map(|(name, new)| (place(&name), new)).collect();
+    contents.iter().try_for_each(|(path, _)| require_within(path, &project.root))?;
     let _held = files::lock(&project.folder())?;
-    let is_other = |(name, new): &(PathBuf, Content)| {
-        fs::read(folder.join(name)).is_ok_and(|old| old != new.bytes)
-    };
-    if contents.iter().any(is_other) {
+    contents.retain(|(path, new)| !fs::read(path).is_ok_and(|old| old == new.bytes));
+    if contents.iter().any(|(path, _)| path.symlink_metadata().is_ok()) {
         return Err(Error::new(
             Code::Conflict,
             format!("{} exists, and differs", folder.display()),
         )
         .hint("delete that first, or import it with --name"));
     }
-    contents.iter().try_for_each(|(name, Content { bytes, mode })| {
-        files::write(&folder.join(name), bytes, *mode)
+    contents.iter().try_for_each(|(path, Content { bytes, mode })| {
+        write_if_unchanged(path, None, bytes, *mode)
     })?;
     Ok(describe(project, GuideKind::Skill, &file))
 }

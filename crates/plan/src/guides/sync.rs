@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use ttypool_config::front_matter::Markdown;
+use ttypool_config::{remove_if_unchanged, write_if_unchanged};
 use ttypool_protocol::ops::Synced;
 use ttypool_protocol::plan::{Guide, GuideKind};
 use ttypool_protocol::{Error, Result};
@@ -56,10 +57,10 @@ struct Mirror<'a> {
 }
 
 impl Mirror<'_> {
-    /// The checksum of what is there.
-    fn present(&self, name: &Path) -> Result<Option<String>> {
+    /// What is there.
+    fn present(&self, name: &Path) -> Result<Option<Vec<u8>>> {
         require_within(&self.root.join(name), self.root)?;
-        Ok(files::read(&self.root.join(name), MAX_SKILL_MIB)?.map(|bytes| checksum(&bytes)))
+        files::read(&self.root.join(name), MAX_SKILL_MIB)
     }
 
     /// Returns false at a clash.
@@ -67,15 +68,17 @@ impl Mirror<'_> {
         let (wanted, path) = (checksum(bytes), self.root.join(&name));
         let written = match (self.present(&name), self.ledger.files.get(&name)) {
             (Err(error), _) => Err(error.message),
-            (Ok(Some(present)), _) if present == wanted => Ok(false),
+            (Ok(Some(present)), _) if checksum(&present) == wanted => Ok(false),
             (Ok(Some(_)), None) => {
                 Err(format!("{} is not ttypool's; delete it to have it mirrored", name.display()))
             }
-            (Ok(Some(present)), Some(ours)) if present != *ours => Err(format!(
+            (Ok(Some(present)), Some(ours)) if checksum(&present) != *ours => Err(format!(
                 "{} has been edited; move the edit into .ttypool, and delete it",
                 name.display()
             )),
-            _ => files::write(&path, bytes, *mode).map(|()| true).map_err(|error| error.message),
+            (Ok(present), _) => write_if_unchanged(&path, present.as_deref(), bytes, *mode)
+                .map(|()| true)
+                .map_err(|error| error.message),
         };
         if written == Ok(true) {
             self.report.written.push(files::text_of(&name));
@@ -138,8 +141,12 @@ impl Mirror<'_> {
                 .chain(&AGENT_MIRRORS)
                 .find(|mirror| is_plain && name.starts_with(mirror));
             let (Some(mirror), Ok(Some(present))) = (mirror, self.present(&name)) else { continue };
-            let removed = match present == ours {
-                true => fs::remove_file(self.root.join(&name)).map_err(|error| error.to_string()),
+            let mut below_mirror = name.ancestors().take_while(|part| *part != Path::new(mirror));
+            let removed = match checksum(&present) == ours {
+                // The user has moved it, and what the link leads to may be the only copy.
+                _ if below_mirror.any(|part| self.root.join(part).is_symlink()) => continue,
+                true => remove_if_unchanged(&self.root.join(&name), &present)
+                    .map_err(|error| error.message),
                 false => Err("it has been edited".to_owned()),
             };
             match removed {

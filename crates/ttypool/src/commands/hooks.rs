@@ -87,7 +87,9 @@ impl Command {
 
 fn change(agent: &Definition, installs: bool, out: &Output) -> Outcome {
     let entries = Entries::hooks_of(agent)?;
-    let changed = if installs { entries.install()? } else { entries.uninstall()? };
+    let change = if installs { entries.install()? } else { entries.uninstall()? };
+    change.backup.iter().for_each(|copy| out.note_backup(copy));
+    let changed = change.is_changed;
     let path = entries.path.to_string_lossy();
     let (kind, words) = match (installs, changed) {
         (true, true) => ("hooks_installed", "added the hooks to"),

@@ -5,9 +5,9 @@ use std::process::{Command, Stdio};
 use serde_json::json;
 use ttypool_client::Client;
 use ttypool_client::service::ServiceRecord;
-use ttypool_config::{PRIVATE, write};
-use ttypool_protocol::Error;
+use ttypool_config::{PRIVATE, keep_copy, read_text, write};
 use ttypool_protocol::ops::Status;
+use ttypool_protocol::{Code, Error};
 
 use crate::output::{Outcome, Output, lines};
 use crate::service::{Manager, Service};
@@ -28,6 +28,18 @@ fn succeeds(words: &[String]) -> bool {
 impl Args {
     pub fn install(self, client: &Client, out: &Output) -> Outcome {
         let Service { path, text, enable, start, .. } = Service::of(self.manager, &client.places)?;
+        let ours = ServiceRecord::read(&client.places).and_then(|record| record.text);
+        match (read_text(&path)?.filter(|old| *old != text), ours) {
+            (Some(old), Some(ours)) if old != ours => {
+                let message = format!("{} has been edited since it was installed", path.display());
+                return Err(Error::new(Code::Conflict, message)
+                    .hint("move it away, install again, and then put your changes back")
+                    .into());
+            }
+            // Earlier versions kept no record of what they wrote.
+            (Some(_), None) => out.note_backup(&keep_copy(&path)?),
+            _ => {}
+        }
         write(&path, text.as_bytes(), PRIVATE)?;
         let halted = super::daemon::halt(client, false)?;
         let failed: Vec<_> = enable
@@ -36,7 +48,7 @@ impl Args {
             .filter(|words| !succeeds(words))
             .map(|words| words.join(" "))
             .collect();
-        let record = json!(ServiceRecord { format: 1, start }).to_string();
+        let record = json!(ServiceRecord { format: 1, start, text: Some(text) }).to_string();
         write(&client.places.service_record(), record.as_bytes(), PRIVATE)?;
         drop(halted);
         let running = client.call(Status {})?.running;
@@ -55,12 +67,17 @@ impl Args {
     }
 
     pub fn uninstall(self, client: &Client, out: &Output) -> Outcome {
-        let Service { path, disable, .. } = Service::of(self.manager, &client.places)?;
+        let Service { path, text, disable, .. } = Service::of(self.manager, &client.places)?;
+        let ours = ServiceRecord::read(&client.places).and_then(|record| record.text);
+        if path.exists() && read_text(&path).ok().flatten() != ours.or(Some(text)) {
+            out.note_backup(&keep_copy(&path)?);
+        }
         let _ = std::fs::remove_file(client.places.service_record());
         let was_installed = path.exists();
         if was_installed {
             succeeds(&disable);
             std::fs::remove_file(&path)
+                .and_then(|()| ttypool_os::files::sync_parent(&path))
                 .map_err(|error| Error::failed(format_args!("remove {}", path.display()), error))?;
         }
         let path = path.to_string_lossy();

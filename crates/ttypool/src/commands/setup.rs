@@ -60,6 +60,8 @@ struct Step<'a> {
     note: &'a str,
     #[serde(skip)]
     files: Files,
+    #[serde(skip)]
+    backup: Option<PathBuf>,
 }
 
 impl<'a> Step<'a> {
@@ -76,7 +78,7 @@ impl<'a> Step<'a> {
             (_, true) => Action::Remove,
         };
         let path = path.to_string_lossy().into_owned();
-        Self { part, name, path, action, problem: presence.err(), note: "", files }
+        Self { part, name, path, action, problem: presence.err(), note: "", files, backup: None }
     }
 
     fn changes(&self) -> bool {
@@ -94,14 +96,17 @@ impl<'a> Step<'a> {
 
     fn apply(&mut self) {
         let applied = match (&self.files, self.action) {
-            (Files::Skill(copy), Action::Add) => copy.install(),
-            (Files::Skill(copy), Action::Remove) => copy.uninstall(),
-            (Files::Entries(entries), Action::Add) => entries.install().map(drop),
-            (Files::Entries(entries), Action::Remove) => entries.uninstall().map(drop),
-            _ => Ok(()),
+            (Files::Skill(copy), Action::Add) => copy.install(false).map(|()| None),
+            (Files::Skill(copy), Action::Remove) => copy.uninstall().map(|()| None),
+            (Files::Entries(entries), Action::Add) => entries.install().map(|change| change.backup),
+            (Files::Entries(entries), Action::Remove) => {
+                entries.uninstall().map(|change| change.backup)
+            }
+            _ => Ok(None),
         };
-        if let Err(problem) = applied {
-            (self.action, self.problem) = (Action::Failed, Some(problem));
+        match applied {
+            Ok(backup) => self.backup = backup,
+            Err(problem) => (self.action, self.problem) = (Action::Failed, Some(problem)),
         }
     }
 }
@@ -137,6 +142,7 @@ impl Args {
         }
         let mut code = 0;
         for step in &steps {
+            step.backup.iter().for_each(|copy| out.note_backup(copy));
             if let Some(problem) = &step.problem {
                 out.note(format!("error: {}", problem.message));
                 out.note(format!("hint: {}", problem.hint));

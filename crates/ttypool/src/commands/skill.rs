@@ -92,7 +92,7 @@ fn install(name: Option<String>, root: PathBuf, force: bool, out: &Output) -> Ou
     copies.iter().try_for_each(|copy| copy.check_way_is_clear(force))?;
     let (mut items, mut report) = (Vec::new(), Vec::new());
     for copy in &copies {
-        copy.install()?;
+        copy.install(force)?;
         let (path, link) = (copy.directory.to_string_lossy(), copy.link.to_string_lossy());
         report.extend([format!("installed {path}"), format!("linked    {link}")]);
         items.push(json!({"name": copy.skill.name, "path": path, "link": link}));

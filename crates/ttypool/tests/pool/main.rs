@@ -47,6 +47,7 @@ mod skill;
 mod support;
 mod teams;
 mod upgrade;
+mod users_files;
 mod waiting;
 mod workbench;
 mod workflow;

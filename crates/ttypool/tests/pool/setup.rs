@@ -127,6 +127,21 @@ fn what_is_the_users_own_or_broken_is_left_alone() {
 }
 
 #[test]
+fn what_the_user_has_added_to_our_server_outlasts_a_move_of_the_binary() {
+    let pool = home_with("codex opencode", &[(".codex/config.toml", "\u{feff}# Mine\r\n")]);
+    setup(&pool, "--yes").exits(0);
+    let files = ".codex/config.toml .config/opencode/opencode.json";
+    pool.shell(&format!(
+        r#"sed -i 's|^env_vars = .|&"SSH_AUTH_SOCK", |; s|"type"|"timeout": 9, &|' {files}"#
+    ))
+    .exits(0);
+    let edited = everything(&pool);
+    pool.shell(&format!("sed -i 's|/bin/ttypool|/old/ttypool|' {files}")).exits(0);
+    setup(&pool, "--yes").exits(0);
+    assert_eq!(everything(&pool), edited);
+}
+
+#[test]
 fn an_entry_that_was_moved_or_added_to_is_still_ours() {
     let pool = home_with("codex opencode", &[(".codex/config.toml", "[tui]\nbell = true\n")]);
     setup(&pool, "--yes").exits(0);

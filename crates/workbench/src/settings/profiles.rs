@@ -38,11 +38,6 @@ pub fn apply(name: &str, config: &Path) -> Result<Option<PathBuf>> {
             Error::usage(format!("there is no profile {name:?}"))
                 .hint(format!("the profiles are {}", ALL.map(|profile| profile.name).join(", ")))
         })?;
-    let mut copies = (1..).map(|number| config.with_added_extension(format!("{number}.bak")));
-    let copy = copies.find(|path| !path.exists()).filter(|_| config.exists());
-    if let Some(copy) = &copy {
-        std::fs::copy(config, copy)
-            .map_err(|error| Error::failed(format_args!("write {}", copy.display()), error))?;
-    }
+    let copy = config.exists().then(|| ttypool_config::keep_copy(config)).transpose()?;
     ttypool_config::replace_section(config, SECTION, profile.text).map(|()| copy)
 }

@@ -18,9 +18,14 @@ impl Perform for ListGuides {
             .into_iter()
             .filter(move |kind| self.kind.is_none_or(|only| only == *kind));
         blocking(move || {
+            let has_skills = kinds.clone().any(|kind| kind == GuideKind::Skill);
             Ok(Many {
                 items: kinds.flat_map(|kind| guides::list(&project, kind)).collect(),
-                warnings: Vec::new(),
+                warnings: if has_skills {
+                    guides::passed_over_skills(&project)
+                } else {
+                    Vec::new()
+                },
             })
         })
         .await

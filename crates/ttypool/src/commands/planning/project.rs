@@ -38,7 +38,8 @@ pub enum Command {
     Show(Which),
     /// Let the epics, checks and setup that came with its files run, now and after any pull
     ///
-    /// Only the user can, and no agent. Epics that were made through this pool need no trust.
+    /// Only the user can, from a terminal, and no agent or script. Epics that were made through
+    /// this pool need no trust until a pull or an edit of the file changes them.
     #[command(
         after_help = "Examples:\n  ttypool project trust\n  ttypool project trust shop --revoke"
     )]

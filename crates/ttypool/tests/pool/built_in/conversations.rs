@@ -74,7 +74,7 @@ fn compaction_starts_by_itself_near_the_windows_end() {
         let sent = agent.last_request()["messages"].to_string();
         assert_has(&sent, &["Mock task", "study the notes"]);
         assert!(!sent.contains("a line of"));
-        agent.feed("agent --resume last", b"/export all.txt\n").exits(0);
+        agent.feed("agent --resume last", b"/export all.txt\n/clear\n/export all.txt\n").exits(0);
         assert_has(
             &agent.read("all.txt"),
             &["» study the notes", "a line of the notes", "Went on."],

@@ -209,7 +209,7 @@ fn a_plan_in_format_1_opens_whole() {
 }
 
 #[test]
-fn a_json_array_is_refused_by_name_and_other_names_of_fields_are_read() {
+fn a_json_array_is_refused_by_name() {
     let shop = Shop::new();
     let array = "[\n{\"id\":\"a\",\"title\":\"A\"},\n{\"id\":\"b\",\"title\":\"B\"},\n{\"id\":\"c\",\"title\":\"C\"}\n]\n";
     shop.write(EPICS, array);
@@ -217,7 +217,11 @@ fn a_json_array_is_refused_by_name_and_other_names_of_fields_are_read() {
         shop.refuses(line, 2, "epics.jsonl:1: the file is a JSON array");
     }
     assert_eq!(shop.read(EPICS), array);
+}
 
+#[test]
+fn description_and_depends_on_are_read_as_body_and_after() {
+    let shop = Shop::new();
     shop.write(
         EPICS,
         r#"{"id":"a","title":"A","body":"Ours.","description":"A field of the user's own."}
@@ -226,4 +230,21 @@ fn a_json_array_is_refused_by_name_and_other_names_of_fields_are_read() {
     let listed = shop.json("epic list");
     assert_eq!(each(&listed, "body"), json!(["Ours.", "Cards only."]));
     assert_eq!(each(&listed, "activity"), json!([null, "waits for a"]));
+}
+
+#[test]
+fn an_edit_keeps_the_layout_of_an_epic_and_the_spelling_of_other_projects() {
+    let shop = Shop::new();
+    let plan = "{\n  \"id\": \"a\",\n  \"title\": \"Old\",\n  \"status\": \"open\"\n}";
+    shop.write(EPICS, plan);
+    shop.ok("daemon start");
+    let projects = "{\r\n\t\"version\": 1,\r\n\t\"z\": \"~/bin\"\r\n}\r\n";
+    shop.write("../home/projects.json", projects);
+    shop.person("epic edit a --title New --check true");
+    let expected = plan.replace("Old", "New").replace("\n}", ",\n  \"check\": \"true\"\n}");
+    assert_eq!(shop.read(EPICS), expected);
+    let added = format!(",\r\n\t\"shop\": {}\r\n}}", json!(shop.root));
+    assert_eq!(shop.read("../home/projects.json"), projects.replace("\r\n}", &added));
+    shop.ok("project remove shop");
+    assert_eq!(shop.read("../home/projects.json"), projects);
 }

@@ -99,3 +99,32 @@ fn instructions_are_listed_and_edited() {
     assert_eq!(each(&listed, "description"), json!(["Be brief", "Test it.", "Test it."]));
     shop.refuses("project instructions --edit ../../up --stdin", 2, "cannot be a name");
 }
+
+#[test]
+fn a_skills_file_is_found_in_any_letter_case_and_what_is_no_skill_is_named() {
+    let shop = Shop::new();
+    let text = "---\nname: notes\ndescription: Writes notes.\n---\nWrite them.\n";
+    shop.write("shop/.ttypool/skills/notes/skill.md", text);
+    shop.write("shop/.ttypool/skills/loose.md", text);
+    shop.write("elsewhere/Skill.MD", text);
+    shop.ok("skill import ~/elsewhere/Skill.MD");
+    let listed = shop.json("skill list");
+    assert_eq!(crate::each(&listed, "name"), serde_json::json!(["elsewhere", "notes"]));
+    super::assert_has(crate::text(&listed["warnings"][0]), "loose.md is no skill");
+    assert_eq!(shop.read("shop/.claude/skills/notes/SKILL.md"), text);
+
+    shop.sh("echo Edited | ttypool skill edit notes --stdin");
+    assert_eq!(shop.sh("cd .ttypool/skills/notes; ls; cat *"), "skill.md\nEdited");
+    shop.refuses("skill edit notes --stdin", 2, "the new text is empty");
+    assert_eq!(shop.read("shop/.ttypool/skills/notes/skill.md"), "Edited\n");
+}
+
+#[test]
+fn a_sync_deletes_nothing_through_a_link_that_has_replaced_a_mirror() {
+    let shop = Shop::new();
+    shop.write("shop/.ttypool/skills/notes/SKILL.md", "Write them.\n");
+    shop.ok("project sync");
+    shop.sh("mv .ttypool/skills/notes notes; rm -r .claude/skills/notes; ln -s ../../notes .claude/skills");
+    shop.ok("project sync");
+    assert_eq!(shop.read("shop/notes/SKILL.md"), "Write them.\n");
+}
