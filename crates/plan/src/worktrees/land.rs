@@ -87,11 +87,14 @@ impl Repository {
     /// Merges `work` with the base as that is now. The base and its checkout are not changed.
     pub fn merge(&self, tree: &Tree, work: &Work, how: &Landing) -> Result<Merge> {
         let (tip, of_base) = (&work.commit, reference(&tree.base));
-        let names = [format!("{of_base}^{{tree}}"), format!("{tip}^{{tree}}"), of_base];
+        // For a range, git also prints where its two sides fork, after a `^`.
+        let range = format!("{of_base}...{tip}");
+        let names = [format!("{of_base}^{{tree}}"), format!("{tip}^{{tree}}"), of_base, range];
         let ids = self.git(&["rev-parse"]).args(names).args(["--"]).text();
         let ids = ids.map_err(|error| self.base_tip(tree).err().unwrap_or(error))?;
         let mut ids = ids.lines().map(str::to_owned);
         let [unchanged, own_files, base] = [(); 3].map(|()| ids.next().unwrap_or_default());
+        let is_ahead = ids.any(|id| id.strip_prefix('^') == Some(&base));
         if *tip == tree.start {
             return Ok(Merge::NothingToLand { base, has_work: false });
         }
@@ -121,7 +124,7 @@ impl Repository {
         let new = if how.squash {
             let subjects = log().args(["-50", "--reverse", "--format=* %s"]).text()?;
             Some(new(vec![base.clone()], format!("{}\n\n{subjects}\n", how.subject)))
-        } else if may_fast_forward && self.git.is_ancestor(self.root(), &base, tip)? {
+        } else if may_fast_forward && is_ahead {
             None
         } else {
             Some(new(

@@ -108,7 +108,8 @@ impl Repository {
         let hash = crc32fast::hash(project.root.as_os_str().as_encoded_bytes());
         let folder = format!("{}-{hash:08x}", crate::slug(&files::name_of(&project.root)));
         let state = places.state.canonicalize().unwrap_or_else(|_| places.state.clone());
-        let home = state.join("worktrees").join(folder.trim_start_matches('-'));
+        let real = Places { state, ..places.clone() };
+        let home = real.worktrees().join(folder.trim_start_matches('-'));
         Ok(Self { project: project.clone(), checkout, git, home })
     }
 

@@ -99,7 +99,11 @@ pub fn run(live: &Live) -> Result<()> {
     let sessions = live.succeed(&["terminal", "list", "--tag", "epic"])?;
     ensure!(sessions["items"].as_array().map(Vec::len) == Some(3), "the sessions are {sessions}");
     let made = shell("cat checkout ~/checks")?;
-    ensure!(made == "cart\nright\nchecked\nchecked\n", "the work and the checks are {made:?}");
+    // The check fails, passes, and runs once more on the merge.
+    ensure!(
+        made == "cart\nright\nchecked\nchecked\nchecked\n",
+        "the work and the checks are {made:?}"
+    );
 
     live.check("the mirrored skill");
     let sent = fs::read_to_string(requests)?;
