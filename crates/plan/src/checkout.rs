@@ -18,6 +18,17 @@ pub(crate) const MADE_FROM: &str = "ttypool-made-from";
 const IN_REFTABLE: &str = "ref: refs/heads/.invalid";
 const REFTABLE_LIMIT: Duration = Duration::from_secs(5);
 
+/// Each command that can be half done, the file that says so, and the one that names its branch.
+const UNFINISHED: [(&str, &str, &str); 7] = [
+    ("rebase", "rebase-merge", "rebase-merge/head-name"),
+    ("rebase", "rebase-apply", "rebase-apply/head-name"),
+    ("bisect", "BISECT_LOG", "BISECT_START"),
+    ("merge", "MERGE_HEAD", ""),
+    ("cherry-pick", "CHERRY_PICK_HEAD", ""),
+    ("revert", "REVERT_HEAD", ""),
+    ("cherry-pick or revert", "sequencer", ""),
+];
+
 /// By git directory: the list of its tables when its head was asked for, and the answer.
 static REFTABLE_HEADS: Mutex<BTreeMap<PathBuf, (Option<String>, String)>> =
     Mutex::new(BTreeMap::new());
@@ -111,19 +122,18 @@ impl Checkout {
     /// The command that is half done here, if one is, and the branch that it began on, if it has
     /// left that.
     pub fn unfinished(&self) -> Option<(&'static str, Option<String>)> {
-        let signs = [
-            ("rebase", "rebase-merge", "rebase-merge/head-name"),
-            ("rebase", "rebase-apply", "rebase-apply/head-name"),
-            ("bisect", "BISECT_LOG", "BISECT_START"),
-            ("merge", "MERGE_HEAD", ""),
-            ("cherry-pick", "CHERRY_PICK_HEAD", ""),
-            ("revert", "REVERT_HEAD", ""),
-            ("cherry-pick or revert", "sequencer", ""),
-        ];
         let (what, _, start) =
-            signs.into_iter().find(|(_, sign, _)| self.git.join(sign).exists())?;
+            UNFINISHED.into_iter().find(|(_, sign, _)| self.git.join(sign).exists())?;
         let start = line_in(&self.git.join(start));
         Some((what, start.map(|name| name.trim_start_matches("refs/heads/").to_owned())))
+    }
+
+    /// Whether a command is half done in any of the repository's checkouts.
+    pub(crate) fn is_any_unfinished(&self) -> bool {
+        let linked = children(&self.common.join("worktrees"));
+        let has_sign =
+            |git: &PathBuf| UNFINISHED.iter().any(|(_, sign, _)| git.join(sign).exists());
+        linked.iter().chain([&self.common]).any(has_sign)
     }
 
     /// The git directory and the root of each of the repository's worktrees, whoever made it. A

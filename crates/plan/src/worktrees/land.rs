@@ -68,6 +68,10 @@ impl Repository {
 
     /// A rebase would lose the landing, or fail on it. In a merge or a bisect, the files are not ours to change.
     pub fn require_nothing_unfinished(&self, tree: &Tree) -> Result<()> {
+        // Reading every checkout takes far longer than this.
+        if !self.checkout.is_any_unfinished() {
+            return Ok(());
+        }
         for checkout in self.checkouts() {
             let Some((what, began_on)) = checkout.unfinished() else { continue };
             if checkout.root == self.root()

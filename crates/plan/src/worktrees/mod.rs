@@ -163,10 +163,13 @@ impl Repository {
         (tree.version <= FORMAT && record == self.record(&tree.name)).then(|| self.placed(tree))
     }
 
+    fn recorded(&self) -> Vec<Tree> {
+        files::children(&self.records()).iter().filter_map(|record| self.read(record)).collect()
+    }
+
     /// Ours. Their links are mended on the way, in case the project has been moved or cleaned.
     pub fn trees(&self) -> Vec<Tree> {
-        let records = files::children(&self.records());
-        let trees: Vec<_> = records.iter().filter_map(|record| self.read(record)).collect();
+        let trees = self.recorded();
         // One that cannot be mended is shown as missing.
         trees.iter().for_each(|tree| drop(self.mend_links(tree)));
         trees
@@ -202,11 +205,18 @@ impl Repository {
 
     /// By its name, branch or path.
     pub fn find(&self, wanted: &str) -> Result<Tree> {
-        let ours = self.trees();
         let is_meant = |tree: &&Tree| {
             let paths = [tree.path.clone(), self.links().join(&tree.name)];
             tree.name == wanted || tree.branch == wanted || paths.contains(&wanted.into())
         };
+        // A move or a clean breaks the links of all, so one that is whole saves a look at the others.
+        if let Some(tree) = self.recorded().iter().find(is_meant)
+            && self.checkout_at(&tree.path).is_some()
+            && self.links().join(&tree.name).exists()
+        {
+            return Ok(tree.clone());
+        }
+        let ours = self.trees();
         let is_foreign = |other: &Worktree| {
             [&other.name, &other.path].into_iter().chain(&other.branch).any(|word| word == wanted)
         };
@@ -229,17 +239,19 @@ impl Repository {
         Ok(tree.item(self.state(tree)?))
     }
 
-    /// All of the repository's that have files, with the project's own first.
-    fn checkouts(&self) -> Vec<Checkout> {
+    /// All of the repository's that have files, with the project's own first. The others are read
+    /// only if the caller gets that far.
+    fn checkouts(&self) -> impl Iterator<Item = Checkout> {
         let own = [self.root().to_owned(), self.checkout.main.clone()];
-        let roots = own.into_iter().chain(self.checkout.worktrees());
-        roots.filter_map(|root| self.checkout_at(&root)).filter(Checkout::has_files).collect()
+        let others = std::iter::once_with(|| self.checkout.worktrees()).flatten();
+        let roots = own.into_iter().chain(others);
+        roots.filter_map(|root| self.checkout_at(&root)).filter(Checkout::has_files)
     }
 
     /// The checkout that is on `branch`.
     pub fn checkout_of(&self, branch: &str) -> Option<PathBuf> {
         let is_on_it = |own: &Checkout| own.branch().as_deref() == Some(branch);
-        self.checkouts().into_iter().find(is_on_it).map(|own| own.root)
+        self.checkouts().find(is_on_it).map(|own| own.root)
     }
 }
 
