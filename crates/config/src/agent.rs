@@ -179,7 +179,7 @@ pub(crate) static KEYS: [Key; 14] = [
     key!(model: Text, word, "Empty for the provider's default."),
     key!(base_url: Text, word, "Empty for the provider's own."),
     key!(api_key_env: Text, variable, "The variable that holds the key; empty for the provider's usual one."),
-    key!(pass_env: Text, any_text, "The keys that the agent's commands may inherit, as variables' names with commas between."),
+    key!(pass_env: Text, any_text, "The keys that the agent's commands may inherit, as a list of variables' names, or with commas between."),
     key!(require_approval: Boolean, boolean, "Ask before anything but reading inside the project."),
     Key {
         name: "agent.default_mode",

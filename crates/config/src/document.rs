@@ -9,7 +9,7 @@ use ttypool_protocol::{Code, Error, Result};
 use crate::files::{PRIVATE, edit_in_turn, read_text, write_if_unchanged};
 use crate::line_ends::with_line_ends_of;
 use crate::settings::{Config, Key, find_key, keys, normalize};
-use crate::{agent, planning, templates, workbench};
+use crate::{agent, lists, templates, workbench};
 
 const BOM: char = '\u{feff}';
 
@@ -25,9 +25,19 @@ pub fn load_existing(path: &Path) -> Result<Config> {
 
 /// Sets one key, and keeps the rest of the file as it is.
 pub fn set(path: &Path, key: &Key, text: &str) -> Result<()> {
+    let refuse = |cause| Error::usage(format!("{}: {cause}", key.name));
+    if lists::takes_list(key.name)
+        && let Some(list) = lists::typed_list(text).map_err(refuse)?
+    {
+        return set_list(path, key.name, &list);
+    }
     let mut config = Config::default();
-    (key.set)(&mut config, text).map_err(|cause| Error::usage(format!("{}: {cause}", key.name)))?;
+    (key.set)(&mut config, text).map_err(refuse)?;
     set_value(path, key.name, (key.get)(&config).into())
+}
+
+pub fn set_list(path: &Path, name: &str, texts: &[String]) -> Result<()> {
+    set_value(path, name, texts.iter().collect())
 }
 
 pub fn set_value(path: &Path, name: &str, value: toml_edit::Value) -> Result<()> {
@@ -159,11 +169,8 @@ impl Source<'_> {
                 Some(toml_edit::Value::Integer(number)) => number.value().to_string(),
                 Some(toml_edit::Value::Boolean(truth)) => truth.value().to_string(),
                 Some(toml_edit::Value::Float(number)) => number.value().to_string(),
-                Some(toml_edit::Value::Array(list)) if key.name == planning::COPY => {
-                    let words: Option<Vec<_>> = list.iter().map(|word| word.as_str()).collect();
-                    words
-                        .and_then(planning::joined)
-                        .ok_or_else(|| error("needs a list of texts"))?
+                Some(toml_edit::Value::Array(list)) if lists::takes_list(key.name) => {
+                    lists::words(key.name, list).map_err(|cause| error(&cause))?
                 }
                 _ => {
                     return Err(error(&format!(

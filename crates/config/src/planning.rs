@@ -36,7 +36,6 @@ pub struct WorktreeSettings {
     pub check: String,
 }
 
-/// The one key that may also be written as a list.
 pub(crate) const COPY: &str = "worktree.copy";
 
 pub(crate) fn joined<'a>(words: impl IntoIterator<Item = &'a str>) -> Option<String> {

@@ -99,7 +99,7 @@ pub(crate) static KEYS: [Key; 6] = [
     },
     Key {
         name: "remote.push_hosts",
-        about: "The domains of the push services to which a phone may have notifications sent.",
+        about: "The domains of the push services to which a phone may have notifications sent, as a list or as words.",
         get: |config| Value::Text(config.remote.push_hosts.join(" ")),
         set: |config, text| {
             let hosts = text.split([' ', ',']).filter(|host| !host.is_empty());

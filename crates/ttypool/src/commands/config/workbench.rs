@@ -29,8 +29,15 @@ pub fn set(name: &str, value: Option<&str>, path: &Path, out: &Output) -> Outcom
     match value {
         Some(value) => {
             let refuse = |cause| Error::usage(format!("{name}: {cause}"));
-            Settings::default().set(&name, &[value.to_owned()]).map_err(refuse)?;
-            ttypool_config::set_value(path, &name, Value::Text(value.to_owned()).into())?;
+            let list = ttypool_config::typed_list(value).map_err(refuse)?;
+            let values = list.clone().unwrap_or_else(|| vec![value.to_owned()]);
+            Settings::default().set(&name, &values).map_err(refuse)?;
+            match list {
+                Some(list) => ttypool_config::set_list(path, &name, &list)?,
+                None => {
+                    ttypool_config::set_value(path, &name, Value::Text(value.to_owned()).into())?
+                }
+            }
         }
         None => ttypool_config::unset(path, &name)?,
     }
