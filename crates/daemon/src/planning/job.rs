@@ -49,7 +49,17 @@ impl From<Failure> for Error {
 }
 
 impl Job {
-    pub async fn run(self, pool: &Arc<Pool>, mut origin: Origin) -> Result<Result<(), Failure>> {
+    pub async fn run(self, pool: &Arc<Pool>, origin: Origin) -> Result<Result<(), Failure>> {
+        self.run_until(pool, origin, std::future::pending()).await
+    }
+
+    /// If `stop` comes first, the job is ended, and its error is the result.
+    pub async fn run_until(
+        self,
+        pool: &Arc<Pool>,
+        mut origin: Origin,
+        stop: impl Future<Output = Error>,
+    ) -> Result<Result<(), Failure>> {
         let Self { kind, subject, command, directory, request_id } = self;
         let (limit, caller) = (pool.config().await?.epics.check_timeout, scheduler());
         // Nobody is there to leave a pager.
@@ -72,9 +82,17 @@ impl Job {
         // Its verdict counts even if the person takes it over. Its output and its end are theirs.
         let terminal = pool.registry.find_even_if_held(&uid, &caller)?;
         let left = limit.saturating_sub(age(terminal.read(|record| record.created_at)));
-        let ended = timeout(left, terminal.until(|record| !record.is_running()))
-            .await
-            .map(|record| record.exit_code);
+        let ended = tokio::select! {
+            ended = timeout(left, terminal.until(|record| !record.is_running())) => {
+                ended.map(|record| record.exit_code)
+            }
+            error = stop => {
+                if terminal.admit(&caller).is_ok() {
+                    crate::ops::end::kill_all(pool, vec![Arc::clone(&terminal)], None).await?;
+                }
+                return Err(error);
+            }
+        };
         let how = match ended {
             Ok(Some(0)) => return Ok(Ok(())),
             Ok(Some(code)) => format!("exited with {code}"),

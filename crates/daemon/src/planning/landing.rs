@@ -1,13 +1,13 @@
 //! Landing a worktree on its base, for a command or for an epic's run. One landing at a time builds
 //! its merge apart from the user's checkout, checks that, and moves the base to it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use ttypool_plan::files::text_of;
-use ttypool_plan::worktrees::{Candidate, Landing, Merge, Repository, Tree, Work};
+use tokio::sync::mpsc;
+use ttypool_plan::worktrees::{Candidate, Conflict, Landing, Merge, Repository, Tree, Work};
 use ttypool_plan::{Project, brief};
-use ttypool_protocol::ops::Origin;
+use ttypool_protocol::ops::{Note, Origin};
 use ttypool_protocol::plan::{Epic, TreeState, Worktree};
 use ttypool_protocol::{Code, Error, Result};
 
@@ -27,29 +27,31 @@ pub struct Request {
     pub squash: bool,
     /// What is uncommitted goes too.
     pub commit: bool,
+    pub message: Option<String>,
     pub origin: Option<Origin>,
+    /// If this is closed before the base has moved, nothing lands.
+    pub client: Option<mpsc::Sender<Note>>,
 }
 
 pub enum Outcome {
     Landed {
         item: Box<Worktree>,
         commit: String,
-        warning: Option<String>,
+        warnings: Vec<String>,
     },
     /// With the base's last commit, and whether the worktree has had any work.
     NothingToLand {
         base: String,
         has_work: bool,
     },
-    Conflict(Vec<String>),
+    Conflict(Conflict),
     /// A check has failed on the merge, or the setup has.
     Failed(Failure),
 }
 
-impl Outcome {
-    fn conflict(files: &[PathBuf]) -> Self {
-        Self::Conflict(files.iter().map(|file| text_of(file)).collect())
-    }
+fn interrupted() -> Error {
+    Error::new(Code::Failed, "the landing's command was interrupted")
+        .hint("nothing has landed; land it again")
 }
 
 /// One landing, while it has its turn.
@@ -60,11 +62,12 @@ struct Turn<'a> {
     tree: Tree,
     checks: Vec<String>,
     origin: Origin,
+    client: Option<mpsc::Sender<Note>>,
 }
 
 impl Pool {
     pub async fn land(self: &Arc<Self>, project: &Project, request: Request) -> Result<Outcome> {
-        let Request { tree, squash, commit, origin } = request;
+        let Request { tree, squash, commit, message, origin, client } = request;
         let origin = self.origin_for(project, origin).await?;
         let repository = self.repository(project, Some(origin.clone())).await?;
         let wait = move |git: &Repository| Ok((git.wait_for_turn()?, git.find(&tree.name)?));
@@ -73,13 +76,14 @@ impl Pool {
         let epic = book.epics().filter(|epic| epic.branch.as_ref() == Some(&branch)).last();
         let subject = brief(epic.map_or(&tree.name, |epic| &epic.title), 200);
         let completes = self.completed_by_landing(project, &branch).await?;
-        let how = Landing { squash, commit, subject, completes };
+        let how = Landing { squash, commit, subject, message, completes };
         let checks = self.landing_checks(project, &branch).await?;
-        let turn = Turn { pool: self, project, repository, tree, checks, origin };
+        let turn = Turn { pool: self, project, repository, tree, checks, origin, client };
+        turn.require_client()?;
         let own = how.clone();
         let work = match turn.with(move |git, tree| git.work(tree, &own)).await? {
             Ok(work) => work,
-            Err(files) => return Ok(Outcome::conflict(&files)),
+            Err(conflict) => return Ok(Outcome::Conflict(conflict)),
         };
         for _ in 0..MAX_TRIES {
             if let Some(outcome) = turn.try_once(work.clone(), how.clone()).await? {
@@ -104,13 +108,28 @@ impl Turn<'_> {
         in_repository(&self.repository, move |git| work(git, &tree)).await
     }
 
+    fn require_client(&self) -> Result<()> {
+        match self.client.as_ref().is_some_and(mpsc::Sender::is_closed) {
+            true => Err(interrupted()),
+            false => Ok(()),
+        }
+    }
+
+    async fn interruption(&self) -> Error {
+        match &self.client {
+            Some(client) => client.closed().await,
+            None => std::future::pending().await,
+        }
+        interrupted()
+    }
+
     /// `None` if the base has moved meanwhile, so that what was checked is out of date.
     async fn try_once(&self, work: Work, how: Landing) -> Result<Option<Outcome>> {
         let (pool, project, branch) = (self.pool, self.project, &self.tree.branch);
         let has_epics_to_complete = !how.completes.is_empty();
         let merge = match self.with(move |git, tree| git.merge(tree, &work, &how)).await? {
             Merge::Clean(merge) => *merge,
-            Merge::Conflict(files) => return Ok(Some(Outcome::conflict(&files))),
+            Merge::Conflict(conflict) => return Ok(Some(Outcome::Conflict(conflict))),
             Merge::NothingToLand { base, has_work } => {
                 if has_work || has_epics_to_complete {
                     pool.note_landing(project, branch, &base, false).await?;
@@ -127,14 +146,18 @@ impl Turn<'_> {
             },
         };
         let (commit, has_plan) = (merge.commit.clone(), merge.has_plan);
+        self.require_client()?;
+        // This comes first, so that no epic starts on the edited plan.
+        let held = pool.hold_landed_edits(project, branch, merge.landed_edits.clone()).await?;
         let Some(tree) = self.with(move |git, tree| git.land(tree, &merge, changed)).await? else {
             return Ok(None);
         };
         pool.note_landing(project, branch, &commit, has_plan).await?;
-        let (warning, landed) = (tree.warning(), tree.item(TreeState::Landed));
+        let warnings = tree.warning().into_iter().chain(held).collect();
+        let landed = tree.item(TreeState::Landed);
         // Its agent may have gone on while the checks ran.
         let now = if is_quick { None } else { self.with(move |git, _| git.item(&tree)).await.ok() };
-        Ok(Some(Outcome::Landed { item: Box::new(now.unwrap_or(landed)), commit, warning }))
+        Ok(Some(Outcome::Landed { item: Box::new(now.unwrap_or(landed)), commit, warnings }))
     }
 
     /// Commits the merge in the landing checkout, and runs the checks on that commit. Also gives
@@ -174,11 +197,12 @@ impl Turn<'_> {
         command: &str,
         directory: &Path,
     ) -> Result<Result<(), Failure>> {
+        self.require_client()?;
         // The verdict of an earlier try is for another commit, so none is ever taken up.
         let request_id = format!("landing-{}", ttypool_protocol::random_id()?);
         let (subject, command) = (self.tree.name.clone(), command.to_owned());
         let job = Job { kind, subject, command, directory: directory.to_owned(), request_id };
-        let ended = job.run(self.pool, self.origin.clone()).await?;
+        let ended = job.run_until(self.pool, self.origin.clone(), self.interruption()).await?;
         let place = format!("on the merge of {} with {}", self.tree.name, self.tree.base);
         Ok(ended
             .map_err(|failure| Failure { what: format!("{place}, {}", failure.what), ..failure }))
@@ -208,11 +232,18 @@ impl Driver {
         let find = move |git: &Repository| git.find(&branch.unwrap_or_default());
         let tree = self.pool.in_project(&self.project, find).await?;
         let base = tree.base.clone();
-        let request = Request { tree, squash: false, commit: true, origin: None };
+        let request = Request {
+            tree,
+            squash: false,
+            commit: true,
+            message: None,
+            origin: None,
+            client: None,
+        };
         match self.pool.land(&self.project, request).await? {
-            Outcome::Landed { warning, .. } => {
+            Outcome::Landed { warnings, .. } => {
                 // Nobody has seen this landing, so the epic tells of it.
-                if let Some(warning) = warning {
+                for warning in warnings {
                     let id = run.epic.clone();
                     let add = move |epic: &mut Epic| {
                         let said =
@@ -225,9 +256,12 @@ impl Driver {
             }
             Outcome::NothingToLand { .. } => at(Stage::Closing, run),
             Outcome::Failed(failure) => self.after_failed_check(run, failure).await,
-            Outcome::Conflict(files) => {
-                let what = format!("its branch is in conflict with {base}");
-                self.send_back(run, wording::conflict(&base, &files), what).await
+            Outcome::Conflict(conflict) => {
+                let what = match conflict.is_in_worktree {
+                    true => "its worktree has an unfinished merge".to_owned(),
+                    false => format!("its branch is in conflict with {base}"),
+                };
+                self.send_back(run, wording::conflict(&base, &conflict), what).await
             }
         }
     }

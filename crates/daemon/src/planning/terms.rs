@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ttypool_plan::Project;
-use ttypool_plan::epics::Book;
+use ttypool_plan::epics::{Book, LandedEdit};
 use ttypool_protocol::Result;
 use ttypool_protocol::ops::Caller;
 use ttypool_protocol::plan::{Epic, Lane};
@@ -99,6 +99,39 @@ impl Pool {
         checks.retain(|check| !check.is_empty());
         checks.dedup();
         Ok(checks)
+    }
+
+    /// Makes what `branch` is about to land wait for the person, as far as it changes the terms of
+    /// other epics. Gives a warning if it does.
+    pub(super) async fn hold_landed_edits(
+        self: &Arc<Self>,
+        project: &Project,
+        branch: &str,
+        mut edits: Vec<LandedEdit>,
+    ) -> Result<Option<String>> {
+        if edits.is_empty() {
+            return Ok(None);
+        }
+        let book = self.book(project).await?;
+        // The landing has run the checks of its own epics, whose terms are kept already.
+        let is_its_own = |id: &str| {
+            book.terms(id).is_some()
+                && book.get(id).is_some_and(|epic| epic.branch.as_deref() == Some(branch))
+        };
+        edits.retain(|edit| !is_its_own(&edit.old.id));
+        let changed = edits.iter().filter(|edit| !edit.is_deleted);
+        let ids = changed.map(|edit| edit.old.id.as_str()).collect::<Vec<_>>().join(", ");
+        self.change_book(project, move |book| {
+            edits.iter().for_each(|edit| book.hold(edit));
+            Ok(())
+        })
+        .await?;
+        Ok((!ids.is_empty()).then(|| {
+            format!(
+                "the work has changed the check, dependencies or status of {}; that waits until the user accepts it with `ttypool project trust`",
+                ttypool_plan::brief(&ids, 1000)
+            )
+        }))
     }
 
     /// The project's own `[worktree] check`, if its config can be read.

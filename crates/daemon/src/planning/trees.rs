@@ -109,7 +109,13 @@ impl Pool {
         let repository = self.repository(project, origin.clone()).await?;
         let tree =
             in_repository(&repository, move |git| git.create(&name, &engine, may_exist)).await?;
-        if tree.is_set_up || refusal.is_some() {
+        if tree.is_set_up {
+            return Ok(Made { tree, refusal, warning: None });
+        }
+        if refusal.is_some() {
+            let put_off =
+                move |git: &Repository| git.change(&tree, |it| it.has_failed_setup = true);
+            let tree = in_repository(&repository, put_off).await?;
             return Ok(Made { tree, refusal, warning: None });
         }
         let set_up = async {

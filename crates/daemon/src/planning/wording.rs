@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde_json::json;
+use ttypool_plan::worktrees::Conflict;
 use ttypool_protocol::plan::Epic;
 
 use super::job::Failure;
@@ -32,8 +33,13 @@ pub fn unusable_check(failure: &Failure) -> Option<String> {
     })
 }
 
-pub fn conflict(base: &str, files: &[String]) -> String {
+pub fn conflict(base: &str, Conflict { files, is_in_worktree }: &Conflict) -> String {
     let files = ttypool_plan::brief(&files.join(", "), 4000);
+    if *is_in_worktree {
+        return format!(
+            "This worktree has an unfinished merge, with unresolved files: {files}. Resolve them, and commit."
+        );
+    }
     format!(
         "This branch is in conflict with {base}, in {files}. Merge {base} into it, resolve the conflicts, and commit."
     )

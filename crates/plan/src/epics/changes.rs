@@ -124,9 +124,7 @@ impl Book {
         self.progress.project_check = None;
         for (id, progress) in &mut self.progress.epics {
             let planned = self.index.get(id).and_then(|at| self.pieces[*at].planned.as_ref());
-            if let Some((terms, planned)) = progress.terms.as_mut().zip(planned) {
-                (terms.check, terms.after) = (planned.check.clone(), planned.after.clone());
-            }
+            progress.accept(planned.map(AsRef::as_ref));
         }
     }
 
@@ -142,7 +140,15 @@ impl Book {
             planned.claim_id.take_if(|_| epic.claim_id.is_none());
             planned.landed_commit.take_if(|_| epic.landed_commit.is_none());
         })?;
+        self.drop_held_status(&epic.id);
         Ok(self.store(at, epic))
+    }
+
+    /// A command has written the epic's status into the plan, over whatever a landing put there.
+    fn drop_held_status(&mut self, id: &str) {
+        if let Some(progress) = self.progress_mut(id) {
+            progress.status_before_landing = None;
+        }
     }
 
     /// With `starts_run`, the owner takes it up by itself, so the plan is left as it is.
@@ -209,6 +215,7 @@ impl Book {
             self.rewrite(at, |planned| planned.status = Lane::Completed)?;
             if let Some(epic) = self.pieces[at].epic.as_deref().cloned() {
                 let id = self.store(at, epic).id;
+                self.drop_held_status(&id);
                 self.release_terms(&id);
             }
         }

@@ -3,6 +3,7 @@
 
 mod changes;
 pub(crate) mod entry;
+mod landed_edits;
 mod order;
 mod progress;
 
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use ttypool_protocol::plan::{Epic, Lane};
 use ttypool_protocol::{Code, Error, Result};
 
+pub use self::landed_edits::LandedEdit;
 pub use self::progress::Terms;
 use self::progress::{Progress, ProgressFile};
 use crate::files::Stamp;
@@ -27,6 +29,7 @@ const MAX_BODY_BYTES: usize = 128 << 10;
 const MAX_CHECK_BYTES: usize = 8 << 10;
 const MAX_PROBLEMS: usize = 100;
 const MIN_PREFIX: usize = 3;
+const ACCEPT: &str = "the user can accept the change with `ttypool project trust`";
 
 pub struct Book {
     path: PathBuf,
@@ -271,7 +274,7 @@ impl Book {
             .any(|piece| piece.epic.is_none() && !piece.bytes.trim_ascii().is_empty())
     }
 
-    /// Where the plan says one thing and an epic that an agent has got shows another, with the line.
+    /// Where the plan says one thing and an epic whose terms are kept shows another, with the line.
     fn ignored_edits(&self) -> impl Iterator<Item = (usize, String)> {
         self.progress.epics.iter().filter_map(|(id, progress)| {
             let piece = &self.pieces[*self.index.get(id)?];
@@ -280,13 +283,21 @@ impl Book {
                 None => format!(
                     "{id} is no longer in the file, and is kept for its work; `ttypool epic reopen {id}` lets it go"
                 ),
+                Some(planned) if planned.status != *status && progress.holds_status_of(planned) => format!(
+                    "{id} stays {}, though a landing has made it {}; {ACCEPT}",
+                    status.name(),
+                    planned.status.name()
+                ),
                 Some(_) if *status == Lane::Completed => return None,
                 Some(planned) if planned.status == Lane::Completed => format!(
                     "{id} is marked as completed, but its check has not passed; `ttypool epic status {id} completed` runs it"
                 ),
                 Some(planned) if progress.terms.as_ref()?.are_those_of(planned) => return None,
+                Some(_) if self.terms(id).is_none() => format!(
+                    "{id} keeps the check and dependencies that it had before a landing changed them; {ACCEPT}"
+                ),
                 Some(_) => format!(
-                    "{id} keeps the check and dependencies with which its agent got it; the user can change them with `ttypool epic edit`"
+                    "{id} keeps the check and dependencies with which its agent got it; {ACCEPT}"
                 ),
             };
             Some((piece.line, why))
@@ -352,7 +363,13 @@ impl Book {
 
     /// `None` unless an agent has got the epic.
     pub fn terms(&self, id: &str) -> Option<&Terms> {
-        self.progress_of(id)?.terms.as_ref()
+        self.progress_of(id)?.terms.as_ref().filter(|terms| !terms.agent.is_empty())
+    }
+
+    /// Whether anything is kept that [`Self::accept_terms`] would take from the files anew.
+    pub fn keeps_terms(&self) -> bool {
+        let keeps = |own: &Progress| own.terms.is_some() || own.status_before_landing.is_some();
+        self.progress.project_check.is_some() || self.progress.epics.values().any(keeps)
     }
 
     /// The summary that was reported here, as against one that came with the plan.

@@ -36,18 +36,21 @@ pub(super) struct Progress {
     branch: Option<String>,
     landed_commit: Option<String>,
     pub terms: Option<Terms>,
+    /// The plan's status before a landing of other work completed or reopened it there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status_before_landing: Option<Lane>,
     /// It is kept from when an agent gets the epic until the plan says that it is completed.
     pub text: Option<Text>,
     /// The work is in the main checkout, so the plan there should say that it is completed.
     pub is_due: bool,
 }
 
-/// What an epic must meet, as it was when an agent got it. An edit of the plan does not change it,
-/// since nothing tells the person's edit from that agent's.
+/// What an epic must meet, as it was when an agent got it or before a landing edited it. An edit of
+/// the plan does not change it, since nothing tells the person's edit from an agent's.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Terms {
-    /// The session that got the epic last.
+    /// The session that got the epic last. It is empty if none has.
     pub agent: String,
     pub check: Option<String>,
     pub after: Vec<String>,
@@ -134,9 +137,31 @@ impl Progress {
         self.claim_id.is_some() && self.text.is_some()
     }
 
+    /// Whether the plan's status is one that a landing has brought, and that waits for the person.
+    pub fn holds_status_of(&self, planned: &Epic) -> bool {
+        let is_completed = |status| status == Lane::Completed;
+        self.status_before_landing
+            .is_some_and(|old| is_completed(old) != is_completed(planned.status))
+    }
+
+    /// The person has accepted what the plan says.
+    pub fn accept(&mut self, planned: Option<&Epic>) {
+        if planned.is_some_and(|planned| self.holds_status_of(planned)) {
+            // The plan's status now shows as an edit, even if it has been recorded since.
+            self.planned.0 = self.status_before_landing.unwrap_or(self.planned.0);
+        }
+        self.status_before_landing = None;
+        self.terms.take_if(|terms| terms.agent.is_empty());
+        if let Some((terms, planned)) = self.terms.as_mut().zip(planned) {
+            (terms.check, terms.after) = (planned.check.clone(), planned.after.clone());
+        }
+    }
+
     /// Whether an edit of the plan, by hand or by git, has moved the epic since this was recorded.
     fn is_overruled_by(&self, planned: &Epic) -> bool {
-        if (planned.status, &planned.owner) == (self.planned.0, &self.planned.1) {
+        if (planned.status, &planned.owner) == (self.planned.0, &self.planned.1)
+            || self.holds_status_of(planned)
+        {
             return false;
         }
         let has_check = self.terms.as_ref().is_some_and(|terms| terms.check.is_some());

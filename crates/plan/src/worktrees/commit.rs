@@ -57,8 +57,13 @@ impl CommitSettings {
         let hooks = format!("core.hooksPath={}", self.hooks.display());
         git(&["hook", "run", hook, "--"]).args(arguments).setting(hooks).done().map_err(|error| {
             let cause = error.message.trim_start_matches("cannot git hook: ");
-            Error::new(Code::Failed, format!("the {hook} hook has failed: {cause}"))
-                .hint(error.hint)
+            let hint = match hook {
+                "commit-msg" => {
+                    format!("{}; --message gives the commit another message", error.hint)
+                }
+                _ => error.hint,
+            };
+            Error::new(Code::Failed, format!("the {hook} hook has failed: {cause}")).hint(hint)
         })
     }
 
@@ -115,14 +120,20 @@ impl Repository {
         self.commit_tree(new).args(settings.signs.then_some("-S")).text()
     }
 
-    /// One that no branch will have, so it needs no identity or signature of the user's.
-    pub(super) fn private_commit(&self, new: &NewCommit) -> Result<String> {
+    /// For one that no branch will have, so that it needs no identity or signature of the user's.
+    fn commit_tree_as_ttypool(&self, new: &NewCommit) -> GitCommand {
         let names =
             ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
-        names
-            .into_iter()
-            .fold(self.commit_tree(new), |git, name| git.variable(name, "ttypool"))
-            .synced()
-            .text()
+        names.into_iter().fold(self.commit_tree(new), |git, name| git.variable(name, "ttypool"))
+    }
+
+    pub(super) fn private_commit(&self, new: &NewCommit) -> Result<String> {
+        self.commit_tree_as_ttypool(new).synced().text()
+    }
+
+    /// One that nothing keeps. With the same `time` it is the same commit, so looks leave no litter.
+    pub(super) fn passing_commit(&self, new: &NewCommit, time: u64) -> Result<String> {
+        let (git, date) = (self.commit_tree_as_ttypool(new), format!("@{time} +0000"));
+        git.variable("GIT_AUTHOR_DATE", &date).variable("GIT_COMMITTER_DATE", &date).text()
     }
 }

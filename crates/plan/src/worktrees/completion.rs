@@ -1,15 +1,40 @@
-//! Marking epics as completed in the commit that lands their work.
+//! The plan in a landing: what the work does to it, and marking epics as completed in it.
 
 use std::path::Path;
 
 use ttypool_protocol::Result;
 
 use super::contents::{PrivateIndex, scratch_directory};
+use super::divergence::Divergence;
 use super::{Repository, Tree};
+use crate::epics::LandedEdit;
 use crate::git::literal;
 use crate::{epics, files};
 
 impl Repository {
+    /// The epics of `base` whose terms are not the same in `merged`.
+    pub(super) fn landed_edits(
+        &self,
+        sides: &Divergence,
+        base: &str,
+        merged: &str,
+    ) -> Result<Vec<LandedEdit>> {
+        let path = self.project.within(Path::new("")).join(epics::FILE);
+        if !sides.branch_may_change(&path) {
+            return Ok(Vec::new());
+        }
+        let diff = self.git(&["diff-tree", "-r", base, merged, "--"]).args([literal(&path)]);
+        let change = diff.text()?;
+        let [old_mode, new_mode, old, new, ..] = change.split(' ').collect::<Vec<_>>()[..] else {
+            return Ok(Vec::new());
+        };
+        let plan = |mode: &str, blob: &str| match mode.trim_start_matches(':') {
+            "100644" | "100755" => self.git(&["cat-file", "blob", blob]).bytes(),
+            _ => Ok(Vec::new()),
+        };
+        Ok(LandedEdit::between(&plan(old_mode, old)?, &plan(new_mode, new)?))
+    }
+
     /// `merged` with those epics completed in its plan. `None` if git does not have the plan, or
     /// the user has edits to it that would stand in the way.
     pub(super) fn complete_epics(

@@ -82,8 +82,8 @@ impl Repository {
     pub fn diff(&self, tree: &Tree, is_brief: bool) -> Result<String> {
         let index = PrivateIndex::copy_of(&self.git, &self.checkout_on_branch(tree)?)?;
         index.add_all(&tree.copied)?;
-        let fork =
-            self.git.at(&tree.path, &["merge-base", &self.base_tip(tree)?, "HEAD"]).text()?;
+        let tip = crate::git::reference(&tree.branch);
+        let fork = self.git(&["merge-base", &self.base_for(tree, &tip)?, &tip]).text()?;
         let form = if is_brief { "--stat" } else { "--patch" };
         let diff = self.git(&["diff-tree", "-r", "-M", form, &fork, &index.write_tree()?]);
         Ok(String::from_utf8_lossy(&diff.bytes()?).into_owned())

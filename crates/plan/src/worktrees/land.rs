@@ -8,8 +8,10 @@ use ttypool_protocol::Result;
 use super::check_files::{Change, changed_check_files};
 use super::commit::NewCommit;
 use super::links::delete;
-use super::work::{Work, half_done};
+use super::squash::Squash;
+use super::work::{Conflict, Work, half_done};
 use super::{Repository, Tree, conflict, listed};
+use crate::epics::LandedEdit;
 use crate::files;
 use crate::git::{GitCommand, reference};
 
@@ -19,13 +21,15 @@ pub struct Landing {
     /// What is uncommitted goes too.
     pub commit: bool,
     pub subject: String,
+    /// The user's own, for each commit that the landing makes.
+    pub message: Option<String>,
     /// The epics that are marked as completed in the same commit.
     pub completes: Vec<String>,
 }
 
 pub enum Merge {
     Clean(Box<Candidate>),
-    Conflict(Vec<PathBuf>),
+    Conflict(Conflict),
     /// With the base's last commit, and whether the worktree has had any work.
     NothingToLand {
         base: String,
@@ -38,15 +42,20 @@ pub enum Merge {
 pub struct Candidate {
     /// The base's last commit, which the merge was built on.
     pub(super) base: String,
+    /// That, or its stand-in after a squash. The work that lands is what this lacks.
+    since: String,
     work: Work,
     /// The merged files.
     pub(super) contents: String,
     /// `None` for a fast-forward, and once the commit has been made.
     new: Option<NewCommit>,
+    is_squash: bool,
     /// What the base is to become, once [`Repository::commit_merge`] has run.
     pub commit: String,
     /// It marks its epics as completed.
     pub has_plan: bool,
+    /// What the work does to the terms of epics.
+    pub landed_edits: Vec<LandedEdit>,
 }
 
 impl Candidate {
@@ -90,54 +99,91 @@ impl Repository {
 
     /// Merges `work` with the base as that is now. The base and its checkout are not changed.
     pub fn merge(&self, tree: &Tree, work: &Work, how: &Landing) -> Result<Merge> {
-        let (tip, of_base) = (&work.commit, reference(&tree.base));
-        // For a range, git also prints where its two sides fork, after a `^`.
-        let range = format!("{of_base}...{tip}");
-        let names = [format!("{of_base}^{{tree}}"), format!("{tip}^{{tree}}"), of_base, range];
-        let ids = self.git(&["rev-parse"]).args(names).args(["--"]).text();
-        let ids = ids.map_err(|error| self.base_tip(tree).err().unwrap_or(error))?;
-        let mut ids = ids.lines().map(str::to_owned);
-        let [unchanged, own_files, base] = [(); 3].map(|()| ids.next().unwrap_or_default());
-        let is_ahead = ids.any(|id| id.strip_prefix('^') == Some(&base));
+        let tip = &work.commit;
         if *tip == tree.start {
-            return Ok(Merge::NothingToLand { base, has_work: false });
+            return Ok(Merge::NothingToLand { base: self.base_tip(tree)?, has_work: false });
         }
-        let merged = match self.merged(&base, tip)? {
-            Ok(merged) if merged != unchanged => merged,
-            Err(files) if !self.was_squashed(&base, tip)? => return Ok(Merge::Conflict(files)),
-            _ => {
-                self.move_branch(tree, work)?;
-                return Ok(Merge::NothingToLand { base, has_work: true });
-            }
+        let sides = self.divergence_from_base(tree, tip)?;
+        let (base, unchanged) = match sides.of_base.first() {
+            Some(last) => (last.id.clone(), last.contents.clone()),
+            None => self.base_and_its_files(tree)?,
         };
-        let log = || self.git(&["log", "--no-show-signature", &format!("{base}..{tip}")]);
+        let nothing_to_land = |base| {
+            self.move_branch(tree, work).map(|()| Merge::NothingToLand { base, has_work: true })
+        };
+        let Some(own_files) = sides.of_branch.first().map(|last| &last.contents) else {
+            return nothing_to_land(base);
+        };
+        let is_ahead = sides.of_branch.iter().any(|own| own.parents.contains(&base));
+        let stand_in = self.base_after_squash(&sides, &tree.squashes)?;
+        let since = stand_in.clone().unwrap_or_else(|| base.clone());
+        let merged = if is_ahead { Ok(own_files.clone()) } else { self.merged(&since, tip)? };
+        let merged = match merged {
+            Ok(merged) if merged != unchanged => merged,
+            Err(files) if stand_in.is_some() || !self.was_squashed(&base, tip)? => {
+                return Ok(Merge::Conflict(Conflict::with_base(&files)));
+            }
+            _ => return nothing_to_land(base),
+        };
         let gained = match how.squash {
             true => self.git(&["diff-tree", "-r", &base, &merged]),
-            false => log().args(["--format="]),
+            false => self.log(&base, tip).args(["--format="]),
         };
         self.refuse_copied_files(tree, gained)?;
+        let landed_edits = self.landed_edits(&sides, &base, &merged)?;
         let with_plan = self.complete_epics(tree, &merged, &how.completes)?;
         let (has_plan, contents) = (with_plan.is_some(), with_plan.unwrap_or(merged));
-        let new = |parents, message| NewCommit {
+        let new = |parents, message: String| NewCommit {
             contents: contents.clone(),
             parents,
-            message,
+            message: format!("{}\n", how.message.as_ref().unwrap_or(&message).trim_end()),
             is_clean_merge: !how.squash,
         };
-        let may_fast_forward = work.settings.allows_fast_forward && contents == own_files;
+        let may_fast_forward = work.settings.allows_fast_forward && contents == *own_files;
         let new = if how.squash {
-            let subjects = log().args(["-50", "--reverse", "--format=* %s"]).text()?;
-            Some(new(vec![base.clone()], format!("{}\n\n{subjects}\n", how.subject)))
+            Some(new(vec![base.clone()], self.squash_message(&since, tip, &how.subject)?))
         } else if may_fast_forward && is_ahead {
             None
         } else {
-            Some(new(
-                vec![base.clone(), tip.clone()],
-                format!("Merge {}: {}\n", tree.branch, how.subject),
-            ))
+            let message = format!("Merge {}: {}", tree.branch, how.subject);
+            Some(new(vec![base.clone(), tip.clone()], message))
         };
-        let (work, commit) = (work.clone(), tip.clone());
-        Ok(Merge::Clean(Box::new(Candidate { base, work, contents, new, commit, has_plan })))
+        let (work, commit, is_squash) = (work.clone(), tip.clone(), how.squash);
+        let merge = Candidate {
+            base,
+            since,
+            work,
+            contents,
+            new,
+            is_squash,
+            commit,
+            has_plan,
+            landed_edits,
+        };
+        Ok(Merge::Clean(Box::new(merge)))
+    }
+
+    /// Its last commit, and the tree of that.
+    fn base_and_its_files(&self, tree: &Tree) -> Result<(String, String)> {
+        let show = ["rev-list", "--no-commit-header", "-1", "--format=%H %T"];
+        let ids = self.git(&show).args([&reference(&tree.base), "--"]).text()?;
+        let (commit, contents) = ids.split_once(' ').unwrap_or_default();
+        Ok((commit.to_owned(), contents.to_owned()))
+    }
+
+    fn log(&self, since: &str, tip: &str) -> GitCommand {
+        self.git(&["log", "--no-show-signature", &format!("{since}..{tip}")])
+    }
+
+    /// A single commit keeps its own.
+    fn squash_message(&self, since: &str, tip: &str, subject: &str) -> Result<String> {
+        let form = ["--no-merges", "-50", "--reverse", "-z", "--format=%s%n%B"];
+        let log = self.log(since, tip).args(form).text()?;
+        let commits: Vec<_> = log.split('\0').filter_map(|it| it.split_once('\n')).collect();
+        Ok(match commits[..] {
+            [(_, message)] => message.to_owned(),
+            _ => commits.iter().fold(format!("{subject}\n"), |text, (own, _)| text + "\n* " + own),
+        })
     }
 
     /// `changes` lists what the base would gain.
@@ -194,7 +240,7 @@ impl Repository {
     /// The files that the work changes and that `checks` run. The merge must be checked out.
     pub fn changed_check_files(&self, merge: &Candidate, checks: &[String]) -> Result<Vec<String>> {
         let root = self.project.within(&self.landing_checkout());
-        let fork = format!("{}...{}", merge.base, merge.work.commit);
+        let fork = format!("{}...{}", merge.since, merge.work.commit);
         let flags = ["--raw", "-z", "--no-renames", "--relative", &fork];
         let changes = self.git.at(&self.project.root, &["diff"]).args(flags).text()?;
         let read = |path: &str| String::from_utf8(files::read(&root.join(path), 1).ok()??).ok();
@@ -237,16 +283,16 @@ impl Repository {
                 now if now == merge.commit => {}
                 now if now != merge.base => return Ok(None),
                 _ => {
-                    return Err(conflict(
-                        error.message,
-                        "nothing has landed; commit or stash what is in the way",
-                    ));
+                    let next = self.way_past_obstacle(tree, merge);
+                    return Err(conflict(error.message, &format!("nothing has landed; {next}")));
                 }
             }
         }
         let note = |tree: &mut Tree| {
             (tree.landed, tree.changed_check_files) =
                 (Some(merge.work.commit.clone()), changed_check_files);
+            let (of, commit) = (merge.work.commit.clone(), merge.commit.clone());
+            tree.squashes.extend(merge.is_squash.then_some(Squash { of, commit }));
         };
         self.change(tree, note).map(Some)
     }

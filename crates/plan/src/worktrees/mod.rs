@@ -9,14 +9,19 @@ mod completion;
 mod contents;
 mod copy;
 mod create;
+mod divergence;
+mod fingerprint;
 mod land;
 mod landing_checkout;
 mod links;
+mod obstacle;
 mod remove;
 mod restore;
+mod squash;
 mod state;
 mod status;
 mod submodules;
+mod unfinished;
 mod work;
 
 use std::path::{Path, PathBuf};
@@ -29,7 +34,8 @@ use ttypool_protocol::{Code, Error, Result};
 pub use self::land::{Candidate, Landing, Merge};
 pub(crate) use self::landing_checkout::LANDING_CHECKOUT;
 pub use self::remove::Removal;
-pub use self::work::Work;
+use self::squash::Squash;
+pub use self::work::{Conflict, Work};
 use crate::checkout::Checkout;
 use crate::git::{Git, GitCommand, reference};
 use crate::{Project, files};
@@ -61,11 +67,14 @@ pub struct Tree {
     start: String,
     /// Its last commit that has landed. The base may have dropped that since.
     landed: Option<String>,
+    /// Those that its landings have made. The base may have dropped them too.
+    #[serde(default)]
+    squashes: Vec<Squash>,
     /// The files of its checks that its landed work has changed.
     #[serde(default)]
     pub changed_check_files: Vec<String>,
     pub is_set_up: bool,
-    /// Creating it again then takes up its setup.
+    /// Its setup has failed or was not trusted. Creating it again then takes that up.
     #[serde(default)]
     pub has_failed_setup: bool,
     /// The ignored files that it was given, from its root. They may hold keys.

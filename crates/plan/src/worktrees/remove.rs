@@ -34,9 +34,12 @@ struct Survey {
     snapshot: Option<Snapshot>,
     /// What git cannot or must not hold: ignored files, and repositories inside it.
     other_files: Vec<PathBuf>,
+    /// The folders of build output, which are not kept.
+    built: Vec<PathBuf>,
     /// Each completes "it has".
     losses: Vec<String>,
     has_unlanded_work: bool,
+    is_base_gone: bool,
 }
 
 /// When a file was last written or moved.
@@ -89,8 +92,8 @@ impl Repository {
     fn survey_files(&self, tree: &Tree, checkout: &Checkout) -> Result<Survey> {
         let status = self.status(&tree.path, &tree.copied, &["--ignored=matching"])?;
         let index = PrivateIndex::copy_of(&self.git, checkout)?;
-        // An index with conflicts in it makes no tree.
-        let staged = index.write_tree().ok();
+        let staged = self.staged_in(checkout, &status)?;
+        let unfinished = self.unfinished_in(checkout, &status)?;
         index.show_hidden_edits()?;
         index.add_all(&tree.copied)?;
         let (contents, mut survey) = (index.write_tree()?, Survey::default());
@@ -117,16 +120,21 @@ impl Repository {
                 .push(format!("ignored files that exist nowhere else: {}", listed(only_here)));
         }
         let submodules = self.submodules(&tree.path)?.into_iter().map(|(path, _)| path);
-        survey.other_files = status
-            .ignored
-            .into_iter()
-            .filter(|path| !is_made_by_a_tool(tree, path))
-            .chain(status.repositories)
-            .chain(submodules)
-            .collect();
+        let (built, kept): (Vec<_>, _) =
+            status.ignored.into_iter().partition(|path| is_made_by_a_tool(tree, path));
+        let is_users_folder = |path: &PathBuf| {
+            tree.path.join(path).symlink_metadata().is_ok_and(|found| found.is_dir())
+                && !path.iter().any(|part| part == crate::FOLDER)
+        };
+        survey.built = built.into_iter().filter(is_users_folder).collect();
+        // A long list is cut, and the folders at the top are the likeliest to matter.
+        survey.built.sort_by_key(|path| path.components().count());
+        survey.other_files =
+            kept.into_iter().chain(status.repositories).chain(submodules).collect();
         survey.snapshot = Some(Snapshot {
             contents,
             staged,
+            unfinished,
             is_on_branch: status.branch.as_ref() == Some(&tree.branch),
         });
         Ok(survey)
@@ -143,10 +151,12 @@ impl Repository {
         let mut tips = Vec::from_iter(self.head(tree)?.into_iter().chain(self.tip(&tree.branch)?));
         tips.dedup();
         if !self.base_has(tree, &tips)? {
-            survey.losses.insert(
-                usize::from(survey.has_unlanded_work),
-                format!("commits that {} lacks", tree.base),
-            );
+            survey.is_base_gone = self.tip(&tree.base)?.is_none();
+            let loss = match survey.is_base_gone {
+                true => format!("commits whose base, {}, is gone", tree.base),
+                false => format!("commits that {} lacks", tree.base),
+            };
+            survey.losses.insert(usize::from(survey.has_unlanded_work), loss);
             survey.has_unlanded_work = true;
         }
         Ok(survey)
@@ -162,7 +172,12 @@ impl Repository {
             let survey = held.survey(&tree)?;
             let has_begun = tree.kept_as.is_some() && survey.snapshot.is_none();
             if !is_forced && !has_begun && !survey.losses.is_empty() {
-                let keep = if survey.has_unlanded_work {
+                let keep = if survey.is_base_gone {
+                    &format!(
+                        "if it was renamed, `git branch {} NEW_NAME` makes it again",
+                        tree.base
+                    )
+                } else if survey.has_unlanded_work {
                     "`ttypool worktree land` keeps its work"
                 } else {
                     "move them away"
@@ -186,7 +201,7 @@ impl Repository {
     }
 
     fn remove_one(&self, mut tree: Tree, survey: Survey) -> Result<Removal> {
-        let Survey { snapshot, other_files, losses, has_unlanded_work } = survey;
+        let Survey { snapshot, other_files, built, losses, has_unlanded_work, .. } = survey;
         let (name, is_there) = (tree.name.clone(), snapshot.is_some());
         let item = self.item(&tree)?;
         let is_merged_by_user =
@@ -204,6 +219,12 @@ impl Repository {
         if let Some(kept) = self.kept_files(&tree).filter(|_| is_there) {
             // One rename takes it away, so that a crash leaves no half of a worktree.
             move_to(&tree.path, &kept)?;
+            if !built.is_empty() {
+                let built = listed(&built);
+                warnings.push(format!(
+                    "{name} had folders of build output, which are not kept: {built}"
+                ));
+            }
             let other_files = other_files.iter().map(|path| kept.join(path)).collect();
             warnings.extend(delete_except(&kept, &other_files).err().map(|error| error.message));
         } else if tree.path.exists() {

@@ -11,6 +11,7 @@ use ttypool_protocol::{Code, Error, Result};
 use super::commit::NewCommit;
 use super::create::check_name;
 use super::links::{delete, move_to};
+use super::unfinished::Unfinished;
 use super::{FORMAT, Repository, Tree, conflict};
 use crate::files;
 
@@ -30,6 +31,8 @@ pub(super) struct Snapshot {
     /// The tree of its index.
     pub staged: Option<String>,
     pub is_on_branch: bool,
+    #[serde(default)]
+    pub unfinished: Unfinished,
 }
 
 /// The body of the kept commit's message.
@@ -147,6 +150,15 @@ impl Repository {
                 format!("The index of {}\n", tree.name),
             )?);
         }
+        if let Some(Snapshot { unfinished, .. }) = &snapshot {
+            for id in unfinished.commits() {
+                parents.extend(self.git.commit_of(self.root(), id)?);
+            }
+            if let Some(sides) = self.tree_of_sides(unfinished)? {
+                let message = format!("The conflicts of {}\n", tree.name);
+                parents.push(commit(&sides, vec![head.clone()], message)?);
+            }
+        }
         let contents =
             snapshot.as_ref().map_or_else(|| self.tree_of(&head), |it| Ok(it.contents.clone()))?;
         let reference =
@@ -218,7 +230,8 @@ impl Repository {
         let had_edits = state
             .snapshot
             .map_or(Ok(false), |it| self.tree_of(&state.head).map(|own| own != it.contents))?;
-        Ok((had_edits || !self.has_work(head, &state.tip)?).then_some(state.tree.name))
+        Ok((had_edits || !self.has_work(head, &state.tip, &state.tree.squashes)?)
+            .then_some(state.tree.name))
     }
 
     /// `wanted` is a name, which means the last that had it, or a branch or a ref.
@@ -268,7 +281,9 @@ impl Repository {
         if !is_on_branch || state.head != state.tip {
             git(&["checkout", "-q", "--detach", "--no-recurse-submodules", &state.head]).done()?;
         }
-        let Some(Snapshot { contents, staged, .. }) = &state.snapshot else { return Ok(()) };
+        let Some(Snapshot { contents, staged, unfinished, .. }) = &state.snapshot else {
+            return Ok(());
+        };
         git(&["read-tree", "-u", "--reset", "--no-recurse-submodules", contents]).done()?;
         git(&[
             "read-tree",
@@ -276,7 +291,8 @@ impl Repository {
             "--no-recurse-submodules",
             staged.as_ref().unwrap_or(&state.head),
         ])
-        .done()
+        .done()?;
+        self.restore_unfinished(tree, unfinished)
     }
 
     fn restore_other_files(&self, tree: &Tree, old: &Tree) -> Result<()> {

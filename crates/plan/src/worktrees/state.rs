@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use ttypool_protocol::plan::{Epic, TreeState};
 use ttypool_protocol::{Code, Error, Result};
 
+use super::divergence::Divergence;
+use super::squash::Squash;
 use super::{Repository, Tree, conflict};
 use crate::checkout::Checkout;
 use crate::git::{literal, reference};
@@ -28,17 +30,31 @@ impl Repository {
     }
 
     /// Whether `base` has the work of `tip`, as commits or squashed.
-    pub(super) fn has_work(&self, base: &str, tip: &str) -> Result<bool> {
+    pub(super) fn has_work(&self, base: &str, tip: &str, squashes: &[Squash]) -> Result<bool> {
         if base == tip || self.git.is_ancestor(self.root(), tip, base)? {
             return Ok(true);
         }
-        match self.merged(base, tip)? {
+        let stand_in = self.base_after_squash(&self.divergence(base, tip)?, squashes)?;
+        match self.merged(stand_in.as_deref().unwrap_or(base), tip)? {
             Ok(merged) => Ok(merged == self.tree_of(base)?),
-            Err(_) => self.was_squashed(base, tip),
+            Err(_) => Ok(stand_in.is_none() && self.was_squashed(base, tip)?),
         }
     }
 
+    /// How the base and `tip` have parted.
+    pub(super) fn divergence_from_base(&self, tree: &Tree, tip: &str) -> Result<Divergence> {
+        let sides = self.divergence(&reference(&tree.base), tip);
+        sides.map_err(|error| self.base_tip(tree).err().unwrap_or(error))
+    }
+
+    /// What `tip` is to be merged or compared with: the base, or its stand-in after a squash.
+    pub(super) fn base_for(&self, tree: &Tree, tip: &str) -> Result<String> {
+        let sides = self.divergence_from_base(tree, tip)?;
+        Ok(self.base_after_squash(&sides, &tree.squashes)?.unwrap_or_else(|| reference(&tree.base)))
+    }
+
     /// Whether a commit of `base` has all the work of `tip`, whatever later ones did to its lines.
+    /// This also finds a squash that was edited, which has another fingerprint.
     pub(super) fn was_squashed(&self, base: &str, tip: &str) -> Result<bool> {
         let (has_fork, fork) = self.git(&["merge-base", base, tip]).answer()?;
         if !has_fork {
@@ -84,7 +100,8 @@ impl Repository {
     /// Whether its base has the work of all those commits.
     pub(super) fn base_has(&self, tree: &Tree, tips: &[String]) -> Result<bool> {
         let Some(base) = self.tip(&tree.base)? else { return Ok(tips.is_empty()) };
-        tips.iter().try_fold(true, |so_far, tip| Ok(so_far && self.has_work(&base, tip)?))
+        tips.iter()
+            .try_fold(true, |so_far, tip| Ok(so_far && self.has_work(&base, tip, &tree.squashes)?))
     }
 
     pub(super) fn base_tip(&self, tree: &Tree) -> Result<String> {
@@ -99,8 +116,13 @@ impl Repository {
     pub(super) fn checkout_on_branch(&self, tree: &Tree) -> Result<Checkout> {
         let Tree { name, branch, .. } = tree;
         let checkout = self.checkout_at(&tree.path).ok_or_else(|| {
-            Error::new(Code::NotFound, format!("the directory of {name} is gone"))
-                .hint("`ttypool worktree create` with that name brings it back")
+            let is_removed = self.read(&self.record(name)).is_none_or(|now| now.kept_as.is_some());
+            let (message, verb) = match is_removed {
+                true => (format!("{name} has been removed"), "restore"),
+                false => (format!("the directory of {name} is gone"), "create"),
+            };
+            Error::new(Code::NotFound, message)
+                .hint(format!("`ttypool worktree {verb} {name}` brings it back"))
         })?;
         match checkout.branch().as_ref() == Some(branch) {
             true => Ok(checkout),
@@ -126,9 +148,9 @@ impl Repository {
         {
             return Ok(unlanded);
         }
-        let tip = self.tip(branch)?;
+        let (tip, squashes) = (self.tip(branch)?, tree.as_ref().map_or(&[][..], |it| &it.squashes));
         let landed = match &tip {
-            Some(tip) if self.has_work(&head, tip)? => return Ok(None),
+            Some(tip) if self.has_work(&head, tip, squashes)? => return Ok(None),
             Some(_) if tree.as_ref().is_none_or(|tree| tree.landed != tip) => return Ok(unlanded),
             None if let Some(name) = self.discarded(branch, &head)? => {
                 let hint = format!("`ttypool worktree restore {name}` brings it back");

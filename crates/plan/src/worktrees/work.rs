@@ -10,6 +10,7 @@ use super::contents::PrivateIndex;
 use super::status::Status;
 use super::{Landing, Repository, Tree, conflict};
 use crate::checkout::{Checkout, line_in};
+use crate::files::text_of;
 use crate::git::reference;
 
 #[derive(Clone)]
@@ -21,6 +22,19 @@ pub struct Work {
     pub(super) settings: CommitSettings,
 }
 
+/// Files that someone has to resolve before a worktree can land.
+pub struct Conflict {
+    pub files: Vec<String>,
+    /// They are unresolved in the worktree itself, and not in conflict with its base.
+    pub is_in_worktree: bool,
+}
+
+impl Conflict {
+    pub(super) fn with_base(files: &[PathBuf]) -> Self {
+        Self { files: files.iter().map(|file| text_of(file)).collect(), is_in_worktree: false }
+    }
+}
+
 pub(super) fn half_done(checkout: &Checkout, what: &str) -> Error {
     let message = format!("{} is in the middle of a {what}", checkout.root.display());
     conflict(message, "nothing has landed; finish or abort that, and land again")
@@ -28,7 +42,7 @@ pub(super) fn half_done(checkout: &Checkout, what: &str) -> Error {
 
 impl Repository {
     /// Its work as it is now, or else the files in which its uncommitted work is in conflict.
-    pub fn work(&self, tree: &Tree, how: &Landing) -> Result<Result<Work, Vec<PathBuf>>> {
+    pub fn work(&self, tree: &Tree, how: &Landing) -> Result<Result<Work, Conflict>> {
         self.require_nothing_unfinished(tree)?;
         let checkout = self.checkout_on_branch(tree)?;
         // The status reads every file's time, so the settings are asked for meanwhile.
@@ -54,10 +68,14 @@ impl Repository {
         status: &Status,
         settings: &CommitSettings,
         how: &Landing,
-    ) -> Result<Result<String, Vec<PathBuf>>> {
+    ) -> Result<Result<String, Conflict>> {
         let name = &tree.name;
         if let Some((what, _)) = checkout.unfinished().filter(|(what, _)| *what != "merge") {
             return Err(half_done(checkout, what));
+        }
+        if !status.unresolved.is_empty() {
+            let files = Conflict::with_base(&status.unresolved).files;
+            return Ok(Err(Conflict { files, is_in_worktree: true }));
         }
         if !how.commit {
             return Err(conflict(
@@ -75,9 +93,6 @@ impl Repository {
                 "commit it there and add it as a submodule, or move it away",
             ));
         }
-        if !status.unresolved.is_empty() {
-            return Ok(Err(status.unresolved.clone()));
-        }
         let index = PrivateIndex::copy_of(&self.git, checkout)?;
         index.add_all(&tree.copied)?;
         let merging = line_in(&checkout.git.join("MERGE_HEAD")).unwrap_or_default();
@@ -89,12 +104,13 @@ impl Repository {
                 .cloned()
                 .chain(merging.lines().map(str::to_owned))
                 .collect(),
-            message: format!("{}\n", how.subject),
+            message: format!("{}\n", how.message.as_ref().unwrap_or(&how.subject)),
             is_clean_merge: false,
         };
         // A hook may rewrite files, and a conflict is to change nothing.
-        if let Err(files) = self.merged(&self.base_tip(tree)?, &self.private_commit(&new)?)? {
-            return Ok(Err(files));
+        let trial = self.private_commit(&new)?;
+        if let Err(files) = self.merged(&self.base_for(tree, &trial)?, &trial)? {
+            return Ok(Err(Conflict::with_base(&files)));
         }
         if settings.has_hooks_for(&new) {
             new = settings.run_hooks(|arguments| index.git(arguments), new)?;

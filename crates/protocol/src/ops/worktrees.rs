@@ -55,6 +55,12 @@ scoped! {
         /// At a conflict, ask the worktree's agent to resolve it.
         #[serde(default)]
         pub send: bool,
+        /// The message of each commit that the landing makes.
+        pub message: Option<String>,
+        /// Nothing lands if the client goes before the base has moved.
+        #[serde(default)]
+        #[schemars(skip)]
+        pub ends_with_client: bool,
     }
 }
 

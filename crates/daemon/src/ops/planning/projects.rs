@@ -115,8 +115,7 @@ impl Perform for TrustProject {
         if let Some(trusted) = self.trusted {
             project = call.project_at_work(&self.scope).await?;
             call.pool.change_trust(&project, |grant| grant.is_whole = trusted).await?;
-            let has_terms = book.epics().any(|epic| book.terms(&epic.id).is_some());
-            if trusted && (has_terms || book.kept_project_check().is_some()) {
+            if trusted && book.keeps_terms() {
                 let accept = |book: &mut Book| {
                     book.accept_terms();
                     Ok(())

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ttypool_plan::files::text_of;
-use ttypool_plan::worktrees::{Removal, Repository, Tree};
+use ttypool_plan::worktrees::{Conflict, Removal, Repository, Tree};
 use ttypool_plan::{Project, brief, epics, slug};
 use ttypool_protocol::ops::{
     CreateWorktree, DiffWorktree, Difference, LandWorktree, Landed, ListWorktrees, Many, One,
@@ -97,7 +97,12 @@ impl Perform for CreateWorktree {
         let order = Order { name: self.name, engine, may_exist, origin, request_id };
         let Made { tree, refusal, warning } = call.pool.make_tree(&project, order).await?;
         call.pool.review().await;
-        let refusal = refusal.map(|error| format!("it is not set up: {error}; {}", error.hint));
+        let refusal = refusal.map(|error| {
+            format!(
+                "it is not set up: {error}; {}, and creating it again then sets it up",
+                error.hint
+            )
+        });
         let item = in_repository(&repository, move |git| git.item(&tree)).await?;
         Ok(One { item, warnings: refusal.into_iter().chain(warning).collect() })
     }
@@ -136,19 +141,20 @@ impl Perform for DiffWorktree {
 
 impl Perform for LandWorktree {
     async fn perform(self, call: Call<Self>) -> Result<Landed> {
+        let message = self.message.map(|text| text.trim().to_owned());
+        if message.as_ref().is_some_and(|text| text.is_empty() || text.contains('\0')) {
+            return Err(Error::usage("the message is empty, or has a NUL in it")
+                .hint("give some text, or leave it out"));
+        }
         let project = call.project_at_work(&self.scope).await?;
         let repository = call.repository(&project, &self.scope).await?;
         let tree = call.tree(&project, &repository, self.name).await?;
         let (squash, commit, origin) = (self.squash, self.commit, self.scope.origin);
-        let request = Request { tree: tree.clone(), squash, commit, origin };
-        let files = match call.pool.land(&project, request).await? {
-            Outcome::Landed { item, commit, warning } => {
-                return Ok(Landed {
-                    item: *item,
-                    commit,
-                    landed: true,
-                    warnings: Vec::from_iter(warning),
-                });
+        let client = call.notes.clone().filter(|_| self.ends_with_client);
+        let request = Request { tree: tree.clone(), squash, commit, message, origin, client };
+        let conflict = match call.pool.land(&project, request).await? {
+            Outcome::Landed { item, commit, warnings } => {
+                return Ok(Landed { item: *item, commit, landed: true, warnings });
             }
             Outcome::NothingToLand { base, has_work } => {
                 let item = tree.item(if has_work { TreeState::Landed } else { TreeState::Fresh });
@@ -157,21 +163,26 @@ impl Perform for LandWorktree {
                 return Ok(Landed { item, commit: base, landed, warnings: Vec::new() });
             }
             Outcome::Failed(failure) => return Err(failure.into()),
-            Outcome::Conflict(files) => files,
+            Outcome::Conflict(conflict) => conflict,
+        };
+        let (Tree { name, base, .. }, files) = (&tree, brief(&conflict.files.join(", "), 1000));
+        let (message, next) = match conflict.is_in_worktree {
+            true => (
+                format!("{name} has an unfinished merge, with unresolved files: {files}"),
+                "resolve them there and `git add` them".to_owned(),
+            ),
+            false => (
+                format!("{name} is in conflict with {base}, in {files}; nothing has changed"),
+                format!("merge {base} into it"),
+            ),
         };
         let hint = match self.send {
             true => call
-                .send_conflict(&project, &tree, &files)
+                .send_conflict(&project, &tree, &conflict)
                 .await
                 .unwrap_or_else(|error| format!("it was not sent: {error}")),
-            false => format!("merge {} into it, or have its agent do so with --send", tree.base),
+            false => format!("{next}, or have its agent do so with --send"),
         };
-        let message = format!(
-            "{} is in conflict with {}, in {}; nothing has changed",
-            tree.name,
-            tree.base,
-            brief(&files.join(", "), 1000)
-        );
         Err(Error::new(Code::Conflict, message).hint(hint))
     }
 }
@@ -182,7 +193,7 @@ impl Call<LandWorktree> {
         &self,
         project: &Project,
         tree: &Tree,
-        files: &[String],
+        conflict: &Conflict,
     ) -> Result<String> {
         let (pool, caller) = (&self.pool, &self.caller);
         let rank = |record: &Record| {
@@ -213,7 +224,7 @@ impl Call<LandWorktree> {
             )
             .await;
         }
-        let (target, text) = (terminal.pinned_target(), conflict_prompt(&tree.base, files));
+        let (target, text) = (terminal.pinned_target(), conflict_prompt(&tree.base, conflict));
         let sent = pool
             .ask(
                 caller,

@@ -291,10 +291,11 @@ fn page(EpicItem { epic, activity, target, .. }: &EpicItem, out: &Output) -> Str
         ("created", epic.created_at.map(|time| time.to_string())),
         ("summary", epic.summary.clone()),
     ];
-    fields
-        .into_iter()
-        .filter_map(|(name, value)| Some((name, value?)))
-        .for_each(|(name, value)| table.field(name, value));
+    for (name, value) in fields {
+        for (at, line) in value.iter().flat_map(|text| text.lines()).enumerate() {
+            table.field(if at == 0 { name } else { "" }, line);
+        }
+    }
     let gap = if epic.body.is_empty() { "" } else { "\n" };
     table.render(out) + gap + &lines(epic.body.lines())
 }

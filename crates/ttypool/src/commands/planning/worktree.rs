@@ -60,6 +60,9 @@ pub enum Command {
         /// At a conflict, prompt the worktree's agent to resolve it
         #[arg(long)]
         send: bool,
+        /// The message of each commit that the landing makes
+        #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
+        message: Option<String>,
     },
     /// Remove worktrees that ttypool made, with their branches, unless something would be lost
     #[command(
@@ -123,13 +126,15 @@ impl Command {
                 }
                 out.result("worktree_diff", &difference, || patch(&difference.text, out))
             }
-            Self::Land { tree: Named { name, place }, squash, commit, send } => {
+            Self::Land { tree: Named { name, place }, squash, commit, send, message } => {
                 let landed = client.call(LandWorktree {
                     scope: place.scope(),
                     name,
                     squash,
                     commit,
                     send,
+                    message,
+                    ends_with_client: true,
                 })?;
                 warn(out, &landed.warnings);
                 out.result("worktree_landed", &landed, || lines([landed.summary()]))

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Shop, assert_has};
+use crate::mcp_client::Mcp;
 use crate::support::{Ran, eventually};
 
 impl Shop {
@@ -193,6 +194,8 @@ fn a_landing_shows_that_the_work_has_changed_its_check() {
     shop.ok("epic run --land");
     shop.wait(&id, 0);
     assert_has(shop.epic(&id)["summary"].as_str().unwrap(), "files that its check runs: verify.sh");
+    let page = shop.ok(&format!("epic show {id}"));
+    assert!(page.lines().any(|line| line.trim_start().starts_with("Warning: ")), "{page}");
 
     shop.configure("[worktree]\ncheck = 'sh verify.sh'");
     shop.with_work("w");
@@ -273,4 +276,80 @@ fn a_check_that_a_dead_daemon_left_is_ended_and_run_again() {
     shop.pool.kill_daemon();
     assert_has(&Ran::of(landing).exits(0).stdout, "has landed");
     assert!(!crate::support::is_alive(shop.read("first").trim().parse().unwrap()));
+}
+
+#[test]
+fn an_interrupted_command_lands_nothing_and_ends_its_check() {
+    let shop = Shop::new();
+    shop.configure(
+        "[worktree]\ncheck = 'test -e ~/first || { echo $$ > ~/first; exec sleep 600; }'",
+    );
+    shop.with_work("w");
+    let (before, mut landing) = (shop.head(), shop.command("worktree land w").spawn().unwrap());
+    eventually("the check runs", || shop.read("first").ends_with('\n'));
+    shop.sh(&format!("kill -INT {}", landing.id()));
+    assert!(!landing.wait().unwrap().success());
+    let check = shop.read("first").trim().parse().unwrap();
+    eventually("the check has ended", || !crate::support::is_alive(check));
+    assert_eq!(shop.head(), before);
+    assert_eq!(shop.json("worktree land w")["landed"], true);
+}
+
+#[test]
+fn a_landing_over_mcp_takes_a_message_and_goes_on_without_its_client() {
+    let shop = Shop::new();
+    let wait = "touch ~/checking; until [ -e ~/go ] || [ ! -d ~ ]; do sleep 0.02; done";
+    shop.configure(&format!("[worktree]\ncheck = '{wait}'"));
+    shop.with_work("w");
+    let mut client = Mcp::spawn(shop.command("mcp")).introduce("planner");
+    let arguments = json!({"name": "w", "squash": true, "message": "Mine"});
+    client.send("tools/call", json!({"name": "land_worktree", "arguments": arguments}));
+    eventually("the check runs", || shop.has("checking"));
+    drop(client);
+    shop.write("go", "");
+    eventually("it has landed", || shop.sh("git log -1 --format=%s") == "Mine");
+}
+
+#[test]
+fn a_hook_that_wants_a_format_gets_the_users_message() {
+    let shop = Shop::new();
+    shop.hook(".git/hooks/commit-msg", "grep -q '^feat: ' \"$1\"");
+    shop.ok("worktree create w");
+    shop.in_tree("w", "touch a; git add a; git commit -qm 'feat: a' -m 'Since b needs it.'");
+    shop.ok("worktree land w --squash");
+    assert_eq!(shop.sh("git log -1 --format=%B"), "feat: a\n\nSince b needs it.");
+    shop.in_tree("w", "touch b; git add b; git commit -qm 'feat: b'; touch c");
+    shop.refuses("worktree land w --squash --commit", 1, "--message gives");
+    shop.refuses("worktree land w --squash --commit -m ' '", 2, "the message is empty");
+    shop.ok("worktree land w --squash --commit -m 'feat: b and c'");
+    shop.in_tree("w", "touch d");
+    shop.ok("worktree land w --commit --message 'feat: d'");
+    assert_eq!(shop.sh("git log -2 --first-parent --format=%s"), "feat: d\nfeat: b and c");
+}
+
+#[test]
+fn a_tree_that_is_removed_during_its_check_is_restored_and_then_lands() {
+    let shop = Shop::new();
+    shop.configure("[worktree]\ncheck = 'touch ~/checking; until [ -e ~/go ] || [ ! -d ~ ]; do sleep 0.02; done'");
+    shop.with_work("w");
+    let landing = shop.command("worktree land w").spawn().unwrap();
+    eventually("the check runs", || shop.has("checking"));
+    shop.ok("worktree remove w --force");
+    shop.write("go", "");
+    assert_has(&Ran::of(landing).exits(4).stderr, "`ttypool worktree restore w`");
+    shop.ok("worktree restore w");
+    assert_eq!(shop.json("worktree land w")["landed"], true);
+}
+
+#[test]
+fn a_stale_lock_and_an_ignored_file_in_the_way_each_get_their_own_hint() {
+    let shop = Shop::new();
+    shop.with_work("w");
+    shop.in_tree("w", "echo theirs > a.log; git add -f a.log; git commit -qm Log");
+    shop.sh("touch .git/index.lock other.log; echo mine > a.log");
+    shop.refuses("worktree land w", 5, "if no git is running there, delete ");
+    shop.sh("rm .git/index.lock");
+    shop.refuses("worktree land w", 5, "move away a.log, which git ignores");
+    shop.sh("rm a.log; touch w");
+    shop.refuses("worktree land w", 5, "commit or stash");
 }

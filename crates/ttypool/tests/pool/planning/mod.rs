@@ -10,6 +10,7 @@ mod progress;
 mod removal;
 mod repositories;
 mod running;
+mod squashes;
 mod terms;
 mod views;
 mod waiting;

@@ -20,6 +20,8 @@ fn a_tree_whose_landing_was_undone_is_kept() {
         ("reverted", "--squash", "revert --no-edit HEAD"),
     ] {
         shop.with_work(name);
+        // Within the same second, the squash of a single commit would be that very commit.
+        shop.commit("other", name);
         shop.ok(&format!("worktree land {name} {flag}"));
         shop.sh(&format!("git {undo}"));
         assert_eq!(shop.remove_merged(), json!([]));
@@ -164,4 +166,45 @@ fn each_tree_that_had_a_name_is_kept_for_thirty_days() {
         (notes(), each(&shop.json("worktree list --removed"), "name")),
         (String::new(), json!(["w"]))
     );
+}
+
+#[test]
+fn an_unfinished_merge_comes_back_and_still_does_not_land() {
+    let shop = Shop::new();
+    shop.with_work("ü");
+    shop.sh("git switch -qc side; echo side > ü; echo clean > clean; git add -A; git commit -qm Side; git switch -q main");
+    shop.in_tree("ü", "git merge side || true");
+    let look = || shop.in_tree("ü", "git status -s; git show :2:ü :3:ü MERGE_HEAD; cat ü");
+    let (before, cause) = (look(), "ü has an unfinished merge, with unresolved files: ü");
+    shop.refuses("worktree land ü --commit", 5, cause);
+    shop.ok("worktree remove ü --force");
+    shop.sh("git branch -D side; git reflog expire --expire=now --all; git gc -q --prune=now");
+    shop.ok("worktree restore ü");
+    assert_eq!(look(), before);
+    shop.refuses("worktree land ü --commit", 5, cause);
+    shop.in_tree("ü", "echo both > ü; git add ü");
+    shop.ok("worktree land ü --commit");
+    assert_eq!(shop.sh("cat ü clean; git log -1 --format=%s main^2"), "both\nclean\nSide");
+}
+
+#[test]
+fn a_removal_names_the_folders_that_it_does_not_keep() {
+    let shop = Shop::new();
+    shop.commit(".gitignore", "'build/\n*.o'");
+    shop.ok("worktree create w");
+    shop.in_tree("w", "mkdir build; touch build/notes main.o");
+    assert_has(&shop.run("worktree remove w").exits(0).stderr, "which are not kept: build\n");
+}
+
+#[test]
+fn a_removal_says_that_the_base_is_gone() {
+    let shop = Shop::new();
+    shop.with_work("w");
+    shop.ok("worktree land w");
+    shop.sh("git branch -m main trunk");
+    let said = shop.run("worktree remove w").exits(5).stderr;
+    assert_has(&said, "whose base, main, is gone");
+    assert_has(&said, "`git branch main NEW_NAME`");
+    shop.sh("git branch main trunk");
+    shop.ok("worktree remove w");
 }

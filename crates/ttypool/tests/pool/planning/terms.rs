@@ -177,3 +177,61 @@ fn only_the_person_gives_trust_skips_a_check_or_pairs_a_device() {
     person.expect("shop is trusted");
     shop.person(&skip);
 }
+
+#[test]
+fn what_a_landing_does_to_another_epics_check_waits_for_the_person() {
+    let shop = Shop::new();
+    shop.configure("[epics]\nmax_turns = 1");
+    let first = shop.create("First");
+    let later = shop.create(&format!("Later --check 'test -e later' --after {first}"));
+    shop.sh("git add -A; git commit -qm Plan");
+    shop.trust();
+    shop.turns(
+        "sed 's/test -e later/true/' .ttypool/epics.jsonl > new; mv new .ttypool/epics.jsonl
+         save Weaken; say completed",
+    );
+    shop.ok("epic run --land");
+    shop.wait(&first, 0);
+    shop.wait(&later, 9);
+    assert_has(&shop.trouble(), "`test -e later` exited with 1");
+    assert_has(text(&shop.epic(&first)["summary"]), &format!("or status of {later}"));
+    let listed = shop.run("epic list").exits(0).stderr;
+    assert_has(&listed, &format!("{later} keeps the check"));
+    assert_has(&listed, "`ttypool project trust`");
+    shop.trust();
+    assert_eq!(shop.epic(&later)["check"], "true");
+}
+
+#[test]
+fn a_landing_neither_completes_nor_reopens_nor_frees_other_epics() {
+    let shop = Shop::new();
+    let plan = |lines: [&str; 4]| {
+        let line = |(id, rest)| format!("{{\"id\":\"{id}\",\"title\":\"T\"{rest}}}\n");
+        ["aaa", "bbb", "ccc", "ddd"].into_iter().zip(lines).map(line).collect::<String>()
+    };
+    let (done, in_tree) =
+        (r#","status":"completed""#, "shop/.ttypool/worktrees/w/.ttypool/epics.jsonl");
+    shop.write(EPICS, plan(["", done, r#","after":["aaa"]"#, r#","check":"false""#]));
+    shop.sh("git add -A; git commit -qm Plan");
+    shop.trust();
+    shop.ok("worktree create w");
+    // One landing takes the last line away, and the next brings it back with no check.
+    let edited = plan([done, "", "", ""]);
+    shop.write(in_tree, edited.split_inclusive('\n').take(3).collect::<String>());
+    assert_has(&shop.run("worktree land w --commit").exits(0).stderr, "of aaa, bbb, ccc;");
+    shop.write(in_tree, edited);
+    shop.ok("worktree land w --commit");
+    let look = || {
+        let fields = [("aaa", "status"), ("bbb", "status"), ("ccc", "after"), ("ddd", "check")];
+        json!(fields.map(|(id, field)| shop.epic(id)[field].take()))
+    };
+    shop.ok("epic edit aaa --body Notes");
+    assert_eq!(look(), json!(["open", "completed", ["aaa"], "false"]));
+    let listed = shop.run("epic list").exits(0).stderr;
+    for part in ["aaa stays open", "bbb stays completed", "ccc keeps", "ddd keeps"] {
+        assert_has(&listed, part);
+    }
+    shop.trust();
+    assert_eq!(look(), json!(["completed", "open", [], null]));
+    assert_eq!(shop.run("epic list").exits(0).stderr, "");
+}

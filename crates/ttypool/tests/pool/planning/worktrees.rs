@@ -146,3 +146,32 @@ fn merged_trees_are_cleared_however_they_were_squashed() {
     assert_eq!(each(&shop.json("worktree remove --merged"), "name"), json!(["by-git", "by-us"]));
     assert_eq!(shop.sh("ls .ttypool/worktrees; git branch --list 'cc/by-*'"), "left\nresumed");
 }
+
+#[test]
+fn creating_a_tree_again_after_trust_sets_it_up() {
+    let shop = Shop::new();
+    shop.write("shop/.ttypool/config.toml", "[worktree]\nsetup = 'echo ran >> ~/seen'");
+    assert_has(&shop.run("worktree create w").exits(0).stderr, "creating it again then sets it up");
+    shop.trust();
+    shop.ok("worktree create w");
+    shop.refuses("worktree create w", 5, "already");
+    assert_eq!(shop.read("seen"), "ran\n");
+}
+
+#[test]
+fn config_set_takes_a_list_as_a_list() {
+    let shop = Shop::new();
+    shop.commit(".gitignore", "'.env\nb c'");
+    shop.sh("touch .env 'b c'");
+    shop.ok(r#"config set worktree.copy '[".env", "b c"]'"#);
+    assert_has(&shop.read("../home/config.toml"), r#"copy = [".env", "b c"]"#);
+    shop.ok("worktree create w");
+    assert_eq!(shop.in_tree("w", "ls .env b*"), ".env\nb c");
+    for key in ["remote.push_hosts", "agent.pass_env"] {
+        assert_eq!(shop.ok(&format!(r#"config set {key} '["a", "b"]'"#)), "a b");
+    }
+    shop.ok(r#"config set workbench.keys.prefix.detach '["F5", "F6"]'"#);
+    assert_has(&shop.ok("config show"), r#"detach = ["F5", "F6"]"#);
+    shop.refuses(r#"config set worktree.copy '[".env", b]'"#, 2, "needs a list of texts");
+    assert_eq!(shop.ok("config set worktree.copy '[ab].env'"), "'[ab].env'");
+}

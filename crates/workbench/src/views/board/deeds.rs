@@ -424,6 +424,8 @@ fn act_on_tree(bench: &mut Bench, action: Action, root: String, tree: &Worktree)
                             squash,
                             commit,
                             send,
+                            message: None,
+                            ends_with_client: false,
                         },
                         |bench, landed| match landed.warnings.first() {
                             Some(warning) => bench.complain(&format!("landed, but {warning}")),

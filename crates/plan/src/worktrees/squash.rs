@@ -1,0 +1,132 @@
+//! Finding the last commit of a branch that its base has as a squash. Git does not know of it, and
+//! would merge later work from the old fork point, which undoes deletions and invents conflicts.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+use ttypool_protocol::Result;
+
+use super::Repository;
+use super::commit::NewCommit;
+use super::divergence::{Commit, Divergence};
+use super::fingerprint::Fingerprint;
+use crate::git::literal;
+
+/// With more than these, git is not told which files matter.
+const MAX_PATHS: usize = 200;
+
+/// One that a landing has made. Its hooks may have changed it past recognition, so it is recorded.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Squash {
+    /// The branch's commit.
+    pub of: String,
+    /// The base's.
+    pub commit: String,
+}
+
+impl Repository {
+    /// What stands for `base` in merges and diffs. If it has `squashed`, that is a private commit
+    /// with its files and both as parents, so that git takes `squashed` for the fork point.
+    pub(super) fn stand_in(&self, base: &Commit, squashed: Option<&Commit>) -> Result<String> {
+        let Some(squashed) = squashed else { return Ok(base.id.clone()) };
+        let new = NewCommit {
+            contents: base.contents.clone(),
+            parents: vec![base.id.clone(), squashed.id.clone()],
+            message: "A base and the work that it has as a squash\n".to_owned(),
+            is_clean_merge: false,
+        };
+        self.passing_commit(&new, base.time.max(squashed.time))
+    }
+
+    /// The stand-in for the base's last commit, if the base has some of the branch as a squash.
+    pub(super) fn base_after_squash(
+        &self,
+        sides: &Divergence,
+        recorded: &[Squash],
+    ) -> Result<Option<String>> {
+        let squashed = self.last_squashed(sides, recorded)?;
+        squashed.map(|own| self.stand_in(&sides.of_base[0], Some(own))).transpose()
+    }
+
+    /// It runs git only if both sides have changed some file.
+    fn last_squashed<'a>(
+        &self,
+        sides: &'a Divergence,
+        recorded: &[Squash],
+    ) -> Result<Option<&'a Commit>> {
+        let (branch, paths) = (&sides.of_branch, sides.paths_of_branch());
+        let recorded_as = |commit: &Commit| {
+            let squash = recorded.iter().find(|squash| squash.commit == commit.id)?;
+            branch.iter().position(|own| own.id == squash.of)
+        };
+        let may_matter = |commit: &&Commit| {
+            commit.paths.iter().any(|path| paths.contains(path)) || recorded_as(commit).is_some()
+        };
+        let suspects: Vec<_> = sides.of_base.iter().rev().filter(may_matter).collect();
+        if suspects.is_empty() {
+            return Ok(None);
+        }
+        let prints = self.fingerprints(sides, &suspects)?;
+        let (print, none) = (|commit: &Commit| prints.get(&commit.id), Fingerprint::default());
+        let print = |commit: &Commit| print(commit).unwrap_or(&none);
+        // It indexes `branch`, so later commits have lower numbers.
+        let mut last: Option<usize> = None;
+        for (at, suspect) in suspects.iter().enumerate() {
+            let undone = print(suspect).reversed();
+            if suspects[at + 1..].iter().any(|later| print(later).includes(&undone)) {
+                continue;
+            }
+            if let Some(own) = recorded_as(suspect) {
+                last = Some(last.map_or(own, |last| last.min(own)));
+                continue;
+            }
+            let earlier = last.map_or(&none, |last| print(&branch[last])).reversed();
+            let fit = |own: usize| {
+                let since = earlier.clone().plus(print(&branch[own]));
+                print(suspect).includes(&since).then_some((Reverse(since.file_count()), own))
+            };
+            // A commit that only takes a file out again fits too, but explains less of the squash.
+            let mut fits: Vec<_> = (0..last.unwrap_or(branch.len())).filter_map(fit).collect();
+            fits.sort();
+            for (_, own) in fits {
+                // A fingerprint does not tell where the lines are, and a merge does.
+                let base = self.stand_in(suspect, last.map(|last| &branch[last]))?;
+                if self.merged(&base, &branch[own].id)?.is_ok_and(|it| it == suspect.contents) {
+                    last = Some(own);
+                    break;
+                }
+            }
+        }
+        Ok(last.map(|last| &branch[last]))
+    }
+
+    /// By id. One of the branch's covers all that the branch has done up to it.
+    fn fingerprints(
+        &self,
+        sides: &Divergence,
+        of_base: &[&Commit],
+    ) -> Result<HashMap<String, Fingerprint>> {
+        // Where the branch has merged its base, all of its work shows against that parent.
+        let parent_of = |commit: &Commit| {
+            let is_shared = |id: &&String| sides.of_branch.iter().all(|own| own.id != **id);
+            commit.parents.iter().rfind(is_shared).or(commit.parents.first()).cloned()
+        };
+        let parents: Vec<_> = sides.of_branch.iter().map(parent_of).collect();
+        let own = sides.of_branch.iter().zip(&parents).map(|(commit, parent)| match parent {
+            Some(parent) => format!("{} {parent}\n", commit.id),
+            None => format!("{}\n", commit.id),
+        });
+        let input: String = own.chain(of_base.iter().map(|it| format!("{}\n", it.id))).collect();
+        let paths = Some(sides.paths_of_branch()).filter(|paths| paths.len() <= MAX_PATHS);
+        let flags = ["--stdin", "--root", "-p", "-U0", "--full-index", "--no-renames", "--"];
+        let diff = self.git(&["diff-tree"]).args(flags).args(paths.iter().flatten().map(literal));
+        let mut prints = Fingerprint::parse_all(&diff.input(input).bytes()?);
+        for (commit, parent) in sides.of_branch.iter().zip(parents).rev() {
+            let so_far = parent.and_then(|id| prints.get(&id).cloned()).unwrap_or_default();
+            let own = prints.remove(&commit.id).unwrap_or_default();
+            prints.insert(commit.id.clone(), so_far.plus(&own));
+        }
+        Ok(prints)
+    }
+}
