@@ -287,7 +287,8 @@ fn an_interrupted_command_lands_nothing_and_ends_its_check() {
     shop.with_work("w");
     let (before, mut landing) = (shop.head(), shop.command("worktree land w").spawn().unwrap());
     eventually("the check runs", || shop.read("first").ends_with('\n'));
-    shop.sh(&format!("kill -INT {}", landing.id()));
+    // A test that runs in the background passes SIGINT on as ignored, so this stands in for Ctrl-C.
+    landing.kill().unwrap();
     assert!(!landing.wait().unwrap().success());
     let check = shop.read("first").trim().parse().unwrap();
     eventually("the check has ended", || !crate::support::is_alive(check));

@@ -63,6 +63,8 @@ fn an_epic_is_written_run_and_landed_from_the_board() {
     let mut window = shop.board(120, 40);
     window.press("nAdd a cart\tKeep it small\t\ttest -e cart\r");
     window.expect("Open 1");
+    // The board may show the epic before the form has had its reply and closed.
+    window.expect("r run");
     window.press("r");
     window.expect("Run in worktrees");
     window.press("\r");
