@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use tokio::net::unix::pipe::Receiver;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
+use ttypool_delivery::Input;
 use ttypool_os::process;
 use ttypool_protocol::keeper::{Request, Snapshot};
 use ttypool_protocol::shell::Waiting;
@@ -48,7 +49,8 @@ impl Watch {
 
     async fn time_and_processes(&self) {
         let awaited = |record: &Record| {
-            self.goes_on(record).then(|| (record.tracker.deadline(), record.tracker.watched_pids()))
+            self.goes_on(record)
+                .then(|| (record.tracker().deadline(), record.tracker().watched_pids()))
         };
         while let Some(current) = self.terminal.read(awaited) {
             let (deadline, pids) = &current;
@@ -65,11 +67,9 @@ impl Watch {
             // An agent's last words may still be on their way, and must count before its silence.
             let Some(snapshot) = self.caught_up(ended.is_none()).await else { continue };
             match ended {
-                Some(pid) => {
-                    self.handle.track(move |tracker, now| tracker.process_ended(pid, now)).await
-                }
+                Some(pid) => self.handle.apply(Input::ProcessEnded(pid)).await,
                 None if snapshot.state.modes.synchronized => sleep(LOOK_INTERVAL).await,
-                None => self.handle.look(&snapshot).await,
+                None => self.handle.show(&snapshot).await,
             }
         }
     }
@@ -78,13 +78,13 @@ impl Watch {
     async fn screen(&self) {
         let agents = &self.pool.agents;
         let subject = |record: &Record| {
-            self.goes_on(record).then(|| record.tracker.rules(agents).map(|rules| &rules.name))
+            self.goes_on(record).then(|| record.tracker().rules(agents).map(|rules| &rules.name))
         };
         while self.goes_on(&self.terminal.until(|record| subject(record) != Some(None)).await) {
             let Some(snapshot) = self.caught_up(true).await else { continue };
             let looked_at = self.terminal.read(subject);
             if !snapshot.state.modes.synchronized {
-                self.handle.look(&snapshot).await;
+                self.handle.show(&snapshot).await;
             }
             let changed = async {
                 let request = Request::Changed { revision: snapshot.revision };
@@ -124,7 +124,7 @@ impl Watch {
 /// such a screen is looked at again, less and less often.
 fn next_look(record: &Record, snapshot: &Snapshot) -> Duration {
     let shown_for = snapshot.last_output_at.map_or(Duration::MAX, age);
-    let is_unread = snapshot.reader.waiting == Waiting::No && !record.tracker.has_agent();
+    let is_unread = snapshot.reader.waiting == Waiting::No && !record.tracker().has_agent();
     match is_unread
         && shown_for < LONGEST_WAIT
         && Definition::plain().look(&snapshot.rows).dialog().is_some()

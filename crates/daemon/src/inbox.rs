@@ -7,7 +7,7 @@ use crate::record::Record;
 
 impl Record {
     pub fn inbox_item(&self) -> Option<InboxItem> {
-        let agent = self.tracker.agent();
+        let agent = self.tracker().agent();
         let trouble = self.trouble();
         let (status, since) = match agent.map(|agent| (agent.status, agent.since)) {
             Some((Status::NeedsInput, since)) => (Need::NeedsInput, since),
@@ -33,7 +33,7 @@ impl Record {
                 "{}-{}-{}-{}",
                 outcome.map_or("result", |outcome| outcome.name()),
                 self.uid,
-                self.tracker.turn().number,
+                self.tracker().turn().number,
                 since.as_millisecond()
             ),
         };
@@ -69,14 +69,14 @@ impl Record {
         match self.inbox_item().filter(|_| self.is_visible()) {
             None => Vec::new(),
             Some(InboxItem { status: Need::NeedsInput, .. }) => {
-                self.tracker.standing_questions().map(|question| question.id.clone()).collect()
+                self.tracker().standing_questions().map(|question| question.id.clone()).collect()
             }
             Some(InboxItem { exit_code: Some(_), id, .. }) => vec![id],
             Some(InboxItem { status: Need::Idle, .. }) => {
-                vec![format!("turn {}", self.tracker.turn().number)]
+                vec![format!("turn {}", self.tracker().turn().number)]
             }
             Some(InboxItem { status: Need::Failed, outcome: Some(_), .. }) => {
-                vec![format!("failed turn {}", self.tracker.turn().number)]
+                vec![format!("failed turn {}", self.tracker().turn().number)]
             }
             Some(InboxItem { since, .. }) => vec![since.to_string()],
         }

@@ -73,7 +73,7 @@ fn start_keeper(pool: &Pool, record: &Record, mut origin: Origin, config: &Confi
     let token = ttypool_protocol::random_id()? + &ttypool_protocol::random_id()?;
     let mut command: Vec<_> =
         record.launching.iter().flat_map(|launch| launch.command.clone()).collect();
-    if let Some(resumed) = record.tracker.conversation().filter(|own| own.is_named_in(&command)) {
+    if let Some(resumed) = record.tracker().conversation().filter(|own| own.is_named_in(&command)) {
         resumed.restore_directories(&mut origin.context);
     }
     let pipes_stdin = origin.pipes_stdin;

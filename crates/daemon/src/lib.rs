@@ -28,7 +28,6 @@ mod retention;
 mod seen_lines;
 mod server;
 mod session;
-mod shell;
 mod startup;
 mod store;
 mod watch;

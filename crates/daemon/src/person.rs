@@ -18,7 +18,7 @@ const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(1);
 fn is_persons(record: &Record) -> bool {
     let is_driven_by_person =
         record.is_driven_by_person.unwrap_or(record.opened_by == Caller::person().name);
-    (is_driven_by_person || record.control == Control::User) && !record.tracker.has_agent()
+    (is_driven_by_person || record.control == Control::User) && !record.tracker().has_agent()
 }
 
 impl Pool {

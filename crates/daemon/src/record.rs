@@ -1,22 +1,24 @@
 //! What the registry knows of one terminal.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
+use std::time::Instant;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use ttypool_protocol::agent::{Agent, Status};
+use ttypool_delivery::{Context, Effect, Input, PromptQueue, SessionState};
 use ttypool_protocol::event::{Event, EventData, EventType};
 use ttypool_protocol::ops::{Caller, Notice};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::shell::CommandRecord;
 use ttypool_protocol::terminal::{Control, Filter, Item, LOCAL, State, Tags};
 use ttypool_protocol::{Error, Result};
-use ttypool_status::Tracker;
+use ttypool_status::{Agents, Tracker, TurnEvent};
 
-use crate::session::conversation::Log;
-use crate::session::keyboard::Keyboard;
-use crate::session::ledger::Ledger;
-use crate::shell::Shell;
+use crate::registry::Edit;
+
+/// The start of the time that never jumps.
+static DAEMON_START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 /// Stored as JSON. A field added later needs a default.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -49,16 +51,8 @@ pub struct Record {
     pub is_driven_by_person: Option<bool>,
     pub title: Option<String>,
     pub recording_error: Option<String>,
-    #[serde(default)]
-    pub tracker: Tracker,
-    #[serde(default)]
-    pub prompts: Ledger,
-    #[serde(default)]
-    pub keyboard: Keyboard,
-    #[serde(default)]
-    pub log: Log,
-    #[serde(default)]
-    pub shell: Shell,
+    #[serde(flatten)]
+    pub session: SessionState,
     /// The latest command that ran long, and ended while nobody looked.
     #[serde(default)]
     pub long_command: Option<CommandRecord>,
@@ -90,9 +84,6 @@ pub struct Record {
     pub launching: Option<Launching>,
     /// The request that made the latest start.
     pub launched_by: String,
-    /// The revision of the latest screen that the tracker has seen.
-    #[serde(skip)]
-    pub looked_at: u64,
     /// That of the registry, at its latest change.
     #[serde(skip)]
     pub revision: u64,
@@ -153,44 +144,83 @@ impl Record {
         crate::hold::refusal(&self.target())
     }
 
-    /// Changes the tracker, and returns whether that calls for an event. New text alone does not.
-    pub fn track(&mut self, change: impl FnOnce(&mut Tracker)) -> bool {
-        let gist =
-            |tracker: &Tracker| tracker.agent().map(|agent| Agent { text: None, ..agent.clone() });
-        let finished =
-            |tracker: &Tracker| tracker.turn().number - u64::from(tracker.turn().is_open);
-        let (before, finished_before) = (gist(&self.tracker), finished(&self.tracker));
-        let had_agent = self.tracker.has_agent();
-        self.tracker.belong_to(&self.uid);
-        change(&mut self.tracker);
-        self.prompts.follow(&self.tracker, &self.keyboard);
-        self.prompts.hold_if_stopped(self.tracker.turn(), ttypool_protocol::now());
-        let mut command = self.prompts.in_program_mut().filter(|own| own.run.waits_for_shell);
-        if let Some(command) = command.as_mut().filter(|_| self.tracker.has_agent()) {
-            command.run.has_run_a_turn |= finished(&self.tracker) > finished_before;
+    pub fn tracker(&self) -> &Tracker {
+        self.session.tracker()
+    }
+
+    pub fn prompts(&self) -> &PromptQueue {
+        self.session.prompts()
+    }
+
+    /// What its session's decisions at `now` need to know. `target` is its own.
+    pub fn context<'a>(
+        &'a self,
+        agents: &'a Agents,
+        target: &'a str,
+        now: Timestamp,
+    ) -> Context<'a> {
+        Context {
+            agents,
+            uid: &self.uid,
+            target,
+            command: &self.command,
+            cwd: &self.cwd,
+            pid: self.pid,
+            is_running: self.is_running(),
+            now,
+            uptime: DAEMON_START.elapsed(),
         }
-        if had_agent && !self.tracker.has_agent() {
-            // An agent that was only a step of a shell's command was never meant to get prompts.
-            self.keyboard.has_agent_left = !command.is_some_and(|own| own.run.has_run_a_turn)
-                && (self.tracker.conversation().is_some() || self.tracker.agent().is_some());
-            self.prompts.abandon(None);
+    }
+
+    pub fn read_session<T>(
+        &self,
+        agents: &Agents,
+        read: impl FnOnce(&SessionState, &Context<'_>) -> T,
+    ) -> T {
+        read(&self.session, &self.context(agents, &self.target(), ttypool_protocol::now()))
+    }
+
+    pub fn change_session<T>(
+        &mut self,
+        agents: &Agents,
+        change: impl FnOnce(&mut SessionState, &Context<'_>) -> T,
+    ) -> T {
+        let mut session = std::mem::take(&mut self.session);
+        let result = self.read_session(agents, |_, context| change(&mut session, context));
+        self.session = session;
+        result
+    }
+
+    /// Gives its session an input, and puts the effects into `edit`.
+    pub fn apply(&mut self, input: Input<'_>, agents: &Agents, edit: &mut Edit<'_>) {
+        let effects = self.change_session(agents, |session, context| session.apply(input, context));
+        self.take_effects(effects, edit, ttypool_protocol::now());
+    }
+
+    /// Puts the effects of a change to its session, made `at` that time, into `edit`.
+    pub fn take_effects(&mut self, effects: Vec<Effect>, edit: &mut Edit<'_>, at: Timestamp) {
+        if effects.contains(&Effect::StatusChanged) {
+            edit.announce(self, EventType::Status, at);
         }
-        let after = gist(&self.tracker);
-        let [was, is] = [&before, &after].map(|agent| agent.as_ref().map(|agent| agent.status));
-        let has_stopped = is == Some(Status::UnresolvedStop) && was != is;
-        if has_stopped || finished(&self.tracker) > finished_before {
-            self.long_command = None;
+        for effect in effects {
+            match effect {
+                Effect::Save => edit.require_saving(),
+                Effect::Store(row) => edit.store(self, row),
+                Effect::Turn(TurnEvent::Ended(..) | TurnEvent::AgentDied) => {
+                    self.long_command = None;
+                    self.is_unseen = true;
+                }
+                Effect::Turn(_) | Effect::StatusChanged => {}
+            }
         }
-        self.is_unseen |= has_stopped || finished(&self.tracker) > finished_before;
-        after != before
     }
 
     pub fn trouble(&self) -> Option<&Trouble> {
-        self.trouble.as_ref().filter(|own| own.turn == self.tracker.turn().number)
+        self.trouble.as_ref().filter(|own| own.turn == self.tracker().turn().number)
     }
 
     pub fn put_in_trouble(&mut self, reason: String, since: Timestamp) {
-        self.trouble = Some(Trouble { reason, since, turn: self.tracker.turn().number });
+        self.trouble = Some(Trouble { reason, since, turn: self.tracker().turn().number });
         self.is_unseen = true;
     }
 
@@ -236,9 +266,9 @@ impl Record {
             exited_at: self.exited_at,
             control: self.control,
             opened_by: self.opened_by.clone(),
-            agent: self.tracker.agent().cloned(),
-            queued_prompts: self.prompts.queued().count(),
-            held_prompts: self.prompts.queued().filter(|own| own.held_at.is_some()).count(),
+            agent: self.tracker().agent().cloned(),
+            queued_prompts: self.prompts().queued().count(),
+            held_prompts: self.prompts().queued().filter(|own| own.is_held()).count(),
             title: self.title.clone(),
             recording_error: self.recording_error.clone(),
         }
@@ -256,7 +286,7 @@ impl Record {
             signal: self.signal,
             recording_error: self.recording_error.clone(),
             control: self.control,
-            agent: self.tracker.agent().cloned(),
+            agent: self.tracker().agent().cloned(),
         };
         Event { seq: 0, target: self.target(), event_type, timestamp, data }
     }

@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::sync::{self, Notify, watch};
+use ttypool_delivery::Row;
 use ttypool_protocol::event::EventType;
 use ttypool_protocol::ops::{Caller, Selection};
 use ttypool_protocol::terminal::{self, LOCAL};
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::record::Record;
-use crate::store::{Changes, Durability, Row, Store};
+use crate::store::{Changes, Durability, Store};
 use crate::{blocking, log};
 
 const SAVE_RETRY: Duration = Duration::from_secs(2);
@@ -25,7 +26,7 @@ pub struct Terminal {
     /// Held while the terminal is restarted or removed.
     pub lifecycle: sync::Mutex<()>,
     /// Held by whoever types prompts, and by whoever types an answer.
-    pub courier: sync::Mutex<()>,
+    pub sending: sync::Mutex<()>,
     pub answering: sync::Mutex<()>,
 }
 
@@ -261,7 +262,12 @@ impl Registry {
 
     /// Records that are read after this stay current until the edit ends.
     pub async fn edit(&self) -> Edit<'_> {
-        Edit { registry: self, unsaved: self.unsaved.lock().await, changes: Changes::default() }
+        Edit {
+            registry: self,
+            unsaved: self.unsaved.lock().await,
+            changes: Changes::default(),
+            must_save: false,
+        }
     }
 
     /// Stores what a full disk kept out, once there is room.
@@ -279,8 +285,8 @@ impl Registry {
         record.revision = *self.revision.borrow();
         let terminal = index.by_uid.entry(record.uid.clone()).or_insert_with(|| {
             let (uid, record) = (record.uid.clone(), watch::Sender::new(record.clone()));
-            let [lifecycle, courier, answering] = Default::default();
-            Arc::new(Terminal { uid, record, lifecycle, courier, answering })
+            let [lifecycle, sending, answering] = Default::default();
+            Arc::new(Terminal { uid, record, lifecycle, sending, answering })
         });
         let terminal = Arc::clone(terminal);
         let old = terminal.record.send_replace(record.clone());
@@ -310,6 +316,7 @@ pub struct Edit<'a> {
     registry: &'a Registry,
     unsaved: sync::MutexGuard<'a, Changes>,
     changes: Changes,
+    must_save: bool,
 }
 
 impl Edit<'_> {
@@ -325,9 +332,18 @@ impl Edit<'_> {
         self.changes.rows.push((record.uid.clone(), row));
     }
 
-    /// Whether it holds more than records, which the keeper could tell again.
-    pub fn has_news(&self) -> bool {
-        !self.changes.events.is_empty() || !self.changes.rows.is_empty()
+    /// Says that a record has changed in a way that its keeper could not tell the next daemon.
+    pub fn require_saving(&mut self) {
+        self.must_save = true;
+    }
+
+    /// Stores it only if it holds more than the keepers could tell again.
+    pub async fn commit_fact_if_news(self) {
+        if self.must_save || !self.changes.events.is_empty() || !self.changes.rows.is_empty() {
+            self.commit_fact().await;
+        } else {
+            self.commit_to_memory();
+        }
     }
 
     /// For what a caller asked: if it cannot be stored, it has not happened.

@@ -17,7 +17,7 @@ use crate::ops::team;
 use crate::record::Record;
 use crate::registry::Registry;
 use crate::remote::Endpoints;
-use crate::session::{Handle, courier};
+use crate::session::{Handle, sender};
 use crate::{Pool, launch, log, log_file, notify, open_files, planning, retention, server, watch};
 
 /// For a daemon that is on its way out.
@@ -110,7 +110,7 @@ async fn serve<T>(places: Places, beside: Beside<'_, T>, on_ready: impl FnOnce()
     for terminal in pool.registry.all() {
         notify::consider(&pool, &terminal);
         team::consider(&pool, &terminal);
-        courier::dispatch(&Handle { pool: Arc::clone(&pool), terminal });
+        sender::start(&Handle { pool: Arc::clone(&pool), terminal });
     }
     pool.start_endpoints().await;
     let count = pool.registry.visible().len();

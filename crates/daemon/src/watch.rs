@@ -6,22 +6,20 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::sync::mpsc;
 use ttypool_config::Config;
+use ttypool_delivery::{Effect, Input, Row};
 use ttypool_history::{journal, saved};
 use ttypool_os::lock;
 use ttypool_protocol::event::EventType;
 use ttypool_protocol::journal::{Entry, Fact};
 use ttypool_protocol::keeper::{JournalPage, Reply, Request};
 use ttypool_protocol::ops::Caller;
-use ttypool_protocol::shell::{ShellMark, Step};
+use ttypool_protocol::shell::{CommandRecord, ShellMark, Step};
 use ttypool_protocol::terminal::State;
 
 use crate::keeper::Link;
 use crate::labels::Names;
 use crate::record::Record;
 use crate::registry::{Edit, Registry, Terminal};
-use crate::session::keyboard::{Keyboard, Stroke, Write};
-use crate::shell::News;
-use crate::store::Row;
 use crate::{Pool, agent_watch, blocking, log, notify};
 
 /// A keeper that has been stopped must not keep the daemon from answering for the others.
@@ -112,92 +110,69 @@ async fn fold(pool: &Arc<Pool>, terminal: &Arc<Terminal>, page: JournalPage, kee
     let mut record = terminal.record();
     record.last_output_at = record.last_output_at.max(page.last_output_at);
     for entry in page.entries {
-        follow_shell(&mut edit, &mut record, &entry, long_command);
-        fold_entry(pool, &mut edit, &mut record, entry);
+        fold_entry(pool, &mut edit, &mut record, entry, long_command);
     }
     if keeper_is_gone {
+        edit.require_saving();
         record.has_keeper = false;
         record.launching = None;
         record.is_removed |= record.pid.is_none();
         if record.is_running() && record.is_visible() {
             log(format_args!("the keeper of {:?} is gone, and recorded no exit", record.target()));
-            record.prompts.assume_entered();
+            record.apply(Input::JournalCutShort, &pool.agents, &mut edit);
             let (seq, at) = (record.journal, ttypool_protocol::now());
             let entry = Entry { seq, at, merged: None, fact: Fact::Lost };
-            follow_shell(&mut edit, &mut record, &entry, long_command);
-            fold_entry(pool, &mut edit, &mut record, entry);
+            fold_entry(pool, &mut edit, &mut record, entry, long_command);
         }
     }
     edit.put(record);
-    if keeper_is_gone || edit.has_news() {
-        edit.commit_fact().await;
-    } else {
-        edit.commit_to_memory();
-    }
+    edit.commit_fact_if_news().await;
     notify::consider(pool, terminal);
     crate::ops::team::consider(pool, terminal);
 }
 
-/// Records the commands that `entry` starts or ends, and tells the prompt that they belong to.
-fn follow_shell(edit: &mut Edit<'_>, record: &mut Record, entry: &Entry, long_command: Duration) {
-    if let Some(prompt) = record.prompts.in_program_mut() {
-        prompt.run.observe(&entry.fact);
+/// The command that `entry` has ended, if it took at least `long` and nobody saw its end.
+fn unseen_command<'a>(
+    record: &Record,
+    entry: &Entry,
+    effects: &'a [Effect],
+    long: Duration,
+) -> Option<&'a CommandRecord> {
+    let is_watched = record.watched_until.is_some_and(|until| entry.at < until);
+    // An agent's turns come to the inbox by themselves, and so does the terminal's end.
+    let is_agent = record.tracker().has_agent() || record.session.keyboard().has_agent_left();
+    if is_watched || is_agent || !matches!(entry.fact, Fact::Shell(_)) {
+        return None;
     }
-    for news in record.shell.observe(&entry.fact, entry.at) {
-        if let Some(prompt) = record.prompts.in_program_mut() {
-            prompt.run.hear(&news);
-        }
-        let (News::Started(command) | News::Ended(command)) = news else { continue };
-        let took = entry.at.duration_since(command.record.started_at).unsigned_abs();
-        let is_watched = record.watched_until.is_some_and(|until| entry.at < until);
-        // An agent's turns come to the inbox by themselves, and so does the terminal's end.
-        let is_agent = record.tracker.has_agent() || record.keyboard.has_agent_left;
-        let has_code = command.record.exit_code.is_some() && matches!(entry.fact, Fact::Shell(_));
-        if has_code && took >= long_command && !is_watched && !is_agent {
-            record.long_command = Some(command.record.clone());
-            record.is_unseen = true;
-        }
-        edit.store(record, Row::Command(command));
-    }
+    let mut commands = effects.iter().filter_map(|effect| match effect {
+        Effect::Store(Row::Command(command)) => Some(&command.record),
+        _ => None,
+    });
+    commands.rfind(|command| {
+        let took = entry.at.duration_since(command.started_at).unsigned_abs();
+        command.exit_code.is_some() && took >= long
+    })
 }
 
-fn fold_entry(pool: &Pool, edit: &mut Edit<'_>, record: &mut Record, entry: Entry) {
+fn fold_entry(
+    pool: &Pool,
+    edit: &mut Edit<'_>,
+    record: &mut Record,
+    entry: Entry,
+    long_command: Duration,
+) {
     let Entry { seq, at, .. } = entry;
     record.journal = seq;
-    if let Fact::Write { id, keys, author } = &entry.fact {
-        let is_person = *author == Caller::person().name;
-        record.is_driven_by_person = Some(is_person);
-        if is_person {
-            record.prompts.note_persons_key(*keys, record.tracker.turn(), at);
-        }
-        if keys.interrupt && !record.tracker.has_agent() {
-            record
-                .prompts
-                .in_program_mut()
-                .into_iter()
-                .for_each(|own| own.run.is_interrupted = true);
-            if is_person && (record.prompts.in_program().is_some() || !record.keyboard.is_line_open)
-            {
-                record.prompts.hold(at);
-            }
-        }
-        let stroke = id.as_deref().and_then(Stroke::of);
-        let is_at_question = record.tracker.blocking_question().is_some();
-        record.keyboard.note(&Write {
-            stroke: stroke.as_ref(),
-            keys: *keys,
-            entry: seq,
-            at,
-            is_at_question,
-        });
-        stroke.iter().for_each(|stroke| record.prompts.note_stroke(stroke, &record.tracker, at));
+    let mut effects = record.change_session(&pool.agents, |session, context| {
+        session.apply(Input::Entry(&entry), context)
+    });
+    if let Some(command) = unseen_command(record, &entry, &effects, long_command) {
+        record.long_command = Some(command.clone());
+        record.is_unseen = true;
     }
-    let mut said = None;
-    let status_changed = record.track(|tracker| said = tracker.observe(&pool.agents, &entry));
-    if let Some(said) = said {
-        let rules = record.tracker.rules(&pool.agents);
-        record.hear_hook(&said, rules.is_some_and(|rules| rules.transcript.is_known()), edit);
-    }
+    // That event must tell of the record as this entry leaves it.
+    let status_changed = effects.extract_if(.., |own| *own == Effect::StatusChanged).count() > 0;
+    record.take_effects(effects, edit, at);
     let event_type = take_in(record, entry.fact, at);
     if event_type == Some(EventType::State) {
         let was_watched = record.watched_until.take().is_some_and(|until| at < until);
@@ -224,9 +199,6 @@ fn take_in(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> 
             (record.state, record.size, record.started_at) = (State::Running, size, Some(at));
             (record.exit_code, record.signal, record.exited_at) = (None, None, None);
             (record.title, record.recording_error, record.shell_cwd) = (None, None, None);
-            record.keyboard = Keyboard { entered_at: at, ..Keyboard::default() };
-            record.looked_at = 0;
-            record.prompts.readers = Default::default();
             record.long_command = None;
             Some(if record.pid.replace(pid).is_none() {
                 EventType::Created
@@ -237,12 +209,10 @@ fn take_in(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> 
         Fact::Exit { code, signal } => {
             (record.state, record.exited_at) = (State::Exited, Some(at));
             (record.exit_code, record.signal) = (Some(code), signal);
-            record.prompts.abandon(Some(code));
             Some(EventType::State)
         }
         Fact::Lost => {
             (record.state, record.exited_at) = (State::Lost, Some(at));
-            record.prompts.abandon(Some(-1));
             Some(EventType::State)
         }
         Fact::Size { size } => {
@@ -254,7 +224,9 @@ fn take_in(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> 
             Some(EventType::Metadata)
         }
         Fact::Write { author, .. } => {
-            record.is_unseen &= author != Caller::person().name;
+            let is_person = author == Caller::person().name;
+            record.is_driven_by_person = Some(is_person);
+            record.is_unseen &= !is_person;
             None
         }
         Fact::Watched { until } => {

@@ -1,4 +1,4 @@
-//! What the agent in a terminal is doing. Each source of evidence is read into a report, and
+//! What the agent, shell or other program in a terminal is doing. Each source of evidence is read into a report, and
 //! one state machine, the [`Tracker`], weighs them. There is no I/O and no clock here.
 
 pub mod adapter;
@@ -8,12 +8,16 @@ pub mod definition;
 pub mod launch_event;
 mod menu;
 mod osc7501;
+pub mod program;
 mod report;
 pub mod request;
+pub mod shell;
 mod sighting;
 pub mod speech;
 mod tracker;
 
 pub use definition::{Agents, Definition, Install};
 pub use sighting::{Selection, Sighting};
-pub use tracker::{Conversation, ProgramQuestion, Tracker, Turn};
+pub use tracker::{
+    Conversation, Observation, ProgramQuestion, Tracker, Turn, TurnEnd, TurnEvent, Update,
+};

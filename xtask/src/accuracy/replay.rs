@@ -9,7 +9,7 @@ use ttypool_protocol::journal::{Entry, Fact, Foreground};
 use ttypool_protocol::screen::Size;
 use ttypool_screen::input::InputDecoder;
 use ttypool_screen::{Notice, Screen};
-use ttypool_status::{Agents, Tracker, adapter};
+use ttypool_status::{Agents, Observation, Tracker, adapter};
 
 use crate::Result;
 
@@ -88,7 +88,7 @@ pub fn replay(
     let mut screen = Screen::new(Size { cols: header.width, rows: header.height }, ());
     let mut tracker = Tracker::default();
     let observe = |tracker: &mut Tracker, at, fact| {
-        tracker.observe(agents, &Entry { seq: 0, at, merged: None, fact })
+        tracker.apply(agents, Observation::Entry(&Entry { seq: 0, at, merged: None, fact }), at)
     };
     let foreground = Foreground { pid: 1, program: program.to_owned(), script: None, cwd: None };
     observe(&mut tracker, Timestamp::UNIX_EPOCH, Fact::Foreground(foreground));
@@ -118,7 +118,7 @@ pub fn replay(
         if last.state == "died" && t >= last.t {
             observe(&mut tracker, at, Fact::Exit { code: 137, signal: Some(9) });
         } else if !screen.modes().synchronized || t - looked_at >= LONGEST_REDRAW {
-            tracker.look(agents, &rows, at);
+            tracker.apply(agents, Observation::Screen(&rows), at);
             looked_at = t;
         }
         let texts: Vec<_> =

@@ -37,7 +37,7 @@ impl Message {
     }
 
     pub fn about(record: &Record) -> Option<Self> {
-        let (item, agent) = (record.inbox_item()?, record.tracker.agent().cloned());
+        let (item, agent) = (record.inbox_item()?, record.tracker().agent().cloned());
         let who = agent.as_ref().map_or("It", |agent| &agent.name);
         let (what, body) = match (item.status, item.outcome) {
             (Need::NeedsInput, _) => {

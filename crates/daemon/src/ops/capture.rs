@@ -15,8 +15,8 @@ use super::{Call, Perform, commands, inbox};
 use crate::cursor::Cursor;
 use crate::registry::Terminal;
 use crate::session::Handle;
-use crate::shell::Command;
 use crate::{Pool, blocking, output};
+use ttypool_status::shell::Command;
 
 const FLOW_PAUSE: Duration = Duration::from_millis(10);
 

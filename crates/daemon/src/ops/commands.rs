@@ -7,7 +7,7 @@ use super::{Call, Perform};
 use crate::Pool;
 use crate::keeper::Link;
 use crate::registry::Terminal;
-use crate::shell::Command;
+use ttypool_status::shell::Command;
 
 impl Perform for ListCommands {
     async fn perform(self, call: Call<Self>) -> Result<Commands> {

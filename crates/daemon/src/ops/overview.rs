@@ -89,9 +89,9 @@ pub async fn stream(call: Call<Watch>, with_endpoints: bool) -> Result<()> {
 }
 
 fn tile(record: &Record) -> Tile {
-    let conversation = record.tracker.conversation();
+    let conversation = record.tracker().conversation();
     let agents_directory = conversation.filter(|c| !c.has_left).and_then(|c| c.cwd.as_ref());
-    let status_since = record.tracker.agent().map(|agent| agent.since);
+    let status_since = record.tracker().agent().map(|agent| agent.since);
     let needed = record.inbox_item();
     Tile {
         item: Item { last_output_at: None, ..record.item() },
@@ -100,7 +100,7 @@ fn tile(record: &Record) -> Tile {
         item_id: needed.as_ref().map(|item| item.id.clone()),
         outcome: needed.as_ref().and_then(|item| item.outcome),
         reason: needed.and_then(|item| item.reason),
-        request_count: record.tracker.request_entries().len(),
+        request_count: record.tracker().request_entries().len(),
         is_unseen: record.is_unseen || record.is_end_unseen,
         since: record.exited_at.or(status_since).or(record.started_at).unwrap_or(record.created_at),
         directory: agents_directory.or(record.shell_cwd.as_ref()).unwrap_or(&record.cwd).clone(),

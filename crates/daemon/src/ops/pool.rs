@@ -33,8 +33,8 @@ impl Perform for Explain {
     async fn perform(self, call: Call<Self>) -> Result<Explained> {
         Ok(call.find(&self.target)?.read(|record| Explained {
             target: record.target(),
-            agent: record.tracker.agent().cloned(),
-            evidence: record.tracker.evidence(),
+            agent: record.tracker().agent().cloned(),
+            evidence: record.tracker().evidence(),
         }))
     }
 }

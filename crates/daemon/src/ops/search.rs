@@ -12,8 +12,8 @@ use ttypool_protocol::{Error, Result};
 
 use super::{Call, Perform};
 use crate::session::Handle;
-use crate::store::Utterance;
 use crate::{blocking, output};
+use ttypool_delivery::Utterance;
 
 const BATCH_BYTES: usize = 64 << 10;
 /// So many keepers are asked at once, so that the waits for those that do not answer overlap.
@@ -107,7 +107,7 @@ async fn search_one(
 impl Handle {
     /// Empty unless an agent has drawn on the alternate screen.
     pub(super) async fn whole_conversation(&self) -> Result<Vec<Utterance>> {
-        if !self.terminal.read(|record| record.log.is_full_screen) {
+        if !self.terminal.read(|record| record.session.log().is_full_screen) {
             return Ok(Vec::new());
         }
         self.catch_up_with_transcript().await;

@@ -27,7 +27,7 @@ fn passing(why: String) -> Option<Hold> {
 fn occupation(record: &Record) -> Option<Hold> {
     let (id, status) = (
         &record.id,
-        record.tracker.agent().filter(|_| record.is_running()).map(|agent| agent.status),
+        record.tracker().agent().filter(|_| record.is_running()).map(|agent| agent.status),
     );
     match status {
         _ if record.control == Control::User => lasting(format!("the user holds {id}")),

@@ -19,8 +19,8 @@ use crate::{Pool, blocking};
 const MIN_PREFIX: usize = 4;
 
 fn card_of(record: &Record) -> Option<Card> {
-    let (owner, agent) = (Owner::of(record), record.tracker.agent());
-    let is_live = record.is_running() && record.tracker.has_agent();
+    let (owner, agent) = (Owner::of(record), record.tracker().agent());
+    let is_live = record.is_running() && record.tracker().has_agent();
     Some(Card {
         id: owner.session_id.unwrap_or_else(|| record.id.clone()),
         engine: owner.engine?,

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use tokio::time::sleep;
+use ttypool_delivery::{Ending, Selector};
 use ttypool_plan::epics::Book;
 use ttypool_plan::{Project, slug};
 use ttypool_protocol::ops::Close;
@@ -17,7 +18,6 @@ use super::trees::{self, Made};
 use super::verdict::{Ended, another_turn, verdict};
 use super::{scheduler, wording};
 use crate::session::Handle;
-use crate::session::ledger::Ending;
 use crate::{Pool, blocking, log, uninterrupted};
 
 #[derive(Clone)]
@@ -115,7 +115,7 @@ impl Driver {
         let key = run.request("prompt");
         if let Some(handle) = self.handle(run) {
             let refusal = Ending::refused(Error::usage("its epic has been taken away"));
-            handle.withdraw(refusal, move |prompt| prompt.key == key).await;
+            handle.withdraw(Selector::Key(key), refusal).await;
         }
     }
 
@@ -259,7 +259,7 @@ impl Driver {
     pub(super) async fn send_back(&self, run: Run, news: String, what: String) -> Result<Next> {
         let is_live = self
             .handle(&run)
-            .is_some_and(|h| h.terminal.read(|r| r.is_running() && r.tracker.has_agent()));
+            .is_some_and(|h| h.terminal.read(|r| r.is_running() && r.tracker().has_agent()));
         let stage = match run.mode == Mode::Reported && !is_live {
             true => Stage::stuck(what),
             false => another_turn(run.tally, news, &what, &self.pool.config().await?.epics),
@@ -278,7 +278,7 @@ impl Driver {
         // Closing the session would kill what its agent has left running.
         if let Some(handle) = self.handle(&run)
             && run.is_fresh()
-            && handle.terminal.read(|r| r.tracker.agent().is_none_or(|a| a.background.is_empty()))
+            && handle.terminal.read(|r| r.tracker().agent().is_none_or(|a| a.background.is_empty()))
         {
             // One that the user holds stays open.
             let _ = self

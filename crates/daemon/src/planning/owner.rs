@@ -27,20 +27,20 @@ pub struct Owner {
 }
 
 fn session_in(record: &Record) -> Option<&String> {
-    let told = record.tracker.conversation().and_then(|own| own.session_id.as_ref());
-    told.or_else(|| record.tracker.agent()?.session_id.as_ref()).or(record.tags.get(SESSION_TAG))
+    let told = record.tracker().conversation().and_then(|own| own.session_id.as_ref());
+    told.or_else(|| record.tracker().agent()?.session_id.as_ref()).or(record.tags.get(SESSION_TAG))
 }
 
 impl Owner {
     pub fn of(record: &Record) -> Self {
-        let (conversation, agent) = (record.tracker.conversation(), record.tracker.agent());
+        let (conversation, agent) = (record.tracker().conversation(), record.tracker().agent());
         let directory = conversation.and_then(|c| c.cwd.as_ref()).or(record.shell_cwd.as_ref());
         Self {
             uid: Some(record.uid.clone()),
             terminal_id: Some(record.id.clone()),
             engine: conversation
                 .map(|c| &c.agent)
-                .or(agent.filter(|_| record.tracker.has_agent()).map(|a| &a.name))
+                .or(agent.filter(|_| record.tracker().has_agent()).map(|a| &a.name))
                 .cloned(),
             session_id: session_in(record).cloned(),
             directory: directory.unwrap_or(&record.cwd).clone(),
@@ -70,7 +70,7 @@ impl Pool {
         };
         let terminals = self.registry.all().into_iter().filter(|terminal| terminal.read(is_in_it));
         terminals.max_by_key(|terminal| {
-            terminal.read(|r| (r.is_running(), r.tracker.has_agent(), r.created_at))
+            terminal.read(|r| (r.is_running(), r.tracker().has_agent(), r.created_at))
         })
     }
 

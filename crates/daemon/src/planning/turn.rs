@@ -32,13 +32,13 @@ const ON_PURPOSE: [i32; 3] = [0, 129, 143];
 /// A shell would run the prompt. Any other program is one that the user has chosen for this.
 fn can_listen(record: &Record) -> bool {
     record.is_running()
-        && (record.tracker.has_agent()
-            || !(is_shell(&record.command) || record.keyboard.has_agent_left))
+        && (record.tracker().has_agent()
+            || !(is_shell(&record.command) || record.session.keyboard().has_agent_left()))
 }
 
 fn is_free(record: &Record) -> bool {
-    let is_asking =
-        record.is_running() && record.tracker.agent().is_some_and(|agent| agent.question.is_some());
+    let is_asking = record.is_running()
+        && record.tracker().agent().is_some_and(|agent| agent.question.is_some());
     record.control == Control::Shared && !is_asking
 }
 
@@ -93,7 +93,7 @@ impl Driver {
         let terminal = match (&run.session, self.handle(run), &run.mode) {
             (_, Some(Handle { terminal, .. }), _)
                 if terminal
-                    .read(|r| r.tracker.conversation().is_none() && !is_shell(&r.command)) =>
+                    .read(|r| r.tracker().conversation().is_none() && !is_shell(&r.command)) =>
             {
                 let restart = Restart {
                     target: terminal.pinned_target(),
@@ -176,7 +176,7 @@ impl Driver {
 
 /// Waits for the end of the prompt with that key. `None` if it is still to be sent.
 async fn outcome_of(Handle { pool, terminal }: &Handle, key: &str) -> Result<Option<Outcome>> {
-    terminal.until(|record| record.prompts.open.iter().all(|prompt| prompt.key != key)).await;
+    terminal.until(|record| record.prompts().open().iter().all(|prompt| prompt.key() != key)).await;
     let Some(stored) = pool.registry.prompt_with_key(&terminal.uid, key).await? else {
         return Ok(None);
     };
@@ -190,7 +190,8 @@ async fn outcome_of(Handle { pool, terminal }: &Handle, key: &str) -> Result<Opt
 /// wrote before. The person decides what becomes of that work.
 fn require_no_background_work(handle: &Handle, outcome: Outcome) -> Result<()> {
     let record = handle.terminal.record();
-    let tasks = record.tracker.agent().map(|agent| agent.background.as_slice()).unwrap_or_default();
+    let tasks =
+        record.tracker().agent().map(|agent| agent.background.as_slice()).unwrap_or_default();
     if tasks.is_empty() || !matches!(outcome, Outcome::Unconfirmed | Outcome::Interrupted) {
         return Ok(());
     }
@@ -201,7 +202,7 @@ fn require_no_background_work(handle: &Handle, outcome: Outcome) -> Result<()> {
 async fn ending(Handle { terminal, .. }: &Handle, outcome: Outcome) -> Ended {
     if outcome != Outcome::Died {
         let detail = |record: &Record| {
-            let agent = record.tracker.agent()?;
+            let agent = record.tracker().agent()?;
             agent.reason.clone().or_else(|| agent.text.clone())
         };
         return Ended::With(outcome, terminal.read(detail));

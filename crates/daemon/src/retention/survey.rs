@@ -60,7 +60,7 @@ pub fn candidates(
             all.push(Candidate { rank: Rank::Finished, since, bytes, what: Part::AgentLog(path) });
         }
     }
-    let session_id = |record: &Record| record.tracker.conversation()?.session_id.clone();
+    let session_id = |record: &Record| record.tracker().conversation()?.session_id.clone();
     let resumable: Vec<_> = terminals.iter().filter_map(|own| own.read(session_id)).collect();
     for (path, since) in entries(&places.conversations()) {
         let id = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".json"));

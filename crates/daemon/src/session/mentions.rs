@@ -54,8 +54,8 @@ mod tests {
         let rule = &agents.named("gemini").unwrap().typing.loose_mention;
         let directory = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
         assert_eq!(
-            super::protect(r"ask @Mentions, @nobody or \@courier of @Cargo.toml.", rule, directory),
-            r"ask \@Mentions, @nobody or \@courier of @Cargo.toml."
+            super::protect(r"ask @Mentions, @nobody or \@sender of @Cargo.toml.", rule, directory),
+            r"ask \@Mentions, @nobody or \@sender of @Cargo.toml."
         );
     }
 }

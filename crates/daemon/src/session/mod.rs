@@ -1,22 +1,15 @@
-//! Driving the program in a terminal: prompts as transactions, answers, and the conversation.
-//! `docs/architecture.md` gives the life of a prompt.
+//! Carrying out what `ttypool_delivery` decides: looking at screens, typing, reading transcripts and
+//! storing the effects. `docs/architecture.md` gives the life of a prompt.
 
-pub mod answer;
-pub mod conversation;
-pub mod courier;
+mod answer;
 mod handle;
-pub mod keyboard;
-pub mod ledger;
+mod look;
 mod mentions;
-mod plain;
-mod program;
-mod queue;
-mod reply;
-pub mod report;
+mod output;
+mod report;
 mod requests;
-pub mod scene;
+pub mod sender;
 pub mod transcript;
-pub mod typing;
 
 use std::time::Duration;
 

@@ -2,75 +2,50 @@
 
 use std::time::Duration;
 
-use tokio::time::timeout;
+use ttypool_delivery::{Ending, Goal, PromptNumber, SessionState, Wait};
 use ttypool_protocol::Result;
 use ttypool_protocol::agent::{Outcome, QuestionKind, Status};
 use ttypool_protocol::gap;
 use ttypool_protocol::ops::Caller;
-use ttypool_protocol::session::{Delivery, PromptState, Session, Verdict};
+use ttypool_protocol::session::{PromptState, Session, Verdict};
+use ttypool_status::program;
 
-use super::ledger::Stage;
-use super::{Handle, age, plain};
+use super::{Handle, age};
 use crate::cursor::Cursor;
 use crate::output;
 use crate::record::Record;
 
-/// An agent may report a dialog this long before it draws it.
-const DRAWING: Duration = Duration::from_secs(1);
-/// A program may take this long to act on a key.
-const KEY_SHOWN: Duration = Duration::from_millis(700);
 /// An agent whose status stays unknown for this long has settled as far as it ever will.
 const UNKNOWN: Duration = Duration::from_secs(5);
 
-/// How far a prompt must get before its sender is answered.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Goal {
-    Queued,
-    Taken,
-    Ended,
-}
-
 impl Handle {
-    /// The options of a question are on the screen alone. One that a hook answers never gets there.
+    /// Returns once the question that stands, if any, can be read whole.
     pub async fn until_question_is_drawn(&self) {
-        self.until_key_has_shown().await;
-        let is_undrawn = |record: &Record| {
-            let rules = record.tracker.rules(&self.pool.agents);
-            record.tracker.blocking_question().is_some()
-                && rules.is_some_and(|rules| rules.has_known_dialogs())
-                && record.tracker.dialog_since().is_none()
-        };
-        let since = self.terminal.read(|record| record.tracker.agent().map(|agent| agent.since));
-        let left = DRAWING.saturating_sub(since.map_or(DRAWING, age));
-        let _ = timeout(left, self.terminal.until(|record| !is_undrawn(record))).await;
-    }
-
-    /// A pager that has just been sent its `q` is no question any more.
-    async fn until_key_has_shown(&self) {
-        let asks = |record: &Record| record.tracker.program_asks.is_some();
-        if self.terminal.read(asks) && self.scene().await.is_ok() {
-            let since_key =
-                self.terminal.read(|record| record.keyboard.key_at).map_or(KEY_SHOWN, age);
-            let gone = self.terminal.until(|record| !asks(record));
-            let _ = timeout(KEY_SHOWN.saturating_sub(since_key), gone).await;
+        // Only a look shows that a pager has gone.
+        if self.terminal.read(|record| record.tracker().program_asks.is_some()) {
+            let _ = self.look().await;
+        }
+        loop {
+            let record = self.terminal.record();
+            let timeout = record.read_session(&self.pool.agents, SessionState::question_settles_in);
+            if timeout.is_none() || record.is_removed {
+                return;
+            }
+            let wait = Wait { reason: "the question is still being drawn", timeout, screen: None };
+            self.wait(wait, &record, None).await;
         }
     }
 
     /// Returns once prompt `number` has reached `goal` or has ended, or a question stands.
-    pub async fn follow(&self, number: u64, goal: Goal, caller: &Caller) -> Result<Verdict> {
+    pub async fn follow(
+        &self,
+        number: PromptNumber,
+        goal: Goal,
+        caller: &Caller,
+    ) -> Result<Verdict> {
         let verdict = |record: &Record| {
-            let Some(prompt) = record.prompts.find(number) else { return Some(Verdict::Done) };
-            let is_asking = record.tracker.blocking_question().is_some() && record.is_running();
-            match (goal, prompt.stage) {
-                (Goal::Queued | Goal::Taken, _) if prompt.delivery() == Delivery::Taken => {
-                    Some(Verdict::Done)
-                }
-                // These are about to end, and the caller must know how.
-                (_, Stage::Pasted | Stage::Ended { .. }) => None,
-                (_, Stage::Queued) if prompt.withdrawal.is_some() || !prompt.is_patient => None,
-                (Goal::Queued, _) => Some(Verdict::Done),
-                _ => is_asking.then_some(Verdict::Question),
-            }
+            let agents = &self.pool.agents;
+            record.read_session(agents, |session, context| session.verdict(number, goal, context))
         };
         loop {
             let is_told = |r: &Record| r.admit(caller).is_err() || verdict(r).is_some();
@@ -90,56 +65,58 @@ impl Handle {
             let record = self.terminal.record();
             record.admit(caller)?;
             self.terminal.require_present()?;
-            let agent = record.tracker.agent();
+            let agent = record.tracker().agent();
             let has_died = agent.is_some_and(|agent| agent.status == Status::UnresolvedStop);
             if !record.is_running() || has_died {
                 let is_clean = !has_died && !expects_agent && record.exit_code == Some(0);
                 return Ok(if is_clean { Verdict::Done } else { Verdict::Incomplete });
             }
-            let Ok(scene) = self.scene().await else { continue };
-            let lasted = scene.record.tracker.agent().map_or(UNKNOWN, |agent| age(agent.since));
-            match scene.status() {
+            let Ok(look) = self.look().await else { continue };
+            let view = look.view();
+            let lasted = look.record.tracker().agent().map_or(UNKNOWN, |agent| age(agent.since));
+            let may_start_agent = expects_agent
+                && !view.has_agent()
+                && age(record.session.keyboard().entered_at()) < UNKNOWN;
+            let reason = "the program is not ready";
+            let wait = match view.status() {
                 Status::NeedsInput => {
                     self.until_question_is_drawn().await;
                     if self
                         .terminal
-                        .read(|r| r.tracker.agent().is_some_and(|a| a.question.is_some()))
+                        .read(|r| r.tracker().agent().is_some_and(|a| a.question.is_some()))
                     {
                         return Ok(Verdict::Question);
                     }
+                    continue;
                 }
-                _ if expects_agent
-                    && !scene.has_agent()
-                    && age(record.keyboard.entered_at) < UNKNOWN =>
-                {
-                    scene.changed(plain::QUIET_AT_PROMPT).await;
-                }
+                _ if may_start_agent => view.wait_for_screen(program::QUIET_AT_PROMPT, reason),
                 Status::Idle => return Ok(Verdict::Done),
                 Status::Unknown if lasted >= UNKNOWN => return Ok(Verdict::Done),
-                Status::Running | Status::Starting if scene.has_agent() => {
-                    scene.record_changed().await
+                Status::Running | Status::Starting if view.has_agent() => {
+                    Wait { reason, timeout: None, screen: None }
                 }
-                _ => {
-                    let patience = scene.evidence().next_look();
-                    scene.changed(patience).await
-                }
-            }
+                _ => view.wait_for_screen(view.program().next_look(), reason),
+            };
+            look.wait(wait).await;
         }
     }
 
     pub async fn report(&self, result: Verdict) -> Result<Session> {
         let history = output::history(&self.pool, &self.terminal, true).await?;
-        let scene = match history.is_live() && self.needs_reader() {
-            true => self.scene().await.ok(),
-            false => None,
-        };
+        let mut programs_status = Status::Unknown;
+        if history.is_live()
+            && self.needs_reader()
+            && let Ok(look) = self.look().await
+        {
+            programs_status = look.view().status();
+        }
         let record = self.terminal.record();
-        let agent = record.tracker.agent();
-        let status = match (agent, scene) {
-            (Some(agent), _) => agent.status,
+        let agent = record.tracker().agent();
+        let status = match agent {
+            Some(agent) => agent.status,
             _ if !record.is_running() => Status::Unknown,
-            _ if record.tracker.has_agent() => Status::Starting,
-            (_, scene) => scene.map_or(Status::Unknown, |scene| scene.status()),
+            _ if record.tracker().has_agent() => Status::Starting,
+            None => programs_status,
         };
         let rows: Vec<_> = history.rows().iter().map(|row| row.text()).collect();
         let mut question = agent.and_then(|agent| agent.question.clone());
@@ -155,17 +132,17 @@ impl Handle {
             reply: None,
             exit_code: match status {
                 _ if agent.is_some() => None,
-                Status::Idle => record.shell.exit_code,
+                Status::Idle => record.session.shell().exit_code,
                 _ => record.exit_code,
             },
             command_number: None,
             reason: None,
             background: agent.map(|agent| agent.background.clone()).unwrap_or_default(),
-            awaits_background: record.tracker.awaits_background(),
+            awaits_background: record.tracker().awaits_background(),
             question,
             screen: rows.join("\n"),
             cursor: Cursor::after_reading(&record.uid, &history, history.mark())
-                .encode_with_conversation(record.log.end),
+                .encode_with_conversation(record.session.log().end),
             prompt: None,
             state: record.state,
             control: record.control,
@@ -178,38 +155,39 @@ impl Handle {
     }
 
     /// `result` stands while the prompt is open.
-    pub async fn report_on(&self, number: u64, goal: Goal, result: Verdict) -> Result<Session> {
-        let open = self.terminal.read(|record| record.prompts.find(number).cloned());
+    pub async fn report_on(
+        &self,
+        number: PromptNumber,
+        goal: Goal,
+        result: Verdict,
+    ) -> Result<Session> {
+        let open = self.terminal.read(|record| record.prompts().find(number).cloned());
         let mut session = Session { exit_code: None, ..self.report(result).await? };
         if let Some(prompt) = open {
             session.prompt = Some(PromptState {
                 delivery: prompt.delivery(),
-                held: prompt.held_at.is_some(),
-                ..PromptState::not_sent(prompt.key)
+                held: prompt.is_held(),
+                ..PromptState::not_sent(prompt.key().to_owned())
             });
             return Ok(session);
         }
         let stored = self.pool.registry.prompt(&self.terminal.uid, number).await?;
-        let output = stored.ending.as_ref().and_then(|own| own.output.clone()).unwrap_or_default();
-        session.reason = stored.ending.as_ref().and_then(|ending| ending.reason.clone());
         // With none, a full disk has kept it out of the store.
-        let (delivery, outcome) = match stored.ending {
-            Some(ending) => ending.refusal.map_or(Ok((ending.delivery, ending.outcome)), Err)?,
-            None => (Delivery::Typed, Some(Outcome::Unconfirmed)),
-        };
+        let ending = stored.ending.unwrap_or_else(Ending::unknown);
+        if let Some(refusal) = ending.refusal {
+            return Err(refusal);
+        }
         // What a later command asks is no part of this one's result.
-        let is_followed = self.terminal.read(|record| record.prompts.in_program().is_some());
+        let is_followed = self.terminal.read(|record| record.prompts().in_program().is_some());
         let is_asking =
             !is_followed && session.question.as_ref().is_some_and(|q| q.kind != QuestionKind::Auth);
-        session.result = match outcome {
-            None => Verdict::Question,
-            _ if delivery == Delivery::Taken && goal != Goal::Ended => Verdict::Done,
-            _ if is_asking => Verdict::Question,
-            Some(Outcome::Completed) => Verdict::Done,
-            Some(_) => Verdict::Incomplete,
-        };
+        let result = ending.verdict(goal, is_asking);
+        let Ending { delivery, outcome, reason, output, .. } = ending;
+        let output = output.unwrap_or_default();
         Ok(Session {
+            result,
             outcome,
+            reason,
             reply: stored.reply,
             prompt: Some(PromptState { delivery, ..PromptState::not_sent(stored.key) }),
             exit_code: output.exit_code,

@@ -19,7 +19,7 @@ impl Handle {
     /// The requests that the question in `record` may be about. It is empty if the agent has
     /// reported none, or if any cannot be read, since a part must not pass for the whole.
     pub async fn requests(&self, record: &Record) -> Vec<AgentRequest> {
-        self.read_requests(record.tracker.request_entries()).await.unwrap_or_default()
+        self.read_requests(record.tracker().request_entries()).await.unwrap_or_default()
     }
 
     async fn read_requests(&self, numbers: Vec<u64>) -> Option<Vec<AgentRequest>> {

@@ -9,12 +9,12 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use jiff::Timestamp;
 use tokio::time::{sleep, timeout};
+use ttypool_delivery::Input;
 use ttypool_integration::settings::expand;
 use ttypool_status::Conversation;
 use ttypool_status::definition::Transcript;
 use ttypool_status::speech::{Role, Said, letters};
 
-use super::conversation::Place;
 use super::{Handle, age};
 use crate::record::Record;
 use crate::{blocking, output};
@@ -139,14 +139,15 @@ impl Clues {
 }
 
 fn transcript_of(record: &Record) -> Option<String> {
-    record.tracker.conversation()?.transcript.clone()
+    record.tracker().conversation()?.transcript.clone()
 }
 
 impl Handle {
     /// Runs until `goes_on` fails, and reads at the start and the end of each turn.
     pub async fn follow_transcript(&self, goes_on: impl Fn(&Record) -> bool) {
-        let turn =
-            |r: &Record| goes_on(r).then(|| (r.tracker.turn().number, r.tracker.turn().is_open));
+        let turn = |r: &Record| {
+            goes_on(r).then(|| (r.tracker().turn().number, r.tracker().turn().is_open))
+        };
         while let Some(current) = self.terminal.read(turn) {
             let changed = || self.terminal.until(|record| turn(record) != Some(current));
             if current.0 > 0 && timeout(FLUSHING, changed()).await.is_err() {
@@ -161,7 +162,9 @@ impl Handle {
 
     /// An agent may report a reply before it has written it down.
     pub async fn catch_up_with_transcript(&self) {
-        let lags = |record: &Record| record.log.lags_since().is_some_and(|at| age(at) < FLUSHING);
+        let lags = |record: &Record| {
+            record.session.log().lags_since().is_some_and(|at| age(at) < FLUSHING)
+        };
         self.read_transcript().await;
         while self.terminal.read(lags) {
             sleep(REREAD).await;
@@ -171,7 +174,8 @@ impl Handle {
 
     /// Takes in what the transcript has gained.
     pub async fn read_transcript(&self) {
-        let agent = self.terminal.read(|record| Some(record.tracker.conversation()?.agent.clone()));
+        let agent =
+            self.terminal.read(|record| Some(record.tracker().conversation()?.agent.clone()));
         let agent = agent.and_then(|name| self.pool.agents.named(&name));
         let Some(agent) = agent.filter(|agent| agent.transcript.is_known()) else { return };
         while self.read_some(&agent.name).await {}
@@ -183,11 +187,11 @@ impl Handle {
     /// Returns whether there may be more.
     async fn read_some(&self, agent: &str) -> bool {
         let (Some(path), old) =
-            self.terminal.read(|r| (transcript_of(r), r.log.transcript.clone()))
+            self.terminal.read(|r| (transcript_of(r), r.session.log().transcript.clone()))
         else {
             return false;
         };
-        let place = if old.path == path { old.clone() } else { Place { path, ..Place::default() } };
+        let place = old.in_file(&path);
         let (pool, agent, from) = (Arc::clone(&self.pool), agent.to_owned(), place.clone());
         let read = blocking(move || {
             let rules = &pool.agents.require(&agent)?.transcript;
@@ -197,12 +201,9 @@ impl Handle {
         if offset == place.offset {
             return false;
         }
-        self.note(move |record, edit| {
-            // Another reader may have been quicker.
-            if record.log.transcript == old {
-                record.log.transcript = Place { offset, ..place };
-                said.iter().for_each(|said| record.hear_transcript(said, edit));
-            }
+        self.edit(move |record, agents, edit| {
+            let input = Input::Transcript { earlier: &old, path: &path, offset, lines: &said };
+            record.apply(input, agents, edit);
         })
         .await;
         self.terminal.read(|record| !record.is_removed)
@@ -211,12 +212,14 @@ impl Handle {
     /// Returns whether it has found another one.
     async fn find_transcript(&self, agent: &str) -> bool {
         let record = self.terminal.record();
-        let Some(conversation) = record.tracker.conversation().cloned() else { return false };
-        let (since, prompt) = (record.keyboard.entered_at, record.prompts.open.first());
+        let Some(conversation) = record.tracker().conversation().cloned() else { return false };
+        let since = record.session.keyboard().entered_at();
+        let prompt = record.prompts().open().first();
         // With no hooks, only a prompt that does not arrive tells of a new conversation.
-        let is_outdated = conversation.is_found && record.log.transcript.prompt_at < Some(since);
-        let prompt =
-            prompt.filter(|prompt| prompt.pasted_at.is_some() && record.keyboard.is_ours());
+        let is_outdated =
+            conversation.is_found && record.session.log().transcript.prompt_at < Some(since);
+        let prompt = prompt
+            .filter(|prompt| prompt.pasted_at().is_some() && record.session.keyboard().is_ours());
         if !(conversation.transcript.is_none() || is_outdated)
             || !(conversation.has_turn || prompt.is_some())
         {
@@ -226,17 +229,17 @@ impl Handle {
             return false;
         };
         let sent = match prompt {
-            Some(prompt) => self.pool.registry.prompt(&record.uid, prompt.number).await.ok(),
+            Some(prompt) => self.pool.registry.prompt(&record.uid, prompt.number()).await.ok(),
             None => None,
         };
         let others = self.pool.registry.all().into_iter().filter(|other| other.uid != record.uid);
         let old = conversation.transcript.clone();
         let clues = Clues {
             conversation,
-            since: prompt.and_then(|prompt| prompt.pasted_at).unwrap_or(since),
+            since: prompt.and_then(|prompt| prompt.pasted_at()).unwrap_or(since),
             sent: sent.map(|stored| letters(&stored.text)),
             screen: history.rows().iter().map(|row| letters(row.text())).collect(),
-            is_in_turn: record.tracker.turn().is_open,
+            is_in_turn: record.tracker().turn().is_open,
             taken: others.filter_map(|other| other.read(transcript_of)).collect(),
         };
         let (pool, agent) = (Arc::clone(&self.pool), agent.to_owned());
@@ -244,7 +247,12 @@ impl Handle {
         let Ok(Some(Candidate { path, session_id, .. })) = found.await else { return false };
         let is_new = old.as_ref() != Some(&path);
         if is_new {
-            self.track(move |tracker, now| tracker.found_transcript(path, session_id, now)).await;
+            self.edit(move |record, agents, edit| {
+                let found =
+                    Input::TranscriptFound { path: &path, session_id: session_id.as_deref() };
+                record.apply(found, agents, edit);
+            })
+            .await;
         }
         is_new
     }

@@ -5,7 +5,7 @@ use ttypool_protocol::Result;
 
 use super::Failure;
 use crate::registry::Registry;
-use crate::shell::Command;
+use ttypool_status::shell::Command;
 
 /// For each terminal. The oldest go.
 const KEPT_COMMANDS: i64 = 10_000;

@@ -12,13 +12,13 @@ use std::time::Duration;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use ttypool_delivery::Row;
 use ttypool_protocol::event::{Event, EventType};
 use ttypool_protocol::terminal::State;
 use ttypool_protocol::{Error, Result};
 
 pub use self::durability::{Durability, log_of};
 pub use self::repair::repair;
-pub use self::sessions::{Row, Utterance};
 use crate::record::Record;
 
 const REPAIR: &str =

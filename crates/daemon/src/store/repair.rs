@@ -14,8 +14,7 @@ use ttypool_protocol::{Error, Result};
 
 use super::{Changes, Failure, Store, log_of, put};
 use crate::record::Record;
-use crate::session::ledger::Ledger;
-use crate::shell::Command;
+use ttypool_status::shell::Command;
 
 const COPY: &str = "record";
 const FORMAT: u32 = 1;
@@ -40,7 +39,7 @@ pub(super) fn keep_copies(registry: &Path, changes: &Changes) {
     for record in changes.records.iter().filter(|record| record.is_visible()) {
         if changes.events.iter().any(|(uid, event)| *uid == record.uid && is_lasting(event)) {
             // An open prompt may have been typed since, and must not be again.
-            let record = Record { prompts: Ledger::default(), ..record.clone() };
+            let record = Record { session: record.session.without_prompts(), ..record.clone() };
             let path = terminals_beside(registry).join(&record.uid).join(COPY);
             let (staged, json) = (
                 path.with_extension("new"),

@@ -4,13 +4,12 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Params, params};
+use ttypool_delivery::{PromptNumber, Row, StoredPrompt, Utterance};
 use ttypool_protocol::text::Fingerprint;
 use ttypool_protocol::{Error, Result};
 
 use super::Failure;
 use crate::registry::Registry;
-use crate::session::ledger::Ending;
-use crate::shell::Command;
 
 /// For each terminal. The oldest go.
 const KEPT_PROMPTS: i64 = 10_000;
@@ -27,53 +26,6 @@ pub(super) const SCHEMA: &str = "
         text TEXT NOT NULL, PRIMARY KEY (uid, start)
     ) STRICT;";
 
-/// A change to one terminal's rows.
-#[derive(Debug, Clone)]
-pub enum Row {
-    Prompt {
-        number: u64,
-        key: String,
-        author: String,
-        text: String,
-    },
-    Key {
-        number: u64,
-        key: String,
-    },
-    Reply {
-        number: u64,
-        text: String,
-    },
-    Ending {
-        number: u64,
-        ending: Ending,
-    },
-    Said(Utterance),
-    Command(Command),
-    /// Takes back all that was said from this byte on.
-    Unsaid {
-        from: u64,
-    },
-}
-
-#[derive(Debug, Clone)]
-pub struct Utterance {
-    pub start: u64,
-    pub at: Timestamp,
-    pub is_prompt: bool,
-    pub text: String,
-}
-
-pub struct StoredPrompt {
-    pub number: u64,
-    pub key: String,
-    pub digest: u32,
-    /// Empty once it has ended.
-    pub text: String,
-    pub reply: Option<String>,
-    pub ending: Option<Ending>,
-}
-
 fn run(db: &Connection, sql: &str, parameters: impl Params) -> Result<(), Failure> {
     Ok(db.prepare_cached(sql)?.execute(parameters).map(drop)?)
 }
@@ -81,7 +33,7 @@ fn run(db: &Connection, sql: &str, parameters: impl Params) -> Result<(), Failur
 pub(super) fn write(db: &Connection, uid: &str, row: &Row) -> Result<(), Failure> {
     match row {
         Row::Prompt { number, key, author, text } => {
-            let (number, digest) = (number.cast_signed(), Fingerprint::of(text).crc);
+            let (number, digest) = (number.0.cast_signed(), Fingerprint::of(text).crc);
             let sql = "REPLACE INTO prompts VALUES (?, ?, ?, ?, ?, ?, NULL, NULL)";
             run(db, sql, params![uid, number, key, author, digest, text])?;
             run(
@@ -90,17 +42,17 @@ pub(super) fn write(db: &Connection, uid: &str, row: &Row) -> Result<(), Failure
                 (uid, number - KEPT_PROMPTS),
             )
         }
-        Row::Key { number, key } => {
+        Row::Key(number, key) => {
             let sql = "UPDATE OR REPLACE prompts SET key = ? WHERE uid = ? AND number = ?";
-            run(db, sql, (key, uid, number.cast_signed()))
+            run(db, sql, (key, uid, number.0.cast_signed()))
         }
-        Row::Reply { number, text } => {
+        Row::Reply(number, text) => {
             let sql = "UPDATE prompts SET reply = ? WHERE uid = ? AND number = ?";
-            run(db, sql, (text, uid, number.cast_signed()))
+            run(db, sql, (text, uid, number.0.cast_signed()))
         }
-        Row::Ending { number, ending } => {
+        Row::Ending(number, ending) => {
             let sql = "UPDATE prompts SET text = '', ending = ? WHERE uid = ? AND number = ?";
-            run(db, sql, (serde_json::to_string(ending)?, uid, number.cast_signed()))
+            run(db, sql, (serde_json::to_string(ending)?, uid, number.0.cast_signed()))
         }
         Row::Said(Utterance { start, at, is_prompt, text }) => {
             let (start, sql) =
@@ -110,7 +62,7 @@ pub(super) fn write(db: &Connection, uid: &str, row: &Row) -> Result<(), Failure
             run(db, sql, (uid, start - KEPT_CONVERSATION_BYTES))
         }
         Row::Command(command) => super::commands::write(db, uid, command),
-        Row::Unsaid { from } => run(
+        Row::Unsaid(from) => run(
             db,
             "DELETE FROM conversations WHERE uid = ? AND start >= ?",
             (uid, from.cast_signed()),
@@ -147,7 +99,7 @@ impl Registry {
             let (number, ending): (i64, Option<String>) = (number, ending);
             let ending = ending.map(|json| serde_json::from_str(&json)).transpose()?;
             Ok(Some(StoredPrompt {
-                number: number.unsigned_abs(),
+                number: PromptNumber(number.unsigned_abs()),
                 key,
                 digest,
                 text,
@@ -158,9 +110,9 @@ impl Registry {
         .await
     }
 
-    pub async fn prompt(&self, uid: &str, number: u64) -> Result<StoredPrompt> {
+    pub async fn prompt(&self, uid: &str, number: PromptNumber) -> Result<StoredPrompt> {
         let found =
-            self.find_prompt("uid = ? AND number = ?", (uid.to_owned(), number.cast_signed()));
+            self.find_prompt("uid = ? AND number = ?", (uid.to_owned(), number.0.cast_signed()));
         found.await?.ok_or_else(|| Error::failed("read a prompt", "it is no longer kept"))
     }
 
@@ -169,7 +121,11 @@ impl Registry {
     }
 
     /// The number of the last prompt sent under either name or, if there is none, by anyone.
-    pub async fn last_prompt(&self, uid: &str, [name, alias]: [String; 2]) -> Result<Option<u64>> {
+    pub async fn last_prompt(
+        &self,
+        uid: &str,
+        [name, alias]: [String; 2],
+    ) -> Result<Option<PromptNumber>> {
         let uid = uid.to_owned();
         self.query(move |db| {
             let sql = "SELECT number FROM prompts WHERE uid = ?1 AND (?2 OR author IN (?3, ?4))
@@ -182,7 +138,7 @@ impl Registry {
                     })
                     .optional()
             };
-            Ok(last(false)?.or(last(true)?))
+            Ok(last(false)?.or(last(true)?).map(PromptNumber))
         })
         .await
     }

@@ -123,10 +123,11 @@ impl Tracker {
         }
     }
 
-    pub fn found_transcript(&mut self, path: String, session_id: Option<String>, at: Timestamp) {
+    pub(super) fn found_transcript(&mut self, path: &str, session_id: Option<&str>, at: Timestamp) {
         let Some(conversation) = &mut self.conversation else { return };
-        (conversation.transcript, conversation.is_found) = (Some(path), true);
-        conversation.session_id = session_id.or(conversation.session_id.take());
+        conversation.transcript = Some(path.to_owned());
+        conversation.is_found = true;
+        conversation.session_id = session_id.map(str::to_owned).or(conversation.session_id.take());
         self.judge(at);
     }
 

@@ -7,6 +7,7 @@ mod hooks;
 mod questions;
 mod screen;
 mod turn;
+mod update;
 mod verdict;
 
 use jiff::{SignedDuration, Timestamp};
@@ -16,6 +17,7 @@ use ttypool_protocol::journal::{Entry, Fact, Foreground};
 
 pub use self::conversation::Conversation;
 pub use self::turn::Turn;
+pub use self::update::{Observation, TurnEnd, TurnEvent, Update};
 use crate::agent_event::{self, AgentEvent};
 use crate::claim::Claim;
 use crate::report::{Change, Report};
@@ -76,7 +78,7 @@ impl Tracker {
             || self.conversation.as_ref().is_some_and(|conversation| conversation.pid.is_some())
     }
 
-    /// When to call [`Tracker::look`], even if the screen has not changed.
+    /// When to show it the screen again, even if that has not changed.
     pub fn deadline(&self) -> Option<Timestamp> {
         self.idle_deadline().into_iter().chain(self.rest_deadline()).min()
     }
@@ -85,7 +87,7 @@ impl Tracker {
         self.claims.iter().filter_map(|claim| claim.idle_at).min()
     }
 
-    /// The processes whose end calls for [`Tracker::process_ended`].
+    /// The processes of whose end it must be told, with [`Observation::ProcessEnded`].
     pub fn watched_pids(&self) -> Vec<u32> {
         let pids = self.claims.iter().filter_map(|claim| claim.pid);
         let mut pids: Vec<_> = pids.filter(|pid| Some(*pid) != self.program_pid).collect();
@@ -114,11 +116,7 @@ impl Tracker {
     }
 
     /// Returns what the entry adds to the conversation.
-    pub fn observe(
-        &mut self,
-        agents: &Agents,
-        Entry { seq, at, fact, .. }: &Entry,
-    ) -> Option<Said> {
+    fn observe(&mut self, agents: &Agents, Entry { seq, at, fact, .. }: &Entry) -> Option<Said> {
         let (at, mut said) = (*at, None);
         self.advance(at);
         match fact {
@@ -204,7 +202,7 @@ impl Tracker {
     }
 
     /// An agent that leaves between turns is forgotten.
-    pub fn process_ended(&mut self, pid: u32, at: Timestamp) {
+    fn process_ended(&mut self, pid: u32, at: Timestamp) {
         self.advance(at);
         self.claims.extend(self.cleared_in_turn.take_if(|claim| claim.pid == Some(pid)));
         if self.claims.iter().any(|claim| claim.source == Source::Screen && claim.pid == Some(pid))
@@ -228,8 +226,7 @@ impl Tracker {
         self.judge(at);
     }
 
-    /// Whoever gave the agent its work has ended it, so nothing is left unresolved.
-    pub fn dismiss(&mut self, at: Timestamp) {
+    fn dismiss(&mut self, at: Timestamp) {
         self.claims.retain(|claim| claim.status != Status::UnresolvedStop);
         self.judge(at);
     }

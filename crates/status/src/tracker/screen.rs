@@ -119,7 +119,7 @@ impl Tracker {
         self.agent.as_ref()?.question.as_ref().filter(blocks)
     }
 
-    pub fn look(&mut self, agents: &Agents, rows: &[Row], at: Timestamp) {
+    pub(super) fn look(&mut self, agents: &Agents, rows: &[Row], at: Timestamp) {
         self.advance(at);
         let Some(agent) = self.rules(agents) else { return };
         let mut sighting = agent.look(rows);

@@ -36,7 +36,7 @@ pub struct Turn {
     explanation: Option<(Outcome, String)>,
     pub(super) doubt: Option<Doubt>,
     /// How often an end has been reported, with or without a turn before it.
-    pub endings: u64,
+    pub(super) endings: u64,
     /// Its agent has gone, so its outcome says nothing of whatever runs in the terminal next.
     pub(super) is_of_earlier_agent: bool,
 }
@@ -175,14 +175,12 @@ impl Tracker {
         &self.turn
     }
 
-    /// The latest turn or the one before it. One journal entry can end a turn and begin the next,
-    /// so whoever follows a turn must ask for it by its number.
+    /// The turn with that number, if it is the latest or the one before it.
     pub fn turn_numbered(&self, number: u64) -> Option<&Turn> {
         [&self.turn, &self.previous_turn].into_iter().find(|turn| turn.number == number)
     }
 
-    /// Takes in a line of the agent's transcript, which may tell how the turn really ended.
-    pub fn hear_transcript(&mut self, said: &Said) {
+    pub(super) fn hear_transcript(&mut self, said: &Said) {
         self.note_prompts(said);
         self.turn.hear_conversation(said);
         self.describe_turn();

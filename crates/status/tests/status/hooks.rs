@@ -72,7 +72,7 @@ fn a_farewell_in_the_middle_of_a_turn_does_not_hide_the_death() {
     let mut t = Terminal::running("claude");
     t.hook("UserPromptSubmit", json!({}));
     t.hook("SessionEnd", json!({}));
-    t.tracker.process_ended(AGENT_PID, t.now());
+    t.apply(ttypool_status::Observation::ProcessEnded(AGENT_PID));
     assert_eq!(
         (t.status(), t.tracker.turn().outcome()),
         (Some(UnresolvedStop), Some(Outcome::Died))

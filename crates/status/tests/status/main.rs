@@ -6,6 +6,7 @@ mod outcomes;
 mod pitfalls;
 mod questions;
 mod reports;
+mod turn_events;
 
 use std::sync::LazyLock;
 
@@ -16,7 +17,7 @@ use ttypool_protocol::journal::{Entry, Fact, Foreground, KeysSent};
 use ttypool_protocol::screen::Row;
 use ttypool_protocol::text::StyledText;
 use ttypool_status::agent_event::{AgentEvent, HOOK_SOURCE};
-use ttypool_status::{Agents, Tracker, adapter};
+use ttypool_status::{Agents, Observation, Tracker, TurnEvent, adapter};
 
 static AGENTS: LazyLock<Agents> = LazyLock::new(Agents::bundled);
 const AGENT_PID: u32 = 7;
@@ -27,6 +28,7 @@ struct Terminal {
     seq: u64,
     program: &'static str,
     rows: Vec<Row>,
+    turn_events: Vec<TurnEvent>,
 }
 
 impl Terminal {
@@ -47,9 +49,19 @@ impl Terminal {
         self.tracker.agent().map(|agent| agent.status)
     }
 
+    fn apply(&mut self, seen: Observation) {
+        let update = self.tracker.apply(&AGENTS, seen, self.now());
+        self.turn_events.extend(update.turn_events);
+    }
+
     fn observe(&mut self, fact: Fact) -> Option<Status> {
         self.seq += 1;
-        self.tracker.observe(&AGENTS, &Entry { seq: self.seq, at: self.now(), merged: None, fact });
+        self.apply(Observation::Entry(&Entry {
+            seq: self.seq,
+            at: self.now(),
+            merged: None,
+            fact,
+        }));
         self.status()
     }
 
@@ -84,7 +96,7 @@ impl Terminal {
         };
         self.rows = screen.lines().map(row).collect();
         self.seq += 1;
-        self.tracker.look(&AGENTS, &self.rows, self.now());
+        self.apply(Observation::Screen(&self.rows.clone()));
         self.status()
     }
 
@@ -93,7 +105,7 @@ impl Terminal {
         for _ in 0..tenths {
             self.seq += 1;
             if self.tracker.deadline().is_some_and(|due| due <= self.now()) {
-                self.tracker.look(&AGENTS, &self.rows, self.now());
+                self.apply(Observation::Screen(&self.rows.clone()));
             }
         }
         self.status()

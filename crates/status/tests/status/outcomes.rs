@@ -45,7 +45,8 @@ fn an_error_that_only_the_transcript_tells_of_counts_for_its_own_turn() {
     let mut error_at = |millis: u64| {
         let line = json!({"type": "error", "content": "503 overloaded", "timestamp": millis});
         let transcript = &AGENTS.named("gemini").unwrap().transcript;
-        t.tracker.hear_transcript(&transcript.read(line.to_string().as_bytes()).unwrap());
+        let said = transcript.read(line.to_string().as_bytes()).unwrap();
+        t.apply(ttypool_status::Observation::Transcript(&said));
         (t.agent().doing(), t.agent().reason.clone())
     };
     assert_eq!(error_at(0), ("idle".to_owned(), None));
@@ -55,7 +56,7 @@ fn an_error_that_only_the_transcript_tells_of_counts_for_its_own_turn() {
 #[test]
 fn a_new_agent_does_not_inherit_the_last_ones_failure() {
     let mut t = Terminal::in_a_turn();
-    t.tracker.process_ended(AGENT_PID, t.now());
+    t.apply(ttypool_status::Observation::ProcessEnded(AGENT_PID));
     assert_eq!(result(&t).0, Some(Outcome::Died));
     t.hook("SessionStart", json!({"session_id": "next"}));
     assert_eq!(result(&t), (None, None));

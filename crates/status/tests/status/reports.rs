@@ -115,7 +115,7 @@ fn death_is_an_unresolved_stop_only_in_the_middle_of_a_turn() {
         assert_eq!(exits.observe(Fact::Exit { code: 0, signal: None }), at_exit);
         leaves.event(event, json!({"agent": {"pid": 7}, "session": {"id": "old"}}));
         assert_eq!(leaves.tracker.watched_pids(), [7]);
-        leaves.tracker.process_ended(7, leaves.now());
+        leaves.apply(ttypool_status::Observation::ProcessEnded(7));
         assert_eq!(leaves.observe(Fact::Bell), when_it_leaves);
         assert_eq!(
             leaves.event("session.start", json!({"session": {"id": "new"}})),

@@ -33,7 +33,7 @@ impl Perform for OpenCard {
         let (owner, card) = pool.find_session(&self.id, caller, self.scope.origin.clone()).await?;
         let is_open = |t: &std::sync::Arc<crate::registry::Terminal>| {
             t.read(|r| {
-                r.is_running() && (r.tracker.has_agent() || r.tracker.conversation().is_none())
+                r.is_running() && (r.tracker().has_agent() || r.tracker().conversation().is_none())
             })
         };
         let terminal = match pool.terminal_of(&owner).filter(is_open) {

@@ -24,7 +24,7 @@ fn doing(run: &Run, record: Option<&Record>) -> String {
         return format!("waits: {}", pause.reason);
     }
     let is_asking =
-        |record: &&Record| record.is_running() && record.tracker.blocking_question().is_some();
+        |record: &&Record| record.is_running() && record.tracker().blocking_question().is_some();
     match (
         &run.stage,
         record.filter(is_asking),

@@ -152,7 +152,7 @@ impl Perform for WaitEpics {
                     .and_then(|session| pool.terminal_of(session));
                 terminal.is_some_and(|t| {
                     t.read(|record| {
-                        record.is_running() && record.tracker.blocking_question().is_some()
+                        record.is_running() && record.tracker().blocking_question().is_some()
                     })
                 })
             };

@@ -199,7 +199,7 @@ impl Call<LandWorktree> {
         let rank = |record: &Record| {
             Owner::of(record)
                 .engine
-                .map(|_| (record.is_running() && record.tracker.has_agent(), record.created_at))
+                .map(|_| (record.is_running() && record.tracker().has_agent(), record.created_at))
         };
         let ranked = terminals_in(pool, tree)
             .into_iter()

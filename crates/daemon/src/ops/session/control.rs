@@ -3,19 +3,15 @@
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
-use ttypool_protocol::agent::Status;
+use ttypool_delivery::{Answered, Answerer, Ending, Goal, Input, Prompt, Selector, was_typed};
 use ttypool_protocol::event::EventType;
 use ttypool_protocol::ops::{Answer, Close, Delegate, Focus, InterruptTurn, Release};
-use ttypool_protocol::session::{Delivery, Session, Verdict};
+use ttypool_protocol::session::{Session, Verdict};
 use ttypool_protocol::terminal::Control;
 use ttypool_protocol::{Code, Error, Result};
-use ttypool_screen::keys::Key;
 
 use crate::ops::{Call, Perform, end};
 use crate::session::Handle;
-use crate::session::answer::Answerer;
-use crate::session::ledger::Ending;
-use crate::session::report::Goal;
 
 /// Two Escapes that come together are read as one key with Alt.
 const KEY_GAP: Duration = Duration::from_millis(200);
@@ -23,59 +19,37 @@ const STOPPING: Duration = Duration::from_secs(10);
 
 impl Perform for Answer {
     async fn perform(self, call: Call<Self>) -> Result<Session> {
-        if self.keys.is_empty() == (self.option.is_none() && self.text.is_none()) {
-            return Err(Error::usage("an answer is an option or a text, or else keys"));
+        let target = self.target.clone();
+        let answerer = Answerer::new(self, &call.caller.name, &call.request_id)?;
+        let handle = call.session(&target).await?;
+        match handle.answer(answerer, &call.items).await? {
+            Answered::Taken => handle.report(Verdict::Done).await,
+            Answered::Ignored => handle.report(Verdict::Question).await,
         }
-        self.keys.iter().try_for_each(|key| key.trim().parse::<Key>().map(drop))?;
-        let handle = call.session(&self.target).await?;
-        let _only_answer = handle.terminal.answering.lock().await;
-        let _ = handle.scene().await;
-        if handle.terminal.read(|record| record.keyboard.answered_by != call.request_id) {
-            let (wanted, author) = (self.question.as_deref(), &call.caller.name);
-            let mut answerer = Answerer::resume(&handle, wanted, author, &call.request_id).await?;
-            let _ = call.items.send(answerer.question.id.clone()).await;
-            // The item must be on its way before the key is, for a second try to have it.
-            tokio::task::yield_now().await;
-            answerer.answer(&self).await?;
-            // The journal tells of the keys, but is not synced. So the record is stored with them.
-            let _ = handle.scene().await;
-            handle.note(|_, _| {}).await;
-            if answerer.is_ignored {
-                return handle.report(Verdict::Question).await;
-            }
-        }
-        handle.report(Verdict::Done).await
     }
 }
 
 impl Perform for InterruptTurn {
     async fn perform(self, call: Call<Self>) -> Result<Session> {
         let handle = call.session(&self.target).await?;
-        let mut scene = handle.scene().await?;
-        let under_way =
-            scene.record.prompts.open.first().filter(|p| p.delivery() != Delivery::Queued);
-        let number = under_way.map(|prompt| prompt.number);
-        let (ctrl_c, escape) = (["Ctrl-C".to_owned()], ["Escape".to_owned()]);
-        let is_in_turn = scene.record.tracker.turn().is_open;
-        let keys = match scene.status() {
-            // A second Escape at the input box opens a menu in several agents.
-            _ if call.is_retry => &[],
-            Status::Running | Status::NeedsInput if !scene.has_agent() => &ctrl_c[..],
-            _ if scene.is_asking() && is_in_turn => &scene.rules.typing.interrupt_at_dialog,
-            _ if scene.is_asking() => &escape,
-            Status::Running => &scene.rules.typing.interrupt,
-            _ if number.is_some() && scene.has_agent() => &scene.rules.typing.interrupt,
-            _ => &[],
-        };
-        scene.until_dialog_listens().await;
-        for (index, key) in keys.iter().enumerate() {
-            sleep(KEY_GAP * index.min(1) as u32).await;
-            scene.press_anyway(&call.caller.name, key).await?;
+        let mut look = handle.look().await?;
+        let number = look.record.prompts().under_way().map(Prompt::number);
+        let view = look.view();
+        // The first try may have pressed them, and a second Escape opens a menu in several agents.
+        let keys = if call.is_retry { Vec::new() } else { view.interrupt_keys() };
+        let press = |key| view.press_anyway(&call.caller.name, key);
+        let writes = keys.into_iter().map(press).collect::<Result<Vec<_>>>()?;
+        let mut pause = view.dialog_listens_in();
+        for write in writes {
+            sleep(std::mem::replace(&mut pause, KEY_GAP)).await;
+            let outcome = handle.write(&mut look.link, write).await?;
+            look.record
+                .read_session(&call.pool.agents, |_, context| was_typed(outcome, context))?;
         }
         let stopped = async {
             match number {
                 Some(number) => {
-                    drop(handle.terminal.until(|r| r.prompts.find(number).is_none()).await)
+                    drop(handle.terminal.until(|r| r.prompts().find(number).is_none()).await)
                 }
                 None => drop(handle.settle(false, &call.caller).await),
             }
@@ -127,7 +101,7 @@ impl Perform for Release {
         let handle = Handle { pool: call.pool, terminal };
         set_control(&handle, Control::User).await?;
         let refusal = handle.terminal.read(|record| record.held());
-        handle.withdraw(Ending::refused(refusal), |prompt| !prompt.author.is_person).await;
+        handle.withdraw(Selector::NotThePersons, Ending::refused(refusal)).await;
         let mut session = handle.report(Verdict::Done).await?;
         if admitted.is_err() {
             // The person may have been using it since that first try.
@@ -158,7 +132,7 @@ async fn set_control(Handle { pool, terminal }: &Handle, control: Control) -> Re
     if std::mem::replace(&mut record.control, control) != control {
         edit.announce(&record, EventType::Metadata, ttypool_protocol::now());
     }
-    record.tracker.is_session = true;
+    record.apply(Input::Driven, &pool.agents, &mut edit);
     edit.put(record);
     edit.commit().await
 }

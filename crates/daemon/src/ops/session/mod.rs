@@ -11,6 +11,7 @@ mod wait;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ttypool_delivery::Input;
 use ttypool_protocol::Result;
 use ttypool_protocol::ops::Operation;
 use ttypool_protocol::session::Verdict;
@@ -22,8 +23,8 @@ impl<Op: Operation> Call<Op> {
     /// The terminal, if this caller may drive it. It counts as a session from now on.
     async fn session(&self, target: &str) -> Result<Handle> {
         let handle = Handle { pool: Arc::clone(&self.pool), terminal: self.find(target)? };
-        if !handle.terminal.read(|record| record.tracker.is_session) {
-            handle.note(|record, _| record.tracker.is_session = true).await;
+        if !handle.terminal.read(|record| record.tracker().is_session) {
+            handle.apply(Input::Driven).await;
         }
         Ok(handle)
     }

@@ -1,15 +1,14 @@
 //! `session open`, `templates` and `list`.
 
+use ttypool_delivery::{NewPrompt, Start, typing};
 use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::ops::{Create, ListSessions, ListTemplates, Listed, OpenSession, Templates};
 use ttypool_protocol::session::{PromptState, Session, Template, Verdict};
 use ttypool_protocol::{Code, Error, Result};
 
-use super::send::Order;
 use super::within;
 use crate::ops::{Call, Perform};
 use crate::record::Record;
-use crate::session::typing;
 use crate::{Pool, uninterrupted};
 
 /// The user's own come first, and hide any other of the same name.
@@ -75,16 +74,16 @@ impl Perform for OpenSession {
                 .await;
         };
         let (key, author) = (call.request_id.clone(), call.caller.clone());
-        let first_for_agent = Some(is_agent);
-        let order = Order {
+        let start = Some(if is_agent { Start::Agent } else { Start::Program });
+        let new = NewPrompt {
             key: key.clone(),
             has_own_key: false,
             author,
             text,
             is_command: false,
-            first_for_agent,
+            start,
         };
-        match handle.send(order, false, self.timeout_ms).await {
+        match handle.send(new, false, self.timeout_ms).await {
             // Its screen says why it ended so soon.
             Err(error)
                 if error.code == Code::Conflict && !handle.terminal.read(Record::is_running) =>
@@ -110,7 +109,8 @@ impl Perform for ListTemplates {
 impl Perform for ListSessions {
     async fn perform(self, call: Call<Self>) -> Result<Listed> {
         let item = |record: &Record| {
-            (record.tracker.is_session || record.tracker.agent().is_some()).then(|| record.item())
+            (record.tracker().is_session || record.tracker().agent().is_some())
+                .then(|| record.item())
         };
         let items = call.pool.registry.visible().iter().filter_map(|t| t.read(item)).collect();
         Ok(Listed { items, unreachable: Vec::new() })

@@ -1,12 +1,12 @@
 //! `session queue`, `cancel` and `continue`.
 
+use ttypool_delivery::{Ending, Input, Prompt, Selector};
 use ttypool_protocol::ops::{CancelPrompts, ContinueQueue, Queue, QueuedPrompt, ReadQueue};
 use ttypool_protocol::session::Delivery;
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::ops::{Call, Perform};
 use crate::session::Handle;
-use crate::session::ledger::{Ending, Prompt};
 
 impl Perform for ReadQueue {
     async fn perform(self, call: Call<Self>) -> Result<Queue> {
@@ -23,12 +23,12 @@ impl Perform for CancelPrompts {
         let handle = call.session(&self.target).await?;
         let Handle { pool, terminal } = &handle;
         let target = terminal.target();
-        let may_cancel = |prompt: &Prompt| call.caller.is_person || !prompt.author.is_person;
+        let may_cancel = |prompt: &Prompt| call.caller.is_person || !prompt.author().is_person;
         let queued: Vec<Prompt> =
-            terminal.read(|record| record.prompts.queued().cloned().collect());
+            terminal.read(|record| record.prompts().queued().cloned().collect());
         let mut numbers = Vec::new();
         if self.all {
-            numbers.extend(queued.iter().filter(|own| may_cancel(own)).map(|own| own.number));
+            numbers.extend(queued.iter().filter(|own| may_cancel(own)).map(|own| own.number()));
         }
         for id in &self.ids {
             let stored =
@@ -36,7 +36,7 @@ impl Perform for CancelPrompts {
                     Error::new(Code::NotFound, format!("{target} has no prompt {id:?}"))
                         .hint("`ttypool session queue` lists those that wait")
                 })?;
-            match queued.iter().find(|prompt| prompt.number == stored.number) {
+            match queued.iter().find(|prompt| prompt.number() == stored.number) {
                 Some(prompt) if !may_cancel(prompt) => {
                     return Err(Error::new(Code::Held, format!("prompt {id:?} is the person's"))
                         .hint("only they can cancel it"));
@@ -47,15 +47,14 @@ impl Perform for CancelPrompts {
                 _ => numbers.push(stored.number),
             }
         }
-        let meant = numbers.clone();
         let ending = Ending::cancelled(&call.caller.name);
-        handle.withdraw(ending, move |prompt| meant.contains(&prompt.number)).await;
+        handle.withdraw(Selector::Numbers(numbers.clone()), ending).await;
 
         // The first may have been on its way to the agent, and only its sender's task can tell.
         let mut cancelled = Vec::new();
         for number in numbers {
             let is_settled = |prompt: &Prompt| prompt.delivery() != Delivery::Queued;
-            terminal.until(|record| record.prompts.find(number).is_none_or(is_settled)).await;
+            terminal.until(|record| record.prompts().find(number).is_none_or(is_settled)).await;
             let stored = pool.registry.prompt(&terminal.uid, number).await?;
             match stored.ending.as_ref().is_some_and(was_not_sent) {
                 true => cancelled.push(stored.key),
@@ -74,15 +73,13 @@ impl Perform for ContinueQueue {
             return Err(Error::new(Code::Held, "only the person can let held prompts go on")
                 .hint("ask them to run `ttypool session continue`"));
         }
-        handle
-            .note(|record, _| record.prompts.open.iter_mut().for_each(|own| own.held_at = None))
-            .await;
+        handle.apply(Input::ContinueQueue).await;
         queue(&handle, Vec::new()).await
     }
 }
 
 fn was_not_sent(ending: &Ending) -> bool {
-    ending.delivery == Delivery::NotSent
+    !ending.was_sent()
 }
 
 fn too_late(id: &str) -> Error {
@@ -91,14 +88,14 @@ fn too_late(id: &str) -> Error {
 }
 
 async fn queue(Handle { pool, terminal }: &Handle, cancelled: Vec<String>) -> Result<Queue> {
-    let queued: Vec<Prompt> = terminal.read(|record| record.prompts.queued().cloned().collect());
+    let queued: Vec<Prompt> = terminal.read(|record| record.prompts().queued().cloned().collect());
     let mut items = Vec::new();
     for prompt in queued {
-        let stored = pool.registry.prompt(&terminal.uid, prompt.number).await?;
-        let held = prompt.held_at.is_some();
+        let stored = pool.registry.prompt(&terminal.uid, prompt.number()).await?;
+        let held = prompt.is_held();
         items.push(QueuedPrompt {
             id: stored.key,
-            sender: prompt.author.name,
+            sender: prompt.author().name.clone(),
             text: stored.text,
             held,
         });

@@ -7,7 +7,7 @@ use ttypool_protocol::session::{Session, Verdict};
 use crate::cursor::Cursor;
 use crate::ops::{Call, Perform, inbox};
 use crate::session::Handle;
-use crate::store::Utterance;
+use ttypool_delivery::Utterance;
 
 const DEFAULT_LINES: u64 = 200;
 
@@ -18,7 +18,7 @@ impl Perform for ReadSession {
             inbox::mark_seen(&call.pool.registry, &handle.terminal).await;
         }
         // A terminal that has ended can be read all the same.
-        let _ = handle.scene().await;
+        let _ = handle.look().await;
         handle.until_question_is_drawn().await;
         let mut session = handle.report(Verdict::Done).await?;
         let reads_history = self.tail || self.since.is_some();
@@ -57,7 +57,7 @@ async fn read_history(
         ansi: false,
     };
     let (text, captured) = handle.capture(capture).await?;
-    let log = terminal.read(|record| record.log.clone());
+    let log = terminal.read(|record| record.session.log().clone());
     session.cursor =
         Cursor::decode(&captured.cursor, &terminal.uid)?.encode_with_conversation(log.end);
     (session.screen, session.truncated) = (text, captured.truncated);

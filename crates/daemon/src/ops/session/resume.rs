@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use ttypool_delivery::NewPrompt;
 use ttypool_protocol::ops::{PlanRestore, Restart, RestorePlan, Restoring, Resume, Revival};
 use ttypool_protocol::session::{Session, Verdict};
 use ttypool_protocol::shell::is_shell;
@@ -9,7 +10,6 @@ use ttypool_protocol::terminal::State;
 use ttypool_protocol::{Code, Error, Result};
 use ttypool_status::{Agents, Conversation};
 
-use super::send::Order;
 use super::within;
 use crate::ops::{Call, Perform};
 use crate::record::Record;
@@ -40,7 +40,7 @@ fn resumption(record: &Record, agents: &Agents) -> Result<(Vec<String>, String)>
         Error::new(Code::Conflict, format!("{} cannot be resumed: {why}", record.target()))
             .hint("`ttypool terminal restart` runs its command again")
     };
-    let conversation = record.tracker.conversation();
+    let conversation = record.tracker().conversation();
     let known = conversation.and_then(|c| Some((c, agents.named(&c.agent)?)));
     let (conversation, agent) = known.ok_or_else(|| cannot("no known agent has run in it"))?;
     let command = own_command(record, conversation, &agent.command);
@@ -60,7 +60,7 @@ fn resumption(record: &Record, agents: &Agents) -> Result<(Vec<String>, String)>
 /// What resumes the agent in the shell that it left.
 fn shell_line(record: &Record, command: &[String], cwd: &str) -> Result<String, shlex::QuoteError> {
     let mut line = format!("cd {} && ", shlex::try_quote(cwd)?);
-    for (name, value) in record.tracker.conversation().iter().flat_map(|own| &own.directories) {
+    for (name, value) in record.tracker().conversation().iter().flat_map(|own| &own.directories) {
         if let Some(value) = value {
             line += &format!("{}={} ", shlex::try_quote(name)?, shlex::try_quote(value)?);
         }
@@ -75,7 +75,7 @@ impl Perform for Resume {
         let handle = call.session(&self.target).await?;
         handle.read_transcript().await;
         let record = handle.terminal.record();
-        let has_agent = record.is_running() && record.tracker.has_agent();
+        let has_agent = record.is_running() && record.tracker().has_agent();
         if has_agent && !call.is_retry {
             return Err(Error::new(
                 Code::Conflict,
@@ -86,7 +86,7 @@ impl Perform for Resume {
         let (command, cwd) = resumption(&record, &call.pool.agents)?;
         if !record.is_running() || record.is_launch_of(&call.request_id) {
             let mut origin = self.origin;
-            if let Some(conversation) = record.tracker.conversation() {
+            if let Some(conversation) = record.tracker().conversation() {
                 conversation.restore_directories(&mut origin.context);
             }
             let restart =
@@ -97,15 +97,9 @@ impl Perform for Resume {
             let line = shell_line(&record, &command, &cwd);
             let text = line.map_err(|error| Error::failed("quote the agent's command", error))?;
             let (key, author) = (call.request_id.clone(), call.caller.clone());
-            let order = Order {
-                key,
-                has_own_key: false,
-                author,
-                text,
-                is_command: true,
-                first_for_agent: None,
-            };
-            let sent = handle.send(order, false, self.timeout_ms).await?;
+            let new =
+                NewPrompt { key, has_own_key: false, author, text, is_command: true, start: None };
+            let sent = handle.send(new, false, self.timeout_ms).await?;
             if sent.result != Verdict::Done {
                 return Ok(sent);
             }
@@ -124,7 +118,7 @@ impl Perform for PlanRestore {
             let handle = crate::session::Handle { pool: call.pool.clone(), terminal };
             handle.read_transcript().await;
             let record = handle.terminal.record();
-            let had_agent = record.tracker.conversation().is_some_and(|c| !c.has_left);
+            let had_agent = record.tracker().conversation().is_some_and(|c| !c.has_left);
             let last_cwd = record.shell_cwd.clone().filter(|cwd| Path::new(cwd).is_dir());
             let (action, (command, cwd)) = match resumption(&record, &call.pool.agents) {
                 Ok(resumption) if had_agent => (Revival::Resume, resumption),

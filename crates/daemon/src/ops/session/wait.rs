@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
+use ttypool_delivery::{Goal, Input, PromptNumber};
 use ttypool_protocol::ops::{Caller, Sessions, WaitSessions};
 use ttypool_protocol::session::{Session, Verdict};
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::ops::{Call, Perform};
 use crate::session::Handle;
-use crate::session::report::Goal;
 
 /// With a time-out of 0, each session is still looked at once.
 const FIRST_LOOK: Duration = Duration::from_millis(50);
@@ -73,7 +73,7 @@ async fn awaited_prompt(
     handle: &Handle,
     request: &WaitSessions,
     caller: &Caller,
-) -> Result<Option<u64>> {
+) -> Result<Option<PromptNumber>> {
     let Handle { pool, terminal } = handle;
     let Some(key) = &request.id else {
         let names = [caller.name.clone(), request.alias.as_ref().unwrap_or(&caller.name).clone()];
@@ -88,14 +88,11 @@ async fn awaited_prompt(
     }
 }
 
-async fn told(handle: &Handle, number: Option<u64>, verdict: Verdict) -> Result<Session> {
+async fn told(handle: &Handle, number: Option<PromptNumber>, verdict: Verdict) -> Result<Session> {
     let Some(number) = number else { return handle.report(verdict).await };
     let session = handle.report_on(number, Goal::Ended, verdict).await?;
-    let is_repeatable =
-        handle.terminal.read(|r| r.prompts.repeatable.as_ref().is_some_and(|p| p.0 == number));
-    // Its sender knows that it has landed, so the same text is now a new prompt.
-    if is_repeatable && session.outcome.is_some() {
-        handle.note(|record, _| record.prompts.repeatable = None).await;
+    if session.outcome.is_some() && handle.terminal.read(|r| r.prompts().is_repeatable(number)) {
+        handle.apply(Input::OutcomeTold(number)).await;
     }
     Ok(session)
 }

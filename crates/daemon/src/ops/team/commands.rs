@@ -1,5 +1,6 @@
 //! What each tmux command does to a team.
 
+use ttypool_delivery::Input;
 use ttypool_protocol::Bytes;
 use ttypool_protocol::keeper::WriteOutcome;
 use ttypool_protocol::ops::{InputPart, Rename, SendInput};
@@ -168,7 +169,7 @@ impl Run<'_> {
         for (spot, terminal) in spots.into_iter().zip(terminals).rev() {
             // Claude Code kills a teammate that has agreed to leave, before its turn is over.
             let handle = Handle { pool: self.call.pool.clone(), terminal: terminal.clone() };
-            handle.track(|tracker, now| tracker.dismiss(now)).await;
+            handle.apply(Input::Dismissed).await;
             inbox::mark_seen(&self.call.pool.registry, &terminal).await;
             if terminal.uid != self.roster.lead {
                 self.server.remove(spot);

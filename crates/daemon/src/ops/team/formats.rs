@@ -12,7 +12,7 @@ const WINDOWS: &str = "#{window_index}: #{window_name}#{window_flags} (#{window_
 const SESSIONS: &str = "#{session_name}: #{session_windows} windows";
 
 fn of_terminal(record: &Record, name: &str) -> Option<String> {
-    let foreground = record.tracker.foreground();
+    let foreground = record.tracker().foreground();
     Some(match name {
         "pane_width" | "window_width" => record.size.cols.to_string(),
         "pane_height" | "window_height" => record.size.rows.to_string(),

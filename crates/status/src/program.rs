@@ -1,19 +1,19 @@
 //! What a program that is no agent is doing, such as a shell or a REPL. A shell's marks say so.
 //! Without them the kernel says whether anything reads the terminal, and the screen says only
-//! whether what reads it is a prompt or a question. There is no I/O here.
+//! whether what reads it is a prompt or a question.
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::Status;
+use ttypool_protocol::journal::Foreground;
 use ttypool_protocol::keeper::Snapshot;
 use ttypool_protocol::screen::Row;
 use ttypool_protocol::shell::{Reader, Waiting, is_shell};
-use ttypool_status::ProgramQuestion;
 use unicode_width::UnicodeWidthStr;
 
-use super::age;
-use crate::record::Record;
+use crate::ProgramQuestion;
 use crate::shell::{Phase, Shell};
 
 /// A program such as ssh always takes input, so its prompt must also stand for this long.
@@ -83,8 +83,37 @@ impl KnownReaders {
     }
 }
 
-/// All that is known about such a program at one instant.
-pub struct Evidence<'a> {
+/// What is known of a terminal, apart from its screen.
+pub struct ProgramFacts<'a> {
+    /// The command that the terminal was started with.
+    pub command: &'a [String],
+    /// The process of that command.
+    pub pid: Option<u32>,
+    /// The process that has the keyboard.
+    pub foreground: &'a Foreground,
+    /// What the shell's marks say.
+    pub shell: &'a Shell,
+    /// The processes that have been given prompts before.
+    pub readers: &'a KnownReaders,
+    /// When the program started or, since then, a line was last submitted.
+    pub entered_at: Timestamp,
+    /// When anything was last typed.
+    pub written_at: Option<Timestamp>,
+    /// The prompt that has been submitted to the program and has not ended, if there is one.
+    pub prompt: Option<OpenPrompt>,
+}
+
+/// A prompt that a program is still dealing with.
+#[derive(Clone, Copy)]
+pub struct OpenPrompt {
+    /// The number of the line on which it was typed.
+    pub line: Option<u64>,
+    /// Someone has pressed Ctrl-C since.
+    pub is_interrupted: bool,
+}
+
+/// All that is known about a program that is no agent, at one instant.
+pub struct ProgramView<'a> {
     shell: &'a Shell,
     readers: &'a KnownReaders,
     snapshot: &'a Snapshot,
@@ -103,31 +132,30 @@ pub struct Evidence<'a> {
     pub quiet: Duration,
 }
 
-impl<'a> Evidence<'a> {
-    pub fn of(record: &'a Record, snapshot: &'a Snapshot) -> Self {
-        let foreground = record.tracker.foreground();
-        let entered_at = record.keyboard.entered_at;
-        let typed_at = record.prompts.in_program().and_then(|own| Some(own.mark?.position.line));
+impl<'a> ProgramView<'a> {
+    /// Puts `facts` together with a snapshot that was taken at `now`.
+    pub fn of(facts: &ProgramFacts<'a>, snapshot: &'a Snapshot, now: Timestamp) -> Self {
+        let ProgramFacts { foreground, entered_at, prompt, .. } = *facts;
+        // A time in the future is from before the clock was set back, and must not be waited for.
+        let age = |at: Timestamp| now.duration_since(at).unsigned_abs();
+        let typed_at = prompt.and_then(|prompt| prompt.line);
         let mut reader = snapshot.reader;
         // A keeper of an earlier release does not say.
         if reader.pid == 0 {
             reader.pid = foreground.pid;
-            reader.is_shell = Some(reader.pid) == record.pid && is_shell(&record.command);
+            reader.is_shell = Some(reader.pid) == facts.pid && is_shell(facts.command);
         }
         Self {
-            shell: &record.shell,
-            readers: &record.prompts.readers,
+            shell: facts.shell,
+            readers: facts.readers,
             snapshot,
             reader,
             program: foreground.program.rsplit('/').next().unwrap_or_default(),
-            is_own_program: !is_shell(&record.command)
-                && [Some(0), record.pid].contains(&Some(foreground.pid)),
-            is_in_turn: record
-                .prompts
-                .in_program()
-                .is_some_and(|own| !(own.run.is_interrupted && reader.is_shell)),
-            first_output_line: record.shell.first_output_line().max(typed_at.map(|line| line + 1)),
-            has_recent_key: record.keyboard.written_at.is_some_and(|at| age(at) < QUIET),
+            is_own_program: !is_shell(facts.command)
+                && [Some(0), facts.pid].contains(&Some(foreground.pid)),
+            is_in_turn: prompt.is_some_and(|own| !(own.is_interrupted && reader.is_shell)),
+            first_output_line: facts.shell.first_output_line().max(typed_at.map(|line| line + 1)),
+            has_recent_key: facts.written_at.is_some_and(|at| age(at) < QUIET),
             has_answered: snapshot.last_output_at >= Some(entered_at),
             quiet: age(snapshot.last_output_at.map_or(entered_at, |at| at.max(entered_at))),
         }

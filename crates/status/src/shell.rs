@@ -1,5 +1,4 @@
-//! What a terminal's shell is doing, as its OSC 133 and OSC 7 marks tell. It is part of the
-//! terminal's record, and has no I/O.
+//! What a terminal's shell is doing, as its OSC 133 and OSC 7 marks tell.
 //!
 //! The marks that ttypool gives a shell name its process. Others come from the user's own
 //! integration in the same shell, and then repeat ours, or from a shell behind `ssh`.
@@ -58,7 +57,7 @@ pub struct Command {
 
 /// What a journal entry has changed.
 #[derive(Debug, Clone, PartialEq)]
-pub enum News {
+pub enum ShellEvent {
     Started(Command),
     Ended(Command),
     /// The shell has dealt with a line without running anything, as after a syntax error.
@@ -69,7 +68,7 @@ pub enum News {
 }
 
 impl Command {
-    fn ended(mut self, exit_code: Option<i32>, end: Option<Position>, at: Timestamp) -> News {
+    fn ended(mut self, exit_code: Option<i32>, end: Option<Position>, at: Timestamp) -> ShellEvent {
         self.end = end.map(|end| end.max(self.start));
         self.record.exit_code = exit_code;
         self.record.ended_at = Some(at);
@@ -77,7 +76,7 @@ impl Command {
             true => end.line - 1,
             false => end.line,
         });
-        News::Ended(self)
+        ShellEvent::Ended(self)
     }
 }
 
@@ -91,7 +90,7 @@ impl Shell {
         Some(self.running.last()?.start.line)
     }
 
-    pub fn observe(&mut self, fact: &Fact, at: Timestamp) -> Vec<News> {
+    pub fn observe(&mut self, fact: &Fact, at: Timestamp) -> Vec<ShellEvent> {
         match fact {
             Fact::Shell(mark) if !self.repeats_ours(mark) => return self.take(mark, at),
             Fact::Osc { code, body } if code == "7" => self.cwd = directory_in(body),
@@ -140,7 +139,7 @@ impl Shell {
         mark.shell.is_none() && !is_anothers_shell && !may_begin
     }
 
-    fn take(&mut self, mark: &ShellMark, at: Timestamp) -> Vec<News> {
+    fn take(&mut self, mark: &ShellMark, at: Timestamp) -> Vec<ShellEvent> {
         let ShellMark { step, position, shell } = mark;
         let is_same_shell = self.pid == *shell;
         let (phase, exit_code) = match step {
@@ -163,7 +162,7 @@ impl Shell {
         let mut news = match own {
             Some(index) => self.end_from(index, exit_code, Some(*position), at),
             None if phase == Phase::Finished && self.phase == Phase::Prompt && is_same_shell => {
-                vec![News::RanNothing { exit_code, end: *position }]
+                vec![ShellEvent::RanNothing { exit_code, end: *position }]
             }
             None => Vec::new(),
         };
@@ -176,7 +175,7 @@ impl Shell {
         news
     }
 
-    fn start(&mut self, command: Option<String>, mark: &ShellMark, at: Timestamp) -> News {
+    fn start(&mut self, command: Option<String>, mark: &ShellMark, at: Timestamp) -> ShellEvent {
         self.count += 1;
         self.exit_code = None;
         let record = CommandRecord {
@@ -191,7 +190,7 @@ impl Shell {
         };
         let command = Command { record, start: mark.position, end: None, shell: mark.shell };
         self.running.push(command.clone());
-        News::Started(command)
+        ShellEvent::Started(command)
     }
 
     /// Ends the command at `index` with `exit_code`, after those inside it, whose codes are unknown.
@@ -201,7 +200,7 @@ impl Shell {
         exit_code: Option<i32>,
         end: Option<Position>,
         at: Timestamp,
-    ) -> Vec<News> {
+    ) -> Vec<ShellEvent> {
         let ended = self.running.split_off(index.min(self.running.len()));
         if !ended.is_empty() {
             self.exit_code = exit_code;
@@ -247,7 +246,7 @@ mod tests {
             news.extend(shell.observe(&Fact::Shell(mark), Timestamp::UNIX_EPOCH));
         }
         let code = |news| match news {
-            News::Ended(command) => Some((command.record.number, command.record.exit_code)),
+            ShellEvent::Ended(command) => Some((command.record.number, command.record.exit_code)),
             _ => None,
         };
         news.into_iter().filter_map(code).collect()

@@ -24,6 +24,8 @@ pub fn clean(text: &str) -> Result<String> {
     Ok(text.trim_matches(['\r', '\n']).chars().map(harmless).collect())
 }
 
+/// `text` as [`clean`] gives it. It is refused if it is empty, or if an agent would run it as a
+/// command and that is not meant.
 pub fn check_prompt(text: &str, is_command: bool) -> Result<String> {
     let text = clean(text)?;
     match text.trim_start().chars().next() {
@@ -37,7 +39,7 @@ pub fn check_prompt(text: &str, is_command: bool) -> Result<String> {
     }
 }
 
-pub fn paste(text: &str, typing: &Typing, modes: &Modes) -> Vec<u8> {
+pub(crate) fn paste(text: &str, typing: &Typing, modes: &Modes) -> Vec<u8> {
     let text = if typing.pad.holds(text) { format!("{text} ") } else { text.to_owned() };
     let Some(limit) = typing.max_paste.filter(|_| modes.bracketed_paste) else {
         return input::paste(text.as_bytes(), modes);
@@ -50,7 +52,7 @@ pub fn paste(text: &str, typing: &Typing, modes: &Modes) -> Vec<u8> {
     text.split('\n').map(in_pieces).collect::<Vec<_>>().join(&b'\n')
 }
 
-pub fn key(name: &str, modes: &Modes) -> Result<Vec<u8>> {
+pub(crate) fn key(name: &str, modes: &Modes) -> Result<Vec<u8>> {
     Ok(name.trim().parse::<Key>()?.encode(modes).into_bytes())
 }
 

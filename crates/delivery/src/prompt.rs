@@ -1,0 +1,321 @@
+//! One prompt that has not ended yet, and how far it has got. Its text and its reply are stored
+//! apart from it.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use ttypool_protocol::agent::Outcome;
+use ttypool_protocol::ops::Caller;
+use ttypool_protocol::session::Delivery;
+use ttypool_protocol::text::Mark;
+use ttypool_protocol::{Code, Error};
+use ttypool_status::speech::{Role, Said};
+use ttypool_status::{TurnEnd, TurnEvent};
+
+use crate::command::{CommandProgress, Output};
+use crate::keyboard::WriteKind;
+
+/// No turn has this number, so nothing revises the end of a prompt that names it.
+const NO_TURN: u64 = u64::MAX;
+
+/// A prompt's place among those of its terminal, from 1. It is never used again there.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct PromptNumber(pub u64);
+
+impl fmt::Display for PromptNumber {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+/// A prompt that has been stored and has not ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Prompt {
+    pub(crate) number: PromptNumber,
+    pub(crate) key: String,
+    pub(crate) author: Caller,
+    /// It may be one of the agent's own commands, such as `/clear`, which begins no turn.
+    pub(crate) is_command: bool,
+    /// It stays queued through a question, since it is a first prompt or waits behind a turn.
+    pub(crate) is_patient: bool,
+    /// It must not reach the shell that an agent leaves.
+    pub(crate) is_for_agent: bool,
+    pub(crate) stage: Stage,
+    /// The end of the output just before it was typed. It is stored before the first write.
+    pub(crate) mark: Option<Mark>,
+    pub(crate) pasted_at: Option<Timestamp>,
+    /// The input box has let go of it.
+    pub(crate) is_accepted: bool,
+    pub(crate) heard: Heard,
+    /// Why its turn did not complete, once that has ended.
+    #[serde(default)]
+    pub(crate) reason: Option<String>,
+    /// How it ends unless it is submitted first. A write of it may be under way, so only the
+    /// sender can tell.
+    pub(crate) withdrawal: Option<Ending>,
+    /// Since when it has waited for the person, who has stopped the turn before it.
+    #[serde(default)]
+    pub(crate) held_at: Option<Timestamp>,
+    /// Its progress, if it is not for an agent.
+    #[serde(default)]
+    pub(crate) run: CommandProgress,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Stage {
+    /// Nothing of it has been typed.
+    Queued,
+    /// Its text has been typed.
+    Pasted,
+    /// Enter has been pressed that many `times`, last `at` that time, and no turn has begun.
+    Entered {
+        at: Timestamp,
+        times: u8,
+        /// The agent has since reported the end of a turn that was never seen to begin.
+        #[serde(default)]
+        has_reported_end: bool,
+    },
+    /// This turn is its own.
+    Taken { turn: u64 },
+    /// Its turn has ended. The reply, or the reason for the end, may still be on the way.
+    Ended { turn: u64, outcome: Outcome, is_reported: bool },
+}
+
+/// What the conversation has said of a prompt's turn.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Heard {
+    /// How many prompts the transcript has had, from this one on.
+    pub prompts: u32,
+    /// The last thing said is a reply.
+    pub has_reply: bool,
+    /// A hook's word is taken over the transcript's, which may lag.
+    is_reply_from_hook: bool,
+    /// Nothing that is said from now on belongs to this prompt.
+    is_final: bool,
+    pub outcome: Option<Outcome>,
+}
+
+/// Where something that was said comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Source {
+    Hook,
+    Transcript,
+}
+
+/// How a prompt has ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    /// How far it got.
+    pub delivery: Delivery,
+    /// How its turn ended, if it had one or its agent died first.
+    pub outcome: Option<Outcome>,
+    /// Why its turn did not complete.
+    #[serde(default)]
+    pub reason: Option<String>,
+    /// Why it was not sent. With no refusal and no outcome, a question was in the way.
+    pub refusal: Option<Error>,
+    /// What comes with the reply of a program that is no agent.
+    #[serde(default)]
+    pub output: Option<Output>,
+}
+
+impl Ending {
+    pub(crate) const AT_QUESTION: Self = Self {
+        delivery: Delivery::NotSent,
+        outcome: None,
+        reason: None,
+        refusal: None,
+        output: None,
+    };
+
+    /// The prompt was not sent, and its sender gets `error`.
+    pub fn refused(error: Error) -> Self {
+        Self { refusal: Some(error), ..Self::AT_QUESTION }
+    }
+
+    /// The prompt was not sent, because the caller with that name has cancelled it.
+    pub fn cancelled(by: &str) -> Self {
+        let error = Error::new(Code::Conflict, format!("the prompt was cancelled by {by}"));
+        Self::refused(error.hint("it was not sent"))
+    }
+
+    /// For a prompt that has ended, if a full disk has kept its real ending out of the store.
+    pub fn unknown() -> Self {
+        Self { delivery: Delivery::Typed, outcome: Some(Outcome::Unconfirmed), ..Self::AT_QUESTION }
+    }
+
+    /// Whether the prompt was submitted, so that sending it again would double it.
+    pub fn was_sent(&self) -> bool {
+        self.delivery != Delivery::NotSent
+    }
+}
+
+impl Prompt {
+    /// Its place among the terminal's prompts.
+    pub fn number(&self) -> PromptNumber {
+        self.number
+    }
+
+    /// The id by which its sender finds it again.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// Who sent it.
+    pub fn author(&self) -> &Caller {
+        &self.author
+    }
+
+    /// When its text was typed, if it has been.
+    pub fn pasted_at(&self) -> Option<Timestamp> {
+        self.pasted_at
+    }
+
+    /// Whether it waits for the person, who has stopped the turn before it.
+    pub fn is_held(&self) -> bool {
+        self.held_at.is_some()
+    }
+
+    /// Whether none of it has been typed.
+    pub fn is_untyped(&self) -> bool {
+        self.stage == Stage::Queued
+    }
+
+    /// How far it has got, as its sender is told.
+    pub fn delivery(&self) -> Delivery {
+        match self.stage {
+            Stage::Queued | Stage::Pasted => Delivery::Queued,
+            Stage::Taken { .. } => Delivery::Taken,
+            Stage::Entered { .. } if !self.is_for_agent => Delivery::Taken,
+            _ if self.is_accepted || self.heard.prompts > 0 => Delivery::Taken,
+            Stage::Entered { .. } | Stage::Ended { .. } => Delivery::Typed,
+        }
+    }
+
+    /// Whether a program that is no agent has been given it, and has not finished.
+    pub(crate) fn is_in_program(&self) -> bool {
+        !self.is_for_agent && matches!(self.stage, Stage::Entered { .. })
+    }
+
+    /// Its ending, if it has been submitted and `outcome` is all that there is to say.
+    pub(crate) fn ending(&self, outcome: Outcome) -> Ending {
+        let is_done = outcome == Outcome::Completed;
+        let delivery = if is_done { Delivery::Taken } else { self.delivery() };
+        Ending { delivery, outcome: Some(outcome), ..Ending::AT_QUESTION }
+    }
+
+    /// Takes in its own paste or Enter, which the keeper has begun to type `at` that time.
+    pub(crate) fn note_write(&mut self, kind: &WriteKind, at: Timestamp) {
+        self.pasted_at.get_or_insert(at);
+        if let WriteKind::Paste(_) = kind {
+            self.stage = Stage::Pasted;
+            return;
+        }
+        self.run.lines_entered += 1;
+        self.stage = match self.stage {
+            Stage::Entered { times, has_reported_end, .. } => {
+                Stage::Entered { at, times: times.saturating_add(1), has_reported_end }
+            }
+            _ => Stage::Entered { at, times: 1, has_reported_end: false },
+        };
+    }
+
+    /// Ties it to the first turn that begins after its Enter, and ends it with that turn.
+    /// `is_keyboard_ours` says that nobody else has typed since its paste.
+    pub(crate) fn follow(&mut self, event: &TurnEvent, is_keyboard_ours: bool) {
+        match (&mut self.stage, event) {
+            (Stage::Entered { .. }, _) if self.run.waits_for_shell => self.run.note_turn(event),
+            (Stage::Entered { has_reported_end, .. }, TurnEvent::EndReported) => {
+                *has_reported_end = true;
+            }
+            (Stage::Entered { .. }, TurnEvent::Began(turn)) => self.take(*turn),
+            // What looked like the end was a pause between two steps.
+            (
+                Stage::Ended { outcome: Outcome::Completed, is_reported: false, .. },
+                TurnEvent::Began(turn),
+            ) if is_keyboard_ours && !self.heard.has_reply => {
+                self.stage = Stage::Taken { turn: *turn };
+            }
+            (
+                Stage::Taken { turn: own } | Stage::Ended { turn: own, .. },
+                TurnEvent::Ended(turn, end) | TurnEvent::Revised(turn, end),
+            ) if own == turn => self.end_with(*turn, end),
+            _ => {}
+        }
+    }
+
+    /// The shell's command has started an agent that stays, so it ends as that agent's turn does.
+    pub(crate) fn follow_started_agent(&mut self) {
+        self.run.waits_for_shell = false;
+        let Some((turn, end)) = self.run.latest_turn.take() else { return };
+        self.take(turn);
+        if let Some(end) = end {
+            self.end_with(turn, &end);
+        }
+    }
+
+    fn take(&mut self, turn: u64) {
+        self.stage = Stage::Taken { turn };
+        self.is_accepted = true;
+        // A hook that came before the turn was the last one's.
+        if self.heard.is_reply_from_hook {
+            self.heard = Heard::default();
+        }
+    }
+
+    fn end_with(&mut self, turn: u64, end: &TurnEnd) {
+        self.stage = Stage::Ended { turn, outcome: end.outcome, is_reported: end.is_reported };
+        self.reason.clone_from(&end.reason);
+    }
+
+    /// Ends it for a cause that is no turn's end, such as its program's exit.
+    pub(crate) fn end_without_turn(&mut self, outcome: Outcome) {
+        self.stage = Stage::Ended { turn: NO_TURN, outcome, is_reported: true };
+    }
+
+    /// Takes in what was `said` during `latest_turn`. Returns the text that is now its reply, if
+    /// that has changed.
+    pub(crate) fn hear<'a>(
+        &mut self,
+        said: &'a Said,
+        source: Source,
+        latest_turn: u64,
+    ) -> Option<&'a str> {
+        let is_hook = source == Source::Hook;
+        let is_in_turn = match self.stage {
+            Stage::Queued | Stage::Pasted => return None,
+            Stage::Entered { .. } | Stage::Taken { .. } => true,
+            Stage::Ended { turn, .. } => turn == latest_turn,
+        };
+        let is_older = said.at.is_some_and(|at| Some(at) < self.pasted_at);
+        if (is_hook && !is_in_turn) || is_older || self.heard.is_final {
+            return None;
+        }
+        let heard = &mut self.heard;
+        let mut reply = None;
+        for (role, text) in &said.words {
+            // A prompt that is typed while this one's turn runs only steers that turn.
+            let begins_turn = heard.prompts == 0 || heard.has_reply || heard.outcome.is_some();
+            if !is_hook && *role == Role::Prompt && begins_turn {
+                heard.prompts += 1;
+            }
+            if is_hook || (heard.prompts == 1 && !heard.is_reply_from_hook) {
+                heard.has_reply = *role == Role::Reply;
+                heard.is_reply_from_hook = is_hook && heard.has_reply;
+                if heard.has_reply {
+                    reply = Some(text.as_str());
+                }
+            }
+        }
+        heard.is_final = said.is_final && reply.is_some();
+        if is_hook && reply.is_some() {
+            // The turn has gone on after a refusal.
+            heard.outcome = None;
+        } else if is_hook || heard.prompts == 1 {
+            heard.outcome = heard.outcome.or(said.outcome);
+        }
+        reply
+    }
+}

@@ -1,0 +1,149 @@
+//! A prompt whose turn has ended: its outcome, and its reply.
+
+use std::time::Duration;
+
+use ttypool_protocol::agent::Outcome;
+
+use super::{Action, Current, Decision};
+use crate::command::{Lacking, OutputLines, OutputRange, PromptLine};
+use crate::context::Context;
+use crate::effect::{Effect, Row};
+use crate::prompt::{Ending, Prompt, Stage};
+use crate::session::SessionState;
+use crate::view::SessionView;
+use crate::write::Wait;
+
+/// How long after the end of a turn its reply may still come.
+const REPLY_COMES_WITHIN: Duration = Duration::from_secs(2);
+/// The same for the reason why a turn did not complete.
+const REASON_COMES_WITHIN: Duration = Duration::from_millis(250);
+/// Nothing announces that a transcript has grown, so it is read this often meanwhile.
+const REREAD: Duration = Duration::from_millis(20);
+
+impl Current {
+    /// Ends the prompt once its reply has come, or has had the time to.
+    pub(super) fn await_reply(
+        &mut self,
+        session: &SessionState,
+        prompt: &Prompt,
+        context: &Context<'_>,
+    ) -> Decision {
+        let outcome = outcome_of(prompt);
+        let rules = session.tracker.rules(context.agents);
+        if !rules.is_some_and(|rules| rules.tells_of_replies()) {
+            // The program's output is its reply, and the screen shows where that ends.
+            let has_output = outcome == Outcome::Completed || !prompt.is_for_agent;
+            return if has_output {
+                Decision::Act(Action::Look)
+            } else {
+                Decision::End(ending_of(prompt))
+            };
+        }
+        let expects_reply = outcome == Outcome::Completed && !prompt.is_command;
+        let limit = if expects_reply { REPLY_COMES_WITHIN } else { REASON_COMES_WITHIN };
+        if prompt.heard.has_reply || self.waited(context) >= limit {
+            return Decision::End(ending_of(prompt));
+        }
+        Decision::Act(Action::Wait(Wait::up_to(REREAD, "its reply has not come yet")))
+    }
+}
+
+pub(super) fn end_with_output(prompt: &Prompt, view: Option<&SessionView<'_>>) -> Decision {
+    Decision::EndWithOutput(OutputRead::new(ending_of(prompt), view))
+}
+
+/// How its turn ended, with what the conversation has said of that.
+fn outcome_of(prompt: &Prompt) -> Outcome {
+    let Stage::Ended { outcome, is_reported, .. } = prompt.stage else {
+        return Outcome::Unconfirmed;
+    };
+    let heard = &prompt.heard;
+    match (outcome, heard.outcome) {
+        (Outcome::Completed, Some(told)) | (Outcome::Failed, Some(told @ Outcome::RateLimited)) => {
+            told
+        }
+        // The key came too late to stop it, or only answered a question.
+        (Outcome::Interrupted, None) if !is_reported && heard.has_reply => Outcome::Completed,
+        _ => outcome,
+    }
+}
+
+fn ending_of(prompt: &Prompt) -> Ending {
+    let mut outcome = outcome_of(prompt);
+    let mut reason = None;
+    if let Stage::Ended { outcome: turns_own, is_reported, .. } = prompt.stage {
+        // Its transcript would have the reply, had there been one.
+        let lacks_reply = !is_reported && prompt.heard.prompts > 0 && !prompt.heard.has_reply;
+        if outcome == Outcome::Completed && lacks_reply && !prompt.is_command {
+            outcome = Outcome::Unconfirmed;
+        }
+        if outcome == turns_own {
+            reason.clone_from(&prompt.reason);
+        }
+    }
+    Ending { reason, ..prompt.ending(outcome) }
+}
+
+/// The end of a prompt whose reply is what its program has printed.
+#[derive(Debug, Clone)]
+pub(super) struct OutputRead {
+    ending: Ending,
+    prompt_line: Option<PromptLine>,
+    /// `None` until the daemon has tried to read them.
+    lines: Option<Option<OutputLines>>,
+}
+
+impl OutputRead {
+    /// With no `view`, the program has ended, and its output goes to the end of the history.
+    pub fn new(ending: Ending, view: Option<&SessionView<'_>>) -> Self {
+        let prompt_line = view.and_then(|view| {
+            let program = view.program();
+            (view.has_agent() || program.activity().is_ready()).then(|| PromptLine {
+                number: view.snapshot.mark.position.line,
+                prompt: program.known_prompt().map(str::to_owned),
+            })
+        });
+        Self { ending, prompt_line, lines: None }
+    }
+
+    pub fn with_lines(self, lines: Option<OutputLines>) -> Self {
+        Self { lines: Some(lines), ..self }
+    }
+
+    /// `None` once it has been read.
+    pub fn range_to_read(&self, prompt: &Prompt) -> Option<OutputRange> {
+        if self.lines.is_some() {
+            return None;
+        }
+        Some(prompt.run.output_range(prompt.mark?.position, self.prompt_line.as_ref()))
+    }
+
+    /// Ends the first open prompt, which has that `text`.
+    pub fn finish(self, session: &mut SessionState, text: &str) -> Vec<Effect> {
+        let Some(prompt) = session.prompts.open.first() else { return Vec::new() };
+        let mut output = prompt.run.exit(text);
+        // An agent that reports through `ipc agent-event` has put its reply in its status.
+        let reported = match session.tracker.agent() {
+            Some(agent) if !prompt.run.waits_for_shell => agent.text.clone(),
+            _ => None,
+        };
+        let reply = match (reported, self.lines.flatten()) {
+            (Some(reply), _) => Some(reply),
+            (None, Some(read)) => {
+                let reply = prompt.run.reply(text, &read, self.prompt_line.as_ref());
+                output.cursor = (read.lacking.omitted_lines > 0).then_some(read.cursor);
+                output.lacking = read.lacking;
+                reply
+            }
+            (None, None) => {
+                output.lacking =
+                    prompt.mark.map(|mark| Lacking::everything(mark.position)).unwrap_or_default();
+                None
+            }
+        };
+        let number = prompt.number;
+        let mut effects = Vec::from_iter(reply.map(|text| Effect::Store(Row::Reply(number, text))));
+        effects.push(session.finish(number, Ending { output: Some(output), ..self.ending }));
+        effects
+    }
+}
