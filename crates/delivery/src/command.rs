@@ -150,7 +150,7 @@ impl CommandProgress {
     /// Takes in a turn of an agent that the command runs.
     pub fn note_turn(&mut self, event: &TurnEvent) {
         match event {
-            TurnEvent::Began(turn) => self.latest_turn = Some((*turn, None)),
+            TurnEvent::Began(turn, _) => self.latest_turn = Some((*turn, None)),
             TurnEvent::Ended(turn, end) | TurnEvent::Revised(turn, end)
                 if self.latest_turn.is_some() =>
             {

@@ -24,6 +24,8 @@ pub struct Log {
     stand_in_from: Option<u64>,
     /// The latest reply that a hook has told of, and when.
     told_reply: Option<(Fingerprint, Timestamp)>,
+    /// A hook has given the text of a prompt, which not every agent's do.
+    pub(crate) hooks_name_prompts: bool,
 }
 
 /// How far a transcript has been read.
@@ -77,6 +79,11 @@ impl Log {
         (self.transcript.has_spoken && self.transcript.reply != reply).then_some(at)
     }
 
+    /// Whether `said` has the very reply that the latest hook before it had.
+    pub(crate) fn repeats(&self, said: &Said) -> bool {
+        self.told_reply.is_some_and(|(reply, _)| reply_in(said) == Some(reply))
+    }
+
     /// A hook's words are kept only until the transcript, which has more, begins to speak.
     pub(crate) fn hear_hook(
         &mut self,
@@ -84,6 +91,7 @@ impl Log {
         transcript: Transcript<'_>,
         now: Timestamp,
     ) -> Vec<Effect> {
+        self.hooks_name_prompts |= said.words.iter().any(|(role, _)| *role == Role::Prompt);
         self.told_reply = reply_in(said).zip(said.at).or(self.told_reply);
         if said.words.is_empty() {
             return Vec::new();

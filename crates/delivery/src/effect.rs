@@ -35,8 +35,8 @@ pub enum Row {
     },
     /// An earlier prompt goes by this id from now on.
     Key(PromptNumber, String),
-    /// The text that is now a prompt's reply.
-    Reply(PromptNumber, String),
+    /// The text that is now a prompt's reply. With none, what was taken for it was another's.
+    Reply(PromptNumber, Option<String>),
     /// How a prompt has ended. Nothing changes that later.
     Ending(PromptNumber, Ending),
     /// One more part of the conversation.

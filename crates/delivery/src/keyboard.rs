@@ -74,9 +74,13 @@ pub struct Keyboard {
     pasted: u64,
     /// The letters of that prompt.
     pub(crate) pasted_letters: Fingerprint,
+    /// Since that paste, someone has typed at a question, which may have closed before it read that.
+    pub(crate) has_stray_keys: bool,
     /// That paste may still be in the input box.
     pub(crate) has_leftover: bool,
     pub(crate) entered_at: Timestamp,
+    /// Since then, someone has pressed a key or given an answer that may have stopped a turn.
+    pub(crate) may_have_stopped_turn: bool,
     /// Counts the writes that may have answered a question.
     pub(crate) answers: u64,
     /// The latest request that has answered a question.
@@ -130,20 +134,25 @@ impl Keyboard {
             self.answers += 1;
             self.is_partial_answer_disturbed = true;
         }
+        self.may_have_stopped_turn |= keys.escape || keys.interrupt || is_at_question;
         match kind {
             Some(WriteKind::Paste(_)) => {
                 self.pasted = entry;
                 self.has_leftover = true;
+                self.has_stray_keys = false;
             }
             Some(WriteKind::Enter(_)) => self.submit(at),
-            Some(WriteKind::Clear) => self.has_leftover = false,
+            Some(WriteKind::Clear) => {
+                self.has_leftover = false;
+                self.has_stray_keys = false;
+            }
             Some(WriteKind::Answer(request)) => self.answered_by.clone_from(request),
             Some(WriteKind::AnswerPart(progress)) => {
                 self.partial_answer = Some(progress.clone());
                 self.is_partial_answer_disturbed = false;
             }
             Some(WriteKind::Key) => {}
-            None if is_at_question => {}
+            None if is_at_question => self.has_stray_keys |= keys == KeysSent::default(),
             None => {
                 self.foreign = entry;
                 self.is_line_open = !keys.interrupt && (self.is_line_open || !keys.escape);
@@ -156,6 +165,7 @@ impl Keyboard {
 
     fn submit(&mut self, at: Timestamp) {
         self.entered_at = at;
+        self.may_have_stopped_turn = false;
         self.is_line_open = false;
         self.has_leftover = false;
         self.has_agent_left = false;

@@ -24,6 +24,8 @@ mod queue;
 mod sender;
 mod session;
 mod submit;
+#[cfg(test)]
+mod tests;
 pub mod typing;
 mod verdict;
 mod view;

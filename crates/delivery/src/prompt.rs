@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::ops::Caller;
 use ttypool_protocol::session::Delivery;
-use ttypool_protocol::text::Mark;
+use ttypool_protocol::text::{Fingerprint, Mark};
 use ttypool_protocol::{Code, Error};
-use ttypool_status::speech::{Role, Said};
+use ttypool_status::speech::{Role, Said, letters};
 use ttypool_status::{TurnEnd, TurnEvent};
 
 use crate::command::{CommandProgress, Output};
@@ -72,9 +72,9 @@ pub(crate) enum Stage {
     Entered {
         at: Timestamp,
         times: u8,
-        /// The agent has since reported the end of a turn that was never seen to begin.
+        /// The agent has since reported this end, of a turn that was never seen to begin.
         #[serde(default)]
-        has_reported_end: bool,
+        reported_end: Option<Outcome>,
     },
     /// This turn is its own.
     Taken { turn: u64 },
@@ -88,13 +88,29 @@ pub(crate) enum Stage {
 pub(crate) struct Heard {
     /// How many prompts the transcript has had, from this one on.
     pub prompts: u32,
+    /// A hook or the transcript has named its text as a prompt.
+    pub has_own_text: bool,
     /// The last thing said is a reply.
     pub has_reply: bool,
     /// A hook's word is taken over the transcript's, which may lag.
-    is_reply_from_hook: bool,
+    pub is_reply_from_hook: bool,
+    /// Someone else's prompt, or an earlier turn's background work, has reached the agent since. So
+    /// only the transcript shows whose a reply is.
+    pub is_shared: bool,
+    /// Its turn has waited for background work of its own.
+    has_paused: bool,
+    /// When the turn after its own began. Nothing that was said from then on belongs to it.
+    next_turn_at: Option<Timestamp>,
     /// Nothing that is said from now on belongs to this prompt.
     is_final: bool,
     pub outcome: Option<Outcome>,
+}
+
+impl Heard {
+    /// Whether another turn has begun since its own.
+    pub fn is_followed(&self) -> bool {
+        self.next_turn_at.is_some()
+    }
 }
 
 /// Where something that was said comes from.
@@ -141,7 +157,7 @@ impl Ending {
         Self::refused(error.hint("it was not sent"))
     }
 
-    /// For a prompt that has ended, if a full disk has kept its real ending out of the store.
+    /// The prompt was submitted, and nothing more is known of it.
     pub fn unknown() -> Self {
         Self { delivery: Delivery::Typed, outcome: Some(Outcome::Unconfirmed), ..Self::AT_QUESTION }
     }
@@ -215,10 +231,10 @@ impl Prompt {
         }
         self.run.lines_entered += 1;
         self.stage = match self.stage {
-            Stage::Entered { times, has_reported_end, .. } => {
-                Stage::Entered { at, times: times.saturating_add(1), has_reported_end }
+            Stage::Entered { times, reported_end, .. } => {
+                Stage::Entered { at, times: times.saturating_add(1), reported_end }
             }
-            _ => Stage::Entered { at, times: 1, has_reported_end: false },
+            _ => Stage::Entered { at, times: 1, reported_end: None },
         };
     }
 
@@ -227,17 +243,21 @@ impl Prompt {
     pub(crate) fn follow(&mut self, event: &TurnEvent, is_keyboard_ours: bool) {
         match (&mut self.stage, event) {
             (Stage::Entered { .. }, _) if self.run.waits_for_shell => self.run.note_turn(event),
-            (Stage::Entered { has_reported_end, .. }, TurnEvent::EndReported) => {
-                *has_reported_end = true;
+            (Stage::Entered { reported_end, .. }, TurnEvent::EndReported(outcome)) => {
+                *reported_end = Some(*outcome);
             }
-            (Stage::Entered { .. }, TurnEvent::Began(turn)) => self.take(*turn),
+            (Stage::Entered { .. }, TurnEvent::Began(turn, _)) => self.take(*turn),
             // What looked like the end was a pause between two steps.
             (
                 Stage::Ended { outcome: Outcome::Completed, is_reported: false, .. },
-                TurnEvent::Began(turn),
+                TurnEvent::Began(turn, _),
             ) if is_keyboard_ours && !self.heard.has_reply => {
                 self.stage = Stage::Taken { turn: *turn };
             }
+            (Stage::Ended { .. }, TurnEvent::Began(_, at)) => {
+                self.heard.next_turn_at.get_or_insert(*at);
+            }
+            (_, TurnEvent::Paused) => self.heard.has_paused = true,
             (
                 Stage::Taken { turn: own } | Stage::Ended { turn: own, .. },
                 TurnEvent::Ended(turn, end) | TurnEvent::Revised(turn, end),
@@ -261,7 +281,8 @@ impl Prompt {
         self.is_accepted = true;
         // A hook that came before the turn was the last one's.
         if self.heard.is_reply_from_hook {
-            self.heard = Heard::default();
+            let Heard { is_shared, has_own_text, .. } = self.heard;
+            self.heard = Heard { is_shared, has_own_text, ..Heard::default() };
         }
     }
 
@@ -275,22 +296,42 @@ impl Prompt {
         self.stage = Stage::Ended { turn: NO_TURN, outcome, is_reported: true };
     }
 
-    /// Takes in what was `said` during `latest_turn`. Returns the text that is now its reply, if
-    /// that has changed.
-    pub(crate) fn hear<'a>(
-        &mut self,
-        said: &'a Said,
-        source: Source,
-        latest_turn: u64,
-    ) -> Option<&'a str> {
-        let is_hook = source == Source::Hook;
-        let is_in_turn = match self.stage {
-            Stage::Queued | Stage::Pasted => return None,
-            Stage::Entered { .. } | Stage::Taken { .. } => true,
-            Stage::Ended { turn, .. } => turn == latest_turn,
+    /// Notes whose turn it is in which this was `said`. `pasted` is that of this prompt's letters, and
+    /// `open_turn` is the turn that is under way, if one is.
+    pub(crate) fn attribute(&mut self, said: &Said, pasted: Fingerprint, open_turn: Option<u64>) {
+        if !self.is_since_paste(said) {
+            return;
+        }
+        self.heard.is_shared |= said.is_wake_up && !self.heard.has_paused;
+        let is_own = |(role, text): &(Role, String)| {
+            *role == Role::Prompt && Fingerprint::of(&letters(text)) == pasted
         };
-        let is_older = said.at.is_some_and(|at| Some(at) < self.pasted_at);
-        if (is_hook && !is_in_turn) || is_older || self.heard.is_final {
+        if self.heard.has_own_text || !said.words.iter().any(is_own) {
+            return;
+        }
+        self.heard.has_own_text = true;
+        // The agent has kept it waiting behind a turn that nothing had shown.
+        if let Some(turn) = open_turn
+            && !self.heard.is_shared
+            && self.heard.next_turn_at.is_some_and(|at| said.at >= Some(at))
+        {
+            self.heard = Heard { has_own_text: true, ..Heard::default() };
+            self.take(turn);
+        }
+    }
+
+    fn is_since_paste(&self, said: &Said) -> bool {
+        self.pasted_at.is_some_and(|pasted| said.at.is_none_or(|at| at >= pasted))
+    }
+
+    /// Takes in what was `said`. Returns the text that is now its reply, if that has changed.
+    pub(crate) fn hear<'a>(&mut self, said: &'a Said, source: Source) -> Option<&'a str> {
+        let is_hook = source == Source::Hook;
+        let is_later = |turn_at| is_hook || said.at.is_some_and(|at| at > turn_at);
+        let is_over = self.heard.is_final
+            || self.heard.next_turn_at.is_some_and(is_later)
+            || (self.heard.is_shared && self.heard.outcome.is_some());
+        if is_over || self.delivery() == Delivery::Queued || !self.is_since_paste(said) {
             return None;
         }
         let heard = &mut self.heard;

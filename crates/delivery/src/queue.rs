@@ -39,6 +39,7 @@ pub struct PromptQueue {
 /// The person's latest key that may have stopped a turn.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 struct PersonsKey {
+    /// The turn that was open, or else the next, which may be stopped before it is seen to begin.
     turn: u64,
     at: Timestamp,
     /// It was Esc or Ctrl-C. Any other key stops a turn only by refusing what a dialog asks.
@@ -128,19 +129,34 @@ impl PromptQueue {
                 && earlier.turn == turn.number
                 && at.duration_since(earlier.at) < STOP_TAKES_EFFECT
         });
-        if turn.is_open && (is_stop || !has_just_stopped) {
-            self.persons_key = Some(PersonsKey { turn: turn.number, at, is_stop });
+        if is_stop || (turn.is_open && !has_just_stopped) {
+            let turn = turn.number + u64::from(!turn.is_open);
+            self.persons_key = Some(PersonsKey { turn, at, is_stop });
+        } else if keys.enter && !turn.is_open && self.under_way().is_none() {
+            self.forget_persons_key();
         }
     }
 
-    /// Holds the queue if it is the person's key that has ended the open turn.
-    pub(crate) fn hold_if_stopped(&mut self, end: &TurnEnd, now: Timestamp) {
-        let Some(key) = self.persons_key.take() else { return };
+    /// A key from before a prompt was typed cannot stop that prompt's turn.
+    pub(crate) fn forget_persons_key(&mut self) {
+        self.persons_key = None;
+    }
+
+    /// For a turn that is known to have been interrupted.
+    pub(crate) fn hold_if_person_stopped(&mut self, now: Timestamp) {
+        if self.persons_key.take().is_some() {
+            self.hold(now);
+        }
+    }
+
+    /// Holds the queue if it is the person's key that has ended that `turn`.
+    pub(crate) fn hold_if_stopped(&mut self, turn: u64, end: &TurnEnd, now: Timestamp) {
+        let Some(key) = self.persons_key else { return };
         let is_recent = now.duration_since(key.at) < STOP_TAKES_EFFECT;
         // With no daemon at the time, the turn's end is seen late, and its cause not at all.
-        let may_be_stopped = key.is_stop && (is_recent || !end.is_reported);
+        let may_be_stopped = key.is_stop && key.turn == turn && (is_recent || !end.is_reported);
         if end.outcome == Outcome::Interrupted || may_be_stopped {
-            self.hold(now);
+            self.hold_if_person_stopped(now);
         }
     }
 

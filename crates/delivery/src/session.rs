@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::journal::{Entry, Fact, KeysSent};
 use ttypool_protocol::keeper::Snapshot;
 use ttypool_protocol::ops::Caller;
@@ -39,6 +40,9 @@ pub struct SessionState {
     /// The revision of the latest screen that the tracker has seen.
     #[serde(skip)]
     looked_at: u64,
+    /// When that screen was last drawn.
+    #[serde(skip)]
+    drawn_at: Option<Timestamp>,
 }
 
 /// Something that has happened to a session, or that a caller asks of it.
@@ -131,9 +135,13 @@ impl SessionState {
         self.tracker.agent() != earlier.tracker.agent() || self.prompts != earlier.prompts
     }
 
-    /// Whether a snapshot must say who is reading the terminal. An agent's own signs say more.
+    /// Whether a snapshot must say who is reading the terminal. An agent's own signs say more, but
+    /// not whether it has read a key that has changed nothing.
     pub fn needs_reader(&self) -> bool {
-        !self.tracker.has_agent() || self.prompts.in_program().is_some()
+        let may_lack_key = self.keyboard.key_at.is_some() && self.keyboard.key_at >= self.drawn_at;
+        !self.tracker.has_agent()
+            || self.prompts.in_program().is_some()
+            || (may_lack_key && self.prompts.queued().next().is_some())
     }
 
     /// How much longer to wait before the question that stands can be read whole, if at all. Its
@@ -200,7 +208,16 @@ impl SessionState {
     }
 
     /// Ends an open prompt for good.
-    pub(crate) fn finish(&mut self, number: PromptNumber, ending: Ending) -> Effect {
+    pub(crate) fn finish(
+        &mut self,
+        number: PromptNumber,
+        ending: Ending,
+        now: Timestamp,
+    ) -> Effect {
+        // Its turn may have begun and been stopped with no sign but in the transcript.
+        if ending.outcome == Some(Outcome::Interrupted) {
+            self.prompts.hold_if_person_stopped(now);
+        }
         // The agent may not have seen the Enter.
         self.keyboard.has_leftover |= ending.delivery == Delivery::Typed;
         self.prompts.open.retain(|prompt| prompt.number != number);
@@ -247,6 +264,7 @@ impl SessionState {
             return Vec::new();
         }
         self.looked_at = snapshot.revision;
+        self.drawn_at = snapshot.last_output_at;
         let rows = self.rows_to_read(snapshot, context);
         self.tracker.program_asks = if self.tracker.has_agent() {
             None
@@ -317,11 +335,19 @@ impl SessionState {
         }
         let is_at_question = self.tracker.blocking_question().is_some();
         let at = entry.at;
+        if kind.is_none()
+            && keys.enter
+            && self.tracker.dialog_since().is_none()
+            && let Some(prompt) = self.prompts.open.first_mut()
+        {
+            prompt.heard.is_shared |= prompt.delivery() != Delivery::Queued;
+        }
         self.keyboard.note(JournalledWrite { kind, keys, entry: entry.seq, at, is_at_question });
         if let Some(kind @ (WriteKind::Paste(number) | WriteKind::Enter(number))) = kind
             && let Some(prompt) = self.prompts.find_mut(*number)
         {
             prompt.note_write(kind, at);
+            self.prompts.forget_persons_key();
         }
     }
 
@@ -332,7 +358,8 @@ impl SessionState {
         let mut effects = Vec::new();
         for event in update.turn_events {
             self.take_turn_event(&event, context);
-            effects.push(Effect::Turn(event));
+            // The screen may be all that has told of it, and the next daemon never sees that screen.
+            effects.extend([Effect::Turn(event), Effect::Save]);
         }
         if let Some(said) = &update.said {
             effects.extend(self.hear_hook(said, context));
@@ -348,7 +375,7 @@ impl SessionState {
             prompt.follow(event, self.keyboard.is_ours());
         }
         match event {
-            TurnEvent::Ended(_, end) => self.prompts.hold_if_stopped(end, context.now),
+            TurnEvent::Ended(turn, end) => self.prompts.hold_if_stopped(*turn, end, context.now),
             TurnEvent::AgentLeft => {
                 // An agent that was only a step of a shell's command was never meant to get prompts.
                 let was_a_step =
@@ -363,9 +390,23 @@ impl SessionState {
     }
 
     fn hear_hook(&mut self, said: &Said, context: &Context<'_>) -> Vec<Effect> {
-        let mut effects = Vec::from_iter(self.tell_prompt(said, Source::Hook));
         let rules = self.tracker.rules(context.agents);
-        let transcript = if rules.is_some_and(|rules| rules.transcript.is_known()) {
+        let has_transcript = rules.is_some_and(|rules| rules.transcript.is_known());
+        self.attribute(said);
+        let may_be_anothers = self.prompts.open.first().is_some_and(|prompt| {
+            let is_unnamed = self.log.hooks_name_prompts && !prompt.heard.has_own_text;
+            if has_transcript && (is_unnamed || prompt.heard.is_shared) {
+                return true;
+            }
+            // A hook that is installed twice tells of the turn before this one twice.
+            let has_begun = prompt.delivery() == Delivery::Taken || prompt.heard.has_own_text;
+            !has_begun && self.log.repeats(said)
+        });
+        let mut effects = Vec::new();
+        if !may_be_anothers {
+            effects.extend(self.tell_prompt(said, Source::Hook));
+        }
+        let transcript = if has_transcript {
             let conversation = self.tracker.conversation();
             Transcript::Readable(conversation.and_then(|own| own.transcript.as_deref()))
         } else {
@@ -376,15 +417,24 @@ impl SessionState {
     }
 
     fn hear_transcript(&mut self, said: &Said, context: &Context<'_>) -> Vec<Effect> {
+        self.attribute(said);
         let mut effects = Vec::from_iter(self.tell_prompt(said, Source::Transcript));
         effects.extend(self.observe(Observation::Transcript(said), context));
         effects.extend(self.log.hear_transcript(said, context.now));
         effects
     }
 
+    fn attribute(&mut self, said: &Said) {
+        let turn = self.tracker.turn();
+        if let Some(prompt) = self.prompts.open.first_mut() {
+            let open_turn = turn.is_open.then_some(turn.number);
+            prompt.attribute(said, self.keyboard.pasted_letters, open_turn);
+        }
+    }
+
     fn tell_prompt(&mut self, said: &Said, source: Source) -> Option<Effect> {
         let prompt = self.prompts.open.first_mut()?;
-        let reply = prompt.hear(said, source, self.tracker.turn().number)?;
-        Some(Effect::Store(Row::Reply(prompt.number, reply.to_owned())))
+        let reply = prompt.hear(said, source)?;
+        Some(Effect::Store(Row::Reply(prompt.number, Some(reply.to_owned()))))
     }
 }

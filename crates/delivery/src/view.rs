@@ -96,6 +96,8 @@ impl<'a> SessionView<'a> {
         match self.draft() {
             Draft::Anothers => Readiness::Blocked(self.draft_in_the_way()),
             _ if self.may_react_to_key() => Readiness::Busy,
+            _ if self.has_unread_key() => Readiness::Blocked(self.draft_in_the_way()),
+            _ if self.session.tracker.awaits_hook(self.context.now) => Readiness::Busy,
             Draft::Ours => Readiness::OwnDraft,
             Draft::Empty if self.is_at_work() => Readiness::Busy,
             Draft::Empty => Readiness::Ready,
@@ -193,21 +195,35 @@ impl<'a> SessionView<'a> {
             .hint("the prompt was not sent; send it again once they have sent or cleared theirs")
     }
 
+    /// Whether the input box holds the text of the latest prompt, and no other.
+    pub(crate) fn shows_latest_paste(&self) -> bool {
+        let draft = self.sighting.draft.as_deref().filter(|text| !text.is_empty());
+        let pasted = self.session.keyboard.pasted_letters;
+        draft.is_some_and(|text| Fingerprint::of(&letters(text)) == pasted)
+    }
+
     /// Where no rule reads the input box, the journal must tell what is in it.
     fn draft(&self) -> Draft {
         let keyboard = &self.session.keyboard;
-        let is_our_text = |text: &str| {
-            !keyboard.is_line_open && Fingerprint::of(&letters(text)) == keyboard.pasted_letters
-        };
         match self.sighting.draft.as_deref() {
             Some("") => Draft::Empty,
-            Some(text) if keyboard.is_ours() || is_our_text(text) => Draft::Ours,
+            Some(_) if keyboard.is_ours() && !keyboard.has_stray_keys => Draft::Ours,
+            Some(_) if !keyboard.is_line_open && self.shows_latest_paste() => Draft::Ours,
             Some(_) => Draft::Anothers,
             None if keyboard.is_line_open && self.program().is_input_empty() => Draft::Empty,
             None if keyboard.is_line_open => Draft::Anothers,
             None if keyboard.has_leftover => Draft::Ours,
             None => Draft::Empty,
         }
+    }
+
+    /// Whether someone's key still waits for the agent to read it, as it does while that is frozen.
+    fn has_unread_key(&self) -> bool {
+        let key_at = self.session.keyboard.key_at;
+        self.has_agent()
+            && self.snapshot.reader.waiting == Waiting::No
+            && key_at.is_some()
+            && key_at >= self.snapshot.last_output_at
     }
 
     /// Whether someone's key may still have an effect that the screen does not show yet.

@@ -28,6 +28,8 @@ pub struct Said {
     pub reason: Option<String>,
     /// Its reply is the prompt's, whatever the agent says after it.
     pub is_final: bool,
+    /// It is the notice by which background work wakes the agent.
+    pub is_wake_up: bool,
 }
 
 pub(crate) fn words(templates: &BTreeMap<Role, String>, value: &Value) -> Vec<(Role, String)> {

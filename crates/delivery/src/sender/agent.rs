@@ -2,6 +2,7 @@
 
 use ttypool_protocol::Result;
 use ttypool_protocol::agent::Outcome;
+use ttypool_protocol::session::Delivery;
 
 use super::{Action, CONFIRMED_WITHIN, Current, Decision, ENTER_SHOWS_WITHIN, wait};
 use crate::keyboard::WriteKind;
@@ -34,7 +35,7 @@ impl Current {
         view: &SessionView<'_>,
         prompt: &Prompt,
     ) -> Result<Decision> {
-        let Stage::Entered { at, times, has_reported_end } = prompt.stage else {
+        let Stage::Entered { at, times, reported_end } = prompt.stage else {
             return Ok(Decision::DecideAgain);
         };
         if !prompt.is_accepted && self.has_input_box_let_go(view) {
@@ -44,6 +45,7 @@ impl Current {
             self.waiting_since = None;
             return Ok(wait(view, "a question stands"));
         }
+        let waited = self.waited(&view.context);
         let end = |outcome| Ok(Decision::End(prompt.ending(outcome)));
         let is_at_rest = !view.is_at_work();
         let is_still_there = view.sighting.draft.as_ref().is_some_and(|draft| !draft.is_empty());
@@ -54,15 +56,13 @@ impl Current {
             _ if view.context.age(at) < ENTER_SHOWS_WITHIN => {
                 Ok(wait(view, "its turn has not begun yet"))
             }
-            _ if is_at_rest && !is_still_there && (prompt.is_command || has_reported_end) => {
-                end(Outcome::Completed)
+            _ if is_at_rest && !is_still_there && (prompt.is_command || reported_end.is_some()) => {
+                end(reported_end.unwrap_or(Outcome::Completed))
             }
             _ if is_still_there && times < MAX_ENTERS && self.has_ignored_enter(view, prompt) => {
                 self.press(view, prompt, WriteKind::Enter(prompt.number), "Enter")
             }
-            _ if is_at_rest && self.waited(&view.context) >= CONFIRMED_WITHIN => {
-                end(Outcome::Unconfirmed)
-            }
+            _ if is_at_rest && waited >= CONFIRMED_WITHIN => end(Outcome::Unconfirmed),
             _ => Ok(wait(view, "nothing shows that the agent has it")),
         }
     }
@@ -74,10 +74,12 @@ impl Current {
     }
 
     /// Only an agent that is drawing has surely read the last Enter. One that is frozen would read a
-    /// second at whatever it shows next.
+    /// second at whatever it shows next. And one that has been stopped may have put the text back.
     fn has_ignored_enter(&self, view: &SessionView<'_>, prompt: &Prompt) -> bool {
-        self.latest_write.as_ref().is_some_and(|own| own.revision != view.snapshot.revision)
-            && prompt.heard.prompts == 0
+        self.has_drawn_since_write(view)
+            && prompt.delivery() == Delivery::Typed
+            && !prompt.heard.has_own_text
+            && !view.session.keyboard.may_have_stopped_turn
             && view.session.keyboard.is_ours()
             && view.attention() == Readiness::Ready
     }

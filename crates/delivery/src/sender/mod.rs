@@ -8,6 +8,7 @@ mod program;
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::keeper::{Snapshot, WriteOutcome};
 use ttypool_protocol::session::Delivery;
@@ -18,7 +19,7 @@ use self::outcome::OutputRead;
 use self::paste::Preparation;
 use crate::command::{OutputLines, OutputRange};
 use crate::context::Context;
-use crate::effect::Effect;
+use crate::effect::{Effect, Row};
 use crate::keyboard::WriteKind;
 use crate::prompt::{Ending, Prompt, PromptNumber, Stage};
 use crate::session::{Input, SessionState};
@@ -118,6 +119,8 @@ struct LatestWrite {
 enum Decision {
     Act(Action),
     End(Ending),
+    /// Its text is still in the input box, so the turn that seemed its own was not.
+    EndUntaken,
     /// Read its output, which is its reply, and then end it.
     EndWithOutput(OutputRead),
     /// Store this, and then type the prompt.
@@ -148,7 +151,7 @@ impl PromptSender {
                 return (effects, Action::Stop);
             };
             let decision = self.decide(session, first, result.take(), context);
-            if let Some(action) = self.carry_out(decision, session, &mut effects) {
+            if let Some(action) = self.carry_out(decision, session, &mut effects, context.now) {
                 return (effects, action);
             }
         }
@@ -188,7 +191,12 @@ impl PromptSender {
                     Some(snapshot) if context.is_running => Some(session.view(snapshot, context)),
                     _ => None,
                 };
-                return current.after_look(prompt, view.as_ref());
+                return match prompt.stage {
+                    Stage::Ended { .. } => {
+                        outcome::end_after_look(session, prompt, view.as_ref(), context)
+                    }
+                    _ => current.after_look(prompt, view.as_ref()),
+                };
             }
             Some(ActionResult::TranscriptRead) => {
                 return match prompt.stage {
@@ -212,6 +220,7 @@ impl PromptSender {
         decision: Decision,
         session: &mut SessionState,
         effects: &mut Vec<Effect>,
+        now: Timestamp,
     ) -> Option<Action> {
         let first = session.prompts.open.first_mut()?;
         let number = first.number;
@@ -227,14 +236,19 @@ impl PromptSender {
                 effects.push(Effect::Save);
                 return Some(Action::SyncAndWrite(write));
             }
-            Decision::End(ending) => effects.push(session.finish(number, ending)),
+            Decision::End(ending) => effects.push(session.finish(number, ending, now)),
+            Decision::EndUntaken => {
+                let reason = Some("its text is still in the input box".to_owned());
+                effects.push(Effect::Store(Row::Reply(number, None)));
+                effects.push(session.finish(number, Ending { reason, ..Ending::unknown() }, now));
+            }
             Decision::EndWithOutput(read) => {
                 let current = self.current.as_mut()?;
                 if let Some(range) = read.range_to_read(first) {
                     current.output_read = Some(read);
                     return Some(Action::ReadOutput(range));
                 }
-                effects.extend(read.finish(session, &current.text));
+                effects.extend(read.finish(session, &current.text, now));
             }
         }
         None
@@ -302,11 +316,11 @@ impl Current {
                 Decision::End(ending.clone())
             }
             (Stage::Taken { turn }, _) => agent::await_end_of_turn(session, prompt, turn),
-            (Stage::Ended { .. }, _) if prompt.heard.has_reply => {
+            (Stage::Ended { .. }, _) if prompt.heard.is_reply_from_hook => {
                 self.await_reply(session, prompt, context)
             }
             (Stage::Ended { .. }, _) => Decision::Act(Action::ReadTranscript),
-            (Stage::Entered { .. }, _) if self.waited(context) >= ENTER_SHOWS_WITHIN => {
+            (Stage::Entered { at, .. }, _) if context.age(at) >= ENTER_SHOWS_WITHIN => {
                 Decision::Act(Action::ReadTranscript)
             }
             _ => Decision::Act(Action::Look),
@@ -314,9 +328,6 @@ impl Current {
     }
 
     fn after_look(&mut self, prompt: &Prompt, view: Option<&SessionView<'_>>) -> Decision {
-        if let Stage::Ended { .. } = prompt.stage {
-            return outcome::end_with_output(prompt, view);
-        }
         let Some(view) = view else { return wait_for_keeper() };
         let decision = match (prompt.stage, &prompt.withdrawal) {
             (Stage::Entered { .. }, _) if prompt.is_for_agent => self.await_turn(view, prompt),
@@ -336,6 +347,15 @@ impl Current {
             revision: view.snapshot.revision,
             draft: view.sighting.draft.clone(),
         });
+    }
+
+    /// Whether the program has drawn anything since our latest write. The times must do for a write
+    /// of an earlier daemon, though they tell nothing within one millisecond.
+    fn has_drawn_since_write(&self, view: &SessionView<'_>) -> bool {
+        match &self.latest_write {
+            Some(own) => own.revision != view.snapshot.revision,
+            None => view.snapshot.last_output_at > view.session.keyboard.written_at,
+        }
     }
 
     fn press(

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use ttypool_protocol::agent::Outcome;
 
 use super::{Action, Current, Decision};
@@ -29,8 +30,7 @@ impl Current {
         context: &Context<'_>,
     ) -> Decision {
         let outcome = outcome_of(prompt);
-        let rules = session.tracker.rules(context.agents);
-        if !rules.is_some_and(|rules| rules.tells_of_replies()) {
+        if !tells_of_replies(session, context) {
             // The program's output is its reply, and the screen shows where that ends.
             let has_output = outcome == Outcome::Completed || !prompt.is_for_agent;
             return if has_output {
@@ -41,15 +41,47 @@ impl Current {
         }
         let expects_reply = outcome == Outcome::Completed && !prompt.is_command;
         let limit = if expects_reply { REPLY_COMES_WITHIN } else { REASON_COMES_WITHIN };
-        if prompt.heard.has_reply || self.waited(context) >= limit {
-            return Decision::End(ending_of(prompt));
+        // The transcript's last reply may be an earlier one of the turn.
+        let may_lag = !prompt.heard.is_reply_from_hook
+            && prompt.heard.prompts == 1
+            && !prompt.heard.is_followed()
+            && session.log().lags_since().is_some();
+        if (prompt.heard.has_reply && !may_lag) || self.waited(context) >= limit {
+            let may_be_in_box = session.tracker.has_draft() && !prompt.heard.has_own_text;
+            return if may_be_in_box {
+                Decision::Act(Action::Look)
+            } else {
+                Decision::End(ending_of(prompt))
+            };
         }
         Decision::Act(Action::Wait(Wait::up_to(REREAD, "its reply has not come yet")))
     }
 }
 
-pub(super) fn end_with_output(prompt: &Prompt, view: Option<&SessionView<'_>>) -> Decision {
-    Decision::EndWithOutput(OutputRead::new(ending_of(prompt), view))
+/// Ends a prompt for which [`Current::await_reply`] has asked for a last look.
+pub(super) fn end_after_look(
+    session: &SessionState,
+    prompt: &Prompt,
+    view: Option<&SessionView<'_>>,
+    context: &Context<'_>,
+) -> Decision {
+    let ending = ending_of(prompt);
+    // An agent puts only an interrupted prompt back, so this turn was some other's.
+    if ending.outcome != Some(Outcome::Interrupted)
+        && !prompt.heard.has_own_text
+        && prompt.is_for_agent
+        && view.is_some_and(SessionView::shows_latest_paste)
+    {
+        return Decision::EndUntaken;
+    }
+    if tells_of_replies(session, context) {
+        return Decision::End(ending);
+    }
+    Decision::EndWithOutput(OutputRead::new(ending, view))
+}
+
+fn tells_of_replies(session: &SessionState, context: &Context<'_>) -> bool {
+    session.tracker.rules(context.agents).is_some_and(|rules| rules.tells_of_replies())
 }
 
 /// How its turn ended, with what the conversation has said of that.
@@ -59,6 +91,9 @@ fn outcome_of(prompt: &Prompt) -> Outcome {
     };
     let heard = &prompt.heard;
     match (outcome, heard.outcome) {
+        // Another prompt has followed it, and the two may have been seen as one turn.
+        (_, None) if heard.prompts > 1 && heard.has_reply => Outcome::Completed,
+        (_, Some(told)) if heard.prompts > 1 => told,
         (Outcome::Completed, Some(told)) | (Outcome::Failed, Some(told @ Outcome::RateLimited)) => {
             told
         }
@@ -119,7 +154,7 @@ impl OutputRead {
     }
 
     /// Ends the first open prompt, which has that `text`.
-    pub fn finish(self, session: &mut SessionState, text: &str) -> Vec<Effect> {
+    pub fn finish(self, session: &mut SessionState, text: &str, now: Timestamp) -> Vec<Effect> {
         let Some(prompt) = session.prompts.open.first() else { return Vec::new() };
         let mut output = prompt.run.exit(text);
         // An agent that reports through `ipc agent-event` has put its reply in its status.
@@ -142,8 +177,9 @@ impl OutputRead {
             }
         };
         let number = prompt.number;
-        let mut effects = Vec::from_iter(reply.map(|text| Effect::Store(Row::Reply(number, text))));
-        effects.push(session.finish(number, Ending { output: Some(output), ..self.ending }));
+        let mut effects =
+            Vec::from_iter(reply.map(|text| Effect::Store(Row::Reply(number, Some(text)))));
+        effects.push(session.finish(number, Ending { output: Some(output), ..self.ending }, now));
         effects
     }
 }

@@ -150,8 +150,14 @@ impl Current {
             _ => return Ok(wait(view, "the program has become busy since the paste")),
         }
         let may_yet_show = match &view.sighting.draft {
+            // An agent that has not read the paste may show anything by the time it reads an Enter.
+            Some(draft) if draft.is_empty() && !self.has_drawn_since_write(view) => {
+                let error = view.context.conflict("has not read the prompt");
+                let error = error.hint("it was not sent; `ttypool session read` shows the screen");
+                return Ok(self.wait_out(view, "the agent has not read the paste", error));
+            }
             Some(draft) => draft.is_empty() && since_paste < PASTE_SHOWS_WITHIN,
-            None => self.is_screen_unchanged(view) && since_paste < UNREAD_PASTE_SHOWS_WITHIN,
+            None => !self.has_drawn_since_write(view) && since_paste < UNREAD_PASTE_SHOWS_WITHIN,
         };
         if may_yet_show {
             return Ok(wait(view, "the paste has not shown yet"));
@@ -169,10 +175,6 @@ impl Current {
             return Ok(Decision::Act(Action::Wait(view.wait_for_screen(left, reason))));
         }
         self.press(view, prompt, WriteKind::Enter(prompt.number), "Enter")
-    }
-
-    fn is_screen_unchanged(&self, view: &SessionView<'_>) -> bool {
-        self.latest_write.as_ref().is_some_and(|own| own.revision == view.snapshot.revision)
     }
 
     /// An agent may put an interrupted prompt back into its input box just as this one is pasted.

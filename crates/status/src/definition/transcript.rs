@@ -61,7 +61,7 @@ impl Transcript {
             words: words(&rule.says, &line),
             outcome: rule.outcome,
             reason: bounded(Some(fill(&rule.reason, &line))),
-            is_final: false,
+            ..Said::default()
         })
     }
 }

@@ -28,6 +28,10 @@ pub(super) struct Heard {
     tasks: BTreeMap<String, bool>,
     /// A turn has ended with all of them done, so the next task begins a new list.
     is_list_finished: bool,
+    /// The number of the latest turn whose end a hook has told of.
+    pub ended_turn: u64,
+    /// The same for a turn's start.
+    pub begun_turn: u64,
 }
 
 impl Tracker {
@@ -111,6 +115,10 @@ impl Tracker {
             Meaning::Auth => Some(Outcome::Failed),
             _ => None,
         };
+        if outcome.is_some() {
+            self.hooks.ended_turn = self.turn.number;
+            self.turn.unhooked_end_at = None;
+        }
         let report = Report {
             name: Some(agent.name.clone()),
             session_id: event.session_id,
@@ -121,9 +129,13 @@ impl Tracker {
             ..Report::new(Source::Hook, event.name, change)
         };
         self.take(report, at);
+        if matches!(event.means, Meaning::Running | Meaning::Woken) {
+            self.hooks.begun_turn = self.turn.number;
+        }
         let outcome = event.outcome.filter(|_| event.means == Meaning::Resumed);
         let is_final = event.is_final && !is_waiting;
-        Some(Said { at: Some(at), words: event.words, outcome, reason: None, is_final })
+        let is_wake_up = event.means == Meaning::Woken;
+        Some(Said { at: Some(at), words: event.words, outcome, reason: None, is_final, is_wake_up })
     }
 
     fn follow_requests(&mut self, event: &HookEvent, entry: u64, at: Timestamp) {
@@ -139,6 +151,9 @@ impl Tracker {
         match event.means {
             Meaning::Running | Meaning::Woken => {
                 let has_prompt = event.words.iter().any(|(role, _)| *role == Role::Prompt);
+                if has_prompt || event.means == Meaning::Woken {
+                    self.close_turn_before_next(at);
+                }
                 self.resume_work(has_prompt && self.background.is_waiting(), at);
                 false
             }

@@ -262,6 +262,7 @@ impl Tracker {
         let is_news_of_life = !matches!(report.change, Change::None | Change::Unknown);
         let (begins_turn, outcome) = (report.change == Change::Run, report.outcome);
         let index = existing.unwrap_or_else(|| self.open_claim(&report, at));
+        let was_idle = self.claims[index].status == Status::Idle;
         let question_id = self.new_question_id(at);
         self.claims[index].take(report, question_id, at);
         let claim = self.claims[index].clone();
@@ -272,6 +273,9 @@ impl Tracker {
         self.claims.retain(|claim| claim.status != Status::UnresolvedStop);
         let is_leftover = !claim.is_first_hand() && self.turn.has_just_ended(at);
         if begins_turn && !is_leftover && !self.is_only_background(&claim) {
+            if was_idle && claim.source == Source::Osc7501 && self.root(Source::Hook).is_none() {
+                self.close_turn_before_next(at);
+            }
             self.begin_turn(at);
         }
         if let Some(outcome) = outcome {

@@ -24,6 +24,8 @@ const STALE_CUE: SignedDuration = SignedDuration::from_millis(1500);
 const ANSWER_TAKEN: SignedDuration = SignedDuration::from_millis(1500);
 /// After this long at rest, the event for the turn's end has been lost.
 const LOST_EVENT: SignedDuration = SignedDuration::from_secs(30);
+/// The same until the screen has shown work once, since the rule for that may be out of date.
+const LOST_EVENT_UNSEEN: SignedDuration = SignedDuration::from_mins(30);
 /// A resumed agent that has not been seen loading by now did so between two looks.
 const LOADING: SignedDuration = SignedDuration::from_secs(5);
 
@@ -104,6 +106,11 @@ impl Tracker {
     /// rule for it may just be out of date.
     pub fn is_box_hidden(&self) -> bool {
         self.screen.view == View::Overlay && self.screen.has_shown_box
+    }
+
+    /// Whether the input box held a prompt when the screen was last read.
+    pub fn has_draft(&self) -> bool {
+        self.screen.has_prompt
     }
 
     /// Since when the screen has shown a dialog, if it does.
@@ -261,6 +268,7 @@ impl Tracker {
         if is_asking && (cancels || keys.enter) {
             self.requests.note_answer();
             self.answered("a key has answered it", at);
+            self.turn.is_refused = cancels;
         } else if cancels && self.background.is_waiting() {
             // With a draft in the box, the key only clears that.
             if !self.screen.has_prompt && !self.screen.has_command {
@@ -359,9 +367,11 @@ impl Tracker {
             (Source::Hook | Source::ProgressBar, Status::Running, Some(doubt)) => (doubt.at, REST),
             (Source::Title, Status::Running, _) => (still_since.max(claim.heard_at), LOST_EVENT),
             (Source::Hook | Source::ProgressBar, Status::Running, None)
-                if has_worked && view == View::InputBox && self.root(Source::Osc7501).is_none() =>
+                if view == View::InputBox
+                    && self.root(Source::Osc7501).is_none_or(|own| own.status == Status::Idle) =>
             {
-                (still_since.max(claim.heard_at), LOST_EVENT)
+                let patience = if worked_in.is_some() { LOST_EVENT } else { LOST_EVENT_UNSEEN };
+                (still_since.max(claim.heard_at), patience)
             }
             _ => return None,
         };
@@ -385,6 +395,10 @@ impl Tracker {
             match &mut self.claims[index] {
                 claim if claim.source == Source::Hook => {
                     claim.infer(Status::Idle, "its screen has come to rest", at);
+                    if self.screen.worked_in != Some(self.turn.number) {
+                        let outcome = Outcome::Unconfirmed;
+                        self.turn.doubt.get_or_insert(Doubt { at, outcome, is_answer: false });
+                    }
                 }
                 _ => drop(self.claims.remove(index)),
             }

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use ttypool_protocol::agent::{Agent, Outcome, QuestionKind, Status};
+use ttypool_protocol::agent::{Agent, Outcome, QuestionKind, Source, Status};
 
 use super::Tracker;
 use crate::speech::{Role, Said};
@@ -14,6 +14,8 @@ const CONSEQUENCE: SignedDuration = SignedDuration::from_secs(5);
 const LOST_SIGHT: SignedDuration = SignedDuration::from_mins(5);
 /// A spinner may still be seen for this long after the agent has reported the end of its turn.
 const LEFTOVER_SPINNER: SignedDuration = SignedDuration::from_secs(2);
+/// A hook gives up after this long, so none reaches the journal later than that.
+const HOOK_TIMEOUT: SignedDuration = SignedDuration::from_millis(1100);
 
 /// One turn of the agent.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -22,9 +24,11 @@ pub struct Turn {
     /// From 1, and on through restarts.
     pub number: u64,
     pub is_open: bool,
-    began_at: Timestamp,
+    pub(super) began_at: Timestamp,
+    /// When it was seen to end, unless one of the agent's hooks has told of that.
+    pub(super) unhooked_end_at: Option<Timestamp>,
     /// What the agent has said of its end.
-    reported: Option<Outcome>,
+    pub(super) reported: Option<Outcome>,
     /// When it said so, unless Enter has been pressed since.
     pub(super) reported_at: Option<Timestamp>,
     inferred: Option<Outcome>,
@@ -35,6 +39,8 @@ pub struct Turn {
     /// The agent's latest words for why it might not complete, and the outcome that they explain.
     explanation: Option<(Outcome, String)>,
     pub(super) doubt: Option<Doubt>,
+    /// Its latest question was answered with Esc or Ctrl-C.
+    pub(super) is_refused: bool,
     /// How often an end has been reported, with or without a turn before it.
     pub(super) endings: u64,
     /// Its agent has gone, so its outcome says nothing of whatever runs in the terminal next.
@@ -126,7 +132,7 @@ impl Turn {
 
     /// A transcript is read some time after it was written, so it may speak of an earlier turn.
     pub(super) fn hear_conversation(&mut self, said: &Said) {
-        if said.at.is_none_or(|at| at < self.began_at) {
+        if said.at.is_none_or(|at| at <= self.began_at) {
             return;
         }
         if let Some((role, _)) = said.words.last() {
@@ -180,9 +186,40 @@ impl Tracker {
         [&self.turn, &self.previous_turn].into_iter().find(|turn| turn.number == number)
     }
 
-    pub(super) fn hear_transcript(&mut self, said: &Said) {
+    /// Whether a hook for the start or the end of the latest turn may still be on its way. It would be
+    /// taken for that of a turn which began before it came.
+    pub fn awaits_hook(&self, now: Timestamp) -> bool {
+        let is_recent = |at: Timestamp| now.duration_since(at).abs() < HOOK_TIMEOUT;
+        let lacks_start =
+            self.hooks.begun_turn != self.turn.number && is_recent(self.turn.began_at);
+        self.root(Source::Hook).is_some()
+            && (lacks_start || self.turn.unhooked_end_at.is_some_and(is_recent))
+    }
+
+    /// An agent that has a prompt waiting begins it as it ends a turn, and its screen shows work all
+    /// the while. Only its reports tell the two turns apart.
+    pub(super) fn close_turn_before_next(&mut self, at: Timestamp) {
+        let turn = &mut self.turn;
+        let is_stop = |doubt: &Doubt| {
+            (!doubt.is_answer || turn.is_refused) && at.duration_since(doubt.at) < CONSEQUENCE
+        };
+        let outcome = turn.reported.or(turn.doubt.filter(is_stop).map(|doubt| doubt.outcome));
+        if let Some(outcome) = outcome
+            && turn.is_open
+        {
+            turn.close(outcome);
+        }
+    }
+
+    pub(super) fn hear_transcript(&mut self, said: &Said, now: Timestamp) {
         self.note_prompts(said);
         self.turn.hear_conversation(said);
+        // A key that stops a turn before its first hook has come leaves no other sign.
+        if let Some(outcome) = self.turn.recorded
+            && self.turn.is_open
+        {
+            self.turn.doubt.get_or_insert(Doubt { at: now, outcome, is_answer: false });
+        }
         self.describe_turn();
     }
 

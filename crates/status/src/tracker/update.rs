@@ -46,8 +46,8 @@ pub struct Update {
 /// Something that has happened to a turn. Turns are numbered from 1, and only one is open at a time.
 #[derive(Debug, Clone, PartialEq)]
 pub enum TurnEvent {
-    /// The turn with this number has begun.
-    Began(u64),
+    /// The turn with this number has begun, at this time.
+    Began(u64, Timestamp),
     /// The agent has asked a question.
     Asked,
     /// The agent's reply has ended, and its turn now waits for background work.
@@ -57,7 +57,7 @@ pub enum TurnEvent {
     /// Later evidence has changed how the turn with this number is known to have ended.
     Revised(u64, TurnEnd),
     /// The agent has reported the end of a turn, which may never have been seen to begin.
-    EndReported,
+    EndReported(Outcome),
     /// The agent has stopped in the middle of its work.
     AgentDied,
     /// No agent is left in the terminal.
@@ -106,7 +106,7 @@ impl Tracker {
             Observation::Entry(entry) => said = self.observe(agents, entry),
             Observation::Screen(rows) => self.look(agents, rows, now),
             Observation::ProcessEnded(pid) => self.process_ended(pid, now),
-            Observation::Transcript(line) => self.hear_transcript(line),
+            Observation::Transcript(line) => self.hear_transcript(line, now),
             Observation::TranscriptFound { path, session_id } => {
                 self.found_transcript(path, session_id, now);
             }
@@ -125,7 +125,8 @@ impl Tracker {
     fn turn_events_since(&self, before: &Before) -> Vec<TurnEvent> {
         let mut events = Vec::new();
         if self.turn.endings != before.endings {
-            events.push(TurnEvent::EndReported);
+            let reported = self.turn.reported.or(self.previous_turn.reported);
+            events.extend(reported.map(TurnEvent::EndReported));
         }
         let earlier_end = self.turn_numbered(before.turn).and_then(Turn::end);
         if earlier_end != before.end
@@ -137,7 +138,7 @@ impl Tracker {
             });
         }
         if self.turn.number != before.turn {
-            events.push(TurnEvent::Began(self.turn.number));
+            events.push(TurnEvent::Began(self.turn.number, self.turn.began_at));
             events.extend(self.turn.end().map(|end| TurnEvent::Ended(self.turn.number, end)));
         }
         events

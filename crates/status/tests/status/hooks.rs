@@ -137,7 +137,7 @@ proptest! {
             prop_assert_eq!(t.tracker.turn().outcome().is_none(), t.tracker.turn().is_open || t.tracker.turn().number == 0);
             t.tracker = serde_json::from_value(json!(t.tracker)).unwrap();
         }
-        t.wait(400);
+        t.wait(18_400);
         prop_assert_eq!(t.tracker.deadline(), None);
     }
 }

@@ -12,6 +12,8 @@ fn events(t: &mut Terminal) -> Vec<String> {
     let describe = |event: TurnEvent| match event {
         Ended(turn, end) => format!("{turn} ended {}", end.outcome.name()),
         Revised(turn, end) => format!("{turn} revised {}", end.outcome.name()),
+        EndReported(_) => "EndReported".to_owned(),
+        Began(turn, _) => format!("Began({turn})"),
         other => format!("{other:?}"),
     };
     t.turn_events.drain(..).map(describe).collect()
@@ -46,6 +48,6 @@ fn a_death_ends_the_turn_before_the_agent_is_said_to_have_left() {
     let mut t = Terminal::in_a_turn();
     t.observe(Fact::Exit { code: 137, signal: Some(9) });
     assert!(
-        matches!(&t.turn_events[..], [Began(1), Ended(1, end), AgentDied, AgentLeft] if end.outcome == Outcome::Died)
+        matches!(&t.turn_events[..], [Began(1, _), Ended(1, end), AgentDied, AgentLeft] if end.outcome == Outcome::Died)
     );
 }

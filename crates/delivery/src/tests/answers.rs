@@ -1,0 +1,149 @@
+//! Answers to questions.
+
+use ttypool_protocol::ops::Answer;
+
+use super::*;
+
+fn menu(pointer: usize, labels: &[&str]) -> String {
+    let option = |(index, label): (usize, &&str)| {
+        format!(" {} {}. {label}\n", if index == pointer { '❯' } else { ' ' }, index + 1)
+    };
+    format!(
+        " Which one?\n{} Esc to cancel",
+        labels.iter().enumerate().map(option).collect::<String>()
+    )
+}
+
+fn option(label: &str) -> Answer {
+    Answer { option: Some(label.to_owned()), ..Answer::default() }
+}
+
+impl Terminal {
+    /// Gives an answer. Each of the `screens` is drawn after one write, and after that none. With
+    /// `dies`, the daemon does so after its first write.
+    fn answer(
+        &mut self,
+        answer: &Answer,
+        screens: &[&str],
+        dies: bool,
+    ) -> Result<Option<Answered>> {
+        let mut answerer = Answerer::new(answer.clone(), "script", "request")?;
+        let mut screens = screens.iter();
+        loop {
+            match self.view(|view| answerer.step(view))? {
+                AnswerAction::Announce(_) => {}
+                AnswerAction::Wait(wait) => self.millis += wait.timeout.unwrap().as_millis() as u64,
+                AnswerAction::Write(write) => {
+                    let outcome = self.write(write);
+                    self.with(|_, context| answerer.note_written(outcome, context))?;
+                    screens.next().into_iter().for_each(|screen| self.show(screen));
+                    if dies {
+                        return Ok(None);
+                    }
+                }
+                AnswerAction::Finish(answered) => return Ok(Some(answered)),
+            }
+        }
+    }
+
+    fn asking(screen: &str) -> Self {
+        let mut t = Self::claude();
+        t.show(screen);
+        t
+    }
+}
+
+const LABELS: [&str; 3] = ["Keep it", "Delete it", "Type something"];
+
+#[test]
+fn the_pointer_is_moved_a_step_at_a_time_once_the_dialog_listens() {
+    let mut t = Terminal::asking(&menu(2, &LABELS));
+    let opened_at = t.millis;
+    let screens = [&menu(1, &LABELS), &menu(0, &LABELS), "closed"];
+    assert_eq!(t.answer(&option("keep"), &screens, false), Ok(Some(Answered::Taken)));
+    assert_eq!(t.typed(), "\x1b[A\x1b[A\r");
+    assert!((500..520).contains(&(t.millis - opened_at)));
+}
+
+#[test]
+fn a_pointer_that_does_not_follow_gets_the_options_number_and_never_enter() {
+    let mut t = Terminal::asking(&menu(0, &LABELS));
+    t.answer(&option("2"), &[&menu(0, &LABELS), "closed"], false).unwrap();
+    assert_eq!(t.typed(), "\x1b[B2");
+}
+
+#[test]
+fn a_dialog_that_ignores_its_enter_gets_no_second_even_from_a_second_try() {
+    let mut t = Terminal::asking(DIALOG);
+    assert_eq!(t.answer(&option("Yes"), &[], false), Ok(Some(Answered::Ignored)));
+    t.answer(&option("Yes"), &[], false).unwrap();
+    assert_eq!(t.typed(), "\r");
+}
+
+#[test]
+fn a_dialog_that_takes_the_place_of_the_one_that_was_meant_gets_no_key() {
+    let mut t = Terminal::asking(&menu(0, &LABELS));
+    let error = t.answer(&option("Delete"), &[DIALOG], false).unwrap_err();
+    assert_eq!(error.message, "the question in local:t went before it was answered");
+    let stale = Answer { question: Some("q0".to_owned()), ..option("Yes") };
+    assert_eq!(
+        t.answer(&stale, &[], false).unwrap_err().message,
+        "question q0 is no longer open in local:t"
+    );
+    assert_eq!(t.typed(), "\x1b[B");
+}
+
+#[test]
+fn a_text_goes_to_the_option_that_takes_one_and_is_typed_once_across_a_daemons_death() {
+    let mut t = Terminal::asking(&menu(2, &LABELS));
+    let answer = Answer { text: Some("use main".to_owned()), ..Answer::default() };
+    t.answer(&answer, &[&menu(2, &["Keep it", "Delete it", "use main"])], true).unwrap();
+    assert_eq!(t.answer(&answer, &["closed"], false), Ok(Some(Answered::Taken)));
+    assert_eq!(t.typed(), "use main\r");
+}
+
+#[test]
+fn an_option_that_takes_no_text_is_chosen_and_the_caller_is_told() {
+    let mut t = Terminal::asking(DIALOG);
+    let answer = Answer { text: Some("why".to_owned()), ..option("Yes") };
+    let error = t.answer(&answer, &[DIALOG, "closed"], false).unwrap_err();
+    assert_eq!(error.message, "the option has been chosen, but it took no text");
+}
+
+#[test]
+fn keys_go_on_after_a_daemons_death_unless_the_person_has_answered() {
+    let answer =
+        Answer { keys: ["Down", "Space", "Enter"].map(str::to_owned).into(), ..Answer::default() };
+    for person_answers in [false, true] {
+        let mut t = Terminal::asking(DIALOG);
+        t.answer(&answer, &[], true).unwrap();
+        if person_answers {
+            t.person_types("x");
+        }
+        assert_eq!(t.answer(&answer, &[], false).is_err(), person_answers);
+        assert_eq!(t.typed(), if person_answers { "\x1b[B" } else { "\x1b[B \r" });
+    }
+}
+
+#[test]
+fn a_letter_gets_an_enter_only_from_a_program_that_merely_echoes_it() {
+    for (after, typed) in [("Go on? [y/N] y", "y\r"), ("Go on? [y/N] y\ndone", "y")] {
+        let mut t = Terminal::running("ask");
+        t.show("Go on? [y/N] ");
+        t.answer(&option("yes"), &[after], false).unwrap();
+        assert_eq!(t.typed(), typed);
+    }
+}
+
+#[test]
+fn what_is_no_answer_is_refused_before_any_key() {
+    let mut t = Terminal::asking(&menu(0, &["Keep it", "Keep all", "No"]));
+    let mut refusal = |answer: Answer| t.answer(&answer, &[], false).unwrap_err().message;
+    assert_eq!(refusal(Answer::default()), "an answer is an option or a text, or else keys");
+    assert_eq!(refusal(option("keep")), "\"keep\" fits more than one option");
+    assert_eq!(refusal(option("all")), "\"all\" is none of the options");
+    assert_eq!(refusal(option("4")), "\"4\" is none of the options");
+    let text = Answer { text: Some("words".to_owned()), ..Answer::default() };
+    assert_eq!(refusal(text), "this question is a menu, and Enter would choose from it");
+    assert_eq!(t.typed(), "");
+}
