@@ -5,6 +5,7 @@ mod bench;
 mod live;
 mod picture;
 mod programs;
+mod simulate;
 mod soak;
 mod window;
 
@@ -48,6 +49,8 @@ enum Task {
     /// The part of `bench agent` that runs inside an agent's sandbox
     #[command(hide = true)]
     Launches(bench::agent::Launches),
+    /// Check the promises about prompts under seeded faults, on a simulated clock
+    Simulate(simulate::Options),
     /// Work in 50 terminals while the daemon and its clients are killed and stopped
     Soak(soak::Options),
     /// Test with real editors, shells, a message bus, OpenSSH and Chromium
@@ -64,6 +67,7 @@ fn main() -> ExitCode {
         Task::Bench(options) => bench::run(&options),
         Task::Launches(launches) => launches.measure(),
         Task::Live(options) => live::run(&options),
+        Task::Simulate(options) => simulate::run(&options),
         Task::Soak(options) => soak::run(options),
         Task::Programs { install } => programs::require(&TESTED_WITH, install).and_then(|()| {
             succeed(
