@@ -11,7 +11,7 @@ mod inbox;
 mod keeper;
 mod labels;
 mod launch;
-mod log_file;
+mod logging;
 mod markers;
 mod notify;
 mod open_files;
@@ -36,7 +36,7 @@ use jiff::Timestamp;
 use tokio::sync::Notify;
 use ttypool_config::{Config, Places};
 use ttypool_protocol::layout::Layout;
-use ttypool_protocol::{Error, Result, log};
+use ttypool_protocol::{Error, Result};
 
 pub use crate::launch::SPAWNER_ARGUMENT;
 pub use crate::startup::{run_detached, run_in_foreground};
@@ -64,6 +64,11 @@ impl Pool {
         let path = self.places.config.clone();
         blocking(move || ttypool_config::load(&path)).await
     }
+}
+
+/// Writes a line to the daemon's log, with the terminal and the prompt that the task is working for.
+fn log(message: impl std::fmt::Display) {
+    tracing::info!("{message}");
 }
 
 /// Runs work that may block away from the runtime's thread.

@@ -18,7 +18,7 @@ use crate::record::Record;
 use crate::registry::Registry;
 use crate::remote::Endpoints;
 use crate::session::{Handle, sender};
-use crate::{Pool, launch, log, log_file, notify, open_files, planning, retention, server, watch};
+use crate::{Pool, launch, log, logging, notify, open_files, planning, retention, server, watch};
 
 /// For a daemon that is on its way out.
 const LOCK_PATIENCE: Duration = Duration::from_secs(3);
@@ -66,8 +66,9 @@ fn run<T>(
             .hint("`ttypool daemon status` names it; if that fails, end the ttypool-daemon process")
     })?;
     if log_to_file {
-        let _ = log_file::open(&places);
+        let _ = logging::open_file(&places);
     }
+    logging::start();
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .thread_name(Role::Daemon.name().to_string_lossy())

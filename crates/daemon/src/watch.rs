@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::sync::mpsc;
+use tracing::Instrument;
 use ttypool_config::Config;
 use ttypool_delivery::{Effect, Input, Row};
 use ttypool_history::{journal, saved};
@@ -20,7 +21,7 @@ use crate::keeper::Link;
 use crate::labels::Names;
 use crate::record::Record;
 use crate::registry::{Edit, Registry, Terminal};
-use crate::{Pool, agent_watch, blocking, log, notify};
+use crate::{Pool, agent_watch, blocking, log, logging, notify};
 
 /// A keeper that has been stopped must not keep the daemon from answering for the others.
 const ADOPTION_PATIENCE: Duration = Duration::from_secs(2);
@@ -48,6 +49,15 @@ pub async fn adopt_keepers(pool: &Arc<Pool>) {
 
 /// Runs until the keeper has gone. `behind` is dropped once the record is up to date.
 pub async fn watch_keeper(
+    pool: Arc<Pool>,
+    terminal: Arc<Terminal>,
+    behind: Option<mpsc::Sender<()>>,
+) {
+    let span = logging::span_of(&terminal);
+    follow_journal(pool, terminal, behind).instrument(span).await;
+}
+
+async fn follow_journal(
     pool: Arc<Pool>,
     terminal: Arc<Terminal>,
     mut behind: Option<mpsc::Sender<()>>,

@@ -9,32 +9,15 @@ use std::process::{Command, Output, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use ttypool_protocol::launch::Context;
+use ttypool_protocol::launch::{Context, GIT_REPOSITORY_VARIABLES};
 use ttypool_protocol::{Code, Error, Result};
 
-/// Git gives these to its hooks and aliases. They tie a command to one checkout, wherever it runs.
-const OWN_VARIABLES: [&str; 14] = [
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_COMMON_DIR",
-    "GIT_CONFIG",
-    "GIT_DIR",
-    "GIT_GRAFT_FILE",
-    "GIT_IMPLICIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_NO_REPLACE_OBJECTS",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_PREFIX",
-    "GIT_QUARANTINE_PATH",
-    "GIT_REPLACE_REF_BASE",
-    "GIT_SHALLOW_FILE",
-    "GIT_WORK_TREE",
-];
 /// They would change what the patterns and paths that we pass mean.
 const PATHSPEC_VARIABLES: [&str; 4] =
     ["GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_LITERAL_PATHSPECS", "GIT_NOGLOB_PATHSPECS"];
 
 pub fn is_own_variable(name: &[u8]) -> bool {
-    OWN_VARIABLES.iter().any(|own| own.as_bytes() == name)
+    GIT_REPOSITORY_VARIABLES.iter().any(|own| own.as_bytes() == name)
 }
 
 /// How git is run for one request.

@@ -25,8 +25,9 @@ pub const MODEL_KEYS: [&str; 9] = [
     "ZAI_API_KEY",
 ];
 /// Git sets these for its hooks and aliases, and they point it at one repository from any directory.
-/// They are those of `git rev-parse --local-env-vars`, less the two that carry `-c` settings.
-pub const GIT_REPOSITORY_VARIABLES: [&str; 13] = [
+/// They are those of `git rev-parse --local-env-vars`, less the two that carry `-c` settings, and
+/// with the one that a hook gets during a push.
+pub const GIT_REPOSITORY_VARIABLES: [&str; 14] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
     "GIT_CONFIG",
@@ -37,6 +38,7 @@ pub const GIT_REPOSITORY_VARIABLES: [&str; 13] = [
     "GIT_NO_REPLACE_OBJECTS",
     "GIT_OBJECT_DIRECTORY",
     "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
     "GIT_REPLACE_REF_BASE",
     "GIT_SHALLOW_FILE",
     "GIT_WORK_TREE",

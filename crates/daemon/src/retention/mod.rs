@@ -19,7 +19,7 @@ use crate::document::Document;
 use crate::ops::end;
 use crate::registry::{Registry, label_of};
 use crate::store::Store;
-use crate::{Pool, blocking, log, log_file};
+use crate::{Pool, blocking, log, logging};
 
 const MAX_REMEMBERED: usize = 200;
 /// The next look is due before output at this many bytes a second could reach the bound.
@@ -83,7 +83,7 @@ pub async fn keep_within_bound(pool: &Arc<Pool>) {
 /// Returns how many more bytes fit.
 async fn enforce(pool: &Arc<Pool>) -> Result<u64> {
     // It fails only where the log cannot be written either.
-    let _ = log_file::rotate_if_large(&pool.places);
+    let _ = logging::rotate_if_large(&pool.places);
     // A config with a mistake may have set a higher bound, so nothing is dropped by the default.
     let Some(bound) = pool.config().await.ok().and_then(|config| config.pool_bound()) else {
         return Ok(u64::MAX);

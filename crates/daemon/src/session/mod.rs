@@ -6,6 +6,7 @@ mod handle;
 mod look;
 mod mentions;
 mod output;
+mod prompt_log;
 mod report;
 mod requests;
 pub mod sender;

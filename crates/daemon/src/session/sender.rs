@@ -1,13 +1,15 @@
 //! The task that carries out the actions of a terminal's [`PromptSender`].
 
-use ttypool_delivery::{Action, ActionResult, GuardedWrite, PromptSender};
+use tracing::Instrument;
+use ttypool_delivery::{Action, ActionResult, Effect, GuardedWrite, Prompt, PromptSender};
 use ttypool_protocol::Result;
 use ttypool_protocol::keeper::WriteOutcome;
 
+use super::prompt_log::PromptLog;
 use super::{Handle, mentions};
 use crate::keeper::Link;
 use crate::record::Record;
-use crate::{blocking, log, notify};
+use crate::{blocking, log, logging, notify};
 
 /// Sees to the terminal's prompts, if it has any.
 pub fn start(handle: &Handle) {
@@ -17,7 +19,9 @@ pub fn start(handle: &Handle) {
     let handle = handle.clone();
     tokio::spawn(async move {
         let _only_sender = handle.terminal.sending.lock().await;
-        Task { handle: &handle, sender: PromptSender::default(), link: None }.run().await;
+        let sender = PromptSender::default();
+        let task = Task { handle: &handle, sender, link: None, prompt: None };
+        task.run().instrument(logging::span_of(&handle.terminal)).await;
     });
 }
 
@@ -26,6 +30,7 @@ struct Task<'a> {
     sender: PromptSender,
     /// That of the latest look.
     link: Option<Link>,
+    prompt: Option<PromptLog>,
 }
 
 impl Task<'_> {
@@ -64,6 +69,7 @@ impl Task<'_> {
         let (effects, action) = record.change_session(&pool.agents, |session, context| {
             self.sender.step(session, result, context)
         });
+        self.log(&effects, &action, record.prompts().open().first());
         if has_looked || !effects.is_empty() {
             record.take_effects(effects, &mut edit, ttypool_protocol::now());
             edit.put(record.clone());
@@ -71,6 +77,15 @@ impl Task<'_> {
             notify::consider(pool, terminal);
         }
         Some((action, record))
+    }
+
+    /// `first` is the prompt that `action` is for.
+    fn log(&mut self, effects: &[Effect], action: &Action, first: Option<&Prompt>) {
+        self.prompt.iter().for_each(|log| log.tell_of_ending(effects));
+        if self.prompt.as_ref().map(|log| log.number) != first.map(Prompt::number) {
+            self.prompt = first.map(PromptLog::of);
+        }
+        self.prompt.iter_mut().for_each(|log| log.tell_of_action(action));
     }
 
     /// `None` once there is nothing left to do.

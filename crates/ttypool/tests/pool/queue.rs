@@ -92,3 +92,19 @@ fn the_same_text_is_a_new_prompt_once_the_one_that_timed_out_has_ended() {
     pool.session(0, "send a again --wait");
     assert_eq!(pool.logged("a", "prompt"), json!(["work", "again", "between", "again"]));
 }
+
+#[test]
+fn the_log_tells_why_a_prompt_waited_and_how_it_ended_but_not_its_text() {
+    let pool = Pool::with_queue();
+    pool.session(0, "cancel a third");
+    pool.end_work();
+    pool.session(0, "wait a --id second");
+    let log = pool.ok("daemon logs");
+    let has_line = |id: &str, end: &str| {
+        let has_spans = |line: &&str| line.contains("local:a") && line.contains(id);
+        log.lines().filter(has_spans).any(|line| line.ends_with(end))
+    };
+    assert!(has_line("first", "it waits, since its turn is under way"), "{log}");
+    assert!(has_line("second", r#"it has ended delivery="taken" outcome="completed""#), "{log}");
+    assert!(!log.contains("the second"), "{log}");
+}
