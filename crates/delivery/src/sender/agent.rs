@@ -2,7 +2,6 @@
 
 use ttypool_protocol::Result;
 use ttypool_protocol::agent::Outcome;
-use ttypool_protocol::session::Delivery;
 
 use super::{Action, CONFIRMED_WITHIN, Current, Decision, ENTER_SHOWS_WITHIN, wait};
 use crate::keyboard::WriteKind;
@@ -41,6 +40,13 @@ impl Current {
         if !prompt.is_accepted && self.has_input_box_let_go(view) {
             return Ok(Decision::Amend(|prompt| prompt.is_accepted = true));
         }
+        // An agent that is starting may draw its box empty for a moment, and keep the text.
+        if prompt.is_accepted
+            && view.shows_latest_paste()
+            && !view.session.keyboard.may_have_stopped_turn
+        {
+            return Ok(Decision::Amend(|prompt| prompt.is_accepted = false));
+        }
         if view.is_asking() {
             self.waiting_since = None;
             return Ok(wait(view, "a question stands"));
@@ -77,7 +83,7 @@ impl Current {
     /// second at whatever it shows next. And one that has been stopped may have put the text back.
     fn has_ignored_enter(&self, view: &SessionView<'_>, prompt: &Prompt) -> bool {
         self.has_drawn_since_write(view)
-            && prompt.delivery() == Delivery::Typed
+            && prompt.heard.prompts == 0
             && !prompt.heard.has_own_text
             && !view.session.keyboard.may_have_stopped_turn
             && view.session.keyboard.is_ours()

@@ -93,6 +93,35 @@ fn an_ignored_enter_is_pressed_three_times_in_all_and_only_after_a_redraw() {
 }
 
 #[test]
+fn a_box_that_is_empty_for_a_moment_has_not_taken_the_prompt() {
+    let mut t = Terminal::claude();
+    t.send("fix it");
+    let mut deliveries = Vec::new();
+    for draft in ["fix it", "", "fix it"] {
+        t.show_box("", draft);
+        t.run();
+        deliveries.push(format!("{:?}", t.session.prompts().open()[0].delivery()));
+    }
+    assert_eq!(deliveries, ["Typed", "Taken", "Typed"]);
+    t.run_after(5_000);
+    assert_eq!(t.typed(), "fix it\r\r");
+}
+
+#[test]
+fn a_prompt_that_is_put_back_after_an_escape_gets_no_second_enter() {
+    let mut t = Terminal::claude();
+    t.send("fix it");
+    t.show_box("", "fix it");
+    t.run();
+    t.show(DIALOG);
+    t.person_types("\x1b");
+    t.show_box("Interrupted", "fix it");
+    t.run_after(5_000);
+    t.run_after(5_000);
+    assert_eq!(t.typed(), "fix it\r");
+}
+
+#[test]
 fn a_prompt_that_the_person_queues_in_the_agent_does_not_lend_its_reply() {
     let mut t = Terminal::claude();
     t.begin_turn("ours");
