@@ -20,8 +20,8 @@ use crate::registry::Edit;
 /// The start of the time that never jumps.
 static DAEMON_START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
-/// Stored as JSON. A field added later needs a default.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// A terminal as the daemon works with it. `store::record` says which fields outlast the daemon.
+#[derive(Debug, Clone, PartialEq)]
 pub struct Record {
     /// Random and never reused. It names the terminal's files, and is in its cursors.
     pub uid: String,
@@ -38,7 +38,6 @@ pub struct Record {
     pub size: Size,
     pub created_at: Timestamp,
     /// Its place in the order of creation, which a clock that jumps cannot upset.
-    #[serde(default)]
     pub number: u64,
     pub last_output_at: Option<Timestamp>,
     pub exit_code: Option<i32>,
@@ -47,36 +46,25 @@ pub struct Record {
     pub control: Control,
     pub opened_by: String,
     /// Whether the person gave it its latest input or restart. It is `None` before the first.
-    #[serde(default)]
     pub is_driven_by_person: Option<bool>,
     pub title: Option<String>,
     pub recording_error: Option<String>,
-    #[serde(flatten)]
     pub session: SessionState,
     /// The latest command that ran long, and ended while nobody looked.
-    #[serde(default)]
     pub long_command: Option<CommandRecord>,
     /// Where the terminal's own program was when it last had the keyboard.
-    #[serde(default)]
     pub shell_cwd: Option<String>,
     /// A turn or the program has ended, and the person has not looked since.
-    #[serde(default)]
     pub is_unseen: bool,
     /// The program has ended, however well, and the person has not looked since.
-    #[serde(default)]
     pub is_end_unseen: bool,
-    #[serde(default)]
     pub trouble: Option<Trouble>,
-    #[serde(default)]
     pub started_at: Option<Timestamp>,
     /// Until when a person counts as looking at it.
-    #[serde(default)]
     pub watched_until: Option<Timestamp>,
     /// The [`Record::occasion`] of which the person was last told.
-    #[serde(default)]
     pub notified: Vec<String>,
     /// What they were told, and of which occasion.
-    #[serde(default)]
     pub notice: Option<(Notice, Vec<String>)>,
     /// The last journal entry that this record takes into account.
     pub journal: u64,
@@ -85,11 +73,8 @@ pub struct Record {
     /// The request that made the latest start.
     pub launched_by: String,
     /// That of the registry, at its latest change.
-    #[serde(skip)]
     pub revision: u64,
-    #[serde(skip)]
     pub has_keeper: bool,
-    #[serde(skip)]
     pub is_removed: bool,
 }
 

@@ -40,7 +40,7 @@ pub use keyboard::{Keyboard, WriteKind};
 pub use prompt::{Ending, Prompt, PromptNumber};
 pub use queue::{PromptQueue, Selector};
 pub use sender::{Action, ActionResult, PromptSender};
-pub use session::{Input, SessionState};
+pub use session::{Input, SessionState, StoredSession};
 pub use submit::{EarlierPrompts, NewPrompt, Start, StoredPrompt, Submission};
 pub use verdict::Goal;
 pub use view::{Readiness, SessionView};

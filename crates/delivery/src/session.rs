@@ -28,9 +28,8 @@ const DIALOG_DRAWN_WITHIN: Duration = Duration::from_secs(1);
 /// The effect of someone's key may take this long to show.
 pub(crate) const KEY_SHOWS_WITHIN: Duration = Duration::from_millis(700);
 
-/// The state of one terminal's session. It is stored as JSON, so a field added later needs a default.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+/// The state of one terminal's session.
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct SessionState {
     pub(crate) tracker: Tracker,
     pub(crate) prompts: PromptQueue,
@@ -38,11 +37,37 @@ pub struct SessionState {
     log: Log,
     shell: Shell,
     /// The revision of the latest screen that the tracker has seen.
-    #[serde(skip)]
     looked_at: u64,
     /// When that screen was last drawn.
-    #[serde(skip)]
     drawn_at: Option<Timestamp>,
+}
+
+/// What outlasts the daemon of a [`SessionState`]. Each part is stored as JSON, so a field that is
+/// added to one needs a default.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct StoredSession {
+    /// What the agent is doing.
+    pub tracker: Tracker,
+    /// The prompts that have not ended.
+    pub prompts: PromptQueue,
+    /// What has been typed.
+    pub keyboard: Keyboard,
+    /// How much of the conversation has been stored.
+    pub log: Log,
+    /// What the shell's marks say.
+    pub shell: Shell,
+}
+
+impl From<SessionState> for StoredSession {
+    fn from(SessionState { tracker, prompts, keyboard, log, shell, .. }: SessionState) -> Self {
+        Self { tracker, prompts, keyboard, log, shell }
+    }
+}
+
+impl From<StoredSession> for SessionState {
+    fn from(StoredSession { tracker, prompts, keyboard, log, shell }: StoredSession) -> Self {
+        Self { tracker, prompts, keyboard, log, shell, looked_at: 0, drawn_at: None }
+    }
 }
 
 /// Something that has happened to a session, or that a caller asks of it.
@@ -121,13 +146,6 @@ impl SessionState {
     /// What the shell's marks say.
     pub fn shell(&self) -> &Shell {
         &self.shell
-    }
-
-    /// A copy for a backup. An open prompt may be typed after the copy is made, and must not be
-    /// typed again from it.
-    #[must_use]
-    pub fn without_prompts(&self) -> Self {
-        Self { prompts: PromptQueue::default(), ..self.clone() }
     }
 
     /// Whether the status or the queue differs from `earlier`. That ends any [`Wait`](crate::Wait).

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use ttypool_delivery::{
     Action, ActionResult, AnswerAction, Answerer, Context, EarlierPrompts, Effect, Input,
-    PromptSender, Row, SessionState, Wait,
+    PromptSender, Row, SessionState, StoredSession, Wait,
 };
 use ttypool_protocol::journal::{Entry, Fact};
 use ttypool_protocol::keeper::{Snapshot, WriteOutcome};
@@ -114,7 +114,8 @@ impl World {
         }
         let stored = &self.store.committed;
         // What is not stored must not survive, so the state goes through its stored form.
-        let session = serde_json::from_value(serde_json::json!(stored.session)).unwrap();
+        let json = serde_json::json!(StoredSession::from(stored.session.clone()));
+        let session = serde_json::from_value::<StoredSession>(json).unwrap().into();
         self.daemon = Some(Daemon {
             number: self.record.daemons,
             session,

@@ -2,6 +2,7 @@
 
 mod commands;
 mod durability;
+mod record;
 mod repair;
 mod sessions;
 mod space;
@@ -18,6 +19,7 @@ use ttypool_protocol::terminal::State;
 use ttypool_protocol::{Error, Result};
 
 pub use self::durability::{Durability, log_of};
+use self::record::StoredRecord;
 pub use self::repair::repair;
 use crate::record::Record;
 
@@ -81,7 +83,7 @@ impl Store {
         self.attempt("read", |db| {
             let mut statement = db.prepare("SELECT record FROM terminals")?;
             let rows = statement.query_map([], |row| row.get::<_, String>(0))?;
-            rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
+            rows.map(|json| Ok(serde_json::from_str::<StoredRecord>(&json?)?.into())).collect()
         })
     }
 
@@ -116,7 +118,7 @@ impl Store {
                         db,
                         "REPLACE INTO terminals (uid, record) VALUES (?, ?)",
                         &record.uid,
-                        record,
+                        &StoredRecord::from(record.clone()),
                     )?;
                 }
             }

@@ -12,8 +12,8 @@ use ttypool_config::Places;
 use ttypool_protocol::event::{Event, EventType};
 use ttypool_protocol::{Error, Result};
 
+use super::record::StoredRecord;
 use super::{Changes, Failure, Store, log_of, put};
-use crate::record::Record;
 use ttypool_status::shell::Command;
 
 const COPY: &str = "record";
@@ -24,7 +24,7 @@ const TABLES: [&str; 6] =
 #[derive(Serialize, Deserialize)]
 struct Copy {
     format: u32,
-    record: Record,
+    record: StoredRecord,
 }
 
 fn terminals_beside(registry: &Path) -> PathBuf {
@@ -38,9 +38,8 @@ pub(super) fn keep_copies(registry: &Path, changes: &Changes) {
     };
     for record in changes.records.iter().filter(|record| record.is_visible()) {
         if changes.events.iter().any(|(uid, event)| *uid == record.uid && is_lasting(event)) {
-            // An open prompt may have been typed since, and must not be again.
-            let record = Record { session: record.session.without_prompts(), ..record.clone() };
             let path = terminals_beside(registry).join(&record.uid).join(COPY);
+            let record = StoredRecord::from(record.clone()).without_prompts();
             let (staged, json) = (
                 path.with_extension("new"),
                 ttypool_protocol::wire::encode(&Copy { format: FORMAT, record }),
@@ -57,7 +56,7 @@ pub(super) fn take_in_copies(db: &Connection, registry: &Path) -> Result<(), Fai
     for directory in fs::read_dir(terminals_beside(registry)).into_iter().flatten().flatten() {
         let json = fs::read(directory.path().join(COPY)).unwrap_or_default();
         if let Ok(Copy { format: FORMAT, record }) = serde_json::from_slice(&json) {
-            put(db, "INSERT OR IGNORE INTO terminals VALUES (?, ?)", &record.uid, &record)?;
+            put(db, "INSERT OR IGNORE INTO terminals VALUES (?, ?)", record.uid(), &record)?;
         }
     }
     Ok(transaction.commit()?)
@@ -65,7 +64,9 @@ pub(super) fn take_in_copies(db: &Connection, registry: &Path) -> Result<(), Fai
 
 fn is_sound(table: &str, row: &[Value]) -> bool {
     match (table, row.last()) {
-        ("terminals", Some(Value::Text(json))) => serde_json::from_str::<Record>(json).is_ok(),
+        ("terminals", Some(Value::Text(json))) => {
+            serde_json::from_str::<StoredRecord>(json).is_ok()
+        }
         ("events", Some(Value::Text(json))) => serde_json::from_str::<Event>(json).is_ok(),
         ("commands", Some(Value::Text(json))) => serde_json::from_str::<Command>(json).is_ok(),
         ("documents" | "prompts", Some(Value::Text(json))) => {

@@ -221,9 +221,29 @@ fn only_an_agent_at_work_or_at_a_dialog_gets_a_key_to_stop_it() {
 fn a_stored_prompt_whose_turn_is_long_over_ends() {
     let mut t = Terminal::claude();
     t.begin_turn("go");
-    let mut stored = json!(t.session);
+    let mut stored = json!(StoredSession::from(t.session.clone()));
     stored["tracker"]["turn"]["number"] = 5.into();
-    t.session = serde_json::from_value(stored).unwrap();
+    t.session = serde_json::from_value::<StoredSession>(stored).unwrap().into();
     t.run();
     assert_eq!(t.ending(1), "Taken: unconfirmed");
+}
+
+#[test]
+fn a_prompt_that_an_earlier_release_has_entered_gets_its_turn() {
+    let mut t = Terminal::claude();
+    t.submit(prompt("key", "go")).unwrap();
+    let at = t.now();
+    let mut stored = json!(StoredSession::from(t.session.clone()));
+    stored["prompts"]["open"][0] = json!({
+        "number": 1, "key": "key", "author": {"name": "script", "is_person": false},
+        "is_command": false, "is_patient": false, "is_for_agent": true,
+        "stage": {"Entered": {"at": at, "times": 1, "turn": 0, "endings": 0}},
+        "mark": null, "pasted_at": at, "is_accepted": false, "heard": {}, "withdrawal": null,
+    });
+    t.session = serde_json::from_value::<StoredSession>(stored).unwrap().into();
+    t.hook("UserPromptSubmit", json!({"prompt": "go"}));
+    t.write_down(Role::Prompt, "go");
+    t.end_turn("Done.");
+    assert_eq!((t.ending(1).as_str(), t.typed.as_str()), ("Taken: completed", ""));
+    assert_eq!(t.prompt(1).reply.as_deref(), Some("Done."));
 }
