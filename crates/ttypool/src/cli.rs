@@ -160,7 +160,8 @@ mod tests {
             let subcommands = command.get_subcommands_mut();
             subcommands.filter(|sub| sub.get_name() != "help").for_each(|sub| walk(sub, found));
         }
-        let (mut root, mut found) = (Cli::command().term_width(100), Vec::new());
+        let mut root = crate::help::grouped(Cli::command().term_width(100));
+        let mut found = Vec::new();
         root.build();
         walk(&mut root, &mut found);
         found

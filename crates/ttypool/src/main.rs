@@ -3,6 +3,7 @@
 mod arguments;
 mod cli;
 mod commands;
+mod help;
 mod long_json;
 mod output;
 mod service;
@@ -65,6 +66,12 @@ fn explain(refusal: &clap::Error, words: &[OsString], out: &Output) -> Outcome {
     }
     if out.is_json() && refusal.use_stderr() {
         return Err(arguments::usage_error(refusal).into());
+    }
+    if refusal.kind() == clap::error::ErrorKind::DisplayHelp {
+        // Grouping the commands takes time, so it is done only once help has been asked for.
+        let grouped = help::grouped(Cli::command()).try_get_matches_from(words).err();
+        let _ = grouped.as_ref().unwrap_or(refusal).print();
+        return Ok(0);
     }
     let _ = refusal.print();
     Ok(if refusal.use_stderr() { 2 } else { 0 })
