@@ -21,6 +21,7 @@ mod input;
 mod install;
 mod keeper;
 mod lifecycle;
+mod manual;
 mod mcp;
 mod mcp_client;
 mod names;
