@@ -6,10 +6,21 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ttypool_config::agent::Mode;
 
-use crate::event::Entry;
-use crate::model::Usage;
-use crate::tools;
+use crate::text;
 
+const MAX_TITLE_CHARS: usize = 160;
+/// The first of these that a call has says what it is about.
+const SUBJECTS: [&str; 9] = [
+    "command",
+    "file_path",
+    "pattern",
+    "url",
+    "skill",
+    "description",
+    "prompt",
+    "target",
+    "targets",
+];
 const BYTES_PER_TOKEN: usize = 4;
 const INTERRUPTED: &str =
     "The call was interrupted. It may have run in part, and has not been run again.";
@@ -66,6 +77,39 @@ pub struct Call {
     pub name: String,
     /// An object, or the text that should have been one.
     pub input: Value,
+}
+
+/// The tokens that one or more requests used.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    /// With those that were cached.
+    pub input_tokens: u64,
+    pub cached_tokens: u64,
+    pub output_tokens: u64,
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+    }
+}
+
+impl Call {
+    /// Describes the call in one line, by its tool and its main argument.
+    pub fn title(&self) -> String {
+        let Self { name, input, .. } = self;
+        let words = |value: &Value| match value {
+            Value::Array(words) => {
+                words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ")
+            }
+            other => other.as_str().unwrap_or_default().to_owned(),
+        };
+        let subject = SUBJECTS.iter().find_map(|key| input.get(key)).map(words).unwrap_or_default();
+        text::headline(&format!("{name} {subject}"), MAX_TITLE_CHARS)
+    }
 }
 
 pub fn new_id() -> String {
@@ -140,24 +184,4 @@ impl Conversation {
             self.push(Message::Tool { call_id, text, is_error: true });
         }
     }
-}
-
-pub fn entries(messages: &[Message]) -> Vec<Entry> {
-    let (mut entries, mut calls) = (Vec::new(), [].iter());
-    for message in messages {
-        match message {
-            Message::User { text } => entries.push(Entry::Prompt(text.clone())),
-            Message::Summary { text } => entries.push(Entry::Notice(text.clone())),
-            Message::Assistant(said) => {
-                entries.extend((!said.text.is_empty()).then(|| Entry::Reply(said.text.clone())));
-                calls = said.calls.iter();
-            }
-            Message::Tool { text, is_error, .. } => {
-                let title = calls.next().map(tools::title);
-                entries.extend(title.map(|title| Entry::Call { title, is_nested: false }));
-                entries.push(Entry::Output { text: text.clone(), is_error: *is_error });
-            }
-        }
-    }
-    entries
 }

@@ -8,7 +8,7 @@ use ttypool_config::agent::Mode;
 use ttypool_protocol::Error;
 use ttypool_protocol::agent::Outcome;
 
-use crate::model::Usage;
+use crate::conversation::{Call, Message, Usage};
 
 pub enum Event {
     /// A conversation has begun or been resumed, with what has been said in it.
@@ -72,14 +72,20 @@ pub struct Facts {
     pub context_percent: u64,
 }
 
+/// The result of one turn, which `agent run --json` prints.
 #[derive(Debug, Clone, Serialize)]
 pub struct Turn {
+    /// How the turn ended.
     pub outcome: Outcome,
-    /// The last answer of a turn that completed.
+    /// The model's last answer, if the turn completed.
     pub reply: Option<String>,
+    /// Why the turn failed, if it did.
     pub error: Option<Error>,
+    /// The id of the conversation, which `--resume` takes.
     pub conversation: String,
+    /// The path of the turn's log.
     pub log: PathBuf,
+    /// The tokens that the turn used, with those of its subagents.
     pub usage: Usage,
 }
 
@@ -170,4 +176,25 @@ impl Facts {
             self.id,
         )
     }
+}
+
+/// Turns saved messages into the entries of a transcript.
+pub fn entries(messages: &[Message]) -> Vec<Entry> {
+    let (mut entries, mut calls) = (Vec::new(), [].iter());
+    for message in messages {
+        match message {
+            Message::User { text } => entries.push(Entry::Prompt(text.clone())),
+            Message::Summary { text } => entries.push(Entry::Notice(text.clone())),
+            Message::Assistant(said) => {
+                entries.extend((!said.text.is_empty()).then(|| Entry::Reply(said.text.clone())));
+                calls = said.calls.iter();
+            }
+            Message::Tool { text, is_error, .. } => {
+                let title = calls.next().map(Call::title);
+                entries.extend(title.map(|title| Entry::Call { title, is_nested: false }));
+                entries.push(Entry::Output { text: text.clone(), is_error: *is_error });
+            }
+        }
+    }
+    entries
 }

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use ttypool_config::agent::Mode;
+use ttypool_config::Places;
+use ttypool_config::agent::{AgentSettings, Mode};
 use ttypool_config::typed::expand_home;
 use ttypool_protocol::{Code, Error, Result};
 
-use crate::engine::Shared;
 use crate::project::Project;
+use crate::secrets::Secrets;
 use crate::skills::Skill;
 use crate::workspace;
 
@@ -50,14 +51,17 @@ fn duty(mode: Mode) -> &'static str {
     }
 }
 
+/// Writes the system prompt, with every key in it masked.
 pub fn compose(
-    shared: &Shared,
+    settings: &AgentSettings,
+    config_file: &Path,
+    places: &Places,
+    secrets: &Secrets,
     mode: Mode,
     project: &Project,
     skills: &BTreeMap<String, Skill>,
 ) -> Result<String> {
-    let settings = &shared.settings;
-    let mut parts = vec![match setting(&settings.system_prompt_override, &shared.config_file)? {
+    let mut parts = vec![match setting(&settings.system_prompt_override, config_file)? {
         own if own.is_empty() => format!("{GENERAL}\n{}", duty(mode)),
         own => own,
     }];
@@ -67,7 +71,7 @@ pub fn compose(
         std::env::consts::OS,
         ttypool_protocol::now().strftime("%Y-%m-%d"),
     ));
-    for file in instruction_files(shared, project) {
+    for file in instruction_files(places, project) {
         parts.push(format!("# Instructions from {}\n\n{}", file.display(), read(&file)?));
     }
     if !skills.is_empty() {
@@ -78,13 +82,13 @@ pub fn compose(
             list.join("\n")
         ));
     }
-    parts.push(setting(&settings.system_prompt_append, &shared.config_file)?);
-    Ok(shared.model.provider.secrets.hide(parts.join("\n\n").trim()))
+    parts.push(setting(&settings.system_prompt_append, config_file)?);
+    Ok(secrets.hide(parts.join("\n\n").trim()))
 }
 
 /// The user's own, then the project's from its top down, so that the nearest has the last word.
-fn instruction_files(shared: &Shared, project: &Project) -> Vec<PathBuf> {
-    let own = file_named(&workspace::directory(&shared.places).join("AGENTS.md"));
+fn instruction_files(places: &Places, project: &Project) -> Vec<PathBuf> {
+    let own = file_named(&workspace::directory(places).join("AGENTS.md"));
     let mut files = Vec::from_iter(own.and_then(|file| file.canonicalize().ok()));
     let inside = project.directory.ancestors().take_while(|above| above.starts_with(&project.root));
     for directory in inside.collect::<Vec<_>>().into_iter().rev() {

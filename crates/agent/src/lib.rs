@@ -1,61 +1,62 @@
-//! The built-in coding agent: one engine, which tells of its work in events, and the faces that
-//! show them. It is a client of the pool, and starts no daemon until a tool needs one.
+//! The built-in coding agent. One engine does the work and reports it in events, and a face shows
+//! those events. The agent is a client of the pool, and starts no daemon until a tool needs one.
+//!
+//! # Layers
+//!
+//! A module imports only from the layers that are listed after its own.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `faces` | They show events and take input, as plain lines, the REPL or the TUI. |
+//! | `engine` | It runs turns, subagents, compaction and slash commands. |
+//! | `tools` | They run the model's calls, and see only a `ToolContext` of the engine. |
+//! | `approval`, `hooks`, `slash_commands` | They ask the user, report to the pool, and list the commands. |
+//! | `instructions`, `log`, `model` | They write the system prompt and a turn's log, and ask a provider. |
+//! | `event`, `store`, `skills`, `workspace` | They hold what a face is told, and what is kept on disk. |
+//! | `conversation` | It holds the messages. |
+//! | `environment`, `json_file`, `options`, `project`, `prompt`, `secrets`, `signals`, `text` | They import nothing from this crate. |
+
+#![warn(missing_docs)]
 
 mod approval;
 mod conversation;
 mod engine;
+mod environment;
 mod event;
 mod faces;
+mod hooks;
 mod instructions;
+mod json_file;
 mod log;
 mod model;
+mod options;
 mod project;
-mod report;
+mod prompt;
 mod secrets;
+mod signals;
 mod skills;
+mod slash_commands;
 mod store;
 mod text;
 mod tools;
 pub mod workspace;
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
 
-use tokio::signal::unix::{Signal, SignalKind};
+use tokio::signal::unix::SignalKind;
 use ttypool_config::Places;
-use ttypool_config::agent::Mode;
+
 use ttypool_protocol::ops::Origin;
 use ttypool_protocol::{Error, Result};
 
 use crate::engine::Engine;
+use crate::environment::switch;
 pub use crate::event::Turn;
+pub use crate::faces::Finished;
 use crate::faces::screen::Layout;
-
-pub const MAX_PROMPT_BYTES: usize = 1 << 20;
-/// The exit code for a turn that did not complete.
-const INCOMPLETE: u8 = 9;
-
-pub enum Face {
-    Run { prompt: String, prints_answer: bool },
-    Repl,
-    Tui,
-}
-
-pub struct Options {
-    pub directory: Option<PathBuf>,
-    pub mode: Option<Mode>,
-    pub model: Option<String>,
-    pub resume: Option<String>,
-    pub ignore_approval: bool,
-    pub debug: bool,
-    pub config: Option<PathBuf>,
-}
-
-pub struct Finished {
-    pub code: u8,
-    /// That of [`Face::Run`].
-    pub turn: Option<Turn>,
-}
+pub use crate::options::{Face, Options};
+pub use crate::prompt::MAX_PROMPT_BYTES;
+use crate::signals::listen;
 
 /// Runs until the face is done. `origin` gives what the agent's new terminals start with.
 pub fn start(
@@ -75,7 +76,7 @@ pub fn start(
         })?;
     }
     if let Face::Run { prompt, .. } = &face {
-        engine::check_prompt(prompt)?;
+        prompt::check_prompt(prompt)?;
     }
     let runtime = (tokio::runtime::Builder::new_current_thread().enable_all().build())
         .map_err(|error| Error::failed("start the runtime", error))?;
@@ -107,27 +108,4 @@ pub fn start(
     });
     runtime.shutdown_background();
     finished
-}
-
-fn listen(kind: SignalKind) -> Result<Signal> {
-    tokio::signal::unix::signal(kind).map_err(|error| Error::failed("listen for signals", error))
-}
-
-/// A variable's value, unless it is blank.
-fn from_environment(name: &str) -> Option<String> {
-    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
-/// `TTYPOOL_AGENT_NAME`, unless it is blank.
-fn variable(name: &str) -> Option<String> {
-    from_environment(&format!("TTYPOOL_AGENT_{name}"))
-}
-
-fn bad_variable(name: &str, cause: impl std::fmt::Display) -> Error {
-    Error::usage(format!("TTYPOOL_AGENT_{name}: {cause}")).hint("correct it, or unset it")
-}
-
-fn switch(name: &str) -> Result<Option<bool>> {
-    let read = variable(name).map(|value| ttypool_config::boolean(&value));
-    read.transpose().map_err(|cause| bad_variable(name, cause))
 }

@@ -11,7 +11,7 @@ use ttypool_protocol::text::visible;
 
 use crate::conversation::new_id;
 use crate::event::{Entry, Events};
-use crate::{store, text};
+use crate::{json_file, text};
 
 pub struct Log {
     pub path: PathBuf,
@@ -26,7 +26,7 @@ impl Log {
         let path = directory.join("output.log");
         let file = ttypool_os::files::ensure_private_directory(&directory)
             .and_then(|()| File::options().append(true).create(true).mode(0o600).open(&path))
-            .map_err(|error| store::cannot_write(&path, error))?;
+            .map_err(|error| json_file::cannot_write(&path, error))?;
         Ok(Self { path, file, mirror })
     }
 

@@ -7,13 +7,16 @@ use serde::{Deserialize, Serialize};
 use ttypool_config::Places;
 use ttypool_protocol::Result;
 
-use crate::store;
+use crate::json_file;
 
 const MAX_PROJECTS: usize = 200;
 
+/// A directory in which the agent has worked.
 #[derive(Serialize, Deserialize)]
 pub struct RecentProject {
+    /// The absolute path of the directory.
     pub path: String,
+    /// When the agent last started there.
     pub last_seen: Timestamp,
 }
 
@@ -32,12 +35,12 @@ fn index(places: &Places) -> PathBuf {
 
 /// The latest first.
 pub fn recent_projects(places: &Places) -> Result<Vec<RecentProject>> {
-    Ok(store::read::<Index>(&index(places))?.unwrap_or_default().projects)
+    Ok(json_file::read::<Index>(&index(places))?.unwrap_or_default().projects)
 }
 
 pub(crate) fn note_project(places: &Places, directory: &Path) -> Result<()> {
     let path = directory.to_string_lossy().into_owned();
-    store::update(&index(places), |Index { projects }| {
+    json_file::update(&index(places), |Index { projects }| {
         projects.retain(|project| project.path != path);
         projects.insert(0, RecentProject { path, last_seen: ttypool_protocol::now() });
         projects.truncate(MAX_PROJECTS);

@@ -8,11 +8,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use ttypool_config::Places;
 
-use crate::engine::Worker;
-use crate::event::{Answer, Entry, Question};
-use crate::project::is_env_file;
-use crate::{store, text};
+use crate::event::{Answer, Entry, Events, Question};
+use crate::log::Log;
+use crate::project::{Project, is_env_file};
+use crate::skills::Skill;
+use crate::{json_file, text};
 
 const NOBODY: &str = "Denied: this needs approval, and there is no terminal to ask on. The user can \
     run the agent with -I to allow it. Do not try another way; say what you could not do.";
@@ -21,6 +24,20 @@ const ANY_EDIT: &str = "Edit";
 const MAX_QUESTION_CHARS: usize = 200;
 const MAX_RULE_CHARS: usize = 60;
 
+/// Decides whether one tool call may go ahead, and asks the user if no rule allows it.
+pub struct Approver<'a> {
+    /// If this is false, everything is allowed.
+    pub asks_approval: bool,
+    /// The name of the tool that was called, which the log records with a denial.
+    pub tool: &'a str,
+    pub project: &'a Project,
+    pub skills: &'a BTreeMap<String, Skill>,
+    pub places: &'a Places,
+    pub events: &'a Events,
+    pub log: &'a Log,
+}
+
+/// Something that a tool may do only with approval.
 pub struct Need {
     /// Such as `Edit src/main.rs`.
     pub action: String,
@@ -56,6 +73,13 @@ struct Offer {
 }
 
 impl Need {
+    /// For any tool whose arguments are best shown as they are.
+    pub fn to_use(name: &str, input: &Map<String, Value>, grant: Grant) -> Self {
+        let proposal =
+            Some(Entry::Proposal { text: format!("{:#}", json!(input)), is_diff: false });
+        Self { action: format!("Use {name}"), proposal, grant }
+    }
+
     pub fn to_run(command: &str) -> Self {
         let proposal = Some(Entry::Proposal { text: command.to_owned(), is_diff: false });
         Self {
@@ -80,15 +104,15 @@ impl Offer {
     }
 }
 
-impl Worker<'_> {
+impl Approver<'_> {
     fn approvals_file(&self) -> PathBuf {
-        self.shared.places.built_in_agent().join("security/approvals.json")
+        self.places.built_in_agent().join("security/approvals.json")
     }
 
     /// Those of the repository, and any that the file gives to this worktree alone.
     fn rules(&self) -> Vec<String> {
-        let approvals = store::read(&self.approvals_file()).unwrap_or_else(|error| {
-            self.shared.events.show(Entry::Failure(error));
+        let approvals = json_file::read(&self.approvals_file()).unwrap_or_else(|error| {
+            self.events.show(Entry::Failure(error));
             None
         });
         let Approvals { mut projects } = approvals.unwrap_or_default();
@@ -125,11 +149,11 @@ impl Worker<'_> {
 
     /// The error is for the model.
     pub async fn approve(&self, Need { action, proposal, grant }: Need) -> Result<(), String> {
-        if !self.shared.asks_approval {
+        if !self.asks_approval {
             return Ok(());
         }
         let Some(offer) = self.offer_for(grant) else { return Ok(()) };
-        let events = &self.shared.events;
+        let events = self.events;
         let whole =
             proposal.clone().unwrap_or(Entry::Proposal { text: action.clone(), is_diff: false });
         let action = text::headline(&action, MAX_QUESTION_CHARS);
@@ -150,15 +174,14 @@ impl Worker<'_> {
                 let remember = |all: &mut Approvals| {
                     all.projects.entry(root).or_default().rules.extend(offer.rules)
                 };
-                let saved = store::update(&self.approvals_file(), remember);
+                let saved = json_file::update(&self.approvals_file(), remember);
                 saved.unwrap_or_else(|error| events.show(Entry::Failure(error)));
                 return Ok(());
             }
             Some(_) => ("user", REFUSED),
             None => ("no_terminal", NOBODY),
         };
-        self.log
-            .mark("tool_denied", format!("name={} reason={reason}", self.current_tool.borrow()));
+        self.log.mark("tool_denied", format!("name={} reason={reason}", self.tool));
         Err(told.to_owned())
     }
 

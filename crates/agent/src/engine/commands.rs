@@ -1,55 +1,20 @@
-//! The slash commands. One table feeds help and completion.
+//! Runs the slash commands.
 
 use jiff::Timestamp;
 use ttypool_config::agent::Mode;
 use ttypool_protocol::{Error, Result};
 
-use super::compaction::THRESHOLD_PERCENT;
-use super::{Engine, Thread, Worker};
-use crate::conversation::{Conversation, Message, entries};
-use crate::event::{Entry, Event};
-use crate::model::Usage;
+use super::Engine;
+use super::thread::Thread;
+use super::worker::Worker;
+use super::worker::compaction::{THRESHOLD_PERCENT, Trigger};
+use crate::conversation::{Conversation, Message, Usage};
+use crate::event::{Entry, Event, entries};
 use crate::store::Conversations;
-use crate::{instructions, text, tools};
+use crate::tools::Role;
+use crate::{instructions, slash_commands, text};
 
 const MAX_LISTED: usize = 20;
-
-/// Each one's name, its argument, and what it does.
-pub const ALL: [(&str, &str, &str); 12] = [
-    ("/help", "", "list the commands"),
-    ("/agents", "", "list the agents"),
-    ("/tools", "", "list this agent's tools"),
-    ("/context", "", "show how full the window is"),
-    ("/cost", "", "show the tokens used"),
-    ("/compact", "[FOCUS]", "summarise the past, to make room"),
-    ("/mode", "[AGENT]", "show or change the agent"),
-    ("/session", "[list|ID]", "resume a conversation, by default the last"),
-    ("/clear", "", "begin a new conversation"),
-    ("/status", "", "show the model, the project and the files"),
-    ("/export", "[PATH]", "write the conversation to a new file"),
-    ("/exit", "", "leave"),
-];
-
-/// A line that starts with a path, such as `/etc/hosts is wrong`, is a prompt.
-pub fn is_command(line: &str) -> bool {
-    let name = line.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
-    name.is_some_and(|name| !name.contains('/'))
-}
-
-/// The lines that `typed` may become, each with what it does.
-pub fn completions(typed: &str) -> Vec<(String, &'static str)> {
-    let all: Vec<_> = match typed.split_once(' ') {
-        None if typed.starts_with('/') => {
-            ALL.map(|(name, _, about)| (name.to_owned(), about)).into()
-        }
-        Some(("/mode", _)) => Mode::ALL
-            .map(|mode| (format!("/mode {}", mode.name()), instructions::purpose(mode)))
-            .into(),
-        Some(("/session", _)) => vec![("/session list".to_owned(), "list the saved conversations")],
-        _ => Vec::new(),
-    };
-    all.into_iter().filter(|(line, _)| line.starts_with(typed)).collect()
-}
 
 fn table<'a>(rows: impl IntoIterator<Item = (String, &'a str)>) -> String {
     let rows: Vec<_> = rows.into_iter().collect();
@@ -70,15 +35,16 @@ impl Engine {
             line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
         let (argument, conversation) = (argument.trim(), &self.thread.conversation);
         let report = match name.to_lowercase().as_str() {
-            "/help" | "/" => {
-                table(ALL.map(|(name, argument, about)| (format!("{name} {argument}"), about)))
-            }
+            "/help" | "/" => table(
+                slash_commands::ALL
+                    .map(|(name, argument, about)| (format!("{name} {argument}"), about)),
+            ),
             "/agents" => table(Mode::ALL.map(|mode| {
                 let mark = if mode == conversation.agent { " (in use)" } else { "" };
                 (format!("{}{mark}", mode.name()), instructions::purpose(mode))
             })),
             "/tools" => {
-                let offered = tools::offered(&self.shared, conversation.agent, false).await;
+                let offered = self.shared.offered_tools(conversation.agent, Role::Main).await;
                 table(offered.iter().map(|tool| {
                     (
                         tool.name.clone(),
@@ -192,10 +158,14 @@ impl Engine {
     async fn compact(&mut self, focus: &str) -> Result<()> {
         let (log, shared, thread) = (self.new_log()?, &self.shared, &mut self.thread);
         let worker =
-            Worker::new(shared, &log, thread.conversation.agent, self.project.clone(), false)
+            Worker::new(shared, &log, thread.conversation.agent, self.project.clone(), Role::Main)
                 .await?;
         shared.usage.take();
-        if worker.compact(thread, focus, false).await.map_err(|failure| failure.error)? {
+        if worker
+            .compact(thread, Trigger::Command { focus })
+            .await
+            .map_err(|failure| failure.error)?
+        {
             thread.conversation.usage += shared.usage.get();
             return thread.save();
         }

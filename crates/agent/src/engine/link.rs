@@ -4,8 +4,8 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
 
 use crate::event::Event;
-use crate::report::Reporter;
-use crate::{Face, Options};
+use crate::hooks::Reporter;
+use crate::options::{Face, Options};
 
 pub enum Order {
     Prompt(String),

@@ -1,15 +1,13 @@
 //! The engine: it takes one line at a time, and makes a turn or a slash command of it.
 
-pub mod commands;
-mod compaction;
+mod commands;
 mod link;
+mod shared;
 mod thread;
 mod worker;
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
 use std::convert::Infallible;
-use std::path::PathBuf;
 use std::rc::Rc;
 
 use tokio::sync::{OnceCell, mpsc};
@@ -23,41 +21,19 @@ use ttypool_protocol::ops::Origin;
 use ttypool_protocol::{Error, Result};
 
 pub use self::link::{Link, Order};
-pub use self::thread::Thread;
-pub use self::worker::Worker;
-use crate::conversation::{self, Conversation, Message};
-use crate::event::{Entry, Event, Events, Facts, Turn};
+use self::shared::Shared;
+use self::thread::Thread;
+use self::worker::Worker;
+use crate::conversation::{Conversation, Message};
+use crate::event::{self, Entry, Event, Events, Facts, Turn};
 use crate::log::Log;
-use crate::model::{Failure, Kind, Model, Provider, Usage};
+use crate::model::{Failure, Kind, Model, Provider};
+use crate::options::Options;
 use crate::project::Project;
+use crate::prompt::check_prompt;
 use crate::store::Conversations;
-use crate::tools::mcp::Servers;
-use crate::tools::reads::Reads;
-use crate::{MAX_PROMPT_BYTES, Options, report, workspace};
-
-/// What the agent and its subagents have in common.
-pub struct Shared {
-    pub settings: AgentSettings,
-    pub config_file: PathBuf,
-    pub places: Places,
-    pub model: Model,
-    pub events: Events,
-    pub asks_approval: bool,
-    /// How the pool knows this agent, and the commands that it runs.
-    pub caller: String,
-    /// Its terminals get the environment that `Bash` does.
-    pub pool: ttypool_gateway::tools::Pool,
-    /// For opening other agents, which need their own keys.
-    pub pool_with_keys: ttypool_gateway::tools::Pool,
-    /// What the model has read in this conversation. A subagent has its own.
-    pub reads: Rc<RefCell<Reads>>,
-    /// The terminals that this process has opened.
-    pub opened: RefCell<HashSet<String>>,
-    /// Started by the first turn that may use them.
-    pub servers: OnceCell<Servers>,
-    /// Of the latest turn.
-    pub usage: Cell<Usage>,
-}
+use crate::tools::{PoolAccess, Role};
+use crate::{hooks, slash_commands, workspace};
 
 pub struct Engine {
     shared: Shared,
@@ -65,17 +41,6 @@ pub struct Engine {
     thread: Thread,
     is_debugging: bool,
     orders: mpsc::UnboundedReceiver<(Order, CancellationToken)>,
-}
-
-pub fn check_prompt(prompt: &str) -> Result<()> {
-    if prompt.len() > MAX_PROMPT_BYTES {
-        let refusal = Error::usage(format!("the prompt is over {} MiB", MAX_PROMPT_BYTES >> 20));
-        return Err(refusal.hint("put the text in a file, and name the file"));
-    }
-    if prompt.trim().is_empty() {
-        return Err(Error::usage("the prompt is empty").hint("say what the agent is to do"));
-    }
-    Ok(())
 }
 
 impl Engine {
@@ -102,8 +67,7 @@ impl Engine {
             ),
         };
         thread.conversation.agent = options.mode.unwrap_or(thread.conversation.agent);
-        let caller =
-            caller::named_by_environment().unwrap_or_else(|| caller::program(report::NAME));
+        let caller = caller::named_by_environment().unwrap_or_else(|| caller::program(hooks::NAME));
         let ((events, heard), (orders, taken)) =
             (mpsc::unbounded_channel(), mpsc::unbounded_channel());
         origin.context.remove_vars(&GIT_REPOSITORY_VARIABLES);
@@ -115,12 +79,14 @@ impl Engine {
             asks_approval: settings.require_approval && !options.ignore_approval,
             config_file: options.config.clone().unwrap_or_else(|| places.config.clone()),
             events: Events(events),
-            caller: caller.name,
-            pool_with_keys: pool.with_origin(origin),
-            pool,
+            pool: PoolAccess {
+                caller: caller.name,
+                with_keys: pool.with_origin(origin),
+                without_keys: pool,
+                opened: RefCell::default(),
+            },
             reads: Rc::default(),
-            opened: RefCell::default(),
-            servers: OnceCell::new(),
+            mcp_servers: OnceCell::new(),
             usage: Cell::default(),
             settings,
             places,
@@ -146,7 +112,7 @@ impl Engine {
     pub async fn serve(mut self) -> Infallible {
         while let Some((order, cancel)) = self.orders.recv().await {
             let done = match order {
-                Order::Line(line) if commands::is_command(&line) => {
+                Order::Line(line) if slash_commands::is_command(&line) => {
                     cancel.run_until_cancelled(self.command(&line)).await.unwrap_or(Ok(()))
                 }
                 Order::Line(prompt) | Order::Prompt(prompt) => self.turn(prompt, &cancel).await,
@@ -173,7 +139,7 @@ impl Engine {
     }
 
     fn announce(&mut self) {
-        let history = conversation::entries(&self.thread.conversation.messages);
+        let history = event::entries(&self.thread.conversation.messages);
         self.shared.events.send(Event::Opened(self.facts(), history));
         let (here, there) = (&self.project.directory, &mut self.thread.conversation.directory);
         if there != here {
@@ -204,7 +170,10 @@ impl Engine {
         );
         let work = async {
             thread.add(Message::User { text: prompt })?;
-            Worker::new(shared, &log, mode, self.project.clone(), false).await?.work(thread).await
+            Worker::new(shared, &log, mode, self.project.clone(), Role::Main)
+                .await?
+                .work(thread)
+                .await
         };
         let ended = cancel.run_until_cancelled(work).await;
         thread.conversation.usage += shared.usage.get();

@@ -8,10 +8,15 @@ use tokio::sync::mpsc;
 use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::{Error, Result};
 
-use crate::engine::{Link, Order, commands};
+use super::Finished;
+use crate::engine::{Link, Order};
 use crate::event::{Answer, Entry, Event, Question, Turn};
-use crate::{Finished, INCOMPLETE, MAX_PROMPT_BYTES, listen, text};
+use crate::prompt::MAX_PROMPT_BYTES;
+use crate::signals::listen;
+use crate::{slash_commands, text};
 
+/// The exit code for a turn that did not complete.
+const INCOMPLETE: u8 = 9;
 const INTERRUPTED: u8 = 128 + 2;
 const MAX_NOTE_CHARS: usize = 200;
 
@@ -54,7 +59,7 @@ pub async fn converse(link: Link) -> Result<Finished> {
         match line {
             Some(line) if line.trim().is_empty() => {}
             Some(line) => {
-                let is_prompt = !commands::is_command(&line);
+                let is_prompt = !slash_commands::is_command(&line);
                 console.perform(Order::Line(line)).await?;
                 has_failed |= is_prompt && !console.turn.take().as_ref().is_some_and(is_complete);
             }

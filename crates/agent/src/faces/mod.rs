@@ -5,6 +5,16 @@ pub mod screen;
 
 use std::io::{self, Write};
 
+use crate::event::Turn;
+
+/// How a run of the agent ended.
+pub struct Finished {
+    /// The code that the process should exit with.
+    pub code: u8,
+    /// The turn that [`Face::Run`](crate::Face::Run) ran. The other faces give none.
+    pub turn: Option<Turn>,
+}
+
 /// Fails when nobody reads it any more.
 fn print(text: &str) -> io::Result<()> {
     let mut stdout = io::stdout().lock();

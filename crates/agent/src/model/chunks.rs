@@ -3,8 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::Usage;
-use crate::conversation::{Call, Said};
+use crate::conversation::{Call, Said, Usage};
 
 #[derive(Default)]
 pub struct Chunks {

@@ -15,7 +15,6 @@ use genai::chat::{ChatOptions, ChatStreamEvent, ReasoningEffort, StopReason, Too
 use genai::resolver::{AuthData, Endpoint};
 use genai::{ModelIden, ServiceTarget};
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use ttypool_gateway::web;
 use ttypool_protocol::{Error, Result};
@@ -24,28 +23,11 @@ use self::chunks::Chunks;
 pub use self::failure::{Failure, Kind};
 use self::provider::Forcing;
 pub use self::provider::Provider;
-use crate::conversation::{Message, Said};
+use crate::conversation::{Message, Said, Usage};
 
 /// A local model may take minutes over a long prompt.
 const SILENCE: Duration = Duration::from_secs(600);
 const MAX_ANSWER_BYTES: usize = 8 << 20;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    /// With those that were cached.
-    pub input_tokens: u64,
-    pub cached_tokens: u64,
-    pub output_tokens: u64,
-}
-
-impl std::ops::AddAssign for Usage {
-    fn add_assign(&mut self, more: Self) {
-        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
-        self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
-        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
-    }
-}
 
 #[derive(Clone)]
 pub struct ToolSpec {

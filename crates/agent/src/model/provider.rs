@@ -5,8 +5,8 @@ use ttypool_config::agent::AgentSettings;
 use ttypool_protocol::Result;
 
 use super::server::{self, Server, refusal};
+use crate::environment::{bad_variable, from_environment, switch, variable};
 use crate::secrets::Secrets;
-use crate::{bad_variable, from_environment, switch, variable};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Forcing {

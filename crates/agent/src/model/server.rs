@@ -5,7 +5,7 @@ use reqwest::Url;
 use ttypool_config::agent::AgentSettings;
 use ttypool_protocol::{Code, Error, Result};
 
-use crate::bad_variable;
+use crate::environment::bad_variable;
 
 const HOW_TO_START: &str = "set ANTHROPIC_API_KEY, OPENAI_API_KEY or ZAI_API_KEY; or, for a local \
     model, run `ttypool config set agent.provider ollama` and `ttypool config set agent.model NAME`";

@@ -6,8 +6,8 @@ use genai::chat::{
 };
 use serde_json::{Value, json};
 
-use super::{Provider, Request, Usage};
-use crate::conversation::{Call, Message, Said};
+use super::{Provider, Request};
+use crate::conversation::{Call, Message, Said, Usage};
 
 pub fn request(request: &Request, provider: &Provider) -> ChatRequest {
     let is_anthropic = provider.is_anthropic();

@@ -12,8 +12,8 @@ use ttypool_os::signals::Signal;
 use ttypool_protocol::launch::CALLER;
 
 use super::Output;
+use super::context::ToolContext;
 use crate::approval::Need;
-use crate::engine::Worker;
 use crate::text;
 
 const DEFAULT_TIMEOUT_MS: u64 = 120_000;
@@ -89,27 +89,27 @@ impl Ends {
     }
 }
 
-pub async fn run(worker: &Worker<'_>, Running { command, timeout_ms }: Running) -> Output {
+pub async fn run(context: &ToolContext<'_>, Running { command, timeout_ms }: Running) -> Output {
     let limit = timeout_ms.filter(|ms| *ms > 0).unwrap_or(DEFAULT_TIMEOUT_MS);
     if limit > MAX_TIMEOUT_MS {
         return Err(format!(
             "timeout_ms is at most {MAX_TIMEOUT_MS}. Use create_terminal for longer work."
         ));
     }
-    let secrets = &worker.shared.model.provider.secrets;
+    let secrets = context.secrets;
     if let Some(mask) = secrets.mask_in(&command) {
         return Err(format!(
             "{mask} stands for a key that is hidden from you, and a command would write it in the \
              key's place. Use Edit or FileWrite, which keep the key."
         ));
     }
-    worker.approve(Need::to_run(&command)).await?;
+    context.approver.approve(Need::to_run(&command)).await?;
     let mut shell = tokio::process::Command::new("bash");
     shell
         .arg("-c")
         .arg(&command)
-        .current_dir(&worker.project.directory)
-        .env(CALLER, &worker.shared.caller);
+        .current_dir(&context.project.directory)
+        .env(CALLER, &context.pool.caller);
     shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     secrets.withhold_from(shell.as_std_mut());
     process::isolate(shell.as_std_mut());

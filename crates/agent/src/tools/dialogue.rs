@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::Output;
-use crate::engine::Worker;
+use super::context::ToolContext;
 use crate::event::{Answer, Event, Question, Todo, TodoStatus};
 
 /// With the option for the person's own words, each has a digit.
@@ -44,14 +44,14 @@ enum Choice {
     Described { label: String, description: Option<String> },
 }
 
-pub fn load_skill(worker: &Worker<'_>, Loading { skill: name, args }: Loading) -> Output {
+pub fn load_skill(context: &ToolContext<'_>, Loading { skill: name, args }: Loading) -> Output {
     let wanted = name.trim_start_matches('/');
     let (_, skill) =
-        worker.skills.iter().find(|(own, _)| own.eq_ignore_ascii_case(wanted)).ok_or_else(
+        context.skills.iter().find(|(own, _)| own.eq_ignore_ascii_case(wanted)).ok_or_else(
             || {
                 format!(
                     "There is no skill {name:?}. The skills are {:?}.",
-                    worker.skills.keys().collect::<Vec<_>>()
+                    context.skills.keys().collect::<Vec<_>>()
                 )
             },
         )?;
@@ -59,14 +59,14 @@ pub fn load_skill(worker: &Worker<'_>, Loading { skill: name, args }: Loading) -
     Ok(format!("Its files are in {}.\n\n{}{args}", skill.directory.display(), skill.instructions))
 }
 
-pub fn write_todos(worker: &Worker<'_>, Listing { todos }: Listing) -> String {
+pub fn write_todos(context: &ToolContext<'_>, Listing { todos }: Listing) -> String {
     let done = todos.iter().filter(|todo| todo.status == TodoStatus::Completed).count();
     let summary = format!("{done} of {} tasks are done.", todos.len());
-    worker.shared.events.send(Event::Todos(todos));
+    context.events.send(Event::Todos(todos));
     summary
 }
 
-pub async fn ask(worker: &Worker<'_>, Asking { mut questions, only }: Asking) -> Output {
+pub async fn ask(context: &ToolContext<'_>, Asking { mut questions, only }: Asking) -> Output {
     questions.extend(only);
     if questions.is_empty() || questions.iter().any(|asked| asked.options.len() > MAX_OPTIONS) {
         return Err(format!(
@@ -85,7 +85,7 @@ pub async fn ask(worker: &Worker<'_>, Asking { mut questions, only }: Asking) ->
         };
         let options: Vec<_> = options.into_iter().map(label).collect();
         let asked = Question { text, options: options.clone(), is_approval: false, proposal: None };
-        let answer = match worker.shared.events.ask(asked).await {
+        let answer = match context.events.ask(asked).await {
             Some(Answer::Option(index)) => options.get(index).cloned().unwrap_or_default(),
             Some(Answer::Words(words)) => words,
             Some(Answer::Declined) => "(The user chose not to answer.)".to_owned(),

@@ -8,9 +8,9 @@ use serde::Deserialize;
 use similar::{ChangeTag, TextDiff};
 
 use super::Output;
+use super::context::ToolContext;
 use super::files::contents;
 use super::reads::Seen;
-use crate::engine::Worker;
 use crate::event::Event;
 
 const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
@@ -31,14 +31,14 @@ pub struct Editing {
     replace_all: bool,
 }
 
-pub async fn write(worker: &Worker<'_>, Writing { file_path, content }: Writing) -> Output {
-    let path = worker.project.resolve(&file_path)?;
-    let (name, secrets) = (worker.project.name_of(&path), &worker.shared.model.provider.secrets);
+pub async fn write(context: &ToolContext<'_>, Writing { file_path, content }: Writing) -> Output {
+    let path = context.project.resolve(&file_path)?;
+    let (name, secrets) = (context.project.name_of(&path), context.secrets);
     let old = contents(&path)?;
     let new = match &old {
         None => content,
         Some(old) => {
-            let seen = worker.reads.borrow().seen(&path, old);
+            let seen = context.reads.borrow().seen(&path, old);
             match seen {
                 Seen::Outdated => return Err(outdated(&name)),
                 Seen::Nothing | Seen::Part if !old.is_empty() => {
@@ -50,8 +50,8 @@ pub async fn write(worker: &Worker<'_>, Writing { file_path, content }: Writing)
             }
         }
     };
-    change(worker, &path, old, &new).await?;
-    worker.reads.borrow_mut().note_change(&path, &new, true);
+    change(context, &path, old, &new).await?;
+    context.reads.borrow_mut().note_change(&path, &new, true);
     let note = secrets.mask_in(&new).map(|mask| {
         format!(" It has the text {mask}, and not the key, which only the user can put there.")
     });
@@ -62,24 +62,24 @@ fn outdated(name: &str) -> String {
     format!("{name} has changed since you read it. Read it again.")
 }
 
-pub async fn edit(worker: &Worker<'_>, mut input: Editing) -> Output {
+pub async fn edit(context: &ToolContext<'_>, mut input: Editing) -> Output {
     // Whether a text is in a file tells of its contents too.
-    let path = worker.readable(&input.file_path).await?;
+    let path = context.approver.readable(&input.file_path).await?;
     let missing = || format!("There is no file {}. FileWrite creates one.", input.file_path);
     let old = contents(&path)?.ok_or_else(missing)?;
-    let seen = worker.reads.borrow().seen(&path, &old);
+    let seen = context.reads.borrow().seen(&path, &old);
     if seen == Seen::Outdated {
-        return Err(outdated(&worker.project.name_of(&path)));
+        return Err(outdated(&context.project.name_of(&path)));
     }
     for text in [&mut input.old_string, &mut input.new_string] {
-        *text = worker.shared.model.provider.secrets.restore(text, &old)?;
+        *text = context.secrets.restore(text, &old)?;
     }
     let (new, count) = replace(&old, &input)?;
-    change(worker, &path, Some(old), &new).await?;
-    worker.reads.borrow_mut().note_change(&path, &new, seen == Seen::All);
+    change(context, &path, Some(old), &new).await?;
+    context.reads.borrow_mut().note_change(&path, &new, seen == Seen::All);
     Ok(format!(
         "Edited {} in {count} place{}.",
-        worker.project.name_of(&path),
+        context.project.name_of(&path),
         if count == 1 { "" } else { "s" }
     ))
 }
@@ -153,12 +153,12 @@ fn replace(
 }
 
 async fn change(
-    worker: &Worker<'_>,
+    context: &ToolContext<'_>,
     path: &Path,
     old: Option<String>,
     new: &str,
 ) -> Result<(), String> {
-    let name = worker.project.name_of(path);
+    let name = context.project.name_of(path);
     if fs::metadata(path).is_ok_and(|metadata| metadata.permissions().readonly()) {
         return Err(format!("{name} is read-only."));
     }
@@ -166,15 +166,15 @@ async fn change(
         .timeout(DIFF_TIMEOUT)
         .diff_lines(old.as_deref().unwrap_or_default(), new);
     let action = format!("{} {name}", if old.is_some() { "Edit" } else { "Create" });
-    let diff = worker.shared.model.provider.secrets.hide(&diff.unified_diff().to_string());
-    worker.approve_write(path, action, diff).await?;
+    let diff = context.secrets.hide(&diff.unified_diff().to_string());
+    context.approver.approve_write(path, action, diff).await?;
     if contents(path)? != old {
         return Err(format!("{name} changed while the user was asked. Read it again."));
     }
     let old = old.as_deref().map(str::as_bytes);
     ttypool_config::write_if_unchanged(path, old, new.as_bytes(), 0o666)
         .map_err(|error| format!("Cannot change {name}: {}.", error.message))?;
-    worker.shared.events.send(Event::Wrote(path.to_owned()));
+    context.events.send(Event::Wrote(path.to_owned()));
     Ok(())
 }
 

@@ -8,9 +8,9 @@ use std::path::Path;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
+use super::context::ToolContext;
 use super::reads::Version;
 use super::{Output, off_thread};
-use crate::engine::Worker;
 
 const MAX_WHOLE_BYTES: u64 = 256 << 10;
 const MAX_EDITED_MIB: u64 = 16;
@@ -54,9 +54,9 @@ pub fn next_line(reader: &mut impl BufRead, max: usize) -> io::Result<Option<Str
     Ok(Some(format!("{}{}", line.trim_end_matches(['\r', '\n']), if is_cut { CUT } else { "" })))
 }
 
-pub async fn read(worker: &Worker<'_>, reading: Reading) -> Output {
-    let path = worker.readable(&reading.file_path).await?;
-    let (file, room) = (path.clone(), worker.result_limit() - MAX_LINE_BYTES - 100);
+pub async fn read(context: &ToolContext<'_>, reading: Reading) -> Output {
+    let path = context.approver.readable(&reading.file_path).await?;
+    let (file, room) = (path.clone(), context.max_result_bytes - MAX_LINE_BYTES - 100);
     let (version, (text, lines)) = off_thread(move |token| {
         // Taken first, so that a change while the lines are read counts as one after it.
         let version = contents(&file).ok().flatten().map(|text| Version::of(&text));
@@ -64,7 +64,7 @@ pub async fn read(worker: &Worker<'_>, reading: Reading) -> Output {
     })
     .await?;
     if let Some(version) = version {
-        worker.reads.borrow_mut().note(&path, version, lines);
+        context.reads.borrow_mut().note(&path, version, lines);
     }
     Ok(text)
 }

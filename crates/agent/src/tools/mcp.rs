@@ -12,14 +12,14 @@ use rmcp::{RoleClient, ServiceExt};
 use serde_json::{Map, Value};
 use tokio::process::Child;
 use tokio::time::timeout;
-use ttypool_config::agent::McpServer;
+use ttypool_config::Places;
+use ttypool_config::agent::{AgentSettings, McpServer};
 use ttypool_protocol::Error;
 use ttypool_protocol::launch::CALLER;
 
-use super::{Output, pool};
-use crate::approval::Grant;
-use crate::engine::{Shared, Worker};
-use crate::event::{Entry, Event};
+use super::Output;
+use crate::approval::{Approver, Grant, Need};
+use crate::event::{Entry, Event, Events};
 use crate::model::ToolSpec;
 
 pub const PREFIX: &str = "mcp__";
@@ -47,20 +47,24 @@ struct Server {
 
 impl Servers {
     /// One that fails is reported, and left out.
-    pub async fn start(shared: &Shared) -> Self {
+    pub async fn start(
+        settings: &AgentSettings,
+        places: &Places,
+        caller: &str,
+        events: &Events,
+    ) -> Self {
         let start = async |(name, server): (&String, &McpServer)| {
-            shared.events.send(Event::Activity("Starting the MCP servers".to_owned()));
-            let started = timeout(STARTING, Server::start(shared, name, server)).await;
+            events.send(Event::Activity("Starting the MCP servers".to_owned()));
+            let started = timeout(STARTING, Server::start(name, server, places, caller)).await;
             let started = started.unwrap_or_else(|_| Err("it does not answer".into()));
             let report = |cause| {
                 let error = Error::failed(format_args!("use the MCP server {name}"), cause);
                 let hint = format!("check [agent.mcp.{name}]; the agent goes on without it");
-                shared.events.show(Entry::Failure(error.hint(hint)));
+                events.show(Entry::Failure(error.hint(hint)));
             };
             started.map_err(report).ok()
         };
-        let started =
-            futures_util::future::join_all(shared.settings.mcp_servers.iter().map(start)).await;
+        let started = futures_util::future::join_all(settings.mcp_servers.iter().map(start)).await;
         Self(started.into_iter().flatten().collect())
     }
 
@@ -82,9 +86,10 @@ fn is_inherited(name: &OsStr, settings: &McpServer) -> bool {
 
 impl Server {
     async fn start(
-        shared: &Shared,
         name: &str,
         settings: &McpServer,
+        places: &Places,
+        caller: &str,
     ) -> Result<Self, Box<dyn std::error::Error>> {
         let (service, process) = if let [program, arguments @ ..] = &settings.command[..] {
             let mut command = tokio::process::Command::new(program);
@@ -92,8 +97,8 @@ impl Server {
                 .args(arguments)
                 .env_clear()
                 .envs(std::env::vars_os().filter(|(name, _)| is_inherited(name, settings)))
-                .envs(shared.places.variables())
-                .env(CALLER, &shared.caller)
+                .envs(places.variables())
+                .env(CALLER, caller)
                 .envs(&settings.env)
                 .stdin(Stdio::piped())
                 .stdout(Stdio::piped())
@@ -125,14 +130,19 @@ impl Server {
     }
 }
 
-pub async fn call(worker: &Worker<'_>, name: &str, input: Map<String, Value>) -> Output {
-    let mut servers = worker.shared.servers.get().into_iter().flat_map(|servers| &servers.0);
+pub async fn call(
+    servers: Option<&Servers>,
+    approver: &Approver<'_>,
+    name: &str,
+    input: Map<String, Value>,
+) -> Output {
+    let mut servers = servers.into_iter().flat_map(|servers| &servers.0);
     let found = servers.find_map(|server| {
         Some((server, &server.tools.iter().find(|(spec, _)| spec.name == name)?.1))
     });
     let (server, own_name) = found.ok_or_else(|| format!("No server has the tool {name}."))?;
     let grant = Grant::Rule { rule: name.to_owned(), in_short: "this tool, with any arguments" };
-    worker.approve(pool::need_for(name, &input, grant)).await?;
+    approver.approve(Need::to_use(name, &input, grant)).await?;
     let request = CallToolRequestParams::new(own_name.clone()).with_arguments(input);
     let result = (timeout(CALLING, server.service.call_tool(request)).await)
         .map_err(|_| format!("The server did not answer in {} s.", CALLING.as_secs()))?

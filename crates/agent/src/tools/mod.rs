@@ -1,6 +1,7 @@
 //! The tools. Each gives text for the model, or an error that says what it can do instead.
 
 mod bash;
+mod context;
 mod dialogue;
 mod editing;
 mod files;
@@ -17,59 +18,52 @@ use serde_json::Value;
 use ttypool_config::agent::Mode;
 use ttypool_gateway::spellings::coerce;
 
+pub use self::context::{PoolAccess, SubagentRunner, SubagentTask, ToolContext};
 use crate::conversation::Call;
-use crate::engine::{Shared, Worker};
 use crate::model::ToolSpec;
 use crate::text;
 
 pub type Output = Result<String, String>;
 
-const MAX_TITLE_CHARS: usize = 160;
-/// The first of these that a call has says what it is about.
-const SUBJECTS: [&str; 9] = [
-    "command",
-    "file_path",
-    "pattern",
-    "url",
-    "skill",
-    "description",
-    "prompt",
-    "target",
-    "targets",
-];
+const MAX_QUOTED_CHARS: usize = 160;
+/// Whether an agent talks to the user, or works for another agent.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Main,
+    Subagent,
+}
 
-/// `plan` and `explore` get no tool that could write: no shell, no terminal and no MCP server.
-pub async fn offered(shared: &Shared, mode: Mode, is_subagent: bool) -> Vec<ToolSpec> {
+/// Lists the tools that an agent may call. `plan` and `explore` get none that could write: no shell,
+/// no terminal and no MCP server. `mcp_servers` is awaited only if its tools are offered.
+pub async fn offered(
+    mode: Mode,
+    role: Role,
+    mcp_servers: impl Future<Output = &mcp::Servers>,
+) -> Vec<ToolSpec> {
     let mut tools = specs::reading();
-    if !is_subagent {
+    if role == Role::Main {
         tools.extend(specs::conversing());
     }
     if mode == Mode::GeneralPurpose {
         tools.extend(specs::writing());
-        tools.extend((!is_subagent).then(specs::subagent));
+        if role == Role::Main {
+            tools.push(specs::subagent());
+        }
         tools.extend(pool::specs());
-        tools.extend(shared.servers.get_or_init(|| mcp::Servers::start(shared)).await.specs());
+        tools.extend(mcp_servers.await.specs());
     }
     tools
 }
 
-pub fn title(Call { name, input, .. }: &Call) -> String {
-    let words = |value: &Value| match value {
-        Value::Array(words) => words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "),
-        other => other.as_str().unwrap_or_default().to_owned(),
-    };
-    let subject = SUBJECTS.iter().find_map(|key| input.get(key)).map(words).unwrap_or_default();
-    text::headline(&format!("{name} {subject}"), MAX_TITLE_CHARS)
-}
-
-pub async fn run(worker: &Worker<'_>, call: &Call) -> Output {
+/// Runs `call`, if its tool is one of those that were `offered`.
+pub async fn run(context: &ToolContext<'_>, offered: &[ToolSpec], call: &Call) -> Output {
     let name = if call.name == "Task" { "Agent" } else { &call.name };
-    let Some(spec) = worker.tools.iter().find(|tool| tool.name == name) else {
-        let names: Vec<_> = worker.tools.iter().map(|tool| tool.name.as_str()).collect();
+    let Some(spec) = offered.iter().find(|tool| tool.name == name) else {
+        let names: Vec<_> = offered.iter().map(|tool| tool.name.as_str()).collect();
         return Err(format!("You have no tool {name}. Yours are: {}.", names.join(", ")));
     };
     let Value::Object(given) = call.input.clone() else {
-        let given = text::headline(&call.input.to_string(), MAX_TITLE_CHARS);
+        let given = text::headline(&call.input.to_string(), MAX_QUOTED_CHARS);
         return Err(format!(
             "The arguments are not one whole JSON object: {given}. Call {name} again."
         ));
@@ -81,19 +75,21 @@ pub async fn run(worker: &Worker<'_>, call: &Call) -> Output {
     });
     let input = Value::Object(typed.collect());
     match name {
-        "FileRead" => files::read(worker, parse(input)?).await,
-        "FileWrite" => editing::write(worker, parse(input)?).await,
-        "Edit" => editing::edit(worker, parse(input)?).await,
-        "Glob" => search::glob(worker, parse(input)?).await,
-        "Grep" => search::grep(worker, parse(input)?).await,
-        "Bash" => bash::run(worker, parse(input)?).await,
-        "WebFetch" => web::fetch(worker, parse(input)?).await,
-        "Skill" => dialogue::load_skill(worker, parse(input)?),
-        "TodoWrite" => Ok(dialogue::write_todos(worker, parse(input)?)),
-        "AskUserQuestion" => dialogue::ask(worker, parse(input)?).await,
-        "Agent" => Box::pin(subagent::run(worker, parse(input)?)).await,
-        _ if name.starts_with(mcp::PREFIX) => mcp::call(worker, name, given).await,
-        _ => pool::call(worker, name, given).await,
+        "FileRead" => files::read(context, parse(input)?).await,
+        "FileWrite" => editing::write(context, parse(input)?).await,
+        "Edit" => editing::edit(context, parse(input)?).await,
+        "Glob" => search::glob(context, parse(input)?).await,
+        "Grep" => search::grep(context, parse(input)?).await,
+        "Bash" => bash::run(context, parse(input)?).await,
+        "WebFetch" => web::fetch(context, parse(input)?).await,
+        "Skill" => dialogue::load_skill(context, parse(input)?),
+        "TodoWrite" => Ok(dialogue::write_todos(context, parse(input)?)),
+        "AskUserQuestion" => dialogue::ask(context, parse(input)?).await,
+        "Agent" => subagent::run(context, parse(input)?).await,
+        _ if name.starts_with(mcp::PREFIX) => {
+            mcp::call(context.mcp_servers, &context.approver, name, given).await
+        }
+        _ => pool::call(context, name, given).await,
     }
 }
 

@@ -6,9 +6,8 @@ use ttypool_protocol::Error;
 use ttypool_protocol::terminal::LOCAL;
 
 use super::Output;
+use super::context::ToolContext;
 use crate::approval::{Grant, Need};
-use crate::engine::Worker;
-use crate::event::Entry;
 use crate::model::ToolSpec;
 
 /// Each one costs tokens in every request. The rest are a `ttypool` command away.
@@ -38,44 +37,39 @@ pub fn specs() -> impl Iterator<Item = ToolSpec> {
     })
 }
 
-/// For any tool whose arguments are best shown as they are.
-pub fn need_for(name: &str, input: &Map<String, Value>, grant: Grant) -> Need {
-    let proposal = Some(Entry::Proposal { text: format!("{:#}", json!(input)), is_diff: false });
-    Need { action: format!("Use {name}"), proposal, grant }
-}
-
 /// Allows the tool with the same `decisive` arguments, and with no others.
 fn grant_for(name: &str, decisive: Map<String, Value>) -> Grant {
     Grant::Rule { rule: format!("{name}({})", json!(decisive)), in_short: "this exact call" }
 }
 
-pub async fn call(worker: &Worker<'_>, name: &str, given: Map<String, Value>) -> Output {
+pub async fn call(context: &ToolContext<'_>, name: &str, given: Map<String, Value>) -> Output {
     let explain = |error: Error| format!("{}. Hint: {}", error.message, error.hint);
     let tool = Tool::named(name).ok_or_else(|| format!("The pool has no tool {name}."))?;
     let mut input = tool.understand(given).map_err(explain)?;
     let opens = ["create_terminal", "open_session"].contains(&name);
     if opens {
-        worker.approve(need_to_open(name, &input)).await?;
-        let cwd =
-            worker.project.resolve(input.get("cwd").and_then(Value::as_str).unwrap_or_default())?;
+        context.approver.approve(need_to_open(name, &input)).await?;
+        let cwd = context
+            .project
+            .resolve(input.get("cwd").and_then(Value::as_str).unwrap_or_default())?;
         input.insert("cwd".to_owned(), cwd.to_string_lossy().into());
-    } else if !(tool.only_reads() && is_about_own(worker, &input)) {
+    } else if !(tool.only_reads() && is_about_own(context, &input)) {
         // What is typed into a terminal may be any command, so "always" covers only this text.
         let mut decisive = input.clone();
         decisive.retain(|key, _| match tool.only_reads() {
             true => key.starts_with("target"),
             false => key != "timeout_ms",
         });
-        worker.approve(need_for(name, &input, grant_for(name, decisive))).await?;
+        context.approver.approve(Need::to_use(name, &input, grant_for(name, decisive))).await?;
     }
     if tool.schema()["properties"].get("timeout_ms").is_some() {
         input.entry("timeout_ms").or_insert(DEFAULT_TIMEOUT_MS.into());
     }
-    let shared = worker.shared;
-    let pool = if name == "open_session" { &shared.pool_with_keys } else { &shared.pool };
+    let pool =
+        if name == "open_session" { &context.pool.with_keys } else { &context.pool.without_keys };
     let result = pool.call(tool, input).await.map_err(explain)?;
     if opens {
-        worker.shared.opened.borrow_mut().extend(result["target"].as_str().map(str::to_owned));
+        context.pool.opened.borrow_mut().extend(result["target"].as_str().map(str::to_owned));
     }
     Ok(result.to_string())
 }
@@ -97,15 +91,15 @@ fn need_to_open(name: &str, input: &Map<String, Value>) -> Need {
             let line = if let ["sh", "-c", script] = words[..] { script } else { &line };
             Need { action: format!("Start a terminal with {line}"), ..Need::to_run(line) }
         }
-        _ => need_for(name, input, grant_for(name, decisive)),
+        _ => Need::to_use(name, input, grant_for(name, decisive)),
     }
 }
 
 /// What other terminals show is not part of the project.
-fn is_about_own(worker: &Worker<'_>, input: &Map<String, Value>) -> bool {
+fn is_about_own(context: &ToolContext<'_>, input: &Map<String, Value>) -> bool {
     let several = input.get("targets").and_then(Value::as_array).into_iter().flatten();
     let targets: Vec<_> = several.chain(input.get("target")).filter_map(Value::as_str).collect();
-    let opened = worker.shared.opened.borrow();
+    let opened = context.pool.opened.borrow();
     let is_own = |target: &&str| {
         *target == "last"
             || opened.contains(*target)

@@ -6,9 +6,9 @@ use globset::GlobBuilder;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
+use super::context::ToolContext;
 use super::files::{next_line, open_text};
 use super::{Output, off_thread};
-use crate::engine::Worker;
 use crate::{project, text};
 
 const MAX_FILES: usize = 100;
@@ -62,18 +62,18 @@ fn listing(found: impl Iterator<Item = String>, max: usize) -> String {
     if lines.is_empty() { "Nothing matches.".to_owned() } else { lines.join("\n") }
 }
 
-pub async fn glob(worker: &Worker<'_>, Search { pattern, path, .. }: Search) -> Output {
-    let (root, project) = (worker.readable(&path).await?, worker.project.clone());
+pub async fn glob(context: &ToolContext<'_>, Search { pattern, path, .. }: Search) -> Output {
+    let (root, project) = (context.approver.readable(&path).await?, context.project.clone());
     off_thread(move |token| {
         Ok(listing(files(&root, &pattern, token)?.map(|path| project.name_of(&path)), MAX_FILES))
     })
     .await
 }
 
-pub async fn grep(worker: &Worker<'_>, Search { pattern, path, glob }: Search) -> Output {
+pub async fn grep(context: &ToolContext<'_>, Search { pattern, path, glob }: Search) -> Output {
     let regex =
         regex::Regex::new(&pattern).map_err(|error| format!("The pattern is wrong: {error}"))?;
-    let (root, project) = (worker.readable(&path).await?, worker.project.clone());
+    let (root, project) = (context.approver.readable(&path).await?, context.project.clone());
     off_thread(move |token| {
         let matches_in = |path: PathBuf| {
             let (mut reader, name) = (open_text(&path).ok()?.0, project.name_of(&path));

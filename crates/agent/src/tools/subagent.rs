@@ -4,11 +4,12 @@ use serde::Deserialize;
 use serde_json::{Map, json};
 use ttypool_config::agent::Mode;
 
+use super::context::{SubagentTask, ToolContext};
 use super::{Output, bash, pool};
-use crate::conversation::{Conversation, Message, new_id};
-use crate::engine::{Thread, Worker};
+use crate::conversation::new_id;
+use crate::hooks;
 use crate::project::Project;
-use crate::report;
+use crate::prompt::check_prompt;
 
 #[derive(Deserialize)]
 pub struct Delegating {
@@ -30,12 +31,12 @@ enum Isolation {
     Worktree,
 }
 
-pub async fn run(parent: &Worker<'_>, input: Delegating) -> Output {
+pub async fn run(parent: &ToolContext<'_>, input: Delegating) -> Output {
     let Delegating { prompt, agent_type, cwd, model, isolation, run_in_background } = input;
     let mode = agent_type.as_deref().map_or(Ok(Mode::GeneralPurpose), Mode::parse)?;
-    crate::engine::check_prompt(&prompt).map_err(|error| error.message)?;
-    let (model, directory) =
-        (model.unwrap_or_else(|| parent.model.clone()), parent.readable(&cwd).await?);
+    check_prompt(&prompt).map_err(|error| error.message)?;
+    let model = model.unwrap_or_else(|| parent.model.to_owned());
+    let directory = parent.approver.readable(&cwd).await?;
     if !directory.is_dir() {
         return Err(format!("{cwd} is no directory."));
     }
@@ -46,44 +47,34 @@ pub async fn run(parent: &Worker<'_>, input: Delegating) -> Output {
     };
     if run_in_background {
         let mut command = vec!["--agent", mode.name(), "--model", &model];
-        let config = parent.shared.config_file.to_string_lossy();
-        command.extend(
-            parent
-                .shared
-                .config_file
-                .exists()
-                .then_some(["--config", &config])
-                .into_iter()
-                .flatten(),
-        );
-        command.extend((!parent.shared.asks_approval).then_some("-I"));
+        let config = parent.config_file.to_string_lossy();
+        if parent.config_file.exists() {
+            command.extend(["--config", &config]);
+        }
+        if !parent.approver.asks_approval {
+            command.push("-I");
+        }
         let input = Map::from_iter([
-            ("template".to_owned(), json!(report::NAME)),
+            ("template".to_owned(), json!(hooks::NAME)),
             ("cwd".to_owned(), json!(project.directory.to_string_lossy())),
             ("command".to_owned(), json!(command)),
             ("prompt".to_owned(), json!(prompt)),
         ]);
         return Ok(pool::call(parent, "open_session", input).await? + &note);
     }
-    let mut thread = Thread::unsaved(Conversation::new(project.directory.clone(), mode));
-    thread.conversation.push(Message::User { text: prompt });
-    parent.log.mark("subagent_start", format!("agent_type={}", mode.name()));
-    let worked = async {
-        let mut worker = Worker::new(parent.shared, parent.log, mode, project, true).await?;
-        worker.model = model;
-        worker.work(&mut thread).await
-    };
-    let worked = worked.await;
-    parent.log.mark("subagent_end", format!("error={}", worked.is_err()));
-    worked
-        .map(|reply| reply + &note)
-        .map_err(|failure| format!("The subagent failed: {}.{note}", failure.error))
+    match parent.subagents.run_subagent(SubagentTask { prompt, mode, model, project }).await {
+        Ok(reply) => Ok(reply + &note),
+        Err(error) => Err(format!("The subagent failed: {error}.{note}")),
+    }
 }
 
 /// Also returns what its parent must know of it.
-async fn make_worktree(parent: &Worker<'_>, repository: &str) -> Result<(Project, String), String> {
+async fn make_worktree(
+    parent: &ToolContext<'_>,
+    repository: &str,
+) -> Result<(Project, String), String> {
     let id = &new_id()[..8];
-    let (branch, path) = (format!("agent/{id}"), parent.shared.places.agent_worktrees().join(id));
+    let (branch, path) = (format!("agent/{id}"), parent.places.agent_worktrees().join(id));
     let path = path.to_string_lossy();
     let words = ["git", "-C", repository, "worktree", "add", "-b", &branch, &path];
     let command = shlex::try_join(words).map_err(|error| error.to_string())?;

@@ -7,9 +7,9 @@ use reqwest::header::{CONTENT_TYPE, LOCATION};
 use serde::Deserialize;
 use ttypool_gateway::web;
 
+use super::context::ToolContext;
 use super::{Output, off_thread};
 use crate::approval::{Grant, Need};
-use crate::engine::Worker;
 use crate::event::Entry;
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -29,9 +29,12 @@ fn failed(error: reqwest::Error) -> String {
     format!("Cannot fetch it: {}.", web::with_causes(&error))
 }
 
-pub async fn fetch(worker: &Worker<'_>, Fetching { url, prompt, offset }: Fetching) -> Output {
+pub async fn fetch(
+    context: &ToolContext<'_>,
+    Fetching { url, prompt, offset }: Fetching,
+) -> Output {
     let mut response =
-        follow(worker, Url::parse(&url).map_err(|error| format!("{url} is no URL: {error}."))?)
+        follow(context, Url::parse(&url).map_err(|error| format!("{url} is no URL: {error}."))?)
             .await?;
     let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
     let (kind, status, mut bytes) =
@@ -52,7 +55,7 @@ pub async fn fetch(worker: &Worker<'_>, Fetching { url, prompt, offset }: Fetchi
     });
     let page = page.await?;
     let start = page.floor_char_boundary(offset);
-    let end = page.floor_char_boundary(start + worker.result_limit() / 2);
+    let end = page.floor_char_boundary(start + context.max_result_bytes / 2);
     let mut text = page[start..end].to_owned();
     if end < page.len() {
         text += &format!("\n[There is more: read on with offset {end}.]");
@@ -66,7 +69,7 @@ pub async fn fetch(worker: &Worker<'_>, Fetching { url, prompt, offset }: Fetchi
 }
 
 /// Each site on the way needs its own approval.
-async fn follow(worker: &Worker<'_>, mut url: Url) -> Result<reqwest::Response, String> {
+async fn follow(context: &ToolContext<'_>, mut url: Url) -> Result<reqwest::Response, String> {
     let mut approved = None;
     for _ in 0..=MAX_REDIRECTS {
         if !["http", "https"].contains(&url.scheme()) {
@@ -76,7 +79,10 @@ async fn follow(worker: &Worker<'_>, mut url: Url) -> Result<reqwest::Response, 
         if approved.replace(site.clone()).as_ref() != Some(&site) {
             let proposal = Some(Entry::Proposal { text: url.to_string(), is_diff: false });
             let grant = Grant::Rule { rule: format!("WebFetch({site})"), in_short: "this site" };
-            worker.approve(Need { action: format!("Fetch {url}"), proposal, grant }).await?;
+            context
+                .approver
+                .approve(Need { action: format!("Fetch {url}"), proposal, grant })
+                .await?;
         }
         let client = web::client(&url).map_err(|error| error.message)?;
         let response = client.get(url.clone()).timeout(PATIENCE).send().await.map_err(failed)?;

@@ -1,18 +1,16 @@
 //! What is on the screen, and how the engine's events change it.
 
 use std::collections::VecDeque;
-use std::io;
 use std::time::Instant;
 
 use super::dialog::Dialog;
 use super::editor::Editor;
 use super::entries::Look;
-use super::terminal::Terminal;
+use super::options::{Dump, Layout};
 use super::transcript::Transcript;
-use super::{Dump, Layout, dock};
-use crate::engine::{Link, Order, commands};
+use crate::engine::{Link, Order};
 use crate::event::{Entry, Event, Facts, Todo, TodoStatus};
-use crate::text;
+use crate::{slash_commands, text};
 
 pub struct App {
     pub link: Link,
@@ -71,7 +69,7 @@ impl App {
         if self.editor.is_recalling() {
             Vec::new()
         } else {
-            commands::completions(self.editor.text())
+            slash_commands::completions(self.editor.text())
         }
     }
 
@@ -147,28 +145,6 @@ impl App {
             }
             self.transcript.push(entry);
         }
-    }
-
-    pub fn draw(&mut self, terminal: &mut Terminal) -> io::Result<()> {
-        let (width, height) = terminal.size();
-        let (dock, cursor) = dock::render(self, width, height);
-        (self.look.width, self.page_height) = (width, height.saturating_sub(dock.len() + 1));
-        if std::mem::take(&mut self.needs_repaint) {
-            terminal.resize();
-        }
-        let (finished, mut rows) = if self.layout.is_full_screen {
-            let mut page = self.transcript.page(self.page_height, self.look);
-            page.resize(self.page_height, Default::default());
-            (Vec::new(), page)
-        } else {
-            let (finished, mut open) = self.transcript.advance(self.look);
-            open.drain(..open.len().saturating_sub(self.page_height));
-            (finished, open)
-        };
-        rows.extend((dock.len() < height).then(Default::default));
-        let cursor = cursor.map(|(row, column)| (rows.len() + row, column));
-        rows.extend(dock);
-        terminal.draw(&finished, rows, cursor)
     }
 
     /// What is left in the terminal.

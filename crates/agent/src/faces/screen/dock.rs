@@ -1,6 +1,8 @@
 //! The rows at the bottom: tasks, the spinner, and the input box or a dialog. The pool reads them
 //! by the rules in `crates/status/agents/agent/agent.toml`.
 
+use std::time::Duration;
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Modifier, Stylize};
@@ -14,9 +16,11 @@ use super::app::App;
 use super::canvas::{self, Canvas};
 use super::dialog::Dialog;
 use crate::event::TodoStatus;
-use crate::report::OWN_WORDS;
+use crate::hooks::OWN_WORDS;
 use crate::text;
 
+/// How long the spinner shows each of its characters.
+pub const SPINNER_INTERVAL: Duration = Duration::from_millis(120);
 const SPINNER: [char; 8] = ['⠋', '⠙', '⠸', '⢰', '⣠', '⣄', '⡆', '⠇'];
 const MAX_INPUT_ROWS: usize = 8;
 const MAX_LISTED: usize = 6;
@@ -102,7 +106,7 @@ fn progress(app: &App) -> Vec<Line<'static>> {
     let mut lines: Vec<_> = todos.chain(queued).map(Line::from).collect();
     if let Some((activity, since)) = &app.activity {
         let frame = SPINNER
-            [(since.elapsed().as_millis() / super::TICK.as_millis()) as usize % SPINNER.len()];
+            [(since.elapsed().as_millis() / SPINNER_INTERVAL.as_millis()) as usize % SPINNER.len()];
         let rest = format!(" {}s · esc to interrupt", since.elapsed().as_secs());
         lines.push(Line::from(vec![safe(&format!("{frame} {activity}…")).yellow(), rest.dim()]));
     }

@@ -6,7 +6,7 @@ use tokio::sync::mpsc;
 use ttypool_screen::input::{Input, InputDecoder};
 use ttypool_screen::keys::{self, ALT, CTRL, Key, KeyCode};
 
-use crate::MAX_PROMPT_BYTES;
+use crate::prompt::MAX_PROMPT_BYTES;
 
 /// After this, an escape byte was the Escape key.
 const ESCAPE_PATIENCE: Duration = Duration::from_millis(25);

@@ -6,10 +6,12 @@ mod blocks;
 mod canvas;
 mod dialog;
 mod dock;
+mod draw;
 mod editor;
 mod entries;
 mod keys;
 mod markdown;
+mod options;
 mod presses;
 mod terminal;
 mod transcript;
@@ -23,61 +25,14 @@ use ttypool_protocol::{Error, Result};
 
 use self::app::App;
 use self::keys::Keyboard;
+pub use self::options::Layout;
 use self::terminal::Terminal;
+use super::Finished;
 use crate::engine::Link;
-use crate::{Finished, bad_variable, listen, switch, variable};
+use crate::signals::listen;
 
-/// Between frames while an answer streams, and between those of the spinner.
+/// The shortest time between two frames, such as while an answer streams.
 const FRAME: Duration = Duration::from_millis(20);
-const TICK: Duration = Duration::from_millis(120);
-
-#[derive(Clone, Copy, PartialEq)]
-enum Dump {
-    Nothing,
-    LastTurn,
-    All,
-}
-
-#[derive(Clone, Copy)]
-pub struct Layout {
-    is_full_screen: bool,
-    /// Ctrl-C at an empty prompt must be pressed twice.
-    confirms_quit: bool,
-    has_links: bool,
-    dump: Dump,
-}
-
-impl Layout {
-    pub fn repl() -> Result<Self> {
-        const DUMP: &str = "STREAM_EXIT_SCROLLBACK_DUMP";
-        let dump = match variable(DUMP).map(|value| value.to_lowercase()).as_deref() {
-            None | Some("full") => Dump::All,
-            Some("anchor") => Dump::LastTurn,
-            Some(other) => match ttypool_config::boolean(other) {
-                Ok(is_on) => {
-                    if is_on {
-                        Dump::All
-                    } else {
-                        Dump::Nothing
-                    }
-                }
-                Err(_) => {
-                    return Err(bad_variable(
-                        DUMP,
-                        format!("{other:?} is not full, anchor or off"),
-                    ));
-                }
-            },
-        };
-        let has_links = switch("OSC8_LINKS")?.unwrap_or(false);
-        Ok(Self { is_full_screen: false, confirms_quit: false, has_links, dump })
-    }
-
-    pub fn tui(alternate_screen: bool) -> Result<Self> {
-        let is_full_screen = switch("TUI_ALT_SCREEN")?.unwrap_or(alternate_screen);
-        Ok(Self { is_full_screen, confirms_quit: true, dump: Dump::Nothing, ..Self::repl()? })
-    }
-}
 
 fn lost(error: std::io::Error) -> Error {
     Error::failed("use the terminal", error).hint("`ttypool agent run` needs none")
@@ -90,7 +45,7 @@ pub async fn converse(link: Link, layout: Layout) -> Result<Finished> {
     let (mut app, mut keyboard) = (App::new(link, layout), Keyboard::start());
     let (mut drawn_at, mut due) = (Instant::now() - FRAME, None);
     while !app.has_ended {
-        let next_frame = due.or(app.is_animated().then(|| drawn_at + TICK));
+        let next_frame = due.or(app.is_animated().then(|| drawn_at + dock::SPINNER_INTERVAL));
         tokio::select! {
             biased;
             () = sleep_until(next_frame.unwrap_or(drawn_at)), if next_frame.is_some() => {

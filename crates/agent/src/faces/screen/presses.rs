@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use super::app::App;
 use super::keys::Press;
-use crate::engine::{self, commands};
 use crate::event::Entry;
+use crate::{prompt, slash_commands};
 
 /// A dialog that opens under someone's fingers gets no key until they have paused this long.
 const TYPING_PAUSE: Duration = Duration::from_millis(800);
@@ -73,7 +73,8 @@ impl App {
     fn edit(&mut self, press: &Press) {
         let (completions, chosen) = (self.completions(), self.chosen.take());
         let (count, at) = (completions.len(), chosen.unwrap_or(0));
-        let is_whole = commands::ALL.iter().any(|(name, ..)| *name == self.editor.text().trim());
+        let is_whole =
+            slash_commands::ALL.iter().any(|(name, ..)| *name == self.editor.text().trim());
         match (press, completions.into_iter().nth(at)) {
             (Press::Up, Some(_)) => self.chosen = Some((at + count - 1) % count),
             (Press::Down, Some(_)) => self.chosen = Some((at + 1) % count),
@@ -95,7 +96,7 @@ impl App {
         if self.editor.text().trim().is_empty() {
             return;
         }
-        if let Err(error) = engine::check_prompt(self.editor.text()) {
+        if let Err(error) = prompt::check_prompt(self.editor.text()) {
             return self.transcript.push(Entry::Failure(error));
         }
         let line = self.editor.take();

@@ -5,6 +5,7 @@ use ttypool_protocol::screen::Row;
 use super::blocks::{Block, Blocks};
 use super::entries::{self, Look};
 use crate::event::Entry;
+use crate::slash_commands::is_command;
 
 struct Item {
     entry: Entry,
@@ -126,7 +127,7 @@ impl Transcript {
 
     /// With no colours and no wrapping, for a search in the terminal.
     pub fn text(&mut self, only_last_turn: bool) -> String {
-        let is_turn = |item: &Item| matches!(&item.entry, Entry::Prompt(text) if !crate::engine::commands::is_command(text));
+        let is_turn = |item: &Item| matches!(&item.entry, Entry::Prompt(text) if !is_command(text));
         let first = if only_last_turn {
             self.items.iter().rposition(is_turn).unwrap_or(self.items.len())
         } else {

@@ -1,24 +1,30 @@
 //! The loop of one agent or subagent: ask the model, run its calls, and ask again. It is cancelled
 //! by being dropped, after which [`Thread::settle`] makes the conversation whole.
 
+pub mod compaction;
+
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use futures_util::future::LocalBoxFuture;
 use ttypool_config::agent::Mode;
 use ttypool_config::duration;
 use ttypool_protocol::Result;
 
-use super::{Shared, Thread};
-use crate::conversation::{Call, Message, tokens_in};
+use super::shared::Shared;
+use super::thread::Thread;
+use crate::approval::Approver;
+use crate::conversation::{Call, Conversation, Message, tokens_in};
 use crate::event::{Entry, Event};
 use crate::log::Log;
 use crate::model::{Answer, Delta, Failure, Kind, Request, ToolSpec};
 use crate::project::Project;
 use crate::skills::{self, Skill};
 use crate::tools::reads::Reads;
-use crate::{instructions, text, tools};
+use crate::tools::{self, Role, SubagentRunner, SubagentTask, ToolContext};
+use crate::{instructions, text};
 
 const MAX_STEPS: usize = 256;
 const MAX_LOGGED_INPUT_BYTES: usize = 2 << 10;
@@ -35,9 +41,8 @@ pub struct Worker<'a> {
     pub skills: BTreeMap<String, Skill>,
     /// All that it can use, whatever the model asks for.
     pub tools: Vec<ToolSpec>,
-    pub current_tool: RefCell<String>,
     pub reads: Rc<RefCell<Reads>>,
-    is_subagent: bool,
+    role: Role,
     system: String,
 }
 
@@ -47,30 +52,30 @@ impl<'a> Worker<'a> {
         log: &'a Log,
         mode: Mode,
         project: Project,
-        is_subagent: bool,
+        role: Role,
     ) -> Result<Self> {
         let skills =
             skills::find(&shared.places, &project, |text| shared.events.show(Entry::Notice(text)));
-        let system = instructions::compose(shared, mode, &project, &skills)?;
-        let tools = tools::offered(shared, mode, is_subagent).await;
-        let (model, current_tool) = (shared.model.provider.model.clone(), RefCell::default());
-        let reads = if is_subagent { Rc::default() } else { Rc::clone(&shared.reads) };
-        Ok(Self {
-            shared,
-            log,
-            project,
-            model,
-            skills,
-            tools,
-            current_tool,
-            reads,
-            is_subagent,
-            system,
-        })
+        let system = instructions::compose(
+            &shared.settings,
+            &shared.config_file,
+            &shared.places,
+            &shared.model.provider.secrets,
+            mode,
+            &project,
+            &skills,
+        )?;
+        let tools = shared.offered_tools(mode, role).await;
+        let model = shared.model.provider.model.clone();
+        let reads = match role {
+            Role::Main => Rc::clone(&shared.reads),
+            Role::Subagent => Rc::default(),
+        };
+        Ok(Self { shared, log, project, model, skills, tools, reads, role, system })
     }
 
     /// Of the instructions and the tools, which every request has.
-    pub(super) fn fixed_tokens(&self) -> u64 {
+    fn fixed_tokens(&self) -> u64 {
         let bytes = |tool: &ToolSpec| tool.description.len() + tool.schema.to_string().len();
         tokens_in(self.system.len() + self.tools.iter().map(bytes).sum::<usize>())
     }
@@ -120,16 +125,19 @@ impl<'a> Worker<'a> {
         ))
     }
 
-    pub(super) async fn answer(&self, thread: &mut Thread, step: usize) -> Result<Answer, Failure> {
+    async fn answer(&self, thread: &mut Thread, step: usize) -> Result<Answer, Failure> {
         let messages = thread.conversation.window();
         let request =
             Request { model: &self.model, system: &self.system, messages, tools: &self.tools };
-        let shown = Some(&mut thread.partial).filter(|_| !self.is_subagent);
+        let shown = match self.role {
+            Role::Main => Some(&mut thread.partial),
+            Role::Subagent => None,
+        };
         self.ask(&request, step, "Working", shown).await
     }
 
     /// Tries again after a passing failure. Text is shown only if there is a `partial` to keep it in.
-    pub(super) async fn ask(
+    async fn ask(
         &self,
         request: &Request<'_>,
         step: usize,
@@ -205,13 +213,12 @@ impl<'a> Worker<'a> {
             "tool_call_input",
             format!("{fields} truncated={} input={logged}", logged.len() < input.len()),
         );
-        events.show(Entry::Call { title: tools::title(call), is_nested: self.is_subagent });
+        events.show(Entry::Call { title: call.title(), is_nested: self.role == Role::Subagent });
         events.send(Event::Activity(format!("Running {}", call.name)));
-        self.current_tool.replace(call.name.clone());
-        let result = tools::run(self, call).await;
+        let result = tools::run(&self.tool_context(&call.name), &self.tools, call).await;
         let (is_error, elapsed) = (result.is_err(), began.elapsed().as_millis());
         let (whole, max) =
-            (provider.secrets.hide(&result.unwrap_or_else(|error| error)), self.result_limit());
+            (provider.secrets.hide(&result.unwrap_or_else(|error| error)), self.max_result_bytes());
         self.log.mark("tool_call_end", format!("{fields} elapsed_ms={elapsed} error={is_error}"));
         self.log.mark(
             "tool_result",
@@ -222,14 +229,62 @@ impl<'a> Worker<'a> {
         } else {
             text::without_middle(&whole, max)
         };
-        if !self.is_subagent {
+        if self.role == Role::Main {
             events.show(Entry::Output { text: text.clone(), is_error });
         }
         Message::Tool { call_id: call.id.clone(), text, is_error }
     }
 
+    fn tool_context<'call>(&'call self, tool: &'call str) -> ToolContext<'call> {
+        let Self { shared, log, project, skills, .. } = self;
+        let Shared { places, events, asks_approval, .. } = shared;
+        ToolContext {
+            approver: Approver {
+                asks_approval: *asks_approval,
+                tool,
+                project,
+                skills,
+                places,
+                events,
+                log,
+            },
+            project,
+            skills,
+            reads: &self.reads,
+            secrets: &shared.model.provider.secrets,
+            events,
+            places,
+            config_file: &shared.config_file,
+            pool: &shared.pool,
+            mcp_servers: shared.mcp_servers.get(),
+            subagents: self,
+            model: &self.model,
+            max_result_bytes: self.max_result_bytes(),
+        }
+    }
+
     /// In bytes: about a quarter of the window, within bounds.
-    pub fn result_limit(&self) -> usize {
+    fn max_result_bytes(&self) -> usize {
         self.shared.model.provider.window.clamp(4 << 10, 64 << 10) as usize
+    }
+}
+
+impl SubagentRunner for Worker<'_> {
+    fn run_subagent(&self, task: SubagentTask) -> LocalBoxFuture<'_, Result<String>> {
+        let SubagentTask { prompt, mode, model, project } = task;
+        Box::pin(async move {
+            let mut thread = Thread::unsaved(Conversation::new(project.directory.clone(), mode));
+            thread.conversation.push(Message::User { text: prompt });
+            self.log.mark("subagent_start", format!("agent_type={}", mode.name()));
+            let work = async {
+                let mut subagent =
+                    Worker::new(self.shared, self.log, mode, project, Role::Subagent).await?;
+                subagent.model = model;
+                subagent.work(&mut thread).await
+            };
+            let reply = work.await;
+            self.log.mark("subagent_end", format!("error={}", reply.is_err()));
+            reply.map_err(|failure| failure.error)
+        })
     }
 }

@@ -13,7 +13,8 @@ use ttypool_status::adapter;
 use ttypool_status::launch_event::{self, LaunchEvent};
 
 use crate::event::{Entry, Event, Facts};
-use crate::{Face, Options, text};
+use crate::options::{Face, Options};
+use crate::text;
 
 /// Of the agent's file, its template, and itself as a caller.
 pub const NAME: &str = "agent";

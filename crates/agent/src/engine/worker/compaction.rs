@@ -1,8 +1,9 @@
 //! Keeping a conversation inside the model's window, by putting a summary in place of its past.
 
-use super::{Thread, Worker};
-use crate::conversation::{Conversation, Message, entries};
-use crate::event::Entry;
+use super::Worker;
+use crate::conversation::{Conversation, Message};
+use crate::engine::thread::Thread;
+use crate::event::{Entry, entries};
 use crate::model::{Answer, Failure, Kind, Request};
 use crate::text;
 
@@ -14,6 +15,15 @@ const SUMMARISER: &str = "\
 Summarise this transcript of a coding agent's work, so that the agent can go on from your summary alone.
 Keep: what the user asked for and forbade; decisions and their reasons; the files read and changed; \
 commands that matter and their results; what is done, and what is left. Answer with the summary only.";
+
+/// Why a conversation is being compacted.
+#[derive(Clone, Copy)]
+pub enum Trigger<'a> {
+    /// The window has filled during a turn, which goes on afterwards.
+    WindowFull,
+    /// The user gave `/compact` between turns, perhaps with something for the summary to focus on.
+    Command { focus: &'a str },
+}
 
 impl Worker<'_> {
     pub(super) fn estimate(&self, conversation: &Conversation) -> u64 {
@@ -28,13 +38,13 @@ impl Worker<'_> {
         if thread.conversation.context_tokens
             >= self.shared.model.provider.window * THRESHOLD_PERCENT / 100
         {
-            self.compact(thread, "", true).await?;
+            self.compact(thread, Trigger::WindowFull).await?;
         }
         let is_too_long =
             |answer: &Result<_, Failure>| answer.as_ref().is_err_and(|f| f.kind == Kind::TooLong);
         // The window may be smaller than the settings say.
         let mut answer = self.answer(thread, step).await;
-        if is_too_long(&answer) && self.compact(thread, "", true).await? {
+        if is_too_long(&answer) && self.compact(thread, Trigger::WindowFull).await? {
             answer = self.answer(thread, step).await;
         }
         let conversation = &mut thread.conversation;
@@ -49,12 +59,16 @@ impl Worker<'_> {
     }
 
     /// False if there is nothing to summarise. A prompt that awaits its first answer stays whole.
-    pub(super) async fn compact(
+    pub async fn compact(
         &self,
         thread: &mut Thread,
-        focus: &str,
-        is_in_turn: bool,
+        trigger: Trigger<'_>,
     ) -> Result<bool, Failure> {
+        let is_in_turn = matches!(trigger, Trigger::WindowFull);
+        let focus = match trigger {
+            Trigger::WindowFull => "",
+            Trigger::Command { focus } => focus,
+        };
         let conversation = &mut thread.conversation;
         let window = conversation.window();
         let kept = usize::from(is_in_turn && window.last().and_then(Message::prompt).is_some());
@@ -67,7 +81,10 @@ impl Worker<'_> {
             self.summarise(past, focus).await?
         );
         let task = conversation.messages.iter().rev().find_map(Message::prompt);
-        if let Some(task) = task.filter(|_| is_in_turn && kept == 0) {
+        if is_in_turn
+            && kept == 0
+            && let Some(task) = task
+        {
             text += &format!(
                 "\n\nGo on with my latest request:\n\n{}",
                 text::without_middle(task, MAX_TASK_BYTES)

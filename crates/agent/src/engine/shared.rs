@@ -1,0 +1,41 @@
+//! What the agent and its subagents have in common.
+
+use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use tokio::sync::OnceCell;
+use ttypool_config::Places;
+use ttypool_config::agent::{AgentSettings, Mode};
+
+use crate::conversation::Usage;
+use crate::event::Events;
+use crate::model::{Model, ToolSpec};
+use crate::tools::mcp::Servers;
+use crate::tools::reads::Reads;
+use crate::tools::{self, PoolAccess, Role};
+
+pub struct Shared {
+    pub settings: AgentSettings,
+    pub config_file: PathBuf,
+    pub places: Places,
+    pub model: Model,
+    pub events: Events,
+    pub asks_approval: bool,
+    pub pool: PoolAccess,
+    /// What the model has read in this conversation. A subagent keeps a record of its own.
+    pub reads: Rc<RefCell<Reads>>,
+    /// The MCP servers are started by the first turn that may use them.
+    pub mcp_servers: OnceCell<Servers>,
+    /// The tokens that the latest turn has used.
+    pub usage: Cell<Usage>,
+}
+
+impl Shared {
+    /// Lists the tools that an agent may call, and starts the MCP servers if it may call theirs.
+    pub async fn offered_tools(&self, mode: Mode, role: Role) -> Vec<ToolSpec> {
+        let start =
+            || Servers::start(&self.settings, &self.places, &self.pool.caller, &self.events);
+        tools::offered(mode, role, self.mcp_servers.get_or_init(start)).await
+    }
+}
