@@ -1,4 +1,4 @@
-//! A conversation, which is always one step from a request that a provider accepts.
+//! The messages of a conversation, kept in an order that every provider accepts.
 
 use std::path::PathBuf;
 
@@ -9,7 +9,7 @@ use ttypool_config::agent::Mode;
 use crate::text;
 
 const MAX_TITLE_CHARS: usize = 160;
-/// The first of these that a call has says what it is about.
+/// A call's title shows the first of these arguments that the call has.
 const SUBJECTS: [&str; 9] = [
     "command",
     "file_path",
@@ -31,7 +31,7 @@ pub struct Conversation {
     pub id: String,
     pub directory: PathBuf,
     pub agent: Mode,
-    /// About how many tokens the next request has.
+    /// An estimate of how many tokens the next request will have.
     #[serde(default)]
     pub context_tokens: u64,
     #[serde(default)]
@@ -45,21 +45,22 @@ pub enum Message {
     User {
         text: String,
     },
-    Assistant(Said),
+    Assistant(AssistantMessage),
     Tool {
         call_id: String,
         text: String,
         is_error: bool,
     },
-    /// The model sees this in place of all that is before it.
+    /// The model sees this summary in place of all the messages before it.
     Summary {
         text: String,
     },
 }
 
+/// One answer of the model, with the tools that it calls.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Said {
+pub struct AssistantMessage {
     pub text: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<Call>,
@@ -75,7 +76,7 @@ pub struct Said {
 pub struct Call {
     pub id: String,
     pub name: String,
-    /// An object, or the text that should have been one.
+    /// The arguments, as a JSON object. If the model sent anything else, this is that text.
     pub input: Value,
 }
 
@@ -83,7 +84,7 @@ pub struct Call {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
-    /// With those that were cached.
+    /// This count includes the cached tokens.
     pub input_tokens: u64,
     pub cached_tokens: u64,
     pub output_tokens: u64,
@@ -124,7 +125,7 @@ impl Message {
     pub fn tokens(&self) -> u64 {
         tokens_in(match self {
             Self::User { text } | Self::Tool { text, .. } | Self::Summary { text } => text.len(),
-            Self::Assistant(Said { text, calls, .. }) => {
+            Self::Assistant(AssistantMessage { text, calls, .. }) => {
                 text.len() + calls.iter().map(|call| call.input.to_string().len()).sum::<usize>()
             }
         })
@@ -132,7 +133,7 @@ impl Message {
 
     pub fn calls(&self) -> &[Call] {
         match self {
-            Self::Assistant(said) => &said.calls,
+            Self::Assistant(answer) => &answer.calls,
             _ => &[],
         }
     }
@@ -147,7 +148,8 @@ impl Message {
 
 impl Conversation {
     pub fn new(directory: PathBuf, agent: Mode) -> Self {
-        let (usage, messages) = (Usage::default(), Vec::new());
+        let usage = Usage::default();
+        let messages = Vec::new();
         Self { id: new_id(), directory, agent, context_tokens: 0, usage, messages }
     }
 
@@ -156,13 +158,14 @@ impl Conversation {
         self.messages.push(message);
     }
 
-    /// What the model sees.
+    /// Returns the messages that the model sees, which start at the latest summary.
     pub fn window(&self) -> &[Message] {
         let summary = self.messages.iter().rposition(|m| matches!(m, Message::Summary { .. }));
         &self.messages[summary.unwrap_or(0)..]
     }
 
-    /// Some servers give every call the same id, or none.
+    /// Replaces ids that are empty or already used, because some servers give every call the same
+    /// id, or none.
     pub fn give_unique_ids(&self, calls: &mut [Call]) {
         for index in 0..calls.len() {
             let id = &calls[index].id;
@@ -173,8 +176,8 @@ impl Conversation {
         }
     }
 
-    /// Gives a result to each call of the last answer that has none.
-    pub fn settle_calls(&mut self) {
+    /// Gives an "interrupted" result to each call of the last answer that has no result.
+    pub fn close_unfinished_calls(&mut self) {
         let is_result = |message: &&Message| matches!(message, Message::Tool { .. });
         let results = self.messages.iter().rev().take_while(is_result).count();
         let calls = self.messages.iter().rev().nth(results).map_or(&[][..], Message::calls);

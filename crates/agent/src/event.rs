@@ -1,4 +1,4 @@
-//! What the engine tells a face.
+//! The events in which the engine tells a face of its work, and the values that they carry.
 
 use std::path::PathBuf;
 
@@ -11,23 +11,23 @@ use ttypool_protocol::agent::Outcome;
 use crate::conversation::{Call, Message, Usage};
 
 pub enum Event {
-    /// A conversation has begun or been resumed, with what has been said in it.
-    Opened(Facts, Vec<Entry>),
-    Changed(Facts),
+    /// A conversation has begun or been resumed. The entries are what has been said in it so far.
+    Opened(ConversationInfo, Vec<Entry>),
+    Changed(ConversationInfo),
     TurnBegan {
         prompt: String,
         log: PathBuf,
     },
-    /// More of the answer.
+    /// The next piece of the model's answer has arrived.
     Text(String),
     /// The answer so far has broken off, and is being asked for again.
     Retracted,
-    /// What is being waited for.
+    /// The engine has begun to wait for something, which the text names for the spinner.
     Activity(String),
     Show(Entry),
     Wrote(PathBuf),
     Todos(Vec<Todo>),
-    /// A face that drops the sender has nobody to ask.
+    /// The user is asked a question. A face that has nobody to ask drops the sender.
     Ask(Question, oneshot::Sender<Answer>),
     Answered,
     TurnEnded(Turn),
@@ -40,7 +40,7 @@ pub enum Event {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Entry {
     Prompt(String),
-    /// Markdown.
+    /// The model's answer, in Markdown.
     Reply(String),
     Call {
         title: String,
@@ -50,19 +50,20 @@ pub enum Entry {
         text: String,
         is_error: bool,
     },
-    /// All of what is to be approved.
+    /// The whole command, diff or arguments that the user is asked to approve.
     Proposal {
         text: String,
         is_diff: bool,
     },
-    /// What a slash command says.
+    /// The output of a slash command.
     Report(String),
     Notice(String),
     Failure(Error),
 }
 
+/// What a face shows about the open conversation, in its welcome and its dock.
 #[derive(Debug, Clone)]
-pub struct Facts {
+pub struct ConversationInfo {
     pub id: String,
     pub file: PathBuf,
     pub mode: Mode,
@@ -109,26 +110,27 @@ pub enum TodoStatus {
 pub struct Question {
     pub text: String,
     pub options: Vec<String>,
-    /// Any other question may be answered in the person's own words.
+    /// Whether this asks for approval. Any other question may be answered in the user's own words.
     pub is_approval: bool,
-    /// All of what is to be approved, of which `text` may be only the start.
+    /// The whole of what is to be approved. `text` may hold only its start.
     pub proposal: Option<Entry>,
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Answer {
-    /// From 0.
+    /// The index of the chosen option, counted from 0.
     Option(usize),
     Words(String),
     Declined,
 }
 
+/// The sending end of the channel from the engine to the face.
 #[derive(Clone)]
 pub struct Events(pub mpsc::UnboundedSender<Event>);
 
 impl Events {
     pub fn send(&self, event: Event) {
-        // With the face gone, the process is on its way out.
+        // Sending fails only if the face has gone, and then the process is about to exit.
         let _ = self.0.send(event);
     }
 
@@ -136,7 +138,7 @@ impl Events {
         self.send(Event::Show(entry));
     }
 
-    /// `None` if there is nobody to ask.
+    /// Asks the user and waits for the answer. Returns `None` if there is nobody to ask.
     pub async fn ask(&self, question: Question) -> Option<Answer> {
         let (sender, answer) = oneshot::channel();
         self.send(Event::Ask(question, sender));
@@ -147,7 +149,7 @@ impl Events {
 }
 
 impl Entry {
-    /// As plain text, which may still hold escapes.
+    /// Returns the entry as plain text, which may still hold escape sequences.
     pub fn text(&self) -> String {
         match self {
             Self::Prompt(text) => format!("» {text}"),
@@ -164,7 +166,7 @@ impl Entry {
     }
 }
 
-impl Facts {
+impl ConversationInfo {
     pub fn welcome(&self) -> String {
         let approval =
             if self.asks_approval { "" } else { "\nApproval is off: every tool runs unasked." };
@@ -180,14 +182,16 @@ impl Facts {
 
 /// Turns saved messages into the entries of a transcript.
 pub fn entries(messages: &[Message]) -> Vec<Entry> {
-    let (mut entries, mut calls) = (Vec::new(), [].iter());
+    let mut entries = Vec::new();
+    let mut calls = [].iter();
     for message in messages {
         match message {
             Message::User { text } => entries.push(Entry::Prompt(text.clone())),
             Message::Summary { text } => entries.push(Entry::Notice(text.clone())),
-            Message::Assistant(said) => {
-                entries.extend((!said.text.is_empty()).then(|| Entry::Reply(said.text.clone())));
-                calls = said.calls.iter();
+            Message::Assistant(answer) => {
+                entries
+                    .extend((!answer.text.is_empty()).then(|| Entry::Reply(answer.text.clone())));
+                calls = answer.calls.iter();
             }
             Message::Tool { text, is_error, .. } => {
                 let title = calls.next().map(Call::title);

@@ -1,4 +1,4 @@
-//! Telling the pool what the agent does, as the hooks of any other agent would.
+//! Tells the pool what the agent does, as the hooks of any other agent would.
 //! `crates/status/agents/agent/agent.toml` says what each event means.
 
 use std::io::IsTerminal;
@@ -12,34 +12,38 @@ use ttypool_protocol::launch::{KEEPER_SOCKET, PANE_TOKEN};
 use ttypool_status::adapter;
 use ttypool_status::launch_event::{self, LaunchEvent};
 
-use crate::event::{Entry, Event, Facts};
+use crate::event::{ConversationInfo, Entry, Event};
 use crate::options::{Face, Options};
 use crate::text;
 
-/// Of the agent's file, its template, and itself as a caller.
+/// The name of this agent in the pool: in its status file, as a template, and as a caller.
 pub const NAME: &str = "agent";
-/// The option with which a person answers in their own words.
+/// The option with which the user answers in their own words.
 pub const OWN_WORDS: &str = "Something else";
-/// What an approval's hook holds beside its proposal.
+/// The bytes that an approval's hook keeps free for everything but its proposal.
 const ROOM_FOR_QUESTION: usize = 16 << 10;
-const PATIENCE: Duration = Duration::from_secs(1);
-/// JSON's escapes need room too.
+const HOOK_TIMEOUT: Duration = Duration::from_secs(1);
+/// A text may fill only a third of a hook, because JSON's escapes need room too.
 const MAX_TEXT_BYTES: usize = MAX_HOOK_BYTES / 3;
 
-pub struct Reporter {
+pub struct HookReporter {
     socket: PathBuf,
     token: String,
-    /// What starts this agent again, less its mode.
+    /// The command that starts this agent again, without `--agent` or `--resume`.
     command: Vec<String>,
-    facts: Option<Facts>,
+    info: Option<ConversationInfo>,
     /// The answer so far, which is the reply unless a call follows it.
-    said: String,
+    answer: String,
 }
 
-impl Reporter {
-    /// `None` outside the pool, and for an agent that another has started, which has no terminal.
+impl HookReporter {
+    /// Returns `None` outside the pool. It does so too for an agent that another agent has started,
+    /// since that one has no terminal.
     pub fn new(face: &Face, options: &Options) -> Option<Self> {
-        let socket = std::env::var_os(KEEPER_SOCKET).filter(|_| std::io::stderr().is_terminal())?;
+        if !std::io::stderr().is_terminal() {
+            return None;
+        }
+        let socket = std::env::var_os(KEEPER_SOCKET)?;
         let binary = ttypool_os::process::installed_executable().ok()?;
         let mut command = vec![binary.to_string_lossy().into_owned(), "agent".to_owned()];
         command.extend(matches!(face, Face::Repl).then(|| "repl".to_owned()));
@@ -49,22 +53,22 @@ impl Reporter {
             command.extend(value.into_iter().flat_map(|value| [flag.to_owned(), value]));
         }
         let token = std::env::var(PANE_TOKEN).unwrap_or_default();
-        Some(Self { socket: socket.into(), token, command, facts: None, said: String::new() })
+        Some(Self { socket: socket.into(), token, command, info: None, answer: String::new() })
     }
 
     pub fn observe(&mut self, event: &Event) {
         let cut = |text: &str| text::without_middle(text, MAX_TEXT_BYTES);
         match event {
-            Event::Opened(facts, history) => {
-                self.announce(facts, !history.is_empty());
+            Event::Opened(info, history) => {
+                self.announce(info, history);
                 self.hook("ready", json!({}));
             }
             Event::TurnBegan { prompt, .. } => self.hook("prompt", json!({"text": cut(prompt)})),
-            Event::Text(more) => self.said += more,
-            Event::Retracted => self.said.clear(),
+            Event::Text(more) => self.answer += more,
+            Event::Retracted => self.answer.clear(),
             Event::Show(entry @ (Entry::Call { .. } | Entry::Output { .. })) => {
-                let text = format!("{}\n{}", std::mem::take(&mut self.said), entry.text());
-                self.hook("tool", json!({"text": cut(&text::shown(text.trim()))}));
+                let text = format!("{}\n{}", std::mem::take(&mut self.answer), entry.text());
+                self.hook("tool", json!({"text": cut(&text::printable(text.trim()))}));
             }
             Event::Todos(todos) => self.hook("todos", json!({"todos": todos})),
             Event::Ask(question, _) => {
@@ -79,8 +83,9 @@ impl Reporter {
             }
             Event::Answered => self.hook("answered", json!({})),
             Event::TurnEnded(turn) => {
-                self.said.clear();
-                let (reply, error) = (turn.reply.as_deref().map(cut), turn.error.as_ref());
+                self.answer.clear();
+                let reply = turn.reply.as_deref().map(cut);
+                let error = turn.error.as_ref();
                 let text = error.map(|error| &error.message);
                 self.hook("stop", json!({"outcome": turn.outcome, "reply": reply, "text": text}));
             }
@@ -88,22 +93,23 @@ impl Reporter {
         }
     }
 
-    fn announce(&mut self, facts: &Facts, is_resumed: bool) {
-        if self.facts.replace(facts.clone()).is_some() {
+    fn announce(&mut self, info: &ConversationInfo, history: &[Entry]) {
+        if self.info.replace(info.clone()).is_some() {
             return;
         }
         // A saved conversation knows its own mode.
+        let is_resumed = !history.is_empty();
         let mut command = self.command.clone();
         command.extend(if is_resumed {
-            ["--resume".to_owned(), facts.id.clone()]
+            ["--resume".to_owned(), info.id.clone()]
         } else {
-            ["--agent".to_owned(), facts.mode.name().to_owned()]
+            ["--agent".to_owned(), info.mode.name().to_owned()]
         });
         let launch = LaunchEvent {
             agent: NAME.to_owned(),
             pid: std::process::id(),
             command,
-            cwd: facts.directory.to_str().map(str::to_owned),
+            cwd: info.directory.to_str().map(str::to_owned),
             transcript_root: None,
             directories: Default::default(),
         };
@@ -111,8 +117,9 @@ impl Reporter {
     }
 
     fn hook(&self, event: &str, mut payload: Value) {
-        if let Some(facts) = &self.facts {
-            (payload["session"], payload["file"]) = (json!(facts.id), json!(facts.file.to_str()));
+        if let Some(info) = &self.info {
+            payload["session"] = json!(info.id);
+            payload["file"] = json!(info.file.to_str());
         }
         self.send(adapter::hook_source(NAME, event), &payload);
     }
@@ -121,11 +128,12 @@ impl Reporter {
         let request =
             Request::Hook { token: self.token.clone(), source, payload: payload.to_string() };
         // The work goes on whether or not the keeper hears of it.
-        let _ = KeeperConnection::ask_once(&self.socket, &request, PATIENCE);
+        let _ = KeeperConnection::ask_once(&self.socket, &request, HOOK_TIMEOUT);
     }
 }
 
-/// `None` if it is too large for a hook. It is never cut, since a part must not pass for the whole.
+/// Returns the proposal as a hook carries it, or `None` if it is too large. It is never cut,
+/// because the user must not approve a part in the belief that it is the whole.
 fn as_request(proposal: &Entry) -> Option<Value> {
     let Entry::Proposal { text, is_diff } = proposal else { return None };
     let request = if *is_diff { json!({"diff": text}) } else { json!({"text": text}) };

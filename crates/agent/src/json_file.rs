@@ -11,7 +11,7 @@ use ttypool_protocol::{Code, Error, Result};
 
 const FORMAT: u32 = 1;
 const MAX_FILE_MIB: u64 = 512;
-const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Serialize)]
 struct Versioned<T> {
@@ -25,7 +25,7 @@ struct Version {
     version: Option<u32>,
 }
 
-/// `None` if there is no such file.
+/// Reads a file, or returns `None` if it does not exist.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let Some(text) = ttypool_config::read_text_up_to(path, MAX_FILE_MIB)? else { return Ok(None) };
     let text = text.trim_start_matches('\u{feff}');
@@ -52,11 +52,11 @@ pub fn cannot_write(path: &Path, error: std::io::Error) -> Error {
         .hint("free some disk space, or correct the directory's permissions")
 }
 
-/// Makes its directory too. The file is this process's until the lock is dropped.
-pub fn hold(path: &Path) -> Result<File> {
+/// Locks the file for this process until the result is dropped, and creates its directory.
+pub fn lock_file(path: &Path) -> Result<File> {
     let acquire = || {
         path.parent().map_or(Ok(()), files::ensure_private_directory)?;
-        lock::acquire(&path.with_extension("lock"), LOCK_PATIENCE)
+        lock::acquire(&path.with_extension("lock"), LOCK_TIMEOUT)
     };
     acquire().map_err(|error| cannot_write(path, error))?.ok_or_else(|| {
         Error::new(Code::Conflict, format!("another agent has {} open", path.display()))
@@ -64,12 +64,12 @@ pub fn hold(path: &Path) -> Result<File> {
     })
 }
 
-/// For a file that every running agent may change.
+/// Reads, changes and writes a file under its lock, because every running agent may change it.
 pub fn update<T>(path: &Path, change: impl FnOnce(&mut T)) -> Result<()>
 where
     T: Default + Serialize + DeserializeOwned,
 {
-    let _held = hold(path)?;
+    let _lock = lock_file(path)?;
     let mut content = read(path)?.unwrap_or_default();
     change(&mut content);
     write(path, content)

@@ -50,22 +50,23 @@ use ttypool_protocol::ops::Origin;
 use ttypool_protocol::{Error, Result};
 
 use crate::engine::Engine;
-use crate::environment::switch;
+use crate::environment::boolean_variable;
 pub use crate::event::Turn;
 pub use crate::faces::Finished;
-use crate::faces::screen::Layout;
+use crate::faces::screen::ScreenOptions;
 pub use crate::options::{Face, Options};
 pub use crate::prompt::MAX_PROMPT_BYTES;
 use crate::signals::listen;
 
-/// Runs until the face is done. `origin` gives what the agent's new terminals start with.
+/// Runs the agent until its face is done. `origin` gives the environment and directory that the
+/// agent's new terminals start with.
 pub fn start(
     face: Face,
     mut options: Options,
     places: Places,
     origin: fn() -> Origin,
 ) -> Result<Finished> {
-    options.ignore_approval |= switch("IGNORE_APPROVAL")?.unwrap_or(false);
+    options.ignore_approval |= boolean_variable("IGNORE_APPROVAL")?.unwrap_or(false);
     let is_verbose = |level: String| ["info", "debug", "trace"].contains(&level.as_str());
     options.debug |= std::env::var("RUST_LOG").is_ok_and(is_verbose);
     options.config = options.config.and_then(|path| std::path::absolute(path).ok());
@@ -81,23 +82,25 @@ pub fn start(
     let runtime = (tokio::runtime::Builder::new_current_thread().enable_all().build())
         .map_err(|error| Error::failed("start the runtime", error))?;
     let finished = runtime.block_on(async {
-        let (engine, mut link) = Engine::new(&options, places, origin())?;
-        link.report_to_pool(&face, &options);
+        let (engine, mut handle) = Engine::new(&options, places, origin())?;
+        handle.report_to_pool(&face, &options);
         let alternate_screen = engine.settings().alternate_screen;
         let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
         let shown = async {
             match face {
                 Face::Run { prompt, prints_answer } => {
-                    faces::lines::run_once(link, prompt, prints_answer).await
+                    faces::lines::run_once(handle, prompt, prints_answer).await
                 }
-                _ if !has_terminal => faces::lines::converse(link).await,
-                Face::Repl => faces::screen::converse(link, Layout::repl()?).await,
-                Face::Tui => faces::screen::converse(link, Layout::tui(alternate_screen)?).await,
+                _ if !has_terminal => faces::lines::converse(handle).await,
+                Face::Repl => faces::screen::converse(handle, ScreenOptions::repl()?).await,
+                Face::Tui => {
+                    faces::screen::converse(handle, ScreenOptions::tui(alternate_screen)?).await
+                }
             }
         };
-        let (mut term, mut hangup) =
-            (listen(SignalKind::terminate())?, listen(SignalKind::hangup())?);
-        // Dropping the two ends any command that runs, and gives the terminal back.
+        let mut term = listen(SignalKind::terminate())?;
+        let mut hangup = listen(SignalKind::hangup())?;
+        // Dropping the face and the engine ends any running command, and restores the terminal.
         tokio::select! {
             biased;
             _ = term.recv() => Ok(Finished { code: 128 + 15, turn: None }),

@@ -1,4 +1,4 @@
-//! A task's `output.log`: one marker on each line, and the answer at the end.
+//! Writes a turn's `output.log`, which has one marker on each line and the answer at the end.
 
 use std::fs::File;
 use std::io::Write;
@@ -16,7 +16,7 @@ use crate::{json_file, text};
 pub struct Log {
     pub path: PathBuf,
     file: File,
-    /// Who sees each marker too.
+    /// With `--debug`, each line is also sent to the face through this.
     mirror: Option<Events>,
 }
 
@@ -41,11 +41,12 @@ impl Log {
             "final_output",
             format!("source=assistant reply_chars={}", answer.chars().count()),
         );
-        self.write(&format!("== assistant_final ==\n{}", text::shown(answer)));
+        self.write(&format!("== assistant_final ==\n{}", text::printable(answer)));
     }
 
     fn write(&self, line: &str) {
-        // A full disk fails the conversation's own save, which is reported.
+        // The error is ignored, because a full disk also fails the conversation's save, which is
+        // reported.
         let _ = (&self.file).write_all(format!("{line}\n").as_bytes());
     }
 }

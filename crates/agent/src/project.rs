@@ -6,9 +6,9 @@ use ttypool_config::typed::expand_home;
 
 #[derive(Debug, Clone)]
 pub struct Project {
-    /// What relative paths start from.
+    /// The working directory, from which relative paths start.
     pub directory: PathBuf,
-    /// The repository's top, or else `directory`.
+    /// The top of the git repository. Outside a repository it is `directory`.
     pub root: PathBuf,
 }
 
@@ -21,7 +21,7 @@ pub fn is_env_file(path: &Path) -> bool {
         && !path.is_dir()
 }
 
-/// Goes through `directory`, without following links and without what git ignores.
+/// Prepares a walk through `directory` that follows no link and skips what git ignores.
 pub fn walk(directory: &Path) -> ignore::WalkBuilder {
     let mut walk = ignore::WalkBuilder::new(directory);
     // In a repository the rules above its top do not apply. With none, every `.gitignore` does.
@@ -31,7 +31,7 @@ pub fn walk(directory: &Path) -> ignore::WalkBuilder {
 }
 
 impl Project {
-    /// `directory` is a real path.
+    /// Finds the project that `directory` is in. The path must have no links left to follow.
     pub fn at(directory: PathBuf) -> Self {
         // A repository of dotfiles must not make all of home readable from every folder in it.
         let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
@@ -40,7 +40,7 @@ impl Project {
         Self { directory, root }
     }
 
-    /// The root of the repository's main checkout, which all of its worktrees share.
+    /// Returns the root of the repository's main checkout, which all of its worktrees share.
     pub fn main_root(&self) -> PathBuf {
         let follow = |file: PathBuf, prefix: &str| {
             let text = ttypool_config::read_text(&file).ok()??;
@@ -61,8 +61,8 @@ impl Project {
         linked().unwrap_or_else(|| self.root.clone())
     }
 
-    /// For a real path inside the project that may hold secrets: itself, or the highest directory
-    /// above it that is ignored or is git's own.
+    /// Tells whether a path inside the project may hold secrets. If it may, this returns the path
+    /// itself for a `.env` file, or else its highest part that git ignores or owns.
     pub fn private_part(&self, real: &Path) -> Option<PathBuf> {
         if is_env_file(real) {
             return Some(real.to_owned());
@@ -76,7 +76,7 @@ impl Project {
         next.exists().then_some(next)
     }
 
-    /// Where `path` really leads, through any links, though its last parts may not exist yet.
+    /// Returns where `path` leads after following links. Its last parts need not exist yet.
     pub fn resolve(&self, path: &str) -> Result<PathBuf, String> {
         let given = self.directory.join(expand_home(path));
         let existing = given.ancestors().find(|above| above.symlink_metadata().is_ok());
@@ -92,7 +92,7 @@ impl Project {
         Ok(real)
     }
 
-    /// A real path, as short as it can be said.
+    /// Returns a path for display, relative to the working directory if it is below it.
     pub fn name_of(&self, path: &Path) -> String {
         let relative = path.strip_prefix(&self.directory).ok();
         relative.filter(|rest| *rest != "").unwrap_or(path).display().to_string()

@@ -1,5 +1,5 @@
-//! The keys in the agent's environment. None is shown, stored, sent to the model or handed to a
-//! command.
+//! Guards the keys in the agent's environment, so that none is shown, stored, sent to the model or
+//! handed to a command.
 
 use std::process::Command;
 
@@ -11,7 +11,7 @@ const MIN_SECRET_BYTES: usize = 8;
 
 struct Key {
     value: String,
-    /// What the model and the person see in its place.
+    /// The text that the model and the user see in place of the key.
     mask: String,
 }
 
@@ -44,18 +44,20 @@ impl Secrets {
         Self { keys, withheld }
     }
 
-    /// For all that is shown, logged, saved or sent: a command or a file may hold a key.
+    /// Replaces each key in `text` with its mask. Everything that is shown, logged, saved or sent
+    /// goes through this, because a command's output or a file may hold a key.
     pub fn hide(&self, text: &str) -> String {
         self.keys.iter().fold(text.to_owned(), |text, key| text.replace(&key.value, &key.mask))
     }
 
-    /// The mask of some key, if `text` has one.
+    /// Returns the mask of a key, if `text` contains one.
     pub fn mask_in(&self, text: &str) -> Option<&str> {
         self.keys.iter().map(|key| key.mask.as_str()).find(|mask| text.contains(mask))
     }
 
-    /// `text`, which the model wrote for a file that now holds `file`, with that file's keys in place
-    /// of their masks. No other key is put in, so the model cannot copy one to another file.
+    /// Puts keys back in place of their masks in `text`, which the model wrote for a file that now
+    /// holds `file`. Only that file's own keys are put back, so the model cannot copy a key to
+    /// another file.
     pub fn restore(&self, text: &str, file: &str) -> Result<String, String> {
         let mut text = text.to_owned();
         for Key { value, mask } in self.keys.iter().filter(|key| file.contains(&key.value)) {

@@ -1,4 +1,5 @@
-//! Skills: folders with a `SKILL.md`, which the model knows by name and loads when it needs one.
+//! Finds skills. A skill is a folder with a `SKILL.md`, which the model knows by name and loads
+//! when it needs it.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -13,13 +14,14 @@ const FOLDERS: [&str; 3] = [".ttypool/skills", ".agents/skills", ".claude/skills
 const MAX_DESCRIPTION_CHARS: usize = 1024;
 
 pub struct Skill {
-    /// A real path.
+    /// The skill's folder, with every link followed.
     pub directory: PathBuf,
     pub description: String,
     pub instructions: String,
 }
 
-/// By name. The project's hide the user's. One that cannot be read is told to `warn`.
+/// Returns the skills by name. A project's skill hides the user's skill of the same name. A skill
+/// that cannot be read is reported to `warn`.
 pub fn find(
     places: &Places,
     project: &Project,
@@ -32,8 +34,8 @@ pub fn find(
         .chain(std::env::home_dir().into_iter().flat_map(under));
     let mut skills = BTreeMap::new();
     for entry in roots.flat_map(std::fs::read_dir).flatten().flatten() {
-        let (name, file) =
-            (entry.file_name().to_string_lossy().into_owned(), entry.path().join("SKILL.md"));
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let file = entry.path().join("SKILL.md");
         if skills.contains_key(&name) || !file.is_file() {
             continue;
         }
@@ -52,7 +54,8 @@ pub fn find(
     skills
 }
 
-/// The description in the front matter, or else the first line, and the text after the front matter.
+/// Returns a skill's description and instructions. If the front matter has no description, the
+/// first line is used.
 fn parse(file: &str) -> (String, String) {
     let file = Markdown::parse(file);
     let description = file.field("description");

@@ -4,7 +4,7 @@ use ttypool_config::agent::Mode;
 
 use crate::instructions;
 
-/// Each one's name, its argument, and what it does.
+/// Each command's name, its argument, and what it does.
 pub const ALL: [(&str, &str, &str); 12] = [
     ("/help", "", "list the commands"),
     ("/agents", "", "list the agents"),
@@ -20,13 +20,14 @@ pub const ALL: [(&str, &str, &str); 12] = [
     ("/exit", "", "leave"),
 ];
 
-/// A line that starts with a path, such as `/etc/hosts is wrong`, is a prompt.
+/// Tells a slash command from a prompt. A line that starts with a path, such as `/etc/hosts is
+/// wrong`, is a prompt.
 pub fn is_command(line: &str) -> bool {
     let name = line.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
     name.is_some_and(|name| !name.contains('/'))
 }
 
-/// The lines that `typed` may become, each with what it does.
+/// Returns the lines that `typed` can be completed to, each with what it does.
 pub fn completions(typed: &str) -> Vec<(String, &'static str)> {
     let all: Vec<_> = match typed.split_once(' ') {
         None if typed.starts_with('/') => {

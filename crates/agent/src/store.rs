@@ -9,35 +9,37 @@ use ttypool_config::Places;
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::conversation::Conversation;
-use crate::json_file::{hold, read, write};
+use crate::json_file::{lock_file, read, write};
 
-/// Where one conversation is saved.
-pub struct Slot {
+/// The file in which one conversation is saved. It is locked from its first use until it is
+/// dropped.
+pub struct ConversationFile {
     pub path: PathBuf,
-    held: Option<File>,
+    lock: Option<File>,
 }
 
-impl Slot {
+impl ConversationFile {
     pub fn save(&mut self, conversation: &Conversation) -> Result<()> {
-        if self.held.is_none() {
-            self.held = Some(hold(&self.path)?);
+        if self.lock.is_none() {
+            self.lock = Some(lock_file(&self.path)?);
         }
         write(&self.path, conversation)
     }
 }
 
-pub struct Conversations(PathBuf);
+/// The directory of saved conversations.
+pub struct SavedConversations(PathBuf);
 
-impl Conversations {
+impl SavedConversations {
     pub fn of(places: &Places) -> Self {
         Self(places.conversations())
     }
 
-    pub fn slot(&self, id: &str) -> Slot {
-        Slot { path: self.0.join(format!("{id}.json")), held: None }
+    pub fn file(&self, id: &str) -> ConversationFile {
+        ConversationFile { path: self.0.join(format!("{id}.json")), lock: None }
     }
 
-    /// The latest first.
+    /// Lists each conversation's id and the time of its last save, the latest first.
     fn ids(&self) -> Vec<(String, SystemTime)> {
         let id_and_time = |entry: std::fs::DirEntry| {
             let id = entry.file_name().to_str()?.strip_suffix(".json")?.to_owned();
@@ -49,13 +51,14 @@ impl Conversations {
         ids
     }
 
-    /// Those that can be read, the latest first.
+    /// Loads the conversations that can be read, the latest first.
     pub fn latest(&self) -> impl Iterator<Item = (Conversation, SystemTime)> {
-        let load = |(id, time): (String, _)| Some((read(&self.slot(&id).path).ok()??, time));
+        let load = |(id, time): (String, _)| Some((read(&self.file(&id).path).ok()??, time));
         self.ids().into_iter().filter_map(load)
     }
 
-    /// The id that starts with `wanted`. `last` is the latest in `directory`.
+    /// Finds the one id that starts with `wanted`. The word `last` finds the latest conversation in
+    /// `directory`, other than `but_not`.
     pub fn find(&self, wanted: &str, directory: &Path, but_not: &str) -> Result<String> {
         let wanted = wanted.trim().to_lowercase();
         let hint = "`/session list` in the agent shows the saved conversations";
@@ -78,13 +81,13 @@ impl Conversations {
         }
     }
 
-    pub fn open(&self, id: &str) -> Result<(Conversation, Slot)> {
-        let mut slot = self.slot(id);
-        slot.held = Some(hold(&slot.path)?);
-        let mut conversation: Conversation = read(&slot.path)?.ok_or_else(|| missing(id))?;
+    pub fn open(&self, id: &str) -> Result<(Conversation, ConversationFile)> {
+        let mut file = self.file(id);
+        file.lock = Some(lock_file(&file.path)?);
+        let mut conversation: Conversation = read(&file.path)?.ok_or_else(|| missing(id))?;
         id.clone_into(&mut conversation.id);
-        conversation.settle_calls();
-        Ok((conversation, slot))
+        conversation.close_unfinished_calls();
+        Ok((conversation, file))
     }
 }
 

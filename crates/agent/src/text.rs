@@ -1,21 +1,22 @@
-//! Making text safe to show, and short enough to send.
+//! Makes text safe to show, and short enough to send.
 
 use ttypool_protocol::text::visible;
 
-/// `text` with its lines and tabs, and nothing else that a terminal would obey.
-pub fn shown(text: &str) -> String {
+/// Keeps the line feeds and tabs of `text`, and disarms every other control character.
+pub fn printable(text: &str) -> String {
     let line = |line: &str| line.split('\t').map(visible).collect::<Vec<_>>().join("\t");
     text.replace("\r\n", "\n").split('\n').map(line).collect::<Vec<_>>().join("\n")
 }
 
-/// The first line, of at most `max` characters, with a sign if there is more.
+/// Returns at most `max` characters of the first line, and an ellipsis if there is more.
 pub fn headline(text: &str, max: usize) -> String {
     let text = text.trim();
     let start: String = text.lines().next().unwrap_or_default().chars().take(max).collect();
     if start.len() < text.len() { start + "…" } else { start }
 }
 
-/// About `max` bytes: the start, and the end, where a build's errors and a test run's verdict are.
+/// Shortens `text` to about `max` bytes. It keeps the start, and also the end, where a build's
+/// errors and a test run's verdict are.
 pub fn without_middle(text: &str, max: usize) -> String {
     if text.len() <= max {
         return text.to_owned();

@@ -1,4 +1,5 @@
-//! The user's own workspace: instructions for every project, and the list of recent ones.
+//! The user's own workspace, which holds instructions for every project and the list of recent
+//! projects.
 
 use std::path::{Path, PathBuf};
 
@@ -33,7 +34,7 @@ fn index(places: &Places) -> PathBuf {
     directory(places).join("projects/index.json")
 }
 
-/// The latest first.
+/// Lists the directories in which the agent has worked, the latest first.
 pub fn recent_projects(places: &Places) -> Result<Vec<RecentProject>> {
     Ok(json_file::read::<Index>(&index(places))?.unwrap_or_default().projects)
 }

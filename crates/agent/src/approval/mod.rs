@@ -1,4 +1,4 @@
-//! Asking before a tool does more than read the project, and remembering an "always".
+//! Asks the user before a tool does more than read the project, and remembers an "always".
 
 mod programs;
 mod shell;
@@ -17,9 +17,10 @@ use crate::project::{Project, is_env_file};
 use crate::skills::Skill;
 use crate::{json_file, text};
 
-const NOBODY: &str = "Denied: this needs approval, and there is no terminal to ask on. The user can \
+const DENIED_WITHOUT_TERMINAL: &str = "Denied: this needs approval, and there is no terminal to ask on. The user can \
     run the agent with -I to allow it. Do not try another way; say what you could not do.";
-const REFUSED: &str = "Denied by the user. Do not try another way; ask what they want instead.";
+const DENIED_BY_USER: &str =
+    "Denied by the user. Do not try another way; ask what they want instead.";
 const ANY_EDIT: &str = "Edit";
 const MAX_QUESTION_CHARS: usize = 200;
 const MAX_RULE_CHARS: usize = 60;
@@ -38,26 +39,29 @@ pub struct Approver<'a> {
 }
 
 /// Something that a tool may do only with approval.
-pub struct Need {
-    /// Such as `Edit src/main.rs`.
+pub struct ApprovalRequest {
+    /// What the tool would do, such as `Edit src/main.rs`.
     pub action: String,
     pub proposal: Option<Entry>,
-    pub grant: Grant,
+    pub permission: Permission,
 }
 
-pub enum Grant {
+/// What the rules must allow for an action to go ahead without a question.
+pub enum Permission {
+    /// A command line, which an exact rule or rules by prefix may allow.
     Command(String),
-    /// A rule that allows just this, by being there.
+    /// The action is allowed if the project's rules hold exactly this one.
     Rule {
         rule: String,
-        /// What the person is shown in place of a rule that is too long, such as "this site".
+        /// What the user is shown in place of a rule that is too long, such as "this site".
         in_short: &'static str,
     },
 }
 
 #[derive(Default, Serialize, Deserialize)]
 struct Approvals {
-    /// By the project's root. They are kept outside it, so that a repository cannot bring its own.
+    /// The rules of each project, by its root. They are kept outside the project, so that a
+    /// repository cannot bring its own.
     projects: BTreeMap<String, Allowed>,
 }
 
@@ -66,18 +70,18 @@ struct Allowed {
     rules: Vec<String>,
 }
 
-/// What "always" would remember, and how the person is told so.
-struct Offer {
+/// What "always" would remember, and how the user is told so.
+struct AlwaysOption {
     rules: Vec<String>,
     shown: String,
 }
 
-impl Need {
-    /// For any tool whose arguments are best shown as they are.
-    pub fn to_use(name: &str, input: &Map<String, Value>, grant: Grant) -> Self {
+impl ApprovalRequest {
+    /// Makes the request for a tool whose arguments are best shown as they are.
+    pub fn to_use(name: &str, input: &Map<String, Value>, permission: Permission) -> Self {
         let proposal =
             Some(Entry::Proposal { text: format!("{:#}", json!(input)), is_diff: false });
-        Self { action: format!("Use {name}"), proposal, grant }
+        Self { action: format!("Use {name}"), proposal, permission }
     }
 
     pub fn to_run(command: &str) -> Self {
@@ -85,13 +89,13 @@ impl Need {
         Self {
             action: format!("Run {command}"),
             proposal,
-            grant: Grant::Command(command.to_owned()),
+            permission: Permission::Command(command.to_owned()),
         }
     }
 }
 
-impl Offer {
-    /// `None` if the rules cannot be shown whole.
+impl AlwaysOption {
+    /// Returns `None` if the rules are too long to be shown whole.
     fn in_full(rules: Vec<String>) -> Option<Self> {
         let shown = if rules == [ANY_EDIT] { "any edit".to_owned() } else { rules.join(", ") };
         let fits = shown.chars().count() <= MAX_RULE_CHARS && !shown.contains('\n');
@@ -109,7 +113,7 @@ impl Approver<'_> {
         self.places.built_in_agent().join("security/approvals.json")
     }
 
-    /// Those of the repository, and any that the file gives to this worktree alone.
+    /// Returns the repository's rules, and any that the file gives to this worktree alone.
     fn rules(&self) -> Vec<String> {
         let approvals = json_file::read(&self.approvals_file()).unwrap_or_else(|error| {
             self.events.show(Entry::Failure(error));
@@ -121,38 +125,45 @@ impl Approver<'_> {
         allowed.flat_map(|allowed| allowed.rules).collect()
     }
 
-    /// `None` if the rules allow it already.
-    fn offer_for(&self, grant: Grant) -> Option<Offer> {
+    /// Returns what "always" would remember, or `None` if the rules allow the action already.
+    fn always_option(&self, permission: Permission) -> Option<AlwaysOption> {
         let rules = self.rules();
-        let mut line = match grant {
-            Grant::Rule { rule, in_short } => {
-                return (!rules.contains(&rule)).then(|| Offer::of(rule, in_short));
+        let mut line = match permission {
+            Permission::Rule { rule, in_short } => {
+                return (!rules.contains(&rule)).then(|| AlwaysOption::of(rule, in_short));
             }
-            Grant::Command(line) => line,
+            Permission::Command(line) => line,
         };
         let directory = &self.project.directory;
         if !directory.starts_with(&self.project.root) {
             // What is allowed in the project is not allowed wherever a subagent is sent.
             line = format!("cd {directory:?} && {line}");
         }
-        let is_free = |path: &Path| {
+        let is_readable = |path: &Path| {
             let real = path.to_str().and_then(|path| self.project.resolve(path).ok());
             real.is_some_and(|real| self.guarded_path(&real).is_none())
         };
-        let place = shell::Place { directory, is_free: &is_free };
-        if shell::allows(&rules, &line, &place) {
+        let location = shell::CommandLocation { directory, is_readable: &is_readable };
+        if shell::allows(&rules, &line, &location) {
             return None;
         }
-        let by_prefix = shell::prefix_rules(&line, &place).and_then(Offer::in_full);
-        Some(by_prefix.unwrap_or_else(|| Offer::of(shell::exact_rule(&line), "this exact command")))
+        let by_prefix = shell::prefix_rules(&line, &location).and_then(AlwaysOption::in_full);
+        Some(
+            by_prefix.unwrap_or_else(|| {
+                AlwaysOption::of(shell::exact_rule(&line), "this exact command")
+            }),
+        )
     }
 
-    /// The error is for the model.
-    pub async fn approve(&self, Need { action, proposal, grant }: Need) -> Result<(), String> {
+    /// Succeeds if a rule or the user allows the action. The error is worded for the model.
+    pub async fn approve(
+        &self,
+        ApprovalRequest { action, proposal, permission }: ApprovalRequest,
+    ) -> Result<(), String> {
         if !self.asks_approval {
             return Ok(());
         }
-        let Some(offer) = self.offer_for(grant) else { return Ok(()) };
+        let Some(option) = self.always_option(permission) else { return Ok(()) };
         let events = self.events;
         let whole =
             proposal.clone().unwrap_or(Entry::Proposal { text: action.clone(), is_diff: false });
@@ -160,7 +171,7 @@ impl Approver<'_> {
         if !action.contains(&whole.text()) {
             events.show(whole.clone());
         }
-        let always = format!("Always in this project: {}", offer.shown);
+        let always = format!("Always in this project: {}", option.shown);
         let question = Question {
             text: format!("{action}?"),
             options: vec!["Yes, once".to_owned(), always, "No".to_owned()],
@@ -172,21 +183,22 @@ impl Approver<'_> {
             Some(Answer::Option(1)) => {
                 let root = self.project.main_root().to_string_lossy().into_owned();
                 let remember = |all: &mut Approvals| {
-                    all.projects.entry(root).or_default().rules.extend(offer.rules)
+                    all.projects.entry(root).or_default().rules.extend(option.rules)
                 };
                 let saved = json_file::update(&self.approvals_file(), remember);
                 saved.unwrap_or_else(|error| events.show(Entry::Failure(error)));
                 return Ok(());
             }
-            Some(_) => ("user", REFUSED),
-            None => ("no_terminal", NOBODY),
+            Some(_) => ("user", DENIED_BY_USER),
+            None => ("no_terminal", DENIED_WITHOUT_TERMINAL),
         };
         self.log.mark("tool_denied", format!("name={} reason={reason}", self.tool));
         Err(told.to_owned())
     }
 
-    /// What the person must allow before `real` is read, if anything: itself, or the ignored
-    /// directory that it is in. Inside the project it is relative, so it holds in every worktree.
+    /// Returns what the user must allow before `real` is read, if anything: the path itself, or the
+    /// ignored directory that it is in. Inside the project the result is relative, so that its rule
+    /// holds in every worktree.
     fn guarded_path(&self, real: &Path) -> Option<PathBuf> {
         let root = &self.project.root;
         // A skill's folder may be a link to anywhere, but then only to one that holds a skill.
@@ -200,21 +212,29 @@ impl Approver<'_> {
         Some(self.project.private_part(real)?.strip_prefix(root).ok()?.to_owned())
     }
 
-    /// The real path of something that may be read.
+    /// Follows the links in `path`, and gets approval to read it if that is needed.
     pub async fn readable(&self, path: &str) -> Result<PathBuf, String> {
         let real = self.project.resolve(path)?;
         let Some(guarded) = self.guarded_path(&real) else { return Ok(real) };
         let rule_for = |path: &Path| format!("Read({})", path.display());
         // A directory outside the project that may be searched may have its own files read too.
-        let folder = guarded.parent().filter(|_| guarded.is_absolute() && real.is_file());
-        if !is_env_file(&real) && folder.is_some_and(|at| self.rules().contains(&rule_for(at))) {
+        if guarded.is_absolute()
+            && real.is_file()
+            && !is_env_file(&real)
+            && let Some(folder) = guarded.parent()
+            && self.rules().contains(&rule_for(folder))
+        {
             return Ok(real);
         }
         let is_itself = self.project.root.join(&guarded) == real;
         let in_short = if is_itself { "this path" } else { "the ignored directory that it is in" };
-        let grant = Grant::Rule { rule: rule_for(&guarded), in_short };
-        self.approve(Need { action: format!("Read {}", real.display()), proposal: None, grant })
-            .await?;
+        let permission = Permission::Rule { rule: rule_for(&guarded), in_short };
+        self.approve(ApprovalRequest {
+            action: format!("Read {}", real.display()),
+            proposal: None,
+            permission,
+        })
+        .await?;
         Ok(real)
     }
 
@@ -232,7 +252,7 @@ impl Approver<'_> {
             _ => format!("Edit({})", real.display()),
         };
         let proposal = Some(Entry::Proposal { text: diff, is_diff: true });
-        let grant = Grant::Rule { rule, in_short: "this file" };
-        self.approve(Need { action, proposal, grant }).await
+        let permission = Permission::Rule { rule, in_short: "this file" };
+        self.approve(ApprovalRequest { action, proposal, permission }).await
     }
 }

@@ -6,7 +6,7 @@ pub struct Program {
     pub prefixes: &'static [&'static str],
     /// Options of one letter, which may be joined and be followed by a number.
     letters: &'static str,
-    /// Whole options, with spaces between them. Each may be followed by `=VALUE`.
+    /// Longer options, separated by spaces. Each may be followed by `=VALUE`.
     options: &'static str,
 }
 
@@ -43,7 +43,7 @@ const PROGRAMS: [Program; 15] = [
     program(&["tsc"], "", "--noEmit --pretty --strict"),
 ];
 
-/// The known prefix that `words` start with, and its program.
+/// Returns the known prefix that `words` start with, and its program.
 pub fn find(words: &[String]) -> Option<(&'static str, &'static Program)> {
     let starts = |prefix: &&&str| {
         let length = prefix.split(' ').count();

@@ -1,5 +1,5 @@
-//! Which rules allow a command line. A prefix allows its program's harmless options, on files that
-//! the agent could read unasked. Any other line needs a rule with its exact text.
+//! Decides which rules allow a command line. A prefix allows its program's harmless options, on
+//! files that the agent could read unasked. Any other line needs a rule with its exact text.
 
 use std::path::{Path, PathBuf};
 
@@ -9,20 +9,21 @@ use super::{programs, syntax};
 const MAX_DIRECTORIES: usize = 16;
 
 /// Where a line would run.
-pub struct Place<'a> {
+pub struct CommandLocation<'a> {
     pub directory: &'a Path,
     /// Whether a path may be read with no approval.
-    pub is_free: &'a dyn Fn(&Path) -> bool,
+    pub is_readable: &'a dyn Fn(&Path) -> bool,
 }
 
-/// The space keeps a line that ends in `:*` from being read as a prefix.
+/// Returns the rule that allows exactly `line`. A line that ends in `:*` gets a space after it, so
+/// that it is not read as a prefix.
 pub fn exact_rule(line: &str) -> String {
     let line = line.trim_matches([' ', '\n']);
     format!("Bash({line}{})", if line.ends_with(":*") { " " } else { "" })
 }
 
-/// The rules by prefix that would allow `line`, if there are any.
-pub fn prefix_rules(line: &str, place: &Place) -> Option<Vec<String>> {
+/// Returns the rules by prefix that would allow `line`, if there are any.
+pub fn prefix_rules(line: &str, location: &CommandLocation) -> Option<Vec<String>> {
     let mut rules = Vec::new();
     for words in syntax::commands(line)? {
         let rule = format!("Bash({}:*)", programs::find(&words)?.0);
@@ -30,32 +31,33 @@ pub fn prefix_rules(line: &str, place: &Place) -> Option<Vec<String>> {
             rules.push(rule);
         }
     }
-    allows(&rules, line, place).then_some(rules)
+    allows(&rules, line, location).then_some(rules)
 }
 
-pub fn allows(rules: &[String], line: &str, place: &Place) -> bool {
-    rules.contains(&exact_rule(line)) || prefixes_allow(rules, line, place)
+pub fn allows(rules: &[String], line: &str, location: &CommandLocation) -> bool {
+    rules.contains(&exact_rule(line)) || prefixes_allow(rules, line, location)
 }
 
-fn prefixes_allow(rules: &[String], line: &str, place: &Place) -> bool {
+fn prefixes_allow(rules: &[String], line: &str, location: &CommandLocation) -> bool {
     let Some(commands) = syntax::commands(line) else { return false };
     let prefix = |rule: &String| shlex::split(rule.strip_prefix("Bash(")?.strip_suffix(":*)")?);
     let prefixes: Vec<_> =
         rules.iter().filter_map(prefix).filter(|words| !words.is_empty()).collect();
-    let mut directories = vec![place.directory.to_owned()];
+    let mut directories = vec![location.directory.to_owned()];
     for words in commands {
         let matching = prefixes.iter().filter(|prefix| words.starts_with(prefix));
         let Some(length) = matching.map(Vec::len).max() else { return false };
-        let is_free =
-            |word: &str| directories.iter().all(|directory| (place.is_free)(&directory.join(word)));
+        let is_readable = |word: &str| {
+            directories.iter().all(|directory| (location.is_readable)(&directory.join(word)))
+        };
         let program = programs::find(&words).map(|(_, program)| program);
         let is_allowed = |word: &String| {
             let (name, value) = word.split_once('=').unwrap_or((word, ""));
             if word.starts_with('-') {
-                program.is_some_and(|program| program.is_harmless(name)) && is_free(value)
+                program.is_some_and(|program| program.is_harmless(name)) && is_readable(value)
             } else {
                 // Some programs take more arguments from the file of an `@FILE`.
-                !word.starts_with('@') && is_free(word) && is_free(value)
+                !word.starts_with('@') && is_readable(word) && is_readable(value)
             }
         };
         if words[0] != "echo" && !words[length..].iter().all(is_allowed) {
@@ -68,8 +70,8 @@ fn prefixes_allow(rules: &[String], line: &str, place: &Place) -> bool {
     true
 }
 
-/// Adds where a `cd` leads. False if that is not plain: alone it goes home, and the shell takes
-/// `..` back through a link, which the file system does not.
+/// Adds the directories that a `cd` may lead to. Returns false if they are not certain: `cd` alone
+/// goes home, and the shell takes `..` back through a link, which the file system does not.
 fn follow_cd(arguments: &[String], directories: &mut Vec<PathBuf>) -> bool {
     let [to] = arguments else { return false };
     let reached: Vec<_> = directories.iter().map(|directory| directory.join(to)).collect();
@@ -82,17 +84,17 @@ mod tests {
     use super::*;
 
     /// The project is `/p`, and its `secret` and `sub/key` are ignored.
-    fn place() -> Place<'static> {
-        fn is_free(path: &Path) -> bool {
+    fn location() -> CommandLocation<'static> {
+        fn is_readable(path: &Path) -> bool {
             path.starts_with("/p")
                 && !path.iter().any(|part| part == "..")
                 && !["/p/secret", "/p/sub/key"].map(Path::new).contains(&path)
         }
-        Place { directory: Path::new("/p"), is_free: &is_free }
+        CommandLocation { directory: Path::new("/p"), is_readable: &is_readable }
     }
 
     fn always(line: &str) -> Vec<String> {
-        prefix_rules(line, &place()).unwrap_or_else(|| vec![exact_rule(line)])
+        prefix_rules(line, &location()).unwrap_or_else(|| vec![exact_rule(line)])
     }
 
     #[test]
@@ -104,7 +106,7 @@ mod tests {
             "cargo  test 'a; b' --release -- --nocapture && tail -n5 key >/dev/null",
             "cd /p/sub; git diff --stat -U2 HEAD~1 main..next -- src",
         ] {
-            assert!(allows(&rules, line, &place()), "{line}");
+            assert!(allows(&rules, line, &location()), "{line}");
         }
     }
 
@@ -124,10 +126,10 @@ mod tests {
         ];
         for (shown, others) in cases {
             let rules = always(shown);
-            assert!(allows(&rules, shown, &place()), "{shown}");
+            assert!(allows(&rules, shown, &location()), "{shown}");
             for line in others {
-                assert!(!allows(&rules, line, &place()), "{shown} allows {line}");
-                assert!(allows(&always(line), line, &place()), "{line}");
+                assert!(!allows(&rules, line, &location()), "{shown} allows {line}");
+                assert!(allows(&always(line), line, &location()), "{line}");
             }
         }
     }
@@ -135,8 +137,8 @@ mod tests {
     #[test]
     fn a_prefix_written_by_hand_allows_its_own_options_and_no_other() {
         let rules = ["Bash(rm -f:*)".to_owned()];
-        assert!(allows(&rules, "rm -f a b", &place()));
-        assert!(!allows(&rules, "rm -f -r a", &place()));
-        assert!(!allows(&rules, "rm -f ../a", &place()));
+        assert!(allows(&rules, "rm -f a b", &location()));
+        assert!(!allows(&rules, "rm -f -r a", &location()));
+        assert!(!allows(&rules, "rm -f ../a", &location()));
     }
 }

@@ -1,5 +1,5 @@
-//! Reading a command line as bash would, with tree-sitter's grammar. It is pure: it knows no file,
-//! variable or rule. It accepts only syntax whose effect is plain from the text.
+//! Reads a command line as bash would, with tree-sitter's grammar. This module knows no file,
+//! variable or rule, and accepts only syntax whose effect is plain from the text.
 
 use tree_sitter::{Node, Parser};
 
@@ -15,10 +15,10 @@ const HARMLESS_REDIRECTIONS: [&[&str]; 5] = [
     &["&>", "/dev/null"],
 ];
 
-/// The words of each command that `line` may run, in order, as the program would get them.
+/// Returns the words of each command that `line` may run, in order, as the program would get them.
 ///
-/// `None` if they cannot be known from the text: for a variable, a substitution, a glob, `~`, an
-/// assignment, a redirection to a file, a compound command, or a syntax error.
+/// Returns `None` if they cannot be known from the text: for a variable, a substitution, a glob,
+/// `~`, an assignment, a redirection to a file, a compound command, or a syntax error.
 pub fn commands(line: &str) -> Option<Vec<Vec<String>>> {
     let is_odd = |character: char| character.is_control() && !"\n\t".contains(character);
     if line.len() > MAX_LINE_BYTES || line.contains(is_odd) {
@@ -31,7 +31,9 @@ pub fn commands(line: &str) -> Option<Vec<Vec<String>>> {
     if root.has_error() {
         return None;
     }
-    let (mut all, mut pending, mut read_to) = (Vec::new(), vec![root], 0);
+    let mut all = Vec::new();
+    let mut pending = vec![root];
+    let mut read_to = 0;
     while let Some(node) = pending.pop() {
         match node.kind() {
             "program" | "list" | "pipeline" | "redirected_statement" => {
@@ -60,7 +62,7 @@ fn is_only(text: &str, characters: &str) -> bool {
     text.chars().all(|character| characters.contains(character))
 }
 
-/// The children of `node`, if only blanks of one line stand between them.
+/// Returns the children of `node`, if only spaces and tabs stand between them.
 fn parts_on_one_line<'tree>(node: Node<'tree>, line: &str) -> Option<Vec<Node<'tree>>> {
     let parts = children(node);
     let is_blank = |pair: &[Node]| {

@@ -5,12 +5,12 @@ use ttypool_config::agent::Mode;
 use ttypool_protocol::{Error, Result};
 
 use super::Engine;
-use super::thread::Thread;
-use super::worker::Worker;
-use super::worker::compaction::{THRESHOLD_PERCENT, Trigger};
+use super::agent_loop::AgentLoop;
+use super::agent_loop::compaction::{THRESHOLD_PERCENT, Trigger};
+use super::open_conversation::OpenConversation;
 use crate::conversation::{Conversation, Message, Usage};
 use crate::event::{Entry, Event, entries};
-use crate::store::Conversations;
+use crate::store::SavedConversations;
 use crate::tools::Role;
 use crate::{instructions, slash_commands, text};
 
@@ -33,7 +33,8 @@ impl Engine {
     pub(super) async fn command(&mut self, line: &str) -> Result<()> {
         let (name, argument) =
             line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
-        let (argument, conversation) = (argument.trim(), &self.thread.conversation);
+        let argument = argument.trim();
+        let conversation = &self.current.conversation;
         let report = match name.to_lowercase().as_str() {
             "/help" | "/" => table(
                 slash_commands::ALL
@@ -62,7 +63,7 @@ impl Engine {
                 conversation.window().len(),
                 conversation.context_tokens,
                 self.shared.model.provider.window,
-                self.facts().context_percent,
+                self.info().context_percent,
                 tokens(self.shared.usage.get()),
             ),
             "/cost" => format!(
@@ -75,7 +76,7 @@ impl Engine {
             "/mode" if argument.is_empty() => {
                 format!("The agent is {}.", conversation.agent.name())
             }
-            "/mode" => self.switch(
+            "/mode" => self.switch_agent(
                 Mode::parse(argument)
                     .map_err(|cause| Error::usage(cause).hint("/agents describes them"))?,
             )?,
@@ -84,14 +85,17 @@ impl Engine {
             "/compact" => return self.compact(argument).await,
             "/clear" => {
                 let fresh = Conversation::new(self.project.directory.clone(), conversation.agent);
-                self.take_up(Thread::fresh(&Conversations::of(&self.shared.places), fresh));
+                self.switch_conversation(OpenConversation::fresh(
+                    &SavedConversations::of(&self.shared.places),
+                    fresh,
+                ));
                 return Ok(());
             }
             "/exit" | "/quit" => {
                 self.shared.events.send(Event::Exit);
                 return Ok(());
             }
-            other => self.switch(Mode::parse(&other[1..]).map_err(|_| {
+            other => self.switch_agent(Mode::parse(&other[1..]).map_err(|_| {
                 Error::usage(format!("there is no command {name}"))
                     .hint("/help lists them; to send this as a prompt, put a word before it")
             })?)?,
@@ -101,42 +105,44 @@ impl Engine {
     }
 
     fn status(&self) -> String {
-        let (facts, provider) = (self.facts(), &self.shared.model.provider);
+        let info = self.info();
+        let provider = &self.shared.model.provider;
         let rows = [
-            ("Agent", facts.mode.name().to_owned()),
-            ("Model", facts.model),
+            ("Agent", info.mode.name().to_owned()),
+            ("Model", info.model),
             ("Provider", format!("{} at {}", provider.name, provider.address())),
             ("Project", self.project.root.display().to_string()),
-            ("Directory", facts.directory.display().to_string()),
-            ("Approval", if facts.asks_approval { "asked for" } else { "off" }.to_owned()),
-            ("Conversation", facts.id),
-            ("Saved in", facts.file.display().to_string()),
+            ("Directory", info.directory.display().to_string()),
+            ("Approval", if info.asks_approval { "asked for" } else { "off" }.to_owned()),
+            ("Conversation", info.id),
+            ("Saved in", info.file.display().to_string()),
         ];
         table(rows.iter().map(|(name, value)| ((*name).to_owned(), value.as_str())))
     }
 
-    fn switch(&mut self, mode: Mode) -> Result<String> {
-        self.thread.conversation.agent = mode;
-        if !self.thread.conversation.messages.is_empty() {
-            self.thread.save()?;
+    fn switch_agent(&mut self, mode: Mode) -> Result<String> {
+        self.current.conversation.agent = mode;
+        if !self.current.conversation.messages.is_empty() {
+            self.current.save()?;
         }
         Ok(format!("The agent is now {}: it {}.", mode.name(), instructions::purpose(mode)))
     }
 
-    fn take_up(&mut self, thread: Thread) {
-        self.thread = thread;
+    fn switch_conversation(&mut self, next: OpenConversation) {
+        self.current = next;
         self.shared.reads.take();
         self.shared.usage.take();
         self.announce();
     }
 
     fn resume(&mut self, wanted: &str) -> Result<()> {
-        let (saved, own) = (Conversations::of(&self.shared.places), &self.thread.conversation.id);
+        let saved = SavedConversations::of(&self.shared.places);
+        let own = &self.current.conversation.id;
         let id = saved.find(wanted, &self.project.directory, own)?;
         if id == *own {
             self.announce();
         } else {
-            self.take_up(Thread::saved(saved.open(&id)?));
+            self.switch_conversation(OpenConversation::saved(saved.open(&id)?));
         }
         Ok(())
     }
@@ -150,31 +156,32 @@ impl Engine {
             );
             format!("{}  {time}  {}\n    {first}", saved.id, saved.directory.display())
         };
-        let rows: Vec<_> =
-            Conversations::of(&self.shared.places).latest().take(MAX_LISTED).map(row).collect();
+        let rows: Vec<_> = SavedConversations::of(&self.shared.places)
+            .latest()
+            .take(MAX_LISTED)
+            .map(row)
+            .collect();
         if rows.is_empty() { "No conversation has been saved.".to_owned() } else { rows.join("\n") }
     }
 
     async fn compact(&mut self, focus: &str) -> Result<()> {
-        let (log, shared, thread) = (self.new_log()?, &self.shared, &mut self.thread);
-        let worker =
-            Worker::new(shared, &log, thread.conversation.agent, self.project.clone(), Role::Main)
-                .await?;
+        let log = self.new_log()?;
+        let shared = &self.shared;
+        let current = &mut self.current;
+        let mode = current.conversation.agent;
+        let agent = AgentLoop::new(shared, &log, mode, self.project.clone(), Role::Main).await?;
         shared.usage.take();
-        if worker
-            .compact(thread, Trigger::Command { focus })
-            .await
-            .map_err(|failure| failure.error)?
-        {
-            thread.conversation.usage += shared.usage.get();
-            return thread.save();
+        let compacted = agent.compact(current, Trigger::Command { focus }).await;
+        if compacted.map_err(|failure| failure.error)? {
+            current.conversation.usage += shared.usage.get();
+            return current.save();
         }
         shared.events.show(Entry::Report("There is nothing to compact.".to_owned()));
         Ok(())
     }
 
     fn export(&self, path: &str) -> Result<String> {
-        let conversation = &self.thread.conversation;
+        let conversation = &self.current.conversation;
         let name =
             if path.is_empty() { &format!("ttypool-export-{}.txt", conversation.id) } else { path };
         let hint = "give /export the path of a file that does not exist yet";
@@ -183,7 +190,7 @@ impl Engine {
         if path.exists() {
             return Err(Error::usage(format!("{} exists", path.display())).hint(hint));
         }
-        let text = format!("{}\n", text::shown(&parts.join("\n\n")));
+        let text = format!("{}\n", text::printable(&parts.join("\n\n")));
         ttypool_config::write_if_unchanged(&path, None, text.as_bytes(), 0o666)?;
         Ok(format!("Wrote {}", path.display()))
     }

@@ -1,10 +1,10 @@
-//! The engine: it takes one line at a time, and makes a turn or a slash command of it.
+//! The engine takes one line at a time from a face, and runs it as a turn or a slash command.
 
+mod agent_loop;
 mod commands;
-mod link;
+mod handle;
+mod open_conversation;
 mod shared;
-mod thread;
-mod worker;
 
 use std::cell::{Cell, RefCell};
 use std::convert::Infallible;
@@ -20,31 +20,35 @@ use ttypool_protocol::launch::GIT_REPOSITORY_VARIABLES;
 use ttypool_protocol::ops::Origin;
 use ttypool_protocol::{Error, Result};
 
-pub use self::link::{Link, Order};
+use self::agent_loop::AgentLoop;
+pub use self::handle::{EngineHandle, UserInput};
+use self::open_conversation::OpenConversation;
 use self::shared::Shared;
-use self::thread::Thread;
-use self::worker::Worker;
 use crate::conversation::{Conversation, Message};
-use crate::event::{self, Entry, Event, Events, Facts, Turn};
+use crate::event::{self, ConversationInfo, Entry, Event, Events, Turn};
 use crate::log::Log;
-use crate::model::{Failure, Kind, Model, Provider};
+use crate::model::{Failure, FailureKind, Model, Provider};
 use crate::options::Options;
 use crate::project::Project;
 use crate::prompt::check_prompt;
-use crate::store::Conversations;
+use crate::store::SavedConversations;
 use crate::tools::{PoolAccess, Role};
 use crate::{hooks, slash_commands, workspace};
 
 pub struct Engine {
     shared: Shared,
     project: Project,
-    thread: Thread,
+    current: OpenConversation,
     is_debugging: bool,
-    orders: mpsc::UnboundedReceiver<(Order, CancellationToken)>,
+    inputs: mpsc::UnboundedReceiver<(UserInput, CancellationToken)>,
 }
 
 impl Engine {
-    pub fn new(options: &Options, places: Places, mut origin: Origin) -> Result<(Self, Link)> {
+    pub fn new(
+        options: &Options,
+        places: Places,
+        mut origin: Origin,
+    ) -> Result<(Self, EngineHandle)> {
         let config = match &options.config {
             Some(path) => ttypool_config::load_existing(path),
             None => ttypool_config::load(&places.config),
@@ -56,20 +60,21 @@ impl Engine {
             Error::failed("find the working directory", error).hint("give one with -C")
         })?);
         places.create_directories()?;
-        let saved = Conversations::of(&places);
-        let mut thread = match &options.resume {
+        let saved = SavedConversations::of(&places);
+        let mut current = match &options.resume {
             Some(wanted) => {
-                Thread::saved(saved.open(&saved.find(wanted, &project.directory, "")?)?)
+                let id = saved.find(wanted, &project.directory, "")?;
+                OpenConversation::saved(saved.open(&id)?)
             }
-            None => Thread::fresh(
+            None => OpenConversation::fresh(
                 &saved,
                 Conversation::new(project.directory.clone(), settings.default_mode),
             ),
         };
-        thread.conversation.agent = options.mode.unwrap_or(thread.conversation.agent);
+        current.conversation.agent = options.mode.unwrap_or(current.conversation.agent);
         let caller = caller::named_by_environment().unwrap_or_else(|| caller::program(hooks::NAME));
-        let ((events, heard), (orders, taken)) =
-            (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let (event_sender, event_receiver) = mpsc::unbounded_channel();
+        let (input_sender, input_receiver) = mpsc::unbounded_channel();
         origin.context.remove_vars(&GIT_REPOSITORY_VARIABLES);
         let mut without_keys = origin.clone();
         without_keys.context.env.retain(|(name, _)| !provider.secrets.is_withheld(&name.0));
@@ -78,7 +83,7 @@ impl Engine {
             model: Model::new(provider, settings.max_tokens)?,
             asks_approval: settings.require_approval && !options.ignore_approval,
             config_file: options.config.clone().unwrap_or_else(|| places.config.clone()),
-            events: Events(events),
+            events: Events(event_sender),
             pool: PoolAccess {
                 caller: caller.name,
                 with_keys: pool.with_origin(origin),
@@ -92,7 +97,7 @@ impl Engine {
             places,
         };
         let mut engine =
-            Self { shared, project, thread, is_debugging: options.debug, orders: taken };
+            Self { shared, project, current, is_debugging: options.debug, inputs: input_receiver };
         engine.announce();
         if let Err(error) =
             workspace::note_project(&engine.shared.places, &engine.project.directory)
@@ -101,7 +106,12 @@ impl Engine {
         }
         Ok((
             engine,
-            Link { orders, events: heard, cancel: CancellationToken::new(), reporter: None },
+            EngineHandle {
+                inputs: input_sender,
+                events: event_receiver,
+                cancel: CancellationToken::new(),
+                reporter: None,
+            },
         ))
     }
 
@@ -110,26 +120,29 @@ impl Engine {
     }
 
     pub async fn serve(mut self) -> Infallible {
-        while let Some((order, cancel)) = self.orders.recv().await {
-            let done = match order {
-                Order::Line(line) if slash_commands::is_command(&line) => {
+        while let Some((input, cancel)) = self.inputs.recv().await {
+            let done = match input {
+                UserInput::Line(line) if slash_commands::is_command(&line) => {
                     cancel.run_until_cancelled(self.command(&line)).await.unwrap_or(Ok(()))
                 }
-                Order::Line(prompt) | Order::Prompt(prompt) => self.turn(prompt, &cancel).await,
+                UserInput::Line(prompt) | UserInput::Prompt(prompt) => {
+                    self.turn(prompt, &cancel).await
+                }
             };
             let events = &self.shared.events;
             done.unwrap_or_else(|error| events.show(Entry::Failure(error)));
-            events.send(Event::Changed(self.facts()));
+            events.send(Event::Changed(self.info()));
             events.send(Event::Ready);
         }
         std::future::pending().await
     }
 
-    fn facts(&self) -> Facts {
-        let (conversation, provider) = (&self.thread.conversation, &self.shared.model.provider);
-        Facts {
+    fn info(&self) -> ConversationInfo {
+        let conversation = &self.current.conversation;
+        let provider = &self.shared.model.provider;
+        ConversationInfo {
             id: conversation.id.clone(),
-            file: Conversations::of(&self.shared.places).slot(&conversation.id).path,
+            file: SavedConversations::of(&self.shared.places).file(&conversation.id).path,
             mode: conversation.agent,
             model: provider.model.clone(),
             directory: self.project.directory.clone(),
@@ -138,10 +151,12 @@ impl Engine {
         }
     }
 
+    /// Tells the face which conversation is open, and moves that conversation to this directory.
     fn announce(&mut self) {
-        let history = event::entries(&self.thread.conversation.messages);
-        self.shared.events.send(Event::Opened(self.facts(), history));
-        let (here, there) = (&self.project.directory, &mut self.thread.conversation.directory);
+        let history = event::entries(&self.current.conversation.messages);
+        self.shared.events.send(Event::Opened(self.info(), history));
+        let here = &self.project.directory;
+        let there = &mut self.current.conversation.directory;
         if there != here {
             let notice = format!(
                 "This conversation was in {}, and goes on in {}.",
@@ -160,29 +175,31 @@ impl Engine {
     async fn turn(&mut self, prompt: String, cancel: &CancellationToken) -> Result<()> {
         check_prompt(&prompt)?;
         let prompt = self.shared.model.provider.secrets.hide(&prompt);
-        let (log, shared, thread) = (self.new_log()?, &self.shared, &mut self.thread);
-        let mode = thread.conversation.agent;
+        let log = self.new_log()?;
+        let shared = &self.shared;
+        let current = &mut self.current;
+        let mode = current.conversation.agent;
         shared.usage.take();
         shared.events.send(Event::TurnBegan { prompt: prompt.clone(), log: log.path.clone() });
         log.mark(
             "task_start",
-            format!("agent_type={} conversation={}", mode.name(), thread.conversation.id),
+            format!("agent_type={} conversation={}", mode.name(), current.conversation.id),
         );
         let work = async {
-            thread.add(Message::User { text: prompt })?;
-            Worker::new(shared, &log, mode, self.project.clone(), Role::Main)
+            current.add(Message::User { text: prompt })?;
+            AgentLoop::new(shared, &log, mode, self.project.clone(), Role::Main)
                 .await?
-                .work(thread)
+                .run_turn(current)
                 .await
         };
         let ended = cancel.run_until_cancelled(work).await;
-        thread.conversation.usage += shared.usage.get();
-        let saved = thread.settle().map_err(Failure::from);
+        current.conversation.usage += shared.usage.get();
+        let saved = current.save_after_turn().map_err(Failure::from);
         let (outcome, reply, error) =
             match ended.map(|ended| ended.and_then(|reply| saved.map(|()| reply))) {
                 None => (Outcome::Interrupted, None, None),
                 Some(Ok(reply)) => (Outcome::Completed, Some(reply), None),
-                Some(Err(Failure { kind: Kind::RateLimited, error, .. })) => {
+                Some(Err(Failure { kind: FailureKind::RateLimited, error, .. })) => {
                     (Outcome::RateLimited, None, Some(error))
                 }
                 Some(Err(Failure { error, .. })) => (Outcome::Failed, None, Some(error)),
@@ -196,7 +213,8 @@ impl Engine {
                 _ => "status=cancelled".to_owned(),
             },
         );
-        let (conversation, usage) = (thread.conversation.id.clone(), shared.usage.get());
+        let conversation = current.conversation.id.clone();
+        let usage = shared.usage.get();
         shared.events.send(Event::TurnEnded(Turn {
             outcome,
             reply,

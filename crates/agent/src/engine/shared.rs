@@ -12,7 +12,7 @@ use crate::conversation::Usage;
 use crate::event::Events;
 use crate::model::{Model, ToolSpec};
 use crate::tools::mcp::Servers;
-use crate::tools::reads::Reads;
+use crate::tools::reads::FilesRead;
 use crate::tools::{self, PoolAccess, Role};
 
 pub struct Shared {
@@ -24,7 +24,7 @@ pub struct Shared {
     pub asks_approval: bool,
     pub pool: PoolAccess,
     /// What the model has read in this conversation. A subagent keeps a record of its own.
-    pub reads: Rc<RefCell<Reads>>,
+    pub reads: Rc<RefCell<FilesRead>>,
     /// The MCP servers are started by the first turn that may use them.
     pub mcp_servers: OnceCell<Servers>,
     /// The tokens that the latest turn has used.

@@ -9,7 +9,7 @@ use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::{Error, Result};
 
 use super::Finished;
-use crate::engine::{Link, Order};
+use crate::engine::{EngineHandle, UserInput};
 use crate::event::{Answer, Entry, Event, Question, Turn};
 use crate::prompt::MAX_PROMPT_BYTES;
 use crate::signals::listen;
@@ -21,22 +21,29 @@ const INTERRUPTED: u8 = 128 + 2;
 const MAX_NOTE_CHARS: usize = 200;
 
 struct Console {
-    link: Link,
+    engine: EngineHandle,
     interrupts: Signal,
-    /// Started when first needed, since `run` must leave a script's input alone.
+    /// The lines of standard input. Reading starts when a line is first needed, since `run` must
+    /// leave a script's input alone.
     lines: Option<mpsc::Receiver<String>>,
     prints_answers: bool,
-    /// The answer so far, and the same as standard output has it, which is longer after a retry.
-    said: String,
+    /// The answer that has arrived so far.
+    answer: String,
+    /// The answer as standard output has it. Just after a retry, this is the longer of the two.
     printed: String,
-    is_unread: bool,
+    /// Whether the reader of standard output has gone.
+    is_output_closed: bool,
     has_ended: bool,
     turn: Option<Turn>,
 }
 
-pub async fn run_once(link: Link, prompt: String, prints_answer: bool) -> Result<Finished> {
-    let mut console = Console::new(link, prints_answer)?;
-    console.perform(Order::Prompt(prompt)).await?;
+pub async fn run_once(
+    engine: EngineHandle,
+    prompt: String,
+    prints_answer: bool,
+) -> Result<Finished> {
+    let mut console = Console::new(engine, prints_answer)?;
+    console.perform(UserInput::Prompt(prompt)).await?;
     let code = if console.turn.as_ref().is_some_and(is_complete) { 0 } else { INCOMPLETE };
     Ok(Finished { code, turn: console.turn })
 }
@@ -45,13 +52,13 @@ fn is_complete(turn: &Turn) -> bool {
     turn.outcome == Outcome::Completed
 }
 
-pub async fn converse(link: Link) -> Result<Finished> {
-    let mut console = Console::new(link, true)?;
-    if let Event::Opened(facts, _) = console.link.next().await {
-        console.print(&format!("{}\n", facts.welcome()))?;
+pub async fn converse(engine: EngineHandle) -> Result<Finished> {
+    let mut console = Console::new(engine, true)?;
+    if let Event::Opened(info, _) = console.engine.next().await {
+        console.print(&format!("{}\n", info.welcome()))?;
     }
     let mut has_failed = false;
-    while !console.has_ended && !console.is_unread {
+    while !console.has_ended && !console.is_output_closed {
         let line = tokio::select! {
             line = next_line(&mut console.lines) => line,
             _ = console.interrupts.recv() => return Ok(Finished { code: INTERRUPTED, turn: None }),
@@ -60,7 +67,7 @@ pub async fn converse(link: Link) -> Result<Finished> {
             Some(line) if line.trim().is_empty() => {}
             Some(line) => {
                 let is_prompt = !slash_commands::is_command(&line);
-                console.perform(Order::Line(line)).await?;
+                console.perform(UserInput::Line(line)).await?;
                 has_failed |= is_prompt && !console.turn.take().as_ref().is_some_and(is_complete);
             }
             None => break,
@@ -69,12 +76,14 @@ pub async fn converse(link: Link) -> Result<Finished> {
     Ok(Finished { code: if has_failed { INCOMPLETE } else { 0 }, turn: None })
 }
 
-/// Of a line that is too long to be a prompt, just enough to be refused.
+/// Returns the next line of standard input. If it is too long to be a prompt, just enough of it is
+/// kept for it to be refused.
 async fn next_line(lines: &mut Option<mpsc::Receiver<String>>) -> Option<String> {
     let start = || {
         let (sender, lines) = mpsc::channel(1);
         let read = || {
-            let (mut stdin, mut bytes) = (io::stdin().lock(), Vec::new());
+            let mut stdin = io::stdin().lock();
+            let mut bytes = Vec::new();
             (&mut stdin)
                 .take(MAX_PROMPT_BYTES as u64 + 8)
                 .read_until(b'\n', &mut bytes)
@@ -95,37 +104,37 @@ async fn next_line(lines: &mut Option<mpsc::Receiver<String>>) -> Option<String>
 }
 
 fn note(line: &str) {
-    let _ = writeln!(io::stderr(), "{}", text::shown(line));
+    let _ = writeln!(io::stderr(), "{}", text::printable(line));
 }
 
 impl Console {
-    fn new(link: Link, prints_answers: bool) -> Result<Self> {
+    fn new(engine: EngineHandle, prints_answers: bool) -> Result<Self> {
         Ok(Self {
-            link,
+            engine,
             interrupts: listen(SignalKind::interrupt())?,
             lines: None,
             prints_answers,
-            said: String::new(),
+            answer: String::new(),
             printed: String::new(),
-            is_unread: false,
+            is_output_closed: false,
             has_ended: false,
             turn: None,
         })
     }
 
-    async fn perform(&mut self, order: Order) -> Result<()> {
-        self.link.give(order);
+    async fn perform(&mut self, input: UserInput) -> Result<()> {
+        self.engine.give(input);
         loop {
             let event = tokio::select! {
-                event = self.link.next() => event,
+                event = self.engine.next() => event,
                 _ = self.interrupts.recv() => {
-                    self.link.cancel();
+                    self.engine.cancel();
                     continue;
                 }
             };
             let is_in_answer = match event {
                 Event::Text(_) | Event::Retracted | Event::Activity(_) => true,
-                // In a terminal it would land in the middle of the answer's line.
+                // In a terminal, a notice would land in the middle of the answer's line.
                 Event::Show(Entry::Notice(_)) => !io::stdout().is_terminal(),
                 _ => false,
             };
@@ -135,10 +144,10 @@ impl Console {
             match event {
                 Event::Ready => return Ok(()),
                 Event::Exit => self.has_ended = true,
-                Event::Opened(facts, _) => note(&format!("conversation: {}", facts.id)),
+                Event::Opened(info, _) => note(&format!("conversation: {}", info.id)),
                 Event::TurnBegan { log, .. } => note(&format!("log: {}", log.display())),
                 Event::Text(more) => self.stream(&more)?,
-                Event::Retracted => self.said.clear(),
+                Event::Retracted => self.answer.clear(),
                 Event::Wrote(path) => note(&format!("wrote: {}", path.display())),
                 Event::Show(entry) => self.show(&entry)?,
                 Event::Ask(question, reply) => {
@@ -151,8 +160,8 @@ impl Console {
     }
 
     fn print(&mut self, text: &str) -> Result<()> {
-        match super::print(&text::shown(text)) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.is_unread = true,
+        match super::print(&text::printable(text)) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.is_output_closed = true,
             printed => printed.map_err(|error| {
                 Error::failed("write the output", error).hint("check where it goes")
             })?,
@@ -160,27 +169,29 @@ impl Console {
         Ok(())
     }
 
-    /// A retry prints nothing that has been printed. One that says something else starts a new line.
+    /// Prints more of the answer. A retry does not repeat what has been printed, and starts a new
+    /// line if it says something else.
     fn stream(&mut self, more: &str) -> Result<()> {
-        let (from, was_in_step) = (self.said.len(), self.said.len() == self.printed.len());
-        self.said += more;
-        let fresh = match self.said.strip_prefix(&self.printed) {
+        let from = self.answer.len();
+        let was_in_step = self.answer.len() == self.printed.len();
+        self.answer += more;
+        let fresh = match self.answer.strip_prefix(&self.printed) {
             _ if !self.prints_answers => return Ok(()),
-            _ if was_in_step => self.said[from..].to_owned(),
+            _ if was_in_step => self.answer[from..].to_owned(),
             Some(rest) => rest.to_owned(),
-            None if self.printed.starts_with(&self.said) => return Ok(()),
-            None => format!("\n{}", self.said),
+            None if self.printed.starts_with(&self.answer) => return Ok(()),
+            None => format!("\n{}", self.answer),
         };
         if was_in_step {
             self.printed += more
         } else {
-            self.printed.clone_from(&self.said)
+            self.printed.clone_from(&self.answer)
         }
         self.print(&fresh)
     }
 
     fn end_answer(&mut self) -> Result<()> {
-        self.said.clear();
+        self.answer.clear();
         let printed = std::mem::take(&mut self.printed);
         if printed.is_empty() || printed.ends_with('\n') { Ok(()) } else { self.print("\n") }
     }
@@ -202,13 +213,14 @@ impl Console {
 
     fn conclude(&mut self, turn: Turn) {
         turn.error.iter().for_each(|error| note(&Entry::Failure(error.clone()).text()));
-        let (outcome, usage) = (serde_json::json!(turn.outcome), turn.usage);
+        let outcome = serde_json::json!(turn.outcome);
+        let usage = turn.usage;
         let outcome = outcome.as_str().unwrap_or_default();
         note(&format!("{outcome}: {} tokens in, {} out", usage.input_tokens, usage.output_tokens));
         self.turn = Some(turn);
     }
 
-    /// `None` if nobody can answer.
+    /// Asks with a numbered menu. Returns `None` if there is no terminal to answer on.
     async fn ask(&mut self, question: &Question) -> Option<Answer> {
         if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
             return None;
@@ -225,7 +237,7 @@ impl Console {
         let line = tokio::select! {
             line = next_line(&mut self.lines) => line?,
             _ = self.interrupts.recv() => {
-                self.link.cancel();
+                self.engine.cancel();
                 String::new()
             }
         };

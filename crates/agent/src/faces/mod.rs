@@ -1,4 +1,4 @@
-//! The faces. Each turns events into output, and input into orders.
+//! The faces. Each one shows the engine's events, and gives it what the user types.
 
 pub mod lines;
 pub mod screen;
@@ -15,7 +15,7 @@ pub struct Finished {
     pub turn: Option<Turn>,
 }
 
-/// Fails when nobody reads it any more.
+/// Writes to standard output at once. It fails if nobody reads that any more.
 fn print(text: &str) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())

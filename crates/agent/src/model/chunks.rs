@@ -1,13 +1,14 @@
-//! The calls in a stream of OpenAI's shape. Compatible servers leave out `index` or `id`, give
-//! every call index 0, or send arguments as an object, and genai drops or merges such calls.
+//! Puts together the tool calls in a stream of OpenAI's shape. Compatible servers leave out `index`
+//! or `id`, give every call index 0, or send arguments as an object, and genai drops or merges such
+//! calls.
 
 use serde_json::{Value, json};
 
-use crate::conversation::{Call, Said, Usage};
+use crate::conversation::{AssistantMessage, Call, Usage};
 
 #[derive(Default)]
-pub struct Chunks {
-    calls: Vec<Partial>,
+pub struct ChunkReader {
+    calls: Vec<PartialCall>,
     usage: Usage,
     pub finish_reason: Option<String>,
     /// OpenAI puts a refusal in a field of its own, and gives the usual reason for the end.
@@ -15,14 +16,14 @@ pub struct Chunks {
 }
 
 #[derive(Default)]
-struct Partial {
+struct PartialCall {
     index: Option<u64>,
     id: String,
     name: String,
     arguments: String,
 }
 
-impl Partial {
+impl PartialCall {
     fn is_continued_by(&self, id: &str, name: &str) -> bool {
         let is_whole = || serde_json::from_str::<Value>(&self.arguments).is_ok();
         let has_other_id = !id.is_empty() && !self.id.is_empty() && id != self.id;
@@ -32,9 +33,10 @@ impl Partial {
     }
 }
 
-impl Chunks {
+impl ChunkReader {
     pub fn take(&mut self, chunk: &Value) {
-        let (choice, usage) = (&chunk["choices"][0], &chunk["usage"]);
+        let choice = &chunk["choices"][0];
+        let usage = &chunk["usage"];
         if let Some(input_tokens) = usage["prompt_tokens"].as_u64() {
             self.usage = Usage {
                 input_tokens,
@@ -56,13 +58,14 @@ impl Chunks {
     }
 
     fn take_piece(&mut self, piece: &Value) {
-        let (index, function) = (piece["index"].as_u64(), &piece["function"]);
+        let index = piece["index"].as_u64();
+        let function = &piece["function"];
         let [id, name] =
             [&piece["id"], &function["name"]].map(|text| text.as_str().unwrap_or_default());
         let latest = self.calls.iter().rposition(|call| index.is_none() || call.index == index);
         let at =
             latest.filter(|at| self.calls[*at].is_continued_by(id, name)).unwrap_or_else(|| {
-                self.calls.push(Partial { index, ..Partial::default() });
+                self.calls.push(PartialCall { index, ..PartialCall::default() });
                 self.calls.len() - 1
             });
         let call = &mut self.calls[at];
@@ -78,8 +81,8 @@ impl Chunks {
         }
     }
 
-    pub fn finish(self, said: &mut Said) -> (Usage, Option<String>) {
-        let whole = |Partial { id, name, arguments, .. }| {
+    pub fn finish(self, message: &mut AssistantMessage) -> (Usage, Option<String>) {
+        let whole = |PartialCall { id, name, arguments, .. }| {
             let input = match serde_json::from_str(&arguments) {
                 Ok(object @ Value::Object(_)) => object,
                 _ if arguments.trim().is_empty() => json!({}),
@@ -87,7 +90,7 @@ impl Chunks {
             };
             Call { id, name: if name.is_empty() { "unnamed".to_owned() } else { name }, input }
         };
-        said.calls = self.calls.into_iter().map(whole).collect();
+        message.calls = self.calls.into_iter().map(whole).collect();
         (self.usage, if self.is_refusal { Some("refusal".to_owned()) } else { self.finish_reason })
     }
 }
@@ -108,7 +111,7 @@ mod tests {
             numbering in 0..3, has_ids: bool, repeats_name: bool, size in 1..40usize,
         ) {
             let inputs: Vec<_> = texts.iter().map(|text| json!({"text": text})).collect();
-            let mut chunks = Chunks::default();
+            let mut chunks = ChunkReader::default();
             for (at, input) in inputs.iter().enumerate() {
                 let characters: Vec<_> = input.to_string().chars().collect();
                 for (part, piece) in characters.chunks(size).enumerate() {
@@ -123,9 +126,9 @@ mod tests {
                     chunks.take(&json!({"choices": [{"delta": {"tool_calls": [call]}}]}));
                 }
             }
-            let mut said = Said::default();
-            chunks.finish(&mut said);
-            prop_assert_eq!(said.calls.into_iter().map(|call| call.input).collect::<Vec<_>>(), inputs);
+            let mut message = AssistantMessage::default();
+            chunks.finish(&mut message);
+            prop_assert_eq!(message.calls.into_iter().map(|call| call.input).collect::<Vec<_>>(), inputs);
         }
     }
 }

@@ -10,7 +10,8 @@ use super::Provider;
 use crate::text;
 
 const MAX_MESSAGE_CHARS: usize = 400;
-/// No status says so, and each server has its own words.
+/// These phrases mean that a request is too long. No HTTP status says so, and each server has its
+/// own words.
 const TOO_LONG: [&str; 9] = [
     "prompt is too long",
     "context_length_exceeded",
@@ -22,40 +23,40 @@ const TOO_LONG: [&str; 9] = [
     "tokens_too_long",
     "request_too_large",
 ];
-/// A 429 that no wait will lift, from OpenAI, Anthropic and z.ai.
+/// These phrases, from OpenAI, Anthropic and z.ai, mark a 429 that no wait will lift.
 const OUT_OF_CREDIT: [&str; 3] = ["insufficient_quota", "enforced_spend_limit_reached", "\"1113\""];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum FailureKind {
     /// Another try may succeed.
-    Passing,
+    Temporary,
     RateLimited,
     TooLong,
-    Lasting,
+    Permanent,
 }
 
 #[derive(Debug)]
 pub struct Failure {
-    pub kind: Kind,
+    pub kind: FailureKind,
     pub error: Error,
     pub retry_after: Option<Duration>,
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { kind: Kind::Lasting, error, retry_after: None }
+        Self { kind: FailureKind::Permanent, error, retry_after: None }
     }
 }
 
 impl Failure {
-    pub fn lasting(message: impl Into<String>, hint: &str) -> Self {
+    pub fn permanent(message: impl Into<String>, hint: &str) -> Self {
         Error::new(Code::Failed, message).hint(hint).into()
     }
 
-    pub fn passing(message: impl Into<String>) -> Self {
+    pub fn temporary(message: impl Into<String>) -> Self {
         Self {
-            kind: Kind::Passing,
-            ..Self::lasting(message, "the conversation is saved; try again")
+            kind: FailureKind::Temporary,
+            ..Self::permanent(message, "the conversation is saved; try again")
         }
     }
 
@@ -73,49 +74,51 @@ impl Failure {
                 Self::of_answer(None, &body.to_string(), provider)
             }
             genai::Error::StreamParse { serde_error, .. } => {
-                Self::passing(format!("the answer broke off, or is no JSON: {serde_error}"))
+                Self::temporary(format!("the answer broke off, or is no JSON: {serde_error}"))
             }
-            other => Self::lasting(other.to_string(), "check [agent] with `ttypool config show`"),
+            other => Self::permanent(other.to_string(), "check [agent] with `ttypool config show`"),
         };
         failure.error.message = provider.secrets.hide(&failure.error.message);
         failure
     }
 
     fn of_connection(error: &(dyn std::error::Error + 'static), provider: &Provider) -> Self {
-        // The outer ones only repeat the URL, which may hold a secret.
+        // Only the innermost error is shown. The outer ones repeat the URL, which may hold a
+        // secret.
         let cause =
             std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
         let failure =
-            Self::passing(format!("the connection to {} failed: {cause}", provider.address()));
+            Self::temporary(format!("the connection to {} failed: {cause}", provider.address()));
         Self {
             error: failure.error.hint("check the network, the server and agent.base_url"),
             ..failure
         }
     }
 
-    /// An error inside a stream has no status.
+    /// Classifies an error that the server sent. One that came inside a stream has no `status`.
     fn of_answer(status: Option<u16>, body: &str, provider: &Provider) -> Self {
-        let (body, lower) = (provider.secrets.hide(body), body.to_lowercase());
+        let lower = body.to_lowercase();
+        let body = provider.secrets.hide(body);
         let says_any = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
         let check_key = match provider.key_variable.as_str() {
             "" => "name the variable that holds its key in agent.api_key_env".to_owned(),
             name => format!("check the key in {name}, and start the agent again"),
         };
         let (kind, hint) = match status {
-            Some(401 | 403) => (Kind::Lasting, check_key.as_str()),
+            Some(401 | 403) => (FailureKind::Permanent, check_key.as_str()),
             _ if status == Some(402) || says_any(&OUT_OF_CREDIT) => {
-                (Kind::Lasting, "check the account's credit and plan")
+                (FailureKind::Permanent, "check the account's credit and plan")
             }
             _ if status == Some(429) || says_any(&["rate_limit"]) => {
-                (Kind::RateLimited, "the conversation is saved; try again later")
+                (FailureKind::RateLimited, "the conversation is saved; try again later")
             }
             _ if status == Some(413) || says_any(&TOO_LONG) => {
-                (Kind::TooLong, "shorten the prompt, or use a model with a larger window")
+                (FailureKind::TooLong, "shorten the prompt, or use a model with a larger window")
             }
             None | Some(408 | 409 | 500..) => {
-                (Kind::Passing, "the conversation is saved; try again")
+                (FailureKind::Temporary, "the conversation is saved; try again")
             }
-            Some(_) => (Kind::Lasting, "check agent.model and agent.base_url"),
+            Some(_) => (FailureKind::Permanent, "check agent.model and agent.base_url"),
         };
         let json: Value = serde_json::from_str(&body).unwrap_or_default();
         let words = [&json["error"]["message"], &json["message"], &json["error"], &json["detail"]];
@@ -126,7 +129,7 @@ impl Failure {
             provider.name,
             text::headline(words, MAX_MESSAGE_CHARS)
         );
-        Self { kind, ..Self::lasting(message, hint) }
+        Self { kind, ..Self::permanent(message, hint) }
     }
 }
 

@@ -1,4 +1,4 @@
-//! One streamed request to a model, through genai, which no other module knows.
+//! Sends one request to a model and streams its answer. No other module knows of genai.
 
 mod chunks;
 mod failure;
@@ -19,14 +19,15 @@ use serde_json::{Value, json};
 use ttypool_gateway::web;
 use ttypool_protocol::{Error, Result};
 
-use self::chunks::Chunks;
-pub use self::failure::{Failure, Kind};
-use self::provider::Forcing;
+use self::chunks::ChunkReader;
+pub use self::failure::{Failure, FailureKind};
 pub use self::provider::Provider;
-use crate::conversation::{Message, Said, Usage};
+use self::provider::ToolChoicePolicy;
+use self::server::Api;
+use crate::conversation::{AssistantMessage, Message, Usage};
 
-/// A local model may take minutes over a long prompt.
-const SILENCE: Duration = Duration::from_secs(600);
+/// How long a server may send nothing. A local model may take minutes over a long prompt.
+const READ_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_ANSWER_BYTES: usize = 8 << 20;
 
 #[derive(Clone)]
@@ -48,11 +49,12 @@ pub enum Delta<'a> {
     Thinking,
 }
 
-pub struct Answer {
-    pub said: Said,
+pub struct ModelAnswer {
+    pub message: AssistantMessage,
     pub usage: Usage,
-    /// Why it is not whole, if the model was stopped or refused. It then has no calls.
-    pub cut_by: Option<String>,
+    /// Why the answer is not whole, if the model was stopped or refused. Such an answer has no
+    /// calls.
+    pub cut_off_reason: Option<String>,
 }
 
 pub struct Model {
@@ -73,56 +75,63 @@ impl Model {
         &self,
         request: &Request<'_>,
         mut on_delta: impl FnMut(Delta),
-    ) -> Result<Answer, Failure> {
-        let (provider, chunks) = (&self.provider, Arc::<Mutex<Chunks>>::default());
+    ) -> Result<ModelAnswer, Failure> {
+        let provider = &self.provider;
+        let chunks = Arc::<Mutex<ChunkReader>>::default();
         let fail = |error| Failure::of(&error, provider);
-        let (options, chat) = (self.options(request, &chunks), wire::request(request, provider));
+        let options = self.options(request, &chunks);
+        let chat = wire::request(request, provider);
         let begun = self.client.exec_chat_stream(self.target(request), chat, Some(&options)).await;
         let mut stream = begun.map_err(fail)?.stream;
-        let (mut said, mut end) = (Said::default(), None);
+        let mut message = AssistantMessage::default();
+        let mut end = None;
         while let Some(event) = stream.next().await {
             match event.map_err(fail)? {
                 ChatStreamEvent::Chunk(chunk) => {
                     on_delta(Delta::Text(&chunk.content));
-                    said.text += &chunk.content;
+                    message.text += &chunk.content;
                 }
                 ChatStreamEvent::ReasoningChunk(chunk) => {
                     on_delta(Delta::Thinking);
-                    said.reasoning += &chunk.content;
+                    message.reasoning += &chunk.content;
                 }
                 ChatStreamEvent::End(last) => end = Some(last),
                 _ => {}
             }
-            if said.text.len() + said.reasoning.len() > MAX_ANSWER_BYTES {
-                return Err(Failure::lasting("the answer is over 8 MiB", "set agent.max_tokens"));
+            if message.text.len() + message.reasoning.len() > MAX_ANSWER_BYTES {
+                return Err(Failure::permanent("the answer is over 8 MiB", "set agent.max_tokens"));
             }
         }
         let chunks = std::mem::take(&mut *chunks.lock().unwrap_or_else(PoisonError::into_inner));
         let (usage, reason) = match end {
-            Some(end) if provider.is_anthropic() => wire::read_anthropic_end(end, &mut said),
+            Some(end) if provider.api() == Api::Anthropic => {
+                wire::read_anthropic_end(end, &mut message)
+            }
             // Some servers close with a reason and no `[DONE]`, and others the other way round.
-            _ if end.is_some() || chunks.finish_reason.is_some() => chunks.finish(&mut said),
-            _ => return Err(Failure::passing("the answer broke off before its end")),
+            _ if end.is_some() || chunks.finish_reason.is_some() => chunks.finish(&mut message),
+            _ => return Err(Failure::temporary("the answer broke off before its end")),
         };
-        let cut_by = match reason.map(StopReason::from) {
+        let cut_off_reason = match reason.map(StopReason::from) {
             Some(StopReason::MaxTokens(reason) | StopReason::ContentFilter(reason)) => Some(reason),
             Some(StopReason::Other(reason)) if reason == "sensitive" => Some(reason),
             Some(StopReason::Other(reason)) if reason.contains("error") => {
-                return Err(Failure::passing(format!("the answer ended with {reason}")));
+                return Err(Failure::temporary(format!("the answer ended with {reason}")));
             }
             _ => None,
         };
-        if cut_by.is_some() {
+        if cut_off_reason.is_some() {
             // Its last call may be cut short, and the others are only a part of what was meant.
-            said = Said { text: said.text, ..Said::default() };
+            message = AssistantMessage { text: message.text, ..AssistantMessage::default() };
         }
-        Ok(Answer { said, usage, cut_by })
+        Ok(ModelAnswer { message, usage, cut_off_reason })
     }
 
     fn target(&self, request: &Request) -> ServiceTarget {
         let provider = &self.provider;
-        let adapter =
-            if provider.is_anthropic() { AdapterKind::Anthropic } else { AdapterKind::OpenAI };
+        let adapter = match provider.api() {
+            Api::Anthropic => AdapterKind::Anthropic,
+            Api::OpenAi => AdapterKind::OpenAI,
+        };
         ServiceTarget {
             endpoint: Endpoint::from_owned(provider.base_url.as_str()),
             auth: AuthData::from_single(provider.key.as_deref().unwrap_or("none")),
@@ -130,25 +139,25 @@ impl Model {
         }
     }
 
-    fn options(&self, request: &Request, chunks: &Arc<Mutex<Chunks>>) -> ChatOptions {
+    fn options(&self, request: &Request, chunks: &Arc<Mutex<ChunkReader>>) -> ChatOptions {
         let is_first = matches!(request.messages, [Message::User { .. }]);
-        let tool_choice = match self.provider.forcing {
-            Forcing::Unset => None,
-            Forcing::Always => Some(ToolChoice::Required),
-            Forcing::FirstAnswer if is_first => Some(ToolChoice::Required),
-            Forcing::Auto | Forcing::FirstAnswer => Some(ToolChoice::Auto),
+        let tool_choice = match self.provider.tool_choice {
+            ToolChoicePolicy::Unset => None,
+            ToolChoicePolicy::Always => Some(ToolChoice::Required),
+            ToolChoicePolicy::FirstAnswer if is_first => Some(ToolChoice::Required),
+            ToolChoicePolicy::Auto | ToolChoicePolicy::FirstAnswer => Some(ToolChoice::Auto),
         };
         let options = ChatOptions {
             max_tokens: (self.max_tokens > 0).then_some(self.max_tokens),
-            tool_choice: tool_choice.filter(|_| !request.tools.is_empty()),
+            tool_choice: if request.tools.is_empty() { None } else { tool_choice },
             // Without a key, genai turns OpenAI's own caching off for its newer models.
             prompt_cache_key: (self.provider.name == "openai").then(|| "ttypool".to_owned()),
             ..ChatOptions::default()
         };
         let options = (options.with_capture_usage(true))
-            .with_stream_header_timeout(SILENCE)
-            .with_stream_read_timeout(SILENCE);
-        if self.provider.is_anthropic() {
+            .with_stream_header_timeout(READ_TIMEOUT)
+            .with_stream_read_timeout(READ_TIMEOUT);
+        if self.provider.api() == Api::Anthropic {
             return options.with_capture_tool_calls(true).with_capture_reasoning_content(true);
         }
         let chunks = Arc::clone(chunks);

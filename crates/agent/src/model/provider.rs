@@ -1,15 +1,16 @@
-//! From the settings and the environment to one server, model and key.
+//! Chooses one server, model and key from the settings and the environment.
 
 use reqwest::Url;
 use ttypool_config::agent::AgentSettings;
 use ttypool_protocol::Result;
 
-use super::server::{self, Server, refusal};
-use crate::environment::{bad_variable, from_environment, switch, variable};
+use super::server::{self, Api, Server, refusal};
+use crate::environment::{agent_variable, boolean_variable, from_environment, invalid_variable};
 use crate::secrets::Secrets;
 
+/// When the model is made to call a tool, through the request's `tool_choice`.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Forcing {
+pub enum ToolChoicePolicy {
     /// `tool_choice` is not sent.
     Unset,
     Auto,
@@ -19,14 +20,14 @@ pub enum Forcing {
 
 pub struct Provider {
     pub name: &'static str,
-    /// Ends in a slash.
+    /// The root of the server's API, which ends in a slash.
     pub base_url: Url,
     pub model: String,
     pub window: u64,
     pub key_variable: String,
     pub secrets: Secrets,
     pub(super) key: Option<String>,
-    pub(super) forcing: Forcing,
+    pub(super) tool_choice: ToolChoicePolicy,
 }
 
 impl Provider {
@@ -35,7 +36,7 @@ impl Provider {
             server::choose(settings, from_environment)?;
         let name = known.name;
         let configured = Some(settings.model.clone()).filter(|model| !model.is_empty());
-        let model = model.map(str::to_owned).or(variable("MODEL")).or(configured);
+        let model = model.map(str::to_owned).or(agent_variable("MODEL")).or(configured);
         let model = model.unwrap_or_else(|| known.model.to_owned());
         if model.trim().is_empty() {
             let hint = "give --model, or run `ttypool config set agent.model NAME`";
@@ -54,29 +55,33 @@ impl Provider {
             secrets: Secrets::new(settings, &key_variable, from_environment),
             key_variable,
             key,
-            forcing: if name == "z.ai" { zai_forcing(settings)? } else { Forcing::Unset },
+            tool_choice: if name == "z.ai" {
+                zai_tool_choice(settings)?
+            } else {
+                ToolChoicePolicy::Unset
+            },
         })
     }
 
-    pub fn is_anthropic(&self) -> bool {
-        self.name == "anthropic"
+    pub(super) fn api(&self) -> Api {
+        Api::of(self.name)
     }
 
-    /// The server, less any password or query in its URL.
+    /// Returns the server's URL without any password or query, so that it is safe to show.
     pub fn address(&self) -> String {
         format!("{}{}", self.base_url.origin().ascii_serialization(), self.base_url.path())
     }
 }
 
-fn zai_forcing(settings: &AgentSettings) -> Result<Forcing> {
-    let first =
-        switch("ZAI_TOOL_CHOICE_FIRST_TURN")?.unwrap_or(settings.zai_tool_choice_first_turn);
-    match variable("ZAI_TOOL_CHOICE").map(|value| value.to_lowercase()).as_deref() {
-        None if first => Ok(Forcing::FirstAnswer),
-        None | Some("auto") => Ok(Forcing::Auto),
-        Some("required") => Ok(Forcing::Always),
+fn zai_tool_choice(settings: &AgentSettings) -> Result<ToolChoicePolicy> {
+    let first = boolean_variable("ZAI_TOOL_CHOICE_FIRST_TURN")?
+        .unwrap_or(settings.zai_tool_choice_first_turn);
+    match agent_variable("ZAI_TOOL_CHOICE").map(|value| value.to_lowercase()).as_deref() {
+        None if first => Ok(ToolChoicePolicy::FirstAnswer),
+        None | Some("auto") => Ok(ToolChoicePolicy::Auto),
+        Some("required") => Ok(ToolChoicePolicy::Always),
         Some(other) => {
-            Err(bad_variable("ZAI_TOOL_CHOICE", format!("{other:?} is not auto or required")))
+            Err(invalid_variable("ZAI_TOOL_CHOICE", format!("{other:?} is not auto or required")))
         }
     }
 }

@@ -1,39 +1,55 @@
-//! Which server is asked, and with which key. A key goes only to the server that it was set for,
-//! so settings that leave this in doubt are refused.
+//! Decides which server is asked, and with which key. A key goes only to the server that it was set
+//! for, so settings that leave this in doubt are refused.
 
 use reqwest::Url;
 use ttypool_config::agent::AgentSettings;
 use ttypool_protocol::{Code, Error, Result};
 
-use crate::environment::bad_variable;
+use crate::environment::invalid_variable;
 
 const HOW_TO_START: &str = "set ANTHROPIC_API_KEY, OPENAI_API_KEY or ZAI_API_KEY; or, for a local \
     model, run `ttypool config set agent.provider ollama` and `ttypool config set agent.model NAME`";
 
-pub struct Known {
+/// The protocol that a provider speaks.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Api {
+    Anthropic,
+    /// OpenAI's Chat Completions, which every other provider speaks too.
+    OpenAi,
+}
+
+impl Api {
+    pub fn of(provider: &str) -> Self {
+        if provider == "anthropic" { Self::Anthropic } else { Self::OpenAi }
+    }
+}
+
+/// A provider that `agent.provider` can name, with its defaults.
+pub struct KnownProvider {
     pub name: &'static str,
     base_url: &'static str,
-    /// Empty for a server that needs no key.
+    /// The variable that usually holds the key. It is empty for a server that needs none.
     key_variable: &'static str,
-    /// With these, the provider's own tools are told of a gateway that the key belongs to.
+    /// The variables with which the provider's own tools are pointed at a gateway. If one is set,
+    /// the key belongs to that gateway.
     url_variables: &'static [&'static str],
     pub model: &'static str,
     pub window: u32,
 }
 
 #[rustfmt::skip]
-static KNOWN: [Known; 6] = [
-    Known { name: "anthropic", base_url: "https://api.anthropic.com/v1", key_variable: "ANTHROPIC_API_KEY", url_variables: &["ANTHROPIC_BASE_URL"], model: "claude-sonnet-5", window: 200_000 },
-    Known { name: "openai", base_url: "https://api.openai.com/v1", key_variable: "OPENAI_API_KEY", url_variables: &["OPENAI_BASE_URL", "OPENAI_API_BASE"], model: "gpt-5", window: 256_000 },
-    Known { name: "z.ai", base_url: "https://api.z.ai/api/coding/paas/v4", key_variable: "ZAI_API_KEY", url_variables: &["ZAI_BASE_URL"], model: "glm-5", window: 128_000 },
-    Known { name: "ollama", base_url: "http://localhost:11434/v1", key_variable: "", url_variables: &[], model: "", window: 32_000 },
-    Known { name: "llama.cpp", base_url: "http://localhost:8080/v1", key_variable: "", url_variables: &[], model: "default", window: 32_000 },
-    Known { name: "custom", base_url: "", key_variable: "", url_variables: &[], model: "", window: 128_000 },
+static KNOWN: [KnownProvider; 6] = [
+    KnownProvider { name: "anthropic", base_url: "https://api.anthropic.com/v1", key_variable: "ANTHROPIC_API_KEY", url_variables: &["ANTHROPIC_BASE_URL"], model: "claude-sonnet-5", window: 200_000 },
+    KnownProvider { name: "openai", base_url: "https://api.openai.com/v1", key_variable: "OPENAI_API_KEY", url_variables: &["OPENAI_BASE_URL", "OPENAI_API_BASE"], model: "gpt-5", window: 256_000 },
+    KnownProvider { name: "z.ai", base_url: "https://api.z.ai/api/coding/paas/v4", key_variable: "ZAI_API_KEY", url_variables: &["ZAI_BASE_URL"], model: "glm-5", window: 128_000 },
+    KnownProvider { name: "ollama", base_url: "http://localhost:11434/v1", key_variable: "", url_variables: &[], model: "", window: 32_000 },
+    KnownProvider { name: "llama.cpp", base_url: "http://localhost:8080/v1", key_variable: "", url_variables: &[], model: "default", window: 32_000 },
+    KnownProvider { name: "custom", base_url: "", key_variable: "", url_variables: &[], model: "", window: 128_000 },
 ];
 
 pub struct Server {
-    pub known: &'static Known,
-    /// Ends in a slash.
+    pub known: &'static KnownProvider,
+    /// The root of the server's API, which ends in a slash.
     pub base_url: Url,
     pub key_variable: String,
     pub key: Option<String>,
@@ -47,22 +63,23 @@ fn unless_empty(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
 }
 
-/// `read` gives a variable's value, unless it is blank.
+/// Chooses the server and its key. `read` gives a variable's value, unless it is blank.
 pub fn choose(settings: &AgentSettings, read: impl Fn(&str) -> Option<String>) -> Result<Server> {
     let chosen = read("TTYPOOL_AGENT_PROVIDER").map(|name| ttypool_config::agent::provider(&name));
-    let chosen = chosen.transpose().map_err(|cause| bad_variable("PROVIDER", cause))?;
+    let chosen = chosen.transpose().map_err(|cause| invalid_variable("PROVIDER", cause))?;
     // The config's server and key belong to the config's provider.
     let configured = unless_empty(&settings.provider);
     let is_other = chosen.as_deref().zip(configured).is_some_and(|(chosen, own)| chosen != own);
     let [own_url, own_variable] = [&settings.base_url, &settings.api_key_env]
-        .map(|text| unless_empty(text).filter(|_| !is_other));
+        .map(|text| if is_other { None } else { unless_empty(text) });
     let own_url = read("TTYPOOL_AGENT_BASE_URL").or(own_url.map(str::to_owned));
     let named = chosen.as_deref().or(configured).or(own_url.as_ref().map(|_| "custom"));
     let known = find_provider(named, own_variable, &read)?;
-    let (name, key_variable) = (known.name, own_variable.unwrap_or(known.key_variable));
+    let name = known.name;
+    let key_variable = own_variable.unwrap_or(known.key_variable);
     let key = read(key_variable);
 
-    let root = |text: &str, source: &str| api_root(text, name == "anthropic", source);
+    let root = |text: &str, source: &str| api_root(text, Api::of(name), source);
     let gateway =
         known.url_variables.iter().find_map(|variable| Some((*variable, read(variable)?)));
     let is_default = own_url.is_none() && gateway.is_none();
@@ -103,7 +120,7 @@ fn find_provider(
     named: Option<&str>,
     own_variable: Option<&str>,
     read: impl Fn(&str) -> Option<String>,
-) -> Result<&'static Known> {
+) -> Result<&'static KnownProvider> {
     let found = KNOWN.iter().find(|known| match (named, own_variable) {
         (Some(name), _) => known.name == name,
         (None, Some(variable)) => known.key_variable == variable,
@@ -118,8 +135,9 @@ fn find_provider(
     })
 }
 
-/// People paste a bare host, the API's root, or the whole endpoint. `source` is where it was set.
-fn api_root(text: &str, is_anthropic: bool, source: &str) -> Result<Url> {
+/// Finds the API's root in a URL. People paste a bare host, the root, or the whole endpoint.
+/// `source` names where the URL was set, for the error.
+fn api_root(text: &str, api: Api, source: &str) -> Result<Url> {
     let parsed = Url::parse(text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
     let mut url = parsed.ok_or_else(|| {
         let hint = "set it to the like of http://localhost:8080/v1";
@@ -127,7 +145,8 @@ fn api_root(text: &str, is_anthropic: bool, source: &str) -> Result<Url> {
     })?;
     let path = url.path().trim_end_matches('/');
     let root = path.trim_end_matches("/chat/completions").trim_end_matches("/messages");
-    let lacks_version = if is_anthropic { !root.ends_with("/v1") } else { path.is_empty() };
+    let lacks_version =
+        if api == Api::Anthropic { !root.ends_with("/v1") } else { path.is_empty() };
     url.set_path(&format!("{root}{}/", if lacks_version { "/v1" } else { "" }));
     Ok(url)
 }
@@ -138,16 +157,16 @@ mod tests {
 
     #[test]
     fn a_url_is_taken_as_people_paste_it() {
-        for (given, is_anthropic, root) in [
-            ("http://h:1", false, "http://h:1/v1/"),
-            ("http://h/v1/", false, "http://h/v1/"),
-            ("https://h/paas/v4/chat/completions", false, "https://h/paas/v4/"),
-            ("https://h/api/anthropic", true, "https://h/api/anthropic/v1/"),
-            ("https://h/v1/messages", true, "https://h/v1/"),
+        for (given, api, root) in [
+            ("http://h:1", Api::OpenAi, "http://h:1/v1/"),
+            ("http://h/v1/", Api::OpenAi, "http://h/v1/"),
+            ("https://h/paas/v4/chat/completions", Api::OpenAi, "https://h/paas/v4/"),
+            ("https://h/api/anthropic", Api::Anthropic, "https://h/api/anthropic/v1/"),
+            ("https://h/v1/messages", Api::Anthropic, "https://h/v1/"),
         ] {
-            assert_eq!(api_root(given, is_anthropic, "").unwrap().as_str(), root);
+            assert_eq!(api_root(given, api, "").unwrap().as_str(), root);
         }
-        assert!(api_root("localhost:8080", false, "").is_err());
+        assert!(api_root("localhost:8080", Api::OpenAi, "").is_err());
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Our messages as genai's, and back.
+//! Converts a conversation's messages to genai's types, and genai's answer back.
 
 use genai::chat::{
     CacheControl, ChatMessage, ChatRequest, ChatRole, ContentPart, CustomPart, StreamEnd, Tool,
@@ -6,11 +6,12 @@ use genai::chat::{
 };
 use serde_json::{Value, json};
 
+use super::server::Api;
 use super::{Provider, Request};
-use crate::conversation::{Call, Message, Said, Usage};
+use crate::conversation::{AssistantMessage, Call, Message, Usage};
 
 pub fn request(request: &Request, provider: &Provider) -> ChatRequest {
-    let is_anthropic = provider.is_anthropic();
+    let api = provider.api();
     let mut messages = vec![ChatMessage::system(request.system)];
     for (index, message) in request.messages.iter().enumerate() {
         match message {
@@ -23,11 +24,11 @@ pub fn request(request: &Request, provider: &Provider) -> ChatRequest {
                 });
                 messages.push(ChatMessage::user(text));
             }
-            Message::Assistant(said) => {
-                messages.push(ChatMessage::assistant(parts(said, is_anthropic)))
+            Message::Assistant(message) => {
+                messages.push(ChatMessage::assistant(parts(message, api)))
             }
             Message::Tool { call_id, text, is_error } => {
-                let result = result(call_id, text, *is_error, is_anthropic);
+                let result = result(call_id, text, *is_error, api);
                 // Anthropic wants all the results of an answer in one message.
                 match messages.last_mut().filter(|last| last.role == ChatRole::Tool) {
                     Some(results) => results.content.push(result),
@@ -36,8 +37,9 @@ pub fn request(request: &Request, provider: &Provider) -> ChatRequest {
             }
         }
     }
-    if is_anthropic && !request.tools.is_empty() {
-        // The tools with the instructions, the end of the last request, and the end of this one.
+    if api == Api::Anthropic && !request.tools.is_empty() {
+        // The cache is marked after the tools and instructions, at the end of the last request, and
+        // at the end of this one.
         let last = messages.len() - 1;
         for index in [0, last.saturating_sub(2), last] {
             messages[index].options = Some(CacheControl::Ephemeral.into());
@@ -61,19 +63,19 @@ fn plain(text: &str) -> String {
     text.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }
 
-fn parts(said: &Said, is_anthropic: bool) -> Vec<ContentPart> {
+fn parts(message: &AssistantMessage, api: Api) -> Vec<ContentPart> {
     let mut parts = Vec::new();
-    if is_anthropic {
-        parts.extend(said.thinking.iter().cloned().map(block));
-    } else if !said.reasoning.is_empty() && !said.calls.is_empty() {
-        parts.push(ContentPart::ReasoningContent(said.reasoning.clone()));
+    if api == Api::Anthropic {
+        parts.extend(message.thinking.iter().cloned().map(block));
+    } else if !message.reasoning.is_empty() && !message.calls.is_empty() {
+        parts.push(ContentPart::ReasoningContent(message.reasoning.clone()));
     }
-    if !said.text.trim().is_empty() {
-        parts.push(said.text.as_str().into());
+    if !message.text.trim().is_empty() {
+        parts.push(message.text.as_str().into());
     }
-    parts.extend(said.calls.iter().map(|Call { id, name, input }| {
+    parts.extend(message.calls.iter().map(|Call { id, name, input }| {
         ContentPart::ToolCall(ToolCall {
-            call_id: if is_anthropic { plain(id) } else { id.clone() },
+            call_id: if api == Api::Anthropic { plain(id) } else { id.clone() },
             fn_name: plain(name),
             fn_arguments: if input.is_object() { input.clone() } else { json!({}) },
             thought_signatures: None,
@@ -82,8 +84,8 @@ fn parts(said: &Said, is_anthropic: bool) -> Vec<ContentPart> {
     parts
 }
 
-fn result(call_id: &str, text: &str, is_error: bool, is_anthropic: bool) -> ContentPart {
-    if is_anthropic {
+fn result(call_id: &str, text: &str, is_error: bool, api: Api) -> ContentPart {
+    if api == Api::Anthropic {
         let id = plain(call_id);
         block(
             json!({"type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error}),
@@ -94,9 +96,12 @@ fn result(call_id: &str, text: &str, is_error: bool, is_anthropic: bool) -> Cont
     }
 }
 
-/// Adds the calls and the signed thinking to `said`. Returns the usage, and why the model stopped.
-pub fn read_anthropic_end(end: StreamEnd, said: &mut Said) -> (Usage, Option<String>) {
-    said.reasoning.clear();
+/// Adds the calls and the signed thinking to `message`. Returns the usage, and why the model stopped.
+pub fn read_anthropic_end(
+    end: StreamEnd,
+    message: &mut AssistantMessage,
+) -> (Usage, Option<String>) {
+    message.reasoning.clear();
     for part in end.captured_content.into_iter().flatten() {
         match part {
             ContentPart::ToolCall(ToolCall {
@@ -105,19 +110,21 @@ pub fn read_anthropic_end(end: StreamEnd, said: &mut Said) -> (Usage, Option<Str
                 fn_arguments: input,
                 ..
             }) => {
-                said.calls.push(Call { id, name, input });
+                message.calls.push(Call { id, name, input });
             }
             ContentPart::ThoughtSignature(signature) => {
-                said.thinking
+                message
+                    .thinking
                     .push(json!({"type": "thinking", "thinking": "", "signature": signature}));
             }
             ContentPart::ReasoningContent(text) => {
-                said.thinking
+                message
+                    .thinking
                     .last_mut()
                     .into_iter()
                     .for_each(|signed| signed["thinking"] = json!(text));
             }
-            ContentPart::Custom(redacted) => said.thinking.push(redacted.data),
+            ContentPart::Custom(redacted) => message.thinking.push(redacted.data),
             _ => {}
         }
     }

@@ -1,4 +1,4 @@
-//! `Bash`.
+//! The `Bash` tool, which runs a command with no input and no terminal.
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
@@ -13,33 +13,34 @@ use ttypool_protocol::launch::CALLER;
 
 use super::Output;
 use super::context::ToolContext;
-use crate::approval::Need;
+use crate::approval::ApprovalRequest;
 use crate::text;
 
 const DEFAULT_TIMEOUT_MS: u64 = 120_000;
 const MAX_TIMEOUT_MS: u64 = 3_600_000;
-/// For the pipes to close, which something that has left the session may prevent.
-const DRAINING: Duration = Duration::from_millis(200);
-/// Of each end of each stream.
+/// How long to wait for the pipes to close. A process that has left the session may hold them open.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(200);
+/// How much is kept of the start, and of the end, of each output stream.
 const KEPT_BYTES: usize = 12 << 10;
 
 #[derive(Deserialize)]
-pub struct Running {
+pub struct BashArguments {
     pub command: String,
     #[serde(alias = "timeout")]
     pub timeout_ms: Option<u64>,
 }
 
 /// Ends a command and all that it has started, when dropped.
-struct Tree {
+struct ProcessTree {
     leader: u32,
-    /// Until then its pid is its own, and its orphans are its children.
+    /// Whether the leader has been waited for. Until then its pid is its own, and its orphans are
+    /// its children.
     is_reaped: bool,
 }
 
-impl Drop for Tree {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
-        // Stopped first, so that it starts nothing while the rest are found.
+        // The group is stopped first, so that it starts nothing while its descendants are found.
         let _ = process::signal_group(self.leader, Signal::STOP);
         if !self.is_reaped {
             kill_descendants(self.leader);
@@ -48,7 +49,8 @@ impl Drop for Tree {
     }
 }
 
-/// Looks again until it finds none that is new, since any may have forked meanwhile.
+/// Kills everything below `root`. It looks again until it finds no new process, since any may have
+/// forked meanwhile.
 fn kill_descendants(root: u32) {
     let mut killed = std::collections::HashSet::new();
     loop {
@@ -63,14 +65,15 @@ fn kill_descendants(root: u32) {
 
 /// The start and the end of a stream of any length.
 #[derive(Default)]
-struct Ends {
+struct HeadAndTail {
     bytes: Vec<u8>,
     left_out: usize,
 }
 
-impl Ends {
+impl HeadAndTail {
     async fn fill(&mut self, stream: Option<impl AsyncRead + Unpin>) {
-        let (Some(mut stream), mut buffer) = (stream, vec![0; 64 << 10]) else { return };
+        let Some(mut stream) = stream else { return };
+        let mut buffer = vec![0; 64 << 10];
         while let Ok(count @ 1..) = stream.read(&mut buffer).await {
             self.bytes.extend(&buffer[..count]);
             if self.bytes.len() > 2 * KEPT_BYTES {
@@ -89,7 +92,10 @@ impl Ends {
     }
 }
 
-pub async fn run(context: &ToolContext<'_>, Running { command, timeout_ms }: Running) -> Output {
+pub async fn run(
+    context: &ToolContext<'_>,
+    BashArguments { command, timeout_ms }: BashArguments,
+) -> Output {
     let limit = timeout_ms.filter(|ms| *ms > 0).unwrap_or(DEFAULT_TIMEOUT_MS);
     if limit > MAX_TIMEOUT_MS {
         return Err(format!(
@@ -103,7 +109,7 @@ pub async fn run(context: &ToolContext<'_>, Running { command, timeout_ms }: Run
              key's place. Use Edit or FileWrite, which keep the key."
         ));
     }
-    context.approver.approve(Need::to_run(&command)).await?;
+    context.approver.approve(ApprovalRequest::to_run(&command)).await?;
     let mut shell = tokio::process::Command::new("bash");
     shell
         .arg("-c")
@@ -114,8 +120,10 @@ pub async fn run(context: &ToolContext<'_>, Running { command, timeout_ms }: Run
     secrets.withhold_from(shell.as_std_mut());
     process::isolate(shell.as_std_mut());
     let mut child = shell.spawn().map_err(|error| format!("Cannot start bash: {error}."))?;
-    let mut tree = Tree { leader: child.id().ok_or("bash ended at once.")?, is_reaped: false };
-    let (mut out, mut err) = (Ends::default(), Ends::default());
+    let mut tree =
+        ProcessTree { leader: child.id().ok_or("bash ended at once.")?, is_reaped: false };
+    let mut out = HeadAndTail::default();
+    let mut err = HeadAndTail::default();
     let status = {
         let pipes = futures_util::future::join(
             out.fill(child.stdout.take()),
@@ -128,10 +136,11 @@ pub async fn run(context: &ToolContext<'_>, Running { command, timeout_ms }: Run
         };
         tree.is_reaped = status.is_ok();
         drop(tree);
-        let _ = timeout(DRAINING, pipes).await;
+        let _ = timeout(DRAIN_TIMEOUT, pipes).await;
         status
     };
-    let (out, err) = (out.text(), err.text());
+    let out = out.text();
+    let err = err.text();
     let mut parts = Vec::from_iter((!out.is_empty()).then_some(out));
     parts.extend((!err.is_empty()).then(|| format!("stderr:\n{err}")));
     let code = match status {

@@ -11,7 +11,7 @@ use ttypool_gateway::tools::Pool;
 use ttypool_protocol::Result;
 
 use super::mcp::Servers;
-use super::reads::Reads;
+use super::reads::FilesRead;
 use crate::approval::Approver;
 use crate::event::Events;
 use crate::project::Project;
@@ -23,7 +23,7 @@ pub struct ToolContext<'a> {
     pub approver: Approver<'a>,
     pub project: &'a Project,
     pub skills: &'a BTreeMap<String, Skill>,
-    pub reads: &'a RefCell<Reads>,
+    pub reads: &'a RefCell<FilesRead>,
     pub secrets: &'a Secrets,
     pub events: &'a Events,
     pub places: &'a Places,

@@ -1,4 +1,4 @@
-//! `FileWrite` and `Edit`. They change only what the model has seen and asked to change.
+//! The `FileWrite` and `Edit` tools. They change only what the model has seen and asked to change.
 
 use std::fs;
 use std::path::Path;
@@ -17,13 +17,13 @@ const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 const BOM: &str = "\u{feff}";
 
 #[derive(Deserialize)]
-pub struct Writing {
+pub struct WriteArguments {
     file_path: String,
     content: String,
 }
 
 #[derive(Deserialize)]
-pub struct Editing {
+pub struct EditArguments {
     file_path: String,
     old_string: String,
     new_string: String,
@@ -31,9 +31,13 @@ pub struct Editing {
     replace_all: bool,
 }
 
-pub async fn write(context: &ToolContext<'_>, Writing { file_path, content }: Writing) -> Output {
+pub async fn write(
+    context: &ToolContext<'_>,
+    WriteArguments { file_path, content }: WriteArguments,
+) -> Output {
     let path = context.project.resolve(&file_path)?;
-    let (name, secrets) = (context.project.name_of(&path), context.secrets);
+    let name = context.project.name_of(&path);
+    let secrets = context.secrets;
     let old = contents(&path)?;
     let new = match &old {
         None => content,
@@ -46,12 +50,12 @@ pub async fn write(context: &ToolContext<'_>, Writing { file_path, content }: Wr
                         "{name} exists, and you have not read all of it. Read it first, or use Edit."
                     ));
                 }
-                _ => in_form_of(old, &secrets.restore(&content, old)?),
+                _ => with_encoding_of(old, &secrets.restore(&content, old)?),
             }
         }
     };
     change(context, &path, old, &new).await?;
-    context.reads.borrow_mut().note_change(&path, &new, true);
+    context.reads.borrow_mut().note_change(&path, &new, Seen::All);
     let note = secrets.mask_in(&new).map(|mask| {
         format!(" It has the text {mask}, and not the key, which only the user can put there.")
     });
@@ -62,8 +66,8 @@ fn outdated(name: &str) -> String {
     format!("{name} has changed since you read it. Read it again.")
 }
 
-pub async fn edit(context: &ToolContext<'_>, mut input: Editing) -> Output {
-    // Whether a text is in a file tells of its contents too.
+pub async fn edit(context: &ToolContext<'_>, mut input: EditArguments) -> Output {
+    // An edit needs approval to read too, because whether it matches reveals the file's contents.
     let path = context.approver.readable(&input.file_path).await?;
     let missing = || format!("There is no file {}. FileWrite creates one.", input.file_path);
     let old = contents(&path)?.ok_or_else(missing)?;
@@ -76,7 +80,7 @@ pub async fn edit(context: &ToolContext<'_>, mut input: Editing) -> Output {
     }
     let (new, count) = replace(&old, &input)?;
     change(context, &path, Some(old), &new).await?;
-    context.reads.borrow_mut().note_change(&path, &new, seen == Seen::All);
+    context.reads.borrow_mut().note_change(&path, &new, seen);
     Ok(format!(
         "Edited {} in {count} place{}.",
         context.project.name_of(&path),
@@ -92,16 +96,18 @@ fn with_crlf(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\n', "\r\n")
 }
 
-/// `new` with what the model never sees of `old`: its byte order mark and its line endings. A line
-/// that stays keeps its own ending, and any other gets the file's usual one.
-fn in_form_of(old: &str, new: &str) -> String {
+/// Gives `new` the byte order mark and the line endings of `old`, which the model never sees. A
+/// line that stays keeps its own ending, and any other line gets the file's usual one.
+fn with_encoding_of(old: &str, new: &str) -> String {
     let mut text = if old.starts_with(BOM) { BOM.to_owned() } else { String::new() };
-    let (old, new) = (&old[text.len()..], new.strip_prefix(&text).unwrap_or(new));
+    let old = &old[text.len()..];
+    let new = new.strip_prefix(&text).unwrap_or(new);
     // A carriage return that the model adds to such a file is there on purpose.
     if !old.contains('\r') {
         return text + new;
     }
-    let (old_lines, is_crlf) = (Vec::from_iter(old.split_inclusive('\n')), uses_crlf(old));
+    let old_lines = Vec::from_iter(old.split_inclusive('\n'));
+    let is_crlf = uses_crlf(old);
     let plain = [old, new].map(|text| text.replace("\r\n", "\n"));
     let [before, after] = plain.each_ref().map(|text| Vec::from_iter(text.split_inclusive('\n')));
     let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&before, &after);
@@ -116,12 +122,14 @@ fn in_form_of(old: &str, new: &str) -> String {
     text
 }
 
-/// The model never sees line endings, so either kind matches. Only the matched bytes change.
+/// Makes an edit, and returns the new text and the number of matches. The model never sees line
+/// endings, so either kind matches. Only the matched bytes change.
 fn replace(
     text: &str,
-    Editing { old_string, new_string, replace_all, .. }: &Editing,
+    EditArguments { old_string, new_string, replace_all, .. }: &EditArguments,
 ) -> Result<(String, usize), String> {
-    let (old, new) = (old_string.replace("\r\n", "\n"), new_string.replace("\r\n", "\n"));
+    let old = old_string.replace("\r\n", "\n");
+    let new = new_string.replace("\r\n", "\n");
     if old.is_empty() || old == new {
         return Err("old_string must not be empty, and must differ from new_string.".to_owned());
     }
@@ -138,11 +146,13 @@ fn replace(
             "old_string is in {count} places. Add lines around it, or set replace_all."
         ));
     }
-    // Where each line feed that lost its carriage return is in `plain`.
+    // These are the positions in `plain` of the line feeds that lost a carriage return.
     let shortened: Vec<_> =
         text.match_indices("\r\n").enumerate().map(|(before, (at, _))| at - before).collect();
     let in_text = |at: usize| at + shortened.partition_point(|feed| *feed < at);
-    let (mut edited, mut done, usual) = (String::new(), 0, uses_crlf(text));
+    let mut edited = String::new();
+    let mut done = 0;
+    let usual = uses_crlf(text);
     for start in &starts {
         let (start, end) = (in_text(*start), in_text(start + old.len()));
         let is_crlf = if old.contains('\n') { uses_crlf(&text[start..end]) } else { usual };
@@ -185,8 +195,8 @@ mod tests {
 
     use super::*;
 
-    fn editing(old: &str, new: &str) -> Editing {
-        Editing {
+    fn editing(old: &str, new: &str) -> EditArguments {
+        EditArguments {
             file_path: String::new(),
             old_string: old.into(),
             new_string: new.into(),
@@ -207,7 +217,7 @@ mod tests {
             ("a\r\nb\nc\n", "a\nb\nd", "a\r\nb\nd"),
             ("", "a\r\n", "a\r\n"),
         ] {
-            assert_eq!(in_form_of(old, new), written);
+            assert_eq!(with_encoding_of(old, new), written);
         }
     }
 

@@ -1,4 +1,4 @@
-//! `FileRead`, and reading text for the other tools.
+//! The `FileRead` tool, and the functions with which other tools read text.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
@@ -9,7 +9,7 @@ use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use super::context::ToolContext;
-use super::reads::Version;
+use super::reads::ContentHash;
 use super::{Output, off_thread};
 
 const MAX_WHOLE_BYTES: u64 = 256 << 10;
@@ -18,13 +18,14 @@ const MAX_LINE_BYTES: usize = 2000;
 const CUT: &str = " [… cut]";
 
 #[derive(Deserialize)]
-pub struct Reading {
+pub struct ReadArguments {
     file_path: String,
     offset: Option<usize>,
     limit: Option<usize>,
 }
 
-/// Refuses what is binary, and what might never end, such as a pipe or a device.
+/// Opens a text file and returns its size too. It refuses a binary file, and anything that might
+/// never end, such as a pipe or a device.
 pub fn open_text(path: &Path) -> io::Result<(BufReader<File>, u64)> {
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() {
@@ -43,7 +44,7 @@ pub fn open_text(path: &Path) -> io::Result<(BufReader<File>, u64)> {
     Ok((reader, metadata.len()))
 }
 
-/// The next line without its ending, cut to `max` bytes. `None` at the end.
+/// Returns the next line without its ending, cut to `max` bytes, or `None` at the end of the file.
 pub fn next_line(reader: &mut impl BufRead, max: usize) -> io::Result<Option<String>> {
     let mut bytes = Vec::new();
     if reader.take(max as u64).read_until(b'\n', &mut bytes)? == 0 {
@@ -54,25 +55,28 @@ pub fn next_line(reader: &mut impl BufRead, max: usize) -> io::Result<Option<Str
     Ok(Some(format!("{}{}", line.trim_end_matches(['\r', '\n']), if is_cut { CUT } else { "" })))
 }
 
-pub async fn read(context: &ToolContext<'_>, reading: Reading) -> Output {
+pub async fn read(context: &ToolContext<'_>, reading: ReadArguments) -> Output {
     let path = context.approver.readable(&reading.file_path).await?;
-    let (file, room) = (path.clone(), context.max_result_bytes - MAX_LINE_BYTES - 100);
-    let (version, (text, lines)) = off_thread(move |token| {
-        // Taken first, so that a change while the lines are read counts as one after it.
-        let version = contents(&file).ok().flatten().map(|text| Version::of(&text));
-        Ok((version, numbered_lines(&file, &reading, room, token)?))
+    let file = path.clone();
+    let room = context.max_result_bytes - MAX_LINE_BYTES - 100;
+    let (hash, (text, lines)) = off_thread(move |token| {
+        // The hash is taken first, so that a change while the lines are read counts as a later
+        // change.
+        let hash = contents(&file).ok().flatten().map(|text| ContentHash::of(&text));
+        Ok((hash, numbered_lines(&file, &reading, room, token)?))
     })
     .await?;
-    if let Some(version) = version {
-        context.reads.borrow_mut().note(&path, version, lines);
+    if let Some(hash) = hash {
+        context.reads.borrow_mut().note(&path, hash, lines);
     }
     Ok(text)
 }
 
-/// About `room` bytes for the model, and which lines they give whole, as `Reads::note` takes them.
+/// Returns about `room` bytes of numbered lines for the model, and the range of lines that they
+/// give whole, in the form that `FilesRead::note` takes.
 fn numbered_lines(
     path: &Path,
-    Reading { file_path, offset, limit }: &Reading,
+    ReadArguments { file_path, offset, limit }: &ReadArguments,
     room: usize,
     token: &CancellationToken,
 ) -> Result<(String, Range<usize>), String> {
@@ -83,7 +87,9 @@ fn numbered_lines(
             "{file_path} has {bytes} bytes, too many to read whole. Give offset and limit, or use Grep."
         ));
     }
-    let (first, mut number, mut text) = (offset.unwrap_or(1).max(1), 0, String::new());
+    let first = offset.unwrap_or(1).max(1);
+    let mut number = 0;
+    let mut text = String::new();
     let mut end = usize::MAX;
     while !token.is_cancelled()
         && let Some(line) = next_line(&mut reader, MAX_LINE_BYTES).map_err(cannot)?
@@ -104,7 +110,7 @@ fn numbered_lines(
     Ok((if text.is_empty() { format!("The file has {number} lines.") } else { text }, first..end))
 }
 
-/// `None` if there is no such file.
+/// Reads a whole file in order to change it, or returns `None` if it does not exist.
 pub fn contents(path: &Path) -> Result<Option<String>, String> {
     match open_text(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),

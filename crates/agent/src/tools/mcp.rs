@@ -1,4 +1,4 @@
-//! The tools of the MCP servers that the config names.
+//! Starts the MCP servers that the config names, and calls their tools.
 
 use std::ffi::OsStr;
 use std::process::Stdio;
@@ -18,17 +18,17 @@ use ttypool_protocol::Error;
 use ttypool_protocol::launch::CALLER;
 
 use super::Output;
-use crate::approval::{Approver, Grant, Need};
+use crate::approval::{ApprovalRequest, Approver, Permission};
 use crate::event::{Entry, Event, Events};
 use crate::model::ToolSpec;
 
 pub const PREFIX: &str = "mcp__";
-const STARTING: Duration = Duration::from_secs(30);
-const CALLING: Duration = Duration::from_secs(600);
-/// OpenAI takes no longer name.
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+const CALL_TIMEOUT: Duration = Duration::from_secs(600);
+/// OpenAI refuses a tool whose name is longer than this.
 const MAX_NAME_BYTES: usize = 64;
-/// What a server inherits unless its config names more: who and where the user is, and how to
-/// reach the network. So do the variables that start with `LC_` or `XDG_`.
+/// A server inherits these variables, which say who and where the user is and how to reach the
+/// network. It also gets those that start with `LC_` or `XDG_`, and any that its config names.
 #[rustfmt::skip]
 const BASE_VARIABLES: [&str; 19] = [
     "HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
@@ -40,13 +40,13 @@ pub struct Servers(Vec<Server>);
 
 struct Server {
     service: RunningService<RoleClient, ()>,
-    /// Each with the name that its server gives it.
+    /// Each tool as the model sees it, and the name that its server gives it.
     tools: Vec<(ToolSpec, String)>,
     _process: Option<Child>,
 }
 
 impl Servers {
-    /// One that fails is reported, and left out.
+    /// Starts every server. A server that fails is reported and left out.
     pub async fn start(
         settings: &AgentSettings,
         places: &Places,
@@ -55,7 +55,7 @@ impl Servers {
     ) -> Self {
         let start = async |(name, server): (&String, &McpServer)| {
             events.send(Event::Activity("Starting the MCP servers".to_owned()));
-            let started = timeout(STARTING, Server::start(name, server, places, caller)).await;
+            let started = timeout(START_TIMEOUT, Server::start(name, server, places, caller)).await;
             let started = started.unwrap_or_else(|_| Err("it does not answer".into()));
             let report = |cause| {
                 let error = Error::failed(format_args!("use the MCP server {name}"), cause);
@@ -68,7 +68,8 @@ impl Servers {
         Self(started.into_iter().flatten().collect())
     }
 
-    /// Providers refuse two tools of one name, which shortening can make.
+    /// Lists the tools of all servers. Shortening can give two tools one name, which providers
+    /// refuse, so only the first is listed.
     pub fn specs(&self) -> impl Iterator<Item = ToolSpec> {
         let mut names = std::collections::HashSet::new();
         let all = self.0.iter().flat_map(|server| &server.tools).map(|(spec, _)| spec);
@@ -121,8 +122,8 @@ impl Server {
             let full = format!("{PREFIX}{name}__{}", tool.name);
             let mut name = full.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
             name.truncate(MAX_NAME_BYTES);
-            let (description, schema) =
-                (tool.description.unwrap_or_default().into(), (*tool.input_schema).clone());
+            let description = tool.description.unwrap_or_default().into();
+            let schema = (*tool.input_schema).clone();
             (ToolSpec { name, description, schema: schema.into() }, tool.name.into_owned())
         };
         let tools = service.list_all_tools().await?.into_iter().map(describe).collect();
@@ -141,11 +142,12 @@ pub async fn call(
         Some((server, &server.tools.iter().find(|(spec, _)| spec.name == name)?.1))
     });
     let (server, own_name) = found.ok_or_else(|| format!("No server has the tool {name}."))?;
-    let grant = Grant::Rule { rule: name.to_owned(), in_short: "this tool, with any arguments" };
-    approver.approve(Need::to_use(name, &input, grant)).await?;
+    let permission =
+        Permission::Rule { rule: name.to_owned(), in_short: "this tool, with any arguments" };
+    approver.approve(ApprovalRequest::to_use(name, &input, permission)).await?;
     let request = CallToolRequestParams::new(own_name.clone()).with_arguments(input);
-    let result = (timeout(CALLING, server.service.call_tool(request)).await)
-        .map_err(|_| format!("The server did not answer in {} s.", CALLING.as_secs()))?
+    let result = (timeout(CALL_TIMEOUT, server.service.call_tool(request)).await)
+        .map_err(|_| format!("The server did not answer in {} s.", CALL_TIMEOUT.as_secs()))?
         .map_err(|error| format!("The server failed: {error}."))?;
     let text = |block: &ContentBlock| match block {
         ContentBlock::Text(content) => content.text.clone(),

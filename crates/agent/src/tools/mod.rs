@@ -1,10 +1,11 @@
-//! The tools. Each gives text for the model, or an error that says what it can do instead.
+//! The tools that the model can call. Each returns text for the model, or an error that tells the
+//! model what it can do instead.
 
 mod bash;
 mod context;
-mod dialogue;
 mod editing;
 mod files;
+mod in_conversation;
 pub mod mcp;
 mod pool;
 pub mod reads;
@@ -82,9 +83,9 @@ pub async fn run(context: &ToolContext<'_>, offered: &[ToolSpec], call: &Call) -
         "Grep" => search::grep(context, parse(input)?).await,
         "Bash" => bash::run(context, parse(input)?).await,
         "WebFetch" => web::fetch(context, parse(input)?).await,
-        "Skill" => dialogue::load_skill(context, parse(input)?),
-        "TodoWrite" => Ok(dialogue::write_todos(context, parse(input)?)),
-        "AskUserQuestion" => dialogue::ask(context, parse(input)?).await,
+        "Skill" => in_conversation::load_skill(context, parse(input)?),
+        "TodoWrite" => Ok(in_conversation::write_todos(context, parse(input)?)),
+        "AskUserQuestion" => in_conversation::ask(context, parse(input)?).await,
         "Agent" => subagent::run(context, parse(input)?).await,
         _ if name.starts_with(mcp::PREFIX) => {
             mcp::call(context.mcp_servers, &context.approver, name, given).await

@@ -1,4 +1,4 @@
-//! The pool's own tools: terminals that the person can watch, and other agents.
+//! The pool's own tools, which give the model other agents, and terminals that the user can watch.
 
 use serde_json::{Map, Value, json};
 use ttypool_gateway::tools::Tool;
@@ -7,10 +7,11 @@ use ttypool_protocol::terminal::LOCAL;
 
 use super::Output;
 use super::context::ToolContext;
-use crate::approval::{Grant, Need};
+use crate::approval::{ApprovalRequest, Permission};
 use crate::model::ToolSpec;
 
-/// Each one costs tokens in every request. The rest are a `ttypool` command away.
+/// Only these tools are offered, because each costs tokens in every request. The model can reach
+/// the rest by running `ttypool`.
 const NAMES: [&str; 11] = [
     "create_terminal",
     "wait_terminal",
@@ -38,8 +39,8 @@ pub fn specs() -> impl Iterator<Item = ToolSpec> {
 }
 
 /// Allows the tool with the same `decisive` arguments, and with no others.
-fn grant_for(name: &str, decisive: Map<String, Value>) -> Grant {
-    Grant::Rule { rule: format!("{name}({})", json!(decisive)), in_short: "this exact call" }
+fn exact_permission(name: &str, decisive: Map<String, Value>) -> Permission {
+    Permission::Rule { rule: format!("{name}({})", json!(decisive)), in_short: "this exact call" }
 }
 
 pub async fn call(context: &ToolContext<'_>, name: &str, given: Map<String, Value>) -> Output {
@@ -48,19 +49,22 @@ pub async fn call(context: &ToolContext<'_>, name: &str, given: Map<String, Valu
     let mut input = tool.understand(given).map_err(explain)?;
     let opens = ["create_terminal", "open_session"].contains(&name);
     if opens {
-        context.approver.approve(need_to_open(name, &input)).await?;
+        context.approver.approve(request_to_open(name, &input)).await?;
         let cwd = context
             .project
             .resolve(input.get("cwd").and_then(Value::as_str).unwrap_or_default())?;
         input.insert("cwd".to_owned(), cwd.to_string_lossy().into());
-    } else if !(tool.only_reads() && is_about_own(context, &input)) {
+    } else if !(tool.only_reads() && names_only_own_terminals(context, &input)) {
         // What is typed into a terminal may be any command, so "always" covers only this text.
         let mut decisive = input.clone();
         decisive.retain(|key, _| match tool.only_reads() {
             true => key.starts_with("target"),
             false => key != "timeout_ms",
         });
-        context.approver.approve(Need::to_use(name, &input, grant_for(name, decisive))).await?;
+        context
+            .approver
+            .approve(ApprovalRequest::to_use(name, &input, exact_permission(name, decisive)))
+            .await?;
     }
     if tool.schema()["properties"].get("timeout_ms").is_some() {
         input.entry("timeout_ms").or_insert(DEFAULT_TIMEOUT_MS.into());
@@ -74,8 +78,9 @@ pub async fn call(context: &ToolContext<'_>, name: &str, given: Map<String, Valu
     Ok(result.to_string())
 }
 
-/// "Always" never allows every command: a plain one has the rules of `Bash`, and any other its own.
-fn need_to_open(name: &str, input: &Map<String, Value>) -> Need {
+/// Says what must be approved to open a terminal or a session. "Always" never allows every command:
+/// a plain command follows the rules of `Bash`, and any other call gets a rule of its own.
+fn request_to_open(name: &str, input: &Map<String, Value>) -> ApprovalRequest {
     let mut decisive = input.clone();
     decisive
         .retain(|key, _| !["name", "tags", "cols", "rows", "timeout_ms"].contains(&key.as_str()));
@@ -89,14 +94,18 @@ fn need_to_open(name: &str, input: &Map<String, Value>) -> Need {
     match (words.as_slice(), shlex::try_join(words.iter().copied())) {
         ([_, ..], Ok(line)) if name == "create_terminal" && decisive.len() == 1 => {
             let line = if let ["sh", "-c", script] = words[..] { script } else { &line };
-            Need { action: format!("Start a terminal with {line}"), ..Need::to_run(line) }
+            ApprovalRequest {
+                action: format!("Start a terminal with {line}"),
+                ..ApprovalRequest::to_run(line)
+            }
         }
-        _ => Need::to_use(name, input, grant_for(name, decisive)),
+        _ => ApprovalRequest::to_use(name, input, exact_permission(name, decisive)),
     }
 }
 
-/// What other terminals show is not part of the project.
-fn is_about_own(context: &ToolContext<'_>, input: &Map<String, Value>) -> bool {
+/// Tells whether a call names only terminals that this agent opened. What other terminals show is
+/// not part of the project, so reading them needs approval.
+fn names_only_own_terminals(context: &ToolContext<'_>, input: &Map<String, Value>) -> bool {
     let several = input.get("targets").and_then(Value::as_array).into_iter().flatten();
     let targets: Vec<_> = several.chain(input.get("target")).filter_map(Value::as_str).collect();
     let opened = context.pool.opened.borrow();

@@ -1,4 +1,4 @@
-//! `Glob` and `Grep`.
+//! The `Glob` and `Grep` tools, which search the project's files.
 
 use std::path::{Path, PathBuf};
 
@@ -17,20 +17,22 @@ const MAX_SEARCHED_LINE_BYTES: usize = 1 << 20;
 const MAX_SHOWN_CHARS: usize = 300;
 
 #[derive(Deserialize)]
-pub struct Search {
+pub struct SearchArguments {
     pattern: String,
     #[serde(default)]
     path: String,
     glob: Option<String>,
 }
 
-/// In order of name. Links are not followed, so all of them are below `root`.
+/// Lists the files that match `pattern`, in order of name. Links are not followed, so all of the
+/// files are below `root`.
 fn files(
     root: &Path,
     pattern: &str,
     token: &CancellationToken,
 ) -> Result<impl Iterator<Item = PathBuf> + use<>, String> {
-    let (root, token) = (root.to_owned(), token.clone());
+    let root = root.to_owned();
+    let token = token.clone();
     let pattern = match pattern
         .strip_prefix(&format!("{}/", root.display()))
         .or(pattern.strip_prefix("./"))
@@ -62,21 +64,30 @@ fn listing(found: impl Iterator<Item = String>, max: usize) -> String {
     if lines.is_empty() { "Nothing matches.".to_owned() } else { lines.join("\n") }
 }
 
-pub async fn glob(context: &ToolContext<'_>, Search { pattern, path, .. }: Search) -> Output {
-    let (root, project) = (context.approver.readable(&path).await?, context.project.clone());
+pub async fn glob(
+    context: &ToolContext<'_>,
+    SearchArguments { pattern, path, .. }: SearchArguments,
+) -> Output {
+    let root = context.approver.readable(&path).await?;
+    let project = context.project.clone();
     off_thread(move |token| {
         Ok(listing(files(&root, &pattern, token)?.map(|path| project.name_of(&path)), MAX_FILES))
     })
     .await
 }
 
-pub async fn grep(context: &ToolContext<'_>, Search { pattern, path, glob }: Search) -> Output {
+pub async fn grep(
+    context: &ToolContext<'_>,
+    SearchArguments { pattern, path, glob }: SearchArguments,
+) -> Output {
     let regex =
         regex::Regex::new(&pattern).map_err(|error| format!("The pattern is wrong: {error}"))?;
-    let (root, project) = (context.approver.readable(&path).await?, context.project.clone());
+    let root = context.approver.readable(&path).await?;
+    let project = context.project.clone();
     off_thread(move |token| {
         let matches_in = |path: PathBuf| {
-            let (mut reader, name) = (open_text(&path).ok()?.0, project.name_of(&path));
+            let mut reader = open_text(&path).ok()?.0;
+            let name = project.name_of(&path);
             let lines =
                 std::iter::from_fn(move || next_line(&mut reader, MAX_SEARCHED_LINE_BYTES).ok()?);
             let found = (1u64..)

@@ -79,7 +79,7 @@ pub fn writing() -> Vec<ToolSpec> {
     ]
 }
 
-/// For the agent that the user talks to.
+/// These tools are only for the agent that the user talks to, and not for a subagent.
 #[rustfmt::skip]
 pub fn conversing() -> Vec<ToolSpec> {
     let options = list(&[("label", text("")), ("description?", text(""))]);

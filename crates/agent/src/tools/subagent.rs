@@ -1,4 +1,4 @@
-//! `Agent`.
+//! The `Agent` tool, which gives a task to a subagent, here or in a session of the pool.
 
 use serde::Deserialize;
 use serde_json::{Map, json};
@@ -12,7 +12,7 @@ use crate::project::Project;
 use crate::prompt::check_prompt;
 
 #[derive(Deserialize)]
-pub struct Delegating {
+pub struct AgentArguments {
     #[serde(alias = "task")]
     prompt: String,
     #[serde(alias = "subagent_type")]
@@ -31,8 +31,8 @@ enum Isolation {
     Worktree,
 }
 
-pub async fn run(parent: &ToolContext<'_>, input: Delegating) -> Output {
-    let Delegating { prompt, agent_type, cwd, model, isolation, run_in_background } = input;
+pub async fn run(parent: &ToolContext<'_>, input: AgentArguments) -> Output {
+    let AgentArguments { prompt, agent_type, cwd, model, isolation, run_in_background } = input;
     let mode = agent_type.as_deref().map_or(Ok(Mode::GeneralPurpose), Mode::parse)?;
     check_prompt(&prompt).map_err(|error| error.message)?;
     let model = model.unwrap_or_else(|| parent.model.to_owned());
@@ -42,7 +42,7 @@ pub async fn run(parent: &ToolContext<'_>, input: Delegating) -> Output {
     }
     let (project, note) = match isolation {
         Some(Isolation::Worktree) => make_worktree(parent, &directory.to_string_lossy()).await?,
-        // Its parent's root, so that a choice of directory widens nothing.
+        // The subagent keeps its parent's root, so that choosing a directory allows nothing more.
         None => (Project { directory, root: parent.project.root.clone() }, String::new()),
     };
     if run_in_background {
@@ -68,17 +68,18 @@ pub async fn run(parent: &ToolContext<'_>, input: Delegating) -> Output {
     }
 }
 
-/// Also returns what its parent must know of it.
+/// Makes a git worktree on a new branch. Returns it, and a note that tells the parent where it is.
 async fn make_worktree(
     parent: &ToolContext<'_>,
     repository: &str,
 ) -> Result<(Project, String), String> {
     let id = &new_id()[..8];
-    let (branch, path) = (format!("agent/{id}"), parent.places.agent_worktrees().join(id));
+    let branch = format!("agent/{id}");
+    let path = parent.places.agent_worktrees().join(id);
     let path = path.to_string_lossy();
     let words = ["git", "-C", repository, "worktree", "add", "-b", &branch, &path];
     let command = shlex::try_join(words).map_err(|error| error.to_string())?;
-    bash::run(parent, bash::Running { command, timeout_ms: None }).await?;
+    bash::run(parent, bash::BashArguments { command, timeout_ms: None }).await?;
     let note = format!("\n\nIts work is in the worktree {path}, on the branch {branch}.");
     Ok((Project::at(parent.project.resolve(&path)?), note))
 }

@@ -1,4 +1,4 @@
-//! `WebFetch`.
+//! The `WebFetch` tool, which fetches a page as text.
 
 use std::time::Duration;
 
@@ -9,16 +9,16 @@ use ttypool_gateway::web;
 
 use super::context::ToolContext;
 use super::{Output, off_thread};
-use crate::approval::{Grant, Need};
+use crate::approval::{ApprovalRequest, Permission};
 use crate::event::Entry;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const FETCH_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_REDIRECTS: usize = 5;
 const MAX_PAGE_BYTES: usize = 4 << 20;
 const COLUMNS: usize = 200;
 
 #[derive(Deserialize)]
-pub struct Fetching {
+pub struct FetchArguments {
     url: String,
     prompt: Option<String>,
     #[serde(default)]
@@ -31,14 +31,15 @@ fn failed(error: reqwest::Error) -> String {
 
 pub async fn fetch(
     context: &ToolContext<'_>,
-    Fetching { url, prompt, offset }: Fetching,
+    FetchArguments { url, prompt, offset }: FetchArguments,
 ) -> Output {
     let mut response =
         follow(context, Url::parse(&url).map_err(|error| format!("{url} is no URL: {error}."))?)
             .await?;
     let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
-    let (kind, status, mut bytes) =
-        (kind.unwrap_or_default().to_lowercase(), response.status(), Vec::new());
+    let kind = kind.unwrap_or_default().to_lowercase();
+    let status = response.status();
+    let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(failed)? {
         bytes.extend(chunk);
         if bytes.len() > MAX_PAGE_BYTES {
@@ -68,7 +69,7 @@ pub async fn fetch(
     }
 }
 
-/// Each site on the way needs its own approval.
+/// Requests `url` and follows its redirects. Each site on the way needs its own approval.
 async fn follow(context: &ToolContext<'_>, mut url: Url) -> Result<reqwest::Response, String> {
     let mut approved = None;
     for _ in 0..=MAX_REDIRECTS {
@@ -78,18 +79,20 @@ async fn follow(context: &ToolContext<'_>, mut url: Url) -> Result<reqwest::Resp
         let site = url.origin().ascii_serialization();
         if approved.replace(site.clone()).as_ref() != Some(&site) {
             let proposal = Some(Entry::Proposal { text: url.to_string(), is_diff: false });
-            let grant = Grant::Rule { rule: format!("WebFetch({site})"), in_short: "this site" };
+            let permission =
+                Permission::Rule { rule: format!("WebFetch({site})"), in_short: "this site" };
             context
                 .approver
-                .approve(Need { action: format!("Fetch {url}"), proposal, grant })
+                .approve(ApprovalRequest { action: format!("Fetch {url}"), proposal, permission })
                 .await?;
         }
         let client = web::client(&url).map_err(|error| error.message)?;
-        let response = client.get(url.clone()).timeout(PATIENCE).send().await.map_err(failed)?;
+        let response =
+            client.get(url.clone()).timeout(FETCH_TIMEOUT).send().await.map_err(failed)?;
         let next = response.headers().get(LOCATION).and_then(|to| url.join(to.to_str().ok()?).ok());
-        match next.filter(|_| response.status().is_redirection()) {
-            Some(next) => url = next,
-            None => return Ok(response),
+        match next {
+            Some(next) if response.status().is_redirection() => url = next,
+            _ => return Ok(response),
         }
     }
     Err(format!("It redirects more than {MAX_REDIRECTS} times."))

@@ -5,47 +5,49 @@ use std::time::Instant;
 
 use super::dialog::Dialog;
 use super::editor::Editor;
-use super::entries::Look;
-use super::options::{Dump, Layout};
+use super::entries::RenderOptions;
+use super::options::{ScreenOptions, ScrollbackDump};
 use super::transcript::Transcript;
-use crate::engine::{Link, Order};
-use crate::event::{Entry, Event, Facts, Todo, TodoStatus};
+use crate::engine::{EngineHandle, UserInput};
+use crate::event::{ConversationInfo, Entry, Event, Todo, TodoStatus};
 use crate::{slash_commands, text};
 
 pub struct App {
-    pub link: Link,
-    pub layout: Layout,
+    pub engine: EngineHandle,
+    pub options: ScreenOptions,
     pub transcript: Transcript,
     pub editor: Editor,
     pub dialog: Option<Dialog>,
-    pub facts: Option<Facts>,
+    pub info: Option<ConversationInfo>,
     pub todos: Vec<Todo>,
-    /// What is being waited for, and since when the turn has gone on.
+    /// What the engine is waiting for, and when the turn began.
     pub activity: Option<(String, Instant)>,
-    /// The engine has a line, and these wait for it.
+    /// Whether the engine is working on a line.
     pub is_busy: bool,
+    /// The lines that wait until the engine is ready.
     pub queue: VecDeque<String>,
-    /// The completion that has been moved to.
+    /// The index of the completion that the user has moved to.
     pub chosen: Option<usize>,
     pub typed_at: Option<Instant>,
+    /// Whether the last key was a Ctrl-C that a second one would confirm.
     pub may_quit: bool,
     pub has_ended: bool,
     has_talked: bool,
-    /// Of the last frame.
-    pub look: Look,
+    /// The options with which the last frame was drawn.
+    pub render_options: RenderOptions,
     pub page_height: usize,
     pub needs_repaint: bool,
 }
 
 impl App {
-    pub fn new(link: Link, layout: Layout) -> Self {
+    pub fn new(engine: EngineHandle, options: ScreenOptions) -> Self {
         Self {
-            link,
-            layout,
+            engine,
+            options,
             transcript: Transcript::default(),
             editor: Editor::default(),
             dialog: None,
-            facts: None,
+            info: None,
             todos: Vec::new(),
             activity: None,
             is_busy: false,
@@ -55,7 +57,11 @@ impl App {
             may_quit: false,
             has_ended: false,
             has_talked: false,
-            look: Look { width: 80, has_links: layout.has_links, is_folded: true },
+            render_options: RenderOptions {
+                width: 80,
+                has_links: options.has_links,
+                is_folded: true,
+            },
             page_height: 0,
             needs_repaint: false,
         }
@@ -79,14 +85,14 @@ impl App {
         {
             self.is_busy = true;
             self.transcript.push(Entry::Prompt(line.clone()));
-            self.link.give(Order::Line(line));
+            self.engine.give(UserInput::Line(line));
         }
     }
 
     pub fn take(&mut self, event: Event) {
         match event {
-            Event::Opened(facts, history) => self.open(facts, history),
-            Event::Changed(facts) => self.facts = Some(facts),
+            Event::Opened(info, history) => self.open(info, history),
+            Event::Changed(info) => self.info = Some(info),
             Event::TurnBegan { .. } => {
                 self.has_talked = true;
                 self.activity = Some(("Working".to_owned(), Instant::now()));
@@ -113,7 +119,8 @@ impl App {
                 self.dialog = Some(Dialog::new(question, reply));
             }
             Event::TurnEnded(turn) => {
-                (self.activity, self.dialog) = (None, None);
+                self.activity = None;
+                self.dialog = None;
                 match (turn.reply, turn.error) {
                     (_, Some(error)) => self.transcript.push(Entry::Failure(error)),
                     (None, None) => self.transcript.push(Entry::Notice("Interrupted.".to_owned())),
@@ -121,7 +128,8 @@ impl App {
                 }
             }
             Event::Ready => {
-                (self.is_busy, self.activity) = (false, None);
+                self.is_busy = false;
+                self.activity = None;
                 self.give_next();
             }
             Event::Exit => {
@@ -132,13 +140,15 @@ impl App {
         }
     }
 
-    fn open(&mut self, facts: Facts, history: Vec<Entry>) {
+    fn open(&mut self, info: ConversationInfo, history: Vec<Entry>) {
         // What a scrollback already has cannot be taken out of it.
-        if self.layout.is_full_screen && self.facts.is_some() {
+        if self.options.is_full_screen && self.info.is_some() {
             self.transcript = Transcript::default();
         }
-        self.transcript.push(Entry::Report(facts.welcome()));
-        (self.facts, self.has_talked, self.todos) = (Some(facts), !history.is_empty(), Vec::new());
+        self.transcript.push(Entry::Report(info.welcome()));
+        self.info = Some(info);
+        self.has_talked = !history.is_empty();
+        self.todos = Vec::new();
         for entry in history {
             if let Entry::Prompt(line) = &entry {
                 self.editor.remember(line);
@@ -147,15 +157,17 @@ impl App {
         }
     }
 
-    /// What is left in the terminal.
-    pub fn farewell(&mut self) -> String {
-        let mut text = match self.layout.dump {
-            Dump::All if self.has_talked => self.transcript.text(false),
-            Dump::LastTurn => self.transcript.text(true),
+    /// Returns the text that is printed as the agent exits.
+    pub fn exit_text(&mut self) -> String {
+        let mut text = match self.options.dump {
+            ScrollbackDump::All if self.has_talked => self.transcript.whole_text(),
+            ScrollbackDump::LastTurn => self.transcript.last_turn_text(),
             _ => String::new(),
         };
-        if let Some(facts) = self.facts.as_ref().filter(|_| self.has_talked) {
-            text += &format!("\nTo go on: ttypool agent --resume {}\n", text::shown(&facts.id));
+        if self.has_talked
+            && let Some(info) = &self.info
+        {
+            text += &format!("\nTo go on: ttypool agent --resume {}\n", text::printable(&info.id));
         }
         text
     }

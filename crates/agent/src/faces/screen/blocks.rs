@@ -1,5 +1,5 @@
-//! Cutting a streamed answer into pieces of Markdown that stand alone, so that each is drawn once
-//! and only the last is parsed again as more arrives.
+//! Cuts a streamed answer into pieces of Markdown that stand alone, so that each is drawn once and
+//! only the last is parsed again as more arrives.
 
 /// A longer block is cut between its lines. A table's columns need all of its rows.
 const MAX_LINES: usize = 20;
@@ -8,17 +8,17 @@ const MAX_TABLE_LINES: usize = 200;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Block {
     pub markdown: String,
-    /// It goes on from the one before, with no blank row between.
+    /// Whether this block continues the one before it, with no blank row between them.
     pub is_joined: bool,
 }
 
 #[derive(Default)]
 pub struct Blocks {
-    /// Whole lines.
+    /// The whole lines of the block that is still arriving.
     open: Block,
     lines: usize,
     follows_blank: bool,
-    /// The line that began the code that `open` ends in.
+    /// The opening fence, if `open` ends inside a code block.
     fence: Option<String>,
     unfinished_line: String,
 }
@@ -45,7 +45,7 @@ impl Blocks {
         finished
     }
 
-    /// What has arrived of the last block.
+    /// Returns what has arrived of the last block.
     pub fn last(&self) -> Block {
         Block { markdown: format!("{}{}", self.open.markdown, self.unfinished_line), ..self.open }
     }
@@ -78,7 +78,8 @@ impl Blocks {
         } else if self.fence.is_none() && fence_of(&line).is_some() {
             self.fence = Some(line.trim_start().to_owned());
         }
-        (self.follows_blank, self.lines) = (line.trim().is_empty(), self.lines + 1);
+        self.follows_blank = line.trim().is_empty();
+        self.lines += 1;
         self.open.markdown += &line;
     }
 }

@@ -1,4 +1,4 @@
-//! Styled lines, wrapped into rows. All text comes through here, and loses its escapes.
+//! Wraps styled lines into rows. All text passes through here, and loses its escape sequences.
 
 use std::ops::Range;
 
@@ -19,7 +19,7 @@ pub fn with(attrs: u16) -> Style {
     Style { attrs, ..Style::default() }
 }
 
-/// Adds to a line. `text` has no line feed.
+/// Adds `text`, which must have no line feed, and returns the bytes of the line that it fills.
 pub fn append(line: &mut Row, text: &str, style: Style) -> Range<usize> {
     let start = line.content.text.len();
     line.content.text += &visible(&text.replace('\t', "    "));
@@ -56,7 +56,8 @@ impl Canvas {
         Self { width, rows: Vec::new() }
     }
 
-    /// `margin` is before the first row, and `indent`, which is as wide, before the others.
+    /// Wraps a line into rows. `margin` goes before the first row, and `indent`, which must be as
+    /// wide, before the others.
     pub fn wrap(&mut self, margin: &Row, indent: &Row, line: &Row) {
         let room = self.width.saturating_sub(cluster::width(&margin.content.text)).max(2);
         for (index, part) in breaks(&line.content.text, room).into_iter().enumerate() {
@@ -74,16 +75,19 @@ impl Canvas {
     }
 }
 
-/// The parts of `text` for rows of `room` columns, broken after a space where there is one.
+/// Splits `text` into rows of `room` columns, breaking after a space where there is one.
 fn breaks(text: &str, room: usize) -> Vec<Range<usize>> {
-    let (mut parts, mut start, mut used) = (Vec::new(), 0, 0);
-    // Where the last word began, and the columns before it.
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut used = 0;
+    // This holds the byte at which the last word began, and the number of columns before it.
     let mut word = None;
     for (cell, width) in cluster::cells(text) {
         while used + width > room {
             let (end, columns) = word.take().unwrap_or((cell.start, used));
             parts.push(start..end);
-            (start, used) = (end, used - columns);
+            start = end;
+            used -= columns;
         }
         used += width;
         if &text[cell.clone()] == " " {

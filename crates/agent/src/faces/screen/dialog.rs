@@ -9,7 +9,8 @@ use crate::event::{Answer, Question};
 pub struct Dialog {
     pub question: Question,
     pub reply: oneshot::Sender<Answer>,
-    /// One past the options is the person's own words.
+    /// The index of the highlighted option. The index after the last option stands for the user's
+    /// own words.
     pub pointer: usize,
     pub words: Editor,
 }
@@ -23,7 +24,7 @@ impl Dialog {
         self.pointer == self.question.options.len()
     }
 
-    /// The answer, once there is one.
+    /// Handles a key, and returns the answer if that key gives one.
     pub fn press(&mut self, press: &Press) -> Option<Answer> {
         let Question { options, is_approval, .. } = &self.question;
         let count = options.len() + usize::from(!is_approval);

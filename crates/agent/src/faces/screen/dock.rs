@@ -1,5 +1,5 @@
-//! The rows at the bottom: tasks, the spinner, and the input box or a dialog. The pool reads them
-//! by the rules in `crates/status/agents/agent/agent.toml`.
+//! Draws the dock, which is the rows at the bottom: tasks, the spinner, and the input box or a
+//! dialog. The pool reads them by the rules in `crates/status/agents/agent/agent.toml`.
 
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ const SPINNER: [char; 8] = ['⠋', '⠙', '⠸', '⢰', '⣠', '⣄', '⡆', '�
 const MAX_INPUT_ROWS: usize = 8;
 const MAX_LISTED: usize = 6;
 
-/// A row and a column.
+/// The cursor's row and column, or `None` if it is hidden.
 type Cursor = Option<(usize, usize)>;
 
 #[derive(Default)]
@@ -33,7 +33,7 @@ struct Parts {
     above: Vec<Line<'static>>,
     boxed: Vec<Line<'static>>,
     below: Vec<Line<'static>>,
-    /// In `boxed`.
+    /// The cursor's position, counted from the start of `boxed`.
     cursor: Cursor,
 }
 
@@ -63,7 +63,8 @@ pub fn render(app: &App, width: usize, height: usize) -> (Vec<Row>, Cursor) {
 }
 
 fn row_of(buffer: &Buffer, y: u16) -> Row {
-    let (mut row, mut x) = (Row::default(), 0);
+    let mut row = Row::default();
+    let mut x = 0;
     while let Some(cell) = buffer.cell((x, y)) {
         let mut style = match cell.fg {
             Color::Cyan => canvas::colored(canvas::CYAN),
@@ -114,7 +115,8 @@ fn progress(app: &App) -> Vec<Line<'static>> {
 }
 
 fn hints(app: &App, width: usize) -> Vec<Line<'static>> {
-    let (completions, chosen) = (app.completions(), app.chosen.unwrap_or(0));
+    let completions = app.completions();
+    let chosen = app.chosen.unwrap_or(0);
     if !completions.is_empty() {
         let offer = |(index, (line, about)): (usize, (String, &'static str))| {
             let name = Span::raw(format!("  {line:<10}  "));
@@ -124,13 +126,13 @@ fn hints(app: &App, width: usize) -> Vec<Line<'static>> {
             completions.into_iter().enumerate().skip((chosen + 1).saturating_sub(MAX_LISTED));
         return offers.take(MAX_LISTED).map(offer).collect();
     }
-    let Some(facts) = &app.facts else { return vec![Line::default()] };
-    let approval = if facts.asks_approval { "" } else { " · no approval" };
+    let Some(info) = &app.info else { return vec![Line::default()] };
+    let approval = if info.asks_approval { "" } else { " · no approval" };
     let state = format!(
         "  {} · {} · {}% full{approval}",
-        facts.mode.name(),
-        facts.model,
-        facts.context_percent
+        info.mode.name(),
+        info.model,
+        info.context_percent
     );
     let hint = "? for shortcuts";
     let line = match width.checked_sub(cluster::width(&state) + hint.len() + 1) {

@@ -10,16 +10,17 @@ impl App {
     pub fn draw(&mut self, terminal: &mut Terminal) -> io::Result<()> {
         let (width, height) = terminal.size();
         let (dock, cursor) = dock::render(self, width, height);
-        (self.look.width, self.page_height) = (width, height.saturating_sub(dock.len() + 1));
+        self.render_options.width = width;
+        self.page_height = height.saturating_sub(dock.len() + 1);
         if std::mem::take(&mut self.needs_repaint) {
             terminal.resize();
         }
-        let (finished, mut rows) = if self.layout.is_full_screen {
-            let mut page = self.transcript.page(self.page_height, self.look);
+        let (finished, mut rows) = if self.options.is_full_screen {
+            let mut page = self.transcript.page(self.page_height, self.render_options);
             page.resize(self.page_height, Default::default());
             (Vec::new(), page)
         } else {
-            let (finished, mut open) = self.transcript.advance(self.look);
+            let (finished, mut open) = self.transcript.advance(self.render_options);
             open.drain(..open.len().saturating_sub(self.page_height));
             (finished, open)
         };

@@ -1,4 +1,4 @@
-//! The text that is being typed, and the earlier ones.
+//! Edits the text that is being typed, and recalls earlier prompts.
 
 use std::ops::Range;
 
@@ -9,10 +9,10 @@ use super::keys::Press;
 #[derive(Default)]
 pub struct Editor {
     text: String,
-    /// A byte of `text`.
+    /// The cursor's position, as a byte offset into `text`.
     cursor: usize,
     history: Vec<String>,
-    /// Which of `history` is shown, and the draft that it has put aside.
+    /// The index of the line of `history` that is shown, and the draft that it has replaced.
     recalled: Option<(usize, String)>,
 }
 
@@ -22,11 +22,13 @@ impl Editor {
     }
 
     pub fn set(&mut self, text: String) {
-        (self.cursor, self.text) = (text.len(), text);
+        self.cursor = text.len();
+        self.text = text;
     }
 
     pub fn take(&mut self) -> String {
-        (self.cursor, self.recalled) = (0, None);
+        self.cursor = 0;
+        self.recalled = None;
         std::mem::take(&mut self.text)
     }
 
@@ -90,15 +92,17 @@ impl Editor {
         let mut text = text.replace("\r\n", "\n").replace('\r', "\n");
         text.retain(|c| !c.is_control() || c == '\n' || c == '\t');
         self.text.insert_str(self.cursor, &text);
-        (self.cursor, self.recalled) = (self.cursor + text.len(), None);
+        self.cursor += text.len();
+        self.recalled = None;
     }
 
     fn remove(&mut self, range: Range<usize>) {
-        (self.cursor, self.recalled) = (range.start, None);
+        self.cursor = range.start;
+        self.recalled = None;
         self.text.drain(range);
     }
 
-    /// To the same column of the line that begins at `start`.
+    /// Moves the cursor to the same column of the line that begins at `start`.
     fn go_to_line(&mut self, start: usize, own_start: usize) {
         let column = self.text[own_start..self.cursor].chars().count();
         let line = self.text[start..].split('\n').next().unwrap_or_default();
@@ -123,9 +127,11 @@ impl Editor {
         self.set(later.unwrap_or(draft));
     }
 
-    /// At most `height` rows around the cursor, and the cursor's row and column in them.
+    /// Returns at most `height` rows around the cursor, and the cursor's row and column in them.
     pub fn view(&self, width: usize, height: usize) -> (Vec<String>, (usize, usize)) {
-        let (mut rows, mut column, mut cursor) = (vec![String::new()], 0, None);
+        let mut rows = vec![String::new()];
+        let mut column = 0;
+        let mut cursor = None;
         let mut line_start = 0;
         // A space stands for each line's end, so that the cursor has a cell there.
         for line in self.text.split('\n') {

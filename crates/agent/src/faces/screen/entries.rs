@@ -1,5 +1,5 @@
-//! How each part of a transcript looks. None has text in the first column, but for its sign, so
-//! nothing that is said can pass for the dock.
+//! Draws each entry of a transcript. Only an entry's sign is ever in the first column, so that
+//! nothing the model says can be mistaken for the dock.
 
 use ttypool_protocol::screen::Row;
 use ttypool_protocol::text::Style;
@@ -12,14 +12,14 @@ const FOLDED_LINES: usize = 4;
 const MAX_DIFF_LINES: usize = 2000;
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Look {
+pub struct RenderOptions {
     pub width: usize,
     pub has_links: bool,
-    /// A tool's output is cut to its first lines.
+    /// Whether a tool's output is cut to its first lines.
     pub is_folded: bool,
 }
 
-/// Whether it belongs to what is above it, and so has no blank row there.
+/// Tells whether an entry belongs to the one above it, so that no blank row comes between them.
 pub fn is_attached(entry: &Entry) -> bool {
     matches!(
         entry,
@@ -27,10 +27,13 @@ pub fn is_attached(entry: &Entry) -> bool {
     )
 }
 
-pub fn render(entry: &Entry, look: Look) -> Vec<Row> {
-    let (plain, dim) = (Style::default(), with(Style::DIM));
+pub fn render(entry: &Entry, render_options: RenderOptions) -> Vec<Row> {
+    let plain = Style::default();
+    let dim = with(Style::DIM);
     let (text, sign, sign_style, style) = match entry {
-        Entry::Reply(markdown) => return markdown::render(markdown, look.width, look.has_links),
+        Entry::Reply(markdown) => {
+            return markdown::render(markdown, render_options.width, render_options.has_links);
+        }
         Entry::Prompt(text) => (text, "» ", colored(CYAN), with(Style::BOLD)),
         Entry::Call { title, is_nested: false } => (title, "• ", colored(GREEN), plain),
         Entry::Call { title, is_nested: true } => (title, "  • ", dim, dim),
@@ -38,13 +41,14 @@ pub fn render(entry: &Entry, look: Look) -> Vec<Row> {
             (text, "  └ ", dim, if *is_error { colored(RED) } else { dim })
         }
         Entry::Proposal { text, .. } => (text, "    ", plain, plain),
-        Entry::Report(text) => return report(text, look.width),
+        Entry::Report(text) => return report(text, render_options.width),
         Entry::Notice(text) => (text, "  ", plain, colored(YELLOW)),
         Entry::Failure(_) => (&entry.text(), "  ", plain, colored(RED)),
     };
     let is_diff = matches!(entry, Entry::Proposal { is_diff: true, .. });
-    let is_folded = look.is_folded && matches!(entry, Entry::Output { .. });
-    let style_of = |line: &str| match line.chars().next().filter(|_| is_diff) {
+    let is_folded = render_options.is_folded && matches!(entry, Entry::Output { .. });
+    let style_of = |line: &str| match line.chars().next() {
+        _ if !is_diff => style,
         Some('+') => colored(GREEN),
         Some('-') => colored(RED),
         Some('@') => dim,
@@ -57,7 +61,7 @@ pub fn render(entry: &Entry, look: Look) -> Vec<Row> {
     } else {
         usize::MAX
     };
-    let mut canvas = Canvas::new(look.width);
+    let mut canvas = Canvas::new(render_options.width);
     canvas.write(
         &line(sign, sign_style),
         text.lines().take(max_lines).map(|line| (line, style_of(line))),
@@ -72,9 +76,11 @@ pub fn render(entry: &Entry, look: Look) -> Vec<Row> {
     canvas.rows
 }
 
-/// What follows a wide gap is a second column, and wraps within it where there is room.
+/// Draws a slash command's output. Text after two spaces is a second column, and wraps within that
+/// column where there is room.
 fn report(text: &str, width: usize) -> Vec<Row> {
-    let (mut canvas, plain) = (Canvas::new(width), Style::default());
+    let mut canvas = Canvas::new(width);
+    let plain = Style::default();
     for row in text.lines() {
         let second = row.split_once("  ").map(|(_, rest)| row.len() - rest.trim_start().len());
         let (name, rest) = row.split_at(second.filter(|column| *column < width / 2).unwrap_or(0));

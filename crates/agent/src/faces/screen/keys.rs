@@ -1,4 +1,4 @@
-//! From the terminal's bytes to the presses that the agent acts on.
+//! Decodes the terminal's bytes into the key presses that the agent acts on.
 
 use std::time::Duration;
 
@@ -8,8 +8,8 @@ use ttypool_screen::keys::{self, ALT, CTRL, Key, KeyCode};
 
 use crate::prompt::MAX_PROMPT_BYTES;
 
-/// After this, an escape byte was the Escape key.
-const ESCAPE_PATIENCE: Duration = Duration::from_millis(25);
+/// If nothing follows an escape byte for this long, it was the Escape key.
+const ESCAPE_TIMEOUT: Duration = Duration::from_millis(25);
 const KITTY_KEYPAD_ENTER: Key = Key::char('\u{e046}', 0);
 const WHEEL_ROWS: isize = 3;
 
@@ -30,7 +30,7 @@ pub enum Press {
     Right,
     WordLeft,
     WordRight,
-    /// Towards the end, if positive.
+    /// Scrolls by this many pages, towards the end if the number is positive.
     Page(isize),
     Wheel(isize),
 }
@@ -38,8 +38,9 @@ pub enum Press {
 pub struct Keyboard {
     reads: mpsc::Receiver<Vec<u8>>,
     decoder: InputDecoder,
-    /// A paste, or a character, that is not all there yet.
+    /// The bytes so far of a paste that has not ended.
     pasted: Vec<u8>,
+    /// The bytes so far of a character that is not whole.
     typed: Vec<u8>,
 }
 
@@ -55,13 +56,13 @@ impl Keyboard {
         Self { reads, decoder: InputDecoder::default(), pasted: Vec::new(), typed: Vec::new() }
     }
 
-    /// `None` when the terminal has gone.
+    /// Waits for the next key presses. Returns `None` when the terminal has gone.
     pub async fn next(&mut self) -> Option<Vec<Press>> {
         let mut inputs = Vec::new();
         tokio::select! {
             biased;
             read = self.reads.recv() => self.decoder.feed(&read?, |input| inputs.push(input)),
-            () = tokio::time::sleep(ESCAPE_PATIENCE), if self.decoder.is_ambiguous() => {
+            () = tokio::time::sleep(ESCAPE_TIMEOUT), if self.decoder.is_ambiguous() => {
                 inputs.extend(self.decoder.flush());
             }
         }

@@ -1,4 +1,4 @@
-//! Markdown as rows. A line break stays one, as models mean it.
+//! Draws Markdown as rows. A single line break is kept, because models mean it as one.
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use ttypool_protocol::screen::{Link, Row};
@@ -25,7 +25,8 @@ struct Renderer {
     table: Option<Vec<Vec<Row>>>,
 }
 
-/// With `has_links`, a link is an OSC 8 one. Otherwise its address follows it.
+/// Draws `markdown`. With `has_links`, a link can be clicked (OSC 8). Otherwise its address follows
+/// it.
 pub fn render(markdown: &str, width: usize, has_links: bool) -> Vec<Row> {
     let mut renderer = Renderer {
         canvas: Canvas::new(width),
@@ -77,8 +78,11 @@ impl Renderer {
                 self.end_line();
             }
             let bytes = append(&mut self.line, part.trim_end_matches('\r'), style);
-            let link = self.links.last().filter(|_| self.has_links);
-            self.line.links.extend(link.map(|(uri, _)| Link { bytes, uri: uri.clone() }));
+            if self.has_links
+                && let Some((uri, _)) = self.links.last()
+            {
+                self.line.links.push(Link { bytes, uri: uri.clone() });
+            }
         }
     }
 
@@ -171,11 +175,11 @@ impl Renderer {
         }
     }
 
-    /// One that is too wide is not aligned, so that its rows wrap with no holes in them.
+    /// Draws the table that has just ended. A table that is too wide is not aligned, so that its
+    /// rows wrap with no holes in them.
     fn draw_table(&mut self) {
-        let (rows, width) = (self.table.take().unwrap_or_default(), |cell: &Row| {
-            cluster::width(&cell.content.text)
-        });
+        let rows = self.table.take().unwrap_or_default();
+        let width = |cell: &Row| cluster::width(&cell.content.text);
         let widest = |column: usize| {
             rows.iter().filter_map(|row| row.get(column)).map(width).max().unwrap_or(0)
         };

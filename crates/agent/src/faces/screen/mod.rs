@@ -25,50 +25,53 @@ use ttypool_protocol::{Error, Result};
 
 use self::app::App;
 use self::keys::Keyboard;
-pub use self::options::Layout;
+pub use self::options::ScreenOptions;
 use self::terminal::Terminal;
 use super::Finished;
-use crate::engine::Link;
+use crate::engine::EngineHandle;
 use crate::signals::listen;
 
 /// The shortest time between two frames, such as while an answer streams.
-const FRAME: Duration = Duration::from_millis(20);
+const FRAME_INTERVAL: Duration = Duration::from_millis(20);
 
-fn lost(error: std::io::Error) -> Error {
+fn terminal_error(error: std::io::Error) -> Error {
     Error::failed("use the terminal", error).hint("`ttypool agent run` needs none")
 }
 
-pub async fn converse(link: Link, layout: Layout) -> Result<Finished> {
-    let (mut resizes, mut interrupts) =
-        (listen(SignalKind::window_change())?, listen(SignalKind::interrupt())?);
-    let mut terminal = Terminal::open(layout.is_full_screen).map_err(lost)?;
-    let (mut app, mut keyboard) = (App::new(link, layout), Keyboard::start());
-    let (mut drawn_at, mut due) = (Instant::now() - FRAME, None);
+pub async fn converse(engine: EngineHandle, options: ScreenOptions) -> Result<Finished> {
+    let mut resizes = listen(SignalKind::window_change())?;
+    let mut interrupts = listen(SignalKind::interrupt())?;
+    let mut terminal = Terminal::open(options.is_full_screen).map_err(terminal_error)?;
+    let mut app = App::new(engine, options);
+    let mut keyboard = Keyboard::start();
+    let mut drawn_at = Instant::now() - FRAME_INTERVAL;
+    let mut due = None;
     while !app.has_ended {
         let next_frame = due.or(app.is_animated().then(|| drawn_at + dock::SPINNER_INTERVAL));
         tokio::select! {
-            biased;
-            () = sleep_until(next_frame.unwrap_or(drawn_at)), if next_frame.is_some() => {
-                // A frame never shows a state that the pool has heard is over.
-                while let Some(event) = app.link.next().now_or_never() {
-                    app.take(event);
+                    biased;
+                    () = sleep_until(next_frame.unwrap_or(drawn_at)), if next_frame.is_some() => {
+                        // A frame never shows a state that the pool has heard is over.
+                        while let Some(event) = app.engine.next().now_or_never() {
+                            app.take(event);
+                        }
+                        app.draw(&mut terminal).map_err(terminal_error)?;
+        drawn_at = Instant::now();
+        due = None;
+                        continue;
+                    }
+                    presses = keyboard.next() => match presses {
+                        Some(presses) => presses.into_iter().for_each(|press| app.press(press)),
+                        None => break,
+                    },
+                    event = app.engine.next() => app.take(event),
+                    _ = resizes.recv() => terminal.resize(),
+                    _ = interrupts.recv() => app.press(keys::Press::Control('c')),
                 }
-                app.draw(&mut terminal).map_err(lost)?;
-                (drawn_at, due) = (Instant::now(), None);
-                continue;
-            }
-            presses = keyboard.next() => match presses {
-                Some(presses) => presses.into_iter().for_each(|press| app.press(press)),
-                None => break,
-            },
-            event = app.link.next() => app.take(event),
-            _ = resizes.recv() => terminal.resize(),
-            _ = interrupts.recv() => app.press(keys::Press::Control('c')),
-        }
-        due = Some(drawn_at + FRAME);
+        due = Some(drawn_at + FRAME_INTERVAL);
     }
-    app.draw(&mut terminal).map_err(lost)?;
+    app.draw(&mut terminal).map_err(terminal_error)?;
     drop(terminal);
-    super::print(&app.farewell()).map_err(lost)?;
+    super::print(&app.exit_text()).map_err(terminal_error)?;
     Ok(Finished { code: 0, turn: None })
 }

@@ -7,7 +7,7 @@ use super::keys::Press;
 use crate::event::Entry;
 use crate::{prompt, slash_commands};
 
-/// A dialog that opens under someone's fingers gets no key until they have paused this long.
+/// A dialog that opens while the user is typing gets no key until they have paused this long.
 const TYPING_PAUSE: Duration = Duration::from_millis(800);
 const SHORTCUTS: &str = "\
 Enter           send; during a turn, queue
@@ -32,7 +32,7 @@ impl App {
                 self.scroll(pages * self.page_height.saturating_sub(1).max(1) as isize)
             }
             Press::Wheel(rows) => self.scroll(rows),
-            Press::Control('o') => self.look.is_folded = !self.look.is_folded,
+            Press::Control('o') => self.render_options.is_folded = !self.render_options.is_folded,
             Press::Control('l') => self.needs_repaint = true,
             Press::Control('c') if self.is_busy => self.cancel(),
             _ if self.dialog.is_some() && !is_typing => {
@@ -46,7 +46,7 @@ impl App {
             }
             Press::Escape if self.is_busy => self.cancel(),
             Press::Control('c') if !is_empty => drop(self.editor.take()),
-            Press::Control('c') if self.layout.confirms_quit && !may_quit => self.may_quit = true,
+            Press::Control('c') if self.options.confirms_quit && !may_quit => self.may_quit = true,
             Press::Control('c' | 'd') if is_empty && !self.is_busy => self.has_ended = true,
             Press::Char('?') if is_empty && !self.is_busy => {
                 self.transcript.push(Entry::Report(SHORTCUTS.to_owned()))
@@ -56,14 +56,14 @@ impl App {
     }
 
     fn scroll(&mut self, rows: isize) {
-        if self.layout.is_full_screen {
-            self.transcript.scroll(rows, self.page_height, self.look);
+        if self.options.is_full_screen {
+            self.transcript.scroll(rows, self.page_height, self.render_options);
         }
     }
 
-    /// What was queued behind the turn goes back to the input.
+    /// Stops the turn, and moves the lines that were queued behind it back to the input.
     fn cancel(&mut self) {
-        self.link.cancel();
+        self.engine.cancel();
         if !self.queue.is_empty() {
             let lines: Vec<_> = self.queue.drain(..).chain([self.editor.take()]).collect();
             self.editor.set(lines.join("\n").trim_end().to_owned());
@@ -71,8 +71,10 @@ impl App {
     }
 
     fn edit(&mut self, press: &Press) {
-        let (completions, chosen) = (self.completions(), self.chosen.take());
-        let (count, at) = (completions.len(), chosen.unwrap_or(0));
+        let completions = self.completions();
+        let chosen = self.chosen.take();
+        let count = completions.len();
+        let at = chosen.unwrap_or(0);
         let is_whole =
             slash_commands::ALL.iter().any(|(name, ..)| *name == self.editor.text().trim());
         match (press, completions.into_iter().nth(at)) {

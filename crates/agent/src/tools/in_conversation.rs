@@ -6,26 +6,26 @@ use super::Output;
 use super::context::ToolContext;
 use crate::event::{Answer, Event, Question, Todo, TodoStatus};
 
-/// With the option for the person's own words, each has a digit.
+/// One more option is added for the user's own words, and each option needs a digit as its key.
 const MAX_OPTIONS: usize = 8;
 
 #[derive(Deserialize)]
-pub struct Loading {
+pub struct SkillArguments {
     #[serde(alias = "name")]
     skill: String,
     args: Option<String>,
 }
 
 #[derive(Deserialize)]
-pub struct Listing {
+pub struct TodoArguments {
     todos: Vec<Todo>,
 }
 
 #[derive(Deserialize)]
-pub struct Asking {
+pub struct QuestionArguments {
     #[serde(default)]
     questions: Vec<Asked>,
-    /// One question, given without the list around it.
+    /// A model may give one question without the list around it.
     #[serde(flatten)]
     only: Option<Asked>,
 }
@@ -44,7 +44,10 @@ enum Choice {
     Described { label: String, description: Option<String> },
 }
 
-pub fn load_skill(context: &ToolContext<'_>, Loading { skill: name, args }: Loading) -> Output {
+pub fn load_skill(
+    context: &ToolContext<'_>,
+    SkillArguments { skill: name, args }: SkillArguments,
+) -> Output {
     let wanted = name.trim_start_matches('/');
     let (_, skill) =
         context.skills.iter().find(|(own, _)| own.eq_ignore_ascii_case(wanted)).ok_or_else(
@@ -59,14 +62,17 @@ pub fn load_skill(context: &ToolContext<'_>, Loading { skill: name, args }: Load
     Ok(format!("Its files are in {}.\n\n{}{args}", skill.directory.display(), skill.instructions))
 }
 
-pub fn write_todos(context: &ToolContext<'_>, Listing { todos }: Listing) -> String {
+pub fn write_todos(context: &ToolContext<'_>, TodoArguments { todos }: TodoArguments) -> String {
     let done = todos.iter().filter(|todo| todo.status == TodoStatus::Completed).count();
     let summary = format!("{done} of {} tasks are done.", todos.len());
     context.events.send(Event::Todos(todos));
     summary
 }
 
-pub async fn ask(context: &ToolContext<'_>, Asking { mut questions, only }: Asking) -> Output {
+pub async fn ask(
+    context: &ToolContext<'_>,
+    QuestionArguments { mut questions, only }: QuestionArguments,
+) -> Output {
     questions.extend(only);
     if questions.is_empty() || questions.iter().any(|asked| asked.options.len() > MAX_OPTIONS) {
         return Err(format!(

@@ -1,5 +1,5 @@
 //! The loop of one agent or subagent: ask the model, run its calls, and ask again. It is cancelled
-//! by being dropped, after which [`Thread::settle`] makes the conversation whole.
+//! by being dropped, after which [`OpenConversation::save_after_turn`] makes the conversation whole.
 
 pub mod compaction;
 
@@ -13,16 +13,16 @@ use ttypool_config::agent::Mode;
 use ttypool_config::duration;
 use ttypool_protocol::Result;
 
+use super::open_conversation::OpenConversation;
 use super::shared::Shared;
-use super::thread::Thread;
 use crate::approval::Approver;
 use crate::conversation::{Call, Conversation, Message, tokens_in};
 use crate::event::{Entry, Event};
 use crate::log::Log;
-use crate::model::{Answer, Delta, Failure, Kind, Request, ToolSpec};
+use crate::model::{Delta, Failure, FailureKind, ModelAnswer, Request, ToolSpec};
 use crate::project::Project;
 use crate::skills::{self, Skill};
-use crate::tools::reads::Reads;
+use crate::tools::reads::FilesRead;
 use crate::tools::{self, Role, SubagentRunner, SubagentTask, ToolContext};
 use crate::{instructions, text};
 
@@ -30,23 +30,24 @@ const MAX_STEPS: usize = 256;
 const MAX_LOGGED_INPUT_BYTES: usize = 2 << 10;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const MAX_OWN_PAUSE: Duration = Duration::from_secs(30);
-/// A server that asks for more is not waited for.
+/// If a server asks for a longer wait than this, the turn fails at once.
 const MAX_PAUSE: Duration = Duration::from_secs(120);
 
-pub struct Worker<'a> {
+/// One agent or subagent, with the instructions and the tools that it has for one turn.
+pub struct AgentLoop<'a> {
     pub shared: &'a Shared,
     pub log: &'a Log,
     pub project: Project,
     pub model: String,
     pub skills: BTreeMap<String, Skill>,
-    /// All that it can use, whatever the model asks for.
+    /// The only tools that this agent can call, whatever the model asks for.
     pub tools: Vec<ToolSpec>,
-    pub reads: Rc<RefCell<Reads>>,
+    pub reads: Rc<RefCell<FilesRead>>,
     role: Role,
     system: String,
 }
 
-impl<'a> Worker<'a> {
+impl<'a> AgentLoop<'a> {
     pub async fn new(
         shared: &'a Shared,
         log: &'a Log,
@@ -74,80 +75,87 @@ impl<'a> Worker<'a> {
         Ok(Self { shared, log, project, model, skills, tools, reads, role, system })
     }
 
-    /// Of the instructions and the tools, which every request has.
+    /// Estimates the tokens of the instructions and the tools, which every request includes.
     fn fixed_tokens(&self) -> u64 {
         let bytes = |tool: &ToolSpec| tool.description.len() + tool.schema.to_string().len();
         tokens_in(self.system.len() + self.tools.iter().map(bytes).sum::<usize>())
     }
 
-    /// Returns the last answer.
-    pub async fn work(&self, thread: &mut Thread) -> Result<String, Failure> {
+    /// Runs one turn to its end, and returns the model's last answer.
+    pub async fn run_turn(&self, current: &mut OpenConversation) -> Result<String, Failure> {
         for step in 1..=MAX_STEPS {
             self.log.mark("turn_start", format!("turn={step}/{MAX_STEPS}"));
-            let Answer { mut said, usage, cut_by } =
-                self.answer_within_window(thread, step).await?;
-            thread.partial.clear();
-            thread.conversation.give_unique_ids(&mut said.calls);
-            let (text, calls) = (said.text.clone(), said.calls.clone());
+            let ModelAnswer { mut message, usage, cut_off_reason } =
+                self.answer_within_window(current, step).await?;
+            current.partial.clear();
+            current.conversation.give_unique_ids(&mut message.calls);
+            let text = message.text.clone();
+            let calls = message.calls.clone();
             let is_empty = calls.is_empty() && text.trim().is_empty();
             if !is_empty {
-                thread.conversation.push(Message::Assistant(said));
+                current.conversation.push(Message::Assistant(message));
             }
-            thread.conversation.context_tokens = match usage.input_tokens {
-                0 => self.estimate(&thread.conversation),
+            current.conversation.context_tokens = match usage.input_tokens {
+                0 => self.estimate(&current.conversation),
                 counted => counted.saturating_add(usage.output_tokens),
             };
-            thread.save()?;
+            current.save()?;
             for (index, call) in (1..).zip(&calls) {
-                thread.add(self.call(call, &format!("turn={step} idx={index}")).await)?;
+                current.add(self.call(call, &format!("turn={step} idx={index}")).await)?;
             }
             self.log.mark("turn_end", format!("turn={step} tool_calls={}", calls.len()));
-            match cut_by {
+            match cut_off_reason {
                 _ if !calls.is_empty() => {}
                 Some(reason) => {
                     let hint =
                         "ask it to go on or put the task differently, or raise agent.max_tokens";
-                    return Err(Failure::lasting(
+                    return Err(Failure::permanent(
                         format!("the answer was cut off ({reason})"),
                         hint,
                     ));
                 }
                 // After its tools, a model may have nothing to add.
                 None if is_empty && step == 1 => {
-                    return Err(Failure::lasting("the model gave an empty answer", "ask again"));
+                    return Err(Failure::permanent("the model gave an empty answer", "ask again"));
                 }
                 None => return Ok(text),
             }
         }
-        Err(Failure::lasting(
+        Err(Failure::permanent(
             format!("the turn has taken {MAX_STEPS} steps"),
             "tell it to go on, if it should",
         ))
     }
 
-    async fn answer(&self, thread: &mut Thread, step: usize) -> Result<Answer, Failure> {
-        let messages = thread.conversation.window();
+    async fn answer(
+        &self,
+        current: &mut OpenConversation,
+        step: usize,
+    ) -> Result<ModelAnswer, Failure> {
+        let messages = current.conversation.window();
         let request =
             Request { model: &self.model, system: &self.system, messages, tools: &self.tools };
         let shown = match self.role {
-            Role::Main => Some(&mut thread.partial),
+            Role::Main => Some(&mut current.partial),
             Role::Subagent => None,
         };
         self.ask(&request, step, "Working", shown).await
     }
 
-    /// Tries again after a passing failure. Text is shown only if there is a `partial` to keep it in.
+    /// Sends one request, and tries again after a temporary failure. The answer is streamed to the
+    /// face only if there is a `partial` to keep it in.
     async fn ask(
         &self,
         request: &Request<'_>,
         step: usize,
         activity: &str,
         mut partial: Option<&mut String>,
-    ) -> Result<Answer, Failure> {
+    ) -> Result<ModelAnswer, Failure> {
         let Shared { model, events, settings, usage, .. } = self.shared;
         let mut retries = 0;
         loop {
-            let (began, address) = (Instant::now(), model.provider.address());
+            let began = Instant::now();
+            let address = model.provider.address();
             self.log.mark(
                 "llm_request_start",
                 format!("turn={step} model={} base_url={address}", request.model),
@@ -165,7 +173,8 @@ impl<'a> Worker<'a> {
             let fields = format!("turn={step} elapsed_ms={}", began.elapsed().as_millis());
             let mut failure = match answered {
                 Ok(answer) => {
-                    let (mut total, used) = (usage.get(), answer.usage);
+                    let mut total = usage.get();
+                    let used = answer.usage;
                     total += used;
                     usage.set(total);
                     let tokens = format!(
@@ -187,15 +196,17 @@ impl<'a> Worker<'a> {
                 failure.error.hint =
                     format!("it asks for a wait of {} s; try again then", pause.as_secs());
             }
-            let may_pass = matches!(failure.kind, Kind::Passing | Kind::RateLimited);
-            if !may_pass || retries == settings.max_retries || pause > MAX_PAUSE {
+            let may_retry =
+                matches!(failure.kind, FailureKind::Temporary | FailureKind::RateLimited);
+            if !may_retry || retries == settings.max_retries || pause > MAX_PAUSE {
                 return Err(failure);
             }
             if partial.as_mut().is_some_and(|partial| !std::mem::take(*partial).is_empty()) {
                 events.send(Event::Retracted);
             }
             retries += 1;
-            let (error, wait) = (failure.error, duration::format(pause));
+            let error = failure.error;
+            let wait = duration::format(pause);
             let count = format!("{retries} of {}", settings.max_retries);
             events.show(Entry::Notice(format!("{error}; trying again in {wait} ({count})")));
             events.send(Event::Activity("Waiting to try again".to_owned()));
@@ -204,8 +215,10 @@ impl<'a> Worker<'a> {
     }
 
     async fn call(&self, call: &Call, place: &str) -> Message {
-        let (events, provider) = (&self.shared.events, &self.shared.model.provider);
-        let (began, fields) = (Instant::now(), format!("{place} name={}", call.name));
+        let events = &self.shared.events;
+        let provider = &self.shared.model.provider;
+        let began = Instant::now();
+        let fields = format!("{place} name={}", call.name);
         let input = call.input.to_string();
         let logged = &input[..input.floor_char_boundary(MAX_LOGGED_INPUT_BYTES)];
         self.log.mark("tool_call_start", &fields);
@@ -216,9 +229,10 @@ impl<'a> Worker<'a> {
         events.show(Entry::Call { title: call.title(), is_nested: self.role == Role::Subagent });
         events.send(Event::Activity(format!("Running {}", call.name)));
         let result = tools::run(&self.tool_context(&call.name), &self.tools, call).await;
-        let (is_error, elapsed) = (result.is_err(), began.elapsed().as_millis());
-        let (whole, max) =
-            (provider.secrets.hide(&result.unwrap_or_else(|error| error)), self.max_result_bytes());
+        let is_error = result.is_err();
+        let elapsed = began.elapsed().as_millis();
+        let whole = provider.secrets.hide(&result.unwrap_or_else(|error| error));
+        let max = self.max_result_bytes();
         self.log.mark("tool_call_end", format!("{fields} elapsed_ms={elapsed} error={is_error}"));
         self.log.mark(
             "tool_result",
@@ -263,24 +277,25 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// In bytes: about a quarter of the window, within bounds.
+    /// A tool's result may fill about a quarter of the window, at four bytes to a token.
     fn max_result_bytes(&self) -> usize {
         self.shared.model.provider.window.clamp(4 << 10, 64 << 10) as usize
     }
 }
 
-impl SubagentRunner for Worker<'_> {
+impl SubagentRunner for AgentLoop<'_> {
     fn run_subagent(&self, task: SubagentTask) -> LocalBoxFuture<'_, Result<String>> {
         let SubagentTask { prompt, mode, model, project } = task;
         Box::pin(async move {
-            let mut thread = Thread::unsaved(Conversation::new(project.directory.clone(), mode));
-            thread.conversation.push(Message::User { text: prompt });
+            let mut current =
+                OpenConversation::unsaved(Conversation::new(project.directory.clone(), mode));
+            current.conversation.push(Message::User { text: prompt });
             self.log.mark("subagent_start", format!("agent_type={}", mode.name()));
             let work = async {
                 let mut subagent =
-                    Worker::new(self.shared, self.log, mode, project, Role::Subagent).await?;
+                    AgentLoop::new(self.shared, self.log, mode, project, Role::Subagent).await?;
                 subagent.model = model;
-                subagent.work(&mut thread).await
+                subagent.run_turn(&mut current).await
             };
             let reply = work.await;
             self.log.mark("subagent_end", format!("error={}", reply.is_err()));

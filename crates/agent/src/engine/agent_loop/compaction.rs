@@ -1,10 +1,10 @@
-//! Keeping a conversation inside the model's window, by putting a summary in place of its past.
+//! Keeps a conversation inside the model's window, by putting a summary in place of its past.
 
-use super::Worker;
+use super::AgentLoop;
 use crate::conversation::{Conversation, Message};
-use crate::engine::thread::Thread;
+use crate::engine::open_conversation::OpenConversation;
 use crate::event::{Entry, entries};
-use crate::model::{Answer, Failure, Kind, Request};
+use crate::model::{Failure, FailureKind, ModelAnswer, Request};
 use crate::text;
 
 pub const THRESHOLD_PERCENT: u64 = 88;
@@ -25,29 +25,30 @@ pub enum Trigger<'a> {
     Command { focus: &'a str },
 }
 
-impl Worker<'_> {
+impl AgentLoop<'_> {
     pub(super) fn estimate(&self, conversation: &Conversation) -> u64 {
         self.fixed_tokens() + conversation.window().iter().map(Message::tokens).sum::<u64>()
     }
 
     pub(super) async fn answer_within_window(
         &self,
-        thread: &mut Thread,
+        current: &mut OpenConversation,
         step: usize,
-    ) -> Result<Answer, Failure> {
-        if thread.conversation.context_tokens
+    ) -> Result<ModelAnswer, Failure> {
+        if current.conversation.context_tokens
             >= self.shared.model.provider.window * THRESHOLD_PERCENT / 100
         {
-            self.compact(thread, Trigger::WindowFull).await?;
+            self.compact(current, Trigger::WindowFull).await?;
         }
-        let is_too_long =
-            |answer: &Result<_, Failure>| answer.as_ref().is_err_and(|f| f.kind == Kind::TooLong);
+        let is_too_long = |answer: &Result<_, Failure>| {
+            answer.as_ref().is_err_and(|f| f.kind == FailureKind::TooLong)
+        };
         // The window may be smaller than the settings say.
-        let mut answer = self.answer(thread, step).await;
-        if is_too_long(&answer) && self.compact(thread, Trigger::WindowFull).await? {
-            answer = self.answer(thread, step).await;
+        let mut answer = self.answer(current, step).await;
+        if is_too_long(&answer) && self.compact(current, Trigger::WindowFull).await? {
+            answer = self.answer(current, step).await;
         }
-        let conversation = &mut thread.conversation;
+        let conversation = &mut current.conversation;
         if is_too_long(&answer)
             && conversation.messages.pop_if(|last| last.prompt().is_some()).is_some()
         {
@@ -58,10 +59,11 @@ impl Worker<'_> {
         answer
     }
 
-    /// False if there is nothing to summarise. A prompt that awaits its first answer stays whole.
+    /// Replaces the past with a summary, and returns false if there is nothing to summarise. A
+    /// prompt that awaits its first answer is kept whole.
     pub async fn compact(
         &self,
-        thread: &mut Thread,
+        current: &mut OpenConversation,
         trigger: Trigger<'_>,
     ) -> Result<bool, Failure> {
         let is_in_turn = matches!(trigger, Trigger::WindowFull);
@@ -69,7 +71,7 @@ impl Worker<'_> {
             Trigger::WindowFull => "",
             Trigger::Command { focus } => focus,
         };
-        let conversation = &mut thread.conversation;
+        let conversation = &mut current.conversation;
         let window = conversation.window();
         let kept = usize::from(is_in_turn && window.last().and_then(Message::prompt).is_some());
         let past = &window[..window.len() - kept];
@@ -97,7 +99,7 @@ impl Worker<'_> {
         self.log.mark("compaction", format!("tokens_before={before} tokens_after={after}"));
         // The model no longer sees the files that it had read.
         self.reads.take();
-        thread.save()?;
+        current.save()?;
         self.shared
             .events
             .show(Entry::Notice(format!("Compacted the conversation to about {after} tokens.")));
@@ -110,31 +112,33 @@ impl Worker<'_> {
             _ => entry.text(),
         };
         let transcript = entries(past).into_iter().map(brief).collect::<Vec<_>>().join("\n\n");
-        let (system, model) = (format!("{SUMMARISER}\n{focus}"), &self.model);
+        let system = format!("{SUMMARISER}\n{focus}");
+        let model = &self.model;
         let mut room = transcript.len().min(self.shared.model.provider.window as usize * 3);
         let mut tries = 1;
         loop {
             let messages = &[Message::User { text: text::without_middle(&transcript, room) }];
             let request = Request { model, system: system.trim(), messages, tools: &[] };
             match self.ask(&request, 0, "Compacting", None).await {
-                Err(failure) if failure.kind == Kind::TooLong && tries < MAX_TRIES => {
-                    (room, tries) = (room / 2, tries + 1);
+                Err(failure) if failure.kind == FailureKind::TooLong && tries < MAX_TRIES => {
+                    room /= 2;
+                    tries += 1;
                 }
-                Ok(Answer { cut_by: Some(reason), .. }) => {
-                    return Err(Failure::lasting(
+                Ok(ModelAnswer { cut_off_reason: Some(reason), .. }) => {
+                    return Err(Failure::permanent(
                         format!(
                             "the summary was cut off ({reason}), so the conversation is kept whole"
                         ),
                         "raise agent.max_tokens and try /compact again, or /clear",
                     ));
                 }
-                Ok(answer) if answer.said.text.trim().is_empty() => {
-                    return Err(Failure::lasting(
+                Ok(answer) if answer.message.text.trim().is_empty() => {
+                    return Err(Failure::permanent(
                         "the model gave an empty summary",
                         "try /compact again, or /clear",
                     ));
                 }
-                answered => return answered.map(|answer| answer.said.text),
+                answered => return answered.map(|answer| answer.message.text),
             }
         }
     }

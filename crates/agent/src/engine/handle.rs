@@ -1,35 +1,35 @@
-//! A face's end of the engine.
+//! The handle through which a face gives input to the engine and receives its events.
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
 
 use crate::event::Event;
-use crate::hooks::Reporter;
+use crate::hooks::HookReporter;
 use crate::options::{Face, Options};
 
-pub enum Order {
+pub enum UserInput {
     Prompt(String),
-    /// A prompt, or a slash command.
+    /// A typed line, which may be a prompt or a slash command.
     Line(String),
 }
 
-pub struct Link {
-    pub(super) orders: UnboundedSender<(Order, CancellationToken)>,
+pub struct EngineHandle {
+    pub(super) inputs: UnboundedSender<(UserInput, CancellationToken)>,
     pub(super) events: UnboundedReceiver<Event>,
     pub(super) cancel: CancellationToken,
-    pub(super) reporter: Option<Reporter>,
+    pub(super) reporter: Option<HookReporter>,
 }
 
-impl Link {
+impl EngineHandle {
     pub fn report_to_pool(&mut self, face: &Face, options: &Options) {
-        self.reporter = Reporter::new(face, options);
+        self.reporter = HookReporter::new(face, options);
     }
 
-    /// Give the next only after [`Event::Ready`].
-    pub fn give(&mut self, order: Order) {
+    /// Gives the engine its next input. Wait for [`Event::Ready`] before calling this again.
+    pub fn give(&mut self, input: UserInput) {
         self.cancel = CancellationToken::new();
         // The engine outlives every face.
-        let _ = self.orders.send((order, self.cancel.clone()));
+        let _ = self.inputs.send((input, self.cancel.clone()));
     }
 
     pub fn cancel(&self) {
