@@ -12,7 +12,8 @@ use ttypool_protocol::wire::{self, LineBuffer};
 use ttypool_protocol::{Error, Result};
 
 use crate::Client;
-use crate::start::{self, unreachable};
+use crate::connect::{connect, unreachable};
+use crate::start::connect_or_start;
 
 /// How long a daemon may take to greet, or overstay a request's own time-out.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -69,7 +70,7 @@ impl Connection {
     /// The request is made once there is a daemon, since starting one uses up part of a time-out.
     fn open(client: &Client, mut request: impl FnMut() -> Vec<u8>) -> Result<Self> {
         for _ in 0..MAX_QUICK_DEATHS {
-            let stream = start::connect_or_start(&client.places)?;
+            let stream = connect_or_start(&client.places)?;
             let asked = stream.map(|stream| Self::asking(stream, &request())).transpose()?;
             if let Some(connection) = asked.flatten() {
                 return Ok(connection);
@@ -122,7 +123,7 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
         request: Op,
         request_id: Option<String>,
     ) -> Result<Option<Self>> {
-        let Some(stream) = start::connect(&client.places)? else { return Ok(None) };
+        let Some(stream) = connect(&client.places)? else { return Ok(None) };
         let id = request_id.map_or_else(ttypool_protocol::random_id, Ok)?;
         let connection = Connection::asking(stream, &envelope(client, &request, &id, false))?;
         Ok(connection.map(|open| Self::over(open, client, request, false, id)))

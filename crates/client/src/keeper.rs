@@ -34,7 +34,7 @@ impl KeeperConnection {
         let Some(endpoint) = terminal.far_endpoint().map(str::to_owned) else {
             return Self::connect(&places.keeper_socket(&uid).map_err(io::Error::other)?);
         };
-        let mut stream = crate::start::connect(places)
+        let mut stream = crate::connect::connect(places)
             .map_err(io::Error::other)?
             .ok_or(io::ErrorKind::NotFound)?;
         let (op, caller, args) =

@@ -2,6 +2,7 @@
 //! blocks, so that a short command starts no runtime.
 
 pub mod caller;
+mod connect;
 mod exchange;
 mod keeper;
 pub mod service;

@@ -35,7 +35,7 @@ pub(crate) fn start(places: &Places) -> Option<UnixStream> {
     command.status().ok().filter(|status| status.success())?;
     let deadline = Instant::now() + PATIENCE;
     while Instant::now() < deadline {
-        if let Some(stream) = crate::start::connect(places).ok()? {
+        if let Some(stream) = crate::connect::connect(places).ok()? {
             return Some(stream);
         }
         std::thread::sleep(LOOK_INTERVAL);

@@ -3,6 +3,7 @@
 
 pub mod inject;
 pub mod jsonc;
+mod presence;
 mod server;
 pub mod settings;
 pub mod shell;

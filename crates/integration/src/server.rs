@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::settings::Presence;
+use crate::presence::Presence;
 
 pub const NAME: &str = "ttypool";
 

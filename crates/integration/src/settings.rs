@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
 use serde_json::Value;
 use ttypool_config::typed::expand_home;
 use ttypool_config::{PRIVATE, edit_in_turn, keep_copy, remove_if_unchanged, write_if_unchanged};
@@ -10,23 +9,13 @@ use ttypool_protocol::{Code, Error, Result};
 use ttypool_status::{Definition, Install};
 
 use crate::jsonc::{self, Marker, Problem};
+pub use crate::presence::Presence;
 use crate::{server, toml};
 
 const HOOK: Marker<'_> = Marker::Item("agent-event --adapter=");
 /// Claude Code keeps its servers in one file with the state of every project.
 const MAX_FILE_MIB: u64 = 64;
 const BOM: &str = "\u{feff}";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Presence {
-    Installed,
-    /// Some are there, but not all that this release has.
-    Outdated,
-    NotInstalled,
-    /// The user has one of their own under our name, which is left alone.
-    UsersOwn,
-}
 
 /// What an install or an uninstall has done.
 #[derive(Default)]

@@ -11,8 +11,6 @@ use ttypool_protocol::{Error, Result};
 
 use crate::viewers::ViewerState;
 
-pub type ConnectionId = u64;
-
 /// More than one frame of the largest screen.
 const MAX_VIEWER_BACKLOG: usize = 128 << 20;
 

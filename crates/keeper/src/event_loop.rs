@@ -9,8 +9,8 @@ use ttypool_protocol::journal::{Fact, Foreground};
 use ttypool_protocol::shell::{ShellMark, Step};
 use ttypool_screen::Notice;
 
-use crate::Keeper;
-use crate::connection::{Connection, ConnectionId};
+use crate::connection::Connection;
+use crate::{ConnectionId, Keeper};
 
 /// More than the kernel holds for a PTY, so that reading this much takes all that was pending.
 const PENDING_BYTES: usize = 128 << 10;

@@ -6,8 +6,7 @@ use ttypool_os::process::{self, ADOPTS_ORPHANS, Process};
 use ttypool_os::signals::Signal;
 use ttypool_protocol::keeper::{Reply, Survivor};
 
-use crate::Keeper;
-use crate::connection::ConnectionId;
+use crate::{ConnectionId, Keeper};
 
 /// Only the death of a direct child is signalled.
 const LOOK_INTERVAL: Duration = Duration::from_millis(100);

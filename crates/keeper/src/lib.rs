@@ -24,8 +24,10 @@ use ttypool_os::pty::Pty;
 use ttypool_os::signals::Signals;
 use ttypool_protocol::journal::{Foreground, LineDiscipline};
 
-use crate::connection::{Connection, ConnectionId};
+use crate::connection::Connection;
 pub use crate::spawner::run_spawner;
+
+type ConnectionId = u64;
 
 struct Keeper {
     /// Closed once the program has ended.

@@ -7,9 +7,8 @@ use ttypool_protocol::journal::Fact;
 use ttypool_protocol::keeper::{JournalPage, MAX_HOOK_BYTES, PROTOCOL, Reply, Request, Snapshot};
 use ttypool_protocol::{Code, Error, Result, VERSION};
 
-use crate::Keeper;
-use crate::connection::ConnectionId;
 use crate::output::Parts;
+use crate::{ConnectionId, Keeper};
 
 const MAX_SOURCE_BYTES: usize = 256;
 

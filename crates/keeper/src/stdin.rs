@@ -7,8 +7,8 @@ use std::io::{PipeWriter, Write};
 use ttypool_protocol::keeper::Reply;
 use ttypool_protocol::{Code, Error, Result};
 
-use crate::Keeper;
-use crate::connection::{ConnectionId, is_transient};
+use crate::connection::is_transient;
+use crate::{ConnectionId, Keeper};
 
 #[derive(Default)]
 pub struct Stdin {

@@ -8,8 +8,7 @@ use ttypool_protocol::keeper::{Frame, Reply, Viewer};
 use ttypool_protocol::screen::{Row, Size};
 use ttypool_screen::input::InputDecoder;
 
-use crate::Keeper;
-use crate::connection::ConnectionId;
+use crate::{ConnectionId, Keeper};
 
 const FRAME_INTERVAL: Duration = Duration::from_millis(8);
 /// A program hears of a new size only once it has stood this long. Many repaint all their text

@@ -12,10 +12,10 @@ use ttypool_protocol::text::Mark;
 use ttypool_protocol::{Code, Error, Result};
 use ttypool_screen::input::{InputDecoder, PASTE_END};
 
-use crate::Keeper;
-use crate::connection::{ConnectionId, is_transient};
+use crate::connection::is_transient;
 use crate::line_mode::{LineLengths, line_length_after};
 use crate::output::Parts;
+use crate::{ConnectionId, Keeper};
 
 const MAX_QUEUED_BYTES: usize = 2 * MAX_INPUT_BYTES;
 /// A program that asks and never reads gets no more answers once this many things wait for it.

@@ -3,9 +3,15 @@
 use ttypool_protocol::endpoint::Route;
 use ttypool_protocol::{Code, Error};
 
-use crate::Failure;
-
 const MAX_QUOTED_CHARS: usize = 300;
+
+/// Why a link did not come up.
+#[derive(Clone)]
+pub struct Failure {
+    pub error: Error,
+    /// Trying again unasked would not help, and might get the user locked out.
+    pub is_lasting: bool,
+}
 
 /// `printed` is from both of its outputs. `code` is `None` while it runs.
 pub fn diagnose(id: &str, route: &Route, printed: &str, code: Option<i32>) -> Failure {

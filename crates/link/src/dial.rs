@@ -15,7 +15,7 @@ use ttypool_protocol::endpoint::Route;
 use ttypool_protocol::launch::{Context, MODEL_KEYS};
 use ttypool_protocol::{Code, Error, VERSION, wire};
 
-use crate::diagnosis::diagnose;
+use crate::diagnosis::{Failure, diagnose};
 use crate::{ARGUMENTS, Destination, Greeting, MARKER, PROTOCOL, Stream, multiplex};
 
 const HANDSHAKE: Duration = Duration::from_secs(15);
@@ -24,13 +24,6 @@ const KEPT_ERROR_BYTES: usize = 8 << 10;
 /// A command that ssh runs gets a short PATH, without the places that people install to.
 const DEFAULT_OVER_SSH: &str =
     r#"sh -c 'PATH="$PATH:$HOME/.local/bin:$HOME/.cargo/bin" exec ttypool "$@"' sh"#;
-
-#[derive(Clone)]
-pub struct Failure {
-    pub error: Error,
-    /// Trying again unasked would not help, and might get the user locked out.
-    pub is_lasting: bool,
-}
 
 /// The carrier is killed once it is closed, or every copy is dropped.
 #[derive(Clone)]

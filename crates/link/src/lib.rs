@@ -11,7 +11,8 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::compat::{Compat, TokioAsyncReadCompatExt};
 
 pub use crate::bridge::{join, serve};
-pub use crate::dial::{Failure, Link};
+pub use crate::diagnosis::Failure;
+pub use crate::dial::Link;
 
 /// The words that make this binary the far end.
 pub const ARGUMENTS: [&str; 2] = ["endpoint", "serve"];
