@@ -88,8 +88,10 @@ pub(crate) enum Stage {
 pub(crate) struct Heard {
     /// How many prompts the transcript has had, from this one on.
     pub prompts: u32,
-    /// A hook or the transcript has named its text as a prompt.
-    pub has_own_text: bool,
+    /// When a hook or the transcript says that the agent got its text as a prompt.
+    pub own_text_at: Option<Timestamp>,
+    /// A hook has said so. The transcript may be read ahead of the journal.
+    has_own_hook: bool,
     /// The last thing said is a reply.
     pub has_reply: bool,
     /// A hook's word is taken over the transcript's, which may lag.
@@ -107,6 +109,16 @@ pub(crate) struct Heard {
 }
 
 impl Heard {
+    /// Whether the agent is known to have got its text.
+    pub fn has_own_text(&self) -> bool {
+        self.own_text_at.is_some()
+    }
+
+    /// Whether the agent had got its text by the time that a hook `said` this.
+    pub fn had_own_text(&self, said: &Said) -> bool {
+        self.has_own_hook || self.own_text_at.is_some_and(|at| said.at >= Some(at))
+    }
+
     /// Whether another turn has begun since its own.
     pub fn is_followed(&self) -> bool {
         self.next_turn_at.is_some()
@@ -281,8 +293,8 @@ impl Prompt {
         self.is_accepted = true;
         // A hook that came before the turn was the last one's.
         if self.heard.is_reply_from_hook {
-            let Heard { is_shared, has_own_text, .. } = self.heard;
-            self.heard = Heard { is_shared, has_own_text, ..Heard::default() };
+            let Heard { is_shared, own_text_at, has_own_hook, .. } = self.heard;
+            self.heard = Heard { is_shared, own_text_at, has_own_hook, ..Heard::default() };
         }
     }
 
@@ -298,7 +310,13 @@ impl Prompt {
 
     /// Notes whose turn it is in which this was `said`. `pasted` is that of this prompt's letters, and
     /// `open_turn` is the turn that is under way, if one is.
-    pub(crate) fn attribute(&mut self, said: &Said, pasted: Fingerprint, open_turn: Option<u64>) {
+    pub(crate) fn attribute(
+        &mut self,
+        said: &Said,
+        source: Source,
+        pasted: Fingerprint,
+        open_turn: Option<u64>,
+    ) {
         if !self.is_since_paste(said) {
             return;
         }
@@ -306,16 +324,18 @@ impl Prompt {
         let is_own = |(role, text): &(Role, String)| {
             *role == Role::Prompt && Fingerprint::of(&letters(text)) == pasted
         };
-        if self.heard.has_own_text || !said.words.iter().any(is_own) {
+        if self.heard.has_own_hook || !said.words.iter().any(is_own) {
             return;
         }
-        self.heard.has_own_text = true;
+        self.heard.own_text_at = self.heard.own_text_at.or(said.at).or(self.pasted_at);
+        self.heard.has_own_hook = source == Source::Hook;
         // The agent has kept it waiting behind a turn that nothing had shown.
         if let Some(turn) = open_turn
             && !self.heard.is_shared
+            && !self.heard.has_reply
             && self.heard.next_turn_at.is_some_and(|at| said.at >= Some(at))
         {
-            self.heard = Heard { has_own_text: true, ..Heard::default() };
+            self.heard.next_turn_at = None;
             self.take(turn);
         }
     }

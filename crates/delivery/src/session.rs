@@ -156,10 +156,11 @@ impl SessionState {
     /// Whether a snapshot must say who is reading the terminal. An agent's own signs say more, but
     /// not whether it has read a key that has changed nothing.
     pub fn needs_reader(&self) -> bool {
-        let may_lack_key = self.keyboard.key_at.is_some() && self.keyboard.key_at >= self.drawn_at;
+        let may_lack = |key_at: Option<Timestamp>| key_at.is_some() && key_at >= self.drawn_at;
         !self.tracker.has_agent()
             || self.prompts.in_program().is_some()
-            || (may_lack_key && self.prompts.queued().next().is_some())
+            || (may_lack(self.keyboard.key_at) && self.prompts.queued().next().is_some())
+            || (may_lack(self.keyboard.written_at) && self.tracker.blocking_question().is_some())
     }
 
     /// How much longer to wait before the question that stands can be read whole, if at all. Its
@@ -410,14 +411,14 @@ impl SessionState {
     fn hear_hook(&mut self, said: &Said, context: &Context<'_>) -> Vec<Effect> {
         let rules = self.tracker.rules(context.agents);
         let has_transcript = rules.is_some_and(|rules| rules.transcript.is_known());
-        self.attribute(said);
+        self.attribute(said, Source::Hook);
         let may_be_anothers = self.prompts.open.first().is_some_and(|prompt| {
-            let is_unnamed = self.log.hooks_name_prompts && !prompt.heard.has_own_text;
+            let is_unnamed = self.log.hooks_name_prompts && !prompt.heard.had_own_text(said);
             if has_transcript && (is_unnamed || prompt.heard.is_shared) {
                 return true;
             }
             // A hook that is installed twice tells of the turn before this one twice.
-            let has_begun = prompt.delivery() == Delivery::Taken || prompt.heard.has_own_text;
+            let has_begun = prompt.delivery() == Delivery::Taken || prompt.heard.has_own_text();
             !has_begun && self.log.repeats(said)
         });
         let mut effects = Vec::new();
@@ -435,18 +436,18 @@ impl SessionState {
     }
 
     fn hear_transcript(&mut self, said: &Said, context: &Context<'_>) -> Vec<Effect> {
-        self.attribute(said);
+        self.attribute(said, Source::Transcript);
         let mut effects = Vec::from_iter(self.tell_prompt(said, Source::Transcript));
         effects.extend(self.observe(Observation::Transcript(said), context));
         effects.extend(self.log.hear_transcript(said, context.now));
         effects
     }
 
-    fn attribute(&mut self, said: &Said) {
+    fn attribute(&mut self, said: &Said, source: Source) {
         let turn = self.tracker.turn();
         if let Some(prompt) = self.prompts.open.first_mut() {
             let open_turn = turn.is_open.then_some(turn.number);
-            prompt.attribute(said, self.keyboard.pasted_letters, open_turn);
+            prompt.attribute(said, source, self.keyboard.pasted_letters, open_turn);
         }
     }
 

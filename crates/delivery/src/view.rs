@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use ttypool_protocol::agent::Status;
 use ttypool_protocol::keeper::{Guard, Snapshot};
 use ttypool_protocol::screen::Modes;
@@ -96,7 +97,9 @@ impl<'a> SessionView<'a> {
         match self.draft() {
             Draft::Anothers => Readiness::Blocked(self.draft_in_the_way()),
             _ if self.may_react_to_key() => Readiness::Busy,
-            _ if self.has_unread_key() => Readiness::Blocked(self.draft_in_the_way()),
+            _ if self.has_not_read(self.session.keyboard.key_at) => {
+                Readiness::Blocked(self.draft_in_the_way())
+            }
             _ if self.session.tracker.awaits_hook(self.context.now) => Readiness::Busy,
             Draft::Ours => Readiness::OwnDraft,
             Draft::Empty if self.is_at_work() => Readiness::Busy,
@@ -217,9 +220,9 @@ impl<'a> SessionView<'a> {
         }
     }
 
-    /// Whether someone's key still waits for the agent to read it, as it does while that is frozen.
-    fn has_unread_key(&self) -> bool {
-        let key_at = self.session.keyboard.key_at;
+    /// Whether a key that was typed at that time still waits for the agent to read it, as it does
+    /// while the agent is frozen.
+    pub(crate) fn has_not_read(&self, key_at: Option<Timestamp>) -> bool {
         self.has_agent()
             && self.snapshot.reader.waiting == Waiting::No
             && key_at.is_some()

@@ -169,6 +169,11 @@ impl Answerer {
                 if !left.is_zero() {
                     return Ok(Progress::Wait(Wait::up_to(left, "a new dialog ignores keys")));
                 }
+                // An arrow that it has yet to read would move the pointer away from our choice.
+                if view.has_not_read(view.session.keyboard.written_at) {
+                    let reason = "the agent has not read the last key";
+                    return Ok(Progress::Wait(view.wait_for_screen(KEY_GAP, reason)));
+                }
                 done(self.plan(question, done_before, view)?)
             }
             Task::PointAt(index) => self.point_at(index, view),

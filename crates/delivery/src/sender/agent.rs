@@ -84,7 +84,7 @@ impl Current {
     fn has_ignored_enter(&self, view: &SessionView<'_>, prompt: &Prompt) -> bool {
         self.has_drawn_since_write(view)
             && prompt.heard.prompts == 0
-            && !prompt.heard.has_own_text
+            && !prompt.heard.has_own_text()
             && !view.session.keyboard.may_have_stopped_turn
             && view.session.keyboard.is_ours()
             && view.attention() == Readiness::Ready

@@ -47,7 +47,7 @@ impl Current {
             && !prompt.heard.is_followed()
             && session.log().lags_since().is_some();
         if (prompt.heard.has_reply && !may_lag) || self.waited(context) >= limit {
-            let may_be_in_box = session.tracker.has_draft() && !prompt.heard.has_own_text;
+            let may_be_in_box = session.tracker.has_draft() && !prompt.heard.has_own_text();
             return if may_be_in_box {
                 Decision::Act(Action::Look)
             } else {
@@ -68,7 +68,7 @@ pub(super) fn end_after_look(
     let ending = ending_of(prompt);
     // An agent puts only an interrupted prompt back, so this turn was some other's.
     if ending.outcome != Some(Outcome::Interrupted)
-        && !prompt.heard.has_own_text
+        && !prompt.heard.has_own_text()
         && prompt.is_for_agent
         && view.is_some_and(SessionView::shows_latest_paste)
     {

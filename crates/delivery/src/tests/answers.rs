@@ -66,6 +66,16 @@ fn the_pointer_is_moved_a_step_at_a_time_once_the_dialog_listens() {
 }
 
 #[test]
+fn a_frozen_agent_with_an_unread_arrow_gets_no_enter() {
+    let mut t = Terminal::asking(DIALOG);
+    t.person_types("\x1b[B");
+    assert!(t.session.needs_reader());
+    t.snapshot.reader.waiting = Waiting::No;
+    let error = t.answer(&option("Yes"), &[], false).unwrap_err();
+    assert_eq!((error.code, t.typed.as_str()), (ttypool_protocol::Code::Conflict, ""));
+}
+
+#[test]
 fn a_pointer_that_does_not_follow_gets_the_options_number_and_never_enter() {
     let mut t = Terminal::asking(&menu(0, &LABELS));
     t.answer(&option("2"), &[&menu(0, &LABELS), "closed"], false).unwrap();

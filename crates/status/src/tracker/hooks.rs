@@ -115,7 +115,8 @@ impl Tracker {
             Meaning::Auth => Some(Outcome::Failed),
             _ => None,
         };
-        if outcome.is_some() {
+        // With two prompts in one turn, the first one's hook for its end may be the one that is late.
+        if outcome.is_some() && self.turn.hooked_prompts < 2 {
             self.hooks.ended_turn = self.turn.number;
             self.turn.unhooked_end_at = None;
         }
@@ -131,6 +132,8 @@ impl Tracker {
         self.take(report, at);
         if matches!(event.means, Meaning::Running | Meaning::Woken) {
             self.hooks.begun_turn = self.turn.number;
+            let has_prompt = event.words.iter().any(|(role, _)| *role == Role::Prompt);
+            self.turn.hooked_prompts += u64::from(has_prompt);
         }
         let outcome = event.outcome.filter(|_| event.means == Meaning::Resumed);
         let is_final = event.is_final && !is_waiting;

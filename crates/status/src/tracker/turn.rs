@@ -25,6 +25,8 @@ pub struct Turn {
     pub number: u64,
     pub is_open: bool,
     pub(super) began_at: Timestamp,
+    /// How many prompts the agent's hooks have told of in it.
+    pub(super) hooked_prompts: u64,
     /// When it was seen to end, unless one of the agent's hooks has told of that.
     pub(super) unhooked_end_at: Option<Timestamp>,
     /// What the agent has said of its end.
