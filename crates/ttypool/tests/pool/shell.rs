@@ -130,6 +130,8 @@ fn commands_are_records_whoever_typed_them_and_with_no_daemon() {
         ("printf $x; done; false\r", "\nab"),
         ("seq 300; cat\r", "\n300\n"),
     ] {
+        // Keys that come before the shell reads again are echoed twice, which moves the lines.
+        window.until(|window| window.screen.modes().bracketed_paste);
         window.press(keys);
         window.until(|window| (window.text() + "\n").contains(shown));
     }
