@@ -13,16 +13,16 @@ use ttypool_screen::input;
 use crate::bench::Bench;
 use crate::commands::Action;
 use crate::draw::describe;
-use crate::pool::is_running;
-use crate::views::board::Board;
-use crate::views::copy::CopyMode;
-use crate::views::{
+use crate::overlays::board::Board;
+use crate::overlays::copy::CopyMode;
+use crate::overlays::{
     confirm, forms, help, inbox, palette, picker, queue, search, sidebar, workspaces,
 };
+use crate::pool::is_running;
 
 impl Bench {
     pub fn perform(&mut self, action: Action) {
-        self.views.clear();
+        self.overlays.clear();
         self.is_stale = true;
         match action {
             Action::Attend => self.attend(),
@@ -43,15 +43,15 @@ impl Bench {
             Action::Restore => self.restore(),
             Action::DismissAll => self.mark_all_seen(),
             Action::NewTab | Action::Split(_) => self.start_shell(action),
-            Action::Float => match self.layout.workspace().float.clone() {
-                Some(_) if self.layout.workspace().shows_float => {
+            Action::Float => match self.view.workspace(&self.layout).float.clone() {
+                Some(_) if self.view.shown_float(&self.layout).is_some() => {
                     self.arrange(Change::Float { target: None })
                 }
                 Some(target) => self.show(&target),
                 None => self.start_shell(action),
             },
             Action::NextTab | Action::PreviousTab | Action::Nth(_) => self.go_to_tab(action),
-            _ => match self.layout.focus().map(str::to_owned) {
+            _ => match self.view.focus(&self.layout).map(str::to_owned) {
                 Some(target) => self.perform_in_pane(action, target),
                 None => self.tell("no pane is open"),
             },
@@ -59,14 +59,14 @@ impl Bench {
     }
 
     fn perform_in_pane(&mut self, action: Action, target: String) {
-        let tab = self.layout.tab_of(&target);
+        let tab = self.view.tab_of(&self.layout, &target);
         let change = match action {
             Action::Zoom => tab.map(|tab| Change::Zoom { target, is_on: !tab.is_zoomed }),
             Action::Even => tab.map(|_| Change::Even { target, among: None }),
             Action::ClosePane => Some(Change::Close { target }),
             Action::BreakPane => Some(Change::NewTab { target }),
             Action::Go(side) => tab.and_then(|tab| tab.root.neighbour(&target, side)).map(show),
-            Action::NextPane => self.layout.tab().and_then(|tab| {
+            Action::NextPane => self.view.tab(&self.layout).and_then(|tab| {
                 let panes = tab.root.places();
                 let next = panes.iter().position(|(own, _)| *own == target).map_or(0, |at| at + 1);
                 Some(show(panes.iter().cycle().nth(next)?.0))
@@ -232,7 +232,7 @@ impl Bench {
         let needy = self.pool.needy();
         let next = needy
             .iter()
-            .position(|tile| Some(&*tile.item.target) == self.layout.focus())
+            .position(|tile| Some(&*tile.item.target) == self.view.focus(&self.layout))
             .map_or(0, |at| at + 1);
         let pleaded = self.attention.toast.take().and_then(|toast| toast.target);
         match pleaded.or_else(|| Some(needy.iter().cycle().nth(next)?.item.target.clone())) {
@@ -243,14 +243,16 @@ impl Bench {
     }
 
     fn go_to_tab(&mut self, action: Action) {
-        let (tabs, active) = (&self.layout.workspace().tabs, self.layout.workspace().active);
+        let workspace = self.view.workspace(&self.layout);
+        let tabs = &workspace.tabs;
+        let active = self.view.tab_index(workspace);
         let index = match action {
             Action::Nth(index) => Some(index),
             Action::NextTab => (active + 1).checked_rem(tabs.len()),
             _ => active.checked_sub(1).or(tabs.len().checked_sub(1)),
         };
-        if let Some(change) = index.and_then(|index| tabs.get(index)).map(|tab| show(&tab.focus)) {
-            self.arrange(change);
+        if let Some(tab) = index.and_then(|index| tabs.get(index)) {
+            self.arrange(show(self.view.viewed(tab).focus));
         }
     }
 

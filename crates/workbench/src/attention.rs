@@ -102,18 +102,20 @@ impl Bench {
         }
         let target = first.item.target.clone();
         self.window.alert(self.settings.alert, &text);
-        if !self.views.last().is_some_and(|view| view.shows_needs()) {
+        if !self.overlays.last().is_some_and(|overlay| overlay.shows_needs()) {
             self.toast(&text, tone, Some(target));
         }
     }
 
     fn is_looking_at(&self, target: &str) -> bool {
-        !self.attention.is_away && self.views.is_empty() && self.layout.focus() == Some(target)
+        !self.attention.is_away
+            && self.overlays.is_empty()
+            && self.view.focus(&self.layout) == Some(target)
     }
 
     /// Someone has run `session focus`.
     pub fn take_plea(&mut self, target: String) {
-        if self.views.is_empty()
+        if self.overlays.is_empty()
             && self.attention.last_key_at.is_none_or(|at| at.elapsed() > TYPING)
         {
             return self.show(&target);

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::time::{Duration, Instant};
 
 use ttypool_client::Client;
-use ttypool_protocol::layout::{Change, Layout};
+use ttypool_protocol::layout::{Change, Layout, SharedLayout, View};
 use ttypool_protocol::ops::{Arrange, Overview, Tile};
 use ttypool_protocol::screen::Colors;
 use ttypool_protocol::{Error, Result};
@@ -14,10 +14,10 @@ use crate::calls::Calls;
 use crate::draw::{Canvas, Sidebar};
 use crate::feeds::Feeds;
 use crate::input::Typing;
+use crate::overlays::{Next, Overlay};
 use crate::pool::Pool;
 use crate::settings::Settings;
 use crate::surface::Surface;
-use crate::views::{Next, View};
 use crate::window::Window;
 
 /// An editor may save in several steps.
@@ -35,14 +35,17 @@ pub struct Bench {
     pub reload_at: Option<Instant>,
     pub calls: Calls,
     pub pool: Pool,
-    pub layout: Layout,
+    /// The workspaces, tabs and panes, which every window shares.
+    pub layout: SharedLayout,
+    /// The workspace, tab and pane that this window shows.
+    pub view: View,
     pub kept: Kept,
     /// The uid of the pool terminal that this runs in. Such a workbench keeps a layout of its own.
     pub host: Option<String>,
     pub feeds: Feeds,
     pub colors: Option<Colors>,
     /// The last is on top, and gets the keys.
-    pub views: Vec<Box<dyn View>>,
+    pub overlays: Vec<Box<dyn Overlay>>,
     pub sidebar: Sidebar,
     pub typing: Typing,
     pub attention: Attention,
@@ -58,33 +61,38 @@ pub struct Kept {
 
 impl Bench {
     pub fn focused(&self) -> Option<&Tile> {
-        self.pool.tiles.get(self.layout.focus()?)
+        self.pool.tiles.get(self.view.focus(&self.layout)?)
     }
 
-    pub fn open(&mut self, view: impl View) {
-        self.views.push(Box::new(view));
+    pub fn open(&mut self, overlay: impl Overlay) {
+        self.overlays.push(Box::new(overlay));
     }
 
-    /// A view is out of the stack while it works, and any that it opens go above it.
-    pub fn with_view_at(
+    /// An overlay is out of the stack while it works, and any that it opens go above it.
+    pub fn with_overlay_at(
         &mut self,
         index: usize,
-        work: impl FnOnce(&mut dyn View, &mut Self) -> Next,
+        work: impl FnOnce(&mut dyn Overlay, &mut Self) -> Next,
     ) {
-        let mut view = self.views.remove(index);
-        if work(&mut *view, self) == Next::Stay {
-            self.views.insert(index.min(self.views.len()), view);
+        let mut overlay = self.overlays.remove(index);
+        if work(&mut *overlay, self) == Next::Stay {
+            self.overlays.insert(index.min(self.overlays.len()), overlay);
         }
         self.is_stale = true;
     }
 
-    /// Returns false if no such view is open any more.
-    pub fn with_view<V: View>(&mut self, work: impl FnOnce(&mut V, &mut Self) -> Next) -> bool {
-        let index = self.views.iter().rposition(|view| (&**view as &dyn Any).is::<V>());
-        let work = |view: &mut dyn View, bench: &mut Self| {
-            (view as &mut dyn Any).downcast_mut().map_or(Next::Stay, |view| work(view, bench))
+    /// Returns false if no such overlay is open any more.
+    pub fn with_overlay<V: Overlay>(
+        &mut self,
+        work: impl FnOnce(&mut V, &mut Self) -> Next,
+    ) -> bool {
+        let index = self.overlays.iter().rposition(|overlay| (&**overlay as &dyn Any).is::<V>());
+        let work = |overlay: &mut dyn Overlay, bench: &mut Self| {
+            (overlay as &mut dyn Any)
+                .downcast_mut()
+                .map_or(Next::Stay, |overlay| work(overlay, bench))
         };
-        index.map(|index| self.with_view_at(index, work)).is_some()
+        index.map(|index| self.with_overlay_at(index, work)).is_some()
     }
 
     /// Keys that are typed meanwhile are kept for what `then` brings up.
@@ -105,7 +113,7 @@ impl Bench {
     }
 
     pub fn try_arrange(&mut self, change: Change) -> Result<()> {
-        self.layout.apply(&change)?;
+        change.apply(&mut self.layout, &mut self.view)?;
         if self.host.is_none() {
             self.kept.unanswered += 1;
             self.calls.arrange(Arrange { changes: vec![change] });
@@ -134,7 +142,9 @@ impl Bench {
             self.kept.layout = layout;
         }
         if self.kept.unanswered == 0 && self.host.is_none() {
-            self.layout.clone_from(&self.kept.layout);
+            self.layout.clone_from(&self.kept.layout.shared);
+            // Every window follows the daemon's view, so all of them show the same tab.
+            self.view.clone_from(&self.kept.layout.view);
         }
     }
 

@@ -73,7 +73,7 @@ fn connect(client: &Client, tile: &Tile, can_type: bool) -> Option<KeeperConnect
 }
 
 impl Bench {
-    /// Views just those terminals that the last drawing has shown.
+    /// Connects to just those terminals that the last drawing has shown.
     pub fn follow_drawing(&mut self) {
         let wanted = std::mem::take(&mut self.canvas.wanted);
         self.feeds.retain(|target, _| wanted.contains_key(target));

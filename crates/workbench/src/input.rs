@@ -1,4 +1,4 @@
-//! Where each key goes: to a command, a view, or the focused program.
+//! Where each key goes: to a command, an overlay, or the focused program.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -12,7 +12,7 @@ use ttypool_screen::keys::{CTRL, Key};
 use crate::bench::Bench;
 use crate::commands::{Action, Scene};
 use crate::mouse::Drag;
-use crate::views::Event;
+use crate::overlays::Event;
 
 /// Keys wait this long for the pane or page that they were meant for.
 const HOLD: Duration = Duration::from_secs(5);
@@ -108,7 +108,7 @@ impl Bench {
             Input::PasteStart | Input::Pasted(_) | Input::PasteEnd => self.take_paste(&input),
             _ => match self.typing.key_in(&input) {
                 Some(key) => self.take_key(key, &input),
-                None if self.views.is_empty() && self.typing.mode != Mode::Prefixed => {
+                None if self.overlays.is_empty() && self.typing.mode != Mode::Prefixed => {
                     self.pass_on(&input)
                 }
                 None => {}
@@ -139,12 +139,13 @@ impl Bench {
             {
                 prefixed()
             }
-            _ if !self.views.is_empty() => {
-                let action = self.views.last().and_then(|view| keymap.action(view.scenes(), key));
-                return self.tell_view(action.map_or(Event::Key(key), Event::Action));
+            _ if !self.overlays.is_empty() => {
+                let action =
+                    self.overlays.last().and_then(|overlay| keymap.action(overlay.scenes(), key));
+                return self.send_to_overlay(action.map_or(Event::Key(key), Event::Action));
             }
             // With no pane, there is no program that the key could be for.
-            _ if self.layout.focus().is_none() => {
+            _ if self.view.focus(&self.layout).is_none() => {
                 keymap.action(&[Scene::Direct, Scene::Prefix], key)
             }
             _ => match keymap.action(&[Scene::Direct], key) {
@@ -162,26 +163,29 @@ impl Bench {
     fn take_paste(&mut self, input: &Input) {
         let pasted = &mut self.typing.pasted;
         match input {
-            _ if self.views.is_empty() => self.pass_on(input),
+            _ if self.overlays.is_empty() => self.pass_on(input),
             Input::Pasted(bytes) if pasted.len() <= MAX_PASTE_BYTES => pasted.extend(bytes),
             Input::PasteEnd => match std::mem::take(pasted) {
                 bytes if bytes.len() > MAX_PASTE_BYTES => {
                     self.complain("a paste into a field may be 1 MiB")
                 }
-                bytes => self.tell_view(Event::Paste(String::from_utf8_lossy(&bytes).into_owned())),
+                bytes => {
+                    self.send_to_overlay(Event::Paste(String::from_utf8_lossy(&bytes).into_owned()))
+                }
             },
             _ => {}
         }
     }
 
-    pub fn tell_view(&mut self, event: Event) {
-        if let Some(top) = self.views.len().checked_sub(1) {
-            self.with_view_at(top, |view, bench| view.take(event, bench));
+    pub fn send_to_overlay(&mut self, event: Event) {
+        if let Some(top) = self.overlays.len().checked_sub(1) {
+            self.with_overlay_at(top, |overlay, bench| overlay.take(event, bench));
         }
     }
 
     fn pass_on(&mut self, input: &Input) {
-        if let Some(feed) = self.layout.focus().and_then(|target| self.feeds.get(target)) {
+        if let Some(feed) = self.view.focus(&self.layout).and_then(|target| self.feeds.get(target))
+        {
             input.encode(&feed.modes(), &mut self.typing.outgoing.0);
             self.typing.outgoing.1 |= input.is_deliberate();
         }
@@ -189,7 +193,9 @@ impl Bench {
 
     fn send_outgoing(&mut self) {
         let (bytes, typed) = std::mem::take(&mut self.typing.outgoing);
-        if let Some(target) = self.layout.focus().filter(|_| !bytes.is_empty()).map(str::to_owned) {
+        if let Some(target) =
+            self.view.focus(&self.layout).filter(|_| !bytes.is_empty()).map(str::to_owned)
+        {
             self.type_into(&target, bytes, typed);
         }
     }

@@ -12,10 +12,10 @@ mod feeds;
 mod input;
 pub mod keyboard;
 mod mouse;
+mod overlays;
 mod pool;
 pub mod settings;
 mod surface;
-mod views;
 mod window;
 
 pub use crate::event_loop::run;

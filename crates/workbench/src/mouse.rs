@@ -7,8 +7,8 @@ use ttypool_screen::keys::{Key, KeyCode};
 
 use crate::bench::Bench;
 use crate::draw::Hit;
-use crate::views::copy::CopyMode;
-use crate::views::{Event, Pointer};
+use crate::overlays::copy::CopyMode;
+use crate::overlays::{Event, Pointer};
 
 const WHEEL_LINES: i32 = 3;
 
@@ -19,7 +19,7 @@ pub enum Drag {
     Program(String),
     /// It becomes a selection once it moves.
     Pressed(String, Position),
-    View,
+    Overlay,
 }
 
 fn pointer(mouse: Mouse) -> Option<Pointer> {
@@ -50,9 +50,9 @@ impl Bench {
             }
             (Some(Drag::Pressed(target, from)), Some(Pointer::Drag)) => {
                 CopyMode::select_on_screen(self, &target, from, at);
-                self.typing.drag = Some(Drag::View);
+                self.typing.drag = Some(Drag::Overlay);
             }
-            (Some(Drag::View), Some(pointer)) => self.tell_view(Event::Mouse(pointer, at)),
+            (Some(Drag::Overlay), Some(pointer)) => self.send_to_overlay(Event::Mouse(pointer, at)),
             (Some(_), _) => {}
             (None, _) => self.point_at(mouse, pointer, at),
         }
@@ -62,24 +62,29 @@ impl Bench {
         let Some(hit) = self.canvas.hit_at(at) else { return };
         let is_press = pointer == Some(Pointer::Press);
         match (hit, pointer) {
-            (Hit::View | Hit::Row(_), Some(wheel @ Pointer::Wheel(_))) => {
-                self.tell_view(Event::Mouse(wheel, at))
+            (Hit::Overlay | Hit::Row(_), Some(wheel @ Pointer::Wheel(_))) => {
+                self.send_to_overlay(Event::Mouse(wheel, at))
             }
-            (Hit::View, Some(Pointer::Press)) => {
-                self.typing.drag = Some(Drag::View);
-                self.tell_view(Event::Mouse(Pointer::Press, at));
+            (Hit::Overlay, Some(Pointer::Press)) => {
+                self.typing.drag = Some(Drag::Overlay);
+                self.send_to_overlay(Event::Mouse(Pointer::Press, at));
             }
-            (Hit::Row(index), _) if is_press => self.tell_view(Event::Click(index)),
-            (Hit::ViewAction(action), _) if is_press => self.tell_view(Event::Action(action)),
+            (Hit::Row(index), _) if is_press => self.send_to_overlay(Event::Click(index)),
+            (Hit::OverlayAction(action), _) if is_press => {
+                self.send_to_overlay(Event::Action(action))
+            }
             // What has been typed into a form is not lost to a stray click.
-            _ if self.views.last().is_some_and(|view| !is_press || view.holds_typing()) => {}
+            _ if self
+                .overlays
+                .last()
+                .is_some_and(|overlay| !is_press || overlay.holds_typing()) => {}
             (Hit::Sidebar | Hit::SidebarEntry(_), Some(Pointer::Wheel(lines))) => {
                 self.sidebar.scroll_by(lines);
                 self.is_stale = true;
             }
             (Hit::Pane(target), _) => self.point_into_pane(target, mouse, pointer, at),
             (hit, _) if is_press => {
-                self.views.clear();
+                self.overlays.clear();
                 self.is_stale = true;
                 match hit {
                     Hit::Action(action) => self.perform(action),
@@ -107,12 +112,12 @@ impl Bench {
         at: Position,
     ) {
         let modes = self.feeds.get(&target).map(|feed| feed.modes()).unwrap_or_default();
-        let is_focused = self.layout.focus() == Some(&target) && self.views.is_empty();
+        let is_focused = self.view.focus(&self.layout) == Some(&target) && self.overlays.is_empty();
         let has_agent = self.pool.tiles.get(&target).is_some_and(|tile| tile.item.agent.is_some());
         match pointer {
             // The click that focuses a pane must not also choose something in it.
             Some(Pointer::Press) if !is_focused || modes.mouse == 0 => {
-                self.views.clear();
+                self.overlays.clear();
                 self.show(&target);
                 self.typing.drag = (modes.mouse == 0).then_some(Drag::Pressed(target, at));
             }

@@ -1,73 +1,117 @@
-//! Changes to a layout. Each says what is to be, so that one made twice is made once.
+//! The changes that can be made to a layout.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Axis, Layout, Node, Place, Side, Tab, Workspace};
+use super::shared::{SharedLayout, Tab, Workspace};
+use super::tree::{Axis, Node, Place, Side};
+use super::view::{TabState, View};
 use crate::{Code, Error, Result};
 
 const MAX_PANES_IN_TAB: usize = 32;
 const MAX_NAME_CHARS: usize = 64;
 
+/// One change to a layout. It states the result that is wanted, so making it twice does no harm.
+///
+/// "Focused" and "current" refer to the view through which the change is made.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "change", rename_all = "snake_case")]
 pub enum Change {
-    /// Goes to its pane or, if it has none, puts it in the focused one.
+    /// Goes to a terminal's pane. If it has none, it replaces the terminal in the focused pane.
     Show {
+        /// The terminal to show.
         target: String,
     },
-    /// With no `beside`, the focused pane is split. One that has no pane gets a tab in the background.
+    /// Divides a pane, and puts a terminal in the new part.
     Split {
+        /// The terminal for the new pane. It leaves any pane that it had.
         target: String,
+        /// The terminal whose pane is divided, by default the focused one. If it has no pane, it
+        /// first gets a tab in the background.
         beside: Option<String>,
+        /// The side on which the new pane goes.
         side: Side,
+        /// The new pane's share of the divided one, from 0 to 1.
         share: f64,
+        /// Whether the new pane gets the focus.
         takes_focus: bool,
     },
+    /// Moves a terminal to a new tab, and goes there.
     NewTab {
+        /// The terminal to move.
         target: String,
     },
-    /// `None` hides the floating terminal.
+    /// Shows or hides the current workspace's floating terminal.
     Float {
+        /// The terminal to float, or `None` to hide the one that floats.
         target: Option<String>,
     },
-    /// The terminal goes on running.
+    /// Closes a pane. Its terminal keeps running.
     Close {
+        /// The terminal whose pane is closed.
         target: String,
     },
+    /// Lets a pane fill its tab, or shows the other panes again.
     Zoom {
+        /// The terminal that gets the focus within its tab.
         target: String,
+        /// Whether its pane fills the tab.
         is_on: bool,
     },
-    /// To this share of the tab.
+    /// Sets a pane's width or height.
     Size {
+        /// The terminal whose pane is resized.
         target: String,
+        /// Which of the two is set.
         axis: Axis,
+        /// The pane's share of the tab, from 0 to 1.
         share: f64,
     },
+    /// Moves the border between a pane and its neighbour.
     MoveEdge {
+        /// The terminal whose pane is resized.
         target: String,
+        /// The edge of that pane to move.
         side: Side,
+        /// The edge's new place, from 0 at the tab's left or top to 1 at its right or bottom.
         to: f64,
     },
-    /// Evens out its tab or, with `among`, just the part that those panes fill.
+    /// Gives the panes of a tab equal room.
     Even {
+        /// Any terminal of the tab.
         target: String,
+        /// If this is given, only the part of the tab that these terminals fill is changed.
         among: Option<Vec<String>>,
     },
+    /// Renames a tab.
     NameTab {
+        /// Any terminal of the tab.
         target: String,
+        /// The new name. With an empty one, the tab shows its focused terminal's name.
         name: String,
     },
-    /// Goes to it, and makes it if need be. One that is left empty is dropped.
+    /// Goes to a workspace, and makes it if need be. An empty workspace is dropped when it is left.
     Workspace {
+        /// The workspace's name.
         name: String,
     },
+    /// Renames the current workspace.
     NameWorkspace {
+        /// The new name, which no other workspace may have.
         name: String,
     },
 }
 
 impl Change {
+    /// Makes this change to a shared layout, and to the view through which it is made. A refused
+    /// change changes nothing.
+    pub fn apply(&self, layout: &mut SharedLayout, view: &mut View) -> Result<()> {
+        let mut editor = Editor { view: view.fitted_to(layout), layout };
+        editor.apply(self)?;
+        *view = editor.finish();
+        Ok(())
+    }
+
+    /// Returns every terminal that this change names, so that names can be resolved to targets.
     pub fn targets_mut(&mut self) -> Vec<&mut String> {
         match self {
             Self::Split { target, beside, .. } => beside.iter_mut().chain([target]).collect(),
@@ -85,18 +129,24 @@ impl Change {
     }
 }
 
-fn checked_name(name: &str, may_be_empty: bool) -> Result<&str> {
+fn checked_name(name: &str) -> Result<&str> {
     let name = name.trim();
-    if name.chars().count() > MAX_NAME_CHARS || (name.is_empty() && !may_be_empty) {
+    if !(1..=MAX_NAME_CHARS).contains(&name.chars().count()) {
         return Err(Error::usage(format!("a name needs 1 to {MAX_NAME_CHARS} characters"))
             .hint("choose another"));
     }
     Ok(name)
 }
 
-impl Layout {
-    /// A change that is refused changes nothing.
-    pub fn apply(&mut self, change: &Change) -> Result<()> {
+/// A layout and a view while one change is made to them.
+struct Editor<'a> {
+    layout: &'a mut SharedLayout,
+    /// This has one entry for each tab, and each method keeps it so.
+    view: View,
+}
+
+impl Editor<'_> {
+    fn apply(&mut self, change: &Change) -> Result<()> {
         match change {
             Change::Show { target } => self.show(target),
             Change::Split { target, beside, side, share, takes_focus } => {
@@ -106,20 +156,21 @@ impl Layout {
                 }
             }
             Change::NewTab { target } => {
-                self.close(target);
-                self.workspace_mut().tabs.push(Tab::of(target));
+                self.move_to_new_tab(target);
                 self.show(target);
             }
-            Change::Float { target: None } => self.workspace_mut().shows_float = false,
+            Change::Float { target: None } => {
+                self.view.hide_float(self.view.workspace(self.layout));
+            }
             Change::Float { target: Some(target) } => {
                 self.close(target);
-                let workspace = self.workspace_mut();
-                (workspace.float, workspace.shows_float) = (Some(target.clone()), true);
+                self.workspace_mut().float = Some(target.clone());
+                self.view.shown_floats.insert(target.clone());
             }
             Change::Close { target } => self.close(target),
             Change::Zoom { target, is_on } => {
-                let tab = self.tab_mut(target)?;
-                (tab.focus, tab.is_zoomed) = (target.clone(), *is_on);
+                let tab = self.view.tab_of(self.layout, target).ok_or_else(|| in_no_tab(target))?;
+                self.view.move_focus(tab.focus, target).is_zoomed = *is_on;
             }
             Change::Size { target, axis, share } => {
                 let decide = |(_, room), is_first| {
@@ -133,49 +184,52 @@ impl Layout {
                 };
                 self.adjust(target, side.axis(), decide)?;
             }
-            Change::Even { target, among } => match (&mut self.tab_mut(target)?.root, among) {
-                (root, Some(fellows)) => root.part_mut(target, fellows).even_out(),
-                (root, None) => root.even_out(),
-            },
+            Change::Even { target, among } => {
+                let root = &mut self.tab_mut(target)?.root;
+                match among {
+                    Some(among) => root.part_mut(target, among).even_out(),
+                    None => root.even_out(),
+                }
+            }
             Change::NameTab { target, name } => {
-                checked_name(name, true)?.clone_into(&mut self.tab_mut(target)?.name);
+                let name = if name.trim().is_empty() { "" } else { checked_name(name)? };
+                name.clone_into(&mut self.tab_mut(target)?.name);
             }
             Change::Workspace { name } => {
-                let name = checked_name(name, false)?;
-                self.active = self.index_of(name).unwrap_or_else(|| {
-                    self.workspaces.push(Workspace::named(name));
-                    self.workspaces.len() - 1
-                });
+                let name = checked_name(name)?;
+                if self.layout.workspace_index(name).is_none() {
+                    self.layout.workspaces.push(Workspace::named(name));
+                }
+                name.clone_into(&mut self.view.workspace);
             }
             Change::NameWorkspace { name } => {
-                let name = checked_name(name, false)?;
-                if self.index_of(name).is_some_and(|index| index != self.active) {
+                let name = checked_name(name)?;
+                if name != self.view.workspace && self.layout.workspace_index(name).is_some() {
                     let message = format!("there is a workspace {name:?} already");
                     return Err(Error::new(Code::Conflict, message).hint("choose another name"));
                 }
                 name.clone_into(&mut self.workspace_mut().name);
+                name.clone_into(&mut self.view.workspace);
             }
         }
-        let active = self.workspace().name.clone();
-        self.workspaces.retain(|w| w.name == active || !w.tabs.is_empty() || w.float.is_some());
-        self.active = self.index_of(&active).unwrap_or(0);
         Ok(())
     }
 
-    fn index_of(&self, workspace: &str) -> Option<usize> {
-        self.workspaces.iter().position(|own| own.name == workspace)
+    /// Drops the empty workspaces other than the current one, and returns the changed view.
+    fn finish(self) -> View {
+        let current = &self.view.workspace;
+        self.layout.workspaces.retain(|each| each.name == *current || !each.is_empty());
+        self.view.fitted_to(self.layout)
     }
 
     fn workspace_mut(&mut self) -> &mut Workspace {
-        &mut self.workspaces[self.active]
+        let index = self.view.workspace_index(self.layout);
+        &mut self.layout.workspaces[index]
     }
 
     fn tab_mut(&mut self, target: &str) -> Result<&mut Tab> {
-        let mut tabs = self.workspaces.iter_mut().flat_map(|workspace| &mut workspace.tabs);
-        tabs.find(|tab| tab.root.holds(target)).ok_or_else(|| {
-            Error::new(Code::NotFound, format!("{target} is in no tab"))
-                .hint("`ttypool pane list` shows the panes")
-        })
+        let mut tabs = self.layout.workspaces.iter_mut().flat_map(|workspace| &mut workspace.tabs);
+        tabs.find(|tab| tab.root.holds(target)).ok_or_else(|| in_no_tab(target))
     }
 
     fn adjust(
@@ -191,36 +245,47 @@ impl Layout {
             .hint("split it first"))
     }
 
+    /// Adds a tab at the end of the current workspace, without going there.
+    fn move_to_new_tab(&mut self, target: &str) {
+        self.close(target);
+        let tab = Tab { name: String::new(), root: Node::Pane(target.to_owned()) };
+        self.workspace_mut().tabs.push(tab);
+        self.view.tabs.insert(target.to_owned(), TabState::default());
+    }
+
     fn show(&mut self, target: &str) {
-        for (index, workspace) in self.workspaces.iter_mut().enumerate() {
-            let tab = workspace.tabs.iter().position(|tab| tab.root.holds(target));
-            if tab.is_some() || workspace.float.as_deref() == Some(target) {
-                (self.active, workspace.shows_float) = (index, tab.is_none());
-                let Some(tab) = tab else { return };
-                workspace.active = tab;
-                let tab = &mut workspace.tabs[tab];
-                tab.is_zoomed &= tab.focus == target;
-                return target.clone_into(&mut tab.focus);
+        for workspace in &self.layout.workspaces {
+            if let Some(index) = workspace.tab_index(target) {
+                let old_focus = self.view.viewed(&workspace.tabs[index]).focus;
+                self.view.move_focus(old_focus, target).is_zoomed &= old_focus == target;
+                self.view.select_tab(workspace, index);
+                self.view.hide_float(workspace);
+            } else if workspace.float.as_deref() == Some(target) {
+                self.view.shown_floats.insert(target.to_owned());
+            } else {
+                continue;
             }
+            self.view.workspace.clone_from(&workspace.name);
+            return;
         }
-        let workspace = self.workspace_mut();
-        match workspace.tabs.get_mut(workspace.active) {
-            Some(tab) => {
-                let focus = std::mem::replace(&mut tab.focus, target.to_owned());
-                tab.root
-                    .pane_mut(&focus)
-                    .into_iter()
-                    .for_each(|pane| *pane = Node::Pane(target.to_owned()));
-            }
-            None => workspace.tabs.push(Tab::of(target)),
+        self.replace_focused_pane(target);
+    }
+
+    fn replace_focused_pane(&mut self, target: &str) {
+        self.view.hide_float(self.view.workspace(self.layout));
+        let Some(focus) = self.view.tab(self.layout).map(|tab| tab.focus.to_owned()) else {
+            return self.move_to_new_tab(target);
+        };
+        if let Some(pane) = self.tab_mut(&focus).ok().and_then(|tab| tab.root.pane_mut(&focus)) {
+            *pane = Node::Pane(target.to_owned());
         }
-        workspace.shows_float = false;
+        self.view.move_focus(&focus, target);
     }
 
     fn split(&mut self, target: &str, beside: Option<&str>, side: Side, share: f64) -> Result<()> {
-        let Some(beside) = beside.or(self.tab().map(|tab| &*tab.focus)).map(str::to_owned) else {
-            self.close(target);
-            self.workspace_mut().tabs.push(Tab::of(target));
+        let focus = self.view.tab(self.layout).map(|tab| tab.focus);
+        let Some(beside) = beside.or(focus).map(str::to_owned) else {
+            self.move_to_new_tab(target);
             return Ok(());
         };
         if beside == target {
@@ -228,43 +293,47 @@ impl Layout {
         }
         let is_full =
             |tab: &Tab| !tab.root.holds(target) && tab.root.places().len() >= MAX_PANES_IN_TAB;
-        if self.tab_of(&beside).is_some_and(is_full) {
-            return Err(Error::new(
-                Code::Conflict,
-                format!("a tab may have {MAX_PANES_IN_TAB} panes"),
-            )
-            .hint("use another tab"));
+        if self.layout.tab_of(&beside).is_some_and(is_full) {
+            let message = format!("a tab may have at most {MAX_PANES_IN_TAB} panes");
+            return Err(Error::new(Code::Conflict, message).hint("use another tab"));
         }
         self.close(target);
-        if self.tab_of(&beside).is_none() {
-            self.close(&beside);
-            self.workspace_mut().tabs.push(Tab::of(&beside));
+        match self.view.tab_of(self.layout, &beside) {
+            Some(tab) => self.view.tabs.entry(tab.focus.to_owned()).or_default().is_zoomed = false,
+            None => self.move_to_new_tab(&beside),
         }
-        let tab = self.tab_mut(&beside)?;
-        tab.is_zoomed = false;
-        tab.root.pane_mut(&beside).into_iter().for_each(|pane| pane.split(target, side, share));
+        if let Some(pane) = self.tab_mut(&beside)?.root.pane_mut(&beside) {
+            pane.split(target, side, share);
+        }
         Ok(())
     }
 
     fn close(&mut self, target: &str) {
-        for workspace in &mut self.workspaces {
+        self.view.shown_floats.remove(target);
+        for workspace in &mut self.layout.workspaces {
             workspace.float.take_if(|float| float == target);
-            workspace.shows_float &= workspace.float.is_some();
-            let Some(index) = workspace.tabs.iter().position(|tab| tab.root.holds(target)) else {
-                continue;
-            };
-            let tab = &mut workspace.tabs[index];
-            match tab.root.remove(target) {
-                Some(heir) if tab.focus == target => (tab.focus, tab.is_zoomed) = (heir, false),
+            let Some(index) = workspace.tab_index(target) else { continue };
+            let was_current = self.view.tab_index(workspace) == index;
+            match workspace.tabs[index].root.remove(target) {
+                Some(neighbour) if self.view.tabs.contains_key(target) => {
+                    self.view.move_focus(target, &neighbour).is_zoomed = false;
+                }
                 Some(_) => {}
                 None => {
                     workspace.tabs.remove(index);
-                    workspace.active -=
-                        usize::from(index <= workspace.active && workspace.active > 0);
+                    self.view.tabs.remove(target);
+                    if was_current {
+                        self.view.select_tab(workspace, index.saturating_sub(1));
+                    }
                 }
             }
         }
     }
+}
+
+fn in_no_tab(target: &str) -> Error {
+    Error::new(Code::NotFound, format!("{target} is in no tab"))
+        .hint("`ttypool pane list` shows the panes")
 }
 
 #[cfg(test)]
@@ -273,6 +342,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::layout::Layout;
 
     fn change((kind, one, other, side, share): (u8, u8, u8, usize, f64)) -> Change {
         let (target, name) = (format!("t{one}"), format!("t{other}"));
@@ -315,12 +385,68 @@ mod tests {
                 }
                 let unique: std::collections::HashSet<_> = layout.targets().collect();
                 prop_assert_eq!(unique.len(), layout.targets().count());
-                prop_assert_eq!(layout.tab().is_none(), layout.workspace().tabs.is_empty());
-                for tab in layout.workspaces.iter().flat_map(|workspace| &workspace.tabs) {
+                for tab in layout.workspaces().iter().flat_map(|workspace| &workspace.tabs) {
                     let area: f64 = tab.root.places().iter().map(|(_, p)| p.width * p.height).sum();
-                    prop_assert!(tab.root.holds(&tab.focus) && (area - 1.0).abs() < 1e-9);
+                    prop_assert!((area - 1.0).abs() < 1e-9);
+                }
+                let json = serde_json::to_value(&layout).unwrap();
+                prop_assert_eq!(&serde_json::from_value::<Layout>(json).unwrap(), &layout);
+            }
+        }
+
+        #[test]
+        fn a_view_stays_valid_whatever_another_view_changes(
+            steps in prop::collection::vec(
+                (0..2usize, (0..16u8, 0..7u8, 0..7u8, 0..4usize, -0.5..1.5)),
+                0..60,
+            ),
+        ) {
+            let mut layout = SharedLayout::default();
+            let mut views = [View::default(), View::default()];
+            for (window, step) in steps {
+                let change = change(step);
+                let _ = change.apply(&mut layout, &mut views[window]);
+                if let Change::Show { target } | Change::NewTab { target } = &change {
+                    prop_assert_eq!(views[window].focus(&layout), Some(target.as_str()));
+                }
+                for view in &views {
+                    let has_tabs = !view.workspace(&layout).tabs.is_empty();
+                    prop_assert_eq!(view.tab(&layout).is_some(), has_tabs);
+                    prop_assert!(view.tab(&layout).is_none_or(|tab| tab.root.holds(tab.focus)));
                 }
             }
         }
+    }
+
+    #[test]
+    fn two_views_of_one_layout_have_their_own_tab_focus_and_zoom() {
+        let new_tab = |target: &str| Change::NewTab { target: target.to_owned() };
+        let mut layout = SharedLayout::default();
+        let mut left = View::default();
+        let split = Change::Split {
+            target: "c".to_owned(),
+            beside: None,
+            side: Side::Right,
+            share: 0.5,
+            takes_focus: true,
+        };
+        for change in [new_tab("a"), new_tab("b"), split] {
+            change.apply(&mut layout, &mut left).unwrap();
+        }
+
+        let mut right = left.clone();
+        let before = layout.clone();
+        let zoom = Change::Zoom { target: "b".to_owned(), is_on: true };
+        zoom.apply(&mut layout, &mut right).unwrap();
+        assert_eq!(layout, before);
+        assert_eq!(right.in_sight(&layout), ["b"]);
+
+        // The tab that `left` shows moves to the first position.
+        for change in [Change::Close { target: "a".to_owned() }, new_tab("d")] {
+            change.apply(&mut layout, &mut right).unwrap();
+        }
+        assert_eq!(right.in_sight(&layout), ["d"]);
+        assert_eq!(left.in_sight(&layout), ["b", "c"]);
+        assert_eq!(left.focus(&layout), Some("c"));
     }
 }

@@ -1,99 +1,65 @@
-//! Workspaces, tabs and panes. A terminal is in at most one pane, so its target names that pane.
+//! How the workbench is arranged.
+//!
+//! - A [`SharedLayout`] has what every window has in common: workspaces, tabs and panes.
+//! - A [`View`] has what one window shows of it: its workspace, tab, focus and zoom.
+//! - A [`Layout`] is one of each. The daemon stores it, and sends it to the windows.
+//!
+//! A terminal is in at most one pane, so its target also names that pane and that pane's tab.
 
 mod change;
+mod json;
+mod shared;
 mod tree;
+mod view;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::change::Change;
+pub use self::shared::{SharedLayout, Tab, Workspace};
 pub use self::tree::{Axis, Node, Place, Side};
+pub use self::view::{View, ViewedTab};
+use crate::Result;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Layout {
-    /// Grows with each change that the daemon takes.
-    pub revision: u64,
-    /// Never empty.
-    workspaces: Vec<Workspace>,
-    active: usize,
-}
-
+/// The shared layout, with the view that the daemon keeps. `ttypool pane` acts on that view.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Workspace {
-    pub name: String,
-    pub tabs: Vec<Tab>,
-    pub active: usize,
-    pub float: Option<String>,
-    pub shows_float: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Tab {
-    /// Empty to go by its focused terminal.
-    pub name: String,
-    pub root: Node,
-    pub focus: String,
-    pub is_zoomed: bool,
-}
-
-impl Default for Layout {
-    fn default() -> Self {
-        Self { revision: 0, workspaces: vec![Workspace::named("main")], active: 0 }
-    }
+#[serde(from = "json::LayoutJson", into = "json::LayoutJson")]
+pub struct Layout {
+    /// A number that grows with each change that the daemon accepts.
+    pub revision: u64,
+    /// The workspaces, tabs and panes.
+    pub shared: SharedLayout,
+    /// The workspace, tab and pane that were last chosen.
+    pub view: View,
 }
 
 impl Layout {
+    /// Makes a change as seen from the layout's own view. A refused change changes nothing.
+    pub fn apply(&mut self, change: &Change) -> Result<()> {
+        change.apply(&mut self.shared, &mut self.view)
+    }
+
+    /// Returns every workspace, in the order in which they were made.
     pub fn workspaces(&self) -> &[Workspace] {
-        &self.workspaces
+        self.shared.workspaces()
     }
 
-    pub fn workspace(&self) -> &Workspace {
-        &self.workspaces[self.active]
-    }
-
-    pub fn tab(&self) -> Option<&Tab> {
-        self.workspace().tabs.get(self.workspace().active)
-    }
-
-    /// The terminal that gets the person's keys.
-    pub fn focus(&self) -> Option<&str> {
-        self.workspace().shown_float().or(self.tab().map(|tab| &*tab.focus))
-    }
-
-    pub fn tab_of(&self, target: &str) -> Option<&Tab> {
-        let mut tabs = self.workspaces.iter().flat_map(|workspace| &workspace.tabs);
-        tabs.find(|tab| tab.root.holds(target))
-    }
-
+    /// Returns every terminal that has a pane, including the floating ones.
     pub fn targets(&self) -> impl Iterator<Item = &str> {
-        self.workspaces.iter().flat_map(|workspace| {
-            let panes = workspace.tabs.iter().flat_map(|tab| tab.root.places());
-            panes.map(|(target, _)| target).chain(workspace.float.as_deref())
-        })
+        self.shared.targets()
     }
 
+    /// Returns the terminal that gets the person's keys.
+    pub fn focus(&self) -> Option<&str> {
+        self.view.focus(&self.shared)
+    }
+
+    /// Returns the tab in which a terminal has its pane.
+    pub fn tab_of(&self, target: &str) -> Option<ViewedTab<'_>> {
+        self.view.tab_of(&self.shared, target)
+    }
+
+    /// Returns whether the layout's own view shows a terminal.
     pub fn is_in_sight(&self, target: &str) -> bool {
-        let shows = |tab: &Tab| tab.shown().iter().any(|(shown, _)| *shown == target);
-        self.focus() == Some(target) || self.tab().is_some_and(shows)
-    }
-}
-
-impl Workspace {
-    fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), ..Self::default() }
-    }
-
-    pub fn shown_float(&self) -> Option<&str> {
-        self.float.as_deref().filter(|_| self.shows_float)
-    }
-}
-
-impl Tab {
-    fn of(target: &str) -> Self {
-        let (root, focus) = (Node::Pane(target.to_owned()), target.to_owned());
-        Self { name: String::new(), root, focus, is_zoomed: false }
-    }
-
-    pub fn shown(&self) -> Vec<(&str, Place)> {
-        if self.is_zoomed { vec![(&self.focus, Place::WHOLE)] } else { self.root.places() }
+        self.view.in_sight(&self.shared).contains(&target)
     }
 }

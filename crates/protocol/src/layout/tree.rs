@@ -2,34 +2,47 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The smallest share that either half of a split may have.
 const MIN_SHARE: f64 = 0.05;
+/// Two edges that are closer than this are the same edge.
 const NEGLIGIBLE: f64 = 1e-6;
 
+/// A direction in which a pane is measured or divided.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Axis {
+    /// From left to right.
     Width,
+    /// From top to bottom.
     Height,
 }
 
+/// One of a pane's four edges, or the direction toward it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Side {
+    /// The left edge.
     Left,
+    /// The right edge.
     Right,
+    /// The top edge.
     Up,
+    /// The bottom edge.
     Down,
 }
 
 impl Side {
+    /// Returns the axis along which this edge moves.
     pub fn axis(self) -> Axis {
         if matches!(self, Self::Left | Self::Right) { Axis::Width } else { Axis::Height }
     }
 
+    /// Returns whether this is the left or the top.
     pub fn is_start(self) -> bool {
         matches!(self, Self::Left | Self::Up)
     }
 
+    /// Returns the side that faces this one.
     #[must_use]
     pub fn opposite(self) -> Self {
         match self {
@@ -41,22 +54,29 @@ impl Side {
     }
 }
 
+/// A rectangle within a tab. Each number is a share of the tab, from 0 to 1.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Place {
+    /// The distance from the tab's left edge.
     pub left: f64,
+    /// The distance from the tab's top edge.
     pub top: f64,
+    /// The share of the tab's width.
     pub width: f64,
+    /// The share of the tab's height.
     pub height: f64,
 }
 
 impl Place {
+    /// The whole tab.
     pub const WHOLE: Self = Self { left: 0.0, top: 0.0, width: 1.0, height: 1.0 };
 
-    /// Its start and length.
+    /// Returns its start and its length along an axis.
     fn span(self, axis: Axis) -> (f64, f64) {
         if axis == Axis::Width { (self.left, self.width) } else { (self.top, self.height) }
     }
 
+    /// Returns the distance of one edge from the tab's left or top.
     pub fn edge(self, side: Side) -> f64 {
         let (start, length) = self.span(side.axis());
         if side.is_start() { start } else { start + length }
@@ -72,23 +92,29 @@ impl Place {
     }
 }
 
+/// A part of a tab: one pane, or two smaller parts.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Node {
+    /// A pane, with the target of its terminal.
     Pane(String),
-    /// `share` is the first half's.
+    /// Two parts, side by side or one above the other.
     Split {
+        /// The axis that is divided.
         axis: Axis,
+        /// The first half's share of the room.
         share: f64,
+        /// The left and the right half, or the upper and the lower.
         halves: Box<[Self; 2]>,
     },
 }
 
-fn usable(share: f64) -> f64 {
+fn clamp_share(share: f64) -> f64 {
     if share.is_nan() { 0.5 } else { share.clamp(MIN_SHARE, 1.0 - MIN_SHARE) }
 }
 
 impl Node {
+    /// Returns whether a terminal has its pane in this part.
     pub fn holds(&self, target: &str) -> bool {
         match self {
             Self::Pane(own) => own == target,
@@ -96,9 +122,10 @@ impl Node {
         }
     }
 
-    /// From the left and the top.
+    /// Returns each pane's terminal and place, starting from the left and the top.
     pub fn places(&self) -> Vec<(&str, Place)> {
-        let (mut found, mut left) = (Vec::new(), vec![(self, Place::WHOLE)]);
+        let mut found = Vec::new();
+        let mut left = vec![(self, Place::WHOLE)];
         while let Some((node, place)) = left.pop() {
             match node {
                 Self::Pane(target) => found.push((target.as_str(), place)),
@@ -110,22 +137,40 @@ impl Node {
         found
     }
 
+    /// Returns the place of a terminal's pane.
     pub fn place_of(&self, target: &str) -> Option<Place> {
         self.places().into_iter().find(|(own, _)| *own == target).map(|(_, place)| place)
     }
 
-    /// The first of the panes that share most of that edge with it.
+    /// Returns the pane that shares the most of that edge with `target`. Of equals, the first wins.
     pub fn neighbour(&self, target: &str, side: Side) -> Option<&str> {
         let own = self.place_of(target)?;
         let along = if side.axis() == Axis::Width { Axis::Height } else { Axis::Width };
         let shared = |place: Place| {
-            let ((start, length), (own_start, own_length)) = (place.span(along), own.span(along));
+            let (start, length) = place.span(along);
+            let (own_start, own_length) = own.span(along);
             (((start + length).min(own_start + own_length) - start.max(own_start)) * 1e4) as i32
         };
         let touches =
             |place: Place| (place.edge(side.opposite()) - own.edge(side)).abs() < NEGLIGIBLE;
         let touching = self.places().into_iter().filter(|(_, place)| touches(*place));
         touching.rev().max_by_key(|(_, place)| shared(*place)).map(|(target, _)| target)
+    }
+
+    /// Returns the first pane whose terminal passes a test.
+    pub(super) fn find_pane(&self, is_wanted: &impl Fn(&str) -> bool) -> Option<&str> {
+        match self {
+            Self::Pane(target) => is_wanted(target).then_some(target),
+            Self::Split { halves, .. } => halves.iter().find_map(|half| half.find_pane(is_wanted)),
+        }
+    }
+
+    /// Returns the pane at the top left.
+    pub(super) fn first_pane(&self) -> &str {
+        match self {
+            Self::Pane(target) => target,
+            Self::Split { halves, .. } => halves[0].first_pane(),
+        }
     }
 
     pub(super) fn pane_mut(&mut self, target: &str) -> Option<&mut Self> {
@@ -135,15 +180,18 @@ impl Node {
         }
     }
 
-    /// `share` of this node's room goes to `target`.
+    /// Divides this part, and gives `share` of its room to a new pane for `target`.
     pub(super) fn split(&mut self, target: &str, side: Side, share: f64) {
-        let (old, new) = (self.clone(), Self::Pane(target.to_owned()));
+        let old = self.clone();
+        let new = Self::Pane(target.to_owned());
         let (halves, share) =
             if side.is_start() { ([new, old], share) } else { ([old, new], 1.0 - share) };
-        *self = Self::Split { axis: side.axis(), share: usable(share), halves: Box::new(halves) };
+        *self =
+            Self::Split { axis: side.axis(), share: clamp_share(share), halves: Box::new(halves) };
     }
 
-    /// Gives its room to the other half, and returns a pane of that. The only pane stays.
+    /// Removes a pane, gives its room to the other half, and returns the nearest pane there. A
+    /// tab's only pane is not removed, and gives `None`.
     pub(super) fn remove(&mut self, target: &str) -> Option<String> {
         let Self::Split { halves, .. } = self else { return None };
         match halves.iter().position(|half| matches!(half, Self::Pane(own) if own == target)) {
@@ -151,14 +199,15 @@ impl Node {
                 *self = halves[1 - index].clone();
                 let places = self.places();
                 (if index == 0 { places.first() } else { places.last() })
-                    .map(|(heir, _)| (*heir).to_owned())
+                    .map(|(nearest, _)| (*nearest).to_owned())
             }
             None => halves.iter_mut().find_map(|half| half.remove(target)),
         }
     }
 
-    /// Sets the share of the innermost split along `axis` for which `decide` gives one. It gets that
-    /// split's start and length, and whether `target` is in the first half.
+    /// Sets the share of the innermost split along the axis for which `decide` returns one, and
+    /// returns whether there was such a split. `decide` gets the split's start and length, and
+    /// whether `target` is in its first half.
     pub(super) fn adjust(
         &mut self,
         place: Place,
@@ -171,12 +220,12 @@ impl Node {
         if halves[index].adjust(place.divided(*axis, *share)[index], target, along, decide) {
             return true;
         }
-        let decided = decide(place.span(along), index == 0).filter(|_| *axis == along);
-        *share = decided.map_or(*share, usable);
+        let decided = if *axis == along { decide(place.span(along), index == 0) } else { None };
+        *share = decided.map_or(*share, clamp_share);
         decided.is_some()
     }
 
-    /// How many panes stand side by side along `axis`.
+    /// Returns how many panes stand side by side along an axis.
     fn breadth(&self, along: Axis) -> f64 {
         match self {
             Self::Pane(_) => 1.0,
@@ -195,13 +244,13 @@ impl Node {
         }
     }
 
-    /// The largest part that holds `target` and none but panes that are `fellows`.
-    pub(super) fn part_mut(&mut self, target: &str, fellows: &[String]) -> &mut Self {
+    /// Returns the largest part that holds `target` and only panes that are in `allowed`.
+    pub(super) fn part_mut(&mut self, target: &str, allowed: &[String]) -> &mut Self {
         let is_whole =
-            self.places().iter().all(|(own, _)| fellows.iter().any(|fellow| fellow == own));
+            self.places().iter().all(|(own, _)| allowed.iter().any(|other| other == own));
         match (is_whole, self) {
             (false, Self::Split { halves, .. }) => {
-                halves[usize::from(!halves[0].holds(target))].part_mut(target, fellows)
+                halves[usize::from(!halves[0].holds(target))].part_mut(target, allowed)
             }
             (_, whole) => whole,
         }

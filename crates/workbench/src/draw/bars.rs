@@ -20,7 +20,7 @@ fn button(canvas: &mut Canvas, area: Rect, spans: &[(&str, Style)], hit: Hit) ->
 }
 
 pub fn tabs(canvas: &mut Canvas, area: Rect, bench: &Bench) {
-    let (theme, workspace) = (&bench.settings.theme, bench.layout.workspace());
+    let (theme, workspace) = (&bench.settings.theme, bench.view.workspace(&bench.layout));
     canvas.fill(area, " ", theme.bar);
     let notice = match (&bench.pool.outage, bench.pool.inbox_count()) {
         (Some(_), _) => Some((" reconnecting… ".to_owned(), theme.waiting)),
@@ -41,8 +41,10 @@ pub fn tabs(canvas: &mut Canvas, area: Rect, bench: &Bench) {
         &[(&format!(" {} ", workspace.name), theme.accent)],
         Hit::Action(Action::Workspaces),
     );
+    let active = bench.view.tab_index(workspace);
     let labels = workspace.tabs.iter().enumerate().map(|(index, tab)| {
-        let name = if tab.name.is_empty() { bench.pool.name(&tab.focus) } else { &tab.name };
+        let tab = bench.view.viewed(tab);
+        let name = if tab.name.is_empty() { bench.pool.name(tab.focus) } else { tab.name };
         let needs = |(target, _): &(&str, _)| {
             bench.pool.tiles.get(*target).is_some_and(|tile| tile.need.is_some())
         };
@@ -53,16 +55,15 @@ pub fn tabs(canvas: &mut Canvas, area: Rect, bench: &Bench) {
     });
     let labels: Vec<_> = labels.collect();
     let width_from = |first: usize| {
-        labels[first..=workspace.active]
+        labels[first..=active]
             .iter()
             .map(|label| ttypool_screen::cluster::width(label))
             .sum::<usize>()
     };
-    let first = (0..workspace.active)
-        .find(|first| width_from(*first) <= usize::from(room.width))
-        .unwrap_or(workspace.active);
+    let first =
+        (0..active).find(|first| width_from(*first) <= usize::from(room.width)).unwrap_or(active);
     for (index, label) in labels.iter().enumerate().skip(first) {
-        let style = if index == workspace.active { theme.selected } else { Style::new() };
+        let style = if index == active { theme.selected } else { Style::new() };
         room = button(canvas, room, &[(label, style)], Hit::Action(Action::Nth(index)));
     }
     if room.width >= 3 {
@@ -93,23 +94,23 @@ pub fn hints(canvas: &mut Canvas, area: Rect, bench: &Bench) {
     let (settings, theme) = (&bench.settings, &bench.settings.theme);
     canvas.fill(area, " ", theme.bar);
     let is_prefixed = bench.typing.mode == Mode::Prefixed;
-    let view = bench.views.last().filter(|_| !is_prefixed);
+    let overlay = bench.overlays.last().filter(|_| !is_prefixed);
     let problem = bench
         .pool
         .outage
         .as_ref()
         .filter(|cause| !cause.is_empty())
         .or(bench.config_problem.as_ref());
-    if let Some(problem) = problem.filter(|_| view.is_none() && !is_prefixed) {
+    if let Some(problem) = problem.filter(|_| overlay.is_none() && !is_prefixed) {
         canvas.text(after(area, 1), [span(problem, theme.failed)]);
         return;
     }
-    let (scenes, hints) = view.map_or_else(
+    let (scenes, hints) = overlay.map_or_else(
         || (&[Scene::Prefix][..], main_hints(bench)),
-        |view| (view.scenes(), view.hints(bench)),
+        |overlay| (overlay.scenes(), overlay.hints(bench)),
     );
     let mut room = after(area, 1);
-    if view.is_none() {
+    if overlay.is_none() {
         let (prefix, style) =
             (settings.prefix.to_string(), if is_prefixed { theme.selected } else { theme.accent });
         room = canvas.text(room, [span(&prefix, style), span(" then  ", Style::new())]);
@@ -125,7 +126,7 @@ pub fn hints(canvas: &mut Canvas, area: Rect, bench: &Bench) {
         hints.remove(hints.len().saturating_sub(3));
     }
     for (key, label, action) in hints {
-        let hit = if view.is_some() { Hit::ViewAction(action) } else { Hit::Action(action) };
+        let hit = if overlay.is_some() { Hit::OverlayAction(action) } else { Hit::Action(action) };
         room = after(
             button(canvas, room, &[(&key, theme.key), (label.trim_end(), Style::new())], hit),
             2,

@@ -31,10 +31,10 @@ pub enum Hit {
     Edge(String, Side),
     Sidebar,
     SidebarEntry(Entry),
-    /// The rest are the top view's.
-    View,
+    /// The rest are the top overlay's.
+    Overlay,
     Row(usize),
-    ViewAction(Action),
+    OverlayAction(Action),
 }
 
 #[derive(Clone)]
@@ -140,7 +140,7 @@ impl Canvas {
             self.body.y + (self.body.height - height) / 3,
         );
         let area = Rect { x, y, width, height };
-        self.cover(area, Hit::View);
+        self.cover(area, Hit::Overlay);
         let title = span(&format!(" {title} "), settings.theme.accent);
         let border = Style { add_modifier: Default::default(), ..settings.theme.accent };
         self.widget(

@@ -49,20 +49,20 @@ impl Bench {
             ..Canvas::default()
         };
 
-        if self.layout.tab().is_none() {
+        if self.view.tab(&self.layout).is_none() {
             welcome::draw(&mut canvas, self);
         }
         panes::draw(&mut canvas, self);
         if has_sidebar {
             self.draw_sidebar(&mut canvas, None);
         }
-        let mut views = std::mem::take(&mut self.views);
-        for view in &mut views {
+        let mut overlays = std::mem::take(&mut self.overlays);
+        for overlay in &mut overlays {
             canvas.cursor = None;
-            canvas.hits.retain(|(_, hit)| !matches!(hit, Hit::View | Hit::Row(_)));
-            view.draw(&mut canvas, self);
+            canvas.hits.retain(|(_, hit)| !matches!(hit, Hit::Overlay | Hit::Row(_)));
+            overlay.draw(&mut canvas, self);
         }
-        self.views = views;
+        self.overlays = overlays;
         if has_bars {
             bars::tabs(&mut canvas, row(area, 0), self);
             bars::hints(&mut canvas, below(area, usize::from(area.height) - 1), self);
@@ -87,7 +87,7 @@ impl Bench {
         let (pane, feed) = (self.canvas.pane(target).cloned(), self.feeds.get(target));
         let is_enough = |(pane, feed): &(canvas::ShownPane, &Feed)| {
             pane.is_bare
-                && self.views.is_empty()
+                && self.overlays.is_empty()
                 && !self.is_stale
                 && pane.top == panes::top_row(feed, pane.area)
         };
@@ -110,7 +110,7 @@ impl Bench {
             );
             drawn.push(area.y);
         }
-        if self.layout.focus() == Some(target) {
+        if self.view.focus(&self.layout) == Some(target) {
             self.canvas.cursor = panes::cursor(feed, pane.area, pane.top);
         }
         self.surface.show(&self.canvas, drawn.into_iter(), &mut self.window.page);
@@ -119,10 +119,10 @@ impl Bench {
     /// The window encodes keys as the program that will get them wants.
     fn mirror_modes(&mut self) {
         let feed = self
-            .layout
-            .focus()
+            .view
+            .focus(&self.layout)
             .and_then(|target| self.feeds.get(target))
-            .filter(|_| self.views.is_empty());
+            .filter(|_| self.overlays.is_empty());
         let wanted = feed.map(|feed| feed.modes()).unwrap_or_default();
         let keys = if self.typing.mode == Mode::Prefixed {
             Modes { kitty_keys: 0, modify_other_keys: 0, ..wanted }

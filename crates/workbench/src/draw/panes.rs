@@ -28,7 +28,8 @@ fn cells(place: Place, area: Rect) -> Rect {
 
 pub fn draw(canvas: &mut Canvas, bench: &Bench) {
     let (theme, border) = (&bench.settings.theme, bench.settings.glyphs.border);
-    for (target, place) in bench.layout.tab().map(|tab| tab.shown()).unwrap_or_default() {
+    for (target, place) in bench.view.tab(&bench.layout).map(|tab| tab.shown()).unwrap_or_default()
+    {
         let whole = cells(place, canvas.tab_area);
         let area = after(whole, u16::from(place.left > 0.0));
         let edge = Rect { width: whole.width - area.width, ..whole };
@@ -38,7 +39,7 @@ pub fn draw(canvas: &mut Canvas, bench: &Bench) {
         title(canvas, Rect { height: title_rows as u16, ..area }, target, bench);
         pane(canvas, below(area, title_rows), target, bench);
     }
-    if let Some(target) = bench.layout.workspace().shown_float() {
+    if let Some(target) = bench.view.shown_float(&bench.layout) {
         let area = cells(FLOAT, canvas.tab_area);
         canvas.cover(area, Hit::Show(target.to_owned()));
         let style = Style { add_modifier: Default::default(), ..theme.accent };
@@ -61,7 +62,7 @@ fn offer(tile: &Tile) -> Option<(Action, &'static str)> {
 }
 
 fn title(canvas: &mut Canvas, area: Rect, target: &str, bench: &Bench) {
-    let (settings, is_focused) = (&bench.settings, bench.layout.focus() == Some(target));
+    let (settings, is_focused) = (&bench.settings, bench.view.focus(&bench.layout) == Some(target));
     let line = if is_focused {
         Style { add_modifier: Default::default(), ..settings.theme.accent }
     } else {
@@ -86,7 +87,7 @@ fn title(canvas: &mut Canvas, area: Rect, target: &str, bench: &Bench) {
     } else {
         spans.push(span(target, Style::new()));
     }
-    let is_zoomed = bench.layout.tab_of(target).is_some_and(|tab| tab.is_zoomed);
+    let is_zoomed = bench.view.tab_of(&bench.layout, target).is_some_and(|tab| tab.is_zoomed);
     spans.extend(is_zoomed.then(|| span(" (zoomed)", settings.theme.faint)));
     let rest = canvas.text(area, spans);
     let rest = after(rest, 1);
@@ -140,7 +141,7 @@ fn pane(canvas: &mut Canvas, area: Rect, target: &str, bench: &Bench) {
     let size = Size { cols: area.width, rows: area.height }.clamped();
     let feed = screen(canvas, area, target, Some(size), bench);
     let top = feed.map_or(0, |feed| top_row(feed, area));
-    if bench.layout.focus() == Some(target) {
+    if bench.view.focus(&bench.layout) == Some(target) {
         canvas.cursor = feed.and_then(|feed| cursor(feed, area, top));
     }
     canvas.panes.push(ShownPane { target: target.to_owned(), area, top, is_bare: feed.is_some() });

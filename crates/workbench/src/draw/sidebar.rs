@@ -64,10 +64,9 @@ impl Bench {
                 tile.item.created_at,
             )
         });
-        let in_sight: HashSet<_> =
-            self.layout.targets().filter(|target| self.layout.is_in_sight(target)).collect();
+        let in_sight = self.view.in_sight(&self.layout);
         let stays = |tile: &&Tile| {
-            is_running(tile) || tile.is_unseen || in_sight.contains(&*tile.item.target)
+            is_running(tile) || tile.is_unseen || in_sight.contains(&&*tile.item.target)
         };
         let entry = |tile: &Tile| Entry::Terminal(tile.item.target.clone());
         let silent = self.pool.endpoints.iter().filter(|endpoint| endpoint.problem.is_some());
@@ -134,7 +133,8 @@ impl Bench {
             start..end
         });
         let (rows, room): (Vec<_>, _) = (rows.collect(), usize::from(area.height));
-        let focused = self.layout.focus().map(|target| Entry::Terminal(target.to_owned()));
+        let focused =
+            self.view.focus(&self.layout).map(|target| Entry::Terminal(target.to_owned()));
         let followed = selected.cloned().or(focused);
         let mut offset = self.sidebar.offset.min((end + 1).saturating_sub(room));
         let last_followed = &mut self.sidebar.followed[usize::from(selected.is_some())];
@@ -192,7 +192,7 @@ impl Bench {
                 return;
             }
         };
-        let is_focused = self.layout.focus() == Some(&tile.item.target);
+        let is_focused = self.view.focus(&self.layout) == Some(&tile.item.target);
         if is_focused {
             canvas.fill(Rect { width: area.width.min(1), ..area }, "▌", theme.accent);
         }

@@ -13,7 +13,7 @@ pub use self::needle::Needle;
 pub use self::sheet::wrapped;
 use self::sheet::{Sheet, Spot};
 use super::field::Field;
-use super::{Event, Next, Pointer, View};
+use super::{Event, Next, Overlay, Pointer};
 use crate::bench::Bench;
 use crate::commands::{Action, Scene};
 use crate::draw::{Canvas, Hit, after, below, columns, row, span};
@@ -190,7 +190,7 @@ impl CopyMode {
     }
 }
 
-impl View for CopyMode {
+impl Overlay for CopyMode {
     fn scenes(&self) -> &'static [Scene] {
         if self.query.is_some() { &[Scene::Form] } else { &[Scene::Copy] }
     }
@@ -218,7 +218,7 @@ impl View for CopyMode {
         };
         (self.area, self.sheet.width, self.sheet.height) = (area, area.width, area.height);
         self.sheet.reveal();
-        canvas.cover(area, Hit::View);
+        canvas.cover(area, Hit::Overlay);
         self.draw_rows(canvas, bench);
         let theme = &bench.settings.theme;
         if !self.is_screen {
@@ -233,7 +233,7 @@ impl View for CopyMode {
         }
         if let Some(query) = &mut self.query {
             let line = below(area, usize::from(area.height).saturating_sub(1));
-            canvas.cover(line, Hit::View);
+            canvas.cover(line, Hit::Overlay);
             canvas.cursor = None;
             let rest = canvas.text(
                 line,

@@ -6,7 +6,7 @@ use ttypool_protocol::layout::Side;
 use ttypool_protocol::ops::Tile;
 
 use super::chooser::{Chooser, Fuzzy, ranked};
-use super::{Event, Next, View, tags};
+use super::{Event, Next, Overlay, tags};
 use crate::bench::Bench;
 use crate::commands::{Action, Scene};
 use crate::draw::{Canvas, after, below, describe, panes, row, span};
@@ -113,7 +113,7 @@ fn draw_details(canvas: &mut Canvas, area: Rect, tile: &Tile, bench: &Bench) {
     panes::preview(canvas, below(area, 3), &item.target, bench);
 }
 
-impl View for Picker {
+impl Overlay for Picker {
     fn scenes(&self) -> &'static [Scene] {
         &[Scene::Terminals, Scene::List]
     }

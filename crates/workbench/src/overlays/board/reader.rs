@@ -6,8 +6,8 @@ use ttypool_protocol::layout::Side;
 use crate::bench::Bench;
 use crate::commands::{Action, Scene};
 use crate::draw::{Canvas, span};
-use crate::views::chooser::Chooser;
-use crate::views::{Event, Next, View};
+use crate::overlays::chooser::Chooser;
+use crate::overlays::{Event, Next, Overlay};
 
 pub struct Reader {
     title: String,
@@ -23,7 +23,7 @@ impl Reader {
     }
 }
 
-impl View for Reader {
+impl Overlay for Reader {
     fn scenes(&self) -> &'static [Scene] {
         &[Scene::Board, Scene::List]
     }

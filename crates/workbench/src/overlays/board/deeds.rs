@@ -13,15 +13,15 @@ use super::reader::Reader;
 use super::{Board, Page, scope};
 use crate::bench::Bench;
 use crate::commands::{Action, Plan};
-use crate::views::form::{Form, Input};
-use crate::views::{Next, confirm};
+use crate::overlays::form::{Form, Input};
+use crate::overlays::{Next, confirm};
 
 fn choices<const N: usize>(all: [(&str, &str); N]) -> Vec<(String, String)> {
     all.map(|(name, about)| (name.to_owned(), about.to_owned())).into()
 }
 
 fn refresh(bench: &mut Bench) {
-    bench.with_view(|board: &mut Board, bench| {
+    bench.with_overlay(|board: &mut Board, bench| {
         board.follow(bench, None);
         Next::Stay
     });
@@ -51,7 +51,7 @@ fn run_in_tab(bench: &mut Bench, command: Vec<String>, cwd: String) -> Next {
     let create = Create { command, cwd, origin: ttypool_client::origin(), ..Create::default() };
     bench.calls.call(create, |bench, created| {
         if let Some(created) = bench.or_complain(created) {
-            bench.views.clear();
+            bench.overlays.clear();
             bench.place_new(Action::NewTab, created.target);
         }
     });
@@ -81,7 +81,7 @@ fn edit_guide(bench: &mut Bench, kind: &str, name: &str, root: &str) -> Next {
 
 fn open_card(bench: &Bench, root: &str, id: String) {
     ask(bench, OpenCard { scope: scope(root), id }, |bench, card| {
-        bench.views.clear();
+        bench.overlays.clear();
         card.item.target.into_iter().for_each(|target| bench.place_new(Action::Accept, target));
     });
 }
@@ -179,7 +179,7 @@ fn choose_project(bench: &mut Bench) {
                 projects.into_iter().map(|own| (own.name, own.path)).collect(),
             )];
             bench.open(Form::new("Go to a project", inputs, |values, bench| {
-                bench.with_view(|board: &mut Board, bench| {
+                bench.with_overlay(|board: &mut Board, bench| {
                     board.place.clone_from(&values[0]);
                     board.turn_to(0, bench);
                     Next::Stay
@@ -269,7 +269,7 @@ fn edit_epic(bench: &mut Bench, root: String, old: Option<Epic>) {
             bench,
             |client| client.call(create),
             |bench, created| {
-                bench.with_view(|board: &mut Board, bench| {
+                bench.with_overlay(|board: &mut Board, bench| {
                     board.contents = None;
                     board.lanes.choose(created.item.epic.id);
                     board.follow(bench, None);

@@ -9,7 +9,7 @@ use ttypool_protocol::ops::{
 
 use super::chooser::Chooser;
 use super::copy::wrapped;
-use super::{Event, Next, View};
+use super::{Event, Next, Overlay};
 use crate::bench::Bench;
 use crate::commands::{Action, Scene};
 use crate::draw::{Canvas, below, row, span};
@@ -49,9 +49,9 @@ impl PromptQueue {
         let target = self.target.clone();
         bench.calls.call(ReadQueue { target: target.clone() }, move |bench, queue| {
             let items = bench.or_complain(queue).map(|queue| queue.items).unwrap_or_default();
-            bench.with_view(|view: &mut Self, _| {
-                if view.target == target {
-                    view.take_items(items);
+            bench.with_overlay(|queue: &mut Self, _| {
+                if queue.target == target {
+                    queue.take_items(items);
                 }
                 Next::Stay
             });
@@ -96,7 +96,7 @@ fn draw_text(canvas: &mut Canvas, area: Rect, text: &str, faint: Style) {
     }
 }
 
-impl View for PromptQueue {
+impl Overlay for PromptQueue {
     fn scenes(&self) -> &'static [Scene] {
         &[Scene::Queue, Scene::List]
     }

@@ -26,7 +26,7 @@ use crate::bench::Bench;
 use crate::commands::{Action, Scene};
 use crate::draw::Canvas;
 
-pub trait View: Any {
+pub trait Overlay: Any {
     /// Whose keys apply, in order.
     fn scenes(&self) -> &'static [Scene];
 

@@ -9,8 +9,8 @@ use ttypool_protocol::ops::ProjectView;
 use ttypool_protocol::plan::{Card, Guide, TodoState, TreeState, Worktree};
 
 use crate::draw::{Canvas, after, below, describe, row, span};
+use crate::overlays::chooser::Chooser;
 use crate::settings::{Settings, Theme};
-use crate::views::chooser::Chooser;
 
 const TODO_COLUMNS: [(TodoState, &str); 3] = [
     (TodoState::Pending, "Pending"),

@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ttypool_protocol::layout::{Change, Workspace};
 
 use super::chooser::{Chooser, Fuzzy, ranked};
-use super::{Event, Next, View};
+use super::{Event, Next, Overlay};
 use crate::bench::Bench;
 use crate::commands::{Action, Scene};
 use crate::draw::{Canvas, span};
@@ -20,8 +20,11 @@ impl Workspaces {
         let query = self.chooser.query.text();
         let mut fuzzy = Fuzzy::new(query.split_whitespace());
         let describe = |workspace: &Workspace| {
-            let here =
-                if workspace.name == bench.layout.workspace().name { "here · " } else { "" };
+            let here = if workspace.name == bench.view.workspace(&bench.layout).name {
+                "here · "
+            } else {
+                ""
+            };
             let tabs = workspace.tabs.len();
             (
                 workspace.name.clone(),
@@ -38,7 +41,7 @@ impl Workspaces {
     }
 }
 
-impl View for Workspaces {
+impl Overlay for Workspaces {
     fn scenes(&self) -> &'static [Scene] {
         &[Scene::List]
     }

@@ -9,8 +9,8 @@ use ttypool_protocol::plan::{Card, EpicItem, Lane};
 use super::{Contents, pages};
 use crate::commands::Action;
 use crate::draw::{Canvas, Hit, below, row, span};
+use crate::overlays::{Event, Pointer};
 use crate::settings::Settings;
-use crate::views::{Event, Pointer};
 
 const HEADINGS: [&str; 4] = ["Open", "Assigned", "In progress", "Completed"];
 const CARD_ROWS: usize = 4;

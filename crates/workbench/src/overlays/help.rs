@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 use ttypool_protocol::layout::Side;
 
-use super::{Event, Next, Pointer, View};
+use super::{Event, Next, Overlay, Pointer};
 use crate::bench::Bench;
 use crate::commands::{Action, Scene};
 use crate::draw::{Canvas, after, row, span};
@@ -54,7 +54,7 @@ fn lines(Settings { keymap, theme, glyphs, prefix, .. }: &Settings) -> Vec<Vec<S
     lines
 }
 
-impl View for Help {
+impl Overlay for Help {
     fn scenes(&self) -> &'static [Scene] {
         &[Scene::Sidebar, Scene::List]
     }

@@ -171,15 +171,16 @@ fn rename(bench: &mut Bench, title: &str, name: &str, change: impl Fn(String) ->
 }
 
 pub fn name_tab(bench: &mut Bench) {
-    if let Some(tab) = bench.layout.tab().cloned() {
-        rename(bench, "Rename the tab", &tab.name, move |name| Change::NameTab {
-            target: tab.focus.clone(),
-            name,
-        });
-    }
+    let Some(tab) = bench.view.tab(&bench.layout) else { return };
+    let old_name = tab.name.to_owned();
+    let target = tab.focus.to_owned();
+    rename(bench, "Rename the tab", &old_name, move |name| Change::NameTab {
+        target: target.clone(),
+        name,
+    });
 }
 
 pub fn name_workspace(bench: &mut Bench) {
-    let name = bench.layout.workspace().name.clone();
+    let name = bench.view.workspace(&bench.layout).name.clone();
     rename(bench, "Rename the workspace", &name, |name| Change::NameWorkspace { name });
 }

@@ -21,7 +21,7 @@ use ttypool_protocol::terminal::LOCAL;
 
 use self::lanes::Lanes;
 use super::chooser::Chooser;
-use super::{Event, Next, View};
+use super::{Event, Next, Overlay};
 use crate::bench::Bench;
 use crate::commands::{Action, Plan, Scene};
 use crate::draw::{Canvas, Hit, below, row, span};
@@ -123,7 +123,7 @@ impl Board {
             (seen.unwrap_or_default(), load(client, &place, page))
         };
         bench.calls.work(work, move |bench, (seen, contents)| {
-            bench.with_view(|board: &mut Self, bench| {
+            bench.with_overlay(|board: &mut Self, bench| {
                 if board.ticket == ticket {
                     board.replace(contents);
                     board.follow(bench, Some(seen));
@@ -164,7 +164,7 @@ impl Board {
     }
 }
 
-impl View for Board {
+impl Overlay for Board {
     fn scenes(&self) -> &'static [Scene] {
         &[Scene::Board, Scene::List]
     }
@@ -217,7 +217,7 @@ impl View for Board {
             let after = canvas.text(rest, [span(&format!(" {name} "), style), " ".into()]);
             canvas.hits.push((
                 Rect { width: rest.width - after.width, ..rest },
-                Hit::ViewAction(Action::Nth(index)),
+                Hit::OverlayAction(Action::Nth(index)),
             ));
             rest = after;
         }

@@ -2,7 +2,7 @@
 
 use ttypool_protocol::layout::Side;
 
-use super::{Event, Next, Pointer, View, picker};
+use super::{Event, Next, Overlay, Pointer, picker};
 use crate::bench::Bench;
 use crate::commands::{Action, Scene};
 use crate::draw::sidebar::Entry;
@@ -26,7 +26,10 @@ fn choices(bench: &Bench) -> Vec<Entry> {
 impl InSidebar {
     pub fn new(bench: &Bench) -> Self {
         Self {
-            selected: bench.layout.focus().map(|target| Entry::Terminal(target.to_owned())),
+            selected: bench
+                .view
+                .focus(&bench.layout)
+                .map(|target| Entry::Terminal(target.to_owned())),
             index: 0,
         }
     }
@@ -42,7 +45,7 @@ impl InSidebar {
     }
 }
 
-impl View for InSidebar {
+impl Overlay for InSidebar {
     fn scenes(&self) -> &'static [Scene] {
         &[Scene::Sidebar, Scene::Terminals, Scene::List]
     }
@@ -62,7 +65,7 @@ impl View for InSidebar {
     fn draw(&mut self, canvas: &mut Canvas, bench: &mut Bench) {
         self.step(0, bench);
         if let Some(Entry::Terminal(target)) = &self.selected
-            && !bench.layout.is_in_sight(target)
+            && !bench.view.in_sight(&bench.layout).contains(&target.as_str())
         {
             let area = after(canvas.body, bench.sidebar_width(canvas.body.width));
             canvas.cover(area, Hit::Show(target.clone()));

@@ -19,7 +19,7 @@ use self::page::QuestionPage;
 use self::rows::{Entry, Rows};
 use super::chooser::Chooser;
 use super::copy::wrapped;
-use super::{Event, Next, Pointer, View, forms};
+use super::{Event, Next, Overlay, Pointer, forms};
 use crate::bench::Bench;
 use crate::commands::{Action, Scene};
 use crate::draw::{Canvas, after, below, panes, row, span};
@@ -70,7 +70,7 @@ impl Inbox {
     /// Whether the open inbox has shown that question to its end.
     pub fn has_shown(bench: &mut Bench, question_id: &str) -> bool {
         let mut has_shown = false;
-        bench.with_view(|inbox: &mut Self, _| {
+        bench.with_overlay(|inbox: &mut Self, _| {
             let page = inbox.page.as_ref().filter(|page| page.question.id == question_id);
             has_shown = page.is_some_and(QuestionPage::has_shown_request);
             Next::Stay
@@ -85,7 +85,7 @@ impl Inbox {
         let (Some(shown), Some(_)) = (shown, &self.page) else { return };
         let gist = Gist { target: shown.target.clone(), item_id: shown.item_id.clone() };
         bench.calls.call(gist, move |bench, text| {
-            bench.with_view(|inbox: &mut Self, _| {
+            bench.with_overlay(|inbox: &mut Self, _| {
                 if let Some(page) = &mut inbox.page
                     && inbox.shown.as_ref() == Some(&shown)
                 {
@@ -115,7 +115,7 @@ impl Inbox {
         self.answered = Some(asked.id.clone());
         bench.calls.call(answer, |bench, answered| {
             if bench.or_complain(answered).is_none() {
-                bench.with_view(|inbox: &mut Self, _| {
+                bench.with_overlay(|inbox: &mut Self, _| {
                     inbox.answered = None;
                     Next::Stay
                 });
@@ -159,7 +159,7 @@ fn draw_result(canvas: &mut Canvas, mut area: Rect, tile: &Tile, bench: &Bench) 
     panes::preview(canvas, below(area, 1), &tile.item.target, bench);
 }
 
-impl View for Inbox {
+impl Overlay for Inbox {
     fn scenes(&self) -> &'static [Scene] {
         &[Scene::Inbox, Scene::List]
     }

@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 
 use super::chooser::{Chooser, Fuzzy, ranked};
-use super::{Event, Next, View};
+use super::{Event, Next, Overlay};
 use crate::bench::Bench;
 use crate::commands::{Action, Command, Scene};
 use crate::draw::{Canvas, span};
@@ -23,7 +23,7 @@ impl Palette {
     }
 }
 
-impl View for Palette {
+impl Overlay for Palette {
     fn scenes(&self) -> &'static [Scene] {
         &[Scene::List]
     }

@@ -9,8 +9,8 @@ use ttypool_protocol::text::visible;
 
 use crate::commands::{Action, Scene};
 use crate::draw::{Canvas, Hit, row, span};
+use crate::overlays::copy::wrapped;
 use crate::settings::Settings;
-use crate::views::copy::wrapped;
 
 /// The columns that an option's key takes before its label.
 const KEY_WIDTH: u16 = 4;
@@ -151,7 +151,7 @@ impl QuestionPage {
                     };
                     let style = if is_armed { Style::new() } else { theme.faint };
                     canvas.text(line, [key, " ".into(), span(label, style)]);
-                    canvas.hits.push((line, Hit::ViewAction(Action::Nth(*index))));
+                    canvas.hits.push((line, Hit::OverlayAction(Action::Nth(*index))));
                 }
             }
         }
@@ -169,6 +169,6 @@ impl QuestionPage {
             span(&format!("{unread} more rows: read to the end to answer"), settings.theme.waiting)
         };
         canvas.text(line, [mark]);
-        canvas.hits.push((line, Hit::ViewAction(Action::PageDown)));
+        canvas.hits.push((line, Hit::OverlayAction(Action::PageDown)));
     }
 }

@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 use ratatui::widgets::{Paragraph, Wrap};
 
-use super::{Event, Next, View};
+use super::{Event, Next, Overlay};
 use crate::bench::Bench;
 use crate::commands::{Action, Scene};
 use crate::draw::{Canvas, below, span};
@@ -21,7 +21,7 @@ pub fn ask(bench: &mut Bench, question: String, deed: impl FnOnce(&mut Bench) + 
     bench.open(Confirm { question, deed: Some(Box::new(deed)) });
 }
 
-impl View for Confirm {
+impl Overlay for Confirm {
     fn scenes(&self) -> &'static [Scene] {
         &[Scene::Confirm]
     }

@@ -8,7 +8,7 @@ use ttypool_protocol::layout::Side;
 use ttypool_screen::keys::KeyCode;
 
 use super::field::Field;
-use super::{Event, Next, View};
+use super::{Event, Next, Overlay};
 use crate::bench::Bench;
 use crate::commands::{Action, Scene};
 use crate::draw::{Canvas, Hit, after, below, row, span};
@@ -93,7 +93,7 @@ impl Form {
     ) -> Result<Next> {
         bench.work_before_keys(work, |bench, result| {
             let mut problem = result.as_ref().err().map(|error| error.message.clone());
-            bench.with_view(|form: &mut Self, _| {
+            bench.with_overlay(|form: &mut Self, _| {
                 if !std::mem::take(&mut form.is_sent) {
                     return Next::Stay;
                 }
@@ -109,7 +109,7 @@ impl Form {
     }
 }
 
-impl View for Form {
+impl Overlay for Form {
     fn scenes(&self) -> &'static [Scene] {
         &[Scene::Form]
     }

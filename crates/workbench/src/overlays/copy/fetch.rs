@@ -7,7 +7,7 @@ use ttypool_protocol::{Error, Result};
 use super::sheet::Spot;
 use super::{CopyMode, Needle};
 use crate::bench::Bench;
-use crate::views::Next;
+use crate::overlays::Next;
 
 const MAX_COPIED_BYTES: usize = 1 << 20;
 
@@ -63,7 +63,7 @@ impl CopyMode {
         };
         bench.work_before_keys(work, |bench, fetched| {
             let fetched = bench.or_complain(fetched);
-            bench.with_view(|copy: &mut Self, _| {
+            bench.with_overlay(|copy: &mut Self, _| {
                 fetched.into_iter().for_each(|(goal, line, page)| copy.arrive(&goal, line, page));
                 if copy.is_loaded { Next::Stay } else { Next::Close }
             });

@@ -8,7 +8,7 @@ use ttypool_protocol::terminal::Filter;
 
 use super::chooser::Chooser;
 use super::copy::{CopyMode, Needle};
-use super::{Event, Next, View};
+use super::{Event, Next, Overlay};
 use crate::bench::Bench;
 use crate::commands::{Action, Scene};
 use crate::draw::{Canvas, after, span};
@@ -70,7 +70,7 @@ impl Search {
             |client| find(client, pattern),
             move |bench, hits| {
                 let hits = bench.or_complain(hits).unwrap_or_default();
-                bench.with_view(|search: &mut Self, _| {
+                bench.with_overlay(|search: &mut Self, _| {
                     if search.searched.as_ref().is_some_and(|(own, _)| *own == query) {
                         search.hits = Some(hits);
                     }
@@ -81,7 +81,7 @@ impl Search {
     }
 }
 
-impl View for Search {
+impl Overlay for Search {
     fn scenes(&self) -> &'static [Scene] {
         &[Scene::List]
     }
