@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use ttypool_status::TurnEvent;
 use ttypool_status::shell::Command;
 
-use crate::prompt::{Ending, PromptNumber};
+use crate::number::PromptNumber;
+use crate::prompt::Ending;
 
 /// All the effects of one step are stored in one transaction, together with the session's state.
 #[derive(Debug, Clone, PartialEq)]

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use ttypool_protocol::journal::KeysSent;
 use ttypool_protocol::text::Fingerprint;
 
-use crate::prompt::PromptNumber;
+use crate::number::PromptNumber;
 
 /// What one of the daemon's own writes is for. The write's id holds it, so the journal alone tells
 /// the next daemon how far this one got.

@@ -1,8 +1,6 @@
 //! One prompt that has not ended yet, and how far it has got. Its text and its reply are stored
 //! apart from it.
 
-use std::fmt;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::Outcome;
@@ -15,19 +13,10 @@ use ttypool_status::{TurnEnd, TurnEvent};
 
 use crate::command::{CommandProgress, Output};
 use crate::keyboard::WriteKind;
+use crate::number::PromptNumber;
 
 /// No turn has this number, so nothing revises the end of a prompt that names it.
 const NO_TURN: u64 = u64::MAX;
-
-/// A prompt's place among those of its terminal, from 1. It is never used again there.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct PromptNumber(pub u64);
-
-impl fmt::Display for PromptNumber {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
-    }
-}
 
 /// A prompt that has been stored and has not ended.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

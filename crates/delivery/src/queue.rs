@@ -13,7 +13,8 @@ use ttypool_status::program::KnownReaders;
 use ttypool_status::{Turn, TurnEnd};
 
 use crate::effect::{Effect, Row};
-use crate::prompt::{Ending, Prompt, PromptNumber, Stage};
+use crate::number::PromptNumber;
+use crate::prompt::{Ending, Prompt, Stage};
 
 /// Some agents report a stopped turn as they do any other. One that ends this soon after the
 /// person's Esc or Ctrl-C counts as stopped.

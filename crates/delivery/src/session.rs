@@ -20,7 +20,8 @@ use crate::context::Context;
 use crate::conversation::{Log, Transcript, TranscriptPlace};
 use crate::effect::{Effect, Row};
 use crate::keyboard::{JournalledWrite, Keyboard, WriteKind};
-use crate::prompt::{Ending, PromptNumber, Source};
+use crate::number::PromptNumber;
+use crate::prompt::{Ending, Source};
 use crate::queue::{Gone, PromptQueue, Selector};
 
 /// An agent may report a dialog this long before it draws it.

@@ -10,7 +10,8 @@ use ttypool_protocol::{Code, Error, Result};
 
 use crate::context::Context;
 use crate::effect::{Effect, Row};
-use crate::prompt::{Ending, Prompt, PromptNumber, Stage};
+use crate::number::PromptNumber;
+use crate::prompt::{Ending, Prompt, Stage};
 use crate::session::SessionState;
 
 const MAX_OPEN_PROMPTS: usize = 100;

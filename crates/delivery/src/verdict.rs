@@ -4,7 +4,8 @@ use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::session::{Delivery, Verdict};
 
 use crate::context::Context;
-use crate::prompt::{Ending, PromptNumber, Stage};
+use crate::number::PromptNumber;
+use crate::prompt::{Ending, Stage};
 use crate::session::SessionState;
 
 /// How far a prompt must get before its sender is answered.

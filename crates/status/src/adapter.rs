@@ -1,14 +1,12 @@
 //! Reading the payload of an agent's own hook by the rules in that agent's file.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 use ttypool_protocol::agent::{BackgroundTask, Choice, Outcome, Progress};
 use ttypool_protocol::text::Fingerprint;
 
 use crate::definition::{BackgroundRule, Definition, HookRule, Meaning, Rule};
+use crate::payload::{fill, fits, select};
 use crate::report::bounded;
-use crate::request;
 use crate::speech::{self, Role};
 
 const SOURCE_PREFIX: &str = "adapter-1 ";
@@ -44,44 +42,19 @@ pub(crate) struct HookEvent {
     pub background: Option<Vec<BackgroundTask>>,
 }
 
-/// The values at `path`, as text. See [`crate::definition::Hooks`].
-pub(crate) fn select(value: &Value, path: &str) -> Vec<String> {
-    let at = |path: &str| {
-        let found = path.split('.').fold(vec![value], |values, step| {
-            values.into_iter().flat_map(|value| children(value, step)).collect()
-        });
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        found.into_iter().filter(|value| !value.is_null()).map(text).collect::<Vec<_>>()
+/// `None` if the event holds no request. An agent may report one request in several events.
+fn request_fingerprint(rule: &HookRule, payload: &Value) -> Option<Fingerprint> {
+    let identity = match &rule.request {
+        Some(request) => select(payload, &request.input).pop()?,
+        None => question_text(rule, payload)?,
     };
-    path.split('|').map(at).find(|found| !found.is_empty()).unwrap_or_default()
+    Some(Fingerprint::of(&identity))
 }
 
-/// Whether each path has a value that its regex matches.
-pub(crate) fn fits(conditions: &BTreeMap<String, Rule>, value: &Value) -> bool {
-    conditions.iter().all(|(path, regex)| select(value, path).iter().any(|text| regex.holds(text)))
-}
-
-fn children<'a>(value: &'a Value, step: &str) -> Vec<&'a Value> {
-    match (value, step.parse::<usize>()) {
-        (Value::Array(items), _) if step == "*" => items.iter().collect(),
-        (Value::Array(items), Ok(index)) => items.get(index).into_iter().collect(),
-        _ => value.get(step).into_iter().collect(),
-    }
-}
-
-/// `template` with each `{path}` replaced. The words before a path that has no value go with it.
-pub(crate) fn fill(template: &str, value: &Value) -> String {
-    let mut text = String::new();
-    for piece in template.split_inclusive('}') {
-        match piece.strip_suffix('}').and_then(|piece| piece.split_once('{')) {
-            Some((before, path)) => match select(value, path).join("\n") {
-                found if found.is_empty() => {}
-                found => text.extend([before, &found]),
-            },
-            None => text.push_str(piece),
-        }
-    }
-    text
+/// The whole text of the question that the event asks, if it asks one.
+pub(crate) fn question_text(rule: &HookRule, payload: &Value) -> Option<String> {
+    let text = fill(&rule.text, payload);
+    (rule.means == Meaning::Question && !text.trim().is_empty()).then_some(text)
 }
 
 /// `SessionStart`, `session-start` and `session_start` are one name.
@@ -158,7 +131,7 @@ impl Definition {
             outcome: rule.outcome,
             words: speech::words(&rule.says, &payload),
             is_final: rule.is_final,
-            request: request::fingerprint(rule, &payload),
+            request: request_fingerprint(rule, &payload),
             background: self.hooks.background.read(&payload),
         })
     }

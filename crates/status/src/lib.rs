@@ -8,6 +8,7 @@ pub mod definition;
 pub mod launch_event;
 mod menu;
 mod osc7501;
+mod payload;
 pub mod program;
 mod report;
 pub mod request;

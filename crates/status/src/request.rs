@@ -8,12 +8,12 @@ use similar::TextDiff;
 use ttypool_protocol::agent::{AgentRequest, Question, RequestFormat};
 use ttypool_protocol::journal::Fact;
 use ttypool_protocol::ops::{GistLine, LineRole};
-use ttypool_protocol::text::Fingerprint;
 
 use crate::Agents;
-use crate::adapter::{self, fill, select};
+use crate::adapter::{self, question_text};
 use crate::agent_event::{self, AgentEvent};
-use crate::definition::{HookRule, Meaning, RequestRule};
+use crate::definition::RequestRule;
+use crate::payload::select;
 use crate::sighting::BEFORE_COMMAND;
 use crate::speech::letters;
 
@@ -48,15 +48,6 @@ pub fn read(agents: &Agents, fact: &Fact) -> Option<AgentRequest> {
     }
 }
 
-/// `None` if the event holds no request. An agent may report one request in several events.
-pub(crate) fn fingerprint(rule: &HookRule, payload: &Value) -> Option<Fingerprint> {
-    let identity = match &rule.request {
-        Some(request) => select(payload, &request.input).pop()?,
-        None => question_text(rule, payload)?,
-    };
-    Some(Fingerprint::of(&identity))
-}
-
 /// A question and its requests as lines for a person, with nothing said twice.
 pub fn question_lines(question: &Question) -> Vec<GistLine> {
     let mut text = question.text.as_deref().unwrap_or_default();
@@ -79,11 +70,6 @@ pub fn is_request_certain(question: &Question) -> bool {
     let [only] = question.requests.as_slice() else { return false };
     let shown = question.text.as_deref().and_then(|text| text.split_once(BEFORE_COMMAND));
     shown.is_none_or(|(_, command)| letters(&only.text).contains(&letters(command)))
-}
-
-fn question_text(rule: &HookRule, payload: &Value) -> Option<String> {
-    let text = fill(&rule.text, payload);
-    (rule.means == Meaning::Question && !text.trim().is_empty()).then_some(text)
 }
 
 fn plain(text: String) -> AgentRequest {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use ttypool_protocol::agent::Outcome;
 
-use crate::adapter::fill;
+use crate::payload::fill;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]

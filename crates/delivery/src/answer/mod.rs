@@ -1,11 +1,12 @@
 //! Answering a question. Each arrow is checked against the screen, and only one key ever settles it.
 //!
-//! An answer is a list of tasks. `plan` says which tasks an answer takes, and `tasks` carries out
+//! An answer is a list of tasks. `plan` says which tasks an answer takes, and `work` carries out
 //! the first of them, which may put others in its place.
 
 mod options;
 mod plan;
-mod tasks;
+mod task;
+mod work;
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -16,7 +17,8 @@ use ttypool_protocol::ops::Answer;
 use ttypool_protocol::{Code, Error, Result};
 use ttypool_screen::keys::Key;
 
-use self::tasks::{Progress, ScreenBefore, Task};
+use self::task::Task;
+use self::work::{Progress, ScreenBefore};
 use crate::context::Context;
 use crate::keyboard::WriteKind;
 use crate::typing;

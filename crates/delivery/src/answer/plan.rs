@@ -6,7 +6,7 @@ use ttypool_protocol::{Error, Result};
 use ttypool_status::Selection;
 
 use super::options::choose;
-use super::tasks::{CLOSES_WITHIN, KEY_GAP, Sign, TEXT_SHOWS_WITHIN, Task, linger};
+use super::task::{CLOSES_WITHIN, KEY_GAP, Sign, TEXT_SHOWS_WITHIN, Task, linger};
 use super::{Answerer, conflict};
 use crate::keyboard::{AnswerProgress, AnswerStep, WriteKind};
 use crate::view::SessionView;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use ttypool_protocol::agent::Outcome;
 
 use super::Rule;
-use crate::adapter::{fill, fits, select};
+use crate::payload::{fill, fits, select};
 use crate::report::bounded;
 use crate::speech::{Role, Said, words};
 

@@ -1,4 +1,4 @@
-//! The steps of an answer, each decided on a fresh look at the screen.
+//! Carrying out the steps of an answer, each decided on a fresh look at the screen.
 
 use std::cmp::Ordering;
 use std::time::Duration;
@@ -10,6 +10,7 @@ use ttypool_status::Selection;
 use ttypool_status::speech::letters;
 
 use super::plan::fingerprint;
+use super::task::{CLOSES_WITHIN, KEY_GAP, Sign, TEXT_SHOWS_WITHIN, Task, linger};
 use super::{Answered, Answerer, Asked, conflict};
 use crate::keyboard::{AnswerStep, WriteKind};
 use crate::typing;
@@ -18,65 +19,10 @@ use crate::write::{GuardedWrite, Wait};
 
 /// How long an arrow key may take to move the pointer.
 const POINTER_MOVES_WITHIN: Duration = Duration::from_secs(2);
-/// How long typed text may take to show.
-pub(super) const TEXT_SHOWS_WITHIN: Duration = Duration::from_secs(1);
-/// How long a dialog may take to close.
-pub(super) const CLOSES_WITHIN: Duration = Duration::from_secs(3);
-/// A dialog may show its choice ticked for this long before it goes, which is no new question.
-const LINGERS_FOR: Duration = Duration::from_secs(1);
-/// The pause between keys that need not change the screen.
-pub(super) const KEY_GAP: Duration = Duration::from_millis(300);
 /// An answer is given up after this long, if the screen is never still for long enough to check it.
 const MAX_DURATION: Duration = Duration::from_secs(30);
 /// This many letters tell a text from the rest of a screen.
 const DISTINCT_LETTERS: usize = 20;
-
-#[derive(Debug, Clone)]
-pub(super) enum Task {
-    /// Find the question that is meant.
-    FindQuestion,
-    /// Find the question by which the chosen option asks for its text.
-    FindTextQuestion,
-    /// Wait until the dialog takes keys, and plan the answer, less what an earlier try has done.
-    Plan(Option<AnswerStep>),
-    /// Move the pointer to the option with this index, and choose that.
-    PointAt(usize),
-    /// Go on towards that option if the pointer has followed the last arrow.
-    CheckPointer(usize),
-    Press(WriteKind, String),
-    /// Type a whole line with its Enter. Its echo would hide the question from a second check.
-    EnterLine(String),
-    TypeText(AnswerStep),
-    /// Choose the option that is pointed at, and give it the text unless it shows that already.
-    ChooseWithText,
-    /// Fail unless the text that was typed has shown.
-    CheckTextShown,
-    /// Press Enter if the program has done no more than echo this key.
-    EnterIfEchoed(String),
-    /// Note whether the dialog has ignored the key that should have closed it.
-    CheckClosed,
-    /// Wait for a sign, for no longer than this.
-    Await(Sign, Duration),
-    /// Wait for this long.
-    Pause(Duration),
-}
-
-/// Something that shows that a write has had its effect.
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Sign {
-    PointerMoved,
-    RowsChanged,
-    CursorMoved,
-    TextShown,
-    /// The question no longer stands.
-    DialogClosed,
-    /// It is no longer on the screen either.
-    DialogGone,
-}
-
-pub(super) fn linger() -> Task {
-    Task::Await(Sign::DialogGone, LINGERS_FOR)
-}
 
 /// What a look at the screen has done for the first task.
 pub(super) enum Progress {
