@@ -6,6 +6,7 @@ use ttypool_protocol::text::Fingerprint;
 use ttypool_status::speech::{Role, Said};
 
 use crate::effect::{Effect, Row, Utterance};
+use crate::heard::HookFacts;
 
 /// The rest of a longer prompt, reply or tool output is cut.
 const MAX_UTTERANCE_BYTES: usize = 8 << 20;
@@ -25,7 +26,7 @@ pub struct Log {
     /// The latest reply that a hook has told of, and when.
     told_reply: Option<(Fingerprint, Timestamp)>,
     /// A hook has given the text of a prompt, which not every agent's do.
-    pub(crate) hooks_name_prompts: bool,
+    hooks_name_prompts: bool,
 }
 
 /// How far a transcript has been read.
@@ -79,9 +80,10 @@ impl Log {
         (self.transcript.has_spoken && self.transcript.reply != reply).then_some(at)
     }
 
-    /// Whether `said` has the very reply that the latest hook before it had.
-    pub(crate) fn repeats(&self, said: &Said) -> bool {
-        self.told_reply.is_some_and(|(reply, _)| reply_in(said) == Some(reply))
+    /// What the hooks so far say of the one that has now `said` this.
+    pub(crate) fn hook_facts(&self, said: &Said, has_transcript: bool) -> HookFacts {
+        let repeats_reply = self.told_reply.is_some_and(|(reply, _)| reply_in(said) == Some(reply));
+        HookFacts { has_transcript, names_prompts: self.hooks_name_prompts, repeats_reply }
     }
 
     /// A hook's words are kept only until the transcript, which has more, begins to speak.

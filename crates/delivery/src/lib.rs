@@ -18,6 +18,7 @@ mod context;
 mod conversation;
 mod echo;
 mod effect;
+mod heard;
 mod keyboard;
 mod number;
 mod prompt;

@@ -8,10 +8,11 @@ use ttypool_protocol::ops::Caller;
 use ttypool_protocol::session::Delivery;
 use ttypool_protocol::text::{Fingerprint, Mark};
 use ttypool_protocol::{Code, Error};
-use ttypool_status::speech::{Role, Said, letters};
-use ttypool_status::{TurnEnd, TurnEvent};
+use ttypool_status::speech::Said;
+use ttypool_status::{Turn, TurnEnd, TurnEvent};
 
 use crate::command::{CommandProgress, Output};
+use crate::heard::{Heard, Source};
 use crate::keyboard::WriteKind;
 use crate::number::PromptNumber;
 
@@ -69,56 +70,6 @@ pub(crate) enum Stage {
     Taken { turn: u64 },
     /// Its turn has ended. The reply, or the reason for the end, may still be on the way.
     Ended { turn: u64, outcome: Outcome, is_reported: bool },
-}
-
-/// What the conversation has said of a prompt's turn.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Heard {
-    /// How many prompts the transcript has had, from this one on.
-    pub prompts: u32,
-    /// When a hook or the transcript says that the agent got its text as a prompt.
-    pub own_text_at: Option<Timestamp>,
-    /// A hook has said so. The transcript may be read ahead of the journal.
-    has_own_hook: bool,
-    /// The last thing said is a reply.
-    pub has_reply: bool,
-    /// A hook's word is taken over the transcript's, which may lag.
-    pub is_reply_from_hook: bool,
-    /// Someone else's prompt, or an earlier turn's background work, has reached the agent since. So
-    /// only the transcript shows whose a reply is.
-    pub is_shared: bool,
-    /// Its turn has waited for background work of its own.
-    has_paused: bool,
-    /// When the turn after its own began. Nothing that was said from then on belongs to it.
-    next_turn_at: Option<Timestamp>,
-    /// Nothing that is said from now on belongs to this prompt.
-    is_final: bool,
-    pub outcome: Option<Outcome>,
-}
-
-impl Heard {
-    /// Whether the agent is known to have got its text.
-    pub fn has_own_text(&self) -> bool {
-        self.own_text_at.is_some()
-    }
-
-    /// Whether the agent had got its text by the time that a hook `said` this.
-    pub fn had_own_text(&self, said: &Said) -> bool {
-        self.has_own_hook || self.own_text_at.is_some_and(|at| said.at >= Some(at))
-    }
-
-    /// Whether another turn has begun since its own.
-    pub fn is_followed(&self) -> bool {
-        self.next_turn_at.is_some()
-    }
-}
-
-/// Where something that was said comes from.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Source {
-    Hook,
-    Transcript,
 }
 
 /// How a prompt has ended.
@@ -280,11 +231,7 @@ impl Prompt {
     fn take(&mut self, turn: u64) {
         self.stage = Stage::Taken { turn };
         self.is_accepted = true;
-        // A hook that came before the turn was the last one's.
-        if self.heard.is_reply_from_hook {
-            let Heard { is_shared, own_text_at, has_own_hook, .. } = self.heard;
-            self.heard = Heard { is_shared, own_text_at, has_own_hook, ..Heard::default() };
-        }
+        self.heard.forget_hooks_reply();
     }
 
     fn end_with(&mut self, turn: u64, end: &TurnEnd) {
@@ -297,35 +244,19 @@ impl Prompt {
         self.stage = Stage::Ended { turn: NO_TURN, outcome, is_reported: true };
     }
 
-    /// Notes whose turn it is in which this was `said`. `pasted` is that of this prompt's letters, and
-    /// `open_turn` is the turn that is under way, if one is.
+    /// Notes whether what was `said` shows that the agent has this prompt, or has something else to
+    /// work on. `pasted` is that of this prompt's letters, and `turn` is the latest one.
     pub(crate) fn attribute(
         &mut self,
         said: &Said,
         source: Source,
         pasted: Fingerprint,
-        open_turn: Option<u64>,
+        turn: &Turn,
     ) {
-        if !self.is_since_paste(said) {
-            return;
-        }
-        self.heard.is_shared |= said.is_wake_up && !self.heard.has_paused;
-        let is_own = |(role, text): &(Role, String)| {
-            *role == Role::Prompt && Fingerprint::of(&letters(text)) == pasted
-        };
-        if self.heard.has_own_hook || !said.words.iter().any(is_own) {
-            return;
-        }
-        self.heard.own_text_at = self.heard.own_text_at.or(said.at).or(self.pasted_at);
-        self.heard.has_own_hook = source == Source::Hook;
-        // The agent has kept it waiting behind a turn that nothing had shown.
-        if let Some(turn) = open_turn
-            && !self.heard.is_shared
-            && !self.heard.has_reply
-            && self.heard.next_turn_at.is_some_and(|at| said.at >= Some(at))
-        {
+        let is_own_text = self.is_since_paste(said) && self.heard.attribute(said, source, pasted);
+        if is_own_text && turn.is_open && self.heard.has_waited_for_next_turn(said) {
             self.heard.next_turn_at = None;
-            self.take(turn);
+            self.take(turn.number);
         }
     }
 
@@ -335,37 +266,7 @@ impl Prompt {
 
     /// Takes in what was `said`. Returns the text that is now its reply, if that has changed.
     pub(crate) fn hear<'a>(&mut self, said: &'a Said, source: Source) -> Option<&'a str> {
-        let is_hook = source == Source::Hook;
-        let is_later = |turn_at| is_hook || said.at.is_some_and(|at| at > turn_at);
-        let is_over = self.heard.is_final
-            || self.heard.next_turn_at.is_some_and(is_later)
-            || (self.heard.is_shared && self.heard.outcome.is_some());
-        if is_over || self.delivery() == Delivery::Queued || !self.is_since_paste(said) {
-            return None;
-        }
-        let heard = &mut self.heard;
-        let mut reply = None;
-        for (role, text) in &said.words {
-            // A prompt that is typed while this one's turn runs only steers that turn.
-            let begins_turn = heard.prompts == 0 || heard.has_reply || heard.outcome.is_some();
-            if !is_hook && *role == Role::Prompt && begins_turn {
-                heard.prompts += 1;
-            }
-            if is_hook || (heard.prompts == 1 && !heard.is_reply_from_hook) {
-                heard.has_reply = *role == Role::Reply;
-                heard.is_reply_from_hook = is_hook && heard.has_reply;
-                if heard.has_reply {
-                    reply = Some(text.as_str());
-                }
-            }
-        }
-        heard.is_final = said.is_final && reply.is_some();
-        if is_hook && reply.is_some() {
-            // The turn has gone on after a refusal.
-            heard.outcome = None;
-        } else if is_hook || heard.prompts == 1 {
-            heard.outcome = heard.outcome.or(said.outcome);
-        }
-        reply
+        let is_own = self.is_since_paste(said) && self.heard.counts(said, source, self.delivery());
+        if is_own { self.heard.hear(said, source) } else { None }
     }
 }

@@ -19,9 +19,10 @@ use ttypool_status::{Observation, Tracker, TurnEvent};
 use crate::context::Context;
 use crate::conversation::{Log, Transcript, TranscriptPlace};
 use crate::effect::{Effect, Row};
+use crate::heard::Source;
 use crate::keyboard::{JournalledWrite, Keyboard, WriteKind};
 use crate::number::PromptNumber;
-use crate::prompt::{Ending, Source};
+use crate::prompt::Ending;
 use crate::queue::{Gone, PromptQueue, Selector};
 
 /// An agent may report a dialog this long before it draws it.
@@ -412,20 +413,8 @@ impl SessionState {
     fn hear_hook(&mut self, said: &Said, context: &Context<'_>) -> Vec<Effect> {
         let rules = self.tracker.rules(context.agents);
         let has_transcript = rules.is_some_and(|rules| rules.transcript.is_known());
-        self.attribute(said, Source::Hook);
-        let may_be_anothers = self.prompts.open.first().is_some_and(|prompt| {
-            let is_unnamed = self.log.hooks_name_prompts && !prompt.heard.had_own_text(said);
-            if has_transcript && (is_unnamed || prompt.heard.is_shared) {
-                return true;
-            }
-            // A hook that is installed twice tells of the turn before this one twice.
-            let has_begun = prompt.delivery() == Delivery::Taken || prompt.heard.has_own_text();
-            !has_begun && self.log.repeats(said)
-        });
-        let mut effects = Vec::new();
-        if !may_be_anothers {
-            effects.extend(self.tell_prompt(said, Source::Hook));
-        }
+        let source = Source::Hook(self.log.hook_facts(said, has_transcript));
+        let mut effects = Vec::from_iter(self.tell_prompt(said, source));
         let transcript = if has_transcript {
             let conversation = self.tracker.conversation();
             Transcript::Readable(conversation.and_then(|own| own.transcript.as_deref()))
@@ -437,23 +426,15 @@ impl SessionState {
     }
 
     fn hear_transcript(&mut self, said: &Said, context: &Context<'_>) -> Vec<Effect> {
-        self.attribute(said, Source::Transcript);
         let mut effects = Vec::from_iter(self.tell_prompt(said, Source::Transcript));
         effects.extend(self.observe(Observation::Transcript(said), context));
         effects.extend(self.log.hear_transcript(said, context.now));
         effects
     }
 
-    fn attribute(&mut self, said: &Said, source: Source) {
-        let turn = self.tracker.turn();
-        if let Some(prompt) = self.prompts.open.first_mut() {
-            let open_turn = turn.is_open.then_some(turn.number);
-            prompt.attribute(said, source, self.keyboard.pasted_letters, open_turn);
-        }
-    }
-
     fn tell_prompt(&mut self, said: &Said, source: Source) -> Option<Effect> {
         let prompt = self.prompts.open.first_mut()?;
+        prompt.attribute(said, source, self.keyboard.pasted_letters, self.tracker.turn());
         let reply = prompt.hear(said, source)?;
         Some(Effect::Store(Row::Reply(prompt.number, Some(reply.to_owned()))))
     }

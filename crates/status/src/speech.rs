@@ -32,6 +32,29 @@ pub struct Said {
     pub is_wake_up: bool,
 }
 
+/// What a conversation says of one turn.
+#[derive(Debug, Clone, Copy)]
+pub struct ToldOfTurn {
+    /// An error or an interrupt that no reply has followed.
+    pub outcome: Option<Outcome>,
+    /// The last thing said is a reply.
+    pub has_reply: bool,
+}
+
+impl ToldOfTurn {
+    /// The outcome of a turn that was seen to end as `observed`. `is_reported` says that the agent
+    /// has said so itself.
+    pub fn correct(self, observed: Outcome, is_reported: bool) -> Outcome {
+        match (observed, self.outcome) {
+            (Outcome::Completed, Some(told))
+            | (Outcome::Failed, Some(told @ Outcome::RateLimited)) => told,
+            // The key came too late to stop it, or only answered a question.
+            (Outcome::Interrupted, None) if !is_reported && self.has_reply => Outcome::Completed,
+            _ => observed,
+        }
+    }
+}
+
 pub(crate) fn words(templates: &BTreeMap<Role, String>, value: &Value) -> Vec<(Role, String)> {
     let filled = templates.iter().map(|(role, template)| (*role, fill(template, value)));
     filled.filter(|(_, text)| !text.trim().is_empty()).collect()

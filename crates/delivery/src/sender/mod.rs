@@ -123,7 +123,9 @@ enum Decision {
     /// Its text is still in the input box, so the turn that seemed its own was not.
     EndUntaken,
     /// Read its output, which is its reply, and then end it.
-    EndWithOutput(OutputRead),
+    ReadOutput(OutputRead),
+    /// End it with these lines. With none, its output could not be read.
+    EndWithOutput(OutputRead, Option<OutputLines>),
     /// Store this, and then type the prompt.
     Type(Preparation, GuardedWrite),
     /// Store this change to the prompt, and decide again.
@@ -207,7 +209,7 @@ impl PromptSender {
             }
             Some(ActionResult::Output(lines)) => {
                 if let Some(read) = current.output_read.take() {
-                    return Decision::EndWithOutput(read.with_lines(lines));
+                    return Decision::EndWithOutput(read, lines);
                 }
             }
             Some(ActionResult::Done) | None => {}
@@ -243,13 +245,20 @@ impl PromptSender {
                 effects.push(Effect::Store(Row::Reply(number, None)));
                 effects.push(session.finish(number, Ending { reason, ..Ending::unknown() }, now));
             }
-            Decision::EndWithOutput(read) => {
-                let current = self.current.as_mut()?;
-                if let Some(range) = read.range_to_read(first) {
-                    current.output_read = Some(read);
-                    return Some(Action::ReadOutput(range));
-                }
-                effects.extend(read.finish(session, &current.text, now));
+            Decision::ReadOutput(read) => {
+                let Some(range) = read.range(first) else {
+                    return self.carry_out(
+                        Decision::EndWithOutput(read, None),
+                        session,
+                        effects,
+                        now,
+                    );
+                };
+                self.current.as_mut()?.output_read = Some(read);
+                return Some(Action::ReadOutput(range));
+            }
+            Decision::EndWithOutput(read, lines) => {
+                effects.extend(read.finish(session, &self.current.as_ref()?.text, lines, now));
             }
         }
         None

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use ttypool_protocol::agent::Outcome;
+use ttypool_status::speech::ToldOfTurn;
 
 use super::{Action, Current, Decision};
 use crate::command::{Lacking, OutputLines, OutputRange, PromptLine};
@@ -77,7 +78,7 @@ pub(super) fn end_after_look(
     if tells_of_replies(session, context) {
         return Decision::End(ending);
     }
-    Decision::EndWithOutput(OutputRead::new(ending, view))
+    Decision::ReadOutput(OutputRead::new(ending, view))
 }
 
 fn tells_of_replies(session: &SessionState, context: &Context<'_>) -> bool {
@@ -90,17 +91,11 @@ fn outcome_of(prompt: &Prompt) -> Outcome {
         return Outcome::Unconfirmed;
     };
     let heard = &prompt.heard;
-    match (outcome, heard.outcome) {
-        // Another prompt has followed it, and the two may have been seen as one turn.
-        (_, None) if heard.prompts > 1 && heard.has_reply => Outcome::Completed,
-        (_, Some(told)) if heard.prompts > 1 => told,
-        (Outcome::Completed, Some(told)) | (Outcome::Failed, Some(told @ Outcome::RateLimited)) => {
-            told
-        }
-        // The key came too late to stop it, or only answered a question.
-        (Outcome::Interrupted, None) if !is_reported && heard.has_reply => Outcome::Completed,
-        _ => outcome,
+    // Another prompt has followed it, and the two may have been seen as one turn.
+    if heard.prompts > 1 {
+        return heard.outcome.unwrap_or(if heard.has_reply { Outcome::Completed } else { outcome });
     }
+    ToldOfTurn { outcome: heard.outcome, has_reply: heard.has_reply }.correct(outcome, is_reported)
 }
 
 fn ending_of(prompt: &Prompt) -> Ending {
@@ -124,8 +119,6 @@ fn ending_of(prompt: &Prompt) -> Ending {
 pub(super) struct OutputRead {
     ending: Ending,
     prompt_line: Option<PromptLine>,
-    /// `None` until the daemon has tried to read them.
-    lines: Option<Option<OutputLines>>,
 }
 
 impl OutputRead {
@@ -138,23 +131,22 @@ impl OutputRead {
                 prompt: program.known_prompt().map(str::to_owned),
             })
         });
-        Self { ending, prompt_line, lines: None }
+        Self { ending, prompt_line }
     }
 
-    pub fn with_lines(self, lines: Option<OutputLines>) -> Self {
-        Self { lines: Some(lines), ..self }
-    }
-
-    /// `None` once it has been read.
-    pub fn range_to_read(&self, prompt: &Prompt) -> Option<OutputRange> {
-        if self.lines.is_some() {
-            return None;
-        }
+    /// `None` if nothing says where its output starts.
+    pub fn range(&self, prompt: &Prompt) -> Option<OutputRange> {
         Some(prompt.run.output_range(prompt.mark?.position, self.prompt_line.as_ref()))
     }
 
-    /// Ends the first open prompt, which has that `text`.
-    pub fn finish(self, session: &mut SessionState, text: &str, now: Timestamp) -> Vec<Effect> {
+    /// Ends the first open prompt, which has that `text`. With no `lines`, they could not be read.
+    pub fn finish(
+        self,
+        session: &mut SessionState,
+        text: &str,
+        lines: Option<OutputLines>,
+        now: Timestamp,
+    ) -> Vec<Effect> {
         let Some(prompt) = session.prompts.open.first() else { return Vec::new() };
         let mut output = prompt.run.exit(text);
         // An agent that reports through `ipc agent-event` has put its reply in its status.
@@ -162,7 +154,7 @@ impl OutputRead {
             Some(agent) if !prompt.run.waits_for_shell => agent.text.clone(),
             _ => None,
         };
-        let reply = match (reported, self.lines.flatten()) {
+        let reply = match (reported, lines) {
             (Some(reply), _) => Some(reply),
             (None, Some(read)) => {
                 let reply = prompt.run.reply(text, &read, self.prompt_line.as_ref());

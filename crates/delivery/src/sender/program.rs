@@ -69,6 +69,6 @@ impl Current {
         };
         let reason = run.is_suspended.then(|| "it is suspended, and `fg` lets it go on".to_owned());
         let ending = Ending { reason, ..prompt.ending(outcome) };
-        Ok(Decision::EndWithOutput(OutputRead::new(ending, Some(view))))
+        Ok(Decision::ReadOutput(OutputRead::new(ending, Some(view))))
     }
 }

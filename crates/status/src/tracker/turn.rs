@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::{Agent, Outcome, QuestionKind, Source, Status};
 
 use super::Tracker;
-use crate::speech::{Role, Said};
+use crate::speech::{Role, Said, ToldOfTurn};
 
 /// A turn that ends this soon after a doubt, with no word of why, ended for that reason.
 const CONSEQUENCE: SignedDuration = SignedDuration::from_secs(5);
@@ -69,15 +69,8 @@ impl Turn {
             }
             (inferred, reported) => reported.unwrap_or(inferred),
         };
-        Some(match (observed, self.recorded) {
-            (Outcome::Completed, Some(recorded))
-            | (Outcome::Failed, Some(recorded @ Outcome::RateLimited)) => recorded,
-            // The key came too late to stop it, or only answered a question.
-            (Outcome::Interrupted, None) if !self.is_reported() && self.has_reply => {
-                Outcome::Completed
-            }
-            _ => observed,
-        })
+        let told = ToldOfTurn { outcome: self.recorded, has_reply: self.has_reply };
+        Some(told.correct(observed, self.is_reported()))
     }
 
     /// Why it did not complete, in the agent's own words if it gave any.
