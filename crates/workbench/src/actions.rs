@@ -1,4 +1,4 @@
-//! What the commands after the prefix do.
+//! Carries out the commands that follow the prefix.
 
 use std::path::Path;
 
@@ -10,7 +10,6 @@ use ttypool_protocol::ops::{
 use ttypool_protocol::terminal::{Control, LOCAL};
 use ttypool_screen::input;
 
-use crate::bench::Bench;
 use crate::commands::Action;
 use crate::draw::describe;
 use crate::overlays::board::Board;
@@ -19,17 +18,18 @@ use crate::overlays::{
     confirm, forms, help, inbox, palette, picker, queue, search, sidebar, workspaces,
 };
 use crate::pool::is_running;
+use crate::state::Workbench;
 
-impl Bench {
+impl Workbench {
     pub fn perform(&mut self, action: Action) {
         self.overlays.clear();
-        self.is_stale = true;
+        self.needs_redraw = true;
         match action {
             Action::Attend => self.attend(),
             Action::Inbox => self.open(inbox::Inbox::default()),
             Action::Board => Board::open(self),
-            Action::Picker => self.open(picker::Picker::new(false)),
-            Action::Manager => self.open(picker::Picker::new(true)),
+            Action::Picker => self.open(picker::Picker::new(picker::Kind::Picker)),
+            Action::Manager => self.open(picker::Picker::new(picker::Kind::Manager)),
             Action::Sidebar => self.open(sidebar::InSidebar::new(self)),
             Action::ToggleSidebar => self.sidebar.is_wanted = Some(!self.canvas.has_sidebar),
             Action::Palette => self.open(palette::Palette::default()),
@@ -53,7 +53,7 @@ impl Bench {
             Action::NextTab | Action::PreviousTab | Action::Nth(_) => self.go_to_tab(action),
             _ => match self.view.focus(&self.layout).map(str::to_owned) {
                 Some(target) => self.perform_in_pane(action, target),
-                None => self.tell("no pane is open"),
+                None => self.show_notice("no pane is open"),
             },
         }
     }
@@ -71,25 +71,23 @@ impl Bench {
                 let next = panes.iter().position(|(own, _)| *own == target).map_or(0, |at| at + 1);
                 Some(show(panes.iter().cycle().nth(next)?.0))
             }),
-            Action::Resize(toward) => self.nudge(target, toward),
+            Action::Resize(toward) => self.resize_change(target, toward),
             Action::Copy => return CopyMode::open(self, &target),
             Action::Paste => {
-                let modes = self.feeds.get(&target).map(|feed| feed.modes()).unwrap_or_default();
-                return self.type_into(
-                    &target,
-                    input::paste(self.clipboard.as_bytes(), &modes),
-                    true,
-                );
+                let modes =
+                    self.screens.get(&target).map(|screen| screen.modes()).unwrap_or_default();
+                return self.type_into(&target, input::paste(self.clipboard.as_bytes(), &modes));
             }
             _ => return self.perform_on(action, &target),
         };
         change.into_iter().for_each(|change| self.arrange(change));
     }
 
-    /// For the commands that any terminal takes, in a pane or not.
+    /// Carries out a command that applies to any terminal, whether or not it has a pane.
     pub fn perform_on(&mut self, action: Action, target: &str) {
         let Some(tile) = self.pool.tiles.get(target).cloned() else { return };
-        let (name, target) = (&tile.item.name, target.to_owned());
+        let name = &tile.item.name;
+        let target = target.to_owned();
         // Another terminal may take the name while the person is asked to confirm.
         let lasting = tile.lasting_target();
         let selection = Selection { targets: vec![lasting.clone()], ..Selection::default() };
@@ -99,19 +97,21 @@ impl Bench {
             Action::Prompt => forms::prompt(self, &tile),
             Action::Queue => self.open(queue::PromptQueue::of(&tile)),
             Action::Kill if is_running(&tile) => {
-                let kill = |bench: &mut Self| bench.calls.ask(Kill { selection, grace_ms: None });
+                let kill =
+                    |workbench: &mut Self| workbench.request(Kill { selection, grace_ms: None });
                 confirm::ask(self, format!("Kill {name}? Its history is kept."), kill);
             }
-            Action::Kill => self.tell(&format!("{name} has ended already")),
+            Action::Kill => self.show_notice(&format!("{name} has ended already")),
             Action::Remove if is_running(&tile) => {
-                self.complain(&format!("{name} is still running; kill it first"))
+                self.show_error(&format!("{name} is still running; kill it first"))
             }
             Action::Remove => {
-                let remove = |bench: &mut Self| bench.calls.ask(Remove { selection });
+                let remove = |workbench: &mut Self| workbench.request(Remove { selection });
                 confirm::ask(self, format!("Delete {name} and its history, for good?"), remove);
             }
             Action::Restart if is_running(&tile) => {
-                let restart = move |bench: &mut Self| bench.restart(lasting, Vec::new(), None);
+                let restart =
+                    move |workbench: &mut Self| workbench.restart(lasting, Vec::new(), None);
                 confirm::ask(
                     self,
                     format!("{name} is running. Kill it and start it again?"),
@@ -119,18 +119,19 @@ impl Bench {
                 );
             }
             Action::Restart => self.restart(target, Vec::new(), None),
-            Action::Resume => self.calls.ask(Resume {
+            Action::Resume => self.request(Resume {
                 target,
                 timeout_ms: Some(0),
                 origin: ttypool_client::origin(),
             }),
-            Action::Release if !is_held => self.calls.ask(Release { target }),
-            Action::Release => self.tell(&format!("{name} is yours already")),
+            Action::Release if !is_held => self.request(Release { target }),
+            Action::Release => self.show_notice(&format!("{name} is yours already")),
             Action::Delegate if is_held => {
-                let delegate = |bench: &mut Self| bench.calls.ask(Delegate { target: lasting });
+                let delegate =
+                    |workbench: &mut Self| workbench.request(Delegate { target: lasting });
                 confirm::ask(self, format!("Let agents type into {name} again?"), delegate);
             }
-            Action::Delegate => self.tell(&format!("agents may drive {name} already")),
+            Action::Delegate => self.show_notice(&format!("agents may drive {name} already")),
             Action::Accept | Action::Split(_) | Action::NewTab | Action::Float => {
                 self.place(action, target)
             }
@@ -138,7 +139,8 @@ impl Bench {
         }
     }
 
-    /// Puts the terminal where `action` says.
+    /// Puts a terminal in a split, a new tab, the floating pane or the focused one, as `action`
+    /// says.
     pub fn place(&mut self, action: Action, target: String) {
         self.arrange(match action {
             Action::Split(side) => {
@@ -150,7 +152,7 @@ impl Bench {
         });
     }
 
-    /// The machine and directory in which a new terminal starts, unless the person says otherwise.
+    /// Returns the endpoint and the directory in which a new terminal starts by default.
     pub fn starting_point(&self) -> (String, String) {
         let own = || {
             std::env::current_dir().unwrap_or_else(|_| "/".into()).to_string_lossy().into_owned()
@@ -178,13 +180,16 @@ impl Bench {
             ..Create::default()
         };
         self.typing.hold();
-        self.calls.call(create, move |bench, created| match bench.or_complain(created) {
-            Some(created) => bench.place_new(action, created.target),
-            None => bench.typing.release(),
+        self.calls.call(create, move |workbench, created| {
+            match workbench.ok_or_show_error(created) {
+                Some(created) => workbench.place_new(action, created.target),
+                None => workbench.typing.release(),
+            }
         });
     }
 
-    /// Keys stay held until the pool's news has the terminal.
+    /// Places a terminal that was just created, and holds back keys until the daemon has reported
+    /// it.
     pub fn place_new(&mut self, action: Action, target: String) {
         self.place(action, target);
         self.typing.hold_for_pane();
@@ -193,11 +198,11 @@ impl Bench {
     fn restart(&mut self, target: String, command: Vec<String>, cwd: Option<String>) {
         self.calls.call(
             Restart { target, command, cwd, origin: ttypool_client::origin() },
-            |bench, restarted| {
+            |workbench, restarted| {
                 if let Some(restarted) =
-                    bench.or_complain(restarted).filter(|r| !r.missing_env.is_empty())
+                    workbench.ok_or_show_error(restarted).filter(|r| !r.missing_env.is_empty())
                 {
-                    bench.complain(&format!(
+                    workbench.show_error(&format!(
                         "restarted without {}",
                         restarted.missing_env.join(", ")
                     ));
@@ -207,10 +212,10 @@ impl Bench {
     }
 
     fn restore(&mut self) {
-        self.calls.call(PlanRestore::default(), |bench, plan| {
-            let Some(plan) = bench.or_complain(plan) else { return };
+        self.calls.call(PlanRestore::default(), |workbench, plan| {
+            let Some(plan) = workbench.ok_or_show_error(plan) else { return };
             if plan.items.is_empty() {
-                bench.tell("no terminal is lost");
+                workbench.show_notice("no terminal is lost");
             }
             for Restoring { target, action, command, cwd } in plan.items.into_iter().rev() {
                 let question = format!(
@@ -218,26 +223,29 @@ impl Bench {
                     describe::command(&command),
                     describe::path(&cwd)
                 );
-                let restart = |bench: &mut Self| bench.restart(target, command, Some(cwd));
+                let restart = |workbench: &mut Self| workbench.restart(target, command, Some(cwd));
                 if action == Revival::Rerun {
-                    confirm::ask(bench, question, restart)
+                    confirm::ask(workbench, question, restart)
                 } else {
-                    restart(bench)
+                    restart(workbench)
                 }
             }
         });
     }
 
+    /// Goes to the terminal that the toast is about, or else to the next one that needs the person.
     fn attend(&mut self) {
-        let needy = self.pool.needy();
-        let next = needy
+        let needing_attention = self.pool.needing_attention();
+        let next = needing_attention
             .iter()
             .position(|tile| Some(&*tile.item.target) == self.view.focus(&self.layout))
             .map_or(0, |at| at + 1);
-        let pleaded = self.attention.toast.take().and_then(|toast| toast.target);
-        match pleaded.or_else(|| Some(needy.iter().cycle().nth(next)?.item.target.clone())) {
+        let requested = self.attention.toast.take().and_then(|toast| toast.target);
+        match requested
+            .or_else(|| Some(needing_attention.iter().cycle().nth(next)?.item.target.clone()))
+        {
             Some(target) => self.show(&target),
-            None if self.pool.given_up.is_empty() => self.tell("nothing needs you"),
+            None if self.pool.given_up.is_empty() => self.show_notice("nothing needs you"),
             None => self.open(inbox::Inbox::default()),
         }
     }
@@ -256,9 +264,11 @@ impl Bench {
         }
     }
 
-    /// The right or lower edge moves, unless that is the tab's own.
-    fn nudge(&self, target: String, toward: Side) -> Option<Change> {
-        let (root, area) = (&self.layout.tab_of(&target)?.root, self.canvas.tab_area);
+    /// Returns the change that moves a pane's right or lower edge one step. If that is the tab's
+    /// own edge, the opposite one moves.
+    fn resize_change(&self, target: String, toward: Side) -> Option<Change> {
+        let root = &self.layout.tab_of(&target)?.root;
+        let area = self.canvas.tab_area;
         let (far, step) = match toward.axis() {
             Axis::Width => (Side::Right, 4.0 / f64::from(area.width.max(1))),
             Axis::Height => (Side::Down, 2.0 / f64::from(area.height.max(1))),

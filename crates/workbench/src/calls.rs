@@ -1,4 +1,4 @@
-//! Everything that could keep the person waiting runs on another thread, and comes back as a deed.
+//! Runs slow work on other threads, and hands each result to the main thread as a callback.
 
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
@@ -7,104 +7,111 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
-use std::time::Duration;
 
 use notify::{RecursiveMode, Watcher};
 use ttypool_client::Client;
-use ttypool_protocol::ops::{Arrange, Events, EventsItem, Operation, Watch};
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::Result;
+use ttypool_protocol::layout::Layout;
+use ttypool_protocol::ops::{Arrange, Operation};
 
-use crate::bench::Bench;
+type Callback<State> = Box<dyn FnOnce(&mut State) + Send>;
 
-const RECONNECT_PAUSE: Duration = Duration::from_millis(300);
-
-type Deed = Box<dyn FnOnce(&mut Bench) + Send>;
-
-#[derive(Clone)]
-struct Postbox {
-    deeds: Sender<Deed>,
-    bell: Arc<UnixStream>,
+/// Lets another thread have a callback run on the main thread's state.
+pub struct CallbackSender<State> {
+    callbacks: Sender<Callback<State>>,
+    /// A byte written here wakes the main thread from its poll.
+    waker: Arc<UnixStream>,
 }
 
-impl Postbox {
-    fn post(&self, deed: impl FnOnce(&mut Bench) + Send + 'static) {
-        let _ = self.deeds.send(Box::new(deed));
-        let _ = (&*self.bell).write(&[0]);
+impl<State> Clone for CallbackSender<State> {
+    fn clone(&self) -> Self {
+        Self { callbacks: self.callbacks.clone(), waker: Arc::clone(&self.waker) }
     }
 }
 
-pub struct Calls {
+impl<State> CallbackSender<State> {
+    pub fn send(&self, callback: impl FnOnce(&mut State) + Send + 'static) {
+        let _ = self.callbacks.send(Box::new(callback));
+        let _ = (&*self.waker).write(&[0]);
+    }
+}
+
+/// The main thread's end. Its descriptor is readable while callbacks wait.
+pub struct Calls<State> {
     pub client: Client,
-    postbox: Postbox,
-    deeds: Receiver<Deed>,
-    rung: UnixStream,
-    /// One thread makes them, so that they keep their order.
+    sender: CallbackSender<State>,
+    callbacks: Receiver<Callback<State>>,
+    wake_ups: UnixStream,
+    /// One thread sends all changes to the layout, so that they keep their order.
     arrangements: Sender<Arrange>,
     config_watcher: Option<notify::RecommendedWatcher>,
 }
 
-impl Calls {
-    pub fn new(client: Client) -> io::Result<Self> {
-        let ((bell, rung), (sender, deeds)) = (UnixStream::pair()?, mpsc::channel());
-        bell.set_nonblocking(true)?;
-        rung.set_nonblocking(true)?;
+impl<State: 'static> Calls<State> {
+    /// `on_arranged` gets the daemon's reply to each [`Self::arrange`].
+    pub fn new(client: Client, on_arranged: fn(&mut State, Result<Layout>)) -> io::Result<Self> {
+        let (waker, wake_ups) = UnixStream::pair()?;
+        waker.set_nonblocking(true)?;
+        wake_ups.set_nonblocking(true)?;
+        let (sender, callbacks) = mpsc::channel();
+        let sender = CallbackSender { callbacks: sender, waker: Arc::new(waker) };
         let (arrangements, queue) = mpsc::channel::<Arrange>();
-        let postbox = Postbox { deeds: sender, bell: Arc::new(bell) };
-        let calls = Self { client, postbox, deeds, rung, arrangements, config_watcher: None };
-        calls.on_thread(|client, postbox| {
+        let calls =
+            Self { client, sender, callbacks, wake_ups, arrangements, config_watcher: None };
+        calls.spawn(move |client, sender| {
             for arrange in queue {
                 let arranged = client.call(arrange);
-                postbox.post(|bench| bench.take_arrangement(arranged));
+                sender.send(move |state| on_arranged(state, arranged));
             }
         });
-        calls.on_thread(follow_pool);
-        calls.on_thread(follow_focus);
         Ok(calls)
     }
 
-    fn on_thread(&self, work: impl FnOnce(&Client, &Postbox) + Send + 'static) {
-        let (client, postbox) = (self.client.clone(), self.postbox.clone());
-        thread::spawn(move || work(&client, &postbox));
+    /// Starts a thread that may send any number of callbacks.
+    pub fn spawn(&self, work: impl FnOnce(&Client, &CallbackSender<State>) + Send + 'static) {
+        let client = self.client.clone();
+        let sender = self.sender.clone();
+        thread::spawn(move || work(&client, &sender));
     }
 
+    /// Runs `work` on another thread, and then `then` on the main one.
     pub fn work<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Client) -> T + Send + 'static,
-        then: impl FnOnce(&mut Bench, T) + Send + 'static,
+        then: impl FnOnce(&mut State, T) + Send + 'static,
     ) {
-        self.on_thread(|client, postbox| {
+        self.spawn(|client, sender| {
             let result = work(client);
-            postbox.post(|bench| then(bench, result));
+            sender.send(|state| then(state, result));
         });
     }
 
+    /// Sends a request to the daemon, and runs `then` with the reply.
     pub fn call<Op: Operation>(
         &self,
         request: Op,
-        then: impl FnOnce(&mut Bench, Result<Op::Reply>) + Send + 'static,
+        then: impl FnOnce(&mut State, Result<Op::Reply>) + Send + 'static,
     ) {
         self.work(|client| client.call(request), then);
-    }
-
-    /// For a request whose success shows by itself.
-    pub fn ask<Op: Operation>(&self, request: Op) {
-        self.call(request, |bench, reply| drop(bench.or_complain(reply)));
     }
 
     pub fn arrange(&self, arrange: Arrange) {
         let _ = self.arrangements.send(arrange);
     }
 
-    pub fn take(&mut self) -> Vec<Deed> {
-        while self.rung.read(&mut [0; 256]).is_ok_and(|count| count == 256) {}
-        self.deeds.try_iter().collect()
+    /// Returns the callbacks that are waiting to be run.
+    pub fn take(&mut self) -> Vec<Callback<State>> {
+        while self.wake_ups.read(&mut [0; 256]).is_ok_and(|count| count == 256) {}
+        self.callbacks.try_iter().collect()
     }
 
-    /// Editors save by rename, so it is the directory that is watched, and that of a link's target.
-    pub fn watch_config(&mut self) -> notify::Result<()> {
+    /// Has `on_change` run whenever the config file changes. Editors save by renaming, so this
+    /// watches the file's directory and, if the file is a link, its target's directory.
+    pub fn watch_config(&mut self, on_change: fn(&mut State)) -> notify::Result<()> {
         let path = &self.client.places.config;
         let paths = [path.clone(), path.canonicalize().unwrap_or_else(|_| path.clone())];
-        let (postbox, names) = (self.postbox.clone(), paths.clone());
+        let sender = self.sender.clone();
+        let names = paths.clone();
         let mut watcher =
             notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
                 let is_config =
@@ -112,7 +119,7 @@ impl Calls {
                 if event.is_ok_and(|e| {
                     !e.kind.is_access() && e.paths.iter().any(|path| is_config(path))
                 }) {
-                    postbox.post(Bench::reload_soon);
+                    sender.send(on_change);
                 }
             })?;
         for directory in paths.iter().filter_map(|path| path.parent()) {
@@ -124,41 +131,8 @@ impl Calls {
     }
 }
 
-impl AsFd for Calls {
+impl<State> AsFd for Calls<State> {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.rung.as_fd()
-    }
-}
-
-fn follow_pool(client: &Client, postbox: &Postbox) {
-    loop {
-        let mut is_first = true;
-        let ended = client.stream(Watch {}, |news| {
-            let is_whole = std::mem::take(&mut is_first);
-            postbox.post(move |bench| bench.take_news(news, is_whole));
-            Ok::<(), Error>(())
-        });
-        // One that has just gone is no news beyond that.
-        let cause = ended.err().filter(|_| is_first).map(|error| error.message);
-        postbox.post(|bench| bench.pool.outage = Some(cause.unwrap_or_default()));
-        thread::sleep(RECONNECT_PAUSE * if is_first { 5 } else { 1 });
-    }
-}
-
-fn follow_focus(client: &Client, postbox: &Postbox) {
-    loop {
-        let types = vec!["focus".to_owned()];
-        let events = Events { types, ..Events::default() };
-        // It starts no daemon, which would race a `daemon restart`.
-        if let Ok(Some(exchange)) = ttypool_client::Exchange::begin_if_running(client, events, None)
-        {
-            let _ = exchange.finish(|item| {
-                if let EventsItem::Event(event) = item {
-                    postbox.post(move |bench| bench.take_plea(event.target));
-                }
-                Ok::<(), Error>(())
-            });
-        }
-        thread::sleep(RECONNECT_PAUSE);
+        self.wake_ups.as_fd()
     }
 }

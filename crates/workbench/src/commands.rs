@@ -1,12 +1,12 @@
-//! The one table of what keys do. It feeds the keys, the hint line, help, the palette and the docs.
+//! The table of commands. The keys, the hints, help, the palette and the docs all come from it.
 
 use ttypool_protocol::layout::Side;
 
-/// Where a key applies.
+/// The part of the workbench in which a key has its meaning.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Scene {
+pub enum KeyContext {
     Prefix,
-    /// The commands of `Prefix`, with no prefix. None is bound until the user binds it.
+    /// The commands of `Prefix`, without the prefix. They have keys only if the user binds some.
     Direct,
     List,
     Terminals,
@@ -19,8 +19,8 @@ pub enum Scene {
     Copy,
 }
 
-impl Scene {
-    /// With its name in the config, and its heading.
+impl KeyContext {
+    /// Every context, with its name in the config and its heading in help.
     pub const ALL: [(Self, &str, &str); 11] = [
         (Self::Prefix, "prefix", "After the prefix"),
         (Self::Direct, "direct", "With no prefix"),
@@ -37,7 +37,7 @@ impl Scene {
 
     pub fn commands(self) -> impl Iterator<Item = &'static Command> {
         let own = if self == Self::Direct { Self::Prefix } else { self };
-        TABLE.iter().filter(move |command| command.scene == own)
+        TABLE.iter().filter(move |command| command.context == own)
     }
 }
 
@@ -49,41 +49,43 @@ pub enum Action {
     NextTab, PreviousTab, NameTab, Workspaces, NameWorkspace,
     Copy, Paste, Prompt, Queue, Edit, Kill, Remove, Restart, Resume, Restore, Release, Delegate, Dismiss, DismissAll,
     Board, Plan(Plan),
-    /// A step of the focus, a selection or a cursor.
+    /// Moves the focus, a selection or a cursor by one step.
     Go(Side),
-    /// From 0, by the place of its key among the command's.
+    /// Chooses a tab, page or option. The number is the key's position among the command's keys,
+    /// from 0.
     Nth(usize),
     PageUp, PageDown, HalfUp, HalfDown, First, Last, Accept, Cancel, Type,
     LineStart, LineEnd, NextWord, PreviousWord, WordEnd, Select, SelectLines, Find { backward: bool }, FindAgain { reversed: bool },
 }
 
+/// The board's own actions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[rustfmt::skip]
 pub enum Plan { New, Run, Assign, Complete, Reopen, AutoResume, Land, Sync, Project }
 
 pub struct Command {
-    pub scene: Scene,
+    pub context: KeyContext,
     pub action: Action,
     pub name: &'static str,
-    /// The default ones, with spaces between.
+    /// The default keys, separated by spaces.
     pub keys: &'static str,
     pub about: &'static str,
 }
 
 const fn row(
-    scene: Scene,
+    context: KeyContext,
     action: Action,
     name: &'static str,
     keys: &'static str,
     about: &'static str,
 ) -> Command {
-    Command { scene, action, name, keys, about }
+    Command { context, action, name, keys, about }
 }
 
 #[rustfmt::skip]
 pub static TABLE: &[Command] = {
     use Action as A;
-    use Scene::{Board, Confirm, Copy, Form, Inbox, List, Prefix, Queue, Sidebar, Terminals};
+    use KeyContext::{Board, Confirm, Copy, Form, Inbox, List, Prefix, Queue, Sidebar, Terminals};
     use Side::{Down, Left, Right, Up};
     &[
         row(Prefix, A::Attend, "attend", "a Space", "Go to the next terminal that needs you"),

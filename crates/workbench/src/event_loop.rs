@@ -1,4 +1,5 @@
-//! One thread waits for keys, frames and deeds, and draws after them. Idle, it never wakes.
+//! The main thread's loop. It waits for keys, frames and callbacks, and draws after them. While
+//! nothing happens, it does not wake.
 
 use std::io;
 use std::os::fd::AsFd;
@@ -10,74 +11,78 @@ use ttypool_os::tty::{self, PollFd, PollFlags};
 use ttypool_protocol::Result;
 use ttypool_protocol::ops::Status;
 
-use crate::bench::Bench;
 use crate::calls::Calls;
 use crate::keyboard::Keyboard;
-use crate::surface::Surface;
+use crate::painter::Painter;
+use crate::state::Workbench;
+use crate::subscriptions;
 use crate::window::{self, Window, failed};
 
-/// For the daemon to take the last changes to the layout.
-const PARTING: Duration = Duration::from_secs(2);
+/// How long to wait at exit for the daemon to accept the last changes to the layout.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Returns the exit code.
+/// Runs the workbench in this terminal until the person leaves it, and returns the exit code.
 pub fn run(client: Client) -> Result<u8> {
     client.call(Status {})?;
     let watched = [Signal::TERM, Signal::HUP, Signal::INT, Signal::QUIT, Signal::WINCH];
     let mut signals = Signals::new(&watched).map_err(failed)?;
     window::with_window(|window| {
-        let mut bench = Bench::new(client, window).map_err(failed)?;
+        let mut workbench = Workbench::new(client, window).map_err(failed)?;
         let mut keyboard = Keyboard::expecting_answers();
-        let code = bench.serve(&mut keyboard, &mut signals).map_err(failed);
-        bench.finish_arranging();
+        let code = workbench.serve(&mut keyboard, &mut signals).map_err(failed);
+        workbench.finish_arranging();
         keyboard.discard_answers();
         code
     })
 }
 
-impl Bench {
+impl Workbench {
     fn new(client: Client, window: Window) -> io::Result<Self> {
-        let mut bench = Self {
+        let mut workbench = Self {
             window,
             host: ttypool_client::caller::own_terminal()
                 .filter(|uid| client.places.terminal(uid).exists()),
-            calls: Calls::new(client)?,
-            is_stale: true,
+            calls: Calls::new(client, Self::take_arrangement)?,
+            needs_redraw: true,
             is_leaving: false,
             config_problem: None,
             reload_at: None,
             colors: None,
             overlays: Vec::new(),
             clipboard: String::new(),
-            surface: Default::default(),
+            painter: Default::default(),
             canvas: Default::default(),
             settings: Default::default(),
             pool: Default::default(),
             layout: Default::default(),
             view: Default::default(),
-            kept: Default::default(),
-            feeds: Default::default(),
+            daemon_layout: Default::default(),
+            screens: Default::default(),
             sidebar: Default::default(),
             typing: Default::default(),
             attention: Default::default(),
         };
-        if let Err(error) = bench.calls.watch_config() {
-            bench.complain(&format!("changes to the config will not apply live: {error}"));
+        workbench.calls.spawn(subscriptions::follow_pool);
+        workbench.calls.spawn(subscriptions::follow_focus_requests);
+        if let Err(error) = workbench.calls.watch_config(Self::reload_soon) {
+            workbench.show_error(&format!("changes to the config will not apply live: {error}"));
         }
-        bench.reload();
-        Ok(bench)
+        workbench.reload();
+        Ok(workbench)
     }
 
     fn serve(&mut self, keyboard: &mut Keyboard, signals: &mut Signals) -> io::Result<u8> {
         while !self.is_leaving {
-            self.draw_if_stale();
+            self.draw_if_needed();
             self.window.flush()?;
-            let (stdin, deadline) = (io::stdin(), self.deadline());
+            let stdin = io::stdin();
+            let deadline = self.deadline();
             let own = [signals.as_fd(), self.calls.as_fd(), stdin.as_fd()];
             let mut polled = Vec::from(own.each_ref().map(|fd| PollFd::new(fd, PollFlags::IN)));
             let keepers: Vec<_> = self
-                .feeds
+                .screens
                 .iter()
-                .filter_map(|(t, feed)| Some((t, feed.keeper.as_ref()?)))
+                .filter_map(|(t, screen)| Some((t, screen.keeper.as_ref()?)))
                 .collect();
             polled.extend(keepers.iter().map(|(_, keeper)| {
                 PollFd::new(
@@ -90,7 +95,7 @@ impl Bench {
                 )
             }));
             tty::poll(&mut polled, deadline.into_iter().chain(keyboard.deadline()).min())?;
-            let [is_signalled, has_deeds, has_keys] =
+            let [is_signalled, has_callbacks, has_keys] =
                 [0, 1, 2].map(|at| !polled[at].revents().is_empty());
             let has_frames = |fd: &PollFd<'_>| !fd.revents().difference(PollFlags::OUT).is_empty();
             let ready = keepers.iter().zip(&polled[3..]).filter(|(_, fd)| has_frames(fd));
@@ -100,22 +105,23 @@ impl Bench {
                 if signal != Signal::WINCH {
                     return Ok(128 + signal.as_raw() as u8);
                 }
-                (self.surface, self.is_stale) = (Surface::default(), true);
+                self.painter = Painter::default();
+                self.needs_redraw = true;
             }
-            for deed in if has_deeds { self.calls.take() } else { Vec::new() } {
-                deed(self);
-                self.is_stale = true;
+            for callback in if has_callbacks { self.calls.take() } else { Vec::new() } {
+                callback(self);
+                self.needs_redraw = true;
             }
             if deadline.is_some_and(|at| at <= Instant::now()) {
-                self.pass_time();
+                self.run_timers();
             }
             let Some(inputs) = keyboard.read(has_keys) else { break };
             self.take_inputs(inputs);
-            self.feeds
+            self.screens
                 .values_mut()
-                .filter_map(|feed| feed.keeper.as_mut())
+                .filter_map(|screen| screen.keeper.as_mut())
                 .for_each(|keeper| keeper.flush());
-            ready.iter().for_each(|target| self.read_feed(target));
+            ready.iter().for_each(|target| self.read_screen(target));
         }
         Ok(0)
     }
@@ -127,19 +133,19 @@ impl Bench {
             .min()
     }
 
-    fn pass_time(&mut self) {
+    fn run_timers(&mut self) {
         if self.reload_at.take_if(|at| *at <= Instant::now()).is_some() {
             self.reload();
         }
         self.raise_alerts();
-        self.is_stale = true;
+        self.needs_redraw = true;
     }
 
     fn finish_arranging(&mut self) {
-        let deadline = Instant::now() + PARTING;
-        while self.kept.unanswered > 0 && Instant::now() < deadline {
+        let deadline = Instant::now() + EXIT_TIMEOUT;
+        while self.daemon_layout.unanswered > 0 && Instant::now() < deadline {
             let _ = tty::poll(&mut [PollFd::new(&self.calls, PollFlags::IN)], Some(deadline));
-            self.calls.take().into_iter().for_each(|deed| deed(self));
+            self.calls.take().into_iter().for_each(|callback| callback(self));
         }
     }
 }

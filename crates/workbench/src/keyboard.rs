@@ -1,4 +1,4 @@
-//! What the person's terminal sends, for the workbench and for `attach`.
+//! Reads what the person's terminal sends. The workbench and `attach` both use it.
 
 use std::time::{Duration, Instant};
 
@@ -7,27 +7,31 @@ use ttypool_screen::input::{Input, InputDecoder};
 
 /// After this long, an ESC with nothing behind it is the Escape key.
 const ESCAPE_DELAY: Duration = Duration::from_millis(15);
-const ANSWER_PATIENCE: Duration = Duration::from_millis(500);
+/// How long the window may take to answer the queries that are sent at the start.
+const ANSWER_TIMEOUT: Duration = Duration::from_millis(500);
 
+/// Reads standard input, and decodes it into keys, pastes and reports.
 pub struct Keyboard {
     decoder: InputDecoder,
     flush_at: Option<Instant>,
-    /// Until when the window's answers to our queries may still come.
+    /// The time until which the window may still answer our queries.
     answers_due: Option<Instant>,
 }
 
 impl Keyboard {
-    /// For a window that has just been asked for its attributes.
+    /// Returns a keyboard for a window that has just been asked for its attributes.
     pub fn expecting_answers() -> Self {
-        let answers_due = Some(Instant::now() + ANSWER_PATIENCE);
+        let answers_due = Some(Instant::now() + ANSWER_TIMEOUT);
         Self { decoder: InputDecoder::default(), flush_at: None, answers_due }
     }
 
+    /// Returns when [`Self::read`] must be called even without input, to report a lone Escape.
     pub fn deadline(&self) -> Option<Instant> {
         self.flush_at
     }
 
-    /// `None` once the window has gone.
+    /// Returns the inputs that are complete, or `None` once the window has gone. `is_readable` says
+    /// whether a poll found anything on standard input.
     pub fn read(&mut self, is_readable: bool) -> Option<Vec<Input>> {
         let mut decoded = Vec::new();
         if is_readable {
@@ -42,7 +46,8 @@ impl Keyboard {
         Some(decoded)
     }
 
-    /// Answers left unread would be typed into the person's shell.
+    /// Waits for the window's outstanding answers and drops them. Otherwise they would be typed
+    /// into the person's shell after we exit.
     pub fn discard_answers(&mut self) {
         while let Some(due) = self.answers_due.filter(|due| Instant::now() < *due) {
             let stdin = std::io::stdin();

@@ -1,21 +1,39 @@
-//! The workbench: every terminal of a pool in one window. It is a client of the daemon and a viewer
-//! of the keepers, and holds nothing that would be missed if it were killed.
+//! The workbench: every terminal of a pool in one window.
+//!
+//! It is a client of the daemon, and gets screens straight from the keepers. It stores nothing
+//! itself, so killing it loses nothing.
+//!
+//! Each module imports only from its own line and the lines below it:
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `event_loop`, `subscriptions` | Wait for keys, frames and the daemon. |
+//! | `input`, `mouse`, `actions` | Turn keys and clicks into commands, and carry them out. |
+//! | `overlays` | The inbox, the picker, forms and all else that opens over the panes. |
+//! | `draw`, `screens`, `alerts` | Draw the window, follow the screens, and alert the person. |
+//! | `state` | The `Workbench` that all of the above work on, and the `Overlay` trait. |
+//! | the rest | Parts that know nothing of the `Workbench`. |
+
+#![warn(missing_docs)]
 
 mod actions;
-mod attention;
-mod bench;
+mod alerts;
 mod calls;
+mod canvas;
 mod commands;
 mod draw;
 mod event_loop;
-mod feeds;
 mod input;
 pub mod keyboard;
 mod mouse;
 mod overlays;
+mod painter;
 mod pool;
+mod screens;
 pub mod settings;
-mod surface;
+mod state;
+mod styles;
+mod subscriptions;
 mod window;
 
 pub use crate::event_loop::run;

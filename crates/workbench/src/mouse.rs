@@ -1,26 +1,15 @@
-//! Clicks, drags and the wheel, by what was drawn under them.
+//! Handles clicks, drags and the wheel, according to what is drawn under the pointer.
 
 use ratatui::layout::{Position, Rect};
 use ttypool_protocol::layout::{Axis, Change, Side};
 use ttypool_screen::input::{Input, Mouse};
 use ttypool_screen::keys::{Key, KeyCode};
 
-use crate::bench::Bench;
-use crate::draw::Hit;
+use crate::canvas::ClickTarget;
 use crate::overlays::copy::CopyMode;
-use crate::overlays::{Event, Pointer};
+use crate::state::{Drag, Event, Pointer, Workbench};
 
 const WHEEL_LINES: i32 = 3;
-
-/// What has the mouse until its button comes up.
-#[derive(Clone)]
-pub enum Drag {
-    Edge(String, Side),
-    Program(String),
-    /// It becomes a selection once it moves.
-    Pressed(String, Position),
-    Overlay,
-}
 
 fn pointer(mouse: Mouse) -> Option<Pointer> {
     match (mouse.button & !0b1_1100, mouse.released) {
@@ -33,16 +22,17 @@ fn pointer(mouse: Mouse) -> Option<Pointer> {
     }
 }
 
-impl Bench {
+impl Workbench {
     pub fn take_mouse(&mut self, mouse: Mouse) {
         let cell = |from_one: u32| u16::try_from(from_one.saturating_sub(1)).unwrap_or(u16::MAX);
-        let (at, pointer) = (Position::new(cell(mouse.col), cell(mouse.row)), pointer(mouse));
-        let drag = self
-            .typing
-            .drag
-            .take()
-            .filter(|_| matches!(pointer, None | Some(Pointer::Drag | Pointer::Release)));
-        self.typing.drag = drag.clone().filter(|_| !mouse.released);
+        let at = Position::new(cell(mouse.col), cell(mouse.row));
+        let pointer = pointer(mouse);
+        let mut drag = self.typing.drag.take();
+        if matches!(pointer, Some(Pointer::Press | Pointer::Wheel(_))) {
+            drag = None;
+        } else if !mouse.released {
+            self.typing.drag.clone_from(&drag);
+        }
         match (drag, pointer) {
             (Some(Drag::Program(target)), _) => self.forward_mouse(&target, mouse, at),
             (Some(Drag::Edge(target, side)), Some(Pointer::Drag)) => {
@@ -59,39 +49,39 @@ impl Bench {
     }
 
     fn point_at(&mut self, mouse: Mouse, pointer: Option<Pointer>, at: Position) {
-        let Some(hit) = self.canvas.hit_at(at) else { return };
+        let Some(hit) = self.canvas.click_target_at(at) else { return };
         let is_press = pointer == Some(Pointer::Press);
         match (hit, pointer) {
-            (Hit::Overlay | Hit::Row(_), Some(wheel @ Pointer::Wheel(_))) => {
+            (ClickTarget::Overlay | ClickTarget::Row(_), Some(wheel @ Pointer::Wheel(_))) => {
                 self.send_to_overlay(Event::Mouse(wheel, at))
             }
-            (Hit::Overlay, Some(Pointer::Press)) => {
+            (ClickTarget::Overlay, Some(Pointer::Press)) => {
                 self.typing.drag = Some(Drag::Overlay);
                 self.send_to_overlay(Event::Mouse(Pointer::Press, at));
             }
-            (Hit::Row(index), _) if is_press => self.send_to_overlay(Event::Click(index)),
-            (Hit::OverlayAction(action), _) if is_press => {
+            (ClickTarget::Row(index), _) if is_press => self.send_to_overlay(Event::Click(index)),
+            (ClickTarget::OverlayAction(action), _) if is_press => {
                 self.send_to_overlay(Event::Action(action))
             }
             // What has been typed into a form is not lost to a stray click.
             _ if self
                 .overlays
                 .last()
-                .is_some_and(|overlay| !is_press || overlay.holds_typing()) => {}
-            (Hit::Sidebar | Hit::SidebarEntry(_), Some(Pointer::Wheel(lines))) => {
+                .is_some_and(|overlay| !is_press || overlay.has_unsent_text()) => {}
+            (ClickTarget::Sidebar | ClickTarget::SidebarEntry(_), Some(Pointer::Wheel(lines))) => {
                 self.sidebar.scroll_by(lines);
-                self.is_stale = true;
+                self.needs_redraw = true;
             }
-            (Hit::Pane(target), _) => self.point_into_pane(target, mouse, pointer, at),
+            (ClickTarget::Pane(target), _) => self.point_into_pane(target, mouse, pointer, at),
             (hit, _) if is_press => {
                 self.overlays.clear();
-                self.is_stale = true;
+                self.needs_redraw = true;
                 match hit {
-                    Hit::Action(action) => self.perform(action),
-                    Hit::ActionOn(action, target) => self.perform_on(action, &target),
-                    Hit::Show(target) => self.show(&target),
-                    Hit::SidebarEntry(entry) => self.choose_in_sidebar(&entry),
-                    Hit::Edge(target, side) => {
+                    ClickTarget::Action(action) => self.perform(action),
+                    ClickTarget::ActionOn(action, target) => self.perform_on(action, &target),
+                    ClickTarget::Show(target) => self.show(&target),
+                    ClickTarget::SidebarEntry(entry) => self.choose_in_sidebar(&entry),
+                    ClickTarget::Edge(target, side) => {
                         if side == Side::Up {
                             self.show(&target);
                         }
@@ -111,7 +101,7 @@ impl Bench {
         pointer: Option<Pointer>,
         at: Position,
     ) {
-        let modes = self.feeds.get(&target).map(|feed| feed.modes()).unwrap_or_default();
+        let modes = self.screens.get(&target).map(|screen| screen.modes()).unwrap_or_default();
         let is_focused = self.view.focus(&self.layout) == Some(&target) && self.overlays.is_empty();
         let has_agent = self.pool.tiles.get(&target).is_some_and(|tile| tile.item.agent.is_some());
         match pointer {
@@ -122,7 +112,7 @@ impl Bench {
                 self.typing.drag = (modes.mouse == 0).then_some(Drag::Pressed(target, at));
             }
             Some(Pointer::Wheel(_)) if modes.mouse != 0 => self.forward_mouse(&target, mouse, at),
-            // To an agent, Up would recall an old prompt.
+            // In an agent, the Up key would recall an old prompt instead of scrolling.
             Some(Pointer::Wheel(lines))
                 if modes.alternate_screen && modes.alternate_scroll && !has_agent =>
             {
@@ -131,7 +121,6 @@ impl Bench {
                 self.type_into(
                     &target,
                     arrow.encode(&modes).repeat(WHEEL_LINES as usize).into_bytes(),
-                    true,
                 );
             }
             Some(Pointer::Wheel(..0)) => {
@@ -148,17 +137,20 @@ impl Bench {
     }
 
     fn forward_mouse(&mut self, target: &str, mouse: Mouse, at: Position) {
-        let (Some(pane), Some(feed)) = (self.canvas.pane(target), self.feeds.get(target)) else {
+        let (Some(pane), Some(screen)) = (self.canvas.pane(target), self.screens.get(target))
+        else {
             return;
         };
         let within = |value: u16, start: u16, length: u16| {
             u32::from(value.saturating_sub(start).min(length.saturating_sub(1))) + 1
         };
         let Rect { x, y, width, height } = pane.area;
-        let (col, row) = (within(at.x, x, width), within(at.y, y, height) + u32::from(pane.top));
-        let (input, mut bytes) = (Input::Mouse(Mouse { col, row, ..mouse }), Vec::new());
-        input.encode(&feed.modes(), &mut bytes);
-        self.type_into(target, bytes, input.is_deliberate());
+        let col = within(at.x, x, width);
+        let row = within(at.y, y, height) + u32::from(pane.top);
+        let input = Input::Mouse(Mouse { col, row, ..mouse });
+        let mut bytes = Vec::new();
+        input.encode(&screen.modes(), &mut bytes);
+        self.send_input(target, bytes, input.is_deliberate());
     }
 
     fn drag_edge(&mut self, target: String, side: Side, at: Position) {
@@ -167,7 +159,8 @@ impl Bench {
             Axis::Width => (at.x.saturating_sub(area.x), area.width),
             Axis::Height => (at.y.saturating_sub(area.y), area.height),
         };
-        // The top pane's title is no edge.
+        // Dragging the top pane's title is refused, since no pane is above it. That needs no
+        // message.
         let _ = self.try_arrange(Change::MoveEdge {
             target,
             side,

@@ -1,4 +1,4 @@
-//! The pool as the daemon last told it.
+//! The pool, as the daemon last described it.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -10,23 +10,25 @@ use ttypool_protocol::terminal::{LOCAL, State};
 
 #[derive(Default)]
 pub struct Pool {
-    /// By target.
+    /// Every terminal, by target.
     pub tiles: BTreeMap<String, Tile>,
     pub endpoints: Vec<Endpoint>,
-    /// Epics that need the person, and have no terminal.
+    /// The epics that need the person and have no terminal.
     pub given_up: Vec<InboxItem>,
-    /// Counts the news. It is 0 until the first.
+    /// How many overviews have come from the daemon.
     pub revision: u64,
-    /// While there is no daemon, with the reason if one is known.
+    /// This is set while there is no daemon. It holds the reason, or is empty if none is known.
     pub outage: Option<String>,
 }
 
 impl Pool {
-    /// Most urgent first.
-    pub fn needy(&self) -> Vec<&Tile> {
-        let mut needy: Vec<_> = self.tiles.values().filter(|tile| tile.need.is_some()).collect();
-        needy.sort_by_key(|tile| (Reverse(tile.need), question(tile).map(|q| q.kind), tile.since));
-        needy
+    /// Returns the terminals that need the person, the most urgent first.
+    pub fn needing_attention(&self) -> Vec<&Tile> {
+        let mut needing_attention: Vec<_> =
+            self.tiles.values().filter(|tile| tile.need.is_some()).collect();
+        needing_attention
+            .sort_by_key(|tile| (Reverse(tile.need), question(tile).map(|q| q.kind), tile.since));
+        needing_attention
     }
 
     pub fn inbox_count(&self) -> usize {
@@ -37,6 +39,7 @@ impl Pool {
         self.tiles.get(target).map_or(target, |tile| &tile.item.name)
     }
 
+    /// Returns how many terminals can be restored.
     pub fn lost(&self) -> usize {
         self.tiles.values().filter(|tile| is_restorable(tile)).count()
     }
@@ -50,8 +53,8 @@ pub fn is_running(tile: &Tile) -> bool {
     tile.item.state == State::Running
 }
 
-/// A script of the person's own is no agent.
-pub fn is_agents(tile: &Tile) -> bool {
+/// Returns whether an agent opened the terminal. The person's own scripts do not count.
+pub fn is_opened_by_agent(tile: &Tile) -> bool {
     ![&Caller::person().name, "script"].contains(&tile.item.opened_by.as_str())
 }
 

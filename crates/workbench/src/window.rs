@@ -1,4 +1,4 @@
-//! The outer terminal: its modes, its title and its clipboard, and putting them back.
+//! The terminal in which the workbench runs: its modes, title and clipboard.
 
 use std::fmt::Write as _;
 use std::io::{self, Write};
@@ -14,12 +14,12 @@ use ttypool_screen::paint;
 
 use crate::settings::Alert;
 
-/// Starts the window's title, by which a workbench inside the pool knows another.
+/// The start of the window's title. A workbench inside the pool recognises another by it.
 pub const TITLE: &str = "ttypool workbench";
 
 pub struct Window {
-    /// What has not been written yet.
-    pub page: String,
+    /// The output that has not been written yet.
+    pub pending: String,
     modes: Modes,
     cursor_shape: u8,
     title: String,
@@ -30,22 +30,28 @@ pub fn failed(cause: io::Error) -> Error {
     Error::failed("use this terminal", cause)
 }
 
-/// Runs `work` with the window, which is as it was afterwards. A panic's message would be lost with
-/// the alternate screen, so it becomes the error.
+/// Runs `work` with the window, and restores the window afterwards. A panic's message would vanish
+/// with the alternate screen, so it is returned as the error.
 pub fn with_window<T>(work: impl FnOnce(Window) -> Result<T>) -> Result<T> {
     let raw = RawMode::enter().map_err(failed)?;
-    let page = paint::ENTER.to_owned();
-    let window =
-        Window { page, modes: Modes::default(), cursor_shape: 0, title: String::new(), _raw: raw };
-    let (said, usual_hook) = (Arc::new(Mutex::new(String::new())), panic::take_hook());
-    let heard = Arc::clone(&said);
+    let pending = paint::ENTER.to_owned();
+    let window = Window {
+        pending,
+        modes: Modes::default(),
+        cursor_shape: 0,
+        title: String::new(),
+        _raw: raw,
+    };
+    let panic_message = Arc::new(Mutex::new(String::new()));
+    let usual_hook = panic::take_hook();
+    let hook_message = Arc::clone(&panic_message);
     panic::set_hook(Box::new(move |info| {
-        *heard.lock().unwrap_or_else(PoisonError::into_inner) = info.to_string()
+        *hook_message.lock().unwrap_or_else(PoisonError::into_inner) = info.to_string()
     }));
     let result = panic::catch_unwind(AssertUnwindSafe(|| work(window)));
     panic::set_hook(usual_hook);
     result.unwrap_or_else(|_| {
-        let cause = said.lock().unwrap_or_else(PoisonError::into_inner).replace('\n', " ");
+        let cause = panic_message.lock().unwrap_or_else(PoisonError::into_inner).replace('\n', " ");
         Err(Error::failed("keep the workbench open", cause)
             .hint("no terminal has stopped; run `ttypool` again"))
     })
@@ -53,15 +59,15 @@ pub fn with_window<T>(work: impl FnOnce(Window) -> Result<T>) -> Result<T> {
 
 impl Window {
     pub fn set_modes(&mut self, modes: Modes, cursor_shape: u8) {
-        paint::input_modes(&std::mem::replace(&mut self.modes, modes), &modes, &mut self.page);
+        paint::input_modes(&std::mem::replace(&mut self.modes, modes), &modes, &mut self.pending);
         if std::mem::replace(&mut self.cursor_shape, cursor_shape) != cursor_shape {
-            let _ = write!(self.page, "\x1b[{cursor_shape} q");
+            let _ = write!(self.pending, "\x1b[{cursor_shape} q");
         }
     }
 
     pub fn set_title(&mut self, title: String) {
         if self.title != title {
-            let _ = write!(self.page, "\x1b]2;{}\x1b\\", visible(&title));
+            let _ = write!(self.pending, "\x1b]2;{}\x1b\\", visible(&title));
             self.title = title;
         }
     }
@@ -74,29 +80,29 @@ impl Window {
     }
 
     pub fn pass_clipboard(&mut self, body: &str) {
-        let _ = write!(self.page, "\x1b]52;{}\x1b\\", visible(body));
+        let _ = write!(self.pending, "\x1b]52;{}\x1b\\", visible(body));
     }
 
     pub fn alert(&mut self, alert: Alert, text: &str) {
         let text = visible(text).replace(';', ",");
         let _ = match alert {
-            Alert::Bell => write!(self.page, "\x07"),
-            Alert::Osc9 => write!(self.page, "\x1b]9;ttypool: {text}\x1b\\"),
-            Alert::Osc777 => write!(self.page, "\x1b]777;notify;ttypool;{text}\x1b\\"),
+            Alert::Bell => write!(self.pending, "\x07"),
+            Alert::Osc9 => write!(self.pending, "\x1b]9;ttypool: {text}\x1b\\"),
+            Alert::Osc777 => write!(self.pending, "\x1b]777;notify;ttypool;{text}\x1b\\"),
             Alert::None => Ok(()),
         };
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
         let mut stdout = io::stdout().lock();
-        stdout.write_all(std::mem::take(&mut self.page).as_bytes()).and_then(|()| stdout.flush())
+        stdout.write_all(std::mem::take(&mut self.pending).as_bytes()).and_then(|()| stdout.flush())
     }
 }
 
 impl Drop for Window {
     fn drop(&mut self) {
         self.set_modes(Modes::default(), 0);
-        self.page += paint::LEAVE;
+        self.pending += paint::LEAVE;
         let _ = self.flush();
     }
 }
@@ -110,7 +116,7 @@ mod tests {
 
     use super::*;
 
-    /// It runs itself again, on a PTY.
+    /// The test runs itself again on a PTY.
     #[test]
     fn a_panic_is_told_after_the_window_is_put_back() {
         if std::env::var_os("ON_PTY").is_some() {

@@ -1,28 +1,27 @@
-//! The tabs above, the hints below, and the toast.
+//! Draws the tab bar, the hint bar and the toast.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
-
-use super::{Canvas, Hit, after, row, span};
-use crate::attention::Tone;
-use crate::bench::Bench;
-use crate::commands::{Action, Scene};
-use crate::input::Mode;
 use ttypool_protocol::layout::Side;
+
+use crate::canvas::{Canvas, ClickTarget, after, row, span};
+use crate::commands::{Action, KeyContext};
+use crate::state::{Mode, Tone, Workbench};
 
 const MAX_TAB_NAME_CHARS: usize = 20;
 
 /// Draws something to click on, and returns the room after it.
-fn button(canvas: &mut Canvas, area: Rect, spans: &[(&str, Style)], hit: Hit) -> Rect {
+fn button(canvas: &mut Canvas, area: Rect, spans: &[(&str, Style)], hit: ClickTarget) -> Rect {
     let rest = canvas.text(area, spans.iter().map(|(text, style)| span(text, *style)));
-    canvas.hits.push((Rect { width: area.width - rest.width, ..area }, hit));
+    canvas.click_targets.push((Rect { width: area.width - rest.width, ..area }, hit));
     rest
 }
 
-pub fn tabs(canvas: &mut Canvas, area: Rect, bench: &Bench) {
-    let (theme, workspace) = (&bench.settings.theme, bench.view.workspace(&bench.layout));
+pub fn tabs(canvas: &mut Canvas, area: Rect, workbench: &Workbench) {
+    let theme = &workbench.settings.theme;
+    let workspace = workbench.view.workspace(&workbench.layout);
     canvas.fill(area, " ", theme.bar);
-    let notice = match (&bench.pool.outage, bench.pool.inbox_count()) {
+    let notice = match (&workbench.pool.outage, workbench.pool.inbox_count()) {
         (Some(_), _) => Some((" reconnecting… ".to_owned(), theme.waiting)),
         (None, 0) => None,
         (None, count) => Some((
@@ -33,23 +32,31 @@ pub fn tabs(canvas: &mut Canvas, area: Rect, bench: &Bench) {
     let mut room = area;
     if let Some((text, style)) = notice {
         room.width = area.width.saturating_sub(text.chars().count() as u16);
-        button(canvas, after(area, room.width), &[(&text, style)], Hit::Action(Action::Inbox));
+        button(
+            canvas,
+            after(area, room.width),
+            &[(&text, style)],
+            ClickTarget::Action(Action::Inbox),
+        );
     }
     room = button(
         canvas,
         room,
         &[(&format!(" {} ", workspace.name), theme.accent)],
-        Hit::Action(Action::Workspaces),
+        ClickTarget::Action(Action::Workspaces),
     );
-    let active = bench.view.tab_index(workspace);
+    let active = workbench.view.tab_index(workspace);
     let labels = workspace.tabs.iter().enumerate().map(|(index, tab)| {
-        let tab = bench.view.viewed(tab);
-        let name = if tab.name.is_empty() { bench.pool.name(tab.focus) } else { tab.name };
+        let tab = workbench.view.viewed(tab);
+        let name = if tab.name.is_empty() { workbench.pool.name(tab.focus) } else { tab.name };
         let needs = |(target, _): &(&str, _)| {
-            bench.pool.tiles.get(*target).is_some_and(|tile| tile.need.is_some())
+            workbench.pool.tiles.get(*target).is_some_and(|tile| tile.need.is_some())
         };
-        let mark =
-            if tab.root.places().iter().any(needs) { bench.settings.glyphs.waiting } else { "" };
+        let mark = if tab.root.places().iter().any(needs) {
+            workbench.settings.glyphs.waiting
+        } else {
+            ""
+        };
         let name: String = name.chars().take(MAX_TAB_NAME_CHARS).collect();
         format!(" {} ", format!("{} {name} {mark}", index + 1).trim_end())
     });
@@ -64,17 +71,20 @@ pub fn tabs(canvas: &mut Canvas, area: Rect, bench: &Bench) {
         (0..active).find(|first| width_from(*first) <= usize::from(room.width)).unwrap_or(active);
     for (index, label) in labels.iter().enumerate().skip(first) {
         let style = if index == active { theme.selected } else { Style::new() };
-        room = button(canvas, room, &[(label, style)], Hit::Action(Action::Nth(index)));
+        room = button(canvas, room, &[(label, style)], ClickTarget::Action(Action::Nth(index)));
     }
     if room.width >= 3 {
-        button(canvas, room, &[(" + ", theme.key)], Hit::Action(Action::Create));
+        button(canvas, room, &[(" + ", theme.key)], ClickTarget::Action(Action::Create));
     }
 }
 
-fn main_hints(bench: &Bench) -> Vec<(Action, &'static str)> {
+fn main_hints(workbench: &Workbench) -> Vec<(Action, &'static str)> {
     let mut hints = Vec::new();
-    hints.extend((bench.pool.lost() > 0).then_some((Action::Restore, "restore")));
-    hints.extend((!bench.pool.needy().is_empty()).then_some((Action::Attend, "next waiting")));
+    hints.extend((workbench.pool.lost() > 0).then_some((Action::Restore, "restore")));
+    hints.extend(
+        (!workbench.pool.needing_attention().is_empty())
+            .then_some((Action::Attend, "next waiting")),
+    );
     hints.extend([
         (Action::Inbox, "inbox"),
         (Action::Create, "new"),
@@ -89,34 +99,39 @@ fn main_hints(bench: &Bench) -> Vec<(Action, &'static str)> {
     hints
 }
 
-/// The last two hints say how to get out or get help, so others go first for lack of room.
-pub fn hints(canvas: &mut Canvas, area: Rect, bench: &Bench) {
-    let (settings, theme) = (&bench.settings, &bench.settings.theme);
+/// Draws the hint bar. The last two hints say how to leave or get help, so if room is short the
+/// others are dropped first.
+pub fn hints(canvas: &mut Canvas, area: Rect, workbench: &Workbench) {
+    let settings = &workbench.settings;
+    let theme = &workbench.settings.theme;
     canvas.fill(area, " ", theme.bar);
-    let is_prefixed = bench.typing.mode == Mode::Prefixed;
-    let overlay = bench.overlays.last().filter(|_| !is_prefixed);
-    let problem = bench
+    let is_prefixed = workbench.typing.mode == Mode::Prefixed;
+    let overlay = if is_prefixed { None } else { workbench.overlays.last() };
+    let problem = workbench
         .pool
         .outage
         .as_ref()
         .filter(|cause| !cause.is_empty())
-        .or(bench.config_problem.as_ref());
-    if let Some(problem) = problem.filter(|_| overlay.is_none() && !is_prefixed) {
+        .or(workbench.config_problem.as_ref());
+    if overlay.is_none()
+        && !is_prefixed
+        && let Some(problem) = problem
+    {
         canvas.text(after(area, 1), [span(problem, theme.failed)]);
         return;
     }
-    let (scenes, hints) = overlay.map_or_else(
-        || (&[Scene::Prefix][..], main_hints(bench)),
-        |overlay| (overlay.scenes(), overlay.hints(bench)),
+    let (contexts, hints) = overlay.map_or_else(
+        || (&[KeyContext::Prefix][..], main_hints(workbench)),
+        |overlay| (overlay.contexts(), overlay.hints(workbench)),
     );
     let mut room = after(area, 1);
     if overlay.is_none() {
-        let (prefix, style) =
-            (settings.prefix.to_string(), if is_prefixed { theme.selected } else { theme.accent });
+        let prefix = settings.prefix.to_string();
+        let style = if is_prefixed { theme.selected } else { theme.accent };
         room = canvas.text(room, [span(&prefix, style), span(" then  ", Style::new())]);
     }
     let keyed = |(action, label)| {
-        Some((settings.keymap.hint(scenes, action)?, format!(" {label}  "), action))
+        Some((settings.keymap.hint(contexts, action)?, format!(" {label}  "), action))
     };
     let mut hints: Vec<_> = hints.into_iter().filter_map(keyed).collect();
     let width = |hints: &[(String, String, Action)]| {
@@ -126,7 +141,11 @@ pub fn hints(canvas: &mut Canvas, area: Rect, bench: &Bench) {
         hints.remove(hints.len().saturating_sub(3));
     }
     for (key, label, action) in hints {
-        let hit = if overlay.is_some() { Hit::OverlayAction(action) } else { Hit::Action(action) };
+        let hit = if overlay.is_some() {
+            ClickTarget::OverlayAction(action)
+        } else {
+            ClickTarget::Action(action)
+        };
         room = after(
             button(canvas, room, &[(&key, theme.key), (label.trim_end(), Style::new())], hit),
             2,
@@ -134,21 +153,21 @@ pub fn hints(canvas: &mut Canvas, area: Rect, bench: &Bench) {
     }
 }
 
-pub fn toast(canvas: &mut Canvas, bench: &Bench) {
-    let (Some(toast), settings) = (&bench.attention.toast, &bench.settings) else { return };
+pub fn toast(canvas: &mut Canvas, workbench: &Workbench) {
+    let (Some(toast), settings) = (&workbench.attention.toast, &workbench.settings) else { return };
     let style = match toast.tone {
         Tone::Plain => settings.theme.selected,
         Tone::Waiting => settings.theme.waiting,
         Tone::Failed => settings.theme.failed.reversed(),
     };
     let key =
-        settings.keymap.hint(&[Scene::Prefix], Action::Attend).filter(|_| toast.target.is_some());
+        toast.target.as_ref().and(settings.keymap.hint(&[KeyContext::Prefix], Action::Attend));
     let text = span(&format!(" {} ", toast.text), style);
-    let way = key.map(|key| span(&format!("({} {key}) ", settings.prefix), style));
+    let key_hint = key.map(|key| span(&format!("({} {key}) ", settings.prefix), style));
     let line = row(canvas.body, usize::from(canvas.body.height).saturating_sub(1));
-    let width = text.width() + way.as_ref().map_or(0, |way| way.width() + 1);
+    let width = text.width() + key_hint.as_ref().map_or(0, |key_hint| key_hint.width() + 1);
     let area = after(line, usize::from(line.width).saturating_sub(width) as u16);
-    canvas.cover(area, toast.target.clone().map_or(Hit::Sidebar, Hit::Show));
+    canvas.cover(area, toast.target.clone().map_or(ClickTarget::Sidebar, ClickTarget::Show));
     canvas.fill(area, " ", style);
-    canvas.text_and(area, [text], way.into_iter().collect());
+    canvas.text_and(area, [text], key_hint.into_iter().collect());
 }

@@ -1,4 +1,4 @@
-//! A terminal's facts, in words and marks.
+//! Puts a terminal's name and status into words and marks.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -9,21 +9,22 @@ use ttypool_protocol::agent::Status;
 use ttypool_protocol::ops::Tile;
 use ttypool_protocol::terminal::{Control, LOCAL, State};
 
-use super::{Canvas, span};
-use crate::pool::is_agents;
+use crate::canvas::{Canvas, span};
+use crate::pool::is_opened_by_agent;
 use crate::settings::Settings;
 
-pub struct Standing {
+pub struct StatusLabel {
     pub mark: &'static str,
-    /// Such as `needs input · approval 3/7`.
+    /// The status in words, such as `needs input · approval 3/7`.
     pub words: String,
     pub style: Style,
 }
 
-pub fn standing(tile: &Tile, Settings { glyphs, theme, .. }: &Settings) -> Standing {
-    let (item, status) = (&tile.item, tile.item.agent.as_ref().map(|agent| agent.status));
+pub fn status_label(tile: &Tile, Settings { glyphs, theme, .. }: &Settings) -> StatusLabel {
+    let item = &tile.item;
+    let status = tile.item.agent.as_ref().map(|agent| agent.status);
     if tile.is_stale {
-        return Standing {
+        return StatusLabel {
             mark: "?",
             words: format!("stale · {} is silent", item.endpoint_id),
             style: theme.failed,
@@ -56,16 +57,16 @@ pub fn standing(tile: &Tile, Settings { glyphs, theme, .. }: &Settings) -> Stand
         (0, queued) => words += &format!(" · {queued} queued"),
         (held, _) => words += &format!(" · {held} held"),
     }
-    Standing { mark, words, style }
+    StatusLabel { mark, words, style }
 }
 
-/// Why its agent's latest turn did not complete, to go after the words of its standing.
+/// Returns why the agent's latest turn did not complete. It is shown after the status.
 pub fn failure_reason(tile: &Tile, Settings { theme, .. }: &Settings) -> Option<Span<'static>> {
     let agent = tile.item.agent.as_ref().filter(|agent| agent.failure().is_some())?;
     Some(span(&format!(": {}", agent.reason.as_ref()?.replace('\n', " ")), theme.failed))
 }
 
-/// Its name, and the marks that go with that.
+/// Returns the terminal's name, with its endpoint, task and marks.
 pub fn name(
     tile: &Tile,
     style: Style,
@@ -73,17 +74,19 @@ pub fn name(
 ) -> Vec<Span<'static>> {
     let item = &tile.item;
     let is_held = item.control == Control::User;
-    let is_ai = is_agents(tile) && !is_held;
+    let is_ai = is_opened_by_agent(tile) && !is_held;
     let mut spans = Vec::new();
     spans.extend(
         (item.endpoint_id != LOCAL).then(|| span(&format!("{}:", item.endpoint_id), theme.faint)),
     );
     spans.push(span(&item.name, if is_ai { style.patch(theme.ai) } else { style }));
-    let task =
-        item.tags.get("task").filter(|_| item.tags.get("kind").is_some_and(|kind| kind == "task"));
-    spans.extend(task.map(|task| span(&format!(" task={task}"), theme.faint)));
+    if item.tags.get("kind").is_some_and(|kind| kind == "task")
+        && let Some(task) = item.tags.get("task")
+    {
+        spans.push(span(&format!(" task={task}"), theme.faint));
+    }
     let marks = [(is_ai, glyphs.ai, theme.ai), (is_held, glyphs.held, theme.accent)];
-    // First, so that a long name does not push them out of sight.
+    // The marks come first, so that a long name does not push them out of sight.
     spans.splice(
         ..0,
         marks
@@ -94,7 +97,8 @@ pub fn name(
     spans
 }
 
-/// In whole minutes at the finest, so that a still pool is seldom drawn.
+/// Returns an age such as `5m`, and schedules a drawing for when it changes. It counts whole
+/// minutes, so that an idle pool is seldom drawn.
 pub fn time_since(then: jiff::Timestamp, canvas: &mut Canvas) -> String {
     let seconds = ttypool_protocol::now().duration_since(then).as_secs().max(0).unsigned_abs();
     let (unit, letter) = [(86_400, 'd'), (3600, 'h')]

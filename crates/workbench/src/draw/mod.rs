@@ -1,10 +1,9 @@
-//! Drawing the whole window, or just the rows of a pane that have changed.
+//! Draws the whole window, or only the changed rows of one pane.
 
 mod bars;
-mod canvas;
 pub mod describe;
 pub mod panes;
-pub mod sidebar;
+mod sidebar;
 mod welcome;
 
 use ratatui::buffer::Buffer;
@@ -12,11 +11,8 @@ use ratatui::layout::Rect;
 use ttypool_os::tty;
 use ttypool_protocol::screen::{Modes, Size};
 
-pub use self::canvas::{Canvas, Hit, after, below, columns, row, span};
-pub use self::sidebar::Sidebar;
-use crate::bench::Bench;
-use crate::feeds::Feed;
-use crate::input::Mode;
+use crate::canvas::{Canvas, ClickTarget, ShownPane, after, below, row};
+use crate::state::{LiveScreen, Mode, Workbench};
 
 /// A window with fewer rows gives them all to the panes.
 const MIN_ROWS_FOR_BARS: u16 = 5;
@@ -24,16 +20,16 @@ const MIN_ROWS_FOR_BARS: u16 = 5;
 const MIN_TAB_COLUMNS: u16 = 64;
 const BUTTON_REPORTS: u16 = 1002;
 
-impl Bench {
-    pub fn draw_if_stale(&mut self) {
-        if !std::mem::take(&mut self.is_stale) || self.pool.revision == 0 {
+impl Workbench {
+    pub fn draw_if_needed(&mut self) {
+        if !std::mem::take(&mut self.needs_redraw) || self.pool.revision == 0 {
             return;
         }
         let size = tty::window_size().unwrap_or(Size { cols: 80, rows: 24 });
         let area =
             Rect::new(0, 0, size.cols.min(*Size::COLS.end()), size.rows.min(*Size::ROWS.end()));
         if area != self.canvas.buffer.area {
-            self.surface = Default::default();
+            self.painter = Default::default();
         }
         let has_bars = area.height >= MIN_ROWS_FOR_BARS;
         let body = if has_bars { Rect { y: 1, height: area.height - 2, ..area } } else { area };
@@ -59,7 +55,9 @@ impl Bench {
         let mut overlays = std::mem::take(&mut self.overlays);
         for overlay in &mut overlays {
             canvas.cursor = None;
-            canvas.hits.retain(|(_, hit)| !matches!(hit, Hit::Overlay | Hit::Row(_)));
+            canvas
+                .click_targets
+                .retain(|(_, hit)| !matches!(hit, ClickTarget::Overlay | ClickTarget::Row(_)));
             overlay.draw(&mut canvas, self);
         }
         self.overlays = overlays;
@@ -70,33 +68,35 @@ impl Bench {
         bars::toast(&mut canvas, self);
 
         self.canvas = canvas;
-        self.surface.show(&self.canvas, 0..area.height, &mut self.window.page);
-        self.follow_drawing();
+        self.painter.show(&self.canvas, 0..area.height, &mut self.window.pending);
+        self.connect_shown_screens();
         self.mirror_modes();
-        self.note_sight();
+        self.note_what_is_seen();
     }
 
-    /// With its border.
+    /// Returns the sidebar's width, including its border.
     pub fn sidebar_width(&self, columns: u16) -> u16 {
         let own = Some(self.settings.sidebar_width).filter(|width| *width > 0);
         (own.unwrap_or(32) + 1).min(columns)
     }
 
-    /// The way of a key's echo, so it does no more than it must.
+    /// Draws the changed rows of one pane. A key's echo goes through here, so it does as little as
+    /// it can.
     pub fn redraw_rows(&mut self, target: &str, rows: &[u16]) {
-        let (pane, feed) = (self.canvas.pane(target).cloned(), self.feeds.get(target));
-        let is_enough = |(pane, feed): &(canvas::ShownPane, &Feed)| {
-            pane.is_bare
+        let pane = self.canvas.pane(target).cloned();
+        let screen = self.screens.get(target);
+        let is_enough = |(pane, screen): &(ShownPane, &LiveScreen)| {
+            pane.is_uncovered
                 && self.overlays.is_empty()
-                && !self.is_stale
-                && pane.top == panes::top_row(feed, pane.area)
+                && !self.needs_redraw
+                && pane.top == panes::top_row(screen, pane.area)
         };
-        let Some((pane, feed)) = pane.zip(feed).filter(is_enough) else {
-            self.is_stale = true;
+        let Some((pane, screen)) = pane.zip(screen).filter(is_enough) else {
+            self.needs_redraw = true;
             return;
         };
         let shown = rows.iter().filter_map(|index| {
-            Some((index.checked_sub(pane.top)?, &feed.rows[usize::from(*index)]))
+            Some((index.checked_sub(pane.top)?, &screen.rows[usize::from(*index)]))
         });
         let mut drawn = Vec::new();
         for (index, content) in shown.filter(|(index, _)| *index < pane.area.height) {
@@ -111,26 +111,24 @@ impl Bench {
             drawn.push(area.y);
         }
         if self.view.focus(&self.layout) == Some(target) {
-            self.canvas.cursor = panes::cursor(feed, pane.area, pane.top);
+            self.canvas.cursor = panes::cursor(screen, pane.area, pane.top);
         }
-        self.surface.show(&self.canvas, drawn.into_iter(), &mut self.window.page);
+        self.painter.show(&self.canvas, drawn.into_iter(), &mut self.window.pending);
     }
 
-    /// The window encodes keys as the program that will get them wants.
+    /// Has the window encode keys and the mouse as the focused program wants them.
     fn mirror_modes(&mut self) {
-        let feed = self
-            .view
-            .focus(&self.layout)
-            .and_then(|target| self.feeds.get(target))
-            .filter(|_| self.overlays.is_empty());
-        let wanted = feed.map(|feed| feed.modes()).unwrap_or_default();
+        let screen = self.view.focus(&self.layout).and_then(|target| self.screens.get(target));
+        let screen = if self.overlays.is_empty() { screen } else { None };
+        let wanted = screen.map(|screen| screen.modes()).unwrap_or_default();
         let keys = if self.typing.mode == Mode::Prefixed {
             Modes { kitty_keys: 0, modify_other_keys: 0, ..wanted }
         } else {
             wanted
         };
         let mouse = wanted.mouse.max(if self.settings.takes_mouse { BUTTON_REPORTS } else { 0 });
-        let shape = feed.and_then(|feed| feed.state.as_ref()).map_or(0, |state| state.cursor.shape);
+        let shape =
+            screen.and_then(|screen| screen.state.as_ref()).map_or(0, |state| state.cursor.shape);
         // Focus reports stay on, whatever the program wants.
         self.window.set_modes(Modes { mouse, focus_events: false, ..keys }, shape);
     }

@@ -1,44 +1,15 @@
-//! Every terminal at a glance, by project.
-
-use std::collections::HashSet;
+//! Draws the sidebar, which lists every terminal by project.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ttypool_protocol::ops::{TestEndpoint, Tile};
 
-use super::{Canvas, Hit, after, describe, row, span};
-use crate::bench::Bench;
+use super::describe;
+use crate::canvas::{Canvas, ClickTarget, SidebarEntry, after, row, span};
 use crate::pool::is_running;
+use crate::state::Workbench;
 
-#[derive(Default)]
-pub struct Sidebar {
-    /// `None` leaves it to the window's width.
-    pub is_wanted: Option<bool>,
-    /// The projects whose finished terminals are listed.
-    unfolded: HashSet<String>,
-    /// In rows.
-    offset: usize,
-    /// The focused and the selected entry that were last scrolled into sight.
-    followed: [Option<Entry>; 2],
-}
-
-#[derive(Clone, PartialEq)]
-pub enum Entry {
-    Project(String),
-    Terminal(String),
-    /// With their project and number.
-    Finished(String, usize),
-    /// An endpoint that does not answer.
-    Silent(String),
-}
-
-impl Sidebar {
-    pub fn scroll_by(&mut self, rows: i32) {
-        self.offset = self.offset.saturating_add_signed(rows as isize);
-    }
-}
-
-impl Bench {
+impl Workbench {
     fn lead_of(&self, tile: &Tile) -> Option<&Tile> {
         let lead = self.pool.tiles.get(&format!(
             "{}:{}",
@@ -48,7 +19,7 @@ impl Bench {
         lead.filter(|lead| lead.uid != tile.uid)
     }
 
-    pub fn sidebar_entries(&self) -> Vec<Entry> {
+    pub fn sidebar_entries(&self) -> Vec<SidebarEntry> {
         let mut tiles: Vec<_> = self
             .pool
             .tiles
@@ -68,18 +39,19 @@ impl Bench {
         let stays = |tile: &&Tile| {
             is_running(tile) || tile.is_unseen || in_sight.contains(&&*tile.item.target)
         };
-        let entry = |tile: &Tile| Entry::Terminal(tile.item.target.clone());
+        let entry = |tile: &Tile| SidebarEntry::Terminal(tile.item.target.clone());
         let silent = self.pool.endpoints.iter().filter(|endpoint| endpoint.problem.is_some());
         let mut entries: Vec<_> =
-            silent.map(|endpoint| Entry::Silent(endpoint.id.clone())).collect();
+            silent.map(|endpoint| SidebarEntry::Silent(endpoint.id.clone())).collect();
         for group in tiles.chunk_by(|one, next| one.0.project == next.0.project) {
             let project = &group[0].0.project;
             let (listed, finished): (Vec<_>, Vec<_>) =
                 group.iter().map(|(_, tile)| *tile).partition(stays);
-            entries.push(Entry::Project(project.clone()));
+            entries.push(SidebarEntry::Project(project.clone()));
             entries.extend(listed.into_iter().map(entry));
             entries.extend(
-                (!finished.is_empty()).then(|| Entry::Finished(project.clone(), finished.len())),
+                (!finished.is_empty())
+                    .then(|| SidebarEntry::Finished(project.clone(), finished.len())),
             );
             if self.sidebar.unfolded.contains(project) {
                 entries.extend(finished.into_iter().rev().map(entry));
@@ -88,13 +60,13 @@ impl Bench {
         entries
     }
 
-    pub fn choose_in_sidebar(&mut self, entry: &Entry) {
+    pub fn choose_in_sidebar(&mut self, entry: &SidebarEntry) {
         match entry {
-            Entry::Terminal(target) => self.show(target),
-            Entry::Silent(id) => {
-                self.calls.ask(TestEndpoint { id: id.clone(), origin: ttypool_client::origin() })
+            SidebarEntry::Terminal(target) => self.show(target),
+            SidebarEntry::Silent(id) => {
+                self.request(TestEndpoint { id: id.clone(), origin: ttypool_client::origin() })
             }
-            Entry::Project(project) | Entry::Finished(project, _) => {
+            SidebarEntry::Project(project) | SidebarEntry::Finished(project, _) => {
                 if !self.sidebar.unfolded.remove(project) {
                     self.sidebar.unfolded.insert(project.clone());
                 }
@@ -102,20 +74,20 @@ impl Bench {
         }
     }
 
-    fn height_of(&self, entry: &Entry, is_first: bool) -> usize {
+    fn height_of(&self, entry: &SidebarEntry, is_first: bool) -> usize {
         match entry {
-            Entry::Project(_) => 2 - usize::from(is_first),
-            Entry::Terminal(target) => {
+            SidebarEntry::Project(_) => 2 - usize::from(is_first),
+            SidebarEntry::Terminal(target) => {
                 2 + usize::from(self.pool.tiles[target].item.agent.is_some())
             }
-            Entry::Finished(..) | Entry::Silent(_) => 1,
+            SidebarEntry::Finished(..) | SidebarEntry::Silent(_) => 1,
         }
     }
 
-    pub fn draw_sidebar(&mut self, canvas: &mut Canvas, selected: Option<&Entry>) {
+    pub fn draw_sidebar(&mut self, canvas: &mut Canvas, selected: Option<&SidebarEntry>) {
         let whole = Rect { width: self.sidebar_width(canvas.body.width), ..canvas.body };
         let area = Rect { width: whole.width.saturating_sub(1), ..whole };
-        canvas.cover(whole, Hit::Sidebar);
+        canvas.cover(whole, ClickTarget::Sidebar);
         let theme = &self.settings.theme;
         canvas.fill(
             after(whole, area.width),
@@ -134,7 +106,7 @@ impl Bench {
         });
         let (rows, room): (Vec<_>, _) = (rows.collect(), usize::from(area.height));
         let focused =
-            self.view.focus(&self.layout).map(|target| Entry::Terminal(target.to_owned()));
+            self.view.focus(&self.layout).map(|target| SidebarEntry::Terminal(target.to_owned()));
         let followed = selected.cloned().or(focused);
         let mut offset = self.sidebar.offset.min((end + 1).saturating_sub(room));
         let last_followed = &mut self.sidebar.followed[usize::from(selected.is_some())];
@@ -148,15 +120,16 @@ impl Bench {
             *last_followed = followed;
         }
         self.sidebar.offset = if end <= room { 0 } else { offset };
-        let (offset, mut hidden) = (self.sidebar.offset, 0);
+        let offset = self.sidebar.offset;
+        let mut hidden = 0;
         for (entry, rows) in entries.iter().zip(rows).filter(|(_, rows)| rows.start >= offset) {
             if rows.end - offset + usize::from(end - offset > room) > room {
-                hidden += usize::from(matches!(entry, Entry::Terminal(_)));
+                hidden += usize::from(matches!(entry, SidebarEntry::Terminal(_)));
                 continue;
             }
             let place = Rect { height: rows.len() as u16, ..row(area, rows.start - offset) };
             self.draw_entry(canvas, place, entry);
-            canvas.hits.push((place, Hit::SidebarEntry(entry.clone())));
+            canvas.click_targets.push((place, ClickTarget::SidebarEntry(entry.clone())));
             if selected == Some(entry) {
                 canvas.highlight(place, self.settings.theme.selected);
             }
@@ -167,11 +140,12 @@ impl Bench {
         }
     }
 
-    fn draw_entry(&self, canvas: &mut Canvas, area: Rect, entry: &Entry) {
-        let (settings, theme) = (&self.settings, &self.settings.theme);
+    fn draw_entry(&self, canvas: &mut Canvas, area: Rect, entry: &SidebarEntry) {
+        let settings = &self.settings;
+        let theme = &self.settings.theme;
         let tile = match entry {
-            Entry::Terminal(target) => &self.pool.tiles[target],
-            Entry::Silent(id) => {
+            SidebarEntry::Terminal(target) => &self.pool.tiles[target],
+            SidebarEntry::Silent(id) => {
                 canvas.text(
                     area,
                     [span(
@@ -181,12 +155,12 @@ impl Bench {
                 );
                 return;
             }
-            Entry::Project(name) => {
+            SidebarEntry::Project(name) => {
                 let heading = span(&format!(" {}{name}", settings.glyphs.project), theme.accent);
                 canvas.text(row(area, usize::from(area.height) - 1), [heading]);
                 return;
             }
-            Entry::Finished(project, count) => {
+            SidebarEntry::Finished(project, count) => {
                 let sign = if self.sidebar.unfolded.contains(project) { '-' } else { '+' };
                 canvas.text(area, [span(&format!(" {sign} {count} finished"), theme.faint)]);
                 return;
@@ -200,9 +174,9 @@ impl Bench {
             Rect { width: area.width.saturating_sub(1), ..area },
             if self.lead_of(tile).is_some() { 3 } else { 1 },
         );
-        let (standing, age) =
-            (describe::standing(tile, settings), describe::time_since(tile.since, canvas));
-        let mut name = vec![span(standing.mark, standing.style), " ".into()];
+        let label = describe::status_label(tile, settings);
+        let age = describe::time_since(tile.since, canvas);
+        let mut name = vec![span(label.mark, label.style), " ".into()];
         name.extend(describe::name(
             tile,
             if is_focused || tile.is_unseen { Style::new().bold() } else { Style::new() },
@@ -212,7 +186,8 @@ impl Bench {
             tile.is_unseen.then(|| span(&format!("{} ", settings.glyphs.unseen), theme.accent));
         canvas.text_and(area, name, unseen.into_iter().chain([span(&age, theme.faint)]).collect());
 
-        let (details, status) = (after(area, 2), span(&standing.words, standing.style));
+        let details = after(area, 2);
+        let status = span(&label.words, label.style);
         let branch = tile
             .branch
             .as_ref()

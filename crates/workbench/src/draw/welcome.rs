@@ -1,19 +1,21 @@
-//! What stands where the panes would, while there are none.
+//! Draws the page that is shown while no pane is open.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::{Canvas, Hit, after, below, row, span};
-use crate::bench::Bench;
-use crate::commands::{Action, Scene};
+use crate::canvas::{Canvas, ClickTarget, after, below, row, span};
+use crate::commands::{Action, KeyContext};
+use crate::state::Workbench;
 
 const WIDTH: u16 = 56;
 
-pub fn draw(canvas: &mut Canvas, bench: &Bench) {
-    let (settings, theme, count) = (&bench.settings, &bench.settings.theme, bench.pool.tiles.len());
+pub fn draw(canvas: &mut Canvas, workbench: &Workbench) {
+    let settings = &workbench.settings;
+    let theme = &workbench.settings.theme;
+    let count = workbench.pool.tiles.len();
     let offers = [
-        (bench.pool.lost() > 0, Action::Restore, "restore what the reboot ended"),
-        (bench.pool.inbox_count() > 0, Action::Inbox, "answer what is waiting for you"),
+        (workbench.pool.lost() > 0, Action::Restore, "restore what the reboot ended"),
+        (workbench.pool.inbox_count() > 0, Action::Inbox, "answer what is waiting for you"),
         (count > 0, Action::Picker, "open a terminal from the pool"),
         (true, Action::NewTab, "start a shell"),
         (true, Action::Create, "start an agent or a command"),
@@ -24,7 +26,7 @@ pub fn draw(canvas: &mut Canvas, bench: &Bench) {
         Some((
             vec![
                 span(
-                    &format!("  {:<3}", settings.keymap.hint(&[Scene::Prefix], *action)?),
+                    &format!("  {:<3}", settings.keymap.hint(&[KeyContext::Prefix], *action)?),
                     theme.key,
                 ),
                 (*label).into(),
@@ -56,6 +58,6 @@ pub fn draw(canvas: &mut Canvas, bench: &Bench) {
     for (index, (spans, action)) in lines.into_iter().enumerate() {
         let line = Rect { width: area.width.min(WIDTH), ..row(area, index) };
         canvas.text(line, spans);
-        canvas.hits.extend(action.map(|action| (line, Hit::Action(action))));
+        canvas.click_targets.extend(action.map(|action| (line, ClickTarget::Action(action))));
     }
 }

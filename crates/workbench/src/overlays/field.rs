@@ -6,7 +6,7 @@ use ratatui_textarea::{CursorMove, Input, Key as Pressed, TextArea};
 use ttypool_screen::keys::{ALT, BACKSPACE, CTRL, Key, KeyCode};
 
 use super::Event;
-use crate::draw::{Canvas, span};
+use crate::canvas::{Canvas, span};
 
 /// Stands for a line break, which only a paste can bring.
 const BREAK: &str = "␊";
@@ -14,8 +14,8 @@ const BREAK: &str = "␊";
 #[derive(Default)]
 pub struct Field(TextArea<'static>);
 
-/// A control character becomes its picture, so that a field never holds one.
-fn pictured(text: &str) -> String {
+/// Replaces each control character with its Unicode picture, so that a field never holds one.
+fn with_control_pictures(text: &str) -> String {
     let picture = |c: char| {
         if c < ' ' {
             char::from_u32(0x2400 + u32::from(c))
@@ -28,7 +28,7 @@ fn pictured(text: &str) -> String {
 
 impl Field {
     pub fn new(text: &str) -> Self {
-        let mut area = TextArea::new(vec![pictured(text)]);
+        let mut area = TextArea::new(vec![with_control_pictures(text)]);
         area.move_cursor(CursorMove::End);
         Self(area)
     }
@@ -41,7 +41,9 @@ impl Field {
     pub fn take(&mut self, event: &Event) -> bool {
         let key = match event {
             Event::Paste(text) => {
-                return self.0.insert_str(pictured(text.trim_end_matches(['\r', '\n'])));
+                return self
+                    .0
+                    .insert_str(with_control_pictures(text.trim_end_matches(['\r', '\n'])));
             }
             Event::Key(key) if *key == Key::char('u', CTRL) => return self.0.delete_line_by_head(),
             Event::Key(key) => *key,
@@ -69,24 +71,28 @@ impl Field {
         })
     }
 
-    pub fn draw(
+    /// Draws the text, or the placeholder if there is none.
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect, placeholder: &str, faint: Style) {
+        let text = self.0.lines().concat();
+        let shown =
+            if text.is_empty() { span(placeholder, faint) } else { span(&text, Style::new()) };
+        canvas.text(area, [shown]);
+    }
+
+    /// Like [`Self::draw`], with the cursor.
+    pub fn draw_focused(
         &mut self,
         canvas: &mut Canvas,
         area: Rect,
-        is_focused: bool,
         placeholder: &str,
         faint: Style,
     ) {
-        let text = self.0.lines().concat();
-        if text.is_empty() {
-            canvas.text(area, [span(placeholder, faint)]);
-            canvas.cursor =
-                canvas.cursor.or((is_focused && !area.is_empty()).then(|| area.as_position()));
-        } else if is_focused {
+        if self.0.is_empty() {
+            self.draw(canvas, area, placeholder, faint);
+            canvas.cursor = canvas.cursor.or((!area.is_empty()).then(|| area.as_position()));
+        } else {
             self.0.set_cursor_line_style(Style::new());
             canvas.widget(area, &self.0);
-        } else {
-            canvas.text(area, [span(&text, Style::new())]);
         }
     }
 }

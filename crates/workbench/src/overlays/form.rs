@@ -1,4 +1,5 @@
-//! Fields to fill in. It stays open, with all that was typed, until its request has succeeded.
+//! A form with fields to fill in. It stays open and keeps what was typed until its request has
+//! succeeded.
 
 use ratatui::style::Style;
 use ratatui::widgets::{Paragraph, Wrap};
@@ -9,13 +10,13 @@ use ttypool_screen::keys::KeyCode;
 
 use super::field::Field;
 use super::{Event, Next, Overlay};
-use crate::bench::Bench;
-use crate::commands::{Action, Scene};
-use crate::draw::{Canvas, Hit, after, below, row, span};
+use crate::canvas::{Canvas, ClickTarget, after, below, row, span};
+use crate::commands::{Action, KeyContext};
+use crate::state::Workbench;
 
 pub struct Form {
     title: String,
-    /// Said above the fields.
+    /// A line to show above the fields.
     pub preface: String,
     inputs: Vec<Input>,
     focused: usize,
@@ -24,14 +25,15 @@ pub struct Form {
     submit: Box<Submit>,
 }
 
-/// Gets each input's text. It may finish at once, or call [`Form::send`] and stay.
-type Submit = dyn Fn(&[String], &mut Bench) -> Result<Next>;
+/// What Enter does. It gets each input's text, and either finishes at once or calls [`Form::send`].
+type Submit = dyn Fn(&[String], &mut Workbench) -> Result<Next>;
 
 pub struct Input {
     label: &'static str,
     placeholder: &'static str,
     field: Field,
-    /// Each with what it is. With any, the input is one of them.
+    /// The values to choose from, each with a description. If there are none, the input is free
+    /// text.
     choices: Vec<(String, String)>,
     chosen: usize,
 }
@@ -72,9 +74,10 @@ impl Form {
     pub fn new(
         title: &str,
         inputs: Vec<Input>,
-        submit: impl Fn(&[String], &mut Bench) -> Result<Next> + 'static,
+        submit: impl Fn(&[String], &mut Workbench) -> Result<Next> + 'static,
     ) -> Self {
-        let (title, submit) = (title.to_owned(), Box::new(submit));
+        let title = title.to_owned();
+        let submit = Box::new(submit);
         Self {
             title,
             preface: String::new(),
@@ -86,23 +89,24 @@ impl Form {
         }
     }
 
+    /// Runs the form's request. The form closes if it succeeds, and otherwise shows the error.
     pub fn send<T: Send + 'static>(
-        bench: &mut Bench,
+        workbench: &mut Workbench,
         work: impl FnOnce(&Client) -> Result<T> + Send + 'static,
-        then: impl FnOnce(&mut Bench, T) + Send + 'static,
+        then: impl FnOnce(&mut Workbench, T) + Send + 'static,
     ) -> Result<Next> {
-        bench.work_before_keys(work, |bench, result| {
+        workbench.work_before_keys(work, |workbench, result| {
             let mut problem = result.as_ref().err().map(|error| error.message.clone());
-            bench.with_overlay(|form: &mut Self, _| {
+            workbench.with_overlay(|form: &mut Self, _| {
                 if !std::mem::take(&mut form.is_sent) {
                     return Next::Stay;
                 }
                 form.problem = problem.take();
                 if form.problem.is_some() { Next::Stay } else { Next::Close }
             });
-            problem.inspect(|problem| bench.complain(problem));
+            problem.inspect(|problem| workbench.show_error(problem));
             if let Ok(value) = result {
-                then(bench, value);
+                then(workbench, value);
             }
         });
         Ok(Next::Stay)
@@ -110,30 +114,32 @@ impl Form {
 }
 
 impl Overlay for Form {
-    fn scenes(&self) -> &'static [Scene] {
-        &[Scene::Form]
+    fn contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Form]
     }
 
-    fn hints(&self, _: &Bench) -> Vec<(Action, &'static str)> {
+    fn hints(&self, _: &Workbench) -> Vec<(Action, &'static str)> {
         let next = (self.inputs.len() > 1).then_some((Action::Go(Side::Down), "next field"));
         next.into_iter().chain([(Action::Accept, "submit"), (Action::Cancel, "cancel")]).collect()
     }
 
-    fn holds_typing(&self) -> bool {
+    fn has_unsent_text(&self) -> bool {
         true
     }
 
-    fn draw(&mut self, canvas: &mut Canvas, bench: &mut Bench) {
-        let (theme, preface_rows) = (&bench.settings.theme, usize::from(!self.preface.is_empty()));
+    fn draw(&mut self, canvas: &mut Canvas, workbench: &mut Workbench) {
+        let theme = &workbench.settings.theme;
+        let preface_rows = usize::from(!self.preface.is_empty());
         let height = preface_rows + self.inputs.len() + 5;
-        let inside = canvas.popup(84, height as u16, &self.title, &bench.settings);
+        let inside = canvas.popup(84, height as u16, &self.title, &workbench.settings);
         canvas.text(row(inside, 1), [span(&self.preface, Style::new())]);
         let area = below(inside, preface_rows + 1);
         let label_width =
             self.inputs.iter().map(|input| input.label.len() as u16 + 2).max().unwrap_or(0);
         for (index, input) in self.inputs.iter_mut().enumerate() {
-            let (line, is_focused) = (row(area, index), index == self.focused);
-            canvas.hits.push((line, Hit::Row(index)));
+            let line = row(area, index);
+            let is_focused = index == self.focused;
+            canvas.click_targets.push((line, ClickTarget::Row(index)));
             canvas.text(
                 line,
                 [span(input.label, if is_focused { theme.accent } else { Style::new() })],
@@ -150,7 +156,10 @@ impl Overlay for Form {
                         ],
                     );
                 }
-                None => input.field.draw(canvas, room, is_focused, input.placeholder, theme.faint),
+                None if is_focused => {
+                    input.field.draw_focused(canvas, room, input.placeholder, theme.faint)
+                }
+                None => input.field.draw(canvas, room, input.placeholder, theme.faint),
             }
         }
         let foot = below(area, self.inputs.len());
@@ -158,7 +167,7 @@ impl Overlay for Form {
         canvas.widget(foot, Paragraph::new(problem).wrap(Wrap { trim: true }));
     }
 
-    fn take(&mut self, event: Event, bench: &mut Bench) -> Next {
+    fn take(&mut self, event: Event, workbench: &mut Workbench) -> Next {
         let count = self.inputs.len();
         match event {
             Event::Action(Action::Cancel) => return Next::Close,
@@ -170,10 +179,13 @@ impl Overlay for Form {
             Event::Action(Action::Accept) => {
                 match (self.submit)(
                     &self.inputs.iter().map(Input::value).collect::<Vec<_>>(),
-                    bench,
+                    workbench,
                 ) {
                     Ok(Next::Close) => return Next::Close,
-                    Ok(Next::Stay) => (self.is_sent, self.problem) = (true, None),
+                    Ok(Next::Stay) => {
+                        self.is_sent = true;
+                        self.problem = None;
+                    }
                     Err(error) => self.problem = Some(error.message),
                 }
             }

@@ -1,4 +1,4 @@
-//! Every key, as it is bound now.
+//! The help page, which lists every key as it is bound now.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -6,10 +6,10 @@ use ratatui::text::Span;
 use ttypool_protocol::layout::Side;
 
 use super::{Event, Next, Overlay, Pointer};
-use crate::bench::Bench;
-use crate::commands::{Action, Scene};
-use crate::draw::{Canvas, after, row, span};
+use crate::canvas::{Canvas, after, row, span};
+use crate::commands::{Action, KeyContext};
 use crate::settings::Settings;
+use crate::state::Workbench;
 
 const COLUMN: u16 = 58;
 
@@ -24,16 +24,17 @@ fn lines(Settings { keymap, theme, glyphs, prefix, .. }: &Settings) -> Vec<Vec<S
         vec![span(&format!("{keys:<14} "), theme.key), span(about, Style::new())]
     };
     let mut lines = Vec::new();
-    for (scene, _, heading) in Scene::ALL {
-        let keyed =
-            scene.commands().map(|command| (keymap.spelled(scene, command.action), command.about));
+    for (context, _, heading) in KeyContext::ALL {
+        let keyed = context
+            .commands()
+            .map(|command| (keymap.spelled(context, command.action), command.about));
         let mut own: Vec<_> = keyed
             .filter(|(keys, _)| !keys.is_empty())
             .map(|(keys, about)| line(&keys, about))
             .collect();
         let heading = heading.replace("the prefix", &prefix.to_string());
         own.extend(
-            (scene == Scene::Prefix)
+            (context == KeyContext::Prefix)
                 .then(|| line(&prefix.to_string(), "Send that key to the program")),
         );
         if !own.is_empty() {
@@ -55,18 +56,19 @@ fn lines(Settings { keymap, theme, glyphs, prefix, .. }: &Settings) -> Vec<Vec<S
 }
 
 impl Overlay for Help {
-    fn scenes(&self) -> &'static [Scene] {
-        &[Scene::Sidebar, Scene::List]
+    fn contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Sidebar, KeyContext::List]
     }
 
-    fn hints(&self, _: &Bench) -> Vec<(Action, &'static str)> {
+    fn hints(&self, _: &Workbench) -> Vec<(Action, &'static str)> {
         vec![(Action::PageDown, "more"), (Action::PageUp, "back"), (Action::Cancel, "close")]
     }
 
-    fn draw(&mut self, canvas: &mut Canvas, bench: &mut Bench) {
-        let (lines, area) =
-            (lines(&bench.settings), canvas.popup(u16::MAX, u16::MAX, "Help", &bench.settings));
-        let (height, columns) = (usize::from(area.height).max(1), (area.width / COLUMN).max(1));
+    fn draw(&mut self, canvas: &mut Canvas, workbench: &mut Workbench) {
+        let lines = lines(&workbench.settings);
+        let area = canvas.popup(u16::MAX, u16::MAX, "Help", &workbench.settings);
+        let height = usize::from(area.height).max(1);
+        let columns = (area.width / COLUMN).max(1);
         self.page = (height * usize::from(columns)).cast_signed();
         self.offset = self.offset.min(lines.len().saturating_add_signed(-self.page));
         for (index, spans) in
@@ -78,7 +80,7 @@ impl Overlay for Help {
         }
     }
 
-    fn take(&mut self, event: Event, _: &mut Bench) -> Next {
+    fn take(&mut self, event: Event, _: &mut Workbench) -> Next {
         self.offset = self.offset.saturating_add_signed(match event {
             Event::Action(Action::Go(Side::Up)) => -1,
             Event::Action(Action::Go(_)) => 1,

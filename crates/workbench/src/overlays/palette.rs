@@ -1,22 +1,22 @@
-//! Every command, found by its words.
+//! The command palette, which finds a command by its description.
 
 use ratatui::style::Style;
 
-use super::chooser::{Chooser, Fuzzy, ranked};
+use super::list::{Fuzzy, SelectList, ranked};
 use super::{Event, Next, Overlay};
-use crate::bench::Bench;
-use crate::commands::{Action, Command, Scene};
-use crate::draw::{Canvas, span};
+use crate::canvas::{Canvas, span};
+use crate::commands::{Action, Command, KeyContext};
+use crate::state::Workbench;
 
 #[derive(Default)]
 pub struct Palette {
-    chooser: Chooser,
+    list: SelectList,
 }
 
 impl Palette {
     fn found(&self) -> Vec<&'static Command> {
-        let mut fuzzy = Fuzzy::new(self.chooser.query.text().split_whitespace());
-        let commands = Scene::Prefix
+        let mut fuzzy = Fuzzy::new(self.list.query.text().split_whitespace());
+        let commands = KeyContext::Prefix
             .commands()
             .filter(|c| !matches!(c.action, Action::Nth(_) | Action::Palette));
         ranked(commands, |command| fuzzy.score(&[command.about, command.name]))
@@ -24,20 +24,22 @@ impl Palette {
 }
 
 impl Overlay for Palette {
-    fn scenes(&self) -> &'static [Scene] {
-        &[Scene::List]
+    fn contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::List]
     }
 
-    fn hints(&self, _: &Bench) -> Vec<(Action, &'static str)> {
+    fn hints(&self, _: &Workbench) -> Vec<(Action, &'static str)> {
         vec![(Action::Accept, "run"), (Action::Cancel, "close")]
     }
 
-    fn draw(&mut self, canvas: &mut Canvas, bench: &mut Bench) {
-        let (found, settings, theme) = (self.found(), &bench.settings, &bench.settings.theme);
+    fn draw(&mut self, canvas: &mut Canvas, workbench: &mut Workbench) {
+        let found = self.found();
+        let settings = &workbench.settings;
+        let theme = &workbench.settings.theme;
         let area = canvas.popup(70, 20, "Commands", settings);
-        let area = self.chooser.draw_query(canvas, area, "what do you want to do?", theme);
-        self.chooser.draw_rows(canvas, area, found.len(), theme, |canvas, area, index| {
-            let key = settings.keymap.hint(&[Scene::Prefix], found[index].action);
+        let area = self.list.draw_query(canvas, area, "what do you want to do?", theme);
+        self.list.draw_rows(canvas, area, found.len(), theme, |canvas, area, index| {
+            let key = settings.keymap.hint(&[KeyContext::Prefix], found[index].action);
             let key = key.map(|key| span(&format!("{} {key}", settings.prefix), theme.faint));
             canvas.text_and(
                 area,
@@ -47,9 +49,9 @@ impl Overlay for Palette {
         });
     }
 
-    fn take(&mut self, event: Event, bench: &mut Bench) -> Next {
-        match (self.chooser.take(event), self.found().get(self.chooser.selected)) {
-            (Some(Action::Accept), Some(command)) => bench.perform(command.action),
+    fn take(&mut self, event: Event, workbench: &mut Workbench) -> Next {
+        match (self.list.take(event), self.found().get(self.list.selected)) {
+            (Some(Action::Accept), Some(command)) => workbench.perform(command.action),
             (Some(Action::Cancel), _) => {}
             _ => return Next::Stay,
         }

@@ -5,32 +5,44 @@ use ratatui::style::Style;
 use ttypool_protocol::layout::Side;
 use ttypool_protocol::ops::Tile;
 
-use super::chooser::{Chooser, Fuzzy, ranked};
+use super::list::{Fuzzy, SelectList, ranked};
 use super::{Event, Next, Overlay, tags};
-use crate::bench::Bench;
-use crate::commands::{Action, Scene};
-use crate::draw::{Canvas, after, below, describe, panes, row, span};
+use crate::canvas::{Canvas, after, below, row, span};
+use crate::commands::{Action, KeyContext};
+use crate::draw::{describe, panes};
 use crate::pool::is_running;
+use crate::state::Workbench;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Picker,
+    /// It fills the window, has a preview, and also searches commands and directories.
+    Manager,
+}
 
 pub struct Picker {
-    is_manager: bool,
-    chooser: Chooser,
-    /// Targets, and the query and the pool's revision that gave them.
+    kind: Kind,
+    list: SelectList,
+    /// The targets that match the query.
     found: Vec<String>,
+    /// The query and the pool's revision for which `found` was computed.
     found_for: (String, u64),
 }
 
-/// A word with `=` is a tag's key and the start of its value.
-fn matching(bench: &Bench, query: &str, is_manager: bool) -> Vec<String> {
+/// Returns the targets that match a query, the best first. A word with `=` is a tag's key and the
+/// start of its value.
+fn matching(workbench: &Workbench, query: &str, kind: Kind) -> Vec<String> {
+    let is_manager = kind == Kind::Manager;
     let (tags, words): (Vec<_>, Vec<_>) =
         query.split_whitespace().partition(|word| word.contains('='));
     let mut fuzzy = Fuzzy::new(words);
-    let mut tiles: Vec<_> = bench.pool.tiles.values().collect();
+    let mut tiles: Vec<_> = workbench.pool.tiles.values().collect();
     tiles.sort_by_key(|tile| std::cmp::Reverse((is_running(tile), tile.item.created_at)));
     let score = |tile: &&Tile| {
-        let (item, size) = (&tile.item, format!("{}x{}", tile.item.cols, tile.item.rows));
-        let (status, command) =
-            (describe::standing(tile, &bench.settings).words, item.command.join(" "));
+        let item = &tile.item;
+        let size = format!("{}x{}", tile.item.cols, tile.item.rows);
+        let status = describe::status_label(tile, &workbench.settings).words;
+        let command = item.command.join(" ");
         let has = |word: &&str| {
             let (key, start) = word.split_once('=').unwrap_or_default();
             let fits = |(own, value): (&String, &String)| {
@@ -51,44 +63,45 @@ fn matching(bench: &Bench, query: &str, is_manager: bool) -> Vec<String> {
         ];
         texts.extend(item.agent.as_ref().map(|agent| &*agent.name));
         texts.extend(item.tags.iter().flat_map(|(key, value)| [key.as_str(), value]));
-        texts.extend([&*command, &item.cwd, &tile.directory].into_iter().filter(|_| is_manager));
+        if is_manager {
+            texts.extend([&*command, &item.cwd, &tile.directory]);
+        }
+        if !tags.iter().all(has) {
+            return None;
+        }
         let by_name = fuzzy.score(&[&item.name]).unwrap_or(0);
-        fuzzy.score(&texts).filter(|_| tags.iter().all(has)).map(|score| score + by_name)
+        fuzzy.score(&texts).map(|score| score + by_name)
     };
     ranked(tiles, score).into_iter().map(|tile| tile.item.target.clone()).collect()
 }
 
 impl Picker {
-    pub fn new(is_manager: bool) -> Self {
-        Self {
-            is_manager,
-            chooser: Chooser::default(),
-            found: Vec::new(),
-            found_for: (String::new(), 0),
-        }
+    pub fn new(kind: Kind) -> Self {
+        Self { kind, list: SelectList::default(), found: Vec::new(), found_for: (String::new(), 0) }
     }
 
-    /// The selection stays on its terminal while the pool changes around it.
-    fn refresh(&mut self, bench: &Bench) {
-        let now = (self.chooser.query.text(), bench.pool.revision);
+    /// Searches again if the query or the pool has changed. A change of the pool leaves the
+    /// selection on its terminal.
+    fn refresh(&mut self, workbench: &Workbench) {
+        let now = (self.list.query.text(), workbench.pool.revision);
         if now != self.found_for {
-            let selected = self
-                .found
-                .get(self.chooser.selected)
-                .filter(|_| now.0 == self.found_for.0)
-                .cloned();
-            (self.found, self.found_for) = (matching(bench, &now.0, self.is_manager), now);
+            let is_same_query = now.0 == self.found_for.0;
+            let selected =
+                if is_same_query { self.found.get(self.list.selected).cloned() } else { None };
+            self.found = matching(workbench, &now.0, self.kind);
+            self.found_for = now;
             let index = self.found.iter().position(|target| Some(target) == selected.as_ref());
-            self.chooser.selected = index.unwrap_or(self.chooser.selected);
+            self.list.selected = index.unwrap_or(self.list.selected);
         }
     }
 }
 
-fn draw_row(canvas: &mut Canvas, area: Rect, tile: &Tile, bench: &Bench) {
-    let (standing, faint) = (describe::standing(tile, &bench.settings), bench.settings.theme.faint);
-    let mut name = vec![span(standing.mark, standing.style), " ".into()];
-    name.extend(describe::name(tile, Style::new(), &bench.settings));
-    let mut facts = vec![span(&standing.words, standing.style)];
+fn draw_row(canvas: &mut Canvas, area: Rect, tile: &Tile, workbench: &Workbench) {
+    let label = describe::status_label(tile, &workbench.settings);
+    let faint = workbench.settings.theme.faint;
+    let mut name = vec![span(label.mark, label.style), " ".into()];
+    name.extend(describe::name(tile, Style::new(), &workbench.settings));
+    let mut facts = vec![span(&label.words, label.style)];
     let size = format!("{}x{}", tile.item.cols, tile.item.rows);
     facts.extend(
         (area.width >= 70).then(|| span(&format!("  {size:>8}  {}", tile.item.endpoint_id), faint)),
@@ -96,8 +109,9 @@ fn draw_row(canvas: &mut Canvas, area: Rect, tile: &Tile, bench: &Bench) {
     canvas.text_and(area, name, facts);
 }
 
-fn draw_details(canvas: &mut Canvas, area: Rect, tile: &Tile, bench: &Bench) {
-    let (theme, item) = (&bench.settings.theme, &tile.item);
+fn draw_details(canvas: &mut Canvas, area: Rect, tile: &Tile, workbench: &Workbench) {
+    let theme = &workbench.settings.theme;
+    let item = &tile.item;
     let place = format!("  in {}", describe::path(&tile.directory));
     canvas.text(
         row(area, 0),
@@ -109,16 +123,16 @@ fn draw_details(canvas: &mut Canvas, area: Rect, tile: &Tile, bench: &Bench) {
         span(&tags::write(&item.tags), theme.accent)
     };
     canvas.text(row(area, 1), [tags]);
-    canvas.fill(row(area, 2), bench.settings.glyphs.border.horizontal_top, theme.border);
-    panes::preview(canvas, below(area, 3), &item.target, bench);
+    canvas.fill(row(area, 2), workbench.settings.glyphs.border.horizontal_top, theme.border);
+    panes::preview(canvas, below(area, 3), &item.target, workbench);
 }
 
 impl Overlay for Picker {
-    fn scenes(&self) -> &'static [Scene] {
-        &[Scene::Terminals, Scene::List]
+    fn contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Terminals, KeyContext::List]
     }
 
-    fn hints(&self, _: &Bench) -> Vec<(Action, &'static str)> {
+    fn hints(&self, _: &Workbench) -> Vec<(Action, &'static str)> {
         vec![
             (Action::Accept, "open"),
             (Action::Split(Side::Right), "split"),
@@ -132,22 +146,25 @@ impl Overlay for Picker {
         ]
     }
 
-    fn draw(&mut self, canvas: &mut Canvas, bench: &mut Bench) {
-        self.refresh(bench);
-        let (name, width, height) =
-            if self.is_manager { ("Manager", u16::MAX, u16::MAX) } else { ("Picker", 90, 20) };
-        let title = format!("{name} · {} of {}", self.found.len(), bench.pool.tiles.len());
-        let (inside, theme) =
-            (canvas.popup(width, height, &title, &bench.settings), &bench.settings.theme);
+    fn draw(&mut self, canvas: &mut Canvas, workbench: &mut Workbench) {
+        self.refresh(workbench);
+        let (name, width, height) = if self.kind == Kind::Manager {
+            ("Manager", u16::MAX, u16::MAX)
+        } else {
+            ("Picker", 90, 20)
+        };
+        let title = format!("{name} · {} of {}", self.found.len(), workbench.pool.tiles.len());
+        let inside = canvas.popup(width, height, &title, &workbench.settings);
+        let theme = &workbench.settings.theme;
         let (list, details) = match inside.width {
-            _ if !self.is_manager => (inside, Rect::default()),
+            _ if self.kind == Kind::Picker => (inside, Rect::default()),
             100.. => (Rect { width: 46, ..inside }, after(inside, 49)),
             _ => (
                 Rect { height: inside.height * 2 / 5, ..inside },
                 below(inside, usize::from(inside.height) * 2 / 5 + 1),
             ),
         };
-        let list = self.chooser.draw_query(
+        let list = self.list.draw_query(
             canvas,
             list,
             "a name, a state, or a tag such as kind=task",
@@ -156,28 +173,32 @@ impl Overlay for Picker {
         if self.found.is_empty() {
             canvas.text(list, [span("No terminal matches.", theme.faint)]);
         }
-        let tile =
-            |index: usize| self.found.get(index).and_then(|target| bench.pool.tiles.get(target));
-        self.chooser.draw_rows(canvas, list, self.found.len(), theme, |canvas, area, index| {
-            tile(index).inspect(|tile| draw_row(canvas, area, tile, bench));
+        let tile = |index: usize| {
+            self.found.get(index).and_then(|target| workbench.pool.tiles.get(target))
+        };
+        self.list.draw_rows(canvas, list, self.found.len(), theme, |canvas, area, index| {
+            tile(index).inspect(|tile| draw_row(canvas, area, tile, workbench));
         });
-        if let Some(tile) = tile(self.chooser.selected).filter(|_| self.is_manager) {
-            draw_details(canvas, details, tile, bench);
+        if self.kind == Kind::Manager
+            && let Some(tile) = tile(self.list.selected)
+        {
+            draw_details(canvas, details, tile, workbench);
         }
     }
 
-    fn take(&mut self, event: Event, bench: &mut Bench) -> Next {
-        let action = self.chooser.take(event);
-        act_on(action, self.found.get(self.chooser.selected), bench)
+    fn take(&mut self, event: Event, workbench: &mut Workbench) -> Next {
+        let action = self.list.take(event);
+        act_on(action, self.found.get(self.list.selected), workbench)
     }
 }
 
-/// A list closes once it has put a terminal in a pane.
-pub fn act_on(action: Option<Action>, target: Option<&String>, bench: &mut Bench) -> Next {
+/// Carries out a list's action on its selected terminal. The list closes once it has put a terminal
+/// in a pane.
+pub fn act_on(action: Option<Action>, target: Option<&String>, workbench: &mut Workbench) -> Next {
     match (action, target) {
         (Some(Action::Cancel), _) => Next::Close,
         (Some(action), Some(target)) => {
-            bench.perform_on(action, target);
+            workbench.perform_on(action, target);
             let has_placed = matches!(
                 action,
                 Action::Accept | Action::Split(_) | Action::NewTab | Action::Float

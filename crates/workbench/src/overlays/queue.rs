@@ -7,24 +7,25 @@ use ttypool_protocol::ops::{
     CancelPrompts, ContinueQueue, GistLine, LineRole, QueuedPrompt, ReadQueue, Tile,
 };
 
-use super::chooser::Chooser;
 use super::copy::wrapped;
+use super::list::SelectList;
 use super::{Event, Next, Overlay};
-use crate::bench::Bench;
-use crate::commands::{Action, Scene};
-use crate::draw::{Canvas, below, row, span};
+use crate::canvas::{Canvas, below, row, span};
+use crate::commands::{Action, KeyContext};
+use crate::state::Workbench;
 
 pub struct PromptQueue {
     target: String,
     name: String,
     /// A prompt keeps its row after it has left the queue, so that a key never cancels the next.
     rows: Vec<QueuedPrompt>,
-    /// The ids of those that still wait.
+    /// The ids of the prompts that are still in the queue.
     waiting: Vec<String>,
-    /// The pool's revision when the queue was last asked for, and whether the answer has come.
+    /// The pool's revision when the queue was last requested.
     asked_at: Option<u64>,
+    /// Whether the reply to that request is still to come.
     is_reading: bool,
-    chooser: Chooser,
+    list: SelectList,
 }
 
 impl PromptQueue {
@@ -36,20 +37,21 @@ impl PromptQueue {
             waiting: Vec::new(),
             asked_at: None,
             is_reading: false,
-            chooser: Chooser::default(),
+            list: SelectList::default(),
         }
     }
 
-    fn read_if_outdated(&mut self, bench: &Bench) {
-        if self.is_reading || self.asked_at == Some(bench.pool.revision) {
+    fn read_if_outdated(&mut self, workbench: &Workbench) {
+        if self.is_reading || self.asked_at == Some(workbench.pool.revision) {
             return;
         }
-        self.asked_at = Some(bench.pool.revision);
+        self.asked_at = Some(workbench.pool.revision);
         self.is_reading = true;
         let target = self.target.clone();
-        bench.calls.call(ReadQueue { target: target.clone() }, move |bench, queue| {
-            let items = bench.or_complain(queue).map(|queue| queue.items).unwrap_or_default();
-            bench.with_overlay(|queue: &mut Self, _| {
+        workbench.calls.call(ReadQueue { target: target.clone() }, move |workbench, queue| {
+            let items =
+                workbench.ok_or_show_error(queue).map(|queue| queue.items).unwrap_or_default();
+            workbench.with_overlay(|queue: &mut Self, _| {
                 if queue.target == target {
                     queue.take_items(items);
                 }
@@ -74,7 +76,7 @@ impl PromptQueue {
     }
 
     fn selected(&self) -> Option<&QueuedPrompt> {
-        self.rows.get(self.chooser.selected)
+        self.rows.get(self.list.selected)
     }
 }
 
@@ -97,11 +99,11 @@ fn draw_text(canvas: &mut Canvas, area: Rect, text: &str, faint: Style) {
 }
 
 impl Overlay for PromptQueue {
-    fn scenes(&self) -> &'static [Scene] {
-        &[Scene::Queue, Scene::List]
+    fn contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Queue, KeyContext::List]
     }
 
-    fn hints(&self, _: &Bench) -> Vec<(Action, &'static str)> {
+    fn hints(&self, _: &Workbench) -> Vec<(Action, &'static str)> {
         let mut hints = Vec::new();
         if self.selected().is_some_and(|prompt| self.waits(prompt)) {
             hints.push((Action::Remove, "cancel it"));
@@ -113,18 +115,18 @@ impl Overlay for PromptQueue {
         hints
     }
 
-    fn draw(&mut self, canvas: &mut Canvas, bench: &mut Bench) {
-        self.read_if_outdated(bench);
-        let theme = &bench.settings.theme;
+    fn draw(&mut self, canvas: &mut Canvas, workbench: &mut Workbench) {
+        self.read_if_outdated(workbench);
+        let theme = &workbench.settings.theme;
         let title = format!("Queue of {} · {}", self.name, self.waiting.len());
-        let inside = canvas.popup(100, 24, &title, &bench.settings);
+        let inside = canvas.popup(100, 24, &title, &workbench.settings);
         if self.rows.is_empty() {
             canvas.text(inside, [span("No prompt is waiting.", theme.faint)]);
             return;
         }
         let height = (inside.height / 3).max(1).min(inside.height);
-        let Self { rows, waiting, chooser, .. } = self;
-        chooser.draw_rows(
+        let Self { rows, waiting, list, .. } = self;
+        list.draw_rows(
             canvas,
             Rect { height, ..inside },
             rows.len(),
@@ -149,14 +151,14 @@ impl Overlay for PromptQueue {
         }
     }
 
-    fn take(&mut self, event: Event, bench: &mut Bench) -> Next {
+    fn take(&mut self, event: Event, workbench: &mut Workbench) -> Next {
         let target = self.target.clone();
-        match self.chooser.navigate(event) {
+        match self.list.navigate(event) {
             Some(Event::Action(Action::Cancel)) => return Next::Close,
-            Some(Event::Action(Action::Resume)) => bench.calls.ask(ContinueQueue { target }),
+            Some(Event::Action(Action::Resume)) => workbench.request(ContinueQueue { target }),
             Some(Event::Action(Action::Remove)) => {
                 if let Some(prompt) = self.selected() {
-                    bench.calls.ask(CancelPrompts {
+                    workbench.request(CancelPrompts {
                         target,
                         ids: vec![prompt.id.clone()],
                         all: false,

@@ -6,35 +6,33 @@ use ttypool_protocol::Result;
 use ttypool_protocol::ops::{self, Match, Selection};
 use ttypool_protocol::terminal::Filter;
 
-use super::chooser::Chooser;
-use super::copy::{CopyMode, Needle};
+use super::copy::{CopyMode, SearchPattern};
+use super::list::SelectList;
 use super::{Event, Next, Overlay};
-use crate::bench::Bench;
-use crate::commands::{Action, Scene};
-use crate::draw::{Canvas, after, span};
+use crate::canvas::{Canvas, after, span};
+use crate::commands::{Action, KeyContext};
+use crate::state::Workbench;
 
 const MAX_HITS: usize = 2000;
 const MAX_HITS_IN_TERMINAL: u64 = 200;
-/// Of a hit's line, before the match.
-const LEAD_BYTES: usize = 24;
+/// How much of a long line is shown before its match.
+const BYTES_BEFORE_MATCH: usize = 24;
 
 #[derive(Default)]
 pub struct Search {
-    chooser: Chooser,
+    list: SelectList,
     /// The query that was last run.
-    searched: Option<(String, Needle)>,
-    /// `None` while it runs.
+    searched: Option<(String, SearchPattern)>,
+    /// The results, or `None` while the search runs.
     hits: Option<Vec<Match>>,
 }
 
 fn find(client: &Client, pattern: String) -> Result<Vec<Match>> {
-    let (selection, max_count) = (
-        Selection {
-            targets: Vec::new(),
-            filter: Filter { all_endpoints: true, ..Filter::default() },
-        },
-        Some(MAX_HITS_IN_TERMINAL),
-    );
+    let selection = Selection {
+        targets: Vec::new(),
+        filter: Filter { all_endpoints: true, ..Filter::default() },
+    };
+    let max_count = Some(MAX_HITS_IN_TERMINAL);
     let search = ops::Search {
         selection,
         pattern,
@@ -44,7 +42,8 @@ fn find(client: &Client, pattern: String) -> Result<Vec<Match>> {
         after: 0,
         max_count,
     };
-    let (mut exchange, mut hits) = (Exchange::begin(client, search)?, Vec::new());
+    let mut exchange = Exchange::begin(client, search)?;
+    let mut hits = Vec::new();
     while hits.len() < MAX_HITS {
         match exchange.take()? {
             Some(Step::Item(batch)) => hits.extend(batch),
@@ -58,19 +57,20 @@ fn find(client: &Client, pattern: String) -> Result<Vec<Match>> {
 
 impl Search {
     fn is_current(&self) -> bool {
-        self.searched.as_ref().is_some_and(|(query, _)| *query == self.chooser.query.text())
+        self.searched.as_ref().is_some_and(|(query, _)| *query == self.list.query.text())
     }
 
-    fn run(&mut self, bench: &mut Bench) {
-        let query = self.chooser.query.text();
-        let Some(needle) = Needle::new(&query) else { return };
-        let pattern = needle.pattern().to_owned();
-        (self.searched, self.hits) = (Some((query.clone(), needle)), None);
-        bench.calls.work(
-            |client| find(client, pattern),
-            move |bench, hits| {
-                let hits = bench.or_complain(hits).unwrap_or_default();
-                bench.with_overlay(|search: &mut Self, _| {
+    fn run(&mut self, workbench: &mut Workbench) {
+        let query = self.list.query.text();
+        let Some(pattern) = SearchPattern::new(&query) else { return };
+        let regex = pattern.as_str().to_owned();
+        self.searched = Some((query.clone(), pattern));
+        self.hits = None;
+        workbench.calls.work(
+            |client| find(client, regex),
+            move |workbench, hits| {
+                let hits = workbench.ok_or_show_error(hits).unwrap_or_default();
+                workbench.with_overlay(|search: &mut Self, _| {
                     if search.searched.as_ref().is_some_and(|(own, _)| *own == query) {
                         search.hits = Some(hits);
                     }
@@ -82,31 +82,31 @@ impl Search {
 }
 
 impl Overlay for Search {
-    fn scenes(&self) -> &'static [Scene] {
-        &[Scene::List]
+    fn contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::List]
     }
 
-    fn hints(&self, _: &Bench) -> Vec<(Action, &'static str)> {
+    fn hints(&self, _: &Workbench) -> Vec<(Action, &'static str)> {
         vec![
             (Action::Accept, if self.is_current() { "go to the hit" } else { "search" }),
             (Action::Cancel, "close"),
         ]
     }
 
-    fn draw(&mut self, canvas: &mut Canvas, bench: &mut Bench) {
-        let theme = &bench.settings.theme;
+    fn draw(&mut self, canvas: &mut Canvas, workbench: &mut Workbench) {
+        let theme = &workbench.settings.theme;
         let title = self
             .hits
             .as_ref()
             .map_or("Search".to_owned(), |hits| format!("Search · {}", hits.len()));
-        let area = canvas.popup(u16::MAX, u16::MAX, &title, &bench.settings);
-        let area = self.chooser.draw_query(
+        let area = canvas.popup(u16::MAX, u16::MAX, &title, &workbench.settings);
+        let area = self.list.draw_query(
             canvas,
             area,
             "text or a regex, in every terminal's history",
             theme,
         );
-        let Some((_, needle)) = &self.searched else { return };
+        let Some((_, pattern)) = &self.searched else { return };
         let hits = self.hits.as_deref().unwrap_or_default();
         if hits.is_empty() {
             canvas.text(
@@ -117,21 +117,21 @@ impl Overlay for Search {
                 )],
             );
         }
-        self.chooser.draw_rows(canvas, area, hits.len(), theme, |canvas, area, index| {
+        self.list.draw_rows(canvas, area, hits.len(), theme, |canvas, area, index| {
             let Match { target, line, text, .. } = &hits[index];
             let place = format!(
                 "{}{}",
-                bench.pool.name(target),
+                workbench.pool.name(target),
                 line.map(|line| format!(":{line}")).unwrap_or_default()
             );
             let width = (area.width / 4).min(24);
             canvas.text(ratatui::layout::Rect { width, ..area }, [span(&place, theme.faint)]);
-            let found = needle.matches(text).next().unwrap_or_default();
+            let found = pattern.matches(text).next().unwrap_or_default();
             let is_in_sight = found.end < usize::from(area.width - width);
             let start = if is_in_sight {
                 0
             } else {
-                text.floor_char_boundary(found.start.saturating_sub(LEAD_BYTES))
+                text.floor_char_boundary(found.start.saturating_sub(BYTES_BEFORE_MATCH))
             };
             let end = text.floor_char_boundary(found.end + 1000);
             let parts = [
@@ -146,17 +146,17 @@ impl Overlay for Search {
         });
     }
 
-    fn take(&mut self, event: Event, bench: &mut Bench) -> Next {
+    fn take(&mut self, event: Event, workbench: &mut Workbench) -> Next {
         let is_click = matches!(event, Event::Click(_));
-        match self.chooser.take(event) {
+        match self.list.take(event) {
             Some(Action::Cancel) => return Next::Close,
-            Some(Action::Accept) if !self.is_current() && !is_click => self.run(bench),
+            Some(Action::Accept) if !self.is_current() && !is_click => self.run(workbench),
             Some(Action::Accept) => {
-                if let (Some(hit), Some((_, needle))) =
-                    (self.hits.iter().flatten().nth(self.chooser.selected), &self.searched)
+                if let (Some(hit), Some((_, pattern))) =
+                    (self.hits.iter().flatten().nth(self.list.selected), &self.searched)
                 {
-                    bench.show(&hit.target);
-                    CopyMode::open_at(bench, hit, needle.clone());
+                    workbench.show(&hit.target);
+                    CopyMode::open_at(workbench, hit, pattern.clone());
                     return Next::Close;
                 }
             }

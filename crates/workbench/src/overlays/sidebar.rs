@@ -1,41 +1,41 @@
-//! Choosing from the sidebar by keys, with a preview of the choice.
+//! Lets the keys choose from the sidebar, and previews the chosen terminal.
 
 use ttypool_protocol::layout::Side;
 
 use super::{Event, Next, Overlay, Pointer, picker};
-use crate::bench::Bench;
-use crate::commands::{Action, Scene};
-use crate::draw::sidebar::Entry;
-use crate::draw::{Canvas, Hit, after, below, panes, span};
+use crate::canvas::{Canvas, ClickTarget, SidebarEntry, after, below, span};
+use crate::commands::{Action, KeyContext};
+use crate::draw::panes;
+use crate::state::Workbench;
 
 const PAGE: isize = 8;
 
 pub struct InSidebar {
-    selected: Option<Entry>,
+    selected: Option<SidebarEntry>,
     index: usize,
 }
 
-fn choices(bench: &Bench) -> Vec<Entry> {
-    bench
+fn choices(workbench: &Workbench) -> Vec<SidebarEntry> {
+    workbench
         .sidebar_entries()
         .into_iter()
-        .filter(|entry| !matches!(entry, Entry::Project(_)))
+        .filter(|entry| !matches!(entry, SidebarEntry::Project(_)))
         .collect()
 }
 
 impl InSidebar {
-    pub fn new(bench: &Bench) -> Self {
+    pub fn new(workbench: &Workbench) -> Self {
         Self {
-            selected: bench
+            selected: workbench
                 .view
-                .focus(&bench.layout)
-                .map(|target| Entry::Terminal(target.to_owned())),
+                .focus(&workbench.layout)
+                .map(|target| SidebarEntry::Terminal(target.to_owned())),
             index: 0,
         }
     }
 
-    fn step(&mut self, by: isize, bench: &Bench) {
-        let choices = choices(bench);
+    fn step(&mut self, by: isize, workbench: &Workbench) {
+        let choices = choices(workbench);
         let index = choices
             .iter()
             .position(|entry| Some(entry) == self.selected.as_ref())
@@ -46,11 +46,11 @@ impl InSidebar {
 }
 
 impl Overlay for InSidebar {
-    fn scenes(&self) -> &'static [Scene] {
-        &[Scene::Sidebar, Scene::Terminals, Scene::List]
+    fn contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Sidebar, KeyContext::Terminals, KeyContext::List]
     }
 
-    fn hints(&self, _: &Bench) -> Vec<(Action, &'static str)> {
+    fn hints(&self, _: &Workbench) -> Vec<(Action, &'static str)> {
         vec![
             (Action::Accept, "open"),
             (Action::Split(Side::Right), "split"),
@@ -62,39 +62,39 @@ impl Overlay for InSidebar {
         ]
     }
 
-    fn draw(&mut self, canvas: &mut Canvas, bench: &mut Bench) {
-        self.step(0, bench);
-        if let Some(Entry::Terminal(target)) = &self.selected
-            && !bench.view.in_sight(&bench.layout).contains(&target.as_str())
+    fn draw(&mut self, canvas: &mut Canvas, workbench: &mut Workbench) {
+        self.step(0, workbench);
+        if let Some(SidebarEntry::Terminal(target)) = &self.selected
+            && !workbench.view.in_sight(&workbench.layout).contains(&target.as_str())
         {
-            let area = after(canvas.body, bench.sidebar_width(canvas.body.width));
-            canvas.cover(area, Hit::Show(target.clone()));
+            let area = after(canvas.body, workbench.sidebar_width(canvas.body.width));
+            canvas.cover(area, ClickTarget::Show(target.clone()));
             canvas.text(
                 area,
                 [span(
-                    &format!(" Preview of {}", bench.pool.name(target)),
-                    bench.settings.theme.accent,
+                    &format!(" Preview of {}", workbench.pool.name(target)),
+                    workbench.settings.theme.accent,
                 )],
             );
-            panes::preview(canvas, below(area, 1), target, bench);
+            panes::preview(canvas, below(area, 1), target, workbench);
         }
-        bench.draw_sidebar(canvas, self.selected.as_ref());
+        workbench.draw_sidebar(canvas, self.selected.as_ref());
     }
 
-    fn take(&mut self, event: Event, bench: &mut Bench) -> Next {
+    fn take(&mut self, event: Event, workbench: &mut Workbench) -> Next {
         match (event, self.selected.clone()) {
             (Event::Action(Action::Go(side)), _) => {
-                self.step(if side.is_start() { -1 } else { 1 }, bench)
+                self.step(if side.is_start() { -1 } else { 1 }, workbench)
             }
-            (Event::Action(Action::PageUp), _) => self.step(-PAGE, bench),
-            (Event::Action(Action::PageDown), _) => self.step(PAGE, bench),
+            (Event::Action(Action::PageUp), _) => self.step(-PAGE, workbench),
+            (Event::Action(Action::PageDown), _) => self.step(PAGE, workbench),
             (Event::Mouse(Pointer::Wheel(lines), _), _) => {
-                self.step(lines.signum() as isize, bench)
+                self.step(lines.signum() as isize, workbench)
             }
-            (Event::Action(action), Some(Entry::Terminal(target))) => {
-                return picker::act_on(Some(action), Some(&target), bench);
+            (Event::Action(action), Some(SidebarEntry::Terminal(target))) => {
+                return picker::act_on(Some(action), Some(&target), workbench);
             }
-            (Event::Action(Action::Accept), Some(folded)) => bench.choose_in_sidebar(&folded),
+            (Event::Action(Action::Accept), Some(folded)) => workbench.choose_in_sidebar(&folded),
             (Event::Action(Action::Cancel), _) => return Next::Close,
             _ => {}
         }

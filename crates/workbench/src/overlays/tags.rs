@@ -1,5 +1,5 @@
-//! A whole set of tags as one line: `KEY=VALUE`, with commas between. A key or value that would not
-//! read back as it is stands in double quotes, as in JSON.
+//! Writes and reads a set of tags as one line of `KEY=VALUE` pairs with commas between. A key or
+//! value that would be misread is put in double quotes, as in JSON.
 
 use ttypool_protocol::terminal::Tags;
 

@@ -1,26 +1,26 @@
-//! Going to a workspace, or making one.
+//! The list in which the person goes to a workspace or makes one.
 
 use ratatui::style::Style;
 use ttypool_protocol::layout::{Change, Workspace};
 
-use super::chooser::{Chooser, Fuzzy, ranked};
+use super::list::{Fuzzy, SelectList, ranked};
 use super::{Event, Next, Overlay};
-use crate::bench::Bench;
-use crate::commands::{Action, Scene};
-use crate::draw::{Canvas, span};
+use crate::canvas::{Canvas, span};
+use crate::commands::{Action, KeyContext};
+use crate::state::Workbench;
 
 #[derive(Default)]
 pub struct Workspaces {
-    chooser: Chooser,
+    list: SelectList,
 }
 
 impl Workspaces {
-    /// Each name, and what there is to say of it.
-    fn found(&self, bench: &Bench) -> Vec<(String, String)> {
-        let query = self.chooser.query.text();
+    /// Returns the name and description of each workspace that matches the query.
+    fn found(&self, workbench: &Workbench) -> Vec<(String, String)> {
+        let query = self.list.query.text();
         let mut fuzzy = Fuzzy::new(query.split_whitespace());
         let describe = |workspace: &Workspace| {
-            let here = if workspace.name == bench.view.workspace(&bench.layout).name {
+            let here = if workspace.name == workbench.view.workspace(&workbench.layout).name {
                 "here · "
             } else {
                 ""
@@ -31,7 +31,7 @@ impl Workspaces {
                 format!("{here}{tabs} tab{}", if tabs == 1 { "" } else { "s" }),
             )
         };
-        let mut found = ranked(bench.layout.workspaces().iter().map(describe), |(name, _)| {
+        let mut found = ranked(workbench.layout.workspaces().iter().map(describe), |(name, _)| {
             fuzzy.score(&[name])
         });
         if !query.trim().is_empty() && found.iter().all(|(name, _)| name != query.trim()) {
@@ -42,19 +42,20 @@ impl Workspaces {
 }
 
 impl Overlay for Workspaces {
-    fn scenes(&self) -> &'static [Scene] {
-        &[Scene::List]
+    fn contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::List]
     }
 
-    fn hints(&self, _: &Bench) -> Vec<(Action, &'static str)> {
+    fn hints(&self, _: &Workbench) -> Vec<(Action, &'static str)> {
         vec![(Action::Accept, "go"), (Action::Cancel, "close")]
     }
 
-    fn draw(&mut self, canvas: &mut Canvas, bench: &mut Bench) {
-        let (found, theme) = (self.found(bench), &bench.settings.theme);
-        let area = canvas.popup(50, 12, "Workspaces", &bench.settings);
-        let area = self.chooser.draw_query(canvas, area, "a name, or a new one", theme);
-        self.chooser.draw_rows(canvas, area, found.len(), theme, |canvas, area, index| {
+    fn draw(&mut self, canvas: &mut Canvas, workbench: &mut Workbench) {
+        let found = self.found(workbench);
+        let theme = &workbench.settings.theme;
+        let area = canvas.popup(50, 12, "Workspaces", &workbench.settings);
+        let area = self.list.draw_query(canvas, area, "a name, or a new one", theme);
+        self.list.draw_rows(canvas, area, found.len(), theme, |canvas, area, index| {
             canvas.text_and(
                 area,
                 [span(&found[index].0, Style::new())],
@@ -63,9 +64,11 @@ impl Overlay for Workspaces {
         });
     }
 
-    fn take(&mut self, event: Event, bench: &mut Bench) -> Next {
-        match (self.chooser.take(event), self.found(bench).into_iter().nth(self.chooser.selected)) {
-            (Some(Action::Accept), Some((name, _))) => bench.arrange(Change::Workspace { name }),
+    fn take(&mut self, event: Event, workbench: &mut Workbench) -> Next {
+        match (self.list.take(event), self.found(workbench).into_iter().nth(self.list.selected)) {
+            (Some(Action::Accept), Some((name, _))) => {
+                workbench.arrange(Change::Workspace { name })
+            }
             (Some(Action::Cancel), _) => {}
             _ => return Next::Stay,
         }

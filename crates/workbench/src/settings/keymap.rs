@@ -1,18 +1,24 @@
-//! Which key does what, in each scene.
+//! Which key does what in each context.
 
 use ttypool_screen::keys::Key;
 
-use crate::commands::{Action, Command, Scene, TABLE};
+use crate::commands::{Action, Command, KeyContext, TABLE};
 
 #[derive(Clone)]
 pub struct Keymap(Vec<Binding>);
 
 #[derive(Clone)]
 struct Binding {
-    scene: Scene,
+    context: KeyContext,
     key: Key,
     action: Action,
-    is_users: bool,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Default,
+    Config,
 }
 
 fn is_same_command(one: Action, other: Action) -> bool {
@@ -25,27 +31,32 @@ impl Default for Keymap {
         for command in TABLE {
             let keys: Vec<_> =
                 command.keys.split(' ').filter_map(|name| name.parse().ok()).collect();
-            keymap.add(command.scene, command, &keys, false);
+            keymap.add(command.context, command, &keys, Origin::Default);
         }
         keymap
     }
 }
 
 impl Keymap {
-    fn add(&mut self, scene: Scene, command: &Command, keys: &[Key], is_users: bool) {
+    fn add(&mut self, context: KeyContext, command: &Command, keys: &[Key], origin: Origin) {
         self.0.extend(keys.iter().enumerate().map(|(index, &key)| {
             let action =
                 if command.action == Action::Nth(0) { Action::Nth(index) } else { command.action };
-            Binding { scene, key, action, is_users }
+            Binding { context, key, action, origin }
         }));
     }
 
-    /// The command loses its own keys, and takes these from any command that has them by default.
-    pub fn bind(&mut self, scene: Scene, command: &Command, keys: &[Key]) -> Result<(), String> {
-        let is_taken = |old: &Binding| old.scene == scene && keys.contains(&old.key);
-        self.0.retain(|old| old.scene != scene || !is_same_command(old.action, command.action));
-        if let Some(old) = self.0.iter().find(|old| old.is_users && is_taken(old)) {
-            let other = scene.commands().find(|other| is_same_command(other.action, old.action));
+    /// Replaces a command's keys. A key that another command has only by default is taken from it.
+    pub fn bind(
+        &mut self,
+        context: KeyContext,
+        command: &Command,
+        keys: &[Key],
+    ) -> Result<(), String> {
+        let is_taken = |old: &Binding| old.context == context && keys.contains(&old.key);
+        self.0.retain(|old| old.context != context || !is_same_command(old.action, command.action));
+        if let Some(old) = self.0.iter().find(|old| old.origin == Origin::Config && is_taken(old)) {
+            let other = context.commands().find(|other| is_same_command(other.action, old.action));
             return Err(format!(
                 "{} is bound to {} too",
                 old.key,
@@ -53,36 +64,39 @@ impl Keymap {
             ));
         }
         self.0.retain(|old| !is_taken(old));
-        self.add(scene, command, keys, true);
+        self.add(context, command, keys, Origin::Config);
         Ok(())
     }
 
-    /// The first scene that binds it decides.
-    pub fn action(&self, scenes: &[Scene], key: Key) -> Option<Action> {
-        let in_scene =
-            |scene: &Scene| self.0.iter().find(|own| own.scene == *scene && own.key == key);
-        scenes.iter().find_map(in_scene).map(|binding| binding.action)
+    /// Returns a key's action in the first of the contexts that binds it.
+    pub fn action(&self, contexts: &[KeyContext], key: Key) -> Option<Action> {
+        let in_context = |context: &KeyContext| {
+            self.0.iter().find(|own| own.context == *context && own.key == key)
+        };
+        contexts.iter().find_map(in_context).map(|binding| binding.action)
     }
 
-    pub fn keys(&self, scene: Scene, action: Action) -> Vec<String> {
-        let own =
-            self.0.iter().filter(|own| own.scene == scene && is_same_command(own.action, action));
+    pub fn keys(&self, context: KeyContext, action: Action) -> Vec<String> {
+        let own = self
+            .0
+            .iter()
+            .filter(|own| own.context == context && is_same_command(own.action, action));
         own.map(|binding| binding.key.to_string()).collect()
     }
 
-    /// All of a command's keys, for help.
-    pub fn spelled(&self, scene: Scene, action: Action) -> String {
-        match (action, &self.keys(scene, action)[..]) {
+    /// Returns all of a command's keys, as help shows them.
+    pub fn spelled(&self, context: KeyContext, action: Action) -> String {
+        match (action, &self.keys(context, action)[..]) {
             (Action::Nth(_), [first, _, .., last]) => format!("{first}-{last}"),
             (_, keys) => keys.join(" "),
         }
     }
 
-    /// One key, for a hint.
-    pub fn hint(&self, scenes: &[Scene], action: Action) -> Option<String> {
-        scenes.iter().rev().find_map(|&scene| match action {
-            Action::Nth(_) => Some(self.spelled(scene, action)).filter(|keys| !keys.is_empty()),
-            _ => self.keys(scene, action).into_iter().next(),
+    /// Returns the one key to show in a hint.
+    pub fn hint(&self, contexts: &[KeyContext], action: Action) -> Option<String> {
+        contexts.iter().rev().find_map(|&context| match action {
+            Action::Nth(_) => Some(self.spelled(context, action)).filter(|keys| !keys.is_empty()),
+            _ => self.keys(context, action).into_iter().next(),
         })
     }
 }
@@ -97,10 +111,13 @@ mod tests {
     fn every_default_key_is_read_and_does_its_own_command() {
         let keymap = Keymap::default();
         for command in TABLE {
-            assert_eq!(keymap.keys(command.scene, command.action).join(" "), command.keys);
+            assert_eq!(keymap.keys(command.context, command.action).join(" "), command.keys);
             for key in command.keys.split(' ').map(|name| name.parse::<Key>().unwrap()) {
                 assert!(
-                    is_same_command(keymap.action(&[command.scene], key).unwrap(), command.action),
+                    is_same_command(
+                        keymap.action(&[command.context], key).unwrap(),
+                        command.action
+                    ),
                     "{key}"
                 );
                 let sent = key.encode(&Default::default()).into_bytes();
@@ -119,16 +136,17 @@ mod tests {
         let mut page = String::from(
             "# Workbench keys\n\nGenerated by `UPDATE_DOCS=1 cargo test -p ttypool-workbench`. The prefix is `Ctrl-Q`, and pressed twice it reaches\nthe program. [The workbench](workbench.md#keys) shows how to rebind.\n",
         );
-        for (scene, name, heading) in Scene::ALL.into_iter().filter(|each| each.0 != Scene::Direct)
+        for (context, name, heading) in
+            KeyContext::ALL.into_iter().filter(|each| each.0 != KeyContext::Direct)
         {
             write!(
                 page,
                 "\n## {heading}\n\n| Keys | Does | In `[workbench.keys.{name}]` |\n|---|---|---|\n"
             )
             .unwrap();
-            for Command { action, name, about, .. } in scene.commands() {
+            for Command { action, name, about, .. } in context.commands() {
                 let keys = Keymap::default()
-                    .spelled(scene, *action)
+                    .spelled(context, *action)
                     .replace(' ', "` `")
                     .replace('|', "\\|");
                 writeln!(page, "| `{keys}` | {about} | `{name}` |").unwrap();

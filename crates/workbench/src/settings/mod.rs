@@ -1,4 +1,4 @@
-//! What `[workbench]` in the config says.
+//! The settings under `[workbench]` in the config.
 
 mod keymap;
 pub mod profiles;
@@ -13,9 +13,9 @@ use ttypool_screen::keys::{CTRL, Key};
 
 pub(crate) use self::keymap::Keymap;
 pub(crate) use self::theme::{Glyphs, Theme};
-use crate::commands::Scene;
+use crate::commands::KeyContext;
 
-/// Each with its default and what it is.
+/// The settings other than colours and keys, each as its name, default and description.
 pub const SIMPLE: [(&str, &str, &str); 5] = [
     ("workbench.prefix", "Ctrl-Q", "The key that comes before each command."),
     ("workbench.sidebar_width", "32", "In columns, from 16 to 100; 0 starts with it hidden."),
@@ -40,8 +40,10 @@ pub(crate) enum Alert {
     None,
 }
 
+/// The workbench's settings, checked and with the defaults filled in.
 #[derive(Clone)]
 pub struct Settings {
+    /// The key that comes before each command.
     pub prefix: Key,
     pub(crate) sidebar_width: u16,
     pub(crate) takes_mouse: bool,
@@ -57,7 +59,9 @@ impl Default for Settings {
         for (_, default, style) in theme.slots() {
             *style = theme::parse_style(default).unwrap_or_default();
         }
-        let (prefix, glyphs, keymap) = (Key::char('q', CTRL), &theme::PLAIN, Keymap::default());
+        let prefix = Key::char('q', CTRL);
+        let glyphs = &theme::PLAIN;
+        let keymap = Keymap::default();
         Self {
             prefix,
             sidebar_width: 32,
@@ -80,7 +84,8 @@ fn choose<T>(
     wanted: &str,
     options: impl IntoIterator<Item = (&'static str, T)>,
 ) -> Result<T, String> {
-    let (wanted, mut names) = (normalize(wanted), Vec::new());
+    let wanted = normalize(wanted);
+    let mut names = Vec::new();
     for (name, value) in options {
         if name == wanted {
             return Ok(value);
@@ -89,16 +94,18 @@ fn choose<T>(
     }
     if names.len() > 12 {
         names.sort_by_key(|name| strsim::levenshtein(name, &wanted));
-        return Err(format!("{wanted:?} is no {what}; did you mean {}?", names[0]));
+        return Err(format!("{wanted:?} is not a known {what}; did you mean {}?", names[0]));
     }
-    Err(format!("{wanted:?} is no {what}; choose from {}", names.join(", ")))
+    Err(format!("{wanted:?} is not a known {what}; choose from {}", names.join(", ")))
 }
 
 impl Settings {
+    /// Reads the settings from a config file.
     pub fn load(path: &Path) -> Result<Self> {
         Self::of(&ttypool_config::load(path)?)
     }
 
+    /// Checks the `[workbench]` table of a config. An error names the file and line.
     pub fn of(config: &Config) -> Result<Self> {
         let mut settings = Self::default();
         for Setting { name, values, origin } in &config.workbench {
@@ -111,7 +118,7 @@ impl Settings {
         Ok(settings)
     }
 
-    /// `name` is in its plain spelling.
+    /// Changes one setting. `name` must be normalized, and start with `workbench.`.
     pub fn set(&mut self, name: &str, values: &[String]) -> Result<(), String> {
         let one = || match values {
             [only] => Ok(only.as_str()),
@@ -149,20 +156,22 @@ impl Settings {
                 let slots = self.theme.slots().map(|(name, _, style)| (name, style));
                 *choose("part", part, slots)? = theme::parse_style(one()?)?;
             }
-            ["keys", scene, command] => {
-                let scene =
-                    choose("scene", scene, Scene::ALL.map(|(scene, name, _)| (name, scene)))?;
-                let command =
-                    choose("command there", command, scene.commands().map(|c| (c.name, c)))?;
+            ["keys", context, command] => {
+                let context = choose(
+                    "table of keys",
+                    context,
+                    KeyContext::ALL.map(|(context, name, _)| (name, context)),
+                )?;
+                let command = choose("command", command, context.commands().map(|c| (c.name, c)))?;
                 let named = values.iter().filter(|name| !name.is_empty());
                 self.keymap.bind(
-                    scene,
+                    context,
                     command,
                     &named.map(|name| key(name)).collect::<Result<Vec<_>, _>>()?,
                 )?;
             }
             ["keys", ..] => {
-                return Err("put it under a scene, such as [workbench.keys.prefix]".to_owned());
+                return Err("put it in a table of keys, such as [workbench.keys.prefix]".to_owned());
             }
             _ => {
                 let names =
@@ -173,17 +182,17 @@ impl Settings {
         Ok(())
     }
 
-    /// The value in force, as it would be written. `None` for an unknown name.
+    /// Returns a setting's current value as it would be written, or `None` for an unknown name.
     pub fn written(config: &Config, name: &str) -> Option<String> {
         let own = config.workbench.iter().rfind(|setting| setting.name == name);
         let default = || match name.split('.').collect::<Vec<_>>()[1..] {
             ["colors", part] => {
                 Theme::default().slots().iter().find(|slot| slot.0 == part).map(|slot| slot.1)
             }
-            ["keys", scene, command] => {
-                let (scene, ..) = Scene::ALL.into_iter().find(|each| each.1 == scene)?;
-                let command = scene.commands().find(|each| each.name == command)?;
-                Some(if scene == Scene::Direct { "" } else { command.keys })
+            ["keys", context, command] => {
+                let (context, ..) = KeyContext::ALL.into_iter().find(|each| each.1 == context)?;
+                let command = context.commands().find(|each| each.name == command)?;
+                Some(if context == KeyContext::Direct { "" } else { command.keys })
             }
             _ => SIMPLE.iter().find(|simple| simple.0 == name).map(|simple| simple.1),
         };

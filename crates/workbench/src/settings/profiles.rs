@@ -1,16 +1,20 @@
-//! Bundled `[workbench]` tables.
+//! The ready-made `[workbench]` tables that come with ttypool.
 
 use std::path::{Path, PathBuf};
 
 use ttypool_config::workbench::SECTION;
 use ttypool_protocol::{Error, Result};
 
+/// A ready-made set of colours and keys.
 pub struct Profile {
+    /// The name by which the user chooses it.
     pub name: &'static str,
+    /// One line for the list of profiles.
     pub description: &'static str,
     text: &'static str,
 }
 
+/// Every profile.
 pub const ALL: [Profile; 3] = [
     Profile {
         name: "default",
@@ -29,7 +33,8 @@ pub const ALL: [Profile; 3] = [
     },
 ];
 
-/// Replaces `[workbench]` and nothing else. Returns where the old file was copied, if there was one.
+/// Replaces `[workbench]` in the config with a profile. If the file existed, this returns the path
+/// of its backup.
 pub fn apply(name: &str, config: &Path) -> Result<Option<PathBuf>> {
     let profile = ALL
         .iter()

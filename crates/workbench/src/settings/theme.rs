@@ -18,8 +18,8 @@ pub struct Theme {
 }
 
 impl Theme {
-    /// With each one's name and default. The defaults use only colours that a terminal's own theme
-    /// sets, and none that is hard to read on white or on black.
+    /// Returns each style with its name and default. The defaults use only colours that a
+    /// terminal's own theme sets, and are readable on white and on black.
     pub fn slots(&mut self) -> [(&'static str, &'static str, &mut Style); 10] {
         [
             ("accent", "bold magenta", &mut self.accent),
@@ -35,7 +35,8 @@ impl Theme {
         ]
     }
 
-    /// What stood out by its background still does.
+    /// Removes all colours. A style that had a background becomes reversed, so that it still stands
+    /// out.
     pub fn drop_colors(&mut self) {
         for (_, _, style) in self.slots() {
             let reversed = style.bg.map_or(Modifier::empty(), |_| Modifier::REVERSED);
@@ -47,14 +48,15 @@ impl Theme {
 fn color(word: &str) -> Result<Color, String> {
     let name = if word == "default" { "reset" } else { word };
     name.parse().map_err(|_| {
-        format!("{word:?} is no colour; write a name such as bright-red, 0 to 255, or #rrggbb")
+        format!("{word:?} is not a colour; write a name such as bright-red, 0 to 255, or #rrggbb")
     })
 }
 
-/// Such as `bold black on #ffd700`.
+/// Reads a style such as `bold black on #ffd700`.
 pub fn parse_style(text: &str) -> Result<Style, String> {
     let text = text.to_lowercase().replace("bright ", "bright-").replace("light ", "light-");
-    let (mut style, mut words) = (Style::new(), text.split_whitespace());
+    let mut style = Style::new();
+    let mut words = text.split_whitespace();
     while let Some(word) = words.next() {
         style = match word {
             "bold" => style.add_modifier(Modifier::BOLD),
@@ -84,7 +86,7 @@ pub struct Glyphs {
     pub border: border::Set<'static>,
 }
 
-/// All are in WGL4, which nearly every font covers.
+/// These glyphs are all in WGL4, which nearly every font covers.
 pub const PLAIN: Glyphs = Glyphs {
     waiting: "!",
     running: "►",

@@ -23,7 +23,7 @@ fn changes_apply_live_and_a_mistake_is_named_and_changes_nothing() {
         ("zoom = 'Alt-i'", "Alt-i is bound to inbox too"),
         (
             "[workbench.colors]\naccent = 'bold puce'",
-            "config.toml:10: workbench.colors.accent: \"puce\" is no colour",
+            "config.toml:10: workbench.colors.accent: \"puce\" is not a colour",
         ),
         ("zoom = ", "config.toml:9"),
     ];

@@ -7,8 +7,8 @@ use ttypool_protocol::layout::Side;
 use ttypool_protocol::plan::{Card, EpicItem, Lane};
 
 use super::{Contents, pages};
+use crate::canvas::{Canvas, ClickTarget, below, row, span};
 use crate::commands::Action;
-use crate::draw::{Canvas, Hit, below, row, span};
 use crate::overlays::{Event, Pointer};
 use crate::settings::Settings;
 
@@ -19,17 +19,17 @@ const MIN_LANE_COLUMNS: u16 = 18;
 
 #[derive(Default)]
 pub struct Lanes {
-    /// By id, so that the choice follows an epic from lane to lane.
+    /// The chosen epic's id, so that the choice follows the epic from lane to lane.
     chosen: String,
 }
 
-/// Indices into `epics`, for each lane.
+/// Returns the indices into `epics` for each lane.
 fn sorted(epics: &[EpicItem]) -> [Vec<usize>; 4] {
     Lane::ALL.map(|lane| (0..epics.len()).filter(|at| epics[*at].epic.status == lane).collect())
 }
 
 impl Lanes {
-    /// The chosen epic's lane and row.
+    /// Returns the chosen epic's lane and row.
     fn position(&self, epics: &[EpicItem], lanes: &[Vec<usize>; 4]) -> Option<(usize, usize)> {
         let own = |lane: usize| {
             Some((lane, lanes[lane].iter().position(|at| epics[*at].epic.id == self.chosen)?))
@@ -48,7 +48,7 @@ impl Lanes {
         self.chosen = id;
     }
 
-    /// Takes what moves the choice, and gives back any other event.
+    /// Handles the events that move the choice, and returns any other.
     pub fn navigate(&mut self, event: Event, epics: &[EpicItem]) -> Option<Event> {
         let lanes = sorted(epics);
         let Some((lane, row)) = self.position(epics, &lanes) else { return Some(event) };
@@ -82,10 +82,12 @@ impl Lanes {
         Contents { epics, cards, .. }: &Contents,
         settings: &Settings,
     ) {
-        let (lanes, theme) = (sorted(epics), &settings.theme);
+        let lanes = sorted(epics);
+        let theme = &settings.theme;
         let position = self.position(epics, &lanes);
         let (upper, lower) = pages::split(canvas, area, settings);
-        let (width, own_lane) = (area.width / 4, position.map_or(0, |(lane, _)| lane));
+        let width = area.width / 4;
+        let own_lane = position.map_or(0, |(lane, _)| lane);
         let card_of = |item: &EpicItem| {
             cards.iter().find(|card| card.target.is_some() && card.target == item.target)
         };
@@ -103,15 +105,16 @@ impl Lanes {
                 false => continue,
             };
             canvas.fill(row(column, 1), settings.glyphs.border.horizontal_top, theme.border);
-            let (room, chosen) =
-                (below(column, 2), position.filter(|_| lane == own_lane).map(|(_, row)| row));
+            let room = below(column, 2);
+            let chosen =
+                position.filter(|(chosen_lane, _)| *chosen_lane == lane).map(|(_, row)| row);
             let fitting = ((usize::from(room.height) + 1) / CARD_ROWS).max(1);
             let first = (chosen.unwrap_or(0) + 1).saturating_sub(fitting);
             for (place, at) in members.iter().enumerate().skip(first).take(fitting) {
                 let rest = below(room, (place - first) * CARD_ROWS);
                 let card = Rect { height: rest.height.min(CARD_ROWS as u16 - 1), ..rest };
                 draw_card(canvas, card, &epics[*at], card_of(&epics[*at]), settings);
-                canvas.hits.push((card, Hit::Row(*at)));
+                canvas.click_targets.push((card, ClickTarget::Row(*at)));
                 if chosen == Some(place) {
                     canvas.highlight(row(card, 0), theme.selected);
                 }
@@ -134,7 +137,8 @@ fn draw_card(
     session: Option<&Card>,
     settings: &Settings,
 ) {
-    let (epic, theme) = (&item.epic, &settings.theme);
+    let epic = &item.epic;
+    let theme = &settings.theme;
     canvas.text(row(area, 0), [span(&epic.title, Style::new().bold())]);
     let owner = session.map(|card| &card.engine).or(epic.owner.as_ref());
     canvas.text(
@@ -156,8 +160,10 @@ fn draw_card(
         (_, Some(_), _) => ("landed", theme.faint),
         (_, _, branch) => (branch.as_deref().unwrap_or_default(), theme.faint),
     };
-    let progress =
-        session.filter(|_| epic.status == Lane::InProgress).map(Card::progress).unwrap_or_default();
+    let progress = match session {
+        Some(card) if epic.status == Lane::InProgress => card.progress(),
+        _ => String::new(),
+    };
     canvas.text_and(row(area, 2), [span(now, style)], vec![span(&progress, theme.faint)]);
 }
 
@@ -168,7 +174,8 @@ fn draw_details(
     session: Option<&Card>,
     settings: &Settings,
 ) {
-    let (epic, theme) = (&item.epic, &settings.theme);
+    let epic = &item.epic;
+    let theme = &settings.theme;
     canvas.text(area, [span(&epic.title, Style::new().bold())]);
     let facts = [
         ("Now", item.activity.clone()),

@@ -1,9 +1,9 @@
 //! A project's board: its epics, sessions, worktrees, files and guides, a page for each.
 
-mod deeds;
+mod actions;
+mod diff;
 mod lanes;
 mod pages;
-mod reader;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -20,14 +20,14 @@ use ttypool_protocol::plan::{Card, EpicItem, Guide, ProjectItem, Worktree};
 use ttypool_protocol::terminal::LOCAL;
 
 use self::lanes::Lanes;
-use super::chooser::Chooser;
+use super::list::SelectList;
 use super::{Event, Next, Overlay};
-use crate::bench::Bench;
-use crate::commands::{Action, Plan, Scene};
-use crate::draw::{Canvas, Hit, below, row, span};
+use crate::canvas::{Canvas, ClickTarget, below, row, span};
+use crate::commands::{Action, KeyContext, Plan};
+use crate::state::Workbench;
 
-/// A busy pool changes all the time.
-const PAUSE: std::time::Duration = std::time::Duration::from_millis(200);
+/// The least time between two loads, since a busy pool changes all the time.
+const RELOAD_PAUSE: std::time::Duration = std::time::Duration::from_millis(200);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Page {
@@ -46,7 +46,7 @@ const PAGES: [(Page, &str); 5] = [
     (Page::Guides, "Skills"),
 ];
 
-/// Only what the page in sight needs is filled in.
+/// What the daemon has said about the project. Only what the current page needs is filled in.
 #[derive(Default)]
 struct Contents {
     project: ProjectItem,
@@ -63,10 +63,10 @@ pub struct Board {
     place: String,
     page: Page,
     contents: Option<Result<Contents>>,
-    /// Of the one chain of requests whose answers are still wanted.
-    ticket: u64,
+    /// The number of the latest load. The reply to any earlier one is ignored.
+    load_id: u64,
     lanes: Lanes,
-    chooser: Chooser,
+    list: SelectList,
 }
 
 fn scope(place: &str) -> Scope {
@@ -79,12 +79,14 @@ fn load(client: &Client, place: &str, page: Page) -> Result<Contents> {
     let mut own = Contents { project, ..Contents::default() };
     if matches!(page, Page::Epics | Page::Sessions) {
         let board = client.call(ShowBoard { scope: scope(), all: false, limit: None })?;
-        (own.cards, own.warnings) = (board.items, board.warnings);
+        own.cards = board.items;
+        own.warnings = board.warnings;
     }
     match page {
         Page::Epics => {
             let listed = client.call(ListEpics { scope: scope(), status: None })?;
-            (own.epics, own.warnings) = (listed.items, listed.warnings);
+            own.epics = listed.items;
+            own.warnings = listed.warnings;
         }
         Page::Sessions => {}
         Page::Worktrees => {
@@ -102,45 +104,52 @@ fn load(client: &Client, place: &str, page: Page) -> Result<Contents> {
 }
 
 impl Board {
-    pub fn open(bench: &mut Bench) {
-        let (endpoint, directory) = bench.starting_point();
+    pub fn open(workbench: &mut Workbench) {
+        let (endpoint, directory) = workbench.starting_point();
         let place = if endpoint == LOCAL { directory } else { ".".to_owned() };
-        let (lanes, chooser) = Default::default();
-        let mut board =
-            Self { place, page: Page::Epics, contents: None, ticket: 0, lanes, chooser };
-        board.follow(bench, None);
-        bench.open(board);
+        let lanes = Lanes::default();
+        let list = SelectList::default();
+        let mut board = Self { place, page: Page::Epics, contents: None, load_id: 0, lanes, list };
+        board.follow(workbench, None);
+        workbench.open(board);
     }
 
-    /// Loads the page, at once or after the next change, and goes on so while the board is open.
-    fn follow(&mut self, bench: &Bench, seen: Option<u64>) {
-        static TICKETS: AtomicU64 = AtomicU64::new(1);
-        self.ticket = TICKETS.fetch_add(1, Ordering::Relaxed);
-        let (place, page, ticket) = (self.place.clone(), self.page, self.ticket);
+    /// Loads the page, and loads it again after each change while the board is open. With `seen`,
+    /// it first waits for a change after that one.
+    fn follow(&mut self, workbench: &Workbench, seen: Option<u64>) {
+        static NEXT_LOAD_ID: AtomicU64 = AtomicU64::new(1);
+        self.load_id = NEXT_LOAD_ID.fetch_add(1, Ordering::Relaxed);
+        let place = self.place.clone();
+        let page = self.page;
+        let load_id = self.load_id;
         let work = move |client: &Client| {
-            std::thread::sleep(PAUSE * seen.is_some().into());
+            std::thread::sleep(RELOAD_PAUSE * seen.is_some().into());
             let seen = client.call(AwaitPlans { seen });
             (seen.unwrap_or_default(), load(client, &place, page))
         };
-        bench.calls.work(work, move |bench, (seen, contents)| {
-            bench.with_overlay(|board: &mut Self, bench| {
-                if board.ticket == ticket {
+        workbench.calls.work(work, move |workbench, (seen, contents)| {
+            workbench.with_overlay(|board: &mut Self, workbench| {
+                if board.load_id == load_id {
                     board.replace(contents);
-                    board.follow(bench, Some(seen));
+                    board.follow(workbench, Some(seen));
                 }
                 Next::Stay
             });
         });
     }
 
-    /// The selection stays on its session, which may have moved up.
+    /// Takes newly loaded contents. The selection stays on its session, even if that has moved.
     fn replace(&mut self, contents: Result<Contents>) {
-        let old = self.card().map(|card| card.id.clone()).filter(|_| self.page == Page::Sessions);
+        let old = if self.page == Page::Sessions {
+            self.card().map(|card| card.id.clone())
+        } else {
+            None
+        };
         let moved = contents
             .iter()
             .flat_map(|own| &own.cards)
             .position(|card| Some(&card.id) == old.as_ref());
-        self.chooser.selected = moved.unwrap_or(self.chooser.selected);
+        self.list.selected = moved.unwrap_or(self.list.selected);
         self.contents = Some(contents);
     }
 
@@ -149,28 +158,30 @@ impl Board {
     }
 
     fn card(&self) -> Option<&Card> {
-        self.loaded()?.cards.get(self.chooser.selected)
+        self.loaded()?.cards.get(self.list.selected)
     }
 
-    fn is_on_removed_tree(&self) -> bool {
-        let tree = self.loaded().and_then(|contents| contents.trees.get(self.chooser.selected));
+    fn is_on_removed_worktree(&self) -> bool {
+        let tree = self.loaded().and_then(|contents| contents.trees.get(self.list.selected));
         tree.is_some_and(|tree| tree.kept.is_some())
     }
 
-    fn turn_to(&mut self, index: usize, bench: &Bench) {
-        (self.page, self.contents, self.chooser) =
-            (PAGES[index % PAGES.len()].0, None, Chooser::default());
-        self.follow(bench, None);
+    fn turn_to(&mut self, index: usize, workbench: &Workbench) {
+        self.page = PAGES[index % PAGES.len()].0;
+        self.contents = None;
+        self.list = SelectList::default();
+        self.follow(workbench, None);
     }
 }
 
 impl Overlay for Board {
-    fn scenes(&self) -> &'static [Scene] {
-        &[Scene::Board, Scene::List]
+    fn contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Board, KeyContext::List]
     }
 
-    fn hints(&self, _: &Bench) -> Vec<(Action, &'static str)> {
-        let (open, plan) = (Action::Accept, Action::Plan);
+    fn hints(&self, _: &Workbench) -> Vec<(Action, &'static str)> {
+        let open = Action::Accept;
+        let plan = Action::Plan;
         let own = match self.page {
             Page::Epics => vec![
                 (plan(Plan::New), "new"),
@@ -184,7 +195,7 @@ impl Overlay for Board {
             Page::Sessions => {
                 vec![(open, "go to it, or resume"), (plan(Plan::AutoResume), "auto-resume")]
             }
-            Page::Worktrees if self.is_on_removed_tree() => {
+            Page::Worktrees if self.is_on_removed_worktree() => {
                 vec![(open, "restore"), (plan(Plan::New), "new")]
             }
             Page::Worktrees => vec![
@@ -206,8 +217,9 @@ impl Overlay for Board {
         .concat()
     }
 
-    fn draw(&mut self, canvas: &mut Canvas, bench: &mut Bench) {
-        let (settings, theme) = (&bench.settings, &bench.settings.theme);
+    fn draw(&mut self, canvas: &mut Canvas, workbench: &mut Workbench) {
+        let settings = &workbench.settings;
+        let theme = &workbench.settings.theme;
         let title =
             self.loaded().map_or("Board".to_owned(), |own| format!("Board · {}", own.project.name));
         let inside = canvas.popup(u16::MAX, u16::MAX, &title, settings);
@@ -215,9 +227,9 @@ impl Overlay for Board {
         for (index, (page, name)) in PAGES.into_iter().enumerate() {
             let style = if page == self.page { theme.selected } else { Style::new() };
             let after = canvas.text(rest, [span(&format!(" {name} "), style), " ".into()]);
-            canvas.hits.push((
+            canvas.click_targets.push((
                 Rect { width: rest.width - after.width, ..rest },
-                Hit::OverlayAction(Action::Nth(index)),
+                ClickTarget::OverlayAction(Action::Nth(index)),
             ));
             rest = after;
         }
@@ -235,10 +247,8 @@ impl Overlay for Board {
             None => return,
         };
         if let Some(first) = contents.warnings.first() {
-            let (first, more) = (
-                first.replace(&format!("{}/", contents.project.path), ""),
-                contents.warnings.len() - 1,
-            );
+            let first = first.replace(&format!("{}/", contents.project.path), "");
+            let more = contents.warnings.len() - 1;
             let more = if more > 0 {
                 vec![span(&format!("and {more} more"), theme.faint)]
             } else {
@@ -254,32 +264,34 @@ impl Overlay for Board {
         match self.page {
             Page::Epics => self.lanes.draw(canvas, area, contents, settings),
             Page::Sessions => {
-                pages::sessions(canvas, area, &contents.cards, &mut self.chooser, settings)
+                pages::sessions(canvas, area, &contents.cards, &mut self.list, settings)
             }
             Page::Worktrees => {
-                pages::worktrees(canvas, area, &contents.trees, &mut self.chooser, theme)
+                pages::worktrees(canvas, area, &contents.trees, &mut self.list, theme)
             }
-            Page::Files => pages::files(canvas, area, &contents.activity, &mut self.chooser, theme),
-            Page::Guides => pages::guides(canvas, area, &contents.guides, &mut self.chooser, theme),
+            Page::Files => pages::files(canvas, area, &contents.activity, &mut self.list, theme),
+            Page::Guides => pages::guides(canvas, area, &contents.guides, &mut self.list, theme),
         }
     }
 
-    fn take(&mut self, event: Event, bench: &mut Bench) -> Next {
-        let (at, is_click) = (
-            PAGES.iter().position(|(page, _)| *page == self.page).unwrap_or(0),
-            matches!(event, Event::Click(_)),
-        );
+    fn take(&mut self, event: Event, workbench: &mut Workbench) -> Next {
+        let at = PAGES.iter().position(|(page, _)| *page == self.page).unwrap_or(0);
+        let is_click = matches!(event, Event::Click(_));
         let event = match (&self.contents, self.page) {
             (Some(Ok(contents)), Page::Epics) => self.lanes.navigate(event, &contents.epics),
-            _ => self.chooser.navigate(event).filter(|_| !is_click),
+            // A click only selects its row.
+            _ if is_click => self.list.navigate(event).and(None),
+            _ => self.list.navigate(event),
         };
         match event {
             Some(Event::Action(Action::Cancel)) => return Next::Close,
-            Some(Event::Action(Action::NextTab)) => self.turn_to(at + 1, bench),
-            Some(Event::Action(Action::PreviousTab)) => self.turn_to(at + PAGES.len() - 1, bench),
-            Some(Event::Action(Action::Nth(index))) => self.turn_to(index, bench),
+            Some(Event::Action(Action::NextTab)) => self.turn_to(at + 1, workbench),
+            Some(Event::Action(Action::PreviousTab)) => {
+                self.turn_to(at + PAGES.len() - 1, workbench)
+            }
+            Some(Event::Action(Action::Nth(index))) => self.turn_to(index, workbench),
             Some(Event::Action(Action::Go(Side::Left | Side::Right))) => {}
-            Some(Event::Action(action)) => return self.act(action, bench),
+            Some(Event::Action(action)) => return self.act(action, workbench),
             _ => {}
         }
         Next::Stay

@@ -1,4 +1,4 @@
-//! The pages that are lists.
+//! Draws the board's pages other than the epics.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -8,8 +8,9 @@ use ttypool_protocol::agent::Status;
 use ttypool_protocol::ops::ProjectView;
 use ttypool_protocol::plan::{Card, Guide, TodoState, TreeState, Worktree};
 
-use crate::draw::{Canvas, after, below, describe, row, span};
-use crate::overlays::chooser::Chooser;
+use crate::canvas::{Canvas, after, below, row, span};
+use crate::draw::describe;
+use crate::overlays::list::SelectList;
 use crate::settings::{Settings, Theme};
 
 const TODO_COLUMNS: [(TodoState, &str); 3] = [
@@ -47,13 +48,13 @@ pub fn sessions(
     canvas: &mut Canvas,
     area: Rect,
     cards: &[Card],
-    chooser: &mut Chooser,
+    list: &mut SelectList,
     settings: &Settings,
 ) {
-    let ((upper, lower), Settings { theme, glyphs, .. }) =
-        (split(canvas, area, settings), settings);
+    let (upper, lower) = split(canvas, area, settings);
+    let Settings { theme, glyphs, .. } = settings;
     say_if_empty(canvas, upper, cards, "No agent has worked in this project yet.", theme);
-    chooser.draw_rows(canvas, upper, cards.len(), theme, |canvas, line, index| {
+    list.draw_rows(canvas, upper, cards.len(), theme, |canvas, line, index| {
         let card = &cards[index];
         let (mark, style) = match card.status {
             Some(Status::NeedsInput) => (glyphs.waiting, theme.waiting),
@@ -72,7 +73,7 @@ pub fn sessions(
         );
         canvas.text_and(line, left, vec![span(&facts, theme.faint)]);
     });
-    let Some(card) = cards.get(chooser.selected) else { return };
+    let Some(card) = cards.get(list.selected) else { return };
     let place = [
         describe::path(&card.directory),
         card.branch.clone().unwrap_or_default(),
@@ -80,10 +81,11 @@ pub fn sessions(
     ];
     canvas.text(lower, [span(&place.join("  "), theme.faint)]);
     canvas.text(row(lower, 1), [span(&card.summary, Style::new())]);
+    if card.todos.is_empty() {
+        return;
+    }
     let width = lower.width / 3;
-    for (index, (state, heading)) in
-        TODO_COLUMNS.into_iter().enumerate().filter(|_| !card.todos.is_empty())
-    {
+    for (index, (state, heading)) in TODO_COLUMNS.into_iter().enumerate() {
         let column = below(
             Rect { x: lower.x + width * index as u16, width: width.saturating_sub(1), ..lower },
             2 + usize::from(lower.height > 6),
@@ -105,11 +107,11 @@ pub fn worktrees(
     canvas: &mut Canvas,
     area: Rect,
     trees: &[Worktree],
-    chooser: &mut Chooser,
+    list: &mut SelectList,
     theme: &Theme,
 ) {
     say_if_empty(canvas, area, trees, "This project has no worktrees.", theme);
-    chooser.draw_rows(canvas, area, trees.len(), theme, |canvas, line, index| {
+    list.draw_rows(canvas, area, trees.len(), theme, |canvas, line, index| {
         let Worktree { name, branch, base, state, changed_check_files, .. } = &trees[index];
         let has_work = matches!(state, TreeState::Uncommitted | TreeState::Unmerged);
         let onto = base.as_ref().map(|base| format!(" → {base}")).unwrap_or_default();
@@ -132,11 +134,11 @@ pub fn files(
     canvas: &mut Canvas,
     area: Rect,
     view: &ProjectView,
-    chooser: &mut Chooser,
+    list: &mut SelectList,
     theme: &Theme,
 ) {
     let tree = Rect { width: area.width * 2 / 5, ..area };
-    chooser.draw_rows(canvas, tree, view.files.len(), theme, |canvas, line, index| {
+    list.draw_rows(canvas, tree, view.files.len(), theme, |canvas, line, index| {
         let path = &view.files[index];
         let (folders, name) =
             path.split_at(path.trim_end_matches('/').rfind('/').map_or(0, |at| at + 1));
@@ -165,7 +167,7 @@ pub fn guides(
     canvas: &mut Canvas,
     area: Rect,
     guides: &[Guide],
-    chooser: &mut Chooser,
+    list: &mut SelectList,
     theme: &Theme,
 ) {
     say_if_empty(
@@ -175,7 +177,7 @@ pub fn guides(
         "This project has no skills, agents or instructions.",
         theme,
     );
-    chooser.draw_rows(canvas, area, guides.len(), theme, |canvas, line, index| {
+    list.draw_rows(canvas, area, guides.len(), theme, |canvas, line, index| {
         let Guide { kind, name, description, .. } = &guides[index];
         canvas.text(
             line,

@@ -1,21 +1,23 @@
-//! What copy mode asks of the daemon. Keys are held meanwhile, so each acts on what the last found.
+//! Fetches lines for copy mode. Keys are held back meanwhile, so that each acts on what the
+//! previous one found.
 
 use ttypool_client::Client;
 use ttypool_protocol::ops::{FindLine, MAX_PAGE_LINES, Page, ReadPage};
 use ttypool_protocol::{Error, Result};
 
-use super::sheet::Spot;
-use super::{CopyMode, Needle};
-use crate::bench::Bench;
+use super::viewport::TextPosition;
+use super::{CopyMode, SearchPattern};
 use crate::overlays::Next;
+use crate::state::Workbench;
 
 const MAX_COPIED_BYTES: usize = 1 << 20;
 
+/// Where the cursor goes once the lines have come.
 pub enum Goal {
-    /// More lines around the cursor.
+    /// It stays, and only needs more lines around it.
     Refill,
     Line(u64),
-    /// The nearest line from this one on that matches the pattern, wrapping round.
+    /// It goes to the nearest matching line, starting at `from` and wrapping round.
     Match {
         pattern: String,
         from: u64,
@@ -48,9 +50,10 @@ fn find(client: &Client, target: &str, pattern: &str, from: u64, backward: bool)
 }
 
 impl CopyMode {
-    pub(super) fn fetch(&self, goal: Goal, bench: &mut Bench) {
-        let (target, cursor) = (self.target.clone(), self.sheet.cursor.line);
-        let reach = (self.sheet.margin() * 2).clamp(200, MAX_PAGE_LINES / 2);
+    pub(super) fn fetch(&self, goal: Goal, workbench: &mut Workbench) {
+        let target = self.target.clone();
+        let cursor = self.viewport.cursor.line;
+        let reach = (self.viewport.margin() * 2).clamp(200, MAX_PAGE_LINES / 2);
         let work = move |client: &Client| {
             let line = match &goal {
                 Goal::Refill => cursor,
@@ -61,9 +64,9 @@ impl CopyMode {
             };
             Ok((goal, line, page_around(client, &target, line, reach)?))
         };
-        bench.work_before_keys(work, |bench, fetched| {
-            let fetched = bench.or_complain(fetched);
-            bench.with_overlay(|copy: &mut Self, _| {
+        workbench.work_before_keys(work, |workbench, fetched| {
+            let fetched = workbench.ok_or_show_error(fetched);
+            workbench.with_overlay(|copy: &mut Self, _| {
                 fetched.into_iter().for_each(|(goal, line, page)| copy.arrive(&goal, line, page));
                 if copy.is_loaded { Next::Stay } else { Next::Close }
             });
@@ -71,35 +74,42 @@ impl CopyMode {
     }
 
     fn arrive(&mut self, goal: &Goal, line: u64, page: Page) {
-        let (sheet, was_loaded) = (&mut self.sheet, std::mem::replace(&mut self.is_loaded, true));
-        let was_in_sight = was_loaded && sheet.shown().iter().any(|(shown, _)| *shown == line);
-        sheet.page = page;
+        let viewport = &mut self.viewport;
+        let was_loaded = std::mem::replace(&mut self.is_loaded, true);
+        let was_in_sight = was_loaded && viewport.shown().iter().any(|(shown, _)| *shown == line);
+        viewport.page = page;
         let starts = self.match_starts(line);
-        let spot = match goal {
-            Goal::Refill => self.sheet.cursor,
-            Goal::Line(_) if was_loaded => Spot::line(line),
+        let position = match goal {
+            Goal::Refill => self.viewport.cursor,
+            Goal::Line(_) if was_loaded => TextPosition::line(line),
             Goal::Match { backward: true, .. } if was_loaded => {
-                Spot { line, byte: starts.last().copied().unwrap_or(0) }
+                TextPosition { line, byte: starts.last().copied().unwrap_or(0) }
             }
-            _ => Spot { line, byte: starts.first().copied().unwrap_or(0) },
+            _ => TextPosition { line, byte: starts.first().copied().unwrap_or(0) },
         };
-        let sheet = &mut self.sheet;
-        sheet.put(spot);
+        let viewport = &mut self.viewport;
+        viewport.put(position);
         if !was_in_sight {
-            sheet.centre();
+            viewport.centre();
         }
         if self.is_by_wheel && !was_loaded {
-            sheet.scroll(-3);
+            viewport.scroll(-3);
         }
     }
 
     fn match_starts(&self, line: u64) -> Vec<usize> {
-        let found = self.needle.iter().flat_map(|needle| needle.matches(self.sheet.text(line)));
+        let found =
+            self.pattern.iter().flat_map(|pattern| pattern.matches(self.viewport.text(line)));
         found.map(|bytes| bytes.start).collect()
     }
 
-    pub(super) fn find_next(&mut self, needle: &Needle, backward: bool, bench: &mut Bench) {
-        let Spot { line, byte } = self.sheet.cursor;
+    pub(super) fn find_next(
+        &mut self,
+        pattern: &SearchPattern,
+        backward: bool,
+        workbench: &mut Workbench,
+    ) {
+        let TextPosition { line, byte } = self.viewport.cursor;
         let starts = self.match_starts(line);
         let in_line = if backward {
             starts.iter().rfind(|start| **start < byte)
@@ -107,20 +117,22 @@ impl CopyMode {
             starts.iter().find(|start| **start > byte)
         };
         match in_line {
-            Some(&byte) => self.sheet.put(Spot { line, byte }),
+            Some(&byte) => self.viewport.put(TextPosition { line, byte }),
             None => {
                 let from = if backward { line.saturating_sub(1) } else { line + 1 };
                 self.fetch(
-                    Goal::Match { pattern: needle.pattern().to_owned(), from, backward },
-                    bench,
+                    Goal::Match { pattern: pattern.as_str().to_owned(), from, backward },
+                    workbench,
                 );
             }
         }
     }
 
-    /// `end` is past the last byte. The selection may reach far beyond the page at hand.
-    pub(super) fn copy(&self, start: Spot, end: Spot, bench: &mut Bench) {
-        let (target, mut page) = (self.target.clone(), self.sheet.page.clone());
+    /// Copies the text from `start` up to, and not including, `end`. It fetches any lines that are
+    /// not loaded.
+    pub(super) fn copy(&self, start: TextPosition, end: TextPosition, workbench: &mut Workbench) {
+        let target = self.target.clone();
+        let mut page = self.viewport.page.clone();
         let gather = move |client: &Client| {
             let mut copied = String::new();
             for line in start.line..=end.line {
@@ -134,9 +146,9 @@ impl CopyMode {
                 let content =
                     line.checked_sub(page.from).and_then(|index| page.lines.get(index as usize));
                 let text = content.map_or("", |content| content.text.trim_end_matches(' '));
-                let [from, to] = [(start, 0), (end, usize::MAX)].map(|(spot, whole)| {
+                let [from, to] = [(start, 0), (end, usize::MAX)].map(|(position, whole)| {
                     text.ceil_char_boundary(
-                        if spot.line == line { spot.byte } else { whole }.min(text.len()),
+                        if position.line == line { position.byte } else { whole }.min(text.len()),
                     )
                 });
                 copied += &text[from.min(to)..to];
@@ -149,14 +161,14 @@ impl CopyMode {
             }
             Ok(copied)
         };
-        bench.work_before_keys(gather, |bench, copied| {
-            if let Some(copied) = bench.or_complain(copied) {
-                bench.window.copy(&copied);
-                bench.tell(&match copied.lines().count() {
+        workbench.work_before_keys(gather, |workbench, copied| {
+            if let Some(copied) = workbench.ok_or_show_error(copied) {
+                workbench.window.copy(&copied);
+                workbench.show_notice(&match copied.lines().count() {
                     lines @ 2.. => format!("copied {lines} lines"),
                     _ => format!("copied {} characters", copied.chars().count()),
                 });
-                bench.clipboard = copied;
+                workbench.clipboard = copied;
             }
         });
     }

@@ -1,133 +1,143 @@
 //! Copy mode: all of a terminal's history and conversation, to scroll, search and copy from.
 
 mod fetch;
-mod needle;
-mod sheet;
+mod pattern;
+mod viewport;
 
 use ratatui::layout::{Position, Rect};
 use ttypool_protocol::ops::{Match, Page};
 use ttypool_protocol::text::StyledText;
 
 use self::fetch::Goal;
-pub use self::needle::Needle;
-pub use self::sheet::wrapped;
-use self::sheet::{Sheet, Spot};
+pub use self::pattern::SearchPattern;
+pub use self::viewport::wrapped;
+use self::viewport::{TextPosition, Viewport};
 use super::field::Field;
 use super::{Event, Next, Overlay, Pointer};
-use crate::bench::Bench;
-use crate::commands::{Action, Scene};
-use crate::draw::{Canvas, Hit, after, below, columns, row, span};
+use crate::canvas::{Canvas, ClickTarget, after, below, columns, row, span};
+use crate::commands::{Action, KeyContext};
+use crate::state::Workbench;
 
 #[derive(Default)]
 pub struct CopyMode {
     target: String,
-    sheet: Sheet,
+    viewport: Viewport,
     area: Rect,
     is_loaded: bool,
-    /// The selection's other end, and whether it takes whole lines.
-    anchor: Option<(Spot, bool)>,
-    needle: Option<Needle>,
+    /// The end of the selection that is not at the cursor, and whether whole lines are selected.
+    anchor: Option<(TextPosition, bool)>,
+    pattern: Option<SearchPattern>,
     searches_backward: bool,
-    /// While a search is being typed.
+    /// The search field, while a search is being typed.
     query: Option<Field>,
-    /// Scrolling back to the end leaves it.
+    /// Whether the wheel opened copy mode. Scrolling back to the end then leaves it.
     is_by_wheel: bool,
-    /// It holds just the pane's rows, for a drag across them.
+    /// Whether it holds only the pane's rows, because a drag across them opened it.
     is_screen: bool,
 }
 
 impl CopyMode {
-    fn new(bench: &Bench, target: &str) -> Self {
-        let area = bench.canvas.pane(target).map_or(bench.canvas.tab_area, |pane| pane.area);
+    fn new(workbench: &Workbench, target: &str) -> Self {
+        let area =
+            workbench.canvas.pane(target).map_or(workbench.canvas.tab_area, |pane| pane.area);
         let mut copy = Self { target: target.to_owned(), area, ..Self::default() };
-        (copy.sheet.width, copy.sheet.height) = (area.width, area.height);
+        copy.viewport.width = area.width;
+        copy.viewport.height = area.height;
         copy
     }
 
-    fn start(self, goal: Goal, bench: &mut Bench) {
-        self.fetch(goal, bench);
-        bench.open(self);
+    fn start(self, goal: Goal, workbench: &mut Workbench) {
+        self.fetch(goal, workbench);
+        workbench.open(self);
     }
 
-    pub fn open(bench: &mut Bench, target: &str) {
-        Self::new(bench, target).start(Goal::Line(u64::MAX), bench);
+    pub fn open(workbench: &mut Workbench, target: &str) {
+        Self::new(workbench, target).start(Goal::Line(u64::MAX), workbench);
     }
 
-    pub fn open_by_wheel(bench: &mut Bench, target: &str) {
-        Self { is_by_wheel: true, ..Self::new(bench, target) }.start(Goal::Line(u64::MAX), bench);
+    pub fn open_by_wheel(workbench: &mut Workbench, target: &str) {
+        Self { is_by_wheel: true, ..Self::new(workbench, target) }
+            .start(Goal::Line(u64::MAX), workbench);
     }
 
-    /// A hit in a conversation has no number, so it is found again by its text.
-    pub fn open_at(bench: &mut Bench, hit: &Match, needle: Needle) {
+    /// Opens copy mode at a search's hit. A hit in a conversation has no line number, so it is
+    /// found again by its text.
+    pub fn open_at(workbench: &mut Workbench, hit: &Match, pattern: SearchPattern) {
         let start = &hit.text[..hit.text.floor_char_boundary(500)];
         let by_text = || Goal::Match {
             pattern: format!("^(> )?{}", regex::escape(start)),
             from: u64::MAX,
             backward: true,
         };
-        Self { needle: Some(needle), ..Self::new(bench, &hit.target) }
-            .start(hit.line.map_or_else(by_text, Goal::Line), bench);
+        Self { pattern: Some(pattern), ..Self::new(workbench, &hit.target) }
+            .start(hit.line.map_or_else(by_text, Goal::Line), workbench);
     }
 
-    pub fn select_on_screen(bench: &mut Bench, target: &str, from: Position, to: Position) {
-        let (Some(pane), Some(feed)) = (bench.canvas.pane(target), bench.feeds.get(target)) else {
+    pub fn select_on_screen(workbench: &mut Workbench, target: &str, from: Position, to: Position) {
+        let (Some(pane), Some(screen)) =
+            (workbench.canvas.pane(target), workbench.screens.get(target))
+        else {
             return;
         };
         let mut lines = vec![StyledText::default()];
-        for shown in feed.rows.iter().skip(pane.top.into()).take(pane.area.height.into()) {
+        for shown in screen.rows.iter().skip(pane.top.into()).take(pane.area.height.into()) {
             lines.last_mut().into_iter().for_each(|line| line.push(&shown.content));
             lines.extend((!shown.wrapped).then(StyledText::default));
         }
-        let mut copy = Self { is_loaded: true, is_screen: true, ..Self::new(bench, target) };
-        (copy.sheet.top, copy.sheet.cursor) = (Spot::line(1), Spot::line(1));
-        copy.sheet.page =
+        let mut copy = Self { is_loaded: true, is_screen: true, ..Self::new(workbench, target) };
+        copy.viewport.top = TextPosition::line(1);
+        copy.viewport.cursor = TextPosition::line(1);
+        copy.viewport.page =
             Page { from: 1, first: 1, screen_from: 1, last: lines.len() as u64, lines };
-        copy.point(Pointer::Press, from, bench);
-        copy.point(Pointer::Drag, to, bench);
-        bench.open(copy);
-        bench.is_stale = true;
+        copy.point(Pointer::Press, from, workbench);
+        copy.point(Pointer::Drag, to, workbench);
+        workbench.open(copy);
+        workbench.needs_redraw = true;
     }
 
-    /// The end is past the last byte.
-    fn selection(&self) -> Option<(Spot, Spot)> {
+    /// Returns the selection's start, and the position after its last byte.
+    fn selection(&self) -> Option<(TextPosition, TextPosition)> {
         let (anchor, is_lines) = self.anchor?;
-        let (start, end) = (anchor.min(self.sheet.cursor), anchor.max(self.sheet.cursor));
+        let start = anchor.min(self.viewport.cursor);
+        let end = anchor.max(self.viewport.cursor);
         Some(match is_lines {
-            true => (Spot::line(start.line), Spot { byte: usize::MAX, ..end }),
-            // The far end's line may no longer be at hand, and then one byte stands for its cell.
-            false => (start, Spot { byte: self.sheet.past(end).max(end.byte + 1), ..end }),
+            true => (TextPosition::line(start.line), TextPosition { byte: usize::MAX, ..end }),
+            // If the end's line is no longer loaded, its cell is taken to be one byte long.
+            false => {
+                (start, TextPosition { byte: self.viewport.past(end).max(end.byte + 1), ..end })
+            }
         })
     }
 
-    fn finish(&mut self, bench: &mut Bench) -> Next {
-        self.anchor.get_or_insert((self.sheet.cursor, true));
-        self.selection().inspect(|(start, end)| self.copy(*start, *end, bench));
+    fn finish(&mut self, workbench: &mut Workbench) -> Next {
+        self.anchor.get_or_insert((self.viewport.cursor, true));
+        self.selection().inspect(|(start, end)| self.copy(*start, *end, workbench));
         Next::Close
     }
 
-    fn point(&mut self, pointer: Pointer, at: Position, bench: &mut Bench) -> Next {
+    fn point(&mut self, pointer: Pointer, at: Position, workbench: &mut Workbench) -> Next {
         let down = i32::from(at.y) - i32::from(self.area.y);
-        let spot = self
-            .sheet
-            .spot_at(down.clamp(-1, self.area.height.into()), at.x.saturating_sub(self.area.x));
+        let position = self
+            .viewport
+            .position_at(down.clamp(-1, self.area.height.into()), at.x.saturating_sub(self.area.x));
         match pointer {
             Pointer::Wheel(1..)
-                if self.is_by_wheel && self.anchor.is_none() && self.sheet.is_at_bottom() =>
+                if self.is_by_wheel && self.anchor.is_none() && self.viewport.is_at_bottom() =>
             {
                 return Next::Close;
             }
-            Pointer::Wheel(lines) => self.sheet.scroll(lines),
+            Pointer::Wheel(lines) => self.viewport.scroll(lines),
             Pointer::Press => {
                 self.anchor = None;
-                self.sheet.put(spot);
+                self.viewport.put(position);
             }
             Pointer::Drag => {
-                self.anchor.get_or_insert((self.sheet.cursor, false));
-                self.sheet.put(spot);
+                self.anchor.get_or_insert((self.viewport.cursor, false));
+                self.viewport.put(position);
             }
             Pointer::Release if self.anchor.is_some() => {
-                // In history, the person may well want to read on from here.
-                let next = self.finish(bench);
+                // In history, copy mode stays open so that the person can read on.
+                let next = self.finish(workbench);
                 self.anchor = None;
                 return if self.is_screen { next } else { Next::Stay };
             }
@@ -136,71 +146,73 @@ impl CopyMode {
         Next::Stay
     }
 
-    fn act(&mut self, action: Action, bench: &mut Bench) -> Next {
+    fn act(&mut self, action: Action, workbench: &mut Workbench) -> Next {
         match action {
             Action::Cancel if self.anchor.take().is_none() => return Next::Close,
-            Action::Accept => return self.finish(bench),
+            Action::Accept => return self.finish(workbench),
             Action::Select | Action::SelectLines => {
-                self.anchor = Some((self.sheet.cursor, action == Action::SelectLines))
+                self.anchor = Some((self.viewport.cursor, action == Action::SelectLines))
             }
-            Action::First => self.fetch(Goal::Line(1), bench),
-            Action::Last => self.fetch(Goal::Line(u64::MAX), bench),
+            Action::First => self.fetch(Goal::Line(1), workbench),
+            Action::Last => self.fetch(Goal::Line(u64::MAX), workbench),
             Action::Find { backward } => {
-                (self.query, self.searches_backward) = (Some(Field::default()), backward)
+                self.query = Some(Field::default());
+                self.searches_backward = backward;
             }
             Action::FindAgain { reversed } => {
-                self.needle.clone().inspect(|needle| {
-                    self.find_next(needle, self.searches_backward != reversed, bench)
+                self.pattern.clone().inspect(|pattern| {
+                    self.find_next(pattern, self.searches_backward != reversed, workbench)
                 });
             }
-            motion => self.sheet.go(motion),
+            motion => self.viewport.go(motion),
         }
         Next::Stay
     }
 
-    fn draw_rows(&self, canvas: &mut Canvas, bench: &Bench) {
-        let (theme, selection) = (&bench.settings.theme, self.selection());
-        for (index, (line, bytes)) in self.sheet.shown().into_iter().enumerate() {
-            let (area, text) = (row(self.area, index), self.sheet.text(line));
-            canvas.output(area, self.sheet.content(line), bytes.clone(), &[]);
+    fn draw_rows(&self, canvas: &mut Canvas, workbench: &Workbench) {
+        let theme = &workbench.settings.theme;
+        let selection = self.selection();
+        for (index, (line, bytes)) in self.viewport.shown().into_iter().enumerate() {
+            let area = row(self.area, index);
+            let text = self.viewport.text(line);
+            canvas.output(area, self.viewport.content(line), bytes.clone(), &[]);
             let found: Vec<_> = self
-                .needle
+                .pattern
                 .iter()
-                .flat_map(|needle| needle.matches(text))
+                .flat_map(|pattern| pattern.matches(text))
                 .filter(|found| found.end > bytes.start)
                 .take(1000)
                 .collect();
             let blank = bytes.is_empty().then_some((0..0, 0, 1));
             for (cell, column, width) in columns(&text[bytes.clone()]).chain(blank) {
-                let (spot, room) =
-                    (Spot { line, byte: bytes.start + cell.start }, after(area, column as u16));
+                let position = TextPosition { line, byte: bytes.start + cell.start };
+                let room = after(area, column as u16);
                 let cell = Rect { width: room.width.min(width as u16), ..room };
-                if selection.is_some_and(|(start, end)| (start..end).contains(&spot)) {
+                if selection.is_some_and(|(start, end)| (start..end).contains(&position)) {
                     canvas.highlight(cell, theme.selected);
-                } else if found.iter().any(|found| found.contains(&spot.byte)) {
+                } else if found.iter().any(|found| found.contains(&position.byte)) {
                     canvas.highlight(cell, theme.waiting);
                 }
                 canvas.cursor =
-                    canvas
-                        .cursor
-                        .or((spot == self.sheet.cursor && !cell.is_empty())
-                            .then(|| cell.as_position()));
+                    canvas.cursor.or((position == self.viewport.cursor && !cell.is_empty())
+                        .then(|| cell.as_position()));
             }
         }
     }
 }
 
 impl Overlay for CopyMode {
-    fn scenes(&self) -> &'static [Scene] {
-        if self.query.is_some() { &[Scene::Form] } else { &[Scene::Copy] }
+    fn contexts(&self) -> &'static [KeyContext] {
+        if self.query.is_some() { &[KeyContext::Form] } else { &[KeyContext::Copy] }
     }
 
-    fn hints(&self, _: &Bench) -> Vec<(Action, &'static str)> {
+    fn hints(&self, _: &Workbench) -> Vec<(Action, &'static str)> {
         if self.query.is_some() {
             return vec![(Action::Accept, "search"), (Action::Cancel, "cancel")];
         }
         let mut hints = vec![(Action::Find { backward: true }, "search")];
-        hints.extend(self.needle.as_ref().map(|_| (Action::FindAgain { reversed: false }, "next")));
+        hints
+            .extend(self.pattern.as_ref().map(|_| (Action::FindAgain { reversed: false }, "next")));
         hints.extend([
             (Action::Select, "select"),
             (Action::PageUp, "up"),
@@ -211,19 +223,23 @@ impl Overlay for CopyMode {
         hints
     }
 
-    fn draw(&mut self, canvas: &mut Canvas, bench: &mut Bench) {
-        let Some(area) = canvas.pane(&self.target).map(|pane| pane.area).filter(|_| self.is_loaded)
-        else {
+    fn draw(&mut self, canvas: &mut Canvas, workbench: &mut Workbench) {
+        let Some(area) = canvas.pane(&self.target).map(|pane| pane.area) else {
             return;
         };
-        (self.area, self.sheet.width, self.sheet.height) = (area, area.width, area.height);
-        self.sheet.reveal();
-        canvas.cover(area, Hit::Overlay);
-        self.draw_rows(canvas, bench);
-        let theme = &bench.settings.theme;
+        if !self.is_loaded {
+            return;
+        }
+        self.area = area;
+        self.viewport.width = area.width;
+        self.viewport.height = area.height;
+        self.viewport.reveal();
+        canvas.cover(area, ClickTarget::Overlay);
+        self.draw_rows(canvas, workbench);
+        let theme = &workbench.settings.theme;
         if !self.is_screen {
             let place = span(
-                &format!(" copy mode {}/{} ", self.sheet.cursor.line, self.sheet.page.last),
+                &format!(" copy mode {}/{} ", self.viewport.cursor.line, self.viewport.page.last),
                 theme.selected,
             );
             let title = Rect { y: area.y.saturating_sub(1), ..area };
@@ -233,7 +249,7 @@ impl Overlay for CopyMode {
         }
         if let Some(query) = &mut self.query {
             let line = below(area, usize::from(area.height).saturating_sub(1));
-            canvas.cover(line, Hit::Overlay);
+            canvas.cover(line, ClickTarget::Overlay);
             canvas.cursor = None;
             let rest = canvas.text(
                 line,
@@ -242,16 +258,16 @@ impl Overlay for CopyMode {
                     theme.accent,
                 )],
             );
-            query.draw(canvas, rest, true, "text or a regex", theme.faint);
+            query.draw_focused(canvas, rest, "text or a regex", theme.faint);
         }
     }
 
-    fn take(&mut self, event: Event, bench: &mut Bench) -> Next {
+    fn take(&mut self, event: Event, workbench: &mut Workbench) -> Next {
         let next = match (event, &mut self.query) {
             (Event::Action(Action::Accept), Some(query)) => {
-                self.needle = Needle::new(&query.text()).or(self.needle.take());
+                self.pattern = SearchPattern::new(&query.text()).or(self.pattern.take());
                 self.query = None;
-                self.act(Action::FindAgain { reversed: false }, bench)
+                self.act(Action::FindAgain { reversed: false }, workbench)
             }
             (Event::Action(Action::Cancel), query @ Some(_)) => {
                 *query = None;
@@ -261,15 +277,15 @@ impl Overlay for CopyMode {
                 query.take(&event);
                 Next::Stay
             }
-            (Event::Action(action), None) => self.act(action, bench),
-            (Event::Mouse(pointer, at), None) => self.point(pointer, at, bench),
+            (Event::Action(action), None) => self.act(action, workbench),
+            (Event::Mouse(pointer, at), None) => self.point(pointer, at, workbench),
             _ => Next::Stay,
         };
         if next == Next::Stay
-            && bench.typing.deadline().is_none()
-            && !self.sheet.has_lines_around(self.sheet.cursor.line)
+            && workbench.typing.deadline().is_none()
+            && !self.viewport.has_lines_around(self.viewport.cursor.line)
         {
-            self.fetch(Goal::Refill, bench);
+            self.fetch(Goal::Refill, workbench);
         }
         next
     }

@@ -3,6 +3,7 @@
 //! Rows keep their places for as long as the inbox is open, and only the person moves the
 //! selection. So a key is never taken for another terminal than the one it was meant for.
 
+mod answer;
 mod page;
 mod rows;
 
@@ -17,22 +18,24 @@ use ttypool_protocol::ops::{self, Answer, Gist, Need, Tile};
 
 use self::page::QuestionPage;
 use self::rows::{Entry, Rows};
-use super::chooser::Chooser;
 use super::copy::wrapped;
+use super::list::SelectList;
 use super::{Event, Next, Overlay, Pointer, forms};
-use crate::bench::Bench;
-use crate::commands::{Action, Scene};
-use crate::draw::{Canvas, after, below, panes, row, span};
+use crate::canvas::{Canvas, after, below, row, span};
+use crate::commands::{Action, KeyContext};
+use crate::draw::panes;
+use crate::state::Workbench;
 
-/// A question that has come up by itself takes no answer sooner, since the key was for the last one.
-const READING: Duration = Duration::from_millis(500);
+/// A question that appears by itself takes no answer for this long, since an earlier key was meant
+/// for the previous question.
+const MIN_READING_TIME: Duration = Duration::from_millis(500);
 /// The list has room for this many rows from the start, so that new ones push nothing down.
 const MIN_ROWS: usize = 3;
 
 #[derive(Default)]
 pub struct Inbox {
     rows: Rows,
-    chooser: Chooser,
+    list: SelectList,
     /// How many rows the list has room for. It is set at the first drawing.
     list_height: Option<usize>,
     /// The person has moved the selection since the last drawing.
@@ -40,37 +43,37 @@ pub struct Inbox {
     /// What the last drawing showed below the list. Keys act on this, not on anything newer.
     shown: Option<Shown>,
     page: Option<QuestionPage>,
-    armed_at: Option<Instant>,
-    /// The question that an answer is on its way to, or has settled.
+    accepts_answer_at: Option<Instant>,
+    /// The id of the question that has been answered, or whose answer is on its way.
     answered: Option<String>,
 }
 
 #[derive(Clone, PartialEq)]
 struct Shown {
-    /// A terminal's lasting target, or an epic's.
+    /// The lasting target of a terminal, or the target of an epic.
     target: String,
     item_id: Option<String>,
     request_count: usize,
 }
 
 impl Inbox {
-    fn tile<'a>(&self, bench: &'a Bench) -> Option<&'a Tile> {
+    fn tile<'a>(&self, workbench: &'a Workbench) -> Option<&'a Tile> {
         let target = &self.shown.as_ref()?.target;
-        bench.pool.tiles.values().find(|tile| tile.lasting_target() == *target)
+        workbench.pool.tiles.values().find(|tile| tile.lasting_target() == *target)
     }
 
     /// Whether an answer would be one to a question that the person has had the chance to read.
-    fn is_armed(&self) -> bool {
-        self.armed_at.is_none_or(|at| at <= Instant::now())
+    fn accepts_answer(&self) -> bool {
+        self.accepts_answer_at.is_none_or(|at| at <= Instant::now())
             && self.page.as_ref().is_some_and(|page| {
                 page.has_shown_request() && self.answered.as_ref() != Some(&page.question.id)
             })
     }
 
     /// Whether the open inbox has shown that question to its end.
-    pub fn has_shown(bench: &mut Bench, question_id: &str) -> bool {
+    pub fn has_shown(workbench: &mut Workbench, question_id: &str) -> bool {
         let mut has_shown = false;
-        bench.with_overlay(|inbox: &mut Self, _| {
+        workbench.with_overlay(|inbox: &mut Self, _| {
             let page = inbox.page.as_ref().filter(|page| page.question.id == question_id);
             has_shown = page.is_some_and(QuestionPage::has_shown_request);
             Next::Stay
@@ -78,14 +81,14 @@ impl Inbox {
         has_shown
     }
 
-    /// Starts on another question or result.
-    fn show(&mut self, shown: Option<Shown>, entry: Option<Entry>, bench: &Bench) {
+    /// Shows another question or result, and fetches the question's full text.
+    fn show(&mut self, shown: Option<Shown>, entry: Option<Entry>, workbench: &Workbench) {
         self.shown.clone_from(&shown);
         self.page = entry.and_then(Entry::question).cloned().map(QuestionPage::new);
         let (Some(shown), Some(_)) = (shown, &self.page) else { return };
         let gist = Gist { target: shown.target.clone(), item_id: shown.item_id.clone() };
-        bench.calls.call(gist, move |bench, text| {
-            bench.with_overlay(|inbox: &mut Self, _| {
+        workbench.calls.call(gist, move |workbench, text| {
+            workbench.with_overlay(|inbox: &mut Self, _| {
                 if let Some(page) = &mut inbox.page
                     && inbox.shown.as_ref() == Some(&shown)
                 {
@@ -96,14 +99,15 @@ impl Inbox {
         });
     }
 
-    fn choose(&mut self, index: usize, tile: &Tile, bench: &mut Bench) {
+    fn choose(&mut self, index: usize, tile: &Tile, workbench: &mut Workbench) {
         let Some(asked) = self.page.as_ref().map(|page| &page.question) else { return };
         let Some(option) = asked.options.get(index) else { return };
-        // The box opens in any case, or the words that follow would be taken for commands.
+        // The form opens even if it is too early to answer. Otherwise the words that follow would
+        // be taken for commands.
         if option.takes_text {
-            return forms::answer(bench, tile, asked);
+            return answer::open_form(workbench, tile, asked);
         }
-        if !self.is_armed() {
+        if !self.accepts_answer() {
             return;
         }
         let answer = Answer {
@@ -113,9 +117,9 @@ impl Inbox {
             ..Answer::default()
         };
         self.answered = Some(asked.id.clone());
-        bench.calls.call(answer, |bench, answered| {
-            if bench.or_complain(answered).is_none() {
-                bench.with_overlay(|inbox: &mut Self, _| {
+        workbench.calls.call(answer, |workbench, answered| {
+            if workbench.ok_or_show_error(answered).is_none() {
+                workbench.with_overlay(|inbox: &mut Self, _| {
                     inbox.answered = None;
                     Next::Stay
                 });
@@ -123,18 +127,20 @@ impl Inbox {
         });
     }
 
-    fn act(&mut self, action: Action, bench: &mut Bench) -> Next {
-        match (action, self.tile(bench).cloned(), &self.page) {
+    fn act(&mut self, action: Action, workbench: &mut Workbench) -> Next {
+        match (action, self.tile(workbench).cloned(), &self.page) {
             (Action::Accept, Some(tile), _) => {
-                bench.show(&tile.item.target);
+                workbench.show(&tile.item.target);
                 return Next::Close;
             }
-            (Action::Nth(index), Some(tile), _) => self.choose(index, &tile, bench),
-            (Action::Type, Some(tile), None) => forms::prompt(bench, &tile),
-            (Action::Type, Some(tile), Some(page)) => forms::answer(bench, &tile, &page.question),
+            (Action::Nth(index), Some(tile), _) => self.choose(index, &tile, workbench),
+            (Action::Type, Some(tile), None) => forms::prompt(workbench, &tile),
+            (Action::Type, Some(tile), Some(page)) => {
+                answer::open_form(workbench, &tile, &page.question)
+            }
             (Action::Dismiss, _, None) => {
                 if let Some(Shown { target, item_id: id @ Some(_), .. }) = self.shown.clone() {
-                    bench.calls.ask(ops::Inbox::dismissing(target, id));
+                    workbench.request(ops::Inbox::dismissing(target, id));
                 }
             }
             _ => {}
@@ -143,9 +149,10 @@ impl Inbox {
     }
 }
 
-/// The reason for its result, and then the live screen.
-fn draw_result(canvas: &mut Canvas, mut area: Rect, tile: &Tile, bench: &Bench) {
-    let (glyphs, theme) = (&bench.settings.glyphs, &bench.settings.theme);
+/// Draws the reason for a terminal's result, with its live screen below.
+fn draw_result(canvas: &mut Canvas, mut area: Rect, tile: &Tile, workbench: &Workbench) {
+    let glyphs = &workbench.settings.glyphs;
+    let theme = &workbench.settings.theme;
     let style = if tile.need == Some(Need::Idle) { Style::new() } else { theme.failed };
     for line in tile.reason.iter().flat_map(|reason| reason.lines()) {
         for bytes in wrapped(line, area.width) {
@@ -156,32 +163,32 @@ fn draw_result(canvas: &mut Canvas, mut area: Rect, tile: &Tile, bench: &Bench) 
     canvas.fill(row(area, 0), glyphs.border.horizontal_top, theme.border);
     let title = span(&format!(" {}'s screen ", tile.item.name), theme.faint);
     canvas.widget(after(row(area, 0), 1), Line::from(title));
-    panes::preview(canvas, below(area, 1), &tile.item.target, bench);
+    panes::preview(canvas, below(area, 1), &tile.item.target, workbench);
 }
 
 impl Overlay for Inbox {
-    fn scenes(&self) -> &'static [Scene] {
-        &[Scene::Inbox, Scene::List]
+    fn contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Inbox, KeyContext::List]
     }
 
-    fn hints(&self, bench: &Bench) -> Vec<(Action, &'static str)> {
+    fn hints(&self, workbench: &Workbench) -> Vec<(Action, &'static str)> {
         let mut hints = Vec::new();
         match &self.page {
             Some(page) => {
-                if self.is_armed() && !page.question.options.is_empty() {
+                if self.accepts_answer() && !page.question.options.is_empty() {
                     hints.push((Action::Nth(0), "answer"));
                 }
-                hints.extend(self.is_armed().then_some((Action::Type, "type")));
+                hints.extend(self.accepts_answer().then_some((Action::Type, "type")));
                 hints.extend(page.has_more().then_some((Action::PageDown, "read on")));
             }
             None => {
                 let has_item = self.shown.as_ref().is_some_and(|shown| shown.item_id.is_some());
                 hints.extend(has_item.then_some((Action::Dismiss, "seen")));
-                hints.extend(self.tile(bench).map(|_| (Action::Type, "prompt")));
+                hints.extend(self.tile(workbench).map(|_| (Action::Type, "prompt")));
             }
         }
         hints.extend(self.shown.as_ref().map(|_| (Action::Go(Side::Down), "next")));
-        hints.extend(self.tile(bench).map(|_| (Action::Accept, "go to it")));
+        hints.extend(self.tile(workbench).map(|_| (Action::Accept, "go to it")));
         hints.push((Action::Cancel, "close"));
         hints
     }
@@ -190,15 +197,15 @@ impl Overlay for Inbox {
         true
     }
 
-    fn draw(&mut self, canvas: &mut Canvas, bench: &mut Bench) {
-        let settings = &bench.settings;
-        let entries = self.rows.update(&bench.pool);
+    fn draw(&mut self, canvas: &mut Canvas, workbench: &mut Workbench) {
+        let settings = &workbench.settings;
+        let entries = self.rows.update(&workbench.pool);
         let is_persons_choice = std::mem::take(&mut self.has_moved) || self.list_height.is_none();
-        let title = format!("Inbox · {}", bench.pool.inbox_count());
+        let title = format!("Inbox · {}", workbench.pool.inbox_count());
         let inside = canvas.popup(u16::MAX, u16::MAX, &title, settings);
         let wanted_height = *self.list_height.get_or_insert(entries.len().max(MIN_ROWS));
         let height = wanted_height.min(usize::from(inside.height) / 4).max(1);
-        self.chooser.draw_rows(
+        self.list.draw_rows(
             canvas,
             Rect { height: inside.height.min(height as u16), ..inside },
             entries.len(),
@@ -206,30 +213,34 @@ impl Overlay for Inbox {
             |canvas, area, index| entries[index].draw(canvas, area, settings),
         );
         if entries.len() > height {
-            let place = format!("{} of {}", self.chooser.selected + 1, entries.len());
+            let place = format!("{} of {}", self.list.selected + 1, entries.len());
             canvas.text_and(row(inside, height), [], vec![span(&place, settings.theme.faint)]);
         }
-        let entry = entries.get(self.chooser.selected).copied();
+        let entry = entries.get(self.list.selected).copied();
         let shown = entry.and_then(Entry::shown);
         if shown != self.shown {
-            self.armed_at = (!is_persons_choice).then(|| Instant::now() + READING);
-            self.show(shown, entry, bench);
+            self.accepts_answer_at =
+                (!is_persons_choice).then(|| Instant::now() + MIN_READING_TIME);
+            self.show(shown, entry, workbench);
         }
-        self.armed_at.filter(|at| *at > Instant::now()).inspect(|at| canvas.redraw_by(*at));
+        self.accepts_answer_at
+            .filter(|at| *at > Instant::now())
+            .inspect(|at| canvas.redraw_by(*at));
         let area = below(inside, height + 1);
-        let (faint, failed) = (settings.theme.faint, settings.theme.failed);
+        let faint = settings.theme.faint;
+        let failed = settings.theme.failed;
         if let Some(page) = &mut self.page {
             page.fit(area);
         }
         match (entry, &self.page) {
-            (_, Some(page)) => page.draw(canvas, area, self.is_armed(), settings),
-            (Some(Entry::Terminal(tile)), None) => draw_result(canvas, area, tile, bench),
+            (_, Some(page)) => page.draw(canvas, area, self.accepts_answer(), settings),
+            (Some(Entry::Terminal(tile)), None) => draw_result(canvas, area, tile, workbench),
             (Some(Entry::Epic(epic)), None) => {
                 let reason = span(epic.reason.as_deref().unwrap_or_default(), failed);
                 canvas.widget(area, Paragraph::new(reason).wrap(Wrap { trim: true }));
             }
             (Some(Entry::Gone), None) => {
-                let is_empty = bench.pool.inbox_count() == 0;
+                let is_empty = workbench.pool.inbox_count() == 0;
                 let words = if is_empty { "Nothing needs you." } else { "It has gone." };
                 canvas.text(area, [span(words, faint)]);
             }
@@ -237,7 +248,7 @@ impl Overlay for Inbox {
         }
     }
 
-    fn take(&mut self, event: Event, bench: &mut Bench) -> Next {
+    fn take(&mut self, event: Event, workbench: &mut Workbench) -> Next {
         // Until the next drawing, the page is not that of the selected row.
         if let Some(page) = self.page.as_mut().filter(|page| page.is_long() && !self.has_moved) {
             let rows = match event {
@@ -255,12 +266,14 @@ impl Overlay for Inbox {
             }
         }
         let is_click = matches!(event, Event::Click(_));
-        let selected = self.chooser.selected;
-        let event = self.chooser.navigate(event);
-        self.has_moved |= self.chooser.selected != selected;
+        let selected = self.list.selected;
+        let event = self.list.navigate(event);
+        self.has_moved |= self.list.selected != selected;
         match event {
             Some(Event::Action(Action::Cancel)) => Next::Close,
-            Some(Event::Action(action)) if !is_click && !self.has_moved => self.act(action, bench),
+            Some(Event::Action(action)) if !is_click && !self.has_moved => {
+                self.act(action, workbench)
+            }
             _ => Next::Stay,
         }
     }

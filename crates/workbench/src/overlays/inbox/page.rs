@@ -7,8 +7,8 @@ use ttypool_protocol::agent::Question;
 use ttypool_protocol::ops::{GistLine, GistText, LineRole};
 use ttypool_protocol::text::visible;
 
-use crate::commands::{Action, Scene};
-use crate::draw::{Canvas, Hit, row, span};
+use crate::canvas::{Canvas, ClickTarget, row, span};
+use crate::commands::{Action, KeyContext};
 use crate::overlays::copy::wrapped;
 use crate::settings::Settings;
 
@@ -121,13 +121,13 @@ impl QuestionPage {
             && self.top + self.height >= self.request_rows;
     }
 
-    pub fn draw(&self, canvas: &mut Canvas, area: Rect, is_armed: bool, settings: &Settings) {
+    pub fn draw(&self, canvas: &mut Canvas, area: Rect, accepts_answer: bool, settings: &Settings) {
         let theme = &settings.theme;
         if let Some(Err(error)) = &self.text {
             let problem = format!("Cannot show the request: {}", error.message);
             canvas.text(area, [span(&problem, theme.failed)]);
         }
-        let keys = settings.keymap.keys(Scene::Inbox, Action::Nth(0));
+        let keys = settings.keymap.keys(KeyContext::Inbox, Action::Nth(0));
         for (place, page_row) in self.rows.iter().skip(self.top).take(self.height).enumerate() {
             let line = row(area, place);
             match page_row {
@@ -143,15 +143,17 @@ impl QuestionPage {
                 }
                 PageRow::Option { index, is_first, label } => {
                     let key = match keys.get(*index) {
-                        Some(key) if *is_first && is_armed => {
+                        Some(key) if *is_first && accepts_answer => {
                             span(&format!(" {key} "), theme.selected)
                         }
                         Some(key) if *is_first => span(&format!(" {key} "), theme.faint),
                         _ => "   ".into(),
                     };
-                    let style = if is_armed { Style::new() } else { theme.faint };
+                    let style = if accepts_answer { Style::new() } else { theme.faint };
                     canvas.text(line, [key, " ".into(), span(label, style)]);
-                    canvas.hits.push((line, Hit::OverlayAction(Action::Nth(*index))));
+                    canvas
+                        .click_targets
+                        .push((line, ClickTarget::OverlayAction(Action::Nth(*index))));
                 }
             }
         }
@@ -169,6 +171,6 @@ impl QuestionPage {
             span(&format!("{unread} more rows: read to the end to answer"), settings.theme.waiting)
         };
         canvas.text(line, [mark]);
-        canvas.hits.push((line, Hit::OverlayAction(Action::PageDown)));
+        canvas.click_targets.push((line, ClickTarget::OverlayAction(Action::PageDown)));
     }
 }

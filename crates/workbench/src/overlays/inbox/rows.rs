@@ -8,7 +8,8 @@ use ttypool_protocol::agent::Question;
 use ttypool_protocol::ops::{InboxItem, Need, Tile};
 
 use super::Shown;
-use crate::draw::{Canvas, describe, span};
+use crate::canvas::{Canvas, span};
+use crate::draw::describe;
 use crate::pool::{Pool, question};
 use crate::settings::Settings;
 
@@ -18,9 +19,9 @@ pub struct Rows(Vec<String>);
 
 #[derive(Clone, Copy)]
 pub enum Entry<'a> {
-    /// It needs the person, or did earlier.
+    /// A terminal that needs the person, or did so earlier.
     Terminal(&'a Tile),
-    /// It was given up with no terminal.
+    /// An epic that was given up, and has no terminal.
     Epic(&'a InboxItem),
     /// A terminal that has been removed, or an epic that has been dismissed.
     Gone,
@@ -29,7 +30,7 @@ pub enum Entry<'a> {
 impl Rows {
     /// Adds what has come to need the person, and gives each row as it is now.
     pub fn update<'a>(&mut self, pool: &'a Pool) -> Vec<Entry<'a>> {
-        let terminals = pool.needy().into_iter().map(Tile::lasting_target);
+        let terminals = pool.needing_attention().into_iter().map(Tile::lasting_target);
         let known: HashSet<_> = self.0.iter().cloned().collect();
         let epics = pool.given_up.iter().map(|epic| epic.target.clone());
         self.0.extend(terminals.chain(epics).filter(|target| !known.contains(target)));
@@ -69,24 +70,24 @@ impl<'a> Entry<'a> {
         let theme = &settings.theme;
         let (name, words, since) = match self {
             Self::Terminal(tile) => {
-                let standing = describe::standing(tile, settings);
+                let label = describe::status_label(tile, settings);
                 let name_style = if tile.need.is_some() { Style::new() } else { theme.faint };
-                let mut name = vec![span(standing.mark, standing.style), " ".into()];
+                let mut name = vec![span(label.mark, label.style), " ".into()];
                 name.extend(describe::name(tile, name_style, settings));
                 name.push(span(&format!("  {}", tile.project), theme.faint));
                 let words = match (tile.need, tile.outcome, &tile.reason) {
-                    (None, ..) => span(&standing.words, theme.faint),
+                    (None, ..) => span(&label.words, theme.faint),
                     (Some(Need::Idle), ..) if tile.item.agent.is_none() => {
-                        span("finished", standing.style)
+                        span("finished", label.style)
                     }
-                    (Some(Need::Idle), ..) => span("finished its turn", standing.style),
+                    (Some(Need::Idle), ..) => span("finished its turn", label.style),
                     (Some(Need::Failed), None, Some(_)) if tile.item.agent.is_none() => {
                         span("failed", theme.failed)
                     }
                     (Some(Need::Failed), None, Some(_)) => {
                         span("its epic was given up", theme.failed)
                     }
-                    _ => span(&standing.words, standing.style),
+                    _ => span(&label.words, label.style),
                 };
                 (name, words, tile.since)
             }

@@ -1,4 +1,4 @@
-//! What the board's keys ask of the pool.
+//! Carries out the board's commands.
 
 use ttypool_client::Client;
 use ttypool_protocol::ops::{
@@ -9,57 +9,57 @@ use ttypool_protocol::ops::{
 use ttypool_protocol::plan::{Card, Epic, GuideKind, Lane, Worktree};
 use ttypool_protocol::{Error, Result};
 
-use super::reader::Reader;
+use super::diff::DiffReader;
 use super::{Board, Page, scope};
-use crate::bench::Bench;
 use crate::commands::{Action, Plan};
 use crate::overlays::form::{Form, Input};
 use crate::overlays::{Next, confirm};
+use crate::state::Workbench;
 
 fn choices<const N: usize>(all: [(&str, &str); N]) -> Vec<(String, String)> {
     all.map(|(name, about)| (name.to_owned(), about.to_owned())).into()
 }
 
-fn refresh(bench: &mut Bench) {
-    bench.with_overlay(|board: &mut Board, bench| {
-        board.follow(bench, None);
+fn refresh(workbench: &mut Workbench) {
+    workbench.with_overlay(|board: &mut Board, workbench| {
+        board.follow(workbench, None);
         Next::Stay
     });
 }
 
-/// Asks, and shows what `say` makes of the reply.
-fn ask<Op: Operation>(bench: &Bench, request: Op, say: fn(&mut Bench, Op::Reply)) {
-    bench.calls.call(request, move |bench, reply| {
+/// Sends a request, gives the reply to `on_reply`, and reloads the board.
+fn ask<Op: Operation>(workbench: &Workbench, request: Op, on_reply: fn(&mut Workbench, Op::Reply)) {
+    workbench.calls.call(request, move |workbench, reply| {
         match reply {
-            Ok(reply) => say(bench, reply),
-            Err(error) => bench.complain(&format!("{error}; {}", error.hint)),
+            Ok(reply) => on_reply(workbench, reply),
+            Err(error) => workbench.show_error(&format!("{error}; {}", error.hint)),
         }
-        refresh(bench);
+        refresh(workbench);
     });
 }
 
-fn submit<Op: Operation>(bench: &mut Bench, request: Op) -> Result<Next> {
+fn submit<Op: Operation>(workbench: &mut Workbench, request: Op) -> Result<Next> {
     let explain = |error: Error| Error { message: format!("{error}; {}", error.hint), ..error };
     Form::send(
-        bench,
+        workbench,
         move |client: &Client| client.call(request).map_err(explain),
-        |bench, _| refresh(bench),
+        |workbench, _| refresh(workbench),
     )
 }
 
-fn run_in_tab(bench: &mut Bench, command: Vec<String>, cwd: String) -> Next {
+fn run_in_tab(workbench: &mut Workbench, command: Vec<String>, cwd: String) -> Next {
     let create = Create { command, cwd, origin: ttypool_client::origin(), ..Create::default() };
-    bench.calls.call(create, |bench, created| {
-        if let Some(created) = bench.or_complain(created) {
-            bench.overlays.clear();
-            bench.place_new(Action::NewTab, created.target);
+    workbench.calls.call(create, |workbench, created| {
+        if let Some(created) = workbench.ok_or_show_error(created) {
+            workbench.overlays.clear();
+            workbench.place_new(Action::NewTab, created.target);
         }
     });
     Next::Close
 }
 
-/// By the command, which mirrors it when the editor ends.
-fn edit_guide(bench: &mut Bench, kind: &str, name: &str, root: &str) -> Next {
+/// Opens the editor through the `ttypool` command, which mirrors the file when the editor exits.
+fn edit_guide(workbench: &mut Workbench, kind: &str, name: &str, root: &str) -> Next {
     let binary = ttypool_client::origin()
         .cli_bin
         .map(|path| path.as_os_str().to_string_lossy().into_owned());
@@ -73,46 +73,48 @@ fn edit_guide(bench: &mut Bench, kind: &str, name: &str, root: &str) -> Next {
         _ => vec!["project".to_owned(), "instructions".to_owned(), format!("--edit={name}")],
     };
     run_in_tab(
-        bench,
+        workbench,
         [vec![binary.unwrap_or("ttypool".to_owned())], words].concat(),
         root.to_owned(),
     )
 }
 
-fn open_card(bench: &Bench, root: &str, id: String) {
-    ask(bench, OpenCard { scope: scope(root), id }, |bench, card| {
-        bench.overlays.clear();
-        card.item.target.into_iter().for_each(|target| bench.place_new(Action::Accept, target));
+fn open_card(workbench: &Workbench, root: &str, id: String) {
+    ask(workbench, OpenCard { scope: scope(root), id }, |workbench, card| {
+        workbench.overlays.clear();
+        card.item.target.into_iter().for_each(|target| workbench.place_new(Action::Accept, target));
     });
 }
 
 impl Board {
-    pub(super) fn act(&mut self, action: Action, bench: &mut Bench) -> Next {
+    pub(super) fn act(&mut self, action: Action, workbench: &mut Workbench) -> Next {
         if action == Action::Plan(Plan::Project) {
-            choose_project(bench);
+            choose_project(workbench);
         }
         let Some(contents) = self.loaded() else { return Next::Stay };
-        let (root, at) = (contents.project.path.clone(), self.chooser.selected);
+        let root = contents.project.path.clone();
+        let at = self.list.selected;
         match (self.page, action) {
-            (Page::Epics, Action::Plan(Plan::New)) => edit_epic(bench, root, None),
+            (Page::Epics, Action::Plan(Plan::New)) => edit_epic(workbench, root, None),
             (Page::Epics, _) => {
                 if let Some(item) = self.lanes.chosen(&contents.epics) {
                     match (action, &item.target) {
                         (Action::Accept, Some(target)) => {
-                            bench.show(target);
+                            workbench.show(target);
                             return Next::Close;
                         }
-                        _ => act_on_epic(bench, action, root, &item.epic, &contents.cards),
+                        _ => act_on_epic(workbench, action, root, &item.epic, &contents.cards),
                     }
                 }
             }
-            (Page::Sessions, Action::Accept) => {
-                self.card().into_iter().for_each(|card| open_card(bench, &root, card.id.clone()))
-            }
+            (Page::Sessions, Action::Accept) => self
+                .card()
+                .into_iter()
+                .for_each(|card| open_card(workbench, &root, card.id.clone())),
             (Page::Sessions, Action::Plan(Plan::AutoResume)) => {
                 if let Some(Card { id, auto_resume, .. }) = self.card() {
                     ask(
-                        bench,
+                        workbench,
                         SetAutoResume {
                             scope: scope(&root),
                             id: id.clone(),
@@ -122,19 +124,19 @@ impl Board {
                     );
                 }
             }
-            (Page::Worktrees, Action::Plan(Plan::New)) => new_worktree(bench, root),
+            (Page::Worktrees, Action::Plan(Plan::New)) => new_worktree(workbench, root),
             (Page::Worktrees, _) => contents
                 .trees
                 .get(at)
                 .into_iter()
-                .for_each(|tree| act_on_tree(bench, action, root.clone(), tree)),
+                .for_each(|tree| act_on_worktree(workbench, action, root.clone(), tree)),
             (Page::Files, Action::Accept | Action::Edit) => {
                 if let Some(file) =
                     contents.activity.files.get(at).filter(|path| !path.ends_with('/'))
                 {
                     let root = contents.activity.worktree.clone().unwrap_or(root);
                     return run_in_tab(
-                        bench,
+                        workbench,
                         ttypool_client::editor(&format!("{root}/{file}")).into(),
                         root,
                     );
@@ -142,46 +144,48 @@ impl Board {
             }
             (Page::Guides, Action::Accept | Action::Edit) => {
                 return contents.guides.get(at).map_or(Next::Stay, |guide| {
-                    edit_guide(bench, guide.kind.name(), &guide.name, &root)
+                    edit_guide(workbench, guide.kind.name(), &guide.name, &root)
                 });
             }
-            (Page::Guides, Action::Plan(Plan::New)) => new_guide(bench, root),
-            (Page::Guides, Action::Plan(Plan::Sync)) => {
-                ask(bench, SyncProject { scope: scope(&root) }, |bench, synced| {
-                    match synced.clashes.first() {
-                        Some(clash) => bench.complain(clash),
-                        None => bench.tell(&format!(
-                            "mirrored: {} written, {} removed",
-                            synced.written.len(),
-                            synced.removed.len()
-                        )),
-                    }
-                })
-            }
+            (Page::Guides, Action::Plan(Plan::New)) => new_guide(workbench, root),
+            (Page::Guides, Action::Plan(Plan::Sync)) => ask(
+                workbench,
+                SyncProject { scope: scope(&root) },
+                |workbench, synced| match synced.clashes.first() {
+                    Some(clash) => workbench.show_error(clash),
+                    None => workbench.show_notice(&format!(
+                        "mirrored: {} written, {} removed",
+                        synced.written.len(),
+                        synced.removed.len()
+                    )),
+                },
+            ),
             _ => {}
         }
         Next::Stay
     }
 }
 
-fn choose_project(bench: &mut Bench) {
-    bench.work_before_keys(
+fn choose_project(workbench: &mut Workbench) {
+    workbench.work_before_keys(
         |client| client.call(ListProjects {}),
-        |bench, listed| {
-            let Some(projects) = bench.or_complain(listed).map(|listed| listed.items) else {
+        |workbench, listed| {
+            let Some(projects) = workbench.ok_or_show_error(listed).map(|listed| listed.items)
+            else {
                 return;
             };
             if projects.is_empty() {
-                return bench.tell("no project is registered; `ttypool project add` does that");
+                return workbench
+                    .show_notice("no project is registered; `ttypool project add` does that");
             }
             let inputs = vec![Input::choice(
                 "Project",
                 projects.into_iter().map(|own| (own.name, own.path)).collect(),
             )];
-            bench.open(Form::new("Go to a project", inputs, |values, bench| {
-                bench.with_overlay(|board: &mut Board, bench| {
+            workbench.open(Form::new("Go to a project", inputs, |values, workbench| {
+                workbench.with_overlay(|board: &mut Board, workbench| {
                     board.place.clone_from(&values[0]);
-                    board.turn_to(0, bench);
+                    board.turn_to(0, workbench);
                     Next::Stay
                 });
                 Ok(Next::Close)
@@ -190,15 +194,21 @@ fn choose_project(bench: &mut Bench) {
     );
 }
 
-fn act_on_epic(bench: &mut Bench, action: Action, root: String, epic: &Epic, cards: &[Card]) {
-    let (scope, id) = (scope(&root), epic.id.clone());
+fn act_on_epic(
+    workbench: &mut Workbench,
+    action: Action,
+    root: String,
+    epic: &Epic,
+    cards: &[Card],
+) {
+    let scope = scope(&root);
+    let id = epic.id.clone();
     match (action, &epic.owner) {
-        (Action::Accept, Some(owner)) => open_card(bench, &root, owner.clone()),
-        (Action::Accept | Action::Edit, _) => edit_epic(bench, root, Some(epic.clone())),
-        (Action::Plan(Plan::Run), _) => run_epics(bench, root, id),
-        (Action::Plan(Plan::Assign), _) if cards.is_empty() => {
-            bench.tell("no agent has worked in this project yet; open one, or run the epic")
-        }
+        (Action::Accept, Some(owner)) => open_card(workbench, &root, owner.clone()),
+        (Action::Accept | Action::Edit, _) => edit_epic(workbench, root, Some(epic.clone())),
+        (Action::Plan(Plan::Run), _) => run_epics(workbench, root, id),
+        (Action::Plan(Plan::Assign), _) if cards.is_empty() => workbench
+            .show_notice("no agent has worked in this project yet; open one, or run the epic"),
         (Action::Plan(Plan::Assign), _) => {
             let session =
                 |card: &Card| (card.target.clone().unwrap_or(card.id.clone()), card.title.clone());
@@ -209,9 +219,9 @@ fn act_on_epic(bench: &mut Bench, action: Action, root: String, epic: &Epic, car
                     choices([("on", "It takes the epic up by itself"), ("as it is", "")]),
                 ),
             ];
-            bench.open(Form::new(&format!("Assign {id}"), inputs, move |values, bench| {
+            workbench.open(Form::new(&format!("Assign {id}"), inputs, move |values, workbench| {
                 submit(
-                    bench,
+                    workbench,
                     AssignEpic {
                         scope: scope.clone(),
                         id: id.clone(),
@@ -222,23 +232,25 @@ fn act_on_epic(bench: &mut Bench, action: Action, root: String, epic: &Epic, car
             }));
         }
         (Action::Plan(Plan::Complete), _) => {
-            epic.check.iter().for_each(|check| bench.tell(&format!("checking: {check}")));
+            epic.check
+                .iter()
+                .for_each(|check| workbench.show_notice(&format!("checking: {check}")));
             ask(
-                bench,
+                workbench,
                 SetEpicStatus { scope, id, status: Lane::Completed, skip_check: false },
                 |_, _| {},
             );
         }
         (Action::Plan(Plan::Reopen), _) => {
-            confirm::ask(bench, format!("Reopen {id}, with no owner?"), |bench| {
-                ask(bench, ReopenEpic { scope, id }, |_, _| {})
+            confirm::ask(workbench, format!("Reopen {id}, with no owner?"), |workbench| {
+                ask(workbench, ReopenEpic { scope, id }, |_, _| {})
             });
         }
         _ => {}
     }
 }
 
-fn edit_epic(bench: &mut Bench, root: String, old: Option<Epic>) {
+fn edit_epic(workbench: &mut Workbench, root: String, old: Option<Epic>) {
     let heading = old.as_ref().map_or("New epic".to_owned(), |epic| format!("Edit {}", epic.id));
     let Epic { id, title, body, after, check, .. } = old.unwrap_or_default();
     let inputs = vec![
@@ -247,13 +259,14 @@ fn edit_epic(bench: &mut Bench, root: String, old: Option<Epic>) {
         Input::text("After", &after.join(", "), "the ids of epics that come first"),
         Input::text("Check", &check.unwrap_or_default(), "cargo test"),
     ];
-    bench.open(Form::new(&heading, inputs, move |values, bench| {
-        let ([title, body, after, check], scope) =
-            ([0, 1, 2, 3].map(|at| values[at].clone()), scope(&root));
-        let (after, check) = (after.split([',', ' ']).map(str::to_owned).collect(), Some(check));
+    workbench.open(Form::new(&heading, inputs, move |values, workbench| {
+        let [title, body, after, check] = [0, 1, 2, 3].map(|at| values[at].clone());
+        let scope = scope(&root);
+        let after = after.split([',', ' ']).map(str::to_owned).collect();
+        let check = Some(check);
         if !id.is_empty() {
             return submit(
-                bench,
+                workbench,
                 EditEpic {
                     scope,
                     id: id.clone(),
@@ -266,13 +279,13 @@ fn edit_epic(bench: &mut Bench, root: String, old: Option<Epic>) {
         }
         let create = CreateEpic { scope, title, body, after, check };
         Form::send(
-            bench,
+            workbench,
             |client| client.call(create),
-            |bench, created| {
-                bench.with_overlay(|board: &mut Board, bench| {
+            |workbench, created| {
+                workbench.with_overlay(|board: &mut Board, workbench| {
                     board.contents = None;
                     board.lanes.choose(created.item.epic.id);
-                    board.follow(bench, None);
+                    board.follow(workbench, None);
                     Next::Stay
                 });
             },
@@ -280,11 +293,11 @@ fn edit_epic(bench: &mut Bench, root: String, old: Option<Epic>) {
     }));
 }
 
-fn run_epics(bench: &mut Bench, root: String, id: String) {
-    bench.work_before_keys(
+fn run_epics(workbench: &mut Workbench, root: String, id: String) {
+    workbench.work_before_keys(
         |client| client.call(ListTemplates::default()),
-        move |bench, templates| {
-            let Some(templates) = bench.or_complain(templates) else { return };
+        move |workbench, templates| {
+            let Some(templates) = workbench.ok_or_show_error(templates) else { return };
             let agents = templates
                 .items
                 .into_iter()
@@ -314,15 +327,13 @@ fn run_epics(bench: &mut Bench, root: String, id: String) {
                     ]),
                 ),
             ];
-            bench.open(Form::new("Run in worktrees", inputs, move |values, bench| {
+            workbench.open(Form::new("Run in worktrees", inputs, move |values, workbench| {
                 let arguments = shlex::split(&values[2])
                     .ok_or_else(|| Error::usage("a quote in the arguments is not closed"))?;
-                let (ids, template) = (
-                    Vec::from_iter((values[0] == id).then(|| id.clone())),
-                    Some(values[1].clone()).filter(|name| name != "default"),
-                );
+                let ids = Vec::from_iter((values[0] == id).then(|| id.clone()));
+                let template = Some(values[1].clone()).filter(|name| name != "default");
                 submit(
-                    bench,
+                    workbench,
                     RunEpics {
                         scope: scope(&root),
                         ids,
@@ -336,16 +347,16 @@ fn run_epics(bench: &mut Bench, root: String, id: String) {
     );
 }
 
-fn new_worktree(bench: &mut Bench, root: String) {
+fn new_worktree(workbench: &mut Workbench, root: String) {
     let engines = choices([
         ("claude", "On the branch cc/NAME"),
         ("codex", "On cx/NAME"),
         ("agent", "On tp/NAME"),
     ]);
     let inputs = vec![Input::text("Name", "", "fix-login"), Input::choice("Engine", engines)];
-    bench.open(Form::new("New worktree", inputs, move |values, bench| {
+    workbench.open(Form::new("New worktree", inputs, move |values, workbench| {
         submit(
-            bench,
+            workbench,
             CreateWorktree {
                 scope: scope(&root),
                 name: values[0].trim().to_owned(),
@@ -355,45 +366,47 @@ fn new_worktree(bench: &mut Bench, root: String) {
     }));
 }
 
-/// If something would be lost, it asks again, and names that.
-fn remove_tree(bench: &Bench, request: RemoveWorktrees) {
+/// Removes a worktree. If that would lose something, it says what, and asks again.
+fn remove_worktree(workbench: &Workbench, request: RemoveWorktrees) {
     let forced = RemoveWorktrees { force: true, ..request.clone() };
-    bench.calls.call(request, move |bench, reply| {
+    workbench.calls.call(request, move |workbench, reply| {
         match reply {
             Err(error) if error.hint.contains("--force") => {
                 let question =
                     format!("{error}. Remove it anyway? It can be restored for 30 days.");
-                confirm::ask(bench, question, |bench| ask(bench, forced, |_, _| {}));
+                confirm::ask(workbench, question, |workbench| ask(workbench, forced, |_, _| {}));
             }
-            Err(error) => bench.complain(&format!("{error}; {}", error.hint)),
+            Err(error) => workbench.show_error(&format!("{error}; {}", error.hint)),
             Ok(_) => {}
         }
-        refresh(bench);
+        refresh(workbench);
     });
 }
 
-fn act_on_tree(bench: &mut Bench, action: Action, root: String, tree: &Worktree) {
-    let (scope, name) = (scope(&root), tree.name.clone());
+fn act_on_worktree(workbench: &mut Workbench, action: Action, root: String, tree: &Worktree) {
+    let scope = scope(&root);
+    let name = tree.name.clone();
     match (action, &tree.kept) {
         (Action::Accept, Some(kept)) => {
             let restore = RestoreWorktree { scope, name: kept.reference.clone(), new_name: None };
-            confirm::ask(bench, format!("Restore {name}?"), |bench| ask(bench, restore, |_, _| {}));
+            confirm::ask(workbench, format!("Restore {name}?"), |workbench| {
+                ask(workbench, restore, |_, _| {})
+            });
         }
         (_, Some(_)) => {}
         (Action::Accept, _) => {
-            ask(bench, DiffWorktree { scope, name, stat: false }, |bench, difference| {
+            ask(workbench, DiffWorktree { scope, name, stat: false }, |workbench, difference| {
                 match difference.text.as_str() {
-                    "" => bench.tell("it has nothing that its base lacks"),
-                    text => {
-                        bench.open(Reader::new(format!("Diff · {}", difference.item.name), text))
-                    }
+                    "" => workbench.show_notice("it has nothing that its base lacks"),
+                    text => workbench
+                        .open(DiffReader::new(format!("Diff · {}", difference.item.name), text)),
                 }
             })
         }
         (Action::Remove, _) => {
-            confirm::ask(bench, format!("Remove {name} and its branch?"), |bench| {
-                remove_tree(
-                    bench,
+            confirm::ask(workbench, format!("Remove {name} and its branch?"), |workbench| {
+                remove_worktree(
+                    workbench,
                     RemoveWorktrees { scope, names: vec![name], merged: false, force: false },
                 );
             })
@@ -410,14 +423,15 @@ fn act_on_tree(bench: &mut Bench, action: Action, root: String, tree: &Worktree)
                     choices([("stop", ""), ("send", "Ask its agent to resolve it")]),
                 ),
             ];
-            bench.open(Form::new(
+            workbench.open(Form::new(
                 &format!("Check and land {name}"),
                 inputs,
-                move |values, bench| {
-                    let (squash, commit, send) =
-                        (values[0] == "squash", values[1] == "commit", values[2] == "send");
+                move |values, workbench| {
+                    let squash = values[0] == "squash";
+                    let commit = values[1] == "commit";
+                    let send = values[2] == "send";
                     ask(
-                        bench,
+                        workbench,
                         LandWorktree {
                             scope: scope.clone(),
                             name: name.clone(),
@@ -427,9 +441,11 @@ fn act_on_tree(bench: &mut Bench, action: Action, root: String, tree: &Worktree)
                             message: None,
                             ends_with_client: false,
                         },
-                        |bench, landed| match landed.warnings.first() {
-                            Some(warning) => bench.complain(&format!("landed, but {warning}")),
-                            None => bench.tell(&landed.summary()),
+                        |workbench, landed| match landed.warnings.first() {
+                            Some(warning) => {
+                                workbench.show_error(&format!("landed, but {warning}"))
+                            }
+                            None => workbench.show_notice(&landed.summary()),
                         },
                     );
                     Ok(Next::Close)
@@ -440,7 +456,7 @@ fn act_on_tree(bench: &mut Bench, action: Action, root: String, tree: &Worktree)
     }
 }
 
-fn new_guide(bench: &mut Bench, root: String) {
+fn new_guide(workbench: &mut Workbench, root: String) {
     let kinds = GuideKind::ALL.map(|kind| (kind.name(), "Write one in your editor"));
     let inputs = vec![
         Input::choice(
@@ -449,19 +465,24 @@ fn new_guide(bench: &mut Bench, root: String) {
         ),
         Input::text("Name", "", "or for an import, the folder's path"),
     ];
-    bench.open(Form::new("New skill, agent or instructions", inputs, move |values, bench| {
-        if values[0] != "import" {
-            return Ok(edit_guide(bench, &values[0], values[1].trim(), &root));
-        }
-        let (scope, path) = (scope(&root), values[1].trim().to_owned());
-        let import = |client: &Client| {
-            client
-                .call(ImportSkill { scope: scope.clone(), path, name: None })
-                .and_then(|_| client.call(SyncProject { scope }))
-        };
-        Form::send(bench, import, |bench, synced| {
-            synced.clashes.first().into_iter().for_each(|clash| bench.complain(clash));
-            refresh(bench);
-        })
-    }));
+    workbench.open(Form::new(
+        "New skill, agent or instructions",
+        inputs,
+        move |values, workbench| {
+            if values[0] != "import" {
+                return Ok(edit_guide(workbench, &values[0], values[1].trim(), &root));
+            }
+            let scope = scope(&root);
+            let path = values[1].trim().to_owned();
+            let import = |client: &Client| {
+                client
+                    .call(ImportSkill { scope: scope.clone(), path, name: None })
+                    .and_then(|_| client.call(SyncProject { scope }))
+            };
+            Form::send(workbench, import, |workbench, synced| {
+                synced.clashes.first().into_iter().for_each(|clash| workbench.show_error(clash));
+                refresh(workbench);
+            })
+        },
+    ));
 }

@@ -14,37 +14,48 @@ use ttypool_protocol::screen::{Link, Size};
 use ttypool_protocol::text::{StyledText, visible};
 use ttypool_screen::cluster;
 
-use super::sidebar::Entry;
 use crate::commands::Action;
 use crate::settings::Settings;
-use crate::surface::style_of;
+use crate::styles::style_of;
 
 const TAB_STOP: usize = 8;
 
+/// What a click on a part of the window means.
 #[derive(Clone)]
-pub enum Hit {
+pub enum ClickTarget {
     Action(Action),
     ActionOn(Action, String),
     Show(String),
     Pane(String),
-    /// Of that pane. Its title is its upper edge.
+    /// An edge of a pane. The title is the upper edge.
     Edge(String, Side),
     Sidebar,
-    SidebarEntry(Entry),
-    /// The rest are the top overlay's.
+    SidebarEntry(SidebarEntry),
+    /// The top overlay. It also gets the clicks on the next two.
     Overlay,
     Row(usize),
     OverlayAction(Action),
+}
+
+/// One item of the sidebar.
+#[derive(Clone, PartialEq)]
+pub enum SidebarEntry {
+    Project(String),
+    Terminal(String),
+    /// The line that stands for a project's finished terminals, with their number.
+    Finished(String, usize),
+    /// An endpoint that does not answer.
+    Silent(String),
 }
 
 #[derive(Clone)]
 pub struct ShownPane {
     pub target: String,
     pub area: Rect,
-    /// The screen's first row shown.
+    /// The first row of the terminal's screen that is shown.
     pub top: u16,
-    /// Its rows can be drawn again without the rest.
-    pub is_bare: bool,
+    /// Whether nothing lies over it, so that its rows can be redrawn on their own.
+    pub is_uncovered: bool,
 }
 
 #[derive(Default)]
@@ -52,40 +63,40 @@ pub struct Canvas {
     pub buffer: Buffer,
     pub cursor: Option<Position>,
     pub links: HashMap<Position, String>,
-    pub hits: Vec<(Rect, Hit)>,
+    pub click_targets: Vec<(Rect, ClickTarget)>,
     pub panes: Vec<ShownPane>,
-    /// The screens that it shows: those of panes with their size.
+    /// The terminals that it shows, each with its pane's size. A preview has no size.
     pub wanted: HashMap<String, Option<Size>>,
-    /// All but the two bars.
+    /// The window without its two bars.
     pub body: Rect,
     pub tab_area: Rect,
     pub has_sidebar: bool,
     pub redraw_at: Option<Instant>,
 }
 
-/// Users' text, with its escapes shown and not obeyed.
+/// Returns text from outside as a span in which escape sequences are shown and not obeyed.
 pub fn span(text: &str, style: Style) -> Span<'static> {
     Span::styled(visible(text).into_owned(), style)
 }
 
-/// Row `index` of `area`, which is empty if there is none.
+/// Returns one row of `area`, or an empty area if there is no such row.
 pub fn row(area: Rect, index: usize) -> Rect {
     Rect { y: area.y.saturating_add(index as u16), height: 1, ..area }.intersection(area)
 }
 
-/// `area` less its first rows.
+/// Returns `area` without its first rows.
 pub fn below(area: Rect, rows: usize) -> Rect {
     let rows = rows.min(area.height.into()) as u16;
     Rect { y: area.y + rows, height: area.height - rows, ..area }
 }
 
-/// `area` less its first columns.
+/// Returns `area` without its first columns.
 pub fn after(area: Rect, columns: u16) -> Rect {
     let columns = columns.min(area.width);
     Rect { x: area.x + columns, width: area.width - columns, ..area }
 }
 
-/// The bytes, column and width of each cell of one row.
+/// Returns the bytes, column and width of each cell of one row.
 pub fn columns(text: &str) -> impl Iterator<Item = (Range<usize>, usize, usize)> {
     let mut column = 0;
     cluster::cells(text).map(move |(bytes, width)| {
@@ -100,8 +111,8 @@ pub fn columns(text: &str) -> impl Iterator<Item = (Range<usize>, usize, usize)>
 }
 
 impl Canvas {
-    pub fn hit_at(&self, at: Position) -> Option<Hit> {
-        self.hits.iter().rfind(|(area, _)| area.contains(at)).map(|(_, hit)| hit.clone())
+    pub fn click_target_at(&self, at: Position) -> Option<ClickTarget> {
+        self.click_targets.iter().rfind(|(area, _)| area.contains(at)).map(|(_, hit)| hit.clone())
     }
 
     pub fn pane(&self, target: &str) -> Option<&ShownPane> {
@@ -124,23 +135,22 @@ impl Canvas {
         self.links.retain(|at, _| !area.contains(*at));
     }
 
-    /// Makes room for something that lies over the panes.
-    pub fn cover(&mut self, area: Rect, hit: Hit) {
+    /// Clears `area` for something that lies over the panes.
+    pub fn cover(&mut self, area: Rect, hit: ClickTarget) {
         self.clear(area);
         self.cursor.take_if(|at| area.contains(*at));
-        self.panes.iter_mut().for_each(|pane| pane.is_bare &= !pane.area.intersects(area));
-        self.hits.push((area, hit));
+        self.panes.iter_mut().for_each(|pane| pane.is_uncovered &= !pane.area.intersects(area));
+        self.click_targets.push((area, hit));
     }
 
-    /// A box in the middle of the body. Returns its inside.
+    /// Draws a box in the middle of the body, and returns the area inside it.
     pub fn popup(&mut self, width: u16, height: u16, title: &str, settings: &Settings) -> Rect {
-        let (width, height) = (width.min(self.body.width), height.min(self.body.height));
-        let (x, y) = (
-            self.body.x + (self.body.width - width) / 2,
-            self.body.y + (self.body.height - height) / 3,
-        );
+        let width = width.min(self.body.width);
+        let height = height.min(self.body.height);
+        let x = self.body.x + (self.body.width - width) / 2;
+        let y = self.body.y + (self.body.height - height) / 3;
         let area = Rect { x, y, width, height };
-        self.cover(area, Hit::Overlay);
+        self.cover(area, ClickTarget::Overlay);
         let title = span(&format!(" {title} "), settings.theme.accent);
         let border = Style { add_modifier: Default::default(), ..settings.theme.accent };
         self.widget(
@@ -150,9 +160,10 @@ impl Canvas {
         area.inner(Margin::new(2, 1))
     }
 
-    /// What does not fit ends in an ellipsis. Returns the room that is left after it.
+    /// Draws one line, with an ellipsis if it does not fit. Returns the room that is left after it.
     pub fn text<'a>(&mut self, area: Rect, spans: impl IntoIterator<Item = Span<'a>>) -> Rect {
-        let (area, line) = (row(area, 0), Line::from_iter(spans));
+        let area = row(area, 0);
+        let line = Line::from_iter(spans);
         self.widget(area, &line);
         if line.width() > usize::from(area.width) {
             self.widget(after(area, area.width.saturating_sub(1)), "…");
@@ -160,7 +171,8 @@ impl Canvas {
         after(area, line.width().min(area.width.into()) as u16)
     }
 
-    /// `right` stands at the row's end, unless it would take most of the row.
+    /// Draws `left`, and `right` at the row's end. `right` is left out if it would take most of the
+    /// row.
     pub fn text_and<'a>(
         &mut self,
         area: Rect,
@@ -183,7 +195,7 @@ impl Canvas {
         }
     }
 
-    /// One style for all of it, whatever each part had.
+    /// Replaces every style in `area` with this one.
     pub fn highlight(&mut self, area: Rect, style: Style) {
         self.buffer.set_style(area, Style::reset().patch(style));
     }

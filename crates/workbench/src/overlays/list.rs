@@ -7,22 +7,24 @@ use ttypool_protocol::layout::Side;
 
 use super::field::Field;
 use super::{Event, Pointer};
+use crate::canvas::{Canvas, ClickTarget, below, row, span};
 use crate::commands::Action;
-use crate::draw::{Canvas, Hit, below, row, span};
 use crate::settings::Theme;
 
 #[derive(Default)]
-pub struct Chooser {
+pub struct SelectList {
     pub query: Field,
     pub selected: usize,
     offset: usize,
-    /// As last drawn.
+    /// The number of items at the last drawing.
     count: usize,
+    /// The number of rows in sight at the last drawing.
     page: usize,
 }
 
-impl Chooser {
-    /// Takes what moves the selection, and gives back any other event. A click is an `Accept`.
+impl SelectList {
+    /// Handles the events that move the selection, and returns any other. A click selects its row
+    /// and becomes an `Accept`.
     pub fn navigate(&mut self, event: Event) -> Option<Event> {
         let step = match event {
             Event::Action(Action::Go(Side::Up)) => -1,
@@ -40,7 +42,7 @@ impl Chooser {
         None
     }
 
-    /// The same, and what is typed goes to the query.
+    /// Like [`Self::navigate`], but typed text goes to the query.
     pub fn take(&mut self, event: Event) -> Option<Action> {
         if self.query.take(&event) {
             self.selected = 0;
@@ -51,7 +53,7 @@ impl Chooser {
         }
     }
 
-    /// Returns the room below it.
+    /// Draws the query, and returns the room below it.
     pub fn draw_query(
         &mut self,
         canvas: &mut Canvas,
@@ -60,7 +62,7 @@ impl Chooser {
         theme: &Theme,
     ) -> Rect {
         let rest = canvas.text(area, [span("> ", theme.accent)]);
-        self.query.draw(canvas, rest, true, placeholder, theme.faint);
+        self.query.draw_focused(canvas, rest, placeholder, theme.faint);
         below(area, 1 + usize::from(area.height > 8))
     }
 
@@ -72,14 +74,15 @@ impl Chooser {
         theme: &Theme,
         mut draw: impl FnMut(&mut Canvas, Rect, usize),
     ) {
-        (self.count, self.page) = (count, usize::from(area.height));
+        self.count = count;
+        self.page = usize::from(area.height);
         self.selected = self.selected.min(count.saturating_sub(1));
         self.offset =
             self.offset.max((self.selected + 1).saturating_sub(self.page)).min(self.selected);
         for index in (self.offset..count).take(self.page) {
             let line = row(area, index - self.offset);
             draw(canvas, line, index);
-            canvas.hits.push((line, Hit::Row(index)));
+            canvas.click_targets.push((line, ClickTarget::Row(index)));
             if index == self.selected {
                 canvas.highlight(line, theme.selected);
             }
@@ -87,7 +90,7 @@ impl Chooser {
     }
 }
 
-/// Each word of a query must match within one of a thing's texts.
+/// A fuzzy query. Each of its words must match within one of an item's texts.
 pub struct Fuzzy {
     words: Vec<Atom>,
     matcher: Matcher,
@@ -106,7 +109,7 @@ impl Fuzzy {
         }
     }
 
-    /// Higher is better.
+    /// Returns a higher score for a better match, and `None` for no match.
     pub fn score(&mut self, texts: &[&str]) -> Option<u32> {
         let Self { words, matcher, scratch } = self;
         let best = |word: &Atom| {
@@ -116,7 +119,7 @@ impl Fuzzy {
     }
 }
 
-/// Those that have a score, best first, and otherwise in their order.
+/// Returns the items that have a score, the best first. Equal ones keep their order.
 pub fn ranked<T>(
     things: impl IntoIterator<Item = T>,
     mut score: impl FnMut(&T) -> Option<u32>,

@@ -1,4 +1,5 @@
-//! A cursor over a terminal's scroll, of which one page is at hand.
+//! Copy mode's cursor and scroll position. Only one page of the terminal's lines is loaded at a
+//! time.
 
 use std::ops::Range;
 
@@ -7,38 +8,60 @@ use ttypool_protocol::ops::Page;
 use ttypool_protocol::text::StyledText;
 use ttypool_screen::cluster;
 
+use crate::canvas::columns;
 use crate::commands::Action;
-use crate::draw::columns;
 
 static BLANK: StyledText = StyledText { text: String::new(), runs: Vec::new() };
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Spot {
+pub struct TextPosition {
     pub line: u64,
     pub byte: usize,
 }
 
-impl Spot {
+impl TextPosition {
     pub fn line(line: u64) -> Self {
         Self { line, byte: 0 }
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Direction {
+    Forward,
+    Backward,
+}
+
+#[derive(Clone, Copy)]
+enum WordEdge {
+    Start,
+    End,
+}
+
+impl WordEdge {
+    fn index_in<Cell>(self, word: &[Cell]) -> usize {
+        match self {
+            Self::Start => 0,
+            Self::End => word.len() - 1,
+        }
+    }
+}
+
 #[derive(Default)]
-pub struct Sheet {
+pub struct Viewport {
     pub page: Page,
     pub width: u16,
     pub height: u16,
     /// The start of the first row shown.
-    pub top: Spot,
-    pub cursor: Spot,
-    /// That the cursor keeps to, from row to row.
+    pub top: TextPosition,
+    pub cursor: TextPosition,
+    /// The column that the cursor keeps to when it moves up or down.
     column: usize,
 }
 
-/// The bytes of each row that `text` takes at this width. There is always one.
+/// Returns the bytes of each row that `text` takes at this width. There is always at least one row.
 pub fn wrapped(text: &str, width: u16) -> Vec<Range<usize>> {
-    let (mut rows, mut start) = (Vec::new(), 0);
+    let mut rows = Vec::new();
+    let mut start = 0;
     let overflows = |(bytes, column, cell): &(Range<usize>, usize, usize)| {
         bytes.start > 0 && column + cell > usize::from(width)
     };
@@ -50,7 +73,7 @@ pub fn wrapped(text: &str, width: u16) -> Vec<Range<usize>> {
     rows
 }
 
-impl Sheet {
+impl Viewport {
     pub fn content(&self, line: u64) -> &StyledText {
         line.checked_sub(self.page.from)
             .and_then(|index| self.page.lines.get(index as usize))
@@ -65,15 +88,15 @@ impl Sheet {
         wrapped(self.text(line), self.width).into_iter().map(move |bytes| (line, bytes))
     }
 
-    /// The rows from that of `from` on, or back.
+    /// Returns the rows in one direction, starting with the row that holds `from`.
     fn rows_from(
         &self,
-        from: Spot,
-        back: bool,
+        from: TextPosition,
+        direction: Direction,
     ) -> Box<dyn Iterator<Item = (u64, Range<usize>)> + '_> {
         let mut own: Vec<_> = self.rows_of(from.line).collect();
         let index = own.iter().rposition(|(_, bytes)| bytes.start <= from.byte).unwrap_or(0);
-        if back {
+        if direction == Direction::Backward {
             own.truncate(index + 1);
             Box::new(own.into_iter().rev().chain(
                 (self.page.first..from.line).rev().flat_map(|line| self.rows_of(line).rev()),
@@ -87,47 +110,48 @@ impl Sheet {
         }
     }
 
-    /// The row so many below that of `from`, or the nearest that there is.
-    fn row_at(&self, from: Spot, down: i32) -> (u64, Range<usize>) {
-        self.rows_from(from, down < 0)
+    /// Returns the row that is `down` rows below that of `from`, or the nearest one that exists.
+    fn row_at(&self, from: TextPosition, down: i32) -> (u64, Range<usize>) {
+        self.rows_from(from, if down < 0 { Direction::Backward } else { Direction::Forward })
             .take(down.unsigned_abs() as usize + 1)
             .last()
             .unwrap_or((from.line, 0..0))
     }
 
-    fn start_of_row_at(&self, from: Spot, down: i32) -> Spot {
+    fn start_of_row_at(&self, from: TextPosition, down: i32) -> TextPosition {
         let (line, bytes) = self.row_at(from, down);
-        Spot { line, byte: bytes.start }
+        TextPosition { line, byte: bytes.start }
     }
 
     pub fn shown(&self) -> Vec<(u64, Range<usize>)> {
-        self.rows_from(self.top, false).take(self.height.into()).collect()
+        self.rows_from(self.top, Direction::Forward).take(self.height.into()).collect()
     }
 
-    fn in_row(&self, (line, bytes): (u64, Range<usize>), column: usize) -> Spot {
+    fn in_row(&self, (line, bytes): (u64, Range<usize>), column: usize) -> TextPosition {
         let cell = columns(&self.text(line)[bytes.clone()])
             .take_while(|(_, start, _)| *start <= column)
             .last();
-        Spot { line, byte: bytes.start + cell.map_or(0, |(cell, ..)| cell.start) }
+        TextPosition { line, byte: bytes.start + cell.map_or(0, |(cell, ..)| cell.start) }
     }
 
-    /// What is shown in that row and column.
-    pub fn spot_at(&self, down: i32, column: u16) -> Spot {
+    /// Returns the position of the text that is shown at a row and column of the pane.
+    pub fn position_at(&self, down: i32, column: u16) -> TextPosition {
         self.in_row(self.row_at(self.top, down), column.into())
     }
 
-    /// The end of the cell at `spot`.
-    pub fn past(&self, spot: Spot) -> usize {
-        let rest = self.text(spot.line).get(spot.byte..).unwrap_or_default();
-        spot.byte + cluster::cells(rest).next().map_or(0, |(bytes, _)| bytes.end)
+    /// Returns the byte after the cell at `position`.
+    pub fn past(&self, position: TextPosition) -> usize {
+        let rest = self.text(position.line).get(position.byte..).unwrap_or_default();
+        position.byte + cluster::cells(rest).next().map_or(0, |(bytes, _)| bytes.end)
     }
 
-    pub fn put(&mut self, spot: Spot) {
-        let line = spot.line.min(self.page.last).max(self.page.first);
+    /// Moves the cursor to the cell at or nearest to `position`.
+    pub fn put(&mut self, position: TextPosition) {
+        let line = position.line.min(self.page.last).max(self.page.first);
         let cell = cluster::cells(self.text(line))
-            .take_while(|(bytes, _)| bytes.start <= spot.byte)
+            .take_while(|(bytes, _)| bytes.start <= position.byte)
             .last();
-        self.cursor = Spot { line, byte: cell.map_or(0, |(bytes, _)| bytes.start) };
+        self.cursor = TextPosition { line, byte: cell.map_or(0, |(bytes, _)| bytes.start) };
         let start = self.start_of_row_at(self.cursor, 0).byte;
         self.column = columns(&self.text(line)[start..self.cursor.byte])
             .last()
@@ -135,14 +159,15 @@ impl Sheet {
         self.reveal();
     }
 
+    /// Scrolls just far enough to show the cursor.
     pub fn reveal(&mut self) {
         let highest = self.start_of_row_at(self.cursor, 1 - i32::from(self.height.max(1)));
         self.top = self.top.max(highest).min(self.start_of_row_at(self.cursor, 0));
     }
 
-    fn lowest_top(&self) -> Spot {
+    fn lowest_top(&self) -> TextPosition {
         self.start_of_row_at(
-            Spot { line: self.page.last, byte: usize::MAX },
+            TextPosition { line: self.page.last, byte: usize::MAX },
             1 - i32::from(self.height.max(1)),
         )
     }
@@ -161,14 +186,14 @@ impl Sheet {
         self.reveal();
     }
 
-    /// The cursor goes along.
+    /// Scrolls, and moves the cursor by as many rows.
     pub fn scroll(&mut self, down: i32) {
         self.top = self.start_of_row_at(self.top, down).min(self.lowest_top().max(self.top));
         self.step(down);
     }
 
-    /// The starts of words, or their last cells, from the cursor's line on or back.
-    fn word_edge(&self, back: bool, is_end: bool) -> Option<Spot> {
+    /// Finds the nearest start or end of a word in one direction from the cursor.
+    fn word_edge(&self, direction: Direction, edge: WordEdge) -> Option<TextPosition> {
         let class = |cell: &str| {
             cell.chars().next().map_or(0, |c| {
                 if c.is_whitespace() { 0 } else { 1 + u8::from(c.is_alphanumeric() || c == '_') }
@@ -180,43 +205,44 @@ impl Sheet {
                 .collect();
             let words = cells.chunk_by(|one, next| one.1 == next.1).filter(|word| word[0].1 > 0);
             words
-                .map(|word| Spot { line, byte: word[if is_end { word.len() - 1 } else { 0 }].0 })
+                .map(|word| TextPosition { line, byte: word[edge.index_in(word)].0 })
                 .collect::<Vec<_>>()
         };
-        match back {
-            true => (self.page.from..=self.cursor.line)
+        match direction {
+            Direction::Backward => (self.page.from..=self.cursor.line)
                 .rev()
                 .flat_map(|line| edges(line).into_iter().rev())
-                .find(|spot| *spot < self.cursor),
-            false => (self.cursor.line..self.page.from + self.page.lines.len() as u64)
+                .find(|position| *position < self.cursor),
+            Direction::Forward => (self.cursor.line..self.page.from + self.page.lines.len() as u64)
                 .flat_map(edges)
-                .find(|spot| *spot > self.cursor),
+                .find(|position| *position > self.cursor),
         }
     }
 
-    /// For the motions that stay near the cursor.
+    /// Carries out a motion that stays near the cursor.
     pub fn go(&mut self, motion: Action) {
-        let (Spot { line, byte }, page) = (self.cursor, i32::from(self.height));
-        let spot = match motion {
+        let TextPosition { line, byte } = self.cursor;
+        let page = i32::from(self.height);
+        let position = match motion {
             Action::Go(Side::Up) => return self.step(-1),
             Action::Go(Side::Down) => return self.step(1),
             Action::PageUp => return self.scroll(-page),
             Action::PageDown => return self.scroll(page),
             Action::HalfUp => return self.scroll(-page / 2),
             Action::HalfDown => return self.scroll(page / 2),
-            Action::Go(Side::Left) => Some(Spot { line, byte: byte.saturating_sub(1) }),
-            Action::Go(Side::Right) => Some(Spot { line, byte: self.past(self.cursor) }),
-            Action::LineStart => Some(Spot::line(line)),
-            Action::LineEnd => Some(Spot { line, byte: usize::MAX }),
-            Action::NextWord => self.word_edge(false, false),
-            Action::PreviousWord => self.word_edge(true, false),
-            Action::WordEnd => self.word_edge(false, true),
+            Action::Go(Side::Left) => Some(TextPosition { line, byte: byte.saturating_sub(1) }),
+            Action::Go(Side::Right) => Some(TextPosition { line, byte: self.past(self.cursor) }),
+            Action::LineStart => Some(TextPosition::line(line)),
+            Action::LineEnd => Some(TextPosition { line, byte: usize::MAX }),
+            Action::NextWord => self.word_edge(Direction::Forward, WordEdge::Start),
+            Action::PreviousWord => self.word_edge(Direction::Backward, WordEdge::Start),
+            Action::WordEnd => self.word_edge(Direction::Forward, WordEdge::End),
             _ => None,
         };
-        self.put(spot.unwrap_or(self.cursor));
+        self.put(position.unwrap_or(self.cursor));
     }
 
-    /// Enough for any one motion and the view after it.
+    /// Returns how many lines must be loaded on each side of the cursor for any one motion.
     pub fn margin(&self) -> u64 {
         2 * u64::from(self.height) + 10
     }
@@ -234,7 +260,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::commands::Scene;
+    use crate::commands::KeyContext;
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
@@ -247,13 +273,13 @@ mod tests {
         ) {
             let lines: Vec<_> = texts.iter().map(|text| StyledText { text: text.clone(), runs: Vec::new() }).collect();
             let page = Page { from: 5, first: 5, last: 4 + lines.len() as u64, lines, ..Page::default() };
-            let mut sheet = Sheet { page, width, height, ..Sheet::default() };
-            sheet.put(Spot::line(15));
+            let mut viewport = Viewport { page, width, height, ..Viewport::default() };
+            viewport.put(TextPosition::line(15));
             for motion in motions {
-                sheet.go(Scene::Copy.commands().nth(motion).unwrap().action);
-                let Spot { line, byte } = sheet.cursor;
-                prop_assert!(sheet.text(line).is_char_boundary(byte));
-                prop_assert!(sheet.shown().iter().any(|(own, bytes)| *own == line && (bytes.contains(&byte) || bytes.is_empty())));
+                viewport.go(KeyContext::Copy.commands().nth(motion).unwrap().action);
+                let TextPosition { line, byte } = viewport.cursor;
+                prop_assert!(viewport.text(line).is_char_boundary(byte));
+                prop_assert!(viewport.shown().iter().any(|(own, bytes)| *own == line && (bytes.contains(&byte) || bytes.is_empty())));
             }
         }
     }

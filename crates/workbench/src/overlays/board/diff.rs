@@ -3,32 +3,32 @@
 use ratatui::style::Style;
 use ttypool_protocol::layout::Side;
 
-use crate::bench::Bench;
-use crate::commands::{Action, Scene};
-use crate::draw::{Canvas, span};
-use crate::overlays::chooser::Chooser;
+use crate::canvas::{Canvas, span};
+use crate::commands::{Action, KeyContext};
+use crate::overlays::list::SelectList;
 use crate::overlays::{Event, Next, Overlay};
+use crate::state::Workbench;
 
-pub struct Reader {
+pub struct DiffReader {
     title: String,
     lines: Vec<String>,
-    chooser: Chooser,
+    list: SelectList,
 }
 
-impl Reader {
+impl DiffReader {
     pub fn new(title: String, text: &str) -> Self {
         let lines =
             text.lines().map(|line| line[..line.floor_char_boundary(1000)].replace('\t', "    "));
-        Self { title, lines: lines.collect(), chooser: Chooser::default() }
+        Self { title, lines: lines.collect(), list: SelectList::default() }
     }
 }
 
-impl Overlay for Reader {
-    fn scenes(&self) -> &'static [Scene] {
-        &[Scene::Board, Scene::List]
+impl Overlay for DiffReader {
+    fn contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Board, KeyContext::List]
     }
 
-    fn hints(&self, _: &Bench) -> Vec<(Action, &'static str)> {
+    fn hints(&self, _: &Workbench) -> Vec<(Action, &'static str)> {
         vec![
             (Action::Go(Side::Down), "down"),
             (Action::PageDown, "a page down"),
@@ -36,10 +36,10 @@ impl Overlay for Reader {
         ]
     }
 
-    fn draw(&mut self, canvas: &mut Canvas, bench: &mut Bench) {
-        let (area, theme) =
-            (canvas.popup(u16::MAX, u16::MAX, &self.title, &bench.settings), &bench.settings.theme);
-        self.chooser.draw_rows(canvas, area, self.lines.len(), theme, |canvas, row, index| {
+    fn draw(&mut self, canvas: &mut Canvas, workbench: &mut Workbench) {
+        let area = canvas.popup(u16::MAX, u16::MAX, &self.title, &workbench.settings);
+        let theme = &workbench.settings.theme;
+        self.list.draw_rows(canvas, area, self.lines.len(), theme, |canvas, row, index| {
             let style = match self.lines[index].bytes().next() {
                 Some(b'+') => theme.ai,
                 Some(b'-') => theme.failed,
@@ -50,8 +50,8 @@ impl Overlay for Reader {
         });
     }
 
-    fn take(&mut self, event: Event, _: &mut Bench) -> Next {
-        match self.chooser.navigate(event) {
+    fn take(&mut self, event: Event, _: &mut Workbench) -> Next {
+        match self.list.navigate(event) {
             Some(Event::Action(Action::Cancel)) => Next::Close,
             _ => Next::Stay,
         }

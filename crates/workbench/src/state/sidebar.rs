@@ -1,0 +1,23 @@
+//! What the person has set in the sidebar.
+
+use std::collections::HashSet;
+
+use crate::canvas::SidebarEntry;
+
+#[derive(Default)]
+pub struct Sidebar {
+    /// Whether the person wants it shown. With `None`, the window's width decides.
+    pub is_wanted: Option<bool>,
+    /// The projects whose finished terminals are listed.
+    pub unfolded: HashSet<String>,
+    /// How many rows it is scrolled down.
+    pub offset: usize,
+    /// The focused and the selected entry that were last scrolled into sight.
+    pub followed: [Option<SidebarEntry>; 2],
+}
+
+impl Sidebar {
+    pub fn scroll_by(&mut self, rows: i32) {
+        self.offset = self.offset.saturating_add_signed(rows as isize);
+    }
+}
