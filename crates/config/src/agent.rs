@@ -4,27 +4,42 @@ use std::collections::BTreeMap;
 
 use toml_edit::Item;
 
-use crate::settings::{Key, Value, boolean, integer, normalize, word};
 use crate::templates;
+use crate::value::{normalize, word};
 
+/// The settings of `ttypool agent`. Each field has the name of its key.
 #[derive(Debug, Clone, PartialEq)]
 pub struct AgentSettings {
+    /// Whose API the agent calls. If it is empty, that is the first provider whose key is set.
     pub provider: String,
+    /// If this is empty, the provider's default model is used.
     pub model: String,
+    /// If this is empty, the provider's own address is used.
     pub base_url: String,
+    /// The variable that holds the API key. If it is empty, the provider's usual one is read.
     pub api_key_env: String,
+    /// The variables with keys that the agent's commands may inherit. Commas or spaces separate the
+    /// names.
     pub pass_env: String,
+    /// Whether the agent asks before it does anything but read inside the project.
     pub require_approval: bool,
+    /// A conversation starts in this mode, unless the user chooses another.
     pub default_mode: Mode,
-    /// 0 for the model's usual one.
+    /// How many tokens the model can take in. Zero means the provider's usual number.
     pub context_window: u32,
-    /// 0 for the provider's default.
+    /// The most tokens in one answer. Zero means the model's own limit.
     pub max_tokens: u32,
+    /// How often a request is tried again after a temporary failure.
     pub max_retries: u8,
+    /// This text replaces the built-in instructions. `@PATH` stands for a file's text.
     pub system_prompt_override: String,
+    /// This text follows all other instructions. `@PATH` stands for a file's text.
     pub system_prompt_append: String,
+    /// Whether z.ai is made to call a tool in a conversation's first answer.
     pub zai_tool_choice_first_turn: bool,
+    /// Whether the agent draws on the alternate screen, and not in the scrollback.
     pub alternate_screen: bool,
+    /// The agent gets the tools of these servers. Each key is the NAME of `[agent.mcp.NAME]`.
     pub mcp_servers: BTreeMap<String, McpServer>,
 }
 
@@ -50,18 +65,23 @@ impl Default for AgentSettings {
     }
 }
 
-/// Which of the agents does the work.
+/// The kind of work that the built-in agent does, which decides its instructions and tools.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Mode {
+    /// The agent may edit files and run commands.
     GeneralPurpose,
+    /// The agent reads the project and proposes a plan.
     Plan,
+    /// The agent reads the project to answer a question.
     Explore,
 }
 
 impl Mode {
+    /// This lists every mode, with the default first.
     pub const ALL: [Self; 3] = [Self::GeneralPurpose, Self::Plan, Self::Explore];
 
+    /// Returns the mode as the user writes it in settings and on the command line.
     pub fn name(self) -> &'static str {
         match self {
             Self::GeneralPurpose => "general-purpose",
@@ -70,6 +90,7 @@ impl Mode {
         }
     }
 
+    /// Reads a mode's name in any spelling. `general` and `code` also mean `general-purpose`.
     pub fn parse(text: &str) -> Result<Self, String> {
         match normalize(text).as_str() {
             "general_purpose" | "general" | "code" => Ok(Self::GeneralPurpose),
@@ -80,10 +101,12 @@ impl Mode {
     }
 }
 
-/// It has a command or a URL, and never both.
+/// How to reach one MCP server. It has a command or a URL, and never both.
 #[derive(Debug, Clone, Default, PartialEq, serde::Serialize)]
 pub struct McpServer {
+    /// The program and arguments of a server that speaks on its standard input and output.
     pub command: Vec<String>,
+    /// The address of a server that speaks HTTP.
     pub url: String,
     /// The variable that holds the bearer token for `url`, or one more that `command` inherits.
     pub token_env: String,
@@ -132,7 +155,7 @@ fn read_variables(item: &Item) -> Result<BTreeMap<String, String>, String> {
     item.as_table_like().ok_or(SHAPE)?.iter().map(read).collect()
 }
 
-/// A provider's own name, for any that people give it.
+/// Returns the standard name of a provider, such as `anthropic` for `claude`.
 pub fn provider(text: &str) -> Result<String, String> {
     const NAMES: [&str; 6] = ["anthropic", "openai", "z.ai", "ollama", "llama.cpp", "custom"];
     match text.trim().to_lowercase().as_str() {
@@ -147,8 +170,9 @@ pub fn provider(text: &str) -> Result<String, String> {
     }
 }
 
-/// The refusal does not quote the text, which may be the key itself.
-fn variable(text: &str) -> Result<String, String> {
+/// Reads the name of an environment variable. The error does not quote the text, which may be the
+/// secret itself.
+pub(crate) fn variable(text: &str) -> Result<String, String> {
     let name = text.trim().trim_start_matches('$');
     if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
         Ok(name.to_owned())
@@ -156,45 +180,3 @@ fn variable(text: &str) -> Result<String, String> {
         Err("it takes the name of an environment variable, not the secret itself".to_owned())
     }
 }
-
-macro_rules! key {
-    ($field:ident: $kind:ident, $read:expr, $about:literal) => {
-        Key {
-            name: concat!("agent.", stringify!($field)),
-            about: $about,
-            get: |config| Value::$kind(config.agent.$field.to_owned().into()),
-            set: |config, text| $read(text).map(|value| config.agent.$field = value),
-        }
-    };
-}
-
-fn any_text(text: &str) -> Result<String, String> {
-    Ok(text.to_owned())
-}
-
-#[rustfmt::skip]
-pub(crate) static KEYS: [Key; 14] = [
-    key!(provider: Text, provider,
-        "anthropic, openai, z.ai, ollama, llama.cpp or custom; empty for the first that has its key set."),
-    key!(model: Text, word, "Empty for the provider's default."),
-    key!(base_url: Text, word, "Empty for the provider's own."),
-    key!(api_key_env: Text, variable, "The variable that holds the key; empty for the provider's usual one."),
-    key!(pass_env: Text, any_text, "The keys that the agent's commands may inherit, as a list of variables' names, or with commas between."),
-    key!(require_approval: Boolean, boolean, "Ask before anything but reading inside the project."),
-    Key {
-        name: "agent.default_mode",
-        about: "general-purpose, plan or explore.",
-        get: |config| Value::Text(config.agent.default_mode.name().to_owned()),
-        set: |config, text| Mode::parse(text).map(|mode| config.agent.default_mode = mode),
-    },
-    key!(context_window: Integer, |text| integer(text, 0..=100_000_000),
-        "The model's window in tokens; 0 for the provider's usual one."),
-    key!(max_tokens: Integer, |text| integer(text, 0..=10_000_000),
-        "The most tokens in one answer; 0 for the model's own limit."),
-    key!(max_retries: Integer, |text| integer(text, 0..=20),
-        "How often a request is tried again after a passing failure."),
-    key!(system_prompt_override: Text, any_text, "Replaces the built-in instructions; @PATH reads a file."),
-    key!(system_prompt_append: Text, any_text, "Follows all other instructions; @PATH reads a file."),
-    key!(zai_tool_choice_first_turn: Boolean, boolean, "Make z.ai call a tool in a conversation's first answer."),
-    key!(alternate_screen: Boolean, boolean, "Draw the TUI on the alternate screen, and not in the scrollback."),
-];

@@ -15,13 +15,14 @@ struct Stored {
     colors: Colors,
 }
 
+/// Returns the stored colours, or the defaults if none can be read.
 pub fn last_seen(places: &Places) -> Colors {
     let bytes = std::fs::read(places.colors()).unwrap_or_default();
     serde_json::from_slice(&bytes)
         .map_or_else(|_| Colors::default(), |stored: Stored| stored.colors)
 }
 
-/// They are only a hint, so a failure to store them is none of the person's concern.
+/// Stores the colours of a window that has attached. They are only a hint, so a failure is ignored.
 pub fn remember(places: &Places, colors: Colors) {
     if colors != last_seen(places) {
         let stored = serde_json::json!(Stored { format: FORMAT, colors });

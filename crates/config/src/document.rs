@@ -7,17 +7,20 @@ use toml_edit::{Document, DocumentMut, Item, TableLike};
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::files::{PRIVATE, edit_in_turn, read_text, write_if_unchanged};
+use crate::keys::{Key, find_key, keys};
 use crate::line_ends::with_line_ends_of;
-use crate::settings::{Config, Key, find_key, keys, normalize};
+use crate::settings::Config;
+use crate::value::normalize;
 use crate::{agent, lists, templates, workbench};
 
 const BOM: char = '\u{feff}';
 
-/// The settings in `path`, or the defaults if there is no such file.
+/// Reads the settings in `path`, or returns the defaults if there is no such file.
 pub fn load(path: &Path) -> Result<Config> {
     Source { path, text: &read_text(path)?.unwrap_or_default() }.parse()
 }
 
+/// Reads the settings in `path`. Unlike [`load`], it fails if there is no such file.
 pub fn load_existing(path: &Path) -> Result<Config> {
     let missing = || Error::usage(format!("there is no file {}", path.display()));
     Source { path, text: &read_text(path)?.ok_or_else(missing)? }.parse()
@@ -36,14 +39,18 @@ pub fn set(path: &Path, key: &Key, text: &str) -> Result<()> {
     set_value(path, key.name, (key.get)(&config).into())
 }
 
+/// Sets the key `name` to a TOML list, and keeps the rest of the file as it is.
 pub fn set_list(path: &Path, name: &str, texts: &[String]) -> Result<()> {
     set_value(path, name, texts.iter().collect())
 }
 
+/// Sets the key `name`, which need not be one of [`keys()`]. Nothing is written if the file would
+/// then be invalid.
 pub fn set_value(path: &Path, name: &str, value: toml_edit::Value) -> Result<()> {
     rewrite(path, |source| {
         source.edited(name, |table, name| {
-            let (item, mut value) = (table.entry(name).or_insert(Item::None), value.clone());
+            let item = table.entry(name).or_insert(Item::None);
+            let mut value = value.clone();
             if let Some(old) = item.as_value() {
                 *value.decor_mut() = old.decor().clone();
             }
@@ -100,7 +107,7 @@ impl Source<'_> {
         Ok(config)
     }
 
-    /// For a section whose names are the user's own.
+    /// Reads each entry of a section whose names the user chooses, such as `[templates]`.
     fn read_each<T>(
         &self,
         table: &dyn TableLike,
@@ -185,14 +192,15 @@ impl Source<'_> {
     }
 }
 
-/// The name `wanted` as the file spells it.
+/// Returns the name `wanted` as the file spells it.
 fn spelling(table: &dyn TableLike, wanted: &str) -> String {
     let mut names = table.iter().map(|(name, _)| name);
     names.find(|name| normalize(name) == wanted).unwrap_or(wanted).to_owned()
 }
 
 impl Source<'_> {
-    /// The text once `change` has been given the table of `key`, and its name there.
+    /// Calls `change` with the table that holds `key` and the key's name there, and returns the
+    /// file's new text.
     fn edited(&self, key: &str, change: impl FnOnce(&mut dyn TableLike, &str)) -> Result<String> {
         let mut document: DocumentMut = self.document()?.into_mut();
         let mut table: &mut dyn TableLike = document.as_table_mut();
@@ -200,27 +208,33 @@ impl Source<'_> {
         while let Some((section, rest)) = name.split_once('.') {
             let item = table.entry(&spelling(table, section)).or_insert(toml_edit::table());
             let misused = || self.error(None, section, "this is a section; write it as [name]");
-            (table, name) = (item.as_table_like_mut().ok_or_else(misused)?, rest);
+            table = item.as_table_like_mut().ok_or_else(misused)?;
+            name = rest;
         }
         let name = spelling(table, name);
         change(table, &name);
         Ok(document.to_string())
     }
 
-    /// The text less `key`. The library would take the comments around it along.
+    /// Returns the file's text without `key`. The TOML library would remove the comments around it
+    /// too.
     fn without(&self, key: &str) -> Result<String> {
         let document = self.document()?;
-        let (mut item, mut is_inline, mut start) = (document.as_item(), false, None);
+        let mut item = document.as_item();
+        let mut is_inline = false;
+        let mut start = None;
         for part in key.split('.') {
             is_inline |= item.is_inline_table();
             let table = item.as_table_like();
             let found = table.and_then(|table| table.get_key_value(&spelling(table, part)));
             let Some((name, inner)) = found else { return Ok(self.text.to_owned()) };
-            (item, start) = (inner, name.span().map(|span| span.start));
+            item = inner;
+            start = name.span().map(|span| span.start);
         }
         let end = item.as_value().and_then(toml_edit::Value::span).map(|span| span.end);
-        let Some((start, end)) = start.zip(end).filter(|_| !is_inline) else {
-            return self.edited(key, |table, name| drop(table.remove(name)));
+        let (start, end) = match start.zip(end) {
+            Some(span) if !is_inline => span,
+            _ => return self.edited(key, |table, name| drop(table.remove(name))),
         };
         let before = &self.text[..self.text[..start].rfind('\n').map_or(0, |at| at + 1)];
         let rest = self.text[end..].trim_start_matches([' ', '\t']);
@@ -232,7 +246,7 @@ impl Source<'_> {
 /// Replaces the file with what `change` makes of it, if that is valid.
 fn rewrite(path: &Path, change: impl Fn(&Source<'_>) -> Result<String>) -> Result<()> {
     if let Some(directory) = path.parent().filter(|directory| !directory.exists()) {
-        crate::places::private(directory)?;
+        crate::places::make_private_directory(directory)?;
     }
     edit_in_turn(path, || {
         let found = read_text(path)?;

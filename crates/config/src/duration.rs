@@ -6,13 +6,15 @@ const UNITS: [(&str, u64); 5] =
     [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1000), ("ms", 1)];
 const MAX_DAYS: u64 = 36_500;
 
+/// Reads a duration of up to 100 years. The error lists the spellings that are accepted.
 pub fn parse(text: &str) -> Result<Duration, String> {
     let invalid =
         || format!("{text:?} is not a duration; write 500ms, 30s, 30m, 2h, 7d or bare seconds");
     let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
     let lower = text.trim().to_ascii_lowercase();
     let spelled = if lower.chars().all(is_numeric) { lower + "s" } else { lower };
-    let (mut rest, mut millis) = (spelled.as_str(), 0.0);
+    let mut rest = spelled.as_str();
+    let mut millis = 0.0;
     while !rest.is_empty() {
         let (number, tail) = rest.split_at(rest.find(|c| !is_numeric(c)).ok_or_else(invalid)?);
         let (unit, tail) = tail.split_at(tail.find(is_numeric).unwrap_or(tail.len()));
@@ -26,7 +28,7 @@ pub fn parse(text: &str) -> Result<Duration, String> {
     Ok(Duration::from_millis(millis.round() as u64))
 }
 
-/// In the largest unit that loses nothing.
+/// Writes a duration in the largest unit that loses nothing, such as `90s`.
 pub fn format(duration: Duration) -> String {
     let millis = duration.as_millis() as u64;
     let fits = |(_, scale): &&(&str, u64)| millis >= *scale && millis.is_multiple_of(*scale);
@@ -34,7 +36,7 @@ pub fn format(duration: Duration) -> String {
     format!("{}{name}", millis / scale)
 }
 
-/// In the largest unit of which there is at least one, rounded down to a second or more.
+/// Writes a duration in the largest unit that fits, rounded down. The smallest unit is the second.
 pub fn format_roughly(duration: Duration) -> String {
     let millis = duration.as_millis() as u64;
     let (name, scale) = UNITS[..4].iter().find(|(_, scale)| millis >= *scale).unwrap_or(&UNITS[3]);

@@ -18,11 +18,12 @@ const EDIT_TRIES: usize = 5;
 const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 const CHANGED_HINT: &str = "it has been left as that program saved it; try again";
 
-/// `None` if there is no such file.
+/// Reads a text file of up to 1 MiB. Returns `None` if there is no such file.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
     read_text_up_to(path, 1)
 }
 
+/// Works like [`read_text`], for a file of up to `mib` MiB.
 pub fn read_text_up_to(path: &Path, mib: u64) -> Result<Option<String>> {
     let mut text = String::new();
     let read = File::open(path).and_then(|f| f.take((mib << 20) + 1).read_to_string(&mut text));
@@ -39,22 +40,24 @@ pub fn read_text_up_to(path: &Path, mib: u64) -> Result<Option<String>> {
 
 /// Replaces the file whole, through any link. A new file is private.
 pub fn replace(path: &Path, text: &str) -> io::Result<()> {
-    put(path, text.as_bytes(), PRIVATE, |_| Ok(true)).map(drop)
+    write_if(path, text.as_bytes(), PRIVATE, |_| Ok(true)).map(drop)
 }
 
-/// As [`replace`], but its directory is made, and a new file gets `mode`, less the umask.
+/// Works like [`replace`], but makes the file's directory. A new file gets `mode`, less the umask.
 pub fn write(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
-    let written = make_parent(path).and_then(|()| put(path, bytes, mode, |_| Ok(true)));
+    let written = make_parent(path).and_then(|()| write_if(path, bytes, mode, |_| Ok(true)));
     written.map(drop).map_err(|error| cannot("write", path, error))
 }
 
-/// As [`write`], unless the file no longer holds `old`, where `None` means that there was none.
+/// Works like [`write()`], but fails if the file no longer holds `old`. An `old` of `None` means
+/// that there was no file.
 pub fn write_if_unchanged(path: &Path, old: Option<&[u8]>, new: &[u8], mode: u32) -> Result<()> {
     // A rename would get past the mode with which the user protects the file.
     if fs::metadata(path).is_ok_and(|file| file.permissions().readonly()) {
         return Err(cannot("write", path, io::Error::other("it is read-only")));
     }
-    let written = make_parent(path).and_then(|()| put(path, new, mode, |path| holds(path, old)));
+    let written =
+        make_parent(path).and_then(|()| write_if(path, new, mode, |path| holds(path, old)));
     match written.map_err(|error| cannot("write", path, error))? {
         true => Ok(()),
         false => Err(changed_meanwhile(path)),
@@ -74,7 +77,8 @@ fn is_changed_meanwhile(error: &Error) -> bool {
     error.hint == CHANGED_HINT
 }
 
-/// As [`until_unchanged`], while edits of `path` by other ttypool processes wait their turn.
+/// Works like [`until_unchanged`], while edits of `path` by other ttypool processes wait their
+/// turn.
 pub fn edit_in_turn<T>(path: &Path, edit: impl FnMut() -> Result<T>) -> Result<T> {
     // A directory that does not exist yet holds no file whose content could be lost.
     let directory = std::path::absolute(path).ok().and_then(|path| File::open(path.parent()?).ok());
@@ -133,7 +137,7 @@ fn make_parent(path: &Path) -> io::Result<()> {
     missing.into_iter().try_for_each(sync_parent)
 }
 
-/// The file that `path` leads to, with its metadata if it exists.
+/// Returns the file that `path` leads to, with its metadata if it exists.
 fn target(path: &Path) -> io::Result<(PathBuf, Option<fs::Metadata>)> {
     match fs::metadata(path) {
         Ok(file) if file.is_file() => Ok((fs::canonicalize(path)?, Some(file))),
@@ -145,7 +149,7 @@ fn target(path: &Path) -> io::Result<(PathBuf, Option<fs::Metadata>)> {
 }
 
 /// Returns false, and changes nothing, unless `may_write` holds at the last moment.
-fn put(
+fn write_if(
     path: &Path,
     bytes: &[u8],
     mode: u32,
@@ -184,7 +188,8 @@ fn put(
     Ok(true)
 }
 
-/// It takes any new room first, so that a full disk leaves the file as it was.
+/// Writes over a file in place. It claims any new room first, so that a full disk leaves the file
+/// as it was.
 fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let file = File::options().write(true).open(path)?;
     let old_length = file.metadata()?.len();
@@ -205,7 +210,8 @@ mod tests {
     #[test]
     fn an_edit_that_is_saved_between_the_read_and_the_write_is_kept() {
         let directory = tempfile::tempdir().unwrap();
-        let (path, mut saves) = (directory.path().join("file"), vec!["a\nb\n", "a\n"]);
+        let path = directory.path().join("file");
+        let mut saves = vec!["a\nb\n", "a\n"];
         edit_in_turn(&path, || {
             let old = read_text(&path)?;
             saves.pop().into_iter().for_each(|theirs| fs::write(&path, theirs).unwrap());

@@ -1,12 +1,15 @@
 //! Markdown that begins with fields between two `---` lines, as skills and agents do. Agents accept
 //! fields that YAML would not, such as a bare colon in a value, so it is not read as YAML.
 
+/// A Markdown file, split into its front matter and the rest.
 pub struct Markdown<'a> {
     front: Vec<&'a str>,
+    /// This is the text after the front matter, trimmed.
     pub body: String,
 }
 
 impl<'a> Markdown<'a> {
+    /// Splits a file. If it has no front matter, all of it is the body.
     pub fn parse(file: &'a str) -> Self {
         let lines: Vec<_> = file.trim_start_matches('\u{feff}').trim_start().lines().collect();
         let mut fences = (0..lines.len()).filter(|at| lines[*at].trim_end() == "---");
@@ -17,7 +20,8 @@ impl<'a> Markdown<'a> {
         Self { front: front.to_vec(), body: body.join("\n").trim().to_owned() }
     }
 
-    /// Its value on one line, without any quotes around it.
+    /// Returns the value of a field of the front matter, on one line and without any quotes around
+    /// it.
     pub fn field(&self, name: &str) -> Option<String> {
         let value = self.front.iter().enumerate().find_map(|(at, line)| {
             let (_, value) = line

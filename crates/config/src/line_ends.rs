@@ -7,8 +7,9 @@ fn split_ending(line: &str) -> (&str, &str) {
     line.split_at(text.len())
 }
 
-/// `new`, in which each line that `old` has too ends as it does there. A changed line ends as the
-/// one that it replaces, and an added one as the line before it. A missing last ending stays so.
+/// Returns `new`, with each line that `old` has too ending as it does there. A changed line ends
+/// like the one that it replaces, and an added one like the line before it. If `old` has no last
+/// line ending, neither has the result.
 pub fn with_line_ends_of(old: &str, new: &str) -> String {
     let mut endings = HashMap::<_, VecDeque<_>>::new();
     let old_lines = old.split_inclusive('\n').map(split_ending).filter(|(_, end)| !end.is_empty());

@@ -15,7 +15,7 @@ fn texts(list: &Array) -> Result<Vec<String>, String> {
     texts.ok_or_else(|| SHAPE.to_owned())
 }
 
-/// The list as the words that `key` takes. Only a pattern may have a space in it.
+/// Joins the list into the text that `key` takes. Only a pattern may have a space in it.
 pub(crate) fn words(key: &str, list: &Array) -> Result<String, String> {
     let texts = texts(list)?;
     match key {
@@ -24,7 +24,8 @@ pub(crate) fn words(key: &str, list: &Array) -> Result<String, String> {
     }
 }
 
-/// `None` unless a command line's `text` is meant as a list. A pattern such as `[ab].env` is not.
+/// Reads a TOML list from a command line. Returns `None` if `text` is not meant as a list, as the
+/// pattern `[ab].env` is not.
 pub fn typed_list(text: &str) -> Result<Option<Vec<String>>, String> {
     let Some(inside) = text.trim().strip_prefix('[') else { return Ok(None) };
     match text.trim().parse() {

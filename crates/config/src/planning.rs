@@ -2,16 +2,20 @@
 
 use std::time::Duration;
 
-use crate::duration;
-use crate::settings::{Key, Value, integer, word};
-
+/// How agents are run on epics.
 #[derive(Debug, Clone, PartialEq)]
 pub struct EpicSettings {
+    /// `epic run` starts its agents from this template.
     pub template: String,
+    /// How many turns an agent gets for one epic, before it is left to the person.
     pub max_turns: u16,
+    /// How many epics are worked on at once, in all projects together.
     pub max_sessions: u16,
+    /// How long a run pauses after a turn that has met a rate limit.
     pub rate_limit_wait: Duration,
+    /// How long a check or a worktree's setup may run.
     pub check_timeout: Duration,
+    /// How long one git command may run, with its hooks and filters.
     pub git_timeout: Duration,
 }
 
@@ -28,11 +32,14 @@ impl Default for EpicSettings {
     }
 }
 
-/// The commands are for `sh`, and empty for none.
+/// How a project's worktrees are prepared and checked.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct WorktreeSettings {
+    /// A new worktree gets the ignored files that match these patterns.
     pub copy: Vec<String>,
+    /// A command for `sh` that is run in each new worktree. It is empty if there is none.
     pub setup: String,
+    /// A command for `sh` that must pass before a worktree lands. It is empty if there is none.
     pub check: String,
 }
 
@@ -41,71 +48,3 @@ pub(crate) const COPY: &str = "worktree.copy";
 pub(crate) fn joined<'a>(words: impl IntoIterator<Item = &'a str>) -> Option<String> {
     shlex::try_join(words).ok()
 }
-
-pub(crate) static KEYS: [Key; 9] = [
-    Key {
-        name: "epics.template",
-        about: "The agent that `epic run` starts.",
-        get: |config| Value::Text(config.epics.template.clone()),
-        set: |config, text| word(text).map(|name| config.epics.template = name),
-    },
-    Key {
-        name: "epics.max_turns",
-        about: "How many turns an agent gets for one epic, before it is left to you.",
-        get: |config| Value::Integer(config.epics.max_turns.into()),
-        set: |config, text| integer(text, 1..=1000).map(|turns| config.epics.max_turns = turns),
-    },
-    Key {
-        name: "epics.max_sessions",
-        about: "How many epics are worked on at once, in all projects together.",
-        get: |config| Value::Integer(config.epics.max_sessions.into()),
-        set: |config, text| integer(text, 1..=1000).map(|count| config.epics.max_sessions = count),
-    },
-    Key {
-        name: "epics.rate_limit_wait",
-        about: "The pause after a turn that has met a rate limit.",
-        get: |config| Value::Text(duration::format(config.epics.rate_limit_wait)),
-        set: |config, text| duration::parse(text).map(|wait| config.epics.rate_limit_wait = wait),
-    },
-    Key {
-        name: "epics.check_timeout",
-        about: "How long a check or a worktree's setup may run.",
-        get: |config| Value::Text(duration::format(config.epics.check_timeout)),
-        set: |config, text| duration::parse(text).map(|limit| config.epics.check_timeout = limit),
-    },
-    Key {
-        name: "epics.git_timeout",
-        about: "How long one git command may run, with its hooks and filters.",
-        get: |config| Value::Text(duration::format(config.epics.git_timeout)),
-        set: |config, text| duration::parse(text).map(|limit| config.epics.git_timeout = limit),
-    },
-    Key {
-        name: COPY,
-        about: "Patterns for the ignored files that a new worktree gets, as a list or as words.",
-        get: |config| {
-            Value::Text(joined(config.worktree.copy.iter().map(String::as_str)).unwrap_or_default())
-        },
-        set: |config, text| {
-            config.worktree.copy = shlex::split(text).ok_or("a quote is not closed")?;
-            Ok(())
-        },
-    },
-    Key {
-        name: "worktree.setup",
-        about: "A command for sh, which is run in each new worktree.",
-        get: |config| Value::Text(config.worktree.setup.clone()),
-        set: |config, text| {
-            config.worktree.setup = text.trim().replace("\r\n", "\n");
-            Ok(())
-        },
-    },
-    Key {
-        name: "worktree.check",
-        about: "A command for sh, which must pass before any worktree lands.",
-        get: |config| Value::Text(config.worktree.check.clone()),
-        set: |config, text| {
-            config.worktree.check = text.trim().replace("\r\n", "\n");
-            Ok(())
-        },
-    },
-];

@@ -3,7 +3,7 @@
 use toml_edit::{Item, Value};
 use ttypool_protocol::session::Template;
 
-use crate::settings::normalize;
+use crate::value::normalize;
 
 pub const SHAPE: &str = r#"write it as [templates.NAME] with command = ["program", "argument"]"#;
 
@@ -30,7 +30,7 @@ pub fn read(name: &str, item: &Item) -> Result<Template, String> {
     }
 }
 
-/// A list of words, or one line of them.
+/// Reads a command that is written as a list of words, or as one line.
 pub fn command(item: &Item) -> Result<Vec<String>, &'static str> {
     match item.as_value() {
         Some(Value::Array(words)) => {

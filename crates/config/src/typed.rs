@@ -7,14 +7,15 @@ use ttypool_protocol::{Error, Result};
 
 const SHELL_SYNTAX: [char; 12] = ['|', '&', ';', '<', '>', '$', '`', '*', '?', '~', '(', '\n'];
 
-/// `path` with the home directory for a leading `~`, if there is a home directory.
+/// Replaces a leading `~` with the home directory, if there is a home directory.
 pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
     let in_home = |rest| Some(std::env::home_dir()?.join(rest));
     let path = path.as_ref();
     path.strip_prefix("~").ok().and_then(in_home).unwrap_or_else(|| path.to_owned())
 }
 
-/// The real path in which a terminal is to start. An empty one is this process's directory.
+/// Returns the real path in which a terminal is to start. An empty path means this process's
+/// directory.
 pub fn start_directory(path: impl AsRef<Path>) -> Result<String> {
     let refuse = |cause: &dyn std::fmt::Display| {
         Error::usage(format!("cannot start in {}: {cause}", path.as_ref().display()))
@@ -45,8 +46,8 @@ fn without_dots(path: &Path) -> PathBuf {
     plain
 }
 
-/// A command line as a program and its arguments, with `sh` only if the line needs it. `None` if a
-/// quote is not closed.
+/// Splits a command line into a program and its arguments, with `sh` only if the line needs it.
+/// Returns `None` if a quote is not closed.
 pub fn command(line: &str) -> Option<Vec<String>> {
     let sets_variable = line.split_whitespace().next().is_some_and(|first| first.contains('='));
     match sets_variable || line.contains(SHELL_SYNTAX) {

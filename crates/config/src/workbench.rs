@@ -1,19 +1,21 @@
-//! The `[workbench]` table, as it is written. The workbench itself judges it, so that a mistake in a
-//! colour keeps no terminal from starting.
+//! The `[workbench]` table, as it is written. The workbench itself checks it, so that a mistake in
+//! a colour does not keep terminals from starting.
 
 use toml_edit::{Item, Value};
 
-use crate::settings::normalize;
+use crate::value::normalize;
 
+/// Every setting's name starts with this, which is the table's name in `config.toml`.
 pub const SECTION: &str = "workbench";
 
+/// One key below `[workbench]`, whose name and value have not been checked yet.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Setting {
-    /// With dots, from `workbench.` on.
+    /// The name has all of its parts, as in `workbench.colors.accent`.
     pub name: String,
-    /// One, unless it is a list.
+    /// There is one value, unless the setting is a list.
     pub values: Vec<String>,
-    /// Its file and line.
+    /// An error about the setting starts with this, which is `FILE:LINE`.
     pub origin: String,
 }
 

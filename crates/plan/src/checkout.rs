@@ -14,6 +14,8 @@ use crate::git::Git;
 /// In a worktree's git directory, it names the checkout that ttypool made the worktree from. A bare
 /// repository or a submodule has no other way to say which checkout is the main one.
 pub(crate) const MADE_FROM: &str = "ttypool-made-from";
+/// The name of the checkout in which landings are checked. No worktree's name starts with a dot.
+pub(crate) const LANDING_CHECKOUT: &str = ".landing";
 /// What the `HEAD` file says in a repository that keeps its refs in a reftable.
 const IN_REFTABLE: &str = "ref: refs/heads/.invalid";
 const REFTABLE_LIMIT: Duration = Duration::from_secs(5);
@@ -150,7 +152,7 @@ impl Checkout {
     /// lists the original's, and they are left out.
     pub fn worktrees(&self) -> Vec<PathBuf> {
         let is_for_work = |root: &PathBuf| {
-            !root.ends_with(crate::worktrees::LANDING_CHECKOUT)
+            !root.ends_with(LANDING_CHECKOUT)
                 && Self::at(root).is_some_and(|own| own.common == self.common)
         };
         self.registered().into_iter().map(|(_, root)| root).filter(is_for_work).collect()

@@ -9,23 +9,11 @@ use super::check_files::{Change, changed_check_files};
 use super::commit::NewCommit;
 use super::links::delete;
 use super::squash::Squash;
-use super::work::{Conflict, Work, half_done};
+use super::work::{Conflict, Landing, Work, half_done};
 use super::{Repository, Tree, conflict, listed};
 use crate::epics::LandedEdit;
 use crate::files;
 use crate::git::{GitCommand, reference};
-
-#[derive(Clone)]
-pub struct Landing {
-    pub squash: bool,
-    /// What is uncommitted goes too.
-    pub commit: bool,
-    pub subject: String,
-    /// The user's own, for each commit that the landing makes.
-    pub message: Option<String>,
-    /// The epics that are marked as completed in the same commit.
-    pub completes: Vec<String>,
-}
 
 pub enum Merge {
     Clean(Box<Candidate>),

@@ -9,10 +9,8 @@ use super::build_output::{DIRECTORIES, PACKAGES};
 use super::copy::copy_new;
 use super::links::delete;
 use super::{Candidate, Repository, Tree};
+use crate::checkout::LANDING_CHECKOUT;
 use crate::files;
-
-/// No worktree's name starts with a dot.
-pub(crate) const LANDING_CHECKOUT: &str = ".landing";
 
 /// Hard links make a quick copy. A file that cannot have one is copied.
 fn link_all(from: &Path, to: &Path) -> Result<()> {

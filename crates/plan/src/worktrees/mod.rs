@@ -31,11 +31,10 @@ use ttypool_config::Places;
 use ttypool_protocol::plan::{TreeState, Worktree};
 use ttypool_protocol::{Code, Error, Result};
 
-pub use self::land::{Candidate, Landing, Merge};
-pub(crate) use self::landing_checkout::LANDING_CHECKOUT;
+pub use self::land::{Candidate, Merge};
 pub use self::remove::Removal;
 use self::squash::Squash;
-pub use self::work::{Conflict, Work};
+pub use self::work::{Conflict, Landing, Work};
 use crate::checkout::Checkout;
 use crate::git::{Git, GitCommand, reference};
 use crate::{Project, files};

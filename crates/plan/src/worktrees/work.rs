@@ -8,10 +8,22 @@ use ttypool_protocol::{Error, Result};
 use super::commit::{CommitSettings, NewCommit};
 use super::contents::PrivateIndex;
 use super::status::Status;
-use super::{Landing, Repository, Tree, conflict};
+use super::{Repository, Tree, conflict};
 use crate::checkout::{Checkout, line_in};
 use crate::files::text_of;
 use crate::git::reference;
+
+#[derive(Clone)]
+pub struct Landing {
+    pub squash: bool,
+    /// What is uncommitted goes too.
+    pub commit: bool,
+    pub subject: String,
+    /// The user's own, for each commit that the landing makes.
+    pub message: Option<String>,
+    /// The epics that are marked as completed in the same commit.
+    pub completes: Vec<String>,
+}
 
 #[derive(Clone)]
 pub struct Work {
