@@ -14,6 +14,8 @@ pub(super) struct Commit {
     pub contents: String,
     /// When it was committed, in seconds.
     pub time: u64,
+    /// When it was first written, in seconds. A rebase does not change this.
+    pub author_time: u64,
     pub parents: Vec<String>,
     /// What it changes. Git lists nothing for a merge.
     pub paths: Vec<PathBuf>,
@@ -34,7 +36,9 @@ impl Divergence {
             let [header, paths @ ..] = entry else { continue };
             let header = String::from_utf8_lossy(header);
             let words: Vec<_> = header.split_whitespace().collect();
-            let [side, id, contents, time, parents @ ..] = &words[..] else { continue };
+            let [side, id, contents, time, author_time, parents @ ..] = &words[..] else {
+                continue;
+            };
             // A line break stands between the header and the first path.
             let path = |(at, path): (usize, &&[u8])| {
                 OsStr::from_bytes(&path[usize::from(at == 0)..]).into()
@@ -44,6 +48,7 @@ impl Divergence {
                 id: (*id).to_owned(),
                 contents: (*contents).to_owned(),
                 time: time.parse().unwrap_or_default(),
+                author_time: author_time.parse().unwrap_or_default(),
                 parents: parents.iter().map(|id| (*id).to_owned()).collect(),
                 paths: paths.iter().enumerate().map(path).collect(),
             });
@@ -65,7 +70,8 @@ impl Divergence {
 impl Repository {
     pub(super) fn divergence(&self, base: &str, tip: &str) -> Result<Divergence> {
         let order = ["log", "--left-right", "--topo-order", "--no-show-signature"];
-        let form = ["--format=%x00%m %H %T %ct %P", "-z", "--name-only", "--no-renames", "--root"];
+        let form =
+            ["--format=%x00%m %H %T %ct %at %P", "-z", "--name-only", "--no-renames", "--root"];
         let log = self.git(&order).args(form).args([&format!("{base}...{tip}"), "--"]);
         log.bytes().map(|output| Divergence::parse(&output))
     }

@@ -8,7 +8,7 @@ use ttypool_protocol::Result;
 use super::check_files::{Change, changed_check_files};
 use super::commit::NewCommit;
 use super::links::delete;
-use super::squash::Squash;
+use super::squash::{BranchMerge, Squash};
 use super::work::{Conflict, Landing, Work, half_done};
 use super::{Repository, Tree, conflict, listed};
 use crate::epics::LandedEdit;
@@ -103,15 +103,14 @@ impl Repository {
             return nothing_to_land(base);
         };
         let is_ahead = sides.of_branch.iter().any(|own| own.parents.contains(&base));
-        let stand_in = self.base_after_squash(&sides, &tree.squashes)?;
-        let since = stand_in.clone().unwrap_or_else(|| base.clone());
-        let merged = if is_ahead { Ok(own_files.clone()) } else { self.merged(&since, tip)? };
-        let merged = match merged {
-            Ok(merged) if merged != unchanged => merged,
-            Err(files) if stand_in.is_some() || !self.was_squashed(&base, tip)? => {
-                return Ok(Merge::Conflict(Conflict::with_base(&files)));
-            }
-            _ => return nothing_to_land(base),
+        let BranchMerge { since, contents } = match is_ahead {
+            true => BranchMerge { since: base.clone(), contents: Ok(own_files.clone()) },
+            false => self.merge_since_squash(&base, tip, &sides, &tree.squashes)?,
+        };
+        let merged = match contents {
+            Ok(merged) if merged == unchanged => return nothing_to_land(base),
+            Ok(merged) => merged,
+            Err(files) => return Ok(Merge::Conflict(Conflict::with_base(&files))),
         };
         let gained = match how.squash {
             true => self.git(&["diff-tree", "-r", &base, &merged]),

@@ -7,15 +7,10 @@ use ttypool_protocol::plan::{Epic, TreeState};
 use ttypool_protocol::{Code, Error, Result};
 
 use super::divergence::Divergence;
-use super::squash::Squash;
+use super::squash::{Search, Squash};
 use super::{Repository, Tree, conflict};
 use crate::checkout::Checkout;
-use crate::git::{literal, reference};
-
-/// How many of the base's commits are tried as the squash of a branch, and by how many of the
-/// branch's files they are found.
-const MAX_SQUASH_COMMITS: usize = 50;
-const MAX_SQUASH_PATHS: usize = 200;
+use crate::git::reference;
 
 impl Repository {
     /// The tree that merging two commits gives, or else the files that are in conflict.
@@ -34,10 +29,10 @@ impl Repository {
         if base == tip || self.git.is_ancestor(self.root(), tip, base)? {
             return Ok(true);
         }
-        let stand_in = self.base_after_squash(&self.divergence(base, tip)?, squashes)?;
-        match self.merged(stand_in.as_deref().unwrap_or(base), tip)? {
-            Ok(merged) => Ok(merged == self.tree_of(base)?),
-            Err(_) => Ok(stand_in.is_none() && self.was_squashed(base, tip)?),
+        let merge = self.merge_since_squash(base, tip, &self.divergence(base, tip)?, squashes)?;
+        match merge.contents {
+            Ok(contents) => Ok(contents == self.tree_of(base)?),
+            Err(_) => Ok(false),
         }
     }
 
@@ -50,30 +45,8 @@ impl Repository {
     /// What `tip` is to be merged or compared with: the base, or its stand-in after a squash.
     pub(super) fn base_for(&self, tree: &Tree, tip: &str) -> Result<String> {
         let sides = self.divergence_from_base(tree, tip)?;
-        Ok(self.base_after_squash(&sides, &tree.squashes)?.unwrap_or_else(|| reference(&tree.base)))
-    }
-
-    /// Whether a commit of `base` has all the work of `tip`, whatever later ones did to its lines.
-    /// This also finds a squash that was edited, which has another fingerprint.
-    pub(super) fn was_squashed(&self, base: &str, tip: &str) -> Result<bool> {
-        let (has_fork, fork) = self.git(&["merge-base", base, tip]).answer()?;
-        if !has_fork {
-            return Ok(false);
-        }
-        let paths = self.git(&["diff-tree", "-r", "-z", "--name-only", &fork, tip]).paths()?;
-        let log = ["rev-list", "--no-commit-header"];
-        let written = self.git(&log).args(["-1", "--format=%at", tip]).text()?;
-        let later = (self.git(&log).args(["--reverse", "--format=%H %T"]))
-            .args([&format!("--max-age={written}"), base, "--not", tip, "--"])
-            .args(paths.iter().take(MAX_SQUASH_PATHS).map(literal))
-            .text()?;
-        for line in later.lines().take(MAX_SQUASH_COMMITS) {
-            let (commit, contents) = line.split_once(' ').unwrap_or_default();
-            if self.merged(commit, tip)?.is_ok_and(|merged| merged == contents) {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        let stand_in = self.base_after_squash(&sides, &tree.squashes, Search::SameLines)?;
+        Ok(stand_in.unwrap_or_else(|| reference(&tree.base)))
     }
 
     pub(super) fn state(&self, tree: &Tree) -> Result<TreeState> {

@@ -109,3 +109,26 @@ fn the_same_line_in_another_place_is_no_squash() {
     shop.squash(false);
     assert_eq!(shop.sh("grep -c same list"), "2");
 }
+
+#[test]
+fn an_edited_squash_counts_after_its_lines_have_changed_again() {
+    let shop = Shop::new();
+    shop.commit("list", "\"$(seq 20)\"");
+    shop.ok("worktree create w");
+    shop.step("echo a >> list");
+    shop.sh("{ echo top; seq 20; echo a; } > list; git commit -qam Edited");
+    shop.sh("{ echo top; seq 20; echo b; } > list; git commit -qam Later");
+    assert_eq!(shop.states(), json!(["landed"]));
+    shop.ok("worktree remove w");
+}
+
+#[test]
+fn a_reverted_squash_does_not_count_when_the_branch_is_in_conflict() {
+    let shop = Shop::new();
+    shop.with_work("w");
+    shop.squash(true);
+    shop.sh("git revert --no-edit HEAD");
+    shop.commit("w", "rival");
+    assert_eq!(shop.states(), json!(["unmerged"]));
+    shop.refuses("worktree remove w", 5, "commits that main lacks");
+}
