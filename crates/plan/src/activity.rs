@@ -9,10 +9,11 @@ use ttypool_protocol::plan::Commit;
 use crate::files::text_of;
 use crate::git::Git;
 
+/// A list of files or of changes is cut at this length.
 pub const MAX_FILES: usize = 5000;
 
-/// Those that git does not ignore, each directory before what is in it. The shallow ones are kept
-/// if there are too many.
+/// Lists the files that git does not ignore, each directory before what is in it. If there are too
+/// many, the shallow ones are kept, and the second value is true.
 pub fn file_tree(root: &Path) -> (Vec<String>, bool) {
     let mut tree = Vec::new();
     for depth in 1.. {
@@ -35,12 +36,13 @@ pub fn file_tree(root: &Path) -> (Vec<String>, bool) {
     (tree, false)
 }
 
+/// Returns the lines of `git status --porcelain` for what is below `root`.
 pub fn changes(git: &Git, root: &Path) -> Result<Vec<String>> {
     let status = git.at(root, &["status", "--porcelain", "--", "."]).text()?;
     Ok(status.lines().take(MAX_FILES).map(str::to_owned).collect())
 }
 
-/// The latest first.
+/// Returns the last 20 commits, the latest first.
 pub fn commits(git: &Git, root: &Path) -> Result<Vec<Commit>> {
     if git.commit_of(root, "HEAD")?.is_none() {
         return Ok(Vec::new());

@@ -31,18 +31,21 @@ const UNFINISHED: [(&str, &str, &str); 7] = [
     ("cherry-pick or revert", "sequencer", ""),
 ];
 
-/// By git directory: the list of its tables when its head was asked for, and the answer.
+/// This caches the head of each git directory, with the list of tables that it had when git was
+/// asked.
 static REFTABLE_HEADS: Mutex<BTreeMap<PathBuf, (Option<String>, String)>> =
     Mutex::new(BTreeMap::new());
 
+/// A git checkout, which is either a repository's main one or a worktree.
 #[derive(Debug, Clone)]
 pub struct Checkout {
+    /// This is the top directory of its files.
     pub root: PathBuf,
-    /// The root of the main checkout, or else the bare repository.
+    /// This is the root of the main checkout, or else the bare repository.
     pub main: PathBuf,
-    /// Its own git directory.
+    /// This git directory has the checkout's own head and index.
     pub git: PathBuf,
-    /// What all of a repository's checkouts share.
+    /// This git directory has the objects and refs that all of a repository's checkouts share.
     pub common: PathBuf,
 }
 
@@ -64,7 +67,8 @@ fn is_bare(git: &Path) -> bool {
     settings.into_iter().any(|text| text.lines().any(says_so))
 }
 
-/// What the `HEAD` file would say. Only git can read a reftable, so it is asked when one changes.
+/// Returns what the `HEAD` file would say. Only git can read a reftable, so it is asked whenever
+/// one changes.
 fn head_in_reftable(git: &Path) -> Option<String> {
     let tables = line_in(&git.join("reftable/tables.list"));
     let known = REFTABLE_HEADS.lock().ok()?.get(git).filter(|(old, _)| *old == tables).cloned();
@@ -82,11 +86,12 @@ fn head_in_reftable(git: &Path) -> Option<String> {
 }
 
 impl Checkout {
+    /// Finds the nearest checkout that holds `directory`.
     pub fn around(directory: &Path) -> Option<Self> {
         directory.ancestors().find_map(Self::at)
     }
 
-    /// The one whose root is exactly `root`.
+    /// Returns the checkout whose root is exactly `root`.
     pub fn at(root: &Path) -> Option<Self> {
         let git = git_directory(root)?;
         let git = git.canonicalize().unwrap_or(git);
@@ -95,14 +100,15 @@ impl Checkout {
         else {
             return Some(Self { root: root.into(), main: root.into(), common: git.clone(), git });
         };
-        let parent = common.parent().filter(|_| common.ends_with(".git") && !is_bare(&common));
+        let is_in_main_checkout = common.ends_with(".git") && !is_bare(&common);
+        let parent = if is_in_main_checkout { common.parent() } else { None };
         let made_from =
             || line_in(&git.join(MADE_FROM)).map(PathBuf::from).filter(|it| it.is_dir());
         let main = parent.map(Path::to_owned).or_else(made_from).unwrap_or_else(|| common.clone());
         Some(Self { root: root.to_owned(), main, git, common })
     }
 
-    /// A bare repository may stand in a `.git`, beside its worktrees, and has no files of its own.
+    /// This is false for a bare repository, which may stand in a `.git` beside its worktrees.
     pub fn has_files(&self) -> bool {
         self.git != self.common || !is_bare(&self.common)
     }
@@ -112,17 +118,18 @@ impl Checkout {
         if line == IN_REFTABLE { head_in_reftable(&self.git) } else { Some(line) }
     }
 
+    /// Returns the branch that is checked out, or `None` if the head is detached.
     pub fn branch(&self) -> Option<String> {
         Some(self.head_line()?.strip_prefix("ref: refs/heads/")?.to_owned())
     }
 
-    /// A branch, or the start of a commit's id.
+    /// Returns the branch that is checked out, or else the start of the commit's id.
     pub fn head(&self) -> Option<String> {
         self.branch().or_else(|| Some(self.head_line()?.chars().take(7).collect()))
     }
 
-    /// The command that is half done here, if one is, and the branch that it began on, if it has
-    /// left that.
+    /// Returns the git command that is half done here, if there is one. If that command has left
+    /// the branch on which it began, the branch is returned too.
     pub fn unfinished(&self) -> Option<(&'static str, Option<String>)> {
         let (what, _, start) =
             UNFINISHED.into_iter().find(|(_, sign, _)| self.git.join(sign).exists())?;
@@ -138,8 +145,8 @@ impl Checkout {
         linked.iter().chain([&self.common]).any(has_sign)
     }
 
-    /// The git directory and the root of each of the repository's worktrees, whoever made it. A
-    /// root may be gone.
+    /// Returns the git directory and the root of each of the repository's worktrees, whoever made
+    /// it. A root may be gone.
     pub(crate) fn registered(&self) -> Vec<(PathBuf, PathBuf)> {
         let with_root = |git: PathBuf| {
             let root = git.join(line_in(&git.join("gitdir"))?).parent()?.to_owned();
@@ -148,8 +155,8 @@ impl Checkout {
         children(&self.common.join("worktrees")).into_iter().filter_map(with_root).collect()
     }
 
-    /// The roots of those in which someone may work. After `cp -r`, the copy of a repository still
-    /// lists the original's, and they are left out.
+    /// Returns the roots of the worktrees in which someone may work. After `cp -r`, the copy of a
+    /// repository still lists the original's worktrees, and those are left out.
     pub fn worktrees(&self) -> Vec<PathBuf> {
         let is_for_work = |root: &PathBuf| {
             !root.ends_with(LANDING_CHECKOUT)

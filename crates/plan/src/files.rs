@@ -1,4 +1,4 @@
-//! Reading and writing files that others read and write too.
+//! CardResult and writing files that others read and write too.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
@@ -10,28 +10,34 @@ pub(crate) use ttypool_config::write;
 use ttypool_os::lock;
 use ttypool_protocol::{Code, Error, Result};
 
-const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 const BOM: &[u8] = b"\xef\xbb\xbf";
 
-/// Changes whenever a file does.
+/// The metadata that changes whenever a file does, so that a change shows without reading the file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Stamp {
+    /// The time of the last write is in seconds and nanoseconds since 1970.
     pub modified: (i64, i64),
+    /// The file has this many bytes.
     pub len: u64,
     inode: u64,
 }
 
 impl Stamp {
+    /// Returns `None` if there is no file at `path`. Links are followed.
     pub fn of(path: &Path) -> Option<Self> {
         path.metadata().ok().as_ref().map(Self::from)
     }
 
+    /// Returns the time of the last write, to the millisecond.
     pub fn time(self) -> jiff::Timestamp {
         let (seconds, nanos) = self.modified;
         let millis = seconds.saturating_mul(1000).saturating_add(nanos / 1_000_000);
         jiff::Timestamp::from_millisecond(millis).unwrap_or_default()
     }
 
+    /// Returns how long ago the file was written. A time in the future counts as that far in the
+    /// past.
     pub fn age(self) -> Duration {
         ttypool_protocol::now().duration_since(self.time()).unsigned_abs()
     }
@@ -43,16 +49,18 @@ impl From<&Metadata> for Stamp {
     }
 }
 
+/// Returns a path as text for a message or for JSON. Bytes that are not UTF-8 are replaced.
 pub fn text_of(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }
 
+/// Makes the error "cannot VERB PATH: CAUSE", with a hint about permissions and disk space.
 pub fn cannot(verb: &str, path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::failed(format_args!("{verb} {}", path.display()), cause)
         .hint("check its permissions, and that the disk has room")
 }
 
-/// `None` if there is no such file.
+/// Reads a plain file of up to `max_mib` MiB. Returns `None` if there is no such file.
 pub(crate) fn read(path: &Path, max_mib: u64) -> Result<Option<Vec<u8>>> {
     let refuse = |cause: &str| {
         Err(Error::usage(format!("cannot read {}: {cause}", path.display()))
@@ -75,7 +83,7 @@ pub(crate) fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(BOM).unwrap_or(bytes)
 }
 
-/// The text that a person has saved, or why it is none.
+/// Returns the text of a file that a person has saved, or the reason why it is not text.
 pub(crate) fn utf8(bytes: &[u8]) -> Result<&str, &'static str> {
     let text = str::from_utf8(without_bom(bytes)).ok().filter(|text| !text.contains('\0'));
     text.ok_or("it is not UTF-8 text; save it with that encoding")
@@ -88,34 +96,34 @@ pub(crate) fn write_json(path: &Path, value: &impl serde::Serialize, mode: u32) 
 
 /// Makes `directory` and locks it. A lock file in it would be one more thing for git to ignore.
 pub(crate) fn lock(directory: &Path) -> Result<File> {
-    lock_within(directory, LOCK_PATIENCE)
+    lock_within(directory, LOCK_TIMEOUT)
 }
 
 fn open_directory(directory: &Path) -> io::Result<File> {
     fs::create_dir_all(directory).and_then(|()| File::open(directory))
 }
 
-/// For a lock whose holders each have a time limit of their own.
+/// Waits with no time limit, so it is only for a lock whose holders each have a limit of their own.
 pub(crate) fn wait_for_lock(directory: &Path) -> Result<File> {
     let locked = open_directory(directory).and_then(|file| file.lock().map(|()| file));
     locked.map_err(|error| cannot("lock", directory, error))
 }
 
-pub(crate) fn lock_within(directory: &Path, patience: Duration) -> Result<File> {
-    let locked = open_directory(directory).and_then(|file| lock::acquire_on(file, patience));
+pub(crate) fn lock_within(directory: &Path, timeout: Duration) -> Result<File> {
+    let locked = open_directory(directory).and_then(|file| lock::acquire_on(file, timeout));
     locked.map_err(|error| cannot("lock", directory, error))?.ok_or_else(|| {
         Error::new(Code::Conflict, format!("another program has locked {}", directory.display()))
             .hint("end that program, or wait for it")
     })
 }
 
-/// Makes a directory of which git sees nothing.
+/// Makes a directory whose contents git ignores.
 pub(crate) fn make_ignored(directory: &Path) -> Result<()> {
     let rules = directory.join(".gitignore");
     if rules.symlink_metadata().is_ok() { Ok(()) } else { write(&rules, b"*\n", 0o666) }
 }
 
-/// In order of name. Nothing, if it is no directory.
+/// Lists a directory in order of name. The list is empty if the path is not a directory.
 pub(crate) fn children(directory: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(directory).into_iter().flatten().flatten();
     let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();

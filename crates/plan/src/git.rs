@@ -16,11 +16,13 @@ use ttypool_protocol::{Code, Error, Result};
 const PATHSPEC_VARIABLES: [&str; 4] =
     ["GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_LITERAL_PATHSPECS", "GIT_NOGLOB_PATHSPECS"];
 
+/// Whether the variable points git at one repository, as `GIT_DIR` does. A caller in a git hook has
+/// such variables, and they would mislead git in any other checkout.
 pub fn is_own_variable(name: &[u8]) -> bool {
     GIT_REPOSITORY_VARIABLES.iter().any(|own| own.as_bytes() == name)
 }
 
-/// How git is run for one request.
+/// How git is run for one request: with the caller's environment, and with a time limit.
 #[derive(Clone)]
 pub struct Git {
     context: Arc<Context>,
@@ -41,12 +43,13 @@ pub(crate) fn reference(branch: &str) -> String {
     format!("refs/heads/{branch}")
 }
 
-/// A path that git must not take for a pattern.
+/// Makes a pathspec that git does not take for a pattern.
 pub(crate) fn literal(path: impl AsRef<OsStr>) -> std::ffi::OsString {
     [OsStr::new(":(top,literal)"), path.as_ref()].into_iter().collect()
 }
 
 impl Git {
+    /// Each command gets the environment of `context`, and is ended if it runs longer than `limit`.
     pub fn new(mut context: Context, limit: Duration) -> Self {
         context.env.retain(|(name, _)| !is_own_variable(&name.0));
         Self { context: Arc::new(context), limit, lock: None }
@@ -73,7 +76,7 @@ impl Git {
         }
     }
 
-    /// `None` if there is no such commit.
+    /// Returns the id of the commit that `name` means, or `None` if there is no such commit.
     pub(crate) fn commit_of(&self, directory: &Path, name: &str) -> Result<Option<String>> {
         let commit = format!("{name}^{{commit}}");
         let (is_known, id) = self
@@ -93,13 +96,13 @@ impl GitCommand {
         self
     }
 
-    /// As `git -c KEY=VALUE`.
+    /// Adds a setting, as `git -c KEY=VALUE` does.
     pub fn setting(mut self, setting: impl Into<String>) -> Self {
         self.settings.push(setting.into());
         self
     }
 
-    /// By default git leaves new objects and refs to the system, and a power cut loses them.
+    /// Makes git sync new objects and refs. By default it does not, and a power cut loses them.
     pub fn synced(self) -> Self {
         self.setting("core.fsync=loose-object,reference")
     }
@@ -113,15 +116,17 @@ impl GitCommand {
         Self { input: Some(bytes.into()), ..self }
     }
 
-    /// `None` if it ran out of time. Its output goes to files, since a pipe would kill git half
-    /// way if the daemon died, and would stay open while a hook's child lives.
+    /// Runs git, and returns `None` if it ran out of time. Its output goes to files, since a pipe
+    /// would kill git half way if the daemon died, and would stay open while a hook's child lives.
     fn outcome(&self) -> io::Result<Option<Output>> {
-        let (Git { context, limit, lock }, mut command) = (&self.git, Command::new("git"));
+        let Git { context, limit, lock } = &self.git;
+        let mut command = Command::new("git");
         let inherited =
             context.env.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()));
         command.env_clear().envs(inherited).envs(self.variables.iter().cloned());
         PATHSPEC_VARIABLES.iter().fold(&mut command, Command::env_remove);
-        // A look must not take the index's lock from an agent that is about to commit.
+        // A command that only reads must not take the index's lock from an agent that is about to
+        // commit.
         command.arg("-C").arg(&self.directory).arg("--no-optional-locks");
         command.args(self.settings.iter().flat_map(|setting| ["-c", setting]));
         let stdin = match (&self.input, lock) {
@@ -133,7 +138,8 @@ impl GitCommand {
             (None, Some(lock)) => lock.try_clone()?.into(),
             (None, None) => Stdio::null(),
         };
-        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let stdout = tempfile::tempfile()?;
+        let stderr = tempfile::tempfile()?;
         command.args(&self.arguments).stdin(stdin);
         command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
         let read = |mut file: File| {
@@ -176,25 +182,26 @@ impl GitCommand {
         self.run(0).map(drop)
     }
 
-    /// Without its last line break.
+    /// Returns the output without its last line break.
     pub fn text(self) -> Result<String> {
         self.bytes().map(|bytes| trimmed(&bytes))
     }
 
-    /// For a command that ends each path with a NUL.
+    /// Returns the output of a command that ends each path with a NUL.
     pub fn paths(self) -> Result<Vec<PathBuf>> {
         let bytes = self.bytes()?;
         let names = bytes.split(|byte| *byte == 0).filter(|name| !name.is_empty());
         Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
     }
 
-    /// For a command that says yes with 0, and no with 1.
+    /// Runs a command that says yes with exit code 0 and no with 1, and returns that with its
+    /// output.
     pub fn answer(self) -> Result<(bool, String)> {
         self.run(1).map(|(yes, bytes)| (yes, trimmed(&bytes)))
     }
 }
 
-/// The input for a command that reads paths with `-z`.
+/// Makes the input for a command that reads paths with `-z`.
 pub(crate) fn path_list<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
     paths
         .into_iter()

@@ -1,7 +1,7 @@
-//! `STATE/inbox`: files with actions on epics.
+//! The inbox folder, `STATE/inbox`, where programs drop files with actions on epics.
 //!
-//! A file is moved to a name that nobody else has before it is applied, and deleted after. That name
-//! gives a new epic its id, so applying it again after a crash adds nothing.
+//! A file is moved to a name that nobody else has before it is applied, and deleted after. That
+//! name gives a new epic its id, so applying it again after a crash adds nothing.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,39 +14,61 @@ use crate::epics::entry;
 use crate::files::{self, Stamp};
 use crate::members::Members;
 
-/// A writer that is between two actions looks just like one that has finished.
-const SETTLING: Duration = Duration::from_millis(100);
-/// For a file that ends in the middle of a value.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// A file is read only once it has not changed for this long, since a writer that is between two
+/// actions looks just like one that has finished.
+const QUIET_TIME: Duration = Duration::from_millis(100);
+/// A file that ends in the middle of a value is rejected once it is this old.
+const UNFINISHED_TIMEOUT: Duration = Duration::from_secs(60);
 const TAKEN: &str = ".taken";
 
+/// One object of a dropped file.
 pub struct Action {
+    /// This is the project's name or its path.
     pub project: String,
+    /// This is what is to happen to its plan.
     pub deed: Deed,
 }
 
+/// The change that an [`Action`] asks for.
 pub enum Deed {
+    /// A new epic is added. It has no id yet.
     Create(Box<Epic>),
-    Assign { id: String, owner: String },
-    SetStatus { id: String, status: Lane },
+    /// An epic is given to a session.
+    Assign {
+        /// This is the epic's id, or a unique start of it.
+        id: String,
+        /// This names the session.
+        owner: String,
+    },
+    /// An epic is moved to another status, or reopened.
+    SetStatus {
+        /// This is the epic's id, or a unique start of it.
+        id: String,
+        /// A status of `completed` still needs the epic's check to pass.
+        status: Lane,
+    },
 }
 
+/// A file that has been taken from the inbox folder, and is still to be applied and closed.
 pub struct Letter {
-    /// It is the same for each daemon that takes this up.
+    /// The ids of new epics follow from this, which is the same for each daemon that takes the file
+    /// up.
     pub token: String,
+    /// These are the file's actions in order, or else the reason why it is rejected.
     pub actions: Result<Vec<Action>, String>,
     path: PathBuf,
-    /// That of the file before it was read.
+    /// The file had this stamp before it was read.
     stamp: Option<Stamp>,
 }
 
+/// What was found in a file that someone may still be writing.
 pub(crate) enum Dropped {
-    /// It should be looked at again after so long.
+    /// The file should be read again after this long.
     Unfinished(Duration),
     Whole(Result<Vec<Members>, String>),
 }
 
-/// The objects in a file that someone may still be writing. `None` if it has gone.
+/// Reads the objects in a file that someone may still be writing. Returns `None` if it has gone.
 pub(crate) fn read_dropped(path: &Path) -> Option<Dropped> {
     let age = Stamp::of(path)?.age();
     let bytes = match files::read(path, 1) {
@@ -56,7 +78,7 @@ pub(crate) fn read_dropped(path: &Path) -> Option<Dropped> {
     let values = serde_json::Deserializer::from_slice(files::without_bom(&bytes)).into_iter();
     let objects: Result<Vec<Members>, _> = values.collect();
     let is_cut = objects.as_ref().map_or_else(serde_json::Error::is_eof, Vec::is_empty);
-    Some(match PATIENCE.checked_sub(age) {
+    Some(match UNFINISHED_TIMEOUT.checked_sub(age) {
         Some(left) if is_cut => Dropped::Unfinished(left),
         _ if is_cut => Dropped::Whole(Err("it was still unfinished after 60 s".to_owned())),
         _ => Dropped::Whole(objects.map_err(|error| {
@@ -67,7 +89,8 @@ pub(crate) fn read_dropped(path: &Path) -> Option<Dropped> {
 
 fn action(members: &Members) -> Result<Action, String> {
     members.check_version()?;
-    let (verb, id) = (members.required("action")?, || members.required("epicId"));
+    let verb = members.required("action")?;
+    let id = || members.required("epicId");
     let deed = match folded(&verb).as_str() {
         "createepic" => Deed::Create(Box::new(Epic {
             title: members.required("title")?,
@@ -88,15 +111,18 @@ fn action(members: &Members) -> Result<Action, String> {
     Ok(Action { project: members.required("project")?, deed })
 }
 
-/// The files that are whole, the oldest first, and how soon the others need another look.
+/// Takes the files that are whole, the oldest first. Also returns how soon to look at the others
+/// again.
 pub fn collect(inbox: &Path) -> Result<(Vec<Letter>, Option<Duration>)> {
-    let (taken, mut waits) = (inbox.join(TAKEN), Vec::new());
+    let taken = inbox.join(TAKEN);
+    let mut waits = Vec::new();
     for path in files::children(inbox) {
         let name = files::name_of(&path).to_lowercase();
-        let is_meant =
-            !name.starts_with('.') && (name.ends_with(".json") || name.ends_with(".jsonl"));
-        let Some(stamp) = Stamp::of(&path).filter(|_| is_meant) else { continue };
-        match (SETTLING.checked_sub(stamp.age()), read_dropped(&path)) {
+        if name.starts_with('.') || !(name.ends_with(".json") || name.ends_with(".jsonl")) {
+            continue;
+        }
+        let Some(stamp) = Stamp::of(&path) else { continue };
+        match (QUIET_TIME.checked_sub(stamp.age()), read_dropped(&path)) {
             (Some(wait), _) | (_, Some(Dropped::Unfinished(wait))) => waits.push(wait),
             (_, None) => {}
             (_, Some(Dropped::Whole(_))) => {
@@ -110,7 +136,7 @@ pub fn collect(inbox: &Path) -> Result<(Vec<Letter>, Option<Duration>)> {
             }
         }
     }
-    let mut letters = Vec::new();
+    let mut inbox_files = Vec::new();
     for own in files::children(&taken) {
         let Some(path) = files::children(&own).pop() else {
             let _ = fs::remove_dir(&own);
@@ -119,24 +145,24 @@ pub fn collect(inbox: &Path) -> Result<(Vec<Letter>, Option<Duration>)> {
         let stamp = Stamp::of(&path);
         let Some(Dropped::Whole(objects)) = read_dropped(&path) else {
             // Its writer still has it open, and no event comes from this directory.
-            waits.extend(stamp.map(|_| SETTLING));
+            waits.extend(stamp.map(|_| QUIET_TIME));
             continue;
         };
         let actions = objects.and_then(|objects| objects.iter().map(action).collect());
-        letters.push(Letter { token: files::name_of(&own), actions, path, stamp });
+        inbox_files.push(Letter { token: files::name_of(&own), actions, path, stamp });
     }
-    letters.sort_by_cached_key(|l| {
+    inbox_files.sort_by_cached_key(|l| {
         (Stamp::of(&l.path).map(|stamp| stamp.modified), files::name_of(&l.path))
     });
-    Ok((letters, waits.into_iter().min()))
+    Ok((inbox_files, waits.into_iter().min()))
 }
 
 impl Letter {
-    /// Deletes it or, with the reason why it is bad, sets it aside. If its writer has added to it
-    /// since it was read, it stays, and this says how soon it needs another look.
+    /// Deletes the file or, given a `refusal`, sets it aside with that reason. If its writer has
+    /// added to it since it was read, it stays, and this returns how soon to look at it again.
     pub fn close(self, inbox: &Path, refusal: Option<&str>) -> Result<Option<Duration>, Error> {
         if Stamp::of(&self.path) != self.stamp {
-            return Ok(Some(SETTLING));
+            return Ok(Some(QUIET_TIME));
         }
         match refusal {
             Some(reason) => {

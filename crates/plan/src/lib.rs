@@ -1,5 +1,7 @@
-//! A project's plan as files, which are the truth: people edit them, and git merges them. All of it
-//! blocks, and none of it knows of the pool.
+//! This crate keeps a project's plan, worktrees, skills and board. The files are the truth: people
+//! edit them, and git merges them. Every function blocks, and none knows of the pool's terminals.
+
+#![warn(missing_docs)]
 
 pub mod activity;
 pub mod board;
@@ -17,10 +19,10 @@ pub mod worktrees;
 
 pub use crate::projects::Project;
 
-/// In a project's root.
+/// A project keeps its plan, settings and skills in this folder of its root.
 pub const FOLDER: &str = ".ttypool";
 
-/// The start of `text`, on one line.
+/// Returns the start of `text` on one line, with an ellipsis if some of it is cut off.
 pub fn brief(text: &str, max_chars: usize) -> String {
     let spaced = text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars()));
     let mut characters = spaced.skip(1);
@@ -28,7 +30,8 @@ pub fn brief(text: &str, max_chars: usize) -> String {
     if characters.next().is_some() { start + "…" } else { start }
 }
 
-/// `text` as a part of a file's or a branch's name.
+/// Makes `text` fit for a file's or a branch's name: up to 40 lower-case letters, digits and
+/// dashes.
 pub fn slug(text: &str) -> String {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let mut slug = words.collect::<Vec<_>>().join("-").to_lowercase();

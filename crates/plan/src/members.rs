@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-/// Of epics, actions and results alike. One with no `version` has this one.
+/// Epics, actions and results all have this format. An object with no `version` has it too.
 const FORMAT: &str = "1";
 
 #[derive(Debug, Clone, Default)]
@@ -39,12 +39,12 @@ impl Members {
         parsed.map_err(|error| format!("{name}: {}", cause(&error)))
     }
 
-    /// As it is written.
+    /// Returns a member's text as it is written.
     pub fn text(&self, name: &str) -> Result<Option<String>, String> {
         scalar(name, self.value(name)?)
     }
 
-    /// Trimmed, and `None` if that leaves nothing.
+    /// Returns a member's text trimmed, or `None` if that leaves nothing.
     pub fn word(&self, name: &str) -> Result<Option<String>, String> {
         Ok(self.text(name)?.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()))
     }
@@ -53,7 +53,7 @@ impl Members {
         self.word(name)?.ok_or_else(|| format!("{name} is missing"))
     }
 
-    /// A list, or one text with commas.
+    /// Reads a member that is a list, or one text with commas.
     pub fn list(&self, name: &str) -> Result<Vec<String>, String> {
         let texts = match self.value(name)? {
             Value::Array(items) => items.into_iter().map(|item| scalar(name, item)).collect(),
@@ -79,7 +79,8 @@ impl Members {
         self.set_exactly(&spelled, value);
     }
 
-    /// For an object whose names are the user's own, so that each spelling is another member.
+    /// Sets a member of an object whose names are the user's own, where each spelling is another
+    /// member.
     pub fn set_exactly(&mut self, name: &str, value: &Value) {
         let Ok(raw) = to_raw_value(value) else { return };
         match self.0.iter_mut().rfind(|(own, _)| own == name) {
@@ -96,13 +97,14 @@ impl Members {
         self.0.retain(|(own, _)| own != name);
     }
 
-    /// `original`, from which these members were read, with their changes. Its spacing stays, and a
-    /// new member is spaced like the last one.
+    /// Returns `original`, from which these members were read, with their changes. Its spacing
+    /// stays, and a new member is spaced like the last one.
     pub fn laid_out_like(&self, original: &str) -> Result<String, String> {
         let old: Self = serde_json::from_str(original).map_err(|error| cause(&error))?;
         let (start, mut rest) = original.split_at(original.find('{').map_or(0, |at| at + 1));
-        // For each name, what stands between the comma and the value.
-        let (mut leads, mut indent) = (HashMap::<_, VecDeque<_>>::new(), "");
+        // For each name, this has the text between the comma and the value.
+        let mut leads = HashMap::<_, VecDeque<_>>::new();
+        let mut indent = "";
         let mut colon = ":";
         for (name, value) in &old.0 {
             let member = rest.trim_start().strip_prefix(',').unwrap_or(rest);
@@ -130,14 +132,15 @@ impl Members {
     }
 }
 
-/// What serde says, less its count of lines, which starts anew with each value.
+/// Returns serde's message without its line number, which starts anew with each value.
 pub fn cause(error: &serde_json::Error) -> String {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
     format!("{cause}, at column {}", error.column())
 }
 
-/// A time with no zone is in UTC. One that starts with a day or a month could be read two ways.
+/// Reads a date that starts with its year, since any other could be read two ways. A time with no
+/// zone is in UTC.
 pub fn time(text: &str) -> Option<Timestamp> {
     let text = text.trim().trim_end_matches("UTC").trim_end().replace(" +", "+");
     let (date, clock) = text.split_once(['T', 't', ' ']).unwrap_or((&text, "00:00"));

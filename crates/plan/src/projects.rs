@@ -15,30 +15,35 @@ use crate::{FOLDER, files};
 
 const MAX_NAME_CHARS: usize = 128;
 
+/// A directory with a plan, sessions and worktrees. It is usually a git repository's root.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Project {
+    /// Commands take this in place of the path. No two registered projects have the same name.
     pub name: String,
-    /// A real path, in the main checkout.
+    /// This is a real path, and lies in the repository's main checkout.
     pub root: PathBuf,
 }
 
 impl Project {
+    /// Returns the path of the project's `.ttypool`, which need not exist.
     pub fn folder(&self) -> PathBuf {
         self.root.join(FOLDER)
     }
 
+    /// Returns the checkout that holds the project, or `None` if it is not in a git repository.
     pub fn checkout(&self) -> Option<Checkout> {
         Checkout::around(&self.root)
     }
 
-    /// Its place in another checkout of its repository, of which it may be only a part.
+    /// Returns the project's directory in another checkout of its repository. A project may be only
+    /// a part of a repository.
     pub fn within(&self, checkout: &Path) -> PathBuf {
         let part =
             self.checkout().and_then(|own| Some(self.root.strip_prefix(own.root).ok()?.to_owned()));
         checkout.components().chain(part.unwrap_or_default().components()).collect()
     }
 
-    /// Its root, and its place in each worktree.
+    /// Returns the project's root, and then its directory in each worktree.
     pub fn roots(&self) -> Vec<PathBuf> {
         let trees = self.checkout().map(|checkout| checkout.worktrees()).unwrap_or_default();
         // A bare repository has only worktrees.
@@ -46,26 +51,26 @@ impl Project {
         [self.root.clone()].into_iter().chain(others).collect()
     }
 
-    /// The one of those that someone who works in `directory` sees.
+    /// Returns the one of [`Self::roots`] that someone who works in `directory` sees.
     pub fn root_for(&self, directory: &Path) -> PathBuf {
         let checkout = Checkout::around(directory).map(|checkout| self.within(&checkout.root));
         checkout.filter(|root| self.roots().contains(root)).unwrap_or_else(|| self.root.clone())
     }
 
-    /// The branch of the worktree around `directory`, if that is one of this project's.
+    /// Returns the branch of the worktree around `directory`, if that is one of this project's.
     pub fn branch_at(&self, directory: &Path) -> Option<String> {
         let root = Some(self.root_for(directory)).filter(|root| *root != self.root)?;
         Checkout::around(&root)?.branch()
     }
 
-    /// What its own `config.toml` says.
+    /// Reads the `[worktree]` section of the project's own `config.toml`.
     pub fn worktree_settings(&self) -> Result<WorktreeSettings> {
         let loaded = ttypool_config::load(&self.folder().join("config.toml"));
         Ok(loaded.map_err(|error| error.hint("correct the file"))?.worktree)
     }
 }
 
-/// `projects.json`: names, each with its path.
+/// The registered projects. They are stored in `projects.json`, which maps names to paths.
 pub struct Projects {
     file: PathBuf,
     /// The file as it was read, if there is one.
@@ -73,7 +78,7 @@ pub struct Projects {
     paths: BTreeMap<String, PathBuf>,
 }
 
-/// The same directory in the main checkout, since epics always live there.
+/// Returns the same directory in the main checkout, since epics always live there.
 fn in_main_checkout(directory: PathBuf) -> PathBuf {
     let there = Checkout::around(&directory).filter(|own| own.main != own.common).and_then(|own| {
         let moved = own.main.join(directory.strip_prefix(&own.root).ok()?);
@@ -82,13 +87,15 @@ fn in_main_checkout(directory: PathBuf) -> PathBuf {
     there.unwrap_or(directory)
 }
 
-/// The real path of what was typed in `from`, which is empty for a caller with no directory.
+/// Resolves a path that was typed in the directory `from`, which is empty for a caller with no
+/// directory. Returns `None` if nothing is there.
 pub fn real_path(typed: &str, from: &str) -> Option<PathBuf> {
     let path = Path::new(from).join(expand_home(typed));
     Some(path).filter(|path| path.is_absolute())?.canonicalize().ok()
 }
 
 impl Projects {
+    /// Reads the pool's `projects.json`. If there is no such file, there are no projects.
     pub fn read(places: &Places) -> Result<Self> {
         let file = places.projects();
         let refuse = |cause: &dyn std::fmt::Display| {
@@ -150,10 +157,12 @@ impl Projects {
         ttypool_config::write_if_unchanged(&self.file, self.bytes.as_deref(), &new, 0o600)
     }
 
+    /// Returns the registered projects in order of name, even those whose directory is gone.
     pub fn all(&self) -> impl Iterator<Item = Project> {
         self.paths.iter().map(|(name, root)| Project { name: name.clone(), root: root.clone() })
     }
 
+    /// Finds a project by its name. Letter case counts only if two names differ in nothing else.
     pub fn named(&self, name: &str) -> Option<Project> {
         let alike =
             || self.all().find(|own| own.name.trim().to_lowercase() == name.trim().to_lowercase());
@@ -164,7 +173,7 @@ impl Projects {
         self.all().find(|project| project.root == root)
     }
 
-    /// With its registered name, or else one that is free.
+    /// Returns the project at `root`, with its registered name or else one that is free.
     fn rooted(&self, root: PathBuf) -> Project {
         self.at(&root).unwrap_or_else(|| {
             let own = Some(files::name_of(&root)).filter(|name| !name.is_empty());
@@ -174,7 +183,7 @@ impl Projects {
         })
     }
 
-    /// The nearest directory that is registered, has a plan, or is a repository's root.
+    /// Finds the nearest directory that is registered, has a plan, or is a repository's root.
     pub fn around(&self, directory: &Path) -> Option<Project> {
         let is_root = |dir: &&Path| {
             let has = |name: &str| dir.join(FOLDER).join(name).exists();
@@ -187,7 +196,8 @@ impl Projects {
         directory.ancestors().find(is_root).map(|root| self.rooted(root.to_owned()))
     }
 
-    /// `wanted` is a name, or a path from `from`.
+    /// Finds the project that `wanted` names, which is a name or a path from `from`. With no
+    /// `wanted`, it is the project around `from`. The project need not be registered.
     pub fn find(&self, wanted: Option<&str>, from: &str) -> Result<Project> {
         if let Some(project) = wanted.and_then(|name| self.named(name)) {
             return if project.root.is_dir() { Ok(project) } else { Err(gone(&project)) };
@@ -242,7 +252,7 @@ impl Projects {
         }
     }
 
-    /// The project, which is registered from now on.
+    /// Works like [`Self::find`], and registers the project if it is not registered yet.
     pub fn select(places: &Places, wanted: Option<&str>, from: &str) -> Result<Project> {
         let projects = Self::read(places)?;
         let project = projects.find(wanted, from)?;
@@ -252,6 +262,7 @@ impl Projects {
         }
     }
 
+    /// Takes a project out of the registry. Its files stay as they are.
     pub fn remove(places: &Places, wanted: Option<&str>, from: &str) -> Result<Project> {
         Self::update(places, |projects| {
             let known = wanted.and_then(|word| projects.named(word).or(projects.at(word.as_ref())));

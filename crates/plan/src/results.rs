@@ -15,36 +15,45 @@ use crate::{FOLDER, Project, brief, files};
 const ENDING: &str = ".result.json";
 const MAX_SUMMARY_CHARS: usize = 2000;
 
+/// What an agent says of its epic at the end of a turn.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
+    /// This is the epic's id as the agent wrote it.
     pub epic: String,
+    /// The agent says that the work is done. The epic's check has not been run yet.
     pub is_completed: bool,
     /// The agent cannot go on without the person. The summary says why.
     #[serde(default)]
     pub is_blocked: bool,
+    /// The agent's account of its work is cut to one line of 2,000 characters.
     pub summary: Option<String>,
 }
 
+/// A result file that has been read, and is still to be applied and closed.
 pub struct ResultFile {
+    /// The file may be in the project's root or in any of its worktrees.
     pub path: PathBuf,
-    /// The ID of its name.
+    /// This is the ID in the file's name, which [`author`] makes from a session's name.
     pub author: String,
+    /// This is what the file says, or else the reason why it is rejected.
     pub report: Result<Report, String>,
-    /// That of the file before it was read.
+    /// The file had this stamp before it was read. [`close`] needs it.
     pub stamp: Option<Stamp>,
 }
 
+/// Returns the directory in which the sessions of the checkout at `root` write their results.
 pub fn folder(root: &Path) -> PathBuf {
     root.join(FOLDER).join("sessions")
 }
 
-/// The ID in the name of a session's file. A name never becomes a path.
+/// Returns the ID in the name of a session's file. It has no slash, so a name never becomes a path.
 pub fn author(session: &str) -> String {
     let plain = session.replace(|c: char| c == '/' || c.is_control(), "_");
     plain[..plain.floor_char_boundary(200)].to_owned()
 }
 
-/// Where `session` reports, in the checkout at `root`. Its directory is made.
+/// Returns the file in which `session` is to report, in the checkout at `root`, and makes its
+/// directory.
 pub fn prepare(root: &Path, session: &str) -> Result<PathBuf> {
     files::make_ignored(&folder(root))?;
     Ok(folder(root).join(author(session) + ENDING))
@@ -61,7 +70,7 @@ fn report(objects: &[Members]) -> Result<Report, String> {
         _ => return Err(format!("the status {status:?} is not completed, continue or blocked")),
     };
     // A model may well give the cause a member of its own.
-    let reason = members.word("reason").ok().flatten().filter(|_| is_blocked);
+    let reason = if is_blocked { members.word("reason").ok().flatten() } else { None };
     let summary = match (reason, members.word("summary")?) {
         (Some(reason), Some(summary)) if reason != summary => Some(format!("{reason}; {summary}")),
         (reason, summary) => reason.or(summary),
@@ -70,9 +79,11 @@ fn report(objects: &[Members]) -> Result<Report, String> {
     Ok(Report { epic: members.required("epicId")?, is_completed, is_blocked, summary })
 }
 
-/// Those that are whole, in any of the project's checkouts, and how soon others need another look.
+/// Reads the result files that are whole, in all of the project's checkouts. Also returns how soon
+/// to look at the others again.
 pub fn collect(project: &Project) -> (Vec<ResultFile>, Option<Duration>) {
-    let (mut found, mut waits) = (Vec::new(), Vec::new());
+    let mut found = Vec::new();
+    let mut waits = Vec::new();
     for path in project.roots().iter().flat_map(|root| files::children(&folder(root))) {
         let Some(author) = files::name_of(&path).strip_suffix(ENDING).map(str::to_owned) else {
             continue;

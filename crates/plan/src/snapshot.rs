@@ -56,15 +56,17 @@ fn entry(epic: &Epic) -> Entry<'_> {
     }
 }
 
+/// Replaces the snapshot at `path`. A plan that could not be read is listed with its error as its
+/// one problem.
 pub fn write<'a>(
     path: &Path,
     plans: impl Iterator<Item = (&'a Project, Result<&'a Book>)>,
 ) -> Result<()> {
-    let plan = |(project, book): (&'a Project, Result<&'a Book>)| Plan {
+    let plan = |(project, epic_file): (&'a Project, Result<&'a Book>)| Plan {
         name: &project.name,
         path: files::text_of(&project.root),
-        epics: book.iter().flat_map(|book| book.epics()).map(entry).collect(),
-        problems: book.map_or_else(|error| vec![error.message], Book::problems),
+        epics: epic_file.iter().flat_map(|epic_file| epic_file.epics()).map(entry).collect(),
+        problems: epic_file.map_or_else(|error| vec![error.message], Book::problems),
     };
     let projects = plans.map(plan).collect();
     files::write_json(

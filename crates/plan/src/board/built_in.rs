@@ -5,13 +5,13 @@ use std::path::Path;
 use serde_json::Value;
 use ttypool_protocol::plan::Card;
 
-use super::Reading;
 use super::shapes::{self, text};
+use super::{CardResult, TodoSearch};
 use crate::files;
 
 const MAX_FILE_MIB: u64 = 64;
 
-pub fn read(path: &Path, _is_recent: bool) -> Reading {
+pub fn read(path: &Path, _: TodoSearch) -> CardResult {
     let Some(bytes) = files::read(path, MAX_FILE_MIB).map_err(|error| error.message)? else {
         return Ok(None);
     };

@@ -8,7 +8,7 @@ use ttypool_protocol::plan::{Card, Todo};
 use super::excerpt::End::{Head, Tail};
 use super::excerpt::Excerpt;
 use super::shapes::{self, text, words};
-use super::{Reading, listed};
+use super::{CardResult, TodoSearch, listed};
 use crate::files;
 
 const ENGINE: &str = "claude-code";
@@ -27,7 +27,7 @@ pub fn transcripts(store: &Path) -> Vec<(PathBuf, files::Stamp)> {
 fn said(line: &Value, role: &str) -> Option<String> {
     let is_aside =
         ["isMeta", "isSidechain", "isCompactSummary"].iter().any(|flag| line[flag] == true);
-    words(&line["message"]["content"]).filter(|_| line["type"] == role && !is_aside)
+    if line["type"] == role && !is_aside { words(&line["message"]["content"]) } else { None }
 }
 
 fn written_todos(line: &Value) -> Option<Vec<Todo>> {
@@ -35,17 +35,17 @@ fn written_todos(line: &Value) -> Option<Vec<Todo>> {
     shapes::todos(&calls.rfind(|call| call["name"] == "TodoWrite")?["input"]["todos"])
 }
 
-pub fn read(path: &Path, is_recent: bool) -> Reading {
+pub fn read(path: &Path, search: TodoSearch) -> CardResult {
     let mut file = Excerpt::open(path).map_err(|error| error.to_string())?;
     let place = |line: &Value| Some((text(&line["cwd"])?, text(&line["gitBranch"])));
     let Some((directory, first_branch)) = file.find(Head, "\"cwd\"", place) else {
         let is_known = |line: &Value| BOOKKEEPING.iter().find(|kind| line["type"] == **kind);
-        let is_empty = file.is_unborn() || file.near(Head, "\"type\"", is_known).is_some();
+        let is_empty = file.has_no_whole_line() || file.near(Head, "\"type\"", is_known).is_some();
         return if is_empty { Ok(None) } else { Err(shapes::UNKNOWN.to_owned()) };
     };
     let summary = file.find(Tail, "\"assistant\"", |line| said(line, "assistant"));
-    let named = |(needle, field): (&str, &str)| {
-        [Tail, Head].into_iter().find_map(|end| file.near(end, needle, |line| text(&line[field])))
+    let named = |(marker, field): (&str, &str)| {
+        [Tail, Head].into_iter().find_map(|end| file.near(end, marker, |line| text(&line[field])))
     };
     let names = [
         ("\"customTitle\"", "customTitle"),
@@ -54,9 +54,9 @@ pub fn read(path: &Path, is_recent: bool) -> Reading {
     ];
     let title = (names.into_iter().find_map(named))
         .or_else(|| file.find(Head, "\"user\"", |line| said(line, "user")));
-    let todos = match is_recent {
-        true => file.find(Tail, "\"TodoWrite\"", written_todos),
-        false => file.near(Tail, "\"TodoWrite\"", written_todos),
+    let todos = match search {
+        TodoSearch::Far => file.find(Tail, "\"TodoWrite\"", written_todos),
+        TodoSearch::Near => file.near(Tail, "\"TodoWrite\"", written_todos),
     };
     Ok(Some(Card {
         id: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
@@ -70,14 +70,14 @@ pub fn read(path: &Path, is_recent: bool) -> Reading {
     }))
 }
 
-/// A session's task files, in their order.
+/// Lists a session's task files, in their order.
 pub fn tasks(store: &Path, session: &str) -> Vec<(PathBuf, files::Stamp)> {
     let mut found = listed(&store.join("tasks").join(session), "json");
     found.sort_by_cached_key(|(path, _)| (path.as_os_str().len(), path.clone()));
     found
 }
 
-/// `None` for one that is deleted, or is being written.
+/// Returns `None` for a task that is deleted, or is still being written.
 pub fn read_task(path: &Path) -> Result<Option<Todo>, String> {
     let bytes = files::read(path, 1).map_err(|error| error.message)?.unwrap_or_default();
     match serde_json::from_slice::<Value>(files::without_bom(&bytes)) {

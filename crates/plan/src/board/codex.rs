@@ -13,11 +13,11 @@ use ttypool_protocol::plan::{Card, Todo};
 use super::excerpt::End::{Head, Tail};
 use super::excerpt::Excerpt;
 use super::shapes::{self, text, words};
-use super::{Reading, listed};
+use super::{CardResult, TodoSearch, listed};
 use crate::files;
 
 const ENGINE: &str = "codex";
-/// For where a call in a script begins, and where it ends.
+/// This many places are tried as the start of a call in a script, and as many as its end.
 const MAX_TRIES: usize = 8;
 
 pub fn transcripts(store: &Path) -> Vec<(PathBuf, files::Stamp)> {
@@ -28,11 +28,16 @@ pub fn transcripts(store: &Path) -> Vec<(PathBuf, files::Stamp)> {
     folders.iter().flat_map(|day| listed(day, "jsonl")).collect()
 }
 
-/// `kinds` are its names in today's transcripts, and in older ones.
-fn said(line: &Value, kinds: [&str; 2]) -> Option<String> {
-    let (payload, item) = (&line["payload"], &line["payload"]["item"]);
-    let now = words(&item["content"]).filter(|_| item["type"] == kinds[0]);
-    now.or_else(|| words(&payload["message"]).filter(|_| payload["type"] == kinds[1]))
+/// Returns a message's words. `kind` is its type in today's transcripts, and `old_kind` in older ones.
+fn said(line: &Value, kind: &str, old_kind: &str) -> Option<String> {
+    let payload = &line["payload"];
+    let item = &payload["item"];
+    if item["type"] == kind
+        && let Some(words) = words(&item["content"])
+    {
+        return Some(words);
+    }
+    if payload["type"] == old_kind { words(&payload["message"]) } else { None }
 }
 
 /// The tool is called by itself, or from a script, where its argument is JavaScript.
@@ -53,26 +58,26 @@ fn planned(line: &Value) -> Option<Vec<Todo>> {
     })
 }
 
-pub fn read(path: &Path, is_recent: bool) -> Reading {
+pub fn read(path: &Path, search: TodoSearch) -> CardResult {
     let mut file = Excerpt::open(path).map_err(|error| error.to_string())?;
     let start = |line: &Value| {
         let meta = &line["payload"];
-        let (id, directory, branch) =
-            (text(&meta["id"])?, text(&meta["cwd"])?, text(&meta["git"]["branch"]));
+        let id = text(&meta["id"])?;
+        let directory = text(&meta["cwd"])?;
+        let branch = text(&meta["git"]["branch"]);
         let card = Card { id, engine: ENGINE.to_owned(), directory, branch, ..Card::default() };
         Some(meta["source"].get("subagent").is_none().then_some(card))
     };
     let card = match file.find(Head, "\"session_meta\"", start) {
         Some(Some(card)) => card,
-        None if !file.is_unborn() => return Err(shapes::UNKNOWN.to_owned()),
+        None if !file.has_no_whole_line() => return Err(shapes::UNKNOWN.to_owned()),
         _ => return Ok(None),
     };
-    let title = file.find(Head, "essage\"", |line| said(line, ["UserMessage", "user_message"]));
-    let summary = file.find(Tail, "essage\"", |line| said(line, ["AgentMessage", "agent_message"]));
-    let todos = if is_recent {
-        file.find(Tail, "update_plan", planned)
-    } else {
-        file.near(Tail, "update_plan", planned)
+    let title = file.find(Head, "essage\"", |line| said(line, "UserMessage", "user_message"));
+    let summary = file.find(Tail, "essage\"", |line| said(line, "AgentMessage", "agent_message"));
+    let todos = match search {
+        TodoSearch::Far => file.find(Tail, "update_plan", planned),
+        TodoSearch::Near => file.near(Tail, "update_plan", planned),
     };
     Ok(Some(Card {
         title: shapes::title(&title.unwrap_or_default()),
@@ -85,13 +90,13 @@ pub fn read(path: &Path, is_recent: bool) -> Reading {
 /// What the database and the index say.
 #[derive(Default)]
 pub struct Threads {
-    /// By id. `None` for one that is archived, or a subagent's.
+    /// Each key is a thread's id. The card is `None` if the thread is archived, or is a subagent's.
     cards: HashMap<String, Option<Card>>,
     names: HashMap<String, String>,
     pub warnings: Vec<String>,
 }
 
-/// The index, and the newest database with its log.
+/// Returns the paths of the index, the newest database and that database's log.
 pub fn thread_files(store: &Path) -> [PathBuf; 3] {
     let number = |path: &PathBuf| {
         files::name_of(path).strip_prefix("state_")?.strip_suffix(".sqlite")?.parse::<u32>().ok()
@@ -113,17 +118,18 @@ impl Threads {
             threads.names.extend(text(&line["id"]).zip(text(&line["thread_name"])));
         }
         if database.exists()
-            && let Err(error) = threads.query(database, log.exists())
+            && let Err(error) = threads.query(database, log)
         {
             threads.warnings.push(format!("{} is left out: {error}", database.display()));
         }
         threads
     }
 
-    fn query(&mut self, database: &Path, has_log: bool) -> rusqlite::Result<()> {
+    fn query(&mut self, database: &Path, log: &Path) -> rusqlite::Result<()> {
         // With no log, nobody has it open, and even a reader would make one and leave it behind.
         let path = percent_encode(database.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
-        let address = format!("file:{path}?{}", if has_log { "mode=ro" } else { "immutable=1" });
+        let address =
+            format!("file:{path}?{}", if log.exists() { "mode=ro" } else { "immutable=1" });
         let db = Connection::open_with_flags(
             address,
             OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
@@ -132,7 +138,8 @@ impl Threads {
         // Each version has other columns.
         let mut statement = db.prepare("SELECT * FROM threads")?;
         let columns: HashMap<_, _> = statement.column_names().map(str::to_owned).zip(0..).collect();
-        let (mut rows, mut unknown) = (statement.query([])?, 0);
+        let mut rows = statement.query([])?;
+        let mut unknown = 0;
         while let Some(row) = rows.next()? {
             unknown += usize::from(self.take(row, &columns).is_none());
         }
@@ -163,11 +170,12 @@ impl Threads {
         self.names.extend(text("name").map(|name| (card.id.clone(), name.to_owned())));
         let is_hidden = number("archived") == Some(1)
             || text("source").is_some_and(|source| source.contains("subagent"));
-        self.cards.insert(card.id.clone(), Some(card).filter(|_| !is_hidden));
+        self.cards.insert(card.id.clone(), (!is_hidden).then_some(card));
         Some(())
     }
 
-    /// The cards from transcripts, with what is known here, and those that have no transcript.
+    /// Adds what is known here to the cards from transcripts, and adds the threads that have no
+    /// transcript.
     pub fn merge(&self, transcribed: Vec<Card>) -> Vec<Card> {
         let mut all: HashMap<_, _> =
             transcribed.into_iter().map(|card| (card.id.clone(), card)).collect();

@@ -26,16 +26,17 @@ pub enum End {
     Tail,
 }
 
-/// `pick` of the first line, from that end, that has `needle` and satisfies it.
+/// Returns what `pick` makes of the first line, from that end, that holds `marker` and that it
+/// accepts.
 fn search<T>(
     lines: &[u8],
     end: End,
-    needle: &str,
+    marker: &str,
     pick: &impl Fn(&Value) -> Option<T>,
 ) -> Option<T> {
     let mut from = 0;
     let mut candidates = std::iter::from_fn(|| {
-        let at = from + memmem::find(&lines[from..], needle.as_bytes())?;
+        let at = from + memmem::find(&lines[from..], marker.as_bytes())?;
         let start = memchr::memrchr(b'\n', &lines[..at]).map_or(0, |before| before + 1);
         from = memchr::memchr(b'\n', &lines[at..]).map_or(lines.len(), |length| at + length);
         Some(crate::files::without_bom(&lines[start..from]))
@@ -62,42 +63,42 @@ impl Excerpt {
         Ok(excerpt)
     }
 
-    /// Returns false if it can go no further.
+    /// Reads more of one end. Returns false if it can go no further.
     fn widen(&mut self, end: End) -> io::Result<bool> {
         let (lines, reach) = if end == End::Head { &mut self.head } else { &mut self.tail };
         let wider = (*reach * 8).clamp(FIRST_REACH, MAX_REACH).min(self.len);
         if wider == std::mem::replace(reach, wider) {
             return Ok(false);
         }
-        // A line that is cut is no JSON, and so is passed over.
+        // A line that is cut is not valid JSON, and so is skipped.
         *lines = vec![0; wider as usize];
         self.file
             .read_exact_at(lines, if end == End::Head { 0 } else { self.len - wider })
             .map(|()| true)
     }
 
-    /// In what has been read so far.
-    pub fn near<T>(&self, end: End, needle: &str, pick: impl Fn(&Value) -> Option<T>) -> Option<T> {
-        search(if end == End::Head { &self.head.0 } else { &self.tail.0 }, end, needle, &pick)
+    /// Searches only what has been read so far.
+    pub fn near<T>(&self, end: End, marker: &str, pick: impl Fn(&Value) -> Option<T>) -> Option<T> {
+        search(if end == End::Head { &self.head.0 } else { &self.tail.0 }, end, marker, &pick)
     }
 
-    /// As far from that end as it takes.
+    /// Searches as far from that end as it takes.
     pub fn find<T>(
         &mut self,
         end: End,
-        needle: &str,
+        marker: &str,
         pick: impl Fn(&Value) -> Option<T>,
     ) -> Option<T> {
         loop {
-            let found = self.near(end, needle, &pick);
+            let found = self.near(end, marker, &pick);
             if found.is_some() || !self.widen(end).unwrap_or(false) {
                 return found;
             }
         }
     }
 
-    /// It does not have one whole line yet.
-    pub fn is_unborn(&self) -> bool {
+    /// This is true of a transcript that its agent has only just created.
+    pub fn has_no_whole_line(&self) -> bool {
         self.len == self.head.1 && !self.head.0.contains(&b'\n')
     }
 }

@@ -17,13 +17,23 @@ use ttypool_protocol::plan::{Card, Todo};
 
 use crate::files::{self, Stamp};
 
-/// So many of an engine's latest transcripts are searched far back for their todos.
-const RECENT: usize = 10;
+/// This many of an engine's latest transcripts are searched far back for their todos.
+const RECENT_TRANSCRIPTS: usize = 10;
 const MAX_WARNINGS: usize = 20;
 
-/// `None` for a file that rightly has no card, and otherwise why it has none.
-type Reading = Result<Option<Card>, String>;
+/// A file's card, or `None` if it rightly has none. The error says why it could not be read.
+type CardResult = Result<Option<Card>, String>;
 
+/// How far back a transcript is searched for its todos.
+#[derive(Clone, Copy)]
+enum TodoSearch {
+    /// The search goes as far back as it must, up to a limit.
+    Far,
+    /// Only the part that was read for the rest of the card is searched.
+    Near,
+}
+
+/// The directories in which Claude Code, Codex and the built-in agent keep their conversations.
 #[derive(Clone)]
 pub struct Stores {
     claude: PathBuf,
@@ -32,19 +42,19 @@ pub struct Stores {
 }
 
 impl Stores {
-    /// Where agents that are started with the variables of `var` keep them.
+    /// Finds the stores of agents that are started in the environment which `var` reads.
     pub fn of(places: &Places, var: impl Fn(&str) -> Option<OsString>) -> Self {
         let path = |name: &str| var(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let home = path("HOME").or_else(std::env::home_dir).unwrap_or_default();
         Self {
             claude: path("CLAUDE_CONFIG_DIR").unwrap_or(home.join(".claude")),
             codex: path("CODEX_HOME").unwrap_or(home.join(".codex")),
-            built_in: places.built_in_agent().join("tui-sessions"),
+            built_in: places.conversations(),
         }
     }
 }
 
-/// The plain files in `folder` that have that extension.
+/// Lists the plain files in `folder` that have that extension.
 fn listed(folder: &Path, extension: &str) -> Vec<(PathBuf, Stamp)> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let stamped = |entry: std::fs::DirEntry| {
@@ -58,18 +68,19 @@ fn listed(folder: &Path, extension: &str) -> Vec<(PathBuf, Stamp)> {
     entries.filter_map(stamped).collect()
 }
 
-/// What was read of each file.
-struct Memory<T>(HashMap<OsString, (Stamp, Result<Option<T>, String>)>);
+/// What was read from each file, with the stamp that it had then.
+struct FileCache<T>(HashMap<OsString, (Stamp, Result<Option<T>, String>)>);
 
-impl<T> Default for Memory<T> {
+impl<T> Default for FileCache<T> {
     fn default() -> Self {
         Self(HashMap::new())
     }
 }
 
-impl<T: Clone + Send> Memory<T> {
-    /// What each of `files` holds, in their order. Any other file is forgotten.
-    fn recall(
+impl<T: Clone + Send> FileCache<T> {
+    /// Returns what each of `files` holds, in their order, and reads only those that have changed.
+    /// Any other file is forgotten.
+    fn read_changed(
         &mut self,
         files: &[(PathBuf, Stamp)],
         read: impl Fn(&Path, usize) -> Result<Option<T>, String> + Sync,
@@ -83,7 +94,8 @@ impl<T: Clone + Send> Memory<T> {
         let threads =
             std::thread::available_parallelism().map_or(1, usize::from).min(8).min(changed.len());
         std::thread::scope(|scope| {
-            let (changed, read) = (&changed, &read);
+            let changed = &changed;
+            let read = &read;
             let share = |first| {
                 let own = changed.iter().skip(first).step_by(threads);
                 scope.spawn(move || {
@@ -106,15 +118,17 @@ impl<T: Clone + Send> Memory<T> {
     }
 }
 
-impl Memory<Card> {
+impl FileCache<Card> {
     fn cards(
         &mut self,
         mut files: Vec<(PathBuf, Stamp)>,
-        read: fn(&Path, bool) -> Reading,
+        read: fn(&Path, TodoSearch) -> CardResult,
         warnings: &mut Vec<String>,
     ) -> Vec<Card> {
         files.sort_by_key(|(_, stamp)| Reverse(stamp.modified));
-        let cards = self.recall(&files, |path, rank| read(path, rank < RECENT), warnings);
+        let search =
+            |rank| if rank < RECENT_TRANSCRIPTS { TodoSearch::Far } else { TodoSearch::Near };
+        let cards = self.read_changed(&files, |path, rank| read(path, search(rank)), warnings);
         let dated = |(card, (_, stamp)): (Option<Card>, &(PathBuf, Stamp))| {
             Some(Card { updated_at: stamp.time(), ..card? })
         };
@@ -122,22 +136,27 @@ impl Memory<Card> {
     }
 }
 
+/// Reads the sessions' cards. Keep one between reads, since it remembers the files that have not
+/// changed.
 #[derive(Default)]
 pub struct Board {
     claude: ClaudeCards,
     codex: CodexCards,
-    built_in: Memory<Card>,
+    built_in: FileCache<Card>,
 }
 
 impl Board {
-    /// The cards of the directories that are wanted, in no order, and what had to be left out.
+    /// Returns the cards of the directories that are wanted, in no order, and a warning for each
+    /// file that had to be left out.
     pub fn read(
         &mut self,
         stores: &Stores,
         is_wanted: impl Fn(&Path) -> bool,
     ) -> (Vec<Card>, Vec<String>) {
-        let (mut warnings, mut of_codex) = (Vec::new(), Vec::new());
-        // Most of the time goes to asking the kernel about each file, so the two large stores overlap.
+        let mut warnings = Vec::new();
+        let mut of_codex = Vec::new();
+        // Most of the time goes to asking the kernel about each file, so the two large stores are
+        // read at once.
         let (mut cards, mut others) = std::thread::scope(|scope| {
             let codex = scope.spawn(|| self.codex.read(&stores.codex, &mut of_codex));
             let claude = self.claude.read(&stores.claude, &is_wanted, &mut warnings);
@@ -159,7 +178,7 @@ impl Board {
 
 #[derive(Default)]
 struct CodexCards {
-    transcripts: Memory<Card>,
+    transcripts: FileCache<Card>,
     threads: codex::Threads,
     thread_stamps: Vec<Option<Stamp>>,
 }
@@ -170,7 +189,8 @@ impl CodexCards {
         let stamps: Vec<_> = files.iter().map(|path| Stamp::of(path)).collect();
         // A database that was busy may not be now.
         if self.thread_stamps != stamps || !self.threads.warnings.is_empty() {
-            (self.thread_stamps, self.threads) = (stamps, codex::Threads::read(&files));
+            self.thread_stamps = stamps;
+            self.threads = codex::Threads::read(&files);
         }
         warnings.extend_from_slice(&self.threads.warnings);
         self.threads.merge(self.transcripts.cards(codex::transcripts(store), codex::read, warnings))
@@ -179,8 +199,8 @@ impl CodexCards {
 
 #[derive(Default)]
 struct ClaudeCards {
-    transcripts: Memory<Card>,
-    tasks: Memory<Todo>,
+    transcripts: FileCache<Card>,
+    tasks: FileCache<Todo>,
 }
 
 impl ClaudeCards {
@@ -204,7 +224,7 @@ impl ClaudeCards {
         let lists: Vec<_> = owners.iter().map(|card| claude::tasks(store, &card.id)).collect();
         let mut todos = self
             .tasks
-            .recall(&lists.concat(), |path, _| claude::read_task(path), warnings)
+            .read_changed(&lists.concat(), |path, _| claude::read_task(path), warnings)
             .into_iter();
         for (card, list) in owners.iter_mut().zip(&lists).filter(|(_, list)| !list.is_empty()) {
             card.todos = todos.by_ref().take(list.len()).flatten().collect();

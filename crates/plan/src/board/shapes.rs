@@ -5,7 +5,7 @@ use ttypool_protocol::plan::{Todo, TodoState, folded};
 
 pub const UNKNOWN: &str = "its shape is not one that this ttypool knows";
 
-/// `None` if it is no text, or an empty one.
+/// Returns `None` unless the value is a text with more than white space in it.
 pub fn text(value: &Value) -> Option<String> {
     value.as_str().filter(|text| !text.trim().is_empty()).map(str::to_owned)
 }
@@ -18,7 +18,8 @@ pub fn summary(value: &str) -> String {
     crate::brief(value, 200)
 }
 
-/// The words of a message, which are a text or a list of parts. Agents put notes of their own in tags.
+/// Returns the words of a message, which is a text or a list of parts. The notes that agents put in
+/// tags are skipped.
 pub fn words(content: &Value) -> Option<String> {
     let parts = content.as_array().into_iter().flatten().map(|part| &part["text"]);
     [content].into_iter().chain(parts).filter_map(text).find(|words| !words.starts_with('<'))

@@ -36,7 +36,7 @@ impl Book {
         Ok(epic)
     }
 
-    /// The index of the epic that `wanted` names, and a copy of it.
+    /// Returns the index of the epic that `wanted` names, and a copy of it.
     fn locate(&self, wanted: &str) -> Result<(usize, Epic)> {
         let epic = self.find(wanted)?;
         Ok((self.index[&epic.id.to_lowercase()], epic.clone()))
@@ -88,7 +88,8 @@ impl Book {
         check_limits(&epic)?;
         self.rewrite(at, edit)?;
         if let Some(terms) = self.progress_mut(&epic.id).and_then(|own| own.terms.as_mut()) {
-            (terms.check, terms.after) = (epic.check.clone(), epic.after.clone());
+            terms.check.clone_from(&epic.check);
+            terms.after.clone_from(&epic.after);
         }
         Ok(self.store(at, epic))
     }
@@ -111,7 +112,7 @@ impl Book {
         Ok(())
     }
 
-    /// The person or the epic's maker has taken it from its agent.
+    /// Stops keeping the epic's terms, as when the person or its maker has taken it from its agent.
     pub fn release_terms(&mut self, id: &str) {
         let planned = self.place_of(id).and_then(|at| self.pieces[at].planned.clone());
         if let Some(progress) = self.progress_mut(id) {
@@ -128,6 +129,8 @@ impl Book {
         }
     }
 
+    /// Stores the project's `[worktree] check`, so that an agent cannot weaken it while it works.
+    /// `None` forgets it.
     pub fn keep_project_check(&mut self, check: Option<String>) {
         self.progress.project_check = check;
     }
@@ -135,10 +138,15 @@ impl Book {
     /// Writes the status and owner of `epic` into the plan too.
     fn store_in_plan(&mut self, at: usize, epic: Epic) -> Result<Epic> {
         self.rewrite(at, |planned| {
-            (planned.status, planned.owner) = (epic.status, epic.owner.clone());
+            planned.status = epic.status;
+            planned.owner.clone_from(&epic.owner);
             // Earlier versions wrote these into the plan.
-            planned.claim_id.take_if(|_| epic.claim_id.is_none());
-            planned.landed_commit.take_if(|_| epic.landed_commit.is_none());
+            if epic.claim_id.is_none() {
+                planned.claim_id = None;
+            }
+            if epic.landed_commit.is_none() {
+                planned.landed_commit = None;
+            }
         })?;
         self.drop_held_status(&epic.id);
         Ok(self.store(at, epic))
@@ -151,9 +159,11 @@ impl Book {
         }
     }
 
-    /// With `starts_run`, the owner takes it up by itself, so the plan is left as it is.
+    /// Gives an epic to `owner`, and fixes its terms. With `starts_run`, the owner takes it up by
+    /// itself, so only the progress file changes.
     pub fn assign(&mut self, wanted: &str, owner: &str, starts_run: bool) -> Result<Epic> {
-        let ((at, mut epic), owner) = (self.locate(wanted)?, owner.trim());
+        let (at, mut epic) = self.locate(wanted)?;
+        let owner = owner.trim();
         if owner.is_empty() || owner.len() > 1024 {
             return Err(Error::usage("an owner needs 1 to 1,024 bytes")
                 .hint("`ttypool board` shows the sessions"));
@@ -162,12 +172,14 @@ impl Book {
             return Err(Error::new(Code::Conflict, format!("{} is completed", epic.id))
                 .hint("`ttypool epic reopen` opens it again"));
         }
-        (epic.status, epic.owner, epic.claim_id) = (Lane::Assigned, Some(owner.to_owned()), None);
+        epic.status = Lane::Assigned;
+        epic.owner = Some(owner.to_owned());
+        epic.claim_id = None;
         let epic = if starts_run { self.store(at, epic) } else { self.store_in_plan(at, epic)? };
         self.fix_terms(&epic.id).map(|()| epic)
     }
 
-    /// For any status but `completed`, which goes through [`Self::complete`].
+    /// Moves an epic to any status but `completed`, which goes through [`Self::complete`].
     pub fn set_status(&mut self, wanted: &str, status: Lane) -> Result<Epic> {
         let (at, mut epic) = self.locate(wanted)?;
         if status == Lane::Assigned && epic.owner.is_none() {
@@ -175,17 +187,22 @@ impl Book {
                 .hint("`ttypool epic assign` gives it one"));
         }
         let is_of_run = epic.claim_id.is_some() && epic.status != Lane::Completed;
-        epic.owner.take_if(|_| status == Lane::Open);
-        epic.claim_id.take_if(|_| status != Lane::InProgress);
-        (epic.status, epic.landed_commit) = (status, None);
+        if status == Lane::Open {
+            epic.owner = None;
+        }
+        if status != Lane::InProgress {
+            epic.claim_id = None;
+        }
+        epic.status = status;
+        epic.landed_commit = None;
         if is_of_run && status != Lane::Open {
             return Ok(self.store(at, epic));
         }
         self.store_in_plan(at, epic)
     }
 
-    /// A check is the caller's to run first. Work that `is_in_worktree` brings `completed` into the
-    /// plan when it lands. For any other, the plan says so now.
+    /// Completes an epic, whose check the caller must have run. Work that `is_in_worktree` brings
+    /// `completed` into the plan when it lands. For any other work, the plan is changed now.
     pub fn complete(&mut self, wanted: &str, is_in_worktree: bool) -> Result<Epic> {
         let epic = self.record(wanted, |epic| epic.status = Lane::Completed)?;
         if let Some(progress) = self.progress_mut(&epic.id) {
@@ -194,22 +211,25 @@ impl Book {
         self.settle().map(|()| epic)
     }
 
-    /// The completed epics whose line in the plan has to be written, or has just caught up.
+    /// Returns the completed epics whose line in the plan has to be written, or has just caught up.
     fn unsettled(&self) -> impl Iterator<Item = usize> {
         self.progress.epics.iter().filter_map(|(id, progress)| {
             let at = *self.index.get(id)?;
             let piece = &self.pieces[at];
-            let (planned, epic) = (piece.planned.as_ref()?, piece.epic.as_ref()?);
-            let is_behind = progress.is_due || progress.can_settle(planned);
+            let planned = piece.planned.as_ref()?;
+            let epic = piece.epic.as_ref()?;
+            let is_behind = progress.is_due || progress.has_plan_caught_up(planned);
             (epic.status == Lane::Completed && is_behind).then_some(at)
         })
     }
 
+    /// Whether [`Self::settle`] would change nothing, so that the caller need not take the lock.
     pub fn is_settled(&self) -> bool {
         self.unsettled().next().is_none()
     }
 
-    /// Writes `completed` into the plan where that is due, and lets the plan speak for those epics.
+    /// Writes `completed` into the plan where that is due, and stops keeping the terms of those
+    /// epics.
     pub fn settle(&mut self) -> Result<()> {
         for at in self.unsettled().collect::<Vec<_>>() {
             self.rewrite(at, |planned| planned.status = Lane::Completed)?;

@@ -9,7 +9,8 @@ use crate::members::{self, Members};
 const BODY: [&str; 3] = ["body", "description", "details"];
 const AFTER: [&str; 5] = ["after", "dependsOn", "dependencies", "deps", "blockedBy"];
 
-/// The first of the body's names that has any text. With a `body`, the others are the user's own.
+/// Returns the first of the body's names that has any text. If there is a `body`, the others are
+/// the user's own fields.
 fn body_name(members: &Members) -> &'static str {
     BODY.into_iter().find(|name| matches!(members.word(name), Ok(Some(_)))).unwrap_or(BODY[0])
 }
@@ -19,31 +20,32 @@ pub(crate) fn body(members: &Members) -> Result<String, String> {
     Ok(members.text(body_name(members))?.unwrap_or_default())
 }
 
-/// Those of every name together, since an epic that starts too early does more harm than one that
-/// waits.
-fn after_and_flaw(members: &Members) -> Result<(Vec<String>, Option<String>), String> {
-    let (mut ids, mut flaw) = (members.list(AFTER[0])?, None);
+/// Collects the ids under every one of those names, since an epic that starts too early does more
+/// harm than one that waits.
+fn after_and_problem(members: &Members) -> Result<(Vec<String>, Option<String>), String> {
+    let mut ids = members.list(AFTER[0])?;
+    let mut problem = None;
     for name in &AFTER[1..] {
         match members.list(name) {
             Ok(more) => ids.extend(more),
             // It may be a field of the user's own, so the epic still opens.
             Err(_) => {
-                flaw = Some(format!(
-                    "{name} is no list of ids, so the epic does not wait for it; put the ids in after, or rename the field"
+                problem = Some(format!(
+                    "{name} is not a list of ids, so the epic does not wait for it; put the ids in after, or rename the field"
                 ))
             }
         }
     }
     ids.dedup();
-    Ok((ids, flaw))
+    Ok((ids, problem))
 }
 
 /// For a new epic, which has no fields of the user's own.
 pub(crate) fn after(members: &Members) -> Result<Vec<String>, String> {
-    after_and_flaw(members).and_then(|(ids, flaw)| flaw.map_or(Ok(ids), Err))
+    after_and_problem(members).and_then(|(ids, problem)| problem.map_or(Ok(ids), Err))
 }
 
-/// Also gives what is wrong with it, but not so wrong that it cannot be used.
+/// Reads an epic. Also returns a problem that is not bad enough to make it unusable, if it has one.
 pub fn read(members: &Members) -> Result<(Epic, Option<String>), String> {
     members.check_version()?;
     let owner = members.word("owner")?;
@@ -51,9 +53,13 @@ pub fn read(members: &Members) -> Result<(Epic, Option<String>), String> {
     let status = members.word("status")?.map(|word| word.parse());
     let written = members.word("createdAt")?;
     let created_at = written.as_deref().and_then(members::time);
-    let flaw = (written.filter(|_| created_at.is_none()))
-        .map(|time| format!("createdAt {time:?} is no date; write it as 2026-05-23"));
-    let (after, flaw_in_after) = after_and_flaw(members)?;
+    let problem = match (written, created_at) {
+        (Some(time), None) => {
+            Some(format!("createdAt {time:?} is not a date; write it as 2026-05-23"))
+        }
+        _ => None,
+    };
+    let (after, problem_in_after) = after_and_problem(members)?;
     let epic = Epic {
         id: members.required("id")?,
         title: members.required("title")?,
@@ -68,10 +74,10 @@ pub fn read(members: &Members) -> Result<(Epic, Option<String>), String> {
         claim_id: members.word("claimId")?,
         created_at,
     };
-    Ok((epic, flaw_in_after.or(flaw)))
+    Ok((epic, problem_in_after.or(problem)))
 }
 
-/// Each field's name and value, and whether it is written even when it is empty.
+/// Returns each field's name and value, and whether it is written even when it is empty.
 fn fields(epic: &Epic) -> [(&'static str, Value, bool); 12] {
     [
         ("id", json!(epic.id), true),

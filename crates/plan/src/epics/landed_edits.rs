@@ -11,15 +11,16 @@ use super::progress::Terms;
 /// An epic whose check, dependencies or completion a landing changes.
 #[derive(Debug, Clone)]
 pub struct LandedEdit {
-    /// As the plan had it before.
+    /// This is the epic as the plan had it before the landing.
     pub old: Epic,
-    /// Its terms are kept in that case too, since a later landing may bring its line back changed.
+    /// The landing deletes the epic's line. Its terms are kept in that case too, since a later
+    /// landing may bring the line back changed.
     pub is_deleted: bool,
     changes_completion: bool,
 }
 
 impl LandedEdit {
-    /// From the bytes of two plans.
+    /// Compares the bytes of two plans.
     pub(crate) fn between(old: &[u8], new: &[u8]) -> Vec<Self> {
         let [old, new] = [old, new].map(|bytes| Book::parse(PathBuf::new(), bytes, None));
         let is_completed = |epic: &Epic| epic.status == Lane::Completed;

@@ -21,7 +21,7 @@ use crate::files::Stamp;
 use crate::members::{self, Members};
 use crate::{Project, files};
 
-/// The plan, from a project's root.
+/// The path of the plan, from a project's root.
 pub const FILE: &str = ".ttypool/epics.jsonl";
 const MAX_FILE_MIB: u64 = 64;
 const MAX_TITLE_CHARS: usize = 500;
@@ -31,13 +31,15 @@ const MAX_PROBLEMS: usize = 100;
 const MIN_PREFIX: usize = 3;
 const ACCEPT: &str = "the user can accept the change with `ttypool project trust`";
 
+/// A project's epics, as read from its plan and its progress file. Changes are stored only inside
+/// [`Self::update`].
 pub struct Book {
     path: PathBuf,
     pieces: Vec<Piece>,
-    /// By id, in lower case.
+    /// This maps each id, in lower case, to its index in `pieces`.
     index: HashMap<String, usize>,
-    /// Each with its line, in order.
-    flaws: Vec<(usize, String)>,
+    /// These are in order, each with the number of its line.
+    line_problems: Vec<(usize, String)>,
     line_end: &'static str,
     progress: ProgressFile,
 }
@@ -46,9 +48,9 @@ pub struct Book {
 struct Piece {
     bytes: Arc<[u8]>,
     line: usize,
-    /// What those bytes say.
+    /// This is the epic as those bytes describe it.
     planned: Option<Arc<Epic>>,
-    /// The same, with its progress.
+    /// This is the same epic with its progress merged in.
     epic: Option<Arc<Epic>>,
 }
 
@@ -62,19 +64,21 @@ fn members_of(piece: &[u8]) -> Result<Members, String> {
     serde_json::from_str(files::utf8(piece)?).map_err(|error| members::cause(&error))
 }
 
+/// Returns the path of the project's plan, which is always the one in the main checkout.
 pub fn path(project: &Project) -> PathBuf {
     project.root.join(FILE)
 }
 
-/// Those of the plan and of the progress file. They change whenever an epic does.
+/// The stamps of the plan and of the progress file. They change whenever an epic does.
 pub type Stamps = [Option<Stamp>; 2];
 
+/// Reads the stamps, so that the caller can tell whether the epics need reading again.
 pub fn stamps(project: &Project) -> Stamps {
     [Stamp::of(&path(project)), Stamp::of(&progress::path(project))]
 }
 
-/// Sets the status of those epics in the plan of the checkout at `root`, and nothing else. Says
-/// whether the file has changed. An epic that it lacks is passed over.
+/// Marks those epics as completed in the plan of the checkout at `root`, and returns whether the
+/// file has changed. An epic that the plan lacks is skipped.
 pub fn mark_completed(root: &Path, ids: &[String]) -> Result<bool> {
     let path = root.join(FILE);
     // Through a link, the write would change a file that is no part of that checkout.
@@ -82,11 +86,11 @@ pub fn mark_completed(root: &Path, ids: &[String]) -> Result<bool> {
         return Ok(false);
     }
     let old = read_plan(&path)?;
-    let mut book = Book::parse(path, &old, None);
-    for at in ids.iter().filter_map(|id| book.place_of(id)).collect::<Vec<_>>() {
-        book.rewrite(at, |epic| epic.status = Lane::Completed)?;
+    let mut file = Book::parse(path, &old, None);
+    for at in ids.iter().filter_map(|id| file.place_of(id)).collect::<Vec<_>>() {
+        file.rewrite(at, |epic| epic.status = Lane::Completed)?;
     }
-    book.write_plan(&old)
+    file.write_plan(&old)
 }
 
 fn read_plan(path: &Path) -> Result<Vec<u8>> {
@@ -104,11 +108,12 @@ fn read_plan(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Eight hex digits, which are the same each time that one request is tried.
+/// Returns an id of eight hex digits, which is the same each time that one request is tried.
 pub fn id_for(request: &str) -> String {
     format!("{:08x}", crc32fast::hash(request.as_bytes()))
 }
 
+/// Fails if the epic has no title, or if its title, body or check is too long.
 pub fn check_limits(Epic { title, body, check, .. }: &Epic) -> Result<()> {
     let problem = match title.chars().count() {
         0 => "an epic needs a title",
@@ -121,7 +126,7 @@ pub fn check_limits(Epic { title, body, check, .. }: &Epic) -> Result<()> {
         .hint("keep the title short, and put long texts in files of the project"))
 }
 
-/// The length of the first line or, if that is a lone `{`, of the lines of its object.
+/// Returns the length of the first line or, if that is a lone `{`, of the lines of its object.
 fn piece_length(rest: &[u8]) -> usize {
     let line_end =
         |from| memchr::memchr(b'\n', &rest[from..]).map_or(rest.len(), |at| from + at + 1);
@@ -133,15 +138,17 @@ fn piece_length(rest: &[u8]) -> usize {
 }
 
 impl Book {
-    /// Lines that are as they were in `earlier` are not parsed again.
+    /// Reads the project's epics. Lines that are as they were in `earlier` are not parsed again.
     pub fn read(project: &Project, earlier: Option<&Self>) -> Result<Self> {
-        let (path, progress) = (path(project), ProgressFile::read(&progress::path(project))?);
+        let path = path(project);
+        let progress = ProgressFile::read(&progress::path(project))?;
         let bytes = read_plan(&path)?;
         Ok(Self::parse(path, &bytes, earlier).with_progress(progress))
     }
 
-    /// Under the project's lock. If `change` fails, the files stay as they are. If someone saves the
-    /// plan in the meantime, `change` is applied to what they saved.
+    /// Reads the epics, applies `change` and stores them, all under the project's lock. If `change`
+    /// fails, the files stay as they are. If someone saves the plan in the meantime, `change` is
+    /// applied to what they saved.
     pub fn update<T>(
         project: &Project,
         earlier: Option<&Self>,
@@ -156,18 +163,21 @@ impl Book {
         earlier: Option<&Self>,
         change: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let (path, progress_path) = (path(project), progress::path(project));
-        let (old, old_progress) = (read_plan(&path)?, ProgressFile::read(&progress_path)?);
-        let mut book = Self::parse(path, &old, earlier).with_progress(old_progress.clone());
-        let result = change(&mut book)?;
-        book.write_plan(&old)?;
-        if book.progress != old_progress {
-            book.progress.write(&progress_path, project)?;
+        let path = path(project);
+        let progress_path = progress::path(project);
+        let old = read_plan(&path)?;
+        let old_progress = ProgressFile::read(&progress_path)?;
+        let mut file = Self::parse(path, &old, earlier).with_progress(old_progress.clone());
+        let result = change(&mut file)?;
+        file.write_plan(&old)?;
+        if file.progress != old_progress {
+            file.progress.write(&progress_path, project)?;
         }
         Ok(result)
     }
 
-    /// Says whether the plan differs from `old`, from which it was read.
+    /// Writes the plan if it differs from `old`, from which it was read, and returns whether it
+    /// did.
     fn write_plan(&self, old: &[u8]) -> Result<bool> {
         let bytes = self.bytes();
         if bytes == old {
@@ -187,32 +197,38 @@ impl Book {
         let bom = Piece::new(bytes[..bytes.len() - rest.len()].into(), 1, None);
         let line_end = if memchr::memmem::find(rest, b"\r\n").is_some() { "\r\n" } else { "\n" };
         let index = HashMap::with_capacity(earlier.map_or(0, |earlier| earlier.index.len()));
-        let (pieces, flaws) = (vec![bom], Vec::new());
-        let progress = ProgressFile::default();
-        let mut book = Self { path, pieces, index, flaws, line_end, progress };
-        let (mut line, mut is_in_conflict) = (1, false);
+        let mut file = Self {
+            path,
+            pieces: vec![bom],
+            index,
+            line_problems: Vec::new(),
+            line_end,
+            progress: ProgressFile::default(),
+        };
+        let mut line = 1;
+        let mut is_in_conflict = false;
         while !rest.is_empty() {
             let piece;
             (piece, rest) = rest.split_at(piece_length(rest));
             if piece.starts_with(b"<<<<<<<") {
                 is_in_conflict = true;
-                book.flaws.push((
+                file.line_problems.push((
                     line,
                     "a merge conflict; its epics are left out until it is resolved".to_owned(),
                 ));
             }
             let is_wanted = !is_in_conflict && !piece.trim_ascii().is_empty();
             let same = earlier
-                .and_then(|earlier| earlier.flawless(book.pieces.len()))
+                .and_then(|earlier| earlier.piece_without_problem(file.pieces.len()))
                 .filter(|old| *old.bytes == *piece);
             let known = same.and_then(|old| old.planned.clone());
-            let epic = is_wanted.then(|| book.admit(piece, line, known)).flatten();
+            let epic = is_wanted.then(|| file.read_piece(piece, line, known)).flatten();
             let bytes = same.map_or_else(|| piece.into(), |old| Arc::clone(&old.bytes));
-            book.pieces.push(Piece::new(bytes, line, epic));
+            file.pieces.push(Piece::new(bytes, line, epic));
             is_in_conflict &= !piece.starts_with(b">>>>>>>");
             line += memchr::memchr_iter(b'\n', piece).count();
         }
-        book
+        file
     }
 
     fn with_progress(mut self, file: ProgressFile) -> Self {
@@ -220,7 +236,7 @@ impl Book {
             if let Some(at) = self.index.get(id) {
                 let piece = &mut self.pieces[*at];
                 piece.epic = piece.planned.as_ref().map(|own| progress.merged_with(own).into());
-            } else if let Some(epic) = progress.alone() {
+            } else if let Some(epic) = progress.without_plan() {
                 self.index.insert(id.clone(), self.pieces.len());
                 self.pieces
                     .push(Piece { epic: Some(epic.into()), ..Piece::new([].into(), 1, None) });
@@ -229,18 +245,25 @@ impl Book {
         Self { progress: file, ..self }
     }
 
-    fn flawless(&self, index: usize) -> Option<&Piece> {
-        let has_flaw =
-            |piece: &Piece| self.flaws.binary_search_by_key(&piece.line, |flaw| flaw.0).is_ok();
-        self.pieces.get(index).filter(|piece| !has_flaw(piece))
+    fn piece_without_problem(&self, index: usize) -> Option<&Piece> {
+        let has_problem = |piece: &Piece| {
+            self.line_problems.binary_search_by_key(&piece.line, |problem| problem.0).is_ok()
+        };
+        self.pieces.get(index).filter(|piece| !has_problem(piece))
     }
 
     /// Reads what will be the next piece, unless its epic is `known`.
-    fn admit(&mut self, piece: &[u8], line: usize, known: Option<Arc<Epic>>) -> Option<Arc<Epic>> {
+    fn read_piece(
+        &mut self,
+        piece: &[u8],
+        line: usize,
+        known: Option<Arc<Epic>>,
+    ) -> Option<Arc<Epic>> {
         let read = || {
-            let (epic, flaw) = match known {
+            let (epic, problem) = match known {
                 Some(epic) => (epic, None),
-                None => entry::read(&members_of(piece)?).map(|(epic, flaw)| (epic.into(), flaw))?,
+                None => entry::read(&members_of(piece)?)
+                    .map(|(epic, problem)| (epic.into(), problem))?,
             };
             match self.index.entry(epic.id.to_lowercase()) {
                 Entry::Occupied(first) => Err(format!(
@@ -250,12 +273,13 @@ impl Book {
                 )),
                 Entry::Vacant(free) => {
                     free.insert(self.pieces.len());
-                    Ok((epic, flaw))
+                    Ok((epic, problem))
                 }
             }
         };
-        let (epic, flaw) = read().map_err(|cause| self.flaws.push((line, cause))).ok()?;
-        self.flaws.extend(flaw.map(|flaw| (line, flaw)));
+        let (epic, problem) =
+            read().map_err(|cause| self.line_problems.push((line, cause))).ok()?;
+        self.line_problems.extend(problem.map(|problem| (line, problem)));
         Some(epic)
     }
 
@@ -263,18 +287,21 @@ impl Book {
         self.pieces.iter().map(|piece| &piece.bytes[..]).collect::<Vec<_>>().concat()
     }
 
+    /// Returns the epics in the plan's order, with their progress. Those that the plan has lost
+    /// while work on them goes on come last.
     pub fn epics(&self) -> impl Iterator<Item = &Epic> {
         self.pieces.iter().filter_map(|piece| piece.epic.as_deref())
     }
 
-    /// Some line may hold an epic that cannot be read just now.
+    /// Whether some line may hold an epic that cannot be read just now.
     pub fn has_unread_lines(&self) -> bool {
         self.pieces[1..]
             .iter()
             .any(|piece| piece.epic.is_none() && !piece.bytes.trim_ascii().is_empty())
     }
 
-    /// Where the plan says one thing and an epic whose terms are kept shows another, with the line.
+    /// Explains each edit of the plan that does not count yet because the epic's terms are kept.
+    /// Each comes with its line.
     fn ignored_edits(&self) -> impl Iterator<Item = (usize, String)> {
         self.progress.epics.iter().filter_map(|(id, progress)| {
             let piece = &self.pieces[*self.index.get(id)?];
@@ -304,12 +331,17 @@ impl Book {
         })
     }
 
-    /// Each as `FILE:LINE: cause`.
+    /// Lists what is wrong with the plan, each problem as `FILE:LINE: cause`.
     pub fn problems(&self) -> Vec<String> {
         let line_of = |epic: &Epic| self.pieces[self.index[&epic.id.to_lowercase()]].line;
         let unreachable = self.unreachable().into_iter().map(|(epic, why)| (line_of(epic), why));
-        let mut all: Vec<_> =
-            self.flaws.iter().cloned().chain(unreachable).chain(self.ignored_edits()).collect();
+        let mut all: Vec<_> = self
+            .line_problems
+            .iter()
+            .cloned()
+            .chain(unreachable)
+            .chain(self.ignored_edits())
+            .collect();
         all.sort();
         let path = self.path.display();
         let more =
@@ -318,16 +350,17 @@ impl Book {
         first.map(|(line, cause)| format!("{path}:{line}: {cause}")).chain(more).collect()
     }
 
-    /// Its index in `pieces`.
+    /// Returns the epic's index in `pieces`.
     fn place_of(&self, id: &str) -> Option<usize> {
         self.index.get(id).or_else(|| self.index.get(&id.to_lowercase())).copied()
     }
 
+    /// Finds an epic by its whole id, in any letter case.
     pub fn get(&self, id: &str) -> Option<&Epic> {
         self.pieces[self.place_of(id)?].epic.as_deref()
     }
 
-    /// By its id, or a start of it that no other has.
+    /// Finds an epic by its id, or by a start of it that no other id has.
     pub fn find(&self, wanted: &str) -> Result<&Epic> {
         let start = wanted.trim().to_lowercase();
         if let Some(epic) = self.get(&start) {
@@ -342,17 +375,18 @@ impl Book {
                 Err(Error::usage(format!("several epics start with {wanted:?}")).hint(hint))
             }
             [] => {
-                let unread = self.flaws.first().filter(|_| self.has_unread_lines());
-                let unread = unread.map(|(line, cause)| {
-                    format!("; but see {}:{line}: {cause}", self.path.display())
-                });
-                let message = format!("there is no epic {wanted:?}{}", unread.unwrap_or_default());
+                let mut message = format!("there is no epic {wanted:?}");
+                if self.has_unread_lines()
+                    && let Some((line, cause)) = self.line_problems.first()
+                {
+                    message += &format!("; but see {}:{line}: {cause}", self.path.display());
+                }
                 Err(Error::new(Code::NotFound, message).hint(hint))
             }
         }
     }
 
-    /// The epic as its line in the plan has it.
+    /// Returns the epic as its line in the plan has it, without its progress.
     pub fn planned(&self, id: &str) -> Option<&Epic> {
         self.pieces[self.place_of(id)?].planned.as_deref()
     }
@@ -361,7 +395,7 @@ impl Book {
         self.progress.epics.get(&id.to_lowercase())
     }
 
-    /// `None` unless an agent has got the epic.
+    /// Returns the terms with which an agent got the epic, or `None` if no agent has got it.
     pub fn terms(&self, id: &str) -> Option<&Terms> {
         self.progress_of(id)?.terms.as_ref().filter(|terms| !terms.agent.is_empty())
     }
@@ -372,24 +406,27 @@ impl Book {
         self.progress.project_check.is_some() || self.progress.epics.values().any(keeps)
     }
 
-    /// The summary that was reported here, as against one that came with the plan.
+    /// Returns the summary that was reported on this machine, and never one that came with the
+    /// plan.
     pub fn reported_summary(&self, id: &str) -> Option<&String> {
         self.progress_of(id)?.summary.as_ref()
     }
 
-    /// The owner that the epic was given here, even if an edit of the plan has since hidden that.
+    /// Returns the owner that the epic was given on this machine, even if an edit of the plan has
+    /// since hidden that.
     pub fn recorded_owner(&self, id: &str) -> Option<&String> {
         self.progress_of(id).filter(|progress| progress.text.is_some())?.owner.as_ref()
     }
 
-    /// Some agent has an epic, or has left work on one that has not landed.
+    /// Whether some agent has an epic, or has left work on one that has not landed.
     pub fn has_work_under_way(&self) -> bool {
         let unsettled = self.progress.epics.iter().filter(|(_, progress)| progress.text.is_some());
         let mut epics = unsettled.filter_map(|(id, _)| self.get(id));
         epics.any(|epic| epic.status != Lane::Open || epic.branch.is_some())
     }
 
-    /// The project's `[worktree] check` as it was when that work began. It is empty for none.
+    /// Returns the project's `[worktree] check` as it was when the work under way began. It is
+    /// empty if there was none.
     pub fn kept_project_check(&self) -> Option<&String> {
         self.progress.project_check.as_ref()
     }

@@ -8,15 +8,17 @@ use ttypool_protocol::{Error, Result};
 use super::Book;
 
 impl Book {
-    /// Those that `epic` is after, and that are not completed or not known.
+    /// Returns the ids that `epic` is after, and that are not completed or not known.
     pub fn awaited<'a>(&self, epic: &'a Epic) -> Vec<&'a str> {
         let is_done = |id: &str| self.get(id).is_some_and(|other| other.status == Lane::Completed);
         epic.after.iter().map(String::as_str).filter(|id| !is_done(id)).collect()
     }
 
-    /// The full ids of `after`, unless one is unknown or `id` would then wait for itself.
+    /// Returns the full ids of `after`. It fails if one is unknown, or if `id` would then wait for
+    /// itself.
     pub fn dependencies(&self, id: &str, after: &[String]) -> Result<Vec<String>> {
-        let (mut ids, mut seen) = (Vec::new(), HashSet::new());
+        let mut ids = Vec::new();
+        let mut seen = HashSet::new();
         let words =
             after.iter().flat_map(|words| words.split(',')).filter(|w| !w.trim().is_empty());
         for word in words {
@@ -40,7 +42,7 @@ impl Book {
         Ok(ids)
     }
 
-    /// Each epic that can never be ready, and why.
+    /// Returns each epic that can never be ready, with the reason.
     pub(super) fn unreachable(&self) -> Vec<(&Epic, String)> {
         let placed = || {
             self.pieces
@@ -49,7 +51,8 @@ impl Book {
                 .filter_map(|(at, piece)| Some((at, piece.epic.as_deref()?)))
         };
         let mut dependants = vec![Vec::new(); self.pieces.len()];
-        let (mut waiting, mut found) = (vec![0_usize; self.pieces.len()], Vec::new());
+        let mut waiting = vec![0_usize; self.pieces.len()];
+        let mut found = Vec::new();
         for (at, epic) in placed() {
             for id in &epic.after {
                 match self.place_of(id) {
@@ -75,9 +78,9 @@ impl Book {
                 free.extend((waiting[*dependant] == 0).then_some(*dependant));
             }
         }
-        let caught = placed().filter(|(at, _)| waiting[*at] > 0);
+        let in_cycle = placed().filter(|(at, _)| waiting[*at] > 0);
         found.extend(
-            caught.map(|(_, epic)| (epic, format!("{} waits on a dependency cycle", epic.id))),
+            in_cycle.map(|(_, epic)| (epic, format!("{} waits on a dependency cycle", epic.id))),
         );
         found
     }

@@ -17,9 +17,10 @@ const MAX_FILE_MIB: u64 = 256;
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct ProgressFile {
     version: u32,
-    /// The project's `[worktree] check` as it was when an agent got an epic. It is empty for none.
+    /// The project's `[worktree] check` as it was when an agent got an epic. It is empty if there
+    /// was none.
     pub project_check: Option<String>,
-    /// By id, in lower case.
+    /// Each key is an id in lower case.
     pub epics: BTreeMap<String, Progress>,
 }
 
@@ -31,7 +32,7 @@ pub(super) struct Progress {
     status: Lane,
     pub owner: Option<String>,
     claim_id: Option<String>,
-    /// Only one that was reported here, and never the plan's.
+    /// This is only ever a summary that was reported here, and never the plan's.
     pub summary: Option<String>,
     branch: Option<String>,
     landed_commit: Option<String>,
@@ -52,11 +53,13 @@ pub(super) struct Progress {
 pub struct Terms {
     /// The session that got the epic last. It is empty if none has.
     pub agent: String,
+    /// This command must pass before the epic is completed.
     pub check: Option<String>,
+    /// The epics with these ids must be completed before it starts.
     pub after: Vec<String>,
 }
 
-/// The rest of an epic, for while a stash or a switch has taken its line away.
+/// The rest of an epic, which is needed while a stash or a switch has taken its line away.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Text {
@@ -77,11 +80,14 @@ impl Text {
     }
 }
 
-/// In the repository, where `git clean` does not reach it, and every pool finds it.
+/// The progress file is inside `.git`, where `git clean` does not reach it and every pool finds it.
 pub(super) fn path(project: &Project) -> PathBuf {
     let local = results::folder(&project.root).join("progress.json");
     // A project may have become a repository after work on it began.
-    let Some(checkout) = project.checkout().filter(|_| !local.exists()) else { return local };
+    if local.exists() {
+        return local;
+    }
+    let Some(checkout) = project.checkout() else { return local };
     let part = project.root.strip_prefix(&checkout.root).unwrap_or(&project.root);
     let name = ttypool_config::fnv1a(part.as_os_str().as_encoded_bytes());
     checkout.common.join(format!("ttypool/progress/{name:016x}.json"))
@@ -114,7 +120,7 @@ impl ProgressFile {
 }
 
 impl Progress {
-    /// Takes in `epic`. `planned` is its line in the plan, if that has one just now.
+    /// Stores the progress of `epic`. `planned` is its line in the plan, if that has one just now.
     pub fn record(&mut self, epic: &Epic, planned: Option<&Epic>) {
         if let Some(planned) = planned {
             self.planned = (planned.status, planned.owner.clone());
@@ -144,7 +150,7 @@ impl Progress {
             .is_some_and(|old| is_completed(old) != is_completed(planned.status))
     }
 
-    /// The person has accepted what the plan says.
+    /// Takes the terms and status from the plan, because the person has accepted what that says.
     pub fn accept(&mut self, planned: Option<&Epic>) {
         if planned.is_some_and(|planned| self.holds_status_of(planned)) {
             // The plan's status now shows as an edit, even if it has been recorded since.
@@ -153,7 +159,8 @@ impl Progress {
         self.status_before_landing = None;
         self.terms.take_if(|terms| terms.agent.is_empty());
         if let Some((terms, planned)) = self.terms.as_mut().zip(planned) {
-            (terms.check, terms.after) = (planned.check.clone(), planned.after.clone());
+            terms.check.clone_from(&planned.check);
+            terms.after.clone_from(&planned.after);
         }
     }
 
@@ -173,19 +180,20 @@ impl Progress {
         }
     }
 
-    /// The epic as commands show it.
+    /// Returns the epic as commands show it.
     pub fn merged_with(&self, planned: &Epic) -> Epic {
         let mut epic = planned.clone();
         epic.summary = self.summary.clone().or(epic.summary);
         epic.branch.clone_from(&self.branch);
         if let Some(terms) = &self.terms {
-            (epic.check, epic.after) = (terms.check.clone(), terms.after.clone());
+            epic.check.clone_from(&terms.check);
+            epic.after.clone_from(&terms.after);
         }
         let is_overruled = self.is_overruled_by(planned);
         if !is_overruled {
             epic.status = self.status;
         }
-        // A run sees its turn out even if the plan says that the epic is completed.
+        // A run finishes its turn even if the plan says that the epic is completed.
         if !is_overruled || epic.status == Lane::Completed {
             epic.owner.clone_from(&self.owner);
             epic.claim_id.clone_from(&self.claim_id);
@@ -194,16 +202,19 @@ impl Progress {
         epic
     }
 
-    /// The epic while the plan lacks it, if it has a run, or work in a worktree.
-    pub fn alone(&self) -> Option<Epic> {
-        let has_work = self.claim_id.is_some() || self.branch.is_some();
-        let Text { id, title, body } = self.text.clone().filter(|_| has_work)?;
+    /// Rebuilds an epic that the plan lacks, if it has a run, or work in a worktree.
+    pub fn without_plan(&self) -> Option<Epic> {
+        if self.claim_id.is_none() && self.branch.is_none() {
+            return None;
+        }
+        let Text { id, title, body } = self.text.clone()?;
         let (status, owner) = self.planned.clone();
         Some(self.merged_with(&Epic { id, title, body, status, owner, ..Epic::default() }))
     }
 
-    /// Whether the plan has caught up, so that it may speak for the epic again.
-    pub fn can_settle(&self, planned: &Epic) -> bool {
+    /// Whether the plan now shows the epic as completed, so that its terms need not be kept any
+    /// longer.
+    pub fn has_plan_caught_up(&self, planned: &Epic) -> bool {
         let is_in_base = self.is_due || self.branch.is_none() || self.landed_commit.is_some();
         let is_behind = self.text.is_some() || self.is_due || self.planned.0 != Lane::Completed;
         planned.status == Lane::Completed
@@ -212,9 +223,11 @@ impl Progress {
             && is_behind
     }
 
-    /// Lets the plan speak for the epic again. Terms that were edited there stay as they were.
+    /// Lets edits of the plan count for the epic again. Terms that were edited there meanwhile stay
+    /// as they were.
     pub fn release(&mut self, planned: Option<&Epic>) {
         self.terms.take_if(|terms| planned.is_none_or(|planned| terms.are_those_of(planned)));
-        (self.text, self.is_due) = (None, false);
+        self.text = None;
+        self.is_due = false;
     }
 }

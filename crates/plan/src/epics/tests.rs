@@ -135,7 +135,7 @@ fn an_edit_through_another_name_of_a_field_changes_that_member() {
 fn a_field_of_the_users_own_that_is_named_like_dependencies_is_reported_and_kept() {
     let plan = r#"{"id":"a","title":"A","status":"open","deps":{"npm":["react"]},"after":["b"]}"#;
     let mut book = Book::parse(PathBuf::new(), plan.as_bytes(), None);
-    assert!(book.problems().concat().contains("deps is no list of ids"));
+    assert!(book.problems().concat().contains("deps is not a list of ids"));
     book.edit("a", |epic| epic.after.clear()).unwrap();
     assert_eq!(text(&book), plan.replace(r#","after":["b"]"#, ""));
 }

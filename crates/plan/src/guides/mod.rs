@@ -15,7 +15,8 @@ pub use self::sync::sync;
 use crate::{Project, brief, files};
 
 const SKILL_FILE: &str = "SKILL.md";
-const MEMORIES: [&str; 4] = ["CLAUDE.md", "AGENTS.md", "CLAUDE.local.md", ".claude/CLAUDE.md"];
+const INSTRUCTION_FILES: [&str; 4] =
+    ["CLAUDE.md", "AGENTS.md", "CLAUDE.local.md", ".claude/CLAUDE.md"];
 const RULES: &str = ".claude/rules";
 const MAX_SKILL_FILES: usize = 1000;
 const MAX_SKILL_MIB: u64 = 50;
@@ -26,8 +27,8 @@ struct Content {
     mode: u32,
 }
 
-/// The files below `directory`, by their paths from it. Links are followed only within `bounds`,
-/// so that one in a stranger's repository cannot bring in the user's own files.
+/// Lists the files below `directory`, by their paths from it. Links are followed only within
+/// `bounds`, so that one in a stranger's repository cannot bring in the user's own files.
 fn files_below(directory: &Path, bounds: &Path) -> Result<Vec<PathBuf>> {
     let mut walk = ignore::WalkBuilder::new(directory);
     walk.standard_filters(false).follow_links(true).sort_by_file_name(Ord::cmp);
@@ -35,9 +36,11 @@ fn files_below(directory: &Path, bounds: &Path) -> Result<Vec<PathBuf>> {
     for entry in walk.filter_entry(|entry| entry.file_name() != ".git").build() {
         let path = entry.map_err(|error| files::cannot("read", directory, error))?.into_path();
         require_within(&path, bounds)?;
-        found.extend(
-            path.strip_prefix(directory).ok().filter(|_| path.is_file()).map(Path::to_owned),
-        );
+        if path.is_file()
+            && let Ok(relative) = path.strip_prefix(directory)
+        {
+            found.push(relative.to_owned());
+        }
         if found.len() > MAX_SKILL_FILES {
             return Err(Error::usage(format!("{} has more than 1,000 files", directory.display())));
         }
@@ -45,7 +48,7 @@ fn files_below(directory: &Path, bounds: &Path) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-/// For a path that need not exist yet.
+/// Fails if a link leads `path` out of `bounds`. The path need not exist yet.
 fn require_within(path: &Path, bounds: &Path) -> Result<()> {
     let nearest = path.ancestors().find(|part| part.symlink_metadata().is_ok());
     if nearest
@@ -62,7 +65,7 @@ fn is_skill_file(name: &Path) -> bool {
     name.as_os_str().eq_ignore_ascii_case(SKILL_FILE)
 }
 
-/// The skill's main file in `directory`, in whatever letter case it was saved.
+/// Finds the skill's main file in `directory`, in whatever letter case it was saved.
 fn skill_file(directory: &Path) -> PathBuf {
     let mut files = files::children(directory).into_iter();
     // In order of name, capitals come first.
@@ -71,9 +74,10 @@ fn skill_file(directory: &Path) -> PathBuf {
     found.unwrap_or_else(|| directory.join(SKILL_FILE))
 }
 
-/// Its main file is named as agents expect.
+/// Reads all of a skill's files. Its main file is renamed to `SKILL.md`, as agents expect.
 fn read_skill(directory: &Path, bounds: &Path) -> Result<Vec<(PathBuf, Content)>> {
-    let (mut contents, mut size) = (Vec::new(), 0);
+    let mut contents = Vec::new();
+    let mut size = 0;
     let main = skill_file(directory);
     for mut name in files_below(directory, bounds)? {
         let path = directory.join(&name);
@@ -116,15 +120,15 @@ fn check_name(name: &str) -> Result<&str> {
 fn path_of(project: &Project, kind: GuideKind, name: &str) -> Result<PathBuf> {
     let markdown =
         |name: &str| Ok(format!("{}.md", check_name(name.strip_suffix(".md").unwrap_or(name))?));
-    let is_named = |memory: &&&str| {
-        [name, &format!("{name}.md")].iter().any(|own| own.eq_ignore_ascii_case(memory))
+    let is_named = |file_name: &&&str| {
+        [name, &format!("{name}.md")].iter().any(|own| own.eq_ignore_ascii_case(file_name))
     };
-    Ok(match (kind, MEMORIES.iter().find(is_named)) {
+    Ok(match (kind, INSTRUCTION_FILES.iter().find(is_named)) {
         (GuideKind::Skill, _) => {
             skill_file(&project.folder().join("skills").join(check_name(name)?))
         }
         (GuideKind::Agent, _) => project.folder().join("agents").join::<String>(markdown(name)?),
-        (GuideKind::Instructions, Some(memory)) => project.root.join(memory),
+        (GuideKind::Instructions, Some(file_name)) => project.root.join(file_name),
         (GuideKind::Instructions, None) => {
             let rule = name.strip_prefix(RULES).map_or(name, |rest| rest.trim_start_matches('/'));
             let mut parts: Vec<_> = rule.split('/').collect();
@@ -152,6 +156,7 @@ fn describe(project: &Project, kind: GuideKind, path: &Path) -> Guide {
     Guide { kind, name: name.unwrap_or_default(), path: files::text_of(path), description }
 }
 
+/// Lists the project's files of one kind. One that cannot be read has the error as its description.
 pub fn list(project: &Project, kind: GuideKind) -> Vec<Guide> {
     let inside = |folder: &str| files::children(&project.folder().join(folder));
     let paths = match kind {
@@ -160,7 +165,7 @@ pub fn list(project: &Project, kind: GuideKind) -> Vec<Guide> {
         GuideKind::Instructions => {
             let mut rules = ignore::WalkBuilder::new(project.root.join(RULES));
             let rules = rules.standard_filters(false).sort_by_file_name(Ord::cmp).build().flatten();
-            MEMORIES
+            INSTRUCTION_FILES
                 .iter()
                 .map(|name| project.root.join(name))
                 .chain(rules.map(|rule| rule.into_path()))
@@ -173,19 +178,21 @@ pub fn list(project: &Project, kind: GuideKind) -> Vec<Guide> {
     paths.iter().filter(is_guide).map(|path| describe(project, kind, path)).collect()
 }
 
-/// What is in the folder of skills and is none, each with the cause.
+/// Explains each entry of the skills folder that is not a skill.
 pub fn passed_over_skills(project: &Project) -> Vec<String> {
     let cause = |path: &PathBuf| match path.is_dir() {
         _ if files::name_of(path).starts_with('.') || skill_file(path).is_file() => None,
-        true => Some(format!("{} has no {SKILL_FILE}, so it is no skill", path.display())),
-        false => {
-            Some(format!("{} is no skill; a skill is a folder with a {SKILL_FILE}", path.display()))
-        }
+        true => Some(format!("{} has no {SKILL_FILE}, so it is not a skill", path.display())),
+        false => Some(format!(
+            "{} is not a skill; a skill is a folder with a {SKILL_FILE}",
+            path.display()
+        )),
     };
     files::children(&project.folder().join("skills")).iter().filter_map(cause).collect()
 }
 
-/// Gives the file with its text, which `new` replaces. One that is missing is begun.
+/// Returns a file with its text, after replacing that with `new` if it is given. A missing file is
+/// created.
 pub fn edit(
     project: &Project,
     kind: GuideKind,
@@ -220,17 +227,19 @@ pub fn edit(
     Ok((describe(project, kind, &path), read_text(&path)?))
 }
 
-/// `source` is a real path: a skill's folder, or its `SKILL.md`.
+/// Copies a skill into the project, and overwrites nothing. `source` is the real path of the
+/// skill's folder, or of its `SKILL.md`.
 pub fn import_skill(project: &Project, source: &Path, name: Option<&str>) -> Result<Guide> {
     let is_file =
         source.is_file() && source.file_name().is_some_and(|own| is_skill_file(own.as_ref()));
-    let source = source.parent().filter(|_| is_file).unwrap_or(source);
+    let source = if is_file { source.parent().unwrap_or(source) } else { source };
     if !skill_file(source).is_file() {
         return Err(Error::usage(format!("{} has no {SKILL_FILE}", source.display()))
             .hint("name the folder of one skill"));
     }
     let file = path_of(project, GuideKind::Skill, name.unwrap_or(&files::name_of(source)))?;
-    let (folder, contents) = (file.with_file_name(""), read_skill(source, source)?);
+    let folder = file.with_file_name("");
+    let contents = read_skill(source, source)?;
     let place =
         |name: &Path| if name == Path::new(SKILL_FILE) { file.clone() } else { folder.join(name) };
     let mut contents: Vec<_> =

@@ -20,23 +20,24 @@ const SKILL_MIRRORS: [&str; 2] = [".claude/skills", ".agents/skills"];
 const AGENT_MIRRORS: [&str; 2] = [".claude/agents", ".codex/agents"];
 
 #[derive(Default, Clone, PartialEq, Serialize, Deserialize)]
-struct Ledger {
+struct SyncManifest {
     version: u32,
     files: BTreeMap<PathBuf, String>,
 }
 
-/// Git may check a file out with other line endings, which is no edit.
+/// Line endings do not count, since git may check a file out with other ones.
 fn checksum(bytes: &[u8]) -> String {
     let plain: Vec<u8> = bytes.iter().copied().filter(|byte| *byte != b'\r').collect();
     format!("{:08x}-{}", crc32fast::hash(&plain), plain.len())
 }
 
-/// As Claude Code reads it, and as Codex does.
+/// Returns the agent's file as Claude Code reads it, and as Codex does.
 fn agent_files(project: &Project, agent: &Guide) -> Result<[String; 2]> {
     require_within(agent.path.as_ref(), &project.root)?;
     let text = read_text(agent.path.as_ref())?;
     let file = Markdown::parse(&text);
-    let (name, description) = (file.field("name"), file.field("description"));
+    let name = file.field("name");
+    let description = file.field("description");
     let (Some(name), Some(description), false) = (name, description, file.body.is_empty()) else {
         let needs =
             "an agent needs a name and a description between two --- lines, and then instructions";
@@ -50,23 +51,24 @@ fn agent_files(project: &Project, agent: &Guide) -> Result<[String; 2]> {
 
 struct Mirror<'a> {
     root: &'a Path,
-    ledger: Ledger,
-    /// These, and all below them, still have a source.
+    manifest: SyncManifest,
+    /// These paths, and all below them, still have a source.
     kept: Vec<PathBuf>,
     report: Synced,
 }
 
 impl Mirror<'_> {
-    /// What is there.
+    /// Reads the file that is in a mirror's place now.
     fn present(&self, name: &Path) -> Result<Option<Vec<u8>>> {
         require_within(&self.root.join(name), self.root)?;
         files::read(&self.root.join(name), MAX_SKILL_MIB)
     }
 
-    /// Returns false at a clash.
+    /// Writes one mirrored file. Returns false if another file is in the way.
     fn put(&mut self, name: PathBuf, Content { bytes, mode }: &Content) -> bool {
-        let (wanted, path) = (checksum(bytes), self.root.join(&name));
-        let written = match (self.present(&name), self.ledger.files.get(&name)) {
+        let wanted = checksum(bytes);
+        let path = self.root.join(&name);
+        let written = match (self.present(&name), self.manifest.files.get(&name)) {
             (Err(error), _) => Err(error.message),
             (Ok(Some(present)), _) if checksum(&present) == wanted => Ok(false),
             (Ok(Some(_)), None) => {
@@ -83,8 +85,8 @@ impl Mirror<'_> {
         if written == Ok(true) {
             self.report.written.push(files::text_of(&name));
         }
-        if written == Ok(true) || (written.is_ok() && self.ledger.files.contains_key(&name)) {
-            self.ledger.files.insert(name.clone(), wanted);
+        if written == Ok(true) || (written.is_ok() && self.manifest.files.contains_key(&name)) {
+            self.manifest.files.insert(name.clone(), wanted);
         }
         self.kept.push(name);
         written.map_err(|clash| self.report.clashes.push(clash)).is_ok()
@@ -94,13 +96,13 @@ impl Mirror<'_> {
         let folders = SKILL_MIRRORS.map(|mirror| Path::new(mirror).join(&skill.name));
         let mut contents = match read_skill(&Path::new(&skill.path).with_file_name(""), self.root) {
             Ok(contents) => contents,
-            Err(error) => return self.pass_over(folders, error),
+            Err(error) => return self.skip(folders, error),
         };
         contents.sort_by_key(|(name, _)| name != Path::new(SKILL_FILE));
         for folder in folders {
             for (name, content) in &contents {
                 let is_others = !self.put(folder.join(name), content)
-                    && !self.ledger.files.contains_key(&folder.join(SKILL_FILE));
+                    && !self.manifest.files.contains_key(&folder.join(SKILL_FILE));
                 // The rest of ours does not belong in someone else's skill of the same name.
                 if is_others && name == Path::new(SKILL_FILE) {
                     self.kept.push(folder);
@@ -118,12 +120,12 @@ impl Mirror<'_> {
             Ok(texts) => names.into_iter().zip(texts).for_each(|(name, text)| {
                 self.put(name, &Content { bytes: text.into_bytes(), mode: 0o666 });
             }),
-            Err(error) => self.pass_over(names, error),
+            Err(error) => self.skip(names, error),
         }
     }
 
     /// A source that cannot be read keeps the mirrors that it has.
-    fn pass_over(&mut self, mirrors: [PathBuf; 2], why: Error) {
+    fn skip(&mut self, mirrors: [PathBuf; 2], why: Error) {
         self.kept.extend(mirrors);
         self.report.clashes.push(why.message);
     }
@@ -133,8 +135,8 @@ impl Mirror<'_> {
             std::mem::take(&mut self.kept).into_iter().collect();
         let is_orphan =
             |name: &PathBuf, _: &mut String| !name.ancestors().any(|own| kept.contains(own));
-        for (name, ours) in self.ledger.files.extract_if(.., is_orphan).collect::<Vec<_>>() {
-            // The ledger may have come with a clone.
+        for (name, ours) in self.manifest.files.extract_if(.., is_orphan).collect::<Vec<_>>() {
+            // The manifest may have come with a clone.
             let is_plain = name.components().all(|part| matches!(part, Component::Normal(_)));
             let mirror = SKILL_MIRRORS
                 .iter()
@@ -164,6 +166,8 @@ impl Mirror<'_> {
     }
 }
 
+/// Copies the project's skills and agents to where each engine looks, and deletes copies whose
+/// source is gone. A file that someone else has written or edited stays, and is reported.
 pub fn sync(project: &Project) -> Result<Synced> {
     let _held = files::lock(&project.folder())?;
     let path = project.folder().join("synced.json");
@@ -175,22 +179,22 @@ pub fn sync(project: &Project) -> Result<Synced> {
         Some(bytes) => {
             serde_json::from_slice(files::without_bom(&bytes)).map_err(|e| refuse(e.to_string()))?
         }
-        None => Ledger { version: FORMAT, ..Ledger::default() },
+        None => SyncManifest { version: FORMAT, ..SyncManifest::default() },
     };
     if before.version != FORMAT {
         return Err(refuse(format!("format {} needs a newer ttypool", before.version)));
     }
     let mut mirror = Mirror {
         root: &project.root,
-        ledger: before.clone(),
+        manifest: before.clone(),
         kept: Vec::new(),
         report: Synced::default(),
     };
     list(project, GuideKind::Skill).iter().for_each(|skill| mirror.skill(skill));
     list(project, GuideKind::Agent).iter().for_each(|agent| mirror.agent(project, agent));
     mirror.remove_orphans();
-    if mirror.ledger != before {
-        files::write_json(&path, &mirror.ledger, 0o666)?;
+    if mirror.manifest != before {
+        files::write_json(&path, &mirror.manifest, 0o666)?;
     }
     Ok(mirror.report)
 }

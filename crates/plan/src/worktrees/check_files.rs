@@ -18,18 +18,18 @@ const RUNNERS: &[(&[&str], &[&str])] = &[
     (&["gradle", "gradlew"], &["build.gradle", "build.gradle.kts"]),
     (&["rake"], &["Rakefile"]),
 ];
-/// They say what the checks are.
+/// These files say what the checks are.
 const SETTINGS: [&str; 2] = [".ttypool/config.toml", ".ttypool/epics.jsonl"];
 
 pub(super) struct Change {
-    /// From the project's root.
+    /// This starts at the project's root.
     pub path: String,
     pub is_new: bool,
     pub is_executable: bool,
 }
 
 impl Change {
-    /// From `git diff-tree -r -z --no-renames`.
+    /// Reads the output of `git diff-tree -r -z --no-renames`.
     pub fn parse_all(output: &str) -> Vec<Self> {
         let fields: Vec<_> = output.split('\0').collect();
         let change = |pair: &[&str]| Self {
@@ -57,8 +57,8 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
         .filter(|word| !word.is_empty())
 }
 
-/// `read` gives a file of the project as it will be. New tests are not counted: they take nothing
-/// from the old ones.
+/// Picks the changed files that `checks` run. `read` gives a file of the project as it will be. New
+/// tests are not counted, since they take nothing from the old ones.
 pub(super) fn changed_check_files(
     checks: &[String],
     changes: &[Change],

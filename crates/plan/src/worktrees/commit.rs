@@ -13,7 +13,8 @@ use crate::git::GitCommand;
 /// What the user's git config asks of a commit.
 #[derive(Clone)]
 pub(super) struct CommitSettings {
-    /// Those of the user's checkout. `core.hooksPath` may name an ignored folder, which no other has.
+    /// These are the hooks of the user's checkout. `core.hooksPath` may name an ignored folder,
+    /// which no other checkout has.
     hooks: PathBuf,
     signs: bool,
     pub allows_fast_forward: bool,
@@ -44,7 +45,8 @@ impl CommitSettings {
         new.hooks().iter().any(|hook| self.has(hook))
     }
 
-    /// `git` makes a command for the checkout and the index that the hook is to see.
+    /// Runs one hook, if the user has it. `git` makes a command for the checkout and the index that
+    /// the hook is to see.
     pub fn run_hook(
         &self,
         git: impl Fn(&[&str]) -> GitCommand,
@@ -67,13 +69,14 @@ impl CommitSettings {
         })
     }
 
-    /// Gives the commit as the hooks leave it. Its contents must be in the index that `git` uses.
+    /// Returns the commit as the hooks leave it. Its contents must be in the index that `git` uses.
     pub fn run_hooks(
         &self,
         git: impl Fn(&[&str]) -> GitCommand,
         new: NewCommit,
     ) -> Result<NewCommit> {
-        let ([first, prepare, last], scratch) = (new.hooks(), scratch_directory()?);
+        let [first, prepare, last] = new.hooks();
+        let scratch = scratch_directory()?;
         let file =
             scratch.path().join(if new.is_clean_merge { "MERGE_MSG" } else { "COMMIT_EDITMSG" });
         let name = files::text_of(&file);
@@ -93,7 +96,7 @@ impl CommitSettings {
 }
 
 impl Repository {
-    /// Those that hold in the checkout `root`.
+    /// Reads the settings that hold in the checkout `root`.
     pub(super) fn commit_settings(&self, root: &Path) -> Result<CommitSettings> {
         let keys = r"^(commit\.gpgsign|merge\.ff|core\.hookspath)$";
         let (_, said) =
@@ -115,12 +118,12 @@ impl Repository {
         self.git(&["commit-tree", &new.contents]).args(parents).input(new.message.as_str())
     }
 
-    /// The user's own commit. Its hooks have been run.
+    /// Makes a commit with the user's identity and signature. Its hooks must have been run.
     pub(super) fn commit(&self, new: &NewCommit, settings: &CommitSettings) -> Result<String> {
         self.commit_tree(new).args(settings.signs.then_some("-S")).text()
     }
 
-    /// For one that no branch will have, so that it needs no identity or signature of the user's.
+    /// A commit that no branch will have needs no identity or signature of the user's.
     fn commit_tree_as_ttypool(&self, new: &NewCommit) -> GitCommand {
         let names =
             ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
@@ -131,9 +134,11 @@ impl Repository {
         self.commit_tree_as_ttypool(new).synced().text()
     }
 
-    /// One that nothing keeps. With the same `time` it is the same commit, so looks leave no litter.
-    pub(super) fn passing_commit(&self, new: &NewCommit, time: u64) -> Result<String> {
-        let (git, date) = (self.commit_tree_as_ttypool(new), format!("@{time} +0000"));
+    /// Makes a commit that no ref keeps. With the same `time` it is the same commit, so repeated
+    /// calls add no objects.
+    pub(super) fn temporary_commit(&self, new: &NewCommit, time: u64) -> Result<String> {
+        let git = self.commit_tree_as_ttypool(new);
+        let date = format!("@{time} +0000");
         git.variable("GIT_AUTHOR_DATE", &date).variable("GIT_COMMITTER_DATE", &date).text()
     }
 }

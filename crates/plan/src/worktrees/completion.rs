@@ -12,7 +12,7 @@ use crate::git::literal;
 use crate::{epics, files};
 
 impl Repository {
-    /// The epics of `base` whose terms are not the same in `merged`.
+    /// Returns the epics of `base` whose terms are not the same in `merged`.
     pub(super) fn landed_edits(
         &self,
         sides: &Divergence,
@@ -35,8 +35,8 @@ impl Repository {
         Ok(LandedEdit::between(&plan(old_mode, old)?, &plan(new_mode, new)?))
     }
 
-    /// `merged` with those epics completed in its plan. `None` if git does not have the plan, or
-    /// the user has edits to it that would stand in the way.
+    /// Returns `merged` with those epics completed in its plan. Returns `None` if git does not have
+    /// the plan, or if the user has edits to it that would stand in the way.
     pub(super) fn complete_epics(
         &self,
         tree: &Tree,

@@ -27,7 +27,8 @@ impl PrivateIndex {
     }
 
     pub fn copy_of(git: &Git, checkout: &Checkout) -> Result<Self> {
-        let (index, own) = (Self::empty(git, &checkout.root)?, checkout.git.join("index"));
+        let index = Self::empty(git, &checkout.root)?;
+        let own = checkout.git.join("index");
         // Git rereads a file that is no older than the index, so the copy must keep its time.
         let copied = own.metadata().and_then(|found| {
             std::fs::copy(&own, index.path())?;
@@ -62,7 +63,7 @@ impl PrivateIndex {
         Ok(())
     }
 
-    /// As `git add --all`, less the `copied` files and any repositories inside.
+    /// Works like `git add --all`, but leaves out the `copied` files and any repositories inside.
     pub fn add_all(&self, copied: &[PathBuf]) -> Result<()> {
         let copied: std::collections::HashSet<_> = copied.iter().collect();
         let mut paths = self.git(&["ls-files", "-z", "--modified", "--deduplicate"]).paths()?;
@@ -79,6 +80,8 @@ impl PrivateIndex {
 }
 
 impl Repository {
+    /// Returns the work that the base lacks as a patch, with uncommitted and untracked files. If
+    /// `is_brief`, it returns only the counts of changed lines.
     pub fn diff(&self, tree: &Tree, is_brief: bool) -> Result<String> {
         let index = PrivateIndex::copy_of(&self.git, &self.checkout_on_branch(tree)?)?;
         index.add_all(&tree.copied)?;

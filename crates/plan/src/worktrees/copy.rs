@@ -10,17 +10,18 @@ use super::{Repository, Tree, listed};
 use crate::files;
 use crate::git::path_list;
 
-/// In a worktree's git directory. An ignored file that is older came from the setup.
+/// This file is written into a worktree's git directory after its setup. An ignored file that is
+/// older came from the setup.
 pub(super) const SET_UP: &str = "ttypool-set-up";
 
-/// The rule that ignores exactly that path. One with a line break has none.
+/// Returns the rule that ignores exactly that path. A path with a line break has none.
 fn rule(path: &Path) -> Option<String> {
     let escaped = |c: char| if "\\*?[ ".contains(c) { format!("\\{c}") } else { c.to_string() };
     let path = path.to_str().filter(|path| !path.contains(['\n', '\r']))?;
     Some(format!("/{}\n", path.chars().map(escaped).collect::<String>()))
 }
 
-/// A file or a link, unless something is in its place.
+/// Copies a file or a link, unless something is in its place.
 pub(super) fn copy_new(from: &Path, to: &Path) -> Result<()> {
     if to.symlink_metadata().is_ok() || !(from.is_symlink() || from.is_file()) {
         return Ok(());
@@ -34,8 +35,8 @@ pub(super) fn copy_new(from: &Path, to: &Path) -> Result<()> {
 }
 
 impl Repository {
-    /// The files of the project's own checkout that git ignores and that match a pattern, from the
-    /// repository's root.
+    /// Lists the files of the project's own checkout that git ignores and that match a pattern.
+    /// Their paths start at the repository's root.
     pub(super) fn files_to_copy(&self, patterns: &[String]) -> Result<Vec<PathBuf>> {
         if patterns.is_empty() || !self.checkout.has_files() {
             return Ok(Vec::new());
@@ -47,7 +48,7 @@ impl Repository {
             .paths()
     }
 
-    /// Those of `paths` that `git add --all` would take in `root`.
+    /// Returns those of `paths` that `git add --all` would take in `root`.
     fn not_ignored(&self, root: &Path, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let ask = self.git.at(root, &["check-ignore", "--no-index", "-z", "--stdin"]);
         let (_, ignored) = ask.input(path_list(paths)).answer()?;
@@ -76,7 +77,8 @@ impl Repository {
         added.map_err(|error| files::cannot("add to", &file, error))
     }
 
-    /// Gives a warning if some were left out.
+    /// Copies the ignored files that match `patterns` into a worktree. Returns a warning if some
+    /// were left out.
     pub fn copy_ignored(&self, tree: &Tree, patterns: &[String]) -> Result<Option<String>> {
         let mut paths = self.files_to_copy(patterns)?;
         paths.retain(|path| {
@@ -100,10 +102,14 @@ impl Repository {
         }))
     }
 
+    /// Records that the worktree's setup has succeeded, and returns its new record.
     pub fn mark_set_up(&self, tree: &Tree) -> Result<Tree> {
         if let Some(own) = self.checkout_at(&tree.path) {
             files::write(&own.git.join(SET_UP), b"", 0o666)?;
         }
-        self.change(tree, |tree| (tree.is_set_up, tree.has_failed_setup) = (true, false))
+        self.change(tree, |tree| {
+            tree.is_set_up = true;
+            tree.has_failed_setup = false;
+        })
     }
 }

@@ -32,9 +32,10 @@ pub(super) fn check_name(name: &str) -> Result<()> {
 }
 
 impl Repository {
-    /// The branch that new worktrees start from and land on, and its last commit.
+    /// Returns the branch that new worktrees start from and land on, and its last commit.
     pub fn base(&self) -> Result<(String, String)> {
-        let (root, head) = (self.root().display(), self.git.commit_of(self.root(), "HEAD")?);
+        let root = self.root().display();
+        let head = self.git.commit_of(self.root(), "HEAD")?;
         self.checkout.branch().zip(head).ok_or_else(|| match self.checkout.unfinished() {
             Some((what, _)) => {
                 conflict(format!("{root} is in the middle of a {what}"), "finish that first")
@@ -44,40 +45,46 @@ impl Repository {
         })
     }
 
-    /// With `may_exist`, one of ours that has that name will do.
+    /// Makes a worktree from the base, on a branch whose prefix follows from `engine`. With
+    /// `may_exist`, an existing worktree of that name is returned.
     pub fn create(&self, name: &str, engine: &str, may_exist: bool) -> Result<Tree> {
         check_name(name)?;
-        let held = self.locked()?;
-        held.drop_expired()?;
-        let earlier = held.trees().into_iter().find(|tree| tree.name == name);
+        let locked = self.locked()?;
+        locked.drop_expired()?;
+        let earlier = locked.trees().into_iter().find(|tree| tree.name == name);
         if let Some(tree) = earlier {
-            let is_there = held.checkout_at(&tree.path).is_some();
+            let is_there = locked.checkout_at(&tree.path).is_some();
             if is_there && !may_exist && !tree.has_failed_setup {
                 return Err(conflict(format!("there is a worktree {name:?} already"), RENAME));
             }
             if is_there {
                 if !tree.is_set_up {
-                    held.add_submodules(&tree.path, held.root())?;
+                    locked.add_submodules(&tree.path, locked.root())?;
                 }
                 return Ok(tree);
             }
             if tree.kept_as.is_some() {
-                held.finish_removal(&tree)?;
-            } else if held.tip(&tree.branch)?.is_some() && held.checkout_of(&tree.branch).is_none()
+                locked.finish_removal(&tree)?;
+            } else if locked.tip(&tree.branch)?.is_some()
+                && locked.checkout_of(&tree.branch).is_none()
             {
-                return held.bring_back(&tree);
+                return locked.check_out_again(&tree);
             }
         }
-        let (branch, (base, start)) = (format!("{}/{name}", prefix(engine)), held.base()?);
-        let home = Some(held.home.clone());
+        let branch = format!("{}/{name}", prefix(engine));
+        let (base, start) = locked.base()?;
+        let home = Some(locked.home.clone());
         let tree =
-            held.placed(Tree { name: name.into(), home, branch, base, start, ..<_>::default() });
-        held.require_free(&tree, RENAME)?;
-        held.add(&tree, &tree.start, || held.add_submodules(&tree.path, held.root())).map(|()| tree)
+            locked.placed(Tree { name: name.into(), home, branch, base, start, ..<_>::default() });
+        locked.require_free(&tree, RENAME)?;
+        locked
+            .add(&tree, &tree.start, || locked.add_submodules(&tree.path, locked.root()))
+            .map(|()| tree)
     }
 
-    /// Its directory was deleted, or never made, but its commits are in its branch.
-    fn bring_back(&self, old: &Tree) -> Result<Tree> {
+    /// Checks out a worktree whose directory was deleted or never made, but whose commits are in
+    /// its branch.
+    fn check_out_again(&self, old: &Tree) -> Result<Tree> {
         let tree = Tree { home: Some(self.home.clone()), is_set_up: false, ..old.clone() };
         let tree = self.placed(tree);
         self.require_free_path(&tree, RENAME)?;
@@ -119,7 +126,7 @@ impl Repository {
         commit: &str,
         fill: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        // The record comes first, so that a crash leaves no tree that is nobody's.
+        // The record comes first, so that a crash leaves no worktree without one.
         self.save(tree)?;
         self.check_out(tree, &["--no-track", "-b", &tree.branch], commit, fill).inspect_err(|_| {
             // Git deletes the branch only if it is still where it began.
@@ -138,7 +145,7 @@ impl Repository {
         self.forget(&tree.path)?;
         let add =
             self.git(&["worktree", "add", "-q"]).args(flags).args([&tree.path]).args([commit]);
-        let made = add.done().and_then(|()| fill()).and_then(|()| self.mend_links(tree));
+        let made = add.done().and_then(|()| fill()).and_then(|()| self.repair_links(tree));
         // Nobody has been given its path yet, so there is no work in it.
         made.inspect_err(|_| drop(delete(&tree.path).and_then(|()| self.forget(&tree.path))))
     }

@@ -17,7 +17,7 @@ pub(super) struct Commit {
     /// When it was first written, in seconds. A rebase does not change this.
     pub author_time: u64,
     pub parents: Vec<String>,
-    /// What it changes. Git lists nothing for a merge.
+    /// The commit changes these files. Git lists none for a merge.
     pub paths: Vec<PathBuf>,
 }
 
@@ -31,7 +31,8 @@ pub(super) struct Divergence {
 impl Divergence {
     /// An empty field comes before each commit's header, and its paths follow that.
     fn parse(output: &[u8]) -> Self {
-        let (mut this, fields) = (Self::default(), Vec::from_iter(output.split(|byte| *byte == 0)));
+        let mut this = Self::default();
+        let fields = Vec::from_iter(output.split(|byte| *byte == 0));
         for entry in fields.split(|field| field.is_empty()) {
             let [header, paths @ ..] = entry else { continue };
             let header = String::from_utf8_lossy(header);

@@ -30,17 +30,23 @@ fn of_header(line: &[u8]) -> u64 {
 }
 
 impl Fingerprint {
-    /// By commit, from `git diff-tree --stdin -p -U0 --full-index --no-renames`.
+    /// Reads each commit's fingerprint from
+    /// `git diff-tree --stdin -p -U0 --full-index --no-renames`.
     pub fn parse_all(output: &[u8]) -> HashMap<String, Self> {
         let mut all = Vec::<(String, Self)>::new();
-        let (mut file, mut blobs, mut is_in_hunks) = (0, 0, false);
+        let mut file = 0;
+        let mut blobs = 0;
+        let mut is_in_hunks = false;
         for line in output.split(|byte| *byte == b'\n') {
             let mut amount = 0;
             match line {
                 [b'+', text @ ..] if is_in_hunks => amount = hash(text),
                 [b'-', text @ ..] if is_in_hunks => amount = hash(text).wrapping_neg(),
                 [b'@', ..] => is_in_hunks = true,
-                _ if line.starts_with(b"diff ") => (file, is_in_hunks) = (hash(line), false),
+                _ if line.starts_with(b"diff ") => {
+                    file = hash(line);
+                    is_in_hunks = false;
+                }
                 [b'i', b'n', b'd', b'e', b'x', b' ', ids @ ..] => blobs = of_blobs(ids),
                 _ if line.starts_with(b"Binary ") => amount = blobs,
                 [_, ..] if line.iter().all(u8::is_ascii_hexdigit) => {
@@ -67,7 +73,7 @@ impl Fingerprint {
         self
     }
 
-    /// That of its revert.
+    /// Returns the fingerprint of the commit that would revert this one.
     pub fn reversed(&self) -> Self {
         Self(self.0.iter().map(|(file, amount)| (*file, amount.wrapping_neg())).collect())
     }

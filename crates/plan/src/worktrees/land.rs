@@ -15,12 +15,17 @@ use crate::epics::LandedEdit;
 use crate::files;
 use crate::git::{GitCommand, reference};
 
+/// The result of merging a worktree's work with its base.
 pub enum Merge {
+    /// The merge can be checked and landed.
     Clean(Box<Candidate>),
+    /// The work and the base have changed the same lines.
     Conflict(Conflict),
-    /// With the base's last commit, and whether the worktree has had any work.
+    /// The base has all of the work already, or there is none.
     NothingToLand {
+        /// This is the base's last commit.
         base: String,
+        /// This is false if the worktree is still at the commit at which it began.
         has_work: bool,
     },
 }
@@ -30,23 +35,26 @@ pub enum Merge {
 pub struct Candidate {
     /// The base's last commit, which the merge was built on.
     pub(super) base: String,
-    /// That, or its stand-in after a squash. The work that lands is what this lacks.
+    /// This is the same commit, or its stand-in after a squash. The work that lands is what this
+    /// lacks.
     since: String,
     work: Work,
     /// The merged files.
     pub(super) contents: String,
-    /// `None` for a fast-forward, and once the commit has been made.
+    /// This is `None` for a fast-forward, and once the commit has been made.
     new: Option<NewCommit>,
     is_squash: bool,
     /// What the base is to become, once [`Repository::commit_merge`] has run.
     pub commit: String,
-    /// It marks its epics as completed.
+    /// The merge marks its epics as completed in the plan.
     pub has_plan: bool,
     /// What the work does to the terms of epics.
     pub landed_edits: Vec<LandedEdit>,
 }
 
 impl Candidate {
+    /// Whether the user has git hooks for the merge's commit. They need the merge to be checked
+    /// out.
     pub fn has_hooks(&self) -> bool {
         self.new.as_ref().is_some_and(|new| self.work.settings.has_hooks_for(new))
     }
@@ -63,9 +71,10 @@ impl Repository {
         Ok(Self { git: self.git.holding(lock), ..self.clone() })
     }
 
-    /// A rebase would lose the landing, or fail on it. In a merge or a bisect, the files are not ours to change.
+    /// Fails if a git command is half done on the base or in the project's own checkout. A rebase
+    /// would lose the landing, and in a merge or a bisect the files are not ours to change.
     pub fn require_nothing_unfinished(&self, tree: &Tree) -> Result<()> {
-        // Reading every checkout takes far longer than this.
+        // CardResult every checkout takes far longer than this.
         if !self.checkout.is_any_unfinished() {
             return Ok(());
         }
@@ -80,7 +89,7 @@ impl Repository {
         Ok(())
     }
 
-    /// The user's checkout of the base, or else the project's own.
+    /// Returns the user's checkout of the base, or else the project's own.
     pub(super) fn base_checkout(&self, tree: &Tree) -> PathBuf {
         self.checkout_of(&tree.base).unwrap_or_else(|| self.root().to_owned())
     }
@@ -119,7 +128,8 @@ impl Repository {
         self.refuse_copied_files(tree, gained)?;
         let landed_edits = self.landed_edits(&sides, &base, &merged)?;
         let with_plan = self.complete_epics(tree, &merged, &how.completes)?;
-        let (has_plan, contents) = (with_plan.is_some(), with_plan.unwrap_or(merged));
+        let has_plan = with_plan.is_some();
+        let contents = with_plan.unwrap_or(merged);
         let new = |parents, message: String| NewCommit {
             contents: contents.clone(),
             parents,
@@ -135,22 +145,21 @@ impl Repository {
             let message = format!("Merge {}: {}", tree.branch, how.subject);
             Some(new(vec![base.clone(), tip.clone()], message))
         };
-        let (work, commit, is_squash) = (work.clone(), tip.clone(), how.squash);
         let merge = Candidate {
             base,
             since,
-            work,
+            work: work.clone(),
             contents,
             new,
-            is_squash,
-            commit,
+            is_squash: how.squash,
+            commit: tip.clone(),
             has_plan,
             landed_edits,
         };
         Ok(Merge::Clean(Box::new(merge)))
     }
 
-    /// Its last commit, and the tree of that.
+    /// Returns the base's last commit, and the tree of that commit.
     fn base_and_its_files(&self, tree: &Tree) -> Result<(String, String)> {
         let show = ["rev-list", "--no-commit-header", "-1", "--format=%H %T"];
         let ids = self.git(&show).args([&reference(&tree.base), "--"]).text()?;
@@ -162,7 +171,7 @@ impl Repository {
         self.git(&["log", "--no-show-signature", &format!("{since}..{tip}")])
     }
 
-    /// A single commit keeps its own.
+    /// Lists the subjects of the squashed commits. A single commit keeps its own message.
     fn squash_message(&self, since: &str, tip: &str, subject: &str) -> Result<String> {
         let form = ["--no-merges", "-50", "--reverse", "-z", "--format=%s%n%B"];
         let log = self.log(since, tip).args(form).text()?;
@@ -173,7 +182,8 @@ impl Repository {
         })
     }
 
-    /// `changes` lists what the base would gain.
+    /// Fails if the base would gain a file that was copied into the worktree. `changes` lists what
+    /// it would gain.
     fn refuse_copied_files(&self, tree: &Tree, changes: GitCommand) -> Result<()> {
         if tree.copied.is_empty() {
             return Ok(());
@@ -215,16 +225,18 @@ impl Repository {
         // The setup may have changed files.
         self.reset_landing_checkout(&merge.base, &merge.contents)?;
         // Hooks tell a merge by this file.
-        let sign = self.git_directory(&root).unwrap_or_else(|| root.clone()).join("MERGE_HEAD");
-        delete(&sign)?;
+        let merge_head =
+            self.git_directory(&root).unwrap_or_else(|| root.clone()).join("MERGE_HEAD");
+        delete(&merge_head)?;
         if new.is_clean_merge {
-            files::write(&sign, format!("{}\n", merge.work.commit).as_bytes(), 0o666)?;
+            files::write(&merge_head, format!("{}\n", merge.work.commit).as_bytes(), 0o666)?;
         }
         let new = merge.work.settings.run_hooks(|arguments| self.git.at(&root, arguments), new);
-        delete(&sign).and(new)
+        delete(&merge_head).and(new)
     }
 
-    /// The files that the work changes and that `checks` run. The merge must be checked out.
+    /// Returns the files that the work changes and that `checks` run. The merge must be checked
+    /// out.
     pub fn changed_check_files(&self, merge: &Candidate, checks: &[String]) -> Result<Vec<String>> {
         let root = self.project.within(&self.landing_checkout());
         let fork = format!("{}...{}", merge.since, merge.work.commit);
@@ -234,7 +246,8 @@ impl Repository {
         Ok(changed_check_files(checks, &Change::parse_all(&changes), read))
     }
 
-    /// Moves the base to the merge. `None` if the base has moved since the merge was built.
+    /// Moves the base to the merge, and returns the worktree's new record. Returns `None` if the
+    /// base has moved since the merge was built.
     pub fn land(
         &self,
         tree: &Tree,
@@ -270,16 +283,18 @@ impl Repository {
                 now if now == merge.commit => {}
                 now if now != merge.base => return Ok(None),
                 _ => {
-                    let next = self.way_past_obstacle(tree, merge);
+                    let next = self.hint_for_failed_move(tree, merge);
                     return Err(conflict(error.message, &format!("nothing has landed; {next}")));
                 }
             }
         }
         let note = |tree: &mut Tree| {
-            (tree.landed, tree.changed_check_files) =
-                (Some(merge.work.commit.clone()), changed_check_files);
-            let (of, commit) = (merge.work.commit.clone(), merge.commit.clone());
-            tree.squashes.extend(merge.is_squash.then_some(Squash { of, commit }));
+            tree.landed = Some(merge.work.commit.clone());
+            tree.changed_check_files = changed_check_files;
+            if merge.is_squash {
+                tree.squashes
+                    .push(Squash { of: merge.work.commit.clone(), commit: merge.commit.clone() });
+            }
         };
         self.change(tree, note).map(Some)
     }

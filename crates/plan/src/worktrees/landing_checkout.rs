@@ -1,5 +1,5 @@
-//! The checkout in which a merge meets the user's hooks and the checks. It is ours alone, and is
-//! kept between landings for the sake of its build output.
+//! The checkout in which the user's hooks and the checks run on a merge. Only ttypool uses it, and
+//! it is kept between landings for the sake of its build output.
 
 use std::path::{Path, PathBuf};
 
@@ -26,6 +26,7 @@ fn link_all(from: &Path, to: &Path) -> Result<()> {
 }
 
 impl Repository {
+    /// Returns the root of the checkout in which landings are checked. It may not exist yet.
     pub fn landing_checkout(&self) -> PathBuf {
         self.home.join(LANDING_CHECKOUT)
     }
@@ -38,7 +39,8 @@ impl Repository {
         self.git.at(root, &["clean", "-q", "-ffd"]).done()
     }
 
-    /// Gives it those files, in its index too, with its head at `head`.
+    /// Gives the landing checkout the files of `contents`, in its index too, and moves its head to
+    /// `head`.
     pub(super) fn reset_landing_checkout(&self, head: &str, contents: &str) -> Result<()> {
         let root = self.landing_checkout();
         self.git.at(&root, &["update-ref", "--no-deref", "HEAD", head]).done()?;
@@ -47,7 +49,8 @@ impl Repository {
             .done()
     }
 
-    /// Checks out the merge, with the ignored files that `copy` names. Gives the project's root there.
+    /// Checks out the merge, with the ignored files that `copy` names. Returns the project's root
+    /// there.
     pub fn check_out_merge(
         &self,
         tree: &Tree,
@@ -73,7 +76,8 @@ impl Repository {
         Ok(self.project.within(&root))
     }
 
-    /// With no setup to install packages, the checks get those that the worktree has.
+    /// Gives the landing checkout the worktree's packages, for a project that has no setup to
+    /// install them.
     pub fn share_packages(&self, tree: &Tree) -> Result<()> {
         let is_packages = |path: &&PathBuf| PACKAGES.iter().any(|name| path.ends_with(name));
         let ignored = self.status(&tree.path, &[], &["--ignored=matching"])?.ignored;
@@ -87,7 +91,8 @@ impl Repository {
         delete(root).and_then(|()| self.forget(root))
     }
 
-    /// It goes with the project's last worktree, unless a landing is using it.
+    /// Deletes the landing checkout along with the project's last worktree, unless a landing is
+    /// using it.
     pub(super) fn drop_landing_checkout(&self, last: &Tree) -> Result<()> {
         let Ok(_held) = files::lock_within(&self.queue(), std::time::Duration::ZERO) else {
             return Ok(());

@@ -23,7 +23,7 @@ impl Repository {
         self.project.folder().join("worktrees")
     }
 
-    /// Its own git directory, even if its files are gone.
+    /// Finds a worktree's own git directory, even if its files are gone.
     pub(super) fn git_directory(&self, root: &Path) -> Option<PathBuf> {
         self.checkout.registered().into_iter().find(|(_, own)| own == root).map(|(git, _)| git)
     }
@@ -42,7 +42,7 @@ impl Repository {
         Ok(())
     }
 
-    pub(super) fn mend_links(&self, tree: &Tree) -> Result<()> {
+    pub(super) fn repair_links(&self, tree: &Tree) -> Result<()> {
         self.rejoin(&tree.path)?;
         let Some(own) = self.checkout_at(&tree.path) else { return Ok(()) };
         if own.main == own.common {
@@ -67,7 +67,7 @@ impl Repository {
     }
 }
 
-/// A file, or a directory with all that is in it. It need not exist.
+/// Deletes a file, or a directory with all that is in it. It need not exist.
 pub(super) fn delete(path: &Path) -> Result<()> {
     let deleted = match path.symlink_metadata() {
         Ok(found) if found.is_dir() => fs::remove_dir_all(path),

@@ -41,6 +41,7 @@ use crate::{Project, files};
 
 const FORMAT: u32 = 2;
 
+/// A project's git repository, as one request uses it to make, land and remove worktrees.
 #[derive(Clone)]
 pub struct Repository {
     project: Project,
@@ -50,30 +51,36 @@ pub struct Repository {
     home: PathBuf,
 }
 
+/// The stored record of a worktree that ttypool has made.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Tree {
     version: u32,
+    /// No other worktree of the project has this name. Its directory and its branch end in it.
     pub name: String,
+    /// This is the root of its checkout. It follows from `home`, and is not stored.
     #[serde(skip)]
     pub path: PathBuf,
-    /// The directory that it is in. With none, that is the project's `.ttypool/worktrees`.
+    /// The directory that it is in. If this is `None`, that is the project's `.ttypool/worktrees`.
     #[serde(default)]
     home: Option<PathBuf>,
+    /// Its work is committed on this branch, such as `cc/fix-login`.
     pub branch: String,
+    /// It started from this branch, and lands on it.
     pub base: String,
     /// The commit that it began at.
     start: String,
     /// Its last commit that has landed. The base may have dropped that since.
     landed: Option<String>,
-    /// Those that its landings have made. The base may have dropped them too.
+    /// Its landings have made these squashes. The base may have dropped them too.
     #[serde(default)]
     squashes: Vec<Squash>,
     /// The files of its checks that its landed work has changed.
     #[serde(default)]
     pub changed_check_files: Vec<String>,
+    /// It has got its copied files, and the project's setup has run in it.
     pub is_set_up: bool,
-    /// Its setup has failed or was not trusted. Creating it again then takes that up.
+    /// Its setup has failed or was not trusted. Creating it again then runs the setup.
     #[serde(default)]
     pub has_failed_setup: bool,
     /// The ignored files that it was given, from its root. They may hold keys.
@@ -88,7 +95,7 @@ fn conflict(message: String, hint: &str) -> Error {
     Error::new(Code::Conflict, message).hint(hint)
 }
 
-/// The first of some paths, for a message.
+/// Joins paths for a message, and cuts a long list short.
 fn listed<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
     let names: Vec<_> = paths.into_iter().map(|path| files::text_of(path)).collect();
     crate::brief(&names.join(", "), 1000)
@@ -105,10 +112,12 @@ fn no_checkout(root: &Path) -> Error {
 }
 
 impl Repository {
+    /// Opens the project's repository. It fails if the project is not in a checkout.
     pub fn of(project: &Project, places: &Places, git: Git) -> Result<Self> {
         let checkout = project.checkout().ok_or_else(|| no_checkout(&project.root))?;
         if !checkout.git.is_dir() {
-            let (root, git) = (checkout.root.display(), checkout.git.display());
+            let root = checkout.root.display();
+            let git = checkout.git.display();
             return Err(Error::usage(format!("the repository of {root} is no longer at {git}")).hint(
                 "if it has moved, run `ttypool worktree list` in its new place, or `git worktree repair` for a worktree of your own",
             ));
@@ -125,12 +134,12 @@ impl Repository {
         &self.checkout.root
     }
 
-    /// Git in the project's own checkout.
+    /// Makes a git command that runs in the project's own checkout.
     fn git(&self, arguments: &[&str]) -> GitCommand {
         self.git.at(self.root(), arguments)
     }
 
-    /// A repository may hold several projects.
+    /// Each project has its own directory of records, since a repository may hold several.
     fn records(&self) -> PathBuf {
         self.project.within(&self.checkout.common.join("ttypool")).join("worktrees")
     }
@@ -139,7 +148,8 @@ impl Repository {
         self.records().join(format!("{name}.json"))
     }
 
-    /// The same repository, for one caller at a time to make or remove a worktree.
+    /// Returns the same repository with a lock, so that one caller at a time makes or removes a
+    /// worktree.
     fn locked(&self) -> Result<Self> {
         let lock = files::lock_within(&self.records(), self.git.limit())?;
         Ok(Self { git: self.git.holding(lock), ..self.clone() })
@@ -175,15 +185,16 @@ impl Repository {
         files::children(&self.records()).iter().filter_map(|record| self.read(record)).collect()
     }
 
-    /// Ours. Their links are mended on the way, in case the project has been moved or cleaned.
+    /// Returns the worktrees that ttypool has made. Their links are repaired on the way, in case
+    /// the project has been moved or cleaned.
     pub fn trees(&self) -> Vec<Tree> {
         let trees = self.recorded();
-        // One that cannot be mended is shown as missing.
-        trees.iter().for_each(|tree| drop(self.mend_links(tree)));
+        // A worktree that cannot be repaired is shown as missing.
+        trees.iter().for_each(|tree| drop(self.repair_links(tree)));
         trees
     }
 
-    /// `None` if its directory is gone, or is not a checkout of this repository.
+    /// Returns `None` if the directory is gone, or is not a checkout of this repository.
     fn checkout_at(&self, root: &Path) -> Option<Checkout> {
         Checkout::at(root).filter(|own| own.common == self.checkout.common)
     }
@@ -203,6 +214,7 @@ impl Repository {
         paths.into_iter().map(item).collect()
     }
 
+    /// Lists ttypool's worktrees with their states, and then those that others have made.
     pub fn list(&self) -> Result<Vec<Worktree>> {
         let ours = self.trees();
         ours.iter()
@@ -211,13 +223,14 @@ impl Repository {
             .collect()
     }
 
-    /// By its name, branch or path.
+    /// Finds one of ttypool's worktrees by its name, branch or path.
     pub fn find(&self, wanted: &str) -> Result<Tree> {
         let is_meant = |tree: &&Tree| {
             let paths = [tree.path.clone(), self.links().join(&tree.name)];
             tree.name == wanted || tree.branch == wanted || paths.contains(&wanted.into())
         };
-        // A move or a clean breaks the links of all, so one that is whole saves a look at the others.
+        // A move or a clean breaks every worktree's links, so if this one's are whole, the others
+        // need no repair.
         if let Some(tree) = self.recorded().iter().find(is_meant)
             && self.checkout_at(&tree.path).is_some()
             && self.links().join(&tree.name).exists()
@@ -238,17 +251,18 @@ impl Repository {
         }
     }
 
-    /// The last commit of a branch, if there is that branch.
+    /// Returns the last commit of a branch, or `None` if there is no such branch.
     pub fn tip(&self, branch: &str) -> Result<Option<String>> {
         self.git.commit_of(self.root(), &reference(branch))
     }
 
+    /// Describes a worktree as commands show it. This runs git to find its state.
     pub fn item(&self, tree: &Tree) -> Result<Worktree> {
         Ok(tree.item(self.state(tree)?))
     }
 
-    /// All of the repository's that have files, with the project's own first. The others are read
-    /// only if the caller gets that far.
+    /// Returns the repository's checkouts that have files, with the project's own first. The others
+    /// are read only if the caller gets that far.
     fn checkouts(&self) -> impl Iterator<Item = Checkout> {
         let own = [self.root().to_owned(), self.checkout.main.clone()];
         let others = std::iter::once_with(|| self.checkout.worktrees()).flatten();
@@ -256,7 +270,7 @@ impl Repository {
         roots.filter_map(|root| self.checkout_at(&root)).filter(Checkout::has_files)
     }
 
-    /// The checkout that is on `branch`.
+    /// Returns the root of the checkout that is on `branch`, if one is.
     pub fn checkout_of(&self, branch: &str) -> Option<PathBuf> {
         let is_on_it = |own: &Checkout| own.branch().as_deref() == Some(branch);
         self.checkouts().find(is_on_it).map(|own| own.root)
@@ -269,13 +283,14 @@ fn unknown(name: &str) -> Error {
 }
 
 impl Tree {
-    /// What the person should know of its last landing.
+    /// Returns a warning for the person if its landed work has changed files that its check runs.
     pub fn warning(&self) -> Option<String> {
         let files = crate::brief(&self.changed_check_files.join(", "), 1000);
         (!files.is_empty())
             .then(|| format!("{} has changed files that its check runs: {files}", self.name))
     }
 
+    /// Describes the worktree as commands show it, in a state that the caller already knows.
     pub fn item(&self, state: TreeState) -> Worktree {
         Worktree {
             name: self.name.clone(),

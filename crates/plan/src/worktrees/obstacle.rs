@@ -8,8 +8,9 @@ use super::{Candidate, Repository, Tree, listed};
 use crate::git::reference;
 
 impl Repository {
-    /// Git's own words depend on the user's language, so the cause is looked for in the files.
-    pub(super) fn way_past_obstacle(&self, tree: &Tree, merge: &Candidate) -> String {
+    /// Says what the user can do about it. Git's own words depend on the user's language, so the
+    /// cause is looked for in the files.
+    pub(super) fn hint_for_failed_move(&self, tree: &Tree, merge: &Candidate) -> String {
         let checkout = self.checkout_of(&tree.base).and_then(|root| self.checkout_at(&root));
         let of_base = self.checkout.common.join(reference(&tree.base) + ".lock");
         let own =

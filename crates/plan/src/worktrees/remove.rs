@@ -11,7 +11,7 @@ use super::build_output::is_build_output;
 use super::contents::PrivateIndex;
 use super::copy::SET_UP;
 use super::links::{delete, move_to};
-use super::restore::Snapshot;
+use super::restore::{Remains, Snapshot};
 use super::{Repository, Tree, conflict, listed};
 use crate::checkout::Checkout;
 use crate::files;
@@ -19,30 +19,32 @@ use crate::files;
 const FORCE: &str =
     "--force removes it all the same, and `ttypool worktree restore` undoes that for 30 days";
 
+/// What has become of one worktree that was removed.
 pub struct Removal {
+    /// This is the worktree as it was, with the ref that keeps its last state.
     pub item: Worktree,
     /// The base's last commit, if that has its work and no landing of ours has put it there.
     pub landed_in: Option<String>,
-    /// What was discarded, or is left behind.
+    /// These tell the person what was discarded, or is left behind.
     pub warnings: Vec<String>,
 }
 
 /// What is in a worktree, beyond what its base has.
 #[derive(Default)]
 struct Survey {
-    /// `None` if its directory is gone.
+    /// This is `None` if its directory is gone.
     snapshot: Option<Snapshot>,
     /// What git cannot or must not hold: ignored files, and repositories inside it.
     other_files: Vec<PathBuf>,
     /// The folders of build output, which are not kept.
     built: Vec<PathBuf>,
-    /// Each completes "it has".
+    /// These say what a removal would lose. Each completes the words "it has".
     losses: Vec<String>,
     has_unlanded_work: bool,
     is_base_gone: bool,
 }
 
-/// When a file was last written or moved.
+/// Returns when a file was last written or moved.
 fn changed_at(path: &Path) -> Option<(i64, i64)> {
     path.symlink_metadata().ok().map(|found| (found.ctime(), found.ctime_nsec()))
 }
@@ -96,7 +98,8 @@ impl Repository {
         let unfinished = self.unfinished_in(checkout, &status)?;
         index.show_hidden_edits()?;
         index.add_all(&tree.copied)?;
-        let (contents, mut survey) = (index.write_tree()?, Survey::default());
+        let contents = index.write_tree()?;
+        let mut survey = Survey::default();
         let committed = status.head.as_deref().map(|head| self.tree_of(head)).transpose()?;
         if status.is_dirty() || committed.as_ref() != Some(&contents) {
             survey.losses.push("uncommitted work".to_owned());
@@ -162,14 +165,15 @@ impl Repository {
         Ok(survey)
     }
 
-    /// Removes them with their branches. Unless it is forced, none goes if any would lose something.
+    /// Removes the worktrees with their branches. Unless `is_forced`, none goes if any would lose
+    /// something.
     pub fn remove(&self, trees: &[Tree], is_forced: bool) -> Result<Vec<Removal>> {
-        let held = self.locked()?;
-        held.drop_expired()?;
+        let locked = self.locked()?;
+        locked.drop_expired()?;
         let mut surveyed = Vec::new();
         for tree in trees {
-            let tree = held.find(&tree.name)?;
-            let survey = held.survey(&tree)?;
+            let tree = locked.find(&tree.name)?;
+            let survey = locked.survey(&tree)?;
             let has_begun = tree.kept_as.is_some() && survey.snapshot.is_none();
             if !is_forced && !has_begun && !survey.losses.is_empty() {
                 let keep = if survey.is_base_gone {
@@ -189,7 +193,7 @@ impl Repository {
         }
         let mut removed: Vec<Removal> = Vec::new();
         for (tree, survey) in surveyed {
-            let removal = held.remove_one(tree, survey).map_err(|mut error| {
+            let removal = locked.remove_one(tree, survey).map_err(|mut error| {
                 error
                     .message
                     .extend(removed.iter().map(|done| format!("; {} is removed", done.item.name)));
@@ -202,13 +206,14 @@ impl Repository {
 
     fn remove_one(&self, mut tree: Tree, survey: Survey) -> Result<Removal> {
         let Survey { snapshot, other_files, built, losses, has_unlanded_work, .. } = survey;
-        let (name, is_there) = (tree.name.clone(), snapshot.is_some());
+        let name = tree.name.clone();
+        let is_there = snapshot.is_some();
         let item = self.item(&tree)?;
         let is_merged_by_user =
             item.state == TreeState::Landed && tree.landed != self.tip(&tree.branch)?;
         let landed_in = if is_merged_by_user { self.tip(&tree.base)? } else { None };
         if is_there || tree.kept_as.is_none() {
-            tree.kept_as = self.keep(&tree, snapshot, has_unlanded_work)?;
+            tree.kept_as = self.keep(&tree, Remains { snapshot, has_unlanded_work })?;
             self.save(&tree)?;
         }
         let mut warnings = Vec::new();
@@ -216,7 +221,7 @@ impl Repository {
             let undo = format!("`ttypool worktree restore {name}` brings it back for 30 days");
             warnings.push(format!("{name} had {}; {undo}", losses.join(", and ")));
         }
-        if let Some(kept) = self.kept_files(&tree).filter(|_| is_there) {
+        if is_there && let Some(kept) = self.kept_files(&tree) {
             // One rename takes it away, so that a crash leaves no half of a worktree.
             move_to(&tree.path, &kept)?;
             if !built.is_empty() {

@@ -17,7 +17,8 @@ use crate::files;
 
 /// Each ref below these is `NAME/MILLISECONDS`.
 const REMOVED: &str = "refs/ttypool/removed/";
-/// For a state that is not on offer any more, but may still have commits that no branch has.
+/// A state under this prefix cannot be restored any more, but may still have commits that no branch
+/// has.
 const RESTORED: &str = "refs/ttypool/restored/";
 const KEPT_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
 const RENAME: &str = "give the restored one another name with --as";
@@ -33,6 +34,14 @@ pub(super) struct Snapshot {
     pub is_on_branch: bool,
     #[serde(default)]
     pub unfinished: Unfinished,
+}
+
+/// What a worktree has beside its commits when its state is kept.
+#[derive(Default)]
+pub(super) struct Remains {
+    /// This is `None` if its directory is gone.
+    pub snapshot: Option<Snapshot>,
+    pub has_unlanded_work: bool,
 }
 
 /// The body of the kept commit's message.
@@ -74,14 +83,14 @@ fn move_back(from: &Path, to: &Path) -> Result<()> {
 }
 
 impl Tree {
-    /// The name of the folders that go with its kept state.
+    /// Returns the name of the folders that go with its kept state.
     fn kept_name(&self) -> Option<String> {
         Some(self.kept_as.as_ref()?.strip_prefix(REMOVED)?.replace('/', "-"))
     }
 }
 
 impl Repository {
-    /// Beside the worktree, since a rename cannot leave its disk.
+    /// The kept files are beside the worktree, since a rename cannot leave its disk.
     pub(super) fn kept_files(&self, tree: &Tree) -> Option<PathBuf> {
         Some(tree.path.with_file_name(".removed").join(tree.kept_name()?))
     }
@@ -90,7 +99,8 @@ impl Repository {
         Some(self.checkout.common.join("ttypool/removed").join(tree.kept_name()?))
     }
 
-    /// The name by which any checkout knows the head of this one, even if its files are gone.
+    /// Returns the name by which any checkout knows this worktree's head, even if its files are
+    /// gone.
     fn head_name(&self, tree: &Tree) -> Option<String> {
         Some(format!("worktrees/{}/HEAD", files::name_of(&self.git_directory(&tree.path)?)))
     }
@@ -99,29 +109,22 @@ impl Repository {
         self.head_name(tree).map_or(Ok(None), |name| self.git.commit_of(self.root(), &name))
     }
 
-    /// Gives the ref, unless no commit of the worktree's is left to keep.
-    pub(super) fn keep(
-        &self,
-        tree: &Tree,
-        snapshot: Option<Snapshot>,
-        has_unlanded_work: bool,
-    ) -> Result<Option<String>> {
-        self.keep_under(REMOVED, tree, snapshot, has_unlanded_work)
+    /// Keeps a worktree's last state under a ref, and returns that ref. Returns `None` if no commit
+    /// of the worktree's is left to keep.
+    pub(super) fn keep(&self, tree: &Tree, remains: Remains) -> Result<Option<String>> {
+        self.keep_under(REMOVED, tree, remains)
     }
 
-    /// For one whose directory is made anew: git then forgets where its head has been.
+    /// Keeps the reflog of a worktree whose directory is made anew, since git then forgets where
+    /// its head has been.
     pub(super) fn keep_history(&self, tree: &Tree) -> Result<()> {
-        self.keep_under(RESTORED, tree, None, false).map(drop)
+        self.keep_under(RESTORED, tree, Remains::default()).map(drop)
     }
 
-    fn keep_under(
-        &self,
-        prefix: &str,
-        tree: &Tree,
-        snapshot: Option<Snapshot>,
-        has_unlanded_work: bool,
-    ) -> Result<Option<String>> {
-        let (own_head, own_tip) = (self.head(tree)?, self.tip(&tree.branch)?);
+    fn keep_under(&self, prefix: &str, tree: &Tree, remains: Remains) -> Result<Option<String>> {
+        let Remains { snapshot, has_unlanded_work } = remains;
+        let own_head = self.head(tree)?;
+        let own_tip = self.tip(&tree.branch)?;
         let Some(head) = own_head.clone().or(own_tip.clone()) else { return Ok(None) };
         let tip = own_tip.clone().unwrap_or_else(|| head.clone());
         // The reflogs go with the worktree, so the commits that only they have become parents.
@@ -179,7 +182,7 @@ impl Repository {
         self.git(&["update-ref", &reference, &kept, ""]).synced().done().map(|()| Some(reference))
     }
 
-    /// This project's, each with its ref, the latest first.
+    /// Returns this project's kept states, each with its ref, the latest first.
     fn last_states(&self, prefix: &str) -> Result<Vec<(Kept, LastState)>> {
         let listed = self.git(&["for-each-ref", "--format=%(refname) %(body)", prefix]).text()?;
         let project = self.project.within(Path::new(""));
@@ -199,6 +202,7 @@ impl Repository {
         Ok(states)
     }
 
+    /// Lists the worktrees that can still be restored, the latest first.
     pub fn list_removed(&self) -> Result<Vec<Worktree>> {
         let item = |(kept, state): (Kept, LastState)| Worktree {
             kept: Some(kept),
@@ -220,7 +224,8 @@ impl Repository {
         Ok(())
     }
 
-    /// The name of the worktree on `branch`, if it was removed with work that `head` still lacks.
+    /// Returns the name of the worktree on `branch`, if it was removed with work that `head` still
+    /// lacks.
     pub(super) fn discarded(&self, branch: &str, head: &str) -> Result<Option<String>> {
         let states = self.last_states(REMOVED)?;
         let last = states.into_iter().find(|(_, state)| state.tree.branch == branch);
@@ -234,14 +239,15 @@ impl Repository {
             .then_some(state.tree.name))
     }
 
-    /// `wanted` is a name, which means the last that had it, or a branch or a ref.
+    /// Brings a removed worktree back, under `new_name` if that is given. `wanted` is a branch, a
+    /// ref, or a name, which means the last worktree that had it.
     pub fn restore(&self, wanted: &str, new_name: Option<&str>) -> Result<Tree> {
-        let held = self.locked()?;
+        let locked = self.locked()?;
         let is_meant = |(kept, state): &(Kept, LastState)| {
             [&state.tree.name, &state.tree.branch, &kept.reference].contains(&&wanted.to_owned())
         };
         let (kept, state) =
-            held.last_states(REMOVED)?.into_iter().find(is_meant).ok_or_else(|| {
+            locked.last_states(REMOVED)?.into_iter().find(is_meant).ok_or_else(|| {
                 Error::new(Code::NotFound, format!("no removed worktree {wanted:?} is kept"))
                     .hint("`ttypool worktree list --removed` shows those of the last 30 days")
             })?;
@@ -250,20 +256,20 @@ impl Repository {
         check_name(&name)?;
         let branch = format!("{}{name}", old.branch.strip_suffix(&old.name).unwrap_or_default());
         let tree =
-            held.placed(Tree { name, branch, kept_as: None, is_set_up: true, ..old.clone() });
-        if let Some(other) = held.trees().into_iter().find(|other| other.name == tree.name) {
-            if other.kept_as.is_none() || held.checkout_at(&other.path).is_some() {
+            locked.placed(Tree { name, branch, kept_as: None, is_set_up: true, ..old.clone() });
+        if let Some(other) = locked.trees().into_iter().find(|other| other.name == tree.name) {
+            if other.kept_as.is_none() || locked.checkout_at(&other.path).is_some() {
                 return Err(conflict(
                     format!("there is a worktree {:?} already", other.name),
                     RENAME,
                 ));
             }
-            held.finish_removal(&other)?;
+            locked.finish_removal(&other)?;
         }
-        held.require_free(&tree, RENAME)?;
-        held.add(&tree, &state.tip, || held.restore_tracked(&tree, &state))?;
-        held.restore_other_files(&tree, old).map_err(|error| {
-            let folder = held.kept_files(old).unwrap_or_default();
+        locked.require_free(&tree, RENAME)?;
+        locked.add(&tree, &state.tip, || locked.restore_tracked(&tree, &state))?;
+        locked.restore_other_files(&tree, old).map_err(|error| {
+            let folder = locked.kept_files(old).unwrap_or_default();
             error.hint(format!(
                 "{} is back, but some of its ignored files may still be in {}",
                 tree.name,
@@ -271,8 +277,8 @@ impl Repository {
             ))
         })?;
         let retired = kept.reference.replacen(REMOVED, RESTORED, 1);
-        held.git(&["update-ref", &retired, &kept.reference]).synced().done()?;
-        held.git(&["update-ref", "-d", &kept.reference]).done().map(|()| tree)
+        locked.git(&["update-ref", &retired, &kept.reference]).synced().done()?;
+        locked.git(&["update-ref", "-d", &kept.reference]).done().map(|()| tree)
     }
 
     fn restore_tracked(&self, tree: &Tree, state: &LastState) -> Result<()> {

@@ -14,17 +14,18 @@ use super::divergence::{Commit, Divergence};
 use super::fingerprint::Fingerprint;
 use crate::git::literal;
 
-/// With more than these, git is not told which files matter.
+/// If a branch changes more files than this, git compares all files and is not given their names.
 const MAX_PATHS: usize = 200;
 /// How many of the base's commits are tried as an edited squash. Each costs a merge.
 const MAX_EDITED_TRIES: usize = 50;
 
-/// One that a landing has made. Its hooks may have changed it past recognition, so it is recorded.
+/// A squash that a landing has made. Its hooks may have changed it past recognition, so it is
+/// recorded.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Squash {
-    /// The branch's commit.
+    /// This is the last commit of the branch that was squashed.
     pub of: String,
-    /// The base's.
+    /// This is the squash itself, on the base.
     pub commit: String,
 }
 
@@ -67,8 +68,9 @@ impl Repository {
         Ok(BranchMerge { since: base.to_owned(), contents })
     }
 
-    /// What stands for `base` in merges and diffs. If it has `squashed`, that is a private commit
-    /// with its files and both as parents, so that git takes `squashed` for the fork point.
+    /// Returns the commit that stands for `base` in merges and diffs. If the base has `squashed`,
+    /// that is a private commit with the base's files and both as parents, so that git takes
+    /// `squashed` for the fork point.
     fn stand_in(&self, base: &Commit, squashed: Option<&Commit>) -> Result<String> {
         let Some(squashed) = squashed else { return Ok(base.id.clone()) };
         let new = NewCommit {
@@ -77,10 +79,11 @@ impl Repository {
             message: "A base and the work that it has as a squash\n".to_owned(),
             is_clean_merge: false,
         };
-        self.passing_commit(&new, base.time.max(squashed.time))
+        self.temporary_commit(&new, base.time.max(squashed.time))
     }
 
-    /// The stand-in for the base's last commit, if the base has some of the branch as a squash.
+    /// Returns the stand-in for the base's last commit, if the base has some of the branch as a
+    /// squash.
     pub(super) fn base_after_squash(
         &self,
         sides: &Divergence,
@@ -155,7 +158,8 @@ impl Repository {
         Ok(last.map(|last| &branch[last]))
     }
 
-    /// By id. One of the branch's covers all that the branch has done up to it.
+    /// Returns the fingerprints by commit id. That of a commit on the branch covers all that the
+    /// branch has done up to it.
     fn fingerprints(
         &self,
         sides: &Divergence,
@@ -175,12 +179,12 @@ impl Repository {
         let paths = Some(sides.paths_of_branch()).filter(|paths| paths.len() <= MAX_PATHS);
         let flags = ["--stdin", "--root", "-p", "-U0", "--full-index", "--no-renames", "--"];
         let diff = self.git(&["diff-tree"]).args(flags).args(paths.iter().flatten().map(literal));
-        let mut prints = Fingerprint::parse_all(&diff.input(input).bytes()?);
+        let mut fingerprints = Fingerprint::parse_all(&diff.input(input).bytes()?);
         for (commit, parent) in sides.of_branch.iter().zip(parents).rev() {
-            let so_far = parent.and_then(|id| prints.get(&id).cloned()).unwrap_or_default();
-            let own = prints.remove(&commit.id).unwrap_or_default();
-            prints.insert(commit.id.clone(), so_far.plus(&own));
+            let so_far = parent.and_then(|id| fingerprints.get(&id).cloned()).unwrap_or_default();
+            let own = fingerprints.remove(&commit.id).unwrap_or_default();
+            fingerprints.insert(commit.id.clone(), so_far.plus(&own));
         }
-        Ok(prints)
+        Ok(fingerprints)
     }
 }

@@ -13,7 +13,7 @@ use crate::checkout::Checkout;
 use crate::git::reference;
 
 impl Repository {
-    /// The tree that merging two commits gives, or else the files that are in conflict.
+    /// Returns the tree that merging two commits gives, or else the files that are in conflict.
     pub(super) fn merged(&self, base: &str, tip: &str) -> Result<Result<String, Vec<PathBuf>>> {
         let flags = ["--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories"];
         let (is_clean, said) = self.git(&["merge-tree"]).args(flags).args([base, tip]).answer()?;
@@ -36,13 +36,14 @@ impl Repository {
         }
     }
 
-    /// How the base and `tip` have parted.
+    /// Returns the commits that the base and `tip` do not share.
     pub(super) fn divergence_from_base(&self, tree: &Tree, tip: &str) -> Result<Divergence> {
         let sides = self.divergence(&reference(&tree.base), tip);
         sides.map_err(|error| self.base_tip(tree).err().unwrap_or(error))
     }
 
-    /// What `tip` is to be merged or compared with: the base, or its stand-in after a squash.
+    /// Returns what `tip` is to be merged or compared with: the base, or its stand-in after a
+    /// squash.
     pub(super) fn base_for(&self, tree: &Tree, tip: &str) -> Result<String> {
         let sides = self.divergence_from_base(tree, tip)?;
         let stand_in = self.base_after_squash(&sides, &tree.squashes, Search::SameLines)?;
@@ -106,22 +107,27 @@ impl Repository {
         }
     }
 
-    /// Why the checkout around `directory` lacks the work of `epic`, if it does.
+    /// Returns the reason why the checkout around `directory` lacks the work of `epic`, or `None`
+    /// if it has that work.
     pub fn lack(&self, directory: &Path, epic: &Epic) -> Result<Option<String>> {
-        let (id, Some(branch)) = (&epic.id, &epic.branch) else { return Ok(None) };
-        let (here, theirs) = (self.project.root_for(directory), self.checkout_of(branch));
-        let is_here = theirs.as_ref().is_some_and(|root| self.project.within(root) == here);
-        let head = self.git.commit_of(&here, "HEAD")?.filter(|_| !is_here);
-        let Some(head) = head else { return Ok(None) };
+        let id = &epic.id;
+        let Some(branch) = &epic.branch else { return Ok(None) };
+        let here = self.project.root_for(directory);
+        let theirs = self.checkout_of(branch);
+        let Some(head) = self.git.commit_of(&here, "HEAD")? else { return Ok(None) };
+        if theirs.as_ref().is_some_and(|root| self.project.within(root) == here) {
+            return Ok(None);
+        }
         let unlanded = Some(format!("the work of {id} is still in {branch}, which has not landed"));
         let tree = self.trees().into_iter().find(|tree| tree.branch == *branch);
         let copied = tree.as_ref().map_or(&[][..], |tree| &tree.copied);
-        if theirs
-            .map_or(Ok(false), |root| self.status(&root, copied, &[]).map(|it| it.is_dirty()))?
+        if let Some(root) = theirs
+            && self.status(&root, copied, &[])?.is_dirty()
         {
             return Ok(unlanded);
         }
-        let (tip, squashes) = (self.tip(branch)?, tree.as_ref().map_or(&[][..], |it| &it.squashes));
+        let tip = self.tip(branch)?;
+        let squashes = tree.as_ref().map_or(&[][..], |tree| &tree.squashes);
         let landed = match &tip {
             Some(tip) if self.has_work(&head, tip, squashes)? => return Ok(None),
             Some(_) if tree.as_ref().is_none_or(|tree| tree.landed != tip) => return Ok(unlanded),

@@ -19,12 +19,12 @@ pub(super) struct Status {
     pub repositories: Vec<PathBuf>,
     pub ignored: Vec<PathBuf>,
     pub unresolved: Vec<PathBuf>,
-    /// Those that have uncommitted work of their own.
+    /// These submodules have uncommitted work of their own.
     pub dirty_submodules: Vec<PathBuf>,
 }
 
 impl Status {
-    /// From `--porcelain=v2 -z --branch --no-renames --untracked-files=all`.
+    /// Reads the output of `--porcelain=v2 -z --branch --no-renames --untracked-files=all`.
     fn parse(output: &[u8]) -> Self {
         let mut status = Self::default();
         for entry in output.split(|byte| *byte == 0) {
@@ -34,7 +34,7 @@ impl Status {
                 |count: usize| Path::new(OsStr::from_bytes(last(count))).components().collect();
             // Git puts "(initial)" and "(detached)" where there is no commit or branch.
             let value =
-                || Some(String::from_utf8_lossy(last(3)).into()).filter(|_| !entry.ends_with(b")"));
+                || (!entry.ends_with(b")")).then(|| String::from_utf8_lossy(last(3)).into());
             match entry.first() {
                 _ if entry.starts_with(b"# branch.oid ") => status.head = value(),
                 _ if entry.starts_with(b"# branch.head ") => status.branch = value(),

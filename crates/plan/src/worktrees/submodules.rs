@@ -27,20 +27,21 @@ fn submodules_in(listing: GitCommand) -> Result<Vec<(PathBuf, String)>> {
 }
 
 impl Repository {
-    /// Each one's path, and the commit that the index of `root` wants there.
+    /// Returns each submodule's path, and the commit that the index of `root` wants there.
     pub(super) fn submodules(&self, root: &Path) -> Result<Vec<(PathBuf, String)>> {
         submodules_in(self.git.at(root, &["ls-files"]))
     }
 
-    /// The same, quickly for the many repositories that have none.
+    /// Works like [`Self::submodules`], but runs no git in the many repositories that have none.
     fn declared_submodules(&self, root: &Path) -> Result<Vec<(PathBuf, String)>> {
         if root.join(".gitmodules").exists() { self.submodules(root) } else { Ok(Vec::new()) }
     }
 
-    /// Clones those that `root` lacks and the checkout `source` has.
+    /// Clones the submodules that `root` lacks and the checkout `source` has.
     pub(super) fn add_submodules(&self, root: &Path, source: &Path) -> Result<()> {
         for (path, commit) in self.declared_submodules(root)? {
-            let (own, source) = (root.join(&path), source.join(&path));
+            let own = root.join(&path);
+            let source = source.join(&path);
             if !is_cloned(&own) && is_cloned(&source) {
                 self.clone_submodule(&own, &source)?;
                 self.reset_submodule(&own, &commit, &[])?;
@@ -52,7 +53,7 @@ impl Repository {
         Ok(())
     }
 
-    /// Makes those of the landing checkout exactly what its index says, from any of `sources`.
+    /// Makes the landing checkout's submodules exactly what its index says, from any of `sources`.
     pub(super) fn reset_submodules(&self, root: &Path, sources: &[PathBuf]) -> Result<()> {
         for (path, commit) in self.declared_submodules(root)? {
             let own = root.join(&path);
@@ -117,7 +118,8 @@ impl Repository {
             return Ok(());
         }
         for (path, commit) in submodules_in(self.git.at(from, &["ls-tree", "-r", work]))? {
-            let (from, to) = (from.join(&path), to.join(&path));
+            let from = from.join(&path);
+            let to = to.join(&path);
             if is_cloned(&from) && is_cloned(&to) && self.git.commit_of(&from, &commit)?.is_some() {
                 if !self.holds(&to, &commit) {
                     self.fetch(&to, &from, &format!("{commit}:refs/ttypool/landed/{commit}"))?;
@@ -128,7 +130,8 @@ impl Repository {
         Ok(())
     }
 
-    /// Those of `root` that have commits which were not pushed, and which `source` lacks.
+    /// Returns the submodules of `root` that have commits which were not pushed, and which `source`
+    /// lacks.
     pub(super) fn submodules_with_own_commits(
         &self,
         root: &Path,
@@ -136,7 +139,8 @@ impl Repository {
     ) -> Result<Vec<PathBuf>> {
         let mut found = Vec::new();
         for (path, _) in self.submodules(root)? {
-            let (own, source) = (root.join(&path), source.join(&path));
+            let own = root.join(&path);
+            let source = source.join(&path);
             if !is_cloned(&own) {
                 continue;
             }

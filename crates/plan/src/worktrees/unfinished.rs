@@ -31,7 +31,7 @@ pub(super) struct Unfinished {
 }
 
 impl Unfinished {
-    /// The commits that are being merged. No branch need have them any more.
+    /// Returns the commits that are being merged. They may be on no branch any more.
     pub fn commits(&self) -> impl Iterator<Item = &str> {
         HEADS.iter().filter_map(|name| self.files.get(*name)).flat_map(|text| text.lines())
     }
@@ -53,7 +53,8 @@ impl Repository {
         Ok(unfinished)
     }
 
-    /// The tree of its index, less the entries that are in conflict, which no tree can hold.
+    /// Returns the tree of the checkout's index, without the entries that are in conflict, which no
+    /// tree can hold.
     pub(super) fn staged_in(&self, checkout: &Checkout, status: &Status) -> Result<Option<String>> {
         let index = PrivateIndex::copy_of(&self.git, checkout)?;
         if !status.unresolved.is_empty() {
@@ -63,7 +64,7 @@ impl Repository {
         Ok(index.write_tree().ok())
     }
 
-    /// A tree with each side of each conflict, so that git does not collect them as garbage.
+    /// Makes a tree with each side of each conflict, so that git does not collect them as garbage.
     pub(super) fn tree_of_sides(&self, unfinished: &Unfinished) -> Result<Option<String>> {
         let blobs = unfinished.entries.lines().filter(|entry| !entry.starts_with("160000"));
         let blobs: BTreeSet<_> = blobs.filter_map(|entry| entry.split(' ').nth(1)).collect();
@@ -71,7 +72,7 @@ impl Repository {
         (!list.is_empty()).then(|| self.git(&["mktree"]).input(list).synced().text()).transpose()
     }
 
-    /// The rest of its index must be back already.
+    /// Brings back the conflicts and git's own files. The rest of the index must be back already.
     pub(super) fn restore_unfinished(&self, tree: &Tree, unfinished: &Unfinished) -> Result<()> {
         if !unfinished.entries.is_empty() {
             let update = self.git.at(&tree.path, &["update-index", "--index-info"]);

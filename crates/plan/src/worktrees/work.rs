@@ -13,29 +13,34 @@ use crate::checkout::{Checkout, line_in};
 use crate::files::text_of;
 use crate::git::reference;
 
+/// What the caller asks of one landing.
 #[derive(Clone)]
 pub struct Landing {
+    /// The work lands as one commit, and not as a merge.
     pub squash: bool,
-    /// What is uncommitted goes too.
+    /// Uncommitted work is committed and lands too. Without this, such work makes the landing fail.
     pub commit: bool,
+    /// The messages that ttypool writes for its commits say this about the work.
     pub subject: String,
-    /// The user's own, for each commit that the landing makes.
+    /// This is the user's own message for each commit that the landing makes.
     pub message: Option<String>,
     /// The epics that are marked as completed in the same commit.
     pub completes: Vec<String>,
 }
 
+/// A worktree's work as it was when its landing began.
 #[derive(Clone)]
 pub struct Work {
     /// The last commit of the worktree's branch.
     pub(super) tip: String,
-    /// That, or a commit after it with what was uncommitted.
+    /// This is the same commit, or one after it with what was uncommitted.
     pub(super) commit: String,
     pub(super) settings: CommitSettings,
 }
 
 /// Files that someone has to resolve before a worktree can land.
 pub struct Conflict {
+    /// Their paths start at the checkout's root.
     pub files: Vec<String>,
     /// They are unresolved in the worktree itself, and not in conflict with its base.
     pub is_in_worktree: bool,
@@ -53,17 +58,19 @@ pub(super) fn half_done(checkout: &Checkout, what: &str) -> Error {
 }
 
 impl Repository {
-    /// Its work as it is now, or else the files in which its uncommitted work is in conflict.
+    /// Takes a worktree's work as it is now, or else returns the files in which its uncommitted
+    /// work is in conflict.
     pub fn work(&self, tree: &Tree, how: &Landing) -> Result<Result<Work, Conflict>> {
         self.require_nothing_unfinished(tree)?;
         let checkout = self.checkout_on_branch(tree)?;
-        // The status reads every file's time, so the settings are asked for meanwhile.
+        // `git status` reads every file's time, so the settings are read meanwhile.
         let (status, settings) = std::thread::scope(|scope| {
             let settings = scope.spawn(|| self.commit_settings(&self.base_checkout(tree)));
             let status = self.status(&tree.path, &tree.copied, &[]);
             (status, settings.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
-        let (status, settings) = (status?, settings?);
+        let status = status?;
+        let settings = settings?;
         let tip = status.head.clone().unwrap_or_else(|| tree.start.clone());
         let commit = match status.is_dirty() || checkout.unfinished().is_some() {
             true => self.commit_uncommitted(tree, &checkout, &status, &settings, how)?,
@@ -72,7 +79,8 @@ impl Repository {
         Ok(commit.map(|commit| Work { tip, commit, settings }))
     }
 
-    /// A commit after its last one with all that is in its directory now, or the files in conflict.
+    /// Makes a commit on no branch with all that is in the worktree now, or else returns the files
+    /// in conflict.
     fn commit_uncommitted(
         &self,
         tree: &Tree,

@@ -110,7 +110,7 @@ fn a_skills_file_is_found_in_any_letter_case_and_what_is_no_skill_is_named() {
     shop.ok("skill import ~/elsewhere/Skill.MD");
     let listed = shop.json("skill list");
     assert_eq!(crate::each(&listed, "name"), serde_json::json!(["elsewhere", "notes"]));
-    super::assert_has(crate::text(&listed["warnings"][0]), "loose.md is no skill");
+    super::assert_has(crate::text(&listed["warnings"][0]), "loose.md is not a skill");
     assert_eq!(shop.read("shop/.claude/skills/notes/SKILL.md"), text);
 
     shop.sh("echo Edited | ttypool skill edit notes --stdin");
