@@ -23,6 +23,8 @@ const AGENTS: [(&str, &str); 9] = [
     ("pi", "pi"),
 ];
 
+/// Finds out who runs this command. It is the person only if standard input is a terminal and no
+/// agent is among this process's ancestors.
 pub fn identify() -> Caller {
     let agent = std::cell::LazyCell::new(nearest_agent);
     if std::io::stdin().is_terminal() && agent.is_none() {
@@ -31,24 +33,24 @@ pub fn identify() -> Caller {
     named_by_environment().unwrap_or_else(|| program(agent.unwrap_or(SCRIPT)))
 }
 
-/// Who the person is in a command that they pipe into.
+/// Returns the caller that [`identify`] would give a command into which the person pipes.
 pub fn person_behind_a_pipe() -> Caller {
     named_by_environment().unwrap_or_else(|| program(SCRIPT))
 }
 
-/// `TTYPOOL_CALLER`, or else the pool terminal that this runs in.
+/// Returns the caller that `TTYPOOL_CALLER` names, or else the pool terminal that this runs in.
 pub fn named_by_environment() -> Option<Caller> {
     let var = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
     let name = var(CALLER).or_else(|| var(TERMINAL_ID).map(|id| format!("{LOCAL}:{id}")))?;
     Some(program(&name))
 }
 
-/// The uid of the pool terminal that this runs in.
+/// Returns the uid of the pool terminal that this runs in.
 pub fn own_terminal() -> Option<String> {
     Some(Path::new(&std::env::var_os(KEEPER_SOCKET)?).file_stem()?.to_str()?.to_owned())
 }
 
-/// A caller that is not the person, and so does not get the person's name.
+/// Makes a caller that is not the person, and so does not get the person's name.
 pub fn program(name: &str) -> Caller {
     let prefix = if name.eq_ignore_ascii_case(&Caller::person().name) { "client:" } else { "" };
     Caller { name: format!("{prefix}{name}"), is_person: false }

@@ -16,12 +16,12 @@ pub fn unreachable(cause: impl std::fmt::Display) -> Error {
     Error::new(Code::Unreachable, format!("cannot reach the daemon: {cause}"))
 }
 
-/// `None` if nothing listens.
+/// Returns `None` if nothing listens.
 pub fn connect(places: &Places) -> Result<Option<UnixStream>> {
     use io::ErrorKind::{ConnectionRefused, NotADirectory, NotFound};
     let path = places.daemon_socket()?;
     match UnixStream::connect(&path) {
-        // Requests carry environments, which are not for another user's ears.
+        // Requests carry environments, which another user must not get.
         Ok(stream) if socket::trusted_peer(&stream).is_some() => Ok(Some(stream)),
         Ok(_) => Err(unreachable(format_args!("{} is another user's", path.display()))
             .hint("set TTYPOOL_HOME to a directory of your own")),

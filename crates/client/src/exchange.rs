@@ -15,19 +15,24 @@ use crate::Client;
 use crate::connect::{connect, unreachable};
 use crate::start::connect_or_start;
 
-/// How long a daemon may take to greet, or overstay a request's own time-out.
-const PATIENCE: Duration = Duration::from_secs(10);
-/// Of deaths that come within `QUICK_DEATH` of each other.
+/// How long a daemon may take to greet, or to answer after a request's own time-out.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
+/// A call fails after this many daemons in a row have died within `QUICK_DEATH`.
 const MAX_QUICK_DEATHS: u32 = 20;
 const QUICK_DEATH: Duration = Duration::from_millis(200);
-/// It fits any socket's buffer, so writing it cannot wait on a daemon that is stopped.
+/// A request of this size fits any socket's buffer, so writing it cannot wait on a daemon that is
+/// stopped.
 const SMALL_REQUEST_BYTES: usize = 8 << 10;
 
+/// One part of the daemon's answer.
 pub enum Step<Op: Operation> {
+    /// A streaming operation sends any number of these before its reply.
     Item(Op::Item),
+    /// This is the last part, and ends the exchange.
     Reply(Op::Reply),
 }
 
+/// One operation in flight. If the daemon dies, the next one is asked to go on from the last item.
 pub struct Exchange<'a, Op> {
     client: &'a Client,
     request: Op,
@@ -37,7 +42,7 @@ pub struct Exchange<'a, Op> {
     can_retry: bool,
     connection: Connection,
     quick_deaths: u32,
-    /// Set once the request has left for another machine.
+    /// This is set once the request has left for another machine.
     interrupt_warning: Option<InterruptWarning>,
 }
 
@@ -48,15 +53,16 @@ struct Connection {
 }
 
 impl Connection {
-    /// `None` if the daemon goes before it has greeted, and so before it has read the request. A
-    /// failure to write shows at the next read, as a refusal or as the daemon's death.
-    fn asking(stream: UnixStream, request: &[u8]) -> Result<Option<Self>> {
+    /// Returns `None` if the daemon goes before it has greeted, and so before it has read the
+    /// request. A failure to write shows at the next read, as a refusal or as the daemon's death.
+    fn send_request(stream: UnixStream, request: &[u8]) -> Result<Option<Self>> {
         let mut this = Self { stream, incoming: LineBuffer::default(), opened_at: Instant::now() };
-        // That saves a round trip. The daemon drops the request of a client that it cannot greet.
+        // Sending before the greeting saves a round trip. The daemon drops the request of a client
+        // that it cannot greet.
         let is_small = request.len() <= SMALL_REQUEST_BYTES;
         let (at_once, after_greeting) = request.split_at(if is_small { request.len() } else { 0 });
         let _ = this.stream.write_all(at_once);
-        this.stream.set_read_timeout(Some(PATIENCE)).map_err(unreachable)?;
+        this.stream.set_read_timeout(Some(ANSWER_TIMEOUT)).map_err(unreachable)?;
         while this.receive()? {
             if let Some(line) = this.incoming.next_line() {
                 serde_json::from_slice::<Greeting>(line).map_err(unreachable)?;
@@ -71,7 +77,7 @@ impl Connection {
     fn open(client: &Client, mut request: impl FnMut() -> Vec<u8>) -> Result<Self> {
         for _ in 0..MAX_QUICK_DEATHS {
             let stream = connect_or_start(&client.places)?;
-            let asked = stream.map(|stream| Self::asking(stream, &request())).transpose()?;
+            let asked = stream.map(|stream| Self::send_request(stream, &request())).transpose()?;
             if let Some(connection) = asked.flatten() {
                 return Ok(connection);
             }
@@ -79,16 +85,16 @@ impl Connection {
         Err(unreachable("it ends as soon as it starts").hint("`ttypool daemon run` shows why"))
     }
 
-    /// Reads once. False when the daemon has gone.
+    /// Reads once. Returns false when the daemon has gone.
     fn receive(&mut self) -> Result<bool> {
         match self.incoming.fill(&mut self.stream) {
             Ok(count) => Ok(count > 0),
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err(self.silence()),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err(self.no_answer_error()),
             Err(error) => Ok(error.kind() == io::ErrorKind::Interrupted),
         }
     }
 
-    fn silence(&self) -> Error {
+    fn no_answer_error(&self) -> Error {
         let pid = ttypool_os::socket::trusted_peer(&self.stream).map_or(0, |peer| peer.pid);
         unreachable(format_args!("process {pid} does not answer")).hint(format!(
             "`kill -9 {pid}` ends it and no terminal; the next command starts another"
@@ -96,11 +102,18 @@ impl Connection {
     }
 }
 
-fn envelope<Op: Operation>(client: &Client, request: &Op, id: &str, is_retry: bool) -> Vec<u8> {
+/// Whether an earlier daemon may have got the same request.
+#[derive(PartialEq)]
+enum Attempt {
+    First,
+    Retry,
+}
+
+fn envelope<Op: Operation>(client: &Client, request: &Op, id: &str, attempt: Attempt) -> Vec<u8> {
     wire::encode(&Envelope {
         op: Op::NAME.to_owned(),
         request_id: id.to_owned(),
-        is_retry,
+        is_retry: attempt == Attempt::Retry,
         is_relayed: false,
         ssh_agent: std::env::var("SSH_AUTH_SOCK").ok(),
         takes_notes: true,
@@ -111,13 +124,16 @@ fn envelope<Op: Operation>(client: &Client, request: &Op, id: &str, is_retry: bo
 }
 
 impl<'a, Op: Operation> Exchange<'a, Op> {
+    /// Sends the request, and starts a daemon first if there is none.
     pub fn begin(client: &'a Client, request: Op) -> Result<Self> {
         let id = ttypool_protocol::random_id()?;
-        let connection = Connection::open(client, || envelope(client, &request, &id, false))?;
-        Ok(Self::over(connection, client, request, true, id))
+        let connection =
+            Connection::open(client, || envelope(client, &request, &id, Attempt::First))?;
+        Ok(Self::over(connection, client, request, id))
     }
 
-    /// With `request_id`, a caller that itself asks again does not have it done twice.
+    /// Sends the request only if a daemon is running, and never to a second one. A caller that asks
+    /// again with the same `request_id` does not have it done twice.
     pub fn begin_if_running(
         client: &'a Client,
         request: Op,
@@ -125,15 +141,16 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
     ) -> Result<Option<Self>> {
         let Some(stream) = connect(&client.places)? else { return Ok(None) };
         let id = request_id.map_or_else(ttypool_protocol::random_id, Ok)?;
-        let connection = Connection::asking(stream, &envelope(client, &request, &id, false))?;
-        Ok(connection.map(|open| Self::over(open, client, request, false, id)))
+        let connection =
+            Connection::send_request(stream, &envelope(client, &request, &id, Attempt::First))?;
+        Ok(connection
+            .map(|open| Self { can_retry: false, ..Self::over(open, client, request, id) }))
     }
 
     fn over(
         connection: Connection,
         client: &'a Client,
         mut request: Op,
-        can_retry: bool,
         request_id: String,
     ) -> Self {
         let timeout = request.timeout_ms().map(|millis| Duration::from_millis(*millis));
@@ -143,12 +160,12 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
             request,
             request_id,
             deadline,
-            can_retry,
+            can_retry: true,
             connection,
             quick_deaths: 0,
             interrupt_warning: None,
         };
-        this.limit_silence();
+        this.set_read_timeout();
         this
     }
 
@@ -156,12 +173,14 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
         self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
     }
 
-    fn limit_silence(&self) {
-        let _ =
-            self.connection.stream.set_read_timeout(self.time_left().map(|left| left + PATIENCE));
+    fn set_read_timeout(&self) {
+        let _ = self
+            .connection
+            .stream
+            .set_read_timeout(self.time_left().map(|left| left + ANSWER_TIMEOUT));
     }
 
-    /// The next step that has already arrived.
+    /// Returns the next step that has already arrived, without waiting.
     pub fn take(&mut self) -> Result<Option<Step<Op>>> {
         while let Some(line) = self.connection.incoming.next_line() {
             let response = serde_json::from_slice(line).map_err(|error| {
@@ -186,11 +205,12 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
 
     /// Waits for more to arrive. If the daemon has gone, asks the next one.
     pub fn receive(&mut self) -> Result<()> {
-        self.receive_or_ask_again().map_err(|error| self.with_doubt(error))
+        self.receive_or_ask_again().map_err(|error| self.mark_effect_unknown(error))
     }
 
-    /// For a failure after the daemon has greeted, and so may have read the request.
-    fn with_doubt(&self, error: Error) -> Error {
+    /// After the daemon has greeted it may have read the request, so a failure does not mean that
+    /// nothing has changed.
+    fn mark_effect_unknown(&self, error: Error) -> Error {
         if self.request.only_reads() { error } else { error.of_unknown_effect() }
     }
 
@@ -207,20 +227,20 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
         self.start_over()
     }
 
-    /// The next step, or `None` once `stop` is readable or closed.
+    /// Waits for the next step. Returns `None` once `stop` is readable or closed.
     pub fn next_unless(&mut self, stop: &impl AsFd) -> Result<Option<Step<Op>>> {
         loop {
             if let Some(step) = self.take()? {
                 return Ok(Some(step));
             }
-            let limit = self.deadline.and_then(|deadline| deadline.checked_add(PATIENCE));
+            let limit = self.deadline.and_then(|deadline| deadline.checked_add(ANSWER_TIMEOUT));
             let mut polled = [PollFd::new(stop, PollFlags::IN), PollFd::new(self, PollFlags::IN)];
             tty::poll(&mut polled, limit).map_err(unreachable)?;
             match polled.map(|descriptor| !descriptor.revents().is_empty()) {
                 [true, _] => return Ok(None),
                 [_, true] => self.receive()?,
                 _ if limit.is_some_and(|limit| limit <= Instant::now()) => {
-                    return Err(self.with_doubt(self.connection.silence()));
+                    return Err(self.mark_effect_unknown(self.connection.no_answer_error()));
                 }
                 _ => {}
             }
@@ -233,12 +253,13 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
             if let (Some(left), Some(timeout)) = (self.time_left(), self.request.timeout_ms()) {
                 *timeout = ops::millis(left) + 1;
             }
-            envelope(self.client, &self.request, &self.request_id, true)
+            envelope(self.client, &self.request, &self.request_id, Attempt::Retry)
         })?;
-        self.limit_silence();
+        self.set_read_timeout();
         Ok(())
     }
 
+    /// Gives each item to `on_item` until the reply comes, and returns that.
     pub fn finish<E: From<Error>>(
         mut self,
         mut on_item: impl FnMut(Op::Item) -> Result<(), E>,

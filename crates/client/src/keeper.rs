@@ -12,6 +12,7 @@ use ttypool_protocol::wire::{self, LineBuffer};
 
 use crate::Client;
 
+/// A connection to one terminal's keeper, with buffers for both directions.
 pub struct KeeperConnection {
     stream: UnixStream,
     incoming: LineBuffer,
@@ -19,6 +20,8 @@ pub struct KeeperConnection {
 }
 
 impl KeeperConnection {
+    /// Connects to a keeper of this machine. Reads and writes block until
+    /// [`Self::without_blocking`] is called.
     pub fn connect(socket: &Path) -> io::Result<Self> {
         UnixStream::connect(socket).map(Self::over)
     }
@@ -27,37 +30,36 @@ impl KeeperConnection {
         Self { stream, incoming: LineBuffer::default(), unsent: Vec::new() }
     }
 
-    /// To a terminal of any machine. It does not wait: another's goes through the daemon, and shows
-    /// that it cannot be reached by ending.
+    /// Connects to a terminal of any machine, without waiting. A connection to an endpoint goes
+    /// through the daemon, and ends if the terminal cannot be reached.
     pub fn view(client: &Client, terminal: &Located) -> io::Result<Self> {
-        let (places, uid) = (&client.places, terminal.uid.clone());
+        let places = &client.places;
+        let uid = terminal.uid.clone();
         let Some(endpoint) = terminal.far_endpoint().map(str::to_owned) else {
             return Self::connect(&places.keeper_socket(&uid).map_err(io::Error::other)?);
         };
         let mut stream = crate::connect::connect(places)
             .map_err(io::Error::other)?
             .ok_or(io::ErrorKind::NotFound)?;
-        let (op, caller, args) =
-            (Relay::NAME.to_owned(), client.caller.clone(), Relay { endpoint, uid });
         let envelope = Envelope {
-            op,
+            op: Relay::NAME.to_owned(),
             request_id: String::new(),
             is_retry: false,
             is_relayed: false,
             ssh_agent: None,
             takes_notes: false,
             terminal: crate::caller::own_terminal(),
-            caller,
-            args,
+            caller: client.caller.clone(),
+            args: Relay { endpoint, uid },
         };
         stream.write_all(&wire::encode(&envelope)).map(|()| Self::over(stream))
     }
 
-    /// One request and its reply, with no step taking longer than `patience`.
-    pub fn ask_once(socket: &Path, request: &Request, patience: Duration) -> io::Result<Reply> {
+    /// Sends one request and returns its reply. No read or write takes longer than `timeout`.
+    pub fn ask_once(socket: &Path, request: &Request, timeout: Duration) -> io::Result<Reply> {
         let mut keeper = Self::connect(socket)?;
-        keeper.stream.set_write_timeout(Some(patience))?;
-        keeper.stream.set_read_timeout(Some(patience))?;
+        keeper.stream.set_write_timeout(Some(timeout))?;
+        keeper.stream.set_read_timeout(Some(timeout))?;
         keeper.send(request)?;
         while keeper.receive() {
             if let Some(reply) = keeper.take() {
@@ -67,23 +69,26 @@ impl KeeperConnection {
         Err(io::Error::other("it does not answer"))
     }
 
+    /// Writes a whole request, and waits for room if it must.
     pub fn send(&mut self, request: &Request) -> io::Result<()> {
         self.stream.write_all(&wire::encode(request))
     }
 
-    /// From now on use [`Self::post`], so that a keeper that has been stopped holds nothing up.
+    /// Stops calls from waiting, so that a keeper that has been stopped holds nothing up. From now
+    /// on, send with [`Self::post`].
     pub fn without_blocking(self) -> io::Result<Self> {
         self.stream.set_nonblocking(true).map(|()| self)
     }
 
-    /// Returns false, and drops the request, if too much is unsent.
+    /// Queues a request and writes what fits. Returns false, and drops the request, if too much is
+    /// unsent.
     pub fn post(&mut self, request: &Request) -> bool {
         let has_room = self.queue(request);
         self.flush();
         has_room
     }
 
-    /// The same, but it leaves with the next flush.
+    /// Works like [`Self::post`], but the request leaves with the next flush.
     pub fn queue(&mut self, request: &Request) -> bool {
         let has_room = self.unsent.len() < wire::MAX_REQUEST_BYTES;
         if has_room {
@@ -92,7 +97,7 @@ impl KeeperConnection {
         has_room
     }
 
-    /// A keeper that has gone shows at the next read.
+    /// Writes as much of the queue as fits. A keeper that has gone shows at the next read.
     pub fn flush(&mut self) {
         if self.has_unsent() {
             let written = self.stream.write(&self.unsent).unwrap_or(0);
@@ -100,11 +105,12 @@ impl KeeperConnection {
         }
     }
 
+    /// Whether the caller should poll for room to write, and then flush.
     pub fn has_unsent(&self) -> bool {
         !self.unsent.is_empty()
     }
 
-    /// Reads once. False when the keeper has gone.
+    /// Reads once. Returns false when the keeper has gone.
     pub fn receive(&mut self) -> bool {
         match self.incoming.fill(&mut self.stream) {
             Ok(count) => count > 0,
@@ -112,7 +118,8 @@ impl KeeperConnection {
         }
     }
 
-    /// The next reply that has already arrived. Kinds that this build does not know are skipped.
+    /// Returns the next reply that has already arrived. Kinds that this build does not know are
+    /// skipped.
     pub fn take(&mut self) -> Option<Reply> {
         loop {
             if let Ok(reply) = serde_json::from_slice(self.incoming.next_line()?) {

@@ -1,5 +1,7 @@
-//! Connecting to a pool: its daemon, which is started on demand, and its keepers. All of it
-//! blocks, so that a short command starts no runtime.
+//! This crate connects to a pool's daemon, which it starts on demand, and to its keepers. Every
+//! call blocks, so that a short command starts no runtime.
+
+#![warn(missing_docs)]
 
 pub mod caller;
 mod connect;
@@ -16,14 +18,14 @@ pub use crate::exchange::{Exchange, Step};
 pub use crate::keeper::KeeperConnection;
 pub use crate::start::connect_or_start;
 
-/// This process, as the start of a program.
+/// Describes this process's environment and binary, for a program that is to start as if from here.
 pub fn origin() -> Origin {
     let own_path = ttypool_os::process::installed_executable().ok();
     let cli_bin = own_path.map(|path| path.into_os_string().into());
     Origin { context: ttypool_os::limits::current_context(), cli_bin, ..Origin::default() }
 }
 
-/// The project of that name or path or, with none, the one around this process.
+/// Selects the project of that name or path or, with none, the one around this process.
 pub fn scope(project: Option<String>) -> Scope {
     let directory = std::env::current_dir().unwrap_or_default();
     Scope {
@@ -33,22 +35,28 @@ pub fn scope(project: Option<String>) -> Scope {
     }
 }
 
-/// The command that opens a file in the user's editor, whose name may come with arguments.
+/// Returns the command that opens a file in the user's editor, whose name may come with arguments.
 pub fn editor(path: &str) -> [String; 5] {
     ["sh", "-c", r#"eval "${VISUAL:-${EDITOR:-vi}}" '"$1"'"#, "editor", path].map(str::to_owned)
 }
 
+/// A way to send operations to one pool. It holds no connection, since each call makes its own.
 #[derive(Clone)]
 pub struct Client {
+    /// These paths say which pool it is.
     pub places: Places,
+    /// Every request is made in this caller's name.
     pub caller: Caller,
 }
 
 impl Client {
+    /// Finds the pool from this process's variables, and the caller from its terminal and its
+    /// ancestors.
     pub fn from_env() -> Result<Self> {
         Ok(Self { places: Places::from_env()?, caller: caller::identify() })
     }
 
+    /// Sends one operation and waits for its reply. A daemon is started if there is none.
     pub fn call<Op: Operation>(&self, request: Op) -> Result<Op::Reply> {
         self.stream(request, |_| Ok::<(), Error>(()))
     }
@@ -62,7 +70,7 @@ impl Client {
         Exchange::begin(self, request)?.finish(on_item)
     }
 
-    /// `None` if there is no daemon. None is started.
+    /// Works like [`Self::call`], but starts no daemon. Returns `None` if there is none.
     pub fn call_if_running<Op: Operation>(&self, request: Op) -> Result<Option<Op::Reply>> {
         let exchange = Exchange::begin_if_running(self, request, None)?;
         exchange.map(|exchange| exchange.finish(|_| Ok::<(), Error>(()))).transpose()

@@ -13,9 +13,10 @@ use ttypool_protocol::{Code, Error, Result};
 
 use crate::connect::{connect, unreachable};
 
-const START_PATIENCE: Duration = Duration::from_secs(30);
+const START_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// `None` if the daemon died as it started.
+/// Connects to the daemon, and starts one first if there is none. Returns `None` if that one died
+/// as it started.
 pub fn connect_or_start(places: &Places) -> Result<Option<UnixStream>> {
     if let Some(stream) = connect(places)? {
         return Ok(Some(stream));
@@ -26,7 +27,7 @@ pub fn connect_or_start(places: &Places) -> Result<Option<UnixStream>> {
         as_unreachable(error).hint(hint)
     };
     places.create_directories().map_err(unwritable)?;
-    let _turn = lock::acquire(&places.start_lock(), START_PATIENCE)
+    let _turn = lock::acquire(&places.start_lock(), START_TIMEOUT)
         .map_err(|error| unreachable(format_args!("{}: {error}", places.start_lock().display())))
         .map_err(unwritable)?
         .ok_or_else(|| unreachable("another command is starting it, and has not finished"))?;
@@ -51,7 +52,7 @@ fn start(places: &Places) -> io::Result<Result<()>> {
         command.env_remove(name);
     }
     let (report, theirs) = UnixStream::pair()?;
-    report.set_read_timeout(Some(START_PATIENCE))?;
+    report.set_read_timeout(Some(START_TIMEOUT))?;
     command.stdin(Stdio::null()).stdout(std::os::fd::OwnedFd::from(theirs)).stderr(Stdio::null());
     command.status()?;
     drop(command);

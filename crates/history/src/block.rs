@@ -22,8 +22,9 @@ type StoredRun = (usize, Color, Color, Color, u16);
 pub struct Header {
     pub start: Position,
     compressed: bool,
-    /// Of the text and of the rest: unpacked, and as stored.
+    /// These are the unpacked sizes of the text and of the rest.
     sizes: [usize; 2],
+    /// These are the sizes of the same two parts in the file.
     stored_sizes: [usize; 2],
     body_crc: u32,
 }
@@ -35,13 +36,13 @@ impl Header {
         let word = |index: usize| u32::from_le_bytes(words[index]);
         let long = |index: usize| u64::from(word(index)) | u64::from(word(index + 1)) << 32;
         let size = |index: usize| word(index) as usize;
-        let is_sound = bytes.starts_with(MAGIC)
+        let is_valid = bytes.starts_with(MAGIC)
             && bytes[4] == FORMAT
             && word(11) == crc32fast::hash(&bytes[..44])
             && (1..MAX_POSITION).contains(&long(2))
             && long(4) < MAX_POSITION
             && (6..10).all(|index| size(index) <= MAX_PART_BYTES);
-        is_sound.then(|| Self {
+        is_valid.then(|| Self {
             start: Position { line: long(2), offset: long(4) },
             compressed: bytes[5] == 1,
             sizes: [size(6), size(7)],
@@ -50,7 +51,7 @@ impl Header {
         })
     }
 
-    pub fn fits(&self, body: &[u8]) -> bool {
+    pub fn matches_body(&self, body: &[u8]) -> bool {
         body.len() == self.body_bytes() && crc32fast::hash(body) == self.body_crc
     }
 
@@ -104,9 +105,9 @@ impl Decoder {
         self.decode(&Header::parse(block)?, &block[HEADER_BYTES..])
     }
 
-    /// `None` for a block that is torn or damaged.
+    /// Returns `None` for a block that is torn or damaged.
     pub fn decode(&mut self, header: &Header, body: &[u8]) -> Option<Lines> {
-        if !header.fits(body) {
+        if !header.matches_body(body) {
             return None;
         }
         let (text, details) = body.split_at(header.stored_sizes[0]);
@@ -146,8 +147,8 @@ mod tests {
             Position::line(u64::MAX),
             Position { line: 1, offset: u64::MAX },
         ];
-        let is_sound =
+        let is_valid =
             |start| Header::parse(&encode(&Lines::starting_at(start), None).unwrap()).is_some();
-        assert_eq!(starts.map(is_sound), [true, false, false, false]);
+        assert_eq!(starts.map(is_valid), [true, false, false, false]);
     }
 }

@@ -20,7 +20,7 @@ const TRIMMED: &str = "trimmed";
 const FORMAT: u32 = 1;
 const END_BYTES: Range<usize> = 0..64;
 const LOSSES_BYTES: Range<usize> = 64..4096;
-/// So many fit in `LOSSES_BYTES`, however large their numbers.
+/// This many ranges fit in `LOSSES_BYTES`, however large their numbers are.
 const MAX_UNWRITTEN: usize = 50;
 /// No terminal gets this far, and counting on from here cannot overflow.
 const MAX_LINE: u64 = 1 << 60;

@@ -13,7 +13,7 @@ const OLDER: &str = "journal.1";
 const HEADER: &[u8] = b"{\"format\":1}\n";
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
-/// The entries after number `after`. Lines that are torn or damaged are passed over.
+/// Reads the entries after number `after`. Lines that are torn or damaged are skipped.
 pub fn read_after(directory: &Path, after: u64) -> Vec<Entry> {
     let read = |name: &str| -> Vec<Entry> {
         let bytes = fs::read(directory.join(name)).unwrap_or_default();
@@ -28,17 +28,19 @@ pub fn read_after(directory: &Path, after: u64) -> Vec<Entry> {
     entries
 }
 
-/// The journal's two files, of which either may be missing.
+/// Returns the journal's two files, the older first. Either may be missing.
 pub fn paths(directory: &Path) -> [PathBuf; 2] {
     [OLDER, NEWER].map(|name| directory.join(name))
 }
 
+/// The writing end of a terminal's journal, which only its keeper has.
 pub struct JournalFile {
     directory: PathBuf,
     open: Option<(File, u64)>,
 }
 
 impl JournalFile {
+    /// No file is opened until the first append, so this cannot fail on a full disk.
     pub fn new(directory: &Path) -> Self {
         Self { directory: directory.to_owned(), open: None }
     }

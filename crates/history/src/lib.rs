@@ -1,6 +1,8 @@
 //! The files in a terminal's directory: its lines, its last screen and its journal.
 //! `docs/formats.md` describes each of them.
 
+#![warn(missing_docs)]
+
 mod block;
 mod extent;
 pub mod journal;

@@ -4,29 +4,35 @@ use std::ops::Range;
 
 use ttypool_protocol::text::{Position, StyledText};
 
-/// Each line is followed by a newline. The first may be the rest of a longer line, and the last
-/// lacks its newline if it goes on in the next stretch.
+/// A stretch of history in which each line is followed by a newline. The first may be the rest of a
+/// longer line, and the last lacks its newline if it goes on in the next stretch.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Lines {
+    /// The first byte has this place in the terminal's history.
     pub start: Position,
+    /// This is the text with its colours. A reader may have left the colours out.
     pub content: StyledText,
     /// The lines at which the time changes, and the new time in seconds after the epoch.
     pub times: Vec<(u64, i64)>,
 }
 
 impl Lines {
+    /// Makes an empty stretch, whose first row will be at `start`.
     pub fn starting_at(start: Position) -> Self {
         Self { start, content: StyledText::default(), times: Vec::new() }
     }
 
+    /// Returns the lines without their colours.
     pub fn text(&self) -> &str {
         &self.content.text
     }
 
+    /// Returns the position after the last byte. This counts the lines each time.
     pub fn end(&self) -> Position {
         self.start.after(self.text())
     }
 
+    /// Whether the last line goes on in the next stretch.
     pub fn is_open(&self) -> bool {
         !self.text().is_empty() && !self.text().ends_with('\n')
     }
@@ -45,17 +51,19 @@ impl Lines {
         }
     }
 
+    /// Adds `next`, which must start where these lines end.
     pub fn append(&mut self, next: &Self) {
         self.content.push(&next.content);
         self.times.extend(&next.times);
     }
 
+    /// Returns when a line was printed, in seconds after the epoch, if that is known.
     pub fn time_of(&self, line: u64) -> Option<i64> {
         let after = self.times.partition_point(|(first, _)| *first <= line);
         Some(self.times[after.checked_sub(1)?].1)
     }
 
-    /// The number and the bytes of each line, without its newline.
+    /// Returns the number and the byte range of each line, without its newline.
     pub fn numbered(&self) -> impl Iterator<Item = (u64, Range<usize>)> {
         let text = self.text().as_bytes();
         let ends = memchr::memchr_iter(b'\n', text).chain(self.is_open().then_some(text.len()));
@@ -63,7 +71,7 @@ impl Lines {
         (self.start.line..).zip(ends.map(move |end| std::mem::replace(&mut start, end + 1)..end))
     }
 
-    /// The byte at `position`, or the nearest one that these lines hold.
+    /// Returns the index of the byte at `position`, or of the nearest one that these lines hold.
     pub fn index_of(&self, position: Position) -> usize {
         if position <= self.start {
             return 0;
@@ -85,6 +93,7 @@ impl Lines {
         rest
     }
 
+    /// Removes the text before `position`, so that these lines start there.
     pub fn drop_before(&mut self, position: Position) {
         match self.index_of(position) {
             0 => {}

@@ -17,9 +17,11 @@ use crate::{Lines, saved};
 /// A longer line comes in several chunks, under one number.
 const MAX_JOINED_BYTES: usize = 8 << 20;
 
+/// One terminal's lines and screen, fixed at one instant. Output that comes later is not read.
 pub struct History {
     directory: PathBuf,
-    /// Blocks that start here or later were sealed after the instant, and are not read.
+    /// These lines were in no segment yet. Blocks that start here or later were sealed after the
+    /// instant, and are not read.
     unsealed: Lines,
     snapshot: Option<Snapshot>,
     is_live: bool,
@@ -27,23 +29,26 @@ pub struct History {
     lost_end: Option<GapCause>,
 }
 
-/// Whole lines, unless one is longer than 8 MiB or the reading began inside one.
+/// Some lines in a row. They are whole, unless one is longer than 8 MiB or the reading began inside
+/// one.
 #[derive(Debug)]
 pub struct Chunk {
     /// How many lines before these were taken by the quota, a full disk or damage.
     pub missing: u64,
+    /// These may be empty, if the chunk is only there to report missing lines.
     pub lines: Lines,
 }
 
 impl History {
-    /// From the snapshot, with lines, of a keeper that is still there.
+    /// Opens the history of a running terminal, from a snapshot with lines that its keeper has
+    /// sent.
     pub fn live(directory: &Path, mut snapshot: Snapshot) -> io::Result<Self> {
         let unsealed = take_lines(&mut snapshot).ok_or(io::ErrorKind::InvalidData)?;
         let directory = directory.to_owned();
         Ok(Self { directory, unsealed, snapshot: Some(snapshot), is_live: true, lost_end: None })
     }
 
-    /// From the files alone.
+    /// Opens the history of a terminal whose keeper has gone, from its files alone.
     pub fn saved(directory: &Path) -> io::Result<Self> {
         // A damaged screen file must not hide the segments. Its lines are a gap.
         let mut snapshot = saved::read(directory).unwrap_or(None);
@@ -67,12 +72,12 @@ impl History {
         Ok(Self { directory: directory.to_owned(), unsealed, snapshot, is_live: false, lost_end })
     }
 
-    /// For a caller that knows that the files lack the latest output.
+    /// Adds a gap at the end, for a caller that knows that the files lack the latest output.
     pub fn note_lost_end(&mut self, cause: GapCause) {
         self.lost_end = Some(cause);
     }
 
-    /// The lines that are missing just before `chunk`, by their causes.
+    /// Returns the lines that are missing just before `chunk`, split by their causes.
     pub fn gaps_before(&self, chunk: &Chunk) -> Vec<Gap> {
         if chunk.missing == 0 {
             return Vec::new();
@@ -81,12 +86,13 @@ impl History {
         Losses::read(&self.directory, u64::MAX).explain(first..first + chunk.missing)
     }
 
-    /// The lines that may be missing after the last chunk.
+    /// Returns the gap after the last chunk, if lines may be missing there. Its length is not
+    /// known.
     pub fn gap_at_end(&self) -> Option<Gap> {
         self.lost_end.map(|cause| Gap { first_line: self.end().line, lines: None, cause })
     }
 
-    /// Reads all of the history, and gives every gap in it.
+    /// Reads all of the history, and returns every gap in it.
     pub fn gaps(&self) -> io::Result<Vec<Gap>> {
         let mut gaps = Vec::new();
         self.read(Position::START, false, |chunk| {
@@ -97,19 +103,23 @@ impl History {
         Ok(gaps)
     }
 
+    /// Returns the screen and its modes, or `None` if the saved screen is missing or damaged.
     pub fn snapshot(&self) -> Option<&Snapshot> {
         self.snapshot.as_ref()
     }
 
+    /// Whether this came from a keeper, so that more output may follow.
     pub fn is_live(&self) -> bool {
         self.is_live
     }
 
+    /// Returns the position after the last line of the main screen.
     pub fn end(&self) -> Position {
         self.unsealed.end()
     }
 
-    /// The lines from here on are the screen's, which the program may yet rewrite.
+    /// Returns where the lines that can no longer change end. Those from here on are the screen's,
+    /// which the program may yet rewrite.
     pub fn settled_end(&self) -> Position {
         match &self.snapshot {
             Some(snapshot) if self.is_live => snapshot.screen_start,
@@ -117,6 +127,7 @@ impl History {
         }
     }
 
+    /// Returns the cursor from which a later capture gives only what is new.
     pub fn mark(&self) -> Mark {
         match &self.snapshot {
             Some(snapshot) if self.is_live => snapshot.mark,
@@ -124,7 +135,8 @@ impl History {
         }
     }
 
-    /// Like [`History::mark`], but past the alternate screen's rows, which a new keeper numbers.
+    /// Works like [`History::mark`], but goes past the alternate screen's rows, which a new keeper
+    /// numbers.
     pub fn mark_for_next_run(&self) -> Mark {
         match self.is_live {
             true => self.mark(),
@@ -134,17 +146,18 @@ impl History {
         }
     }
 
+    /// Whether a full-screen program was showing, whose rows are not among the numbered lines.
     pub fn on_alternate_screen(&self) -> bool {
         self.snapshot.as_ref().is_some_and(|snapshot| snapshot.state.modes.alternate_screen)
     }
 
-    /// The screen's rows, down to the last that holds text.
+    /// Returns the screen's rows, down to the last that holds text.
     pub fn rows(&self) -> &[Row] {
         let rows = self.snapshot.as_ref().map_or(&[][..], |snapshot| &snapshot.rows);
         &rows[..rows.iter().rposition(|row| !row.text().is_empty()).map_or(0, |last| last + 1)]
     }
 
-    /// The alternate screen's text, if that is up. Its line numbers mean nothing.
+    /// Returns the alternate screen's text, if that is showing. Its line numbers mean nothing.
     pub fn alternate_lines(&self) -> Lines {
         let mut lines = Lines::starting_at(Position::START);
         let rows = if self.on_alternate_screen() { self.rows() } else { &[] };
@@ -157,7 +170,7 @@ impl History {
         lines
     }
 
-    /// The number of the last line that holds text, or 0.
+    /// Returns the number of the last line that holds text, or 0 if there is none.
     pub fn last_text_line(&self) -> io::Result<u64> {
         let last_in = |lines: &Lines| {
             let text = lines.text().trim_end_matches(['\n', ' ', '\t']);
@@ -166,7 +179,9 @@ impl History {
         let mut last = last_in(&self.unsealed);
         if last.is_none() {
             find_backwards(&self.directory, |lines| {
-                last = last_in(lines).filter(|_| lines.start < self.unsealed.start);
+                if lines.start < self.unsealed.start {
+                    last = last_in(lines);
+                }
                 last.is_some()
             })?;
         }
@@ -205,8 +220,8 @@ impl History {
         Ok(())
     }
 
-    /// What a new keeper must put before its own lines. The alternate screen's rows get numbers
-    /// here, since they would otherwise be lost.
+    /// Returns what a new keeper must put before its own lines. The alternate screen's rows get
+    /// numbers here, since they would otherwise be lost.
     pub(crate) fn into_unsealed(self) -> Lines {
         let alternate = self.alternate_lines();
         let mut lines = self.unsealed;
@@ -219,7 +234,7 @@ fn take_lines(snapshot: &mut Snapshot) -> Option<Lines> {
     Decoder::new(true).decode_whole(&snapshot.lines.take()?.0)
 }
 
-/// Shows `is_found` each sound block, newest first, until it returns true.
+/// Shows `is_found` each undamaged block, newest first, until it returns true.
 fn find_backwards(directory: &Path, mut is_found: impl FnMut(&Lines) -> bool) -> io::Result<()> {
     let mut decoder = Decoder::new(false);
     for start in segment::list(directory)?.into_iter().rev() {
@@ -264,8 +279,9 @@ impl Joiner {
             return true;
         }
         // Only the overlong line itself may be cut, not the one that follows it.
-        let last_line = chunk.lines.text().rfind('\n').filter(|_| chunk.lines.is_open());
-        if let Some(newline) = last_line {
+        if chunk.lines.is_open()
+            && let Some(newline) = chunk.lines.text().rfind('\n')
+        {
             self.open = Some(Chunk { missing: 0, lines: chunk.lines.split_off(newline + 1) });
         }
         (chunk.missing == 0 && chunk.lines.text().is_empty()) || visit(chunk)

@@ -37,7 +37,7 @@ pub fn write(directory: &Path, snapshot: &Snapshot) -> io::Result<()> {
     Ok(())
 }
 
-/// `None` if the keeper never saved one.
+/// Reads the last screen. Returns `None` if the keeper never saved one.
 pub fn read(directory: &Path) -> io::Result<Option<Snapshot>> {
     let file = match File::open(directory.join(NAME)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),

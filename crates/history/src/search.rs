@@ -1,4 +1,4 @@
-//! grep over a terminal's lines.
+//! Searching a terminal's lines, as grep does.
 
 use std::collections::VecDeque;
 use std::io;
@@ -21,6 +21,8 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    /// Compiles a regular expression or, with `fixed`, plain text. The error says what is wrong
+    /// with the pattern.
     pub fn new(pattern: &str, fixed: bool, ignore_case: bool) -> Result<Self> {
         let source = if fixed { regex::escape(pattern) } else { pattern.to_owned() };
         let regex =
@@ -37,21 +39,28 @@ impl Pattern {
         Ok(Self { regex, holds_across_lines })
     }
 
+    /// Returns the compiled expression, for a caller that needs to know where a match is.
     pub fn regex(&self) -> &Regex {
         &self.regex
     }
 
-    /// False only if no line of `text` matches. Much faster than asking about each.
+    /// This is false only if no line of `text` matches. It is much faster than asking about each
+    /// line.
     pub fn may_match_in(&self, text: &str) -> bool {
         !self.holds_across_lines || self.regex.is_match(text)
     }
 }
 
+/// What to search for, and how much to show around each match.
 #[derive(Clone)]
 pub struct Query {
+    /// A line is found if this matches anywhere in it.
     pub pattern: Pattern,
+    /// Each match comes with up to this many lines before it.
     pub before: usize,
+    /// Each match comes with up to this many lines after it.
     pub after: usize,
+    /// The search stops after this many matches.
     pub max_count: u64,
 }
 
@@ -76,19 +85,33 @@ pub fn search(
     let mut go_on = true;
     history.read(Position::START, false, |chunk| {
         gaps.extend(history.gaps_before(&chunk));
-        go_on = (chunk.missing == 0 || search.end_context()) && search.scan(&chunk.lines, true);
+        go_on = (chunk.missing == 0 || search.end_context())
+            && search.scan(&chunk.lines, Source::History);
         go_on
     })?;
     let matches_left = search.matches_left;
-    go_on =
-        go_on && search.end_context() && conversation.iter().all(|said| search.scan(said, false));
+    go_on = go_on
+        && search.end_context()
+        && conversation.iter().all(|said| search.scan(said, Source::Conversation));
     // The alternate screen would only show the same matches again.
     let is_new = search.matches_left == matches_left;
-    if go_on && search.end_context() && is_new && search.scan(&history.alternate_lines(), false) {
+    if go_on
+        && search.end_context()
+        && is_new
+        && search.scan(&history.alternate_lines(), Source::AlternateScreen)
+    {
         search.end_context();
     }
     gaps.extend(history.gap_at_end());
     Ok(gaps)
+}
+
+/// Where some lines come from. Only those of the history have numbers.
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    History,
+    Conversation,
+    AlternateScreen,
 }
 
 struct Search<'a> {
@@ -104,7 +127,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// Returns whether to go on.
-    fn scan(&mut self, lines: &Lines, numbered: bool) -> bool {
+    fn scan(&mut self, lines: &Lines, source: Source) -> bool {
         if self.unfinished.is_empty() && !self.query.pattern.may_match_in(lines.text()) {
             let last = lines.text().split_terminator('\n').rev().take(self.query.before);
             last.collect::<Vec<_>>().iter().rev().for_each(|text| self.remember(text));
@@ -117,7 +140,7 @@ impl Search<'_> {
                 self.matches_left -= 1;
                 self.unfinished.push_back(Match {
                     target: self.target.to_owned(),
-                    line: numbered.then_some(number),
+                    line: (source == Source::History).then_some(number),
                     at: lines.time_of(number).and_then(|at| Timestamp::from_second(at).ok()),
                     text: text.to_owned(),
                     before: self.recent.iter().cloned().collect(),

@@ -18,7 +18,7 @@ pub fn path(directory: &Path, start: Position) -> PathBuf {
     directory.join(format!("{:012}-{}.lines", start.line, start.offset))
 }
 
-/// Where each segment in `directory` starts, oldest first.
+/// Returns where each segment in `directory` starts, oldest first.
 pub fn list(directory: &Path) -> io::Result<Vec<Position>> {
     let start = |name: &str| {
         let (line, offset) = name.strip_suffix(".lines")?.split_once('-')?;
@@ -36,12 +36,12 @@ pub fn list(directory: &Path) -> io::Result<Vec<Position>> {
 
 pub struct Segment {
     file: File,
-    /// The header and the offset of each block whose header is sound.
+    /// These are the header and the offset of each block whose header is valid.
     pub blocks: Vec<(Header, u64)>,
 }
 
 impl Segment {
-    /// `None` if the quota has taken the file since it was listed.
+    /// Returns `None` if the quota has taken the file since it was listed.
     pub fn open(directory: &Path, start: Position) -> io::Result<Option<Self>> {
         let file = match File::open(path(directory, start)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -53,7 +53,7 @@ impl Segment {
         let mut bytes = [0; HEADER_BYTES];
         while file.read_exact_at(&mut bytes, offset).is_ok() {
             let Some(header) = Header::parse(&bytes) else {
-                blocks.extend(salvage(&file, offset, length)?);
+                blocks.extend(blocks_after_damage(&file, offset, length)?);
                 break;
             };
             blocks.push((header, offset));
@@ -62,8 +62,8 @@ impl Segment {
         Ok(Some(Self { file, blocks }))
     }
 
-    /// Gives `visit` each sound block in order, and returns false once that does. In a long stretch
-    /// another thread unpacks every second one.
+    /// Gives `visit` each undamaged block in order, and returns false once that does. In a long
+    /// stretch another thread unpacks every second block.
     pub fn read_each(
         &self,
         indices: Range<usize>,
@@ -88,7 +88,7 @@ impl Segment {
         })
     }
 
-    /// `None` for a block that is torn or damaged.
+    /// Returns `None` for a block that is torn or damaged.
     pub fn read(&self, index: usize, decoder: &mut Decoder) -> Option<Lines> {
         let (header, offset) = &self.blocks[index];
         let mut body = vec![0; header.body_bytes()];
@@ -98,14 +98,15 @@ impl Segment {
 }
 
 /// Finds the blocks that follow a damaged header.
-fn salvage(file: &File, from: u64, length: u64) -> io::Result<Vec<(Header, u64)>> {
+fn blocks_after_damage(file: &File, from: u64, length: u64) -> io::Result<Vec<(Header, u64)>> {
     let mut rest = vec![0; length.saturating_sub(from) as usize];
     file.read_exact_at(&mut rest, from)?;
     let block_at = |at: usize| Some((Header::parse(&rest[at..])?, from + at as u64));
     Ok(memchr::memmem::find_iter(&rest, MAGIC).filter_map(block_at).collect())
 }
 
-/// How many blocks fail their checksum. One that a crash has cut short at a file's end is no damage.
+/// Counts the blocks that fail their checksum. One that a crash has cut short at a file's end does
+/// not count.
 pub fn count_damaged(directory: &Path) -> io::Result<usize> {
     let mut count = 0;
     for start in list(directory)? {
@@ -114,7 +115,8 @@ pub fn count_damaged(directory: &Path) -> io::Result<usize> {
         for (header, offset) in blocks {
             let mut body = vec![0; header.body_bytes()];
             let is_whole = file.read_exact_at(&mut body, offset + HEADER_BYTES as u64).is_ok();
-            count += usize::from(offset != expected) + usize::from(is_whole && !header.fits(&body));
+            count += usize::from(offset != expected)
+                + usize::from(is_whole && !header.matches_body(&body));
             expected = offset + (HEADER_BYTES + body.len()) as u64;
         }
     }

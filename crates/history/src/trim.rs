@@ -7,19 +7,23 @@ use std::{fs, io};
 
 use crate::{extent, segment};
 
+/// A file of history that its keeper no longer writes to.
 pub struct OldSegment {
     path: PathBuf,
-    /// The first whole line after it.
+    /// This is the first whole line after the segment.
     next_line: u64,
+    /// Deleting the segment frees about this much.
     pub bytes: u64,
+    /// The segment's last block was written at this time.
     pub modified: SystemTime,
 }
 
-/// The segments that can be dropped, oldest first.
+/// Lists the segments that can be dropped, oldest first.
 pub fn old_segments(directory: &Path) -> Vec<OldSegment> {
     let starts = segment::list(directory).unwrap_or_default();
     let describe = |pair: &[_]| {
-        let (path, next) = (segment::path(directory, pair[0]), pair[1]);
+        let path = segment::path(directory, pair[0]);
+        let next = pair[1];
         let metadata = fs::metadata(&path).ok()?;
         let next_line = next.line + u64::from(next.offset > 0);
         Some(OldSegment {
@@ -33,7 +37,8 @@ pub fn old_segments(directory: &Path) -> Vec<OldSegment> {
 }
 
 impl OldSegment {
-    /// Those before it must have been dropped.
+    /// Deletes the file, and notes that its lines were dropped on purpose. Any older segments must
+    /// have been deleted first.
     pub fn delete(&self) -> io::Result<()> {
         let note = || extent::write_trimmed(&self.path.with_file_name(""), self.next_line);
         // It is noted first, so that no reader takes the missing file for damage. On a full disk

@@ -19,9 +19,11 @@ const MAX_SEGMENT_BLOCKS: usize = 256;
 /// What a file takes on disk however small it is.
 const FILE_SYSTEM_BLOCK: u64 = 4096;
 
+/// The writing end of a terminal's history. It collects rows in memory, and seals them into a
+/// compressed block once there are enough.
 pub struct Writer {
     directory: PathBuf,
-    /// 0 for none.
+    /// The segments may take this many bytes on disk. Zero means no limit.
     quota: u64,
     pending: Lines,
     end: Position,
@@ -58,6 +60,8 @@ impl Writer {
         })
     }
 
+    /// Adds a row that has left the screen. `at` is when it was printed, in seconds after the
+    /// epoch.
     pub fn push(&mut self, row: &StyledText, at: i64, ends_line: bool) {
         self.pending.push_row(&mut self.end, row, at, ends_line);
         let limit = if ends_line { BLOCK_BYTES } else { 2 * BLOCK_BYTES };
@@ -76,18 +80,18 @@ impl Writer {
         }
     }
 
-    /// Where the next row goes.
+    /// Returns the position at which the next row goes.
     pub fn end(&self) -> Position {
         self.end
     }
 
-    /// Why the latest block could not be written.
+    /// Returns why the latest block could not be written, or `None` if it was.
     pub fn failure(&self) -> Option<&str> {
         self.failure.as_deref()
     }
 
-    /// The lines that are in no segment yet and then `screen`, which starts at [`Writer::end`],
-    /// as a block for [`History`].
+    /// Encodes the lines that are in no segment yet and then `screen`, which starts at
+    /// [`Writer::end`], as a block for [`History`].
     pub fn unsealed_block(&self, screen: &Lines) -> io::Result<Vec<u8>> {
         let mut lines = self.pending.clone();
         lines.append(screen);
@@ -133,7 +137,7 @@ impl Writer {
     fn begin_segment(&mut self) -> io::Result<File> {
         let start = self.pending.start;
         let file = File::create(segment::path(&self.directory, start))?;
-        // One with this name can only have held a torn block.
+        // An older segment with this name can only have held a torn block.
         self.segments.retain(|(other, _)| *other != start);
         self.segments.push_back((start, 0));
         Ok(file)

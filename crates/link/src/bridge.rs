@@ -1,4 +1,4 @@
-//! The far end, which joins each stream to a socket of its own machine.
+//! The endpoint's side of a link, which joins each stream to a socket of its own machine.
 
 use std::future::poll_fn;
 use std::io;
@@ -15,7 +15,7 @@ use ttypool_protocol::{Error, Result, VERSION, wire};
 
 use crate::{Destination, Greeting, MARKER, PROTOCOL, Stream, multiplex};
 
-/// Until standard input ends.
+/// Serves a link on standard input and output, until standard input ends.
 pub fn serve(places: &Places) -> Result<()> {
     let failed = |error| Error::failed("serve a link", error);
     let runtime =
@@ -85,14 +85,15 @@ async fn refuse(mut stream: BufReader<Stream>, refusal: impl serde::Serialize) -
     stream.shutdown().await
 }
 
-/// Until either end has gone. The pool's own protocols have no use for half a connection.
+/// Copies bytes both ways until either end has gone. The pool's own protocols have no use for half
+/// a connection.
 pub async fn join(
     one: impl AsyncRead + AsyncWrite,
     other: impl AsyncRead + AsyncWrite,
 ) -> io::Result<()> {
-    let ((mut from_one, mut to_one), (mut from_other, mut to_other)) =
-        (tokio::io::split(one), tokio::io::split(other));
-    // What the second has sent is still read, though it takes no more.
+    let (mut from_one, mut to_one) = tokio::io::split(one);
+    let (mut from_other, mut to_other) = tokio::io::split(other);
+    // If `other` takes no more, what it has sent is still read.
     let forth = async {
         if tokio::io::copy(&mut from_one, &mut to_other).await.is_err() {
             tokio::io::copy(&mut from_one, &mut tokio::io::sink()).await?;

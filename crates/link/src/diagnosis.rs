@@ -8,12 +8,13 @@ const MAX_QUOTED_CHARS: usize = 300;
 /// Why a link did not come up.
 #[derive(Clone)]
 pub struct Failure {
+    /// This names the cause and the remedy, and quotes the end of what the program printed.
     pub error: Error,
     /// Trying again unasked would not help, and might get the user locked out.
     pub is_lasting: bool,
 }
 
-/// `printed` is from both of its outputs. `code` is `None` while it runs.
+/// `printed` is from both of the program's outputs. `code` is `None` while it runs.
 pub fn diagnose(id: &str, route: &Route, printed: &str, code: Option<i32>) -> Failure {
     let says = |signs: &[&str]| signs.iter().any(|sign| printed.contains(sign));
     let host = if let Route::Ssh { host, .. } = route { host.as_str() } else { "HOST" };

@@ -1,4 +1,4 @@
-//! The near end, which starts the carrier and opens streams over it.
+//! The local side of a link, which starts the program that carries it and opens streams over it.
 
 use std::future::poll_fn;
 use std::process::Stdio;
@@ -18,14 +18,15 @@ use ttypool_protocol::{Code, Error, VERSION, wire};
 use crate::diagnosis::{Failure, diagnose};
 use crate::{ARGUMENTS, Destination, Greeting, MARKER, PROTOCOL, Stream, multiplex};
 
-const HANDSHAKE: Duration = Duration::from_secs(15);
-const MAX_CHATTER_BYTES: u64 = 1 << 20;
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
+const MAX_BYTES_BEFORE_GREETING: u64 = 1 << 20;
 const KEPT_ERROR_BYTES: usize = 8 << 10;
 /// A command that ssh runs gets a short PATH, without the places that people install to.
 const DEFAULT_OVER_SSH: &str =
     r#"sh -c 'PATH="$PATH:$HOME/.local/bin:$HOME/.cargo/bin" exec ttypool "$@"' sh"#;
 
-/// The carrier is killed once it is closed, or every copy is dropped.
+/// An open connection to an endpoint. The program that carries it is killed once it is closed, or
+/// every copy is dropped.
 #[derive(Clone)]
 pub struct Link {
     openings: mpsc::Sender<oneshot::Sender<yamux::Stream>>,
@@ -97,7 +98,8 @@ fn command_line(route: &Route) -> Vec<String> {
     words
 }
 
-/// It must be read to its end, or a carrier with much to say would stop.
+/// Keeps the end of what the program prints. All of it must be read, or a program with much to say
+/// would stop.
 async fn keep_end(mut source: impl AsyncRead + Unpin, kept: Arc<Mutex<Vec<u8>>>) {
     let mut chunk = [0; 1024];
     while let Ok(count @ 1..) = source.read(&mut chunk).await {
@@ -109,6 +111,8 @@ async fn keep_end(mut source: impl AsyncRead + Unpin, kept: Arc<Mutex<Vec<u8>>>)
 }
 
 impl Link {
+    /// Starts the program of `route` in the environment of `context`, and waits for the endpoint's
+    /// greeting. `id` names the endpoint in errors.
     pub async fn dial(id: &str, route: &Route, context: &Context) -> Result<Self, Failure> {
         let refuse = |cause: String, hint: &str| Failure {
             error: Error::new(Code::Unreachable, format!("cannot reach {id}: {cause}")).hint(hint),
@@ -137,31 +141,33 @@ impl Link {
         else {
             return Err(refuse("it has no pipes".to_owned(), "try again"));
         };
-        let (complaints, mut stdout, mut chatter) =
-            (Arc::default(), BufReader::with_capacity(64 << 10, stdout), Vec::new());
-        let listening = tokio::spawn(keep_end(stderr, Arc::clone(&complaints)));
+        let errors = Arc::default();
+        let mut stdout = BufReader::with_capacity(64 << 10, stdout);
+        let mut printed = Vec::new();
+        let listening = tokio::spawn(keep_end(stderr, Arc::clone(&errors)));
         let handshake = async {
-            let mut limited = (&mut stdout).take(MAX_CHATTER_BYTES);
+            let mut limited = (&mut stdout).take(MAX_BYTES_BEFORE_GREETING);
             loop {
-                let start = chatter.len();
-                limited.read_until(b'\n', &mut chatter).await.ok().filter(|count| *count > 0)?;
-                if let Some(json) = chatter[start..].strip_prefix(MARKER.as_bytes()) {
+                let start = printed.len();
+                limited.read_until(b'\n', &mut printed).await.ok().filter(|count| *count > 0)?;
+                if let Some(json) = printed[start..].strip_prefix(MARKER.as_bytes()) {
                     return serde_json::from_slice::<Greeting>(json).ok();
                 }
             }
         };
-        let Ok(Some(Greeting { version, protocols })) = timeout(HANDSHAKE, handshake).await else {
+        let Ok(Some(Greeting { version, protocols })) = timeout(HANDSHAKE_TIMEOUT, handshake).await
+        else {
             let ended = timeout(Duration::from_millis(500), async {
                 tokio::join!(carrier.wait(), listening).0
             })
             .await;
             let status = ended.ok().and_then(Result::ok).or_else(|| carrier.try_wait().ok()?);
-            chatter.push(b' ');
-            chatter.append(&mut complaints.lock().unwrap_or_else(PoisonError::into_inner));
+            printed.push(b' ');
+            printed.append(&mut errors.lock().unwrap_or_else(PoisonError::into_inner));
             return Err(diagnose(
                 id,
                 route,
-                &String::from_utf8_lossy(&chatter),
+                &String::from_utf8_lossy(&printed),
                 status.map(|status| status.code().unwrap_or(-1)),
             ));
         };
@@ -196,7 +202,7 @@ impl Link {
                         drop(waiting.take().map(|opener| opener.send(stream)))
                     }
                     Some(Poll::Ready(Err(_))) => return Poll::Ready(()),
-                    // The far end opens no streams, so anything from this is the link's end.
+                    // The endpoint opens no streams, so anything from this is the link's end.
                     _ => return connection.poll_next_inbound(context).map(drop),
                 }
             }
@@ -204,7 +210,8 @@ impl Link {
         Ok(Self { openings, driver: tokio::spawn(drive).abort_handle() })
     }
 
-    /// `None` once the link has gone. `first` follows the destination in the same write.
+    /// Opens a stream, and sends `first` on it in the same write as the destination. Returns `None`
+    /// once the link has gone.
     pub async fn open(&self, destination: &Destination, first: &[u8]) -> Option<Stream> {
         let (opener, opened) = oneshot::channel();
         self.openings.send(opener).await.ok()?;
@@ -212,14 +219,17 @@ impl Link {
         stream.write_all(&[&wire::encode(destination), first].concat()).await.ok().map(|()| stream)
     }
 
+    /// This turns false once the link's program has ended, or the link has been closed.
     pub fn is_open(&self) -> bool {
         !self.openings.is_closed()
     }
 
+    /// Ends the link and all of its streams, for every copy.
     pub fn close(&self) {
         self.driver.abort();
     }
 
+    /// Waits until the link has ended, for whatever reason.
     pub async fn closed(&self) {
         self.openings.closed().await;
     }

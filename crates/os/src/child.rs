@@ -10,10 +10,10 @@ use rustix::process::Signal;
 
 use crate::process::signal_group;
 
-/// How long a program has to take back its lock files, once it has been told to end.
+/// How long a program has to remove its lock files, once it has been told to end.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// Runs `command` with `umask`, in a session of its own so that it outlives this process. Gives
+/// Runs `command` with `umask`, in a session of its own so that it outlives this process. Returns
 /// `None` if it had to be ended at `limit`.
 pub fn run_within(
     mut command: Command,
@@ -28,7 +28,8 @@ pub fn run_within(
     };
     // SAFETY: the closure makes system calls only: it takes no lock and does not allocate.
     let mut child = unsafe { command.pre_exec(prepare) }.spawn()?;
-    let (group, (sender, ended)) = (child.id(), mpsc::channel());
+    let group = child.id();
+    let (sender, ended) = mpsc::channel();
     std::thread::Builder::new().spawn(move || sender.send(child.wait()))?;
     if let Ok(status) = ended.recv_timeout(limit) {
         return status.map(Some);

@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 
+/// Returns the effective user, who owns the files that this process makes.
 pub fn user_id() -> u32 {
     rustix::process::geteuid().as_raw()
 }
@@ -14,7 +15,8 @@ pub fn ensure_private_directory(path: &Path) -> io::Result<()> {
     const STICKY: u32 = 0o1000;
     DirBuilder::new().recursive(true).mode(0o700).create(path)?;
     // Another user's link could be repointed after this check.
-    let (link, directory) = (fs::symlink_metadata(path)?, fs::metadata(path)?);
+    let link = fs::symlink_metadata(path)?;
+    let directory = fs::metadata(path)?;
     if directory.uid() != user_id() || ![user_id(), 0].contains(&link.uid()) {
         return Err(io::Error::other("it belongs to another user"));
     }
@@ -42,7 +44,8 @@ pub fn point_link(link: &Path, target: &Path) -> io::Result<()> {
 /// access control list.
 pub fn copy_attributes(from: &Path, to: &fs::File) {
     const MAX_BYTES: usize = 64 << 10;
-    let (mut names, mut value) = (vec![0_u8; MAX_BYTES], vec![0_u8; MAX_BYTES]);
+    let mut names = vec![0_u8; MAX_BYTES];
+    let mut value = vec![0_u8; MAX_BYTES];
     let length = rustix::fs::listxattr(from, &mut names[..]).unwrap_or_default();
     for name in names[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
         if let Ok(length) = rustix::fs::getxattr(from, name, &mut value[..]) {
@@ -52,16 +55,17 @@ pub fn copy_attributes(from: &Path, to: &fs::File) {
     }
 }
 
+/// Whether `path` leads to a plain file that this user may run.
 pub fn is_executable(path: &Path) -> bool {
     path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
 }
 
-/// The space that the files below `path` take on disk.
+/// Returns how many bytes the files below `path` take on disk.
 pub fn disk_use(path: &Path) -> u64 {
     disk_use_without(path, &[])
 }
 
-/// As [`disk_use`], but the directories in `skipped` are not entered.
+/// Works like [`disk_use`], but does not enter the directories in `skipped`.
 pub fn disk_use_without(path: &Path, skipped: &[&Path]) -> u64 {
     if skipped.contains(&path) {
         return 0;
@@ -75,7 +79,7 @@ pub fn disk_use_without(path: &Path, skipped: &[&Path]) -> u64 {
     entries.map(size).sum()
 }
 
-/// The space left for this user on the file system that holds `path`.
+/// Returns how many bytes are left for this user on the file system that holds `path`.
 pub fn free_space(path: &Path) -> io::Result<u64> {
     let stats = rustix::fs::statvfs(path)?;
     Ok(stats.f_bavail.saturating_mul(stats.f_frsize))

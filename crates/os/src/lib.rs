@@ -1,6 +1,7 @@
 //! The operating system, as ttypool uses it. All of the project's `unsafe` is in this crate, and
 //! so is everything that differs between Linux and macOS.
 
+#![warn(missing_docs)]
 #![allow(unsafe_code)]
 
 pub mod child;

@@ -16,7 +16,7 @@ const RESOURCES: [(&str, Resource); 9] = [
     ("stack", Resource::Stack),
 ];
 
-/// What a child of this process would inherit.
+/// Returns the environment, limits and umask that a child of this process would inherit.
 pub fn current_context() -> Context {
     let mask = umask(Mode::RWXG | Mode::RWXO);
     umask(mask);
@@ -31,7 +31,7 @@ pub fn current_context() -> Context {
     }
 }
 
-/// Takes on the limits and umask. Safe between fork and exec: it does not allocate.
+/// Takes on the limits and umask. This is safe between fork and exec, since it does not allocate.
 pub(crate) fn apply(limits: &[Limit], mask: Option<u16>) {
     for (name, resource) in RESOURCES {
         let Some(limit) = limits.iter().find(|limit| limit.resource == name) else { continue };
@@ -61,7 +61,7 @@ pub fn prepare_service() {
     umask(Mode::RWXG | Mode::RWXO);
 }
 
-/// How many files this process may have open. `None` is unlimited.
+/// Returns how many files this process may have open, or `None` if there is no limit.
 pub fn open_files() -> Option<u64> {
     getrlimit(Resource::Nofile).current
 }

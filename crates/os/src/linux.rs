@@ -1,4 +1,4 @@
-//! The Linux half.
+//! The calls that differ by platform, as Linux has them.
 
 #[path = "linux_reader.rs"]
 mod reader;
@@ -16,16 +16,18 @@ pub use self::reader::reader;
 use crate::process::Process;
 use crate::socket::Peer;
 
-/// The kernel's `N_TTY_BUF_SIZE`, less the newline.
+/// The kernel drops what is typed past this many bytes of one line. It is `N_TTY_BUF_SIZE`, less
+/// the newline.
 pub const MAX_CANONICAL_LINE: usize = 4095;
 
-/// A subreaper becomes the parent of its descendants' orphans.
+/// Whether [`become_subreaper`] has any effect on this platform.
 pub const ADOPTS_ORPHANS: bool = true;
 
 /// These files claim a size of 0, so `fs::read` would take them in many small reads. Every command
 /// reads two for each of its ancestors.
 fn read_proc(pid: u32, name: &str) -> io::Result<Vec<u8>> {
-    let (mut file, mut bytes) = (fs::File::open(format!("/proc/{pid}/{name}"))?, vec![0; 1024]);
+    let mut file = fs::File::open(format!("/proc/{pid}/{name}"))?;
+    let mut bytes = vec![0; 1024];
     match file.read(&mut bytes)? {
         count if count < bytes.len() => bytes.truncate(count),
         _ => drop(file.read_to_end(&mut bytes)?),
@@ -33,6 +35,7 @@ fn read_proc(pid: u32, name: &str) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Reads one process from `/proc`. Returns `None` if there is no such process.
 pub fn process(pid: u32) -> Option<Process> {
     let stat = read_proc(pid, "stat").ok()?;
     let stat = String::from_utf8_lossy(&stat);
@@ -67,11 +70,13 @@ pub fn open_descriptors() -> Vec<RawFd> {
     numbered_entries("/proc/self/fd")
 }
 
+/// Returns a process's command line, which is empty if it cannot be read.
 pub fn arguments(pid: u32) -> Vec<String> {
     let line = read_proc(pid, "cmdline").unwrap_or_default();
     String::from_utf8_lossy(&line).split_terminator('\0').map(str::to_owned).collect()
 }
 
+/// Returns a process's working directory, unless it has ended or is another user's.
 pub fn cwd(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
 }
@@ -84,10 +89,12 @@ pub fn set_name(name: &CStr) {
     let _ = rustix::thread::set_name(name);
 }
 
+/// Makes this process the parent of its descendants' orphans, so that a kill still finds them.
 pub fn become_subreaper() -> io::Result<()> {
     Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
 }
 
+/// Returns the path from which this program was started. After an upgrade, a newer binary is there.
 pub fn installed_executable() -> io::Result<PathBuf> {
     let path = std::env::current_exe()?;
     Ok(match path.as_os_str().as_bytes().strip_suffix(b" (deleted)") {
@@ -96,10 +103,12 @@ pub fn installed_executable() -> io::Result<PathBuf> {
     })
 }
 
+/// Returns a path that runs this very binary, even if it has since been replaced or deleted.
 pub fn running_executable() -> io::Result<PathBuf> {
     Ok("/proc/self/exe".into())
 }
 
+/// Gives the heap's free pages back to the kernel, which glibc is slow to do by itself.
 pub fn release_free_memory() {
     #[cfg(target_env = "gnu")]
     // SAFETY: it takes no pointer, and only returns free pages to the kernel.
@@ -108,6 +117,8 @@ pub fn release_free_memory() {
     }
 }
 
+/// Stops glibc from keeping a heap for each thread, which saves memory in a process that is mostly
+/// idle.
 pub fn use_one_heap() {
     #[cfg(target_env = "gnu")]
     // SAFETY: it takes no pointer, and only sets a tuning value of the allocator.

@@ -6,15 +6,15 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 
 use ttypool_protocol::shell::Waiting;
 
-/// Enough for any pipeline. A build with more processes than this is not waiting for keys.
+/// This is enough for any pipeline. A build with more processes than this is not waiting for keys.
 const MAX_PROCESSES: usize = 256;
 /// A program that waits on more descriptors than this has its terminal among the first.
 const MAX_DESCRIPTORS: u64 = 1024;
 /// The device number of `/dev/tty`, which stands for a process's own terminal.
 const OWN_TERMINAL: u64 = libc::makedev(5, 0);
 
-/// The process in `group` that most surely waits for the terminal with the number `device`. Only
-/// this process's descendants are looked at, since only they may be.
+/// Finds the process in `group` that most surely waits for the terminal with the number `device`.
+/// Only this process's descendants are looked at, since the kernel shows no others.
 pub fn reader(group: u32, device: u64) -> (Waiting, u32) {
     let mut best = (Waiting::No, group);
     let Ok(mut unvisited) = children(std::process::id()) else { return (Waiting::Unknown, group) };
@@ -22,7 +22,7 @@ pub fn reader(group: u32, device: u64) -> (Waiting, u32) {
         let Some(pid) = unvisited.pop() else { break };
         unvisited.extend(children(pid).unwrap_or_default());
         if super::process(pid).is_some_and(|process| process.group == group && !process.zombie) {
-            let waiting = Sleeper { pid, device }.waiting();
+            let waiting = Candidate { pid, device }.waiting();
             if waiting > best.0 {
                 best = (waiting, pid);
             }
@@ -44,7 +44,8 @@ fn children(pid: u32) -> io::Result<Vec<u32>> {
     Ok(found)
 }
 
-struct Sleeper {
+/// A process that may be waiting for the terminal `device`.
+struct Candidate {
     pid: u32,
     device: u64,
 }
@@ -55,7 +56,7 @@ struct Awaited {
     has_time_limit: bool,
 }
 
-impl Sleeper {
+impl Candidate {
     fn waiting(&self) -> Waiting {
         let threads = threads(self.pid);
         let of_thread = |thread: &u32| match self.awaited_by(*thread) {
@@ -85,7 +86,7 @@ impl Sleeper {
         file.is_ok_and(|file| [self.device, OWN_TERMINAL].contains(&file.rdev()))
     }
 
-    /// `None` if the thread runs, or sleeps in a call that reads nothing.
+    /// Returns `None` if the thread runs, or sleeps in a call that reads nothing.
     fn awaited_by(&self, thread: u32) -> io::Result<Option<Awaited>> {
         let line = fs::read_to_string(format!("/proc/{}/task/{thread}/syscall", self.pid))?;
         let mut words = line.split_whitespace();
@@ -122,14 +123,14 @@ impl Sleeper {
         Ok(bytes)
     }
 
-    /// The descriptors in the set that `select` was given to read.
+    /// Returns the descriptors in the set that `select` was given to read.
     fn selected(&self, count: u64, address: u64) -> io::Result<Vec<u64>> {
         let count = if address == 0 { 0 } else { count.min(MAX_DESCRIPTORS) };
         let bits = self.memory(address, count.div_ceil(8))?;
         Ok((0..count).filter(|fd| bits[*fd as usize / 8] & (1 << (fd % 8)) != 0).collect())
     }
 
-    /// The descriptors that `poll` was given to read.
+    /// Returns the descriptors that `poll` was given to read.
     fn polled(&self, address: u64, count: u64) -> io::Result<Vec<u64>> {
         let bytes = self.memory(address, count.min(MAX_DESCRIPTORS) * 8)?;
         let to_read = |&[a, b, c, d, low, high, ..]: &[u8; 8]| {
@@ -139,7 +140,7 @@ impl Sleeper {
         Ok(bytes.as_chunks().0.iter().filter_map(to_read).collect())
     }
 
-    /// The descriptors that an epoll instance watches for reading.
+    /// Returns the descriptors that an epoll instance watches for reading.
     fn in_epoll(&self, instance: u64) -> io::Result<Vec<u64>> {
         let listing = fs::read_to_string(format!("/proc/{}/fdinfo/{instance}", self.pid))?;
         let to_read = |line: &str| {

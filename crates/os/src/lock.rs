@@ -10,15 +10,15 @@ fn open(path: &Path) -> io::Result<File> {
     File::options().write(true).create(true).truncate(false).mode(0o600).open(path)
 }
 
-/// Takes the lock, or gives `None` if another process still holds it after `patience`. The lock
+/// Takes the lock, or returns `None` if another process still holds it after `timeout`. The lock
 /// lasts while any process has the file, or a copy of its descriptor, open.
-pub fn acquire(path: &Path, patience: Duration) -> io::Result<Option<File>> {
-    acquire_on(open(path)?, patience)
+pub fn acquire(path: &Path, timeout: Duration) -> io::Result<Option<File>> {
+    acquire_on(open(path)?, timeout)
 }
 
-/// The same for what is open already, which may be a directory.
-pub fn acquire_on(file: File, patience: Duration) -> io::Result<Option<File>> {
-    let deadline = Instant::now() + patience;
+/// Works like [`acquire`] on a file that is open already, which may be a directory.
+pub fn acquire_on(file: File, timeout: Duration) -> io::Result<Option<File>> {
+    let deadline = Instant::now() + timeout;
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(Some(file)),
@@ -30,7 +30,8 @@ pub fn acquire_on(file: File, patience: Duration) -> io::Result<Option<File>> {
     }
 }
 
-/// True also when it cannot be told, so that nothing is declared dead on doubt.
+/// Whether some process holds the lock. This is also true when that cannot be told, so that a live
+/// process is never taken for dead.
 pub fn is_held(path: &Path) -> bool {
     match File::open(path) {
         Ok(file) => file.try_lock_shared().is_err(),

@@ -27,16 +27,18 @@ const FROM_LOGIN: [&str; 8] = [
 const PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin";
 const UMASK: u16 = 0o022;
 const OPEN_FILES: u64 = 1024;
-const PATIENCE: Duration = Duration::from_secs(10);
+const SHELL_TIMEOUT: Duration = Duration::from_secs(10);
 /// Start-up files print things of their own, so the answer stands between NULs. Only builtins and
 /// syntax that fish has too are used.
-const QUESTION: &str = r"printf '\000\000\000'; umask; /usr/bin/env -0; printf '\000'";
+const PRINT_CONTEXT: &str = r"printf '\000\000\000'; umask; /usr/bin/env -0; printf '\000'";
 
+/// Runs the user's shell as a login shell, and returns the environment and umask that its start-up
+/// files set.
 pub fn context() -> Result<Context> {
     context_after(None)
 }
 
-/// For a login shell that begins with `first` at the head of its PATH.
+/// Works like [`context`], but the shell begins with `first` at the head of its `PATH`.
 pub fn context_after(first: Option<&std::path::Path>) -> Result<Context> {
     let path = first.map_or(PATH.to_owned(), |first| format!("{}:{PATH}", first.display()));
     let shell = std::env::var_os("SHELL").filter(|shell| !shell.is_empty());
@@ -57,7 +59,7 @@ fn ask(shell: &OsStr, flags: &[&str], path: &str) -> io::Result<Context> {
     let limits = vec![Limit { resource: "nofile".to_owned(), soft, hard }];
     let inherited = FROM_LOGIN.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
     let mut command = Command::new(shell);
-    command.args(flags).arg(QUESTION).env_clear().envs(inherited).env("PATH", path);
+    command.args(flags).arg(PRINT_CONTEXT).env_clear().envs(inherited).env("PATH", path);
     command.current_dir(std::env::home_dir().filter(|home| home.is_dir()).unwrap_or("/".into()));
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     // SAFETY: the closure makes system calls only: it takes no lock and does not allocate.
@@ -79,10 +81,12 @@ fn ask(shell: &OsStr, flags: &[&str], path: &str) -> io::Result<Context> {
     Ok(Context { limits, ..answer? })
 }
 
-/// It does not wait for the pipe's end, which something that a profile started may hold.
+/// Reads until the answer is whole. It does not wait for the pipe's end, which something that a
+/// profile started may hold open.
 fn read_answer(mut output: std::process::ChildStdout) -> io::Result<Context> {
-    let deadline = Instant::now() + PATIENCE;
-    let (mut printed, mut chunk) = (Vec::new(), [0; 16 << 10]);
+    let deadline = Instant::now() + SHELL_TIMEOUT;
+    let mut printed = Vec::new();
+    let mut chunk = [0; 16 << 10];
     while Instant::now() < deadline && printed.len() < 4 << 20 {
         let mut polled = [PollFd::new(&output, PollFlags::IN)];
         tty::poll(&mut polled, Some(deadline))?;
@@ -100,7 +104,7 @@ fn read_answer(mut output: std::process::ChildStdout) -> io::Result<Context> {
     Err(io::Error::other("its start-up files do not finish"))
 }
 
-/// `None` until the whole answer is there.
+/// Returns `None` until the whole answer is there.
 fn parse(printed: &[u8]) -> Option<Context> {
     fn split<'a>(bytes: &'a [u8], at: &[u8]) -> Option<(&'a [u8], &'a [u8])> {
         let index = bytes.windows(at.len()).position(|window| window == at)?;

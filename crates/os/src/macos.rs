@@ -1,4 +1,4 @@
-//! The macOS half.
+//! The calls that differ by platform, as macOS has them.
 
 use std::ffi::{CStr, OsString};
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
@@ -12,9 +12,11 @@ use ttypool_protocol::shell::Waiting;
 use crate::process::Process;
 use crate::socket::Peer;
 
-/// The kernel's `MAX_CANON`, less the newline.
+/// The kernel drops what is typed past this many bytes of one line. It is `MAX_CANON`, less the
+/// newline.
 pub const MAX_CANONICAL_LINE: usize = 1023;
 
+/// Whether [`become_subreaper`] has any effect on this platform.
 pub const ADOPTS_ORPHANS: bool = false;
 
 /// `T` must be the C structure that `flavor` fills.
@@ -33,6 +35,7 @@ fn until_nul(chars: &[libc::c_char]) -> Vec<u8> {
     chars.iter().take_while(|c| **c != 0).map(|c| *c as u8).collect()
 }
 
+/// Asks the kernel about one process. Returns `None` if there is no such process.
 pub fn process(pid: u32) -> Option<Process> {
     let info: libc::proc_bsdinfo = pid_info(pid, libc::PROC_PIDTBSDINFO)?;
     let name = String::from_utf8_lossy(&until_nul(&info.pbi_comm)).into_owned();
@@ -62,6 +65,7 @@ pub fn open_descriptors() -> Vec<RawFd> {
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
+/// Returns a process's command line, which is empty if it cannot be read.
 pub fn arguments(pid: u32) -> Vec<String> {
     let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid as libc::c_int];
     let mut area = vec![0u8; 1 << 20];
@@ -70,10 +74,11 @@ pub fn arguments(pid: u32) -> Vec<String> {
     let status = unsafe {
         libc::sysctl(name.as_mut_ptr(), 3, area.as_mut_ptr().cast(), &mut size, ptr::null_mut(), 0)
     };
-    // The area holds the count, the executable's path, padding, then the arguments.
-    let Some((count, rest)) = area[..size].split_first_chunk().filter(|_| status == 0) else {
+    if status != 0 {
         return Vec::new();
-    };
+    }
+    // The area holds the count, the executable's path, padding, then the arguments.
+    let Some((count, rest)) = area[..size].split_first_chunk() else { return Vec::new() };
     let words = rest.split(|byte| *byte == 0).skip(1).skip_while(|word| word.is_empty());
     let count = u32::from_ne_bytes(*count) as usize;
     words.take(count).map(|word| String::from_utf8_lossy(word).into_owned()).collect()
@@ -84,6 +89,7 @@ pub fn reader(group: u32, _device: u64) -> (Waiting, u32) {
     (Waiting::Unknown, group)
 }
 
+/// Returns a process's working directory, unless it has ended or is another user's.
 pub fn cwd(pid: u32) -> Option<PathBuf> {
     let info: libc::proc_vnodepathinfo = pid_info(pid, libc::PROC_PIDVNODEPATHINFO)?;
     Some(OsString::from_vec(until_nul(info.pvi_cdir.vip_path.as_flattened())).into())
@@ -110,15 +116,19 @@ pub fn exit_watch(pid: Pid) -> io::Result<OwnedFd> {
 /// subreaper, a daemon belongs to launchd and is never among a keeper's descendants.
 pub fn set_name(_name: &CStr) {}
 
-/// There is no such thing here, so a kill misses processes whose parent has already exited.
+/// Does nothing, since macOS has no subreapers. A kill therefore misses processes whose parent has
+/// already exited.
 pub fn become_subreaper() -> io::Result<()> {
     Ok(())
 }
 
+/// Returns the path from which this program was started. After an upgrade, a newer binary is there.
 pub fn installed_executable() -> io::Result<PathBuf> {
     std::env::current_exe()
 }
 
+/// Returns the same path as [`installed_executable`], since macOS has no name for a binary that was
+/// replaced.
 pub fn running_executable() -> io::Result<PathBuf> {
     std::env::current_exe()
 }
@@ -130,7 +140,9 @@ pub fn release_free_memory() {}
 pub fn use_one_heap() {}
 
 pub fn peer(socket: BorrowedFd<'_>) -> io::Result<Peer> {
-    let (mut pid, mut uid, mut gid) = (0u32, 0, 0);
+    let mut pid = 0u32;
+    let mut uid = 0;
+    let mut gid = 0;
     crate::socket::read_option(socket, libc::SOL_LOCAL, libc::LOCAL_PEERPID, &mut pid)?;
     // SAFETY: both pointers are to live integers of the right type.
     if unsafe { libc::getpeereid(socket.as_raw_fd(), &mut uid, &mut gid) } != 0 {

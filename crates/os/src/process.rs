@@ -15,26 +15,36 @@ pub use crate::platform::{
     release_free_memory, running_executable, use_one_heap,
 };
 
+/// What the kernel said of one process when it was asked.
 #[derive(Debug, Clone)]
 pub struct Process {
+    /// The kernel may give this id to another process once this one has ended.
     pub pid: u32,
+    /// This is the pid of its parent, which changes if that parent ends first.
     pub parent: u32,
+    /// This is the id of its process group.
     pub group: u32,
+    /// The kernel's name for it is cut to about 15 bytes, and the process may have changed it.
     pub name: String,
+    /// It has ended, and its parent has not collected its exit status yet.
     pub zombie: bool,
-    /// By a signal such as SIGSTOP.
+    /// A signal such as SIGSTOP has stopped it.
     pub is_stopped: bool,
 }
 
 /// ttypool's own long-lived processes, which `ps` shows under these names.
 #[derive(Debug, Clone, Copy)]
 pub enum Role {
+    /// This process serves the pool's commands.
     Daemon,
+    /// This process forks each new keeper for the daemon.
     Spawner,
+    /// This process holds one terminal.
     Keeper,
 }
 
 impl Role {
+    /// Returns the name that `ps` shows, which fits the kernel's limit of 15 bytes.
     pub fn name(self) -> &'static CStr {
         match self {
             Self::Daemon => c"ttypool-daemon",
@@ -43,29 +53,32 @@ impl Role {
         }
     }
 
+    /// Gives this process the role's name. On macOS it does nothing.
     pub fn assume(self) {
         platform::set_name(self.name());
     }
 }
 
 impl Process {
+    /// Whether this is the daemon, the spawner or a keeper of any pool, going by its name.
     pub fn is_pool_service(&self) -> bool {
         let roles = [Role::Daemon, Role::Spawner, Role::Keeper];
         roles.iter().any(|role| role.name().to_bytes() == self.name.as_bytes())
     }
 }
 
+/// Reads every process of the machine. One that ends meanwhile is left out.
 pub fn all() -> impl Iterator<Item = Process> {
     platform::pids().into_iter().filter_map(process)
 }
 
-/// The process itself, then its parent, and so on.
+/// Returns the process itself, then its parent, and so on.
 pub fn lineage(pid: u32) -> impl Iterator<Item = Process> {
     // The bound ends a loop that reused pids could make.
     std::iter::successors(process(pid), |child| process(child.parent)).take(256)
 }
 
-/// The live processes below `root`, less any pool's own processes and all below those.
+/// Returns the live processes below `root`, without any pool's own processes and all below those.
 /// It reads every process of the machine.
 pub fn descendants(root: u32) -> Vec<Process> {
     let mut children = HashMap::<u32, Vec<Process>>::new();
@@ -82,7 +95,8 @@ pub fn descendants(root: u32) -> Vec<Process> {
     found
 }
 
-/// The program that a process runs and, for an interpreter, the script if it is a wanted one.
+/// Returns the program that a process runs and, for an interpreter, the script if it is a wanted
+/// one.
 pub fn program_and_script(
     process: &Process,
     is_wanted: impl Fn(&str) -> bool,
@@ -99,21 +113,25 @@ fn to_pid(number: u32) -> io::Result<Pid> {
     Ok(i32::try_from(number).ok().and_then(Pid::from_raw).ok_or(io::ErrorKind::InvalidInput)?)
 }
 
+/// Sends a signal to one process. A pid of 0 is refused, since it would mean the caller's whole
+/// group.
 pub fn signal(pid: u32, signal: Signal) -> io::Result<()> {
     Ok(rustix::process::kill_process(to_pid(pid)?, signal)?)
 }
 
+/// Sends a signal to every process of a group.
 pub fn signal_group(group: u32, signal: Signal) -> io::Result<()> {
     Ok(rustix::process::kill_process_group(to_pid(group)?, signal)?)
 }
 
+/// Whether the group still has a process, even one that this user may not signal.
 pub fn group_exists(group: u32) -> bool {
     to_pid(group).is_ok_and(|group| {
         rustix::process::test_kill_process_group(group) != Err(rustix::io::Errno::SRCH)
     })
 }
 
-/// A descriptor that becomes readable when the process ends, or `None` if it already has.
+/// Returns a descriptor that becomes readable when the process ends, or `None` if it already has.
 pub fn exit_watch(pid: u32) -> io::Result<Option<OwnedFd>> {
     match platform::exit_watch(to_pid(pid)?) {
         Err(error) if error.raw_os_error() == Some(libc::ESRCH) => Ok(None),
@@ -121,6 +139,7 @@ pub fn exit_watch(pid: u32) -> io::Result<Option<OwnedFd>> {
     }
 }
 
+/// Whether this process has a child, running or ended. No child is collected.
 pub fn has_children() -> bool {
     let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
     !matches!(rustix::process::waitid(WaitId::All, options), Err(rustix::io::Errno::CHILD))
@@ -132,8 +151,11 @@ pub fn reap() -> Option<(u32, ExitStatus)> {
     Some((pid.as_raw_pid().unsigned_abs(), ExitStatus::from_raw(status.as_raw())))
 }
 
+/// Which side of a fork the code that follows runs on.
 pub enum Forked {
+    /// This is the process that called for the fork.
     Parent,
+    /// This is the new process, which leads a session of its own.
     Child,
 }
 
@@ -174,6 +196,7 @@ pub fn close_inherited_descriptors() {
     }
 }
 
+/// Returns the machine's name as `uname -n` prints it, without asking DNS.
 pub fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }

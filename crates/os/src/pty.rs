@@ -19,14 +19,16 @@ use ttypool_protocol::shell::{self, Reader, Waiting};
 
 pub use crate::platform::MAX_CANONICAL_LINE;
 
+/// A pseudo-terminal, of which this process holds the master side.
 pub struct Pty {
     master: File,
-    /// Held so that a program which closes its own copies, and later opens `/dev/tty`, does not
-    /// look like the end of the output.
+    /// This is held so that a program which closes its own copies, and later opens `/dev/tty`, does
+    /// not look like the end of the output.
     slave: Option<OwnedFd>,
 }
 
 impl Pty {
+    /// Opens a new terminal of that size, whose line editing knows UTF-8.
     pub fn open(size: Size) -> io::Result<Self> {
         #[cfg(target_os = "linux")]
         let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
@@ -53,7 +55,8 @@ impl Pty {
         self.spawn_with_input(command, context, None)
     }
 
-    /// The same, with `input` for its standard input if there is one.
+    /// Works like [`Self::spawn`], but the program reads its standard input from `input` if that is
+    /// given.
     pub fn spawn_with_input(
         &self,
         mut command: Command,
@@ -63,7 +66,8 @@ impl Pty {
         let slave = self.slave.as_ref().ok_or(io::ErrorKind::NotConnected)?;
         let input = input.map_or_else(|| slave.try_clone(), |pipe| Ok(pipe.into()))?;
         command.stdin(input).stdout(slave.try_clone()?).stderr(slave.try_clone()?);
-        let (limits, mask) = (context.limits.clone(), context.umask);
+        let limits = context.limits.clone();
+        let mask = context.umask;
         // SAFETY: the closure makes system calls only: it takes no lock and does not allocate.
         unsafe {
             command.pre_exec(move || {
@@ -82,15 +86,18 @@ impl Pty {
         self.slave = None;
     }
 
+    /// Reading this file gives the program's output, and writing to it types into the terminal.
     pub fn master(&self) -> &File {
         &self.master
     }
 
+    /// Makes reads and writes of the master fail with `WouldBlock` where they would wait.
     pub fn set_nonblocking(&self) -> io::Result<()> {
         Ok(rustix::io::ioctl_fionbio(&self.master, true)?)
     }
 
-    /// The foreground gets SIGWINCH even if the size is as before: it may have been another since.
+    /// Sets the size. The foreground gets SIGWINCH even if the size is as before, since it may have
+    /// been another in between.
     pub fn resize(&self, size: Size) -> io::Result<()> {
         let old = termios::tcgetwinsize(&self.master)?;
         if (old.ws_col, old.ws_row) == (size.cols, size.rows) {
@@ -105,6 +112,8 @@ impl Pty {
         Ok(termios::tcsetwinsize(&self.master, winsize)?)
     }
 
+    /// Reads whether the kernel echoes input and collects it into lines, which programs change as
+    /// they run.
     pub fn line_discipline(&self) -> io::Result<LineDiscipline> {
         let modes = termios::tcgetattr(&self.master)?.local_modes;
         Ok(LineDiscipline {
@@ -113,11 +122,12 @@ impl Pty {
         })
     }
 
+    /// Returns the process group that gets the terminal's input and its signals.
     pub fn foreground_group(&self) -> io::Result<u32> {
         Ok(termios::tcgetpgrp(&self.master)?.as_raw_pid().unsigned_abs())
     }
 
-    /// Who is reading the terminal. `None` once the program has ended.
+    /// Finds the process that is reading the terminal. Returns `None` once the program has ended.
     pub fn reader(&self) -> Option<Reader> {
         let slave = self.slave.as_ref()?;
         let group = self.foreground_group().ok()?;
@@ -132,13 +142,14 @@ impl Pty {
         Some(Reader { waiting, pid, is_shell: shell::is_shell(&crate::process::arguments(pid)) })
     }
 
+    /// Sends a signal to every process of the foreground group.
     pub fn signal_foreground(&self, number: i32) -> io::Result<()> {
         let signal = Signal::from_named_raw(number).ok_or(io::ErrorKind::InvalidInput)?;
         Ok(rustix::process::kill_process_group(termios::tcgetpgrp(&self.master)?, signal)?)
     }
 }
 
-/// A pipe for a program's standard input. Writing to it never blocks.
+/// Makes a pipe for a program's standard input. Writing to it never blocks.
 pub fn input_pipe() -> io::Result<(PipeReader, PipeWriter)> {
     let (reader, writer) = io::pipe()?;
     rustix::io::ioctl_fionbio(&writer, true)?;

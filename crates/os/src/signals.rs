@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub use rustix::process::Signal;
 use signal_hook::SigId;
 
-/// Becomes readable when one of its signals arrives.
+/// A descriptor that becomes readable when one of its signals arrives.
 pub struct Signals {
     wake: UnixStream,
     arrived: Vec<(Signal, Arc<AtomicBool>)>,
@@ -17,6 +17,7 @@ pub struct Signals {
 }
 
 impl Signals {
+    /// Catches those signals for as long as the result lives.
     pub fn new(signals: &[Signal]) -> io::Result<Self> {
         let (wake, waker) = UnixStream::pair()?;
         wake.set_nonblocking(true)?;
@@ -31,7 +32,7 @@ impl Signals {
         Ok(this)
     }
 
-    /// The signals that arrived since the last call.
+    /// Returns the signals that have arrived since the last call.
     pub fn take(&mut self) -> Vec<Signal> {
         while self.wake.read(&mut [0; 64]).is_ok_and(|count| count == 64) {}
         let arrived = self.arrived.iter().filter(|(_, flag)| flag.swap(false, Ordering::SeqCst));
@@ -53,12 +54,13 @@ impl Drop for Signals {
     }
 }
 
+/// Makes this process ignore a signal. Programs that it starts inherit that.
 pub fn ignore(signal: Signal) {
     // SAFETY: ignoring a signal installs no code.
     unsafe { libc::signal(signal.as_raw(), libc::SIG_IGN) };
 }
 
-/// Gives every signal its default action and unblocks it. Safe between fork and exec.
+/// Gives every signal its default action and unblocks it. This is safe between fork and exec.
 pub fn reset_all() {
     // SAFETY: the default action installs no code, numbers that are no signal only fail, and
     // the set is initialised by `sigemptyset` before it is read.
@@ -72,8 +74,8 @@ pub fn reset_all() {
     }
 }
 
-/// Drops what a starter ignored or blocked. A write to a closed pipe or past the limit on file
-/// size then fails with an error and does not end the process.
+/// Undoes whatever this process's starter ignored or blocked. A write to a closed pipe or past the
+/// limit on file size then fails with an error, and does not end the process.
 pub fn reset_for_service() {
     reset_all();
     ignore(Signal::PIPE);
@@ -85,6 +87,7 @@ pub fn reset_for_service() {
 pub struct InterruptWarning(());
 
 impl InterruptWarning {
+    /// Starts to warn. Dropping the result gives SIGINT its default action again.
     pub fn install() -> Self {
         replace_interrupt_action(libc::SIG_DFL, warning_action());
         Self(())

@@ -15,12 +15,15 @@ use rustix::net::{
 
 const MAX_DESCRIPTORS: usize = 4;
 
+/// The process on the other end of a Unix socket, as the kernel knows it.
 pub struct Peer {
+    /// This is 0 if the process is in a pid namespace that this one cannot see.
     pub pid: u32,
+    /// This is its effective user when it connected.
     pub uid: u32,
 }
 
-/// The process on the other end, unless it belongs to another user.
+/// Returns the process on the other end, unless it belongs to another user.
 pub fn trusted_peer(socket: impl AsFd) -> Option<Peer> {
     let peer = crate::platform::peer(socket.as_fd()).ok()?;
     (peer.uid == rustix::process::geteuid().as_raw()).then_some(peer)
@@ -51,6 +54,7 @@ pub fn listen(path: &Path) -> io::Result<UnixListener> {
     Ok(listener)
 }
 
+/// Sends copies of up to four descriptors in one message.
 pub fn send_descriptors(socket: impl AsFd, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS))];
     let mut control = SendAncillaryBuffer::new(&mut space);
@@ -61,7 +65,7 @@ pub fn send_descriptors(socket: impl AsFd, descriptors: &[BorrowedFd<'_>]) -> io
     Ok(())
 }
 
-/// The descriptors of the next message, or `None` at the end of the stream.
+/// Returns the descriptors of the next message, or `None` at the end of the stream.
 pub fn receive_descriptors(socket: impl AsFd) -> io::Result<Option<Vec<OwnedFd>>> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS))];
     let mut control = RecvAncillaryBuffer::new(&mut space);

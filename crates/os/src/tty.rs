@@ -13,6 +13,8 @@ use ttypool_protocol::screen::Size;
 pub struct RawMode(Termios);
 
 impl RawMode {
+    /// Turns off echo, line editing and the keys that send signals. It fails if standard input is
+    /// not a terminal.
     pub fn enter() -> io::Result<Self> {
         let saved = termios::tcgetattr(stdin())?;
         let mut raw = saved.clone();
@@ -28,7 +30,7 @@ impl Drop for RawMode {
     }
 }
 
-/// The size of the window behind standard output, if it reports one.
+/// Returns the size of the window behind standard output, if it reports one.
 pub fn window_size() -> Option<Size> {
     let size = termios::tcgetwinsize(stdout()).ok()?;
     (size.ws_col > 0 && size.ws_row > 0).then_some(Size { cols: size.ws_col, rows: size.ws_row })
