@@ -97,8 +97,12 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    pub fn new(with_styles: bool) -> Self {
-        Self { with_styles, zstd: None }
+    pub fn with_styles() -> Self {
+        Self { with_styles: true, zstd: None }
+    }
+
+    pub fn text_only() -> Self {
+        Self { with_styles: false, zstd: None }
     }
 
     pub fn decode_whole(&mut self, block: &[u8]) -> Option<Lines> {

@@ -195,6 +195,7 @@ impl History {
         with_styles: bool,
         mut visit: impl FnMut(Chunk) -> bool,
     ) -> io::Result<()> {
+        let new_decoder = if with_styles { Decoder::with_styles } else { Decoder::text_only };
         let mut joiner = Joiner { expected: from, open: None };
         let is_sealed = |start: Position| start < self.unsealed.start;
         let starts = if is_sealed(from) { segment::list(&self.directory)? } else { Vec::new() };
@@ -204,7 +205,7 @@ impl History {
             let blocks = &segment.blocks;
             let first = blocks.partition_point(|(header, _)| header.start <= from);
             let end = blocks.partition_point(|(header, _)| is_sealed(header.start));
-            if !segment.read_each(first.saturating_sub(1)..end, with_styles, |lines| {
+            if !segment.read_each(first.saturating_sub(1)..end, new_decoder, |lines| {
                 joiner.add(lines, &mut visit)
             }) {
                 return Ok(());
@@ -231,12 +232,12 @@ impl History {
 }
 
 fn take_lines(snapshot: &mut Snapshot) -> Option<Lines> {
-    Decoder::new(true).decode_whole(&snapshot.lines.take()?.0)
+    Decoder::with_styles().decode_whole(&snapshot.lines.take()?.0)
 }
 
 /// Shows `is_found` each undamaged block, newest first, until it returns true.
 fn find_backwards(directory: &Path, mut is_found: impl FnMut(&Lines) -> bool) -> io::Result<()> {
-    let mut decoder = Decoder::new(false);
+    let mut decoder = Decoder::text_only();
     for start in segment::list(directory)?.into_iter().rev() {
         let Some(segment) = Segment::open(directory, start)? else { continue };
         let indices = (0..segment.blocks.len()).rev();

@@ -30,7 +30,7 @@ pub fn write(directory: &Path, snapshot: &Snapshot) -> io::Result<()> {
         let _ = fs::remove_file(&staged);
     })?;
     let block = snapshot.lines.as_ref();
-    if let Some(lines) = block.and_then(|block| Decoder::new(false).decode_whole(&block.0)) {
+    if let Some(lines) = block.and_then(|block| Decoder::text_only().decode_whole(&block.0)) {
         // The lines are saved. This only lets a reader count them if their file is ever lost.
         let _ = extent::write_end(directory, lines.end().line);
     }

@@ -67,19 +67,19 @@ impl Segment {
     pub fn read_each(
         &self,
         indices: Range<usize>,
-        with_styles: bool,
+        new_decoder: fn() -> Decoder,
         mut visit: impl FnMut(Lines) -> bool,
     ) -> bool {
         std::thread::scope(|scope| {
             let (sender, unpacked) = mpsc::sync_channel(READ_AHEAD);
             let mut theirs = indices.clone().filter(|index| index % 2 == 1);
             let help = move || {
-                let mut decoder = Decoder::new(with_styles);
+                let mut decoder = new_decoder();
                 theirs.all(|index| sender.send(self.read(index, &mut decoder)).is_ok())
             };
             let has_help = indices.len() > 4 * READ_AHEAD
                 && std::thread::Builder::new().spawn_scoped(scope, help).is_ok();
-            let mut decoder = Decoder::new(with_styles);
+            let mut decoder = new_decoder();
             let read = |index: usize| match has_help && index % 2 == 1 {
                 true => unpacked.recv().ok()?,
                 false => self.read(index, &mut decoder),

@@ -46,7 +46,8 @@ fn write(directory: &Path, quota: u64, count: u64) -> Writer {
 
 /// Checks that each line is under its own number. Returns how many were read and were missing.
 fn read(directory: &Path) -> (u64, u64) {
-    let (mut read, mut missing) = (0, 0);
+    let mut read = 0;
+    let mut missing = 0;
     let visit = |chunk: ttypool_history::Chunk| {
         missing += chunk.missing;
         for (number, bytes) in chunk.lines.numbered() {
@@ -138,7 +139,8 @@ proptest! {
     ) {
         let home = tempfile::tempdir().unwrap();
         let mut writer = Writer::open(home.path(), 0).unwrap();
-        let (mut expected, mut end) = (Lines::starting_at(Position::START), Position::START);
+        let mut expected = Lines::starting_at(Position::START);
+        let mut end = Position::START;
         for (text, repeats, color, ends_line) in rows.into_iter().chain([("z".into(), 1, 0, true)]) {
             let mut row = plain(&text.repeat(repeats));
             row.paint(0..text.len().min(row.text.len()), Style { fg: Color::basic(color), ..Style::default() });

@@ -12,14 +12,17 @@ use crate::{ensure_file, jsonc};
 
 const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-');
 
+/// What to add to an agent's command so that it runs ttypool's hooks this once.
 #[derive(Default)]
 pub struct Injection {
-    /// To stand before the user's.
+    /// These go before the user's own arguments.
     pub args: Vec<String>,
+    /// These variables are to be set. Each already includes any value that the user gave it.
     pub env: Vec<(String, String)>,
 }
 
-/// Writes the files that it names. It is empty if the agent cannot take hooks so, or has them.
+/// Writes the files that give an agent hooks, and returns what points the agent to them. The result
+/// is empty if the agent cannot take hooks that way, or has them installed.
 pub fn prepare(agent: &Definition, args: &[String], places: &Places) -> Result<Injection> {
     let is_set = |name: String| std::env::var_os(name).is_some_and(|value| value == "1");
     let is_switched_off = agent.programs.iter().chain([&agent.name]).any(|name| {
@@ -28,10 +31,10 @@ pub fn prepare(agent: &Definition, args: &[String], places: &Places) -> Result<I
     let is_installed = || {
         Entries::hooks_of(agent).and_then(|entries| entries.presence()) == Ok(Presence::Installed)
     };
-    let Some(inject) = agent.setup.inject.as_ref().filter(|_| !is_switched_off && !is_installed())
-    else {
+    let Some(inject) = &agent.setup.inject else { return Ok(Injection::default()) };
+    if is_switched_off || is_installed() {
         return Ok(Injection::default());
-    };
+    }
     let directory = places.hooks().join(&agent.name);
     for (name, template) in &inject.files {
         ensure_file(&directory.join(name), &agent.hooks_text(template))?;

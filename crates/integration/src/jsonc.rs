@@ -13,7 +13,7 @@ use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, ParseOptions, ParseResult};
 use serde_json::Value;
 
-/// The line, and what is wrong there.
+/// The number of a line, and what is wrong there.
 pub type Problem = (usize, String);
 
 fn parse(text: &str) -> Result<ParseResult<'_>, Problem> {
@@ -32,7 +32,7 @@ fn span(node: &impl Ranged) -> Range<usize> {
     node.start()..node.end()
 }
 
-/// Each child's whole span, its key if it has one, and its value.
+/// Returns each child's whole span, its key if it has one, and its value.
 fn children<'n, 't>(node: &'n Node<'t>) -> Vec<(Range<usize>, Option<&'n str>, &'n Node<'t>)> {
     match node {
         Node::Object(object) => {
@@ -58,7 +58,8 @@ fn render(value: &Value, line_start: &str) -> String {
     format!("{{{}{line_start}}}", object.iter().map(member).collect::<Vec<_>>().join(","))
 }
 
-/// `text` with whatever it lacks of `ours`: keys of objects, and items of lists.
+/// Returns `text` with whatever it lacks of `ours`: keys of objects, and items of lists. A `text`
+/// of `None` means that there is no file yet.
 pub fn add(text: Option<&str>, ours: &Value) -> Result<String, Problem> {
     // Removal knows our `version` by its place, after `hooks`.
     let ours = &mut ours.clone();
@@ -85,7 +86,7 @@ struct Adding<'a> {
 }
 
 impl Adding<'_> {
-    /// The insertions, in order, that add one thing.
+    /// Returns the insertions, in order, that add one thing.
     fn first_missing(
         &self,
         node: &Node<'_>,
@@ -122,7 +123,7 @@ impl Adding<'_> {
         }
     }
 
-    /// At the end, because Codex knows the user's hooks by their places in the list.
+    /// Adds at the end, because Codex knows the user's hooks by their places in the list.
     fn append(&self, container: &Node<'_>, new: impl Fn(&str) -> String) -> Vec<(usize, String)> {
         let line_start_at = |at: usize| {
             let line = self.text[..at].rsplit('\n').next().unwrap_or_default();
@@ -133,7 +134,8 @@ impl Adding<'_> {
             let new = new(&line_start_at(container.start()));
             return vec![(container.start() + 1, format!(" {new}"))];
         };
-        let (line_start, closing) = (line_start_at(last.start), container.end() - 1);
+        let line_start = line_start_at(last.start);
+        let closing = container.end() - 1;
         let is_on_one_line = !self.text[span(container)].contains('\n');
         let new = format!("{}{}", if is_on_one_line { " " } else { &line_start }, new(&line_start));
         let end = self.text[..closing].trim_end().len();
@@ -147,17 +149,23 @@ impl Adding<'_> {
 /// What tells our entries from the user's.
 #[derive(Clone, Copy)]
 pub enum Marker<'a> {
-    /// An item of a list whose text holds this.
+    /// An item of a list is ours if its text holds this.
     Item(&'a str),
-    /// The member with this key, of the top-level object with that one.
-    Member { of: &'a str, key: &'a str },
+    /// One member of one top-level object is ours.
+    Member {
+        /// This is the key of the top-level object.
+        of: &'a str,
+        /// This is the key of our member in it.
+        key: &'a str,
+    },
 }
 
+/// Parses a file that may have comments and trailing commas. An empty one gives `null`.
 pub fn value(text: &str) -> Result<Value, Problem> {
     Ok(parse(text)?.value.map(Into::into).unwrap_or_default())
 }
 
-/// Where the value under those keys stands or, if that is a list, its first item.
+/// Finds the bytes of the value under those keys or, if that is a list, of its first item.
 pub fn first_value_at(text: &str, keys: &[&str]) -> Option<Range<usize>> {
     let root = parse(text).ok()?.value?;
     let mut node = &root;
@@ -167,7 +175,7 @@ pub fn first_value_at(text: &str, keys: &[&str]) -> Option<Range<usize>> {
     Some(span(node.as_array().and_then(|list| list.elements.first()).unwrap_or(node)))
 }
 
-/// `None` if we made the file.
+/// Returns `text` without our entries, or `None` if we made the whole file.
 pub fn remove(text: &str, marker: Marker<'_>) -> Result<Option<String>, Problem> {
     let mut text = text.to_owned();
     loop {
@@ -205,7 +213,7 @@ impl Removing<'_> {
         }
     }
 
-    /// For each child of `node`, which is the value of the key `name`.
+    /// Says for each child of `node` whether it is ours. `node` is the value of the key `name`.
     fn ours_among(&self, node: &Node<'_>, name: Option<&str>) -> Vec<bool> {
         let mut follows_ours = false;
         let is_ours = |(span, key, child): (Range<usize>, Option<&str>, &Node<'_>)| {
@@ -242,7 +250,7 @@ impl Removing<'_> {
             && !self.ours_among(node, name).contains(&false)
     }
 
-    /// The cuts, in order, that remove one thing.
+    /// Returns the cuts, in order, that remove one thing.
     fn first_cut(&self, node: &Node<'_>, name: Option<&str>) -> Vec<Range<usize>> {
         let all = children(node);
         let Some(index) = self.ours_among(node, name).iter().rposition(|is_ours| *is_ours) else {

@@ -1,5 +1,7 @@
-//! The files around agents: the user's definitions, the wrappers on PATH, hooks for one launch,
-//! and entries in an agent's own settings.
+//! This crate writes the files through which agents and shells work with the pool: the wrappers on
+//! `PATH`, hooks for one launch, shell marks, and entries in an agent's own settings.
+
+#![warn(missing_docs)]
 
 pub mod inject;
 pub mod jsonc;
@@ -17,15 +19,18 @@ use ttypool_config::{PRIVATE, Places};
 use ttypool_protocol::{Error, Result};
 use ttypool_status::Agents;
 
-/// The bundled agents and the user's own, and what is wrong with any file of those.
+/// Returns the bundled agents and the user's own, and an error for each of the user's files that is
+/// wrong.
 pub fn load_agents(places: &Places) -> (Agents, Vec<Error>) {
     let mut agents = Agents::bundled();
     let folders = std::fs::read_dir(places.agents()).into_iter().flatten().flatten();
     let add = |folder: std::fs::DirEntry| {
         let path = folder.path().join("agent.toml");
         let name = folder.file_name().to_string_lossy().into_owned();
-        let text =
-            ttypool_config::read_text(&path).transpose().filter(|_| folder.path().is_dir())?;
+        if !folder.path().is_dir() {
+            return None;
+        }
+        let text = ttypool_config::read_text(&path).transpose()?;
         text.and_then(|text| agents.add(&name, &text, &path)).err()
     };
     let problems = folders.filter_map(add).collect();

@@ -6,16 +6,17 @@ use crate::presence::Presence;
 
 pub const NAME: &str = "ttypool";
 
-/// The key under which `ours` has the server.
+/// Returns the key under which `ours` has the server.
 pub fn section(ours: &Value) -> Option<String> {
     let mut members = ours.as_object()?.iter();
     members.find(|(_, servers)| servers[NAME].is_object()).map(|(key, _)| key.clone())
 }
 
-/// Ours names the program by an absolute path, which may have changed since. The user or the agent
-/// may have added to it.
+/// Compares the user's entry with ours. Ours names the program by an absolute path, which may have
+/// changed since, and the user or the agent may have added to it.
 pub fn presence(their_servers: &Value, our_servers: &Value) -> Presence {
-    let (theirs, ours) = (&their_servers[NAME], &our_servers[NAME]);
+    let theirs = &their_servers[NAME];
+    let ours = &our_servers[NAME];
     if theirs.is_null() {
         return Presence::NotInstalled;
     }

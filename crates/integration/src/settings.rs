@@ -20,19 +20,22 @@ const BOM: &str = "\u{feff}";
 /// What an install or an uninstall has done.
 #[derive(Default)]
 pub struct Change {
+    /// This is false if the file was already as it should be.
     pub is_changed: bool,
-    /// A copy of a plugin that was not this release's, since the user may have edited it.
+    /// If a plugin was not this release's, the user may have edited it, so a copy is kept here.
     pub backup: Option<PathBuf>,
 }
 
+/// The hooks or the MCP server that ttypool adds to one of an agent's files.
 pub struct Entries {
+    /// This is the agent's file, which need not exist yet.
     pub path: PathBuf,
     content: String,
-    /// The key under which the file has its MCP servers, if ours is one and not hooks.
+    /// The key under which the file has its MCP servers. It is `None` for hooks.
     servers: Option<String>,
 }
 
-/// `path` with a leading `${VARIABLE:-default}` or `~` replaced.
+/// Replaces a leading `${VARIABLE:-default}` or `~` in a path from an agent file.
 pub fn expand(path: &str) -> Result<PathBuf> {
     let variable = || {
         let (name, rest) = path.strip_prefix("${")?.split_once(":-")?;
@@ -47,9 +50,11 @@ pub fn expand(path: &str) -> Result<PathBuf> {
 }
 
 impl Entries {
+    /// Returns the agent's hooks. It fails if the agent's file has none to install.
     pub fn hooks_of(agent: &Definition) -> Result<Self> {
         let place = |install: &Install| {
-            let (path, content) = (expand(&install.file)?, agent.hooks_text(&install.content));
+            let path = expand(&install.file)?;
+            let content = agent.hooks_text(&install.content);
             Ok(Self { path, content, servers: None })
         };
         Self::choose(agent.setup.install.iter().map(place))?.ok_or_else(|| {
@@ -58,7 +63,8 @@ impl Entries {
         })
     }
 
-    /// The MCP server that `program` is. `None` if the agent takes none.
+    /// Returns the entry that runs `program` as an MCP server, or `None` if the agent takes no such
+    /// servers.
     pub fn server_of(agent: &Definition, program: &str) -> Result<Option<Self>> {
         Self::choose(agent.setup.mcp.iter().map(|install| {
             let content = install.content.replace("{command}", &Value::from(program).to_string());
@@ -72,7 +78,7 @@ impl Entries {
         }))
     }
 
-    /// The file that holds ours or, if none does, the one that would get them.
+    /// Picks the file that holds our entries or, if none does, the one that would get them.
     fn choose(places: impl Iterator<Item = Result<Self>>) -> Result<Option<Self>> {
         let mut places = places.collect::<Result<Vec<_>>>()?;
         let has_ours = |place: &Self| place.presence().is_ok_and(|p| p != Presence::NotInstalled);
@@ -112,7 +118,7 @@ impl Entries {
         let text = text.map(|text| &text[bom.len()..]);
         let added = match self.format() {
             "json" | "jsonc" => serde_json::from_str(&self.content)
-                .map_err(|error| (1, format!("what agent.toml would add is no JSON: {error}")))
+                .map_err(|error| (1, format!("what agent.toml would add is not JSON: {error}")))
                 .and_then(|ours| jsonc::add(text, &ours)),
             "toml" => toml::add(text, &self.content),
             _ if text.is_some() => Err((1, "this file is not ttypool's".to_owned())),
@@ -121,14 +127,15 @@ impl Entries {
         added.map(|text| bom.to_owned() + &text).map_err(|problem| self.refuse(problem))
     }
 
-    /// `text` with our path in the server's entry, if it has that entry. The rest of the entry
-    /// stays, since the user may have added to it.
+    /// Returns `text` with our path in the server's entry, if it has that entry. The rest of the
+    /// entry stays, since the user may have added to it.
     fn with_our_program(&self, text: &str) -> Option<String> {
         let keys = [self.servers.as_deref()?, server::NAME, "command"];
         let find =
             if self.format() == "toml" { toml::first_value_at } else { jsonc::first_value_at };
         let (bom, text) = text.split_at(if text.starts_with(BOM) { BOM.len() } else { 0 });
-        let (old, new) = (find(text, &keys)?, find(&self.content, &keys)?);
+        let old = find(text, &keys)?;
+        let new = find(&self.content, &keys)?;
         Some([bom, &text[..old.start], &self.content[new], &text[old.end..]].concat())
     }
 
@@ -145,10 +152,12 @@ impl Entries {
         Ok(left.map(|text| bom.to_owned() + &text))
     }
 
+    /// Reads the file, and says how much of ours it has.
     pub fn presence(&self) -> Result<Presence> {
         let text = self.read()?;
         if let Some(servers) = &self.servers {
-            let (file, ours) = (text.as_deref().unwrap_or_default(), &self.content);
+            let file = text.as_deref().unwrap_or_default();
+            let ours = &self.content;
             return Ok(server::presence(&self.value(file)?[servers], &self.value(ours)?[servers]));
         }
         let theirs = self.without_ours(text.as_deref())?;
@@ -165,6 +174,7 @@ impl Entries {
         Ok(if is_whole { Presence::Installed } else { Presence::Outdated })
     }
 
+    /// Adds our entries, or brings them up to date. Everything else in the file stays as it is.
     pub fn install(&self) -> Result<Change> {
         edit_in_turn(&self.path, || {
             let old = self.read()?;
@@ -179,6 +189,7 @@ impl Entries {
         })
     }
 
+    /// Takes our entries out. A file that ttypool made and that holds nothing else is deleted.
     pub fn uninstall(&self) -> Result<Change> {
         edit_in_turn(&self.path, || {
             let old = self.read()?;
@@ -196,7 +207,7 @@ impl Entries {
         })
     }
 
-    /// `None` stands for no file.
+    /// Writes or deletes the file. For both `old` and `new`, `None` stands for no file.
     fn replace(&self, old: Option<String>, new: Option<String>) -> Result<Change> {
         if old == new {
             return Ok(Change::default());

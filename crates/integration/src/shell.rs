@@ -11,7 +11,7 @@ use ttypool_protocol::{Error, Result};
 
 use crate::ensure_file;
 
-/// Names the file with bash's marks. zsh takes it as the sign that marks are wanted.
+/// This variable names the file with bash's marks. zsh takes it as the sign that marks are wanted.
 const BASH_MARKS: &str = "TTYPOOL_BASH_MARKS";
 const USERS_ZDOTDIR: &str = "TTYPOOL_ZDOTDIR";
 const BASHRC: &str = r#"# Written by ttypool. It reads the user's own file first.
@@ -70,7 +70,7 @@ pub fn remove_marks(context: &mut Context) {
     }
 }
 
-/// zsh then reads our `.zshenv`, which adds the marks and the wrappers if they are wanted.
+/// Makes zsh read our `.zshenv`, which adds the marks and the wrappers if they are wanted.
 pub(crate) fn start_zsh_with_our_file(
     context: &mut Context,
     command: &mut Vec<String>,

@@ -9,16 +9,17 @@ use ttypool_protocol::{Bytes, Error, Result};
 
 use crate::wrapper::{search_path, set_search_path};
 
-/// The name under which this binary is the shim.
+/// When ttypool is started under this name, it acts as the shim.
 pub const NAME: &str = "tmux";
-/// The server, and the session, that a lead seems to be in.
+/// A lead seems to be in a tmux server and a session of this name.
 pub const LEADS_SERVER: &str = "ttypool";
 const DIRECTORY: &str = "TTYPOOL_TMUX_SHIM";
-/// Carries a teammate's socket and pane from its request to its start.
-const SEAT: &str = "TTYPOOL_TMUX_SEAT";
+/// This variable carries a teammate's socket and pane from its request to its start.
+const PANE_OF_TEAMMATE: &str = "TTYPOOL_TMUX_SEAT";
 const CLAUDE_TEAMS: &str = "CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS";
 
-/// Only a name. Nothing listens there, so the real tmux cannot act on a team.
+/// Returns the path that stands for a server in `TMUX`. Nothing listens there, so the real tmux
+/// cannot act on a team.
 pub fn socket(places: &Places, server: &str) -> String {
     format!("{}/tmux/{server}", places.run().display()).replace(',', "_")
 }
@@ -27,15 +28,18 @@ fn text<'a>(context: &'a Context, name: &str) -> Option<&'a str> {
     context.var(name)?.as_os_str().to_str().filter(|value| !value.is_empty())
 }
 
+/// Returns the socket that the `TMUX` variable of `context` names, if it is set.
 pub fn socket_in(context: &Context) -> Option<String> {
     text(context, "TMUX")?.split(',').next().map(str::to_owned)
 }
 
+/// Notes in `context` which pane a new teammate is, for [`prepare`] to read.
 pub fn seat(context: &mut Context, socket: &str, pane: u32) {
-    context.set_var(SEAT, format!("{pane} {socket}").as_str());
+    context.set_var(PANE_OF_TEAMMATE, format!("{pane} {socket}").as_str());
 }
 
-/// Start-up files may have put the real tmux ahead of it.
+/// Moves the shim to the head of `PATH`, since start-up files may have put the real tmux ahead of
+/// it.
 pub fn put_first(context: &mut Context) {
     if let Some(directory) = text(context, DIRECTORY).map(PathBuf::from) {
         let others = search_path(context).into_iter().filter(|entry| *entry != directory);
@@ -48,13 +52,14 @@ pub fn is_present() -> bool {
     std::env::var_os(DIRECTORY).is_some()
 }
 
+/// Returns the directory for `PATH` in which `tmux` is a link to ttypool.
 pub fn directory(places: &Places) -> PathBuf {
     places.wrappers().join(".teams")
 }
 
 /// Gives a new terminal the shim or, with teams off, takes out what its caller had of it.
 pub fn prepare(context: &mut Context, places: &Places, is_on: bool) -> Result<()> {
-    let seat = text(context, SEAT)
+    let seat = text(context, PANE_OF_TEAMMATE)
         .and_then(|seat| seat.split_once(' '))
         .map(|(pane, socket)| (pane.to_owned(), socket.to_owned()));
     if let Some(inherited) = text(context, DIRECTORY).map(PathBuf::from) {
@@ -63,14 +68,14 @@ pub fn prepare(context: &mut Context, places: &Places, is_on: bool) -> Result<()
             search_path(context).into_iter().filter(|entry| *entry != inherited).collect(),
         );
         context.env.retain(|(name, _)| {
-            ![DIRECTORY, SEAT, CLAUDE_TEAMS].iter().any(|own| own.as_bytes() == name.0)
+            ![DIRECTORY, PANE_OF_TEAMMATE, CLAUDE_TEAMS].iter().any(|own| own.as_bytes() == name.0)
         });
     }
     if !is_on && seat.is_none() {
         return Ok(());
     }
-    let (directory, binary) =
-        (directory(places), context.var(CLI_BIN).map(Bytes::as_os_str).unwrap_or_default());
+    let directory = directory(places);
+    let binary = context.var(CLI_BIN).map(Bytes::as_os_str).unwrap_or_default();
     std::fs::create_dir_all(&directory)
         .and_then(|()| files::point_link(&directory.join(NAME), Path::new(binary)))
         .map_err(|error| {

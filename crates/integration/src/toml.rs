@@ -14,7 +14,7 @@ fn parse(text: &str) -> Result<DocumentMut, Problem> {
     })
 }
 
-/// Our tables, as they are put at the end of `text`.
+/// Returns our tables as they are put at the end of `text`.
 fn appendix(text: &str, ours: &str) -> String {
     let lines = format!("\n{ours}");
     if text.contains("\r\n") { lines.replace('\n', "\r\n") } else { lines }
@@ -24,7 +24,7 @@ pub fn value(text: &str) -> Result<serde_json::Value, Problem> {
     toml_edit::de::from_document(parse(text)?).map_err(|error| (1, error.message().to_owned()))
 }
 
-/// Where the value under those keys stands or, if that is a list, its first item.
+/// Finds the bytes of the value under those keys or, if that is a list, of its first item.
 pub fn first_value_at(text: &str, keys: &[&str]) -> Option<Range<usize>> {
     let document = Document::parse(text).ok()?;
     let item = keys.iter().try_fold(document.as_item(), |item, key| item.get(key))?;
@@ -51,7 +51,7 @@ pub fn add(text: Option<&str>, ours: &str) -> Result<String, Problem> {
     Ok(with_line_ends_of(text, &document.to_string()))
 }
 
-/// `None` if we made the file.
+/// Returns `text` without our entries, or `None` if we made the whole file.
 pub fn remove(text: &str, ours: &str, marker: Marker<'_>) -> Result<Option<String>, Problem> {
     if text == ours {
         return Ok(None);

@@ -14,7 +14,7 @@ use ttypool_status::Agents;
 
 use crate::ensure_file;
 
-/// The argument that makes this binary a wrapper. The agent's command follows it.
+/// This argument makes ttypool act as a wrapper. The agent's command follows it.
 pub const ARGUMENT: &str = "__wrap";
 const DIRECTORY: &str = "TTYPOOL_WRAPPERS";
 
@@ -29,6 +29,8 @@ pub(crate) fn set_search_path(context: &mut Context, directories: Vec<PathBuf>) 
     }
 }
 
+/// Whether an executable of that name is on the `PATH` of `context`, which need not be this
+/// process's.
 pub fn is_on_path(program: &str, context: &Context) -> bool {
     search_path(context).iter().any(|directory| files::is_executable(&directory.join(program)))
 }

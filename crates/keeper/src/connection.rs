@@ -11,7 +11,7 @@ use ttypool_protocol::{Error, Result};
 
 use crate::viewers::ViewerState;
 
-/// More than one frame of the largest screen.
+/// This is more than one frame of the largest screen.
 const MAX_VIEWER_BACKLOG: usize = 128 << 20;
 
 pub struct Connection {
@@ -79,8 +79,9 @@ impl Connection {
         self.sent < self.outgoing.len()
     }
 
-    /// One that does not read its replies is not read from, which bounds them. A viewer gets more
-    /// room: it may be sending a paste, and unable to take its frame until that is through.
+    /// A client that does not read its replies is not read from, which bounds them. A viewer gets
+    /// more room, since it may be sending a paste and unable to take its frame until that is
+    /// through.
     pub fn may_ask_more(&self) -> bool {
         self.outgoing.len() <= if self.viewer.is_some() { MAX_VIEWER_BACKLOG } else { 0 }
     }
@@ -93,7 +94,8 @@ impl Connection {
                 Err(error) => return is_transient(&error) && !self.is_closing,
             }
         }
-        (self.outgoing, self.sent) = (Vec::new(), 0);
+        self.outgoing = Vec::new();
+        self.sent = 0;
         !self.is_closing
     }
 }

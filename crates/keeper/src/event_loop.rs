@@ -16,7 +16,7 @@ use crate::{ConnectionId, Keeper};
 const PENDING_BYTES: usize = 128 << 10;
 /// How much of a flood is read before connections get their turn.
 const TURN_BYTES: usize = 32 << 10;
-const UPKEEP_DELAY: Duration = Duration::from_millis(700);
+const SAVE_DELAY: Duration = Duration::from_millis(700);
 const PROBE_DELAY: Duration = Duration::from_millis(40);
 const REDRAW_LIMIT: Duration = Duration::from_millis(150);
 const MAX_CONNECTIONS: usize = 512;
@@ -56,7 +56,7 @@ impl Keeper {
             let _ = self.survive(Self::pump_stdin);
             let _ = self.survive(|keeper| keeper.journal.save());
             if !self.journal.is_saved() {
-                self.schedule_upkeep();
+                self.schedule_save();
             }
             let _ = self.survive(|keeper| keeper.answer_waiting(now));
             self.connections.retain(|_, connection| connection.flush());
@@ -97,7 +97,7 @@ impl Keeper {
     fn deadline(&self) -> Option<Instant> {
         let timers = &self.timers;
         let deadlines = [
-            timers.upkeep,
+            timers.save_or_rest,
             timers.probe,
             timers.resize,
             timers.redraw,
@@ -121,9 +121,9 @@ impl Keeper {
         if due(&mut self.timers.probe) {
             self.probe();
         }
-        if due(&mut self.timers.upkeep) {
+        if due(&mut self.timers.save_or_rest) {
             self.probe();
-            self.upkeep();
+            self.save_or_rest();
         }
         self.journal.release_if_due(now);
         self.end_if_drained(now);
@@ -137,7 +137,9 @@ impl Keeper {
     fn read_output(&mut self, limit: usize) {
         let mut buffer = [0; 16 << 10];
         let mut total = 0;
-        while let Some(pty) = self.pty.as_ref().filter(|_| total < limit) {
+        while total < limit
+            && let Some(pty) = &self.pty
+        {
             match pty.master().read(&mut buffer) {
                 Ok(count @ 1..) => {
                     total += count;
@@ -186,17 +188,18 @@ impl Keeper {
         };
     }
 
-    /// Something happened that may have changed the screen or the foreground.
+    /// Sets the timers after something that may have changed the screen or the foreground.
     pub fn note_activity(&mut self) {
-        self.schedule_upkeep();
+        self.schedule_save();
         self.timers.probe.get_or_insert_with(|| Instant::now() + PROBE_DELAY);
     }
 
-    pub fn schedule_upkeep(&mut self) {
-        self.timers.upkeep.get_or_insert_with(|| Instant::now() + UPKEEP_DELAY);
+    pub fn schedule_save(&mut self) {
+        self.timers.save_or_rest.get_or_insert_with(|| Instant::now() + SAVE_DELAY);
     }
 
-    /// The kernel tells of neither of these changes, so they are looked for after activity.
+    /// Journals changes of the tty's modes and of the foreground process. The kernel tells of
+    /// neither, so they are looked for after activity.
     pub fn probe(&mut self) {
         let Some(pty) = &self.pty else { return };
         if let Some(current) = pty.line_discipline().ok().filter(|d| *d != self.line_discipline) {
@@ -209,8 +212,8 @@ impl Keeper {
         let (program, script) = process::program_and_script(&leader, |_| true);
         let cwd = process::cwd(leader.pid).map(|cwd| cwd.to_string_lossy().into_owned());
         let current = Foreground { pid: leader.pid, program, script, cwd };
-        let has_changed_hands = current.pid != self.foreground.pid;
-        if has_changed_hands
+        let has_new_foreground = current.pid != self.foreground.pid;
+        if has_new_foreground
             && process::process(self.foreground.pid).is_some_and(|last| last.is_stopped)
         {
             self.journal.record(Fact::Suspended);
@@ -219,10 +222,10 @@ impl Keeper {
             self.foreground = current.clone();
             self.journal.record(Fact::Foreground(current));
         }
-        self.end_modes_at_unmarked_prompt(has_changed_hands);
+        self.end_modes_at_unmarked_prompt(has_new_foreground);
     }
 
-    /// The group's leader or, in a pipeline whose first command has exited, another member.
+    /// Finds the group's leader or, in a pipeline whose first command has exited, another member.
     fn foreground_process(&self, group: u32) -> Option<Process> {
         let is_member = |process: &Process| process.group == group && !process.zombie;
         let known =
@@ -233,7 +236,7 @@ impl Keeper {
         known.or_else(|| may_have_members().then(walk)?)
     }
 
-    pub fn upkeep(&mut self) {
+    pub fn save_or_rest(&mut self) {
         let was_saved = self.output.is_saved();
         if !was_saved {
             let save = |keeper: &mut Self| {
@@ -250,7 +253,7 @@ impl Keeper {
             self.output.rest();
             process::release_free_memory();
         } else {
-            self.schedule_upkeep();
+            self.schedule_save();
         }
     }
 }

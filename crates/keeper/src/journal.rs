@@ -15,7 +15,8 @@ const ALLOWANCE: u32 = 64;
 /// Each of a shell's marks may carry an exit code, and a script that is typed in sends many.
 const SHELL_ALLOWANCE: u32 = 2048;
 const MAX_HELD_KINDS: usize = 32;
-/// Entries kept in memory for readers that are up to date, and for a disk that is full.
+/// This much of the journal is kept in memory for readers that are up to date. While the disk is
+/// full, the next limit holds instead.
 const RECENT_BYTES: usize = 16 << 10;
 const MAX_UNSAVED_BYTES: usize = 4 << 20;
 
@@ -23,7 +24,7 @@ pub struct Journal {
     directory: PathBuf,
     file: JournalFile,
     last_seq: u64,
-    /// With the size of each one's line.
+    /// Each entry comes with the size of its line.
     recent: VecDeque<(Entry, usize)>,
     recent_bytes: usize,
     saved_seq: u64,
@@ -33,7 +34,7 @@ pub struct Journal {
     window_ends: Instant,
     allowance: u32,
     shell_allowance: u32,
-    /// Each with the number of facts that it stands for.
+    /// Each of these comes with the number of facts that it stands for.
     held: Vec<(Fact, u64)>,
 }
 
@@ -71,7 +72,8 @@ impl Journal {
         let window_is_over = now >= self.window_ends;
         if window_is_over {
             self.release();
-            (self.window_ends, self.allowance) = (now + WINDOW, ALLOWANCE);
+            self.window_ends = now + WINDOW;
+            self.allowance = ALLOWANCE;
             self.shell_allowance = SHELL_ALLOWANCE;
         }
         let is_repeat = self.recent.back().is_some_and(|(last, _)| last.fact == fact);
@@ -122,7 +124,9 @@ impl Journal {
     }
 
     fn forget_old(&mut self) {
-        while let Some((oldest, bytes)) = self.recent.front().filter(|_| self.recent.len() > 1) {
+        while self.recent.len() > 1
+            && let Some((oldest, bytes)) = self.recent.front()
+        {
             let limit = if oldest.seq <= self.saved_seq { RECENT_BYTES } else { MAX_UNSAVED_BYTES };
             if self.recent_bytes <= limit {
                 break;
@@ -147,7 +151,8 @@ impl Journal {
     pub fn sync(&self) {
         let [older, newer] = journal::paths(&self.directory);
         let latest = if newer.exists() { newer } else { older };
-        // The last is the directory of all terminals. Nobody is left to tell of a failure.
+        // The third ancestor is the directory of all terminals. Nobody is left to tell of a
+        // failure.
         let _ = latest.ancestors().take(3).try_for_each(ttypool_os::files::sync);
     }
 

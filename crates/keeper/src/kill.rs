@@ -8,29 +8,29 @@ use ttypool_protocol::keeper::{Reply, Survivor};
 
 use crate::{ConnectionId, Keeper};
 
-/// Only the death of a direct child is signalled.
-const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+/// The keeper has to poll, since only the death of a direct child is signalled.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// What is still there this long after KILL is stuck in the kernel, or not ours to signal.
-const SURVIVAL: Duration = Duration::from_secs(2);
+const SURVIVOR_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_GRACE: Duration = Duration::from_secs(86_400);
 
 pub struct Kill {
     began: Instant,
     grace: Duration,
     hung_up_group: Option<u32>,
-    /// To all descendants.
+    /// This signal was last sent to all descendants.
     last_sent: Option<Signal>,
-    look_at: Instant,
-    askers: Vec<ConnectionId>,
+    check_at: Instant,
+    requesters: Vec<ConnectionId>,
 }
 
 impl Kill {
     pub fn deadline(&self) -> Instant {
-        self.look_at
+        self.check_at
     }
 
-    pub fn look_again(&mut self) {
-        self.look_at = Instant::now();
+    pub fn check_now(&mut self) {
+        self.check_at = Instant::now();
     }
 
     fn signal_due(&self, now: Instant) -> Signal {
@@ -43,11 +43,12 @@ impl Kill {
 }
 
 impl Keeper {
-    pub fn begin_kill(&mut self, asker: ConnectionId, grace: Duration) {
+    pub fn begin_kill(&mut self, requester: ConnectionId, grace: Duration) {
         if self.kill.is_none() && self.has_ended() {
-            // A natural exit kills nothing more. This only sends away a keeper that cannot save.
+            // After a natural exit nothing more is killed. This only ends a keeper that stays
+            // because it cannot save.
             self.give_up_saving();
-            return self.reply(asker, &Reply::Killed { survivors: Vec::new() });
+            return self.reply(requester, &Reply::Killed { survivors: Vec::new() });
         }
         let began = Instant::now();
         let new = Kill {
@@ -55,25 +56,26 @@ impl Keeper {
             grace: MAX_GRACE,
             hung_up_group: None,
             last_sent: None,
-            look_at: began,
-            askers: vec![],
+            check_at: began,
+            requesters: vec![],
         };
         let kill = self.kill.get_or_insert(new);
         kill.grace = kill.grace.min(grace);
-        kill.askers.push(asker);
+        kill.requesters.push(requester);
     }
 
     /// Walking the descendants reads every process of the machine, and many keepers may be
     /// killing at once. So the program's own group is tried first, which is usually all of them.
     pub fn advance_kill(&mut self, now: Instant) {
-        let (has_ended, program) = (self.has_ended(), self.unreaped_program());
-        let Some(kill) = self.kill.as_mut().filter(|kill| kill.look_at <= now) else { return };
-        kill.look_at = now + LOOK_INTERVAL;
+        let has_ended = self.has_ended();
+        let program = self.unreaped_program();
+        let Some(kill) = self.kill.as_mut().filter(|kill| kill.check_at <= now) else { return };
+        kill.check_at = now + POLL_INTERVAL;
         if let (true, None, None, Some(group)) =
             (ADOPTS_ORPHANS, kill.last_sent, kill.hung_up_group, program)
         {
             kill.hung_up_group = Some(group);
-            return wake_with(Signal::HUP, |signal| process::signal_group(group, signal));
+            return send_and_continue(Signal::HUP, |signal| process::signal_group(group, signal));
         }
         if !process::has_children() {
             if has_ended {
@@ -90,25 +92,25 @@ impl Keeper {
         let mut alive = process::descendants(std::process::id());
         // The program is not spared even if it is a pool's daemon.
         alive.extend(program.and_then(process::process).filter(Process::is_pool_service));
-        if (alive.is_empty() && has_ended) || now >= kill.began + kill.grace + SURVIVAL {
+        if (alive.is_empty() && has_ended) || now >= kill.began + kill.grace + SURVIVOR_TIMEOUT {
             return self.finish_kill(alive);
         }
         let has_had_it =
             |p: &&Process| signal == Signal::HUP && Some(p.group) == kill.hung_up_group;
         for process in alive.iter().filter(|process| must_send && !has_had_it(process)) {
-            wake_with(signal, |signal| process::signal(process.pid, signal));
+            send_and_continue(signal, |signal| process::signal(process.pid, signal));
         }
     }
 
     fn finish_kill(&mut self, alive: Vec<Process>) {
         let survivors = alive.into_iter().map(|p| Survivor { pid: p.pid, name: p.name });
         let reply = Reply::Killed { survivors: survivors.collect() };
-        let askers = self.kill.take().into_iter().flat_map(|kill| kill.askers);
-        askers.for_each(|asker| self.reply(asker, &reply));
+        let requesters = self.kill.take().into_iter().flat_map(|kill| kill.requesters);
+        requesters.for_each(|requester| self.reply(requester, &reply));
     }
 }
 
 /// A stopped process takes a signal only once it is continued.
-fn wake_with(signal: Signal, send: impl Fn(Signal) -> std::io::Result<()>) {
+fn send_and_continue(signal: Signal, send: impl Fn(Signal) -> std::io::Result<()>) {
     let _ = send(signal).and_then(|()| send(Signal::CONT));
 }

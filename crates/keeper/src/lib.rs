@@ -1,5 +1,7 @@
-//! The keeper: one small process for each terminal, which owns its PTY, screen, history and
+//! A keeper is one small process for each terminal, which owns its PTY, screen, history and
 //! journal. It knows no agent, has one thread, and outlives the daemon that started it.
+
+#![warn(missing_docs)]
 
 mod connection;
 mod event_loop;
@@ -30,7 +32,7 @@ pub use crate::spawner::run_spawner;
 type ConnectionId = u64;
 
 struct Keeper {
-    /// Closed once the program has ended.
+    /// This is closed once the program has ended.
     pty: Option<Pty>,
     child: u32,
     token: String,
@@ -45,9 +47,9 @@ struct Keeper {
     connections: BTreeMap<ConnectionId, Connection>,
     /// The viewer whose window sets the size.
     size_owner: Option<ConnectionId>,
-    /// As last journaled.
+    /// This is the value in the journal's last entry of the kind.
     watched_until: Option<jiff::Timestamp>,
-    /// As last journaled.
+    /// This and the next are also as the journal last had them.
     foreground: Foreground,
     line_discipline: LineDiscipline,
     recording_error: Option<String>,
@@ -57,12 +59,12 @@ struct Keeper {
 /// All of these are unset while the terminal is idle.
 #[derive(Default)]
 struct Timers {
-    /// Save the screen or, if it has not changed, give memory back.
-    upkeep: Option<Instant>,
-    /// Look at the foreground process and the tty's modes.
+    /// The screen is then saved or, if it has not changed, memory is given back.
+    save_or_rest: Option<Instant>,
+    /// The foreground process and the tty's modes are then looked at.
     probe: Option<Instant>,
-    /// Tell the program of a new size.
+    /// The program is then told of a new size.
     resize: Option<Instant>,
-    /// Stop waiting for the end of a redraw.
+    /// The keeper then stops waiting for the end of a redraw.
     redraw: Option<Instant>,
 }

@@ -25,7 +25,7 @@ use crate::{Keeper, Timers};
 const DRAIN_PAUSE: Duration = Duration::from_millis(100);
 const DRAIN_LIMIT: Duration = Duration::from_secs(1);
 /// How long the last replies may take to leave.
-const FAREWELL: Duration = Duration::from_secs(1);
+const LAST_REPLIES_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub enum Phase {
     Running,
@@ -37,8 +37,8 @@ pub enum Phase {
     /// While the last screen or the exit cannot be written, as on a full disk, the keeper stays
     /// to serve them from memory, unless it has been told to go.
     Ended {
-        must_go: bool,
-        farewell_ends: Option<Instant>,
+        must_exit: bool,
+        last_replies_deadline: Option<Instant>,
     },
 }
 
@@ -94,17 +94,18 @@ impl Keeper {
             self.give_up_saving();
         }
         while let Some((pid, status)) = process::reap() {
-            self.kill.iter_mut().for_each(Kill::look_again);
+            self.kill.iter_mut().for_each(Kill::check_now);
             if pid == self.child && matches!(self.phase, Phase::Running) {
                 self.pty.iter_mut().for_each(Pty::release_slave);
                 let now = Instant::now();
-                let (pause_ends, limit) = (now + DRAIN_PAUSE, now + DRAIN_LIMIT);
+                let pause_ends = now + DRAIN_PAUSE;
+                let limit = now + DRAIN_LIMIT;
                 self.phase = Phase::Draining { status, pause_ends, limit };
             }
         }
     }
 
-    /// Nobody holds the terminal any more.
+    /// Handles the moment when no process holds the terminal any more.
     pub fn output_closed(&mut self) {
         match self.phase {
             // Only a hang-up does this while our own copy is open. The exit is still to come.
@@ -123,7 +124,7 @@ impl Keeper {
         match self.phase {
             Phase::Running => None,
             Phase::Draining { pause_ends, limit, .. } => Some(pause_ends.min(limit)),
-            Phase::Ended { farewell_ends, .. } => farewell_ends,
+            Phase::Ended { last_replies_deadline, .. } => last_replies_deadline,
         }
     }
 
@@ -147,18 +148,19 @@ impl Keeper {
             Phase::Ended { .. } => return,
         };
         self.note_attention();
-        self.phase = Phase::Ended { must_go: false, farewell_ends: None };
+        self.phase = Phase::Ended { must_exit: false, last_replies_deadline: None };
         self.pty = None;
         self.timers.redraw = None;
         self.output.end_redraw();
-        self.upkeep();
+        self.save_or_rest();
         self.journal.record(fact);
         self.journal.save();
         self.abandon_writes();
-        self.kill.iter_mut().for_each(Kill::look_again);
+        self.kill.iter_mut().for_each(Kill::check_now);
     }
 
-    /// Until it is reaped, its pid and group cannot be anyone else's.
+    /// Returns the program's pid while that is safe to signal. Until it is reaped, its pid and
+    /// group cannot be anyone else's.
     pub fn unreaped_program(&self) -> Option<u32> {
         matches!(self.phase, Phase::Running).then_some(self.child)
     }
@@ -168,20 +170,22 @@ impl Keeper {
     }
 
     pub fn give_up_saving(&mut self) {
-        if let Phase::Ended { must_go, .. } = &mut self.phase {
-            *must_go = true;
+        if let Phase::Ended { must_exit, .. } = &mut self.phase {
+            *must_exit = true;
         }
     }
 
     pub fn may_exit(&mut self, now: Instant) -> bool {
         let is_saved = self.output.is_saved() && self.journal.is_saved();
-        let Phase::Ended { must_go, farewell_ends } = &mut self.phase else { return false };
-        if self.kill.is_some() || !(is_saved || *must_go || self.output.directory_is_gone()) {
-            *farewell_ends = None;
+        let Phase::Ended { must_exit, last_replies_deadline } = &mut self.phase else {
+            return false;
+        };
+        if self.kill.is_some() || !(is_saved || *must_exit || self.output.directory_is_gone()) {
+            *last_replies_deadline = None;
             return false;
         }
         let has_replies = self.connections.values().any(|connection| connection.has_output());
-        !has_replies || *farewell_ends.get_or_insert(now + FAREWELL) <= now
+        !has_replies || *last_replies_deadline.get_or_insert(now + LAST_REPLIES_TIMEOUT) <= now
     }
 }
 

@@ -28,12 +28,12 @@ impl Scrollback for Recorder {
 pub struct Output {
     screen: Screen<Recorder>,
     directory: PathBuf,
-    /// Goes up whenever the screen may have changed.
+    /// This goes up whenever the screen may have changed.
     revision: u64,
     saved_revision: Option<u64>,
     last_output_at: Option<Timestamp>,
-    /// `last_output_at` as of the first output after a save, or the save: a flood then costs the
-    /// daemon a few messages a second.
+    /// This follows `last_output_at` only at a save and at the first output after one, so that a
+    /// flood costs the daemon only a few messages a second.
     announced_output_at: Option<Timestamp>,
 }
 

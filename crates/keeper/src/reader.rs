@@ -7,13 +7,9 @@ use ttypool_protocol::shell::{Reader, Waiting};
 use crate::Keeper;
 
 impl Keeper {
-    /// Catches up and, if that `is_wanted`, says who is reading. The kernel is asked first, so that
-    /// the screen then has all that the reader printed before it began to wait.
-    pub fn catch_up_with_reader(&mut self, is_wanted: bool) -> Reader {
-        if !is_wanted {
-            self.catch_up();
-            return Reader::default();
-        }
+    /// Catches up, and returns who is reading. The kernel is asked first, so that the screen then
+    /// has all that the reader printed before it began to wait.
+    pub fn catch_up_with_reader(&mut self) -> Reader {
         let nobody = Reader { waiting: Waiting::No, ..Reader::default() };
         let mut reader = self.pty.as_ref().and_then(Pty::reader).unwrap_or(nobody);
         self.catch_up();
@@ -26,7 +22,7 @@ impl Keeper {
 
     /// A program that is killed leaves its modes on. With no mark to tell of the shell's next
     /// prompt, they end when the shell reads again.
-    pub fn end_modes_at_unmarked_prompt(&mut self, has_changed_hands: bool) {
+    pub fn end_modes_at_unmarked_prompt(&mut self, has_new_foreground: bool) {
         let screen = self.output.screen();
         let modes = screen.modes();
         // A shell that stays in line mode has no line editor, and so wants none of the modes. One
@@ -37,7 +33,7 @@ impl Keeper {
             || modes.mouse > 0
             || modes.focus_events
             || (modes.bracketed_paste && is_in_line_mode);
-        if !has_modes || !(is_in_line_mode || has_changed_hands) || screen.has_marked_input() {
+        if !has_modes || !(is_in_line_mode || has_new_foreground) || screen.has_marked_input() {
             return;
         }
         let reader = self.pty.as_ref().and_then(Pty::reader);

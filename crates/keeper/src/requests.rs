@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use ttypool_os::process;
 use ttypool_protocol::journal::Fact;
 use ttypool_protocol::keeper::{JournalPage, MAX_HOOK_BYTES, PROTOCOL, Reply, Request, Snapshot};
+use ttypool_protocol::shell::Reader;
 use ttypool_protocol::{Code, Error, Result, VERSION};
 
 use crate::output::Parts;
@@ -31,12 +32,13 @@ impl Keeper {
         }
     }
 
-    /// `None` when the answer comes later, or the request has none.
+    /// Returns `None` when the answer comes later, or the request has none.
     fn handle(&mut self, id: ConnectionId, request: Request) -> Result<Option<Reply>> {
         let Some(connection) = self.connections.get_mut(&id) else { return Ok(None) };
         match request {
             Request::Hello => {
-                let (version, pid) = (VERSION.to_owned(), std::process::id());
+                let version = VERSION.to_owned();
+                let pid = std::process::id();
                 return Ok(Some(Reply::Hello { protocol: PROTOCOL, version, pid }));
             }
             Request::Journal { after, wait: true } => connection.awaits_journal_after = Some(after),
@@ -45,7 +47,12 @@ impl Keeper {
                 self.send_journal(id, after);
             }
             Request::Snapshot { rows, lines, reader } => {
-                let reader = self.catch_up_with_reader(reader);
+                let reader = if reader {
+                    self.catch_up_with_reader()
+                } else {
+                    self.catch_up();
+                    Reader::default()
+                };
                 let snapshot = Snapshot { reader, ..self.snapshot(Parts { rows, lines }) };
                 return Ok(Some(Reply::Snapshot(snapshot.into())));
             }
@@ -79,7 +86,12 @@ impl Keeper {
             },
             Request::Input { bytes, typed } => self.accept_input(id, bytes.0, typed),
             Request::Presence { has_focus, pressed_key } => {
-                connection.viewer.iter_mut().for_each(|v| v.note_presence(has_focus, pressed_key));
+                if let Some(viewer) = &mut connection.viewer {
+                    viewer.has_focus = has_focus;
+                    if pressed_key {
+                        viewer.note_key();
+                    }
+                }
             }
             Request::Colors(colors) => self.output.set_default_colors(colors),
         }
@@ -91,7 +103,7 @@ impl Keeper {
         self.read_pending_output();
         self.probe();
         self.journal.release();
-        self.schedule_upkeep();
+        self.schedule_save();
     }
 
     pub fn snapshot(&self, parts: Parts) -> Snapshot {
@@ -119,7 +131,9 @@ impl Keeper {
                 .hint("send the TTYPOOL_PANE_TOKEN of the terminal in which the hook runs"));
         }
         if payload.len() > MAX_HOOK_BYTES || source.len() > MAX_SOURCE_BYTES {
-            return Err(Error::usage("a hook's payload may be 1 MiB, and its source 256 bytes"));
+            return Err(Error::usage(
+                "a hook's payload may be at most 1 MiB, and its source 256 bytes",
+            ));
         }
         let lineage = process::lineage(sender).map(|process| process.pid);
         let ancestors = lineage.take_while(|pid| *pid != std::process::id()).collect();
@@ -141,7 +155,8 @@ impl Keeper {
     /// Answers the open requests for which there is news.
     pub fn answer_waiting(&mut self, now: Instant) {
         self.note_attention();
-        let (last_seq, revision) = (self.journal.last_seq(), self.output.revision());
+        let last_seq = self.journal.last_seq();
+        let revision = self.output.revision();
         let output_at = self.output.announced_output_at();
         let mut readers = Vec::new();
         for (id, connection) in &mut self.connections {

@@ -39,7 +39,7 @@ fn run_keeper([lock, listener, launcher]: [OwnedFd; 3]) -> io::Result<()> {
     rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
     let mut keeper = start(UnixStream::from(launcher), listener)?;
     let ended = keeper.as_mut().map_or(Ok(()), Keeper::run);
-    // Before the connections close, when the daemon looks at the lock. It would have to look again.
+    // The daemon looks at the lock when its connection closes, so the lock must be free by then.
     drop(lock);
     // The connections close first, so that nobody waits for the disk.
     if let Some(journal) = keeper.map(|keeper| keeper.journal) {

@@ -12,14 +12,14 @@ use crate::{ConnectionId, Keeper};
 
 #[derive(Default)]
 pub struct Stdin {
-    /// `None` if the program reads its terminal, or nothing more can be written.
+    /// This is `None` if the program reads its terminal, or nothing more can be written.
     pipe: Option<PipeWriter>,
     /// How many bytes of the input have come so far.
     received: u64,
     unwritten: Vec<u8>,
     is_complete: bool,
     /// They are answered once nothing is unwritten.
-    askers: Vec<ConnectionId>,
+    requesters: Vec<ConnectionId>,
 }
 
 impl Stdin {
@@ -27,14 +27,14 @@ impl Stdin {
         Self { pipe, ..Self::default() }
     }
 
-    /// The pipe, while there is something to write to it.
+    /// Returns the pipe while there is something to write to it.
     pub fn full_pipe(&self) -> Option<&PipeWriter> {
         if self.unwritten.is_empty() { None } else { self.pipe.as_ref() }
     }
 
     pub fn accept(
         &mut self,
-        asker: ConnectionId,
+        requester: ConnectionId,
         offset: u64,
         bytes: &[u8],
         is_end: bool,
@@ -49,11 +49,11 @@ impl Stdin {
         self.received += new.len() as u64;
         self.unwritten.extend_from_slice(new);
         self.is_complete |= is_end;
-        self.askers.push(asker);
+        self.requesters.push(requester);
         Ok(())
     }
 
-    /// Writes what the pipe has room for. False if the program has closed its end.
+    /// Writes what the pipe has room for. Returns false if the program has closed its end.
     fn write(&mut self) -> bool {
         while let Some(mut pipe) = self.full_pipe() {
             match pipe.write(&self.unwritten) {
@@ -67,7 +67,7 @@ impl Stdin {
 
 impl Keeper {
     pub fn pump_stdin(&mut self) {
-        if self.stdin.askers.is_empty() {
+        if self.stdin.requesters.is_empty() {
             return;
         }
         let is_open = self.stdin.write();
@@ -82,8 +82,8 @@ impl Keeper {
             true => Reply::Done { journal: self.journal.last_seq() },
             false => Reply::Refused { error: not_reading() },
         };
-        for asker in std::mem::take(&mut self.stdin.askers) {
-            self.reply(asker, &reply);
+        for requester in std::mem::take(&mut self.stdin.requesters) {
+            self.reply(requester, &reply);
         }
     }
 }

@@ -15,7 +15,7 @@ const FRAME_INTERVAL: Duration = Duration::from_millis(8);
 /// at each SIGWINCH, and every repaint is one more copy in history.
 const RESIZE_DELAY: Duration = Duration::from_millis(300);
 const ATTENTION_SPAN: SignedDuration = SignedDuration::from_secs(60);
-/// A smaller change of it is not worth an entry.
+/// A smaller change of the time until which someone watches is not worth an entry.
 const ATTENTION_STEP: SignedDuration = SignedDuration::from_secs(2);
 
 pub struct ViewerState {
@@ -28,14 +28,13 @@ pub struct ViewerState {
     next_frame_at: Instant,
     has_last_frame: bool,
     decoder: InputDecoder,
-    has_focus: bool,
+    pub has_focus: bool,
     last_key_at: Option<Timestamp>,
 }
 
 impl ViewerState {
-    pub fn note_presence(&mut self, has_focus: bool, pressed_key: bool) {
-        self.has_focus = has_focus;
-        self.last_key_at = pressed_key.then(ttypool_protocol::now).or(self.last_key_at);
+    pub fn note_key(&mut self) {
+        self.last_key_at = Some(ttypool_protocol::now());
     }
 
     fn is_behind(&self, revision: u64) -> bool {
@@ -55,7 +54,9 @@ impl Keeper {
         let size = viewer.size;
         if let Some(state) = &mut connection.viewer {
             state.viewer = viewer;
-            if let Some(size) = size.filter(|_| self.size_owner == Some(id)) {
+            if self.size_owner == Some(id)
+                && let Some(size) = size
+            {
                 self.resize(size);
             }
             return;
@@ -73,7 +74,7 @@ impl Keeper {
             has_focus: true,
             last_key_at: None,
         });
-        if let Some(size) = size.filter(|_| !has_owner) {
+        if !has_owner && let Some(size) = size {
             self.take_size(id, size);
         }
     }
@@ -83,10 +84,12 @@ impl Keeper {
         let Some(state) = state else { return };
         let Some(size) = state.viewer.size else { return };
         if typed {
-            state.note_presence(true, true);
+            state.has_focus = true;
+            state.note_key();
             // The echo of a key should not wait out the interval.
             state.next_frame_at = Instant::now();
-            let (author, keys) = (state.viewer.author.clone(), state.decoder.keys_in(&bytes));
+            let author = state.viewer.author.clone();
+            let keys = state.decoder.keys_in(&bytes);
             self.take_size(id, size);
             if !self.line_discipline.canonical {
                 self.output.note_typing(&bytes);
@@ -98,7 +101,7 @@ impl Keeper {
     }
 
     pub fn note_attention(&mut self) {
-        let last_key = self.viewers().filter_map(|v| v.last_key_at.filter(|_| v.has_focus)).max();
+        let last_key = self.viewers().filter(|v| v.has_focus).filter_map(|v| v.last_key_at).max();
         let until = last_key.and_then(|at| at.checked_add(ATTENTION_SPAN).ok());
         let is_news = match (until, self.watched_until) {
             (Some(new), Some(old)) => new.duration_since(old).abs() >= ATTENTION_STEP,
@@ -131,7 +134,7 @@ impl Keeper {
         if self.output.screen().modes().alternate_screen {
             self.announce_size();
         }
-        self.schedule_upkeep();
+        self.schedule_save();
     }
 
     /// Tells the program of a size that it has not heard of. Input must never overtake one.
@@ -142,13 +145,17 @@ impl Keeper {
     }
 
     pub fn frame_deadline(&self) -> Option<Instant> {
+        if self.timers.redraw.is_some() {
+            return None;
+        }
         let viewers = self.connections.values().filter_map(|c| c.viewer.as_ref());
         let behind = viewers.filter(|viewer| viewer.is_behind(self.output.revision()));
-        behind.map(|viewer| viewer.next_frame_at).min().filter(|_| self.timers.redraw.is_none())
+        behind.map(|viewer| viewer.next_frame_at).min()
     }
 
     pub fn send_frames(&mut self, now: Instant) {
-        let (ended, revision) = (self.has_ended(), self.output.revision());
+        let ended = self.has_ended();
+        let revision = self.output.revision();
         let mut rows = None;
         for connection in self.connections.values_mut() {
             let Some(viewer) = &mut connection.viewer else { continue };
@@ -174,7 +181,8 @@ impl Keeper {
             }
             viewer.revision = Some(revision);
             viewer.next_frame_at = now + FRAME_INTERVAL;
-            (viewer.awaits_frame, viewer.has_last_frame) = (false, ended);
+            viewer.awaits_frame = false;
+            viewer.has_last_frame = ended;
             connection.send(&Reply::Frame(frame));
         }
     }

@@ -21,7 +21,7 @@ const MAX_QUEUED_BYTES: usize = 2 * MAX_INPUT_BYTES;
 /// A program that asks and never reads gets no more answers once this many things wait for it.
 const MAX_QUEUED_BEFORE_REPLY: usize = 1024;
 const REMEMBERED_WRITES: usize = 1024;
-const MAX_PATIENCE: Duration = Duration::from_secs(86_400);
+const MAX_WRITE_TIMEOUT: Duration = Duration::from_secs(86_400);
 /// Nothing signals that a tty has left line mode.
 const LINE_MODE_RECHECK: Duration = Duration::from_millis(20);
 
@@ -33,26 +33,27 @@ pub struct Queue {
     waits_for_room: bool,
     /// The bytes that a tty in line mode has taken since the end of a line.
     open_line: usize,
-    /// Set while a write is held.
+    /// This is set while a write is held.
     recheck_at: Option<Instant>,
 }
 
 struct Pending {
     bytes: Vec<u8>,
     written: usize,
-    request: Option<Box<Guarded>>,
+    request: Option<Box<GuardedWrite>>,
 }
 
-struct Guarded {
+struct GuardedWrite {
     id: String,
     author: String,
     guard: Guard,
     lines: LineLengths,
-    patience: Duration,
+    timeout: Duration,
     gives_up_at: Instant,
-    /// Once the guard has held: the end of the output then, and the write's journal entry.
+    /// Once the guard has passed, this has the end of the output at that moment, and the number of
+    /// the write's journal entry.
     begun: Option<(Mark, u64)>,
-    askers: Vec<ConnectionId>,
+    requesters: Vec<ConnectionId>,
 }
 
 impl Queue {
@@ -62,7 +63,7 @@ impl Queue {
         }
     }
 
-    /// Dropped when the program has long stopped reading.
+    /// Queues input, or drops it if the program has long stopped reading.
     pub fn push_input(&mut self, bytes: Vec<u8>) {
         if self.queued_bytes + bytes.len() <= MAX_QUEUED_BYTES {
             self.queued_bytes += bytes.len();
@@ -88,31 +89,40 @@ impl Queue {
         requests.map(|request| request.gives_up_at).chain(self.recheck_at).min()
     }
 
-    fn requests(&mut self) -> impl Iterator<Item = &mut Guarded> {
+    fn requests(&mut self) -> impl Iterator<Item = &mut GuardedWrite> {
         self.pending.iter_mut().filter_map(|pending| pending.request.as_deref_mut())
     }
 }
 
 impl Keeper {
-    pub fn accept_write(&mut self, asker: ConnectionId, write: Write) -> Result<()> {
+    pub fn accept_write(&mut self, requester: ConnectionId, write: Write) -> Result<()> {
         let Write { id, author, bytes, guard, patience_ms } = write;
         if let Some((_, first)) = self.writes.results.iter().find(|(known, _)| *known == id) {
-            self.reply(asker, &Reply::Written(first.clone()));
+            self.reply(requester, &Reply::Written(first.clone()));
             return Ok(());
         }
         if let Some(underway) = self.writes.requests().find(|request| request.id == id) {
-            underway.askers.push(asker);
+            underway.requesters.push(requester);
             return Ok(());
         }
         if self.writes.queued_bytes + bytes.0.len() > MAX_QUEUED_BYTES {
             return Err(Error::new(Code::Conflict, "32 MiB of input are waiting for the program")
                 .hint("send again once it has read them"));
         }
-        let patience = Duration::from_millis(patience_ms).min(MAX_PATIENCE);
-        let gives_up_at = Instant::now() + patience;
-        let (lines, askers) = (LineLengths::of(&bytes.0), vec![asker]);
-        let request =
-            Guarded { id, author, guard, lines, patience, gives_up_at, begun: None, askers };
+        let timeout = Duration::from_millis(patience_ms).min(MAX_WRITE_TIMEOUT);
+        let gives_up_at = Instant::now() + timeout;
+        let lines = LineLengths::of(&bytes.0);
+        let requesters = vec![requester];
+        let request = GuardedWrite {
+            id,
+            author,
+            guard,
+            lines,
+            timeout,
+            gives_up_at,
+            begun: None,
+            requesters,
+        };
         self.writes.queued_bytes += bytes.0.len();
         let request = Some(Box::new(request));
         self.writes.pending.push_back(Pending { bytes: bytes.0, written: 0, request });
@@ -179,7 +189,7 @@ impl Keeper {
                 let open = line_length_after(self.writes.open_line, &rest[..count]);
                 self.writes.open_line = if self.is_canonical() { open } else { 0 };
                 self.writes.pending[0].written += count;
-                self.writes.requests().for_each(|r| r.gives_up_at = now + r.patience);
+                self.writes.requests().for_each(|r| r.gives_up_at = now + r.timeout);
                 true
             }
             Err(error) if is_transient(&error) => {
@@ -206,7 +216,8 @@ impl Keeper {
         if let Some(refusal) = self.check(&request.guard) {
             return self.finish_write(0, refusal);
         }
-        let (id, author) = (Some(request.id.clone()), request.author.clone());
+        let id = Some(request.id.clone());
+        let author = request.author.clone();
         let keys = InputDecoder::default().keys_in(bytes);
         // Keys that come in line mode are typed ahead, and not at a prompt.
         if !self.line_discipline.canonical {
@@ -249,7 +260,7 @@ impl Keeper {
         let mark = request.begun.map_or_else(|| self.mark(), |(mark, _)| mark);
         let journal = request.begun.map(|(_, seq)| seq);
         let result = Written { outcome, bytes: written, mark, journal };
-        request.askers.iter().for_each(|id| self.reply(*id, &Reply::Written(result.clone())));
+        request.requesters.iter().for_each(|id| self.reply(*id, &Reply::Written(result.clone())));
         if self.writes.results.len() == REMEMBERED_WRITES {
             self.writes.results.pop_front();
         }

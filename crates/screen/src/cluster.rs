@@ -8,12 +8,14 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 const JOINER: char = '\u{200d}';
 const EMOJI_STYLE: char = '\u{fe0f}';
 
-/// Whether `next` can belong to the cell before it. False for most text, and cheap.
+/// Whether `next` can belong to the cell before it. This is false for most text, and is cheap to
+/// ask.
 pub(crate) fn may_join(next: char, width: usize) -> bool {
     width == 0 || is_pictograph(next)
 }
 
-/// Most kana, Han and Hangul: two columns each, and never part of the cell before.
+/// This covers most kana, Han and Hangul, which take two columns each and are never part of the
+/// cell before.
 pub(crate) fn is_wide_letter(c: char) -> bool {
     matches!(c, '\u{4e00}'..='\u{9fff}' | '\u{3041}'..='\u{3096}' | '\u{30a0}'..='\u{30ff}' | '\u{ac00}'..='\u{d7a3}')
 }
@@ -31,13 +33,14 @@ pub(crate) fn widens(base: char, next: char) -> bool {
     next == EMOJI_STYLE && base.width() == Some(1) && String::from_iter([base, next]).width() == 2
 }
 
-/// The blocks that hold emoji, less the letters of flags, which are two narrow cells.
+/// This covers the blocks that hold emoji, but not the letters of flags, which are two narrow
+/// cells.
 fn is_pictograph(c: char) -> bool {
     matches!(c, '\u{2190}'..='\u{21ff}' | '\u{2600}'..='\u{27bf}' | '\u{2b00}'..='\u{2bff}')
         || ('\u{1f200}'..='\u{1faff}').contains(&c)
 }
 
-/// The bytes and the width of each cell in `text`.
+/// Returns the bytes and the width of each cell in `text`.
 pub fn cells(text: &str) -> impl Iterator<Item = (Range<usize>, usize)> {
     let mut chars = text.char_indices().peekable();
     std::iter::from_fn(move || {
@@ -54,6 +57,7 @@ pub fn cells(text: &str) -> impl Iterator<Item = (Range<usize>, usize)> {
     })
 }
 
+/// Returns how many columns `text` takes on the screen.
 pub fn width(text: &str) -> usize {
     cells(text).map(|(_, width)| width).sum()
 }

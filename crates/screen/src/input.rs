@@ -9,56 +9,76 @@ use ttypool_protocol::screen::{Modes, Rgb};
 use crate::keys::{self, CTRL, Key, KeyCode};
 use crate::tokens::Csi;
 
+/// A terminal sends this before pasted text, if the program has asked for bracketed paste.
 pub const PASTE_START: &[u8] = b"\x1b[200~";
+/// A terminal sends this after such text.
 pub const PASTE_END: &[u8] = b"\x1b[201~";
 const ESC: u8 = 0x1b;
 const MAX_SEQUENCE_BYTES: usize = 64;
 /// Caps Lock and Num Lock, as the kitty protocol reports them.
 const LOCKS: u32 = 0b1100_0000;
 
+/// One thing that a person's terminal has sent.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Input {
     /// One byte that is not part of a sequence.
     Byte(u8),
     /// A key in the kitty or the modifyOtherKeys encoding.
     Key {
+        /// Caps Lock and Num Lock are left out of its modifiers.
         key: Key,
+        /// The key has gone up, which only the kitty protocol reports.
         released: bool,
+        /// These bytes are passed on to a program that has asked for the same encoding.
         raw: Vec<u8>,
     },
     /// A sequence that needs no changing, such as an arrow key.
     Other(Vec<u8>),
+    /// A button, the wheel or the pointer has moved.
     Mouse(Mouse),
+    /// The terminal's window has gained or lost the keyboard.
     Focus {
+        /// This is false if it has lost it.
         gained: bool,
     },
+    /// A bracketed paste begins.
     PasteStart,
+    /// This is some of a paste's text. A long paste comes in several parts.
     Pasted(Vec<u8>),
+    /// The paste is complete.
     PasteEnd,
     /// The terminal's answer to DA1, which every terminal gives.
     Attributes,
-    /// The terminal's answer to DECRQM.
+    /// The terminal's answer to DECRQM, which asks whether a mode is on.
     Mode {
+        /// This is the number of the private mode that was asked about.
         mode: u32,
+        /// This is false also if the terminal does not know the mode.
         is_set: bool,
     },
-    /// The terminal's answer to OSC 10 or 11.
+    /// The terminal's answer to OSC 10 or 11, which ask for its default colours.
     Color {
+        /// This is false for the colour of text.
         is_background: bool,
+        /// Each channel is cut to its first eight bits.
         color: Rgb,
     },
 }
 
+/// One mouse report, whichever encoding it came in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Mouse {
-    /// xterm's code: the button, modifiers, and 32 for motion.
+    /// This is xterm's code, which adds up the button, the modifiers, and 32 for motion.
     pub button: u32,
-    /// From 1, as is `row`.
+    /// The leftmost column is 1.
     pub col: u32,
+    /// The top row is 1.
     pub row: u32,
+    /// The button has gone up.
     pub released: bool,
 }
 
+/// Splits a terminal's bytes into [`Input`]s. A sequence may be cut anywhere between two reads.
 #[derive(Default)]
 pub struct InputDecoder {
     unfinished: Vec<u8>,
@@ -66,6 +86,7 @@ pub struct InputDecoder {
 }
 
 impl InputDecoder {
+    /// Gives `emit` each input that is complete, and holds the rest for the next call.
     pub fn feed(&mut self, bytes: &[u8], mut emit: impl FnMut(Input)) {
         let mut data = std::mem::take(&mut self.unfinished);
         data.extend_from_slice(bytes);
@@ -78,6 +99,7 @@ impl InputDecoder {
         self.unfinished = rest.to_vec();
     }
 
+    /// Whether a paste has begun and not ended.
     pub fn in_paste(&self) -> bool {
         self.in_paste
     }
@@ -87,7 +109,7 @@ impl InputDecoder {
         !self.in_paste && !self.unfinished.is_empty()
     }
 
-    /// After such a pause, gives what was held.
+    /// Returns what was held, once such a pause has passed.
     pub fn flush(&mut self) -> Option<Input> {
         self.is_ambiguous().then(|| match std::mem::take(&mut self.unfinished) {
             held if held == [ESC] => Input::Byte(ESC),
@@ -119,7 +141,7 @@ fn pasted(bytes: &[u8]) -> Option<(Input, usize)> {
     (length > 0).then(|| (Input::Pasted(bytes[..length].to_vec()), length))
 }
 
-/// The first input in `bytes` and its length, or `None` if it is not all there yet.
+/// Returns the first input in `bytes` and its length, or `None` if it is not all there yet.
 fn typed(bytes: &[u8]) -> Option<(Input, usize)> {
     let other = |length: usize| Some((Input::Other(bytes.get(..length)?.to_vec()), length));
     let window = &bytes[..bytes.len().min(MAX_SEQUENCE_BYTES)];
@@ -181,6 +203,8 @@ fn color_report(body: &[u8]) -> Option<Input> {
 }
 
 impl Input {
+    /// Returns the key if this is a single byte or an encoded key press. For an arrow key and the
+    /// like, see [`Key::from_sequence`].
     pub fn pressed_key(&self) -> Option<Key> {
         match self {
             Self::Byte(byte) if byte.is_ascii() => Some(Key::from_byte(*byte)),
@@ -189,7 +213,7 @@ impl Input {
         }
     }
 
-    /// False for what a terminal sends while a person only looks.
+    /// This is false for what a terminal sends while a person only looks.
     pub fn is_deliberate(&self) -> bool {
         match self {
             Self::Focus { .. } | Self::Attributes | Self::Mode { .. } | Self::Color { .. } => false,
@@ -268,7 +292,7 @@ impl Mouse {
     }
 }
 
-/// `text` as one paste. Brackets inside it are taken out, so that it cannot end early.
+/// Wraps `text` as one paste. Brackets inside it are taken out, so that it cannot end early.
 pub fn paste(text: &[u8], modes: &Modes) -> Vec<u8> {
     if !modes.bracketed_paste {
         return text.to_vec();

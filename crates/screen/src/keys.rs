@@ -8,25 +8,34 @@ use ttypool_protocol::screen::Modes;
 
 use crate::tokens::Csi;
 
+/// This is Shift's bit in [`Key::modifiers`]. The three bits are those that xterm uses.
 pub const SHIFT: u8 = 1;
+/// This is the bit of Alt, which some keyboards call Meta or Option.
 pub const ALT: u8 = 2;
+/// This is the bit of Control.
 pub const CTRL: u8 = 4;
 
+/// The Enter key sends a carriage return, and not a line feed.
 pub const ENTER: char = '\r';
+/// The Escape key sends the byte that also starts every sequence.
 pub const ESCAPE: char = '\x1b';
+/// The Tab key sends the same byte as Ctrl-I.
 pub const TAB: char = '\t';
+/// The Backspace key sends DEL, and not Ctrl-H.
 pub const BACKSPACE: char = '\x7f';
 
 const KITTY_DISAMBIGUATE: u8 = 1;
 const KITTY_ALL_KEYS: u8 = 8;
 
+/// A key without its modifiers, grouped by how a terminal encodes it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum KeyCode {
-    /// Also Enter, Tab, Escape and Backspace. A letter is in lower case.
+    /// The key sends a character, as Enter, Tab, Escape and Backspace do too. A letter is in lower
+    /// case.
     Char(char),
-    /// Sent as `CSI letter`: the arrows, Home, End and F1 to F4.
+    /// The key is sent as `CSI letter`, as the arrows, Home, End and F1 to F4 are.
     Letter(char),
-    /// Sent as `CSI number ~`.
+    /// The key is sent as `CSI number ~`, as Delete and F5 are.
     Numbered(u8),
 }
 
@@ -60,9 +69,12 @@ const NAMES: [(&[&str], KeyCode); 27] = [
     (&["F12"], KeyCode::Numbered(24)),
 ];
 
+/// One key press. It parses from and prints as a name such as `Ctrl-C`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Key {
+    /// This is the same with or without Shift.
     pub code: KeyCode,
+    /// This combines the bits [`SHIFT`], [`ALT`] and [`CTRL`].
     pub modifiers: u8,
 }
 
@@ -77,7 +89,8 @@ impl FromStr for Key {
                  Ctrl-, Alt- and Shift-",
             )
         };
-        let (mut rest, mut modifiers) = (name, 0);
+        let mut rest = name;
+        let mut modifiers = 0;
         while let Some((prefix, after)) = rest.split_once(['-', '+']).filter(|s| !s.1.is_empty()) {
             modifiers |= match prefix.to_ascii_lowercase().as_str() {
                 "ctrl" | "control" | "c" => CTRL,
@@ -101,7 +114,7 @@ impl FromStr for Key {
     }
 }
 
-/// As people write it, and as [`Key::from_str`] reads it.
+/// Writes the key as people do, and as [`Key::from_str`] reads it.
 impl std::fmt::Display for Key {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         if let Some(character) = self.text().filter(|character| *character != ' ') {
@@ -122,7 +135,7 @@ impl std::fmt::Display for Key {
 }
 
 impl Key {
-    /// The character that it types, if it types one.
+    /// Returns the character that the key types, if it types one.
     pub fn text(self) -> Option<char> {
         match (self.code, self.modifiers) {
             (KeyCode::Char(character), _) if character.is_control() => None,
@@ -132,7 +145,7 @@ impl Key {
         }
     }
 
-    /// The key that a classic escape sequence stands for.
+    /// Returns the key that a classic escape sequence stands for.
     pub fn from_sequence(bytes: &[u8]) -> Option<Self> {
         let (number, modifiers, action) = match *bytes {
             [0x1b, byte @ ..0x80] => {
@@ -159,11 +172,12 @@ impl Key {
         NAMES.iter().any(|(_, known)| *known == code).then_some(Self { code, modifiers })
     }
 
+    /// Makes the key of a character, which must be in lower case if it is a letter.
     pub const fn char(character: char, modifiers: u8) -> Self {
         Self { code: KeyCode::Char(character), modifiers }
     }
 
-    /// The key that a lone ASCII byte most likely stands for.
+    /// Returns the key that a lone ASCII byte most likely stands for.
     pub fn from_byte(byte: u8) -> Self {
         match char::from(byte) {
             character @ (ENTER | TAB | ESCAPE) => Self::char(character, 0),
@@ -175,6 +189,7 @@ impl Key {
         }
     }
 
+    /// Returns what a terminal would send for this key to a program that has set `modes`.
     pub fn encode(self, modes: &Modes) -> String {
         let kitty = modes.kitty_keys & (KITTY_DISAMBIGUATE | KITTY_ALL_KEYS) != 0;
         let parameter = u16::from(self.modifiers) + 1;

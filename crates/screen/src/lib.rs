@@ -1,4 +1,7 @@
-//! Bytes in and rows out, and keys in and bytes out. This crate does no I/O.
+//! This crate turns a program's output into rows, and keys into the bytes that a program expects.
+//! It does no I/O.
+
+#![warn(missing_docs)]
 
 pub mod cluster;
 mod emulator;

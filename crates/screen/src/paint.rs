@@ -7,11 +7,13 @@ use ttypool_protocol::text::Style;
 
 use crate::cluster;
 
-/// Keep the title, go to the alternate screen, no autowrap, bracketed paste (so that a pasted
-/// Ctrl-Q is no prefix), focus reports, and ask for the colours and for what the wheel does. The answer to the
-/// last query, DA1, marks the end of the others.
+/// This prepares the person's terminal. It saves the title, goes to the alternate screen, turns off
+/// autowrap, and turns on focus reports and bracketed paste, so that a pasted Ctrl-Q is not the
+/// prefix. It then asks for the colours and for what the wheel does. The answer to the last query,
+/// DA1, marks the end of the others.
 pub const ENTER: &str = "\x1b[22;0t\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\
     \x1b]10;?\x1b\\\x1b]11;?\x1b\\\x1b[?1007$p\x1b[c\x1b[2J";
+/// This undoes [`ENTER`], and shows the cursor.
 pub const LEAVE: &str = "\x1b[0m\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l\x1b[23;0t";
 
 /// Draws the first `cols` columns of `row` on row `y`, counted from 0. Autowrap must be off.
@@ -20,15 +22,17 @@ pub fn row(row: &Row, y: usize, cols: usize, out: &mut String) {
     line(row, cols, out);
 }
 
-/// The same, on the cursor's row and from its first column.
+/// Works like [`row`], on the cursor's row and from its first column.
 pub fn line(row: &Row, cols: usize, out: &mut String) {
-    let (mut col, mut style, mut link) = (0, Style::default(), "");
+    let mut col = 0;
+    let mut style = Style::default();
+    let mut link = "";
     for (bytes, width) in cluster::cells(&row.content.text) {
         let Some((text, cell_style)) = row.content.spans(bytes.clone()).next() else { break };
         if col + width > cols {
             break;
         }
-        // No keeper sends one, but another machine might.
+        // No keeper sends a control character, but another machine might.
         if text.contains(char::is_control) {
             continue;
         }

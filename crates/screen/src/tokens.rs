@@ -7,17 +7,17 @@ const ESC: u8 = 0x1b;
 const BEL: u8 = 0x07;
 const CANCEL: [u8; 2] = [0x18, 0x1a];
 const MAX_SEQUENCE_BYTES: usize = 256;
-/// Room for a large clipboard in OSC 52. A longer string is dropped whole.
+/// This leaves room for a large clipboard in OSC 52. A longer string is dropped whole.
 pub const MAX_STRING_BYTES: usize = 1 << 20;
 
 #[derive(Debug, PartialEq)]
 pub enum Token<'a> {
-    /// Holds no C0 control and no DEL.
+    /// This text holds no C0 control and no DEL.
     Text(&'a str),
-    /// Such text, all ASCII, and the CR LF after it.
+    /// This is such text, all ASCII, with a CR LF after it.
     Line(&'a str),
     Control(u8),
-    /// From the ESC to the final byte, as is `Csi`.
+    /// This runs from the ESC to the final byte, as `Csi` does.
     Escape(&'a [u8]),
     Csi(&'a [u8]),
     Osc {
@@ -194,7 +194,7 @@ fn is_incomplete(bytes: &[u8]) -> bool {
 
 /// A CSI sequence, taken apart.
 pub struct Csi<'a> {
-    /// One of `<=>?`, or 0.
+    /// This is one of `<=>?`, or 0.
     pub marker: u8,
     parameters: &'a [u8],
     /// The byte before the final one if it is punctuation, or 0.
@@ -220,18 +220,18 @@ impl<'a> Csi<'a> {
         self.parameters.split(|b| *b == b';').map(leading_number)
     }
 
-    /// Parameter `index`, which is 0 when left out.
+    /// Returns parameter `index`, which is 0 when left out.
     pub fn number(&self, index: usize) -> u32 {
         self.numbers().nth(index).unwrap_or(0)
     }
 
-    /// The number after the first colon of parameter `index`, or 0.
+    /// Returns the number after the first colon of parameter `index`, or 0.
     pub fn subnumber(&self, index: usize) -> u32 {
         let parameter = self.parameters.split(|b| *b == b';').nth(index).unwrap_or_default();
         parameter.split(|b| *b == b':').nth(1).map_or(0, leading_number)
     }
 
-    /// The first parameter as a number of repeats.
+    /// Returns the first parameter as a number of repeats.
     pub fn count(&self) -> usize {
         self.number(0).clamp(1, 65_535) as usize
     }

@@ -184,7 +184,8 @@ fn size() -> impl Strategy<Value = Size> {
 
 #[test]
 fn controls_in_a_row_from_elsewhere_are_not_painted() {
-    let (mut row, mut page) = (ttypool_protocol::screen::Row::default(), String::new());
+    let mut row = ttypool_protocol::screen::Row::default();
+    let mut page = String::new();
     row.content.text += "a\n\x1b]0;b\x07\u{9b}";
     paint::line(&row, 20, &mut page);
     assert_eq!(page, "a]0;b\x1b[K");
@@ -249,7 +250,8 @@ proptest! {
 
     #[test]
     fn lines_survive_any_wrapping_and_resizing(steps in prop::collection::vec((text(), any::<bool>(), size()), 1..20)) {
-        let (mut screen, mut expected) = (screen(10, 4, ""), String::new());
+        let mut screen = screen(10, 4, "");
+        let mut expected = String::new();
         for (text, ends_line, size) in steps {
             let text = if ends_line { text + "\n" } else { text };
             feed(&mut screen, &text);

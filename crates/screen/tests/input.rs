@@ -8,7 +8,8 @@ use ttypool_screen::input::{self, InputDecoder};
 use ttypool_screen::keys::Key;
 
 fn relay(bytes: &[u8], step: usize, modes: &Modes) -> Vec<u8> {
-    let (mut decoder, mut out) = (InputDecoder::default(), Vec::new());
+    let mut decoder = InputDecoder::default();
+    let mut out = Vec::new();
     bytes.chunks(step).for_each(|chunk| decoder.feed(chunk, |input| input.encode(modes, &mut out)));
     decoder.flush().inspect(|input| input.encode(modes, &mut out));
     out

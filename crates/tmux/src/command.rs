@@ -2,17 +2,73 @@
 
 use crate::Result;
 
+/// The tmux commands that the shim knows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[rustfmt::skip]
 pub enum Verb {
-    CapturePane, DeleteBuffer, DisplayMessage, HasSession, KillPane, KillServer, KillSession, KillWindow,
-    ListPanes, ListSessions, ListWindows, LoadBuffer, NewSession, NewWindow, PasteBuffer, RenameSession,
-    RenameWindow, ResizePane, RespawnPane, SaveBuffer, SelectLayout, SelectPane, SelectWindow, SendKeys,
-    SetBuffer, SetOption, ShowBuffer, ShowOptions, SplitWindow, WaitFor,
+    /// Prints a pane's lines, or puts them in a buffer.
+    CapturePane,
+    /// Forgets a paste buffer.
+    DeleteBuffer,
+    /// Expands a format for a pane.
+    DisplayMessage,
+    /// Fails unless the target session exists.
+    HasSession,
+    /// Ends one pane and its program.
+    KillPane,
+    /// Ends every pane of the server.
+    KillServer,
+    /// Ends every pane of a session.
+    KillSession,
+    /// Ends every pane of a window.
+    KillWindow,
+    /// Prints a line for each pane of a window, a session or the server.
+    ListPanes,
+    /// Prints a line for each session of the server.
+    ListSessions,
+    /// Prints a line for each window of a session or the server.
+    ListWindows,
+    /// Fills a paste buffer from a file or from standard input.
+    LoadBuffer,
+    /// Starts a program in the first pane of a new session.
+    NewSession,
+    /// Starts a program in the first pane of a new window.
+    NewWindow,
+    /// Types a buffer's text into a pane.
+    PasteBuffer,
+    /// Changes the name by which targets find a session.
+    RenameSession,
+    /// Changes the name by which targets find a window.
+    RenameWindow,
+    /// Asks for another size for a pane.
+    ResizePane,
+    /// Starts a program again in an existing pane.
+    RespawnPane,
+    /// Writes a paste buffer to a file or to standard output.
+    SaveBuffer,
+    /// Asks for an arrangement of a window's panes.
+    SelectLayout,
+    /// Makes a pane its window's active one, or sets its title.
+    SelectPane,
+    /// Makes a window its session's active one.
+    SelectWindow,
+    /// Types text and named keys into a pane.
+    SendKeys,
+    /// Fills a paste buffer from an argument.
+    SetBuffer,
+    /// Sets or unsets an option. `set-window-option` is this too.
+    SetOption,
+    /// Prints a paste buffer's text.
+    ShowBuffer,
+    /// Prints options. `show-window-options` is this too.
+    ShowOptions,
+    /// Starts a program in a new pane of an existing window.
+    SplitWindow,
+    /// Waits until a channel is signalled, or signals it.
+    WaitFor,
 }
 
-/// Each with its alias, its flags (a colon follows one that takes a value), and the least and the
-/// most arguments.
+/// Each row has a command, its name, its alias, its flags, and the least and the most arguments. A
+/// colon follows a flag that takes a value.
 #[rustfmt::skip]
 const VERBS: [(Verb, &str, &str, &str, usize, usize); 32] = {
     const ANY: usize = usize::MAX;
@@ -56,11 +112,12 @@ const VERBS: [(Verb, &str, &str, &str, usize, usize); 32] = {
 const AMBIGUOUS: [&str; 5] = ["display-", "list-", "respawn-", "resize-", "set-"];
 const GLOBAL_FLAGS: &str = "2f:lL:NqS:T:uvV";
 
+/// The flags of a command in the order given, each with its value.
 #[derive(Debug, Clone, Default)]
 pub struct Flags(Vec<(char, String)>);
 
 impl Flags {
-    /// Takes them off the start of `words`.
+    /// Takes the flags off the start of `words`.
     fn take(words: &mut &[String], known: &str) -> Result<Self> {
         let mut flags = Vec::new();
         while let Some(word) = words.first().filter(|word| word.starts_with('-') && word.len() > 1)
@@ -70,10 +127,10 @@ impl Flags {
                 break;
             }
             for (at, flag) in word.char_indices().skip(1) {
-                let place = known
-                    .find(flag)
-                    .filter(|_| flag != ':')
-                    .ok_or(format!("unknown flag -{flag}"))?;
+                let place = match known.find(flag) {
+                    Some(place) if flag != ':' => place,
+                    _ => return Err(format!("unknown flag -{flag}")),
+                };
                 if !known[place + 1..].starts_with(':') {
                     flags.push((flag, String::new()));
                     continue;
@@ -89,24 +146,32 @@ impl Flags {
         Ok(Self(flags))
     }
 
+    /// Whether the flag was given, with or without a value.
     pub fn has(&self, flag: char) -> bool {
         self.get(flag).is_some()
     }
 
+    /// Returns the flag's last value, which is empty for a flag that takes none.
     pub fn get(&self, flag: char) -> Option<&str> {
         self.all(flag).last()
     }
 
+    /// Returns every value of a flag that may be repeated, such as `-e`.
     pub fn all(&self, flag: char) -> impl Iterator<Item = &str> {
         self.0.iter().filter(move |(own, _)| *own == flag).map(|(_, value)| value.as_str())
     }
 }
 
+/// One command whose flags and number of arguments have been checked.
 #[derive(Debug, Clone)]
 pub struct Command {
+    /// This is the same for a command's name, its alias and any short form of it.
     pub verb: Verb,
+    /// This is the full name, which errors show.
     pub name: &'static str,
+    /// Only flags that the command takes are here.
     pub flags: Flags,
+    /// These are the words after the flags.
     pub arguments: Vec<String>,
 }
 
@@ -115,7 +180,10 @@ impl Command {
         let typed = words.split_off_first().map_or("", String::as_str);
         let mut starting = VERBS.iter().filter(|verb| verb.1.starts_with(typed));
         let is_ambiguous = AMBIGUOUS.iter().any(|start| start.starts_with(typed));
-        let by_start = starting.next().filter(|_| starting.next().is_none() && !is_ambiguous);
+        let by_start = match (starting.next(), starting.next()) {
+            (Some(only), None) if !is_ambiguous => Some(only),
+            _ => None,
+        };
         let named = VERBS
             .iter()
             .find(|verb| !typed.is_empty() && [verb.1, verb.2].contains(&typed))
@@ -137,15 +205,18 @@ impl Command {
     }
 }
 
+/// Everything after `tmux` on one command line.
 #[derive(Debug, Clone)]
 pub struct Line {
-    /// Those before the first command.
+    /// These flags come before the first command, as `-L` does.
     pub flags: Flags,
+    /// These are to run in order. There are none only with `-V`.
     pub commands: Vec<Command>,
 }
 
 impl Line {
-    /// A word that is or ends in `;` ends a command, unless a backslash stands before that.
+    /// Splits a command line into commands. A word that is or ends in `;` ends a command, unless a
+    /// backslash stands before that.
     pub fn parse(mut words: &[String]) -> Result<Self> {
         let flags =
             Flags::take(&mut words, GLOBAL_FLAGS).map_err(|cause| format!("tmux: {cause}"))?;
@@ -173,6 +244,8 @@ impl Line {
         })
     }
 
+    /// Whether the shim must read its standard input for this line, which only `load-buffer -`
+    /// needs.
     pub fn reads_stdin(&self) -> bool {
         self.commands
             .iter()

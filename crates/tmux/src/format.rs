@@ -13,24 +13,30 @@ const SHORT: [(char, &str); 9] = [
     ('h', "host_short"),
 ];
 
-/// `None` for a name that it does not know, which is shown as nothing.
+/// Gives the value of a variable in a format. An unknown name gives `None`, and is shown as
+/// nothing.
 pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
+/// Replaces the variables, conditions and comparisons in a format with their values.
 pub fn expand(format: &str, lookup: Lookup<'_>) -> String {
     expand_within(format, lookup, MAX_DEPTH)
 }
 
+/// Whether tmux takes an expanded text for true, which is any text but an empty one or `0`.
 pub fn is_true(text: &str) -> bool {
     !text.is_empty() && text != "0"
 }
 
 /// Splits at the first `end` that is neither escaped nor inside braces.
 fn split_at(text: &str, end: u8) -> Option<(&str, &str)> {
-    let (bytes, mut depth, mut at) = (text.as_bytes(), 0usize, 0);
+    let bytes = text.as_bytes();
+    let mut depth = 0usize;
+    let mut at = 0;
     while let Some(&byte) = bytes.get(at) {
         match (byte, bytes.get(at + 1)) {
             (b'#', Some(next @ (b'{' | b'#' | b',' | b'}'))) => {
-                (depth, at) = (depth + usize::from(*next == b'{'), at + 1)
+                depth += usize::from(*next == b'{');
+                at += 1;
             }
             _ if byte == end && depth == 0 => return Some((&text[..at], &text[at + 1..])),
             (b'}', _) => depth = depth.saturating_sub(1),

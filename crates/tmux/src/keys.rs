@@ -1,4 +1,4 @@
-//! The words of `send-keys`.
+//! Turning the arguments of `send-keys` into input.
 
 use ttypool_protocol::Bytes;
 use ttypool_protocol::ops::InputPart;
@@ -7,7 +7,7 @@ use crate::Result;
 use crate::command::Command;
 
 const MAX_REPEATS: usize = 10_000;
-/// tmux's names, and ours where they differ.
+/// Each pair has tmux's name for a key, and ours if that differs.
 #[rustfmt::skip]
 const NAMES: [(&str, &str); 20] = [
     ("Enter", ""), ("KPEnter", "Enter"), ("Tab", ""), ("BTab", "Shift-Tab"), ("Space", ""), ("BSpace", ""), ("Escape", ""),
@@ -15,7 +15,7 @@ const NAMES: [(&str, &str); 20] = [
     ("PageUp", ""), ("PPage", "PageUp"), ("PageDown", ""), ("NPage", "PageDown"), ("PgUp", ""),
 ];
 
-/// `None` for a word that is typed as it is.
+/// Returns `None` for a word that is typed as it is.
 fn key_name(word: &str) -> Option<String> {
     let word = word
         .strip_prefix('^')
@@ -45,16 +45,17 @@ fn key_name(word: &str) -> Option<String> {
     Some(format!("{modifiers}{name}"))
 }
 
+/// Returns the text and keys that a `send-keys` command types, with any repeats written out.
 pub fn input(Command { flags, arguments, .. }: &Command) -> Result<Vec<InputPart>> {
-    let part = |word: &String| match key_name(word).filter(|_| !flags.has('l')) {
+    let part = |word: &String| match key_name(word) {
         _ if flags.has('H') => InputPart::Text(Bytes(
             u8::from_str_radix(word.trim_start_matches("0x"), 16).into_iter().collect(),
         )),
-        Some(name) => InputPart::Key(name),
-        None => InputPart::Text(word.as_str().into()),
+        Some(name) if !flags.has('l') => InputPart::Key(name),
+        _ => InputPart::Text(word.as_str().into()),
     };
     let size = arguments.iter().map(String::len).sum::<usize>();
-    let is_sound = |count: &usize| {
+    let is_valid = |count: &usize| {
         (1..=MAX_REPEATS).contains(count) && count * size <= ttypool_protocol::ops::MAX_INPUT_BYTES
     };
     let repeats = flags
@@ -62,7 +63,7 @@ pub fn input(Command { flags, arguments, .. }: &Command) -> Result<Vec<InputPart
         .unwrap_or("1")
         .parse()
         .ok()
-        .filter(is_sound)
+        .filter(is_valid)
         .ok_or("repeat count invalid")?;
     Ok(std::iter::repeat_n(arguments, repeats).flatten().map(part).collect())
 }

@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use crate::Result;
 
+/// This option decides whether a pane stays after its program has ended.
 pub const REMAIN_ON_EXIT: &str = "remain-on-exit";
 
+/// The options that are set on one server, window or pane, by name.
 pub type Options = BTreeMap<String, String>;
 
-/// With their defaults. The rest are kept and shown, and change nothing here.
+/// Each option comes with its default. All but the first are kept and shown, and change nothing
+/// here.
 const KNOWN: [(&str, &str); 21] = [
     (REMAIN_ON_EXIT, "off"),
     ("aggressive-resize", "off"),
@@ -33,10 +36,12 @@ const KNOWN: [(&str, &str); 21] = [
     ("synchronize-panes", "off"),
 ];
 
+/// Returns `None` for an option that the shim does not know.
 pub fn default_of(name: &str) -> Option<&'static str> {
     KNOWN.iter().find(|(own, _)| *own == name).map(|(_, default)| *default)
 }
 
+/// Fails unless the shim knows the option, or it is the user's own, which starts with `@`.
 pub fn check_name(name: &str) -> Result<()> {
     match name.starts_with('@') || default_of(name).is_some() {
         true => Ok(()),
@@ -44,6 +49,7 @@ pub fn check_name(name: &str) -> Result<()> {
     }
 }
 
+/// Fails for an unknown option, or for a value that the shim could not honour.
 pub fn check(name: &str, value: &str) -> Result<()> {
     match name {
         REMAIN_ON_EXIT if !["on", "off", "failed"].contains(&value) => {
@@ -56,7 +62,7 @@ pub fn check(name: &str, value: &str) -> Result<()> {
     }
 }
 
-/// As a format shows it, which is 0 or 1 for a switch.
+/// Returns an option's value as a format shows it, which is 0 or 1 for a switch.
 pub fn in_format(name: &str, value: &str) -> String {
     let has_more_values =
         name.starts_with('@') || ["status", "pane-border-status", REMAIN_ON_EXIT].contains(&name);

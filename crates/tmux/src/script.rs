@@ -1,13 +1,16 @@
 //! What can be told of a pane's shell command without running it.
 
+/// The parts of a shell command that are certain from its text alone.
 #[derive(Debug, Default, PartialEq)]
 pub struct Outline {
-    /// From a leading `cd DIR &&`.
+    /// This comes from a leading `cd DIR &&`.
     pub directory: Option<String>,
-    /// What it then runs, if nothing could make that another program than it seems.
+    /// The command then runs this program. It is `None` if anything could make that another program
+    /// than it seems.
     pub program: Option<String>,
 }
 
+/// Reads a command such as `cd DIR && env A=1 claude`, and leaves out whatever is in doubt.
 pub fn outline(script: &str) -> Outline {
     let words = shlex::split(script).unwrap_or_default();
     let is_plain = |word: &&String| {
@@ -28,5 +31,6 @@ pub fn outline(script: &str) -> Outline {
         .iter()
         .find(|word| !is_preamble(word))
         .filter(|word| is_plain(word) && !word.contains('=') && !goes_on);
-    Outline { directory: directory.filter(|_| !script.contains("||")), program: program.cloned() }
+    let may_skip_cd = script.contains("||");
+    Outline { directory: if may_skip_cd { None } else { directory }, program: program.cloned() }
 }

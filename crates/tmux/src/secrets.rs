@@ -12,7 +12,7 @@ const VALUE: &str = r#"(?:'[^']+'|"[^"]+"|\\.|[^\s'"])+"#;
 const MIN_SECRET_BYTES: usize = 8;
 
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| compile(&format!("(?i)^{NAME}$")));
-/// Its groups are what stands before the secret.
+/// The groups of this pattern are the text around the secret, which stays.
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     compile(&format!(
         r#"(?i)(\b{NAME}\\?=|(?:^|\s)--{NAME}\s+|\bbearer\s+|"{NAME}"\s*:\s*){VALUE}|(://[^\s/:@]*:)[^\s/@]+(@)|\b(?:sk-|gh[pousr]_|github_pat_|xox[a-z]-|AKIA)[\w-]{{8,}}"#
@@ -23,11 +23,12 @@ fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is fixed")
 }
 
+/// Replaces whatever looks like a key, a token or a password with `***`.
 pub fn mask(text: &str) -> String {
     SECRET.replace_all(text, format!("${{1}}${{2}}{MASK}${{3}}")).into_owned()
 }
 
-/// The values in an environment that must be masked wherever they stand.
+/// Returns the values in an environment that must be masked wherever they stand.
 pub fn known(environment: impl Iterator<Item = (String, String)>) -> Vec<String> {
     let is_secret = |(name, value): &(String, String)| {
         value.len() >= MIN_SECRET_BYTES && SECRET_NAME.is_match(name)
@@ -35,6 +36,8 @@ pub fn known(environment: impl Iterator<Item = (String, String)>) -> Vec<String>
     environment.filter(is_secret).map(|(_, value)| value).collect()
 }
 
+/// Masks each word of a command line, along with the `known` secrets and any word that follows a
+/// flag such as `--token`.
 pub fn mask_words(words: &[String], known: &[String]) -> Vec<String> {
     let is_secret_flag = |word: &String| word.starts_with("--") && SECRET_NAME.is_match(word);
     let masked = |(index, word): (usize, &String)| match index > 0

@@ -5,92 +5,126 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::options::{self, Options};
 
+/// What a tmux server would know of one team. It is stored, so that it outlives the daemon.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Server {
+    /// These are in the order in which they were made.
     pub sessions: Vec<Session>,
+    /// These hold for every window and pane that has no value of its own.
     pub options: Options,
     /// The next ids of a session, a window and a pane.
     next: [u32; 3],
 }
 
+/// A tmux session, which is a named list of windows. It is not a session in the pool's sense.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Session {
+    /// A target writes this as `$ID`.
     pub id: u32,
+    /// A target may give any unique start of this.
     pub name: String,
-    /// By index.
+    /// These are in order of their indices, and there is at least one.
     pub windows: Vec<Window>,
+    /// This is the id of the window that a target means if it names only the session.
     pub active: u32,
 }
 
+/// A tmux window, which is a list of panes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Window {
+    /// A target writes this as `@ID`. No other window of the server has it.
     pub id: u32,
+    /// This is its number within its session. There may be gaps.
     pub index: u32,
+    /// A target may give any unique start of this.
     pub name: String,
+    /// A pane's index is its place in this list, which is never empty.
     pub panes: Vec<Pane>,
+    /// This is the id of the pane that a target means if it names only the window.
     pub active: u32,
+    /// These take precedence over the server's.
     pub options: Options,
 }
 
+/// A tmux pane, which stands for one pool terminal.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Pane {
+    /// A target writes this as `%ID`. No other pane of the server has it.
     pub id: u32,
-    /// That of its terminal.
+    /// This is the uid of its terminal.
     pub uid: String,
+    /// This is set by `select-pane -T`.
     pub title: Option<String>,
+    /// These take precedence over the window's.
     pub options: Options,
 }
 
-/// A pane, by its places in the lists.
+/// Where a pane is in a [`Server`]. It is valid only until something is added or removed.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Spot {
+    /// This indexes [`Server::sessions`].
     pub session: usize,
+    /// This indexes [`Session::windows`], and need not be the window's own index.
     pub window: usize,
+    /// This indexes [`Window::panes`].
     pub pane: usize,
 }
 
 /// What a command's `-t` names.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Kind {
+    /// A bare word is a session's name.
     Session,
+    /// A bare word is tried as a window, and then as a session.
     Window,
+    /// A bare word is tried as a pane, then as a window, and then as a session.
     Pane,
 }
 
-/// The one with that name, or the only one that starts so.
+/// Finds the one with that name, or the only one whose name starts with it.
 fn by_name<'a>(names: impl Iterator<Item = &'a String> + Clone, wanted: &str) -> Option<usize> {
     let exact = wanted.strip_prefix('=');
     let mut starting =
         names.clone().enumerate().filter(|(_, name)| exact.is_none() && name.starts_with(wanted));
-    let only = starting.next().filter(|_| starting.next().is_none()).map(|(index, _)| index);
+    let only = match (starting.next(), starting.next()) {
+        (Some((index, _)), None) => Some(index),
+        _ => None,
+    };
     names.into_iter().position(|name| name == exact.unwrap_or(wanted)).or(only)
 }
 
 impl Server {
+    /// Returns the session that holds the pane. Like the next four, it panics if `spot` is out of
+    /// date.
     pub fn session(&self, spot: Spot) -> &Session {
         &self.sessions[spot.session]
     }
 
+    /// Returns the window that holds the pane.
     pub fn window(&self, spot: Spot) -> &Window {
         &self.session(spot).windows[spot.window]
     }
 
+    /// Returns the pane at `spot`.
     pub fn pane(&self, spot: Spot) -> &Pane {
         &self.window(spot).panes[spot.pane]
     }
 
+    /// Returns the window that holds the pane, to change it.
     pub fn window_mut(&mut self, spot: Spot) -> &mut Window {
         &mut self.sessions[spot.session].windows[spot.window]
     }
 
+    /// Returns the pane at `spot`, to change it.
     pub fn pane_mut(&mut self, spot: Spot) -> &mut Pane {
         &mut self.window_mut(spot).panes[spot.pane]
     }
 
+    /// Returns every pane's place, in the order of `list-panes -a`.
     pub fn spots(&self) -> impl Iterator<Item = Spot> {
         self.sessions.iter().enumerate().flat_map(|(session, own)| {
             let panes = move |(window, own): (usize, &Window)| {
@@ -100,11 +134,13 @@ impl Server {
         })
     }
 
+    /// Finds the pane of the terminal with that uid.
     pub fn spot_of(&self, uid: &str) -> Option<Spot> {
         self.spots().find(|spot| self.pane(*spot).uid == uid)
     }
 
-    /// The value in force for that pane.
+    /// Returns the value in force for a pane: its own, its window's, the server's, or else the
+    /// default.
     pub fn option(&self, spot: Spot, name: &str) -> Option<&str> {
         let scopes = [&self.pane(spot).options, &self.window(spot).options, &self.options];
         scopes
@@ -157,7 +193,8 @@ impl Server {
             .or_else(|| self.spots().find(|spot| format!("%{}", self.pane(*spot).id) == name))
     }
 
-    /// `caller` is the uid of the terminal that asks. A part that is not found is never guessed.
+    /// Finds the pane that a `-t` target means. `caller` is the uid of the terminal that asks. A
+    /// part that is not found is never guessed.
     pub fn find(&self, target: Option<&str>, kind: Kind, caller: &str) -> Result<Spot> {
         let newest = || self.sessions.len().checked_sub(1).map(|last| self.in_session(last));
         let here = self.spot_of(caller).or_else(newest).ok_or("no current target")?;
@@ -191,7 +228,7 @@ impl Server {
                 .window_named(spot, window)
                 .filter(|found| session.is_none_or(str::is_empty) || found.session == spot.session);
             spot = found
-                .or_else(|| self.session_named(window).filter(|_| session.is_none()))
+                .or_else(|| if session.is_none() { self.session_named(window) } else { None })
                 .ok_or(missing("window", window))?;
         }
         match pane.filter(|name| !name.is_empty()) {
@@ -211,7 +248,7 @@ impl Server {
         std::mem::replace(next, *next + 1)
     }
 
-    /// These three make a pane that has no terminal yet, and return it.
+    /// Adds a session with one window, and returns its pane, which has no terminal yet.
     pub fn add_session(&mut self, name: Option<&str>, window_name: &str) -> Result<Spot> {
         let name =
             name.map_or_else(|| self.next[0].to_string(), |name| name.replace([':', '.'], "_"));
@@ -223,6 +260,8 @@ impl Server {
         self.add_window(self.sessions.len() - 1, None, window_name, true)
     }
 
+    /// Adds a window at `index` or else at the first free one, and returns its pane, which has no
+    /// terminal yet.
     pub fn add_window(
         &mut self,
         session: usize,
@@ -246,6 +285,7 @@ impl Server {
         Ok(self.add_pane(Spot { session, window, pane: 0 }, true))
     }
 
+    /// Inserts a pane at `spot`. It has no terminal yet.
     pub fn add_pane(&mut self, spot: Spot, is_active: bool) -> Spot {
         let id = self.take_id(Kind::Pane);
         let window = self.window_mut(spot);
@@ -254,7 +294,7 @@ impl Server {
         spot
     }
 
-    /// A window or session that is left empty goes too.
+    /// Removes a pane. A window or session that is left empty goes too.
     pub fn remove(&mut self, spot: Spot) {
         let window = self.window_mut(spot);
         if window.panes.remove(spot.pane).id == window.active {

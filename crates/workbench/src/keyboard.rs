@@ -42,7 +42,9 @@ impl Keyboard {
         } else if self.flush_at.take_if(|at| *at <= Instant::now()).is_some() {
             decoded.extend(self.decoder.flush());
         }
-        self.answers_due.take_if(|_| decoded.contains(&Input::Attributes));
+        if decoded.contains(&Input::Attributes) {
+            self.answers_due = None;
+        }
         Some(decoded)
     }
 

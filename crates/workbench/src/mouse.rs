@@ -137,10 +137,8 @@ impl Workbench {
     }
 
     fn forward_mouse(&mut self, target: &str, mouse: Mouse, at: Position) {
-        let (Some(pane), Some(screen)) = (self.canvas.pane(target), self.screens.get(target))
-        else {
-            return;
-        };
+        let Some(pane) = self.canvas.pane(target) else { return };
+        let Some(screen) = self.screens.get(target) else { return };
         let within = |value: u16, start: u16, length: u16| {
             u32::from(value.saturating_sub(start).min(length.saturating_sub(1))) + 1
         };

@@ -35,7 +35,8 @@ proptest! {
         let start = start.replacen(r#""t","#, r#""t","createdAt":"soon","#, 1);
         let parse = |middle: &str, earlier| Book::parse(PathBuf::new(), [&start, middle, &end].concat().as_bytes(), earlier);
         let earlier = parse(&old, None);
-        let (quick, whole) = (parse(&new, Some(&earlier)), parse(&new, None));
+        let quick = parse(&new, Some(&earlier));
+        let whole = parse(&new, None);
         prop_assert_eq!(quick.epics().collect::<Vec<_>>(), whole.epics().collect::<Vec<_>>());
         prop_assert_eq!((quick.problems(), quick.bytes()), (whole.problems(), whole.bytes()));
     }
@@ -67,8 +68,10 @@ fn with_plan(book: &Book, text: &str) -> Book {
 fn claimed(branch: Option<&str>) -> Book {
     let mut book = Book::parse(PathBuf::new(), OPEN.as_bytes(), None);
     let claim = |epic: &mut Epic| {
-        (epic.status, epic.owner) = (Lane::InProgress, Some("agent".into()));
-        (epic.claim_id, epic.branch) = (Some("run".into()), branch.map(str::to_owned));
+        epic.status = Lane::InProgress;
+        epic.owner = Some("agent".into());
+        epic.claim_id = Some("run".into());
+        epic.branch = branch.map(str::to_owned);
     };
     book.record("a", claim).unwrap();
     book.fix_terms("a").unwrap();

@@ -28,23 +28,27 @@ const ATTRIBUTES: [(Flags, u16); 11] = [
 /// A row as part of a logical line: it keeps its tabs, and has no blanks after the line's end.
 #[derive(Debug, Clone, Default)]
 pub struct KeptRow {
+    /// This is the row's text with its colours, and with no line break.
     pub content: StyledText,
     /// When it was last printed on, in seconds after the epoch.
     pub at: i64,
+    /// This is false if the line wraps, and goes on in the next row.
     pub ends_line: bool,
 }
 
 /// The lines of the main screen.
 #[derive(Debug, Clone)]
 pub struct MainText {
-    /// The last one ends its line.
+    /// The last of these always ends its line.
     pub rows: Vec<KeptRow>,
     /// The first row of the cursor's line. It is `rows.len()` when the cursor is below them all.
     pub cursor_line_row: usize,
+    /// No text follows the cursor on its line, as when a program waits at a prompt.
     pub cursor_at_line_end: bool,
 }
 
 impl<S: Scrollback> Screen<S> {
+    /// Returns the main screen's lines, even while the alternate screen hides them.
     pub fn main_text(&self) -> MainText {
         if let Some(hidden) = &self.hidden_main {
             return hidden.clone();
@@ -64,7 +68,7 @@ impl<S: Scrollback> Screen<S> {
         MainText { rows, cursor_line_row, cursor_at_line_end }
     }
 
-    /// The place of the cursor in the numbered lines.
+    /// Returns the place of the cursor in the numbered lines.
     pub(super) fn cursor_position(&self) -> Position {
         let mut position = self.scrollback.end();
         if let Some(hidden) = &self.hidden_main {
@@ -88,7 +92,13 @@ impl<S: Scrollback> Screen<S> {
         let cursor = &self.term.grid().cursor;
         let col = self.cursor_col() + usize::from(cursor.input_needs_wrap);
         let mut before = StyledText::default();
-        append_cells(&self.term.grid()[cursor.point.line][..], col, true, &mut before, |_, _| {});
+        append_cells(
+            &self.term.grid()[cursor.point.line][..],
+            col,
+            Tabs::Keep,
+            &mut before,
+            |_, _| {},
+        );
         position.after(&before.text)
     }
 
@@ -98,7 +108,7 @@ impl<S: Scrollback> Screen<S> {
         cells[self.cursor_col()..].iter().take(count).all(is_blank)
     }
 
-    /// How many rows from the top belong to lines.
+    /// Returns how many rows from the top belong to lines.
     pub(super) fn rows_used(&self) -> usize {
         let grid = self.term.grid();
         let end_of_row = |row: usize| match self.find_row(row).map_err(|index| &grid[line(index)]) {
@@ -127,7 +137,7 @@ impl<S: Scrollback> Screen<S> {
 }
 
 impl KeptRow {
-    /// For one of plain text.
+    /// Converts a row of plain text to the form in which it is drawn.
     pub(super) fn drawn(&self) -> Row {
         let content = self.content.slice(0..self.content.text.trim_ascii_end().len());
         Row { content, wrapped: !self.ends_line, links: Vec::new() }
@@ -138,14 +148,14 @@ impl KeptRow {
         self.ends_line = !is_wrapped(row);
         let length = if self.ends_line { text_length(&row[..]) } else { row.len() };
         self.content.clear();
-        append_cells(&row[..], length, true, &mut self.content, |_, _| {});
+        append_cells(&row[..], length, Tabs::Keep, &mut self.content, |_, _| {});
     }
 }
 
 pub(super) fn drawn_row(row: &grid::Row<Cell>) -> Row {
     let mut content = StyledText::default();
     let mut links = Vec::<Link>::new();
-    append_cells(&row[..], drawn_length(&row[..]), false, &mut content, |cell, bytes| {
+    append_cells(&row[..], drawn_length(&row[..]), Tabs::AsSpaces, &mut content, |cell, bytes| {
         let Some(hyperlink) = cell.hyperlink() else { return };
         match links.last_mut() {
             Some(last) if last.bytes.end == bytes.start && last.uri == hyperlink.uri() => {
@@ -169,7 +179,7 @@ fn text_length(cells: &[Cell]) -> usize {
     cells.iter().rposition(|cell| !is_blank(cell)).map_or(0, |last| last + 1)
 }
 
-/// Like `text_length`, but counting blanks that can be seen.
+/// Works like `text_length`, but counts blanks that can be seen.
 pub(super) fn drawn_length(cells: &[Cell]) -> usize {
     let seen = Flags::INVERSE | Flags::ALL_UNDERLINES | Flags::STRIKEOUT | Flags::WIDE_CHAR_SPACER;
     let shows = |cell: &Cell| {
@@ -178,11 +188,18 @@ pub(super) fn drawn_length(cells: &[Cell]) -> usize {
     cells.iter().rposition(shows).map_or(0, |last| last + 1)
 }
 
+/// What becomes of the cells that a tab has skipped.
+#[derive(Clone, Copy, PartialEq)]
+enum Tabs {
+    Keep,
+    AsSpaces,
+}
+
 /// `on_extra` sees each cell that has more than a character and colours, with its bytes.
 fn append_cells(
     row: &[Cell],
     length: usize,
-    keep_tabs: bool,
+    tabs: Tabs,
     out: &mut StyledText,
     mut on_extra: impl FnMut(&Cell, std::ops::Range<usize>),
 ) {
@@ -211,13 +228,15 @@ fn append_cells(
         let start = out.text.len();
         if !same_style(cell, styled_like) {
             out.paint(run_start..start, style(styled_like));
-            (styled_like, run_start) = (cell, start);
+            styled_like = cell;
+            run_start = start;
         }
         if cell.c == '\t' {
             // The cell only records that a tab passed. It is one still if nothing has been
             // printed between here and the stop.
             let stop = (col / TAB_WIDTH + 1) * TAB_WIDTH;
-            let is_tab = keep_tabs && cells.get(col..stop).is_some_and(|c| c.iter().all(is_blank));
+            let is_tab =
+                tabs == Tabs::Keep && cells.get(col..stop).is_some_and(|c| c.iter().all(is_blank));
             out.text.push(if is_tab { '\t' } else { ' ' });
             skip_to = if is_tab { stop } else { 0 };
         } else if lacks_right_half(row, col) {

@@ -8,7 +8,7 @@ use ttypool_protocol::text::Position;
 use super::{KeptRow, Notice, Screen, Scrollback};
 use crate::input::{PASTE_END, PASTE_START};
 
-/// Room for a command line and for the screenful that was above it.
+/// This leaves room for a command line and for the screenful that was above it.
 const MAX_INPUT_BYTES: usize = 4 * MAX_COMMAND_BYTES;
 const MAX_INPUT_LINES: usize = 1024;
 
@@ -104,29 +104,29 @@ impl<S: Scrollback> Screen<S> {
                     input.starts.push(position);
                 }
             }
-            _ => self.begin_input(position, true),
+            _ => self.begin_input(position).is_marked = true,
         }
     }
 
-    fn begin_input(&mut self, start: Position, is_marked: bool) {
+    fn begin_input(&mut self, start: Position) -> &mut Input {
         let scrolled_from = self.scrollback.end();
-        self.marks.input = Some(Input {
+        self.marks.input.insert(Input {
             starts: vec![start],
-            is_marked,
+            is_marked: false,
             pasted: None,
             scrolled: String::new(),
             scrolled_from,
-        });
+        })
     }
 
-    /// Call it before keys go to a line editor. Where no mark says where the input starts, as at
+    /// Call this before keys go to a line editor. Where no mark says where the input starts, as at
     /// the first prompt after `exec bash`, the first key on a line does.
     pub fn note_typing(&mut self, keys: &[u8]) {
         let mut is_empty = self.is_input_empty();
         if self.on_main_screen() && !self.has_marked_input() {
             let position = self.cursor_position();
             if self.marks.input.as_ref().is_none_or(|input| input.starts[0].line != position.line) {
-                self.begin_input(position, false);
+                self.begin_input(position);
                 is_empty = true;
             }
         }
@@ -179,7 +179,7 @@ impl<S: Scrollback> Screen<S> {
     }
 }
 
-/// The text of `keys`, if they are one paste and at most an Enter.
+/// Returns the text of `keys`, if they are one paste and at most an Enter.
 fn whole_paste(keys: &[u8]) -> Option<String> {
     let paste = keys.strip_suffix(b"\r").unwrap_or(keys);
     let text = paste.strip_prefix(PASTE_START)?.strip_suffix(PASTE_END)?;

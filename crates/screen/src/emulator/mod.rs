@@ -34,9 +34,10 @@ use crate::tokens::{Token, Tokenizer};
 
 /// Takes the rows that leave the main screen, in order.
 pub trait Scrollback {
+    /// Takes one row, just before it scrolls off or is cleared.
     fn keep(&mut self, row: &KeptRow);
 
-    /// Where the next row will start.
+    /// Returns the position at which the next row will start.
     fn end(&self) -> Position;
 }
 
@@ -45,22 +46,29 @@ pub trait Scrollback {
 pub enum Notice {
     /// The answer to a query, to be written to the program.
     Reply(String),
+    /// The window's title has changed to this text.
     Title(String),
+    /// The program has sent BEL.
     Bell,
+    /// The program has sent an OSC that the emulator does not act on, such as a notification.
     Osc {
+        /// This is the number before the first semicolon.
         code: String,
+        /// This is everything after that semicolon.
         body: String,
     },
     /// The body of an OSC 52 that sets the clipboard.
     Clipboard(String),
+    /// A shell has marked a prompt, or a command's start or end.
     Shell(ShellMark),
 }
 
+/// A terminal emulator. Rows that leave its main screen go to the [`Scrollback`] `S`.
 pub struct Screen<S> {
     term: Term<Listener>,
     term_events: mpsc::Receiver<Event>,
     tokenizer: Tokenizer,
-    /// Gets only whole sequences, and only those that need nothing from us.
+    /// This gets only whole sequences, and only those that need nothing from us.
     processor: Processor,
     scrollback: S,
     notices: Vec<Notice>,
@@ -69,11 +77,11 @@ pub struct Screen<S> {
     title: String,
     title_stack: Vec<String>,
     default_colors: Colors,
-    /// Copies of what `term` keeps private.
+    /// This and the next two are copies of what `term` keeps private.
     region: Range<usize>,
     charset: CharsetIndex,
     last_printed: Option<char>,
-    /// When each row of the main screen was last printed on, in seconds. 0 for never.
+    /// When each row of the main screen was last printed on, in seconds. Zero means never.
     row_times: Vec<i64>,
     now: i64,
     /// Rows of the main screen that a line feed has left: these are lines even when blank.
@@ -119,6 +127,7 @@ fn new_term(size: Size) -> (Term<Listener>, mpsc::Receiver<Event>) {
 }
 
 impl<S: Scrollback> Screen<S> {
+    /// Makes a blank screen. A size outside the limits is brought within them.
     pub fn new(size: Size, scrollback: S) -> Self {
         let size = size.clamped();
         let (term, term_events) = new_term(size);
@@ -161,7 +170,7 @@ impl<S: Scrollback> Screen<S> {
             _ if self.streamed.is_empty() => {}
             Token::Line(_) | Token::Control(b'\r' | b'\n') => {}
             Token::Text(text) if text.is_ascii() => {}
-            _ => self.settle(),
+            _ => self.flush_streamed(),
         }
         match token {
             Token::Line(text) => self.print_line(text),
@@ -176,17 +185,19 @@ impl<S: Scrollback> Screen<S> {
 
     /// Starts afresh after a panic in [`Screen::feed`], keeping what the screen showed.
     pub fn recover(&mut self) {
-        self.settle();
+        self.flush_streamed();
         self.keep_main_screen();
         (self.term, self.term_events) = new_term(self.size());
         self.processor = Processor::new();
         self.reset();
     }
 
+    /// Returns the size in force, which may be a clamped form of the one that was asked for.
     pub fn size(&self) -> Size {
         Size { cols: self.cols() as u16, rows: self.height() as u16 }
     }
 
+    /// Returns all that a viewer needs beside the rows: the size, cursor, modes and title.
     pub fn state(&self) -> ScreenState {
         let point = self.term.grid().cursor.point;
         let cursor = Cursor {
@@ -198,7 +209,7 @@ impl<S: Scrollback> Screen<S> {
         ScreenState { size: self.size(), cursor, modes: self.modes(), title: self.title.clone() }
     }
 
-    /// The rows as they are drawn.
+    /// Returns the rows as they are drawn, from whichever screen is showing.
     pub fn rows(&self) -> Vec<Row> {
         let row = |index| match self.find_row(index) {
             Ok(streamed) => streamed.drawn(),
@@ -207,14 +218,17 @@ impl<S: Scrollback> Screen<S> {
         (0..self.height()).map(row).collect()
     }
 
+    /// Sets the colours that a program is told when it asks for the text's and the background's.
     pub fn set_default_colors(&mut self, colors: Colors) {
         self.default_colors = colors;
     }
 
+    /// Returns what has taken the rows that have left the screen.
     pub fn scrollback(&self) -> &S {
         &self.scrollback
     }
 
+    /// Returns the same, for its owner to flush or shrink.
     pub fn scrollback_mut(&mut self) -> &mut S {
         &mut self.scrollback
     }
@@ -268,7 +282,7 @@ fn line(row: usize) -> Line {
     Line(row as i32)
 }
 
-/// For a screen whose history nobody wants.
+/// This discards the rows, for a screen whose history nobody wants.
 impl Scrollback for () {
     fn keep(&mut self, _: &KeptRow) {}
 

@@ -12,7 +12,7 @@ const KITTY_FLAGS: u32 = 0b1_1111;
 
 #[derive(Default)]
 pub(super) struct OwnModes {
-    /// For the main screen and the alternate one. `term` panics when its own stack is full.
+    /// The main screen and the alternate one have a stack each. `term` panics when its own is full.
     kitty_stacks: [Vec<u8>; 2],
     pub modify_other_keys: u8,
     pub cursor_shape: u8,
@@ -20,6 +20,7 @@ pub(super) struct OwnModes {
 }
 
 impl<S: Scrollback> Screen<S> {
+    /// Returns the modes that decide how keys, pastes and the mouse are sent to the program.
     pub fn modes(&self) -> Modes {
         let first_of = |choices: &[(TermMode, u16)]| {
             choices.iter().find(|(mode, _)| self.has(*mode)).map_or(0, |(_, number)| *number)
@@ -83,7 +84,8 @@ impl<S: Scrollback> Screen<S> {
     }
 
     pub(super) fn kitty_keyboard(&mut self, csi: &Csi<'_>) {
-        let (current, flags) = (self.kitty_flags(), (csi.number(0) & KITTY_FLAGS) as u8);
+        let current = self.kitty_flags();
+        let flags = (csi.number(0) & KITTY_FLAGS) as u8;
         let screen = usize::from(!self.on_main_screen());
         let stack = &mut self.modes.kitty_stacks[screen];
         match csi.marker {
@@ -126,7 +128,7 @@ impl<S: Scrollback> Screen<S> {
         }
     }
 
-    /// RIS, once the main screen has been kept.
+    /// Does a full reset (RIS). The main screen must have been kept first.
     pub(super) fn reset(&mut self) {
         self.term.reset_state();
         self.modes = OwnModes::default();
@@ -135,7 +137,7 @@ impl<S: Scrollback> Screen<S> {
         self.title_stack.clear();
     }
 
-    /// DECSTR.
+    /// Does a soft reset (DECSTR), which leaves the text and the cursor's place as they are.
     pub(super) fn soft_reset(&mut self) {
         let point = self.term.grid().cursor.point;
         self.set_region(1, 0);

@@ -34,10 +34,10 @@ impl<S: Scrollback> Screen<S> {
             }
             text = &text[copied.max(first.len_utf8())..];
         }
-        self.stamp_row();
+        self.note_row_time();
     }
 
-    /// REP. One screenful is the most that could be seen.
+    /// Repeats the last character (REP). One screenful is the most that could be seen.
     pub(super) fn repeat(&mut self, count: usize) {
         if let Some(character) = self.last_printed {
             let count = count.min(self.cols() * self.height());
@@ -58,7 +58,9 @@ impl<S: Scrollback> Screen<S> {
         if self.term.grid().cursor.input_needs_wrap {
             self.wrap();
         }
-        let (row, col, cols) = (self.cursor_row(), self.cursor_col(), self.cols());
+        let row = self.cursor_row();
+        let col = self.cursor_col();
+        let cols = self.cols();
         let length = text.bytes().take(cols - col).take_while(u8::is_ascii).count();
         let grid = self.term.grid_mut();
         let template = grid.cursor.template.clone();
@@ -76,16 +78,19 @@ impl<S: Scrollback> Screen<S> {
         copied
     }
 
-    /// The same for leading wide letters, as far as they fit in the row.
+    /// Does the same for leading wide letters, as far as they fit in the row.
     fn copy_wide(&mut self, text: &str) -> usize {
-        let (row, mut col, cols) = (self.cursor_row(), self.cursor_col(), self.cols());
+        let row = self.cursor_row();
+        let mut col = self.cursor_col();
+        let cols = self.cols();
         let grid = self.term.grid_mut();
         if grid.cursor.input_needs_wrap {
             return 0;
         }
         let template = grid.cursor.template.clone();
         let half = |c, flag| Cell { c, flags: template.flags | flag, ..template.clone() };
-        let (cells, mut copied) = (&mut grid[line(row)], 0);
+        let cells = &mut grid[line(row)];
+        let mut copied = 0;
         for letter in
             text.chars().take((cols - col) / 2).take_while(|c| cluster::is_wide_letter(*c))
         {
@@ -95,7 +100,8 @@ impl<S: Scrollback> Screen<S> {
             }
             pair[0] = half(letter, Flags::WIDE_CHAR);
             pair[1] = half(' ', Flags::WIDE_CHAR_SPACER);
-            (col, copied) = (col + 2, copied + letter.len_utf8());
+            col += 2;
+            copied += letter.len_utf8();
         }
         self.advance_to(col);
         copied
@@ -136,7 +142,8 @@ impl<S: Scrollback> Screen<S> {
     }
 
     fn previous_cell(&mut self) -> Option<(usize, &mut Cell)> {
-        let (row, col) = (self.cursor_row(), self.cursor_col());
+        let row = self.cursor_row();
+        let col = self.cursor_col();
         let grid = self.term.grid_mut();
         let mut col = if grid.cursor.input_needs_wrap { col } else { col.checked_sub(1)? };
         if grid[line(row)][Column(col)].flags.contains(Flags::WIDE_CHAR_SPACER) {
@@ -147,7 +154,8 @@ impl<S: Scrollback> Screen<S> {
 
     fn join_previous_cell(&mut self, character: char) -> bool {
         let Some((col, cell)) = self.previous_cell() else { return false };
-        let (base, marks) = (cell.c, cell.zerowidth().unwrap_or_default());
+        let base = cell.c;
+        let marks = cell.zerowidth().unwrap_or_default();
         if !cluster::joins(base, marks.last().copied().unwrap_or(base), character) {
             return false;
         }
@@ -162,7 +170,8 @@ impl<S: Scrollback> Screen<S> {
     /// `term` takes a cell's width from its first character, so a wide blank makes the room.
     fn widen(&mut self, col: usize, base: char, selector: char) {
         let cursor = &mut self.term.grid_mut().cursor;
-        (cursor.point.column, cursor.input_needs_wrap) = (Column(col), false);
+        cursor.point.column = Column(col);
+        cursor.input_needs_wrap = false;
         if self.put('\u{3000}', 2)
             && let Some((_, cell)) = self.previous_cell()
         {
@@ -172,14 +181,15 @@ impl<S: Scrollback> Screen<S> {
     }
 
     fn wrap(&mut self) {
-        let (row, last) = (self.cursor_row(), self.cols() - 1);
+        let row = self.cursor_row();
+        let last = self.cols() - 1;
         self.term.grid_mut()[line(row)][Column(last)].flags.insert(Flags::WRAPLINE);
-        self.stamp_row();
+        self.note_row_time();
         self.line_feed();
         self.term.carriage_return();
     }
 
-    pub(super) fn stamp_row(&mut self) {
+    pub(super) fn note_row_time(&mut self) {
         if self.on_main_screen() {
             let row = self.cursor_row();
             self.row_times[row] = self.now;

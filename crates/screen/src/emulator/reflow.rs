@@ -15,7 +15,7 @@ struct Layout {
     cols: usize,
     rows: Vec<(Row<Cell>, i64)>,
     open: Vec<Cell>,
-    /// Row and column. The column may be one past the last.
+    /// This is the row and the column. The column may be one past the last.
     cursor: (usize, usize),
 }
 
@@ -50,8 +50,10 @@ impl Layout {
 }
 
 impl<S: Scrollback> Screen<S> {
+    /// Changes the size, and wraps the main screen's lines anew. Rows that no longer fit go to the
+    /// scrollback.
     pub fn resize(&mut self, size: Size) {
-        self.settle();
+        self.flush_streamed();
         let size = size.clamped();
         if size == self.size() {
             return;
@@ -68,7 +70,8 @@ impl<S: Scrollback> Screen<S> {
     }
 
     fn resize_main(&mut self, size: Size) {
-        let (cols, height) = (usize::from(size.cols), usize::from(size.rows));
+        let cols = usize::from(size.cols);
+        let height = usize::from(size.rows);
         let Layout { mut rows, cursor: (cursor_row, cursor_col), .. } = self.lay_out(cols);
         let overflow = rows.len().saturating_sub(height);
         let mut kept = KeptRow::default();
@@ -80,7 +83,8 @@ impl<S: Scrollback> Screen<S> {
         let mut grid = Grid::new(height, cols, 0);
         self.row_times = vec![0; height];
         for (index, (row, at)) in rows.into_iter().enumerate() {
-            (grid[line(index)], self.row_times[index]) = (row, at);
+            grid[line(index)] = row;
+            self.row_times[index] = at;
         }
         let moved = |old: &Cursor<Cell>, row: usize, col: usize| Cursor {
             point: Point::new(line(row.min(height - 1)), Column(col.min(cols - 1))),
@@ -110,7 +114,8 @@ impl<S: Scrollback> Screen<S> {
         let cursor_col = self.cursor_col() + usize::from(grid.cursor.input_needs_wrap);
         let used = self.rows_used().max(self.cursor_row() + 1);
         for index in 0..used {
-            let (row, at) = (&grid[line(index)], self.row_times[index]);
+            let row = &grid[line(index)];
+            let at = self.row_times[index];
             let cursor = (index == self.cursor_row()).then_some(cursor_col);
             let length = if is_wrapped(row) { row.len() } else { drawn_length(&row[..]) };
             let length = length.max(cursor.unwrap_or(0));

@@ -9,7 +9,7 @@ use super::{KeptRow, Screen, Scrollback, line};
 impl<S: Scrollback> Screen<S> {
     pub(super) fn line_feed(&mut self) {
         if self.row_times[self.cursor_row()] == 0 {
-            self.stamp_row();
+            self.note_row_time();
         }
         if !self.streamed.is_empty() {
             self.stream_last_row();
@@ -82,7 +82,8 @@ impl<S: Scrollback> Screen<S> {
         }
     }
 
-    /// ED. Mode 3 asks to forget the scrollback, which is never done.
+    /// Erases some or all of the screen (ED). Mode 3 asks to forget the scrollback, which is never
+    /// done.
     pub(super) fn erase_display(&mut self, mode: u32) {
         let row = self.cursor_row();
         match mode {

@@ -9,7 +9,7 @@ use super::{Notice, Screen, Scrollback};
 use crate::tokens::Csi;
 
 const MAX_TITLE_STACK: usize = 16;
-/// A VT220 with colour.
+/// This says that the terminal is a VT220 with colour.
 const DEVICE_ATTRIBUTES: &str = "\x1b[?62;22c";
 
 impl<S: Scrollback> Screen<S> {
@@ -87,7 +87,8 @@ impl<S: Scrollback> Screen<S> {
             (b'>', 0, b'q', 0) => self.reply(format!("\x1bP>|ttypool {VERSION}\x1b\\")),
             (0 | b'?', 0, b'n', 6) => {
                 let top = if self.has(TermMode::ORIGIN) { self.region.start } else { 0 };
-                let (row, col) = (self.cursor_row().saturating_sub(top) + 1, self.cursor_col() + 1);
+                let row = self.cursor_row().saturating_sub(top) + 1;
+                let col = self.cursor_col() + 1;
                 let marker = if csi.marker == 0 { "" } else { "?" };
                 self.reply(format!("\x1b[{marker}{row};{col}R"));
             }
@@ -107,8 +108,10 @@ impl<S: Scrollback> Screen<S> {
     }
 
     fn window_operation(&mut self, operation: u32) {
-        let (cols, rows) = (self.cols(), self.height());
-        let (width, height) = (usize::from(CELL_PIXELS.0), usize::from(CELL_PIXELS.1));
+        let cols = self.cols();
+        let rows = self.height();
+        let width = usize::from(CELL_PIXELS.0);
+        let height = usize::from(CELL_PIXELS.1);
         match operation {
             14 => self.reply(format!("\x1b[4;{};{}t", rows * height, cols * width)),
             16 => self.reply(format!("\x1b[6;{height};{width}t")),

@@ -2,7 +2,7 @@
 //!
 //! They are kept as text and not put into cells. With `n` of them in `streamed`, the screen is the
 //! grid's rows from `n` to the last but one, then those, then the grid's last row, where the cursor
-//! is. Anything but plain text and line ends first calls [`Screen::settle`].
+//! is. Anything but plain text and line ends first calls [`Screen::flush_streamed`].
 
 use alacritty_terminal::index::Column;
 use alacritty_terminal::term::cell::{Cell, Flags};
@@ -10,7 +10,7 @@ use alacritty_terminal::term::cell::{Cell, Flags};
 use super::{KeptRow, Screen, Scrollback, line};
 
 impl<S: Scrollback> Screen<S> {
-    /// `text` is ASCII, and CR LF follows it.
+    /// Prints `text`, which is ASCII, and the CR LF that follows it.
     pub(super) fn print_line(&mut self, mut text: &str) {
         if !self.may_stream() {
             self.print(text);
@@ -20,7 +20,9 @@ impl<S: Scrollback> Screen<S> {
         while !text.is_empty() {
             let (piece, rest) = text.split_at(text.len().min(self.cols()));
             let mut row = self.make_room();
-            (row.at, row.ends_line, text) = (self.now, rest.is_empty(), rest);
+            row.at = self.now;
+            row.ends_line = rest.is_empty();
+            text = rest;
             row.content.clear();
             row.content.text += if row.ends_line { piece.trim_ascii_end() } else { piece };
             self.streamed.push_back(row);
@@ -28,7 +30,8 @@ impl<S: Scrollback> Screen<S> {
     }
 
     fn may_stream(&self) -> bool {
-        let (grid, last) = (self.term.grid(), self.height() - 1);
+        let grid = self.term.grid();
+        let last = self.height() - 1;
         let is_at_start = grid.cursor.point.column == 0 && !grid.cursor.input_needs_wrap;
         if !self.streamed.is_empty() {
             // Text and then a CR may have left something in the row.
@@ -49,43 +52,48 @@ impl<S: Scrollback> Screen<S> {
     fn make_room(&mut self) -> KeptRow {
         self.rows_fed = self.height() - 1;
         let is_full = self.streamed.len() == self.rows_fed;
-        let Some(row) = self.streamed.pop_front_if(|_| is_full) else {
-            let mut row = KeptRow::default();
-            self.read_grid_row(self.streamed.len(), &mut row);
+        if is_full && let Some(row) = self.streamed.pop_front() {
             return self.hand_over(row);
-        };
+        }
+        let mut row = KeptRow::default();
+        self.read_grid_row(self.streamed.len(), &mut row);
         self.hand_over(row)
     }
 
-    /// A line feed while rows are streamed.
+    /// Does a line feed while rows are streamed.
     pub(super) fn stream_last_row(&mut self) {
-        let (mut row, last) = (self.make_room(), self.height() - 1);
+        let mut row = self.make_room();
+        let last = self.height() - 1;
         self.read_grid_row(last, &mut row);
         self.streamed.push_back(row);
         self.row_times[last] = 0;
         self.term.grid_mut()[line(last)].reset(&Cell::default());
     }
 
-    /// The row at `index` on the screen if it is streamed, or else its index in the grid.
+    /// Returns the row at `index` on the screen if it is streamed, or else its index in the grid.
     pub(super) fn find_row(&self, index: usize) -> Result<&KeptRow, usize> {
-        let (last, count) = (self.height() - 1, self.streamed.len());
+        let last = self.height() - 1;
+        let count = self.streamed.len();
         match (index + count).checked_sub(last) {
             None => Err(index + count),
             Some(at) => self.streamed.get(at).ok_or(last),
         }
     }
 
-    /// Makes the grid the screen again.
-    pub(super) fn settle(&mut self) {
+    /// Writes the streamed rows into the grid, so that the grid is the screen again.
+    pub(super) fn flush_streamed(&mut self) {
         if self.streamed.is_empty() {
             return;
         }
-        let (last, count, cols) = (self.height() - 1, self.streamed.len(), self.cols());
+        let last = self.height() - 1;
+        let count = self.streamed.len();
+        let cols = self.cols();
         let grid = self.term.grid_mut();
         grid.scroll_up(&(line(0)..line(last)), count);
         self.row_times.copy_within(count..last, 0);
         for (index, row) in (last - count..).zip(self.streamed.drain(..)) {
-            let (cells, text) = (&mut grid[line(index)], row.content.text.as_bytes());
+            let cells = &mut grid[line(index)];
+            let text = row.content.text.as_bytes();
             cells[..Column(text.len())]
                 .iter_mut()
                 .zip(text)

@@ -5,7 +5,7 @@ use alacritty_terminal::vte::ansi::{NamedColor, Rgb};
 use super::{Notice, Screen, Scrollback};
 
 const MAX_TITLE_BYTES: usize = 1024;
-/// For every OSC but the clipboard's, the title's and a shell's. A longer one is dropped.
+/// This limits every OSC but the clipboard's, the title's and a shell's. A longer one is dropped.
 const MAX_OSC_BYTES: usize = 8 << 10;
 
 impl<S: Scrollback> Screen<S> {
@@ -57,7 +57,7 @@ impl<S: Scrollback> Screen<S> {
         }
     }
 
-    /// The colour that the program set at `index`, or else xterm's or the viewer's.
+    /// Returns the colour that the program set at `index`, or else xterm's or the viewer's.
     pub(super) fn color(&self, index: usize) -> Rgb {
         let [r, g, b] = match u8::try_from(index) {
             Ok(index) => palette(index),

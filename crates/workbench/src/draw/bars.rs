@@ -154,7 +154,8 @@ pub fn hints(canvas: &mut Canvas, area: Rect, workbench: &Workbench) {
 }
 
 pub fn toast(canvas: &mut Canvas, workbench: &Workbench) {
-    let (Some(toast), settings) = (&workbench.attention.toast, &workbench.settings) else { return };
+    let Some(toast) = &workbench.attention.toast else { return };
+    let settings = &workbench.settings;
     let style = match toast.tone {
         Tone::Plain => settings.theme.selected,
         Tone::Waiting => settings.theme.waiting,

@@ -74,11 +74,8 @@ impl CopyMode {
     }
 
     pub fn select_on_screen(workbench: &mut Workbench, target: &str, from: Position, to: Position) {
-        let (Some(pane), Some(screen)) =
-            (workbench.canvas.pane(target), workbench.screens.get(target))
-        else {
-            return;
-        };
+        let Some(pane) = workbench.canvas.pane(target) else { return };
+        let Some(screen) = workbench.screens.get(target) else { return };
         let mut lines = vec![StyledText::default()];
         for shown in screen.rows.iter().skip(pane.top.into()).take(pane.area.height.into()) {
             lines.last_mut().into_iter().for_each(|line| line.push(&shown.content));

@@ -17,7 +17,7 @@ const KEY_WIDTH: u16 = 4;
 
 pub struct QuestionPage {
     pub question: Question,
-    /// `None` until the daemon has given it.
+    /// This is `None` until the daemon has given it.
     text: Option<Result<GistText>>,
     /// The text and the options, wrapped to `width`.
     rows: Vec<PageRow>,
