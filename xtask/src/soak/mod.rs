@@ -42,7 +42,7 @@ struct Holdings {
 }
 
 fn holdings(pool: &Ttypool) -> Result<Holdings> {
-    // A keeper gives memory back at its second upkeep after the last output.
+    // A keeper gives memory back one interval after it has saved its last output.
     std::thread::sleep(Duration::from_secs(3));
     let mut total = Holdings { files: 0, heap_kib: 0 };
     for pid in pool.pids()? {
