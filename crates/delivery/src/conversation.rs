@@ -80,6 +80,11 @@ impl Log {
         (self.transcript.has_spoken && self.transcript.reply != reply).then_some(at)
     }
 
+    /// Whether a hook or the transcript has ever given the text of a prompt.
+    pub(crate) fn names_prompts(&self) -> bool {
+        self.hooks_name_prompts || self.transcript.prompt_at.is_some()
+    }
+
     /// What the hooks so far say of the one that has now `said` this.
     pub(crate) fn hook_facts(&self, said: &Said, has_transcript: bool) -> HookFacts {
         let repeats_reply = self.told_reply.is_some_and(|(reply, _)| reply_in(said) == Some(reply));

@@ -61,7 +61,10 @@ impl Heard {
     /// Whether what was `said` since the paste can belong to a prompt that has got as far as `delivery`.
     pub fn counts(&self, said: &Said, source: Source, delivery: Delivery) -> bool {
         let is_over = self.is_final || (self.is_shared && self.outcome.is_some());
-        if is_over || delivery == Delivery::Queued {
+        // The transcript may show that the agent has it before the journal shows its Enter.
+        let is_submitted =
+            delivery != Delivery::Queued || (source == Source::Transcript && self.has_own_text());
+        if is_over || !is_submitted {
             return false;
         }
         let Source::Hook(hook) = source else {
@@ -79,6 +82,12 @@ impl Heard {
     /// Whether the agent is known to have got its text.
     pub fn has_own_text(&self) -> bool {
         self.own_text_at.is_some()
+    }
+
+    /// Whether anything shows that the agent got it before the next turn began.
+    pub fn was_given_in_time(&self) -> bool {
+        let is_in_time = |at| self.next_turn_at.is_none_or(|next| at < next);
+        self.prompts > 0 || self.own_text_at.is_some_and(is_in_time)
     }
 
     /// Whether another turn has begun since its own.

@@ -81,6 +81,8 @@ pub struct Keyboard {
     pub(crate) entered_at: Timestamp,
     /// Since then, someone has pressed a key or given an answer that may have stopped a turn.
     pub(crate) may_have_stopped_turn: bool,
+    /// Someone has submitted a prompt, and no turn has been seen to begin since.
+    pub(crate) has_unseen_prompt: bool,
     /// Counts the writes that may have answered a question.
     pub(crate) answers: u64,
     /// The latest request that has answered a question.

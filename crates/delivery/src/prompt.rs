@@ -209,7 +209,7 @@ impl Prompt {
             (Stage::Ended { .. }, TurnEvent::Began(_, at)) => {
                 self.heard.next_turn_at.get_or_insert(*at);
             }
-            (_, TurnEvent::Paused) => self.heard.has_paused = true,
+            (Stage::Taken { .. }, TurnEvent::Paused) => self.heard.has_paused = true,
             (
                 Stage::Taken { turn: own } | Stage::Ended { turn: own, .. },
                 TurnEvent::Ended(turn, end) | TurnEvent::Revised(turn, end),
@@ -266,7 +266,12 @@ impl Prompt {
 
     /// Takes in what was `said`. Returns the text that is now its reply, if that has changed.
     pub(crate) fn hear<'a>(&mut self, said: &'a Said, source: Source) -> Option<&'a str> {
-        let is_own = self.is_since_paste(said) && self.heard.counts(said, source, self.delivery());
+        // Its turn is over, so that hook is late, and must not undo the transcript's reply.
+        let is_late = matches!((self.stage, source), (Stage::Ended { .. }, Source::Hook(_)))
+            && said.is_only_of_tools();
+        let is_own = !is_late
+            && self.is_since_paste(said)
+            && self.heard.counts(said, source, self.delivery());
         if is_own { self.heard.hear(said, source) } else { None }
     }
 }

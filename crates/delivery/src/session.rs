@@ -356,20 +356,28 @@ impl SessionState {
         }
         let is_at_question = self.tracker.blocking_question().is_some();
         let at = entry.at;
-        if kind.is_none()
-            && keys.enter
-            && self.tracker.dialog_since().is_none()
-            && let Some(prompt) = self.prompts.open.first_mut()
-        {
-            prompt.heard.is_shared |= prompt.delivery() != Delivery::Queued;
+        if kind.is_none() && keys.enter {
+            self.take_anothers_enter();
         }
         self.keyboard.note(JournalledWrite { kind, keys, entry: entry.seq, at, is_at_question });
         if let Some(kind @ (WriteKind::Paste(number) | WriteKind::Enter(number))) = kind
             && let Some(prompt) = self.prompts.find_mut(*number)
         {
             prompt.note_write(kind, at);
+            prompt.heard.is_shared |= self.keyboard.has_unseen_prompt;
             self.prompts.forget_persons_key();
         }
+    }
+
+    /// That key may give the agent a prompt, whose turn must not pass for that of one of ours.
+    fn take_anothers_enter(&mut self) {
+        // A dialog may have closed by the time that the agent reads the key.
+        let has_text = self.keyboard.is_line_open || self.keyboard.has_stray_keys;
+        let may_submit = self.tracker.dialog_since().is_none() || has_text;
+        if let Some(prompt) = self.prompts.open.first_mut() {
+            prompt.heard.is_shared |= may_submit && prompt.delivery() != Delivery::Queued;
+        }
+        self.keyboard.has_unseen_prompt |= self.tracker.has_draft() && !self.tracker.turn().is_open;
     }
 
     /// Every change to the tracker goes through here, so no turn passes the prompts unseen.
@@ -396,6 +404,7 @@ impl SessionState {
             prompt.follow(event, self.keyboard.is_ours());
         }
         match event {
+            TurnEvent::Began(..) => self.keyboard.has_unseen_prompt = false,
             TurnEvent::Ended(turn, end) => self.prompts.hold_if_stopped(*turn, end, context.now),
             TurnEvent::AgentLeft => {
                 // An agent that was only a step of a shell's command was never meant to get prompts.

@@ -32,6 +32,13 @@ pub struct Said {
     pub is_wake_up: bool,
 }
 
+impl Said {
+    /// Whether it tells of no prompt, no reply and no end of a turn.
+    pub fn is_only_of_tools(&self) -> bool {
+        self.outcome.is_none() && self.words.iter().all(|(role, _)| *role == Role::Tool)
+    }
+}
+
 /// What a conversation says of one turn.
 #[derive(Debug, Clone, Copy)]
 pub struct ToldOfTurn {

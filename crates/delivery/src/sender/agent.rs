@@ -62,6 +62,8 @@ impl Current {
             _ if view.context.age(at) < ENTER_SHOWS_WITHIN => {
                 Ok(wait(view, "its turn has not begun yet"))
             }
+            // That time has run out during the look, and the transcript may tell of a whole turn.
+            _ if !self.has_read_transcript => Ok(Decision::Act(Action::ReadTranscript)),
             _ if is_at_rest && !is_still_there && (prompt.is_command || reported_end.is_some()) => {
                 end(reported_end.unwrap_or(Outcome::Completed))
             }

@@ -105,6 +105,8 @@ struct Current {
     /// How many keys have been pressed to clear the input box for it.
     clearing_keys: usize,
     are_mentions_protected: bool,
+    /// The transcript has been read since the prompt came to its stage.
+    has_read_transcript: bool,
     output_read: Option<OutputRead>,
 }
 
@@ -120,8 +122,8 @@ struct LatestWrite {
 enum Decision {
     Act(Action),
     End(Ending),
-    /// Its text is still in the input box, so the turn that seemed its own was not.
-    EndUntaken,
+    /// The agent may have it, but no turn is known to be its own, for this reason.
+    EndUntaken(&'static str),
     /// Read its output, which is its reply, and then end it.
     ReadOutput(OutputRead),
     /// End it with these lines. With none, its output could not be read.
@@ -180,6 +182,7 @@ impl PromptSender {
         let has_moved_on = std::mem::replace(&mut current.stage, prompt.stage) != prompt.stage;
         if has_moved_on {
             current.waiting_since = None;
+            current.has_read_transcript = false;
         }
         match result {
             Some(ActionResult::Text(Ok(text))) => current.text = text,
@@ -202,6 +205,7 @@ impl PromptSender {
                 };
             }
             Some(ActionResult::TranscriptRead) => {
+                current.has_read_transcript = true;
                 return match prompt.stage {
                     Stage::Ended { .. } => current.await_reply(session, prompt, context),
                     _ => Decision::Act(Action::Look),
@@ -240,8 +244,8 @@ impl PromptSender {
                 return Some(Action::SyncAndWrite(write));
             }
             Decision::End(ending) => effects.push(session.finish(number, ending, now)),
-            Decision::EndUntaken => {
-                let reason = Some("its text is still in the input box".to_owned());
+            Decision::EndUntaken(reason) => {
+                let reason = Some(reason.to_owned());
                 effects.push(Effect::Store(Row::Reply(number, None)));
                 effects.push(session.finish(number, Ending { reason, ..Ending::unknown() }, now));
             }
@@ -305,6 +309,7 @@ impl Current {
             latest_write: None,
             clearing_keys: 0,
             are_mentions_protected: false,
+            has_read_transcript: false,
             output_read: None,
         }
     }
@@ -342,6 +347,9 @@ impl Current {
         let decision = match (prompt.stage, &prompt.withdrawal) {
             (Stage::Entered { .. }, _) if prompt.is_for_agent => self.await_turn(view, prompt),
             (Stage::Entered { .. }, _) => self.follow_program(view, prompt),
+            (Stage::Pasted, _) if Some(view.session.keyboard.entered_at) > prompt.pasted_at => {
+                Ok(Decision::EndUntaken("someone else pressed Enter on its text"))
+            }
             (_, Some(ending)) => Ok(Decision::End(ending.clone())),
             (Stage::Queued, _) => self.paste(view, prompt),
             _ => self.enter(view, prompt),

@@ -52,7 +52,7 @@ impl Current {
             return if may_be_in_box {
                 Decision::Act(Action::Look)
             } else {
-                Decision::End(ending_of(prompt))
+                end_as_told(session, prompt)
             };
         }
         Decision::Act(Action::Wait(Wait::up_to(REREAD, "its reply has not come yet")))
@@ -73,12 +73,22 @@ pub(super) fn end_after_look(
         && prompt.is_for_agent
         && view.is_some_and(SessionView::shows_latest_paste)
     {
-        return Decision::EndUntaken;
+        return Decision::EndUntaken("its text is still in the input box");
     }
     if tells_of_replies(session, context) {
-        return Decision::End(ending);
+        return end_as_told(session, prompt);
     }
     Decision::ReadOutput(OutputRead::new(ending, view))
+}
+
+/// Ends a prompt whose agent tells of its replies.
+fn end_as_told(session: &SessionState, prompt: &Prompt) -> Decision {
+    let heard = &prompt.heard;
+    let would_be_named = session.log().names_prompts() && prompt.is_for_agent && !prompt.is_command;
+    if would_be_named && heard.is_shared && !heard.was_given_in_time() {
+        return Decision::EndUntaken("the turn that has ended may have been for other work");
+    }
+    Decision::End(ending_of(prompt))
 }
 
 fn tells_of_replies(session: &SessionState, context: &Context<'_>) -> bool {
@@ -102,8 +112,9 @@ fn ending_of(prompt: &Prompt) -> Ending {
     let mut outcome = outcome_of(prompt);
     let mut reason = None;
     if let Stage::Ended { outcome: turns_own, is_reported, .. } = prompt.stage {
+        let is_own_report = is_reported && !prompt.heard.is_shared;
         // Its transcript would have the reply, had there been one.
-        let lacks_reply = !is_reported && prompt.heard.prompts > 0 && !prompt.heard.has_reply;
+        let lacks_reply = !is_own_report && prompt.heard.prompts > 0 && !prompt.heard.has_reply;
         if outcome == Outcome::Completed && lacks_reply && !prompt.is_command {
             outcome = Outcome::Unconfirmed;
         }

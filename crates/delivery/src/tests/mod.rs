@@ -4,6 +4,7 @@
 mod agents;
 mod answers;
 mod conversation;
+mod outcomes;
 mod programs;
 mod submitting;
 
@@ -258,7 +259,10 @@ impl Terminal {
 
     /// Carries out the sender's actions until it waits or stops.
     fn run(&mut self) {
-        let mut result = ActionResult::Done;
+        self.run_from(ActionResult::Done);
+    }
+
+    fn run_from(&mut self, mut result: ActionResult) {
         for _ in 0..100 {
             let (effects, action) =
                 self.with(|own, context| own.sender.step(&mut own.session, result, context));
@@ -320,12 +324,25 @@ impl Terminal {
         }
     }
 
-    /// Sends a prompt to Claude Code, which begins its turn.
-    fn begin_turn(&mut self, text: &str) {
+    /// The prompt's ending, and its reply if it has one.
+    fn result(&self, number: u64) -> String {
+        match &self.prompt(number).reply {
+            Some(reply) => format!("{} with {reply}", self.ending(number)),
+            None => self.ending(number),
+        }
+    }
+
+    /// Sends a prompt to Claude Code, up to its Enter.
+    fn enter(&mut self, text: &str) {
         self.send(text);
         self.show_box("", text);
         self.run();
         assert_eq!(self.typed(), format!("{text}\r"));
+    }
+
+    /// Sends a prompt to Claude Code, which begins its turn.
+    fn begin_turn(&mut self, text: &str) {
+        self.enter(text);
         self.hook("UserPromptSubmit", json!({"prompt": text}));
         self.write_down(Role::Prompt, text);
         self.show_box("✻ Musing…", "");
@@ -334,9 +351,19 @@ impl Terminal {
 
     fn end_turn(&mut self, reply: &str) {
         self.write_down(Role::Reply, reply);
-        self.hook("Stop", json!({"last_assistant_message": reply}));
+        self.stop_hook(reply);
         self.show_box(reply, "");
         self.run();
+    }
+
+    fn stop_hook(&mut self, reply: &str) {
+        self.hook("Stop", json!({"last_assistant_message": reply}));
+    }
+
+    /// Lets the time pass in which a reply may still come.
+    fn settle(&mut self) {
+        self.run();
+        self.run_after(2_000);
     }
 }
 

@@ -22,6 +22,9 @@ pub(super) struct Background {
     pub tasks: Vec<BackgroundTask>,
     /// The ids of the tasks that were already running when the turn began.
     inherited: Vec<String>,
+    /// The ids that a second end of one reply has taken off the list. That end may be a late one,
+    /// so they may still be running.
+    unlisted: Vec<String>,
     pub phase: Phase,
     /// When the wait began, or a subagent was last heard at work.
     pub heard_at: Timestamp,
@@ -52,6 +55,7 @@ impl Background {
 
     /// Takes the tasks that are running as the reply ends. Returns whether the turn waits for them.
     pub fn end_reply(&mut self, tasks: Vec<BackgroundTask>, at: Timestamp) -> bool {
+        self.unlisted = if self.is_waiting() { self.task_ids() } else { Vec::new() };
         self.tasks = tasks;
         self.heard_at = at;
         self.has_new_prompt = false;
@@ -60,8 +64,12 @@ impl Background {
     }
 
     pub fn begin_turn(&mut self) {
-        self.inherited = self.tasks.iter().map(|task| task.id.clone()).collect();
+        self.inherited = [self.task_ids(), self.unlisted.clone()].concat();
         self.phase = Phase::Foreground;
+    }
+
+    fn task_ids(&self) -> Vec<String> {
+        self.tasks.iter().map(|task| task.id.clone()).collect()
     }
 
     pub fn note_prompt_sent(&mut self) {

@@ -115,8 +115,10 @@ impl Tracker {
             Meaning::Auth => Some(Outcome::Failed),
             _ => None,
         };
-        // With two prompts in one turn, the first one's hook for its end may be the one that is late.
-        if outcome.is_some() && self.turn.hooked_prompts < 2 {
+        if outcome.is_some() || is_waiting {
+            self.turn.expect_passed_hook(at);
+        }
+        if outcome.is_some() && !self.turn.may_be_two() {
             self.hooks.ended_turn = self.turn.number;
             self.turn.unhooked_end_at = None;
         }

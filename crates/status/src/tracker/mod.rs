@@ -12,7 +12,7 @@ mod verdict;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use ttypool_protocol::agent::{Agent, Source, Status};
+use ttypool_protocol::agent::{Agent, Outcome, Source, Status};
 use ttypool_protocol::journal::{Entry, Fact, Foreground};
 
 pub use self::conversation::Conversation;
@@ -139,7 +139,7 @@ impl Tracker {
                 said = self.hear(agents, agent, event, ancestors, *seq, at);
                 if let Some(said) = &said {
                     self.note_prompts(said);
-                    self.turn.hear_conversation(said);
+                    self.turn.hear_hook(said);
                 }
             }
             Fact::Osc { code, body } if code == "7501" => {
@@ -171,6 +171,10 @@ impl Tracker {
                 let is_own = |claim: &Claim| claim.pid.is_none_or(|pid| pid == self.foreground.pid);
                 let cleared = self.cleared_in_turn.take().filter(is_own);
                 self.claims.extend(cleared.filter(|_| was_signalled));
+                // With the hook for its start lost, only the screen may have shown this turn.
+                if was_signalled && self.turn.is_open && !self.turn.is_reported() {
+                    self.turn.close(Outcome::Died);
+                }
                 self.screen = Default::default();
                 self.background = Default::default();
                 self.drop_second_hand();

@@ -170,6 +170,7 @@ impl Tracker {
         };
         let before = std::mem::replace(&mut self.screen.view, view);
         let fingerprint = std::mem::replace(&mut self.screen.fingerprint, sighting.fingerprint);
+        let is_of_earlier_turn = self.screen.still_since < self.turn.began_at;
         if fingerprint != sighting.fingerprint || before != view {
             self.screen.still_since = at;
         }
@@ -180,10 +181,16 @@ impl Tracker {
         self.screen.has_prompt = !draft.is_empty() && !self.screen.has_command;
         if before == View::Dialog && view != View::Dialog {
             // If a key closed it, that key has been counted as the answer.
-            if self.dialog_since().is_some() {
+            let is_counted = self.dialog_since().is_none();
+            if !is_counted {
                 self.requests.note_answer();
             }
-            self.answered("its dialog has closed", at);
+            // The answer may have ended the dialog's turn, but not one that has begun since.
+            if !is_of_earlier_turn {
+                self.answered("its dialog has closed", at);
+            } else if !is_counted {
+                self.lift_questions("its dialog has closed", at);
+            }
         }
         self.follow_background(view == View::Work && before != View::Work, at);
         let starting = |c: &&mut Claim| c.source == Source::Hook && c.status == Status::Starting;
@@ -277,7 +284,7 @@ impl Tracker {
         } else if cancels {
             self.turn.doubt = Some(Doubt { at, outcome: Outcome::Interrupted, is_answer: false });
         } else if keys.enter {
-            self.turn.reported_at = None;
+            self.turn.note_enter();
             if self.screen.has_prompt {
                 self.background.note_prompt_sent();
             }

@@ -27,12 +27,20 @@ pub struct Turn {
     pub(super) began_at: Timestamp,
     /// How many prompts the agent's hooks have told of in it.
     pub(super) hooked_prompts: u64,
+    /// Enter has been pressed in it, so the agent may have had a second prompt waiting.
+    has_had_enter: bool,
+    /// Enter has been pressed since its end, so the next end may be that of a turn that was not seen.
+    has_enter_after: bool,
     /// When it was seen to end, unless one of the agent's hooks has told of that.
     pub(super) unhooked_end_at: Option<Timestamp>,
+    /// The latest time at which any other hook was found to be missing, in this turn or an earlier one.
+    missed_hook_at: Option<Timestamp>,
     /// What the agent has said of its end.
     pub(super) reported: Option<Outcome>,
     /// When it said so, unless Enter has been pressed since.
     pub(super) reported_at: Option<Timestamp>,
+    /// What the agent has said since the latest Enter, which may be of a turn that was never seen.
+    pub(super) reported_since_enter: Option<Outcome>,
     inferred: Option<Outcome>,
     /// An error or an interrupt in the conversation, with no reply after it.
     recorded: Option<Outcome>,
@@ -57,6 +65,15 @@ pub(super) struct Doubt {
     pub outcome: Outcome,
     /// It came with the answer to a question, so the end of the tool in question settles it.
     pub is_answer: bool,
+}
+
+/// A bare "idle" or "error" often follows the event that tells why a turn has ended.
+fn more_exact(earlier: Option<Outcome>, later: Outcome) -> Outcome {
+    match (earlier, later) {
+        (Some(earlier), Outcome::Completed)
+        | (Some(earlier @ Outcome::RateLimited), Outcome::Failed) => earlier,
+        _ => later,
+    }
 }
 
 impl Turn {
@@ -113,20 +130,41 @@ impl Turn {
     pub(super) fn hear_end(&mut self, outcome: Outcome, words: Option<String>, at: Timestamp) {
         self.endings += 1;
         self.reported_at = Some(at);
-        // A bare "idle" or "error" often follows the event that tells why.
-        let is_vaguer = match outcome {
-            Outcome::Completed => self.reported.is_some(),
-            Outcome::Failed => self.reported == Some(Outcome::RateLimited),
-            _ => false,
-        };
-        if !is_vaguer {
-            self.reported = Some(outcome);
-        }
+        self.reported = Some(more_exact(self.reported, outcome));
+        self.reported_since_enter = Some(more_exact(self.reported_since_enter, outcome));
         self.explain(outcome, words);
     }
 
+    /// Takes in an Enter that has answered no question.
+    pub(super) fn note_enter(&mut self) {
+        self.reported_at = None;
+        self.reported_since_enter = None;
+        self.has_had_enter |= self.is_open;
+        self.has_enter_after = !self.is_open;
+    }
+
+    /// Takes in a hook for the end of a reply. It may have passed the hook for an earlier reply's
+    /// end, or the one for the start of its own turn.
+    pub(super) fn expect_passed_hook(&mut self, at: Timestamp) {
+        if std::mem::take(&mut self.has_enter_after) || (self.is_open && self.may_be_two()) {
+            self.missed_hook_at = Some(at);
+        }
+    }
+
+    /// Whether two turns of the agent may have been seen as this one.
+    pub(super) fn may_be_two(&self) -> bool {
+        self.hooked_prompts > 1 || self.has_had_enter
+    }
+
+    /// A tool's hook that comes once the turn has ended is late, and must not undo the reply.
+    pub(super) fn hear_hook(&mut self, said: &Said) {
+        if self.is_open || !said.is_only_of_tools() {
+            self.hear_conversation(said);
+        }
+    }
+
     /// A transcript is read some time after it was written, so it may speak of an earlier turn.
-    pub(super) fn hear_conversation(&mut self, said: &Said) {
+    fn hear_conversation(&mut self, said: &Said) {
         if said.at.is_none_or(|at| at <= self.began_at) {
             return;
         }
@@ -181,14 +219,25 @@ impl Tracker {
         [&self.turn, &self.previous_turn].into_iter().find(|turn| turn.number == number)
     }
 
-    /// Whether a hook for the start or the end of the latest turn may still be on its way. It would be
+    /// Whether a hook for the start or the end of a turn may still be on its way. It would be
     /// taken for that of a turn which began before it came.
     pub fn awaits_hook(&self, now: Timestamp) -> bool {
         let is_recent = |at: Timestamp| now.duration_since(at).abs() < HOOK_TIMEOUT;
         let lacks_start =
             self.hooks.begun_turn != self.turn.number && is_recent(self.turn.began_at);
-        self.root(Source::Hook).is_some()
-            && (lacks_start || self.turn.unhooked_end_at.is_some_and(is_recent))
+        let lacks_another = self.latest_missed_hook().is_some_and(is_recent);
+        self.root(Source::Hook).is_some() && (lacks_start || lacks_another)
+    }
+
+    fn latest_missed_hook(&self) -> Option<Timestamp> {
+        self.turn.unhooked_end_at.max(self.turn.missed_hook_at)
+    }
+
+    /// For a turn that has just been seen to end.
+    pub(super) fn expect_hook_for_end(&mut self, at: Timestamp) {
+        if self.hooks.ended_turn != self.turn.number {
+            self.turn.unhooked_end_at = Some(at);
+        }
     }
 
     /// An agent that has a prompt waiting begins it as it ends a turn, and its screen shows work all
@@ -203,6 +252,7 @@ impl Tracker {
             && turn.is_open
         {
             turn.close(outcome);
+            self.expect_hook_for_end(at);
         }
     }
 
@@ -227,6 +277,7 @@ impl Tracker {
             is_open: true,
             began_at: at,
             endings: self.turn.endings,
+            missed_hook_at: self.latest_missed_hook(),
             ..Turn::default()
         };
         self.previous_turn = std::mem::replace(&mut self.turn, next);

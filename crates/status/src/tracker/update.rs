@@ -125,7 +125,8 @@ impl Tracker {
     fn turn_events_since(&self, before: &Before) -> Vec<TurnEvent> {
         let mut events = Vec::new();
         if self.turn.endings != before.endings {
-            let reported = self.turn.reported.or(self.previous_turn.reported);
+            let reported =
+                self.turn.reported_since_enter.or(self.previous_turn.reported_since_enter);
             events.extend(reported.map(TurnEvent::EndReported));
         }
         let earlier_end = self.turn_numbered(before.turn).and_then(Turn::end);

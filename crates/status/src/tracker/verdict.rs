@@ -97,9 +97,7 @@ impl Tracker {
         self.turn.follow(self.agent.as_ref(), at);
         if was_open && !self.turn.is_open {
             self.requests = Default::default();
-            if self.hooks.ended_turn != self.turn.number {
-                self.turn.unhooked_end_at = Some(at);
-            }
+            self.expect_hook_for_end(at);
         }
         match self.agent.as_ref().map(|agent| agent.status) {
             None | Some(Status::UnresolvedStop) => self.background = Default::default(),

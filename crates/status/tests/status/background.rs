@@ -106,3 +106,14 @@ fn without_hooks_the_screen_tells_that_the_reply_is_over() {
     assert_eq!((reply_with_server_running(&mut t), t.tracker.turn().number), (Some(Idle), 2));
     assert_eq!(t.tracker.turn_numbered(1).unwrap().outcome(), Some(Outcome::Unconfirmed));
 }
+
+#[test]
+fn a_late_end_of_an_earlier_reply_does_not_give_a_task_to_the_next_turn() {
+    let mut t = Terminal::in_a_turn();
+    let with_task = json!({"background_tasks": [{"id": "b1", "type": "shell"}]});
+    t.hook("Stop", with_task.clone());
+    t.hook("Stop", json!({"background_tasks": []}));
+    t.hook("UserPromptSubmit", json!({"prompt": "next"}));
+    t.hook("Stop", with_task);
+    assert!(!t.tracker.turn().is_open);
+}

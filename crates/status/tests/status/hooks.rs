@@ -141,3 +141,44 @@ proptest! {
         prop_assert_eq!(t.tracker.deadline(), None);
     }
 }
+
+#[test]
+fn a_second_hook_is_awaited_for_a_turn_that_may_have_been_two() {
+    let task = json!([{"id": "b1", "type": "shell"}]);
+    for (has_had_enter, tasks) in [(false, json!([])), (true, json!([])), (true, task)] {
+        let mut t = Terminal::in_a_turn();
+        if has_had_enter {
+            t.press("Enter");
+        }
+        t.hook("Stop", json!({"background_tasks": tasks}));
+        assert_eq!(t.tracker.awaits_hook(t.now()), has_had_enter);
+    }
+}
+
+#[test]
+fn the_hook_for_a_turns_end_is_awaited_through_later_turns() {
+    for shows_work in [false, true] {
+        let mut t = Terminal::in_a_turn();
+        if shows_work {
+            t.show(&crate::claude_screen("✻ Musing…", ""));
+        }
+        t.osc("state=done");
+        for _ in 0..2 {
+            t.hook("UserPromptSubmit", json!({"prompt": "next"}));
+            t.hook("Stop", json!({}));
+        }
+        assert!(t.tracker.awaits_hook(t.now()));
+        t.wait(11);
+        assert!(!t.tracker.awaits_hook(t.now()));
+    }
+}
+
+#[test]
+fn the_hook_for_a_turns_start_is_awaited_once_the_one_for_its_end_has_come() {
+    let mut t = Terminal::in_a_turn();
+    t.hook("Stop", json!({}));
+    t.press("Enter");
+    assert!(!t.tracker.awaits_hook(t.now()));
+    t.hook("Stop", json!({}));
+    assert!(t.tracker.awaits_hook(t.now()));
+}

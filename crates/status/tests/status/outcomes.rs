@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use ttypool_protocol::agent::Outcome;
-use ttypool_protocol::agent::Status::{Idle, Unknown};
+use ttypool_protocol::agent::Status::{Idle, Running, Unknown};
 
 use crate::{AGENT_PID, AGENTS, Terminal, claude_screen};
 
@@ -69,4 +69,28 @@ fn a_turn_whose_end_can_never_be_seen_is_given_up() {
     assert_eq!(t.show("something"), Some(Unknown));
     t.wait(3100);
     assert_eq!((result(&t).0, t.tracker.deadline()), (Some(Outcome::Unconfirmed), None));
+}
+
+#[test]
+fn the_refusal_of_a_dialog_does_not_end_the_turn_that_follows_it() {
+    for frozen_for in [0, 20] {
+        let mut t = Terminal::in_a_turn();
+        t.hook("PermissionRequest", json!({"tool_name": "Bash"}));
+        t.show(" Do you want to proceed?\n ❯ 1. Yes\n   2. No\n Esc to cancel");
+        t.press("Esc");
+        // A frozen agent reads the key only once the dialog has counted as open again.
+        t.wait(frozen_for);
+        t.hook("UserPromptSubmit", json!({"prompt": "next"}));
+        t.show(&claude_screen("", ""));
+        assert_eq!((t.wait(20), t.tracker.turn().number), (Some(Running), 2));
+    }
+}
+
+#[test]
+fn a_crash_ends_a_turn_that_only_the_screen_has_shown() {
+    let mut t = Terminal::running("claude");
+    t.hook("SessionStart", json!({}));
+    t.show(&claude_screen("✻ Musing…", ""));
+    t.observe(ttypool_protocol::journal::Fact::Exit { code: 139, signal: Some(11) });
+    assert_eq!(t.tracker.turn().outcome(), Some(Outcome::Died));
 }
