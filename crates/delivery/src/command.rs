@@ -223,3 +223,47 @@ impl Lacking {
         Self { omitted_lines: 0, gaps: vec![gap] }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The reply to `text`, with the program back at its prompt on line 9.
+    fn reply(run: &CommandProgress, text: &str, shown: &str, history_end: u64) -> String {
+        let read = OutputLines {
+            lines: shown.lines().map(str::to_owned).collect(),
+            lacking: Lacking::default(),
+            cursor: String::new(),
+            history_end: Position::line(history_end),
+        };
+        let at = PromptLine { number: 9, prompt: Some("$".to_owned()) };
+        run.reply(text, &read, Some(&at)).unwrap_or_default()
+    }
+
+    #[test]
+    fn the_last_line_is_the_programs_prompt_only_if_history_has_that_line() {
+        let run = CommandProgress::default();
+        assert_eq!(reply(&run, "ls", "$ ls\na\n$", 10), "a");
+        assert_eq!(reply(&run, "ls", "$ ls\na", 9), "a");
+    }
+
+    #[test]
+    fn echoes_among_the_output_go_only_if_lines_were_typed_one_by_one() {
+        for (is_line_by_line, lines_entered, shown, expected) in [
+            (true, 2, "$ a\n1\n$ b\n2", "1\n2"),
+            (true, 1, "$ a\n1\nb", "$ a\n1\nb"),
+            (false, 2, "$ a\nb\n1\nb", "1\nb"),
+        ] {
+            let run = CommandProgress { is_line_by_line, lines_entered, ..Default::default() };
+            assert_eq!(reply(&run, "a\nb", shown, 9), expected);
+        }
+    }
+
+    #[test]
+    fn the_end_of_a_turn_that_began_before_the_command_is_not_its_own() {
+        let mut run = CommandProgress::default();
+        let end = TurnEnd { outcome: Outcome::Completed, is_reported: true, reason: None };
+        run.note_turn(&TurnEvent::Ended(1, end));
+        assert_eq!(run, CommandProgress::default());
+    }
+}

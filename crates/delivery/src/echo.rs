@@ -64,6 +64,12 @@ mod tests {
     }
 
     #[test]
+    fn the_echo_of_an_empty_line_is_a_prompt_alone() {
+        assert_eq!(without_typed_echo(lines("out\n..."), "\n", "..."), ["out"]);
+        assert_eq!(without_typed_echo(lines("out"), "\n", ""), ["out"]);
+    }
+
+    #[test]
     fn typed_lines_go_with_their_prompts_and_unfinished_output_stays() {
         let shown = lines("printf a\na$ cat <<E\n> b\n>\n> E\nb");
         assert_eq!(without_typed_echo(shown, "printf a\ncat <<E\nb\n\nE", "$"), ["a", "b"]);

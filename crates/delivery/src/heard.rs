@@ -155,3 +155,116 @@ impl Heard {
         reply
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use Delivery::{Queued, Taken, Typed};
+
+    use super::*;
+
+    const FACTS: HookFacts =
+        HookFacts { has_transcript: true, names_prompts: false, repeats_reply: false };
+    const HOOK: Source = Source::Hook(FACTS);
+
+    fn at(second: i64) -> Option<Timestamp> {
+        Timestamp::from_second(second).ok()
+    }
+
+    /// All is said in the fifth second.
+    fn said(role: Role, text: &str) -> Said {
+        Said { at: at(5), words: vec![(role, text.to_owned())], ..Said::default() }
+    }
+
+    fn counts(heard: &Heard, source: Source, delivery: Delivery) -> bool {
+        heard.counts(&said(Role::Reply, "Done."), source, delivery)
+    }
+
+    fn with_own_text(second: i64) -> Heard {
+        Heard { own_text_at: at(second), ..Heard::default() }
+    }
+
+    #[test]
+    fn nothing_counts_after_a_final_reply_or_the_failure_of_a_shared_turn() {
+        let failed = Heard { outcome: Some(Outcome::Failed), ..Heard::default() };
+        assert!(counts(&failed, Source::Transcript, Taken));
+        assert!(!counts(&Heard { is_shared: true, ..failed }, Source::Transcript, Taken));
+        for is_final in [true, false] {
+            let mut heard = Heard::default();
+            heard.hear(&Said { is_final, ..said(Role::Reply, "Done.") }, HOOK);
+            assert_eq!(counts(&heard, HOOK, Taken), !is_final);
+        }
+    }
+
+    #[test]
+    fn before_its_enter_only_a_transcript_that_has_its_text_counts() {
+        assert!(counts(&with_own_text(1), Source::Transcript, Queued));
+        assert!(!counts(&with_own_text(1), HOOK, Queued));
+        assert!(!counts(&Heard::default(), Source::Transcript, Queued));
+    }
+
+    #[test]
+    fn hooks_that_name_prompts_count_from_its_own_text_to_the_next_turn() {
+        let hook = Source::Hook(HookFacts { names_prompts: true, ..FACTS });
+        assert!(counts(&with_own_text(5), hook, Taken));
+        assert!(!counts(&with_own_text(6), hook, Taken));
+        assert!(counts(&Heard { has_own_hook: true, ..with_own_text(6) }, hook, Taken));
+        assert!(!counts(&Heard { next_turn_at: at(2), ..with_own_text(1) }, hook, Taken));
+    }
+
+    #[test]
+    fn the_last_reply_again_counts_only_once_the_agent_has_the_prompt() {
+        let hook = Source::Hook(HookFacts { repeats_reply: true, ..FACTS });
+        assert!(!counts(&Heard::default(), hook, Typed));
+        assert!(counts(&Heard::default(), hook, Taken));
+        assert!(counts(&with_own_text(1), hook, Typed));
+    }
+
+    #[test]
+    fn a_prompt_was_given_in_time_if_that_came_before_the_next_turn() {
+        let followed = |second| Heard { next_turn_at: at(5), ..with_own_text(second) };
+        assert!(followed(4).was_given_in_time());
+        assert!(!followed(5).was_given_in_time());
+        assert!(Heard { prompts: 1, ..Heard::default() }.was_given_in_time());
+    }
+
+    #[test]
+    fn its_own_text_is_news_until_a_hook_has_had_it() {
+        let mut heard = Heard::default();
+        let mut is_news =
+            |role, text, source| heard.attribute(&said(role, text), source, Fingerprint::of("go"));
+        assert!(!is_news(Role::Reply, "go", HOOK));
+        assert!(!is_news(Role::Prompt, "stop", HOOK));
+        assert!(is_news(Role::Prompt, "go", Source::Transcript));
+        assert!(is_news(Role::Prompt, "go!", HOOK));
+        assert!(!is_news(Role::Prompt, "go", HOOK));
+    }
+
+    #[test]
+    fn the_next_turn_is_its_own_only_if_the_first_gave_it_nothing() {
+        let has_waited = |heard: Heard| heard.has_waited_for_next_turn(&said(Role::Prompt, "go"));
+        let followed = |second| Heard { next_turn_at: at(second), ..Heard::default() };
+        assert!(has_waited(followed(5)));
+        assert!(!has_waited(followed(6)));
+        assert!(!has_waited(Heard { has_reply: true, ..followed(5) }));
+        assert!(!has_waited(Heard { is_shared: true, ..followed(5) }));
+    }
+
+    #[test]
+    fn a_hooks_reply_is_forgotten_and_what_the_agent_was_given_is_not() {
+        let given = Heard { is_shared: true, has_own_hook: true, ..with_own_text(1) };
+        let mut heard = given.clone();
+        heard.hear(&said(Role::Reply, "Done."), HOOK);
+        heard.forget_hooks_reply();
+        assert_eq!(heard, given);
+    }
+
+    #[test]
+    fn a_refusal_stands_until_a_hook_has_a_reply() {
+        let mut heard = Heard::default();
+        let outcome = Some(Outcome::Interrupted);
+        heard.hear(&Said { outcome, ..said(Role::Tool, "refused") }, HOOK);
+        assert_eq!(heard.outcome, outcome);
+        heard.hear(&said(Role::Reply, "Done."), HOOK);
+        assert_eq!(heard.outcome, None);
+    }
+}

@@ -173,3 +173,51 @@ impl Keyboard {
         self.has_agent_left = false;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TEXT: KeysSent = KeysSent { enter: false, escape: false, interrupt: false };
+    const ESCAPE: KeysSent = KeysSent { escape: true, ..TEXT };
+    const CTRL_C: KeysSent = KeysSent { interrupt: true, ..TEXT };
+
+    /// The keyboard after these writes of the person's.
+    fn after(writes: &[KeysSent], is_at_question: bool) -> Keyboard {
+        let mut keyboard = Keyboard::default();
+        for (entry, &keys) in (1..).zip(writes) {
+            let at = Timestamp::UNIX_EPOCH;
+            keyboard.note(JournalledWrite { kind: None, keys, entry, at, is_at_question });
+        }
+        keyboard
+    }
+
+    #[test]
+    fn a_keyboard_is_not_ours_before_the_first_paste() {
+        assert!(!Keyboard::default().is_ours());
+    }
+
+    #[test]
+    fn text_opens_a_line_and_ctrl_c_closes_it_but_escape_does_neither() {
+        assert!(after(&[TEXT], false).is_line_open);
+        assert!(after(&[TEXT, ESCAPE], false).is_line_open);
+        assert!(!after(&[ESCAPE], false).is_line_open);
+        assert!(!after(&[TEXT, CTRL_C], false).is_line_open);
+    }
+
+    #[test]
+    fn text_at_a_question_may_answer_it_or_go_astray() {
+        let keyboard = after(&[TEXT], true);
+        assert!(keyboard.has_stray_keys && !keyboard.is_line_open);
+        assert_eq!(keyboard.answers, 1);
+        assert!(!after(&[ESCAPE], true).has_stray_keys);
+    }
+
+    #[test]
+    fn escape_ctrl_c_and_any_answer_may_stop_a_turn() {
+        assert!(after(&[ESCAPE], false).may_have_stopped_turn);
+        assert!(after(&[CTRL_C], false).may_have_stopped_turn);
+        assert!(after(&[TEXT], true).may_have_stopped_turn);
+        assert!(!after(&[TEXT], false).may_have_stopped_turn);
+    }
+}

@@ -64,6 +64,27 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn each_character_that_would_be_a_key_becomes_a_picture() {
+        let text = clean("\u{feff}\na\tb\r\nc\rd\x1b\x7f\u{9b}\n").unwrap();
+        assert_eq!(text, "a\tb\nc\nd␛␡\u{fffd}");
+    }
+
+    #[test]
+    fn a_prompt_may_be_as_long_as_the_limit() {
+        let longest = "x".repeat(MAX_PROMPT_BYTES);
+        assert!(clean(&longest).is_ok());
+        assert!(clean(&(longest + "x")).is_err());
+    }
+
+    #[test]
+    fn a_command_is_a_prompt_only_if_that_is_meant() {
+        assert_eq!(check_prompt("/clear", true).unwrap(), "/clear");
+        for text in ["/clear", " !ls", " \n"] {
+            assert!(check_prompt(text, false).is_err());
+        }
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 

@@ -29,7 +29,7 @@ impl Terminal {
     ) -> Result<Option<Answered>> {
         let mut answerer = Answerer::new(answer.clone(), "script", "request")?;
         let mut screens = screens.iter();
-        loop {
+        for _ in 0..200 {
             match self.view(|view| answerer.step(view))? {
                 AnswerAction::Announce(_) => {}
                 AnswerAction::Wait(wait) => self.millis += wait.timeout.unwrap().as_millis() as u64,
@@ -44,6 +44,7 @@ impl Terminal {
                 AnswerAction::Finish(answered) => return Ok(Some(answered)),
             }
         }
+        panic!("the answer never ends");
     }
 
     fn asking(screen: &str) -> Self {
@@ -51,6 +52,10 @@ impl Terminal {
         t.show(screen);
         t
     }
+}
+
+fn text(text: &str) -> Answer {
+    Answer { text: Some(text.to_owned()), ..Answer::default() }
 }
 
 const LABELS: [&str; 3] = ["Keep it", "Delete it", "Type something"];
@@ -156,4 +161,135 @@ fn what_is_no_answer_is_refused_before_any_key() {
     let text = Answer { text: Some("words".to_owned()), ..Answer::default() };
     assert_eq!(refusal(text), "this question is a menu, and Enter would choose from it");
     assert_eq!(t.typed(), "");
+}
+
+#[test]
+fn an_empty_option_is_not_the_only_one() {
+    let mut t = Terminal::asking(&menu(0, &["Keep it", ""]));
+    assert!(t.answer(&option(""), &[], false).is_err());
+}
+
+#[test]
+fn an_answer_is_given_once_its_last_key_is_typed_though_the_journal_lags() {
+    let mut t = Terminal::asking(DIALOG);
+    t.millis += 500;
+    let mut answerer = Answerer::new(option("Yes"), "script", "request").unwrap();
+    t.view(|view| answerer.step(view)).unwrap();
+    assert!(matches!(t.view(|view| answerer.step(view)), Ok(AnswerAction::Write(_))));
+    assert!(!answerer.is_given(&t.session));
+    t.with(|_, context| answerer.note_written(WriteOutcome::Complete, context)).unwrap();
+    assert!(answerer.is_given(&t.session));
+}
+
+#[test]
+fn a_text_comes_with_its_enter_wherever_its_echo_would_change_the_question() {
+    let first_write = |mut t: Terminal, answer: &str| {
+        t.answer(&text(answer), &[], true).map(|_| t.typed()).unwrap_or_else(|error| error.message)
+    };
+    let asking = |screen: &str| {
+        let mut t = Terminal::bash();
+        t.start_command("ask");
+        t.foreground(8, "ask");
+        t.snapshot.reader = Reader { waiting: Waiting::OnlyForInput, pid: 8, is_shell: false };
+        t.snapshot.state.modes.bracketed_paste = false;
+        t.show(screen);
+        t.millis += 1_000;
+        t
+    };
+    let mut reads_lines = asking("$ ask\n:");
+    reads_lines.snapshot.line_discipline.canonical = true;
+    assert_eq!(first_write(reads_lines, "me"), "me\r");
+    assert_eq!(first_write(asking("$ ask\n:"), "me"), "me");
+    assert_eq!(first_write(asking("$ ask\nName: "), "me"), "me\r");
+    assert_eq!(first_write(asking("$ ask\nName: "), "m\te"), "m\te");
+    assert_eq!(first_write(Terminal::asking("Password:"), "me"), "me\r");
+    assert_eq!(
+        first_write(asking("$ ask\nName: "), "m\ne"),
+        "the answer has more than one line, and the program reads one"
+    );
+}
+
+#[test]
+fn an_option_is_typed_whole_if_one_key_does_not_name_it() {
+    let list: String = (1..=10).map(|number| format!("{number}. Item {number}\n")).collect();
+    let list = format!("Which one?\n{list}Enter a number: ");
+    for (screen, wanted, typed) in
+        [("Go on? (yes/no) ", "yes", "yes\r"), (&list, "9", "9"), (&list, "10", "10\r")]
+    {
+        let mut t = Terminal::running("ask");
+        t.show(screen);
+        t.answer(&option(wanted), &["closed"], false).unwrap();
+        assert_eq!(t.typed(), typed);
+    }
+}
+
+#[test]
+fn an_option_that_is_chosen_by_a_key_takes_no_text() {
+    for screen in ["Go on? [y/N] ", "Which one?\n1. Yes\n2. No\nEnter a number: "] {
+        let mut t = Terminal::running("ask");
+        t.show(screen);
+        let error = t.answer(&Answer { text: Some("why".to_owned()), ..option("Yes") }, &[], false);
+        assert_eq!(error.unwrap_err().message, "the screen does not show how to choose option 1");
+    }
+}
+
+#[test]
+fn an_option_that_asks_for_its_text_gets_enter_after_that_only_if_it_shows() {
+    let answer = Answer { text: Some("because".to_owned()), ..option("Yes") };
+    let asks = |typed: &str| format!(" Why not, because?\n > {typed}\n Esc to cancel");
+    for (shown, typed) in [("because", "\rbecause\r"), ("", "\rbecause")] {
+        let mut t = Terminal::asking(DIALOG);
+        t.snapshot.state.modes.bracketed_paste = false;
+        t.answer(&answer, &[&asks("")], true).unwrap();
+        let result = t.answer(&answer, &[&asks(shown), "closed"], false);
+        assert_eq!((t.typed().as_str(), result.is_ok()), (typed, !shown.is_empty()));
+    }
+}
+
+#[test]
+fn a_second_try_does_not_go_on_in_another_question() {
+    let mut t = Terminal::asking(&menu(2, &LABELS));
+    t.answer(&text("use main"), &[DIALOG], true).unwrap();
+    assert_eq!(
+        t.answer(&text("use main"), &[], false).unwrap_err().message,
+        "a part of the answer was typed into local:t, and then its question changed"
+    );
+}
+
+#[test]
+fn a_second_try_goes_on_though_its_own_key_changes_a_label_late() {
+    let keys = Answer { keys: ["Space", "Enter"].map(str::to_owned).into(), ..Answer::default() };
+    let mut t = Terminal::asking(&menu(0, &["[ ] One", "[ ] Two"]));
+    t.answer(&keys, &[], true).unwrap();
+    let mut answerer = Answerer::new(keys, "script", "request").unwrap();
+    t.view(|view| answerer.step(view)).unwrap();
+    t.show(&menu(0, &["Ticked one", "[ ] Two"]));
+    assert!(t.view(|view| answerer.step(view)).is_ok());
+}
+
+#[test]
+fn the_time_that_an_answer_takes_follows_what_the_screen_shows() {
+    let keys = Answer { keys: ["Down", "Enter"].map(str::to_owned).into(), ..Answer::default() };
+    let other = menu(0, &LABELS);
+    let ticked = DIALOG.replace("Yes", "Yes, ticked");
+    for (answer, screens, millis) in [
+        (&option("Yes"), vec!["closed"], 0),
+        (&option("Yes"), vec![&other], 0),
+        (&option("Yes"), vec![&ticked], 1_000),
+        (&option("Yes"), vec![], 3_000),
+        (&keys, vec![DIALOG, "closed"], 300),
+    ] {
+        let mut t = Terminal::asking(DIALOG);
+        t.millis = 60_000;
+        t.answer(answer, &screens, false).unwrap();
+        assert_eq!((t.millis - 60_000) / 10 * 10, millis);
+    }
+}
+
+#[test]
+fn a_program_that_prints_more_than_the_echo_gets_no_enter() {
+    let mut t = Terminal::running("ask");
+    t.show("\nGo on? [y/N] ");
+    t.answer(&option("yes"), &["working\nGo on? [y/N] y"], false).unwrap();
+    assert_eq!(t.typed(), "y");
 }

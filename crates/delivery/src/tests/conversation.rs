@@ -37,3 +37,66 @@ fn lines_that_another_reader_has_taken_in_count_once() {
     t.apply(Input::Transcript { earlier: &earlier, path: "/transcript", offset: 1, lines: &lines });
     assert_eq!(conversation(&t), ["0 true go"]);
 }
+
+#[test]
+fn a_conversation_is_history_once_an_agent_has_spoken_on_the_alternate_screen() {
+    let is_history = |mut t: Terminal, is_full_screen, has_spoken| {
+        t.snapshot.state.modes.alternate_screen = is_full_screen;
+        t.look();
+        t.snapshot.state.modes.alternate_screen = false;
+        if has_spoken {
+            t.hook("UserPromptSubmit", json!({"prompt": "go"}));
+        }
+        t.look();
+        t.session.log().is_history()
+    };
+    assert!(is_history(Terminal::claude(), true, true));
+    assert!(!is_history(Terminal::claude(), true, false));
+    assert!(!is_history(Terminal::claude(), false, true));
+    assert!(!is_history(Terminal::bash(), true, true));
+}
+
+#[test]
+fn hooks_stand_in_for_a_transcript_that_has_been_read_and_is_empty() {
+    let mut t = Terminal::claude();
+    t.read_transcript();
+    t.hook("UserPromptSubmit", json!({"prompt": "go"}));
+    assert_eq!(conversation(&t), ["0 true go"]);
+}
+
+#[test]
+fn a_prompt_in_a_hook_or_in_the_transcript_shows_that_the_agent_names_prompts() {
+    for is_in_hook in [true, false] {
+        let mut t = Terminal::claude();
+        t.stop_hook("Done.");
+        t.write_down(Role::Reply, "Done.");
+        t.read_transcript();
+        assert!(!t.session.log().names_prompts());
+        if is_in_hook {
+            t.hook("UserPromptSubmit", json!({"prompt": "go"}));
+        } else {
+            t.write_down(Role::Prompt, "go");
+            t.read_transcript();
+        }
+        assert!(t.session.log().names_prompts());
+    }
+}
+
+#[test]
+fn a_second_copy_of_the_last_turns_hook_is_not_the_next_prompts_reply() {
+    for (reply, expected) in [("First.", None), ("Second.", Some("Second."))] {
+        let mut t = Terminal::claude();
+        t.stop_hook("First.");
+        t.enter("go");
+        t.stop_hook(reply);
+        assert_eq!(t.prompt(1).reply.as_deref(), expected);
+    }
+}
+
+#[test]
+fn an_utterance_is_cut_at_eight_megabytes() {
+    let mut t = Terminal::claude();
+    t.write_down(Role::Tool, &"x".repeat(9 << 20));
+    t.read_transcript();
+    assert_eq!(t.session.log().end, 8 << 20);
+}

@@ -4,8 +4,12 @@
 mod agents;
 mod answers;
 mod conversation;
+mod holding;
 mod outcomes;
 mod programs;
+mod readiness;
+mod sending;
+mod session;
 mod submitting;
 
 use std::collections::BTreeMap;
@@ -23,7 +27,7 @@ use ttypool_protocol::shell::{Reader, Waiting};
 use ttypool_protocol::text::{Fingerprint, Mark, Position, StyledText};
 use ttypool_screen::input::InputDecoder;
 use ttypool_status::speech::{Role, Said};
-use ttypool_status::{Agents, adapter};
+use ttypool_status::{Agents, adapter, agent_event, launch_event};
 
 use crate::*;
 
@@ -98,6 +102,27 @@ impl Terminal {
         terminal.hook("SessionStart", json!({}));
         terminal.show_box("", "");
         terminal
+    }
+
+    /// An agent that reports its status, and whose screen no rule reads.
+    fn reporting() -> Self {
+        let mut terminal = Self::running("tool");
+        terminal.report("agent.idle", None);
+        terminal.show("ready");
+        terminal
+    }
+
+    fn report(&mut self, event: &str, summary: Option<&str>) {
+        let payload = json!({"version": 1, "event": event, "state": {"text": summary}});
+        let source = agent_event::HOOK_SOURCE.to_owned();
+        self.journal(Fact::Hook { source, payload: payload.to_string(), ancestors: Vec::new() });
+    }
+
+    /// The wrapper starts Claude Code as the process `pid`.
+    fn launch(&mut self, pid: u32) {
+        let payload = json!({"agent": "claude-code", "pid": pid, "command": ["claude"]});
+        let source = launch_event::HOOK_SOURCE.to_owned();
+        self.journal(Fact::Hook { source, payload: payload.to_string(), ancestors: Vec::new() });
     }
 
     fn now(&self) -> Timestamp {
@@ -264,10 +289,7 @@ impl Terminal {
 
     fn run_from(&mut self, mut result: ActionResult) {
         for _ in 0..100 {
-            let (effects, action) =
-                self.with(|own, context| own.sender.step(&mut own.session, result, context));
-            self.store(effects);
-            result = match action {
+            result = match self.step(result) {
                 Action::Stop => return self.wait = None,
                 Action::Wait(wait) => return self.wait = Some(wait),
                 Action::LoadText(number) => {
@@ -276,9 +298,7 @@ impl Terminal {
                 Action::ProtectMentions { text, directory, .. } => {
                     ActionResult::Text(Ok(format!("{text} in {directory}")))
                 }
-                Action::Look => {
-                    ActionResult::Snapshot(self.is_running.then(|| self.snapshot.clone().into()))
-                }
+                Action::Look => self.seen(),
                 Action::Write(write) | Action::SyncAndWrite(write) => {
                     ActionResult::Written(Ok(self.write(write)))
                 }
@@ -290,6 +310,19 @@ impl Terminal {
             };
         }
         panic!("the sender never waits");
+    }
+
+    /// Takes one step of the sender, and leaves its action undone.
+    fn step(&mut self, result: ActionResult) -> Action {
+        let (effects, action) =
+            self.with(|own, context| own.sender.step(&mut own.session, result, context));
+        self.store(effects);
+        action
+    }
+
+    /// What a look at the screen gives the sender.
+    fn seen(&self) -> ActionResult {
+        ActionResult::Snapshot(self.is_running.then(|| self.snapshot.clone().into()))
     }
 
     fn output(&self, range: OutputRange) -> OutputLines {
@@ -324,6 +357,10 @@ impl Terminal {
         }
     }
 
+    fn reason(&self, number: u64) -> &str {
+        self.prompt(number).ending.as_ref().unwrap().reason.as_deref().unwrap_or_default()
+    }
+
     /// The prompt's ending, and its reply if it has one.
     fn result(&self, number: u64) -> String {
         match &self.prompt(number).reply {
@@ -354,6 +391,11 @@ impl Terminal {
         self.stop_hook(reply);
         self.show_box(reply, "");
         self.run();
+    }
+
+    /// The reply ends, and the turn waits for background work.
+    fn pause_turn(&mut self) {
+        self.hook("Stop", json!({"background_tasks": [{"id": "b1", "type": "shell"}]}));
     }
 
     fn stop_hook(&mut self, reply: &str) {

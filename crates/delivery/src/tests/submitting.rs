@@ -50,18 +50,19 @@ fn the_same_text_is_the_same_prompt_only_after_its_sender_has_left_it_waiting() 
 #[test]
 fn a_completed_prompt_is_repeated_only_for_two_minutes_after_a_question() {
     for (is_at_question, pause, is_told, is_repeat) in [
-        (true, 119_000, false, true),
+        (true, 119_999, false, true),
         (true, 120_000, false, false),
-        (false, 0, false, false),
-        (true, 0, true, false),
+        (false, 10, false, false),
+        (true, 10, true, false),
     ] {
         let mut t = Terminal::claude();
         t.begin_turn("go");
         leave(&mut t, 1, "go", is_at_question);
+        let left_at = t.millis;
         t.end_turn("Done.");
         t.apply(Input::OutcomeTold(PromptNumber(if is_told { 1 } else { 9 })));
         assert_eq!(t.session.prompts().is_repeatable(PromptNumber(1)), !is_told);
-        t.millis += pause;
+        t.millis = left_at + pause;
         assert_eq!(
             t.submit(prompt("again", "go")),
             accepted(if is_repeat { 1 } else { 2 }, false, is_repeat)
@@ -117,4 +118,69 @@ fn a_full_queue_and_an_ended_program_refuse_a_prompt() {
     );
     t.journal(Fact::Lost);
     assert_eq!(t.submit(prompt("more", "go")).unwrap_err().message, "local:t is not running");
+}
+
+#[test]
+fn an_id_stays_that_of_a_prompt_which_has_ended() {
+    let mut t = Terminal::claude();
+    t.begin_turn("go");
+    t.end_turn("Done.");
+    assert_eq!(t.submit(prompt("key 1", "go")), accepted(1, false, false));
+}
+
+#[test]
+fn a_second_try_of_a_prompt_that_goes_first_is_behind_nothing() {
+    let mut t = Terminal::claude();
+    for _ in 0..2 {
+        assert_eq!(t.submit(prompt("a", "go")), accepted(1, false, false));
+    }
+}
+
+#[test]
+fn a_prompt_is_behind_a_turn_that_runs_but_not_behind_one_that_has_ended() {
+    let mut t = Terminal::claude();
+    t.hook("UserPromptSubmit", json!({"prompt": "theirs"}));
+    assert_eq!(t.submit(prompt("a", "go")), accepted(1, true, false));
+    let mut t = Terminal::claude();
+    t.begin_turn("first");
+    t.stop_hook("Done.");
+    t.show_box("", "");
+    t.person_types("\r");
+    assert_eq!(t.submit(prompt("b", "go")), accepted(2, false, false));
+}
+
+#[test]
+fn a_prompt_is_refused_if_the_keeper_does_not_answer() {
+    let mut t = Terminal::claude();
+    let keeper = Err(ttypool_protocol::Error::usage("no answer"));
+    let earlier = EarlierPrompts::default();
+    let refused =
+        t.with(|t, context| t.session.submit(prompt("a", "go"), earlier, keeper, context));
+    assert_eq!(refused.unwrap_err().message, "no answer; the prompt was not sent");
+}
+
+#[test]
+fn a_sender_waits_while_its_prompt_may_yet_be_refused() {
+    let mut t = Terminal::claude();
+    t.submit(prompt("a", "go")).unwrap();
+    assert_eq!(
+        t.with(|t, context| t.session.verdict(PromptNumber(1), Goal::Queued, context)),
+        None
+    );
+}
+
+#[test]
+fn an_ending_is_done_if_it_has_reached_the_goal_and_no_question_stands() {
+    use ttypool_protocol::agent::Outcome::{Completed, Failed};
+    use ttypool_protocol::session::Delivery::{Taken, Typed};
+    for (delivery, outcome, goal, is_asking, verdict) in [
+        (Taken, Failed, Goal::Taken, true, Verdict::Done),
+        (Typed, Failed, Goal::Taken, false, Verdict::Incomplete),
+        (Taken, Failed, Goal::Ended, false, Verdict::Incomplete),
+        (Taken, Completed, Goal::Ended, false, Verdict::Done),
+        (Taken, Completed, Goal::Ended, true, Verdict::Question),
+    ] {
+        let ending = Ending { delivery, outcome: Some(outcome), ..Ending::unknown() };
+        assert_eq!(ending.verdict(goal, is_asking), verdict);
+    }
 }
