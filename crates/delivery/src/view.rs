@@ -102,7 +102,6 @@ impl<'a> SessionView<'a> {
             }
             _ if self.session.tracker.awaits_hook(self.context.now) => Readiness::Busy,
             Draft::Ours => Readiness::OwnDraft,
-            Draft::Empty if self.is_at_work() => Readiness::Busy,
             Draft::Empty => Readiness::Ready,
         }
     }

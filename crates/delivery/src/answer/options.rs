@@ -36,3 +36,15 @@ pub(super) fn choose(options: &[Choice], wanted: &str) -> Result<usize> {
     };
     Err(Error::usage(format!("{wanted:?} {problem}")).hint(hint))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_name_does_not_choose_even_the_only_option() {
+        let only = [Choice { index: 1, label: "Yes".to_owned(), takes_text: false }];
+        assert_eq!(choose(&only, "y"), Ok(0));
+        assert!(choose(&only, " ").is_err());
+    }
+}

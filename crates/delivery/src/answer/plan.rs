@@ -129,7 +129,8 @@ impl Answerer {
         };
         let is_spelled_out =
             question.text.as_ref().is_some_and(|text| text.to_lowercase().contains("yes/no"));
-        let typed = if is_spelled_out || index > 8 { name } else { name.chars().take(1).collect() };
+        let takes_initial = view.sighting.selection == Selection::Initial && !is_spelled_out;
+        let typed = if takes_initial { name.chars().take(1).collect() } else { name };
         if view.snapshot.line_discipline.canonical || typed.len() > 1 {
             return Ok(vec![Task::EnterLine(typed)]);
         }

@@ -164,9 +164,14 @@ fn what_is_no_answer_is_refused_before_any_key() {
 }
 
 #[test]
-fn an_empty_option_is_not_the_only_one() {
-    let mut t = Terminal::asking(&menu(0, &["Keep it", ""]));
-    assert!(t.answer(&option(""), &[], false).is_err());
+fn options_side_by_side_are_reached_by_left_and_right() {
+    use ttypool_protocol::text::{Color, Style};
+    let mut t = Terminal::running("opencode");
+    t.show("Permission required\nAllow once  Allow always  Reject\nenter confirm");
+    let highlight = Style { bg: Color::indexed(3), ..Style::default() };
+    t.snapshot.rows[1].content.paint(12..24, highlight);
+    t.answer(&option("Reject"), &[], true).unwrap();
+    assert_eq!(t.typed(), "\x1b[C");
 }
 
 #[test]

@@ -274,12 +274,13 @@ fn a_turn_that_only_the_transcript_shows_ends_its_prompt_once_the_agent_is_at_re
     {
         let mut t = Terminal::claude();
         t.enter("go");
+        t.run_after(1_500);
         t.write_down(Role::Prompt, "go");
         match outcome {
             Some(outcome) => t.write_down_end(outcome),
             None => t.write_down(Role::Reply, "Done."),
         }
-        t.run_after(1_500);
+        t.run();
         assert_eq!(t.ending(1), "open");
         t.run_after(2_500);
         assert_eq!(t.result(1), result);

@@ -191,10 +191,10 @@ fn a_prompt_of_two_commands_has_the_output_of_both_and_the_number_of_the_last() 
 }
 
 #[test]
-fn marks_keep_output_that_repeats_the_command() {
+fn with_marks_the_output_starts_after_the_echo_however_that_looks() {
     let mut t = Terminal::bash();
     t.start_command("same");
-    t.finish_command("$ same\nsame\n$ ", 0);
+    t.finish_command("$ sa…\nsame\n$ ", 0);
     assert_eq!(t.result(1), "Taken: completed with same");
 }
 
@@ -256,6 +256,15 @@ fn an_agent_that_is_one_step_of_a_command_does_not_end_it() {
         t.finish_command("$ claude -p go\nout\n$ ", 0);
         assert_eq!(t.result(1), "Taken: completed with out");
     }
+}
+
+#[test]
+fn a_command_has_its_output_as_its_reply_whatever_it_has_reported() {
+    let mut t = Terminal::bash();
+    t.start_command("tool");
+    t.report("agent.idle", Some("Summed up."));
+    t.finish_command("$ tool\nout\n$ ", 0);
+    assert_eq!(t.result(1), "Taken: completed with out");
 }
 
 #[test]

@@ -19,6 +19,11 @@ impl Terminal {
         self.readiness()
     }
 
+    /// The status before the tracker has had another look.
+    fn status(&mut self) -> Status {
+        self.with(|t, context| t.session.view(&t.snapshot, context).status())
+    }
+
     fn interrupt_keys(&mut self) -> String {
         self.view(|view| view.interrupt_keys().join(" "))
     }
@@ -93,8 +98,7 @@ fn an_agent_that_shows_no_input_box_gets_no_prompt() {
 fn an_agent_is_starting_from_its_launch_on() {
     let mut t = Terminal::bash();
     t.launch(8);
-    let status = t.with(|t, context| t.session.view(&t.snapshot, context).status());
-    assert_eq!(status, Status::Starting);
+    assert_eq!(t.status(), Status::Starting);
 }
 
 #[test]
@@ -104,13 +108,16 @@ fn the_status_of_a_shell_is_not_that_of_the_agent_which_has_died_in_it() {
     t.hook("UserPromptSubmit", json!({"prompt": "go"}));
     t.apply(Input::ProcessEnded(8));
     t.foreground(PID, "bash");
-    assert_eq!(t.view(|view| view.status()), Status::Idle);
+    assert_eq!(t.session.tracker().agent().unwrap().status, Status::UnresolvedStop);
+    assert_eq!(t.status(), Status::Idle);
 }
 
 #[test]
 fn a_program_that_runs_or_waits_for_keys_gets_no_prompt() {
     let mut t = Terminal::bash();
     t.snapshot.reader.waiting = Waiting::No;
+    t.person_types("ahead");
+    t.show("$ make\nahead");
     assert_eq!(t.readiness(), "Busy");
     t.foreground(8, "less");
     t.snapshot.reader = Reader { waiting: Waiting::OnlyForInput, pid: 8, is_shell: false };

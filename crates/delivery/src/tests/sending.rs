@@ -145,7 +145,8 @@ fn the_screen_is_watched_only_where_no_event_would_end_the_wait() {
     t.send("ours");
     assert_eq!(t.timeout(), Some(100));
     let mut t = Terminal::bash();
-    t.start_command("make");
+    t.snapshot.reader.waiting = Waiting::No;
+    t.send("ours");
     assert_eq!(t.timeout(), Some(2));
 }
 

@@ -144,7 +144,7 @@ fn a_prompt_is_behind_a_turn_that_runs_but_not_behind_one_that_has_ended() {
     let mut t = Terminal::claude();
     t.begin_turn("first");
     t.stop_hook("Done.");
-    t.show_box("", "");
+    t.show_box("", "theirs");
     t.person_types("\r");
     assert_eq!(t.submit(prompt("b", "go")), accepted(2, false, false));
 }
