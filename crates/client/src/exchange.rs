@@ -211,7 +211,7 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
     /// After the daemon has greeted it may have read the request, so a failure does not mean that
     /// nothing has changed.
     fn mark_effect_unknown(&self, error: Error) -> Error {
-        if self.request.only_reads() { error } else { error.of_unknown_effect() }
+        if self.request.may_arrive_late() { error } else { error.of_unknown_effect() }
     }
 
     fn receive_or_ask_again(&mut self) -> Result<()> {

@@ -51,12 +51,14 @@ pub trait HideHeld: Operation {
     fn hide_in_reply(_reply: &mut Self::Reply, _registry: &Registry) {}
 }
 
-/// The group `lists` is left out here, so each of its operations needs an `impl` of its own below.
+/// An operation with `terminals: listed` is left out here, so it needs an `impl` of its own below.
 macro_rules! with_nothing_to_hide {
-    (@group lists $($operation:ident)*) => {};
-    (@group $group:ident $($operation:ident)*) => { $(impl HideHeld for ops::$operation {})* };
-    ($($group:ident: [$($operation:ident)*])*) => {
-        $(with_nothing_to_hide!(@group $group $($operation)*);)*
+    (@one listed $operation:ident) => {};
+    (@one $terminals:ident $operation:ident) => { impl HideHeld for ops::$operation {} };
+    ($($operation:ident $name:literal -> $reply:ty {
+        access: $access:ident $(($field:ident))?, terminals: $terminals:ident, $($rest:tt)*
+    })*) => {
+        $(with_nothing_to_hide!(@one $terminals $operation);)*
     };
 }
 ttypool_protocol::with_operations!(with_nothing_to_hide);

@@ -55,7 +55,7 @@ impl Client {
             outwait_starts(&pool).await;
         }
         let mut earlier = None;
-        if is_relayed && !request.only_reads() {
+        if is_relayed && !request.may_arrive_late() {
             earlier = Some(pool.endpoints.earlier_tries.of(Op::NAME, &request_id).await);
         }
         if let Some(earlier) = &earlier {
@@ -73,10 +73,11 @@ impl Client {
             caller,
             request_id,
             is_retry,
+            is_relayed,
             items,
             notes: Some(notes),
         };
-        let Resolved { notes, terminals } = match resolve_names(&mut request, &call, is_relayed) {
+        let Resolved { notes, terminals } = match resolve_names(&mut request, &call) {
             Ok(resolved) => resolved,
             Err(error) => return self.refuse(error).await,
         };
@@ -95,7 +96,7 @@ impl Client {
         }
 
         let answer = Answer { streamed, noted, takes_notes, terminals };
-        let Some(result) = self.carry_out(request, call, is_relayed, answer).await else { return };
+        let Some(result) = self.carry_out(request, call, answer).await else { return };
         if let (Some(mut earlier), Ok(reply)) = (earlier, &result) {
             earlier.reply = serde_json::value::to_raw_value(reply).ok();
         }
@@ -111,7 +112,6 @@ impl Client {
         &mut self,
         request: Op,
         call: Call<Op>,
-        is_relayed: bool,
         answer: Answer<Op>,
     ) -> Option<Result<Op::Reply>> {
         let Answer { mut streamed, mut noted, takes_notes, terminals } = answer;
@@ -121,7 +121,7 @@ impl Client {
         let mut work = std::pin::pin!(async {
             // The client and the hold are watched for as long as any sender of items lives.
             let _items = call.items.clone();
-            if is_relayed { request.arrive(call).await } else { request.route(call).await }
+            if call.is_relayed { request.arrive(call).await } else { request.route(call).await }
         });
         let mut result = None;
         let passing_on = async {
@@ -212,16 +212,12 @@ struct Resolved {
 /// Pins each name in `request` to the terminal that has it now, and refuses one that the person
 /// holds. Another machine does the same for its own terminals. An unknown name is left for the
 /// operation to report, since to a second try of `remove` it is no failure.
-fn resolve_names<Op: Routed>(
-    request: &mut Op,
-    call: &Call<Op>,
-    is_relayed: bool,
-) -> Result<Resolved> {
+fn resolve_names<Op: Routed>(request: &mut Op, call: &Call<Op>) -> Result<Resolved> {
     let endpoint = request.endpoint_of_targets().filter(|id| *id != LOCAL).map(str::to_owned);
     let mut resolved = Resolved::default();
     for target in request.targets_mut() {
         let elsewhere =
-            if is_relayed { None } else { call.far_target(target, endpoint.as_deref()) };
+            if call.is_relayed { None } else { call.far_target(target, endpoint.as_deref()) };
         let pinned = if let Some(far_target) = elsewhere {
             far_target
         } else if let Ok(terminal) = call.pool.registry.find_even_if_held(target, &call.caller) {

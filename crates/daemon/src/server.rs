@@ -80,11 +80,11 @@ async fn serve(mut client: Client, pool: Arc<Pool>, is_out_of_files: bool) {
     macro_rules! dispatch {
         (@handler Relay) => { relay };
         (@handler $operation:ident) => { perform::<ops::$operation> };
-        ($($group:ident: [$($operation:ident)*])*) => {
+        ($($operation:ident $name:literal -> $reply:ty { $($keys:tt)* })*) => {
             match envelope.op.as_str() {
-                $($(ops::$operation::NAME => {
+                $($name => {
                     Box::pin(dispatch!(@handler $operation)(client, pool, envelope)).await;
-                })*)*
+                })*
                 unknown => client.refuse(too_old(format!("has no operation {unknown:?}"))).await,
             }
         };

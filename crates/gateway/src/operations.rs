@@ -1,4 +1,5 @@
-//! The one table from which the MCP tools, the HTTP routes and the OpenAPI document are made.
+//! The operations that are tools. The MCP tools, the HTTP routes and the OpenAPI document are made
+//! from this table, and the table from the list of operations.
 
 use std::sync::LazyLock;
 
@@ -7,18 +8,13 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use ttypool_protocol::ops::{
-    Answer, CancelPrompts, Close, Explain, Focus, Inbox, InterruptTurn, List, ListCommands,
-    ListSessions, ListTemplates, OpenSession, Operation, ReadQueue, ReadSession, Release, Rename,
-    Resize, Resume, SendPrompt, Sessions, Show, Status, Tag, WaitSessions,
-};
-use ttypool_protocol::session::Session;
+use ttypool_protocol::ops::{self, Access, Operation, Status};
 use ttypool_protocol::{Error, Result};
 
 use crate::arguments::{Arguments, Parameters};
 use crate::line::Line;
-use crate::results::{Advised, Running, document};
-use crate::terminals;
+use crate::results::{Running, document};
+use crate::{projects, sessions, terminals};
 
 type Perform = dyn Fn(&Line, Arguments) -> Result<Value> + Send + Sync;
 
@@ -35,66 +31,58 @@ pub struct Entry {
     perform: Box<Perform>,
 }
 
-/// `session delegate` is not here: only the person may, and no door has the person behind it.
-#[rustfmt::skip]
-pub static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(|| [
-    entry("open_session", "session", open).post("/sessions"),
-    entry("send_input", "session", drive::<SendPrompt>).post("/sessions/{target}/input"),
-    entry("wait_for_idle", "session", wait).waits("sessions"),
-    entry("read_output", "session", drive::<ReadSession>).get("/sessions/{target}/output").get("/sessions/{target}"),
-    entry("answer_question", "session", drive::<Answer>).post("/sessions/{target}/answer"),
-    entry("interrupt_session", "session", drive::<InterruptTurn>).post("/sessions/{target}/interrupt"),
-    entry("list_queued_prompts", "session_queue", Line::call::<ReadQueue>).get("/sessions/{target}/queue"),
-    entry("cancel_prompts", "session_queue", Line::call::<CancelPrompts>).post("/sessions/{target}/cancel"),
-    entry("resume_session", "session", resume).post("/sessions/{target}/resume"),
-    entry("focus_session", "session", drive::<Focus>).post("/sessions/{target}/focus"),
-    entry("release_session", "session", drive::<Release>).post("/sessions/{target}/release"),
-    entry("close_session", "session", drive::<Close>).delete("/sessions/{target}"),
-    entry("explain_session", "session_explain", Line::call::<Explain>).get("/sessions/{target}/explain"),
-    entry("list_sessions", "session_list", Line::call::<ListSessions>).get("/sessions"),
-    entry("list_templates", "session_templates", Line::call::<ListTemplates>).get("/templates").without_approval(),
-    entry("create_terminal", "terminal_created", terminals::create).post("/terminals"),
-    entry("list_terminals", "terminal_list", Line::call::<List>).get("/terminals"),
-    entry("show_terminal", "terminal", Line::call::<Show>).get("/terminals/{target}"),
-    entry("wait_terminal", "terminal_wait", terminals::wait).waits("terminals"),
-    entry("capture_terminal", "terminal_capture", terminals::capture).get("/terminals/{target}/output"),
-    entry("type_in_terminal", "terminal_input_sent", terminals::type_in).post("/terminals/{target}/input"),
-    entry("restart_terminal", "terminal_restarted", terminals::restart).post("/terminals/{target}/restart"),
-    entry("rename_terminal", "terminal_renamed", Line::call::<Rename>).post("/terminals/{target}/rename"),
-    entry("tag_terminal", "terminal_tagged", Line::call::<Tag>).post("/terminals/{target}/tags"),
-    entry("resize_terminal", "terminal_resized", Line::call::<Resize>).post("/terminals/{target}/resize"),
-    entry("kill_terminal", "terminal_killed", terminals::kill).post("/terminals/{target}/kill").post("/kill"),
-    entry("remove_terminal", "terminal_removed", terminals::remove).delete("/terminals/{target}").delete("/terminals"),
-    entry("search_history", "history_matches", terminals::search).get("/history/search"),
-    entry("list_commands", "history_commands", Line::call::<ListCommands>).get("/terminals/{target}/commands"),
-    entry("read_inbox", "inbox", Line::call::<Inbox>).get("/inbox"),
-    entry("check_health", "daemon_status", health).get("/health").without_approval(),
-].into_iter().chain(crate::planning::entries()).collect());
-
-pub fn entry<Request, Reply>(
-    name: &'static str,
-    kind: &'static str,
-    perform: fn(&Line, Request) -> Result<Reply>,
-) -> Entry
-where
-    Request: DeserializeOwned + JsonSchema + 'static,
-    Reply: Serialize + JsonSchema + 'static,
-{
-    Entry {
-        name,
-        kind,
-        routes: Vec::new(),
-        only_reads: false,
-        needs_no_approval: false,
-        parameters: Parameters::of::<Request>(),
-        reply_schema: SchemaGenerator::subschema_for::<Reply>,
-        perform: Box::new(move |line, arguments| {
-            Ok(document(kind, perform(line, arguments.into_request(line)?)?))
-        }),
-    }
+macro_rules! adapter {
+    ($operation:ident) => { Line::call::<ops::$operation> };
+    ($operation:ident sessions::with_advice) => { sessions::with_advice::<ops::$operation> };
+    ($operation:ident projects::in_project) => { projects::in_project::<ops::$operation> };
+    ($operation:ident $($path:ident)::+) => { $($path)::+ };
 }
 
+macro_rules! entries {
+    ($($operation:ident $name:literal -> $reply:ty {
+        access: $access:ident $(($field:ident))?, terminals: $terminals:ident, machine: $machine:ident,
+        $(streams: $item:ty,)? $(flags: $flags:tt,)?
+        $(
+            tool: $tool:ident -> $kind:ident, http: [$($method:ident $path:literal),+],
+            $(adapter: $($adapter:ident)::+,)? $(needs_approval: $needs_approval:literal,)?
+        )?
+    })*) => {
+        vec![$($(Entry {
+            routes: vec![$((Method::$method, concat!("/v1", $path).to_owned())),+],
+            only_reads: ops::$operation::ACCESS == Access::Reads,
+            $(needs_no_approval: !$needs_approval,)?
+            ..Entry::new(stringify!($tool), stringify!($kind), adapter!($operation $($($adapter)::+)?))
+        },)?)*]
+    };
+}
+
+pub static TABLE: LazyLock<Vec<Entry>> =
+    LazyLock::new(|| ttypool_protocol::with_operations!(entries));
+
 impl Entry {
+    fn new<Request, Reply>(
+        name: &'static str,
+        kind: &'static str,
+        adapter: fn(&Line, Request) -> Result<Reply>,
+    ) -> Self
+    where
+        Request: DeserializeOwned + JsonSchema + 'static,
+        Reply: Serialize + JsonSchema + 'static,
+    {
+        Self {
+            name,
+            kind,
+            routes: Vec::new(),
+            only_reads: false,
+            needs_no_approval: false,
+            parameters: Parameters::of::<Request>(),
+            reply_schema: SchemaGenerator::subschema_for::<Reply>,
+            perform: Box::new(move |line, arguments| {
+                Ok(document(kind, adapter(line, arguments.into_request(line)?)?))
+            }),
+        }
+    }
+
     pub fn perform(&self, line: &Line, arguments: Arguments) -> Result<Value> {
         (self.perform)(line, arguments).map_err(|error| {
             // That one speaks of --help.
@@ -102,55 +90,6 @@ impl Entry {
             if has_general_hint { error.hint(self.parameters.list()) } else { error }
         })
     }
-
-    fn at(mut self, method: Method, path: &str) -> Self {
-        self.routes.push((method, format!("/v1{path}")));
-        self
-    }
-
-    pub fn get(self, path: &str) -> Self {
-        Self { only_reads: true, ..self.at(Method::GET, path) }
-    }
-
-    pub fn without_approval(self) -> Self {
-        Self { needs_no_approval: true, ..self }
-    }
-
-    pub fn post(self, path: &str) -> Self {
-        self.at(Method::POST, path)
-    }
-
-    pub fn delete(self, path: &str) -> Self {
-        self.at(Method::DELETE, path)
-    }
-
-    /// For one and for several.
-    fn waits(self, things: &str) -> Self {
-        let (one, several) = (format!("/{things}/{{target}}/wait"), format!("/wait/{things}"));
-        Self { only_reads: true, ..self.post(&one).post(&several) }
-    }
-}
-
-fn advised(session: Session) -> Advised<Session> {
-    Advised { advice: session.advice(), reply: session }
-}
-
-fn drive<Op: Operation<Reply = Session>>(line: &Line, request: Op) -> Result<Advised<Session>> {
-    line.call(request).map(advised)
-}
-
-fn open(line: &Line, request: OpenSession) -> Result<Advised<Session>> {
-    let (cwd, origin) = line.starting_point(&request.cwd, request.endpoint.as_deref())?;
-    let request = OpenSession { cwd, origin, ..request };
-    line.open(request, Session::pinned_target).map(advised)
-}
-
-fn resume(line: &Line, request: Resume) -> Result<Advised<Session>> {
-    drive(line, Resume { origin: line.origin()?, ..request })
-}
-
-fn wait(line: &Line, request: WaitSessions) -> Result<Advised<Sessions>> {
-    line.call(request).map(|reply| Advised { advice: reply.decisive.advice(), reply })
 }
 
 fn health(line: &Line, request: Status) -> Result<Running> {
@@ -162,6 +101,14 @@ mod tests {
     use std::fmt::Write;
 
     use super::TABLE;
+
+    #[test]
+    fn only_a_tool_that_reads_has_a_get_route_or_needs_no_approval() {
+        for entry in TABLE.iter().filter(|entry| !entry.only_reads) {
+            let has_get = entry.routes.iter().any(|(method, _)| method == "GET");
+            assert!(!has_get && !entry.needs_no_approval, "{} changes something", entry.name);
+        }
+    }
 
     #[test]
     fn the_reference_is_current() {

@@ -50,6 +50,8 @@ pub struct Call<Op: Operation> {
     pub caller: Caller,
     pub request_id: String,
     pub is_retry: bool,
+    /// Another machine has passed it on, so it is about this machine alone.
+    pub is_relayed: bool,
     pub items: mpsc::Sender<Op::Item>,
     /// It is closed when the client goes. The daemon's own requests have none.
     pub notes: Option<mpsc::Sender<Note>>,
@@ -77,7 +79,7 @@ impl<Op: Operation> Call<Op> {
     /// A request of the daemon's own, whose items nobody reads.
     pub fn without_client(pool: Arc<Pool>, caller: Caller, request_id: String) -> Self {
         let items = mpsc::channel(1).0;
-        Self { pool, caller, request_id, is_retry: true, items, notes: None }
+        Self { pool, caller, request_id, is_retry: true, is_relayed: false, items, notes: None }
     }
 
     /// The same request, for an operation that is a part of it.
@@ -86,8 +88,14 @@ impl<Op: Operation> Call<Op> {
     }
 
     pub fn with_items<Part: Operation>(&self, items: mpsc::Sender<Part::Item>) -> Call<Part> {
-        let (pool, caller, request_id) =
-            (Arc::clone(&self.pool), self.caller.clone(), self.request_id.clone());
-        Call { pool, caller, request_id, is_retry: self.is_retry, items, notes: self.notes.clone() }
+        Call {
+            pool: Arc::clone(&self.pool),
+            caller: self.caller.clone(),
+            request_id: self.request_id.clone(),
+            is_retry: self.is_retry,
+            is_relayed: self.is_relayed,
+            items,
+            notes: self.notes.clone(),
+        }
     }
 }

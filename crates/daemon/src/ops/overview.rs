@@ -18,7 +18,7 @@ impl Perform for Watch {
     const ENDS_WITH_CLIENT: bool = true;
 
     async fn perform(self, call: Call<Self>) -> Result<()> {
-        stream(call, false).await
+        stream(call).await
     }
 }
 
@@ -29,8 +29,12 @@ fn key(tile: &Tile) -> (String, String) {
     (tile.item.endpoint_id.clone(), tile.uid.clone())
 }
 
-pub async fn stream(call: Call<Watch>, with_endpoints: bool) -> Result<()> {
+async fn stream(call: Call<Watch>) -> Result<()> {
     let Pool { registry, endpoints, .. } = &*call.pool;
+    let with_endpoints = !call.is_relayed;
+    if with_endpoints {
+        endpoints.connect_all();
+    }
     let (mut revision, mut layout, mut far) =
         (registry.revision(), call.pool.layout.subscribe(), endpoints.subscribe());
     let (mut told, mut seen, mut layout_told, mut endpoints_told) = (Told::new(), 0, None, None);

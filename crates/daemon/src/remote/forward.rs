@@ -32,6 +32,12 @@ pub enum Patience {
     Within(Duration),
 }
 
+impl Patience {
+    pub fn of<Op: Operation>() -> Self {
+        if Op::WAITS { Self::Wait } else { Self::Short }
+    }
+}
+
 /// A request that the far daemon has.
 pub struct Asked<'a> {
     far: &'a Far,
@@ -252,9 +258,9 @@ impl<'a, Op: Operation> Errand<'a, Op> {
         let envelope = envelope(&self.request, &call.request_id, is_retry, &call.caller);
         // A change that lay in a stalled link would be made long after its caller was told no.
         let (at_once, after_greeting) =
-            envelope.split_at(if self.request.only_reads() { envelope.len() } else { 0 });
+            envelope.split_at(if self.request.may_arrive_late() { envelope.len() } else { 0 });
         let Some(mut asked) = far.ask(&link, at_once).await? else { return Ok(None) };
-        if !self.was_sent && !self.request.only_reads() {
+        if !self.was_sent && !self.request.may_arrive_late() {
             call.tell_client(Note::PassedOn).await;
         }
         self.was_sent = true;
@@ -289,6 +295,10 @@ impl<'a, Op: Operation> Errand<'a, Op> {
     }
 
     fn unsure(&self, error: Error) -> Error {
-        if self.was_sent && !self.request.only_reads() { error.of_unknown_effect() } else { error }
+        if self.was_sent && !self.request.may_arrive_late() {
+            error.of_unknown_effect()
+        } else {
+            error
+        }
     }
 }

@@ -93,6 +93,11 @@ impl Endpoints {
         Some(far)
     }
 
+    /// Starts to dial each endpoint, except one that has refused this machine.
+    pub fn connect_all(&self) {
+        self.all().iter().filter(|far| far.refusal().is_none()).for_each(|far| far.want());
+    }
+
     pub fn subscribe(&self) -> watch::Receiver<()> {
         self.changes.subscribe()
     }

@@ -65,62 +65,38 @@ impl<Op: ops::Operation> Call<Op> {
     }
 }
 
-macro_rules! here {
-    ($($operation:ident)*) => { $(impl Routed for ops::$operation {})* };
-}
-here!(
-    AddEndpoint Admit Arrange CreatePairing Examine ListDevices ListEndpoints Redeem RemoveEndpoint
-    Revoke SetForward SetPush Status Stop TestEndpoint Tmux UntilRevoked
-);
-// A project is on the machine that is asked.
-here!(
-    AddProject ListProjects RemoveProject ShowProject SyncProject TrustProject
-    EditGuide ImportSkill ListGuides AwaitPlans OpenCard SetAutoResume ShowBoard
-    AssignEpic CreateEpic EditEpic ListEpics ReopenEpic RunEpics SetEpicStatus ShowEpic WaitEpics
-    CreateWorktree DiffWorktree LandWorktree ListWorktrees RemoveWorktrees RestoreWorktree
-);
-
-macro_rules! by_target {
-    ($patience:ident: $($operation:ident)*) => { $(
+/// An operation with `machine: custom` is left out here, and has an `impl` of its own.
+macro_rules! routes {
+    (@one custom $operation:ident) => {};
+    (@one local $operation:ident) => { impl Routed for ops::$operation {} };
+    (@one of_target $operation:ident) => {
         impl Routed for ops::$operation {
             async fn route(mut self, call: Call<Self>) -> Result<Self::Reply> {
                 match call.claim(&mut self.target) {
-                    Some(far) => Box::pin(far.forward(self, &call, Patience::$patience)).await,
+                    Some(far) => Box::pin(far.forward(self, &call, Patience::of::<Self>())).await,
                     None => self.perform(call).await,
                 }
             }
         }
-    )* };
-}
-by_target!(Short: Answer Capture Close Delegate Explain FindLine Focus Gist Interrupt InterruptTurn LastFrame Locate ReadPage ReadSession Release Rename Resize SendInput Show Tag);
-by_target!(Short: CancelPrompts ContinueQueue ListCommands ReadQueue);
-by_target!(Wait: FeedStdin Follow SendPrompt);
-
-macro_rules! by_endpoint {
-    ($($operation:ident)*) => { $(
+    };
+    (@one of_endpoint $operation:ident) => {
         impl Routed for ops::$operation {
             async fn route(mut self, call: Call<Self>) -> Result<Self::Reply> {
                 match call.pool.endpoints.chosen(self.endpoint.take().as_deref())? {
-                    Some(far) => far.forward(self, &call, Patience::Short).await,
+                    Some(far) => far.forward(self, &call, Patience::of::<Self>()).await,
                     None => self.perform(call).await,
                 }
             }
         }
-    )* };
+    };
+    ($($operation:ident $name:literal -> $reply:ty {
+        access: $access:ident $(($field:ident))?, terminals: $terminals:ident, machine: $machine:ident,
+        $($rest:tt)*
+    })*) => {
+        $(routes!(@one $machine $operation);)*
+    };
 }
-by_endpoint!(ListTemplates PlanRestore);
-
-impl Routed for ops::Watch {
-    async fn route(self, call: Call<Self>) -> Result<()> {
-        call.pool
-            .endpoints
-            .all()
-            .iter()
-            .filter(|far| far.refusal().is_none())
-            .for_each(|far| far.want());
-        crate::ops::overview::stream(call, true).await
-    }
-}
+ttypool_protocol::with_operations!(routes);
 
 impl Routed for ops::Events {
     async fn route(mut self, call: Call<Self>) -> Result<()> {
@@ -175,14 +151,14 @@ impl Pool {
 }
 
 macro_rules! opens {
-    ($($operation:ident: $patience:ident),*) => { $(
+    ($($operation:ident),*) => { $(
         impl Routed for ops::$operation {
             async fn route(mut self, call: Call<Self>) -> Result<Self::Reply> {
                 let Some(far) = call.pool.endpoints.chosen(self.endpoint.take().as_deref())? else {
                     return self.perform(call).await;
                 };
                 leave_behind(&mut self.origin);
-                let opened = far.forward(self, &call, Patience::$patience).await?;
+                let opened = far.forward(self, &call, Patience::of::<Self>()).await?;
                 call.pool.note_opening(&call.caller.name, &opened.pinned_target()).await;
                 Ok(opened)
             }
@@ -195,15 +171,15 @@ macro_rules! opens {
         }
     )* };
 }
-opens!(Create: Short, OpenSession: Wait);
+opens!(Create, OpenSession);
 
 macro_rules! restarts {
-    ($($operation:ident: $patience:ident),*) => { $(
+    ($($operation:ident),*) => { $(
         impl Routed for ops::$operation {
             async fn route(mut self, call: Call<Self>) -> Result<Self::Reply> {
                 let Some(far) = call.claim(&mut self.target) else { return self.perform(call).await };
                 leave_behind(&mut self.origin);
-                far.forward(self, &call, Patience::$patience).await
+                far.forward(self, &call, Patience::of::<Self>()).await
             }
 
             async fn arrive(mut self, call: Call<Self>) -> Result<Self::Reply> {
@@ -213,4 +189,4 @@ macro_rules! restarts {
         }
     )* };
 }
-restarts!(Restart: Short, Resume: Wait);
+restarts!(Restart, Resume);

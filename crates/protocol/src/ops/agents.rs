@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Selection, operation};
+use super::Selection;
 use crate::agent::{Agent, Evidence, Outcome, Question};
 
 /// Shows the evidence for an agent's status.
@@ -12,7 +12,6 @@ use crate::agent::{Agent, Evidence, Outcome, Question};
 pub struct Explain {
     pub target: String,
 }
-operation!(Explain, "session.explain", Explained, only_reads);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Explained {
@@ -38,16 +37,6 @@ impl Inbox {
     /// Dismisses the item that was on show for `target`, and no later one.
     pub fn dismissing(target: String, item_id: Option<String>) -> Self {
         Self { dismiss: Some(Selection { targets: vec![target], ..Selection::default() }), item_id }
-    }
-}
-
-impl Operation for Inbox {
-    const NAME: &'static str = "inbox";
-    type Item = ();
-    type Reply = InboxItems;
-
-    fn only_reads(&self) -> bool {
-        self.dismiss.is_none()
     }
 }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Located, operation};
+use super::Located;
 
 /// What a device may do.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -39,7 +39,6 @@ pub struct CreatePairing {
     pub grant: Grant,
     pub ttl_ms: u64,
 }
-operation!(CreatePairing, "pair.create", Timestamp);
 
 /// Gives `None` for a code that is wrong, used or expired.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -52,34 +51,28 @@ pub struct Redeem {
     /// Unless the code came with one.
     pub name: String,
 }
-operation!(Redeem, "pair.redeem", Option<Device>);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Admit {
     pub credential_hash: String,
 }
-operation!(Admit, "pair.admit", Option<Device>);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ListDevices {}
-operation!(ListDevices, "pair.list", Vec<Device>);
 
 /// By id, or by a name that only one device has. `None` is all of them, and every code not yet used.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Revoke {
     pub device: Option<String>,
 }
-operation!(Revoke, "pair.revoke", Vec<Device>);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct UntilRevoked {
     pub id: String,
 }
-operation!(UntilRevoked, "pair.wait", ());
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SetPush {
     pub id: String,
     pub push: Option<Subscription>,
 }
-operation!(SetPush, "pair.push", ());

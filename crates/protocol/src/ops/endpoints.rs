@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Origin, operation};
-use crate::endpoint::{Endpoint, Forward, Route};
+use super::Origin;
+use crate::endpoint::{Forward, Route};
 
 /// It does not dial. The caller's environment is kept in memory, for running the route.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -12,24 +12,20 @@ pub struct AddEndpoint {
     pub route: Route,
     pub origin: Origin,
 }
-operation!(AddEndpoint, "endpoint.add", Endpoint);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RemoveEndpoint {
     pub id: String,
 }
-operation!(RemoveEndpoint, "endpoint.remove", ());
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ListEndpoints {}
-operation!(ListEndpoints, "endpoint.list", Vec<Endpoint>);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TestEndpoint {
     pub id: String,
     pub origin: Origin,
 }
-operation!(TestEndpoint, "endpoint.test", Tested);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Tested {
@@ -45,7 +41,6 @@ pub struct SetForward {
     pub forward: Forward,
     pub is_on: bool,
 }
-operation!(SetForward, "endpoint.forward", Endpoint);
 
 /// Makes the rest of this connection one to a keeper of another machine. It ends when the link
 /// does. If the keeper has gone, a `refused` reply says so first.
@@ -54,4 +49,3 @@ pub struct Relay {
     pub endpoint: String,
     pub uid: String,
 }
-operation!(Relay, "endpoint.relay", ());

@@ -3,7 +3,6 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, operation};
 use crate::keeper::{Survivor, WriteOutcome};
 use crate::launch::Context;
 use crate::screen::Size;
@@ -51,7 +50,6 @@ pub struct Create {
     #[schemars(skip)]
     pub origin: Origin,
 }
-operation!(Create, "terminal.create", Created);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Created {
@@ -82,7 +80,6 @@ pub struct Restart {
     #[schemars(skip)]
     pub origin: Origin,
 }
-operation!(Restart, "terminal.restart", Restarted);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Restarted {
@@ -123,7 +120,6 @@ pub struct Kill {
     /// How long before SIGKILL.
     pub grace_ms: Option<u64>,
 }
-operation!(Kill, "terminal.kill", Killed);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Killed {
@@ -141,7 +137,6 @@ pub struct Remove {
     #[schemars(flatten)]
     pub selection: Selection,
 }
-operation!(Remove, "terminal.remove", Affected);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Affected {
@@ -162,7 +157,6 @@ pub struct Rename {
     pub target: String,
     pub name: String,
 }
-operation!(Rename, "terminal.rename", Labels);
 
 /// Sets or removes a terminal's tags.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -177,7 +171,6 @@ pub struct Tag {
     #[serde(default)]
     pub replace: bool,
 }
-operation!(Tag, "terminal.tag", Labels);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Labels {
@@ -193,7 +186,6 @@ pub struct Resize {
     #[schemars(flatten)]
     pub size: Size,
 }
-operation!(Resize, "terminal.resize", Resized);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Resized {
@@ -208,7 +200,6 @@ pub struct SendInput {
     pub parts: Vec<InputPart>,
     pub patience_ms: u64,
 }
-operation!(SendInput, "terminal.send", InputSent);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -237,20 +228,8 @@ pub struct FeedStdin {
     pub is_end: bool,
 }
 
-impl Operation for FeedStdin {
-    const NAME: &'static str = "terminal.stdin";
-    type Item = ();
-    type Reply = ();
-
-    /// As in any pipe, what has been written is meant to be read, however late.
-    fn only_reads(&self) -> bool {
-        true
-    }
-}
-
 /// Sends SIGINT to the foreground process group, whatever mode the tty is in.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Interrupt {
     pub target: String,
 }
-operation!(Interrupt, "terminal.interrupt", ());

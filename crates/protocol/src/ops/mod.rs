@@ -1,4 +1,4 @@
-//! The daemon's operations. Each is defined once here: its request, what it streams, its reply.
+//! The daemon's operations. Each has its types in a file here, and an entry in `list.rs`.
 //!
 //! A connection carries one operation. The daemon sends a [`Greeting`], the client an
 //! [`Envelope`], and the daemon any number of notes and items, and then a reply or an error.
@@ -8,6 +8,7 @@ mod devices;
 mod endpoints;
 mod lifecycle;
 mod list;
+mod operation;
 mod output;
 mod planning;
 mod pool;
@@ -19,14 +20,13 @@ mod worktrees;
 
 use std::time::Duration;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::agents::*;
 pub use self::devices::*;
 pub use self::endpoints::*;
 pub use self::lifecycle::*;
-pub use self::list::*;
+pub use self::operation::{ALL, Access, ListEntry, Operation};
 pub use self::output::*;
 pub use self::planning::*;
 pub use self::pool::*;
@@ -38,49 +38,6 @@ pub use self::worktrees::*;
 use crate::Error;
 
 pub const PROTOCOL: u32 = 1;
-
-pub trait Operation:
-    InTheList + Serialize + DeserializeOwned + Clone + Send + Sync + 'static
-{
-    const NAME: &'static str;
-    type Item: Serialize + DeserializeOwned + Send + 'static;
-    type Reply: Serialize + DeserializeOwned + Send + 'static;
-
-    /// It changes nothing, beyond marking what it reads as seen, so it does no harm if it is carried
-    /// out after its caller has given up.
-    fn only_reads(&self) -> bool {
-        false
-    }
-
-    /// Changes the request so that sending it again carries on after `item`, or returns false.
-    fn resume_after(&mut self, _item: &Self::Item) -> bool {
-        false
-    }
-
-    /// The time-out, from which a client takes the time gone before it asks again.
-    fn timeout_ms(&mut self) -> Option<&mut u64> {
-        None
-    }
-}
-
-/// Declares an operation that has a reply and nothing to resume. `only_reads` may end it.
-macro_rules! operation {
-    ($request:ty, $name:literal, $reply:ty, streams $item:ty $(, $only_reads:ident)?) => {
-        impl $crate::ops::Operation for $request {
-            const NAME: &'static str = $name;
-            type Item = $item;
-            type Reply = $reply;
-
-            $(fn $only_reads(&self) -> bool {
-                true
-            })?
-        }
-    };
-    ($request:ty, $name:literal, $reply:ty $(, $only_reads:ident)?) => {
-        operation!($request, $name, $reply, streams () $(, $only_reads)?);
-    };
-}
-use operation;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Greeting {

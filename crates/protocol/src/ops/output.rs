@@ -4,10 +4,9 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Selection, operation};
+use super::Selection;
 use crate::gap::{self, Gap};
 use crate::shell::CommandRecord;
-use crate::terminal::Item;
 use crate::text::{Position, StyledText};
 
 pub const MAX_CONTEXT_LINES: usize = 1000;
@@ -30,7 +29,6 @@ pub struct Capture {
     pub ansi: bool,
 }
 // The text is streamed in parts, which the client joins.
-operation!(Capture, "terminal.capture", Captured, streams String, only_reads);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Captured {
@@ -82,7 +80,6 @@ pub struct ListCommands {
     /// Only this many commands, from the end.
     pub last: Option<u64>,
 }
-operation!(ListCommands, "history.commands", Commands, only_reads);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Commands {
@@ -113,7 +110,6 @@ pub struct Search {
     /// Stop after this many matches in each terminal.
     pub max_count: Option<u64>,
 }
-operation!(Search, "history.search", Searched, streams Vec<Match>, only_reads);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Match {
@@ -173,18 +169,10 @@ pub struct Follow {
     pub with_styles: bool,
 }
 
-impl Operation for Follow {
-    const NAME: &'static str = "terminal.follow";
-    type Item = Followed;
-    type Reply = Item;
-
-    fn only_reads(&self) -> bool {
-        true
-    }
-
-    fn resume_after(&mut self, item: &Followed) -> bool {
+impl Follow {
+    /// Changes the request so that a second try starts after `item`.
+    pub(super) fn continue_after(&mut self, item: &Followed) {
         self.from = item.resume;
-        true
     }
 }
 

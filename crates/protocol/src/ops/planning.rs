@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Origin, operation};
+use super::{Operation, Origin};
 use crate::plan::{Card, Commit, EpicItem, Guide, GuideKind, Lane, ProjectItem};
 
 /// Which project is meant, and where the caller is.
@@ -25,7 +25,7 @@ pub trait Scoped: Operation {
 
 /// Declares a request that has a `scope` before its own fields.
 macro_rules! scoped {
-    ($(#[$about:meta])* $request:ident, $name:literal, $reply:ty, { $($fields:tt)* }) => {
+    ($(#[$about:meta])* $request:ident { $($fields:tt)* }) => {
         $(#[$about])*
         #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
         pub struct $request {
@@ -33,7 +33,6 @@ macro_rules! scoped {
             pub scope: Scope,
             $($fields)*
         }
-        operation!($request, $name, $reply);
 
         impl Scoped for $request {
             fn scope(&mut self) -> &mut Scope {
@@ -62,7 +61,7 @@ pub struct Many<T> {
 
 scoped! {
     /// Registers the directory given as `project`.
-    AddProject, "project.add", One<ProjectItem>, {
+    AddProject {
         /// The default is the directory's.
         pub name: Option<String>,
     }
@@ -71,16 +70,15 @@ scoped! {
 /// Lists the registered projects.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ListProjects {}
-operation!(ListProjects, "project.list", Many<ProjectItem>);
 
 scoped! {
     /// Forgets a project. Its files stay.
-    RemoveProject, "project.remove", One<ProjectItem>, {}
+    RemoveProject {}
 }
 
 scoped! {
     /// Lets the epics and commands that came with a project's files run, or no longer.
-    TrustProject, "project.trust", Trusted, {
+    TrustProject {
         /// With none, nothing changes.
         pub trusted: Option<bool>,
     }
@@ -95,7 +93,7 @@ pub struct Trusted {
 
 scoped! {
     /// Shows a project's sessions, files, and git activity.
-    ShowProject, "project.show", ProjectView, {}
+    ShowProject {}
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -115,7 +113,7 @@ pub struct ProjectView {
 
 scoped! {
     /// Mirrors a project's skills and agents to where Claude Code and Codex look for them.
-    SyncProject, "project.sync", Synced, {}
+    SyncProject {}
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -128,7 +126,7 @@ pub struct Synced {
 
 scoped! {
     /// Lists a project's skills, agents and instruction files.
-    ListGuides, "guide.list", Many<Guide>, {
+    ListGuides {
         #[serde(rename = "type")]
         pub kind: Option<GuideKind>,
     }
@@ -137,7 +135,7 @@ scoped! {
 scoped! {
     /// Gives a skill, an agent or an instruction file. One that is missing is made. `text` replaces
     /// its content.
-    EditGuide, "guide.edit", EditedGuide, {
+    EditGuide {
         #[serde(rename = "type")]
         pub kind: GuideKind,
         /// For instructions: CLAUDE.md, AGENTS.md, or the name of a rule.
@@ -154,7 +152,7 @@ pub struct EditedGuide {
 
 scoped! {
     /// Copies a folder that has a SKILL.md into a project's skills.
-    ImportSkill, "skill.import", One<Guide>, {
+    ImportSkill {
         pub path: String,
         /// The default is the folder's.
         pub name: Option<String>,
@@ -163,7 +161,7 @@ scoped! {
 
 scoped! {
     /// Lists agents' sessions with their todos, the latest first, in the pool or not.
-    ShowBoard, "board.show", Many<Card>, {
+    ShowBoard {
         /// Those of every directory.
         #[serde(default)]
         pub all: bool,
@@ -173,14 +171,14 @@ scoped! {
 
 scoped! {
     /// Gives the terminal of a session on the board, and resumes the session if it is not running.
-    OpenCard, "board.open", One<Card>, {
+    OpenCard {
         pub id: String,
     }
 }
 
 scoped! {
     /// Adds an epic to a project's plan.
-    CreateEpic, "epic.create", One<EpicItem>, {
+    CreateEpic {
         pub title: String,
         /// Markdown, with the scope and notes.
         #[serde(default)]
@@ -195,7 +193,7 @@ scoped! {
 
 scoped! {
     /// Changes those fields of an epic that are given.
-    EditEpic, "epic.edit", One<EpicItem>, {
+    EditEpic {
         pub id: String,
         pub title: Option<String>,
         pub body: Option<String>,
@@ -207,21 +205,21 @@ scoped! {
 
 scoped! {
     /// Lists a project's epics.
-    ListEpics, "epic.list", Many<EpicItem>, {
+    ListEpics {
         pub status: Option<Lane>,
     }
 }
 
 scoped! {
     /// Shows one epic.
-    ShowEpic, "epic.show", One<EpicItem>, {
+    ShowEpic {
         pub id: String,
     }
 }
 
 scoped! {
     /// Gives an epic to a session.
-    AssignEpic, "epic.assign", One<EpicItem>, {
+    AssignEpic {
         pub id: String,
         /// A terminal's id, or a session's id from the board.
         pub owner: String,
@@ -233,7 +231,7 @@ scoped! {
 
 scoped! {
     /// Moves an epic to another lane. Before `completed`, its check is run and must pass.
-    SetEpicStatus, "epic.status", One<EpicItem>, {
+    SetEpicStatus {
         pub id: String,
         pub status: Lane,
         #[serde(default)]
@@ -244,14 +242,14 @@ scoped! {
 
 scoped! {
     /// Makes an epic open again, with no owner.
-    ReopenEpic, "epic.reopen", One<EpicItem>, {
+    ReopenEpic {
         pub id: String,
     }
 }
 
 scoped! {
     /// Starts open epics as they become ready, each with a new agent in a worktree of its own.
-    RunEpics, "epic.run", Many<EpicItem>, {
+    RunEpics {
         /// The default is all that are open.
         #[serde(default)]
         pub ids: Vec<String>,
@@ -277,16 +275,6 @@ pub struct WaitEpics {
     pub timeout_ms: Option<u64>,
 }
 
-impl Operation for WaitEpics {
-    const NAME: &'static str = "epic.wait";
-    type Item = ();
-    type Reply = AwaitedEpics;
-
-    fn timeout_ms(&mut self) -> Option<&mut u64> {
-        self.timeout_ms.as_mut()
-    }
-}
-
 impl Scoped for WaitEpics {
     fn scope(&mut self) -> &mut Scope {
         &mut self.scope
@@ -301,7 +289,7 @@ pub struct AwaitedEpics {
 
 scoped! {
     /// Has a session take up the epics that are assigned to it, or no longer.
-    SetAutoResume, "epic.auto_resume", One<Card>, {
+    SetAutoResume {
         /// A terminal's id, or a session's id from the board.
         pub id: String,
         pub enabled: bool,
@@ -313,4 +301,3 @@ scoped! {
 pub struct AwaitPlans {
     pub seen: Option<u64>,
 }
-operation!(AwaitPlans, "plans.await", u64);

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Killed, Selection, operation};
+use super::Selection;
 use crate::Error;
 use crate::terminal::{Filter, Item, LOCAL};
 
@@ -14,7 +14,6 @@ pub struct List {
     #[schemars(flatten)]
     pub filter: Filter,
 }
-operation!(List, "terminal.list", Listed, only_reads);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Listed {
@@ -28,7 +27,6 @@ pub struct Listed {
 pub struct Show {
     pub target: String,
 }
-operation!(Show, "terminal.show", Shown, only_reads);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Shown {
@@ -43,7 +41,6 @@ pub struct Locate {
     #[serde(default)]
     pub is_peek: bool,
 }
-operation!(Locate, "terminal.locate", Located, only_reads);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Located {
@@ -72,7 +69,6 @@ pub struct Prune {
     pub older_than_ms: Option<u64>,
     pub dry_run: bool,
 }
-operation!(Prune, "history.prune", Pruned);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Pruned {
@@ -128,7 +124,6 @@ pub struct DiskUse {
 /// Says which daemon answers, and how many terminals it has.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Status {}
-operation!(Status, "daemon.status", DaemonInfo, only_reads);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct DaemonInfo {
@@ -144,12 +139,10 @@ pub struct DaemonInfo {
 pub struct Stop {
     pub kill_terminals: bool,
 }
-operation!(Stop, "daemon.stop", Killed);
 
 /// What only the daemon can tell `doctor`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Examine {}
-operation!(Examine, "daemon.examine", Examined);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Examined {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Listed, Operation, Origin, operation};
+use super::Origin;
 use crate::Error;
 use crate::session::{Session, Template};
 use crate::terminal::Tags;
@@ -13,25 +13,6 @@ pub const MAX_PROMPT_BYTES: usize = 256 << 10;
 pub fn prompt_too_large() -> Error {
     Error::usage("the prompt is larger than 256 KiB")
         .hint("write it to a file, and ask the agent to read that")
-}
-
-/// Declares an operation with a `timeout_ms`.
-macro_rules! waits {
-    ($request:ty, $name:literal, $reply:ty $(, $only_reads:ident)?) => {
-        impl Operation for $request {
-            const NAME: &'static str = $name;
-            type Item = ();
-            type Reply = $reply;
-
-            $(fn $only_reads(&self) -> bool {
-                true
-            })?
-
-            fn timeout_ms(&mut self) -> Option<&mut u64> {
-                self.timeout_ms.as_mut()
-            }
-        }
-    };
 }
 
 /// Starts an agent or another program, and returns when it is ready and has taken the prompt.
@@ -64,7 +45,6 @@ pub struct OpenSession {
     #[schemars(skip)]
     pub origin: Origin,
 }
-waits!(OpenSession, "session.open", Session);
 
 /// Sends one prompt, once. It is queued while a turn runs, and never typed into a dialog.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -81,7 +61,6 @@ pub struct SendPrompt {
     pub command: bool,
     pub timeout_ms: Option<u64>,
 }
-waits!(SendPrompt, "session.send", Session);
 
 /// Gives the outcome and reply of the last prompt, or with none, waits until the session settles.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -97,7 +76,6 @@ pub struct WaitSessions {
     #[schemars(skip)]
     pub alias: Option<String>,
 }
-waits!(WaitSessions, "session.wait", Sessions, only_reads);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Sessions {
@@ -125,15 +103,10 @@ pub struct Answer {
     pub keys: Vec<String>,
 }
 
-impl Operation for Answer {
-    const NAME: &'static str = "session.answer";
-    /// The question's id, so that a second try cannot answer the next one.
-    type Item = String;
-    type Reply = Session;
-
-    fn resume_after(&mut self, question: &String) -> bool {
-        self.question = Some(question.clone());
-        true
+impl Answer {
+    /// Keeps the id of the question, so that a second try cannot answer the next one.
+    pub(super) fn continue_after(&mut self, question: &str) {
+        self.question = Some(question.to_owned());
     }
 }
 
@@ -149,21 +122,18 @@ pub struct ReadSession {
     /// Only what came after an earlier result's `cursor`.
     pub since: Option<String>,
 }
-operation!(ReadSession, "session.read", Session, only_reads);
 
 /// Stops the turn that is under way.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct InterruptTurn {
     pub target: String,
 }
-operation!(InterruptTurn, "session.interrupt", Session);
 
 /// Lists the prompts that wait to be typed, in their order.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ReadQueue {
     pub target: String,
 }
-operation!(ReadQueue, "session.queue", Queue, only_reads);
 
 /// Takes prompts out of the queue, so that they are never sent.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -176,14 +146,12 @@ pub struct CancelPrompts {
     #[serde(default)]
     pub all: bool,
 }
-operation!(CancelPrompts, "session.cancel", Queue);
 
 /// Lets the prompts that the person's interrupt has held go on. Only the person may.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ContinueQueue {
     pub target: String,
 }
-operation!(ContinueQueue, "session.continue", Queue);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Queue {
@@ -212,35 +180,30 @@ pub struct Resume {
     #[schemars(skip)]
     pub origin: Origin,
 }
-waits!(Resume, "session.resume", Session);
 
 /// Asks the person to look at a session.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Focus {
     pub target: String,
 }
-operation!(Focus, "session.focus", Session);
 
 /// Ends the session's program. Its history is kept, and an agent can be resumed.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Close {
     pub target: String,
 }
-operation!(Close, "session.close", Session);
 
 /// Hands a session to the person. It keeps running, and no agent may touch it again.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Release {
     pub target: String,
 }
-operation!(Release, "session.release", Session);
 
 /// Lets agents drive a released session again. Only the person may.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Delegate {
     pub target: String,
 }
-operation!(Delegate, "session.delegate", Session);
 
 /// Lists the terminals that hold an agent, or have been driven as sessions.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -251,7 +214,6 @@ pub struct ListSessions {
     #[serde(default)]
     pub all_endpoints: bool,
 }
-operation!(ListSessions, "session.list", Listed, only_reads);
 
 /// Lists the templates with which a session can be opened.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -259,7 +221,6 @@ pub struct ListTemplates {
     /// Ask this machine, in place of the local one.
     pub endpoint: Option<String>,
 }
-operation!(ListTemplates, "session.templates", Templates, only_reads);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Templates {
@@ -272,7 +233,6 @@ pub struct PlanRestore {
     /// Ask this machine, in place of the local one.
     pub endpoint: Option<String>,
 }
-operation!(PlanRestore, "restore.plan", RestorePlan, only_reads);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RestorePlan {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Origin, operation};
+use super::Origin;
 use crate::Bytes;
 
 pub const MAX_BUFFER_BYTES: usize = 1 << 20;
@@ -17,7 +17,6 @@ pub struct Tmux {
     pub stdin: Bytes,
     pub origin: Origin,
 }
-operation!(Tmux, "teams.tmux", TmuxOutput);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct TmuxOutput {

@@ -3,10 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{InboxItem, Need, operation};
+use super::{InboxItem, Need};
 use crate::agent::{AgentRequest, Outcome, RequestFormat};
 use crate::endpoint::Endpoint;
-use crate::keeper::Frame;
 use crate::layout::{Change, Layout};
 use crate::terminal::Item;
 use crate::text::{StyledText, visible};
@@ -16,7 +15,6 @@ pub const MAX_PAGE_LINES: u64 = 5000;
 /// Streams the whole pool, and then each change to it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Watch {}
-operation!(Watch, "pool.watch", (), streams Overview, only_reads);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Overview {
@@ -87,7 +85,6 @@ pub struct Gist {
     #[serde(default)]
     pub item_id: Option<String>,
 }
-operation!(Gist, "terminal.gist", GistText, only_reads);
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct GistText {
@@ -156,14 +153,12 @@ impl GistLine {
 pub struct Arrange {
     pub changes: Vec<Change>,
 }
-operation!(Arrange, "layout.arrange", Layout);
 
 /// Gives the whole screen as one frame, also of a terminal that has ended.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LastFrame {
     pub target: String,
 }
-operation!(LastFrame, "terminal.frame", Option<Frame>, only_reads);
 
 /// Reads a page of a terminal's scroll: its numbered lines and then, under the numbers that follow,
 /// a full-screen agent's conversation and the alternate screen.
@@ -174,7 +169,6 @@ pub struct ReadPage {
     pub from: Option<u64>,
     pub count: u64,
 }
-operation!(ReadPage, "scroll.read", Page, only_reads);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Page {
@@ -196,4 +190,3 @@ pub struct FindLine {
     pub from: u64,
     pub backward: bool,
 }
-operation!(FindLine, "scroll.find", Option<u64>, only_reads);

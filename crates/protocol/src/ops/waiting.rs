@@ -3,7 +3,6 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Operation;
 use crate::event::Event;
 use crate::terminal::State;
 
@@ -20,20 +19,6 @@ pub struct Wait {
 pub enum Until {
     State(State),
     Match { pattern: String, since: Option<String> },
-}
-
-impl Operation for Wait {
-    const NAME: &'static str = "terminal.wait";
-    type Item = ();
-    type Reply = Waited;
-
-    fn only_reads(&self) -> bool {
-        true
-    }
-
-    fn timeout_ms(&mut self) -> Option<&mut u64> {
-        self.timeout_ms.as_mut()
-    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -88,16 +73,9 @@ pub enum EventsItem {
     Event(Box<Event>),
 }
 
-impl Operation for Events {
-    const NAME: &'static str = "terminal.events";
-    type Item = EventsItem;
-    type Reply = ();
-
-    fn only_reads(&self) -> bool {
-        true
-    }
-
-    fn resume_after(&mut self, item: &EventsItem) -> bool {
+impl Events {
+    /// Changes the request so that a second try starts after `item`.
+    pub(super) fn continue_after(&mut self, item: &EventsItem) {
         match item {
             EventsItem::Subscribed { since, pinned } => {
                 self.since = Some(*since);
@@ -108,10 +86,5 @@ impl Operation for Events {
                 self.count = self.count.map(|count| count.saturating_sub(1));
             }
         }
-        true
-    }
-
-    fn timeout_ms(&mut self) -> Option<&mut u64> {
-        self.timeout_ms.as_mut()
     }
 }

@@ -4,12 +4,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::planning::scoped;
-use super::{Many, One, Scope, Scoped, operation};
+use super::{Scope, Scoped};
 use crate::plan::{TreeState, Worktree};
 
 scoped! {
     /// Makes a git worktree on a new branch, and sets it up.
-    CreateWorktree, "worktree.create", One<Worktree>, {
+    CreateWorktree {
         pub name: String,
         /// `claude` gives the branch `cc/NAME`, and `codex` gives `cx/NAME`.
         pub engine: Option<String>,
@@ -18,7 +18,7 @@ scoped! {
 
 scoped! {
     /// Lists a project's worktrees.
-    ListWorktrees, "worktree.list", Many<Worktree>, {
+    ListWorktrees {
         /// Those that were removed in the last 30 days, instead.
         #[serde(default)]
         pub removed: bool,
@@ -27,7 +27,7 @@ scoped! {
 
 scoped! {
     /// Shows a worktree's committed, uncommitted and untracked work against its base.
-    DiffWorktree, "worktree.diff", Difference, {
+    DiffWorktree {
         pub name: String,
         /// Only the files, and how much each has changed.
         #[serde(default)]
@@ -44,7 +44,7 @@ pub struct Difference {
 
 scoped! {
     /// Merges a worktree with its base, runs the checks on the result, and lands that. A conflict or a failed check changes nothing.
-    LandWorktree, "worktree.land", Landed, {
+    LandWorktree {
         pub name: String,
         /// Make one commit of it.
         #[serde(default)]
@@ -91,7 +91,7 @@ impl Landed {
 
 scoped! {
     /// Removes worktrees that ttypool made, with their branches, unless work would be lost.
-    RemoveWorktrees, "worktree.remove", Many<Worktree>, {
+    RemoveWorktrees {
         #[serde(default)]
         pub names: Vec<String>,
         /// All that have landed.
@@ -105,7 +105,7 @@ scoped! {
 
 scoped! {
     /// Brings back a removed worktree as it was, with its branch and its uncommitted work.
-    RestoreWorktree, "worktree.restore", One<Worktree>, {
+    RestoreWorktree {
         /// Its name, which means the last that had it, or the ref under which it is kept.
         pub name: String,
         /// Another name for it, if its own is in use.
