@@ -10,15 +10,14 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::mpsc;
+use ttypool_pool::hold::{self, HideHeld};
+use ttypool_pool::{Call, Feature, Perform, Pool, Provides, Terminal};
 use ttypool_protocol::ops::{self, Envelope, Note, Operation, Response};
 use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Error, Result, wire};
+use ttypool_remote::{Endpoints, Routed, Routing};
 
-use crate::Pool;
-use crate::hold::{self, HideHeld};
-use crate::ops::Call;
-use crate::registry::Terminal;
-use crate::remote::Routed;
+use crate::features::Features;
 
 /// One client's connection.
 pub struct Client {
@@ -41,22 +40,25 @@ impl Client {
         self.send(Response::<(), ()>::Error(error)).await;
     }
 
-    pub async fn perform<Op: Routed + HideHeld>(
+    pub async fn perform<Op: Perform<F> + Routed + HideHeld, F: Feature>(
         &mut self,
-        pool: Arc<Pool>,
+        features: &Arc<Features>,
         mut request: Op,
         envelope: Envelope<&RawValue>,
-    ) {
+    ) where
+        Features: Provides<F>,
+    {
+        let Features { pool, endpoints, .. } = &**features;
         let Envelope { caller, request_id, is_retry, is_relayed, ssh_agent, takes_notes, .. } =
             envelope;
-        pool.endpoints.note_ssh_agent(ssh_agent);
+        endpoints.note_ssh_agent(ssh_agent);
         if [ops::List::NAME, ops::Show::NAME, ops::Tag::NAME, ops::Rename::NAME].contains(&Op::NAME)
         {
-            outwait_starts(&pool).await;
+            outwait_starts(pool).await;
         }
         let mut earlier = None;
         if is_relayed && !request.may_arrive_late() {
-            earlier = Some(pool.endpoints.earlier_tries.of(Op::NAME, &request_id).await);
+            earlier = Some(endpoints.earlier_tries.of(Op::NAME, &request_id).await);
         }
         if let Some(earlier) = &earlier {
             if let Some(reply) = &earlier.reply {
@@ -69,7 +71,7 @@ impl Client {
         let (items, streamed) = mpsc::channel(2);
         let (notes, noted) = mpsc::channel(2);
         let call = Call {
-            pool: Arc::clone(&pool),
+            pool: Arc::clone(pool),
             caller,
             request_id,
             is_retry,
@@ -77,7 +79,7 @@ impl Client {
             items,
             notes: Some(notes),
         };
-        let Resolved { notes, terminals } = match resolve_names(&mut request, &call) {
+        let Resolved { notes, terminals } = match resolve_names(&mut request, &call, endpoints) {
             Ok(resolved) => resolved,
             Err(error) => return self.refuse(error).await,
         };
@@ -96,32 +98,41 @@ impl Client {
         }
 
         let answer = Answer { streamed, noted, takes_notes, terminals };
-        let Some(result) = self.carry_out(request, call, answer).await else { return };
+        let routing = Routing {
+            endpoints: Arc::clone(endpoints),
+            feature: Arc::clone(features.feature()),
+            call,
+        };
+        let Some(result) = self.carry_out(request, routing, answer).await else { return };
         if let (Some(mut earlier), Ok(reply)) = (earlier, &result) {
             earlier.reply = serde_json::value::to_raw_value(reply).ok();
         }
         let stops = Op::STOPS_DAEMON && result.is_ok();
         self.send(result.map_or_else(Response::<(), _>::Error, Response::Reply)).await;
         if stops {
-            pool.stop.notify_one();
+            pool.stop();
         }
     }
 
     /// `None` if the operation has ended with its client.
-    async fn carry_out<Op: Routed + HideHeld>(
+    async fn carry_out<Op: Perform<F> + Routed + HideHeld, F: Feature>(
         &mut self,
         request: Op,
-        call: Call<Op>,
+        routing: Routing<Op, F>,
         answer: Answer<Op>,
     ) -> Option<Result<Op::Reply>> {
         let Answer { mut streamed, mut noted, takes_notes, terminals } = answer;
-        let pool = Arc::clone(&call.pool);
-        let caller = call.caller.clone();
+        let pool = Arc::clone(&routing.call.pool);
+        let caller = routing.call.caller.clone();
         let only_reads = request.only_reads();
         let mut work = std::pin::pin!(async {
             // The client and the hold are watched for as long as any sender of items lives.
-            let _items = call.items.clone();
-            if call.is_relayed { request.arrive(call).await } else { request.route(call).await }
+            let _items = routing.call.items.clone();
+            if routing.call.is_relayed {
+                request.arrive(routing).await
+            } else {
+                request.route(routing).await
+            }
         });
         let mut result = None;
         let passing_on = async {
@@ -139,12 +150,12 @@ impl Client {
                     },
                 };
                 if Op::SYNCS {
-                    pool.registry.durability.sync_urgent().await;
+                    pool.sync_urgent().await;
                 }
                 match response {
                     Response::Note(_) if !takes_notes => {}
                     Response::Item(mut item) if !caller.is_person => {
-                        Op::hide_in_item(&mut item, &pool.registry);
+                        Op::hide_in_item(&mut item, pool.registry());
                         self.send(Response::<_, ()>::Item(item)).await;
                     }
                     response => drop(self.send(response).await),
@@ -165,13 +176,12 @@ impl Client {
             (Some(result), _) => result,
             (None, _) => work.await,
         };
-        let durability = &pool.registry.durability;
         if Op::SYNCS && !only_reads && result.is_ok() {
-            if let Err(error) = durability.sync_all().await {
+            if let Err(error) = pool.sync_all().await {
                 return Some(Err(error));
             }
         } else if Op::SYNCS {
-            durability.sync_urgent().await;
+            pool.sync_urgent().await;
         }
         Some(result.and_then(|mut reply| {
             if let Err(refusal) = terminals.iter().try_for_each(|terminal| terminal.admit(&caller))
@@ -180,7 +190,7 @@ impl Client {
                 return Err(if only_reads { refusal } else { Error { message, ..refusal } });
             }
             if !caller.is_person {
-                Op::hide_in_reply(&mut reply, &pool.registry);
+                Op::hide_in_reply(&mut reply, pool.registry());
             }
             Ok(reply)
         }))
@@ -212,22 +222,29 @@ struct Resolved {
 /// Pins each name in `request` to the terminal that has it now, and refuses one that the person
 /// holds. Another machine does the same for its own terminals. An unknown name is left for the
 /// operation to report, since to a second try of `remove` it is no failure.
-fn resolve_names<Op: Routed>(request: &mut Op, call: &Call<Op>) -> Result<Resolved> {
+fn resolve_names<Op: Perform<F>, F>(
+    request: &mut Op,
+    call: &Call<Op>,
+    endpoints: &Endpoints,
+) -> Result<Resolved> {
     let endpoint = request.endpoint_of_targets().filter(|id| *id != LOCAL).map(str::to_owned);
     let mut resolved = Resolved::default();
     for target in request.targets_mut() {
-        let elsewhere =
-            if call.is_relayed { None } else { call.far_target(target, endpoint.as_deref()) };
+        let elsewhere = if call.is_relayed {
+            None
+        } else {
+            endpoints.far_target(target, endpoint.as_deref(), &call.caller)
+        };
         let pinned = if let Some(far_target) = elsewhere {
             far_target
-        } else if let Ok(terminal) = call.pool.registry.find_even_if_held(target, &call.caller) {
+        } else if let Ok(terminal) = call.pool.registry().find_even_if_held(target, &call.caller) {
             let pinned = terminal.pinned_target();
             if !Op::STARTS_HOLD {
                 terminal.admit(&call.caller)?;
                 resolved.terminals.push(terminal);
             }
             pinned
-        } else if let Some(error) = call.pool.retention.explain_missing(target)
+        } else if let Some(error) = call.pool.explain_missing(target)
             && !call.is_retry
         {
             return Err(error);
@@ -245,7 +262,7 @@ fn resolve_names<Op: Routed>(request: &mut Op, call: &Call<Op>) -> Result<Resolv
 /// A program may ask about its own terminal before its start has been recorded.
 async fn outwait_starts(pool: &Pool) {
     let started = async {
-        for terminal in pool.registry.unstarted() {
+        for terminal in pool.registry().unstarted() {
             terminal.until(|record| record.launching.is_none()).await;
         }
     };

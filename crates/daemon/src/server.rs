@@ -9,14 +9,15 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt};
 use tokio::net::UnixListener;
 use tokio::time::Instant;
 use ttypool_os::socket;
+use ttypool_pool::hold::HideHeld;
+use ttypool_pool::{Feature, Perform, Provides, log, open_files};
 use ttypool_protocol::ops::{self, Envelope, Greeting, Operation};
 use ttypool_protocol::wire::MAX_REQUEST_BYTES;
 use ttypool_protocol::{Error, VERSION};
+use ttypool_remote::Routed;
 
-use crate::hold::HideHeld;
-use crate::remote::{self, Routed};
+use crate::features::Features;
 use crate::request::Client;
-use crate::{Pool, log, open_files};
 
 /// Another machine sends a change as soon as it has our greeting. One that takes longer than this
 /// has lain in a stalled link, and its caller may have given up.
@@ -24,7 +25,7 @@ const MAX_LINK_DELAY: Duration = Duration::from_secs(3);
 
 const ACCEPT_RETRY_PAUSE: Duration = Duration::from_millis(100);
 
-pub async fn accept_for_ever(pool: &Arc<Pool>, listener: &UnixListener) {
+pub async fn accept_for_ever(features: &Arc<Features>, listener: &UnixListener) {
     // When every file is in use, closing this one makes room to tell a client so.
     let open_spare = || File::open("/dev/null").ok();
     let mut spare = open_spare();
@@ -35,7 +36,7 @@ pub async fn accept_for_ever(pool: &Arc<Pool>, listener: &UnixListener) {
                 is_failing = false;
                 spare = spare.or_else(open_spare);
                 let is_out_of_files = spare.is_none();
-                tokio::spawn(serve(Client::new(stream), Arc::clone(pool), is_out_of_files));
+                tokio::spawn(serve(Client::new(stream), Arc::clone(features), is_out_of_files));
             }
             Ok(_) => log("refused a connection from another user"),
             Err(_) if spare.take().is_some() => {}
@@ -49,7 +50,7 @@ pub async fn accept_for_ever(pool: &Arc<Pool>, listener: &UnixListener) {
     }
 }
 
-async fn serve(mut client: Client, pool: Arc<Pool>, is_out_of_files: bool) {
+async fn serve(mut client: Client, features: Arc<Features>, is_out_of_files: bool) {
     let greeting =
         Greeting { ttypool: VERSION.to_owned(), protocol: ops::PROTOCOL, pid: std::process::id() };
     // A client that has given up has been told no, so what it had asked must not be done.
@@ -76,14 +77,15 @@ async fn serve(mut client: Client, pool: Arc<Pool>, is_out_of_files: bool) {
     if is_out_of_files && ![ops::Status::NAME, ops::Stop::NAME].contains(&envelope.op.as_str()) {
         return client.refuse(open_files::exhausted()).await;
     }
-    envelope.caller = pool.true_caller(envelope.caller, envelope.terminal.as_deref()).await;
+    envelope.caller =
+        features.pool.true_caller(envelope.caller, envelope.terminal.as_deref()).await;
     macro_rules! dispatch {
         (@handler Relay) => { relay };
-        (@handler $operation:ident) => { perform::<ops::$operation> };
+        (@handler $operation:ident) => { perform::<ops::$operation, _> };
         ($($operation:ident $name:literal -> $reply:ty { $($keys:tt)* })*) => {
             match envelope.op.as_str() {
                 $($name => {
-                    Box::pin(dispatch!(@handler $operation)(client, pool, envelope)).await;
+                    Box::pin(dispatch!(@handler $operation)(client, features, envelope)).await;
                 })*
                 unknown => client.refuse(too_old(format!("has no operation {unknown:?}"))).await,
             }
@@ -92,23 +94,26 @@ async fn serve(mut client: Client, pool: Arc<Pool>, is_out_of_files: bool) {
     ttypool_protocol::with_operations!(dispatch);
 }
 
-async fn perform<Op: Routed + HideHeld>(
+/// The compiler finds `F`, since each operation has one handler.
+async fn perform<Op: Perform<F> + Routed + HideHeld, F: Feature>(
     mut client: Client,
-    pool: Arc<Pool>,
+    features: Arc<Features>,
     envelope: Envelope<&RawValue>,
-) {
+) where
+    Features: Provides<F>,
+{
     match serde_json::from_str::<Op>(envelope.args.get()) {
-        Ok(request) => client.perform(pool, request, envelope).await,
+        Ok(request) => client.perform(&features, request, envelope).await,
         Err(error) => client.refuse(unreadable(&error)).await,
     }
 }
 
 /// This operation takes over the connection.
-async fn relay(mut client: Client, pool: Arc<Pool>, envelope: Envelope<&RawValue>) {
+async fn relay(mut client: Client, features: Arc<Features>, envelope: Envelope<&RawValue>) {
     match serde_json::from_str(envelope.args.get()) {
         Ok(request) => {
             let viewer = tokio::io::join(client.reader, client.writer);
-            remote::relay(pool, envelope.caller, request, viewer).await;
+            ttypool_remote::relay(&features.endpoints, envelope.caller, request, viewer).await;
         }
         Err(error) => client.refuse(unreadable(&error)).await,
     }

@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::net::UnixListener;
@@ -10,15 +9,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use ttypool_config::Places;
 use ttypool_os::process::{self, Forked, Role};
 use ttypool_os::{limits, lock, signals, socket};
+use ttypool_pool::{Record, log, log_file, open_files};
 use ttypool_protocol::{Code, Error, Result, VERSION, wire};
 
-use crate::document::Document;
-use crate::ops::team;
-use crate::record::Record;
-use crate::registry::Registry;
-use crate::remote::Endpoints;
-use crate::session::{Handle, sender};
-use crate::{Pool, launch, log, logging, notify, open_files, planning, retention, server, watch};
+use crate::features::Features;
+use crate::{logging, server};
 
 /// For a daemon that is on its way out.
 const LOCK_PATIENCE: Duration = Duration::from_secs(3);
@@ -66,7 +61,7 @@ fn run<T>(
             .hint("`ttypool daemon status` names it; if that fails, end the ttypool-daemon process")
     })?;
     if log_to_file {
-        let _ = logging::open_file(&places);
+        let _ = log_file::open(&places);
     }
     logging::start();
     let runtime = tokio::runtime::Builder::new_current_thread()
@@ -83,50 +78,24 @@ fn run<T>(
 }
 
 async fn serve<T>(places: Places, beside: Beside<'_, T>, on_ready: impl FnOnce()) -> Result<()> {
-    let registry = Registry::open(places.registry()).await?;
-    let socket = places.daemon_socket()?;
+    let features = Features::open(places).await?;
+    let pool = &features.pool;
+    let socket = pool.places().daemon_socket()?;
     let listener = socket::listen(&socket).and_then(UnixListener::from_std);
     let listener = listener
         .map_err(|error| Error::failed(format_args!("listen on {}", socket.display()), error))?;
     let mut terminate = signal(SignalKind::terminate())
         .map_err(|error| Error::failed("watch for SIGTERM", error))?;
-    let (agents, problems) = ttypool_integration::load_agents(&places);
-    problems.into_iter().for_each(log);
-    let pool = Arc::new(Pool {
-        agents,
-        endpoints: Endpoints::open(&registry).await?,
-        devices: Document::open(&registry, "devices").await?,
-        teams: team::Teams::open(&registry).await?,
-        layout: Document::open(&registry, "layout").await?.without_syncing(),
-        retention: retention::Retention::open(&registry).await?,
-        planner: planning::Planner::open(&registry).await?,
-        spawner: launch::Spawner::default(),
-        started_at: ttypool_protocol::now(),
-        notifications: Default::default(),
-        stop: Default::default(),
-        places,
-        registry,
-    });
-    watch::adopt_keepers(&pool).await;
-    for terminal in pool.registry.all() {
-        notify::consider(&pool, &terminal);
-        team::consider(&pool, &terminal);
-        sender::start(&Handle { pool: Arc::clone(&pool), terminal });
-    }
-    pool.start_endpoints().await;
-    let count = pool.registry.visible().len();
+    features.start().await;
+    let count = pool.registry().visible().len();
     log(format_args!("daemon {VERSION} started as pid {}; terminals: {count}", std::process::id()));
-    let running = pool.registry.visible().iter().filter(|t| t.read(Record::is_running)).count();
+    let running = pool.registry().visible().iter().filter(|t| t.read(Record::is_running)).count();
     open_files::problem(running).into_iter().for_each(log);
-    let _beside: Vec<_> = beside.iter().map(|start| start(&pool.places).map_err(log)).collect();
+    let _beside: Vec<_> = beside.iter().map(|start| start(pool.places()).map_err(log)).collect();
     on_ready();
     tokio::select! {
-        () = server::accept_for_ever(&pool, &listener) => {}
-        () = pool.registry.keep_saving() => {}
-        () = pool.registry.durability.keep_syncing() => {}
-        () = retention::keep_within_bound(&pool) => {}
-        () = planning::review::keep_reviewing(&pool) => {}
-        () = pool.stop.notified() => {}
+        () = server::accept_for_ever(&features, &listener) => {}
+        () = features.run() => {}
         _ = terminate.recv() => {}
     }
     let _ = fs::remove_file(socket);

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::definition::Rule;
 
 /// The values at `path`, as text. See [`crate::definition::Hooks`].
-pub(crate) fn select(value: &Value, path: &str) -> Vec<String> {
+pub fn select(value: &Value, path: &str) -> Vec<String> {
     let at = |path: &str| {
         let found = path.split('.').fold(vec![value], |values, step| {
             values.into_iter().flat_map(|value| children(value, step)).collect()

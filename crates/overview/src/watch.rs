@@ -1,0 +1,129 @@
+//! The pool as a stream of changes, for the workbench.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use ttypool_pool::{Call, Perform, Record, blocking};
+use ttypool_protocol::Result;
+use ttypool_protocol::ops::{Overview, Tile, Watch};
+use ttypool_protocol::terminal::{Item, LOCAL};
+
+use crate::{Views, repository};
+
+/// Changes that come faster are told together.
+const INTERVAL: Duration = Duration::from_millis(20);
+
+impl Perform<Views> for Watch {
+    const ENDS_WITH_CLIENT: bool = true;
+
+    async fn perform(self, views: &Arc<Views>, call: Call<Self>) -> Result<()> {
+        stream(views, call).await
+    }
+}
+
+/// What the watcher has, by each terminal's endpoint and uid.
+type Told = HashMap<(String, String), Tile>;
+
+fn key(tile: &Tile) -> (String, String) {
+    (tile.item.endpoint_id.clone(), tile.uid.clone())
+}
+
+async fn stream(views: &Views, call: Call<Watch>) -> Result<()> {
+    let registry = call.pool.registry();
+    let endpoints = &views.endpoints;
+    let with_endpoints = !call.is_relayed;
+    if with_endpoints {
+        endpoints.connect_all();
+    }
+    let (mut revision, mut layout, mut far) =
+        (registry.revision(), call.pool.watch_layout(), endpoints.subscribe());
+    let (mut told, mut seen, mut layout_told, mut endpoints_told) = (Told::new(), 0, None, None);
+    let (mut runs, mut given_up_told) = (views.scheduler.watch_runs(), None);
+    let mut is_far_new = with_endpoints;
+    loop {
+        let arranged = layout.borrow_and_update().clone();
+        let before = std::mem::replace(&mut seen, *revision.borrow_and_update());
+        let fresh = |record: &Record| {
+            (record.revision > before && record.is_visible()).then(|| tile(record))
+        };
+        let fresh = registry.all().iter().filter_map(|terminal| terminal.read(fresh)).collect();
+        let mut tiles = blocking(|| Ok(with_checkouts(fresh))).await?;
+        let layout_news =
+            (layout_told.replace(arranged.revision) != Some(arranged.revision)).then_some(arranged);
+        let given_up = Some(views.scheduler.stuck_without_terminal())
+            .filter(|now| given_up_told.replace(now.clone()).as_ref() != Some(now));
+        let mut news = Overview { layout: layout_news, given_up, ..Overview::default() };
+        let far_tiles = is_far_new.then(|| endpoints.tiles());
+        let far_keys: Option<HashSet<_>> =
+            far_tiles.as_ref().map(|tiles| tiles.iter().map(key).collect());
+        let is_gone = |own: &(String, String), _: &mut Tile| match own.0 == LOCAL {
+            true => registry.by_uid(&own.1).is_none(),
+            false => far_keys.as_ref().is_some_and(|keys| !keys.contains(own)),
+        };
+        news.removed.extend(told.extract_if(is_gone).map(|(_, tile)| tile.item.target));
+        if let Some(far_tiles) = far_tiles {
+            tiles.extend(far_tiles);
+            news.endpoints = Some(endpoints.describe())
+                .filter(|now| endpoints_told.replace(now.clone()).as_ref() != Some(now));
+        }
+        for tile in tiles {
+            let old = told.insert(key(&tile), tile.clone());
+            if old.as_ref() != Some(&tile) {
+                news.removed
+                    .extend(old.map(|old| old.item.target).filter(|old| *old != tile.item.target));
+                news.changed.push(tile);
+            }
+        }
+        if !news.removed.is_empty()
+            || !news.changed.is_empty()
+            || news.layout.is_some()
+            || news.endpoints.is_some()
+            || news.given_up.is_some()
+        {
+            let _ = call.items.send(news).await;
+        }
+        tokio::time::sleep(INTERVAL).await;
+        is_far_new = tokio::select! {
+            _ = far.changed(), if with_endpoints => true,
+            _ = revision.changed() => false,
+            _ = layout.changed() => false,
+            _ = runs.changed() => false,
+        };
+    }
+}
+
+fn tile(record: &Record) -> Tile {
+    let conversation = record.tracker().conversation();
+    let agents_directory = conversation.filter(|c| !c.has_left).and_then(|c| c.cwd.as_ref());
+    let needed = record.inbox_item();
+    Tile {
+        item: Item { last_output_at: None, ..record.item() },
+        uid: record.uid.clone(),
+        need: needed.as_ref().map(|item| item.status),
+        item_id: needed.as_ref().map(|item| item.id.clone()),
+        outcome: needed.as_ref().and_then(|item| item.outcome),
+        reason: needed.and_then(|item| item.reason),
+        request_count: record.tracker().request_entries().len(),
+        is_unseen: record.has_unseen_end(),
+        since: record.status_since(),
+        directory: agents_directory.or(record.shell_cwd.as_ref()).unwrap_or(&record.cwd).clone(),
+        project: String::new(),
+        branch: None,
+        notice: record.standing_notice(),
+        is_stale: false,
+        can_resume: conversation
+            .is_some_and(|c| c.session_id.is_some() && (c.has_left || !record.is_running())),
+    }
+}
+
+fn with_checkouts(mut tiles: Vec<Tile>) -> Vec<Tile> {
+    let mut known = HashMap::new();
+    for tile in &mut tiles {
+        let find = |directory: &String| repository::checkout_around(directory.as_ref());
+        let checkout = known.entry(tile.directory.clone()).or_insert_with_key(find);
+        tile.project.clone_from(tile.item.tags.get("project").unwrap_or(&checkout.project));
+        tile.branch.clone_from(&checkout.branch);
+    }
+    tiles
+}

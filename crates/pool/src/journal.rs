@@ -1,0 +1,277 @@
+//! Following each keeper's journal, and folding it into the terminal's record.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::sync::mpsc;
+use tracing::Instrument;
+use ttypool_config::Config;
+use ttypool_delivery::{Effect, Input, Row};
+use ttypool_history::{journal, saved};
+use ttypool_os::lock;
+use ttypool_protocol::event::EventType;
+use ttypool_protocol::journal::{Entry, Fact};
+use ttypool_protocol::keeper::{JournalPage, Reply, Request};
+use ttypool_protocol::ops::Caller;
+use ttypool_protocol::shell::{CommandRecord, ShellMark, Step};
+use ttypool_protocol::terminal::State;
+
+use crate::keeper::Link;
+use crate::labels::Names;
+use crate::record::Record;
+use crate::registry::{Edit, Registry, Terminal};
+use crate::{Pool, PoolEvent, blocking, log, notify};
+
+/// A keeper that has been stopped must not keep the daemon from answering for the others.
+const ADOPTION_PATIENCE: Duration = Duration::from_secs(2);
+/// For a journal that cannot be followed, because the daemon is short of files.
+const LOOK_INTERVAL: Duration = Duration::from_millis(200);
+const MAX_RETRY_PAUSE: Duration = Duration::from_secs(5);
+
+/// Returns once the records say what happened while there was no daemon.
+pub async fn adopt_keepers(pool: &Arc<Pool>) {
+    let (behind, mut all_caught_up) = mpsc::channel(1);
+    for terminal in pool.registry.all() {
+        let mut record = terminal.record();
+        let is_open = record.is_running() || record.launching.is_some();
+        if is_open || pool.places.keeper_lock(&record.uid).exists() {
+            record.has_keeper = true;
+            let mut edit = pool.registry.edit().await;
+            edit.put(record);
+            edit.commit_to_memory();
+            tokio::spawn(watch_keeper(Arc::clone(pool), terminal, Some(behind.clone())));
+        }
+    }
+    drop(behind);
+    let _ = tokio::time::timeout(ADOPTION_PATIENCE, all_caught_up.recv()).await;
+}
+
+/// Runs until the keeper has gone. `behind` is dropped once the record is up to date.
+pub async fn watch_keeper(
+    pool: Arc<Pool>,
+    terminal: Arc<Terminal>,
+    behind: Option<mpsc::Sender<()>>,
+) {
+    let span = terminal.span();
+    follow_journal(pool, terminal, behind).instrument(span).await;
+}
+
+async fn follow_journal(
+    pool: Arc<Pool>,
+    terminal: Arc<Terminal>,
+    mut behind: Option<mpsc::Sender<()>>,
+) {
+    pool.publish(&PoolEvent::KeeperFollowed(Arc::clone(&terminal)));
+    let place = || terminal.read(|record| record.journal);
+    let mut pause = Duration::from_millis(1);
+    loop {
+        if let Ok(mut link) = Link::connect(&pool, &terminal).await {
+            let may_stay_open = link.may_stay_open();
+            let mut wait = false;
+            while let Ok(Reply::Journal(page)) =
+                link.ask(&Request::Journal { after: place(), wait }).await
+            {
+                fold(&pool, &terminal, page, false).await;
+                drop(behind.take());
+                if !may_stay_open {
+                    pause = LOOK_INTERVAL;
+                    break;
+                }
+                wait = true;
+            }
+        }
+        if !lock::is_held(&pool.places.keeper_lock(&terminal.uid)) {
+            break;
+        }
+        tokio::time::sleep(pause).await;
+        pause = (pause * 2).min(MAX_RETRY_PAUSE);
+    }
+    let (places, record) = (pool.places.clone(), terminal.record());
+    let rest = blocking(move || {
+        places.remove_keeper_files(&record.uid);
+        let directory = places.terminal(&record.uid);
+        let entries = journal::read_after(&directory, record.journal);
+        if record.pid.is_none() && entries.is_empty() {
+            let _ = std::fs::remove_dir_all(&directory);
+        }
+        let snapshot = saved::read(&directory).unwrap_or(None);
+        Ok(JournalPage { entries, last_output_at: snapshot.and_then(|s| s.last_output_at) })
+    });
+    let rest = rest.await.unwrap_or(JournalPage { entries: Vec::new(), last_output_at: None });
+    fold(&pool, &terminal, rest, true).await;
+    // The pool's directory has been deleted, so no command could ever stop this daemon.
+    if matches!(pool.places.daemon_lock().try_exists(), Ok(false)) {
+        pool.stop.notify_one();
+    }
+}
+
+/// The record, its events and its place in the journal are stored together, so an entry has its
+/// effect once, however often the daemon dies.
+async fn fold(pool: &Arc<Pool>, terminal: &Arc<Terminal>, page: JournalPage, keeper_is_gone: bool) {
+    let ends_command = |entry: &Entry| {
+        matches!(entry.fact, Fact::Shell(ShellMark { step: Step::Finish { .. }, .. }))
+    };
+    let long_command = match page.entries.iter().any(ends_command) {
+        true => pool.config().await.unwrap_or_else(|_| Config::default()).long_command,
+        false => Duration::MAX,
+    };
+    let mut edit = pool.registry.edit().await;
+    let mut record = terminal.record();
+    record.last_output_at = record.last_output_at.max(page.last_output_at);
+    for entry in page.entries {
+        fold_entry(pool, &mut edit, &mut record, entry, long_command);
+    }
+    if keeper_is_gone {
+        edit.require_saving();
+        record.has_keeper = false;
+        record.launching = None;
+        record.is_removed |= record.pid.is_none();
+        if record.is_running() && record.is_visible() {
+            log(format_args!("the keeper of {:?} is gone, and recorded no exit", record.target()));
+            edit.apply(&mut record, Input::JournalCutShort, &pool.agents);
+            let (seq, at) = (record.journal, ttypool_protocol::now());
+            let entry = Entry { seq, at, merged: None, fact: Fact::Lost };
+            fold_entry(pool, &mut edit, &mut record, entry, long_command);
+        }
+    }
+    edit.put(record);
+    edit.commit_fact_if_news().await;
+    notify::consider(pool, terminal);
+    if !terminal.read(Record::is_running) {
+        pool.publish(&PoolEvent::Ended(Arc::clone(terminal)));
+    }
+}
+
+/// The command that `entry` has ended, if it took at least `long` and nobody saw its end.
+fn unseen_command<'a>(
+    record: &Record,
+    entry: &Entry,
+    effects: &'a [Effect],
+    long: Duration,
+) -> Option<&'a CommandRecord> {
+    let is_watched = record.watched_until.is_some_and(|until| entry.at < until);
+    // An agent's turns come to the inbox by themselves, and so does the terminal's end.
+    let is_agent = record.tracker().has_agent() || record.session.keyboard().has_agent_left();
+    if is_watched || is_agent || !matches!(entry.fact, Fact::Shell(_)) {
+        return None;
+    }
+    let mut commands = effects.iter().filter_map(|effect| match effect {
+        Effect::Store(Row::Command(command)) => Some(&command.record),
+        _ => None,
+    });
+    commands.rfind(|command| {
+        let took = entry.at.duration_since(command.started_at).unsigned_abs();
+        command.exit_code.is_some() && took >= long
+    })
+}
+
+fn fold_entry(
+    pool: &Pool,
+    edit: &mut Edit<'_>,
+    record: &mut Record,
+    entry: Entry,
+    long_command: Duration,
+) {
+    let Entry { seq, at, .. } = entry;
+    record.journal = seq;
+    let mut effects = record.change_session(&pool.agents, |session, context| {
+        session.apply(Input::Entry(&entry), context)
+    });
+    if let Some(command) = unseen_command(record, &entry, &effects, long_command) {
+        record.long_command = Some(command.clone());
+        record.is_unseen = true;
+    }
+    // That event must tell of the record as this entry leaves it.
+    let status_changed = effects.extract_if(.., |own| *own == Effect::StatusChanged).count() > 0;
+    edit.take_effects(record, effects, at);
+    let event_type = take_in(record, entry.fact, at);
+    if event_type == Some(EventType::State) {
+        let was_watched = record.watched_until.take().is_some_and(|until| at < until);
+        record.is_end_unseen = !record.is_running() && !was_watched;
+        record.is_unseen = record.is_end_unseen && (record.is_unseen || record.is_failed_task());
+    }
+    if event_type == Some(EventType::Created) {
+        displace_namesake(&pool.registry, edit, &record.id);
+    }
+    for event_type in event_type.into_iter().chain(status_changed.then_some(EventType::Status)) {
+        edit.announce(record, event_type, at);
+    }
+}
+
+/// Returns the event that the fact gives rise to.
+fn take_in(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> {
+    match fact {
+        Fact::Started { pid, size } => {
+            if let Some(launch) = record.launching.take() {
+                record.command = launch.command;
+                record.env_names = launch.env_names;
+                record.launched_by = launch.request_id;
+            }
+            (record.state, record.size, record.started_at) = (State::Running, size, Some(at));
+            (record.exit_code, record.signal, record.exited_at) = (None, None, None);
+            (record.title, record.recording_error, record.shell_cwd) = (None, None, None);
+            record.long_command = None;
+            Some(if record.pid.replace(pid).is_none() {
+                EventType::Created
+            } else {
+                EventType::State
+            })
+        }
+        Fact::Exit { code, signal } => {
+            (record.state, record.exited_at) = (State::Exited, Some(at));
+            (record.exit_code, record.signal) = (Some(code), signal);
+            Some(EventType::State)
+        }
+        Fact::Lost => {
+            (record.state, record.exited_at) = (State::Lost, Some(at));
+            Some(EventType::State)
+        }
+        Fact::Size { size } => {
+            record.size = size;
+            Some(EventType::Metadata)
+        }
+        Fact::Recording { error } => {
+            record.recording_error = error;
+            Some(EventType::Metadata)
+        }
+        Fact::Write { author, .. } => {
+            let is_person = author == Caller::person().name;
+            record.is_driven_by_person = Some(is_person);
+            record.is_unseen &= !is_person;
+            None
+        }
+        Fact::Watched { until } => {
+            // Someone who looks away has seen what there was to see.
+            let was_watched = record.watched_until.is_some_and(|earlier| at < earlier);
+            if was_watched && until.is_none() {
+                (record.is_unseen, record.notified) = (false, record.occasion());
+            }
+            record.watched_until = until;
+            None
+        }
+        Fact::Foreground(process) if Some(process.pid) == record.pid => {
+            record.shell_cwd = process.cwd;
+            None
+        }
+        Fact::Title { text } => {
+            record.title = Some(text).filter(|text| !text.is_empty());
+            None
+        }
+        _ => None,
+    }
+}
+
+/// `--replace` takes effect only now that the new terminal has started.
+fn displace_namesake(registry: &Registry, edit: &mut Edit<'_>, name: &str) {
+    let Some(namesake) = registry.by_label(name) else { return };
+    let mut record = namesake.record();
+    let kept_as = Names::of(registry).numbered(&format!("{name}~"));
+    for label in [&mut record.id, &mut record.name] {
+        if label == name {
+            label.clone_from(&kept_as);
+        }
+    }
+    edit.announce(&record, EventType::Metadata, ttypool_protocol::now());
+    edit.put(record);
+}

@@ -1,0 +1,14 @@
+//! The handlers of the operations on terminals.
+
+pub mod capture;
+pub mod commands;
+mod create;
+pub mod end;
+mod events;
+mod examine;
+mod follow;
+mod input;
+mod label;
+mod pool;
+mod restart;
+pub mod wait;

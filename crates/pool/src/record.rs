@@ -1,0 +1,269 @@
+//! What the registry knows of one terminal.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+use std::time::Instant;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use ttypool_delivery::{Context, PromptQueue, SessionState};
+use ttypool_protocol::event::{Event, EventData, EventType};
+use ttypool_protocol::ops::{Caller, Notice};
+use ttypool_protocol::screen::Size;
+use ttypool_protocol::shell::CommandRecord;
+use ttypool_protocol::terminal::{Control, Filter, Item, LOCAL, State, Tags};
+use ttypool_protocol::{Code, Error, Result};
+use ttypool_status::{Agents, Tracker};
+
+/// The start of the time that never jumps.
+static DAEMON_START: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// A terminal as the daemon works with it. `store::record` says which fields outlast the daemon.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Record {
+    /// Random and never reused. It names the terminal's files, and is in its cursors.
+    pub uid: String,
+    pub id: String,
+    pub name: String,
+    pub command: Vec<String>,
+    pub cwd: String,
+    pub tags: Tags,
+    /// The names that `--env` has set. Their values are never stored.
+    pub(crate) env_names: BTreeSet<String>,
+    pub state: State,
+    /// None until the first start has succeeded. Nobody is shown such a terminal.
+    pub pid: Option<u32>,
+    pub size: Size,
+    pub created_at: Timestamp,
+    /// Its place in the order of creation, which a clock that jumps cannot upset.
+    pub(crate) number: u64,
+    pub(crate) last_output_at: Option<Timestamp>,
+    pub exit_code: Option<i32>,
+    pub(crate) signal: Option<i32>,
+    pub(crate) exited_at: Option<Timestamp>,
+    pub control: Control,
+    pub(crate) opened_by: String,
+    /// Whether the person gave it its latest input or restart. It is `None` before the first.
+    pub(crate) is_driven_by_person: Option<bool>,
+    pub title: Option<String>,
+    pub(crate) recording_error: Option<String>,
+    pub session: SessionState,
+    /// The latest command that ran long, and ended while nobody looked.
+    pub(crate) long_command: Option<CommandRecord>,
+    /// Where the terminal's own program was when it last had the keyboard.
+    pub shell_cwd: Option<String>,
+    /// A turn or the program has ended, and the person has not looked since.
+    pub(crate) is_unseen: bool,
+    /// The program has ended, however well, and the person has not looked since.
+    pub(crate) is_end_unseen: bool,
+    pub(crate) trouble: Option<Trouble>,
+    pub(crate) started_at: Option<Timestamp>,
+    /// Until when a person counts as looking at it.
+    pub(crate) watched_until: Option<Timestamp>,
+    /// The [`Record::occasion`] of which the person was last told.
+    pub(crate) notified: Vec<String>,
+    /// What they were told, and of which occasion.
+    pub(crate) notice: Option<(Notice, Vec<String>)>,
+    /// The last journal entry that this record takes into account.
+    pub journal: u64,
+    /// A keeper has been asked for, and its journal has not yet said that it started.
+    pub launching: Option<Launching>,
+    /// The request that made the latest start.
+    pub(crate) launched_by: String,
+    /// That of the registry, at its latest change.
+    pub revision: u64,
+    pub(crate) has_keeper: bool,
+    pub is_removed: bool,
+}
+
+/// Why its epic was given up, or cannot go on. It is old news once another turn has begun.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Trouble {
+    pub(crate) reason: String,
+    pub(crate) since: Timestamp,
+    pub(crate) turn: u64,
+}
+
+/// What the record takes on once the start has succeeded.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Launching {
+    pub(crate) request_id: String,
+    pub command: Vec<String>,
+    pub(crate) env_names: BTreeSet<String>,
+}
+
+impl Record {
+    pub fn target(&self) -> String {
+        format!("{LOCAL}:{}", self.id)
+    }
+
+    /// The target to put in a request about this terminal, since its name may pass to another.
+    pub fn pinned_target(&self) -> String {
+        ttypool_protocol::terminal::pinned(&self.target(), &self.uid)
+    }
+
+    pub fn is_visible(&self) -> bool {
+        self.pid.is_some() && !self.is_removed
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.state == State::Running
+    }
+
+    pub fn has_failed(&self) -> bool {
+        !self.is_running() && self.exit_code != Some(0)
+    }
+
+    /// Whether a turn or the program has ended since the person last looked.
+    pub fn has_unseen_end(&self) -> bool {
+        self.is_unseen || self.is_end_unseen
+    }
+
+    /// When its program ended, its agent's status last changed, or it started.
+    pub fn status_since(&self) -> Timestamp {
+        let agent_since = self.tracker().agent().map(|agent| agent.since);
+        self.exited_at.or(agent_since).or(self.started_at).unwrap_or(self.created_at)
+    }
+
+    pub(crate) fn is_failed_task(&self) -> bool {
+        self.has_failed() && self.tags.get("kind").is_some_and(|kind| kind == "task")
+    }
+
+    /// Refuses anyone but the person while the person holds the terminal.
+    pub fn admit(&self, caller: &Caller) -> Result<()> {
+        if self.control == Control::User && !caller.is_person { Err(self.held()) } else { Ok(()) }
+    }
+
+    pub fn held(&self) -> Error {
+        held_error(&self.target())
+    }
+
+    pub fn tracker(&self) -> &Tracker {
+        self.session.tracker()
+    }
+
+    pub fn prompts(&self) -> &PromptQueue {
+        self.session.prompts()
+    }
+
+    /// What its session's decisions at `now` need to know. `target` is its own.
+    pub fn context<'a>(
+        &'a self,
+        agents: &'a Agents,
+        target: &'a str,
+        now: Timestamp,
+    ) -> Context<'a> {
+        Context {
+            agents,
+            uid: &self.uid,
+            target,
+            command: &self.command,
+            cwd: &self.cwd,
+            pid: self.pid,
+            is_running: self.is_running(),
+            now,
+            uptime: DAEMON_START.elapsed(),
+        }
+    }
+
+    pub fn read_session<T>(
+        &self,
+        agents: &Agents,
+        read: impl FnOnce(&SessionState, &Context<'_>) -> T,
+    ) -> T {
+        read(&self.session, &self.context(agents, &self.target(), ttypool_protocol::now()))
+    }
+
+    pub(crate) fn change_session<T>(
+        &mut self,
+        agents: &Agents,
+        change: impl FnOnce(&mut SessionState, &Context<'_>) -> T,
+    ) -> T {
+        let mut session = std::mem::take(&mut self.session);
+        let result = self.read_session(agents, |_, context| change(&mut session, context));
+        self.session = session;
+        result
+    }
+
+    pub fn trouble(&self) -> Option<&Trouble> {
+        self.trouble.as_ref().filter(|own| own.turn == self.tracker().turn().number)
+    }
+
+    pub(crate) fn put_in_trouble(&mut self, reason: String, since: Timestamp) {
+        self.trouble = Some(Trouble { reason, since, turn: self.tracker().turn().number });
+        self.is_unseen = true;
+    }
+
+    /// Whether `request_id` has started this terminal, or is doing so.
+    pub fn is_launch_of(&self, request_id: &str) -> bool {
+        self.launched_by == request_id
+            || self.launching.as_ref().is_some_and(|launch| launch.request_id == request_id)
+    }
+
+    /// Milliseconds since it was created, printed or ended.
+    pub(crate) fn idle_ms(&self, now: Timestamp) -> u64 {
+        let last = self.last_output_at.max(self.exited_at).unwrap_or(self.created_at);
+        (now.as_millisecond() - last.as_millisecond()).max(0).unsigned_abs()
+    }
+
+    pub(crate) fn matches(&self, filter: &Filter, now: Timestamp) -> bool {
+        let has_tag = |(key, wanted): &(String, Option<String>)| {
+            self.tags.get(key).is_some_and(|value| wanted.as_ref().is_none_or(|w| w == value))
+        };
+        filter.tags.iter().all(has_tag)
+            && filter.state.is_none_or(|state| state == self.state)
+            && (!filter.failed || self.has_failed())
+            && filter.newer_ms.is_none_or(|limit| self.idle_ms(now) <= limit)
+    }
+
+    pub fn item(&self) -> Item {
+        Item {
+            target: self.target(),
+            endpoint_id: LOCAL.to_owned(),
+            terminal_id: self.id.clone(),
+            name: self.name.clone(),
+            command: self.command.clone(),
+            cwd: self.cwd.clone(),
+            tags: self.tags.clone(),
+            state: self.state,
+            pid: self.pid,
+            cols: self.size.cols,
+            rows: self.size.rows,
+            created_at: self.created_at,
+            last_output_at: self.last_output_at,
+            exit_code: self.exit_code,
+            signal: self.signal,
+            exited_at: self.exited_at,
+            control: self.control,
+            opened_by: self.opened_by.clone(),
+            agent: self.tracker().agent().cloned(),
+            queued_prompts: self.prompts().queued().count(),
+            held_prompts: self.prompts().queued().filter(|own| own.is_held()).count(),
+            title: self.title.clone(),
+            recording_error: self.recording_error.clone(),
+        }
+    }
+
+    /// The store gives it its number.
+    pub(crate) fn event(&self, event_type: EventType, timestamp: Timestamp) -> Event {
+        let data = EventData {
+            state: self.state,
+            name: self.name.clone(),
+            tags: self.tags.clone(),
+            cols: self.size.cols,
+            rows: self.size.rows,
+            exit_code: self.exit_code,
+            signal: self.signal,
+            recording_error: self.recording_error.clone(),
+            control: self.control,
+            agent: self.tracker().agent().cloned(),
+        };
+        Event { seq: 0, target: self.target(), event_type, timestamp, data }
+    }
+}
+
+/// The error for a terminal that the person holds.
+pub fn held_error(target: &str) -> Error {
+    Error::new(Code::Held, format!("the user holds {target}"))
+        .hint("leave it alone; only they can hand it back, with `ttypool session delegate`")
+}

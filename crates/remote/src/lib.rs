@@ -1,0 +1,152 @@
+//! Other machines: one link to each, and requests passed on over it.
+
+mod devices;
+mod endpoint;
+mod forward;
+mod manage;
+mod mirror;
+mod ports;
+mod relay;
+mod route;
+mod spread;
+mod tries;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+use ttypool_pool::{Document, Pool, locked};
+use ttypool_protocol::endpoint::{Endpoint, Forward, Route};
+use ttypool_protocol::launch::Context;
+use ttypool_protocol::ops::Tile;
+use ttypool_protocol::terminal::LOCAL;
+use ttypool_protocol::{Code, Error, Result};
+
+pub use self::devices::Devices;
+use self::endpoint::Far;
+pub use self::relay::relay;
+pub use self::route::{Routed, Routing};
+
+/// The other machines that this pool knows.
+pub struct Endpoints {
+    pool: Arc<Pool>,
+    kept: Document<Kept>,
+    live: Mutex<BTreeMap<String, Arc<Far>>>,
+    /// Told of each change to any of them, or to their terminals.
+    changes: watch::Sender<()>,
+    /// The latest caller's that exists.
+    ssh_agent: Mutex<Option<String>>,
+    pub earlier_tries: tries::EarlierTries,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Kept {
+    entries: BTreeMap<String, Entry>,
+    /// What each caller has last opened elsewhere, and when by this machine's clock.
+    opened: BTreeMap<String, (Timestamp, String)>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Entry {
+    route: Route,
+    forwards: Vec<Forward>,
+    /// It has been reached, so each daemon dials it at once, and its questions are notified.
+    is_in_use: bool,
+    /// The time, by its own clock, of the latest notice passed on.
+    notified_until: Option<Timestamp>,
+}
+
+impl Endpoints {
+    /// Reads the stored endpoints. None is dialled until [`Self::start`].
+    pub async fn open(pool: &Arc<Pool>) -> Result<Arc<Self>> {
+        let kept = Document::open(pool.registry(), "endpoints").await?;
+        Ok(Arc::new(Self {
+            pool: Arc::clone(pool),
+            kept,
+            live: Mutex::default(),
+            changes: watch::Sender::new(()),
+            ssh_agent: Mutex::default(),
+            earlier_tries: Default::default(),
+        }))
+    }
+
+    fn all(&self) -> Vec<Arc<Far>> {
+        locked(&self.live).values().cloned().collect()
+    }
+
+    fn named(&self, id: &str) -> Result<Arc<Far>> {
+        locked(&self.live).get(id).cloned().ok_or_else(|| {
+            Error::new(Code::NotFound, format!("there is no endpoint {id:?}"))
+                .hint("`ttypool endpoint list` shows them")
+        })
+    }
+
+    /// `None` for this machine.
+    fn chosen(&self, id: Option<&str>) -> Result<Option<Arc<Far>>> {
+        id.filter(|id| *id != LOCAL).map(|id| self.named(id)).transpose()
+    }
+
+    /// If `target` is on another machine, makes it what that machine calls it.
+    fn claim(&self, target: &mut String) -> Option<Arc<Far>> {
+        let (id, label) = target.split_once(':')?;
+        let far = locked(&self.live).get(id).cloned()?;
+        *target = format!("{LOCAL}:{label}");
+        Some(far)
+    }
+
+    /// Starts to dial each endpoint, except one that has refused this machine.
+    pub fn connect_all(&self) {
+        self.all().iter().filter(|far| far.refusal().is_none()).for_each(|far| far.want());
+    }
+
+    pub fn subscribe(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    pub fn describe(&self) -> Vec<Endpoint> {
+        self.all().iter().map(|far| self.describe_one(far)).collect()
+    }
+
+    fn describe_one(&self, far: &Far) -> Endpoint {
+        let forwards = self.kept.read(|kept| Some(kept.entries.get(&far.id)?.forwards.clone()));
+        far.describe(forwards.unwrap_or_default())
+    }
+
+    /// Every terminal of theirs, as last heard of.
+    pub fn tiles(&self) -> Vec<Tile> {
+        self.all().iter().flat_map(|far| far.tiles()).collect()
+    }
+
+    pub fn note_ssh_agent(&self, path: Option<String>) {
+        if let Some(path) = path.filter(|_| !locked(&self.live).is_empty()) {
+            *locked(&self.ssh_agent) = Some(path);
+        }
+    }
+
+    /// Dials the endpoints that are in use, and listens on their forwarded ports.
+    pub async fn start(self: &Arc<Self>) {
+        for (id, entry) in self.kept.get().entries {
+            let far = self.enlist(&id, entry.route, None);
+            for forward in entry.forwards {
+                far.listen(forward).await.unwrap_or_else(ttypool_pool::log);
+            }
+            if entry.is_in_use {
+                far.want();
+            }
+        }
+    }
+
+    fn enlist(self: &Arc<Self>, id: &str, route: Route, context: Option<Context>) -> Arc<Far> {
+        let far = Far::start(self, id, route, context);
+        locked(&self.live).insert(id.to_owned(), Arc::clone(&far));
+        self.changes.send_replace(());
+        far
+    }
+
+    async fn amend_endpoint(&self, id: &str, change: impl FnOnce(&mut Entry)) -> Result<()> {
+        self.kept.change(|kept| Ok(kept.entries.get_mut(id).map(change))).await.map(drop)
+    }
+}

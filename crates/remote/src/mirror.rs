@@ -1,0 +1,78 @@
+//! What an endpoint's terminals are doing, for the workbench, the phone and notifications.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ttypool_link::Link;
+use ttypool_pool::{locked, log};
+use ttypool_protocol::layout::Change;
+use ttypool_protocol::ops::{Overview, Response, Watch};
+
+use crate::{Endpoints, Far};
+
+/// For a far daemon that has died, or is too old to tell.
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+
+impl Far {
+    pub(crate) async fn reflect(&self, link: &Link, endpoints: &Arc<Endpoints>) {
+        loop {
+            let asked = self.ask_own(link, Watch {}).await;
+            self.note_problem(endpoints, asked.as_ref().err().cloned());
+            let pause = if asked.is_ok() { RETRY_PAUSE } else { 30 * RETRY_PAUSE };
+            if let Ok(Some(mut asked)) = asked {
+                let mut is_whole = true;
+                while let Some(Response::Item(news)) = asked.next::<Watch>().await {
+                    self.take_news(news, std::mem::take(&mut is_whole), endpoints).await;
+                }
+            }
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    async fn take_news(
+        &self,
+        Overview { mut removed, changed, .. }: Overview,
+        is_whole: bool,
+        endpoints: &Arc<Endpoints>,
+    ) {
+        let until = endpoints.kept.read(|kept| kept.entries.get(&self.id)?.notified_until);
+        let untold: Vec<_> = changed
+            .iter()
+            .filter(|tile| tile.notice.as_ref().map(|notice| notice.at) > until)
+            .cloned()
+            .collect();
+        {
+            let mut mirror = locked(&self.mirror);
+            mirror.retain(|target, _| !is_whole && !removed.contains(target));
+            mirror.extend(changed.into_iter().map(|tile| (tile.item.target.clone(), tile)));
+            if is_whole {
+                let prefix = format!("{}:", self.id);
+                removed.extend(
+                    endpoints
+                        .pool
+                        .layout()
+                        .targets()
+                        .filter(|target| target.starts_with(&prefix))
+                        .map(str::to_owned),
+                );
+            }
+            removed.retain(|target| !mirror.contains_key(target));
+        }
+        endpoints.changes.send_replace(());
+        // It is stored first, so that none is ever sent twice.
+        if let Some(latest) = untold.iter().filter_map(|tile| Some(tile.notice.as_ref()?.at)).max()
+        {
+            endpoints
+                .amend_endpoint(&self.id, |entry| entry.notified_until = Some(latest))
+                .await
+                .unwrap_or_else(log);
+            untold.into_iter().for_each(|tile| endpoints.pool.pass_on_notice(tile));
+        }
+        let _ = endpoints
+            .pool
+            .arrange(
+                &removed.into_iter().map(|target| Change::Close { target }).collect::<Vec<_>>(),
+            )
+            .await;
+    }
+}

@@ -1,0 +1,207 @@
+//! Applying the files that agents drop: actions in the inbox, and results in a project.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use ttypool_plan::inbox::{self, Action, Deed};
+use ttypool_plan::projects::Projects;
+use ttypool_plan::results::{self, Report, ResultFile};
+use ttypool_plan::{Project, epics};
+use ttypool_pool::{blocking, log};
+use ttypool_protocol::Result;
+use ttypool_protocol::plan::{Epic, Lane};
+
+use super::review::Desk;
+use super::run::{Mode, Run, Stage};
+use crate::Scheduler;
+
+impl Scheduler {
+    pub(super) async fn take_in_inbox(self: &Arc<Self>, desk: &mut Desk) -> Result<()> {
+        let folder = self.pool.places().epic_inbox();
+        let (letters, wait) = blocking(move || inbox::collect(&folder)).await?;
+        desk.look_again_in(wait);
+        for mut letter in letters {
+            let (actions, mut refusal) =
+                match std::mem::replace(&mut letter.actions, Ok(Vec::new())) {
+                    Ok(actions) => (actions, None),
+                    Err(why) => (Vec::new(), Some(why)),
+                };
+            for (index, action) in actions.into_iter().enumerate() {
+                if let Err(error) = self.apply(action, format!("{}-{index}", letter.token)).await {
+                    let earlier = format!("; the {index} before this action have been applied");
+                    refusal = Some(error.message + if index > 0 { &earlier } else { "" });
+                    break;
+                }
+            }
+            refusal
+                .iter()
+                .for_each(|why| log(format_args!("a file in the inbox is set aside: {why}")));
+            let folder = self.pool.places().epic_inbox();
+            desk.look_again_in(blocking(move || letter.close(&folder, refusal.as_deref())).await?);
+        }
+        Ok(())
+    }
+
+    async fn apply(
+        self: &Arc<Self>,
+        Action { project, deed }: Action,
+        request: String,
+    ) -> Result<()> {
+        let places = self.pool.places().clone();
+        let project = blocking(move || Projects::select(&places, Some(&project), "")).await?;
+        match deed {
+            Deed::Create(epic) => {
+                let epic =
+                    self.change_book(&project, move |book| book.add(*epic, &request)).await?;
+                self.adopt(&project, &epic, None).await
+            }
+            Deed::Assign { id, owner } => {
+                let starts_run = self.owner(owner.trim()).is_some_and(|own| self.is_enlisted(&own));
+                self.change_book(&project, move |book| book.assign(&id, &owner, starts_run))
+                    .await?;
+                self.review_terms(&project).await
+            }
+            Deed::SetStatus { id, status: Lane::Completed } => {
+                let epic = self.book(&project).await?.find(&id)?.clone();
+                let report =
+                    Report { epic: epic.id.clone(), is_completed: true, ..Report::default() };
+                self.take_report(&project, epic, report, None).await
+            }
+            Deed::SetStatus { id, status } => {
+                self.change_book(&project, move |book| book.set_status(&id, status).map(drop)).await
+            }
+        }
+    }
+
+    pub(super) async fn take_in_results(
+        self: &Arc<Self>,
+        project: &Project,
+        desk: &mut Desk,
+    ) -> Result<()> {
+        let own = project.clone();
+        let (files, wait) = blocking(move || Ok(results::collect(&own))).await?;
+        desk.look_again_in(wait);
+        for ResultFile { path, author, report, stamp } in files {
+            let book = self.book(project).await?;
+            if report.as_ref().is_ok_and(|report| self.is_epic_away(&book, report, &author)) {
+                continue;
+            }
+            let refusal = match report
+                .and_then(|report| Ok((self.reported_epic(&book, &report, &author)?, report)))
+            {
+                Ok((epic, report)) => {
+                    self.take_report(project, epic, report, Some(&path)).await.map(|()| None)?
+                }
+                Err(why) => {
+                    let is_authors = |run: &&mut Run| {
+                        run.root == project.root
+                            && run.is_active()
+                            && run.owner.as_ref().is_some_and(|name| self.is_author(name, &author))
+                    };
+                    self.change_runs(|runs| {
+                        runs.iter_mut()
+                            .find(is_authors)
+                            .map_or((), |run| run.report = Some(Err(why.clone())))
+                    })
+                    .await?;
+                    log(format_args!("{} is set aside: {why}", path.display()));
+                    Some(why)
+                }
+            };
+            blocking(move || results::close(&path, stamp, refusal.as_deref())).await?;
+        }
+        Ok(())
+    }
+
+    /// A merge conflict, a stash or a switch has hidden the epic, or that it is the author's. The
+    /// report waits until that is over.
+    fn is_epic_away(&self, book: &epics::Book, report: &Report, author: &str) -> bool {
+        let was_authors =
+            book.recorded_owner(&report.epic).is_some_and(|name| self.is_author(name, author));
+        match book.get(&report.epic) {
+            Some(epic) => was_authors && epic.owner.is_none(),
+            None => was_authors || book.has_unread_lines(),
+        }
+    }
+
+    fn reported_epic(
+        &self,
+        book: &epics::Book,
+        report: &Report,
+        author: &str,
+    ) -> Result<Epic, String> {
+        let epic = book.find(&report.epic).map_err(|error| error.message)?;
+        match epic.owner.as_ref().is_some_and(|name| self.is_author(name, author)) {
+            true => Ok(epic.clone()),
+            false => Err(format!("{author} is not the owner of {}", epic.id)),
+        }
+    }
+
+    /// `seen` is where the report was found.
+    async fn take_report(
+        self: &Arc<Self>,
+        project: &Project,
+        epic: Epic,
+        report: Report,
+        seen: Option<&Path>,
+    ) -> Result<()> {
+        let (directory, branch) = self.workplace(project, &epic, seen).await?;
+        let run = self.run_of(project, &epic.id).filter(|run| run.is_wanted_by(&epic));
+        let has_check = epic.check.is_some() || self.require_trusted_check(project, &epic).is_err();
+        // It takes a run to see a check through, and to put an epic in the inbox.
+        let needs_run = (report.is_blocked || (report.is_completed && has_check))
+            && epic.status != Lane::Completed;
+        let status = match &run {
+            Some(run) if !run.is_queued() => None,
+            _ if needs_run || epic.status == Lane::Completed => None,
+            _ if report.is_completed => Some(Lane::Completed),
+            Some(_) => None,
+            None => Some(Lane::InProgress),
+        };
+        let (id, summary) = (epic.id.clone(), report.summary.clone());
+        let note = move |epic: &mut Epic| {
+            (epic.summary, epic.branch) =
+                (summary.or(epic.summary.take()), branch.or(epic.branch.take()));
+            epic.status = status.unwrap_or(epic.status);
+        };
+        self.change_book(project, move |book| {
+            let epic = book.record(&id, note)?;
+            match status {
+                Some(Lane::Completed) => book.complete(&id, epic.branch.is_some()),
+                _ => Ok(epic),
+            }
+        })
+        .await?;
+        match run {
+            Some(run) if !run.is_queued() => {
+                self.change_run(&run.id, |run| {
+                    if run.is_stuck() && (report.is_completed || report.is_blocked) {
+                        (run.stage, run.step) = (Stage::Checking, run.step + 1);
+                    }
+                    run.report = Some(Ok(report));
+                })
+                .await
+            }
+            _ if needs_run => {
+                let is_enlisted = epic
+                    .owner
+                    .as_ref()
+                    .and_then(|name| self.owner(name))
+                    .is_some_and(|owner| self.is_enlisted(&owner));
+                let mode = if is_enlisted && epic.status == Lane::Assigned {
+                    Mode::Resumed
+                } else {
+                    Mode::Reported
+                };
+                let run =
+                    Run { report: Some(Ok(report)), directory, ..Run::new(project, &epic, mode)? };
+                self.change_runs(|runs| {
+                    runs.retain(|old| !old.is_for(project, &epic.id));
+                    runs.push(run);
+                })
+                .await
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Having agents carry out epics. The project's files say what is wanted, and a stored [`Run`] says
+//! how far the pool has got. `docs/architecture.md` gives the life of an epic.
+
+mod admission;
+mod board;
+mod completion;
+mod driver;
+mod intake;
+mod job;
+mod landing;
+mod ops;
+mod owner;
+mod pause;
+mod review;
+mod run;
+mod terms;
+mod trees;
+mod trust;
+mod turn;
+mod verdict;
+mod watcher;
+mod wording;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::{self, Notify, watch};
+use ttypool_plan::Project;
+use ttypool_plan::board::Board;
+use ttypool_plan::epics::{self, Book, Stamps};
+use ttypool_pool::{Call, Document, Feature, Perform, Pool, Provides, blocking, locked};
+use ttypool_protocol::Result;
+use ttypool_protocol::ops::{Caller, Origin};
+use ttypool_sessions::Sessions;
+
+use self::owner::Owner;
+use self::run::Run;
+
+/// With its files' stamps, for as long as those vouch for it.
+type KnownBook = (Option<Stamps>, Arc<Book>);
+
+/// Gives epics to agents, checks their work, and lands it.
+pub struct Scheduler {
+    pool: Arc<Pool>,
+    sessions: Arc<Sessions>,
+    runs: Document<Vec<Run>>,
+    trust: Document<trust::Trust>,
+    /// The sessions that have auto-resume.
+    enlisted: Document<Vec<Owner>>,
+    /// Counts the changes to plans and runs.
+    revision: watch::Sender<u64>,
+    /// Held to claim an epic, and to take in a file.
+    desk: sync::Mutex<review::Desk>,
+    wake: Arc<Notify>,
+    books: Mutex<HashMap<PathBuf, KnownBook>>,
+    board: Mutex<Board>,
+    /// For each project, that of the last caller who set work going. It holds keys, so it is not stored.
+    origins: Mutex<HashMap<PathBuf, Origin>>,
+}
+
+impl Scheduler {
+    /// Reads the stored runs. None goes on until [`Self::run`].
+    pub async fn open(pool: &Arc<Pool>, sessions: &Arc<Sessions>) -> Result<Arc<Self>> {
+        let registry = pool.registry();
+        Ok(Arc::new(Self {
+            pool: Arc::clone(pool),
+            sessions: Arc::clone(sessions),
+            runs: Document::open(registry, "epic runs").await?,
+            trust: Document::open(registry, "project trust").await?,
+            enlisted: Document::open(registry, "auto-resume").await?,
+            revision: watch::Sender::new(0),
+            desk: sync::Mutex::default(),
+            wake: Arc::default(),
+            books: Mutex::default(),
+            board: Mutex::default(),
+            origins: Mutex::default(),
+        }))
+    }
+
+    /// Keeps the epics going, for as long as it is awaited.
+    pub async fn run(self: &Arc<Self>) {
+        review::keep_reviewing(self).await;
+    }
+
+    /// Tells of each change to the runs of epics.
+    pub fn watch_runs(&self) -> watch::Receiver<Vec<Run>> {
+        self.runs.subscribe()
+    }
+
+    /// Something has changed that may let an epic go on.
+    pub(crate) fn stir(&self) {
+        self.revision.send_modify(|revision| *revision += 1);
+        self.wake.notify_one();
+    }
+
+    pub(crate) fn remember_origin(&self, project: &Project, origin: Option<Origin>) {
+        locked(&self.origins).extend(origin.map(|origin| (project.root.clone(), origin)));
+    }
+}
+
+/// Who prompts and opens terminals for an epic.
+fn scheduler_as_caller() -> Caller {
+    Caller { name: "epics".to_owned(), is_person: false }
+}
+
+async fn or_login(origin: Option<Origin>) -> Result<Origin> {
+    let login = || Ok(Origin { context: ttypool_os::login::context()?, ..Origin::default() });
+    blocking(move || origin.map_or_else(login, Ok)).await
+}
+
+impl Scheduler {
+    /// The epics with their progress. They are read again only if a file has changed.
+    pub(crate) async fn book(self: &Arc<Self>, project: &Project) -> Result<Arc<Book>> {
+        let (scheduler, project) = (Arc::clone(self), project.clone());
+        blocking(move || {
+            let (mut books, stamp) = (locked(&scheduler.books), Some(epics::stamps(&project)));
+            let earlier = books.get(&project.root);
+            if let Some((_, book)) = earlier.filter(|(old, _)| *old == stamp) {
+                return Ok(Arc::clone(book));
+            }
+            let book = Arc::new(Book::read(&project, earlier.map(|(_, book)| &**book))?);
+            books.insert(project.root, (stamp, Arc::clone(&book)));
+            Ok(book)
+        })
+        .await
+    }
+
+    pub(crate) async fn change_book<T: Send + 'static>(
+        self: &Arc<Self>,
+        project: &Project,
+        change: impl FnOnce(&mut Book) -> Result<T> + Clone + Send + 'static,
+    ) -> Result<T> {
+        let (scheduler, project) = (Arc::clone(self), project.clone());
+        blocking(move || {
+            let earlier =
+                locked(&scheduler.books).get(&project.root).map(|(_, book)| Arc::clone(book));
+            let result = Book::update(&project, earlier.as_deref(), change)?;
+            // Two quick writes may leave the same stamp.
+            locked(&scheduler.books).entry(project.root).and_modify(|(stamp, _)| *stamp = None);
+            scheduler.stir();
+            Ok(result)
+        })
+        .await
+    }
+
+    /// What the project's agents and checks are started with, if `own` is none.
+    pub(crate) async fn origin_for(
+        &self,
+        project: &Project,
+        own: Option<Origin>,
+    ) -> Result<Origin> {
+        let known = own.or_else(|| locked(&self.origins).get(&project.root).cloned());
+        or_login(known).await
+    }
+
+    /// Makes a request as a client would. An earlier daemon may have made it, with that `request_id`.
+    pub(crate) async fn ask<Op: Perform<F, Item = ()>, F: Feature>(
+        self: &Arc<Self>,
+        caller: &Caller,
+        request_id: String,
+        request: Op,
+    ) -> Result<Op::Reply>
+    where
+        Self: Provides<F>,
+    {
+        let feature = Arc::clone(self.feature());
+        let call = Call::without_client(Arc::clone(&self.pool), caller.clone(), request_id);
+        let work = async move { request.perform(&feature, call).await };
+        // The requests that are made here make others, and their futures would nest without end.
+        let work: std::pin::Pin<Box<dyn Future<Output = _> + Send>> = Box::pin(work);
+        if Op::ENDS_WITH_CLIENT { work.await } else { ttypool_pool::uninterrupted(work).await }
+    }
+}
+
+impl Provides<Pool> for Scheduler {
+    fn feature(self: &Arc<Self>) -> &Arc<Pool> {
+        &self.pool
+    }
+}
+
+impl Provides<Sessions> for Scheduler {
+    fn feature(self: &Arc<Self>) -> &Arc<Sessions> {
+        &self.sessions
+    }
+}
+
+impl Provides<Scheduler> for Scheduler {
+    fn feature(self: &Arc<Self>) -> &Arc<Scheduler> {
+        self
+    }
+}

@@ -1,0 +1,305 @@
+//! Reading and changing epics.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use ttypool_plan::Project;
+use ttypool_plan::epics::{self, Book};
+use ttypool_pool::{Call, Perform, Record};
+use ttypool_protocol::ops::{
+    AssignEpic, CreateEpic, EditEpic, ListEpics, Many, One, ReopenEpic, SetEpicStatus, ShowEpic,
+};
+use ttypool_protocol::plan::{Epic, EpicItem, Lane};
+use ttypool_protocol::terminal::Control;
+use ttypool_protocol::{Code, Error, Result};
+
+use crate::Scheduler;
+use crate::job::Job;
+use crate::run::{Run, Stage};
+use crate::trust::Made;
+
+fn doing(run: &Run, record: Option<&Record>) -> String {
+    if let Some(pause) = &run.pause {
+        return format!("waits: {}", pause.reason);
+    }
+    let is_asking =
+        |record: &&Record| record.is_running() && record.tracker().blocking_question().is_some();
+    match (
+        &run.stage,
+        record.filter(is_asking),
+        record.filter(|record| record.control == Control::User),
+    ) {
+        (Stage::Queued(hold), ..) => hold.as_ref().map_or("queued", |hold| &hold.why).to_owned(),
+        (Stage::Preparing, ..) => "getting ready".to_owned(),
+        (Stage::Turn { .. }, _, Some(held)) => format!("the user holds {}", held.id),
+        (Stage::Turn { .. }, Some(asking), _) => format!("waits for an answer in {}", asking.id),
+        (Stage::Turn { .. }, ..) => format!("turn {}", run.tally.turns + 1),
+        (Stage::Resting { why, .. }, ..) => why.clone(),
+        (Stage::Checking, ..) => "checking".to_owned(),
+        (Stage::Landing, ..) => "landing".to_owned(),
+        (Stage::Closing, ..) => "finishing".to_owned(),
+        (Stage::Stuck { reason, .. }, ..) => format!("given up: {reason}"),
+    }
+}
+
+impl Scheduler {
+    pub(super) fn epic_items<'a>(
+        &self,
+        project: &Project,
+        book: &Book,
+        epics: impl IntoIterator<Item = &'a Epic>,
+    ) -> Vec<EpicItem> {
+        let (runs, mut owners) = (self.runs.get(), HashMap::new());
+        let runs: HashMap<_, _> = runs
+            .iter()
+            .filter(|run| run.root == project.root)
+            .map(|run| (&run.epic, run))
+            .collect();
+        let item = |epic: &'a Epic| {
+            let run = runs.get(&epic.id).filter(|run| run.is_wanted_by(epic));
+            let owner = epic
+                .owner
+                .as_ref()
+                .and_then(|name| owners.entry(name).or_insert_with(|| self.owner(name)).clone());
+            let terminal = run
+                .and_then(|run| run.session.as_ref())
+                .or(owner.as_ref())
+                .and_then(|owner| self.terminal_of(owner));
+            let activity = match (run, epic.status, &book.awaited(epic)[..]) {
+                (Some(run), ..) => {
+                    Some(doing(run, terminal.as_ref().map(|terminal| terminal.record()).as_ref()))
+                }
+                (_, Lane::Open | Lane::Assigned, awaited @ [_, ..]) => {
+                    Some(format!("waits for {}", awaited.join(", ")))
+                }
+                (_, Lane::Assigned, _) if !owner.is_some_and(|owner| self.is_enlisted(&owner)) => {
+                    Some("auto-resume is off".to_owned())
+                }
+                _ => None,
+            };
+            let (stuck, target) =
+                (run.is_some_and(|run| run.is_stuck()), terminal.map(|terminal| terminal.target()));
+            EpicItem { epic: epic.clone(), activity, stuck, target }
+        };
+        epics.into_iter().map(item).collect()
+    }
+
+    async fn one_epic(self: &Arc<Self>, project: &Project, epic: &Epic) -> Result<One<EpicItem>> {
+        let book = self.book(project).await?;
+        Ok(One {
+            item: self.epic_items(project, &book, [epic]).remove(0),
+            warnings: self.plan_warnings(project, &book).await,
+        })
+    }
+}
+
+fn command(text: Option<String>) -> Option<String> {
+    text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+impl Perform<Scheduler> for CreateEpic {
+    async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<One<EpicItem>> {
+        let Self { scope, title, body, after, check } = self;
+        let epic = Epic {
+            title: title.trim().to_owned(),
+            body,
+            after,
+            check: command(check),
+            ..Epic::default()
+        };
+        epics::check_limits(&epic)?;
+        let (project, request) = (scheduler.select_project(&scope).await?, call.request_id.clone());
+        let epic = scheduler.change_book(&project, move |book| book.add(epic, &request)).await?;
+        scheduler.adopt(&project, &epic, Some(call.caller.name.clone())).await?;
+        scheduler.one_epic(&project, &epic).await
+    }
+}
+
+impl Perform<Scheduler> for EditEpic {
+    async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<One<EpicItem>> {
+        let Self { scope, id, title, body, after, check } = self;
+        let (scheduler, project) = (&scheduler, scheduler.select_project(&scope).await?);
+        let book = scheduler.book(&project).await?;
+        let old = book.find(&id)?.clone();
+        let asker = (&call.caller, &*scope.caller_directory);
+        let is_entitled = scheduler.may_change_terms((&project, &book), &old, asker).await?;
+        let mut check = check.map(|text| command(Some(text)));
+        let mut after = after.map(|after| book.dependencies(&old.id, &after)).transpose()?;
+        if !is_entitled {
+            // A client may send back every field, with one of them changed.
+            check.take_if(|check| *check == old.check);
+            after.take_if(|after| *after == old.after);
+            if check.is_some() || after.is_some() {
+                return Err(terms_refusal(&old));
+            }
+        }
+        let given = [title.is_some(), body.is_some(), check.is_some()];
+        let id = old.id.clone();
+        let edit = move |book: &mut Book| {
+            // Another edit may have made this a cycle in the meantime.
+            let after = after.map(|after| book.dependencies(&id, &after)).transpose()?;
+            book.edit(&id, |epic| {
+                title.iter().for_each(|title| title.trim().clone_into(&mut epic.title));
+                body.iter().for_each(|body| epic.body.clone_from(body));
+                after.iter().for_each(|after| epic.after.clone_from(after));
+                check.iter().for_each(|check| epic.check.clone_from(check));
+            })
+        };
+        let new = scheduler.change_book(&project, edit).await?;
+        let (before, now) = (Made::of(&old, None), Made::of(&new, None));
+        scheduler
+            .change_trust(&project, |grant| {
+                let Some(made) = grant.made.get_mut(&new.id) else { return };
+                let fields = [
+                    (&mut made.title, before.title, now.title),
+                    (&mut made.body, before.body, now.body),
+                    (&mut made.check, before.check, now.check),
+                ];
+                // Nobody else makes a text trusted by editing what a pull has brought.
+                for ((trusted, before, now), is_given) in fields.into_iter().zip(given) {
+                    if is_given && (is_entitled || *trusted == before) {
+                        *trusted = now;
+                    }
+                }
+            })
+            .await?;
+        scheduler.one_epic(&project, &new).await
+    }
+}
+
+fn terms_refusal(Epic { id, .. }: &Epic) -> Error {
+    let message = format!(
+        "only the user can change the check or dependencies of {id}, or its maker if that does not also work on it"
+    );
+    Error::new(Code::Held, message)
+        .hint("if you work on it and its check is wrong, report the status \"blocked\" and say why")
+}
+
+impl Perform<Scheduler> for ListEpics {
+    async fn perform(self, scheduler: &Arc<Scheduler>, _: Call<Self>) -> Result<Many<EpicItem>> {
+        let project = scheduler.project(&self.scope).await?;
+        let book = scheduler.book(&project).await?;
+        let warnings = scheduler.plan_warnings(&project, &book).await;
+        let scheduler = Arc::clone(scheduler);
+        ttypool_pool::blocking(move || {
+            let epics =
+                book.epics().filter(|epic| self.status.is_none_or(|only| only == epic.status));
+            Ok(Many { items: scheduler.epic_items(&project, &book, epics), warnings })
+        })
+        .await
+    }
+}
+
+impl Perform<Scheduler> for ShowEpic {
+    async fn perform(self, scheduler: &Arc<Scheduler>, _: Call<Self>) -> Result<One<EpicItem>> {
+        let project = scheduler.project(&self.scope).await?;
+        scheduler.one_epic(&project, scheduler.book(&project).await?.find(&self.id)?).await
+    }
+}
+
+impl Perform<Scheduler> for AssignEpic {
+    async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<One<EpicItem>> {
+        let (scheduler, project) = (&scheduler, scheduler.project_at_work(&self.scope).await?);
+        let found =
+            scheduler.find_session(self.owner.trim(), &call.caller, self.scope.origin).await;
+        // The file gets a name that lasts: never `last`, or the start of an id.
+        let name = match (
+            scheduler.pool.registry().find_even_if_held(self.owner.trim(), &call.caller),
+            &found,
+        ) {
+            (Ok(terminal), _) => terminal.read(|record| record.id.clone()),
+            (_, Ok((_, card))) => card.id.clone(),
+            _ => self.owner,
+        };
+        let session = found.map(|(owner, _)| owner);
+        // An epic may wait for a session that the person holds, but auto-resume would change it.
+        if let Err(error) = &session
+            && self.auto_resume
+        {
+            return Err(error.clone());
+        }
+        let starts_run =
+            session.as_ref().is_ok_and(|own| self.auto_resume || scheduler.is_enlisted(own));
+        // A second try must not take back the claim that the first has led to.
+        let is_done = move |epic: &Epic, name: &str| {
+            call.is_retry && epic.status != Lane::Open && epic.owner.as_deref() == Some(name)
+        };
+        let assign = move |book: &mut Book| match book.find(&self.id)? {
+            epic if is_done(epic, &name) => Ok(epic.clone()),
+            _ => book.assign(&self.id, &name, starts_run),
+        };
+        let epic = scheduler.change_book(&project, assign).await?;
+        if let (true, Ok(session)) = (self.auto_resume, &session) {
+            scheduler.set_auto_resume(session, true).await?;
+        }
+        scheduler.review().await;
+        let mut reply = scheduler
+            .one_epic(&project, scheduler.book(&project).await?.get(&epic.id).unwrap_or(&epic))
+            .await?;
+        reply.warnings.extend(session.err().map(|error| error.message));
+        Ok(reply)
+    }
+}
+
+impl Perform<Scheduler> for SetEpicStatus {
+    async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<One<EpicItem>> {
+        let (scheduler, project) = (&scheduler, scheduler.select_project(&self.scope).await?);
+        let book = scheduler.book(&project).await?;
+        let (epic, mut branch) = (book.find(&self.id)?.clone(), None);
+        if self.skip_check && !call.caller.is_person {
+            return Err(Error::new(Code::Held, "only the user can skip a check")
+                .hint("make the check pass, or ask them to run this in a terminal of their own"));
+        }
+        let asker = (&call.caller, &*self.scope.caller_directory);
+        let releases = self.status == Lane::Open
+            && scheduler.may_change_terms((&project, &book), &epic, asker).await?;
+        if self.status == Lane::Completed && epic.status != Lane::Completed {
+            let seen = Some(self.scope.caller_directory.as_ref())
+                .filter(|_| !self.scope.caller_directory.is_empty() && epic.branch.is_none());
+            let directory;
+            (directory, branch) = scheduler.workplace(&project, &epic, seen).await?;
+            if !self.skip_check {
+                scheduler.require_trusted_check(&project, &epic)?;
+            }
+            if !self.skip_check
+                && let Some(command) = epic.check.clone()
+            {
+                let job = Job {
+                    kind: "check",
+                    subject: epic.id.clone(),
+                    command,
+                    directory,
+                    request_id: call.request_id.clone(),
+                };
+                job.run(scheduler, scheduler.origin_for(&project, self.scope.origin).await?)
+                    .await??;
+            }
+        }
+        let set = move |book: &mut Book| match self.status {
+            Lane::Completed if epic.status == Lane::Completed => Ok(epic),
+            Lane::Completed => {
+                let is_in_worktree = branch.is_some() && epic.landed_commit.is_none();
+                book.record(&epic.id, |epic| epic.branch = branch.or(epic.branch.take()))?;
+                book.complete(&epic.id, is_in_worktree)
+            }
+            status => {
+                let epic = book.set_status(&epic.id, status)?;
+                if releases {
+                    book.release_terms(&epic.id);
+                }
+                Ok(epic)
+            }
+        };
+        let epic = scheduler.change_book(&project, set).await?;
+        scheduler.review().await;
+        scheduler.one_epic(&project, &epic).await
+    }
+}
+
+impl Perform<Scheduler> for ReopenEpic {
+    async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<One<EpicItem>> {
+        SetEpicStatus { scope: self.scope, id: self.id, status: Lane::Open, skip_check: false }
+            .perform(scheduler, call.for_part())
+            .await
+    }
+}

@@ -1,0 +1,44 @@
+//! The operations on projects.
+
+mod board;
+mod epics;
+mod guides;
+mod projects;
+mod running;
+mod worktrees;
+
+use ttypool_plan::Project;
+use ttypool_plan::projects::Projects;
+use ttypool_pool::blocking;
+use ttypool_protocol::Result;
+use ttypool_protocol::ops::{One, Scope};
+
+use crate::Scheduler;
+
+fn plainly<T>(item: T) -> One<T> {
+    One { item, warnings: Vec::new() }
+}
+
+impl Scheduler {
+    async fn project(&self, scope: &Scope) -> Result<Project> {
+        let (places, wanted, from) =
+            (self.pool.places().clone(), scope.project.clone(), scope.caller_directory.clone());
+        blocking(move || Projects::read(&places)?.find(wanted.as_deref(), &from)).await
+    }
+
+    /// For an operation that changes the project, which is registered and watched from then on.
+    async fn select_project(&self, scope: &Scope) -> Result<Project> {
+        let (places, wanted, from) =
+            (self.pool.places().clone(), scope.project.clone(), scope.caller_directory.clone());
+        let project = blocking(move || Projects::select(&places, wanted.as_deref(), &from)).await?;
+        self.stir();
+        Ok(project)
+    }
+
+    /// For one that may set agents or checks going.
+    async fn project_at_work(&self, scope: &Scope) -> Result<Project> {
+        let project = self.select_project(scope).await?;
+        self.remember_origin(&project, scope.origin.clone());
+        Ok(project)
+    }
+}

@@ -1,0 +1,204 @@
+//! `epic run` and `epic wait`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout_at};
+use ttypool_pool::{Call, Perform};
+use ttypool_protocol::ops::{AwaitedEpics, ListTemplates, Many, RunEpics, WaitEpics};
+use ttypool_protocol::plan::{Epic, EpicItem, Lane};
+use ttypool_protocol::session::Verdict;
+use ttypool_protocol::{Code, Error, Result};
+
+use crate::Scheduler;
+use crate::run::{Hold, Mode, Run, Stage, Tally};
+
+/// Changes that come faster are looked at together.
+const PAUSE: Duration = Duration::from_millis(30);
+
+impl Scheduler {
+    /// Refuses a template that is none, before anything is claimed for it.
+    async fn template(&self, call: &Call<RunEpics>, named: Option<String>) -> Result<String> {
+        let name = named.unwrap_or(self.pool.config().await?.epics.template);
+        let mut templates =
+            ListTemplates::default().perform(&self.sessions, call.for_part()).await?.items;
+        templates.retain(|template| !template.command.is_empty());
+        let agent = self.pool.agents().named(&name).map(|agent| agent.name.as_str());
+        let is_known = |own: &str| own.eq_ignore_ascii_case(name.trim()) || Some(own) == agent;
+        let names: Vec<_> = templates.iter().map(|template| template.name.as_str()).collect();
+        match names.iter().any(|own| is_known(own)) {
+            true => Ok(name),
+            false => Err(Error::usage(format!("there is no agent's template {name:?}"))
+                .hint(format!("they are {}", names.join(", ")))),
+        }
+    }
+}
+
+impl Perform<Scheduler> for RunEpics {
+    async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<Many<EpicItem>> {
+        let Self { scope, ids, template, arguments, land } = self;
+        let (scheduler, project) = (scheduler, scheduler.project_at_work(&scope).await?);
+        let names_agent = template.is_some() || !arguments.is_empty();
+        let mode =
+            Mode::Fresh { template: scheduler.template(&call, template).await?, arguments, land };
+        scheduler.review().await;
+        let book = scheduler.book(&project).await?;
+        let mut chosen = ids.iter().map(|id| book.find(id)).collect::<Result<Vec<_>>>()?;
+        let mut warnings = book.problems();
+        if ids.is_empty() {
+            let (allowed, refused): (Vec<&Epic>, _) =
+                (book.epics().filter(|epic| epic.status == Lane::Open))
+                    .partition(|epic| scheduler.require_trust(&project, epic).is_ok());
+            let refusals =
+                refused.iter().filter_map(|epic| scheduler.require_trust(&project, epic).err());
+            warnings.extend(refusals.take(10).map(|error| format!("{error}; {}", error.hint)));
+            chosen = if allowed.is_empty() { refused } else { allowed };
+        }
+        let mut new = Vec::new();
+        for epic in &chosen {
+            scheduler.require_trust(&project, epic)?;
+            match (scheduler.run_of(&project, &epic.id), epic.status) {
+                (_, Lane::Open) => new.push(Run::new(&project, epic, mode.clone())?),
+                (Some(_), _) => {}
+                (None, status) => {
+                    return Err(Error::new(
+                        Code::Conflict,
+                        format!("{} is {}", epic.id, status.name()),
+                    )
+                    .hint("`ttypool epic reopen` makes it open again"));
+                }
+            }
+        }
+        if !new.is_empty() {
+            scheduler.in_project(&project, |git| git.base()).await?;
+            scheduler.worktree_settings(&project).await?;
+        }
+        scheduler
+            .change_runs(|runs| {
+                for run in runs.iter_mut().filter(|run| {
+                    run.is_stuck() && chosen.iter().any(|epic| run.is_for(&project, &epic.id))
+                }) {
+                    (run.stage, run.step, run.tally, run.is_briefed) =
+                        (Stage::Preparing, run.step + 1, Tally::default(), false);
+                    let lands = land || run.lands();
+                    if names_agent && run.is_fresh() && run.session.is_none() {
+                        run.mode = mode.clone();
+                    } else if names_agent {
+                        warnings.push(format!(
+                            "{} goes on in its session; reopen it to give it another agent",
+                            run.epic
+                        ));
+                    }
+                    if let Mode::Fresh { land, .. } = &mut run.mode {
+                        *land = lands;
+                    }
+                }
+                for run in new {
+                    match runs.iter_mut().find(|old| old.is_for(&project, &run.epic)) {
+                        Some(old) if old.is_queued() && old.is_fresh() => old.mode = run.mode,
+                        Some(_) => {}
+                        None => runs.push(run),
+                    }
+                }
+            })
+            .await?;
+        scheduler.review().await;
+        let now = scheduler.book(&project).await?;
+        Ok(Many {
+            items: scheduler.epic_items(
+                &project,
+                &now,
+                chosen.iter().filter_map(|epic| now.get(&epic.id)),
+            ),
+            warnings,
+        })
+    }
+}
+
+impl Perform<Scheduler> for WaitEpics {
+    const ENDS_WITH_CLIENT: bool = true;
+
+    async fn perform(self, scheduler: &Arc<Scheduler>, _: Call<Self>) -> Result<AwaitedEpics> {
+        let deadline = self
+            .timeout_ms
+            .and_then(|millis| Instant::now().checked_add(Duration::from_millis(millis)));
+        let (scheduler, project) = (scheduler, scheduler.project(&self.scope).await?);
+        let own_runs = || {
+            scheduler.runs.read(|runs| {
+                runs.iter().filter(|run| run.root == project.root).cloned().collect::<Vec<_>>()
+            })
+        };
+        let (mut plans, mut events) =
+            (scheduler.revision.subscribe(), scheduler.pool.registry().last_seq());
+        let book = scheduler.book(&project).await?;
+        let mut ids =
+            self.ids.iter().map(|id| Ok(book.find(id)?.id.clone())).collect::<Result<Vec<_>>>()?;
+        loop {
+            // Only runs that a whole pass has left alone are known to be at a standstill.
+            let before = own_runs();
+            scheduler.review().await;
+            let (runs, book) = (own_runs(), scheduler.book(&project).await?);
+            let unseen: Vec<_> = runs
+                .iter()
+                .map(|run| run.epic.clone())
+                .filter(|id| self.ids.is_empty() && !ids.contains(id))
+                .collect();
+            ids.extend(unseen);
+            let items =
+                scheduler.epic_items(&project, &book, ids.iter().filter_map(|id| book.get(id)));
+            // A run whose line is gone from the plan counts only if it has been named.
+            let is_awaited = |run: &&Run| {
+                ids.contains(&run.epic) && (!self.ids.is_empty() || book.get(&run.epic).is_some())
+            };
+            let awaited = || runs.iter().filter(is_awaited);
+            let is_asking = |run: &Run| {
+                let terminal = run
+                    .session
+                    .as_ref()
+                    .filter(|_| run.is_active())
+                    .and_then(|session| scheduler.terminal_of(session));
+                terminal.is_some_and(|t| {
+                    t.read(|record| {
+                        record.is_running() && record.tracker().blocking_question().is_some()
+                    })
+                })
+            };
+            let moves = |run: &Run| {
+                run.pause.is_none()
+                    && !matches!(
+                        run.stage,
+                        Stage::Stuck { .. } | Stage::Queued(Some(Hold { passes: false, .. }))
+                    )
+            };
+            let is_done = items.iter().all(|item| item.epic.status == Lane::Completed);
+            let has_nothing_left = awaited().next().is_none() && self.ids.is_empty();
+            let result = match awaited().next() {
+                None if is_done => Verdict::Done,
+                _ if awaited().any(is_asking) => Verdict::Question,
+                Some(_) if runs == before && !runs.iter().any(moves) => Verdict::Incomplete,
+                _ if has_nothing_left => Verdict::Incomplete,
+                _ => Verdict::StillRunning,
+            };
+            let changed = async {
+                tokio::select! {
+                    _ = plans.changed() => {}
+                    _ = events.changed() => {}
+                }
+            };
+            let is_over = result != Verdict::StillRunning
+                || match deadline {
+                    Some(deadline) => {
+                        deadline <= Instant::now() || timeout_at(deadline, changed).await.is_err()
+                    }
+                    None => {
+                        changed.await;
+                        false
+                    }
+                };
+            if is_over {
+                return Ok(AwaitedEpics { result, items });
+            }
+            tokio::time::sleep(PAUSE).await;
+        }
+    }
+}

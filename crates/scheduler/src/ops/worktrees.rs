@@ -1,0 +1,376 @@
+//! The `worktree` operations, and `session open --worktree`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use ttypool_plan::files::text_of;
+use ttypool_plan::worktrees::{Conflict, Removal, Repository, Tree};
+use ttypool_plan::{Project, brief, epics, slug};
+use ttypool_pool::{Call, Perform, Record, Terminal, blocking};
+use ttypool_protocol::ops::{
+    CreateWorktree, DiffWorktree, Difference, LandWorktree, Landed, ListWorktrees, Many, One,
+    OpenSession, RemoveWorktrees, RestoreWorktree, Scope, SendPrompt,
+};
+use ttypool_protocol::plan::{TreeState, Worktree};
+use ttypool_protocol::session::{Delivery, Session};
+use ttypool_protocol::{Code, Error, Result};
+
+use crate::Scheduler;
+use crate::landing::{Outcome, Request};
+use crate::owner::Owner;
+use crate::trees::{Made, Order, conflict_prompt, in_repository};
+
+const MAX_DIFF_BYTES: usize = 16 << 20;
+const SENDING_MS: u64 = 60_000;
+
+fn terminals_in(scheduler: &Scheduler, tree: &Tree) -> Vec<Arc<Terminal>> {
+    let is_inside =
+        |record: &Record| Path::new(&Owner::of(record).directory).starts_with(&tree.path);
+    scheduler
+        .pool
+        .registry()
+        .visible()
+        .into_iter()
+        .filter(|terminal| terminal.read(is_inside))
+        .collect()
+}
+
+impl Scheduler {
+    /// The branch of the epic that has `name` for an id.
+    async fn branch_of(self: &Arc<Self>, project: &Project, name: &str) -> Option<String> {
+        self.book(project).await.ok()?.find(name).ok()?.branch.clone()
+    }
+
+    /// By its name, or the id of its epic.
+    async fn tree(
+        self: &Arc<Self>,
+        project: &Project,
+        repository: &Repository,
+        name: String,
+    ) -> Result<Tree> {
+        let branch = self.branch_of(project, &name).await;
+        let find = move |git: &Repository| {
+            git.find(&name).or_else(|error| git.find(&branch.ok_or(error)?))
+        };
+        in_repository(repository, find).await
+    }
+}
+
+impl Perform<Scheduler> for OpenSession {
+    const ENDS_WITH_CLIENT: bool = true;
+
+    async fn perform(mut self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<Session> {
+        if let Some(name) = &self.worktree {
+            if let Some(template) = &self.template {
+                scheduler.sessions.require_template(template).await?;
+            }
+            self.cwd = scheduler.worktree_for(&self, name, &call.request_id).await?;
+        }
+        scheduler.sessions.open_session(self, call).await
+    }
+}
+
+impl Scheduler {
+    /// The directory in which the session starts.
+    async fn worktree_for(
+        self: &Arc<Self>,
+        open: &OpenSession,
+        name: &str,
+        request_id: &str,
+    ) -> Result<String> {
+        let scope = Scope { caller_directory: open.cwd.clone(), ..Scope::default() };
+        let project = self.select_project(&scope).await?;
+        self.worktree_settings(&project).await?;
+        let given = [name.trim().to_owned(), slug(open.name.as_deref().unwrap_or_default())];
+        let name =
+            given.into_iter().find(|name| !name.is_empty()).unwrap_or(epics::id_for(request_id));
+        let engine = open.template.as_ref().or(open.command.first()).cloned().unwrap_or_default();
+        let (origin, request_id) = (Some(open.origin.clone()), format!("{request_id}-setup"));
+        let Made { tree, .. } = self
+            .make_tree(&project, Order { name, engine, may_exist: true, origin, request_id })
+            .await?;
+        blocking(move || {
+            let (root, cwd) = (project.within(&tree.path), Path::new(&scope.caller_directory));
+            let same_place = cwd
+                .strip_prefix(project.root_for(cwd))
+                .map(|part| root.components().chain(part.components()).collect());
+            Ok(text_of(
+                &same_place
+                    .ok()
+                    .filter(|place: &std::path::PathBuf| place.is_dir())
+                    .unwrap_or(root),
+            ))
+        })
+        .await
+    }
+}
+
+impl Perform<Scheduler> for CreateWorktree {
+    async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<One<Worktree>> {
+        let project = scheduler.select_project(&self.scope).await?;
+        self.engine.as_deref().map(|engine| scheduler.pool.agents().require(engine)).transpose()?;
+        let engine = self.engine.unwrap_or(scheduler.pool.config().await?.epics.template);
+        let repository = scheduler.repository(&project, self.scope.origin.clone()).await?;
+        let (may_exist, origin, request_id) =
+            (call.is_retry, self.scope.origin, call.request_id.clone());
+        let order = Order { name: self.name, engine, may_exist, origin, request_id };
+        let Made { tree, refusal, warning } = scheduler.make_tree(&project, order).await?;
+        scheduler.review().await;
+        let refusal = refusal.map(|error| {
+            format!(
+                "it is not set up: {error}; {}, and creating it again then sets it up",
+                error.hint
+            )
+        });
+        let item = in_repository(&repository, move |git| git.item(&tree)).await?;
+        Ok(One { item, warnings: refusal.into_iter().chain(warning).collect() })
+    }
+}
+
+impl Perform<Scheduler> for ListWorktrees {
+    async fn perform(self, scheduler: &Arc<Scheduler>, _: Call<Self>) -> Result<Many<Worktree>> {
+        let repository = scheduler
+            .repository(&scheduler.project(&self.scope).await?, self.scope.origin.clone())
+            .await?;
+        in_repository(&repository, move |git| {
+            Ok(match self.removed {
+                true => Many { items: git.list_removed()?, warnings: Vec::new() },
+                false => Many {
+                    items: git.list()?,
+                    warnings: git.trees().iter().filter_map(Tree::warning).collect(),
+                },
+            })
+        })
+        .await
+    }
+}
+
+impl Perform<Scheduler> for DiffWorktree {
+    async fn perform(self, scheduler: &Arc<Scheduler>, _: Call<Self>) -> Result<Difference> {
+        let project = scheduler.project(&self.scope).await?;
+        let repository = scheduler.repository(&project, self.scope.origin.clone()).await?;
+        let tree = scheduler.tree(&project, &repository, self.name).await?;
+        in_repository(&repository, move |git| {
+            let mut text = git.diff(&tree, self.stat)?;
+            let truncated = text.len() > MAX_DIFF_BYTES;
+            text.truncate(text.floor_char_boundary(MAX_DIFF_BYTES));
+            Ok(Difference { item: git.item(&tree)?, text, truncated })
+        })
+        .await
+    }
+}
+
+impl Perform<Scheduler> for LandWorktree {
+    async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<Landed> {
+        let message = self.message.map(|text| text.trim().to_owned());
+        if message.as_ref().is_some_and(|text| text.is_empty() || text.contains('\0')) {
+            return Err(Error::usage("the message is empty, or has a NUL in it")
+                .hint("give some text, or leave it out"));
+        }
+        let project = scheduler.project_at_work(&self.scope).await?;
+        let repository = scheduler.repository(&project, self.scope.origin.clone()).await?;
+        let tree = scheduler.tree(&project, &repository, self.name).await?;
+        let (squash, commit, origin) = (self.squash, self.commit, self.scope.origin);
+        let client = call.notes.clone().filter(|_| self.ends_with_client);
+        let request = Request { tree: tree.clone(), squash, commit, message, origin, client };
+        let conflict = match scheduler.land(&project, request).await? {
+            Outcome::Landed { item, commit, warnings } => {
+                return Ok(Landed { item: *item, commit, landed: true, warnings });
+            }
+            Outcome::NothingToLand { base, has_work } => {
+                let item = tree.item(if has_work { TreeState::Landed } else { TreeState::Fresh });
+                // The daemon that took the first try may have landed it.
+                let landed = has_work && call.is_retry;
+                return Ok(Landed { item, commit: base, landed, warnings: Vec::new() });
+            }
+            Outcome::Failed(failure) => return Err(failure.into()),
+            Outcome::Conflict(conflict) => conflict,
+        };
+        let (Tree { name, base, .. }, files) = (&tree, brief(&conflict.files.join(", "), 1000));
+        let (message, next) = match conflict.is_in_worktree {
+            true => (
+                format!("{name} has an unfinished merge, with unresolved files: {files}"),
+                "resolve them there and `git add` them".to_owned(),
+            ),
+            false => (
+                format!("{name} is in conflict with {base}, in {files}; nothing has changed"),
+                format!("merge {base} into it"),
+            ),
+        };
+        let hint = match self.send {
+            true => scheduler
+                .send_conflict(&call, &project, &tree, &conflict)
+                .await
+                .unwrap_or_else(|error| format!("it was not sent: {error}")),
+            false => format!("{next}, or have its agent do so with --send"),
+        };
+        Err(Error::new(Code::Conflict, message).hint(hint))
+    }
+}
+
+impl Scheduler {
+    /// Says where it went.
+    async fn send_conflict(
+        self: &Arc<Self>,
+        call: &Call<LandWorktree>,
+        project: &Project,
+        tree: &Tree,
+        conflict: &Conflict,
+    ) -> Result<String> {
+        let (scheduler, caller) = (self, &call.caller);
+        let rank = |record: &Record| {
+            Owner::of(record)
+                .engine
+                .map(|_| (record.is_running() && record.tracker().has_agent(), record.created_at))
+        };
+        let ranked = terminals_in(scheduler, tree)
+            .into_iter()
+            .filter_map(|terminal| Some((terminal.read(rank)?, terminal)));
+        let ((is_live, _), terminal) = ranked
+            .max_by_key(|(rank, _)| *rank)
+            .ok_or_else(|| Error::usage("no agent has run in it"))?;
+        if !is_live {
+            let origin = scheduler.origin_for(project, None).await?;
+            let terminal = scheduler
+                .revive(
+                    &terminal.read(Owner::of),
+                    origin,
+                    caller,
+                    format!("{}-resume", call.request_id),
+                )
+                .await?;
+            let handle = scheduler.sessions.handle(terminal);
+            let _ = tokio::time::timeout(
+                std::time::Duration::from_millis(SENDING_MS),
+                handle.settle(true, caller),
+            )
+            .await;
+        }
+        let (target, text) = (terminal.pinned_target(), conflict_prompt(&tree.base, conflict));
+        let sent = scheduler
+            .ask(
+                caller,
+                call.request_id.clone(),
+                SendPrompt { target, text, timeout_ms: Some(SENDING_MS), ..SendPrompt::default() },
+            )
+            .await?;
+        match sent.prompt.as_ref().is_some_and(|prompt| prompt.delivery != Delivery::NotSent) {
+            true => {
+                Ok(format!("it has been sent to {}; land again once that is done", sent.target))
+            }
+            false => Err(Error::usage(sent.advice())),
+        }
+    }
+}
+
+/// Nothing may be at work in a worktree that is to go.
+fn require_unused(scheduler: &Scheduler, tree: &Tree) -> Result<()> {
+    let is_claimed = scheduler.runs.read(|runs| {
+        runs.iter().any(|run| run.is_active() && run.directory.starts_with(&tree.path))
+    });
+    let running = terminals_in(scheduler, tree)
+        .into_iter()
+        .find(|terminal| terminal.read(Record::is_running));
+    match running.map(|terminal| terminal.target()).or(is_claimed.then(|| "an epic".to_owned())) {
+        Some(user) => {
+            Err(Error::new(Code::Conflict, format!("{user} is running in {}", tree.name))
+                .hint("end that first"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Those that have landed and can go, and a warning for each that has landed and cannot.
+fn remove_landed(
+    scheduler: &Scheduler,
+    git: &Repository,
+    trees: Vec<Tree>,
+    force: bool,
+) -> (Vec<Removal>, Vec<String>) {
+    let (mut removed, mut warnings) = (Vec::new(), Vec::new());
+    for tree in trees {
+        let remove = |item: Worktree| match item.state {
+            TreeState::Landed => require_unused(scheduler, &tree)
+                .and_then(|()| git.remove(std::slice::from_ref(&tree), force)),
+            _ => Ok(Vec::new()),
+        };
+        match git.item(&tree).and_then(remove) {
+            Ok(removal) => removed.extend(removal),
+            Err(error) => warnings.push(format!("{} stays: {error}; {}", tree.name, error.hint)),
+        }
+    }
+    (removed, warnings)
+}
+
+impl Perform<Scheduler> for RemoveWorktrees {
+    async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<Many<Worktree>> {
+        if self.names.is_empty() && !self.merged {
+            return Err(Error::usage("no worktree is named")
+                .hint("name some, or ask for all that are merged"));
+        }
+        let project = scheduler.project(&self.scope).await?;
+        let repository = scheduler.repository(&project, self.scope.origin.clone()).await?;
+        let (mut named, mut items) = (Vec::<Tree>::new(), Vec::new());
+        for name in &self.names {
+            match scheduler.tree(&project, &repository, name.clone()).await {
+                Ok(tree) if named.iter().any(|other| other.name == tree.name) => {}
+                Ok(tree) => named.push(tree),
+                // The daemon that took the first try may have removed it.
+                Err(error) if call.is_retry => {
+                    let removed = in_repository(&repository, Repository::list_removed).await?;
+                    items.push(removed.into_iter().find(|item| item.name == *name).ok_or(error)?);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        let for_removal = Arc::clone(scheduler);
+        let remove = move |git: &Repository| match self.merged {
+            true => Ok(remove_landed(
+                &for_removal,
+                git,
+                if self.names.is_empty() { git.trees() } else { named },
+                self.force,
+            )),
+            false => {
+                named.iter().try_for_each(|tree| require_unused(&for_removal, tree))?;
+                Ok((git.remove(&named, self.force)?, Vec::new()))
+            }
+        };
+        let (removed, mut warnings) = in_repository(&repository, remove).await?;
+        for Removal { item, landed_in, warnings: own } in removed {
+            // The user may have merged it with git itself, and its epics are completed all the same.
+            if let Some((branch, commit)) = item.branch.as_ref().zip(landed_in) {
+                let noted = scheduler.note_landing(&project, branch, &commit, false).await;
+                warnings.extend(noted.err().map(|error| error.message));
+            }
+            warnings.extend(own);
+            items.push(item);
+        }
+        Ok(Many { items, warnings })
+    }
+}
+
+impl Perform<Scheduler> for RestoreWorktree {
+    async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<One<Worktree>> {
+        let project = scheduler.select_project(&self.scope).await?;
+        let repository = scheduler.repository(&project, self.scope.origin.clone()).await?;
+        let (branch, is_retry) = (scheduler.branch_of(&project, &self.name).await, call.is_retry);
+        let restore = move |git: &Repository| {
+            let new_name = self.new_name.as_deref();
+            let tree = match (git.restore(&self.name, new_name), branch) {
+                (Err(error), Some(branch)) if error.code == Code::NotFound => {
+                    git.restore(&branch, new_name)
+                }
+                // The daemon that took the first try may have restored it.
+                (Err(error), _) if error.code == Code::NotFound && is_retry => {
+                    git.find(new_name.unwrap_or(&self.name))
+                }
+                (restored, _) => restored,
+            };
+            git.item(&tree?)
+        };
+        let item = in_repository(&repository, restore).await?;
+        scheduler.stir();
+        Ok(super::plainly(item))
+    }
+}

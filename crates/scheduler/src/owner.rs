@@ -1,0 +1,181 @@
+//! The session that an epic's owner names: a terminal, an agent's own session, or both.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use ttypool_plan::results;
+use ttypool_pool::{Record, Terminal, label_of};
+use ttypool_protocol::ops::{Caller, OpenSession, Origin, Resume};
+use ttypool_protocol::plan::Card;
+use ttypool_protocol::{Code, Error, Result};
+
+use crate::Scheduler;
+
+/// On a terminal that was opened to resume a session. Not every agent says which session it is in.
+const SESSION_TAG: &str = "session";
+
+/// Enough to find the session, and to bring it back once its terminal has been removed.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Owner {
+    pub uid: Option<String>,
+    pub terminal_id: Option<String>,
+    pub engine: Option<String>,
+    pub session_id: Option<String>,
+    pub directory: String,
+}
+
+fn session_in(record: &Record) -> Option<&String> {
+    let told = record.tracker().conversation().and_then(|own| own.session_id.as_ref());
+    told.or_else(|| record.tracker().agent()?.session_id.as_ref()).or(record.tags.get(SESSION_TAG))
+}
+
+impl Owner {
+    pub(crate) fn of(record: &Record) -> Self {
+        let (conversation, agent) = (record.tracker().conversation(), record.tracker().agent());
+        let directory = conversation.and_then(|c| c.cwd.as_ref()).or(record.shell_cwd.as_ref());
+        Self {
+            uid: Some(record.uid.clone()),
+            terminal_id: Some(record.id.clone()),
+            engine: conversation
+                .map(|c| &c.agent)
+                .or(agent.filter(|_| record.tracker().has_agent()).map(|a| &a.name))
+                .cloned(),
+            session_id: session_in(record).cloned(),
+            directory: directory.unwrap_or(&record.cwd).clone(),
+        }
+    }
+
+    pub(crate) fn on(card: &Card) -> Self {
+        let (engine, session_id) = (Some(card.engine.clone()), Some(card.id.clone()));
+        Self { engine, session_id, directory: card.directory.clone(), ..Self::default() }
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        (self.uid.is_some() && self.uid == other.uid)
+            || (self.session_id.is_some() && self.session_id == other.session_id)
+    }
+
+    fn names(&self) -> impl Iterator<Item = &String> {
+        self.terminal_id.iter().chain(&self.session_id)
+    }
+}
+
+impl Scheduler {
+    /// One in which the session runs, or else the last in which it did.
+    fn terminal_in_session(&self, id: &str) -> Option<Arc<Terminal>> {
+        let is_in_it = |record: &Record| {
+            record.is_visible() && session_in(record).is_some_and(|own| own == id)
+        };
+        let terminals =
+            self.pool.registry().all().into_iter().filter(|terminal| terminal.read(is_in_it));
+        terminals.max_by_key(|terminal| {
+            terminal.read(|r| (r.is_running(), r.tracker().has_agent(), r.created_at))
+        })
+    }
+
+    pub(crate) fn terminal_of(&self, owner: &Owner) -> Option<Arc<Terminal>> {
+        let own = owner.uid.as_ref().and_then(|uid| self.pool.registry().by_uid(uid));
+        let running = own.clone().filter(|terminal| terminal.read(Record::is_running));
+        running.or_else(|| self.terminal_in_session(owner.session_id.as_ref()?)).or(own)
+    }
+
+    /// What the pool knows by that name.
+    pub(crate) fn owner(&self, name: &str) -> Option<Owner> {
+        let name = label_of(name);
+        let enlisted = || {
+            self.enlisted
+                .read(|all| all.iter().find(|own| own.names().any(|own| own == name)).cloned())
+        };
+        let terminal =
+            self.pool.registry().by_label(name).or_else(|| self.terminal_in_session(name));
+        terminal.map(|terminal| terminal.read(Owner::of)).or_else(enlisted)
+    }
+
+    /// Whether `author`, from the name of a result file, is the session that `name` means.
+    pub(crate) fn is_author(&self, name: &str, author: &str) -> bool {
+        let known = self.owner(name).unwrap_or_default();
+        known
+            .names()
+            .map(String::as_str)
+            .chain([name, label_of(name)])
+            .any(|own| results::author(own) == author)
+    }
+
+    pub(crate) fn is_enlisted(&self, owner: &Owner) -> bool {
+        self.enlisted.read(|all| all.iter().any(|own| own.is(owner)))
+    }
+
+    pub(crate) async fn set_auto_resume(&self, owner: &Owner, is_on: bool) -> Result<()> {
+        let change = |all: &mut Vec<Owner>| {
+            all.retain(|own| !own.is(owner));
+            all.extend(is_on.then(|| owner.clone()));
+            Ok(())
+        };
+        self.enlisted.change(change).await.map(|()| self.stir())
+    }
+
+    /// Keeps up with what their terminals say. One that can never be found again is dropped.
+    pub(super) async fn refresh_enlisted(&self) -> Result<()> {
+        let refresh = |old: &mut Owner| match self.terminal_of(old) {
+            Some(terminal) => {
+                let new = terminal.read(Owner::of);
+                // Epics may name it by its first terminal.
+                let terminal_id = old.terminal_id.take().or(new.terminal_id);
+                let (engine, session_id) =
+                    (new.engine.or(old.engine.take()), new.session_id.or(old.session_id.take()));
+                *old = Owner { terminal_id, engine, session_id, ..new };
+                true
+            }
+            None => old.session_id.is_some(),
+        };
+        let change = |all: &mut Vec<Owner>| {
+            all.retain_mut(refresh);
+            Ok(())
+        };
+        self.enlisted.change(change).await
+    }
+
+    /// Starts its agent again, in its terminal or in a new one. It does not wait until that is ready.
+    pub(crate) async fn revive(
+        self: &Arc<Self>,
+        owner: &Owner,
+        origin: Origin,
+        caller: &Caller,
+        request_id: String,
+    ) -> Result<Arc<Terminal>> {
+        let timeout_ms = Some(0);
+        if let Some(terminal) = self.terminal_of(owner) {
+            let resume = Resume { target: terminal.pinned_target(), timeout_ms, origin };
+            return self.ask(caller, request_id, resume).await.map(|_| terminal);
+        }
+        let resumable = || {
+            let (engine, id) = (owner.engine.as_ref()?, owner.session_id.as_ref()?);
+            let command = self
+                .pool
+                .agents()
+                .named(engine)?
+                .resume_command(std::slice::from_ref(engine), id)?;
+            Some((
+                engine.clone(),
+                command[1..].to_vec(),
+                [(SESSION_TAG.to_owned(), id.clone())].into(),
+            ))
+        };
+        let (template, command, tags) = resumable().ok_or_else(|| {
+            Error::new(Code::Conflict, "the session has no terminal, and cannot be resumed")
+                .hint("`ttypool board` shows the sessions that can")
+        })?;
+        let (cwd, template) = (owner.directory.clone(), Some(template));
+        let open = OpenSession {
+            cwd,
+            template,
+            command,
+            tags,
+            timeout_ms,
+            origin,
+            ..OpenSession::default()
+        };
+        self.pool.registry().find(&self.ask(caller, request_id, open).await?.uid, caller)
+    }
+}

@@ -1,0 +1,220 @@
+//! One turn of an epic: getting its session ready, and seeing one prompt through.
+
+use std::time::Duration;
+
+use tokio::time::{sleep, timeout};
+use ttypool_plan::files::text_of;
+use ttypool_plan::results;
+use ttypool_pool::{Record, blocking, uninterrupted};
+use ttypool_protocol::agent::{BackgroundTask, Outcome};
+use ttypool_protocol::ops::{OpenSession, Restart, SendPrompt};
+use ttypool_protocol::session::{Delivery, Verdict};
+use ttypool_protocol::shell::is_shell;
+use ttypool_protocol::terminal::{Control, State};
+use ttypool_protocol::{Code, Error, Result};
+use ttypool_sessions::Handle;
+
+use super::driver::Driver;
+use super::owner::Owner;
+use super::run::{Mode, Run};
+use super::verdict::Ended;
+use super::{scheduler_as_caller, wording};
+
+/// Before a prompt that a draft or a question has kept out is tried again.
+const RETRY: Duration = Duration::from_secs(2);
+/// An agent is known to be dead a moment before its terminal is.
+const EXITING: Duration = Duration::from_secs(2);
+/// What a program leaves with when it is asked to: by a command, SIGHUP or SIGTERM.
+const ON_PURPOSE: [i32; 3] = [0, 129, 143];
+
+/// A shell would run the prompt. Any other program is one that the user has chosen for this.
+fn can_listen(record: &Record) -> bool {
+    record.is_running()
+        && (record.tracker().has_agent()
+            || !(is_shell(&record.command) || record.session.keyboard().has_agent_left()))
+}
+
+fn is_free(record: &Record) -> bool {
+    let is_asking = record.is_running()
+        && record.tracker().agent().is_some_and(|agent| agent.question.is_some());
+    record.control == Control::Shared && !is_asking
+}
+
+impl Driver {
+    pub(super) async fn turn(&self, run: &Run, news: &str) -> Result<Ended> {
+        let (key, mut has_started, mut has_tried) = (run.request("prompt"), false, false);
+        loop {
+            let run = self.run().unwrap_or(run.clone());
+            if let Some(handle) = self.handle(&run)
+                && let Some(outcome) = outcome_of(&handle, &key).await?
+            {
+                self.remember(&handle).await?;
+                require_no_background_work(&handle, outcome)?;
+                return Ok(ending(&handle, outcome).await);
+            }
+            if std::mem::take(&mut has_tried) {
+                sleep(RETRY).await;
+            }
+            let Some(handle) = self.handle(&run) else {
+                if std::mem::replace(&mut has_started, true) {
+                    return Ok(Ended::Closed);
+                }
+                self.start(&run).await?;
+                continue;
+            };
+            let record = handle.terminal.until(is_free).await;
+            if !can_listen(&record) && !has_started && !record.is_launch_of(&run.request("start")) {
+                has_started = true;
+                self.start(&run).await?;
+                continue;
+            }
+            match handle.settle(true, &scheduler_as_caller()).await {
+                Ok(Verdict::Done) if handle.terminal.read(can_listen) => {
+                    self.send(&run, &handle, news, &key).await?
+                }
+                Ok(Verdict::Done | Verdict::Incomplete) => {
+                    return Ok(ending(&handle, Outcome::Died).await);
+                }
+                Err(error) if ![Code::Held, Code::NotFound].contains(&error.code) => {
+                    return Err(error);
+                }
+                _ => continue,
+            }
+            has_tried = true;
+        }
+    }
+
+    /// Opens its session, or brings it back.
+    async fn start(&self, run: &Run) -> Result<()> {
+        let (scheduler, caller, request) =
+            (&self.scheduler, scheduler_as_caller(), run.request("start"));
+        let origin = scheduler.origin_for(&self.project, None).await?;
+        let terminal = match (&run.session, self.handle(run), &run.mode) {
+            (_, Some(Handle { terminal, .. }), _)
+                if terminal
+                    .read(|r| r.tracker().conversation().is_none() && !is_shell(&r.command)) =>
+            {
+                let restart = Restart {
+                    target: terminal.pinned_target(),
+                    command: Vec::new(),
+                    cwd: None,
+                    origin,
+                };
+                scheduler.ask(&caller, request, restart).await.map(|_| terminal)?
+            }
+            (Some(session), handle, _) if handle.is_some() || session.session_id.is_some() => {
+                scheduler.revive(session, origin, &caller, request).await?
+            }
+            (_, _, Mode::Fresh { template, arguments, .. }) => {
+                let open = OpenSession {
+                    cwd: text_of(&run.directory),
+                    template: Some(template.clone()),
+                    command: arguments.clone(),
+                    name: run.owner.clone(),
+                    tags: [("epic".to_owned(), run.epic.clone())].into(),
+                    timeout_ms: Some(0),
+                    origin,
+                    ..OpenSession::default()
+                };
+                scheduler
+                    .pool
+                    .registry()
+                    .find(&scheduler.ask(&caller, request, open).await?.uid, &caller)?
+            }
+            _ => return Err(Error::new(Code::NotFound, "its owner's session is gone")),
+        };
+        self.remember(&scheduler.sessions.handle(terminal)).await
+    }
+
+    async fn remember(&self, handle: &Handle) -> Result<()> {
+        let (Self { scheduler, id, .. }, session) = (self.clone(), handle.terminal.read(Owner::of));
+        uninterrupted(
+            async move { scheduler.change_run(&id, |run| run.session = Some(session)).await },
+        )
+        .await
+    }
+
+    /// The ledger tells what has become of it.
+    async fn send(&self, run: &Run, handle: &Handle, news: &str, key: &str) -> Result<()> {
+        let mut epic = self.epic(run).await;
+        self.scheduler.require_trust(&self.project, &epic)?;
+        // A summary in the plan may have come with a pull.
+        if !self.scheduler.trusts(&self.project) {
+            epic.summary =
+                self.scheduler.book(&self.project).await?.reported_summary(&epic.id).cloned();
+        }
+        let (directory, owner) = (run.directory.clone(), run.owner.clone().unwrap_or_default());
+        let result = blocking(move || results::prepare(&directory, &owner)).await?;
+        let text = wording::prompt(
+            &epic,
+            news,
+            run.is_briefed,
+            run.directory != self.project.root,
+            &result,
+        );
+        let prompt = SendPrompt {
+            target: handle.terminal.pinned_target(),
+            text,
+            id: Some(key.to_owned()),
+            ..SendPrompt::default()
+        };
+        self.remember(handle).await?;
+        match self.scheduler.ask(&scheduler_as_caller(), key.to_owned(), prompt).await {
+            Err(error) if error.code == Code::Usage => Err(error),
+            Err(error) if error.code == Code::Conflict => {
+                let reason =
+                    format!("the prompt of epic {} is held up: {}", run.epic, error.message);
+                let since = ttypool_protocol::now();
+                handle
+                    .record_fact(move |edit| {
+                        if edit.record().trouble().is_none() {
+                            edit.report_trouble(reason, since);
+                        }
+                    })
+                    .await;
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Waits for the end of the prompt with that key. `None` if it is still to be sent.
+async fn outcome_of(Handle { pool, terminal, .. }: &Handle, key: &str) -> Result<Option<Outcome>> {
+    terminal.until(|record| record.prompts().open().iter().all(|prompt| prompt.key() != key)).await;
+    let Some(stored) = pool.registry().prompt_with_key(&terminal.uid, key).await? else {
+        return Ok(None);
+    };
+    Ok(match stored.ending {
+        Some(ending) if ending.delivery == Delivery::NotSent => ending.outcome,
+        ending => ending.and_then(|ending| ending.outcome).or(Some(Outcome::Unconfirmed)),
+    })
+}
+
+/// A turn that has stopped waiting for its background work has no result yet, whatever the agent
+/// wrote before. The person decides what becomes of that work.
+fn require_no_background_work(handle: &Handle, outcome: Outcome) -> Result<()> {
+    let record = handle.terminal.record();
+    let tasks =
+        record.tracker().agent().map(|agent| agent.background.as_slice()).unwrap_or_default();
+    if tasks.is_empty() || !matches!(outcome, Outcome::Unconfirmed | Outcome::Interrupted) {
+        return Ok(());
+    }
+    let message = format!("its background work is still running: {}", BackgroundTask::list(tasks));
+    Err(Error::new(Code::Conflict, message).hint("let it finish or stop it, then reopen the epic"))
+}
+
+async fn ending(Handle { terminal, .. }: &Handle, outcome: Outcome) -> Ended {
+    if outcome != Outcome::Died {
+        let detail = |record: &Record| {
+            let agent = record.tracker().agent()?;
+            agent.reason.clone().or_else(|| agent.text.clone())
+        };
+        return Ended::With(outcome, terminal.read(detail));
+    }
+    let _ = timeout(EXITING, terminal.until(|record| !record.is_running())).await;
+    match terminal.read(|record| (record.state, record.exit_code)) {
+        (State::Exited, Some(code)) if ON_PURPOSE.contains(&code) => Ended::Closed,
+        (_, code) => Ended::With(outcome, code.map(|code| format!("it exited with {code}"))),
+    }
+}

@@ -1,0 +1,46 @@
+//! Carrying out the actions of an [`Answerer`].
+
+use tokio::sync::mpsc;
+use ttypool_delivery::{AnswerAction, Answered, Answerer};
+use ttypool_protocol::Result;
+
+use super::Handle;
+
+impl Handle {
+    /// Types the answer. The id of its question goes to `client` first.
+    pub async fn answer(
+        &self,
+        mut answerer: Answerer,
+        client: &mpsc::Sender<String>,
+    ) -> Result<Answered> {
+        let _only_answer = self.locks.answer.lock().await;
+        let answered = loop {
+            let mut look = match self.look().await {
+                Ok(look) => look,
+                Err(_) if self.terminal.read(|record| answerer.is_given(&record.session)) => {
+                    break Answered::Taken;
+                }
+                Err(error) => return Err(error),
+            };
+            let action = answerer.step(&look.view())?;
+            match action {
+                AnswerAction::Announce(question) => {
+                    let _ = client.send(question).await;
+                    // The id must be on its way before the key is, for a second try to have it.
+                    tokio::task::yield_now().await;
+                }
+                AnswerAction::Write(write) => {
+                    let outcome = self.write(&mut look.link, write).await?;
+                    look.record.read_session(self.pool.agents(), |_, context| {
+                        answerer.note_written(outcome, context)
+                    })?;
+                }
+                AnswerAction::Wait(wait) => look.wait(wait).await,
+                AnswerAction::Finish(answered) => break answered,
+            }
+        };
+        // The journal tells of the keys, but is not synced. So the record is stored with them.
+        self.record_fact(|edit| edit.require_saving()).await;
+        Ok(answered)
+    }
+}

@@ -1,0 +1,87 @@
+//! Carrying out what `ttypool_delivery` decides: looking at screens, typing, reading transcripts and
+//! storing the effects. `docs/architecture.md` gives the life of a prompt.
+
+mod agent_watch;
+mod answer;
+mod handle;
+mod look;
+mod mentions;
+mod ops;
+mod output;
+mod prompt_log;
+mod report;
+mod requests;
+mod sender;
+mod transcript;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use ttypool_delivery::Input;
+use ttypool_pool::{Call, Pool, PoolEvent, Terminal, locked};
+use ttypool_protocol::Result;
+use ttypool_protocol::ops::Operation;
+
+pub use crate::handle::Handle;
+use crate::handle::TypingLocks;
+
+/// Drives the agents and other programs in a pool's terminals.
+pub struct Sessions {
+    pool: Arc<Pool>,
+    /// The locks of the terminals that have a handle.
+    locks: Mutex<HashMap<String, Weak<TypingLocks>>>,
+}
+
+impl Sessions {
+    /// Watches the agent in each terminal whose keeper the pool follows from now on.
+    pub fn open(pool: &Arc<Pool>) -> Arc<Self> {
+        let sessions = Arc::new(Self { pool: Arc::clone(pool), locks: Mutex::default() });
+        let mut events = pool.subscribe();
+        let own = Arc::clone(&sessions);
+        tokio::spawn(async move {
+            while let Some(event) = events.recv().await {
+                if let PoolEvent::KeeperFollowed(terminal) = event {
+                    tokio::spawn(agent_watch::watch_agent(own.handle(terminal)));
+                }
+            }
+        });
+        sessions
+    }
+
+    /// Goes on with the prompts that an earlier daemon has left open.
+    pub fn start(&self) {
+        for terminal in self.pool.registry().all() {
+            sender::start(&self.handle(terminal));
+        }
+    }
+
+    /// The way to read and drive the session in `terminal`.
+    pub fn handle(&self, terminal: Arc<Terminal>) -> Handle {
+        let mut all = locked(&self.locks);
+        let locks = all.get(&terminal.uid).and_then(Weak::upgrade).unwrap_or_else(|| {
+            if all.len() == all.capacity() {
+                all.retain(|_, locks| locks.strong_count() > 0);
+            }
+            let locks = Arc::default();
+            all.insert(terminal.uid.clone(), Arc::downgrade(&locks));
+            locks
+        });
+        Handle { pool: Arc::clone(&self.pool), terminal, locks }
+    }
+
+    /// The terminal, if this caller may drive it. It counts as a session from now on.
+    async fn find<Op: Operation>(&self, call: &Call<Op>, target: &str) -> Result<Handle> {
+        let handle = self.handle(call.find(target)?);
+        if !handle.terminal.read(|record| record.tracker().is_session) {
+            handle.apply(Input::Driven).await;
+        }
+        Ok(handle)
+    }
+}
+
+/// How long ago `at` was. A time in the future is from before the clock was set back, and must not be waited for.
+pub fn age(at: Timestamp) -> Duration {
+    ttypool_protocol::now().duration_since(at).unsigned_abs()
+}

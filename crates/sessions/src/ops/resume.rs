@@ -1,0 +1,135 @@
+//! `session resume`, and the plan for `restore`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use ttypool_delivery::NewPrompt;
+use ttypool_pool::{Call, Perform, Record, uninterrupted};
+use ttypool_protocol::ops::{PlanRestore, Restart, RestorePlan, Restoring, Resume, Revival};
+use ttypool_protocol::session::{Session, Verdict};
+use ttypool_protocol::shell::is_shell;
+use ttypool_protocol::terminal::State;
+use ttypool_protocol::{Code, Error, Result};
+use ttypool_status::{Agents, Conversation};
+
+use super::within;
+use crate::Sessions;
+
+/// The command that the agent was started with, less any prompt.
+fn own_command(record: &Record, conversation: &Conversation, bare: &[String]) -> Vec<String> {
+    let mut command = match &conversation.command {
+        wrapped if !wrapped.is_empty() => wrapped.clone(),
+        _ if is_shell(&record.command) => bare.to_vec(),
+        _ => record.command.clone(),
+    };
+    // With no word of what the prompt was, words that are no flag's value must be it.
+    if let [.., before, last] = &*conversation.command
+        && conversation.has_turn
+        && !conversation.has_prompt
+        && last.contains(char::is_whitespace)
+        && ![before, last].iter().any(|word| word.starts_with('-'))
+    {
+        command.pop();
+    }
+    command
+}
+
+/// The command and the directory that bring the terminal's latest agent back.
+fn resumption(record: &Record, agents: &Agents) -> Result<(Vec<String>, String)> {
+    let cannot = |why: &str| {
+        Error::new(Code::Conflict, format!("{} cannot be resumed: {why}", record.target()))
+            .hint("`ttypool terminal restart` runs its command again")
+    };
+    let conversation = record.tracker().conversation();
+    let known = conversation.and_then(|c| Some((c, agents.named(&c.agent)?)));
+    let (conversation, agent) = known.ok_or_else(|| cannot("no known agent has run in it"))?;
+    let command = own_command(record, conversation, &agent.command);
+    let cwd = conversation.cwd.clone().unwrap_or_else(|| record.cwd.clone());
+    // Agents refuse to resume a conversation in which nothing has been said.
+    let is_unsaved = conversation.transcript.as_ref().is_some_and(|path| !Path::new(path).exists());
+    let command = match &conversation.session_id {
+        Some(id) if conversation.has_turn || !is_unsaved => agent
+            .resume_command(&command, id)
+            .ok_or_else(|| cannot(&format!("the file of {} has no [resume]", agent.name)))?,
+        None if conversation.has_turn => return Err(cannot("its session's id is not known")),
+        _ => command,
+    };
+    Ok((command, cwd))
+}
+
+/// What resumes the agent in the shell that it left.
+fn shell_line(record: &Record, command: &[String], cwd: &str) -> Result<String, shlex::QuoteError> {
+    let mut line = format!("cd {} && ", shlex::try_quote(cwd)?);
+    for (name, value) in record.tracker().conversation().iter().flat_map(|own| &own.directories) {
+        if let Some(value) = value {
+            line += &format!("{}={} ", shlex::try_quote(name)?, shlex::try_quote(value)?);
+        }
+    }
+    Ok(line + &shlex::try_join(command.iter().map(String::as_str))?)
+}
+
+impl Perform<Sessions> for Resume {
+    const ENDS_WITH_CLIENT: bool = true;
+
+    async fn perform(self, sessions: &Arc<Sessions>, call: Call<Self>) -> Result<Session> {
+        let handle = sessions.find(&call, &self.target).await?;
+        handle.read_transcript().await;
+        let record = handle.terminal.record();
+        let has_agent = record.is_running() && record.tracker().has_agent();
+        if has_agent && !call.is_retry {
+            return Err(Error::new(
+                Code::Conflict,
+                format!("the agent in {} is still running", record.target()),
+            )
+            .hint("send it a prompt, or end it first with `ttypool session close`"));
+        }
+        let (command, cwd) = resumption(&record, call.pool.agents())?;
+        if !record.is_running() || record.is_launch_of(&call.request_id) {
+            let mut origin = self.origin;
+            if let Some(conversation) = record.tracker().conversation() {
+                conversation.restore_directories(&mut origin.context);
+            }
+            let restart =
+                Restart { target: record.pinned_target(), command, cwd: Some(cwd), origin };
+            uninterrupted(call.for_part().perform_owned(restart)).await?;
+        } else if !has_agent {
+            // The shell that it left is the person's, and keeps its variables.
+            let line = shell_line(&record, &command, &cwd);
+            let text = line.map_err(|error| Error::failed("quote the agent's command", error))?;
+            let (key, author) = (call.request_id.clone(), call.caller.clone());
+            let new =
+                NewPrompt { key, has_own_key: false, author, text, is_command: true, start: None };
+            let sent = handle.send(new, false, self.timeout_ms).await?;
+            if sent.result != Verdict::Done {
+                return Ok(sent);
+            }
+        }
+        handle.report(within(self.timeout_ms, handle.settle(true, &call.caller)).await?).await
+    }
+}
+
+impl Perform<Sessions> for PlanRestore {
+    async fn perform(self, sessions: &Arc<Sessions>, call: Call<Self>) -> Result<RestorePlan> {
+        let mut items = Vec::new();
+        for terminal in call.pool.registry().visible() {
+            if terminal.read(|record| record.state != State::Lost) {
+                continue;
+            }
+            let handle = sessions.handle(terminal);
+            handle.read_transcript().await;
+            let record = handle.terminal.record();
+            let had_agent = record.tracker().conversation().is_some_and(|c| !c.has_left);
+            let last_cwd = record.shell_cwd.clone().filter(|cwd| Path::new(cwd).is_dir());
+            let (action, (command, cwd)) = match resumption(&record, call.pool.agents()) {
+                Ok(resumption) if had_agent => (Revival::Resume, resumption),
+                _ if is_shell(&record.command) => (
+                    Revival::Reopen,
+                    (record.command.clone(), last_cwd.unwrap_or(record.cwd.clone())),
+                ),
+                _ => (Revival::Rerun, (record.command.clone(), record.cwd.clone())),
+            };
+            items.push(Restoring { target: record.target(), action, command, cwd });
+        }
+        Ok(RestorePlan { items })
+    }
+}

@@ -1,0 +1,130 @@
+//! Paste buffers and `wait-for` channels. A buffer may hold a key, so neither is stored.
+
+use std::collections::HashMap;
+use std::io::{Read, Write};
+use std::path::Path;
+
+use tokio::sync::{Mutex, oneshot};
+use ttypool_pool::blocking;
+use ttypool_protocol::Error;
+use ttypool_protocol::ops::MAX_BUFFER_BYTES;
+use ttypool_tmux::command::{Command, Verb};
+
+use super::{Done, Run};
+
+const MAX_BUFFERS: usize = 50;
+
+#[derive(Default)]
+pub struct Fleeting {
+    /// Newest last.
+    buffers: Vec<(String, Vec<u8>)>,
+    numbered: u32,
+    /// Each one's waiters. One that has none has been signalled.
+    channels: HashMap<String, Vec<oneshot::Sender<()>>>,
+}
+
+impl Fleeting {
+    fn index(&self, name: Option<&str>) -> Done<usize> {
+        match name {
+            Some(name) => self
+                .buffers
+                .iter()
+                .position(|(own, _)| own == name)
+                .ok_or(format!("no buffer {name}")),
+            None => self.buffers.len().checked_sub(1).ok_or("no buffers".to_owned()),
+        }
+    }
+
+    pub fn get(&self, name: Option<&str>) -> Done<&[u8]> {
+        self.index(name).map(|index| &*self.buffers[index].1)
+    }
+
+    pub fn delete(&mut self, name: Option<&str>) -> Done {
+        self.index(name).map(|index| drop(self.buffers.remove(index)))
+    }
+
+    pub fn put(&mut self, name: Option<&str>, bytes: Vec<u8>) -> Done {
+        if bytes.len() > MAX_BUFFER_BYTES {
+            return Err("a buffer may hold 1 MiB".to_owned());
+        }
+        self.numbered += u32::from(name.is_none());
+        let name = name.map_or_else(|| format!("buffer{}", self.numbered - 1), str::to_owned);
+        self.buffers.retain(|(own, _)| *own != name);
+        self.buffers.drain(..(self.buffers.len() + 1).saturating_sub(MAX_BUFFERS));
+        self.buffers.push((name, bytes));
+        Ok(())
+    }
+}
+
+/// It holds the team's turn only to begin.
+pub async fn wait_for(turn: &Mutex<Fleeting>, command: &Command) -> Done {
+    let (name, mut fleeting) = (&command.arguments[0], turn.lock().await);
+    let (waiter, woken) = oneshot::channel();
+    match (command.flags.has('S'), fleeting.channels.remove(name)) {
+        (true, waiters) => {
+            if waiters.into_iter().flatten().filter_map(|waiter| waiter.send(()).ok()).count() == 0
+            {
+                fleeting.channels.insert(name.clone(), Vec::new());
+            }
+        }
+        (false, Some(waiters)) if waiters.is_empty() => {}
+        (false, waiters) => {
+            fleeting
+                .channels
+                .insert(name.clone(), waiters.into_iter().flatten().chain([waiter]).collect());
+            drop(fleeting);
+            let _ = woken.await;
+        }
+    }
+    Ok(())
+}
+
+impl Run<'_> {
+    pub(super) async fn use_buffer(&mut self, fleeting: &mut Fleeting) -> Done {
+        let Command { verb, flags, arguments, .. } = self.command;
+        let (name, word, appends) =
+            (flags.get('b'), arguments.first().map_or("-", String::as_str), flags.has('a'));
+        let path = Path::new(&self.request.cwd).join(word);
+        let failed = |error: Error| format!("{word}: {}", error.message);
+        let io_error = |error: std::io::Error| Error::usage(error.to_string());
+        match verb {
+            Verb::DeleteBuffer => fleeting.delete(name),
+            Verb::SetBuffer => {
+                let start = fleeting
+                    .get(name)
+                    .ok()
+                    .filter(|_| appends && name.is_some())
+                    .unwrap_or_default();
+                fleeting.put(name, [start, word.as_bytes()].concat())
+            }
+            Verb::LoadBuffer if word == "-" => fleeting.put(name, self.request.stdin.0.clone()),
+            Verb::LoadBuffer => {
+                let read = move || {
+                    let (mut bytes, limit) = (Vec::new(), MAX_BUFFER_BYTES as u64 + 1);
+                    std::fs::File::open(path)
+                        .and_then(|file| file.take(limit).read_to_end(&mut bytes))
+                        .map_err(io_error)
+                        .map(|_| bytes)
+                };
+                fleeting.put(name, blocking(read).await.map_err(failed)?)
+            }
+            _ if word == "-" => fleeting.get(name).map(|bytes| self.stdout.extend(bytes)),
+            _ => {
+                let bytes = fleeting.get(name)?.to_vec();
+                let open = move || {
+                    std::fs::File::options()
+                        .create(true)
+                        .write(true)
+                        .append(appends)
+                        .truncate(!appends)
+                        .open(path)
+                };
+                blocking(move || {
+                    open().and_then(|mut file| file.write_all(&bytes)).map_err(io_error)
+                })
+                .await
+                .map_err(failed)
+            }
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! Agent teams: a lead's terminal, and the terminals that it has opened as tmux panes.
+
+mod arrange;
+mod buffers;
+mod capture;
+mod commands;
+mod formats;
+mod spawn;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{self, Arc};
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+use ttypool_integration::shim;
+use ttypool_pool::{Call, Document, Perform, Pool, PoolEvent, Record, Terminal, log};
+use ttypool_protocol::ops::{Tmux, TmuxOutput};
+use ttypool_protocol::{Code, Error, Result};
+use ttypool_tmux::command::{Command, Line, Verb};
+use ttypool_tmux::options::REMAIN_ON_EXIT;
+use ttypool_tmux::server::{Server, Spot};
+
+/// The teams of a pool.
+pub struct Teams {
+    pool: Arc<Pool>,
+    /// By the lead's uid. A lead that has changed nothing has no entry.
+    kept: Document<BTreeMap<String, Team>>,
+    /// Holding a team's is the right to change it.
+    turns: sync::Mutex<HashMap<String, Arc<Mutex<buffers::Fleeting>>>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Team {
+    /// By the path of the socket that each would have.
+    servers: BTreeMap<String, Server>,
+}
+
+impl Team {
+    fn members(&self) -> impl Iterator<Item = &String> {
+        self.servers.values().flat_map(|server| server.spots().map(|spot| &server.pane(spot).uid))
+    }
+}
+
+impl Teams {
+    /// Reads the stored teams, and from now on takes each terminal that ends out of its team.
+    pub async fn open(pool: &Arc<Pool>) -> Result<Arc<Self>> {
+        let teams = Arc::new(Self {
+            pool: Arc::clone(pool),
+            kept: Document::open(pool.registry(), "teams").await?.without_syncing(),
+            turns: sync::Mutex::default(),
+        });
+        let mut events = pool.subscribe();
+        let own = Arc::clone(&teams);
+        tokio::spawn(async move {
+            while let Some(event) = events.recv().await {
+                if let PoolEvent::Ended(terminal) = event {
+                    own.remove_if_ended(&terminal);
+                }
+            }
+        });
+        Ok(teams)
+    }
+
+    /// Does the same for the terminals that ended while there was no daemon.
+    pub fn start(self: &Arc<Self>) {
+        self.pool.registry().all().iter().for_each(|terminal| self.remove_if_ended(terminal));
+    }
+
+    fn remove_if_ended(self: &Arc<Self>, terminal: &Terminal) {
+        if terminal.read(Record::is_running) {
+            return;
+        }
+        let Some(lead) = self.lead_of(&terminal.uid) else { return };
+        let teams = Arc::clone(self);
+        tokio::spawn(async move {
+            let turn = teams.turn(&lead);
+            let _turn = turn.lock().await;
+            let mut roster = Roster::load(&teams, &lead);
+            roster.reap();
+            roster.save().await.unwrap_or_else(log);
+        });
+    }
+
+    fn lead_of(&self, uid: &str) -> Option<String> {
+        let has_it = |(_, team): &(&String, &Team)| team.members().any(|member| member == uid);
+        self.kept.read(|teams| teams.iter().find(has_it).map(|(lead, _)| lead.clone()))
+    }
+
+    fn turn(&self, lead: &str) -> Arc<Mutex<buffers::Fleeting>> {
+        Arc::clone(ttypool_pool::locked(&self.turns).entry(lead.to_owned()).or_default())
+    }
+}
+
+/// A team, while its turn is held.
+struct Roster<'a> {
+    teams: &'a Teams,
+    pool: &'a Pool,
+    lead: String,
+    team: Team,
+    stored: Team,
+}
+
+impl<'a> Roster<'a> {
+    fn load(teams: &'a Teams, lead: &str) -> Self {
+        let pool = &teams.pool;
+        let stored = teams.kept.read(|teams| teams.get(lead).cloned()).unwrap_or_else(|| {
+            let mut server = Server::default();
+            if let Ok(spot) = server.add_session(Some(shim::LEADS_SERVER), "lead") {
+                lead.clone_into(&mut server.pane_mut(spot).uid);
+            }
+            Team { servers: [(shim::socket(pool.places(), shim::LEADS_SERVER), server)].into() }
+        });
+        Self { teams, pool, lead: lead.to_owned(), team: stored.clone(), stored }
+    }
+
+    /// Takes out the panes whose programs have ended, as `remain-on-exit` says.
+    fn reap(&mut self) {
+        let has_left = |server: &Server, spot: Spot| {
+            let (uid, remains) = (&server.pane(spot).uid, server.option(spot, REMAIN_ON_EXIT));
+            let is_over = |record: &Record| match remains {
+                _ if record.is_running() || record.launching.is_some() || *uid == self.lead => {
+                    false
+                }
+                Some("failed") => !record.has_failed(),
+                other => other != Some("on"),
+            };
+            self.pool.registry().by_uid(uid).is_none_or(|terminal| terminal.read(is_over))
+        };
+        for server in self.team.servers.values_mut() {
+            while let Some(spot) = { server.spots().find(|spot| has_left(server, *spot)) } {
+                server.remove(spot);
+            }
+        }
+        self.team.servers.retain(|_, server| !server.sessions.is_empty());
+    }
+
+    async fn save(&mut self) -> Result<()> {
+        let is_running = |uid: &String| {
+            self.pool.registry().by_uid(uid).is_some_and(|t| t.read(Record::is_running))
+        };
+        let has_ended = self.team.members().all(|uid| *uid == self.lead && !is_running(uid));
+        if self.team == self.stored && !has_ended {
+            return Ok(());
+        }
+        let put = |teams: &mut BTreeMap<_, _>| {
+            drop(if has_ended {
+                teams.remove(&self.lead)
+            } else {
+                teams.insert(self.lead.clone(), self.team.clone())
+            });
+            Ok(())
+        };
+        self.teams.kept.change(put).await?;
+        if has_ended {
+            ttypool_pool::locked(&self.teams.turns).remove(&self.lead);
+        }
+        let before = std::mem::replace(&mut self.stored, self.team.clone());
+        self.arrange_changes(&before).await;
+        Ok(())
+    }
+}
+
+/// One command on its way.
+struct Run<'a> {
+    call: &'a Call<Tmux>,
+    request: &'a Tmux,
+    command: &'a Command,
+    /// The same in each try of this command, and in no other.
+    id: String,
+    socket: &'a str,
+    /// It is the team's once the command has succeeded.
+    server: Server,
+    roster: Roster<'a>,
+    stdout: &'a mut Vec<u8>,
+}
+
+type Done<T = ()> = ttypool_tmux::Result<T>;
+
+impl Perform<Teams> for Tmux {
+    const SYNCS: bool = false;
+    const ENDS_WITH_CLIENT: bool = true;
+
+    async fn perform(self, teams: &Arc<Teams>, call: Call<Self>) -> Result<TmuxOutput> {
+        if call.pool.registry().by_uid(&self.terminal).is_none() {
+            return Err(Error::new(
+                Code::NotFound,
+                "this is no terminal of the pool, so it has no team",
+            ));
+        }
+        let line = Line::parse(&self.arguments).map_err(Error::usage)?;
+        let socket =
+            match (line.flags.get('S'), line.flags.get('L'), shim::socket_in(&self.origin.context))
+            {
+                (Some(path), ..) => path.to_owned(),
+                (_, None, Some(own)) => own,
+                (_, name, _) => shim::socket(call.pool.places(), name.unwrap_or("default")),
+            };
+        let lead = teams.lead_of(&self.terminal).unwrap_or_else(|| self.terminal.clone());
+        let (shared, mut output) = (Arc::new((self, call, socket, lead)), TmuxOutput::default());
+        for (index, command) in line.commands.into_iter().enumerate() {
+            let (shared, mut stdout) = (Arc::clone(&shared), output.stdout.0);
+            let turn = teams.turn(&shared.3);
+            let done;
+            if command.verb == Verb::WaitFor {
+                done = buffers::wait_for(&turn, &command).await;
+            } else {
+                let teams = Arc::clone(teams);
+                // A pane that kills itself takes its client with it.
+                (done, stdout) = ttypool_pool::uninterrupted(async move {
+                    let (request, call, socket, lead) = &*shared;
+                    let mut fleeting = turn.lock().await;
+                    let mut roster = Roster::load(&teams, lead);
+                    roster.reap();
+                    let server = roster.team.servers.get(socket).cloned().unwrap_or_default();
+                    let id = format!("{}.{index}", call.request_id);
+                    let run = Run {
+                        call,
+                        request,
+                        command: &command,
+                        id,
+                        socket,
+                        server,
+                        roster,
+                        stdout: &mut stdout,
+                    };
+                    Ok((run.finish(&mut fleeting).await, stdout))
+                })
+                .await?;
+            }
+            (output.stdout.0, output.failure) = (stdout, done.err());
+            if output.failure.is_some() {
+                break;
+            }
+        }
+        Ok(output)
+    }
+}
+
+impl Run<'_> {
+    async fn finish(mut self, fleeting: &mut buffers::Fleeting) -> Done {
+        if self.server.sessions.is_empty() && self.command.verb != Verb::NewSession {
+            return Err(format!("no server running on {}", self.socket));
+        }
+        let done = self.perform(fleeting).await;
+        if done.is_ok() {
+            self.roster.team.servers.insert(self.socket.to_owned(), self.server);
+        }
+        self.roster.reap();
+        done.and(self.roster.save().await.map_err(|error| error.message))
+    }
+
+    /// The caller, for one of the pool's own operations.
+    fn part<Part: ttypool_protocol::ops::Operation<Item = ()>>(&self) -> Call<Part> {
+        Call { request_id: self.id.clone(), ..self.call.for_part() }
+    }
+
+    /// The pane's terminal, unless the person holds it.
+    fn terminal(&self, spot: Spot) -> Done<Arc<Terminal>> {
+        let pane = self.server.pane(spot);
+        self.call.find(&pane.uid).map_err(|error| match error.code {
+            Code::Held => error.message,
+            _ => format!("can't find pane: %{}", pane.id),
+        })
+    }
+}
