@@ -11,14 +11,15 @@ use ttypool_pool::{Record, blocking, locked};
 use ttypool_protocol::ops::{Caller, Many, Origin};
 use ttypool_protocol::plan::Card;
 use ttypool_protocol::{Code, Error, Result};
+use ttypool_runs::Owner;
 
-use super::owner::Owner;
 use crate::Scheduler;
+use crate::owner::owner_in;
 
 const MIN_PREFIX: usize = 4;
 
 fn card_of(record: &Record) -> Option<Card> {
-    let (owner, agent) = (Owner::of(record), record.tracker().agent());
+    let (owner, agent) = (owner_in(record), record.tracker().agent());
     let is_live = record.is_running() && record.tracker().has_agent();
     Some(Card {
         id: owner.session_id.unwrap_or_else(|| record.id.clone()),
@@ -68,7 +69,7 @@ impl Scheduler {
             .registry()
             .visible()
             .iter()
-            .filter_map(|t| t.read(|r| Some((card_of(r)?, Owner::of(r)))))
+            .filter_map(|t| t.read(|r| Some((card_of(r)?, owner_in(r)))))
             .collect();
         // Of two terminals with one session, the live one is put in last, and stays.
         own.sort_by_key(|(card, _)| (card.status.is_some(), card.updated_at));
@@ -124,7 +125,7 @@ impl Scheduler {
             found => found.ok(),
         };
         let known =
-            terminal.as_ref().map(|terminal| terminal.read(Owner::of)).or_else(|| self.owner(name));
+            terminal.as_ref().map(|terminal| terminal.read(owner_in)).or_else(|| self.owner(name));
         let id =
             known.as_ref().and_then(|owner| owner.session_id.clone().or(owner.terminal_id.clone()));
         let is_meant = |card: &Card| match &id {

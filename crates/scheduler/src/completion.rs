@@ -7,8 +7,8 @@ use ttypool_plan::Project;
 use ttypool_plan::epics::Book;
 use ttypool_protocol::Result;
 use ttypool_protocol::plan::{Epic, Lane};
+use ttypool_runs::Stage;
 
-use super::run::Stage;
 use crate::Scheduler;
 
 fn on_branch<'a>(book: &'a Book, branch: &'a str) -> impl Iterator<Item = &'a Epic> {

@@ -1,6 +1,7 @@
 //! Taking one claimed epic through its stages. Every step starts from the stored run, so it does not
 //! matter which daemon took the one before.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio::time::sleep;
@@ -9,17 +10,14 @@ use ttypool_plan::epics::Book;
 use ttypool_plan::{Project, slug};
 use ttypool_pool::{blocking, log, uninterrupted};
 use ttypool_protocol::ops::Close;
-use ttypool_protocol::plan::{Epic, Lane};
+use ttypool_protocol::plan::Epic;
 use ttypool_protocol::{Code, Error, Result};
+use ttypool_runs::{Context, Effect, Input, Limits, Mode, Problem, Run, Stage};
 use ttypool_sessions::Handle;
 
-use super::job::{Failure, Job};
-use super::review::ROUND;
-use super::run::{Mode, Run, Stage};
+use super::job::Job;
 use super::trees::{self, Made};
-use super::verdict::{Ended, another_turn, verdict};
-use super::{scheduler_as_caller, wording};
-use crate::Scheduler;
+use crate::{ROUND, Scheduler, scheduler_as_caller};
 
 #[derive(Clone)]
 pub struct Driver {
@@ -29,79 +27,65 @@ pub struct Driver {
     pub id: String,
 }
 
-/// The run as it is to be stored, or `None` at its end.
-pub(super) type Next = Option<Run>;
-
-pub(super) fn at(stage: Stage, run: Run) -> Result<Next> {
-    Ok(Some(Run { stage, ..run }))
-}
-
 impl Driver {
     pub(super) fn run(&self) -> Option<Run> {
-        self.scheduler.runs.read(|runs| runs.iter().find(|run| run.id == self.id).cloned())
+        self.scheduler.runs.read(|runs| runs.get(&self.id).cloned())
     }
 
     /// It lasts as long as the run, which may come back from being stuck.
     pub async fn drive(self) {
         let mut runs = self.scheduler.runs.subscribe();
         let mut own_is = async |holds: fn(&Run) -> bool| {
-            let _ = runs
-                .wait_for(|all| all.iter().find(|run| run.id == self.id).is_none_or(holds))
-                .await;
+            let _ = runs.wait_for(|all| all.get(&self.id).is_none_or(holds)).await;
         };
         let mut is_second_try = false;
         loop {
             own_is(|run| run.is_active() && run.pause.is_none()).await;
             let Some(run) = self.run() else { return };
             let next = tokio::select! {
-                next = self.step(run.clone()) => next,
+                next = self.step(&run) => next,
                 () = own_is(|_| false) => return self.withdraw(&run).await,
             };
             let was_second_try = std::mem::take(&mut is_second_try);
-            let stored = match next {
-                Ok(next) => self.store(&run, next).await,
-                Err(error) => match self.scheduler.pause_for(&self.project, &run, &error).await {
-                    Some(pause) => {
-                        self.scheduler.change_run(&self.id, |run| run.pause = Some(pause)).await
+            let input = match next {
+                Ok(input) => input,
+                Err(error) => {
+                    match self.scheduler.obstacle_behind(&self.project, &run, &error).await {
+                        Some(cause) => Input::Obstructed(cause),
+                        // The file may have been mended since the step read it.
+                        None if error.code == Code::Config && !was_second_try => {
+                            is_second_try = true;
+                            continue;
+                        }
+                        None => Input::Failed(error),
                     }
-                    // The file may have been mended since the step read it.
-                    None if error.code == Code::Config && !was_second_try => {
-                        is_second_try = true;
-                        continue;
-                    }
-                    None => {
-                        let now = self.run().unwrap_or(run.clone());
-                        self.store(&run, Some(Run { stage: Stage::stuck(error.message), ..now }))
-                            .await
-                    }
-                },
+                }
             };
-            if let Err(error) = stored {
+            if let Err(error) = self.store(&run, input).await {
                 log(error);
                 sleep(ROUND).await;
             }
         }
     }
 
-    async fn store(&self, old: &Run, next: Next) -> Result<()> {
-        let Some(mut new) = next else { return self.scheduler.end_run(&self.id).await };
-        let handle = self.handle(&new);
-        if let Stage::Stuck { reason, since, is_listed } = &mut new.stage {
-            *is_listed = handle.is_none();
-            let (reason, since) = (format!("epic {} was given up: {reason}", new.epic), *since);
-            log(&reason);
-            if let Some(handle) = handle {
-                handle.record_fact(move |edit| edit.report_trouble(reason, since)).await;
+    /// Stores what follows from the step that began with the run `began`.
+    async fn store(&self, began: &Run, input: Input) -> Result<()> {
+        loop {
+            let handle = self.run().and_then(|run| self.handle(&run));
+            let context = Context { now: ttypool_protocol::now(), has_terminal: handle.is_some() };
+            let decided =
+                self.scheduler.runs.read(|runs| runs.decide(began, input.clone(), context));
+            let Some(mut change) = decided else { return Ok(()) };
+            if let Some(Effect::TellGivenUp { reason, since }) = change.effect.take() {
+                log(&reason);
+                if let Some(handle) = handle {
+                    handle.record_fact(move |edit| edit.report_trouble(reason, since)).await;
+                }
+            }
+            if self.scheduler.change_runs(|runs| runs.commit(change)).await? {
+                return Ok(());
             }
         }
-        let store = |run: &mut Run| {
-            // A report has had its effect once it is checked, or a turn has ended on it.
-            let is_spent = matches!(old.stage, Stage::Turn { .. } | Stage::Checking)
-                && run.report == new.report;
-            let (report, mode) = (run.report.take().filter(|_| !is_spent), run.mode.clone());
-            *run = Run { step: run.step + 1, report, mode, ..new };
-        };
-        self.scheduler.change_run(&self.id, store).await
     }
 
     pub(super) fn handle(&self, run: &Run) -> Option<Handle> {
@@ -150,58 +134,52 @@ impl Driver {
         self.scheduler.change_book(&self.project, change_own).await
     }
 
-    async fn step(&self, run: Run) -> Result<Next> {
-        match run.stage.clone() {
-            Stage::Preparing => self.prepare(run).await,
+    async fn step(&self, run: &Run) -> Result<Input> {
+        match &run.stage {
+            Stage::Preparing => self.prepare(run).await.map(Input::Prepared),
             Stage::Turn { news } => {
-                let ended = self.turn(&run, &news).await;
+                let end = self.turn(run, news).await;
                 // If it were read later, what the agent has written would pass for a new report.
                 self.take_in_results().await?;
-                self.judge(ended?, news).await
+                let end = end?;
+                let limits = self.limits().await?;
+                Ok(Input::TurnEnded { end, limits, epic_status: self.epic(run).await.status })
             }
-            Stage::Resting { until, news, .. } => {
-                sleep(until.duration_since(ttypool_protocol::now()).try_into().unwrap_or_default())
-                    .await;
-                match self.epic(&run).await.status {
-                    Lane::Completed => at(Stage::Closing, run),
-                    _ if self.run().is_some_and(|now| now.has_final_report()) => {
-                        at(Stage::Checking, run)
-                    }
-                    _ => at(Stage::Turn { news }, run),
-                }
+            Stage::Resting { until, .. } => {
+                let left = until.duration_since(ttypool_protocol::now());
+                sleep(left.try_into().unwrap_or_default()).await;
+                Ok(Input::Rested(self.epic(run).await.status))
             }
             Stage::Checking => self.check(run).await,
             Stage::Landing => self.land(run).await,
-            Stage::Closing => self.close(run).await,
-            Stage::Queued(_) | Stage::Stuck { .. } => Ok(Some(run)),
+            Stage::Closing => self.close(run).await.map(|()| Input::Closed),
+            // Only an active run is given a step.
+            Stage::Queued(_) | Stage::Stuck { .. } => std::future::pending().await,
         }
     }
 
-    async fn prepare(&self, mut run: Run) -> Result<Next> {
-        if let Mode::Fresh { template, .. } = &run.mode {
-            let epic = self.epic(&run).await;
-            // It keeps the worktree of an earlier try, whatever its title is by now.
-            let trees = self.scheduler.in_project(&self.project, |git| Ok(git.trees())).await?;
-            let earlier = trees.into_iter().find(|tree| epic.branch.as_ref() == Some(&tree.branch));
-            let name = earlier.map_or_else(
-                || slug(&format!("epic {} {}", epic.id, epic.title)),
-                |tree| tree.name,
-            );
-            let order = trees::Order {
-                name,
-                engine: template.clone(),
-                may_exist: true,
-                origin: None,
-                request_id: run.request("setup"),
-            };
-            let Made { tree, refusal, .. } = self.scheduler.make_tree(&self.project, order).await?;
-            refusal.map_or(Ok(()), Err)?;
-            let branch = Some(tree.branch);
-            self.note(&run, |book, own| book.record(&own.id, |epic| epic.branch = branch)).await?;
-            let project = self.project.clone();
-            run.directory = blocking(move || Ok(project.within(&tree.path))).await?;
-        }
-        at(Stage::Turn { news: String::new() }, run)
+    /// Gives the directory in which the work is done.
+    async fn prepare(&self, run: &Run) -> Result<PathBuf> {
+        let Mode::Fresh { template, .. } = &run.mode else { return Ok(run.directory.clone()) };
+        let epic = self.epic(run).await;
+        // It keeps the worktree of an earlier try, whatever its title is by now.
+        let trees = self.scheduler.in_project(&self.project, |git| Ok(git.trees())).await?;
+        let earlier = trees.into_iter().find(|tree| epic.branch.as_ref() == Some(&tree.branch));
+        let name = earlier
+            .map_or_else(|| slug(&format!("epic {} {}", epic.id, epic.title)), |tree| tree.name);
+        let order = trees::Order {
+            name,
+            engine: template.clone(),
+            may_exist: true,
+            origin: None,
+            request_id: run.request("setup"),
+        };
+        let Made { tree, refusal, .. } = self.scheduler.make_tree(&self.project, order).await?;
+        refusal.map_or(Ok(()), Err)?;
+        let branch = Some(tree.branch);
+        self.note(run, |book, own| book.record(&own.id, |epic| epic.branch = branch)).await?;
+        let project = self.project.clone();
+        blocking(move || Ok(project.within(&tree.path))).await
     }
 
     async fn take_in_results(&self) -> Result<()> {
@@ -212,74 +190,52 @@ impl Driver {
         .await
     }
 
-    async fn judge(&self, ended: Ended, news: String) -> Result<Next> {
-        let (Some(mut run), settings) = (self.run(), self.scheduler.pool.config().await?.epics)
-        else {
-            return Ok(None);
-        };
-        let is_completed = self.epic(&run).await.status == Lane::Completed;
-        run.stage = verdict(&mut run, ended, news, &settings);
-        match run.report {
-            _ if is_completed => {
-                at(if run.lands() { Stage::Checking } else { Stage::Closing }, run)
-            }
-            _ if run.has_final_report() => at(run.blocked().unwrap_or(Stage::Checking), run),
-            _ if run.mode == Mode::Reported => Ok(None),
-            _ => Ok(Some(run)),
-        }
+    async fn limits(&self) -> Result<Limits> {
+        let settings = self.scheduler.pool.config().await?.epics;
+        Ok(Limits { max_turns: settings.max_turns, rate_limit_wait: settings.rate_limit_wait })
     }
 
-    /// Judges the agent's final report. The project's own check is the landing's to run.
-    async fn check(&self, run: Run) -> Result<Next> {
-        let (epic, scheduler) = (self.epic(&run).await, &self.scheduler);
-        if let Some(stuck) = run.blocked().filter(|_| epic.status != Lane::Completed) {
-            return at(stuck, run);
+    /// Runs the epic's check. The project's own check is the landing's to run.
+    async fn check(&self, run: &Run) -> Result<Input> {
+        let scheduler = &self.scheduler;
+        let epic = self.epic(run).await;
+        if !run.needs_check(epic.status) {
+            return Ok(Input::Checked(epic.status));
         }
         scheduler.require_trusted_check(&self.project, &epic)?;
         if let Some(command) = epic.check {
-            let (subject, directory) = (run.epic.clone(), run.directory.clone());
-            let request_id = run.request("check-0");
-            let job = Job { kind: "check", subject, command, directory, request_id };
-            if let Err(failure) =
-                job.run(scheduler, scheduler.origin_for(&self.project, None).await?).await?
-            {
-                return self.after_failed_check(run, failure).await;
+            let job = Job {
+                kind: "check",
+                subject: run.epic.clone(),
+                command,
+                directory: run.directory.clone(),
+                request_id: run.request("check-0"),
+            };
+            let origin = scheduler.origin_for(&self.project, None).await?;
+            if let Err(failure) = job.run(scheduler, origin).await? {
+                return self.reject(run, Problem::Check(failure)).await;
             }
         }
-        at(if run.lands() { Stage::Landing } else { Stage::Closing }, run)
+        Ok(Input::Checked(epic.status))
     }
 
-    pub(super) async fn after_failed_check(&self, run: Run, failure: Failure) -> Result<Next> {
-        if let Some(reason) = wording::unusable_check(&failure) {
-            return at(Stage::stuck(reason), run);
-        }
-        self.send_back(run, wording::failed_check(&failure), Error::from(failure).message).await
+    pub(super) async fn reject(&self, run: &Run, problem: Problem) -> Result<Input> {
+        let has_agent = self.handle(run).is_some_and(|handle| {
+            handle.terminal.read(|record| record.is_running() && record.tracker().has_agent())
+        });
+        Ok(Input::Rejected { problem, has_agent, limits: self.limits().await? })
     }
 
-    /// Has the agent see to `what`, if it can be reached and has a turn left.
-    pub(super) async fn send_back(&self, run: Run, news: String, what: String) -> Result<Next> {
-        let is_live = self
-            .handle(&run)
-            .is_some_and(|h| h.terminal.read(|r| r.is_running() && r.tracker().has_agent()));
-        let stage = match run.mode == Mode::Reported && !is_live {
-            true => Stage::stuck(what),
-            false => {
-                another_turn(run.tally, news, &what, &self.scheduler.pool.config().await?.epics)
-            }
-        };
-        at(stage, run)
-    }
-
-    async fn close(&self, run: Run) -> Result<Next> {
+    async fn close(&self, run: &Run) -> Result<()> {
         let has_landed = run.lands();
-        self.note(&run, move |book, epic| {
+        self.note(run, move |book, epic| {
             // A landing has seen to the plan. Other work brings `completed` with it when it lands.
             let is_unlanded = epic.branch.is_some() && epic.landed_commit.is_none();
             book.complete(&epic.id, has_landed || is_unlanded)
         })
         .await?;
         // Closing the session would kill what its agent has left running.
-        if let Some(handle) = self.handle(&run)
+        if let Some(handle) = self.handle(run)
             && run.is_fresh()
             && handle.terminal.read(|r| r.tracker().agent().is_none_or(|a| a.background.is_empty()))
         {
@@ -293,6 +249,6 @@ impl Driver {
                 )
                 .await;
         }
-        Ok(None)
+        Ok(())
     }
 }

@@ -10,10 +10,11 @@ use ttypool_plan::{Project, epics};
 use ttypool_pool::{blocking, log};
 use ttypool_protocol::Result;
 use ttypool_protocol::plan::{Epic, Lane};
+use ttypool_runs::{Mode, ReportEffect, Run};
 
 use super::review::Desk;
-use super::run::{Mode, Run, Stage};
 use crate::Scheduler;
+use crate::runs::new_run;
 
 impl Scheduler {
     pub(super) async fn take_in_inbox(self: &Arc<Self>, desk: &mut Desk) -> Result<()> {
@@ -93,17 +94,14 @@ impl Scheduler {
                     self.take_report(project, epic, report, Some(&path)).await.map(|()| None)?
                 }
                 Err(why) => {
-                    let is_authors = |run: &&mut Run| {
-                        run.root == project.root
-                            && run.is_active()
+                    let is_authors = |run: &Run| {
+                        run.is_active()
                             && run.owner.as_ref().is_some_and(|name| self.is_author(name, &author))
                     };
-                    self.change_runs(|runs| {
-                        runs.iter_mut()
-                            .find(is_authors)
-                            .map_or((), |run| run.report = Some(Err(why.clone())))
-                    })
-                    .await?;
+                    if let Some(run) = self.runs_in(project).into_iter().find(is_authors) {
+                        self.change_runs(|runs| runs.note_report(&run.id, Err(why.clone())))
+                            .await?;
+                    }
                     log(format_args!("{} is set aside: {why}", path.display()));
                     Some(why)
                 }
@@ -146,17 +144,12 @@ impl Scheduler {
         seen: Option<&Path>,
     ) -> Result<()> {
         let (directory, branch) = self.workplace(project, &epic, seen).await?;
-        let run = self.run_of(project, &epic.id).filter(|run| run.is_wanted_by(&epic));
         let has_check = epic.check.is_some() || self.require_trusted_check(project, &epic).is_err();
-        // It takes a run to see a check through, and to put an epic in the inbox.
-        let needs_run = (report.is_blocked || (report.is_completed && has_check))
-            && epic.status != Lane::Completed;
-        let status = match &run {
-            Some(run) if !run.is_queued() => None,
-            _ if needs_run || epic.status == Lane::Completed => None,
-            _ if report.is_completed => Some(Lane::Completed),
-            Some(_) => None,
-            None => Some(Lane::InProgress),
+        let effect =
+            ReportEffect::of(&report, &epic, self.run_of(project, &epic.id).as_ref(), has_check);
+        let status = match effect {
+            ReportEffect::SetStatus(status) => Some(status),
+            _ => None,
         };
         let (id, summary) = (epic.id.clone(), report.summary.clone());
         let note = move |epic: &mut Epic| {
@@ -172,36 +165,19 @@ impl Scheduler {
             }
         })
         .await?;
-        match run {
-            Some(run) if !run.is_queued() => {
-                self.change_run(&run.id, |run| {
-                    if run.is_stuck() && (report.is_completed || report.is_blocked) {
-                        (run.stage, run.step) = (Stage::Checking, run.step + 1);
-                    }
-                    run.report = Some(Ok(report));
-                })
-                .await
+        match effect {
+            ReportEffect::GiveToRun(id) => {
+                self.change_runs(|runs| runs.note_report(&id, Ok(report))).await
             }
-            _ if needs_run => {
-                let is_enlisted = epic
-                    .owner
-                    .as_ref()
-                    .and_then(|name| self.owner(name))
-                    .is_some_and(|owner| self.is_enlisted(&owner));
-                let mode = if is_enlisted && epic.status == Lane::Assigned {
-                    Mode::Resumed
-                } else {
-                    Mode::Reported
-                };
+            ReportEffect::StartRun => {
+                let owner = epic.owner.as_ref().and_then(|name| self.owner(name));
+                let resumes = epic.status == Lane::Assigned
+                    && owner.is_some_and(|owner| self.is_enlisted(&owner));
                 let run =
-                    Run { report: Some(Ok(report)), directory, ..Run::new(project, &epic, mode)? };
-                self.change_runs(|runs| {
-                    runs.retain(|old| !old.is_for(project, &epic.id));
-                    runs.push(run);
-                })
-                .await
+                    new_run(project, &epic, if resumes { Mode::Resumed } else { Mode::Reported })?;
+                self.change_runs(|runs| runs.queue_reported(run, report, directory)).await
             }
-            _ => Ok(()),
+            ReportEffect::SetStatus(_) | ReportEffect::KeepSummary => Ok(()),
         }
     }
 }

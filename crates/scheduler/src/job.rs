@@ -8,7 +8,8 @@ use ttypool_config::duration;
 use ttypool_plan::files::text_of;
 use ttypool_pool::Record;
 use ttypool_protocol::ops::{Capture, Create, Created, Origin};
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Error, Result};
+use ttypool_runs::Failure;
 use ttypool_sessions::age;
 
 use super::scheduler_as_caller;
@@ -26,26 +27,6 @@ pub struct Job {
     pub directory: PathBuf,
     /// With the same one, it is not started again.
     pub request_id: String,
-}
-
-pub struct Failure {
-    /// One line.
-    pub what: String,
-    /// The end of its output.
-    pub tail: String,
-    pub target: String,
-    /// `None` if it was lost, or ran out of time.
-    pub exit_code: Option<i32>,
-}
-
-impl From<Failure> for Error {
-    fn from(Failure { what, tail, target, .. }: Failure) -> Self {
-        let last = tail.lines().rfind(|line| !line.trim().is_empty());
-        let last =
-            last.map(|line| format!(": {}", ttypool_plan::brief(line, 200))).unwrap_or_default();
-        Self::new(Code::Failed, what + &last)
-            .hint(format!("`ttypool terminal capture {target}` shows its output"))
-    }
 }
 
 impl Job {

@@ -11,13 +11,12 @@ use ttypool_pool::Record;
 use ttypool_protocol::ops::{Note, Origin};
 use ttypool_protocol::plan::{Epic, TreeState, Worktree};
 use ttypool_protocol::{Code, Error, Result};
+use ttypool_runs::{Failure, Input, Problem, Run};
 
-use super::driver::{Driver, Next, at};
-use super::job::{Failure, Job};
-use super::run::{Run, Stage};
+use super::driver::Driver;
+use super::job::Job;
 use super::trees::in_repository;
-use super::{scheduler_as_caller, wording};
-use crate::Scheduler;
+use crate::{Scheduler, scheduler_as_caller};
 
 /// How often a merge is built and checked, if the user keeps moving the base meanwhile.
 const MAX_TRIES: usize = 3;
@@ -231,8 +230,8 @@ impl Turn<'_> {
 }
 
 impl Driver {
-    pub(super) async fn land(&self, run: Run) -> Result<Next> {
-        let Epic { branch, .. } = self.epic(&run).await;
+    pub(super) async fn land(&self, run: &Run) -> Result<Input> {
+        let Epic { branch, .. } = self.epic(run).await;
         let find = move |git: &Repository| git.find(&branch.unwrap_or_default());
         let tree = self.scheduler.in_project(&self.project, find).await?;
         let base = tree.base.clone();
@@ -258,16 +257,12 @@ impl Driver {
                         .change_book(&self.project, move |book| book.record(&id, add))
                         .await?;
                 }
-                at(Stage::Closing, run)
+                Ok(Input::Landed)
             }
-            Outcome::NothingToLand { .. } => at(Stage::Closing, run),
-            Outcome::Failed(failure) => self.after_failed_check(run, failure).await,
+            Outcome::NothingToLand { .. } => Ok(Input::Landed),
+            Outcome::Failed(failure) => self.reject(run, Problem::Check(failure)).await,
             Outcome::Conflict(conflict) => {
-                let what = match conflict.is_in_worktree {
-                    true => "its worktree has an unfinished merge".to_owned(),
-                    false => format!("its branch is in conflict with {base}"),
-                };
-                self.send_back(run, wording::conflict(&base, &conflict), what).await
+                self.reject(run, Problem::Conflict { base, conflict }).await
             }
         }
     }

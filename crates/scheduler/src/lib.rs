@@ -1,4 +1,4 @@
-//! Having agents carry out epics. The project's files say what is wanted, and a stored [`Run`] says
+//! Having agents carry out epics. The project's files say what is wanted, and a stored run says
 //! how far the pool has got. `docs/architecture.md` gives the life of an epic.
 
 mod admission;
@@ -12,18 +12,17 @@ mod ops;
 mod owner;
 mod pause;
 mod review;
-mod run;
+mod runs;
 mod terms;
 mod trees;
 mod trust;
 mod turn;
-mod verdict;
 mod watcher;
-mod wording;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use tokio::sync::{self, Notify, watch};
 use ttypool_plan::Project;
@@ -32,10 +31,11 @@ use ttypool_plan::epics::{self, Book, Stamps};
 use ttypool_pool::{Call, Document, Feature, Perform, Pool, Provides, blocking, locked};
 use ttypool_protocol::Result;
 use ttypool_protocol::ops::{Caller, Origin};
+use ttypool_runs::{Owner, Runs};
 use ttypool_sessions::Sessions;
 
-use self::owner::Owner;
-use self::run::Run;
+/// How often the scheduler looks for what no event announces, such as a merge with git itself.
+const ROUND: Duration = Duration::from_secs(30);
 
 /// With its files' stamps, for as long as those vouch for it.
 type KnownBook = (Option<Stamps>, Arc<Book>);
@@ -44,7 +44,7 @@ type KnownBook = (Option<Stamps>, Arc<Book>);
 pub struct Scheduler {
     pool: Arc<Pool>,
     sessions: Arc<Sessions>,
-    runs: Document<Vec<Run>>,
+    runs: Document<Runs>,
     trust: Document<trust::Trust>,
     /// The sessions that have auto-resume.
     enlisted: Document<Vec<Owner>>,
@@ -81,11 +81,6 @@ impl Scheduler {
     /// Keeps the epics going, for as long as it is awaited.
     pub async fn run(self: &Arc<Self>) {
         review::keep_reviewing(self).await;
-    }
-
-    /// Tells of each change to the runs of epics.
-    pub fn watch_runs(&self) -> watch::Receiver<Vec<Run>> {
-        self.runs.subscribe()
     }
 
     /// Something has changed that may let an epic go on.

@@ -1,63 +1,35 @@
-//! The session that an epic's owner names: a terminal, an agent's own session, or both.
+//! Finding the session that an epic's owner names, and bringing it back.
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use ttypool_plan::results;
 use ttypool_pool::{Record, Terminal, label_of};
 use ttypool_protocol::ops::{Caller, OpenSession, Origin, Resume};
-use ttypool_protocol::plan::Card;
 use ttypool_protocol::{Code, Error, Result};
+use ttypool_runs::Owner;
 
 use crate::Scheduler;
 
 /// On a terminal that was opened to resume a session. Not every agent says which session it is in.
 const SESSION_TAG: &str = "session";
 
-/// Enough to find the session, and to bring it back once its terminal has been removed.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Owner {
-    pub uid: Option<String>,
-    pub terminal_id: Option<String>,
-    pub engine: Option<String>,
-    pub session_id: Option<String>,
-    pub directory: String,
-}
-
 fn session_in(record: &Record) -> Option<&String> {
     let told = record.tracker().conversation().and_then(|own| own.session_id.as_ref());
     told.or_else(|| record.tracker().agent()?.session_id.as_ref()).or(record.tags.get(SESSION_TAG))
 }
 
-impl Owner {
-    pub(crate) fn of(record: &Record) -> Self {
-        let (conversation, agent) = (record.tracker().conversation(), record.tracker().agent());
-        let directory = conversation.and_then(|c| c.cwd.as_ref()).or(record.shell_cwd.as_ref());
-        Self {
-            uid: Some(record.uid.clone()),
-            terminal_id: Some(record.id.clone()),
-            engine: conversation
-                .map(|c| &c.agent)
-                .or(agent.filter(|_| record.tracker().has_agent()).map(|a| &a.name))
-                .cloned(),
-            session_id: session_in(record).cloned(),
-            directory: directory.unwrap_or(&record.cwd).clone(),
-        }
-    }
-
-    pub(crate) fn on(card: &Card) -> Self {
-        let (engine, session_id) = (Some(card.engine.clone()), Some(card.id.clone()));
-        Self { engine, session_id, directory: card.directory.clone(), ..Self::default() }
-    }
-
-    pub(crate) fn is(&self, other: &Self) -> bool {
-        (self.uid.is_some() && self.uid == other.uid)
-            || (self.session_id.is_some() && self.session_id == other.session_id)
-    }
-
-    fn names(&self) -> impl Iterator<Item = &String> {
-        self.terminal_id.iter().chain(&self.session_id)
+/// The session that runs in a terminal, or last did.
+pub(crate) fn owner_in(record: &Record) -> Owner {
+    let tracker = record.tracker();
+    let conversation = tracker.conversation();
+    let running_agent = if tracker.has_agent() { tracker.agent() } else { None };
+    let directory = conversation.and_then(|own| own.cwd.as_ref()).or(record.shell_cwd.as_ref());
+    Owner {
+        uid: Some(record.uid.clone()),
+        terminal_id: Some(record.id.clone()),
+        engine: conversation.map(|own| &own.agent).or(running_agent.map(|own| &own.name)).cloned(),
+        session_id: session_in(record).cloned(),
+        directory: directory.unwrap_or(&record.cwd).clone(),
     }
 }
 
@@ -89,7 +61,7 @@ impl Scheduler {
         };
         let terminal =
             self.pool.registry().by_label(name).or_else(|| self.terminal_in_session(name));
-        terminal.map(|terminal| terminal.read(Owner::of)).or_else(enlisted)
+        terminal.map(|terminal| terminal.read(owner_in)).or_else(enlisted)
     }
 
     /// Whether `author`, from the name of a result file, is the session that `name` means.
@@ -119,7 +91,7 @@ impl Scheduler {
     pub(super) async fn refresh_enlisted(&self) -> Result<()> {
         let refresh = |old: &mut Owner| match self.terminal_of(old) {
             Some(terminal) => {
-                let new = terminal.read(Owner::of);
+                let new = terminal.read(owner_in);
                 // Epics may name it by its first terminal.
                 let terminal_id = old.terminal_id.take().or(new.terminal_id);
                 let (engine, session_id) =

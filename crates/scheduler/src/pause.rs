@@ -1,33 +1,13 @@
-//! A run that cannot take its step until the person mends a file, or gives trust. It is not given
-//! up: it says why it waits, and takes the same step again once the cause has gone.
+//! Finding what the person has to mend before a run can go on, and noticing when they have.
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use ttypool_plan::Project;
 use ttypool_plan::worktrees::Repository;
 use ttypool_protocol::{Code, Error, Result};
+use ttypool_runs::{Pause, Run, Stage};
 
-use super::run::{Run, Stage};
 use crate::Scheduler;
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Pause {
-    /// The message of the error that stopped it.
-    pub cause: String,
-    /// That, with the next step.
-    pub reason: String,
-    pub since: Timestamp,
-    /// The inbox has it.
-    pub is_listed: bool,
-}
-
-/// What to tell of an error that the person has to mend.
-pub fn reason_for(error: &Error) -> String {
-    let step = if error.hint.is_empty() { "correct the file" } else { &error.hint };
-    format!("{}; {step}", error.message)
-}
 
 impl Scheduler {
     /// Everything that the person can mend and that may stop a step of `run` just now.
@@ -55,29 +35,24 @@ impl Scheduler {
         errors
     }
 
-    /// `None` if `error` is not one that waiting can cure.
-    pub(super) async fn pause_for(
+    /// The cause of `error`, if it is one that the person can mend.
+    pub(super) async fn obstacle_behind(
         self: &Arc<Self>,
         project: &Project,
         run: &Run,
         error: &Error,
-    ) -> Option<Pause> {
+    ) -> Option<Error> {
         let obstacles = self.obstacles(project, run).await;
-        let cause = obstacles.into_iter().find(|own| error.message.contains(&own.message))?;
-        let (reason, since) = (reason_for(&cause), ttypool_protocol::now());
-        Some(Pause { cause: cause.message, reason, since, is_listed: true })
+        obstacles.into_iter().find(|own| error.message.contains(&own.message))
     }
 
     /// Lets each run go on whose cause for waiting has gone, or has changed.
     pub(super) async fn end_pauses(self: &Arc<Self>, project: &Project) -> Result<()> {
-        let is_paused = |run: &&Run| run.root == project.root && run.pause.is_some();
-        let paused: Vec<_> =
-            self.runs.read(|runs| runs.iter().filter(is_paused).cloned().collect());
-        for run in paused {
+        for run in self.runs_in(project).into_iter().filter(|run| run.pause.is_some()) {
             let obstacles = self.obstacles(project, &run).await;
             let lasts = |pause: &Pause| obstacles.iter().any(|own| own.message == pause.cause);
             if !run.pause.as_ref().is_some_and(lasts) {
-                self.change_run(&run.id, |run| run.pause = None).await?;
+                self.change_runs(|runs| runs.end_pause(&run.id)).await?;
             }
         }
         Ok(())

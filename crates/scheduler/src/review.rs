@@ -12,14 +12,13 @@ use ttypool_plan::{Project, snapshot};
 use ttypool_pool::{blocking, log, uninterrupted};
 use ttypool_protocol::plan::Lane;
 use ttypool_protocol::{Error, Result};
+use ttypool_runs::{Mode, Run};
 
 use super::driver::Driver;
-use super::run::{Mode, Run};
 use super::watcher::Watcher;
-use crate::Scheduler;
+use crate::runs::new_run;
+use crate::{ROUND, Scheduler};
 
-/// For what no event announces, such as a merge with git itself.
-pub const ROUND: Duration = Duration::from_secs(30);
 /// Changes that come faster are looked at together.
 const PAUSE: Duration = Duration::from_millis(30);
 
@@ -41,15 +40,15 @@ impl Desk {
 }
 
 pub async fn keep_reviewing(scheduler: &Arc<Scheduler>) {
-    let (planner, mut events) = (&scheduler, scheduler.pool.registry().last_seq());
+    let mut events = scheduler.pool.registry().last_seq();
     loop {
         events.mark_unchanged();
         scheduler.review().await;
-        let is_enabled = planner.enlisted.read(|all| !all.is_empty())
-            || planner
+        let is_enabled = scheduler.enlisted.read(|all| !all.is_empty())
+            || scheduler
                 .runs
                 .read(|runs| runs.iter().any(|run| run.is_queued() || run.pause.is_some()));
-        let soon = planner
+        let soon = scheduler
             .desk
             .lock()
             .await
@@ -58,7 +57,7 @@ pub async fn keep_reviewing(scheduler: &Arc<Scheduler>) {
             .chain(is_enabled.then_some(ROUND))
             .min();
         tokio::select! {
-            () = planner.wake.notified() => {}
+            () = scheduler.wake.notified() => {}
             _ = events.changed(), if is_enabled => {}
             () = sleep(soon.unwrap_or_default()), if soon.is_some() => {}
         }
@@ -99,10 +98,7 @@ impl Scheduler {
         failures.extend(watched.err().map(|error| Error::failed("watch the plans' files", error)));
         failures.extend(self.take_in_inbox(desk).await.err());
         self.refresh_enlisted().await?;
-        self.change_runs(|runs| {
-            runs.retain(|run| projects.iter().any(|project| project.root == run.root))
-        })
-        .await?;
+        self.change_runs(|runs| runs.keep_only(&projects)).await?;
         for project in &projects {
             failures.extend(self.review_project(project, desk).await.err());
         }
@@ -120,9 +116,7 @@ impl Scheduler {
         self.review_terms(project).await?;
         self.end_pauses(project).await?;
         desk.drivers.retain(|_, driver| !driver.is_finished());
-        for run in
-            self.runs.get().into_iter().filter(|run| run.root == project.root && run.is_active())
-        {
+        for run in self.runs_in(project).into_iter().filter(Run::is_active) {
             let driver = Driver {
                 scheduler: Arc::clone(self),
                 project: project.clone(),
@@ -135,25 +129,19 @@ impl Scheduler {
 
     async fn drop_unwanted(self: &Arc<Self>, project: &Project) -> Result<()> {
         let book = self.book(project).await?;
-        let is_kept = |run: &mut Run| {
-            if run.root != project.root {
-                return true;
-            }
-            // A stash, a switch or an editor may have taken the line away for a while. A claimed
-            // epic outlasts that, so one that is gone has been reopened.
-            let Some(epic) = book.get(&run.epic) else {
-                return run.is_queued() || book.has_unread_lines();
-            };
+        let has_auto_resume = |run: &Run| {
             let owner = run.session.clone().or_else(|| self.owner(run.owner.as_ref()?));
-            if run.mode == Mode::Resumed && !owner.is_some_and(|owner| self.is_enlisted(&owner)) {
-                run.mode = Mode::Reported;
-                if run.is_queued() && !run.has_final_report() {
-                    return false;
-                }
-            }
-            run.is_wanted_by(epic)
+            owner.is_some_and(|owner| self.is_enlisted(&owner))
         };
-        self.change_runs(|runs| runs.retain_mut(is_kept)).await
+        self.change_runs(|runs| {
+            runs.drop_unwanted(
+                project,
+                |id| book.get(id),
+                book.has_unread_lines(),
+                has_auto_resume,
+            );
+        })
+        .await
     }
 
     async fn queue_assigned(&self, project: &Project, book: &Book) -> Result<()> {
@@ -161,8 +149,7 @@ impl Scheduler {
             return Ok(());
         }
         let (runs, mut opted_in, mut new) = (self.runs.get(), HashMap::new(), Vec::new());
-        let known: HashSet<_> =
-            runs.iter().filter(|run| run.root == project.root).map(|run| &run.epic).collect();
+        let known: HashSet<_> = runs.in_project(project).map(|run| &run.epic).collect();
         for epic in
             book.epics().filter(|epic| epic.status == Lane::Assigned && !known.contains(&epic.id))
         {
@@ -171,10 +158,10 @@ impl Scheduler {
                 .entry(name)
                 .or_insert_with(|| self.owner(name).is_some_and(|owner| self.is_enlisted(&owner)))
             {
-                new.push(Run::new(project, epic, Mode::Resumed)?);
+                new.push(new_run(project, epic, Mode::Resumed)?);
             }
         }
-        self.change_runs(|runs| runs.extend(new)).await
+        self.change_runs(|runs| runs.queue(new)).await
     }
 
     async fn publish(self: &Arc<Self>, projects: Vec<Project>, desk: &mut Desk) -> Result<()> {

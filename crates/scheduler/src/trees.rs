@@ -14,7 +14,6 @@ use ttypool_protocol::{Error, Result};
 
 use super::job::Job;
 use super::trust;
-pub use super::wording::conflict as conflict_prompt;
 use crate::Scheduler;
 
 /// Runs git away from the runtime's thread.

@@ -12,13 +12,12 @@ use ttypool_protocol::session::{Delivery, Verdict};
 use ttypool_protocol::shell::is_shell;
 use ttypool_protocol::terminal::{Control, State};
 use ttypool_protocol::{Code, Error, Result};
+use ttypool_runs::{Mode, Run, TurnEnd, wording};
 use ttypool_sessions::Handle;
 
 use super::driver::Driver;
-use super::owner::Owner;
-use super::run::{Mode, Run};
-use super::verdict::Ended;
-use super::{scheduler_as_caller, wording};
+use crate::owner::owner_in;
+use crate::scheduler_as_caller;
 
 /// Before a prompt that a draft or a question has kept out is tried again.
 const RETRY: Duration = Duration::from_secs(2);
@@ -41,7 +40,7 @@ fn is_free(record: &Record) -> bool {
 }
 
 impl Driver {
-    pub(super) async fn turn(&self, run: &Run, news: &str) -> Result<Ended> {
+    pub(super) async fn turn(&self, run: &Run, news: &str) -> Result<TurnEnd> {
         let (key, mut has_started, mut has_tried) = (run.request("prompt"), false, false);
         loop {
             let run = self.run().unwrap_or(run.clone());
@@ -57,7 +56,7 @@ impl Driver {
             }
             let Some(handle) = self.handle(&run) else {
                 if std::mem::replace(&mut has_started, true) {
-                    return Ok(Ended::Closed);
+                    return Ok(TurnEnd::Closed);
                 }
                 self.start(&run).await?;
                 continue;
@@ -127,14 +126,14 @@ impl Driver {
     }
 
     async fn remember(&self, handle: &Handle) -> Result<()> {
-        let (Self { scheduler, id, .. }, session) = (self.clone(), handle.terminal.read(Owner::of));
+        let (Self { scheduler, id, .. }, session) = (self.clone(), handle.terminal.read(owner_in));
         uninterrupted(
-            async move { scheduler.change_run(&id, |run| run.session = Some(session)).await },
+            async move { scheduler.change_runs(|runs| runs.note_session(&id, session)).await },
         )
         .await
     }
 
-    /// The ledger tells what has become of it.
+    /// The stored prompt tells what has become of it.
     async fn send(&self, run: &Run, handle: &Handle, news: &str, key: &str) -> Result<()> {
         let mut epic = self.epic(run).await;
         self.scheduler.require_trust(&self.project, &epic)?;
@@ -145,13 +144,7 @@ impl Driver {
         }
         let (directory, owner) = (run.directory.clone(), run.owner.clone().unwrap_or_default());
         let result = blocking(move || results::prepare(&directory, &owner)).await?;
-        let text = wording::prompt(
-            &epic,
-            news,
-            run.is_briefed,
-            run.directory != self.project.root,
-            &result,
-        );
+        let text = wording::prompt(run, &epic, news, &result);
         let prompt = SendPrompt {
             target: handle.terminal.pinned_target(),
             text,
@@ -204,17 +197,17 @@ fn require_no_background_work(handle: &Handle, outcome: Outcome) -> Result<()> {
     Err(Error::new(Code::Conflict, message).hint("let it finish or stop it, then reopen the epic"))
 }
 
-async fn ending(Handle { terminal, .. }: &Handle, outcome: Outcome) -> Ended {
+async fn ending(Handle { terminal, .. }: &Handle, outcome: Outcome) -> TurnEnd {
     if outcome != Outcome::Died {
         let detail = |record: &Record| {
             let agent = record.tracker().agent()?;
             agent.reason.clone().or_else(|| agent.text.clone())
         };
-        return Ended::With(outcome, terminal.read(detail));
+        return TurnEnd::With(outcome, terminal.read(detail));
     }
     let _ = timeout(EXITING, terminal.until(|record| !record.is_running())).await;
     match terminal.read(|record| (record.state, record.exit_code)) {
-        (State::Exited, Some(code)) if ON_PURPOSE.contains(&code) => Ended::Closed,
-        (_, code) => Ended::With(outcome, code.map(|code| format!("it exited with {code}"))),
+        (State::Exited, Some(code)) if ON_PURPOSE.contains(&code) => TurnEnd::Closed,
+        (_, code) => TurnEnd::With(outcome, code.map(|code| format!("it exited with {code}"))),
     }
 }

@@ -39,6 +39,7 @@ pub struct Work {
 }
 
 /// Files that someone has to resolve before a worktree can land.
+#[derive(Debug, Clone)]
 pub struct Conflict {
     /// Their paths start at the checkout's root.
     pub files: Vec<String>,

@@ -10,8 +10,7 @@ use ttypool_protocol::ops::{AwaitPlans, Many, One, OpenCard, SetAutoResume, Show
 use ttypool_protocol::plan::Card;
 
 use super::plainly;
-use crate::Scheduler;
-use crate::review::ROUND;
+use crate::{ROUND, Scheduler};
 
 impl Perform<Scheduler> for ShowBoard {
     async fn perform(self, scheduler: &Arc<Scheduler>, _: Call<Self>) -> Result<Many<Card>> {

@@ -12,10 +12,10 @@ use ttypool_protocol::ops::{
 use ttypool_protocol::plan::{Epic, EpicItem, Lane};
 use ttypool_protocol::terminal::Control;
 use ttypool_protocol::{Code, Error, Result};
+use ttypool_runs::{Run, Stage};
 
 use crate::Scheduler;
 use crate::job::Job;
-use crate::run::{Run, Stage};
 use crate::trust::Made;
 
 fn doing(run: &Run, record: Option<&Record>) -> String {

@@ -9,9 +9,10 @@ use ttypool_protocol::ops::{AwaitedEpics, ListTemplates, Many, RunEpics, WaitEpi
 use ttypool_protocol::plan::{Epic, EpicItem, Lane};
 use ttypool_protocol::session::Verdict;
 use ttypool_protocol::{Code, Error, Result};
+use ttypool_runs::{Mode, Run};
 
 use crate::Scheduler;
-use crate::run::{Hold, Mode, Run, Stage, Tally};
+use crate::runs::new_run;
 
 /// Changes that come faster are looked at together.
 const PAUSE: Duration = Duration::from_millis(30);
@@ -37,7 +38,7 @@ impl Scheduler {
 impl Perform<Scheduler> for RunEpics {
     async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<Many<EpicItem>> {
         let Self { scope, ids, template, arguments, land } = self;
-        let (scheduler, project) = (scheduler, scheduler.project_at_work(&scope).await?);
+        let project = scheduler.project_at_work(&scope).await?;
         let names_agent = template.is_some() || !arguments.is_empty();
         let mode =
             Mode::Fresh { template: scheduler.template(&call, template).await?, arguments, land };
@@ -58,7 +59,7 @@ impl Perform<Scheduler> for RunEpics {
         for epic in &chosen {
             scheduler.require_trust(&project, epic)?;
             match (scheduler.run_of(&project, &epic.id), epic.status) {
-                (_, Lane::Open) => new.push(Run::new(&project, epic, mode.clone())?),
+                (_, Lane::Open) => new.push(new_run(&project, epic, mode.clone())?),
                 (Some(_), _) => {}
                 (None, status) => {
                     return Err(Error::new(
@@ -73,35 +74,20 @@ impl Perform<Scheduler> for RunEpics {
             scheduler.in_project(&project, |git| git.base()).await?;
             scheduler.worktree_settings(&project).await?;
         }
-        scheduler
-            .change_runs(|runs| {
-                for run in runs.iter_mut().filter(|run| {
-                    run.is_stuck() && chosen.iter().any(|epic| run.is_for(&project, &epic.id))
-                }) {
-                    (run.stage, run.step, run.tally, run.is_briefed) =
-                        (Stage::Preparing, run.step + 1, Tally::default(), false);
-                    let lands = land || run.lands();
-                    if names_agent && run.is_fresh() && run.session.is_none() {
-                        run.mode = mode.clone();
-                    } else if names_agent {
-                        warnings.push(format!(
-                            "{} goes on in its session; reopen it to give it another agent",
-                            run.epic
-                        ));
-                    }
-                    if let Mode::Fresh { land, .. } = &mut run.mode {
-                        *land = lands;
-                    }
+        let agent = names_agent.then_some(&mode);
+        let start = |runs: &mut ttypool_runs::Runs| {
+            for epic in &chosen {
+                let id = runs.of(&project, &epic.id).map(|run| run.id.clone());
+                if id.is_some_and(|id| !runs.run_again(&id, agent, land)) {
+                    let id = &epic.id;
+                    warnings.push(format!(
+                        "{id} goes on in its session; reopen it to give it another agent"
+                    ));
                 }
-                for run in new {
-                    match runs.iter_mut().find(|old| old.is_for(&project, &run.epic)) {
-                        Some(old) if old.is_queued() && old.is_fresh() => old.mode = run.mode,
-                        Some(_) => {}
-                        None => runs.push(run),
-                    }
-                }
-            })
-            .await?;
+            }
+            runs.queue(new);
+        };
+        scheduler.change_runs(start).await?;
         scheduler.review().await;
         let now = scheduler.book(&project).await?;
         Ok(Many {
@@ -122,12 +108,8 @@ impl Perform<Scheduler> for WaitEpics {
         let deadline = self
             .timeout_ms
             .and_then(|millis| Instant::now().checked_add(Duration::from_millis(millis)));
-        let (scheduler, project) = (scheduler, scheduler.project(&self.scope).await?);
-        let own_runs = || {
-            scheduler.runs.read(|runs| {
-                runs.iter().filter(|run| run.root == project.root).cloned().collect::<Vec<_>>()
-            })
-        };
+        let project = scheduler.project(&self.scope).await?;
+        let own_runs = || scheduler.runs_in(&project);
         let (mut plans, mut events) =
             (scheduler.revision.subscribe(), scheduler.pool.registry().last_seq());
         let book = scheduler.book(&project).await?;
@@ -163,19 +145,14 @@ impl Perform<Scheduler> for WaitEpics {
                     })
                 })
             };
-            let moves = |run: &Run| {
-                run.pause.is_none()
-                    && !matches!(
-                        run.stage,
-                        Stage::Stuck { .. } | Stage::Queued(Some(Hold { passes: false, .. }))
-                    )
-            };
             let is_done = items.iter().all(|item| item.epic.status == Lane::Completed);
             let has_nothing_left = awaited().next().is_none() && self.ids.is_empty();
             let result = match awaited().next() {
                 None if is_done => Verdict::Done,
                 _ if awaited().any(is_asking) => Verdict::Question,
-                Some(_) if runs == before && !runs.iter().any(moves) => Verdict::Incomplete,
+                Some(_) if runs == before && !runs.iter().any(Run::goes_on_by_itself) => {
+                    Verdict::Incomplete
+                }
                 _ if has_nothing_left => Verdict::Incomplete,
                 _ => Verdict::StillRunning,
             };

@@ -17,15 +17,15 @@ use ttypool_protocol::{Code, Error, Result};
 
 use crate::Scheduler;
 use crate::landing::{Outcome, Request};
-use crate::owner::Owner;
-use crate::trees::{Made, Order, conflict_prompt, in_repository};
+use crate::owner::owner_in;
+use crate::trees::{Made, Order, in_repository};
 
 const MAX_DIFF_BYTES: usize = 16 << 20;
 const SENDING_MS: u64 = 60_000;
 
 fn terminals_in(scheduler: &Scheduler, tree: &Tree) -> Vec<Arc<Terminal>> {
     let is_inside =
-        |record: &Record| Path::new(&Owner::of(record).directory).starts_with(&tree.path);
+        |record: &Record| Path::new(&owner_in(record).directory).starts_with(&tree.path);
     scheduler
         .pool
         .registry()
@@ -219,7 +219,7 @@ impl Scheduler {
     ) -> Result<String> {
         let (scheduler, caller) = (self, &call.caller);
         let rank = |record: &Record| {
-            Owner::of(record)
+            owner_in(record)
                 .engine
                 .map(|_| (record.is_running() && record.tracker().has_agent(), record.created_at))
         };
@@ -233,7 +233,7 @@ impl Scheduler {
             let origin = scheduler.origin_for(project, None).await?;
             let terminal = scheduler
                 .revive(
-                    &terminal.read(Owner::of),
+                    &terminal.read(owner_in),
                     origin,
                     caller,
                     format!("{}-resume", call.request_id),
@@ -246,7 +246,8 @@ impl Scheduler {
             )
             .await;
         }
-        let (target, text) = (terminal.pinned_target(), conflict_prompt(&tree.base, conflict));
+        let target = terminal.pinned_target();
+        let text = ttypool_runs::wording::conflict(&tree.base, conflict);
         let sent = scheduler
             .ask(
                 caller,

@@ -1,22 +1,25 @@
-//! What agents are told.
+//! What agents and the person are told.
 
 use std::path::Path;
 
 use serde_json::json;
 use ttypool_plan::worktrees::Conflict;
+use ttypool_protocol::Error;
 use ttypool_protocol::plan::Epic;
 
-use super::job::Failure;
+use crate::failure::Failure;
+use crate::run::Run;
 
-pub const CONTINUE: &str = "You reported that there is more to do.";
-pub const NO_RESULT: &str = "Your last turn left no result file.";
-pub const CUT_SHORT: &str = "The last turn was cut short, so some of the work may be done already.";
+pub(crate) const CONTINUE: &str = "You reported that there is more to do.";
+pub(crate) const NO_RESULT: &str = "Your last turn left no result file.";
+pub(crate) const CUT_SHORT: &str =
+    "The last turn was cut short, so some of the work may be done already.";
 
-pub fn bad_result(why: &str) -> String {
+pub(crate) fn bad_result(why: &str) -> String {
     format!("Your result file could not be used: {why}.")
 }
 
-pub fn failed_check(Failure { what, tail, .. }: &Failure) -> String {
+pub(crate) fn failed_check(Failure { what, tail, .. }: &Failure) -> String {
     let output = match tail.trim_end() {
         "" => String::new(),
         tail => format!(" The output ended:\n\n{tail}"),
@@ -24,15 +27,7 @@ pub fn failed_check(Failure { what, tail, .. }: &Failure) -> String {
     format!("It is not complete: {what}. Correct the cause.{output}")
 }
 
-/// Why an epic is given up at once, if that is what its check's failure calls for. With these codes
-/// `sh` says that it could not find or could not run a command, which no work on the epic cures.
-pub fn unusable_check(failure: &Failure) -> Option<String> {
-    let last = failure.tail.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
-    matches!(failure.exit_code, Some(126 | 127)).then(|| {
-        format!("its check cannot be run; {}: {}", failure.what, ttypool_plan::brief(last, 200))
-    })
-}
-
+/// What an agent is told of the files that keep its worktree from landing on `base`.
 pub fn conflict(base: &str, Conflict { files, is_in_worktree }: &Conflict) -> String {
     let files = ttypool_plan::brief(&files.join(", "), 4000);
     if *is_in_worktree {
@@ -45,14 +40,17 @@ pub fn conflict(base: &str, Conflict { files, is_in_worktree }: &Conflict) -> St
     )
 }
 
-/// It never starts with the epic's own text, which an agent could take for a command.
-pub fn prompt(
-    epic: &Epic,
-    news: &str,
-    is_briefed: bool,
-    is_in_worktree: bool,
-    result: &Path,
-) -> String {
+/// What to tell of an error that the person has to mend.
+pub fn with_next_step(error: &Error) -> String {
+    let step = if error.hint.is_empty() { "correct the file" } else { &error.hint };
+    format!("{}; {step}", error.message)
+}
+
+/// The prompt of a turn, whose agent is to write the file `result`. It never starts with the epic's
+/// own text, which an agent could take for a command.
+pub fn prompt(run: &Run, epic: &Epic, news: &str, result: &Path) -> String {
+    let is_briefed = run.is_briefed;
+    let is_in_worktree = run.directory != run.root;
     let verb = if news.is_empty() && !is_briefed { "Work on" } else { "Go on with" };
     let mut parts = vec![format!("{verb} epic {}: {}", epic.id, epic.title)];
     if !is_briefed {

@@ -1,0 +1,198 @@
+//! The stage that follows once a run's step has ended.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use ttypool_plan::worktrees::Conflict;
+use ttypool_protocol::Error;
+use ttypool_protocol::plan::Lane;
+
+use crate::failure::Failure;
+use crate::run::{Mode, Pause, Run, Stage};
+use crate::verdict::{Limits, TurnEnd};
+use crate::wording;
+
+/// How a step has ended.
+#[derive(Debug, Clone)]
+pub enum Input {
+    /// The run's work can begin in this directory.
+    Prepared(PathBuf),
+    /// Its turn is over, and what its agent wrote in that turn has been taken in.
+    TurnEnded {
+        /// How the turn ended.
+        end: TurnEnd,
+        /// The epic's status by now.
+        epic_status: Lane,
+        /// The settings by now.
+        limits: Limits,
+    },
+    /// Its rest is over, and its epic has this status.
+    Rested(Lane),
+    /// Its check has passed or was not needed, and its epic has this status.
+    Checked(Lane),
+    /// Its work is not good enough to complete or to land.
+    Rejected {
+        /// What is wrong with the work.
+        problem: Problem,
+        /// Whether its agent is running.
+        has_agent: bool,
+        /// The settings by now.
+        limits: Limits,
+    },
+    /// Its worktree has landed, or had nothing to land.
+    Landed,
+    /// Its epic is completed.
+    Closed,
+    /// The step has failed for a cause that the person can mend.
+    Obstructed(Error),
+    /// The step has failed for any other cause.
+    Failed(Error),
+}
+
+/// What is wrong with a run's work.
+#[derive(Debug, Clone)]
+pub enum Problem {
+    /// A check has failed.
+    Check(Failure),
+    /// The work cannot be merged.
+    Conflict {
+        /// The branch on which it is to land.
+        base: String,
+        /// The files that are in the way.
+        conflict: Conflict,
+    },
+}
+
+/// What every decision needs to know.
+#[derive(Debug, Clone, Copy)]
+pub struct Context {
+    /// The time of the decision.
+    pub now: Timestamp,
+    /// Whether the run's session has a terminal.
+    pub has_terminal: bool,
+}
+
+/// What has to be done before a [`Change`] is stored, so that a daemon's death cannot lose it.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Effect {
+    /// Logs that the run is given up, and puts its terminal in the inbox, if it has one.
+    TellGivenUp {
+        /// A whole sentence that names the epic.
+        reason: String,
+        /// When it was given up.
+        since: Timestamp,
+    },
+}
+
+/// A decision that is still to be stored, with [`crate::Runs::commit`].
+#[derive(Debug)]
+pub struct Change {
+    pub(crate) before: Run,
+    /// `None` at the run's end.
+    pub(crate) after: Option<Run>,
+    /// What has to be done first.
+    pub effect: Option<Effect>,
+}
+
+impl Run {
+    /// `began` is this run as it was when its step began. Reports may have come since.
+    pub(crate) fn decide(&self, began: &Self, input: Input, context: Context) -> Change {
+        let mut run = self.clone();
+        if let Input::Obstructed(cause) = input {
+            let reason = wording::with_next_step(&cause);
+            run.pause =
+                Some(Pause { cause: cause.message, reason, since: context.now, is_listed: true });
+            return Change { before: self.clone(), after: Some(run), effect: None };
+        }
+        // A report has had its effect once a turn has ended on it, or it has been checked.
+        let is_report_spent = match self.stage {
+            Stage::Turn { .. } => true,
+            Stage::Checking => self.report == began.report,
+            _ => false,
+        };
+        let Some(mut stage) = run.next_stage(began, input, context.now) else {
+            return Change { before: self.clone(), after: None, effect: None };
+        };
+        let mut effect = None;
+        if let Stage::Stuck { reason, since, is_listed } = &mut stage {
+            *is_listed = !context.has_terminal;
+            let reason = format!("epic {} was given up: {reason}", self.epic);
+            effect = Some(Effect::TellGivenUp { reason, since: *since });
+        }
+        run.stage = stage;
+        run.step += 1;
+        if is_report_spent {
+            run.report = None;
+        }
+        Change { before: self.clone(), after: Some(run), effect }
+    }
+
+    /// `None` at the run's end.
+    fn next_stage(&mut self, began: &Self, input: Input, now: Timestamp) -> Option<Stage> {
+        let news = match &self.stage {
+            Stage::Turn { news } | Stage::Resting { news, .. } => news.clone(),
+            _ => String::new(),
+        };
+        Some(match input {
+            Input::Prepared(directory) => {
+                self.directory = directory;
+                Stage::Turn { news }
+            }
+            Input::TurnEnded { end, epic_status, limits } => {
+                if let TurnEnd::With(outcome, _) = end {
+                    self.count_turn(outcome);
+                }
+                match self.blocked_reason() {
+                    _ if epic_status == Lane::Completed && self.lands() => Stage::Checking,
+                    _ if epic_status == Lane::Completed => Stage::Closing,
+                    Some(reason) => Stage::stuck(reason, now),
+                    None if self.has_final_report() => Stage::Checking,
+                    None if self.mode == Mode::Reported => return None,
+                    None => self.verdict(end, news, limits, now),
+                }
+            }
+            Input::Rested(Lane::Completed) => Stage::Closing,
+            Input::Rested(_) if self.has_final_report() => Stage::Checking,
+            Input::Rested(_) => Stage::Turn { news },
+            Input::Checked(epic_status) => match began.blocked_reason() {
+                Some(reason) if !began.needs_check(epic_status) => Stage::stuck(reason, now),
+                _ if self.lands() => Stage::Landing,
+                _ => Stage::Closing,
+            },
+            Input::Rejected { problem: Problem::Check(failure), .. } if failure.could_not_run() => {
+                Stage::stuck(format!("its check cannot be run; {}", failure.summary()), now)
+            }
+            // Nobody has asked for its agent to be started again.
+            Input::Rejected { problem, has_agent: false, .. } if self.mode == Mode::Reported => {
+                Stage::stuck(problem.summary(), now)
+            }
+            Input::Rejected { problem, limits, .. } => {
+                self.another_turn(problem.news(), &problem.summary(), limits, now)
+            }
+            Input::Landed => Stage::Closing,
+            Input::Closed => return None,
+            Input::Obstructed(error) | Input::Failed(error) => Stage::stuck(error.message, now),
+        })
+    }
+}
+
+impl Problem {
+    /// What the person is told if the run is given up.
+    fn summary(&self) -> String {
+        match self {
+            Self::Check(failure) => failure.summary(),
+            Self::Conflict { conflict, .. } if conflict.is_in_worktree => {
+                "its worktree has an unfinished merge".to_owned()
+            }
+            Self::Conflict { base, .. } => format!("its branch is in conflict with {base}"),
+        }
+    }
+
+    /// What the agent is told.
+    fn news(&self) -> String {
+        match self {
+            Self::Check(failure) => wording::failed_check(failure),
+            Self::Conflict { base, conflict } => wording::conflict(base, conflict),
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Reading and storing the runs. `ttypool_runs` decides how they change.
+
+use tokio::sync::watch;
+use ttypool_plan::Project;
+use ttypool_protocol::Result;
+use ttypool_protocol::ops::InboxItem;
+use ttypool_protocol::plan::Epic;
+use ttypool_runs::{Mode, Run, Runs};
+
+use crate::Scheduler;
+
+pub(crate) fn new_run(project: &Project, epic: &Epic, mode: Mode) -> Result<Run> {
+    Ok(Run::new(ttypool_protocol::random_id()?, project, epic, mode))
+}
+
+impl Scheduler {
+    pub(crate) fn run_of(&self, project: &Project, epic: &str) -> Option<Run> {
+        self.runs.read(|runs| runs.of(project, epic).cloned())
+    }
+
+    pub(crate) fn runs_in(&self, project: &Project) -> Vec<Run> {
+        self.runs.read(|runs| runs.in_project(project).cloned().collect())
+    }
+
+    pub(crate) async fn change_runs<T>(&self, change: impl FnOnce(&mut Runs) -> T) -> Result<T> {
+        let change = |runs: &mut Runs| {
+            let before = runs.clone();
+            let result = change(runs);
+            Ok((result, *runs != before))
+        };
+        let (result, has_changed) = self.runs.change(change).await?;
+        if has_changed {
+            self.stir();
+        }
+        Ok(result)
+    }
+
+    /// Tells of each change to the runs of epics.
+    pub fn watch_runs(&self) -> watch::Receiver<Runs> {
+        self.runs.subscribe()
+    }
+
+    /// The inbox's items for the epics that are paused, or are stuck and have no terminal.
+    pub fn stuck_without_terminal(&self) -> Vec<InboxItem> {
+        self.runs.read(Runs::inbox_items)
+    }
+
+    /// Takes the epics that `targets` name out of the inbox, and those names out of `targets`. With
+    /// no targets it takes them all.
+    pub async fn dismiss_stuck(&self, targets: &mut Vec<String>) -> Result<()> {
+        self.change_runs(|runs| runs.dismiss(targets)).await
+    }
+}
