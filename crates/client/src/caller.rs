@@ -1,5 +1,6 @@
 //! Who is asking: the person, or which program.
 
+use ttypool_protocol::TerminalUid;
 use std::io::IsTerminal;
 use std::path::Path;
 
@@ -46,8 +47,8 @@ pub fn named_by_environment() -> Option<Caller> {
 }
 
 /// Returns the uid of the pool terminal that this runs in.
-pub fn own_terminal() -> Option<String> {
-    Some(Path::new(&std::env::var_os(KEEPER_SOCKET)?).file_stem()?.to_str()?.to_owned())
+pub fn own_terminal() -> Option<TerminalUid> {
+    Some(Path::new(&std::env::var_os(KEEPER_SOCKET)?).file_stem()?.to_str()?.into())
 }
 
 /// Makes a caller that is not the person, and so does not get the person's name.

@@ -1,5 +1,6 @@
 //! One operation, from its request to its reply, however often the daemon dies on the way.
 
+use ttypool_protocol::RequestId;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
@@ -36,7 +37,7 @@ pub enum Step<Op: Operation> {
 pub struct Exchange<'a, Op> {
     client: &'a Client,
     request: Op,
-    request_id: String,
+    request_id: RequestId,
     deadline: Option<Instant>,
     /// Whether the request may be sent to another daemon.
     can_retry: bool,
@@ -109,7 +110,7 @@ enum Attempt {
     Retry,
 }
 
-fn envelope<Op: Operation>(client: &Client, request: &Op, id: &str, attempt: Attempt) -> Vec<u8> {
+fn envelope<Op: Operation>(client: &Client, request: &Op, id: &RequestId, attempt: Attempt) -> Vec<u8> {
     wire::encode(&Envelope {
         op: Op::NAME.to_owned(),
         request_id: id.to_owned(),
@@ -126,7 +127,7 @@ fn envelope<Op: Operation>(client: &Client, request: &Op, id: &str, attempt: Att
 impl<'a, Op: Operation> Exchange<'a, Op> {
     /// Sends the request, and starts a daemon first if there is none.
     pub fn begin(client: &'a Client, request: Op) -> Result<Self> {
-        let id = ttypool_protocol::random_id()?;
+        let id = RequestId::random()?;
         let connection =
             Connection::open(client, || envelope(client, &request, &id, Attempt::First))?;
         Ok(Self::over(connection, client, request, id))
@@ -137,10 +138,10 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
     pub fn begin_if_running(
         client: &'a Client,
         request: Op,
-        request_id: Option<String>,
+        request_id: Option<RequestId>,
     ) -> Result<Option<Self>> {
         let Some(stream) = connect(&client.places)? else { return Ok(None) };
-        let id = request_id.map_or_else(ttypool_protocol::random_id, Ok)?;
+        let id = request_id.map_or_else(RequestId::random, Ok)?;
         let connection =
             Connection::send_request(stream, &envelope(client, &request, &id, Attempt::First))?;
         Ok(connection
@@ -151,7 +152,7 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
         connection: Connection,
         client: &'a Client,
         mut request: Op,
-        request_id: String,
+        request_id: RequestId,
     ) -> Self {
         let timeout = request.timeout_ms().map(|millis| Duration::from_millis(*millis));
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));

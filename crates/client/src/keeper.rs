@@ -1,5 +1,7 @@
 //! A connection straight to a keeper, for viewers and hooks. It needs no daemon.
 
+use ttypool_protocol::EndpointId;
+use ttypool_protocol::RequestId;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
@@ -35,7 +37,7 @@ impl KeeperConnection {
     pub fn view(client: &Client, terminal: &Located) -> io::Result<Self> {
         let places = &client.places;
         let uid = terminal.uid.clone();
-        let Some(endpoint) = terminal.far_endpoint().map(str::to_owned) else {
+        let Some(endpoint) = terminal.far_endpoint().map(EndpointId::from) else {
             return Self::connect(&places.keeper_socket(&uid).map_err(io::Error::other)?);
         };
         let mut stream = crate::connect::connect(places)
@@ -43,7 +45,7 @@ impl KeeperConnection {
             .ok_or(io::ErrorKind::NotFound)?;
         let envelope = Envelope {
             op: Relay::NAME.to_owned(),
-            request_id: String::new(),
+            request_id: RequestId::default(),
             is_retry: false,
             is_relayed: false,
             ssh_agent: None,

@@ -1,5 +1,6 @@
 //! The directories and files of one pool.
 
+use ttypool_protocol::TerminalUid;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -173,8 +174,8 @@ impl Places {
 
     /// A terminal's directory is named by its uid, so a name that a user chose never becomes a
     /// path.
-    pub fn terminal(&self, uid: &str) -> PathBuf {
-        self.terminals().join(uid)
+    pub fn terminal(&self, uid: &TerminalUid) -> PathBuf {
+        self.terminals().join(uid.as_str())
     }
 
     /// This holds the sockets and locks of the daemon and the keepers.
@@ -193,7 +194,7 @@ impl Places {
     }
 
     /// A keeper holds this lock while it runs, which is how others know that it is alive.
-    pub fn keeper_lock(&self, uid: &str) -> PathBuf {
+    pub fn keeper_lock(&self, uid: &TerminalUid) -> PathBuf {
         self.run().join(format!("{uid}.lock"))
     }
 
@@ -203,12 +204,12 @@ impl Places {
     }
 
     /// A terminal's keeper listens here. If the path would be too long, it goes through a link.
-    pub fn keeper_socket(&self, uid: &str) -> Result<PathBuf> {
+    pub fn keeper_socket(&self, uid: &TerminalUid) -> Result<PathBuf> {
         Ok(self.short_run()?.join(format!("{uid}.sock")))
     }
 
     /// Points the terminal's `SSH_AUTH_SOCK` at `agent`, and returns the value of that variable.
-    pub fn link_ssh_agent(&self, uid: &str, agent: &Path) -> Result<PathBuf> {
+    pub fn link_ssh_agent(&self, uid: &TerminalUid, agent: &Path) -> Result<PathBuf> {
         let link = self.short_run()?.join(format!("{uid}.ssh"));
         // In a pool terminal `agent` is such a link itself, which goes when that terminal does.
         let is_ours = agent.extension().is_some_and(|extension| extension == "ssh");
@@ -219,7 +220,7 @@ impl Places {
     }
 
     /// Removes the lock, socket and link of a keeper that has gone.
-    pub fn remove_keeper_files(&self, uid: &str) {
+    pub fn remove_keeper_files(&self, uid: &TerminalUid) {
         for extension in ["sock", "ssh", "lock"] {
             let _ = std::fs::remove_file(self.run().join(format!("{uid}.{extension}")));
         }

@@ -1,6 +1,7 @@
 //! One request, from its arrival to its reply. All of them pass through here, so this is where names
 //! are resolved, where the person's hold cuts in, and where a reply waits for the disk.
 
+use ttypool_protocol::EndpointId;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -227,13 +228,13 @@ fn resolve_names<Op: Perform<F>, F>(
     call: &Call<Op>,
     endpoints: &Endpoints,
 ) -> Result<Resolved> {
-    let endpoint = request.endpoint_of_targets().filter(|id| *id != LOCAL).map(str::to_owned);
+    let endpoint = request.endpoint_of_targets().filter(|id| *id != LOCAL).map(EndpointId::from);
     let mut resolved = Resolved::default();
     for target in request.targets_mut() {
         let elsewhere = if call.is_relayed {
             None
         } else {
-            endpoints.far_target(target, endpoint.as_deref(), &call.caller)
+            endpoints.far_target(target, endpoint.as_ref(), &call.caller)
         };
         let pinned = if let Some(far_target) = elsewhere {
             far_target

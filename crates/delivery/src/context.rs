@@ -1,5 +1,6 @@
 //! What a decision needs to know of the world around a session.
 
+use ttypool_protocol::TerminalUid;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -12,7 +13,7 @@ pub struct Context<'a> {
     /// The definitions of all agents.
     pub agents: &'a Agents,
     /// The terminal's id that is never used again.
-    pub uid: &'a str,
+    pub uid: &'a TerminalUid,
     /// The terminal's name in messages.
     pub target: &'a str,
     /// The command that the terminal was started with.

@@ -1,5 +1,6 @@
 //! What the daemon must do about a change to a session.
 
+use ttypool_protocol::PromptId;
 use jiff::Timestamp;
 use ttypool_status::TurnEvent;
 use ttypool_status::shell::Command;
@@ -28,14 +29,14 @@ pub enum Row {
         /// Its place among the terminal's prompts.
         number: PromptNumber,
         /// The id by which its sender finds it again.
-        key: String,
+        key: PromptId,
         /// The name of its sender.
         author: String,
         /// What is to be typed.
         text: String,
     },
     /// An earlier prompt goes by this id from now on.
-    Key(PromptNumber, String),
+    Key(PromptNumber, PromptId),
     /// The text that is now a prompt's reply. With none, what was taken for it was another's.
     Reply(PromptNumber, Option<String>),
     /// How a prompt has ended. Nothing changes that later.

@@ -1,5 +1,6 @@
 //! Who has typed what into a terminal, as far as its journal tells.
 
+use ttypool_protocol::RequestId;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::journal::KeysSent;
@@ -22,13 +23,13 @@ pub enum WriteKind {
     /// A part of an answer that must not be typed twice.
     AnswerPart(AnswerProgress),
     /// The key that settles the answer of the request with this id.
-    Answer(String),
+    Answer(RequestId),
 }
 
 /// How far an answer of several writes has got.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct AnswerProgress {
-    pub(crate) request_id: String,
+    pub(crate) request_id: RequestId,
     /// That of the question's text. The question's id changes as an option is ticked or typed into.
     pub(crate) question: Fingerprint,
     pub(crate) step: AnswerStep,
@@ -86,7 +87,7 @@ pub struct Keyboard {
     /// Counts the writes that may have answered a question.
     pub(crate) answers: u64,
     /// The latest request that has answered a question.
-    pub(crate) answered_by: String,
+    pub(crate) answered_by: RequestId,
     /// The latest answer that has been typed in part.
     pub(crate) partial_answer: Option<AnswerProgress>,
     /// Someone else has typed since that part.

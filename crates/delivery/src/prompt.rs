@@ -1,6 +1,7 @@
 //! One prompt that has not ended yet, and how far it has got. Its text and its reply are stored
 //! apart from it.
 
+use ttypool_protocol::PromptId;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::Outcome;
@@ -23,7 +24,7 @@ const NO_TURN: u64 = u64::MAX;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Prompt {
     pub(crate) number: PromptNumber,
-    pub(crate) key: String,
+    pub(crate) key: PromptId,
     pub(crate) author: Caller,
     /// It may be one of the agent's own commands, such as `/clear`, which begins no turn.
     pub(crate) is_command: bool,
@@ -127,7 +128,7 @@ impl Prompt {
     }
 
     /// The id by which its sender finds it again.
-    pub fn key(&self) -> &str {
+    pub fn key(&self) -> &PromptId {
         &self.key
     }
 

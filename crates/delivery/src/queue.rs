@@ -3,6 +3,7 @@
 //! When the person stops a turn, the prompts behind it must not start the agent again at once. They
 //! are held until the person lets them go on or cancels them.
 
+use ttypool_protocol::PromptId;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::Outcome;
@@ -53,7 +54,7 @@ pub enum Selector {
     /// Those with these numbers.
     Numbers(Vec<PromptNumber>),
     /// The one with this id.
-    Key(String),
+    Key(PromptId),
     /// All but the person's own.
     NotThePersons,
 }

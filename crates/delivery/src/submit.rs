@@ -1,5 +1,6 @@
 //! Taking a new prompt into the queue, unless it is one that was sent before.
 
+use ttypool_protocol::PromptId;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -22,7 +23,7 @@ const REPEATS_WITHIN: Duration = Duration::from_secs(120);
 #[derive(Debug, Clone)]
 pub struct NewPrompt {
     /// The id by which a second try finds it.
-    pub key: String,
+    pub key: PromptId,
     /// The sender has chosen that id, so the text says nothing of whether it is a repeat.
     pub has_own_key: bool,
     /// Who sends it.
@@ -50,7 +51,7 @@ pub struct StoredPrompt {
     /// Its place among the terminal's prompts.
     pub number: PromptNumber,
     /// The id by which its sender finds it again.
-    pub key: String,
+    pub key: PromptId,
     /// The checksum of its text.
     pub digest: u32,
     /// Its text, which is empty once it has ended.

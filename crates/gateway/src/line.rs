@@ -1,5 +1,6 @@
 //! One call's line to the daemon: who asks, from where, and whether they are still there.
 
+use ttypool_protocol::RequestId;
 use std::io::PipeReader;
 use std::ops::ControlFlow;
 
@@ -81,7 +82,7 @@ impl Line {
     }
 
     /// For a caller that sends `request_id` again when it has had no answer.
-    pub fn call_once<Op: Operation>(&self, request: Op, request_id: String) -> Result<Op::Reply> {
+    pub fn call_once<Op: Operation>(&self, request: Op, request_id: RequestId) -> Result<Op::Reply> {
         self.exchange(request, Some(request_id), |_| ControlFlow::Continue(()))?
             .ok_or_else(cancelled)
     }
@@ -89,7 +90,7 @@ impl Line {
     fn exchange<Op: Operation>(
         &self,
         request: Op,
-        request_id: Option<String>,
+        request_id: Option<RequestId>,
         mut on_item: impl FnMut(Op::Item) -> ControlFlow<()>,
     ) -> Result<Option<Op::Reply>> {
         let mut exchange = match self.door.origin {

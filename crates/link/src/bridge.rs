@@ -60,7 +60,7 @@ async fn connect(mut stream: BufReader<Stream>, places: Places) -> io::Result<()
         }
         Destination::Keeper { uid } => {
             let path =
-                places.keeper_socket(&uid.replace(['/', '.'], "")).map_err(io::Error::other)?;
+                places.keeper_socket(&uid.replace(['/', '.'], "").into()).map_err(io::Error::other)?;
             match UnixStream::connect(path).await {
                 Ok(socket) => join(stream, socket).await,
                 Err(cause) => {

@@ -8,6 +8,7 @@ mod bridge;
 mod diagnosis;
 mod dial;
 
+use ttypool_protocol::TerminalUid;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::compat::{Compat, TokioAsyncReadCompatExt};
@@ -42,7 +43,7 @@ pub enum Destination {
     /// The stream leads to one terminal's keeper, for a viewer.
     Keeper {
         /// This is the terminal's uid on the endpoint.
-        uid: String,
+        uid: TerminalUid,
     },
     /// The stream leads to a TCP port, for a forward.
     Port {

@@ -1,5 +1,6 @@
 //! What a person must read to answer a terminal's question, or to know how its work ended.
 
+use ttypool_protocol::QuestionId;
 use std::sync::Arc;
 
 use ttypool_pool::{Call, Perform, output, require_item};
@@ -126,7 +127,7 @@ mod tests {
 
     fn must_read(text: &str, requests: &[AgentRequest]) -> String {
         let question = Question {
-            id: String::new(),
+            id: QuestionId::default(),
             kind: QuestionKind::Approval,
             text: Some(text.to_owned()),
             options: Vec::new(),

@@ -1,5 +1,7 @@
 //! The pool as a stream of changes, for the workbench.
 
+use ttypool_protocol::EndpointId;
+use ttypool_protocol::TerminalUid;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,9 +25,9 @@ impl Perform<Views> for Watch {
 }
 
 /// What the watcher has, by each terminal's endpoint and uid.
-type Told = HashMap<(String, String), Tile>;
+type Told = HashMap<(EndpointId, TerminalUid), Tile>;
 
-fn key(tile: &Tile) -> (String, String) {
+fn key(tile: &Tile) -> (EndpointId, TerminalUid) {
     (tile.item.endpoint_id.clone(), tile.uid.clone())
 }
 
@@ -57,7 +59,7 @@ async fn stream(views: &Views, call: Call<Watch>) -> Result<()> {
         let far_tiles = is_far_new.then(|| endpoints.tiles());
         let far_keys: Option<HashSet<_>> =
             far_tiles.as_ref().map(|tiles| tiles.iter().map(key).collect());
-        let is_gone = |own: &(String, String), _: &mut Tile| match own.0 == LOCAL {
+        let is_gone = |own: &(EndpointId, TerminalUid), _: &mut Tile| match own.0 == LOCAL {
             true => registry.by_uid(&own.1).is_none(),
             false => far_keys.as_ref().is_some_and(|keys| !keys.contains(own)),
         };

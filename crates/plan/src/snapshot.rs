@@ -1,5 +1,6 @@
 //! `STATE/state.json`: every project's epics, for others to read.
 
+use ttypool_protocol::EpicId;
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -35,7 +36,7 @@ struct Entry<'a> {
     owner: Option<&'a str>,
     body: &'a str,
     created_at: Option<Timestamp>,
-    after: &'a [String],
+    after: &'a [EpicId],
     check: Option<&'a str>,
     summary: Option<&'a str>,
     branch: Option<&'a str>,

@@ -1,5 +1,6 @@
 //! What a handler is, and what it is told of the request that it carries out.
 
+use ttypool_protocol::RequestId;
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
@@ -43,7 +44,7 @@ pub trait Provides<F> {
 pub struct Call<Op: Operation> {
     pub pool: Arc<Pool>,
     pub caller: Caller,
-    pub request_id: String,
+    pub request_id: RequestId,
     pub is_retry: bool,
     /// Another machine has passed it on, so it is about this machine alone.
     pub is_relayed: bool,
@@ -81,7 +82,7 @@ impl<Op: Operation> Call<Op> {
     }
 
     /// A request of the daemon's own, whose items nobody reads.
-    pub fn without_client(pool: Arc<Pool>, caller: Caller, request_id: String) -> Self {
+    pub fn without_client(pool: Arc<Pool>, caller: Caller, request_id: RequestId) -> Self {
         let items = mpsc::channel(1).0;
         Self { pool, caller, request_id, is_retry: true, is_relayed: false, items, notes: None }
     }

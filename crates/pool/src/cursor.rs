@@ -1,5 +1,6 @@
 //! Cursors: opaque tokens for "what comes after this".
 
+use ttypool_protocol::TerminalUid;
 use std::io;
 
 use base64::Engine;
@@ -18,7 +19,7 @@ const MAX_LINE: u64 = 1 << 62;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Cursor {
-    uid: String,
+    uid: TerminalUid,
     mark: Mark,
     /// From a `send`: the lines whose echoes a wait should pass over.
     pub sent: Vec<SentLine>,
@@ -29,12 +30,12 @@ pub struct Cursor {
 }
 
 impl Cursor {
-    pub fn new(uid: &str, mark: Mark) -> Self {
+    pub fn new(uid: &TerminalUid, mark: Mark) -> Self {
         Self { uid: uid.to_owned(), mark, sent: Vec::new(), above: None }
     }
 
     /// For a reader that has been given `history` as far as `mark`.
-    pub fn after_reading(uid: &str, history: &History, mark: Mark) -> Self {
+    pub fn after_reading(uid: &TerminalUid, history: &History, mark: Mark) -> Self {
         Self { above: SeenLines::of_history(history, mark.position.line), ..Self::new(uid, mark) }
     }
 
@@ -56,7 +57,7 @@ impl Cursor {
         text.trim().split_once('.').and_then(|(_, end)| end.parse().ok()).unwrap_or(0)
     }
 
-    pub fn decode(text: &str, uid: &str) -> Result<Self> {
+    pub fn decode(text: &str, uid: &TerminalUid) -> Result<Self> {
         let decode = || {
             let bytes = URL_SAFE_NO_PAD
                 .decode(text.trim().split('.').next()?.strip_prefix(PREFIX)?)
@@ -74,7 +75,7 @@ impl Cursor {
         let hint =
             "pass the `cursor` that `capture --json` or `send --json` gave for this terminal";
         match decode() {
-            Some(cursor) if cursor.uid == uid => Ok(cursor),
+            Some(cursor) if cursor.uid == *uid => Ok(cursor),
             Some(_) => Err(Error::new(Code::Usage, "the cursor is another terminal's").hint(hint)),
             None => Err(Error::usage(format!("{text:?} is not a cursor")).hint(hint)),
         }
@@ -122,12 +123,12 @@ mod tests {
         #[test]
         fn only_the_exact_text_decodes(line in 1..MAX_LINE, seen: String, cut in 0..30usize) {
             let mark = Mark { position: Position::line(line), seen: Fingerprint::of(&seen) };
-            let cursor = Cursor::new("0123456789abcdef", mark);
+            let cursor = Cursor::new(&"0123456789abcdef".into(), mark);
             let mut text = cursor.encode();
-            prop_assert_eq!(Cursor::decode(&text, "0123456789abcdef"), Ok(cursor));
-            prop_assert!(Cursor::decode(&text, "another").is_err());
+            prop_assert_eq!(Cursor::decode(&text, &"0123456789abcdef".into()), Ok(cursor));
+            prop_assert!(Cursor::decode(&text, &"another".into()).is_err());
             text.remove(cut);
-            prop_assert!(Cursor::decode(&text, "0123456789abcdef").is_err());
+            prop_assert!(Cursor::decode(&text, &"0123456789abcdef".into()).is_err());
         }
     }
 }

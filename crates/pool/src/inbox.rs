@@ -27,7 +27,7 @@ impl Record {
             _ => (None, None),
         };
         let id = match &question {
-            Some(question) => question.id.clone(),
+            Some(question) => question.id.to_string(),
             // A turn that seemed to complete may turn out to have failed, which is another result.
             None => format!(
                 "{}-{}-{}-{}",
@@ -69,7 +69,7 @@ impl Record {
         match self.inbox_item().filter(|_| self.is_visible()) {
             None => Vec::new(),
             Some(InboxItem { status: Need::NeedsInput, .. }) => {
-                self.tracker().standing_questions().map(|question| question.id.clone()).collect()
+                self.tracker().standing_questions().map(|question| question.id.to_string()).collect()
             }
             Some(InboxItem { exit_code: Some(_), id, .. }) => vec![id],
             Some(InboxItem { status: Need::Idle, .. }) => {

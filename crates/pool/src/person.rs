@@ -1,6 +1,7 @@
 //! Whether a client that says it is the person can be. A client goes by its standard input being a
 //! terminal, and an agent can have that too, by running the command in a terminal of the pool.
 
+use ttypool_protocol::TerminalUid;
 use std::time::Duration;
 
 use tokio::time::timeout;
@@ -23,7 +24,7 @@ fn is_persons(record: &Record) -> bool {
 
 impl Pool {
     /// Who asks, given who the client says it is and the uid of the terminal that it runs in.
-    pub async fn true_caller(&self, claimed: Caller, terminal: Option<&str>) -> Caller {
+    pub async fn true_caller(&self, claimed: Caller, terminal: Option<&TerminalUid>) -> Caller {
         let terminal = terminal.filter(|_| claimed.is_person);
         let Some(terminal) = terminal.and_then(|uid| self.registry.by_uid(uid)) else {
             return claimed;

@@ -1,5 +1,7 @@
 //! What the registry knows of one terminal.
 
+use ttypool_protocol::RequestId;
+use ttypool_protocol::TerminalUid;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 use std::time::Instant;
@@ -22,7 +24,7 @@ static DAEMON_START: LazyLock<Instant> = LazyLock::new(Instant::now);
 #[derive(Debug, Clone, PartialEq)]
 pub struct Record {
     /// Random and never reused. It names the terminal's files, and is in its cursors.
-    pub uid: String,
+    pub uid: TerminalUid,
     pub id: String,
     pub name: String,
     pub command: Vec<String>,
@@ -69,7 +71,7 @@ pub struct Record {
     /// A keeper has been asked for, and its journal has not yet said that it started.
     pub launching: Option<Launching>,
     /// The request that made the latest start.
-    pub(crate) launched_by: String,
+    pub(crate) launched_by: RequestId,
     /// That of the registry, at its latest change.
     pub revision: u64,
     pub(crate) has_keeper: bool,
@@ -87,7 +89,7 @@ pub struct Trouble {
 /// What the record takes on once the start has succeeded.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Launching {
-    pub(crate) request_id: String,
+    pub(crate) request_id: RequestId,
     pub command: Vec<String>,
     pub(crate) env_names: BTreeSet<String>,
 }
@@ -195,9 +197,9 @@ impl Record {
     }
 
     /// Whether `request_id` has started this terminal, or is doing so.
-    pub fn is_launch_of(&self, request_id: &str) -> bool {
-        self.launched_by == request_id
-            || self.launching.as_ref().is_some_and(|launch| launch.request_id == request_id)
+    pub fn is_launch_of(&self, request_id: &RequestId) -> bool {
+        self.launched_by == *request_id
+            || self.launching.as_ref().is_some_and(|launch| launch.request_id == *request_id)
     }
 
     /// Milliseconds since it was created, printed or ended.
@@ -219,7 +221,7 @@ impl Record {
     pub fn item(&self) -> Item {
         Item {
             target: self.target(),
-            endpoint_id: LOCAL.to_owned(),
+            endpoint_id: LOCAL.into(),
             terminal_id: self.id.clone(),
             name: self.name.clone(),
             command: self.command.clone(),

@@ -1,5 +1,6 @@
 //! The pool's terminals in memory, kept in step with the store.
 
+use ttypool_protocol::TerminalUid;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -22,7 +23,7 @@ const SAVE_RETRY: Duration = Duration::from_secs(2);
 const MAX_UNSAVED_EVENTS: usize = 10_000;
 
 pub struct Terminal {
-    pub uid: String,
+    pub uid: TerminalUid,
     record: watch::Sender<Record>,
     /// Held while the terminal is restarted or removed.
     pub(crate) lifecycle: sync::Mutex<()>,
@@ -81,11 +82,11 @@ impl Terminal {
 
 #[derive(Default)]
 struct Index {
-    by_uid: HashMap<String, Arc<Terminal>>,
+    by_uid: HashMap<TerminalUid, Arc<Terminal>>,
     /// The ids and names of visible terminals, which share one namespace.
     by_label: HashMap<String, Arc<Terminal>>,
     /// Those that have not started yet, by uid.
-    unstarted: HashMap<String, Arc<Terminal>>,
+    unstarted: HashMap<TerminalUid, Arc<Terminal>>,
     last_number: u64,
 }
 
@@ -190,7 +191,7 @@ impl Registry {
         locked(&self.index).last_number + 1
     }
 
-    pub fn by_uid(&self, uid: &str) -> Option<Arc<Terminal>> {
+    pub fn by_uid(&self, uid: &TerminalUid) -> Option<Arc<Terminal>> {
         locked(&self.index).by_uid.get(uid).cloned()
     }
 
@@ -217,7 +218,7 @@ impl Registry {
                 .filter(|t| t.read(|r| r.is_visible() && r.opened_by == caller.name));
             own.max_by_key(|terminal| terminal.read(|record| (record.number, record.created_at)))
         };
-        let by_uid = |uid| self.by_uid(uid).filter(|terminal| terminal.read(Record::is_visible));
+        let by_uid = |uid: &str| self.by_uid(&uid.into()).filter(|terminal| terminal.read(Record::is_visible));
         if let Some((name, uid)) = terminal::split_pinned(label) {
             // A name of the user's own may look like a pinned target.
             let found = by_uid(uid).or_else(|| self.by_label(label));

@@ -1,5 +1,6 @@
 //! What the agent in a terminal is doing.
 
+use crate::QuestionId;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -159,7 +160,7 @@ pub struct Artifact {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Question {
     /// Stays the same while this question stands, and is never used for another in any terminal.
-    pub id: String,
+    pub id: QuestionId,
     pub kind: QuestionKind,
     /// A summary, which ends in `…` if it is cut.
     pub text: Option<String>,

@@ -1,5 +1,6 @@
 //! Other machines' pools.
 
+use crate::EndpointId;
 use serde::{Deserialize, Serialize};
 
 /// How to run ttypool there.
@@ -43,7 +44,7 @@ pub enum Reach {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Endpoint {
-    pub id: String,
+    pub id: EndpointId,
     #[serde(flatten)]
     pub route: Route,
     pub state: Reach,

@@ -7,6 +7,7 @@ pub mod endpoint;
 mod error;
 pub mod event;
 pub mod gap;
+mod ids;
 pub mod journal;
 pub mod keeper;
 pub mod launch;
@@ -22,6 +23,7 @@ pub mod wire;
 
 pub use bytes::Bytes;
 pub use error::{Code, Error, Result};
+pub use ids::{EndpointId, EpicId, PromptId, QuestionId, RequestId, RunId, TerminalUid};
 
 /// The version of the product, as the daemon and keepers report it.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

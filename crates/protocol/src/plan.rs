@@ -1,5 +1,7 @@
 //! What planning shows: projects, epics, the board's cards, worktrees, and what guides agents.
 
+use crate::RunId;
+use crate::EpicId;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -68,14 +70,14 @@ impl TryFrom<String> for Lane {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Epic {
-    pub id: String,
+    pub id: EpicId,
     pub title: String,
     pub status: Lane,
     /// A terminal's id, or an agent's own id for a session.
     pub owner: Option<String>,
     pub body: String,
     /// The epics that must be completed first.
-    pub after: Vec<String>,
+    pub after: Vec<EpicId>,
     /// A command for `sh`, which must pass before it is completed.
     pub check: Option<String>,
     /// What its owner last reported.
@@ -85,7 +87,7 @@ pub struct Epic {
     /// The commit that brought its work to the base branch.
     pub landed_commit: Option<String>,
     /// Names the one claim that is being worked on.
-    pub claim_id: Option<String>,
+    pub claim_id: Option<RunId>,
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub created_at: Option<Timestamp>,
 }

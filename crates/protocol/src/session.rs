@@ -1,5 +1,7 @@
 //! A terminal as someone who drives its program sees it.
 
+use crate::PromptId;
+use crate::TerminalUid;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +14,7 @@ pub struct Session {
     pub target: String,
     /// An id that no other terminal will ever have. It can be used as a target.
     #[serde(default)]
-    pub uid: String,
+    pub uid: TerminalUid,
     pub result: Verdict,
     pub status: Status,
     /// How the prompt's turn ended. Null until it has.
@@ -89,7 +91,7 @@ impl Verdict {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct PromptState {
     /// The sender's key, or one made for it.
-    pub id: String,
+    pub id: PromptId,
     pub delivery: Delivery,
     /// It is queued, and waits for the person, who has stopped the turn before it.
     #[serde(default)]
@@ -100,7 +102,7 @@ pub struct PromptState {
 }
 
 impl PromptState {
-    pub fn not_sent(id: String) -> Self {
+    pub fn not_sent(id: PromptId) -> Self {
         Self { id, delivery: Delivery::NotSent, held: false, repeated: false }
     }
 }

@@ -1,5 +1,7 @@
 //! A terminal as users and scripts see it.
 
+use crate::EndpointId;
+use crate::TerminalUid;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
@@ -17,7 +19,7 @@ const UID_DIGITS: usize = 16;
 
 /// A target that means the terminal with this uid, whatever becomes of its name: `local:NAME#UID`.
 /// The name in it is only for messages. An older daemon gives no uid, and the target stays as it is.
-pub fn pinned(target: &str, uid: &str) -> String {
+pub fn pinned(target: &str, uid: &TerminalUid) -> String {
     if uid.is_empty() { target.to_owned() } else { format!("{target}#{uid}") }
 }
 
@@ -66,7 +68,7 @@ pub enum Control {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Item {
     pub target: String,
-    pub endpoint_id: String,
+    pub endpoint_id: EndpointId,
     pub terminal_id: String,
     pub name: String,
     pub command: Vec<String>,
@@ -116,7 +118,7 @@ pub struct Filter {
     /// Created, printed or ended within this time.
     pub newer_ms: Option<u64>,
     /// Look on this machine, in place of the local one.
-    pub endpoint: Option<String>,
+    pub endpoint: Option<EndpointId>,
     /// Look on every machine.
     pub all_endpoints: bool,
 }

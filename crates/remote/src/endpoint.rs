@@ -1,5 +1,6 @@
 //! Keeping one endpoint's link up, and knowing whether it answers.
 
+use ttypool_protocol::EndpointId;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -23,7 +24,7 @@ const DEAD_AFTER: Duration = Duration::from_secs(25);
 const REDIAL: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(30)];
 
 pub struct Far {
-    pub id: String,
+    pub id: EndpointId,
     route: Route,
     /// That of whoever last added or tested it. Otherwise the daemon's own.
     pub(crate) context: Mutex<Option<Context>>,
@@ -51,7 +52,7 @@ struct State {
 impl Far {
     pub(crate) fn start(
         endpoints: &Arc<Endpoints>,
-        id: &str,
+        id: &EndpointId,
         route: Route,
         context: Option<Context>,
     ) -> Arc<Self> {

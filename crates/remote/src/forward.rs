@@ -1,5 +1,6 @@
 //! Passing one request on, and asking again from where it was if the link drops.
 
+use ttypool_protocol::RequestId;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -91,7 +92,7 @@ impl Asked<'_> {
 
 fn envelope<Op: Operation>(
     request: &Op,
-    request_id: &str,
+    request_id: &RequestId,
     is_retry: bool,
     caller: &Caller,
 ) -> Vec<u8> {
@@ -132,7 +133,7 @@ impl Far {
         request: Op,
     ) -> Result<Option<Asked<'_>>> {
         let caller = Caller { name: "link".to_owned(), is_person: true };
-        self.ask(link, &envelope(&request, "", false, &caller)).await
+        self.ask(link, &envelope(&request, &RequestId::default(), false, &caller)).await
     }
 
     pub(crate) async fn forward<Op: Operation>(

@@ -11,6 +11,7 @@ mod route;
 mod spread;
 mod tries;
 
+use ttypool_protocol::EndpointId;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
@@ -33,7 +34,7 @@ pub use self::route::{Routed, Routing};
 pub struct Endpoints {
     pool: Arc<Pool>,
     kept: Document<Kept>,
-    live: Mutex<BTreeMap<String, Arc<Far>>>,
+    live: Mutex<BTreeMap<EndpointId, Arc<Far>>>,
     /// Told of each change to any of them, or to their terminals.
     changes: watch::Sender<()>,
     /// The latest caller's that exists.
@@ -44,7 +45,7 @@ pub struct Endpoints {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 struct Kept {
-    entries: BTreeMap<String, Entry>,
+    entries: BTreeMap<EndpointId, Entry>,
     /// What each caller has last opened elsewhere, and when by this machine's clock.
     opened: BTreeMap<String, (Timestamp, String)>,
 }
@@ -139,14 +140,14 @@ impl Endpoints {
         }
     }
 
-    fn enlist(self: &Arc<Self>, id: &str, route: Route, context: Option<Context>) -> Arc<Far> {
+    fn enlist(self: &Arc<Self>, id: &EndpointId, route: Route, context: Option<Context>) -> Arc<Far> {
         let far = Far::start(self, id, route, context);
         locked(&self.live).insert(id.to_owned(), Arc::clone(&far));
         self.changes.send_replace(());
         far
     }
 
-    async fn amend_endpoint(&self, id: &str, change: impl FnOnce(&mut Entry)) -> Result<()> {
+    async fn amend_endpoint(&self, id: &EndpointId, change: impl FnOnce(&mut Entry)) -> Result<()> {
         self.kept.change(|kept| Ok(kept.entries.get_mut(id).map(change))).await.map(drop)
     }
 }

@@ -1,5 +1,6 @@
 //! Joining a viewer to a keeper of another machine.
 
+use ttypool_protocol::RequestId;
 use std::sync::Arc;
 
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
@@ -26,7 +27,7 @@ pub async fn relay(
     if !caller.is_person {
         // A keeper knows nothing of the person's hold, so its daemon is asked.
         let locate = Locate { target: format!("{LOCAL}:{uid}"), is_peek: true };
-        let call = Call::without_client(Arc::clone(&endpoints.pool), caller, String::new());
+        let call = Call::without_client(Arc::clone(&endpoints.pool), caller, RequestId::default());
         match far.forward(locate, &call, Patience::Short).await {
             Ok(_) => {}
             Err(error) if error.code == Code::Unreachable => return None,

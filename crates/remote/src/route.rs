@@ -1,5 +1,6 @@
 //! Which machine each operation is for.
 
+use ttypool_protocol::EndpointId;
 use std::sync::Arc;
 
 use ttypool_config::typed;
@@ -81,11 +82,11 @@ impl Endpoints {
     pub fn far_target(
         &self,
         target: &str,
-        endpoint: Option<&str>,
+        endpoint: Option<&EndpointId>,
         caller: &Caller,
     ) -> Option<String> {
         match (endpoint, target.split_once(':')) {
-            (Some(endpoint), Some((id, _))) if id == endpoint => Some(target.to_owned()),
+            (Some(endpoint), Some((id, _))) if endpoint == id => Some(target.to_owned()),
             (Some(endpoint), _) => Some(format!("{endpoint}:{target}")),
             (None, Some((id, _))) => self.named(id).is_ok().then(|| target.to_owned()),
             (None, None) => self.last_if_far(target, caller),

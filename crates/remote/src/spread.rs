@@ -1,5 +1,6 @@
 //! Operations that may be for several machines: asking each at once, and merging the replies.
 
+use ttypool_protocol::EndpointId;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,7 +25,7 @@ type Part<Op> = (Option<Arc<Far>>, Op);
 struct Gathered<Reply> {
     /// In the order of the parts. One that was not waited for has none.
     replies: Vec<Reply>,
-    unreachable: Vec<String>,
+    unreachable: Vec<EndpointId>,
 }
 
 impl<Op: Perform<F>, F: Feature> Routing<Op, F> {

@@ -1,6 +1,7 @@
 //! What became of the latest changes that other machines have asked for. A link may drop after a
 //! change is made and before its reply has crossed. The second try then gets the first one's reply.
 
+use ttypool_protocol::RequestId;
 use std::collections::VecDeque;
 use std::sync::{self, Arc};
 
@@ -24,7 +25,7 @@ pub struct EarlierTry {
 
 impl EarlierTries {
     /// Waits for a try that is still under way. A first try finds nothing, and fills it in.
-    pub async fn of(&self, operation: &str, request_id: &str) -> OwnedMutexGuard<EarlierTry> {
+    pub async fn of(&self, operation: &str, request_id: &RequestId) -> OwnedMutexGuard<EarlierTry> {
         self.entry(format!("{operation} {request_id}")).lock_owned().await
     }
 

@@ -1,5 +1,6 @@
 //! The session that an epic's owner names: a terminal, an agent's own session, or both.
 
+use ttypool_protocol::TerminalUid;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::plan::Card;
 
@@ -8,7 +9,7 @@ use ttypool_protocol::plan::Card;
 #[serde(default)]
 pub struct Owner {
     /// The uid of its terminal.
-    pub uid: Option<String>,
+    pub uid: Option<TerminalUid>,
     /// The id of its first terminal, by which an epic may name it.
     pub terminal_id: Option<String>,
     /// The name of its agent.

@@ -1,5 +1,6 @@
 //! What an agent's report does to its epic.
 
+use ttypool_protocol::RunId;
 use ttypool_plan::results::Report;
 use ttypool_protocol::plan::{Epic, Lane};
 
@@ -9,7 +10,7 @@ use crate::run::Run;
 #[derive(Debug, Clone, PartialEq)]
 pub enum ReportEffect {
     /// The run with this id has claimed the epic, and decides what follows.
-    GiveToRun(String),
+    GiveToRun(RunId),
     /// It takes a run to see a check through, and to put a blocked epic in the inbox.
     StartRun,
     /// The epic gets this status at once.

@@ -1,5 +1,9 @@
 //! What the pool does about one epic, and how far it has got. It is stored before each step.
 
+use ttypool_protocol::PromptId;
+use ttypool_protocol::RunId;
+use ttypool_protocol::EpicId;
+use ttypool_protocol::RequestId;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -15,13 +19,13 @@ use crate::owner::Owner;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     /// The epic's `claimId`. With `step`, it names each request, so that none is made twice.
-    pub id: String,
+    pub id: RunId,
     /// How many steps it has finished.
     pub step: u32,
     /// The root of the epic's project.
     pub root: PathBuf,
     /// The epic's id.
-    pub epic: String,
+    pub epic: EpicId,
     /// How it came about.
     pub mode: Mode,
     /// What it does now.
@@ -141,7 +145,7 @@ impl Stage {
 
 impl Run {
     /// A queued run. No other run may ever have had `id`.
-    pub fn new(id: String, project: &Project, epic: &Epic, mode: Mode) -> Self {
+    pub fn new(id: RunId, project: &Project, epic: &Epic, mode: Mode) -> Self {
         let owner = match mode {
             Mode::Fresh { .. } => None,
             Mode::Resumed | Mode::Reported => epic.owner.clone(),
@@ -235,8 +239,13 @@ impl Run {
     }
 
     /// The id of a request that the current step makes. The next daemon's try gets the same one.
-    pub fn request(&self, what: &str) -> String {
-        format!("epic-{}-{}-{what}", self.id, self.step)
+    pub fn request(&self, what: &str) -> RequestId {
+        format!("epic-{}-{}-{what}", self.id, self.step).into()
+    }
+
+    /// The id of the prompt that the current step sends.
+    pub fn prompt_id(&self) -> PromptId {
+        self.request("prompt").into()
     }
 
     pub(crate) fn target(&self) -> String {

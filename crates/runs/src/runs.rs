@@ -1,5 +1,7 @@
 //! The runs of all projects, and every way in which they change.
 
+use ttypool_protocol::RunId;
+use ttypool_protocol::EpicId;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
@@ -43,13 +45,13 @@ impl Runs {
     }
 
     /// The run with that id.
-    pub fn get(&self, id: &str) -> Option<&Run> {
-        self.iter().find(|run| run.id == id)
+    pub fn get(&self, id: &RunId) -> Option<&Run> {
+        self.iter().find(|run| run.id == *id)
     }
 
     /// The run of that epic.
-    pub fn of(&self, project: &Project, epic: &str) -> Option<&Run> {
-        self.iter().find(|run| run.epic == epic && run.root == project.root)
+    pub fn of(&self, project: &Project, epic: &EpicId) -> Option<&Run> {
+        self.iter().find(|run| run.epic == *epic && run.root == project.root)
     }
 
     /// The items of the runs that are paused, or are stuck and have no terminal.
@@ -78,8 +80,8 @@ impl Runs {
         true
     }
 
-    fn change(&mut self, id: &str, change: impl FnOnce(&mut Run)) {
-        if let Some(run) = self.0.iter_mut().find(|run| run.id == id) {
+    fn change(&mut self, id: &RunId, change: impl FnOnce(&mut Run)) {
+        if let Some(run) = self.0.iter_mut().find(|run| run.id == *id) {
             change(run);
         }
     }
@@ -109,8 +111,8 @@ impl Runs {
     /// Lets a stuck run start again, with all its turns. It takes on `agent` only if it has not yet
     /// had a session, and the result is false if it does not.
     #[must_use]
-    pub fn run_again(&mut self, id: &str, agent: Option<&Mode>, lands: bool) -> bool {
-        let Some(run) = self.0.iter_mut().find(|run| run.id == id && run.is_stuck()) else {
+    pub fn run_again(&mut self, id: &RunId, agent: Option<&Mode>, lands: bool) -> bool {
+        let Some(run) = self.0.iter_mut().find(|run| run.id == *id && run.is_stuck()) else {
             return true;
         };
         run.stage = Stage::Preparing;
@@ -129,7 +131,7 @@ impl Runs {
     }
 
     /// Notes why each of these runs, by its id, stays queued.
-    pub fn note_queue_reasons(&mut self, mut reasons: HashMap<String, QueueReason>) {
+    pub fn note_queue_reasons(&mut self, mut reasons: HashMap<RunId, QueueReason>) {
         for run in self.0.iter_mut().filter(|run| run.is_queued()) {
             if let Some(reason) = reasons.remove(&run.id) {
                 run.stage = Stage::Queued(Some(reason));
@@ -138,7 +140,7 @@ impl Runs {
     }
 
     /// Starts a queued run, which has claimed its epic.
-    pub fn start(&mut self, id: &str, Claim { owner, session, directory }: Claim) {
+    pub fn start(&mut self, id: &RunId, Claim { owner, session, directory }: Claim) {
         self.change(id, |run| {
             run.stage = if run.has_final_report() { Stage::Checking } else { Stage::Preparing };
             run.owner = owner;
@@ -148,13 +150,13 @@ impl Runs {
     }
 
     /// Notes the session that works on a run.
-    pub fn note_session(&mut self, id: &str, session: Owner) {
+    pub fn note_session(&mut self, id: &RunId, session: Owner) {
         self.change(id, |run| run.session = Some(session));
     }
 
     /// Notes what a run's result file said, or what was wrong with that. A final report brings a
     /// stuck run back, since the person may have helped its agent.
-    pub fn note_report(&mut self, id: &str, report: Result<Report, String>) {
+    pub fn note_report(&mut self, id: &RunId, report: Result<Report, String>) {
         self.change(id, |run| {
             run.report = Some(report);
             if run.is_stuck() && run.has_final_report() {
@@ -165,7 +167,7 @@ impl Runs {
     }
 
     /// Lets a paused run take its step again.
-    pub fn end_pause(&mut self, id: &str) {
+    pub fn end_pause(&mut self, id: &RunId) {
         self.change(id, |run| run.pause = None);
     }
 
@@ -197,7 +199,7 @@ impl Runs {
     pub fn drop_unwanted<'a>(
         &mut self,
         project: &Project,
-        epic_with_id: impl Fn(&str) -> Option<&'a Epic>,
+        epic_with_id: impl Fn(&EpicId) -> Option<&'a Epic>,
         plan_has_unread_lines: bool,
         has_auto_resume: impl Fn(&Run) -> bool,
     ) {

@@ -21,7 +21,7 @@ fn project() -> Project {
 }
 
 fn epic(id: &str) -> Epic {
-    Epic { id: id.to_owned(), ..Epic::default() }
+    Epic { id: id.into(), ..Epic::default() }
 }
 
 fn fresh(land: bool) -> Mode {
@@ -29,7 +29,7 @@ fn fresh(land: bool) -> Mode {
 }
 
 fn queued(id: &str, mode: Mode) -> Run {
-    Run::new(id.to_owned(), &project(), &epic(id), mode)
+    Run::new(id.into(), &project(), &epic(id), mode)
 }
 
 fn completed() -> Report {
@@ -65,7 +65,7 @@ impl One {
     fn started(mode: Mode) -> Self {
         let mut runs = Runs::default();
         runs.queue([queued("a", mode)]);
-        runs.start("a", Claim { owner: None, session: None, directory: "/shop".into() });
+        runs.start(&"a".into(), Claim { owner: None, session: None, directory: "/shop".into() });
         Self(runs)
     }
 
@@ -83,11 +83,11 @@ impl One {
     }
 
     fn run(&self) -> Run {
-        self.0.get("a").unwrap().clone()
+        self.0.get(&"a".into()).unwrap().clone()
     }
 
     fn report(&mut self, report: Report) {
-        self.0.note_report("a", Ok(report));
+        self.0.note_report(&"a".into(), Ok(report));
     }
 
     fn take(&mut self, input: Input) -> Option<Effect> {
@@ -212,7 +212,7 @@ fn a_pause_keeps_the_step_so_that_its_requests_are_not_made_twice() {
     assert!(!one.run().goes_on_by_itself());
     let reason = one.0.inbox_items().remove(0).reason;
     assert_eq!(reason.as_deref(), Some("it waits: line 3 is bad; mend it, in /shop"));
-    one.0.end_pause("a");
+    one.0.end_pause(&"a".into());
     assert_eq!(one.run(), before);
 }
 
@@ -234,9 +234,9 @@ fn a_stuck_run_is_in_the_inbox_only_if_it_has_no_terminal() {
 fn a_run_that_has_had_a_session_keeps_its_agent_when_it_is_run_again() {
     let other = Mode::Fresh { template: "gemini".to_owned(), arguments: Vec::new(), land: false };
     let mut one = One::in_turn(fresh(false));
-    one.0.note_session("a", Owner::default());
+    one.0.note_session(&"a".into(), Owner::default());
     one.take(turn(Outcome::Interrupted));
-    assert!(!one.0.run_again("a", Some(&other), true));
+    assert!(!one.0.run_again(&"a".into(), Some(&other), true));
     let run = one.run();
     assert_eq!((run.mode, run.stage, run.tally), (fresh(true), Stage::Preparing, Tally::default()));
 }
@@ -253,7 +253,7 @@ fn an_epic_is_queued_once() {
 fn a_queued_run_says_what_it_waits_for() {
     let owner = Owner { session_id: Some("s".to_owned()), ..Owner::default() };
     let mut one = One::started(fresh(true));
-    one.0.note_session("a", owner.clone());
+    one.0.note_session(&"a".into(), owner.clone());
     let free = Circumstances { is_trusted: true, max_sessions: 2, ..Circumstances::default() };
     let landing = epic("a");
     let held = Some(Occupation::Held("web".to_owned()));
@@ -295,7 +295,7 @@ fn a_report_completes_an_epic_at_once_only_if_there_is_nothing_to_check() {
 
 #[test]
 fn a_run_is_dropped_when_its_epic_is_reopened_but_not_while_the_plan_is_unreadable() {
-    let claimed = Epic { status: Lane::InProgress, claim_id: Some("a".to_owned()), ..epic("a") };
+    let claimed = Epic { status: Lane::InProgress, claim_id: Some("a".into()), ..epic("a") };
     let reopened = epic("a");
     for (epic, has_unread_lines, is_kept) in [
         (Some(&claimed), false, true),
@@ -305,7 +305,7 @@ fn a_run_is_dropped_when_its_epic_is_reopened_but_not_while_the_plan_is_unreadab
     ] {
         let mut one = One::started(fresh(false));
         one.0.drop_unwanted(&project(), |_| epic, has_unread_lines, |_| false);
-        assert_eq!(one.0.get("a").is_some(), is_kept, "{epic:?}");
+        assert_eq!(one.0.get(&"a".into()).is_some(), is_kept, "{epic:?}");
     }
 }
 
@@ -323,7 +323,7 @@ proptest! {
         let mut behaviour = behaviour.into_iter().cycle();
         let mut requests = std::collections::HashSet::new();
         let mut has_passed = false;
-        while let Some(run) = one.0.get("a").filter(|run| run.is_active()).cloned() {
+        while let Some(run) = one.0.get(&"a".into()).filter(|run| run.is_active()).cloned() {
             prop_assert!(requests.insert(run.request("prompt")));
             prop_assert!(run.tally.turns <= LIMITS.max_turns && run.tally.rate_limits <= MAX_RATE_LIMITS);
             let (outcome, report, passes) = behaviour.next().unwrap();
@@ -332,7 +332,7 @@ proptest! {
                 Stage::Turn { .. } => {
                     has_passed = false;
                     let reports = [Ok(completed()), Ok(blocked()), Ok(Report::default()), Err(String::new())];
-                    reports.get(report).into_iter().for_each(|own| one.0.note_report("a", own.clone()));
+                    reports.get(report).into_iter().for_each(|own| one.0.note_report(&"a".into(), own.clone()));
                     turn([Completed, Failed, Died, RateLimited, Interrupted, Unconfirmed][outcome])
                 }
                 Stage::Resting { .. } => Input::Rested(Lane::InProgress),
@@ -348,7 +348,7 @@ proptest! {
                 }
             };
             let was_told = one.take(input).is_some();
-            prop_assert_eq!(was_told, one.0.get("a").is_some_and(Run::is_stuck));
+            prop_assert_eq!(was_told, one.0.get(&"a".into()).is_some_and(Run::is_stuck));
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What a landing needs of the plan: the checks to pass, and the epics that it completes.
 
+use ttypool_protocol::EpicId;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -38,7 +39,7 @@ impl Scheduler {
         self: &Arc<Self>,
         project: &Project,
         branch: &str,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Vec<EpicId>> {
         let book = self.book(project).await?;
         let is_done = |epic: &&Epic| {
             let run = self.run_of(project, &epic.id).filter(|run| run.has_claimed(epic));

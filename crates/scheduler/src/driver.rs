@@ -1,6 +1,7 @@
 //! Taking one claimed epic through its stages. Every step starts from the stored run, so it does not
 //! matter which daemon took the one before.
 
+use ttypool_protocol::RunId;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -24,7 +25,7 @@ pub struct Driver {
     pub scheduler: Arc<Scheduler>,
     pub project: Project,
     /// That of the run.
-    pub id: String,
+    pub id: RunId,
 }
 
 impl Driver {
@@ -95,7 +96,7 @@ impl Driver {
 
     /// A prompt must not land after its epic has been taken away.
     async fn withdraw(&self, run: &Run) {
-        let key = run.request("prompt");
+        let key = run.prompt_id();
         if let Some(handle) = self.handle(run) {
             let refusal = Ending::refused(Error::usage("its epic has been taken away"));
             handle.withdraw(Selector::Key(key), refusal).await;
@@ -206,7 +207,7 @@ impl Driver {
         if let Some(command) = epic.check {
             let job = Job {
                 kind: "check",
-                subject: run.epic.clone(),
+                subject: run.epic.to_string(),
                 command,
                 directory: run.directory.clone(),
                 request_id: run.request("check-0"),

@@ -65,7 +65,7 @@ impl Scheduler {
             Deed::SetStatus { id, status: Lane::Completed } => {
                 let epic = self.book(&project).await?.find(&id)?.clone();
                 let report =
-                    Report { epic: epic.id.clone(), is_completed: true, ..Report::default() };
+                    Report { epic: epic.id.to_string(), is_completed: true, ..Report::default() };
                 self.take_report(&project, epic, report, None).await
             }
             Deed::SetStatus { id, status } => {

@@ -1,5 +1,6 @@
 //! A check or a setup command, in a terminal where the person can watch it.
 
+use ttypool_protocol::RequestId;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -26,7 +27,7 @@ pub struct Job {
     pub command: String,
     pub directory: PathBuf,
     /// With the same one, it is not started again.
-    pub request_id: String,
+    pub request_id: RequestId,
 }
 
 impl Job {

@@ -1,6 +1,7 @@
 //! Landing a worktree on its base, for a command or for an epic's run. One landing at a time builds
 //! its merge apart from the user's checkout, checks that, and moves the base to it.
 
+use ttypool_protocol::RequestId;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -202,7 +203,7 @@ impl Turn<'_> {
     ) -> Result<Result<(), Failure>> {
         self.require_client()?;
         // The verdict of an earlier try is for another commit, so none is ever taken up.
-        let request_id = format!("landing-{}", ttypool_protocol::random_id()?);
+        let request_id = RequestId::random()?;
         let (subject, command) = (self.tree.name.clone(), command.to_owned());
         let job = Job { kind, subject, command, directory: directory.to_owned(), request_id };
         let ended = job.run_until(self.scheduler, self.origin.clone(), self.interruption()).await?;

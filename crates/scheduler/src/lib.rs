@@ -19,6 +19,7 @@ mod trust;
 mod turn;
 mod watcher;
 
+use ttypool_protocol::RequestId;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -153,7 +154,7 @@ impl Scheduler {
     pub(crate) async fn ask<Op: Perform<F, Item = ()>, F: Feature>(
         self: &Arc<Self>,
         caller: &Caller,
-        request_id: String,
+        request_id: RequestId,
         request: Op,
     ) -> Result<Op::Reply>
     where

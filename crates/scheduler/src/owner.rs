@@ -1,5 +1,6 @@
 //! Finding the session that an epic's owner names, and bringing it back.
 
+use ttypool_protocol::RequestId;
 use std::sync::Arc;
 
 use ttypool_plan::results;
@@ -114,7 +115,7 @@ impl Scheduler {
         owner: &Owner,
         origin: Origin,
         caller: &Caller,
-        request_id: String,
+        request_id: RequestId,
     ) -> Result<Arc<Terminal>> {
         let timeout_ms = Some(0);
         if let Some(terminal) = self.terminal_of(owner) {

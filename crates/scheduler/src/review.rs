@@ -1,5 +1,6 @@
 //! The scheduler's one pass, which brings the runs in line with the files. It is safe at any time.
 
+use ttypool_protocol::RunId;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,7 +28,7 @@ pub struct Desk {
     watcher: Watcher,
     /// What `state.json` was made from.
     published: Vec<(Project, Stamps)>,
-    drivers: HashMap<String, JoinHandle<()>>,
+    drivers: HashMap<RunId, JoinHandle<()>>,
     /// Of the last pass, so that each is logged once.
     failures: Vec<Error>,
     look_again: Option<Duration>,

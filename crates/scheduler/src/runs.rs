@@ -1,5 +1,6 @@
 //! Reading and storing the runs. `ttypool_runs` decides how they change.
 
+use ttypool_protocol::EpicId;
 use tokio::sync::watch;
 use ttypool_plan::Project;
 use ttypool_protocol::Result;
@@ -10,11 +11,11 @@ use ttypool_runs::{Mode, Run, Runs};
 use crate::Scheduler;
 
 pub(crate) fn new_run(project: &Project, epic: &Epic, mode: Mode) -> Result<Run> {
-    Ok(Run::new(ttypool_protocol::random_id()?, project, epic, mode))
+    Ok(Run::new(ttypool_protocol::random_id()?.into(), project, epic, mode))
 }
 
 impl Scheduler {
-    pub(crate) fn run_of(&self, project: &Project, epic: &str) -> Option<Run> {
+    pub(crate) fn run_of(&self, project: &Project, epic: &EpicId) -> Option<Run> {
         self.runs.read(|runs| runs.of(project, epic).cloned())
     }
 

@@ -1,5 +1,6 @@
 //! What a worktree needs of the pool: its settings and its setup.
 
+use ttypool_protocol::RequestId;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -31,7 +32,7 @@ pub struct Order {
     pub engine: String,
     pub may_exist: bool,
     pub origin: Option<Origin>,
-    pub request_id: String,
+    pub request_id: RequestId,
 }
 
 /// A worktree that has been made.

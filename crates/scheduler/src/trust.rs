@@ -2,6 +2,7 @@
 //! was given here. Anything that came with a project's files, as in a clone or a pull, may once the
 //! user has trusted the project.
 
+use ttypool_protocol::EpicId;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -24,7 +25,7 @@ pub type Trust = BTreeMap<PathBuf, Grant>;
 pub struct Grant {
     pub is_whole: bool,
     /// The epics made here, by id.
-    pub made: BTreeMap<String, Made>,
+    pub made: BTreeMap<EpicId, Made>,
     /// Earlier versions kept only each one's check. [`Pool::upgrade_trust`] moves them to `made`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     own: BTreeMap<String, Option<String>>,
@@ -138,7 +139,7 @@ impl Scheduler {
                 let Some(epic) = book.get(id) else { return true };
                 // That version let a check be taken out by hand.
                 let check = check.take().filter(|_| epic.check.is_some());
-                made.insert(id.clone(), Made::of(&Epic { check, ..epic.clone() }, None));
+                made.insert(id.as_str().into(), Made::of(&Epic { check, ..epic.clone() }, None));
                 false
             });
         })

@@ -1,5 +1,6 @@
 //! One turn of an epic: getting its session ready, and seeing one prompt through.
 
+use ttypool_protocol::PromptId;
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
@@ -41,7 +42,7 @@ fn is_free(record: &Record) -> bool {
 
 impl Driver {
     pub(super) async fn turn(&self, run: &Run, news: &str) -> Result<TurnEnd> {
-        let (key, mut has_started, mut has_tried) = (run.request("prompt"), false, false);
+        let (key, mut has_started, mut has_tried) = (run.prompt_id(), false, false);
         loop {
             let run = self.run().unwrap_or(run.clone());
             if let Some(handle) = self.handle(&run)
@@ -110,7 +111,7 @@ impl Driver {
                     template: Some(template.clone()),
                     command: arguments.clone(),
                     name: run.owner.clone(),
-                    tags: [("epic".to_owned(), run.epic.clone())].into(),
+                    tags: [("epic".to_owned(), run.epic.to_string())].into(),
                     timeout_ms: Some(0),
                     origin,
                     ..OpenSession::default()
@@ -134,7 +135,7 @@ impl Driver {
     }
 
     /// The stored prompt tells what has become of it.
-    async fn send(&self, run: &Run, handle: &Handle, news: &str, key: &str) -> Result<()> {
+    async fn send(&self, run: &Run, handle: &Handle, news: &str, key: &PromptId) -> Result<()> {
         let mut epic = self.epic(run).await;
         self.scheduler.require_trust(&self.project, &epic)?;
         // A summary in the plan may have come with a pull.
@@ -152,7 +153,7 @@ impl Driver {
             ..SendPrompt::default()
         };
         self.remember(handle).await?;
-        match self.scheduler.ask(&scheduler_as_caller(), key.to_owned(), prompt).await {
+        match self.scheduler.ask(&scheduler_as_caller(), run.request("prompt"), prompt).await {
             Err(error) if error.code == Code::Usage => Err(error),
             Err(error) if error.code == Code::Conflict => {
                 let reason =
@@ -173,7 +174,7 @@ impl Driver {
 }
 
 /// Waits for the end of the prompt with that key. `None` if it is still to be sent.
-async fn outcome_of(Handle { pool, terminal, .. }: &Handle, key: &str) -> Result<Option<Outcome>> {
+async fn outcome_of(Handle { pool, terminal, .. }: &Handle, key: &PromptId) -> Result<Option<Outcome>> {
     terminal.until(|record| record.prompts().open().iter().all(|prompt| prompt.key() != key)).await;
     let Some(stored) = pool.registry().prompt_with_key(&terminal.uid, key).await? else {
         return Ok(None);

@@ -1,5 +1,6 @@
 //! Carrying out the actions of an [`Answerer`].
 
+use ttypool_protocol::QuestionId;
 use tokio::sync::mpsc;
 use ttypool_delivery::{AnswerAction, Answered, Answerer};
 use ttypool_protocol::Result;
@@ -11,7 +12,7 @@ impl Handle {
     pub async fn answer(
         &self,
         mut answerer: Answerer,
-        client: &mpsc::Sender<String>,
+        client: &mpsc::Sender<QuestionId>,
     ) -> Result<Answered> {
         let _only_answer = self.locks.answer.lock().await;
         let answered = loop {

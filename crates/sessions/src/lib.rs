@@ -14,6 +14,7 @@ mod requests;
 mod sender;
 mod transcript;
 
+use ttypool_protocol::TerminalUid;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
@@ -31,7 +32,7 @@ use crate::handle::TypingLocks;
 pub struct Sessions {
     pool: Arc<Pool>,
     /// The locks of the terminals that have a handle.
-    locks: Mutex<HashMap<String, Weak<TypingLocks>>>,
+    locks: Mutex<HashMap<TerminalUid, Weak<TypingLocks>>>,
 }
 
 impl Sessions {

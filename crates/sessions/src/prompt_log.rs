@@ -15,7 +15,7 @@ pub struct PromptLog {
 impl PromptLog {
     pub fn of(prompt: &Prompt) -> Self {
         let number = prompt.number();
-        let span = tracing::info_span!("prompt", %number, id = prompt.key());
+        let span = tracing::info_span!("prompt", %number, id = prompt.key().as_str());
         Self { number, span, reasons: Vec::new() }
     }
 

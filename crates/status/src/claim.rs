@@ -1,5 +1,6 @@
 //! What one source last said of one session.
 
+use ttypool_protocol::QuestionId;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::{Artifact, Progress, Question, QuestionKind, Source, Status};
@@ -79,7 +80,7 @@ impl Claim {
     }
 
     /// `question_id` is for the question that the report raises, if that is a new one.
-    pub fn take(&mut self, report: Report, question_id: String, at: Timestamp) {
+    pub fn take(&mut self, report: Report, question_id: QuestionId, at: Timestamp) {
         let Report { source, change, text, progress, .. } = report;
         self.heard_at = at;
         self.name = report.name.or(self.name.take());

@@ -1,5 +1,6 @@
 //! Where a team's panes stand in the workbench, whatever the lead has asked for.
 
+use ttypool_protocol::TerminalUid;
 use ttypool_protocol::layout::{Change, Side};
 
 use super::{Roster, Team};
@@ -7,7 +8,7 @@ use super::{Roster, Team};
 const LEADS_SHARE: f64 = 0.618;
 
 impl Roster<'_> {
-    fn target(&self, uid: &str) -> Option<String> {
+    fn target(&self, uid: &TerminalUid) -> Option<String> {
         self.pool.registry().by_uid(uid).map(|terminal| terminal.target())
     }
 

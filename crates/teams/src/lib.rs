@@ -7,6 +7,8 @@ mod commands;
 mod formats;
 mod spawn;
 
+use ttypool_protocol::RequestId;
+use ttypool_protocol::TerminalUid;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{self, Arc};
 
@@ -24,9 +26,9 @@ use ttypool_tmux::server::{Server, Spot};
 pub struct Teams {
     pool: Arc<Pool>,
     /// By the lead's uid. A lead that has changed nothing has no entry.
-    kept: Document<BTreeMap<String, Team>>,
+    kept: Document<BTreeMap<TerminalUid, Team>>,
     /// Holding a team's is the right to change it.
-    turns: sync::Mutex<HashMap<String, Arc<Mutex<buffers::Fleeting>>>>,
+    turns: sync::Mutex<HashMap<TerminalUid, Arc<Mutex<buffers::Fleeting>>>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -36,7 +38,7 @@ struct Team {
 }
 
 impl Team {
-    fn members(&self) -> impl Iterator<Item = &String> {
+    fn members(&self) -> impl Iterator<Item = &TerminalUid> {
         self.servers.values().flat_map(|server| server.spots().map(|spot| &server.pane(spot).uid))
     }
 }
@@ -81,12 +83,12 @@ impl Teams {
         });
     }
 
-    fn lead_of(&self, uid: &str) -> Option<String> {
-        let has_it = |(_, team): &(&String, &Team)| team.members().any(|member| member == uid);
+    fn lead_of(&self, uid: &TerminalUid) -> Option<TerminalUid> {
+        let has_it = |(_, team): &(&TerminalUid, &Team)| team.members().any(|member| member == uid);
         self.kept.read(|teams| teams.iter().find(has_it).map(|(lead, _)| lead.clone()))
     }
 
-    fn turn(&self, lead: &str) -> Arc<Mutex<buffers::Fleeting>> {
+    fn turn(&self, lead: &TerminalUid) -> Arc<Mutex<buffers::Fleeting>> {
         Arc::clone(ttypool_pool::locked(&self.turns).entry(lead.to_owned()).or_default())
     }
 }
@@ -95,13 +97,13 @@ impl Teams {
 struct Roster<'a> {
     teams: &'a Teams,
     pool: &'a Pool,
-    lead: String,
+    lead: TerminalUid,
     team: Team,
     stored: Team,
 }
 
 impl<'a> Roster<'a> {
-    fn load(teams: &'a Teams, lead: &str) -> Self {
+    fn load(teams: &'a Teams, lead: &TerminalUid) -> Self {
         let pool = &teams.pool;
         let stored = teams.kept.read(|teams| teams.get(lead).cloned()).unwrap_or_else(|| {
             let mut server = Server::default();
@@ -135,7 +137,7 @@ impl<'a> Roster<'a> {
     }
 
     async fn save(&mut self) -> Result<()> {
-        let is_running = |uid: &String| {
+        let is_running = |uid: &TerminalUid| {
             self.pool.registry().by_uid(uid).is_some_and(|t| t.read(Record::is_running))
         };
         let has_ended = self.team.members().all(|uid| *uid == self.lead && !is_running(uid));
@@ -166,7 +168,7 @@ struct Run<'a> {
     request: &'a Tmux,
     command: &'a Command,
     /// The same in each try of this command, and in no other.
-    id: String,
+    id: RequestId,
     socket: &'a str,
     /// It is the team's once the command has succeeded.
     server: Server,
@@ -212,7 +214,7 @@ impl Perform<Teams> for Tmux {
                     let mut roster = Roster::load(&teams, lead);
                     roster.reap();
                     let server = roster.team.servers.get(socket).cloned().unwrap_or_default();
-                    let id = format!("{}.{index}", call.request_id);
+                    let id = format!("{}.{index}", call.request_id).into();
                     let run = Run {
                         call,
                         request,

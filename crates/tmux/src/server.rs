@@ -1,5 +1,6 @@
 //! One server's sessions, windows and panes, and finding them by a target.
 
+use ttypool_protocol::TerminalUid;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -56,7 +57,7 @@ pub struct Pane {
     /// A target writes this as `%ID`. No other pane of the server has it.
     pub id: u32,
     /// This is the uid of its terminal.
-    pub uid: String,
+    pub uid: TerminalUid,
     /// This is set by `select-pane -T`.
     pub title: Option<String>,
     /// These take precedence over the window's.
@@ -135,8 +136,8 @@ impl Server {
     }
 
     /// Finds the pane of the terminal with that uid.
-    pub fn spot_of(&self, uid: &str) -> Option<Spot> {
-        self.spots().find(|spot| self.pane(*spot).uid == uid)
+    pub fn spot_of(&self, uid: &TerminalUid) -> Option<Spot> {
+        self.spots().find(|spot| self.pane(*spot).uid == *uid)
     }
 
     /// Returns the value in force for a pane: its own, its window's, the server's, or else the
@@ -195,7 +196,7 @@ impl Server {
 
     /// Finds the pane that a `-t` target means. `caller` is the uid of the terminal that asks. A
     /// part that is not found is never guessed.
-    pub fn find(&self, target: Option<&str>, kind: Kind, caller: &str) -> Result<Spot> {
+    pub fn find(&self, target: Option<&str>, kind: Kind, caller: &TerminalUid) -> Result<Spot> {
         let newest = || self.sessions.len().checked_sub(1).map(|last| self.in_session(last));
         let here = self.spot_of(caller).or_else(newest).ok_or("no current target")?;
         let target = target.unwrap_or_default();

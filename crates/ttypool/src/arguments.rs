@@ -1,5 +1,6 @@
 //! Reading the command line: what clap cannot be told, and values that several commands take.
 
+use ttypool_protocol::EndpointId;
 use std::ffi::OsString;
 use std::io::Read;
 use std::ops::RangeInclusive;
@@ -130,7 +131,7 @@ pub struct FilterArgs {
     newer: Option<u64>,
     /// Look on this machine, in place of the local one
     #[arg(long, value_name = "ID")]
-    endpoint: Option<String>,
+    endpoint: Option<EndpointId>,
     /// Look on every machine
     #[arg(long, conflicts_with = "endpoint")]
     all_endpoints: bool,

@@ -1,5 +1,6 @@
 //! Results on standard output, and everything else on standard error.
 
+use ttypool_protocol::EndpointId;
 use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
@@ -103,7 +104,7 @@ impl Output {
             && ["y", "yes"].contains(&&*line.trim().to_lowercase())
     }
 
-    pub fn note_unreachable(&self, ids: &[String]) {
+    pub fn note_unreachable(&self, ids: &[EndpointId]) {
         if !ids.is_empty() {
             self.note(format!("cannot reach {}; `ttypool endpoint list` says why", ids.join(", ")));
         }

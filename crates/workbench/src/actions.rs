@@ -1,5 +1,6 @@
 //! Carries out the commands that follow the prefix.
 
+use ttypool_protocol::EndpointId;
 use std::path::Path;
 
 use ttypool_protocol::layout::{Axis, Change, Side};
@@ -153,7 +154,7 @@ impl Workbench {
     }
 
     /// Returns the endpoint and the directory in which a new terminal starts by default.
-    pub fn starting_point(&self) -> (String, String) {
+    pub fn starting_point(&self) -> (EndpointId, String) {
         let own = || {
             std::env::current_dir().unwrap_or_else(|_| "/".into()).to_string_lossy().into_owned()
         };
@@ -166,7 +167,7 @@ impl Workbench {
         };
         let focused = self.focused().filter(is_usable);
         focused.map_or_else(
-            || (LOCAL.to_owned(), own()),
+            || (LOCAL.into(), own()),
             |tile| (tile.item.endpoint_id.clone(), tile.directory.clone()),
         )
     }

@@ -1,5 +1,6 @@
 //! One drawing: its cells, and what a click on each would mean.
 
+use ttypool_protocol::EndpointId;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::time::Instant;
@@ -45,7 +46,7 @@ pub enum SidebarEntry {
     /// The line that stands for a project's finished terminals, with their number.
     Finished(String, usize),
     /// An endpoint that does not answer.
-    Silent(String),
+    Silent(EndpointId),
 }
 
 #[derive(Clone)]

@@ -54,7 +54,7 @@ impl World {
                 let author = Caller { name: format!("caller {}", number % 2), is_person: false };
                 let key = format!("task {number}");
                 let prompt = NewPrompt {
-                    key,
+                    key: key.into(),
                     has_own_key: true,
                     author,
                     text,
@@ -172,10 +172,10 @@ impl World {
         match kind {
             WriteKind::Paste(number) | WriteKind::Enter(number) => {
                 let prompt = self.store.committed.prompts.get(number);
-                prompt.map(|prompt| prompt.key.clone()).unwrap_or_default()
+                prompt.map(|prompt| prompt.key.to_string()).unwrap_or_default()
             }
             WriteKind::Clear => "the next prompt".to_owned(),
-            WriteKind::Answer(request) => request.clone(),
+            WriteKind::Answer(request) => request.to_string(),
             WriteKind::Key | WriteKind::AnswerPart(_) => "an answer".to_owned(),
         }
     }

@@ -1,6 +1,7 @@
 //! A model of the daemon's tasks. Each does for `delivery` what the real one does, with a delay
 //! wherever the real one awaits something, and all are lost when the daemon dies.
 
+use ttypool_protocol::TerminalUid;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -19,6 +20,7 @@ use crate::world::{Event, World, time_at};
 
 static AGENTS: LazyLock<Agents> = LazyLock::new(Agents::bundled);
 static COMMAND: LazyLock<[String; 1]> = LazyLock::new(|| ["claude".to_owned()]);
+static UID: LazyLock<TerminalUid> = LazyLock::new(|| "uid".into());
 /// The status watcher looks at a changing screen no more often than this.
 const LOOK_INTERVAL: u64 = 50;
 /// The transcript is read this long into a turn, and at its end.
@@ -94,7 +96,7 @@ impl Daemon {
     fn context(&self, now: u64) -> Context<'static> {
         Context {
             agents: &AGENTS,
-            uid: "uid",
+            uid: &UID,
             target: "local:agent",
             command: &*COMMAND,
             cwd: "/",
@@ -169,7 +171,7 @@ impl World {
             events.push(DaemonEvent::TakeSnapshot(Task::Submit));
         }
         if let (None, Some(request)) = (&daemon.answerer, &self.callers.answer) {
-            daemon.answerer = Answerer::new(request.answer.clone(), "caller", &request.id).ok();
+            daemon.answerer = Answerer::new(request.answer.clone(), "caller", &request.id.as_str().into()).ok();
             events.push(DaemonEvent::TakeSnapshot(Task::Answerer));
         }
         let has_ended = |wait: &mut Waiting| {

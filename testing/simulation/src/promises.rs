@@ -176,7 +176,7 @@ impl World {
         let is_meant = |(question, index): (String, usize)| {
             index == choice && question.trim_end_matches('?').ends_with(&format!(" {dialog}"))
         };
-        if !self.record.answers.remove(request).is_some_and(is_meant) {
+        if !self.record.answers.remove(request.as_str()).is_some_and(is_meant) {
             let how = format_args!("{request} has chosen {:?} in dialog {dialog}", OPTIONS[choice]);
             self.fail(Promise::AnswerLands, how);
         }

@@ -8,6 +8,8 @@ mod plan;
 mod task;
 mod work;
 
+use ttypool_protocol::QuestionId;
+use ttypool_protocol::RequestId;
 use std::collections::VecDeque;
 use std::time::Duration;
 
@@ -30,7 +32,7 @@ use crate::write::{GuardedWrite, Wait, was_typed};
 pub enum AnswerAction {
     /// Tell the client that this is the id of the question, so that a second try of its request
     /// cannot answer the next one.
-    Announce(String),
+    Announce(QuestionId),
     /// Have the keeper do this write, and give its result to [`Answerer::note_written`].
     Write(GuardedWrite),
     /// Do nothing until the wait ends.
@@ -53,7 +55,7 @@ pub enum Answered {
 pub struct Answerer {
     answer: Answer,
     author: String,
-    request_id: String,
+    request_id: RequestId,
     /// `None` until the first task has found it.
     asked: Option<Asked>,
     tasks: VecDeque<Task>,
@@ -74,7 +76,7 @@ pub struct Answerer {
 struct Asked {
     question: Question,
     /// Each source of evidence has its own id for it.
-    ids: Vec<String>,
+    ids: Vec<QuestionId>,
     /// How many writes that may answer a question the terminal had had when it was found.
     answers: u64,
     /// A key of this answer has reached it.
@@ -98,7 +100,7 @@ fn conflict(message: String) -> Error {
 
 impl Answerer {
     /// If the request with that id was tried before, this goes on from where that try stopped.
-    pub fn new(mut answer: Answer, author: &str, request_id: &str) -> Result<Self> {
+    pub fn new(mut answer: Answer, author: &str, request_id: &RequestId) -> Result<Self> {
         if answer.keys.is_empty() == (answer.option.is_none() && answer.text.is_none()) {
             return Err(Error::usage("an answer is an option or a text, or else keys"));
         }

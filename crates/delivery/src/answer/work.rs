@@ -1,5 +1,6 @@
 //! Carrying out the steps of an answer, each decided on a fresh look at the screen.
 
+use ttypool_protocol::QuestionId;
 use std::cmp::Ordering;
 use std::time::Duration;
 
@@ -29,7 +30,7 @@ pub(super) enum Progress {
     /// It is done, and these take its place.
     Done(Vec<Task>),
     /// The same, and the question that is meant has this id.
-    Found(String, Vec<Task>),
+    Found(QuestionId, Vec<Task>),
     Wait(Wait),
     /// It is done once this is typed, and then these take its place.
     Write(GuardedWrite, Vec<Task>),

@@ -27,7 +27,7 @@ impl Terminal {
         screens: &[&str],
         dies: bool,
     ) -> Result<Option<Answered>> {
-        let mut answerer = Answerer::new(answer.clone(), "script", "request")?;
+        let mut answerer = Answerer::new(answer.clone(), "script", &"request".into())?;
         let mut screens = screens.iter();
         for _ in 0..200 {
             match self.view(|view| answerer.step(view))? {
@@ -100,7 +100,7 @@ fn a_dialog_that_takes_the_place_of_the_one_that_was_meant_gets_no_key() {
     let mut t = Terminal::asking(&menu(0, &LABELS));
     let error = t.answer(&option("Delete"), &[DIALOG], false).unwrap_err();
     assert_eq!(error.message, "the question in local:t went before it was answered");
-    let stale = Answer { question: Some("q0".to_owned()), ..option("Yes") };
+    let stale = Answer { question: Some("q0".into()), ..option("Yes") };
     assert_eq!(
         t.answer(&stale, &[], false).unwrap_err().message,
         "question q0 is no longer open in local:t"

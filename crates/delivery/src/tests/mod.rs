@@ -12,6 +12,7 @@ mod sending;
 mod session;
 mod submitting;
 
+use ttypool_protocol::TerminalUid;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -32,6 +33,7 @@ use ttypool_status::{Agents, adapter, agent_event, launch_event};
 use crate::*;
 
 static AGENTS: LazyLock<Agents> = LazyLock::new(Agents::bundled);
+static UID: LazyLock<TerminalUid> = LazyLock::new(|| "uid".into());
 const PID: u32 = 7;
 const SIZE: Size = Size { cols: 40, rows: 12 };
 
@@ -133,7 +135,7 @@ impl Terminal {
         let command = self.command.clone();
         let context = Context {
             agents: &AGENTS,
-            uid: "uid",
+            uid: &UID,
             target: "local:t",
             command: &command,
             cwd: "/work",
@@ -411,7 +413,7 @@ impl Terminal {
 
 fn prompt(key: &str, text: &str) -> NewPrompt {
     NewPrompt {
-        key: key.to_owned(),
+        key: key.into(),
         has_own_key: false,
         author: Caller { name: "script".to_owned(), is_person: false },
         text: text.to_owned(),

@@ -23,7 +23,7 @@ fn an_id_is_one_prompts_unless_that_was_never_sent() {
         t.submit(prompt("b", "other")).unwrap_err().message,
         "the id \"b\" is another prompt's"
     );
-    t.apply(Input::Withdraw(Selector::Key("b".to_owned()), Ending::cancelled("user")));
+    t.apply(Input::Withdraw(Selector::Key("b".into()), Ending::cancelled("user")));
     assert_eq!(
         (t.ending(1).as_str(), t.ending(2).as_str()),
         ("open", "NotSent: the prompt was cancelled by user")

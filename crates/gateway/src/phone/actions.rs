@@ -1,6 +1,9 @@
 //! What the page does to a terminal. The page sends an action again, with the same id, until it
 //! hears back or the person stops it.
 
+use ttypool_protocol::RequestId;
+use ttypool_protocol::PromptId;
+use ttypool_protocol::QuestionId;
 use std::sync::Arc;
 
 use axum::extract::State;
@@ -48,7 +51,7 @@ pub struct Try {
 enum Action {
     /// It always names its question, so that a late tap answers nothing.
     Answer {
-        question: String,
+        question: QuestionId,
         option: Option<u32>,
         text: Option<String>,
     },
@@ -59,7 +62,7 @@ enum Action {
         parts: Vec<Typed>,
     },
     CancelPrompt {
-        prompt: String,
+        prompt: PromptId,
     },
     ContinueQueue,
     Release,
@@ -90,7 +93,7 @@ impl From<Typed> for InputPart {
 
 impl Action {
     /// Gives what the person should know, if anything.
-    fn perform(self, target: String, id: String, line: &Line) -> Result<Option<&'static str>> {
+    fn perform(self, target: String, id: RequestId, line: &Line) -> Result<Option<&'static str>> {
         let conflict = |message| Error::new(Code::Conflict, message).hint("look at its screen");
         match self {
             Self::Answer { question, option, text } => {
@@ -101,14 +104,13 @@ impl Action {
                 }
             }
             Self::Prompt { text } => {
-                let (id, timeout_ms) = (Some(id), Some(PATIENCE_MS));
-                let sent = line.call(SendPrompt {
+                                let sent = line.call(SendPrompt {
                     target,
                     text,
-                    id,
+id: Some(id.into()),
                     wait: false,
                     command: true,
-                    timeout_ms,
+timeout_ms: Some(PATIENCE_MS),
                 })?;
                 return match sent.prompt.map(|prompt| prompt.delivery) {
                     Some(Delivery::Taken) => Ok(None),
@@ -160,7 +162,7 @@ fn report(fate: Fate) -> Json<Report> {
 
 impl OrderId {
     /// Gives the order, and an id for it that no other device can use.
-    fn find(&self, site: &Site, device: &Paired) -> Result<(Arc<Order>, String)> {
+    fn find(&self, site: &Site, device: &Paired) -> Result<(Arc<Order>, RequestId)> {
         if device.0.grant.read_only {
             return Err(Error::new(Code::Held, "this device may only watch")
                 .hint("pair it without --read-only"));
@@ -169,13 +171,13 @@ impl OrderId {
             return Err(Error::usage(format!("an action's id needs 1 to {MAX_ID_BYTES} bytes")));
         }
         let id = format!("{}-{}", device.0.id, self.id);
-        Ok((site.orders.find_or_add(&id, self.first_tried_at), id))
+        Ok((site.orders.find_or_add(&id, self.first_tried_at), id.into()))
     }
 }
 
 impl Try {
     /// Does nothing if the try has expired, or its order has been stopped or has already run.
-    fn run(self, order: &Order, id: String, line: &Line) -> Result<()> {
+    fn run(self, order: &Order, id: RequestId, line: &Line) -> Result<()> {
         // A request for an absent machine would wait for it, and could not be taken back. So the
         // machine must first answer one that changes nothing. An epic is no terminal, and is here.
         if !self.target.starts_with("epic:") {

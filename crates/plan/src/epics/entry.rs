@@ -1,5 +1,7 @@
 //! One epic, as the object in the file.
 
+use ttypool_protocol::RunId;
+use ttypool_protocol::EpicId;
 use serde_json::{Value, json};
 use ttypool_protocol::plan::{Epic, Lane};
 
@@ -22,7 +24,7 @@ pub(crate) fn body(members: &Members) -> Result<String, String> {
 
 /// Collects the ids under every one of those names, since an epic that starts too early does more
 /// harm than one that waits.
-fn after_and_problem(members: &Members) -> Result<(Vec<String>, Option<String>), String> {
+fn after_and_problem(members: &Members) -> Result<(Vec<EpicId>, Option<String>), String> {
     let mut ids = members.list(AFTER[0])?;
     let mut problem = None;
     for name in &AFTER[1..] {
@@ -37,11 +39,11 @@ fn after_and_problem(members: &Members) -> Result<(Vec<String>, Option<String>),
         }
     }
     ids.dedup();
-    Ok((ids, problem))
+    Ok((ids.into_iter().map(EpicId::from).collect(), problem))
 }
 
 /// For a new epic, which has no fields of the user's own.
-pub(crate) fn after(members: &Members) -> Result<Vec<String>, String> {
+pub(crate) fn after(members: &Members) -> Result<Vec<EpicId>, String> {
     after_and_problem(members).and_then(|(ids, problem)| problem.map_or(Ok(ids), Err))
 }
 
@@ -61,7 +63,7 @@ pub fn read(members: &Members) -> Result<(Epic, Option<String>), String> {
     };
     let (after, problem_in_after) = after_and_problem(members)?;
     let epic = Epic {
-        id: members.required("id")?,
+        id: members.required("id")?.into(),
         title: members.required("title")?,
         status: status.unwrap_or(Ok(implied)).map_err(|cause| format!("the status {cause}"))?,
         owner,
@@ -71,7 +73,7 @@ pub fn read(members: &Members) -> Result<(Epic, Option<String>), String> {
         summary: members.word("summary")?,
         branch: members.word("branch")?,
         landed_commit: members.word("landedCommit")?,
-        claim_id: members.word("claimId")?,
+        claim_id: members.word("claimId")?.map(RunId::from),
         created_at,
     };
     Ok((epic, problem_in_after.or(problem)))

@@ -7,6 +7,7 @@ mod landed_edits;
 mod order;
 mod progress;
 
+use ttypool_protocol::EpicId;
 use std::collections::hash_map::{Entry, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -79,7 +80,7 @@ pub fn stamps(project: &Project) -> Stamps {
 
 /// Marks those epics as completed in the plan of the checkout at `root`, and returns whether the
 /// file has changed. An epic that the plan lacks is skipped.
-pub fn mark_completed(root: &Path, ids: &[String]) -> Result<bool> {
+pub fn mark_completed(root: &Path, ids: &[EpicId]) -> Result<bool> {
     let path = root.join(FILE);
     // Through a link, the write would change a file that is no part of that checkout.
     if path.is_symlink() || path.parent().is_some_and(Path::is_symlink) {
@@ -109,8 +110,8 @@ fn read_plan(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// Returns an id of eight hex digits, which is the same each time that one request is tried.
-pub fn id_for(request: &str) -> String {
-    format!("{:08x}", crc32fast::hash(request.as_bytes()))
+pub fn id_for(request: &str) -> EpicId {
+    format!("{:08x}", crc32fast::hash(request.as_bytes())).into()
 }
 
 /// Fails if the epic has no title, or if its title, body or check is too long.

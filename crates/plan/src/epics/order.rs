@@ -1,5 +1,6 @@
 //! Dependencies between epics.
 
+use ttypool_protocol::EpicId;
 use std::collections::HashSet;
 
 use ttypool_protocol::plan::{Epic, Lane};
@@ -11,12 +12,12 @@ impl Book {
     /// Returns the ids that `epic` is after, and that are not completed or not known.
     pub fn awaited<'a>(&self, epic: &'a Epic) -> Vec<&'a str> {
         let is_done = |id: &str| self.get(id).is_some_and(|other| other.status == Lane::Completed);
-        epic.after.iter().map(String::as_str).filter(|id| !is_done(id)).collect()
+        epic.after.iter().map(EpicId::as_str).filter(|id| !is_done(id)).collect()
     }
 
     /// Returns the full ids of `after`. It fails if one is unknown, or if `id` would then wait for
     /// itself.
-    pub fn dependencies(&self, id: &str, after: &[String]) -> Result<Vec<String>> {
+    pub fn dependencies(&self, id: &EpicId, after: &[EpicId]) -> Result<Vec<EpicId>> {
         let mut ids = Vec::new();
         let mut seen = HashSet::new();
         let words =
@@ -25,7 +26,7 @@ impl Book {
             let first = self.find(word)?;
             let mut open = vec![first];
             while let Some(epic) = open.pop() {
-                if epic.id == id {
+                if epic.id == *id {
                     return Err(Error::usage(format!(
                         "{id} cannot be after {}: that is a dependency cycle",
                         first.id

@@ -1,6 +1,8 @@
 //! How far the work on each epic has got. It is kept apart from the plan, so that a run changes no
 //! file that git tracks, and so that a pull, a switch or a stash cannot take it back.
 
+use ttypool_protocol::EpicId;
+use ttypool_protocol::RunId;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -31,7 +33,7 @@ pub(super) struct Progress {
     planned: (Lane, Option<String>),
     status: Lane,
     pub owner: Option<String>,
-    claim_id: Option<String>,
+    claim_id: Option<RunId>,
     /// This is only ever a summary that was reported here, and never the plan's.
     pub summary: Option<String>,
     branch: Option<String>,
@@ -56,14 +58,14 @@ pub struct Terms {
     /// This command must pass before the epic is completed.
     pub check: Option<String>,
     /// The epics with these ids must be completed before it starts.
-    pub after: Vec<String>,
+    pub after: Vec<EpicId>,
 }
 
 /// The rest of an epic, which is needed while a stash or a switch has taken its line away.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Text {
-    id: String,
+    id: EpicId,
     title: String,
     body: String,
 }

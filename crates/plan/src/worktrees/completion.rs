@@ -1,5 +1,6 @@
 //! The plan in a landing: what the work does to it, and marking epics as completed in it.
 
+use ttypool_protocol::EpicId;
 use std::path::Path;
 
 use ttypool_protocol::Result;
@@ -41,7 +42,7 @@ impl Repository {
         &self,
         tree: &Tree,
         merged: &str,
-        ids: &[String],
+        ids: &[EpicId],
     ) -> Result<Option<String>> {
         if ids.is_empty() {
             return Ok(None);

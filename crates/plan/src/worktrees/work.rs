@@ -1,6 +1,7 @@
 //! The work that a landing takes from a worktree. It is fixed at the start, so that nothing which
 //! is written there later lands unchecked.
 
+use ttypool_protocol::EpicId;
 use std::path::PathBuf;
 
 use ttypool_protocol::{Error, Result};
@@ -25,7 +26,7 @@ pub struct Landing {
     /// This is the user's own message for each commit that the landing makes.
     pub message: Option<String>,
     /// The epics that are marked as completed in the same commit.
-    pub completes: Vec<String>,
+    pub completes: Vec<EpicId>,
 }
 
 /// A worktree's work as it was when its landing began.

@@ -3,6 +3,7 @@
 mod desktop;
 mod message;
 
+use ttypool_protocol::TerminalUid;
 use std::collections::HashSet;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -34,7 +35,7 @@ pub struct Notifications(Mutex<State>);
 #[derive(Default)]
 struct State {
     /// The terminals that have a task here.
-    attended: HashSet<String>,
+    attended: HashSet<TerminalUid>,
     window_ends: Option<Instant>,
     in_window: u32,
     last_failure: String,

@@ -1,5 +1,7 @@
 //! `create`.
 
+use ttypool_protocol::TerminalUid;
+use ttypool_protocol::RequestId;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -68,7 +70,7 @@ async fn enrol(
     let registry = &call.pool.registry;
     let mut edit = registry.edit().await;
     let id = choose_id(call, &create)?;
-    let uid = ttypool_protocol::random_id()?;
+    let uid = TerminalUid::from(ttypool_protocol::random_id()?);
     let request_id = call.request_id.clone();
     edit.put(Record {
         uid: uid.clone(),
@@ -109,7 +111,7 @@ async fn enrol(
             command: create.command,
             env_names: env_names(origin),
         }),
-        launched_by: String::new(),
+        launched_by: RequestId::default(),
         has_keeper: true,
         is_removed: false,
     });

@@ -1,5 +1,6 @@
 //! `events`.
 
+use ttypool_protocol::TerminalUid;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,7 +33,7 @@ impl Perform<Pool> for Events {
     }
 }
 
-async fn stream(request: Events, pinned: Option<String>, call: &Call<Events>) -> Result<()> {
+async fn stream(request: Events, pinned: Option<TerminalUid>, call: &Call<Events>) -> Result<()> {
     let mut last_seq = call.pool.registry.last_seq();
     let mut after = request.since.unwrap_or(u64::MAX).min(*last_seq.borrow());
     let _ = call.items.send(EventsItem::Subscribed { since: after, pinned: pinned.clone() }).await;
@@ -40,7 +41,7 @@ async fn stream(request: Events, pinned: Option<String>, call: &Call<Events>) ->
         request.timeout_ms.map_or(Duration::MAX, Duration::from_millis)
     ));
     let mut left = request.count.unwrap_or(u64::MAX);
-    let visible = |(uid, event): (String, Event)| {
+    let visible = |(uid, event): (TerminalUid, Event)| {
         if call.caller.is_person {
             return Some(event);
         }
@@ -50,7 +51,7 @@ async fn stream(request: Events, pinned: Option<String>, call: &Call<Events>) ->
     while left > 0 {
         let (through, uid) = (*last_seq.borrow_and_update(), pinned.clone());
         let read =
-            call.pool.registry.with_store(move |s| s.events(after, through, uid.as_deref(), PAGE));
+            call.pool.registry.with_store(move |s| s.events(after, through, uid.as_ref(), PAGE));
         let page = read.await?;
         after = page.get(usize::from(PAGE) - 1).map_or(through, |(_, last)| last.seq);
         for event in page

@@ -26,7 +26,7 @@ impl Perform<Pool> for SendInput {
         let (written, snapshot) = keeper::while_running(pool, &terminal, async |mut link| {
             let snapshot = link.snapshot(true, false).await?;
             let write = Write {
-                id: call.request_id.clone(),
+                id: call.request_id.to_string(),
                 author: call.caller.name.clone(),
                 bytes: Bytes(encode(&self.parts, &snapshot.state.modes)?),
                 guard: Guard::default(),

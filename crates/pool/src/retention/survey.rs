@@ -50,7 +50,7 @@ pub fn candidates(
 ) -> Vec<Candidate<Part>> {
     let (now, mut all) = (ttypool_protocol::now(), Vec::new());
     for terminal in terminals {
-        let in_registry = rows.get(&terminal.uid).copied().unwrap_or(0);
+        let in_registry = rows.get(terminal.uid.as_str()).copied().unwrap_or(0);
         all.extend(parts_of(terminal, &places.terminal(&terminal.uid), in_registry, now));
     }
     for (path, since) in entries(&places.agent_logs()).filter(|(path, _)| path.is_dir()) {

@@ -1,5 +1,6 @@
 //! The table of the commands that shells have run.
 
+use ttypool_protocol::TerminalUid;
 use rusqlite::Connection;
 use ttypool_protocol::Result;
 use ttypool_status::shell::Command;
@@ -31,12 +32,12 @@ impl Registry {
     /// The last `limit` commands whose numbers are `through` or less, oldest first.
     pub(crate) async fn commands(
         &self,
-        uid: &str,
+        uid: &TerminalUid,
         through: u64,
         limit: u64,
     ) -> Result<Vec<Command>> {
         let number = |number: u64| i64::try_from(number).unwrap_or(i64::MAX);
-        let parameters = (uid.to_owned(), number(through), number(limit));
+        let parameters = (uid.to_string(), number(through), number(limit));
         let read = move |db: &Connection| {
             let mut statement = db.prepare_cached(
                 "SELECT command FROM commands WHERE uid = ? AND number <= ?

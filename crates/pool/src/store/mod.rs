@@ -7,6 +7,7 @@ mod repair;
 mod sessions;
 mod space;
 
+use ttypool_protocol::TerminalUid;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -43,8 +44,8 @@ type Failure = Box<dyn std::error::Error>;
 pub struct Changes {
     pub records: Vec<Record>,
     /// Each with its terminal's uid.
-    pub events: Vec<(String, Event)>,
-    pub rows: Vec<(String, Row)>,
+    pub events: Vec<(TerminalUid, Event)>,
+    pub rows: Vec<(TerminalUid, Row)>,
 }
 
 impl Changes {
@@ -112,7 +113,7 @@ impl Store {
                 if record.is_removed {
                     sessions::remove(db, &record.uid)?;
                     db.prepare_cached("DELETE FROM terminals WHERE uid = ?")?
-                        .execute([&record.uid])?;
+                        .execute([record.uid.as_str()])?;
                 } else {
                     put(
                         db,
@@ -140,19 +141,19 @@ impl Store {
         &self,
         after: u64,
         through: u64,
-        uid: Option<&str>,
+        uid: Option<&TerminalUid>,
         limit: u16,
-    ) -> Result<Vec<(String, Event)>> {
+    ) -> Result<Vec<(TerminalUid, Event)>> {
         self.attempt("read", |db| {
             let mut statement = db.prepare_cached(
                 "SELECT seq, uid, event FROM events
                  WHERE seq > ?1 AND seq <= ?2 AND (?3 IS NULL OR uid = ?3) ORDER BY seq LIMIT ?4",
             )?;
-            let bounds = params![after.cast_signed(), through.cast_signed(), uid, limit];
+            let bounds = params![after.cast_signed(), through.cast_signed(), uid.map(TerminalUid::as_str), limit];
             let rows = statement.query_map(bounds, |row| row.try_into())?;
             let event = |row: rusqlite::Result<(i64, String, String)>| {
-                let (seq, uid, json) = row?;
-                Ok((uid, Event { seq: seq.unsigned_abs(), ..serde_json::from_str(&json)? }))
+                let (seq, uid, json): (i64, String, String) = row?;
+                Ok((uid.into(), Event { seq: seq.unsigned_abs(), ..serde_json::from_str(&json)? }))
             };
             rows.map(event).collect()
         })

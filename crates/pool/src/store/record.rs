@@ -1,6 +1,8 @@
 //! A terminal's record as the registry stores it. This is a format on disk: a field keeps its name
 //! and its meaning, and one that is added needs a default. [`Record`] explains the fields.
 
+use ttypool_protocol::RequestId;
+use ttypool_protocol::TerminalUid;
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
@@ -17,7 +19,7 @@ use crate::record::{Launching, Record, Trouble};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct StoredRecord {
-    uid: String,
+    uid: TerminalUid,
     id: String,
     name: String,
     command: Vec<String>,
@@ -70,7 +72,7 @@ pub(super) struct StoredRecord {
     notice: Option<(Notice, Vec<String>)>,
     journal: u64,
     launching: Option<Launching>,
-    launched_by: String,
+    launched_by: RequestId,
 }
 
 impl StoredRecord {

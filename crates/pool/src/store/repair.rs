@@ -38,7 +38,7 @@ pub(super) fn keep_copies(registry: &Path, changes: &Changes) {
     };
     for record in changes.records.iter().filter(|record| record.is_visible()) {
         if changes.events.iter().any(|(uid, event)| *uid == record.uid && is_lasting(event)) {
-            let path = terminals_beside(registry).join(&record.uid).join(COPY);
+            let path = terminals_beside(registry).join(record.uid.as_str()).join(COPY);
             let record = StoredRecord::from(record.clone()).without_prompts();
             let (staged, json) = (
                 path.with_extension("new"),

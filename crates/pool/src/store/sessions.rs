@@ -1,5 +1,7 @@
 //! The tables of prompts and conversations.
 
+use ttypool_protocol::PromptId;
+use ttypool_protocol::TerminalUid;
 use std::ops::Range;
 
 use jiff::Timestamp;
@@ -35,7 +37,7 @@ pub(super) fn write(db: &Connection, uid: &str, row: &Row) -> Result<(), Failure
         Row::Prompt { number, key, author, text } => {
             let (number, digest) = (number.0.cast_signed(), Fingerprint::of(text).crc);
             let sql = "REPLACE INTO prompts VALUES (?, ?, ?, ?, ?, ?, NULL, NULL)";
-            run(db, sql, params![uid, number, key, author, digest, text])?;
+            run(db, sql, params![uid, number, key.as_str(), author, digest, text])?;
             run(
                 db,
                 "DELETE FROM prompts WHERE uid = ? AND number <= ?",
@@ -44,7 +46,7 @@ pub(super) fn write(db: &Connection, uid: &str, row: &Row) -> Result<(), Failure
         }
         Row::Key(number, key) => {
             let sql = "UPDATE OR REPLACE prompts SET key = ? WHERE uid = ? AND number = ?";
-            run(db, sql, (key, uid, number.0.cast_signed()))
+            run(db, sql, (key.as_str(), uid, number.0.cast_signed()))
         }
         Row::Reply(number, text) => {
             let sql = "UPDATE prompts SET reply = ? WHERE uid = ? AND number = ?";
@@ -96,11 +98,11 @@ impl Registry {
             let row =
                 db.prepare_cached(&sql)?.query_row(parameters, |row| row.try_into()).optional()?;
             let Some((number, key, digest, text, reply, ending)) = row else { return Ok(None) };
-            let (number, ending): (i64, Option<String>) = (number, ending);
+            let (number, key, ending): (i64, String, Option<String>) = (number, key, ending);
             let ending = ending.map(|json| serde_json::from_str(&json)).transpose()?;
             Ok(Some(StoredPrompt {
                 number: PromptNumber(number.unsigned_abs()),
-                key,
+                key: key.into(),
                 digest,
                 text,
                 reply,
@@ -110,23 +112,23 @@ impl Registry {
         .await
     }
 
-    pub async fn prompt(&self, uid: &str, number: PromptNumber) -> Result<StoredPrompt> {
+    pub async fn prompt(&self, uid: &TerminalUid, number: PromptNumber) -> Result<StoredPrompt> {
         let found =
-            self.find_prompt("uid = ? AND number = ?", (uid.to_owned(), number.0.cast_signed()));
+            self.find_prompt("uid = ? AND number = ?", (uid.to_string(), number.0.cast_signed()));
         found.await?.ok_or_else(|| Error::failed("read a prompt", "it is no longer kept"))
     }
 
-    pub async fn prompt_with_key(&self, uid: &str, key: &str) -> Result<Option<StoredPrompt>> {
-        self.find_prompt("uid = ? AND key = ?", (uid.to_owned(), key.to_owned())).await
+    pub async fn prompt_with_key(&self, uid: &TerminalUid, key: &PromptId) -> Result<Option<StoredPrompt>> {
+        self.find_prompt("uid = ? AND key = ?", (uid.to_string(), key.to_string())).await
     }
 
     /// The number of the last prompt sent under either name or, if there is none, by anyone.
     pub async fn last_prompt(
         &self,
-        uid: &str,
+        uid: &TerminalUid,
         [name, alias]: [String; 2],
     ) -> Result<Option<PromptNumber>> {
-        let uid = uid.to_owned();
+        let uid = uid.to_string();
         self.query(move |db| {
             let sql = "SELECT number FROM prompts WHERE uid = ?1 AND (?2 OR author IN (?3, ?4))
                        ORDER BY number DESC LIMIT 1";
@@ -144,8 +146,8 @@ impl Registry {
     }
 
     /// How many lines what starts within `bytes` takes, with a blank one after each part.
-    pub async fn conversation_lines(&self, uid: &str, bytes: Range<u64>) -> Result<u64> {
-        let bounds = (uid.to_owned(), bytes.start.cast_signed(), bytes.end.cast_signed());
+    pub async fn conversation_lines(&self, uid: &TerminalUid, bytes: Range<u64>) -> Result<u64> {
+        let bounds = (uid.to_string(), bytes.start.cast_signed(), bytes.end.cast_signed());
         self.query(move |db| {
             let sql =
                 "SELECT coalesce(sum(length(text) - length(replace(text, char(10), '')) + 2), 0)
@@ -160,11 +162,11 @@ impl Registry {
     /// What starts within `bytes`, in order, but no more of it than holds the last `lines`.
     pub async fn conversation(
         &self,
-        uid: &str,
+        uid: &TerminalUid,
         bytes: Range<u64>,
         lines: Option<u64>,
     ) -> Result<Vec<Utterance>> {
-        let bounds = (uid.to_owned(), bytes.start.cast_signed(), bytes.end.cast_signed());
+        let bounds = (uid.to_string(), bytes.start.cast_signed(), bytes.end.cast_signed());
         self.query(move |db| {
             let mut statement = db.prepare_cached(
                 "SELECT start, at, is_prompt, text FROM conversations

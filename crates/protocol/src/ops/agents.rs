@@ -1,5 +1,6 @@
 //! Operations on what agents are doing.
 
+use crate::EndpointId;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -45,7 +46,7 @@ pub struct InboxItems {
     pub items: Vec<InboxItem>,
     /// The ids of endpoints that did not answer.
     #[serde(default)]
-    pub unreachable: Vec<String>,
+    pub unreachable: Vec<EndpointId>,
 }
 
 impl InboxItem {

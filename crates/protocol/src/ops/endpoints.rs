@@ -1,5 +1,7 @@
 //! Operations on the list of other machines.
 
+use crate::EndpointId;
+use crate::TerminalUid;
 use serde::{Deserialize, Serialize};
 
 use super::Origin;
@@ -8,14 +10,14 @@ use crate::endpoint::{Forward, Route};
 /// It does not dial. The caller's environment is kept in memory, for running the route.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AddEndpoint {
-    pub id: String,
+    pub id: EndpointId,
     pub route: Route,
     pub origin: Origin,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RemoveEndpoint {
-    pub id: String,
+    pub id: EndpointId,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -23,7 +25,7 @@ pub struct ListEndpoints {}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TestEndpoint {
-    pub id: String,
+    pub id: EndpointId,
     pub origin: Origin,
 }
 
@@ -37,7 +39,7 @@ pub struct Tested {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SetForward {
-    pub id: String,
+    pub id: EndpointId,
     pub forward: Forward,
     pub is_on: bool,
 }
@@ -46,6 +48,6 @@ pub struct SetForward {
 /// does. If the keeper has gone, a `refused` reply says so first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Relay {
-    pub endpoint: String,
-    pub uid: String,
+    pub endpoint: EndpointId,
+    pub uid: TerminalUid,
 }

@@ -1,5 +1,7 @@
 //! Operations that start, change, feed and end one terminal.
 
+use crate::EndpointId;
+use crate::TerminalUid;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -45,7 +47,7 @@ pub struct Create {
     pub cols: Option<u16>,
     pub rows: Option<u16>,
     /// The machine to start it on. There, `cwd` starts from the home directory.
-    pub endpoint: Option<String>,
+    pub endpoint: Option<EndpointId>,
     #[serde(default)]
     #[schemars(skip)]
     pub origin: Origin,
@@ -56,7 +58,7 @@ pub struct Created {
     pub target: String,
     /// An id that no other terminal will ever have. It can be used as a target.
     #[serde(default)]
-    pub uid: String,
+    pub uid: TerminalUid,
     pub state: State,
     pub pid: Option<u32>,
 }

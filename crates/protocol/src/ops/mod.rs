@@ -18,6 +18,8 @@ mod views;
 mod waiting;
 mod worktrees;
 
+use crate::TerminalUid;
+use crate::RequestId;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -50,7 +52,7 @@ pub struct Greeting {
 pub struct Envelope<Args> {
     pub op: String,
     /// The same in each try of one request, so that a retry does nothing twice.
-    pub request_id: String,
+    pub request_id: RequestId,
     #[serde(default)]
     pub is_retry: bool,
     /// Another machine's daemon has passed it on, so it goes no further.
@@ -64,7 +66,7 @@ pub struct Envelope<Args> {
     pub takes_notes: bool,
     /// The uid of the pool terminal that the client runs in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub terminal: Option<String>,
+    pub terminal: Option<TerminalUid>,
     pub caller: Caller,
     pub args: Args,
 }

@@ -1,5 +1,6 @@
 //! Operations that read what terminals printed.
 
+use crate::EndpointId;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -132,7 +133,7 @@ pub struct Searched {
     pub gaps: Vec<TerminalGap>,
     /// The ids of endpoints that did not answer.
     #[serde(default)]
-    pub unreachable: Vec<String>,
+    pub unreachable: Vec<EndpointId>,
     /// Terminals that were not searched, because the user holds them.
     #[serde(default)]
     pub held: Vec<String>,

@@ -1,5 +1,6 @@
 //! Operations on a project: its epics, sessions, skills and instructions.
 
+use crate::EpicId;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -185,7 +186,7 @@ scoped! {
         pub body: String,
         /// The ids of epics that must be completed first.
         #[serde(default)]
-        pub after: Vec<String>,
+        pub after: Vec<EpicId>,
         /// A command for `sh`, which must pass before it is completed.
         pub check: Option<String>,
     }
@@ -197,7 +198,7 @@ scoped! {
         pub id: String,
         pub title: Option<String>,
         pub body: Option<String>,
-        pub after: Option<Vec<String>>,
+        pub after: Option<Vec<EpicId>>,
         /// Empty for none.
         pub check: Option<String>,
     }

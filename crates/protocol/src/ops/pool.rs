@@ -1,5 +1,7 @@
 //! Operations on the pool as a whole, and those that only look a terminal up.
 
+use crate::EndpointId;
+use crate::TerminalUid;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -19,7 +21,7 @@ pub struct List {
 pub struct Listed {
     pub items: Vec<Item>,
     /// The ids of endpoints that did not answer.
-    pub unreachable: Vec<String>,
+    pub unreachable: Vec<EndpointId>,
 }
 
 /// Gives one terminal's state, exit code, command, tags and agent.
@@ -45,7 +47,7 @@ pub struct Locate {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Located {
     pub target: String,
-    pub uid: String,
+    pub uid: TerminalUid,
 }
 
 impl Located {

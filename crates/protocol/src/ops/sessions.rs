@@ -1,5 +1,8 @@
 //! Operations that drive the agent, or any interactive program, in a terminal.
 
+use crate::EndpointId;
+use crate::QuestionId;
+use crate::PromptId;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -39,7 +42,7 @@ pub struct OpenSession {
     pub cols: Option<u16>,
     pub rows: Option<u16>,
     /// The machine to start it on. There, `cwd` starts from the home directory.
-    pub endpoint: Option<String>,
+    pub endpoint: Option<EndpointId>,
     pub timeout_ms: Option<u64>,
     #[serde(default)]
     #[schemars(skip)]
@@ -52,7 +55,7 @@ pub struct SendPrompt {
     pub target: String,
     pub text: String,
     /// A key of your own. A second request with the same key sends nothing.
-    pub id: Option<String>,
+    pub id: Option<PromptId>,
     /// Also wait for the turn's end, and give its outcome and reply.
     #[serde(default)]
     pub wait: bool,
@@ -70,7 +73,7 @@ pub struct WaitSessions {
     #[serde(default)]
     pub any: bool,
     /// The prompt that was sent with this key, in place of the last.
-    pub id: Option<String>,
+    pub id: Option<PromptId>,
     pub timeout_ms: Option<u64>,
     /// Another name under which the caller may have sent its last prompt.
     #[schemars(skip)]
@@ -95,7 +98,7 @@ pub struct Answer {
     /// An option's index, from 1, or its label.
     pub option: Option<String>,
     /// The id of the question meant. If another stands by now, nothing is typed.
-    pub question: Option<String>,
+    pub question: Option<QuestionId>,
     /// A typed answer, or the words for an option that takes some.
     pub text: Option<String>,
     /// Keys for a menu whose options are not known, such as `Down`, `Space` and `Enter`.
@@ -105,8 +108,8 @@ pub struct Answer {
 
 impl Answer {
     /// Keeps the id of the question, so that a second try cannot answer the next one.
-    pub(super) fn continue_after(&mut self, question: &str) {
-        self.question = Some(question.to_owned());
+    pub(super) fn continue_after(&mut self, question: &QuestionId) {
+        self.question = Some(question.clone());
     }
 }
 
@@ -141,7 +144,7 @@ pub struct CancelPrompts {
     pub target: String,
     /// The ids of the prompts.
     #[serde(default)]
-    pub ids: Vec<String>,
+    pub ids: Vec<PromptId>,
     /// Cancel every queued prompt. Only the person can cancel the person's own.
     #[serde(default)]
     pub all: bool,
@@ -159,12 +162,12 @@ pub struct Queue {
     /// The prompts that still wait.
     pub items: Vec<QueuedPrompt>,
     /// The ids of those that this request has cancelled.
-    pub cancelled: Vec<String>,
+    pub cancelled: Vec<PromptId>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct QueuedPrompt {
-    pub id: String,
+    pub id: PromptId,
     pub sender: String,
     pub text: String,
     /// It waits for the person, who has stopped the turn before it.
@@ -209,7 +212,7 @@ pub struct Delegate {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListSessions {
     /// Ask this machine, in place of the local one.
-    pub endpoint: Option<String>,
+    pub endpoint: Option<EndpointId>,
     /// Look on every machine.
     #[serde(default)]
     pub all_endpoints: bool,
@@ -219,7 +222,7 @@ pub struct ListSessions {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListTemplates {
     /// Ask this machine, in place of the local one.
-    pub endpoint: Option<String>,
+    pub endpoint: Option<EndpointId>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -231,7 +234,7 @@ pub struct Templates {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct PlanRestore {
     /// Ask this machine, in place of the local one.
-    pub endpoint: Option<String>,
+    pub endpoint: Option<EndpointId>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

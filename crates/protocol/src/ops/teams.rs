@@ -1,5 +1,6 @@
 //! The tmux shim's one operation.
 
+use crate::TerminalUid;
 use serde::{Deserialize, Serialize};
 
 use super::Origin;
@@ -12,7 +13,7 @@ pub const MAX_BUFFER_BYTES: usize = 1 << 20;
 pub struct Tmux {
     pub arguments: Vec<String>,
     /// The uid of the terminal that it runs in, which decides its team.
-    pub terminal: String,
+    pub terminal: TerminalUid,
     pub cwd: String,
     pub stdin: Bytes,
     pub origin: Origin,

@@ -1,5 +1,6 @@
 //! Operations for those who show the whole pool, such as the workbench.
 
+use crate::TerminalUid;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +35,7 @@ pub struct Overview {
 pub struct Tile {
     /// Without `last_output_at`, which would never hold still.
     pub item: Item,
-    pub uid: String,
+    pub uid: TerminalUid,
     pub need: Option<Need>,
     /// The id of its inbox item.
     #[serde(default)]

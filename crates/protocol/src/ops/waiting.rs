@@ -1,5 +1,7 @@
 //! Operations that wait for something to happen. Both carry on across a restart of the daemon.
 
+use crate::TerminalUid;
+use crate::EndpointId;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -56,10 +58,10 @@ pub struct Events {
     pub count: Option<u64>,
     pub timeout_ms: Option<u64>,
     /// With no target, the machine whose events are wanted, in place of the local one.
-    pub endpoint: Option<String>,
+    pub endpoint: Option<EndpointId>,
     /// The internal id behind `target`, once known: it outlasts a rename or a removal.
     #[schemars(skip)]
-    pub pinned: Option<String>,
+    pub pinned: Option<TerminalUid>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -68,7 +70,7 @@ pub enum EventsItem {
     /// Comes first, so that a client can resume before it has had any event.
     Subscribed {
         since: u64,
-        pinned: Option<String>,
+        pinned: Option<TerminalUid>,
     },
     Event(Box<Event>),
 }

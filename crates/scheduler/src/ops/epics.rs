@@ -266,7 +266,7 @@ impl Perform<Scheduler> for SetEpicStatus {
             {
                 let job = Job {
                     kind: "check",
-                    subject: epic.id.clone(),
+                    subject: epic.id.to_string(),
                     command,
                     directory,
                     request_id: call.request_id.clone(),

@@ -1,5 +1,6 @@
 //! The `worktree` operations, and `session open --worktree`.
 
+use ttypool_protocol::RequestId;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -76,16 +77,16 @@ impl Scheduler {
         self: &Arc<Self>,
         open: &OpenSession,
         name: &str,
-        request_id: &str,
+        request_id: &RequestId,
     ) -> Result<String> {
         let scope = Scope { caller_directory: open.cwd.clone(), ..Scope::default() };
         let project = self.select_project(&scope).await?;
         self.worktree_settings(&project).await?;
         let given = [name.trim().to_owned(), slug(open.name.as_deref().unwrap_or_default())];
         let name =
-            given.into_iter().find(|name| !name.is_empty()).unwrap_or(epics::id_for(request_id));
+            given.into_iter().find(|name| !name.is_empty()).unwrap_or(epics::id_for(request_id).into());
         let engine = open.template.as_ref().or(open.command.first()).cloned().unwrap_or_default();
-        let (origin, request_id) = (Some(open.origin.clone()), format!("{request_id}-setup"));
+        let (origin, request_id) = (Some(open.origin.clone()), request_id.part("setup"));
         let Made { tree, .. } = self
             .make_tree(&project, Order { name, engine, may_exist: true, origin, request_id })
             .await?;
@@ -236,7 +237,7 @@ impl Scheduler {
                     &terminal.read(owner_in),
                     origin,
                     caller,
-                    format!("{}-resume", call.request_id),
+                    call.request_id.part("resume"),
                 )
                 .await?;
             let handle = scheduler.sessions.handle(terminal);

@@ -1,5 +1,6 @@
 //! `session open`, `templates` and `list`.
 
+use ttypool_protocol::PromptId;
 use std::sync::Arc;
 
 use ttypool_delivery::{NewPrompt, Start, typing};
@@ -80,7 +81,8 @@ impl Sessions {
                 .report(within(request.timeout_ms, handle.settle(is_agent, &call.caller)).await?)
                 .await;
         };
-        let (key, author) = (call.request_id.clone(), call.caller.clone());
+        let key = PromptId::from(call.request_id.clone());
+let author = call.caller.clone();
         let start = Some(if is_agent { Start::Agent } else { Start::Program });
         let new = NewPrompt {
             key: key.clone(),

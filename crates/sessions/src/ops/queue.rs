@@ -1,5 +1,6 @@
 //! `session queue`, `cancel` and `continue`.
 
+use ttypool_protocol::PromptId;
 use std::sync::Arc;
 
 use ttypool_delivery::{Ending, Input, Prompt, Selector};
@@ -89,7 +90,7 @@ fn too_late(id: &str) -> Error {
         .hint("`ttypool session interrupt` stops its turn")
 }
 
-async fn queue(Handle { pool, terminal, .. }: &Handle, cancelled: Vec<String>) -> Result<Queue> {
+async fn queue(Handle { pool, terminal, .. }: &Handle, cancelled: Vec<PromptId>) -> Result<Queue> {
     let queued: Vec<Prompt> = terminal.read(|record| record.prompts().queued().cloned().collect());
     let mut items = Vec::new();
     for prompt in queued {

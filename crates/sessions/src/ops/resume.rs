@@ -1,5 +1,6 @@
 //! `session resume`, and the plan for `restore`.
 
+use ttypool_protocol::PromptId;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -96,7 +97,8 @@ impl Perform<Sessions> for Resume {
             // The shell that it left is the person's, and keeps its variables.
             let line = shell_line(&record, &command, &cwd);
             let text = line.map_err(|error| Error::failed("quote the agent's command", error))?;
-            let (key, author) = (call.request_id.clone(), call.caller.clone());
+            let key = PromptId::from(call.request_id.clone());
+let author = call.caller.clone();
             let new =
                 NewPrompt { key, has_own_key: false, author, text, is_command: true, start: None };
             let sent = handle.send(new, false, self.timeout_ms).await?;

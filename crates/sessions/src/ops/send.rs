@@ -27,7 +27,7 @@ impl Perform<Sessions> for SendPrompt {
         }
         let new = NewPrompt {
             has_own_key: self.id.is_some(),
-            key: self.id.unwrap_or_else(|| call.request_id.clone()),
+            key: self.id.unwrap_or_else(|| call.request_id.clone().into()),
             author: call.caller.clone(),
             text,
             is_command: self.command,

@@ -10,6 +10,7 @@ mod turn;
 mod update;
 mod verdict;
 
+use ttypool_protocol::TerminalUid;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::{Agent, Outcome, Source, Status};
@@ -46,7 +47,7 @@ pub struct Tracker {
     program_pid: Option<u32>,
     foreground: Foreground,
     /// The terminal's uid.
-    terminal: String,
+    terminal: TerminalUid,
     /// Counts reports, through restarts too, so that no two questions share an id.
     reports: u64,
     /// What the latest report cleared, if that was a turn under way.

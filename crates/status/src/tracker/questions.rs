@@ -1,5 +1,7 @@
 //! What tells one question from every other, and which of the agent's reports belong to it.
 
+use ttypool_protocol::QuestionId;
+use ttypool_protocol::TerminalUid;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use jiff::Timestamp;
@@ -45,16 +47,16 @@ impl OpenRequests {
 
 impl Tracker {
     /// Gives the tracker its terminal's uid, which keeps its question ids apart from all others.
-    pub fn belong_to(&mut self, uid: &str) {
+    pub fn belong_to(&mut self, uid: &TerminalUid) {
         uid.clone_into(&mut self.terminal);
     }
 
     /// The time is part of it, since a power cut can take the count back.
-    pub(super) fn new_question_id(&mut self, at: Timestamp) -> String {
+    pub(super) fn new_question_id(&mut self, at: Timestamp) -> QuestionId {
         self.reports += 1;
         let mut hasher = DefaultHasher::new();
         (&self.terminal, at).hash(&mut hasher);
-        format!("q{}-{:012x}", self.reports, hasher.finish() >> 16)
+        format!("q{}-{:012x}", self.reports, hasher.finish() >> 16).into()
     }
 
     /// From now on, an answer to the dialog as it was is refused.

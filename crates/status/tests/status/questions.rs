@@ -10,7 +10,7 @@ use crate::{AGENTS, Terminal, claude_screen};
 const DIALOG: &str = " Do you want to proceed?\n ❯ 1. Yes\n   2. No";
 
 fn id(t: &Terminal) -> String {
-    t.agent().question.clone().unwrap().id
+    t.agent().question.clone().unwrap().id.into()
 }
 
 /// Returns the number of the request's journal entry.
@@ -23,7 +23,7 @@ fn ask_to_run(t: &mut Terminal, command: &str) -> u64 {
 fn terminals_with_the_same_past_have_other_ids() {
     let [one, other] = ["uid-1", "uid-2"].map(|uid| {
         let mut t = Terminal::in_a_turn();
-        t.tracker.belong_to(uid);
+        t.tracker.belong_to(&uid.into());
         t.show(DIALOG);
         id(&t)
     });

@@ -1,5 +1,6 @@
 //! `ttypool endpoint`.
 
+use ttypool_protocol::EndpointId;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
@@ -33,13 +34,13 @@ pub enum Command {
     #[command(after_help = "Example:\n  ttypool endpoint test box")]
     Test {
         /// The endpoint
-        id: String,
+        id: EndpointId,
     },
     /// Forget an endpoint. Its terminals keep running
     #[command(after_help = "Example:\n  ttypool endpoint remove box")]
     Remove {
         /// The endpoint
-        id: String,
+        id: EndpointId,
     },
     /// Reach a port of its loopback at this machine's, across reconnects and restarts
     #[command(
@@ -47,7 +48,7 @@ pub enum Command {
     )]
     Forward {
         /// The endpoint
-        id: String,
+        id: EndpointId,
         /// The port there, and the one here if that differs
         #[arg(value_name = "PORT[:LOCAL]", value_parser = ports)]
         forward: Forward,
@@ -68,7 +69,7 @@ pub enum Add {
     )]
     Ssh {
         /// Its name in targets
-        id: String,
+        id: EndpointId,
         /// As you would give it to ssh
         #[arg(long)]
         host: String,
@@ -95,7 +96,7 @@ Examples:
   ttypool endpoint add exec dev -- docker exec -i dev")]
     Exec {
         /// Its name in targets
-        id: String,
+        id: EndpointId,
         /// The words to append in place of `ttypool`
         #[arg(long, value_name = "COMMAND")]
         remote_command: Option<String>,
@@ -123,7 +124,7 @@ fn absolute(path: PathBuf) -> String {
 }
 
 impl Add {
-    fn route(self) -> Result<(String, Route), Error> {
+    fn route(self) -> Result<(EndpointId, Route), Error> {
         Ok(match self {
             Self::Ssh { id, host, port, user, identity, options, remote_command } => {
                 let options = options

@@ -1,5 +1,6 @@
 //! `ttypool restore`.
 
+use ttypool_protocol::EndpointId;
 use serde::Serialize;
 use serde_json::json;
 use ttypool_client::Client;
@@ -25,7 +26,7 @@ pub struct Args {
     dry_run: bool,
     /// Restore this machine's, with its own login environment
     #[arg(long, value_name = "ID")]
-    endpoint: Option<String>,
+    endpoint: Option<EndpointId>,
 }
 
 #[derive(Serialize)]

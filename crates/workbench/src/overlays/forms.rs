@@ -1,5 +1,6 @@
 //! The forms for terminals, tabs and workspaces, with the request that each one sends.
 
+use ttypool_protocol::EndpointId;
 use ttypool_client::Client;
 use ttypool_config::typed;
 use ttypool_protocol::layout::Change;
@@ -68,7 +69,7 @@ pub fn create(workbench: &mut Workbench) {
                 .into_iter()
                 .chain(workbench.pool.endpoints.iter().map(|endpoint| &*endpoint.id))
                 .collect();
-            machines.sort_by_key(|id| *id != endpoint);
+            machines.sort_by_key(|id| endpoint != *id);
             let machines: Vec<_> =
                 machines.into_iter().map(|id| (id.to_owned(), String::new())).collect();
             inputs.extend((machines.len() > 1).then(|| Input::choice("Machine", machines)));
@@ -84,7 +85,7 @@ fn submit_new(values: &[String], workbench: &mut Workbench) -> Result<Next> {
     let line = values[1].as_str();
     let command = if template.is_some() { shlex::split(line) } else { typed::command(line) };
     let command = command.ok_or_else(|| Error::usage("a quote in the command is not closed"))?;
-    let endpoint = values.get(6).filter(|id| *id != LOCAL).cloned();
+    let endpoint = values.get(6).filter(|id| *id != LOCAL).cloned().map(EndpointId::from);
     let cwd = values[2].trim();
     let cwd = if endpoint.is_some() { cwd.to_owned() } else { typed::start_directory(cwd)? };
     let name = given(3);

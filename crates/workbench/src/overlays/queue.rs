@@ -1,5 +1,6 @@
 //! The prompts that wait to be typed into one terminal.
 
+use ttypool_protocol::PromptId;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ttypool_protocol::layout::Side;
@@ -20,7 +21,7 @@ pub struct PromptQueue {
     /// A prompt keeps its row after it has left the queue, so that a key never cancels the next.
     rows: Vec<QueuedPrompt>,
     /// The ids of the prompts that are still in the queue.
-    waiting: Vec<String>,
+    waiting: Vec<PromptId>,
     /// The pool's revision when the queue was last requested.
     asked_at: Option<u64>,
     /// Whether the reply to that request is still to come.

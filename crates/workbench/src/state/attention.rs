@@ -1,5 +1,6 @@
 //! What the person has been told, and what they are still to be told.
 
+use ttypool_protocol::TerminalUid;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
@@ -22,7 +23,7 @@ pub struct Attention {
     pub last_key_at: Option<Instant>,
     pub presence_told_at: Option<Instant>,
     /// The uid of the terminal that was last marked as seen, and the pool's revision at that time.
-    pub marked: Option<(String, u64)>,
+    pub marked: Option<(TerminalUid, u64)>,
 }
 
 /// A message that is shown for a few seconds at the bottom of the window.

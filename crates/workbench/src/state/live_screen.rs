@@ -1,5 +1,6 @@
 //! One terminal's screen, as its keeper sends it.
 
+use ttypool_protocol::TerminalUid;
 use std::time::Instant;
 
 use ttypool_client::KeeperConnection;
@@ -9,7 +10,7 @@ use ttypool_protocol::screen::{Modes, Row, ScreenState, Size};
 
 pub struct LiveScreen {
     /// The terminal's uid and its program's process id. A restart changes the latter.
-    pub run: (String, Option<u32>),
+    pub run: (TerminalUid, Option<u32>),
     pub keeper: Option<KeeperConnection>,
     /// The size of its pane. A preview has none, and cannot be typed into.
     pub size: Option<Size>,

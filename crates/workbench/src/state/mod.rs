@@ -6,6 +6,7 @@ mod overlay;
 mod sidebar;
 mod typing;
 
+use ttypool_protocol::TerminalUid;
 use std::any::Any;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -53,7 +54,7 @@ pub struct Workbench {
     pub daemon_layout: DaemonLayout,
     /// The uid of the pool terminal in which this workbench runs, if it runs in one. It then keeps
     /// its layout to itself.
-    pub host: Option<String>,
+    pub host: Option<TerminalUid>,
     /// The screens of the terminals in sight, by target.
     pub screens: HashMap<String, LiveScreen>,
     /// The window's own foreground and background, once it has reported them.

@@ -1,5 +1,6 @@
 //! `ttypool epic`.
 
+use ttypool_protocol::EpicId;
 use ttypool_client::Client;
 use ttypool_protocol::Result;
 use ttypool_protocol::ops::{
@@ -152,7 +153,7 @@ pub struct Fields {
     body: Option<String>,
     /// An epic that must be completed first; repeat it for several
     #[arg(long, value_name = "ID")]
-    after: Option<Vec<String>>,
+    after: Option<Vec<EpicId>>,
     /// A command for sh, which must pass before it counts as completed
     #[arg(long, value_name = "CMD")]
     check: Option<String>,
@@ -278,7 +279,7 @@ fn rows(items: &[EpicItem], mut table: Table) -> Table {
 fn page(EpicItem { epic, activity, target, .. }: &EpicItem, out: &Output) -> String {
     let mut table = Table::default();
     let fields = [
-        ("id", Some(epic.id.clone())),
+        ("id", Some(epic.id.to_string())),
         ("title", Some(epic.title.clone())),
         ("status", Some(epic.status.name().to_owned())),
         ("now", activity.clone()),

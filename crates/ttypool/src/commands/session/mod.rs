@@ -5,6 +5,9 @@ mod open;
 mod page;
 mod send;
 
+use ttypool_protocol::EndpointId;
+use ttypool_protocol::QuestionId;
+use ttypool_protocol::PromptId;
 use ttypool_client::Client;
 use ttypool_protocol::ops::{
     Answer, CancelPrompts, Close, ContinueQueue, Delegate, Explain, Focus, InterruptTurn,
@@ -46,7 +49,7 @@ Examples:
         any: bool,
         /// Wait for the prompt that was sent with this key
         #[arg(long, value_name = "KEY")]
-        id: Option<String>,
+        id: Option<PromptId>,
         /// Exit with the code of the shell's command or, of several, the first that is not 0
         #[arg(long)]
         exit_status: bool,
@@ -67,7 +70,7 @@ Examples:
         option: Option<String>,
         /// Answer only this question; if it has gone, exit 5
         #[arg(long, value_name = "ID")]
-        question: Option<String>,
+        question: Option<QuestionId>,
         /// A typed answer, or the words for an option that takes some
         #[arg(long, allow_hyphen_values = true)]
         text: Option<String>,
@@ -103,7 +106,7 @@ Examples:
         session: Target,
         /// The prompts' ids, as `queue` lists them
         #[arg(value_name = "ID", required_unless_present = "all")]
-        ids: Vec<String>,
+        ids: Vec<PromptId>,
         /// Every queued prompt
         #[arg(long, conflicts_with = "ids")]
         all: bool,
@@ -139,7 +142,7 @@ Examples:
     List {
         /// Ask this machine, in place of the local one
         #[arg(long, value_name = "ID")]
-        endpoint: Option<String>,
+        endpoint: Option<EndpointId>,
         /// Look on every machine
         #[arg(long)]
         all_endpoints: bool,
@@ -149,7 +152,7 @@ Examples:
     Templates {
         /// Ask this machine, in place of the local one
         #[arg(long, value_name = "ID")]
-        endpoint: Option<String>,
+        endpoint: Option<EndpointId>,
     },
     /// Show each piece of evidence for a terminal's agent status, and which one won
     #[command(after_help = "Example:\n  ttypool session explain local:review --json")]

@@ -1,3 +1,4 @@
+use ttypool_protocol::PromptId;
 use ttypool_client::Client;
 use ttypool_protocol::ops::{MAX_PROMPT_BYTES, SendPrompt, prompt_too_large};
 use ttypool_protocol::{Error, Result};
@@ -28,7 +29,7 @@ pub struct Args {
     stdin: bool,
     /// A key of your own: a retry with the same key sends nothing twice
     #[arg(long, value_name = "KEY")]
-    id: Option<String>,
+    id: Option<PromptId>,
     /// Also wait for the turn's end, and print its reply
     #[arg(long)]
     wait: bool,

@@ -1,3 +1,4 @@
+use ttypool_protocol::EndpointId;
 use std::path::PathBuf;
 
 use ttypool_client::Client;
@@ -59,7 +60,7 @@ pub struct Outfit {
     rows: Option<u16>,
     /// The machine to start it on, where directories start from the home directory
     #[arg(long, value_name = "ID", default_value = LOCAL)]
-    endpoint: String,
+    endpoint: EndpointId,
 }
 
 impl Options {

@@ -1,3 +1,4 @@
+use ttypool_protocol::EndpointId;
 use ttypool_client::Client;
 use ttypool_protocol::event::{Event, EventType};
 use ttypool_protocol::ops::{Events, EventsItem};
@@ -33,7 +34,7 @@ pub struct Args {
     timeout: Option<u64>,
     /// With no target, the machine whose events are wanted
     #[arg(long, value_name = "ID", conflicts_with = "target")]
-    endpoint: Option<String>,
+    endpoint: Option<EndpointId>,
 }
 
 #[derive(Clone, PartialEq, clap::ValueEnum)]

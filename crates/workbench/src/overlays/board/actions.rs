@@ -1,5 +1,6 @@
 //! Carries out the board's commands.
 
+use ttypool_protocol::EpicId;
 use ttypool_client::Client;
 use ttypool_protocol::ops::{
     AssignEpic, Create, CreateEpic, CreateWorktree, DiffWorktree, EditEpic, ImportSkill,
@@ -202,7 +203,7 @@ fn act_on_epic(
     cards: &[Card],
 ) {
     let scope = scope(&root);
-    let id = epic.id.clone();
+    let id = epic.id.to_string();
     match (action, &epic.owner) {
         (Action::Accept, Some(owner)) => open_card(workbench, &root, owner.clone()),
         (Action::Accept | Action::Edit, _) => edit_epic(workbench, root, Some(epic.clone())),
@@ -262,14 +263,14 @@ fn edit_epic(workbench: &mut Workbench, root: String, old: Option<Epic>) {
     workbench.open(Form::new(&heading, inputs, move |values, workbench| {
         let [title, body, after, check] = [0, 1, 2, 3].map(|at| values[at].clone());
         let scope = scope(&root);
-        let after = after.split([',', ' ']).map(str::to_owned).collect();
+        let after = after.split([',', ' ']).map(EpicId::from).collect();
         let check = Some(check);
         if !id.is_empty() {
             return submit(
                 workbench,
                 EditEpic {
                     scope,
-                    id: id.clone(),
+                    id: id.to_string(),
                     title: Some(title),
                     body: Some(body),
                     after: Some(after),

@@ -1,5 +1,6 @@
 //! The epics, in four lanes, and the chosen one in full below them.
 
+use ttypool_protocol::EpicId;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ttypool_protocol::agent::Status;
@@ -20,7 +21,7 @@ const MIN_LANE_COLUMNS: u16 = 18;
 #[derive(Default)]
 pub struct Lanes {
     /// The chosen epic's id, so that the choice follows the epic from lane to lane.
-    chosen: String,
+    chosen: EpicId,
 }
 
 /// Returns the indices into `epics` for each lane.
@@ -44,7 +45,7 @@ impl Lanes {
         self.position(epics, &lanes).map(|(lane, row)| &epics[lanes[lane][row]])
     }
 
-    pub fn choose(&mut self, id: String) {
+    pub fn choose(&mut self, id: EpicId) {
         self.chosen = id;
     }
 

@@ -7,6 +7,7 @@ mod answer;
 mod page;
 mod rows;
 
+use ttypool_protocol::QuestionId;
 use std::time::{Duration, Instant};
 
 use ratatui::layout::Rect;
@@ -45,7 +46,7 @@ pub struct Inbox {
     page: Option<QuestionPage>,
     accepts_answer_at: Option<Instant>,
     /// The id of the question that has been answered, or whose answer is on its way.
-    answered: Option<String>,
+    answered: Option<QuestionId>,
 }
 
 #[derive(Clone, PartialEq)]

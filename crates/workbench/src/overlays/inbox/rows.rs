@@ -54,7 +54,7 @@ impl<'a> Entry<'a> {
         match self {
             Self::Terminal(tile) => Some(Shown {
                 target: tile.lasting_target(),
-                item_id: question(tile).map(|asked| asked.id.clone()).or(tile.item_id.clone()),
+                item_id: question(tile).map(|asked| asked.id.to_string()).or(tile.item_id.clone()),
                 request_count: tile.request_count,
             }),
             Self::Epic(epic) => Some(Shown {
