@@ -1,10 +1,10 @@
 //! Who is asking: the person, or which program.
 
-use ttypool_protocol::TerminalUid;
 use std::io::IsTerminal;
 use std::path::Path;
 
 use ttypool_os::process::{self, Process};
+use ttypool_protocol::TerminalUid;
 use ttypool_protocol::launch::{CALLER, KEEPER_SOCKET, TERMINAL_ID};
 use ttypool_protocol::ops::Caller;
 use ttypool_protocol::terminal::LOCAL;
@@ -35,7 +35,7 @@ pub fn identify() -> Caller {
 }
 
 /// Returns the caller that [`identify`] would give a command into which the person pipes.
-pub fn person_behind_a_pipe() -> Caller {
+pub fn caller_when_piped() -> Caller {
     named_by_environment().unwrap_or_else(|| program(SCRIPT))
 }
 

@@ -1,6 +1,5 @@
 //! One operation, from its request to its reply, however often the daemon dies on the way.
 
-use ttypool_protocol::RequestId;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
@@ -10,7 +9,7 @@ use ttypool_os::signals::InterruptWarning;
 use ttypool_os::tty::{self, PollFd, PollFlags};
 use ttypool_protocol::ops::{self, Envelope, Greeting, Note, Operation, Response};
 use ttypool_protocol::wire::{self, LineBuffer};
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{Error, RequestId, Result};
 
 use crate::Client;
 use crate::connect::{connect, unreachable};
@@ -110,7 +109,12 @@ enum Attempt {
     Retry,
 }
 
-fn envelope<Op: Operation>(client: &Client, request: &Op, id: &RequestId, attempt: Attempt) -> Vec<u8> {
+fn envelope<Op: Operation>(
+    client: &Client,
+    request: &Op,
+    id: &RequestId,
+    attempt: Attempt,
+) -> Vec<u8> {
     wire::encode(&Envelope {
         op: Op::NAME.to_owned(),
         request_id: id.to_owned(),

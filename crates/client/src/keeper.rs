@@ -1,7 +1,5 @@
 //! A connection straight to a keeper, for viewers and hooks. It needs no daemon.
 
-use ttypool_protocol::EndpointId;
-use ttypool_protocol::RequestId;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
@@ -11,6 +9,7 @@ use std::time::Duration;
 use ttypool_protocol::keeper::{Reply, Request};
 use ttypool_protocol::ops::{Envelope, Located, Operation, Relay};
 use ttypool_protocol::wire::{self, LineBuffer};
+use ttypool_protocol::{EndpointId, RequestId};
 
 use crate::Client;
 

@@ -1,13 +1,12 @@
 //! The directories and files of one pool.
 
-use ttypool_protocol::TerminalUid;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 use ttypool_os::files;
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, Result, TerminalUid};
 
 const HOME: &str = "TTYPOOL_HOME";
 const STATE_DIR: &str = "TTYPOOL_STATE_DIR";

@@ -1,7 +1,6 @@
 //! One request, from its arrival to its reply. All of them pass through here, so this is where names
 //! are resolved, where the person's hold cuts in, and where a reply waits for the disk.
 
-use ttypool_protocol::EndpointId;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +14,7 @@ use ttypool_pool::hold::{self, HideHeld};
 use ttypool_pool::{Call, Feature, Perform, Pool, Provides, Terminal};
 use ttypool_protocol::ops::{self, Envelope, Note, Operation, Response};
 use ttypool_protocol::terminal::LOCAL;
-use ttypool_protocol::{Error, Result, wire};
+use ttypool_protocol::{EndpointId, Error, Result, wire};
 use ttypool_remote::{Endpoints, Routed, Routing};
 
 use crate::features::Features;

@@ -77,8 +77,7 @@ async fn serve(mut client: Client, features: Arc<Features>, is_out_of_files: boo
     if is_out_of_files && ![ops::Status::NAME, ops::Stop::NAME].contains(&envelope.op.as_str()) {
         return client.refuse(open_files::exhausted()).await;
     }
-    envelope.caller =
-        features.pool.true_caller(envelope.caller, envelope.terminal.as_ref()).await;
+    envelope.caller = features.pool.true_caller(envelope.caller, envelope.terminal.as_ref()).await;
     macro_rules! dispatch {
         (@handler Relay) => { relay };
         (@handler $operation:ident) => { perform::<ops::$operation, _> };

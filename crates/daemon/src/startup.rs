@@ -16,7 +16,7 @@ use crate::features::Features;
 use crate::{logging, server};
 
 /// For a daemon that is on its way out.
-const LOCK_PATIENCE: Duration = Duration::from_secs(3);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Each starts a service that shares the daemon's process, and lasts until its result is dropped.
 pub type Beside<'a, T> = &'a [fn(&Places) -> Result<T>];
@@ -53,7 +53,7 @@ fn run<T>(
     process::use_one_heap();
     std::env::set_current_dir("/").map_err(|error| Error::failed("enter /", error))?;
     places.create_directories()?;
-    let lock = lock::acquire(&places.daemon_lock(), LOCK_PATIENCE).map_err(|error| {
+    let lock = lock::acquire(&places.daemon_lock(), LOCK_TIMEOUT).map_err(|error| {
         Error::failed(format_args!("lock {}", places.daemon_lock().display()), error)
     })?;
     let _lock = lock.ok_or_else(|| {

@@ -1,10 +1,9 @@
 //! What a decision needs to know of the world around a session.
 
-use ttypool_protocol::TerminalUid;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use ttypool_protocol::{Code, Error};
+use ttypool_protocol::{Code, Error, TerminalUid};
 use ttypool_status::Agents;
 
 /// The terminal that a session lives in, and the time of the step that is being taken.

@@ -1,7 +1,7 @@
 //! What the daemon must do about a change to a session.
 
-use ttypool_protocol::PromptId;
 use jiff::Timestamp;
+use ttypool_protocol::PromptId;
 use ttypool_status::TurnEvent;
 use ttypool_status::shell::Command;
 

@@ -1,8 +1,8 @@
 //! Who has typed what into a terminal, as far as its journal tells.
 
-use ttypool_protocol::RequestId;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use ttypool_protocol::RequestId;
 use ttypool_protocol::journal::KeysSent;
 use ttypool_protocol::text::Fingerprint;
 

@@ -1,14 +1,13 @@
 //! One prompt that has not ended yet, and how far it has got. Its text and its reply are stored
 //! apart from it.
 
-use ttypool_protocol::PromptId;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::ops::Caller;
 use ttypool_protocol::session::Delivery;
 use ttypool_protocol::text::{Fingerprint, Mark};
-use ttypool_protocol::{Code, Error};
+use ttypool_protocol::{Code, Error, PromptId};
 use ttypool_status::speech::Said;
 use ttypool_status::{Turn, TurnEnd, TurnEvent};
 

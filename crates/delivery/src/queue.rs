@@ -3,9 +3,9 @@
 //! When the person stops a turn, the prompts behind it must not start the agent again at once. They
 //! are held until the person lets them go on or cancels them.
 
-use ttypool_protocol::PromptId;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
+use ttypool_protocol::PromptId;
 use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::journal::KeysSent;
 use ttypool_protocol::session::Delivery;

@@ -1,13 +1,12 @@
 //! Taking a new prompt into the queue, unless it is one that was sent before.
 
-use ttypool_protocol::PromptId;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use ttypool_protocol::agent::{Outcome, Status};
 use ttypool_protocol::ops::Caller;
 use ttypool_protocol::text::Fingerprint;
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, PromptId, Result};
 
 use crate::context::Context;
 use crate::effect::{Effect, Row};

@@ -65,7 +65,7 @@ impl Parameters {
         let refuse = |problem: String| Error::usage(problem).hint(self.list());
         let given: Vec<_> = given.into_iter().filter(|(_, value)| !value.is_null()).collect();
         let mut arguments = Map::new();
-        for (name, value) in spellings::translate(given, self).map_err(refuse)? {
+        for (name, value) in spellings::translate(given, &self.properties).map_err(refuse)? {
             let schema = self.properties.get(&name).ok_or_else(|| refuse(self.unknown(&name)))?;
             match (arguments.get_mut(&name), spellings::coerce(value, schema)) {
                 (None, value) => drop(arguments.insert(name, value)),

@@ -1,16 +1,14 @@
 //! One call's line to the daemon: who asks, from where, and whether they are still there.
 
-use ttypool_protocol::RequestId;
 use std::io::PipeReader;
 use std::ops::ControlFlow;
-
 use std::sync::{Arc, Mutex};
 
 use ttypool_client::{Client, Exchange, Step};
 use ttypool_config::{Places, typed};
 use ttypool_protocol::ops::{Caller, Operation, Origin};
 use ttypool_protocol::terminal::LOCAL;
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, RequestId, Result};
 
 use crate::locked;
 
@@ -82,7 +80,11 @@ impl Line {
     }
 
     /// For a caller that sends `request_id` again when it has had no answer.
-    pub fn call_once<Op: Operation>(&self, request: Op, request_id: RequestId) -> Result<Op::Reply> {
+    pub fn call_once<Op: Operation>(
+        &self,
+        request: Op,
+        request_id: RequestId,
+    ) -> Result<Op::Reply> {
         self.exchange(request, Some(request_id), |_| ControlFlow::Continue(()))?
             .ok_or_else(cancelled)
     }

@@ -1,11 +1,9 @@
 //! The other ways in which people and models write parameters: a query string has only text, the
 //! CLI has flags, and similar tools have names of their own.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use ttypool_config::{duration, typed};
 use ttypool_protocol::ops::millis;
-
-use crate::arguments::Parameters;
 
 /// Each stands for the first of its names that the operation has.
 const SYNONYMS: [(&str, &[&str]); 18] = [
@@ -32,45 +30,46 @@ const SYNONYMS: [(&str, &[&str]); 18] = [
 type Named = (String, Value);
 
 /// Renames what it knows, and leaves the rest for the caller to refuse.
-pub fn translate(given: Vec<Named>, own: &Parameters) -> Result<Vec<Named>, String> {
+pub fn translate(given: Vec<Named>, properties: &Map<String, Value>) -> Result<Vec<Named>, String> {
+    let takes = |name: &str| properties.contains_key(name);
     let has_template = given.iter().any(|(name, _)| name == "template");
     let mut translated = Vec::new();
     for (spelled, value) in given {
         let name = snake_case(&spelled);
         let mut put = |name: &str, value| translated.push((name.to_owned(), value));
         let in_ms = format!("{}_ms", name.trim_end_matches("_seconds"));
-        let is_waiting = own.has("any") && own.has("id");
+        let is_waiting = takes("any") && takes("id");
         match (name.as_str(), &value) {
-            ("command", Value::String(line)) if own.has("command") && !own.has("wait") => {
+            ("command", Value::String(line)) if takes("command") && !takes("wait") => {
                 put("command", words(line, has_template)?);
             }
-            _ if own.has(&name) => put(&name, value),
-            _ if own.has(&in_ms) => put(&in_ms, milliseconds(&name, &value)?.into()),
-            ("wait_seconds", _) if own.has("wait") => {
+            _ if takes(&name) => put(&name, value),
+            _ if takes(&in_ms) => put(&in_ms, milliseconds(&name, &value)?.into()),
+            ("wait_seconds", _) if takes("wait") => {
                 if let timeout @ 1.. = milliseconds(&name, &value)? {
                     put("wait", true.into());
                     put("timeout_ms", timeout.into());
                 }
             }
-            ("mode", mode) if own.has("tail") && (mode == "tail" || mode == "screen") => {
+            ("mode", mode) if takes("tail") && (mode == "tail" || mode == "screen") => {
                 put("tail", (mode == "tail").into());
             }
-            ("context", _) if own.has("before") => {
+            ("context", _) if takes("before") => {
                 put("before", value.clone());
                 put("after", value);
             }
             // These ask for what happens anyway.
-            ("submit", Value::Bool(true)) if own.has("wait") => {}
+            ("submit", Value::Bool(true)) if takes("wait") => {}
             ("force" | "focus", Value::Bool(false)) => {}
             ("quiet_ms" | "lines", _) if is_waiting => {}
-            ("keys" | "submit" | "force", _) if own.has("wait") => {
+            ("keys" | "submit" | "force", _) if takes("wait") => {
                 return Err(format!(
                     "a prompt takes no {name}: answer_question answers a menu, and type_in_terminal only types"
                 ));
             }
             _ => {
                 let synonyms = SYNONYMS.iter().filter(|(other, _)| *other == name);
-                let known = synonyms.flat_map(|(_, names)| *names).find(|name| own.has(name));
+                let known = synonyms.flat_map(|(_, names)| *names).find(|name| takes(name));
                 put(known.copied().unwrap_or(&spelled), value);
             }
         }

@@ -19,7 +19,7 @@ use crate::results::{Advised, CapturedText, DEFAULT_LINES, Matches};
 const MAX_COLLECTED_BYTES: usize = 8 << 20;
 /// About what a match takes in memory beyond its text.
 const MATCH_BYTES: usize = 1 << 10;
-const TYPING_PATIENCE_MS: u64 = 10_000;
+const TYPING_TIMEOUT_MS: u64 = 10_000;
 
 pub fn create(line: &Line, request: Create) -> Result<Created> {
     let (cwd, origin) = line.starting_point(&request.cwd, request.endpoint.as_deref())?;
@@ -102,7 +102,7 @@ pub fn type_in(line: &Line, request: TypeIn) -> Result<Advised<InputSent>> {
     if parts.is_empty() {
         return Err(Error::usage("there is nothing to send").hint("give text, keys or enter"));
     }
-    let sent = line.call(SendInput { target, parts, patience_ms: TYPING_PATIENCE_MS })?;
+    let sent = line.call(SendInput { target, parts, patience_ms: TYPING_TIMEOUT_MS })?;
     let advice = "the program did not read it all; `bytes` were sent, and `outcome` says why";
     Ok(Advised::when(sent.outcome != WriteOutcome::Complete, advice, sent))
 }

@@ -120,7 +120,7 @@ impl History {
 
     /// Returns where the lines that can no longer change end. Those from here on are the screen's,
     /// which the program may yet rewrite.
-    pub fn settled_end(&self) -> Position {
+    pub fn final_lines_end(&self) -> Position {
         match &self.snapshot {
             Some(snapshot) if self.is_live => snapshot.screen_start,
             _ => self.unsealed.end(),

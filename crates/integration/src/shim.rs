@@ -12,7 +12,7 @@ use crate::wrapper::{search_path, set_search_path};
 /// When ttypool is started under this name, it acts as the shim.
 pub const NAME: &str = "tmux";
 /// A lead seems to be in a tmux server and a session of this name.
-pub const LEADS_SERVER: &str = "ttypool";
+pub const LEAD_SERVER_NAME: &str = "ttypool";
 const DIRECTORY: &str = "TTYPOOL_TMUX_SHIM";
 /// This variable carries a teammate's socket and pane from its request to its start.
 const PANE_OF_TEAMMATE: &str = "TTYPOOL_TMUX_SEAT";
@@ -34,7 +34,7 @@ pub fn socket_in(context: &Context) -> Option<String> {
 }
 
 /// Notes in `context` which pane a new teammate is, for [`prepare`] to read.
-pub fn seat(context: &mut Context, socket: &str, pane: u32) {
+pub fn set_teammate_pane(context: &mut Context, socket: &str, pane: u32) {
     context.set_var(PANE_OF_TEAMMATE, format!("{pane} {socket}").as_str());
 }
 
@@ -59,8 +59,8 @@ pub fn directory(places: &Places) -> PathBuf {
 
 /// Gives a new terminal the shim or, with teams off, takes out what its caller had of it.
 pub fn prepare(context: &mut Context, places: &Places, is_on: bool) -> Result<()> {
-    let seat = text(context, PANE_OF_TEAMMATE)
-        .and_then(|seat| seat.split_once(' '))
+    let own_pane = text(context, PANE_OF_TEAMMATE)
+        .and_then(|own_pane| own_pane.split_once(' '))
         .map(|(pane, socket)| (pane.to_owned(), socket.to_owned()));
     if let Some(inherited) = text(context, DIRECTORY).map(PathBuf::from) {
         set_search_path(
@@ -71,7 +71,7 @@ pub fn prepare(context: &mut Context, places: &Places, is_on: bool) -> Result<()
             ![DIRECTORY, PANE_OF_TEAMMATE, CLAUDE_TEAMS].iter().any(|own| own.as_bytes() == name.0)
         });
     }
-    if !is_on && seat.is_none() {
+    if !is_on && own_pane.is_none() {
         return Ok(());
     }
     let directory = directory(places);
@@ -81,7 +81,8 @@ pub fn prepare(context: &mut Context, places: &Places, is_on: bool) -> Result<()
         .map_err(|error| {
             Error::failed(format_args!("link tmux in {}", directory.display()), error)
         })?;
-    let (pane, socket) = seat.unwrap_or_else(|| ("0".to_owned(), socket(places, LEADS_SERVER)));
+    let (pane, socket) =
+        own_pane.unwrap_or_else(|| ("0".to_owned(), socket(places, LEAD_SERVER_NAME)));
     context.set_var("TMUX", format!("{socket},{},0", std::process::id()).as_str());
     context.set_var("TMUX_PANE", format!("%{pane}").as_str());
     context.set_var(CLAUDE_TEAMS, "1");

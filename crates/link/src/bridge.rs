@@ -59,8 +59,9 @@ async fn connect(mut stream: BufReader<Stream>, places: Places) -> io::Result<()
             }
         }
         Destination::Keeper { uid } => {
-            let path =
-                places.keeper_socket(&uid.replace(['/', '.'], "").into()).map_err(io::Error::other)?;
+            let path = places
+                .keeper_socket(&uid.replace(['/', '.'], "").into())
+                .map_err(io::Error::other)?;
             match UnixStream::connect(path).await {
                 Ok(socket) => join(stream, socket).await,
                 Err(cause) => {

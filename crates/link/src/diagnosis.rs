@@ -11,14 +11,14 @@ pub struct Failure {
     /// This names the cause and the remedy, and quotes the end of what the program printed.
     pub error: Error,
     /// Trying again unasked would not help, and might get the user locked out.
-    pub is_lasting: bool,
+    pub is_permanent: bool,
 }
 
 /// `printed` is from both of the program's outputs. `code` is `None` while it runs.
 pub fn diagnose(id: &str, route: &Route, printed: &str, code: Option<i32>) -> Failure {
     let says = |signs: &[&str]| signs.iter().any(|sign| printed.contains(sign));
     let host = if let Route::Ssh { host, .. } = route { host.as_str() } else { "HOST" };
-    let (is_lasting, cause, hint) = match code {
+    let (is_permanent, cause, hint) = match code {
         _ if says(&[
             "REMOTE HOST IDENTIFICATION HAS CHANGED",
             "has changed and you have requested",
@@ -74,6 +74,6 @@ pub fn diagnose(id: &str, route: &Route, printed: &str, code: Option<i32>) -> Fa
     Failure {
         error: Error::new(Code::Unreachable, format!("cannot reach {id}: {cause}{quote}"))
             .hint(hint),
-        is_lasting,
+        is_permanent,
     }
 }

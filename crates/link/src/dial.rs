@@ -116,7 +116,7 @@ impl Link {
     pub async fn dial(id: &str, route: &Route, context: &Context) -> Result<Self, Failure> {
         let refuse = |cause: String, hint: &str| Failure {
             error: Error::new(Code::Unreachable, format!("cannot reach {id}: {cause}")).hint(hint),
-            is_lasting: true,
+            is_permanent: true,
         };
         let words = command_line(route);
         let mut command = Command::new(&words[0]);

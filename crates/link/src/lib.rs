@@ -8,10 +8,10 @@ mod bridge;
 mod diagnosis;
 mod dial;
 
-use ttypool_protocol::TerminalUid;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::compat::{Compat, TokioAsyncReadCompatExt};
+use ttypool_protocol::TerminalUid;
 
 pub use crate::bridge::{join, serve};
 pub use crate::diagnosis::Failure;

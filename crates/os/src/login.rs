@@ -35,11 +35,11 @@ const PRINT_CONTEXT: &str = r"printf '\000\000\000'; umask; /usr/bin/env -0; pri
 /// Runs the user's shell as a login shell, and returns the environment and umask that its start-up
 /// files set.
 pub fn context() -> Result<Context> {
-    context_after(None)
+    context_with_first_on_path(None)
 }
 
 /// Works like [`context`], but the shell begins with `first` at the head of its `PATH`.
-pub fn context_after(first: Option<&std::path::Path>) -> Result<Context> {
+pub fn context_with_first_on_path(first: Option<&std::path::Path>) -> Result<Context> {
     let path = first.map_or(PATH.to_owned(), |first| format!("{}:{PATH}", first.display()));
     let shell = std::env::var_os("SHELL").filter(|shell| !shell.is_empty());
     let shell = shell.unwrap_or_else(|| "/bin/sh".into());

@@ -1,15 +1,14 @@
 //! What a person must read to answer a terminal's question, or to know how its work ended.
 
-use ttypool_protocol::QuestionId;
 use std::sync::Arc;
 
 use ttypool_pool::{Call, Perform, output, require_item};
-use ttypool_protocol::Result;
 use ttypool_protocol::agent::{Question, QuestionKind};
 use ttypool_protocol::keeper::MAX_HOOK_BYTES;
 use ttypool_protocol::ops::{Gist, GistLine, GistText, LineRole, Need};
 use ttypool_protocol::screen::Row;
-use ttypool_sessions::Handle;
+use ttypool_protocol::{QuestionId, Result};
+use ttypool_sessions::SessionHandle;
 use ttypool_status::request;
 
 use crate::Views;
@@ -50,7 +49,7 @@ impl Perform<Views> for Gist {
     }
 }
 
-async fn last_reply(handle: &Handle) -> Result<Option<Vec<GistLine>>> {
+async fn last_reply(handle: &SessionHandle) -> Result<Option<Vec<GistLine>>> {
     handle.read_transcript().await;
     let all = 0..u64::MAX >> 1;
     let said = handle.pool.registry().conversation(&handle.terminal.uid, all, Some(1)).await?;

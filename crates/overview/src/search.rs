@@ -11,7 +11,7 @@ use ttypool_protocol::gap::{self, Gap};
 use ttypool_protocol::ops::{MAX_CONTEXT_LINES, Match, Search, Searched, TerminalGap};
 use ttypool_protocol::text::{Position, StyledText};
 use ttypool_protocol::{Error, Result};
-use ttypool_sessions::Handle;
+use ttypool_sessions::SessionHandle;
 
 use crate::Views;
 
@@ -71,7 +71,7 @@ impl Perform<Views> for Search {
 
 /// Sends the matches in one terminal, and returns the lines that were not there to be searched.
 async fn search_one(
-    handle: &Handle,
+    handle: &SessionHandle,
     history: History,
     query: Query,
     call: &Call<Search>,
@@ -104,7 +104,7 @@ async fn search_one(
     .await
 }
 
-async fn conversation(handle: &Handle) -> Result<Vec<Lines>> {
+async fn conversation(handle: &SessionHandle) -> Result<Vec<Lines>> {
     let said = handle.whole_conversation().await?;
     let lines = |Utterance { at, text, .. }| Lines {
         start: Position::START,

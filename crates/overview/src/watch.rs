@@ -1,15 +1,13 @@
 //! The pool as a stream of changes, for the workbench.
 
-use ttypool_protocol::EndpointId;
-use ttypool_protocol::TerminalUid;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use ttypool_pool::{Call, Perform, Record, blocking};
-use ttypool_protocol::Result;
 use ttypool_protocol::ops::{Overview, Tile, Watch};
 use ttypool_protocol::terminal::{Item, LOCAL};
+use ttypool_protocol::{EndpointId, Result, TerminalUid};
 
 use crate::{Views, repository};
 

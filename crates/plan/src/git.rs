@@ -18,7 +18,7 @@ const PATHSPEC_VARIABLES: [&str; 4] =
 
 /// Whether the variable points git at one repository, as `GIT_DIR` does. A caller in a git hook has
 /// such variables, and they would mislead git in any other checkout.
-pub fn is_own_variable(name: &[u8]) -> bool {
+pub fn is_repository_variable(name: &[u8]) -> bool {
     GIT_REPOSITORY_VARIABLES.iter().any(|own| own.as_bytes() == name)
 }
 
@@ -51,7 +51,7 @@ pub(crate) fn literal(path: impl AsRef<OsStr>) -> std::ffi::OsString {
 impl Git {
     /// Each command gets the environment of `context`, and is ended if it runs longer than `limit`.
     pub fn new(mut context: Context, limit: Duration) -> Self {
-        context.env.retain(|(name, _)| !is_own_variable(&name.0));
+        context.env.retain(|(name, _)| !is_repository_variable(&name.0));
         Self { context: Arc::new(context), limit, lock: None }
     }
 

@@ -26,11 +26,11 @@ pub struct Action {
     /// This is the project's name or its path.
     pub project: String,
     /// This is what is to happen to its plan.
-    pub deed: Deed,
+    pub change: EpicChange,
 }
 
 /// The change that an [`Action`] asks for.
-pub enum Deed {
+pub enum EpicChange {
     /// A new epic is added. It has no id yet.
     Create(Box<Epic>),
     /// An epic is given to a session.
@@ -50,7 +50,7 @@ pub enum Deed {
 }
 
 /// A file that has been taken from the inbox folder, and is still to be applied and closed.
-pub struct Letter {
+pub struct InboxFile {
     /// The ids of new epics follow from this, which is the same for each daemon that takes the file
     /// up.
     pub token: String,
@@ -91,29 +91,31 @@ fn action(members: &Members) -> Result<Action, String> {
     members.check_version()?;
     let verb = members.required("action")?;
     let id = || members.required("epicId");
-    let deed = match folded(&verb).as_str() {
-        "createepic" => Deed::Create(Box::new(Epic {
+    let change = match folded(&verb).as_str() {
+        "createepic" => EpicChange::Create(Box::new(Epic {
             title: members.required("title")?,
             body: entry::body(members)?,
             after: entry::after(members)?,
             check: members.word("check")?,
             ..Epic::default()
         })),
-        "assignepic" => Deed::Assign { id: id()?, owner: members.required("owner")? },
-        "reopenepic" => Deed::SetStatus { id: id()?, status: Lane::Open },
-        "setstatus" => Deed::SetStatus { id: id()?, status: members.required("status")?.parse()? },
+        "assignepic" => EpicChange::Assign { id: id()?, owner: members.required("owner")? },
+        "reopenepic" => EpicChange::SetStatus { id: id()?, status: Lane::Open },
+        "setstatus" => {
+            EpicChange::SetStatus { id: id()?, status: members.required("status")?.parse()? }
+        }
         _ => {
             return Err(format!(
                 "{verb:?} is not create_epic, assign_epic, reopen_epic or set_status"
             ));
         }
     };
-    Ok(Action { project: members.required("project")?, deed })
+    Ok(Action { project: members.required("project")?, change })
 }
 
 /// Takes the files that are whole, the oldest first. Also returns how soon to look at the others
 /// again.
-pub fn collect(inbox: &Path) -> Result<(Vec<Letter>, Option<Duration>)> {
+pub fn collect(inbox: &Path) -> Result<(Vec<InboxFile>, Option<Duration>)> {
     let taken = inbox.join(TAKEN);
     let mut waits = Vec::new();
     for path in files::children(inbox) {
@@ -149,7 +151,7 @@ pub fn collect(inbox: &Path) -> Result<(Vec<Letter>, Option<Duration>)> {
             continue;
         };
         let actions = objects.and_then(|objects| objects.iter().map(action).collect());
-        inbox_files.push(Letter { token: files::name_of(&own), actions, path, stamp });
+        inbox_files.push(InboxFile { token: files::name_of(&own), actions, path, stamp });
     }
     inbox_files.sort_by_cached_key(|l| {
         (Stamp::of(&l.path).map(|stamp| stamp.modified), files::name_of(&l.path))
@@ -157,7 +159,7 @@ pub fn collect(inbox: &Path) -> Result<(Vec<Letter>, Option<Duration>)> {
     Ok((inbox_files, waits.into_iter().min()))
 }
 
-impl Letter {
+impl InboxFile {
     /// Deletes the file or, given a `refusal`, sets it aside with that reason. If its writer has
     /// added to it since it was read, it stays, and this returns how soon to look at it again.
     pub fn close(self, inbox: &Path, refusal: Option<&str>) -> Result<Option<Duration>, Error> {

@@ -17,10 +17,10 @@ const FORMAT: &str = "1";
 pub struct Members(Vec<(String, Box<RawValue>)>);
 
 fn is_same_name(one: &str, other: &str) -> bool {
-    fn letters(name: &str) -> impl Iterator<Item = u8> {
+    fn files(name: &str) -> impl Iterator<Item = u8> {
         name.bytes().filter(|byte| !b"_- ".contains(byte)).map(|byte| byte.to_ascii_lowercase())
     }
-    letters(one).eq(letters(other))
+    files(one).eq(files(other))
 }
 
 fn scalar(name: &str, value: Value) -> Result<Option<String>, String> {

@@ -1,14 +1,13 @@
 //! `STATE/state.json`: every project's epics, for others to read.
 
-use ttypool_protocol::EpicId;
 use std::path::Path;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use ttypool_protocol::Result;
 use ttypool_protocol::plan::{Epic, Lane};
+use ttypool_protocol::{EpicId, Result};
 
-use crate::epics::Book;
+use crate::epics::EpicFile;
 use crate::{Project, files};
 
 #[derive(Serialize)]
@@ -61,13 +60,13 @@ fn entry(epic: &Epic) -> Entry<'_> {
 /// one problem.
 pub fn write<'a>(
     path: &Path,
-    plans: impl Iterator<Item = (&'a Project, Result<&'a Book>)>,
+    plans: impl Iterator<Item = (&'a Project, Result<&'a EpicFile>)>,
 ) -> Result<()> {
-    let plan = |(project, epic_file): (&'a Project, Result<&'a Book>)| Plan {
+    let plan = |(project, epic_file): (&'a Project, Result<&'a EpicFile>)| Plan {
         name: &project.name,
         path: files::text_of(&project.root),
         epics: epic_file.iter().flat_map(|epic_file| epic_file.epics()).map(entry).collect(),
-        problems: epic_file.map_or_else(|error| vec![error.message], Book::problems),
+        problems: epic_file.map_or_else(|error| vec![error.message], EpicFile::problems),
     };
     let projects = plans.map(plan).collect();
     files::write_json(

@@ -1,11 +1,10 @@
 //! What a handler is, and what it is told of the request that it carries out.
 
-use ttypool_protocol::RequestId;
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
-use ttypool_protocol::Result;
 use ttypool_protocol::ops::{Caller, Note, Operation};
+use ttypool_protocol::{RequestId, Result};
 
 use crate::Pool;
 use crate::registry::Terminal;

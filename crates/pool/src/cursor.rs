@@ -1,6 +1,5 @@
 //! Cursors: opaque tokens for "what comes after this".
 
-use ttypool_protocol::TerminalUid;
 use std::io;
 
 use base64::Engine;
@@ -8,7 +7,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
 use ttypool_history::History;
 use ttypool_protocol::text::{Mark, Position};
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, Result, TerminalUid};
 
 use crate::echo::SentLine;
 use crate::seen_lines::SeenLines;

@@ -96,14 +96,14 @@ fn leads_to(given: &Bytes, directory: &str) -> bool {
 /// A caller in a git hook or alias has variables that tie git to the caller's own checkout. In
 /// another one, they would put that one's commits on the caller's branch.
 fn leave_git_variables_behind(context: &mut Context, cwd: &Path) {
-    if !context.env.iter().any(|(name, _)| git::is_own_variable(&name.0)) {
+    if !context.env.iter().any(|(name, _)| git::is_repository_variable(&name.0)) {
         return;
     }
     let git_around =
         |directory: &Path| Some(Checkout::around(&directory.canonicalize().ok()?)?.git);
     let callers = context.var("PWD").and_then(|given| git_around(given.as_os_str().as_ref()));
     if git_around(cwd).is_some_and(|own| Some(own) != callers) {
-        context.env.retain(|(name, _)| !git::is_own_variable(&name.0));
+        context.env.retain(|(name, _)| !git::is_repository_variable(&name.0));
     }
 }
 

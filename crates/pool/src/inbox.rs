@@ -68,9 +68,11 @@ impl Record {
     pub(crate) fn occasion(&self) -> Vec<String> {
         match self.inbox_item().filter(|_| self.is_visible()) {
             None => Vec::new(),
-            Some(InboxItem { status: Need::NeedsInput, .. }) => {
-                self.tracker().standing_questions().map(|question| question.id.to_string()).collect()
-            }
+            Some(InboxItem { status: Need::NeedsInput, .. }) => self
+                .tracker()
+                .standing_questions()
+                .map(|question| question.id.to_string())
+                .collect(),
             Some(InboxItem { exit_code: Some(_), id, .. }) => vec![id],
             Some(InboxItem { status: Need::Idle, .. }) => {
                 vec![format!("turn {}", self.tracker().turn().number)]

@@ -24,7 +24,7 @@ use crate::registry::{Edit, Registry, Terminal};
 use crate::{Pool, PoolEvent, blocking, log, notify};
 
 /// A keeper that has been stopped must not keep the daemon from answering for the others.
-const ADOPTION_PATIENCE: Duration = Duration::from_secs(2);
+const ADOPTION_TIMEOUT: Duration = Duration::from_secs(2);
 /// For a journal that cannot be followed, because the daemon is short of files.
 const LOOK_INTERVAL: Duration = Duration::from_millis(200);
 const MAX_RETRY_PAUSE: Duration = Duration::from_secs(5);
@@ -44,7 +44,7 @@ pub async fn adopt_keepers(pool: &Arc<Pool>) {
         }
     }
     drop(behind);
-    let _ = tokio::time::timeout(ADOPTION_PATIENCE, all_caught_up.recv()).await;
+    let _ = tokio::time::timeout(ADOPTION_TIMEOUT, all_caught_up.recv()).await;
 }
 
 /// Runs until the keeper has gone. `behind` is dropped once the record is up to date.

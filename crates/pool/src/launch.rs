@@ -21,7 +21,7 @@ use crate::{Pool, blocking, environment, journal, log};
 
 /// The argument that makes this binary a spawner.
 pub const SPAWNER_ARGUMENT: &str = "__spawner";
-const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Started when first needed, and again if it has been killed.
 #[derive(Default)]
@@ -100,7 +100,7 @@ fn start_keeper(pool: &Pool, record: &Record, mut origin: Origin, config: &Confi
     let socket = places.keeper_socket(&record.uid)?;
     let converse = || -> io::Result<Launched> {
         std::fs::create_dir_all(&directory)?;
-        let lock = lock::acquire(&places.keeper_lock(&record.uid), LOCK_PATIENCE)?
+        let lock = lock::acquire(&places.keeper_lock(&record.uid), LOCK_TIMEOUT)?
             .ok_or_else(|| io::Error::other("the last one still holds its lock"))?;
         let listener = socket::listen(&socket)?;
         let (mut ours, theirs) = UnixStream::pair()?;

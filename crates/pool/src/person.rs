@@ -1,10 +1,10 @@
 //! Whether a client that says it is the person can be. A client goes by its standard input being a
 //! terminal, and an agent can have that too, by running the command in a terminal of the pool.
 
-use ttypool_protocol::TerminalUid;
 use std::time::Duration;
 
 use tokio::time::timeout;
+use ttypool_protocol::TerminalUid;
 use ttypool_protocol::ops::Caller;
 use ttypool_protocol::terminal::Control;
 

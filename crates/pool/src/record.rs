@@ -1,7 +1,5 @@
 //! What the registry knows of one terminal.
 
-use ttypool_protocol::RequestId;
-use ttypool_protocol::TerminalUid;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 use std::time::Instant;
@@ -14,7 +12,7 @@ use ttypool_protocol::ops::{Caller, Notice};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::shell::CommandRecord;
 use ttypool_protocol::terminal::{Control, Filter, Item, LOCAL, State, Tags};
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, RequestId, Result, TerminalUid};
 use ttypool_status::{Agents, Tracker};
 
 /// The start of the time that never jumps.

@@ -1,6 +1,5 @@
 //! The pool's terminals in memory, kept in step with the store.
 
-use ttypool_protocol::TerminalUid;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -12,7 +11,7 @@ use ttypool_delivery::{Effect, Input};
 use ttypool_protocol::event::EventType;
 use ttypool_protocol::ops::{Caller, Selection};
 use ttypool_protocol::terminal::{self, LOCAL};
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, Result, TerminalUid};
 use ttypool_status::{Agents, TurnEvent};
 
 use crate::record::Record;
@@ -218,7 +217,9 @@ impl Registry {
                 .filter(|t| t.read(|r| r.is_visible() && r.opened_by == caller.name));
             own.max_by_key(|terminal| terminal.read(|record| (record.number, record.created_at)))
         };
-        let by_uid = |uid: &str| self.by_uid(&uid.into()).filter(|terminal| terminal.read(Record::is_visible));
+        let by_uid = |uid: &str| {
+            self.by_uid(&uid.into()).filter(|terminal| terminal.read(Record::is_visible))
+        };
         if let Some((name, uid)) = terminal::split_pinned(label) {
             // A name of the user's own may look like a pinned target.
             let found = by_uid(uid).or_else(|| self.by_label(label));

@@ -59,7 +59,7 @@ impl SeenLines {
 
     /// The screen's lines before line `end`. `None` if there is none that could still change.
     pub fn of_history(history: &History, end: u64) -> Option<Self> {
-        let start = history.settled_end();
+        let start = history.final_lines_end();
         let count =
             usize::try_from(end.checked_sub(start.line)?).ok().filter(|count| *count > 0)?;
         Some(Self::of_lines(start, &read_lines(history, start, count)))

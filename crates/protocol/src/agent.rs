@@ -1,9 +1,10 @@
 //! What the agent in a terminal is doing.
 
-use crate::QuestionId;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::QuestionId;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Agent {

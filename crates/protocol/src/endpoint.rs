@@ -1,7 +1,8 @@
 //! Other machines' pools.
 
-use crate::EndpointId;
 use serde::{Deserialize, Serialize};
+
+use crate::EndpointId;
 
 /// How to run ttypool there.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

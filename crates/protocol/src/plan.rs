@@ -1,12 +1,11 @@
 //! What planning shows: projects, epics, the board's cards, worktrees, and what guides agents.
 
-use crate::RunId;
-use crate::EpicId;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Status;
+use crate::{EpicId, RunId};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProjectItem {

@@ -1,13 +1,12 @@
 //! A terminal as someone who drives its program sees it.
 
-use crate::PromptId;
-use crate::TerminalUid;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::{BackgroundTask, Outcome, Question, Status};
 use crate::gap::{self, Gap};
 use crate::terminal::{Control, State};
+use crate::{PromptId, TerminalUid};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Session {

@@ -1,7 +1,5 @@
 //! A terminal as users and scripts see it.
 
-use crate::EndpointId;
-use crate::TerminalUid;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
@@ -9,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Agent;
+use crate::{EndpointId, TerminalUid};
 
 /// The endpoint that is this machine's own pool.
 pub const LOCAL: &str = "local";

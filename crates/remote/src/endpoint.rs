@@ -1,6 +1,5 @@
 //! Keeping one endpoint's link up, and knowing whether it answers.
 
-use ttypool_protocol::EndpointId;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -14,7 +13,7 @@ use ttypool_pool::{locked, log};
 use ttypool_protocol::endpoint::{Endpoint, Forward, Reach, Route};
 use ttypool_protocol::launch::{CALLER, Context, KEEPER_SOCKET, PANE_TOKEN, TERMINAL_ID};
 use ttypool_protocol::ops::{Status, Tile};
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, EndpointId, Error, Result};
 
 use crate::Endpoints;
 
@@ -23,7 +22,7 @@ const STALE_AFTER: Duration = Duration::from_secs(4);
 const DEAD_AFTER: Duration = Duration::from_secs(25);
 const REDIAL: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(30)];
 
-pub struct Far {
+pub struct RemoteEndpoint {
     pub id: EndpointId,
     route: Route,
     /// That of whoever last added or tested it. Otherwise the daemon's own.
@@ -42,14 +41,14 @@ struct State {
     link: Option<Link>,
     problem: Option<Error>,
     /// Trying again unasked would not help.
-    is_lasting: bool,
+    is_permanent: bool,
     /// It has turned us away, and more tries could get the user banned.
     is_refused: bool,
     /// Counts the dials that have ended.
     dials: u64,
 }
 
-impl Far {
+impl RemoteEndpoint {
     pub(crate) fn start(
         endpoints: &Arc<Endpoints>,
         id: &EndpointId,
@@ -60,12 +59,12 @@ impl Far {
             reach: Reach::Unused,
             link: None,
             problem: None,
-            is_lasting: false,
+            is_permanent: false,
             is_refused: false,
             dials: 0,
         });
         let (id, context, wanted) = (id.to_owned(), Mutex::new(context), Notify::new());
-        let far = Arc::new(Self {
+        let remote = Arc::new(Self {
             id,
             route,
             context,
@@ -75,9 +74,9 @@ impl Far {
             mirror: Mutex::default(),
             tasks: Mutex::default(),
         });
-        let task = tokio::spawn(Arc::clone(&far).keep_up(Arc::clone(endpoints)));
-        locked(&far.tasks).insert(0, task.abort_handle());
-        far
+        let task = tokio::spawn(Arc::clone(&remote).keep_up(Arc::clone(endpoints)));
+        locked(&remote.tasks).insert(0, task.abort_handle());
+        remote
     }
 
     pub(crate) fn stop(&self) {
@@ -88,7 +87,7 @@ impl Far {
             reach: Reach::Unreachable,
             link: None,
             problem,
-            is_lasting: true,
+            is_permanent: true,
             is_refused: false,
             dials: u64::MAX,
         };
@@ -109,7 +108,7 @@ impl Far {
 
     /// It went down a moment ago, and is likely to be back soon.
     pub(crate) fn has_just_dropped(&self) -> bool {
-        !self.state.borrow().is_lasting
+        !self.state.borrow().is_permanent
             && locked(&self.dropped_at).is_some_and(|at| at.elapsed() < REDIAL[1])
     }
 
@@ -153,7 +152,7 @@ impl Far {
 
     /// Returns once the link is back by itself, or never will be.
     pub(crate) async fn until_back(&self) -> Result<Link> {
-        self.link_unless(|state| state.is_lasting).await
+        self.link_unless(|state| state.is_permanent).await
     }
 
     async fn link_unless(&self, is_hopeless: impl Fn(&State) -> bool) -> Result<Link> {
@@ -195,10 +194,10 @@ impl Far {
         loop {
             let _ = timeout(pause.unwrap_or(Duration::MAX), self.wanted.notified()).await;
             self.set(&endpoints, |state| {
-                (state.reach, state.is_lasting) = (Reach::Connecting, false)
+                (state.reach, state.is_permanent) = (Reach::Connecting, false)
             });
             let next_pause = pause.map_or(REDIAL[0], |pause: Duration| (pause * 2).min(REDIAL[1]));
-            let (problem, is_lasting) =
+            let (problem, is_permanent) =
                 match Link::dial(&self.id, &self.route, &self.dialling_context(&endpoints)).await {
                     Ok(link) => {
                         let since = Instant::now();
@@ -207,13 +206,13 @@ impl Far {
                                 reach: Reach::Reachable,
                                 link: Some(link.clone()),
                                 problem: None,
-                                is_lasting: false,
+                                is_permanent: false,
                                 is_refused: false,
                                 dials: state.dials + 1,
                             };
                         });
                         endpoints
-                            .amend_endpoint(&self.id, |entry| entry.is_in_use = true)
+                            .change_entry(&self.id, |entry| entry.is_in_use = true)
                             .await
                             .unwrap_or_else(log);
                         tokio::select! {
@@ -234,19 +233,19 @@ impl Far {
                         });
                         continue;
                     }
-                    Err(failure) => (failure.error, failure.is_lasting),
+                    Err(failure) => (failure.error, failure.is_permanent),
                 };
             let is_in_use = endpoints
-                .kept
-                .read(|kept| kept.entries.get(&self.id).is_some_and(|entry| entry.is_in_use));
-            pause = Some(next_pause).filter(|_| is_in_use && !is_lasting);
+                .stored
+                .read(|stored| stored.entries.get(&self.id).is_some_and(|entry| entry.is_in_use));
+            pause = Some(next_pause).filter(|_| is_in_use && !is_permanent);
             self.set(&endpoints, |state| {
                 *state = State {
                     reach: Reach::Unreachable,
                     link: None,
                     problem: Some(problem),
-                    is_lasting: pause.is_none(),
-                    is_refused: is_lasting,
+                    is_permanent: pause.is_none(),
+                    is_refused: is_permanent,
                     dials: state.dials + 1,
                 };
             });

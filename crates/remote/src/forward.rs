@@ -1,6 +1,5 @@
 //! Passing one request on, and asking again from where it was if the link drops.
 
-use ttypool_protocol::RequestId;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -11,9 +10,9 @@ use ttypool_link::{Destination, Link, Stream};
 use ttypool_pool::Call;
 use ttypool_protocol::ops::{self, Caller, Envelope, Greeting, Note, Operation, Response};
 use ttypool_protocol::terminal::LOCAL;
-use ttypool_protocol::{Code, Error, Result, wire};
+use ttypool_protocol::{Code, Error, RequestId, Result, wire};
 
-use super::Far;
+use super::RemoteEndpoint;
 
 const MAX_LINE_BYTES: u64 = 512 << 20;
 /// For a link to come back, when the request is no wait.
@@ -24,24 +23,24 @@ const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 /// How long a request may go unanswered.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Patience {
+pub enum Timeout {
     /// Until its own time-out, whatever happens to the link.
-    Wait,
+    Own,
     /// Until the link is found stale.
-    Short,
+    UntilStale,
     /// As one of all endpoints, it must begin to answer within this time.
     Within(Duration),
 }
 
-impl Patience {
+impl Timeout {
     pub fn of<Op: Operation>() -> Self {
-        if Op::WAITS { Self::Wait } else { Self::Short }
+        if Op::WAITS { Self::Own } else { Self::UntilStale }
     }
 }
 
 /// A request that the far daemon has.
 pub struct Asked<'a> {
-    far: &'a Far,
+    remote: &'a RemoteEndpoint,
     stream: BufReader<Stream>,
 }
 
@@ -74,11 +73,11 @@ impl Asked<'_> {
 
     fn read<T: DeserializeOwned>(&self, line: &[u8]) -> Result<T> {
         let relabelled = serde_json::from_slice(line).and_then(|mut value| {
-            relabel(&mut value, &self.far.id, "");
+            relabel(&mut value, &self.remote.id, "");
             serde_json::from_value(value)
         });
         relabelled.map_err(|error| {
-            Error::failed(format_args!("read the answer of {}", self.far.id), error)
+            Error::failed(format_args!("read the answer of {}", self.remote.id), error)
                 .hint("install the same version on both machines")
         })
     }
@@ -110,11 +109,11 @@ fn envelope<Op: Operation>(
     })
 }
 
-impl Far {
+impl RemoteEndpoint {
     /// Returns once the far daemon has greeted.
     async fn ask(&self, link: &Link, envelope: &[u8]) -> Result<Option<Asked<'_>>> {
         let Some(stream) = link.open(&Destination::Daemon, envelope).await else { return Ok(None) };
-        let mut asked = Asked { far: self, stream: BufReader::new(stream) };
+        let mut asked = Asked { remote: self, stream: BufReader::new(stream) };
         let Some(line) = asked.line().await else { return Ok(None) };
         match asked.read::<Greeting>(&line) {
             Ok(_) => Ok(Some(asked)),
@@ -140,9 +139,9 @@ impl Far {
         &self,
         mut request: Op,
         call: &Call<Op>,
-        patience: Patience,
+        allowed: Timeout,
     ) -> Result<Op::Reply> {
-        let is_one_of_all = matches!(patience, Patience::Within(_));
+        let is_one_of_all = matches!(allowed, Timeout::Within(_));
         if let Some(refusal) = self.refusal().filter(|_| is_one_of_all) {
             return Err(refusal);
         }
@@ -152,9 +151,18 @@ impl Far {
             .and_then(|millis| start.checked_add(Duration::from_millis(*millis)));
         let broke_at =
             (call.is_retry || (!is_one_of_all && self.has_just_dropped())).then_some(start);
-        Errand { far: self, request, call, patience, start, deadline, broke_at, was_sent: false }
-            .run()
-            .await
+        ForwardedRequest {
+            remote: self,
+            request,
+            call,
+            allowed,
+            start,
+            deadline,
+            broke_at,
+            was_sent: false,
+        }
+        .run()
+        .await
     }
 
     fn relabel_note(&self, note: Note) -> Note {
@@ -176,7 +184,7 @@ impl Far {
         &self,
         work: impl Future<Output = T>,
         limit: Option<Instant>,
-        patience: Patience,
+        allowed: Timeout,
     ) -> Result<T> {
         let limited = async {
             match limit {
@@ -186,7 +194,7 @@ impl Far {
         };
         let done = tokio::select! {
             biased;
-            () = self.until_stale(), if patience != Patience::Wait => None,
+            () = self.until_stale(), if allowed != Timeout::Own => None,
             done = limited => done,
         };
         done.ok_or_else(|| self.problem())
@@ -194,11 +202,11 @@ impl Far {
 }
 
 /// One request, through all of its tries.
-struct Errand<'a, Op: Operation> {
-    far: &'a Far,
+struct ForwardedRequest<'a, Op: Operation> {
+    remote: &'a RemoteEndpoint,
     request: Op,
     call: &'a Call<Op>,
-    patience: Patience,
+    allowed: Timeout,
     start: Instant,
     /// That of the request's own time-out.
     deadline: Option<Instant>,
@@ -207,27 +215,27 @@ struct Errand<'a, Op: Operation> {
     was_sent: bool,
 }
 
-impl<'a, Op: Operation> Errand<'a, Op> {
+impl<'a, Op: Operation> ForwardedRequest<'a, Op> {
     async fn run(mut self) -> Result<Op::Reply> {
-        let Self { far, call, patience, .. } = self;
+        let Self { remote, call, allowed, .. } = self;
         loop {
             // A first dial has a time-out of its own, and a better message.
             let limit = self
                 .gives_up_at()
-                .filter(|_| self.broke_at.is_some() || patience != Patience::Short);
+                .filter(|_| self.broke_at.is_some() || allowed != Timeout::UntilStale);
             let begun = tokio::select! {
                 biased;
                 // A change that has not left yet must not be made once its caller has given up.
-                () = call.until_client_goes() => return Err(far.silence()),
-                begun = far.unless_silent(self.begin(), limit, patience) => begun.flatten(),
+                () = call.until_client_goes() => return Err(remote.silence()),
+                begun = remote.unless_silent(self.begin(), limit, allowed) => begun.flatten(),
             };
             let Some(asked) = begun.map_err(|error| self.unsure(error))? else {
                 self.broke_at.get_or_insert_with(Instant::now);
                 sleep(RETRY_PAUSE).await;
                 continue;
             };
-            let limit = self.gives_up_at().filter(|_| patience == Patience::Wait);
-            let finished = far.unless_silent(self.finish(asked), limit, patience).await;
+            let limit = self.gives_up_at().filter(|_| allowed == Timeout::Own);
+            let finished = remote.unless_silent(self.finish(asked), limit, allowed).await;
             match finished.map_err(|error| self.unsure(error))? {
                 Some(result) => return result,
                 None => self.broke_at = Some(Instant::now()),
@@ -236,21 +244,21 @@ impl<'a, Op: Operation> Errand<'a, Op> {
     }
 
     fn gives_up_at(&self) -> Option<Instant> {
-        match self.patience {
-            Patience::Wait => self.deadline.and_then(|deadline| deadline.checked_add(LATE_ANSWER)),
-            Patience::Short => Some(self.broke_at.unwrap_or(self.start) + RECONNECTION),
-            Patience::Within(limit) => Some(self.start + limit),
+        match self.allowed {
+            Timeout::Own => self.deadline.and_then(|deadline| deadline.checked_add(LATE_ANSWER)),
+            Timeout::UntilStale => Some(self.broke_at.unwrap_or(self.start) + RECONNECTION),
+            Timeout::Within(limit) => Some(self.start + limit),
         }
     }
 
     /// `None` if the link has dropped meanwhile.
     async fn begin(&mut self) -> Result<Option<Asked<'a>>> {
-        let Self { far, call, .. } = *self;
+        let Self { remote, call, .. } = *self;
         let link = if self.broke_at.is_some() {
-            far.want();
-            far.until_back().await?
+            remote.want();
+            remote.until_back().await?
         } else {
-            far.link().await?
+            remote.link().await?
         };
         if let (Some(millis), Some(deadline)) = (self.request.timeout_ms(), self.deadline) {
             *millis = ops::millis(deadline.saturating_duration_since(Instant::now()));
@@ -260,7 +268,7 @@ impl<'a, Op: Operation> Errand<'a, Op> {
         // A change that lay in a stalled link would be made long after its caller was told no.
         let (at_once, after_greeting) =
             envelope.split_at(if self.request.may_arrive_late() { envelope.len() } else { 0 });
-        let Some(mut asked) = far.ask(&link, at_once).await? else { return Ok(None) };
+        let Some(mut asked) = remote.ask(&link, at_once).await? else { return Ok(None) };
         if !self.was_sent && !self.request.may_arrive_late() {
             call.tell_client(Note::PassedOn).await;
         }
@@ -275,7 +283,7 @@ impl<'a, Op: Operation> Errand<'a, Op> {
             match response {
                 Response::Note(note) => {
                     note.apply_to(&mut self.request);
-                    self.call.tell_client(self.far.relabel_note(note)).await;
+                    self.call.tell_client(self.remote.relabel_note(note)).await;
                 }
                 Response::Item(item) => {
                     can_resume &= self.request.resume_after(&item);
@@ -283,14 +291,14 @@ impl<'a, Op: Operation> Errand<'a, Op> {
                 }
                 Response::Reply(reply) => return Some(Ok(reply)),
                 Response::Error(error) if matches!(error.code, Code::Config | Code::Usage) => {
-                    return Some(Err(self.far.attribute(error)));
+                    return Some(Err(self.remote.attribute(error)));
                 }
                 Response::Error(error) => return Some(Err(error)),
             }
         }
         (!can_resume).then(|| {
             let message =
-                format!("the link to {} dropped in the middle of the answer", self.far.id);
+                format!("the link to {} dropped in the middle of the answer", self.remote.id);
             Err(Error::new(Code::Unreachable, message).hint("run the command again"))
         })
     }

@@ -11,7 +11,6 @@ mod route;
 mod spread;
 mod tries;
 
-use ttypool_protocol::EndpointId;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
@@ -23,18 +22,18 @@ use ttypool_protocol::endpoint::{Endpoint, Forward, Route};
 use ttypool_protocol::launch::Context;
 use ttypool_protocol::ops::Tile;
 use ttypool_protocol::terminal::LOCAL;
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, EndpointId, Error, Result};
 
 pub use self::devices::Devices;
-use self::endpoint::Far;
+use self::endpoint::RemoteEndpoint;
 pub use self::relay::relay;
 pub use self::route::{Routed, Routing};
 
 /// The other machines that this pool knows.
 pub struct Endpoints {
     pool: Arc<Pool>,
-    kept: Document<Kept>,
-    live: Mutex<BTreeMap<EndpointId, Arc<Far>>>,
+    stored: Document<StoredEndpoints>,
+    live: Mutex<BTreeMap<EndpointId, Arc<RemoteEndpoint>>>,
     /// Told of each change to any of them, or to their terminals.
     changes: watch::Sender<()>,
     /// The latest caller's that exists.
@@ -44,7 +43,7 @@ pub struct Endpoints {
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-struct Kept {
+struct StoredEndpoints {
     entries: BTreeMap<EndpointId, Entry>,
     /// What each caller has last opened elsewhere, and when by this machine's clock.
     opened: BTreeMap<String, (Timestamp, String)>,
@@ -63,10 +62,10 @@ struct Entry {
 impl Endpoints {
     /// Reads the stored endpoints. None is dialled until [`Self::start`].
     pub async fn open(pool: &Arc<Pool>) -> Result<Arc<Self>> {
-        let kept = Document::open(pool.registry(), "endpoints").await?;
+        let stored = Document::open(pool.registry(), "endpoints").await?;
         Ok(Arc::new(Self {
             pool: Arc::clone(pool),
-            kept,
+            stored,
             live: Mutex::default(),
             changes: watch::Sender::new(()),
             ssh_agent: Mutex::default(),
@@ -74,11 +73,11 @@ impl Endpoints {
         }))
     }
 
-    fn all(&self) -> Vec<Arc<Far>> {
+    fn all(&self) -> Vec<Arc<RemoteEndpoint>> {
         locked(&self.live).values().cloned().collect()
     }
 
-    fn named(&self, id: &str) -> Result<Arc<Far>> {
+    fn named(&self, id: &str) -> Result<Arc<RemoteEndpoint>> {
         locked(&self.live).get(id).cloned().ok_or_else(|| {
             Error::new(Code::NotFound, format!("there is no endpoint {id:?}"))
                 .hint("`ttypool endpoint list` shows them")
@@ -86,21 +85,24 @@ impl Endpoints {
     }
 
     /// `None` for this machine.
-    fn chosen(&self, id: Option<&str>) -> Result<Option<Arc<Far>>> {
+    fn chosen(&self, id: Option<&str>) -> Result<Option<Arc<RemoteEndpoint>>> {
         id.filter(|id| *id != LOCAL).map(|id| self.named(id)).transpose()
     }
 
     /// If `target` is on another machine, makes it what that machine calls it.
-    fn claim(&self, target: &mut String) -> Option<Arc<Far>> {
+    fn claim(&self, target: &mut String) -> Option<Arc<RemoteEndpoint>> {
         let (id, label) = target.split_once(':')?;
-        let far = locked(&self.live).get(id).cloned()?;
+        let remote = locked(&self.live).get(id).cloned()?;
         *target = format!("{LOCAL}:{label}");
-        Some(far)
+        Some(remote)
     }
 
     /// Starts to dial each endpoint, except one that has refused this machine.
     pub fn connect_all(&self) {
-        self.all().iter().filter(|far| far.refusal().is_none()).for_each(|far| far.want());
+        self.all()
+            .iter()
+            .filter(|remote| remote.refusal().is_none())
+            .for_each(|remote| remote.want());
     }
 
     pub fn subscribe(&self) -> watch::Receiver<()> {
@@ -108,17 +110,18 @@ impl Endpoints {
     }
 
     pub fn describe(&self) -> Vec<Endpoint> {
-        self.all().iter().map(|far| self.describe_one(far)).collect()
+        self.all().iter().map(|remote| self.describe_one(remote)).collect()
     }
 
-    fn describe_one(&self, far: &Far) -> Endpoint {
-        let forwards = self.kept.read(|kept| Some(kept.entries.get(&far.id)?.forwards.clone()));
-        far.describe(forwards.unwrap_or_default())
+    fn describe_one(&self, remote: &RemoteEndpoint) -> Endpoint {
+        let forwards =
+            self.stored.read(|stored| Some(stored.entries.get(&remote.id)?.forwards.clone()));
+        remote.describe(forwards.unwrap_or_default())
     }
 
     /// Every terminal of theirs, as last heard of.
     pub fn tiles(&self) -> Vec<Tile> {
-        self.all().iter().flat_map(|far| far.tiles()).collect()
+        self.all().iter().flat_map(|remote| remote.tiles()).collect()
     }
 
     pub fn note_ssh_agent(&self, path: Option<String>) {
@@ -129,25 +132,30 @@ impl Endpoints {
 
     /// Dials the endpoints that are in use, and listens on their forwarded ports.
     pub async fn start(self: &Arc<Self>) {
-        for (id, entry) in self.kept.get().entries {
-            let far = self.enlist(&id, entry.route, None);
+        for (id, entry) in self.stored.get().entries {
+            let remote = self.register(&id, entry.route, None);
             for forward in entry.forwards {
-                far.listen(forward).await.unwrap_or_else(ttypool_pool::log);
+                remote.listen(forward).await.unwrap_or_else(ttypool_pool::log);
             }
             if entry.is_in_use {
-                far.want();
+                remote.want();
             }
         }
     }
 
-    fn enlist(self: &Arc<Self>, id: &EndpointId, route: Route, context: Option<Context>) -> Arc<Far> {
-        let far = Far::start(self, id, route, context);
-        locked(&self.live).insert(id.to_owned(), Arc::clone(&far));
+    fn register(
+        self: &Arc<Self>,
+        id: &EndpointId,
+        route: Route,
+        context: Option<Context>,
+    ) -> Arc<RemoteEndpoint> {
+        let remote = RemoteEndpoint::start(self, id, route, context);
+        locked(&self.live).insert(id.to_owned(), Arc::clone(&remote));
         self.changes.send_replace(());
-        far
+        remote
     }
 
-    async fn amend_endpoint(&self, id: &EndpointId, change: impl FnOnce(&mut Entry)) -> Result<()> {
-        self.kept.change(|kept| Ok(kept.entries.get_mut(id).map(change))).await.map(drop)
+    async fn change_entry(&self, id: &EndpointId, change: impl FnOnce(&mut Entry)) -> Result<()> {
+        self.stored.change(|stored| Ok(stored.entries.get_mut(id).map(change))).await.map(drop)
     }
 }

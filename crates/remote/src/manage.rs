@@ -13,7 +13,7 @@ use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Code, Error, Result};
 
 use super::Entry;
-use super::forward::Patience;
+use super::forward::Timeout;
 use crate::Endpoints;
 
 const MAX_ID_CHARS: usize = 64;
@@ -43,7 +43,7 @@ fn check(id: &str, route: &Route) -> Result<()> {
 
 impl Endpoints {
     fn describe_endpoint(&self, id: &str) -> Result<Endpoint> {
-        self.named(id).map(|far| self.describe_one(&far))
+        self.named(id).map(|remote| self.describe_one(&remote))
     }
 }
 
@@ -56,8 +56,8 @@ impl Perform<Endpoints> for AddEndpoint {
         {
             return Ok(added);
         }
-        let add = |kept: &mut super::Kept| match kept.entries.len() {
-            _ if kept.entries.contains_key(&id) => {
+        let add = |stored: &mut super::StoredEndpoints| match stored.entries.len() {
+            _ if stored.entries.contains_key(&id) => {
                 Err(Error::new(Code::Conflict, format!("there is an endpoint {id:?} already"))
                     .hint("remove it first, or choose another id"))
             }
@@ -65,7 +65,7 @@ impl Perform<Endpoints> for AddEndpoint {
                 Err(Error::usage(format!("a pool may have {MAX_ENDPOINTS} endpoints")))
             }
             _ => {
-                kept.entries.insert(
+                stored.entries.insert(
                     id.clone(),
                     Entry {
                         route: route.clone(),
@@ -77,26 +77,26 @@ impl Perform<Endpoints> for AddEndpoint {
                 Ok(())
             }
         };
-        endpoints.kept.change(add).await?;
-        Ok(endpoints.enlist(&id, route, Some(origin.context)).describe(Vec::new()))
+        endpoints.stored.change(add).await?;
+        Ok(endpoints.register(&id, route, Some(origin.context)).describe(Vec::new()))
     }
 }
 
 impl Perform<Endpoints> for RemoveEndpoint {
     async fn perform(self, endpoints: &Arc<Endpoints>, call: Call<Self>) -> Result<()> {
         let (pool, prefix) = (&call.pool, format!("{}:", self.id));
-        let far = match endpoints.named(&self.id) {
+        let remote = match endpoints.named(&self.id) {
             Err(_) if call.is_retry => return Ok(()),
-            far => far?,
+            remote => remote?,
         };
-        let remove = |kept: &mut super::Kept| {
-            kept.entries.remove(&self.id);
-            kept.opened.retain(|_, (_, target)| !target.starts_with(&prefix));
+        let remove = |stored: &mut super::StoredEndpoints| {
+            stored.entries.remove(&self.id);
+            stored.opened.retain(|_, (_, target)| !target.starts_with(&prefix));
             Ok(())
         };
-        endpoints.kept.change(remove).await?;
+        endpoints.stored.change(remove).await?;
         locked(&endpoints.live).remove(&self.id);
-        far.stop();
+        remote.stop();
         endpoints.changes.send_replace(());
         let layout = pool.layout();
         let panes = layout.targets().filter(|target| target.starts_with(&prefix));
@@ -118,14 +118,16 @@ impl Perform<Endpoints> for TestEndpoint {
     const ENDS_WITH_CLIENT: bool = true;
 
     async fn perform(self, endpoints: &Arc<Endpoints>, call: Call<Self>) -> Result<Tested> {
-        let (far, part) = (endpoints.chosen(Some(&self.id))?, call.for_part());
+        let (remote, part) = (endpoints.chosen(Some(&self.id))?, call.for_part());
         let ask = || async {
-            match &far {
-                Some(far) => far.forward(Status {}, &part, Patience::Short).await,
+            match &remote {
+                Some(remote) => remote.forward(Status {}, &part, Timeout::UntilStale).await,
                 None => Status {}.perform(&call.pool, call.for_part()).await,
             }
         };
-        far.iter().for_each(|far| *locked(&far.context) = Some(self.origin.context.clone()));
+        remote
+            .iter()
+            .for_each(|remote| *locked(&remote.context) = Some(self.origin.context.clone()));
         // The first may have to dial, and to start the daemon there.
         ask().await?;
         let (start, info) = (Instant::now(), ask().await?);
@@ -137,7 +139,8 @@ impl Perform<Endpoints> for TestEndpoint {
 impl Perform<Endpoints> for SetForward {
     async fn perform(self, endpoints: &Arc<Endpoints>, call: Call<Self>) -> Result<Endpoint> {
         let Self { id, forward, is_on } = self;
-        let (far, forwards) = (endpoints.named(&id)?, endpoints.describe_endpoint(&id)?.forwards);
+        let (remote, forwards) =
+            (endpoints.named(&id)?, endpoints.describe_endpoint(&id)?.forwards);
         let is_meant = |own: &&Forward| {
             !is_on
                 && !forwards.contains(&forward)
@@ -145,10 +148,10 @@ impl Perform<Endpoints> for SetForward {
         };
         let forward = *forwards.iter().find(is_meant).unwrap_or(&forward);
         let is_listening =
-            forwards.contains(&forward) && locked(&far.tasks).contains_key(&forward.local_port);
+            forwards.contains(&forward) && locked(&remote.tasks).contains_key(&forward.local_port);
         if is_on && !is_listening {
-            far.link().await?;
-            far.listen(forward).await?;
+            remote.link().await?;
+            remote.listen(forward).await?;
         } else if !is_on {
             if !forwards.contains(&forward) && !call.is_retry {
                 let message = format!(
@@ -159,12 +162,12 @@ impl Perform<Endpoints> for SetForward {
                     Error::new(Code::NotFound, message).hint("`ttypool endpoint list` shows them")
                 );
             }
-            locked(&far.tasks).remove(&forward.local_port).inspect(|task| task.abort());
+            locked(&remote.tasks).remove(&forward.local_port).inspect(|task| task.abort());
         }
         let set = |entry: &mut Entry| {
             entry.forwards.retain(|other| *other != forward);
             entry.forwards.extend(is_on.then_some(forward));
         };
-        endpoints.amend_endpoint(&id, set).await.and_then(|()| endpoints.describe_endpoint(&id))
+        endpoints.change_entry(&id, set).await.and_then(|()| endpoints.describe_endpoint(&id))
     }
 }

@@ -8,12 +8,12 @@ use ttypool_pool::{locked, log};
 use ttypool_protocol::layout::Change;
 use ttypool_protocol::ops::{Overview, Response, Watch};
 
-use crate::{Endpoints, Far};
+use crate::{Endpoints, RemoteEndpoint};
 
 /// For a far daemon that has died, or is too old to tell.
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
-impl Far {
+impl RemoteEndpoint {
     pub(crate) async fn reflect(&self, link: &Link, endpoints: &Arc<Endpoints>) {
         loop {
             let asked = self.ask_own(link, Watch {}).await;
@@ -35,7 +35,7 @@ impl Far {
         is_whole: bool,
         endpoints: &Arc<Endpoints>,
     ) {
-        let until = endpoints.kept.read(|kept| kept.entries.get(&self.id)?.notified_until);
+        let until = endpoints.stored.read(|stored| stored.entries.get(&self.id)?.notified_until);
         let untold: Vec<_> = changed
             .iter()
             .filter(|tile| tile.notice.as_ref().map(|notice| notice.at) > until)
@@ -63,7 +63,7 @@ impl Far {
         if let Some(latest) = untold.iter().filter_map(|tile| Some(tile.notice.as_ref()?.at)).max()
         {
             endpoints
-                .amend_endpoint(&self.id, |entry| entry.notified_until = Some(latest))
+                .change_entry(&self.id, |entry| entry.notified_until = Some(latest))
                 .await
                 .unwrap_or_else(log);
             untold.into_iter().for_each(|tile| endpoints.pool.pass_on_notice(tile));

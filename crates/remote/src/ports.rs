@@ -11,12 +11,12 @@ use ttypool_pool::locked;
 use ttypool_protocol::endpoint::Forward;
 use ttypool_protocol::{Code, Error, Result};
 
-use super::Far;
+use super::RemoteEndpoint;
 
 /// At once, for each port. The link's other streams must not run out.
 const MAX_CONNECTIONS: usize = 256;
 
-impl Far {
+impl RemoteEndpoint {
     pub(crate) async fn listen(
         self: &Arc<Self>,
         Forward { remote_port, local_port }: Forward,
@@ -29,13 +29,13 @@ impl Far {
                 )
                 .hint(format!("choose another local port, as in {remote_port}:8080"))
             })?;
-        let far = Arc::clone(self);
+        let remote = Arc::clone(self);
         let task = tokio::spawn(async move {
             let mut connections = JoinSet::new();
             loop {
                 tokio::select! {
                     accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
-                        Ok((socket, _)) => drop(connections.spawn(Arc::clone(&far).carry(socket, remote_port))),
+                        Ok((socket, _)) => drop(connections.spawn(Arc::clone(&remote).carry(socket, remote_port))),
                         Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
                     },
                     Some(_) = connections.join_next() => {}

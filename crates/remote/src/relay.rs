@@ -1,6 +1,5 @@
 //! Joining a viewer to a keeper of another machine.
 
-use ttypool_protocol::RequestId;
 use std::sync::Arc;
 
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
@@ -10,9 +9,9 @@ use ttypool_pool::Call;
 use ttypool_protocol::keeper::Reply;
 use ttypool_protocol::ops::{Caller, Locate, Relay};
 use ttypool_protocol::terminal::LOCAL;
-use ttypool_protocol::{Code, wire};
+use ttypool_protocol::{Code, RequestId, wire};
 
-use super::forward::{Patience, RECONNECTION};
+use super::forward::{RECONNECTION, Timeout};
 use crate::Endpoints;
 
 /// A viewer tries again by itself, so this never dials.
@@ -22,13 +21,13 @@ pub async fn relay(
     Relay { endpoint, uid }: Relay,
     mut viewer: impl AsyncRead + AsyncWrite + Unpin,
 ) -> Option<()> {
-    let far = endpoints.named(&endpoint).ok()?;
-    let link = timeout(RECONNECTION, far.until_back()).await.ok()?.ok()?;
+    let remote = endpoints.named(&endpoint).ok()?;
+    let link = timeout(RECONNECTION, remote.until_back()).await.ok()?.ok()?;
     if !caller.is_person {
         // A keeper knows nothing of the person's hold, so its daemon is asked.
         let locate = Locate { target: format!("{LOCAL}:{uid}"), is_peek: true };
         let call = Call::without_client(Arc::clone(&endpoints.pool), caller, RequestId::default());
-        match far.forward(locate, &call, Patience::Short).await {
+        match remote.forward(locate, &call, Timeout::UntilStale).await {
             Ok(_) => {}
             Err(error) if error.code == Code::Unreachable => return None,
             Err(error) => {

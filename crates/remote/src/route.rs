@@ -1,15 +1,14 @@
 //! Which machine each operation is for.
 
-use ttypool_protocol::EndpointId;
 use std::sync::Arc;
 
 use ttypool_config::typed;
 use ttypool_pool::{Call, Feature, Perform, blocking, log};
-use ttypool_protocol::Result;
 use ttypool_protocol::ops::{self, Caller, Operation, Origin, Show};
+use ttypool_protocol::{EndpointId, Result};
 
-use super::forward::Patience;
-use crate::{Endpoints, Far};
+use super::forward::Timeout;
+use crate::{Endpoints, RemoteEndpoint};
 
 const MAX_OPENERS: usize = 256;
 
@@ -55,7 +54,7 @@ impl<Op: Perform<F>, F: Feature> Routing<Op, F> {
     }
 
     /// The machine of `target`, which is changed to what that machine calls it.
-    pub(crate) fn claim(&self, target: &mut String) -> Option<Arc<Far>> {
+    pub(crate) fn claim(&self, target: &mut String) -> Option<Arc<RemoteEndpoint>> {
         if let Some(far_target) = self.endpoints.last_if_far(target, &self.call.caller) {
             *target = far_target;
         }
@@ -70,7 +69,7 @@ impl Endpoints {
         if target != "last" || registry.by_label(target).is_some() {
             return None;
         }
-        let opened = self.kept.read(|kept| kept.opened.get(&caller.name).cloned());
+        let opened = self.stored.read(|stored| stored.opened.get(&caller.name).cloned());
         let (at, far_target) = opened?;
         let local = registry.find_even_if_held(target, caller);
         let is_superseded = local.is_ok_and(|local| local.read(|record| record.created_at > at));
@@ -116,7 +115,7 @@ macro_rules! routes {
         impl Routed for ops::$operation {
             async fn route<F: Feature>(mut self, routing: Routing<Self, F>) -> Result<Self::Reply> where Self: Perform<F> {
                 match routing.claim(&mut self.target) {
-                    Some(far) => Box::pin(far.forward(self, &routing.call, Patience::of::<Self>())).await,
+                    Some(remote) => Box::pin(remote.forward(self, &routing.call, Timeout::of::<Self>())).await,
                     None => routing.perform(self).await,
                 }
             }
@@ -126,7 +125,7 @@ macro_rules! routes {
         impl Routed for ops::$operation {
             async fn route<F: Feature>(mut self, routing: Routing<Self, F>) -> Result<Self::Reply> where Self: Perform<F> {
                 match routing.endpoints.chosen(self.endpoint.take().as_deref())? {
-                    Some(far) => far.forward(self, &routing.call, Patience::of::<Self>()).await,
+                    Some(remote) => remote.forward(self, &routing.call, Timeout::of::<Self>()).await,
                     None => routing.perform(self).await,
                 }
             }
@@ -148,14 +147,14 @@ impl Routed for ops::Events {
     {
         let by_target = self.target.as_mut().and_then(|target| routing.claim(target));
         match by_target.or(routing.endpoints.chosen(self.endpoint.as_deref())?) {
-            Some(far) => far.forward(self, &routing.call, Patience::Wait).await,
+            Some(remote) => remote.forward(self, &routing.call, Timeout::Own).await,
             None => routing.perform(self).await,
         }
     }
 }
 
 /// The caller's environment holds its keys, and means nothing on another machine.
-fn leave_behind(origin: &mut Origin) {
+fn drop_environment(origin: &mut Origin) {
     origin.context = Default::default();
     origin.cli_bin = None;
 }
@@ -181,18 +180,18 @@ async fn from_home(cwd: &mut String, origin: &mut Origin) -> Result<()> {
 
 impl Endpoints {
     async fn note_opening(&self, caller: &str, target: &str) {
-        let note = |kept: &mut super::Kept| {
-            kept.opened.insert(caller.to_owned(), (ttypool_protocol::now(), target.to_owned()));
-            let oldest = kept
+        let note = |stored: &mut super::StoredEndpoints| {
+            stored.opened.insert(caller.to_owned(), (ttypool_protocol::now(), target.to_owned()));
+            let oldest = stored
                 .opened
                 .values()
                 .map(|(at, _)| *at)
                 .min()
-                .filter(|_| kept.opened.len() > MAX_OPENERS);
-            kept.opened.retain(|_, (at, _)| Some(*at) != oldest);
+                .filter(|_| stored.opened.len() > MAX_OPENERS);
+            stored.opened.retain(|_, (at, _)| Some(*at) != oldest);
             Ok(())
         };
-        self.kept.change(note).await.unwrap_or_else(log);
+        self.stored.change(note).await.unwrap_or_else(log);
     }
 }
 
@@ -200,11 +199,11 @@ macro_rules! opens {
     ($($operation:ident),*) => { $(
         impl Routed for ops::$operation {
             async fn route<F: Feature>(mut self, routing: Routing<Self, F>) -> Result<Self::Reply> where Self: Perform<F> {
-                let Some(far) = routing.endpoints.chosen(self.endpoint.take().as_deref())? else {
+                let Some(remote) = routing.endpoints.chosen(self.endpoint.take().as_deref())? else {
                     return routing.perform(self).await;
                 };
-                leave_behind(&mut self.origin);
-                let opened = far.forward(self, &routing.call, Patience::of::<Self>()).await?;
+                drop_environment(&mut self.origin);
+                let opened = remote.forward(self, &routing.call, Timeout::of::<Self>()).await?;
                 routing.endpoints.note_opening(&routing.call.caller.name, &opened.pinned_target()).await;
                 Ok(opened)
             }
@@ -223,9 +222,9 @@ macro_rules! restarts {
     ($($operation:ident),*) => { $(
         impl Routed for ops::$operation {
             async fn route<F: Feature>(mut self, routing: Routing<Self, F>) -> Result<Self::Reply> where Self: Perform<F> {
-                let Some(far) = routing.claim(&mut self.target) else { return routing.perform(self).await };
-                leave_behind(&mut self.origin);
-                far.forward(self, &routing.call, Patience::of::<Self>()).await
+                let Some(remote) = routing.claim(&mut self.target) else { return routing.perform(self).await };
+                drop_environment(&mut self.origin);
+                remote.forward(self, &routing.call, Timeout::of::<Self>()).await
             }
 
             async fn arrive<F: Feature>(mut self, routing: Routing<Self, F>) -> Result<Self::Reply> where Self: Perform<F> {

@@ -1,6 +1,5 @@
 //! Operations that may be for several machines: asking each at once, and merging the replies.
 
-use ttypool_protocol::EndpointId;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,15 +11,15 @@ use ttypool_protocol::ops::{
 };
 use ttypool_protocol::session::Verdict;
 use ttypool_protocol::terminal::Filter;
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, EndpointId, Error, Result};
 
-use super::forward::Patience;
-use super::{Far, Routed, Routing};
+use super::forward::Timeout;
+use super::{RemoteEndpoint, Routed, Routing};
 
-const ONE_OF_ALL: Patience = Patience::Within(Duration::from_secs(5));
+const ONE_OF_ALL: Timeout = Timeout::Within(Duration::from_secs(5));
 
 /// A machine, which is this one if `None`, and its part of the request.
-type Part<Op> = (Option<Arc<Far>>, Op);
+type Part<Op> = (Option<Arc<RemoteEndpoint>>, Op);
 
 struct Gathered<Reply> {
     /// In the order of the parts. One that was not waited for has none.
@@ -33,11 +32,13 @@ impl<Op: Perform<F>, F: Feature> Routing<Op, F> {
     fn by_targets(&self, request: &Op, targets: fn(&mut Op) -> &mut Vec<String>) -> Vec<Part<Op>> {
         let (mut parts, mut blank) = (Vec::<Part<Op>>::new(), request.clone());
         for mut target in std::mem::take(targets(&mut blank)) {
-            let far = self.claim(&mut target);
-            let id = |far: &Option<Arc<Far>>| far.as_ref().map(|far| far.id.clone());
+            let remote = self.claim(&mut target);
+            let id = |remote: &Option<Arc<RemoteEndpoint>>| {
+                remote.as_ref().map(|remote| remote.id.clone())
+            };
             let index =
-                parts.iter().position(|(own, _)| id(own) == id(&far)).unwrap_or_else(|| {
-                    parts.push((far, blank.clone()));
+                parts.iter().position(|(own, _)| id(own) == id(&remote)).unwrap_or_else(|| {
+                    parts.push((remote, blank.clone()));
                     parts.len() - 1
                 });
             targets(&mut parts[index].1).push(target);
@@ -50,7 +51,7 @@ impl<Op: Perform<F>, F: Feature> Routing<Op, F> {
             true => [None].into_iter().chain(self.endpoints.all().into_iter().map(Some)).collect(),
             false => vec![self.endpoints.chosen(filter.endpoint.as_deref())?],
         };
-        Ok(machines.into_iter().map(|far| (far, request.clone())).collect())
+        Ok(machines.into_iter().map(|remote| (remote, request.clone())).collect())
     }
 
     async fn select(
@@ -71,21 +72,23 @@ impl<Op: Perform<F>, F: Feature> Routing<Op, F> {
                 .for_each(|target| *target = format!("{id}:{target}"));
         }
         let parts = self.by_targets(&request, targets);
-        self.gather(parts, Patience::Short, |_| false).await
+        self.gather(parts, Timeout::UntilStale, |_| false).await
     }
 
     async fn filter(self, request: Op, filter: &Filter) -> Result<Gathered<Op::Reply>> {
         let parts = self.by_filter(&request, filter)?;
-        self.gather(parts, if filter.all_endpoints { ONE_OF_ALL } else { Patience::Short }, |_| {
-            false
-        })
+        self.gather(
+            parts,
+            if filter.all_endpoints { ONE_OF_ALL } else { Timeout::UntilStale },
+            |_| false,
+        )
         .await
     }
 
     async fn gather(
         self,
         mut parts: Vec<Part<Op>>,
-        patience: Patience,
+        limit: Timeout,
         is_enough: impl Fn(&Op::Reply) -> bool,
     ) -> Result<Gathered<Op::Reply>> {
         if let [(None, _)] = parts[..] {
@@ -95,28 +98,28 @@ impl<Op: Perform<F>, F: Feature> Routing<Op, F> {
             });
         }
         let (mut asked, mut replies, mut unreachable) = (JoinSet::new(), Vec::new(), Vec::new());
-        for (index, (far, request)) in parts.into_iter().enumerate() {
+        for (index, (remote, request)) in parts.into_iter().enumerate() {
             let routing = Self {
                 endpoints: Arc::clone(&self.endpoints),
                 feature: Arc::clone(&self.feature),
                 call: self.call.with_items(self.call.items.clone()),
             };
             asked.spawn(async move {
-                let reply = match &far {
-                    Some(far) => far.forward(request, &routing.call, patience).await,
+                let reply = match &remote {
+                    Some(remote) => remote.forward(request, &routing.call, limit).await,
                     None if Op::ENDS_WITH_CLIENT => routing.perform(request).await,
                     None => ttypool_pool::uninterrupted(routing.perform(request)).await,
                 };
-                (index, far, reply)
+                (index, remote, reply)
             });
         }
         while let Some(joined) = asked.join_next().await {
             match joined.map_err(|error| Error::failed("ask an endpoint", error))? {
                 (index, _, Ok(reply)) => replies.push((index, reply)),
-                (_, Some(far), Err(error))
-                    if patience == ONE_OF_ALL && error.code == Code::Unreachable =>
+                (_, Some(remote), Err(error))
+                    if limit == ONE_OF_ALL && error.code == Code::Unreachable =>
                 {
-                    unreachable.push(far.id.clone())
+                    unreachable.push(remote.id.clone())
                 }
                 (.., Err(error)) => return Err(error),
             }
@@ -281,7 +284,7 @@ impl Routed for Wait {
     {
         let (parts, any) = (routing.by_targets(&self, |own| &mut own.targets), self.any);
         let replies =
-            routing.gather(parts, Patience::Wait, |waited| any && !waited.timed_out).await?.replies;
+            routing.gather(parts, Timeout::Own, |waited| any && !waited.timed_out).await?.replies;
         conclude_wait(replies.into_iter().flat_map(|waited| waited.items).collect(), any)
     }
 }
@@ -296,7 +299,7 @@ impl Routed for WaitSessions {
             sessions.decisive.result == Verdict::Question
                 || (any && sessions.decisive.result != Verdict::StillRunning)
         };
-        let mut replies = routing.gather(parts, Patience::Wait, is_enough).await?.replies;
+        let mut replies = routing.gather(parts, Timeout::Own, is_enough).await?.replies;
         if replies.len() == 1 {
             return Ok(replies.remove(0));
         }

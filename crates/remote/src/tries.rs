@@ -1,13 +1,13 @@
 //! What became of the latest changes that other machines have asked for. A link may drop after a
 //! change is made and before its reply has crossed. The second try then gets the first one's reply.
 
-use ttypool_protocol::RequestId;
 use std::collections::VecDeque;
 use std::sync::{self, Arc};
 
 use serde_json::value::RawValue;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use ttypool_pool::locked;
+use ttypool_protocol::RequestId;
 use ttypool_protocol::ops::Note;
 
 /// A second try comes as soon as its link is back, so few other requests can come between.

@@ -1,7 +1,7 @@
 //! The session that an epic's owner names: a terminal, an agent's own session, or both.
 
-use ttypool_protocol::TerminalUid;
 use serde::{Deserialize, Serialize};
+use ttypool_protocol::TerminalUid;
 use ttypool_protocol::plan::Card;
 
 /// Enough to find the session, and to bring it back once its terminal has been removed.

@@ -1,7 +1,7 @@
 //! What an agent's report does to its epic.
 
-use ttypool_protocol::RunId;
 use ttypool_plan::results::Report;
+use ttypool_protocol::RunId;
 use ttypool_protocol::plan::{Epic, Lane};
 
 use crate::run::Run;

@@ -1,9 +1,5 @@
 //! What the pool does about one epic, and how far it has got. It is stored before each step.
 
-use ttypool_protocol::PromptId;
-use ttypool_protocol::RunId;
-use ttypool_protocol::EpicId;
-use ttypool_protocol::RequestId;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -12,6 +8,7 @@ use ttypool_plan::Project;
 use ttypool_plan::results::Report;
 use ttypool_protocol::ops::{InboxItem, Need};
 use ttypool_protocol::plan::{Epic, Lane};
+use ttypool_protocol::{EpicId, PromptId, RequestId, RunId};
 
 use crate::owner::Owner;
 

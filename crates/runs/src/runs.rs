@@ -1,7 +1,5 @@
 //! The runs of all projects, and every way in which they change.
 
-use ttypool_protocol::RunId;
-use ttypool_protocol::EpicId;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
@@ -10,6 +8,7 @@ use ttypool_plan::Project;
 use ttypool_plan::results::Report;
 use ttypool_protocol::ops::InboxItem;
 use ttypool_protocol::plan::Epic;
+use ttypool_protocol::{EpicId, RunId};
 
 use crate::admission::{Admission, Circumstances};
 use crate::owner::Owner;

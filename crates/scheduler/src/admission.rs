@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use ttypool_plan::Project;
-use ttypool_plan::epics::Book;
+use ttypool_plan::epics::EpicFile;
 use ttypool_pool::Record;
 use ttypool_protocol::Result;
 use ttypool_protocol::agent::Status;
@@ -35,11 +35,11 @@ impl Scheduler {
         if queued.is_empty() {
             return Ok(());
         }
-        let book = self.book(project).await?;
+        let epic_file = self.epic_file(project).await?;
         let limit = self.pool.config().await.map(|config| config.epics.max_sessions);
         let mut reasons = HashMap::new();
         for run in queued {
-            let Some(epic) = book.get(&run.epic) else {
+            let Some(epic) = epic_file.get(&run.epic) else {
                 let why = "waits until its line is in the plan again".to_owned();
                 reasons.insert(run.id, QueueReason::lasting(why));
                 continue;
@@ -49,7 +49,8 @@ impl Scheduler {
                 // A daemon may have died between the claim and its own note of that.
                 _ if run.has_claimed(epic) => None,
                 Ok(limit) => {
-                    self.reason_to_wait(project, &book, &run, epic, owner.as_ref(), *limit).await
+                    self.reason_to_wait(project, &epic_file, &run, epic, owner.as_ref(), *limit)
+                        .await
                 }
                 Err(error) => {
                     Some(QueueReason::lasting(format!("waits: {}", wording::with_next_step(error))))
@@ -66,7 +67,7 @@ impl Scheduler {
     async fn reason_to_wait(
         &self,
         project: &Project,
-        book: &Book,
+        epic_file: &EpicFile,
         run: &Run,
         epic: &Epic,
         owner: Option<&Owner>,
@@ -78,8 +79,8 @@ impl Scheduler {
                 NeededTrust::Check => self.require_trusted_check(project, epic).is_ok(),
                 NeededTrust::Epic => self.require_trust(project, epic).is_ok(),
             },
-            awaited: book.awaited(epic),
-            dependencies: epic.after.iter().filter_map(|id| book.get(id)).collect(),
+            awaited: epic_file.unmet_dependencies(epic),
+            dependencies: epic.after.iter().filter_map(|id| epic_file.get(id)).collect(),
             owner,
             occupation: owner.and_then(|owner| self.terminal_of(owner)?.read(occupation)),
             max_sessions,
@@ -92,12 +93,18 @@ impl Scheduler {
         let directory = owner.map(|owner| PathBuf::from(&owner.directory));
         let branch = epic.branch.clone();
         let root = project.root.clone();
-        let lack = self.in_project(project, move |git| {
+        let why_work_is_missing = self.in_project(project, move |git| {
             // An epic that is run again goes on in the worktree that it had.
             let directory = directory.or_else(|| git.checkout_of(&branch?)).unwrap_or(root);
-            earlier.iter().find_map(|epic| git.lack(&directory, epic).transpose()).transpose()
+            earlier
+                .iter()
+                .find_map(|epic| git.why_work_is_missing(&directory, epic).transpose())
+                .transpose()
         });
-        lack.await.unwrap_or_else(|error| Some(error.message)).map(QueueReason::lasting)
+        why_work_is_missing
+            .await
+            .unwrap_or_else(|error| Some(error.message))
+            .map(QueueReason::lasting)
     }
 
     /// The file's lock decides between this and anyone else, in any pool.
@@ -115,9 +122,9 @@ impl Scheduler {
         };
         let (id, name) = (run.id.clone(), run.is_fresh().then(|| self.session_name_for(epic)));
         let admitted = epic.clone();
-        let claimed = self.change_book(project, move |book| {
+        let claimed = self.change_epic_file(project, move |epic_file| {
             // The next pass judges an epic that has changed in the meantime.
-            if book.get(&run.epic) != Some(&admitted) || !run.is_wanted_by(&admitted) {
+            if epic_file.get(&run.epic) != Some(&admitted) || !run.is_wanted_by(&admitted) {
                 return Ok(None);
             }
             let claim = |epic: &mut Epic| {
@@ -126,8 +133,8 @@ impl Scheduler {
                     (epic.status, epic.claim_id) = (Lane::InProgress, Some(run.id.clone()));
                 }
             };
-            let epic = book.record(&run.epic, claim)?;
-            book.fix_terms(&run.epic).map(|()| Some(epic))
+            let epic = epic_file.record(&run.epic, claim)?;
+            epic_file.freeze_terms(&run.epic).map(|()| Some(epic))
         });
         let Some(epic) = claimed.await? else { return Ok(()) };
         let claim = Claim { owner: epic.owner, session, directory };

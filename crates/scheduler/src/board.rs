@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ttypool_plan::Project;
-use ttypool_plan::board::Stores;
+use ttypool_plan::board::AgentStores;
 use ttypool_plan::checkout::Checkout;
 use ttypool_pool::{Record, blocking, locked};
 use ttypool_protocol::ops::{Caller, Many, Origin};
@@ -54,8 +54,8 @@ impl Scheduler {
             let is_wanted = |directory: &Path| {
                 roots.as_ref().is_none_or(|all| all.iter().any(|root| directory.starts_with(root)))
             };
-            let (mut items, warnings) =
-                locked(&scheduler.board).read(&Stores::of(scheduler.pool.places(), var), is_wanted);
+            let (mut items, warnings) = locked(&scheduler.board)
+                .read(&AgentStores::of(scheduler.pool.places(), var), is_wanted);
             scheduler.add_terminals(&mut items, is_wanted);
             items.sort_unstable_by(|a, b| (b.updated_at, &b.id).cmp(&(a.updated_at, &a.id)));
             Ok(Many { items, warnings })
@@ -76,13 +76,13 @@ impl Scheduler {
         let mut own: HashMap<_, _> = own
             .into_iter()
             .map(|(card, owner)| {
-                (card.id.clone(), Card { auto_resume: self.is_enlisted(&owner), ..card })
+                (card.id.clone(), Card { auto_resume: self.has_auto_resume(&owner), ..card })
             })
             .collect();
-        let enlisted = self.enlisted.get();
+        let auto_resumed = self.auto_resumed.get();
         for card in cards.iter_mut() {
             card.auto_resume =
-                enlisted.iter().any(|owner| owner.session_id.as_ref() == Some(&card.id));
+                auto_resumed.iter().any(|owner| owner.session_id.as_ref() == Some(&card.id));
             if let Some(Card { title, target, status, auto_resume, updated_at, .. }) =
                 own.remove(&card.id)
             {

@@ -1,19 +1,18 @@
 //! What a landing needs of the plan: the checks to pass, and the epics that it completes.
 
-use ttypool_protocol::EpicId;
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use ttypool_plan::Project;
-use ttypool_plan::epics::Book;
-use ttypool_protocol::Result;
+use ttypool_plan::epics::EpicFile;
 use ttypool_protocol::plan::{Epic, Lane};
+use ttypool_protocol::{EpicId, Result};
 use ttypool_runs::Stage;
 
 use crate::Scheduler;
 
-fn on_branch<'a>(book: &'a Book, branch: &'a str) -> impl Iterator<Item = &'a Epic> {
-    book.epics().filter(move |epic| epic.branch.as_deref() == Some(branch))
+fn on_branch<'a>(epic_file: &'a EpicFile, branch: &'a str) -> impl Iterator<Item = &'a Epic> {
+    epic_file.epics().filter(move |epic| epic.branch.as_deref() == Some(branch))
 }
 
 impl Scheduler {
@@ -23,9 +22,9 @@ impl Scheduler {
         project: &Project,
         branch: &str,
     ) -> Result<Vec<String>> {
-        let book = self.book(project).await?;
-        let mut checks = self.project_checks(project, &book).await?;
-        for epic in on_branch(&book, branch) {
+        let epic_file = self.epic_file(project).await?;
+        let mut checks = self.project_checks(project, &epic_file).await?;
+        for epic in on_branch(&epic_file, branch) {
             self.require_trusted_check(project, epic)?;
             checks.extend(epic.check.clone());
         }
@@ -40,12 +39,12 @@ impl Scheduler {
         project: &Project,
         branch: &str,
     ) -> Result<Vec<EpicId>> {
-        let book = self.book(project).await?;
+        let epic_file = self.epic_file(project).await?;
         let is_done = |epic: &&Epic| {
             let run = self.run_of(project, &epic.id).filter(|run| run.has_claimed(epic));
             epic.status == Lane::Completed || run.is_some_and(|run| run.stage == Stage::Landing)
         };
-        Ok(on_branch(&book, branch).filter(is_done).map(|epic| epic.id.clone()).collect())
+        Ok(on_branch(&epic_file, branch).filter(is_done).map(|epic| epic.id.clone()).collect())
     }
 
     /// Records that `branch` has landed as `commit`. Unless that commit `has_plan`, with its epics
@@ -57,18 +56,18 @@ impl Scheduler {
         commit: &str,
         has_plan: bool,
     ) -> Result<()> {
-        let book = self.book(project).await?;
-        let ids: Vec<_> = on_branch(&book, branch).map(|epic| epic.id.clone()).collect();
+        let epic_file = self.epic_file(project).await?;
+        let ids: Vec<_> = on_branch(&epic_file, branch).map(|epic| epic.id.clone()).collect();
         if ids.is_empty() {
-            self.stir();
+            self.note_change();
             return Ok(());
         }
         let (done, commit) = (self.completed_by_landing(project, branch).await?, commit.to_owned());
-        self.change_book(project, move |book| {
+        self.change_epic_file(project, move |epic_file| {
             for id in &ids {
-                book.record(id, |epic| epic.landed_commit = Some(commit.clone()))?;
+                epic_file.record(id, |epic| epic.landed_commit = Some(commit.clone()))?;
             }
-            done.iter().try_for_each(|id| book.complete(id, has_plan).map(drop))
+            done.iter().try_for_each(|id| epic_file.complete(id, has_plan).map(drop))
         })
         .await
     }

@@ -1,20 +1,19 @@
 //! Taking one claimed epic through its stages. Every step starts from the stored run, so it does not
 //! matter which daemon took the one before.
 
-use ttypool_protocol::RunId;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio::time::sleep;
 use ttypool_delivery::{Ending, Selector};
-use ttypool_plan::epics::Book;
+use ttypool_plan::epics::EpicFile;
 use ttypool_plan::{Project, slug};
 use ttypool_pool::{blocking, log, uninterrupted};
 use ttypool_protocol::ops::Close;
 use ttypool_protocol::plan::Epic;
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, Result, RunId};
 use ttypool_runs::{Context, Effect, Input, Limits, Mode, Problem, Run, Stage};
-use ttypool_sessions::Handle;
+use ttypool_sessions::SessionHandle;
 
 use super::job::Job;
 use super::trees::{self, Made};
@@ -89,7 +88,7 @@ impl Driver {
         }
     }
 
-    pub(super) fn handle(&self, run: &Run) -> Option<Handle> {
+    pub(super) fn handle(&self, run: &Run) -> Option<SessionHandle> {
         let terminal = self.scheduler.terminal_of(run.session.as_ref()?)?;
         Some(self.scheduler.sessions.handle(terminal))
     }
@@ -109,10 +108,10 @@ impl Driver {
         loop {
             if let Some(epic) = self
                 .scheduler
-                .book(&self.project)
+                .epic_file(&self.project)
                 .await
                 .ok()
-                .and_then(|book| book.get(&run.epic).cloned())
+                .and_then(|epic_file| epic_file.get(&run.epic).cloned())
             {
                 return epic;
             }
@@ -124,15 +123,15 @@ impl Driver {
     async fn note(
         &self,
         run: &Run,
-        change: impl FnOnce(&mut Book, Epic) -> Result<Epic> + Clone + Send + 'static,
+        change: impl FnOnce(&mut EpicFile, Epic) -> Result<Epic> + Clone + Send + 'static,
     ) -> Result<()> {
         self.epic(run).await;
         let run = run.clone();
-        let change_own = move |book: &mut Book| {
-            let own = book.get(&run.epic).filter(|epic| run.is_wanted_by(epic)).cloned();
-            own.map(|epic| change(book, epic)).transpose().map(drop)
+        let change_own = move |epic_file: &mut EpicFile| {
+            let own = epic_file.get(&run.epic).filter(|epic| run.is_wanted_by(epic)).cloned();
+            own.map(|epic| change(epic_file, epic)).transpose().map(drop)
         };
-        self.scheduler.change_book(&self.project, change_own).await
+        self.scheduler.change_epic_file(&self.project, change_own).await
     }
 
     async fn step(&self, run: &Run) -> Result<Input> {
@@ -178,7 +177,8 @@ impl Driver {
         let Made { tree, refusal, .. } = self.scheduler.make_tree(&self.project, order).await?;
         refusal.map_or(Ok(()), Err)?;
         let branch = Some(tree.branch);
-        self.note(run, |book, own| book.record(&own.id, |epic| epic.branch = branch)).await?;
+        self.note(run, |epic_file, own| epic_file.record(&own.id, |epic| epic.branch = branch))
+            .await?;
         let project = self.project.clone();
         blocking(move || Ok(project.within(&tree.path))).await
     }
@@ -186,7 +186,7 @@ impl Driver {
     async fn take_in_results(&self) -> Result<()> {
         let Self { scheduler, project, .. } = self.clone();
         uninterrupted(async move {
-            scheduler.take_in_results(&project, &mut *scheduler.desk.lock().await).await
+            scheduler.take_in_results(&project, &mut *scheduler.state.lock().await).await
         })
         .await
     }
@@ -229,10 +229,10 @@ impl Driver {
 
     async fn close(&self, run: &Run) -> Result<()> {
         let has_landed = run.lands();
-        self.note(run, move |book, epic| {
+        self.note(run, move |epic_file, epic| {
             // A landing has seen to the plan. Other work brings `completed` with it when it lands.
             let is_unlanded = epic.branch.is_some() && epic.landed_commit.is_none();
-            book.complete(&epic.id, has_landed || is_unlanded)
+            epic_file.complete(&epic.id, has_landed || is_unlanded)
         })
         .await?;
         // Closing the session would kill what its agent has left running.

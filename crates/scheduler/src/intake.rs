@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use ttypool_plan::inbox::{self, Action, Deed};
+use ttypool_plan::inbox::{self, Action, EpicChange};
 use ttypool_plan::projects::Projects;
 use ttypool_plan::results::{self, Report, ResultFile};
 use ttypool_plan::{Project, epics};
@@ -12,23 +12,23 @@ use ttypool_protocol::Result;
 use ttypool_protocol::plan::{Epic, Lane};
 use ttypool_runs::{Mode, ReportEffect, Run};
 
-use super::review::Desk;
+use super::review::ReviewState;
 use crate::Scheduler;
 use crate::runs::new_run;
 
 impl Scheduler {
-    pub(super) async fn take_in_inbox(self: &Arc<Self>, desk: &mut Desk) -> Result<()> {
+    pub(super) async fn take_in_inbox(self: &Arc<Self>, state: &mut ReviewState) -> Result<()> {
         let folder = self.pool.places().epic_inbox();
-        let (letters, wait) = blocking(move || inbox::collect(&folder)).await?;
-        desk.look_again_in(wait);
-        for mut letter in letters {
-            let (actions, mut refusal) =
-                match std::mem::replace(&mut letter.actions, Ok(Vec::new())) {
-                    Ok(actions) => (actions, None),
-                    Err(why) => (Vec::new(), Some(why)),
-                };
+        let (files, wait) = blocking(move || inbox::collect(&folder)).await?;
+        state.look_again_in(wait);
+        for mut file in files {
+            let (actions, mut refusal) = match std::mem::replace(&mut file.actions, Ok(Vec::new()))
+            {
+                Ok(actions) => (actions, None),
+                Err(why) => (Vec::new(), Some(why)),
+            };
             for (index, action) in actions.into_iter().enumerate() {
-                if let Err(error) = self.apply(action, format!("{}-{index}", letter.token)).await {
+                if let Err(error) = self.apply(action, format!("{}-{index}", file.token)).await {
                     let earlier = format!("; the {index} before this action have been applied");
                     refusal = Some(error.message + if index > 0 { &earlier } else { "" });
                     break;
@@ -38,38 +38,45 @@ impl Scheduler {
                 .iter()
                 .for_each(|why| log(format_args!("a file in the inbox is set aside: {why}")));
             let folder = self.pool.places().epic_inbox();
-            desk.look_again_in(blocking(move || letter.close(&folder, refusal.as_deref())).await?);
+            state.look_again_in(blocking(move || file.close(&folder, refusal.as_deref())).await?);
         }
         Ok(())
     }
 
     async fn apply(
         self: &Arc<Self>,
-        Action { project, deed }: Action,
+        Action { project, change }: Action,
         request: String,
     ) -> Result<()> {
         let places = self.pool.places().clone();
         let project = blocking(move || Projects::select(&places, Some(&project), "")).await?;
-        match deed {
-            Deed::Create(epic) => {
-                let epic =
-                    self.change_book(&project, move |book| book.add(*epic, &request)).await?;
+        match change {
+            EpicChange::Create(epic) => {
+                let epic = self
+                    .change_epic_file(&project, move |epic_file| epic_file.add(*epic, &request))
+                    .await?;
                 self.adopt(&project, &epic, None).await
             }
-            Deed::Assign { id, owner } => {
-                let starts_run = self.owner(owner.trim()).is_some_and(|own| self.is_enlisted(&own));
-                self.change_book(&project, move |book| book.assign(&id, &owner, starts_run))
-                    .await?;
+            EpicChange::Assign { id, owner } => {
+                let starts_run =
+                    self.owner(owner.trim()).is_some_and(|own| self.has_auto_resume(&own));
+                self.change_epic_file(&project, move |epic_file| {
+                    epic_file.assign(&id, &owner, starts_run)
+                })
+                .await?;
                 self.review_terms(&project).await
             }
-            Deed::SetStatus { id, status: Lane::Completed } => {
-                let epic = self.book(&project).await?.find(&id)?.clone();
+            EpicChange::SetStatus { id, status: Lane::Completed } => {
+                let epic = self.epic_file(&project).await?.find(&id)?.clone();
                 let report =
                     Report { epic: epic.id.to_string(), is_completed: true, ..Report::default() };
                 self.take_report(&project, epic, report, None).await
             }
-            Deed::SetStatus { id, status } => {
-                self.change_book(&project, move |book| book.set_status(&id, status).map(drop)).await
+            EpicChange::SetStatus { id, status } => {
+                self.change_epic_file(&project, move |epic_file| {
+                    epic_file.set_status(&id, status).map(drop)
+                })
+                .await
             }
         }
     }
@@ -77,18 +84,18 @@ impl Scheduler {
     pub(super) async fn take_in_results(
         self: &Arc<Self>,
         project: &Project,
-        desk: &mut Desk,
+        state: &mut ReviewState,
     ) -> Result<()> {
         let own = project.clone();
         let (files, wait) = blocking(move || Ok(results::collect(&own))).await?;
-        desk.look_again_in(wait);
+        state.look_again_in(wait);
         for ResultFile { path, author, report, stamp } in files {
-            let book = self.book(project).await?;
-            if report.as_ref().is_ok_and(|report| self.is_epic_away(&book, report, &author)) {
+            let epic_file = self.epic_file(project).await?;
+            if report.as_ref().is_ok_and(|report| self.is_epic_away(&epic_file, report, &author)) {
                 continue;
             }
             let refusal = match report
-                .and_then(|report| Ok((self.reported_epic(&book, &report, &author)?, report)))
+                .and_then(|report| Ok((self.reported_epic(&epic_file, &report, &author)?, report)))
             {
                 Ok((epic, report)) => {
                     self.take_report(project, epic, report, Some(&path)).await.map(|()| None)?
@@ -113,22 +120,22 @@ impl Scheduler {
 
     /// A merge conflict, a stash or a switch has hidden the epic, or that it is the author's. The
     /// report waits until that is over.
-    fn is_epic_away(&self, book: &epics::Book, report: &Report, author: &str) -> bool {
+    fn is_epic_away(&self, epic_file: &epics::EpicFile, report: &Report, author: &str) -> bool {
         let was_authors =
-            book.recorded_owner(&report.epic).is_some_and(|name| self.is_author(name, author));
-        match book.get(&report.epic) {
+            epic_file.recorded_owner(&report.epic).is_some_and(|name| self.is_author(name, author));
+        match epic_file.get(&report.epic) {
             Some(epic) => was_authors && epic.owner.is_none(),
-            None => was_authors || book.has_unread_lines(),
+            None => was_authors || epic_file.has_unread_lines(),
         }
     }
 
     fn reported_epic(
         &self,
-        book: &epics::Book,
+        epic_file: &epics::EpicFile,
         report: &Report,
         author: &str,
     ) -> Result<Epic, String> {
-        let epic = book.find(&report.epic).map_err(|error| error.message)?;
+        let epic = epic_file.find(&report.epic).map_err(|error| error.message)?;
         match epic.owner.as_ref().is_some_and(|name| self.is_author(name, author)) {
             true => Ok(epic.clone()),
             false => Err(format!("{author} is not the owner of {}", epic.id)),
@@ -157,10 +164,10 @@ impl Scheduler {
                 (summary.or(epic.summary.take()), branch.or(epic.branch.take()));
             epic.status = status.unwrap_or(epic.status);
         };
-        self.change_book(project, move |book| {
-            let epic = book.record(&id, note)?;
+        self.change_epic_file(project, move |epic_file| {
+            let epic = epic_file.record(&id, note)?;
             match status {
-                Some(Lane::Completed) => book.complete(&id, epic.branch.is_some()),
+                Some(Lane::Completed) => epic_file.complete(&id, epic.branch.is_some()),
                 _ => Ok(epic),
             }
         })
@@ -172,7 +179,7 @@ impl Scheduler {
             ReportEffect::StartRun => {
                 let owner = epic.owner.as_ref().and_then(|name| self.owner(name));
                 let resumes = epic.status == Lane::Assigned
-                    && owner.is_some_and(|owner| self.is_enlisted(&owner));
+                    && owner.is_some_and(|owner| self.has_auto_resume(&owner));
                 let run =
                     new_run(project, &epic, if resumes { Mode::Resumed } else { Mode::Reported })?;
                 self.change_runs(|runs| runs.queue_reported(run, report, directory)).await

@@ -1,6 +1,5 @@
 //! A check or a setup command, in a terminal where the person can watch it.
 
-use ttypool_protocol::RequestId;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,7 +8,7 @@ use ttypool_config::duration;
 use ttypool_plan::files::text_of;
 use ttypool_pool::Record;
 use ttypool_protocol::ops::{Capture, Create, Created, Origin};
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{Error, RequestId, Result};
 use ttypool_runs::Failure;
 use ttypool_sessions::age;
 

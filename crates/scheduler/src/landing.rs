@@ -1,17 +1,18 @@
 //! Landing a worktree on its base, for a command or for an epic's run. One landing at a time builds
 //! its merge apart from the user's checkout, checks that, and moves the base to it.
 
-use ttypool_protocol::RequestId;
 use std::path::Path;
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
-use ttypool_plan::worktrees::{Candidate, Conflict, Landing, Merge, Repository, Tree, Work};
+use ttypool_plan::worktrees::{
+    Conflict, LandingOptions, Merge, PendingMerge, Repository, Work, WorktreeRecord,
+};
 use ttypool_plan::{Project, brief};
 use ttypool_pool::Record;
 use ttypool_protocol::ops::{Note, Origin};
 use ttypool_protocol::plan::{Epic, TreeState, Worktree};
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, RequestId, Result};
 use ttypool_runs::{Failure, Input, Problem, Run};
 
 use super::driver::Driver;
@@ -23,7 +24,7 @@ use crate::{Scheduler, scheduler_as_caller};
 const MAX_TRIES: usize = 3;
 
 pub struct Request {
-    pub tree: Tree,
+    pub tree: WorktreeRecord,
     pub squash: bool,
     /// What is uncommitted goes too.
     pub commit: bool,
@@ -59,7 +60,7 @@ struct Turn<'a> {
     scheduler: &'a Arc<Scheduler>,
     project: &'a Project,
     repository: Repository,
-    tree: Tree,
+    tree: WorktreeRecord,
     checks: Vec<String>,
     origin: Origin,
     client: Option<mpsc::Sender<Note>>,
@@ -76,11 +77,11 @@ impl Scheduler {
         let repository = self.repository(project, Some(origin.clone())).await?;
         let wait = move |git: &Repository| Ok((git.wait_for_turn()?, git.find(&tree.name)?));
         let (repository, tree) = in_repository(&repository, wait).await?;
-        let (branch, book) = (tree.branch.clone(), self.book(project).await?);
-        let epic = book.epics().filter(|epic| epic.branch.as_ref() == Some(&branch)).last();
+        let (branch, epic_file) = (tree.branch.clone(), self.epic_file(project).await?);
+        let epic = epic_file.epics().filter(|epic| epic.branch.as_ref() == Some(&branch)).last();
         let subject = brief(epic.map_or(&tree.name, |epic| &epic.title), 200);
         let completes = self.completed_by_landing(project, &branch).await?;
-        let how = Landing { squash, commit, subject, message, completes };
+        let how = LandingOptions { squash, commit, subject, message, completes };
         let checks = self.landing_checks(project, &branch).await?;
         let turn = Turn { scheduler: self, project, repository, tree, checks, origin, client };
         turn.require_client()?;
@@ -94,7 +95,7 @@ impl Scheduler {
                 return Ok(outcome);
             }
         }
-        let Tree { name, base, .. } = &turn.tree;
+        let WorktreeRecord { name, base, .. } = &turn.tree;
         Err(Error::new(
             Code::Conflict,
             format!("{base} has moved each time that {name} was checked"),
@@ -106,7 +107,7 @@ impl Scheduler {
 impl Turn<'_> {
     async fn with<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Repository, &Tree) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Repository, &WorktreeRecord) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let tree = self.tree.clone();
         in_repository(&self.repository, move |git| work(git, &tree)).await
@@ -128,7 +129,7 @@ impl Turn<'_> {
     }
 
     /// `None` if the base has moved meanwhile, so that what was checked is out of date.
-    async fn try_once(&self, work: Work, how: Landing) -> Result<Option<Outcome>> {
+    async fn try_once(&self, work: Work, how: LandingOptions) -> Result<Option<Outcome>> {
         let (scheduler, project, branch) = (self.scheduler, self.project, &self.tree.branch);
         let has_epics_to_complete = !how.completes.is_empty();
         let merge = match self.with(move |git, tree| git.merge(tree, &work, &how)).await? {
@@ -166,11 +167,14 @@ impl Turn<'_> {
 
     /// Commits the merge in the landing checkout, and runs the checks on that commit. Also gives
     /// the files of theirs that it changes.
-    async fn check(&self, merge: Candidate) -> Result<Result<(Candidate, Vec<String>), Failure>> {
+    async fn check(
+        &self,
+        merge: PendingMerge,
+    ) -> Result<Result<(PendingMerge, Vec<String>), Failure>> {
         self.end_earlier_jobs().await?;
         let settings = self.scheduler.worktree_settings(self.project).await?;
         let (own, has_setup) = (merge.clone(), !settings.setup.is_empty());
-        let check_out = move |git: &Repository, tree: &Tree| {
+        let check_out = move |git: &Repository, tree: &WorktreeRecord| {
             let directory = git.check_out_merge(tree, &own, &settings.copy)?;
             if !has_setup {
                 git.share_packages(tree)?;
@@ -182,7 +186,7 @@ impl Turn<'_> {
             return Ok(Err(failure));
         }
         let checks = self.checks.clone();
-        let commit = move |git: &Repository, _: &Tree| {
+        let commit = move |git: &Repository, _: &WorktreeRecord| {
             let merge = git.commit_merge(merge, true)?;
             git.changed_check_files(&merge, &checks).map(|changed| (merge, changed))
         };
@@ -255,7 +259,9 @@ impl Driver {
                         epic.summary = Some(format!("{said}Warning: {warning}"));
                     };
                     self.scheduler
-                        .change_book(&self.project, move |book| book.record(&id, add))
+                        .change_epic_file(&self.project, move |epic_file| {
+                            epic_file.record(&id, add)
+                        })
                         .await?;
                 }
                 Ok(Input::Landed)

@@ -19,7 +19,6 @@ mod trust;
 mod turn;
 mod watcher;
 
-use ttypool_protocol::RequestId;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -27,11 +26,11 @@ use std::time::Duration;
 
 use tokio::sync::{self, Notify, watch};
 use ttypool_plan::Project;
-use ttypool_plan::board::Board;
-use ttypool_plan::epics::{self, Book, Stamps};
+use ttypool_plan::board::CardReader;
+use ttypool_plan::epics::{self, EpicFile, EpicFileStamps};
 use ttypool_pool::{Call, Document, Feature, Perform, Pool, Provides, blocking, locked};
-use ttypool_protocol::Result;
 use ttypool_protocol::ops::{Caller, Origin};
+use ttypool_protocol::{RequestId, Result};
 use ttypool_runs::{Owner, Runs};
 use ttypool_sessions::Sessions;
 
@@ -39,7 +38,7 @@ use ttypool_sessions::Sessions;
 const ROUND: Duration = Duration::from_secs(30);
 
 /// With its files' stamps, for as long as those vouch for it.
-type KnownBook = (Option<Stamps>, Arc<Book>);
+type KnownEpicFile = (Option<EpicFileStamps>, Arc<EpicFile>);
 
 /// Gives epics to agents, checks their work, and lands it.
 pub struct Scheduler {
@@ -48,14 +47,14 @@ pub struct Scheduler {
     runs: Document<Runs>,
     trust: Document<trust::Trust>,
     /// The sessions that have auto-resume.
-    enlisted: Document<Vec<Owner>>,
+    auto_resumed: Document<Vec<Owner>>,
     /// Counts the changes to plans and runs.
     revision: watch::Sender<u64>,
     /// Held to claim an epic, and to take in a file.
-    desk: sync::Mutex<review::Desk>,
+    state: sync::Mutex<review::ReviewState>,
     wake: Arc<Notify>,
-    books: Mutex<HashMap<PathBuf, KnownBook>>,
-    board: Mutex<Board>,
+    epic_files: Mutex<HashMap<PathBuf, KnownEpicFile>>,
+    board: Mutex<CardReader>,
     /// For each project, that of the last caller who set work going. It holds keys, so it is not stored.
     origins: Mutex<HashMap<PathBuf, Origin>>,
 }
@@ -69,11 +68,11 @@ impl Scheduler {
             sessions: Arc::clone(sessions),
             runs: Document::open(registry, "epic runs").await?,
             trust: Document::open(registry, "project trust").await?,
-            enlisted: Document::open(registry, "auto-resume").await?,
+            auto_resumed: Document::open(registry, "auto-resume").await?,
             revision: watch::Sender::new(0),
-            desk: sync::Mutex::default(),
+            state: sync::Mutex::default(),
             wake: Arc::default(),
-            books: Mutex::default(),
+            epic_files: Mutex::default(),
             board: Mutex::default(),
             origins: Mutex::default(),
         }))
@@ -85,7 +84,7 @@ impl Scheduler {
     }
 
     /// Something has changed that may let an epic go on.
-    pub(crate) fn stir(&self) {
+    pub(crate) fn note_change(&self) {
         self.revision.send_modify(|revision| *revision += 1);
         self.wake.notify_one();
     }
@@ -107,34 +106,39 @@ async fn or_login(origin: Option<Origin>) -> Result<Origin> {
 
 impl Scheduler {
     /// The epics with their progress. They are read again only if a file has changed.
-    pub(crate) async fn book(self: &Arc<Self>, project: &Project) -> Result<Arc<Book>> {
+    pub(crate) async fn epic_file(self: &Arc<Self>, project: &Project) -> Result<Arc<EpicFile>> {
         let (scheduler, project) = (Arc::clone(self), project.clone());
         blocking(move || {
-            let (mut books, stamp) = (locked(&scheduler.books), Some(epics::stamps(&project)));
-            let earlier = books.get(&project.root);
-            if let Some((_, book)) = earlier.filter(|(old, _)| *old == stamp) {
-                return Ok(Arc::clone(book));
+            let (mut epic_files, stamp) =
+                (locked(&scheduler.epic_files), Some(epics::stamps(&project)));
+            let earlier = epic_files.get(&project.root);
+            if let Some((_, epic_file)) = earlier.filter(|(old, _)| *old == stamp) {
+                return Ok(Arc::clone(epic_file));
             }
-            let book = Arc::new(Book::read(&project, earlier.map(|(_, book)| &**book))?);
-            books.insert(project.root, (stamp, Arc::clone(&book)));
-            Ok(book)
+            let epic_file =
+                Arc::new(EpicFile::read(&project, earlier.map(|(_, epic_file)| &**epic_file))?);
+            epic_files.insert(project.root, (stamp, Arc::clone(&epic_file)));
+            Ok(epic_file)
         })
         .await
     }
 
-    pub(crate) async fn change_book<T: Send + 'static>(
+    pub(crate) async fn change_epic_file<T: Send + 'static>(
         self: &Arc<Self>,
         project: &Project,
-        change: impl FnOnce(&mut Book) -> Result<T> + Clone + Send + 'static,
+        change: impl FnOnce(&mut EpicFile) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
         let (scheduler, project) = (Arc::clone(self), project.clone());
         blocking(move || {
-            let earlier =
-                locked(&scheduler.books).get(&project.root).map(|(_, book)| Arc::clone(book));
-            let result = Book::update(&project, earlier.as_deref(), change)?;
+            let earlier = locked(&scheduler.epic_files)
+                .get(&project.root)
+                .map(|(_, epic_file)| Arc::clone(epic_file));
+            let result = EpicFile::update(&project, earlier.as_deref(), change)?;
             // Two quick writes may leave the same stamp.
-            locked(&scheduler.books).entry(project.root).and_modify(|(stamp, _)| *stamp = None);
-            scheduler.stir();
+            locked(&scheduler.epic_files)
+                .entry(project.root)
+                .and_modify(|(stamp, _)| *stamp = None);
+            scheduler.note_change();
             Ok(result)
         })
         .await

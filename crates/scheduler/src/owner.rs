@@ -1,12 +1,11 @@
 //! Finding the session that an epic's owner names, and bringing it back.
 
-use ttypool_protocol::RequestId;
 use std::sync::Arc;
 
 use ttypool_plan::results;
 use ttypool_pool::{Record, Terminal, label_of};
 use ttypool_protocol::ops::{Caller, OpenSession, Origin, Resume};
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, RequestId, Result};
 use ttypool_runs::Owner;
 
 use crate::Scheduler;
@@ -56,13 +55,13 @@ impl Scheduler {
     /// What the pool knows by that name.
     pub(crate) fn owner(&self, name: &str) -> Option<Owner> {
         let name = label_of(name);
-        let enlisted = || {
-            self.enlisted
+        let auto_resumed = || {
+            self.auto_resumed
                 .read(|all| all.iter().find(|own| own.names().any(|own| own == name)).cloned())
         };
         let terminal =
             self.pool.registry().by_label(name).or_else(|| self.terminal_in_session(name));
-        terminal.map(|terminal| terminal.read(owner_in)).or_else(enlisted)
+        terminal.map(|terminal| terminal.read(owner_in)).or_else(auto_resumed)
     }
 
     /// Whether `author`, from the name of a result file, is the session that `name` means.
@@ -75,8 +74,8 @@ impl Scheduler {
             .any(|own| results::author(own) == author)
     }
 
-    pub(crate) fn is_enlisted(&self, owner: &Owner) -> bool {
-        self.enlisted.read(|all| all.iter().any(|own| own.is(owner)))
+    pub(crate) fn has_auto_resume(&self, owner: &Owner) -> bool {
+        self.auto_resumed.read(|all| all.iter().any(|own| own.is(owner)))
     }
 
     pub(crate) async fn set_auto_resume(&self, owner: &Owner, is_on: bool) -> Result<()> {
@@ -85,11 +84,11 @@ impl Scheduler {
             all.extend(is_on.then(|| owner.clone()));
             Ok(())
         };
-        self.enlisted.change(change).await.map(|()| self.stir())
+        self.auto_resumed.change(change).await.map(|()| self.note_change())
     }
 
     /// Keeps up with what their terminals say. One that can never be found again is dropped.
-    pub(super) async fn refresh_enlisted(&self) -> Result<()> {
+    pub(super) async fn refresh_auto_resumed(&self) -> Result<()> {
         let refresh = |old: &mut Owner| match self.terminal_of(old) {
             Some(terminal) => {
                 let new = terminal.read(owner_in);
@@ -106,11 +105,11 @@ impl Scheduler {
             all.retain_mut(refresh);
             Ok(())
         };
-        self.enlisted.change(change).await
+        self.auto_resumed.change(change).await
     }
 
     /// Starts its agent again, in its terminal or in a new one. It does not wait until that is ready.
-    pub(crate) async fn revive(
+    pub(crate) async fn resume_session(
         self: &Arc<Self>,
         owner: &Owner,
         origin: Origin,

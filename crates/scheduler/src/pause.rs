@@ -13,17 +13,17 @@ impl Scheduler {
     /// Everything that the person can mend and that may stop a step of `run` just now.
     async fn obstacles(self: &Arc<Self>, project: &Project, run: &Run) -> Vec<Error> {
         let mut errors = Vec::from_iter(self.worktree_settings(project).await.err());
-        match self.book(project).await {
+        match self.epic_file(project).await {
             Err(error) => errors.push(error),
-            Ok(book) => {
-                let branch = book.get(&run.epic).and_then(|epic| epic.branch.as_ref());
+            Ok(epic_file) => {
+                let branch = epic_file.get(&run.epic).and_then(|epic| epic.branch.as_ref());
                 if let Some(branch) = branch.filter(|_| run.stage == Stage::Landing).cloned() {
                     let ready =
                         move |git: &Repository| git.require_nothing_unfinished(&git.find(&branch)?);
                     let refusal = self.in_project(project, ready).await.err();
                     errors.extend(refusal.filter(|error| error.code == Code::Conflict));
                 }
-                let on_branch = book.epics().filter(|epic| {
+                let on_branch = epic_file.epics().filter(|epic| {
                     epic.id == run.epic || (branch.is_some() && epic.branch.as_ref() == branch)
                 });
                 for epic in on_branch {

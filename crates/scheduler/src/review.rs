@@ -1,18 +1,17 @@
 //! The scheduler's one pass, which brings the runs in line with the files. It is safe at any time.
 
-use ttypool_protocol::RunId;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
-use ttypool_plan::epics::{self, Book, Stamps};
+use ttypool_plan::epics::{self, EpicFile, EpicFileStamps};
 use ttypool_plan::projects::Projects;
 use ttypool_plan::{Project, snapshot};
 use ttypool_pool::{blocking, log, uninterrupted};
 use ttypool_protocol::plan::Lane;
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{Error, Result, RunId};
 use ttypool_runs::{Mode, Run};
 
 use super::driver::Driver;
@@ -24,17 +23,17 @@ use crate::{ROUND, Scheduler};
 const PAUSE: Duration = Duration::from_millis(30);
 
 #[derive(Default)]
-pub struct Desk {
+pub struct ReviewState {
     watcher: Watcher,
     /// What `state.json` was made from.
-    published: Vec<(Project, Stamps)>,
+    published: Vec<(Project, EpicFileStamps)>,
     drivers: HashMap<RunId, JoinHandle<()>>,
     /// Of the last pass, so that each is logged once.
     failures: Vec<Error>,
     look_again: Option<Duration>,
 }
 
-impl Desk {
+impl ReviewState {
     pub(crate) fn look_again_in(&mut self, wait: Option<Duration>) {
         self.look_again = self.look_again.into_iter().chain(wait).min();
     }
@@ -45,12 +44,12 @@ pub async fn keep_reviewing(scheduler: &Arc<Scheduler>) {
     loop {
         events.mark_unchanged();
         scheduler.review().await;
-        let is_enabled = scheduler.enlisted.read(|all| !all.is_empty())
+        let is_enabled = scheduler.auto_resumed.read(|all| !all.is_empty())
             || scheduler
                 .runs
                 .read(|runs| runs.iter().any(|run| run.is_queued() || run.pause.is_some()));
         let soon = scheduler
-            .desk
+            .state
             .lock()
             .await
             .look_again
@@ -70,14 +69,14 @@ impl Scheduler {
     pub(crate) async fn review(self: &Arc<Self>) {
         let scheduler = Arc::clone(self);
         let pass = async move {
-            let mut desk = scheduler.desk.lock().await;
-            desk.look_again = None;
+            let mut state = scheduler.state.lock().await;
+            state.look_again = None;
             let mut failures = Vec::new();
-            let ended = scheduler.review_all(&mut desk, &mut failures).await;
+            let ended = scheduler.review_all(&mut state, &mut failures).await;
             failures.extend(ended.err());
-            failures.iter().filter(|failure| !desk.failures.contains(failure)).for_each(log);
-            desk.look_again_in((!failures.is_empty()).then_some(ROUND));
-            desk.failures = failures;
+            failures.iter().filter(|failure| !state.failures.contains(failure)).for_each(log);
+            state.look_again_in((!failures.is_empty()).then_some(ROUND));
+            state.failures = failures;
             Ok(())
         };
         let _ = uninterrupted(pass).await;
@@ -85,108 +84,116 @@ impl Scheduler {
 
     async fn review_all(
         self: &Arc<Self>,
-        desk: &mut Desk,
+        state: &mut ReviewState,
         failures: &mut Vec<Error>,
     ) -> Result<()> {
-        let (scheduler, mut watcher) = (Arc::clone(self), std::mem::take(&mut desk.watcher));
+        let (scheduler, mut watcher) = (Arc::clone(self), std::mem::take(&mut state.watcher));
         let (projects, watched);
-        (projects, watched, desk.watcher) = blocking(move || {
+        (projects, watched, state.watcher) = blocking(move || {
             let projects: Vec<_> = Projects::read(scheduler.pool.places())?.all().collect();
             let watched = watcher.follow(scheduler.pool.places(), &projects, &scheduler.wake);
             Ok((projects, watched, watcher))
         })
         .await?;
         failures.extend(watched.err().map(|error| Error::failed("watch the plans' files", error)));
-        failures.extend(self.take_in_inbox(desk).await.err());
-        self.refresh_enlisted().await?;
+        failures.extend(self.take_in_inbox(state).await.err());
+        self.refresh_auto_resumed().await?;
         self.change_runs(|runs| runs.keep_only(&projects)).await?;
         for project in &projects {
-            failures.extend(self.review_project(project, desk).await.err());
+            failures.extend(self.review_project(project, state).await.err());
         }
-        failures.extend(self.publish(projects, desk).await.err());
+        failures.extend(self.publish(projects, state).await.err());
         Ok(())
     }
 
-    async fn review_project(self: &Arc<Self>, project: &Project, desk: &mut Desk) -> Result<()> {
-        let book = self.book(project).await?;
-        self.upgrade_trust(project, &book).await?;
+    async fn review_project(
+        self: &Arc<Self>,
+        project: &Project,
+        state: &mut ReviewState,
+    ) -> Result<()> {
+        let epic_file = self.epic_file(project).await?;
+        self.upgrade_trust(project, &epic_file).await?;
         self.drop_unwanted(project).await?;
-        self.queue_assigned(project, &book).await?;
-        self.take_in_results(project, desk).await?;
+        self.queue_assigned(project, &epic_file).await?;
+        self.take_in_results(project, state).await?;
         let admitted = self.admit(project).await;
         self.review_terms(project).await?;
         self.end_pauses(project).await?;
-        desk.drivers.retain(|_, driver| !driver.is_finished());
+        state.drivers.retain(|_, driver| !driver.is_finished());
         for run in self.runs_in(project).into_iter().filter(Run::is_active) {
             let driver = Driver {
                 scheduler: Arc::clone(self),
                 project: project.clone(),
                 id: run.id.clone(),
             };
-            desk.drivers.entry(run.id).or_insert_with(|| tokio::spawn(driver.drive()));
+            state.drivers.entry(run.id).or_insert_with(|| tokio::spawn(driver.drive()));
         }
         admitted
     }
 
     async fn drop_unwanted(self: &Arc<Self>, project: &Project) -> Result<()> {
-        let book = self.book(project).await?;
+        let epic_file = self.epic_file(project).await?;
         let has_auto_resume = |run: &Run| {
             let owner = run.session.clone().or_else(|| self.owner(run.owner.as_ref()?));
-            owner.is_some_and(|owner| self.is_enlisted(&owner))
+            owner.is_some_and(|owner| self.has_auto_resume(&owner))
         };
         self.change_runs(|runs| {
             runs.drop_unwanted(
                 project,
-                |id| book.get(id),
-                book.has_unread_lines(),
+                |id| epic_file.get(id),
+                epic_file.has_unread_lines(),
                 has_auto_resume,
             );
         })
         .await
     }
 
-    async fn queue_assigned(&self, project: &Project, book: &Book) -> Result<()> {
-        if self.enlisted.read(Vec::is_empty) {
+    async fn queue_assigned(&self, project: &Project, epic_file: &EpicFile) -> Result<()> {
+        if self.auto_resumed.read(Vec::is_empty) {
             return Ok(());
         }
         let (runs, mut opted_in, mut new) = (self.runs.get(), HashMap::new(), Vec::new());
         let known: HashSet<_> = runs.in_project(project).map(|run| &run.epic).collect();
-        for epic in
-            book.epics().filter(|epic| epic.status == Lane::Assigned && !known.contains(&epic.id))
+        for epic in epic_file
+            .epics()
+            .filter(|epic| epic.status == Lane::Assigned && !known.contains(&epic.id))
         {
             let Some(name) = &epic.owner else { continue };
-            if *opted_in
-                .entry(name)
-                .or_insert_with(|| self.owner(name).is_some_and(|owner| self.is_enlisted(&owner)))
-            {
+            if *opted_in.entry(name).or_insert_with(|| {
+                self.owner(name).is_some_and(|owner| self.has_auto_resume(&owner))
+            }) {
                 new.push(new_run(project, epic, Mode::Resumed)?);
             }
         }
         self.change_runs(|runs| runs.queue(new)).await
     }
 
-    async fn publish(self: &Arc<Self>, projects: Vec<Project>, desk: &mut Desk) -> Result<()> {
+    async fn publish(
+        self: &Arc<Self>,
+        projects: Vec<Project>,
+        state: &mut ReviewState,
+    ) -> Result<()> {
         let stamped = |project: Project| (project.clone(), epics::stamps(&project));
         let stamps: Vec<_> =
             blocking(move || Ok(projects.into_iter().map(stamped).collect())).await?;
-        if stamps == desk.published {
+        if stamps == state.published {
             return Ok(());
         }
         self.revision.send_modify(|revision| *revision += 1);
         let (path, mut plans) = (self.pool.places().epic_snapshot(), Vec::new());
         for (project, _) in &stamps {
-            plans.push((project.clone(), self.book(project).await));
+            plans.push((project.clone(), self.epic_file(project).await));
         }
         blocking(move || {
             snapshot::write(
                 &path,
-                plans
-                    .iter()
-                    .map(|(project, book)| (project, book.as_deref().map_err(Error::clone))),
+                plans.iter().map(|(project, epic_file)| {
+                    (project, epic_file.as_deref().map_err(Error::clone))
+                }),
             )
         })
         .await?;
-        desk.published = stamps;
+        state.published = stamps;
         Ok(())
     }
 }

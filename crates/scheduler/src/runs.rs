@@ -1,11 +1,10 @@
 //! Reading and storing the runs. `ttypool_runs` decides how they change.
 
-use ttypool_protocol::EpicId;
 use tokio::sync::watch;
 use ttypool_plan::Project;
-use ttypool_protocol::Result;
 use ttypool_protocol::ops::InboxItem;
 use ttypool_protocol::plan::Epic;
+use ttypool_protocol::{EpicId, Result};
 use ttypool_runs::{Mode, Run, Runs};
 
 use crate::Scheduler;
@@ -31,7 +30,7 @@ impl Scheduler {
         };
         let (result, has_changed) = self.runs.change(change).await?;
         if has_changed {
-            self.stir();
+            self.note_change();
         }
         Ok(result)
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ttypool_plan::Project;
-use ttypool_plan::epics::{Book, LandedEdit};
+use ttypool_plan::epics::{EpicFile, LandedEdit};
 use ttypool_pool::blocking;
 use ttypool_protocol::Result;
 use ttypool_protocol::ops::Caller;
@@ -48,11 +48,11 @@ impl Scheduler {
     /// Whether `caller`, who works in `directory`, may be the agent that has got `epic`.
     pub(crate) async fn is_agent_of(
         &self,
-        (project, book): (&Project, &Book),
+        (project, epic_file): (&Project, &EpicFile),
         epic: &Epic,
         (caller, directory): (&Caller, &str),
     ) -> Result<bool> {
-        let given = book.terms(&epic.id).map(|terms| &terms.agent);
+        let given = epic_file.terms(&epic.id).map(|terms| &terms.agent);
         if caller.is_person || given.or(epic.owner.as_ref()).is_none() {
             return Ok(false);
         }
@@ -75,14 +75,14 @@ impl Scheduler {
     /// Only the person may, and the epic's maker unless that is also its agent.
     pub(crate) async fn may_change_terms(
         &self,
-        (project, book): (&Project, &Book),
+        (project, epic_file): (&Project, &EpicFile),
         epic: &Epic,
         (caller, directory): (&Caller, &str),
     ) -> Result<bool> {
         let maker = self.made(project, &epic.id).and_then(|made| made.maker);
         Ok(caller.is_person
             || (maker.as_ref() == Some(&caller.name)
-                && !self.is_agent_of((project, book), epic, (caller, directory)).await?))
+                && !self.is_agent_of((project, epic_file), epic, (caller, directory)).await?))
     }
 
     /// The checks that any worktree of the project must pass. While work is under way, an edit of
@@ -90,10 +90,10 @@ impl Scheduler {
     pub(super) async fn project_checks(
         &self,
         project: &Project,
-        book: &Book,
+        epic_file: &EpicFile,
     ) -> Result<Vec<String>> {
         let mut checks = vec![self.worktree_settings(project).await?.check];
-        match book.kept_project_check().filter(|_| self.trusts(project)) {
+        match epic_file.kept_project_check().filter(|_| self.trusts(project)) {
             Some(kept) if kept.is_empty() => {
                 checks.insert(0, self.pool.config().await?.worktree.check)
             }
@@ -115,17 +115,17 @@ impl Scheduler {
         if edits.is_empty() {
             return Ok(None);
         }
-        let book = self.book(project).await?;
+        let epic_file = self.epic_file(project).await?;
         // The landing has run the checks of its own epics, whose terms are kept already.
         let is_its_own = |id: &str| {
-            book.terms(id).is_some()
-                && book.get(id).is_some_and(|epic| epic.branch.as_deref() == Some(branch))
+            epic_file.terms(id).is_some()
+                && epic_file.get(id).is_some_and(|epic| epic.branch.as_deref() == Some(branch))
         };
         edits.retain(|edit| !is_its_own(&edit.old.id));
         let changed = edits.iter().filter(|edit| !edit.is_deleted);
         let ids = changed.map(|edit| edit.old.id.as_str()).collect::<Vec<_>>().join(", ");
-        self.change_book(project, move |book| {
-            edits.iter().for_each(|edit| book.hold(edit));
+        self.change_epic_file(project, move |epic_file| {
+            edits.iter().for_each(|edit| epic_file.hold(edit));
             Ok(())
         })
         .await?;
@@ -147,11 +147,11 @@ impl Scheduler {
     pub(crate) async fn plan_warnings(
         self: &Arc<Self>,
         project: &Project,
-        book: &Arc<Book>,
+        epic_file: &Arc<EpicFile>,
     ) -> Vec<String> {
-        let own = Arc::clone(book);
+        let own = Arc::clone(epic_file);
         let mut warnings = blocking(move || Ok(own.problems())).await.unwrap_or_default();
-        if let Some(kept) = book.kept_project_check().filter(|kept| !kept.is_empty())
+        if let Some(kept) = epic_file.kept_project_check().filter(|kept| !kept.is_empty())
             && Self::configured_check(project).await.is_some_and(|now| now != *kept)
         {
             warnings.push(format!(
@@ -163,32 +163,35 @@ impl Scheduler {
 
     /// Fixes the terms of what sessions were given by hand, and lets go of those that have been met.
     pub(super) async fn review_terms(self: &Arc<Self>, project: &Project) -> Result<()> {
-        let (book, mut is_known) = (self.book(project).await?, HashMap::new());
+        let (epic_file, mut is_known) = (self.epic_file(project).await?, HashMap::new());
         let is_newly_given = |epic: &&Epic| {
             matches!(epic.status, Lane::Assigned | Lane::InProgress)
-                && book.terms(&epic.id).is_none()
+                && epic_file.terms(&epic.id).is_none()
                 // Any other owner may be a colleague, whose changes come with a pull.
                 && epic.owner.clone().is_some_and(|name| {
                     *is_known.entry(name).or_insert_with_key(|name| self.owner(name).is_some())
                 })
         };
-        let given: Vec<_> = book.epics().filter(is_newly_given).map(|e| e.id.clone()).collect();
-        let (kept, is_at_work) =
-            (book.kept_project_check().cloned(), book.has_work_under_way() || !given.is_empty());
+        let given: Vec<_> =
+            epic_file.epics().filter(is_newly_given).map(|e| e.id.clone()).collect();
+        let (kept, is_at_work) = (
+            epic_file.kept_project_check().cloned(),
+            epic_file.has_work_under_way() || !given.is_empty(),
+        );
         let wanted = match (&kept, is_at_work) {
             (None, true) if self.trusts(project) => Self::configured_check(project).await,
             (Some(_), false) if Self::configured_check(project).await == kept => None,
             _ => kept.clone(),
         };
-        if given.is_empty() && wanted == kept && book.is_settled() {
+        if given.is_empty() && wanted == kept && epic_file.is_settled() {
             return Ok(());
         }
-        self.change_book(project, move |book| {
-            given.iter().try_for_each(|id| book.fix_terms(id))?;
-            if book.kept_project_check() == kept.as_ref() {
-                book.keep_project_check(wanted);
+        self.change_epic_file(project, move |epic_file| {
+            given.iter().try_for_each(|id| epic_file.freeze_terms(id))?;
+            if epic_file.kept_project_check() == kept.as_ref() {
+                epic_file.keep_project_check(wanted);
             }
-            book.settle()
+            epic_file.settle()
         })
         .await
     }

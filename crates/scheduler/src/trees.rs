@@ -1,17 +1,16 @@
 //! What a worktree needs of the pool: its settings and its setup.
 
-use ttypool_protocol::RequestId;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ttypool_config::planning::WorktreeSettings;
 use ttypool_plan::Project;
 use ttypool_plan::git::Git;
-use ttypool_plan::worktrees::{Repository, Tree};
+use ttypool_plan::worktrees::{Repository, WorktreeRecord};
 use ttypool_pool::{blocking, locked};
 use ttypool_protocol::ops::Origin;
 use ttypool_protocol::plan::Epic;
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{Error, RequestId, Result};
 
 use super::job::Job;
 use super::trust;
@@ -37,7 +36,7 @@ pub struct Order {
 
 /// A worktree that has been made.
 pub struct Made {
-    pub tree: Tree,
+    pub tree: WorktreeRecord,
     /// Why it has not been set up, if it has not.
     pub refusal: Option<Error>,
     pub warning: Option<String>,

@@ -2,7 +2,6 @@
 //! was given here. Anything that came with a project's files, as in a clone or a pull, may once the
 //! user has trusted the project.
 
-use ttypool_protocol::EpicId;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -11,9 +10,9 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 use ttypool_plan::Project;
-use ttypool_plan::epics::Book;
+use ttypool_plan::epics::EpicFile;
 use ttypool_protocol::plan::{Epic, ProjectItem};
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, EpicId, Error, Result};
 
 use crate::Scheduler;
 
@@ -109,7 +108,7 @@ impl Scheduler {
             trust.retain(|_, grant| *grant != Grant::default());
             Ok(())
         };
-        self.trust.change(change).await.map(|()| self.stir())
+        self.trust.change(change).await.map(|()| self.note_change())
     }
 
     /// Notes that `epic` was made here. A second try of the request changes nothing.
@@ -126,17 +125,21 @@ impl Scheduler {
     }
 
     /// An earlier version's epic is trusted with the title and body that it has when first seen.
-    pub(super) async fn upgrade_trust(&self, project: &Project, book: &Book) -> Result<()> {
+    pub(super) async fn upgrade_trust(
+        &self,
+        project: &Project,
+        epic_file: &EpicFile,
+    ) -> Result<()> {
         let has_old = |trust: &Trust| {
             let grant = trust.get(&project.root);
-            grant.is_some_and(|grant| grant.own.keys().any(|id| book.get(id).is_some()))
+            grant.is_some_and(|grant| grant.own.keys().any(|id| epic_file.get(id).is_some()))
         };
         if !self.trust.read(has_old) {
             return Ok(());
         }
         self.change_trust(project, |Grant { own, made, .. }| {
             own.retain(|id, check| {
-                let Some(epic) = book.get(id) else { return true };
+                let Some(epic) = epic_file.get(id) else { return true };
                 // That version let a check be taken out by hand.
                 let check = check.take().filter(|_| epic.check.is_some());
                 made.insert(id.as_str().into(), Made::of(&Epic { check, ..epic.clone() }, None));

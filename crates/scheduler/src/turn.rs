@@ -1,6 +1,5 @@
 //! One turn of an epic: getting its session ready, and seeing one prompt through.
 
-use ttypool_protocol::PromptId;
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
@@ -12,9 +11,9 @@ use ttypool_protocol::ops::{OpenSession, Restart, SendPrompt};
 use ttypool_protocol::session::{Delivery, Verdict};
 use ttypool_protocol::shell::is_shell;
 use ttypool_protocol::terminal::{Control, State};
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, PromptId, Result};
 use ttypool_runs::{Mode, Run, TurnEnd, wording};
-use ttypool_sessions::Handle;
+use ttypool_sessions::SessionHandle;
 
 use super::driver::Driver;
 use crate::owner::owner_in;
@@ -90,7 +89,7 @@ impl Driver {
             (&self.scheduler, scheduler_as_caller(), run.request("start"));
         let origin = scheduler.origin_for(&self.project, None).await?;
         let terminal = match (&run.session, self.handle(run), &run.mode) {
-            (_, Some(Handle { terminal, .. }), _)
+            (_, Some(SessionHandle { terminal, .. }), _)
                 if terminal
                     .read(|r| r.tracker().conversation().is_none() && !is_shell(&r.command)) =>
             {
@@ -103,7 +102,7 @@ impl Driver {
                 scheduler.ask(&caller, request, restart).await.map(|_| terminal)?
             }
             (Some(session), handle, _) if handle.is_some() || session.session_id.is_some() => {
-                scheduler.revive(session, origin, &caller, request).await?
+                scheduler.resume_session(session, origin, &caller, request).await?
             }
             (_, _, Mode::Fresh { template, arguments, .. }) => {
                 let open = OpenSession {
@@ -126,7 +125,7 @@ impl Driver {
         self.remember(&scheduler.sessions.handle(terminal)).await
     }
 
-    async fn remember(&self, handle: &Handle) -> Result<()> {
+    async fn remember(&self, handle: &SessionHandle) -> Result<()> {
         let (Self { scheduler, id, .. }, session) = (self.clone(), handle.terminal.read(owner_in));
         uninterrupted(
             async move { scheduler.change_runs(|runs| runs.note_session(&id, session)).await },
@@ -135,13 +134,19 @@ impl Driver {
     }
 
     /// The stored prompt tells what has become of it.
-    async fn send(&self, run: &Run, handle: &Handle, news: &str, key: &PromptId) -> Result<()> {
+    async fn send(
+        &self,
+        run: &Run,
+        handle: &SessionHandle,
+        news: &str,
+        key: &PromptId,
+    ) -> Result<()> {
         let mut epic = self.epic(run).await;
         self.scheduler.require_trust(&self.project, &epic)?;
         // A summary in the plan may have come with a pull.
         if !self.scheduler.trusts(&self.project) {
             epic.summary =
-                self.scheduler.book(&self.project).await?.reported_summary(&epic.id).cloned();
+                self.scheduler.epic_file(&self.project).await?.reported_summary(&epic.id).cloned();
         }
         let (directory, owner) = (run.directory.clone(), run.owner.clone().unwrap_or_default());
         let result = blocking(move || results::prepare(&directory, &owner)).await?;
@@ -174,7 +179,10 @@ impl Driver {
 }
 
 /// Waits for the end of the prompt with that key. `None` if it is still to be sent.
-async fn outcome_of(Handle { pool, terminal, .. }: &Handle, key: &PromptId) -> Result<Option<Outcome>> {
+async fn outcome_of(
+    SessionHandle { pool, terminal, .. }: &SessionHandle,
+    key: &PromptId,
+) -> Result<Option<Outcome>> {
     terminal.until(|record| record.prompts().open().iter().all(|prompt| prompt.key() != key)).await;
     let Some(stored) = pool.registry().prompt_with_key(&terminal.uid, key).await? else {
         return Ok(None);
@@ -187,7 +195,7 @@ async fn outcome_of(Handle { pool, terminal, .. }: &Handle, key: &PromptId) -> R
 
 /// A turn that has stopped waiting for its background work has no result yet, whatever the agent
 /// wrote before. The person decides what becomes of that work.
-fn require_no_background_work(handle: &Handle, outcome: Outcome) -> Result<()> {
+fn require_no_background_work(handle: &SessionHandle, outcome: Outcome) -> Result<()> {
     let record = handle.terminal.record();
     let tasks =
         record.tracker().agent().map(|agent| agent.background.as_slice()).unwrap_or_default();
@@ -198,7 +206,7 @@ fn require_no_background_work(handle: &Handle, outcome: Outcome) -> Result<()> {
     Err(Error::new(Code::Conflict, message).hint("let it finish or stop it, then reopen the epic"))
 }
 
-async fn ending(Handle { terminal, .. }: &Handle, outcome: Outcome) -> TurnEnd {
+async fn ending(SessionHandle { terminal, .. }: &SessionHandle, outcome: Outcome) -> TurnEnd {
     if outcome != Outcome::Died {
         let detail = |record: &Record| {
             let agent = record.tracker().agent()?;

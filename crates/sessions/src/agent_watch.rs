@@ -16,7 +16,7 @@ use ttypool_protocol::keeper::{Request, Snapshot};
 use ttypool_protocol::shell::Waiting;
 use ttypool_status::Definition;
 
-use crate::{Handle, age};
+use crate::{SessionHandle, age};
 
 /// For a screen that keeps changing.
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
@@ -25,8 +25,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(30);
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 /// Runs until the terminal's current program has ended.
-pub async fn watch_agent(handle: Handle) {
-    let Handle { pool, terminal, .. } = handle.clone();
+pub async fn watch_agent(handle: SessionHandle) {
+    let SessionHandle { pool, terminal, .. } = handle.clone();
     let program = terminal.until(|record| record.launching.is_none()).await.pid;
     let watch = Watch { pool, terminal, handle, program };
     let transcript = watch.handle.follow_transcript(|record| watch.goes_on(record));
@@ -36,7 +36,7 @@ pub async fn watch_agent(handle: Handle) {
 struct Watch {
     pool: Arc<Pool>,
     terminal: Arc<Terminal>,
-    handle: Handle,
+    handle: SessionHandle,
     program: Option<u32>,
 }
 

@@ -1,13 +1,12 @@
 //! Carrying out the actions of an [`Answerer`].
 
-use ttypool_protocol::QuestionId;
 use tokio::sync::mpsc;
 use ttypool_delivery::{AnswerAction, Answered, Answerer};
-use ttypool_protocol::Result;
+use ttypool_protocol::{QuestionId, Result};
 
-use super::Handle;
+use super::SessionHandle;
 
-impl Handle {
+impl SessionHandle {
     /// Types the answer. The id of its question goes to `client` first.
     pub async fn answer(
         &self,

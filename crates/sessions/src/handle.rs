@@ -9,7 +9,7 @@ use ttypool_protocol::keeper::Snapshot;
 
 /// The session in one terminal. [`Sessions::handle`](crate::Sessions::handle) makes it.
 #[derive(Clone)]
-pub struct Handle {
+pub struct SessionHandle {
     /// The pool that the terminal is in.
     pub pool: Arc<Pool>,
     /// The terminal.
@@ -26,7 +26,7 @@ pub struct TypingLocks {
     pub answer: Mutex<()>,
 }
 
-impl Handle {
+impl SessionHandle {
     /// Records something that has happened in the terminal, even if the caller stops waiting.
     pub async fn record_fact(&self, change: impl FnOnce(&mut TerminalEdit<'_>) + Send + 'static) {
         self.pool.record_fact(&self.terminal, change).await;

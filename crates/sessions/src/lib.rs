@@ -14,7 +14,6 @@ mod requests;
 mod sender;
 mod transcript;
 
-use ttypool_protocol::TerminalUid;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
@@ -22,10 +21,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use ttypool_delivery::Input;
 use ttypool_pool::{Call, Pool, PoolEvent, Terminal, locked};
-use ttypool_protocol::Result;
 use ttypool_protocol::ops::Operation;
+use ttypool_protocol::{Result, TerminalUid};
 
-pub use crate::handle::Handle;
+pub use crate::handle::SessionHandle;
 use crate::handle::TypingLocks;
 
 /// Drives the agents and other programs in a pool's terminals.
@@ -59,7 +58,7 @@ impl Sessions {
     }
 
     /// The way to read and drive the session in `terminal`.
-    pub fn handle(&self, terminal: Arc<Terminal>) -> Handle {
+    pub fn handle(&self, terminal: Arc<Terminal>) -> SessionHandle {
         let mut all = locked(&self.locks);
         let locks = all.get(&terminal.uid).and_then(Weak::upgrade).unwrap_or_else(|| {
             if all.len() == all.capacity() {
@@ -69,11 +68,11 @@ impl Sessions {
             all.insert(terminal.uid.clone(), Arc::downgrade(&locks));
             locks
         });
-        Handle { pool: Arc::clone(&self.pool), terminal, locks }
+        SessionHandle { pool: Arc::clone(&self.pool), terminal, locks }
     }
 
     /// The terminal, if this caller may drive it. It counts as a session from now on.
-    async fn find<Op: Operation>(&self, call: &Call<Op>, target: &str) -> Result<Handle> {
+    async fn find<Op: Operation>(&self, call: &Call<Op>, target: &str) -> Result<SessionHandle> {
         let handle = self.handle(call.find(target)?);
         if !handle.terminal.read(|record| record.tracker().is_session) {
             handle.apply(Input::Driven).await;

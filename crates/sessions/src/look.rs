@@ -10,7 +10,7 @@ use ttypool_pool::{Record, keeper};
 use ttypool_protocol::keeper::{Reply, Request, Snapshot, Write, WriteOutcome};
 use ttypool_protocol::{Bytes, Result};
 
-use super::Handle;
+use super::SessionHandle;
 
 /// How long to wait before reading a half-drawn or changing screen again.
 const LOOK_INTERVAL: Duration = Duration::from_millis(5);
@@ -19,7 +19,7 @@ const WRITE_TIMEOUT_MS: u64 = 10_000;
 
 /// One instant of a terminal.
 pub struct Look<'a> {
-    handle: &'a Handle,
+    handle: &'a SessionHandle,
     pub link: Link,
     snapshot: Snapshot,
     /// It has taken in the journal and the screen of the snapshot.
@@ -39,7 +39,7 @@ impl Look<'_> {
     }
 }
 
-impl Handle {
+impl SessionHandle {
     /// A snapshot of a screen that is fully drawn, once the record has the journal up to it.
     pub(super) async fn snapshot(&self) -> Result<(Link, Snapshot)> {
         let Self { pool, terminal, .. } = self;

@@ -10,12 +10,12 @@ use ttypool_pool::{blocking, output};
 use ttypool_protocol::Result;
 use ttypool_protocol::text::Mark;
 
-use super::Handle;
+use super::SessionHandle;
 
 /// Of a longer output, the reply is the end.
 const MAX_REPLY_BYTES: usize = 1 << 20;
 
-impl Handle {
+impl SessionHandle {
     pub(super) async fn read_output(&self, range: OutputRange) -> Result<OutputLines> {
         let history = output::history(&self.pool, &self.terminal, false).await?;
         let start = Mark { position: range.start, seen: Default::default() };
@@ -55,7 +55,7 @@ fn last_lines(history: &History, range: OutputRange) -> io::Result<(Vec<String>,
     Ok((kept.into(), lacking))
 }
 
-impl Handle {
+impl SessionHandle {
     /// All that was said in the session. It is empty unless an agent has drawn on the alternate screen.
     pub async fn whole_conversation(&self) -> Result<Vec<Utterance>> {
         if !self.terminal.read(|record| record.session.log().is_full_screen) {

@@ -11,12 +11,12 @@ use ttypool_protocol::session::{PromptState, Session, Verdict};
 use ttypool_protocol::{Result, gap};
 use ttypool_status::program;
 
-use super::{Handle, age};
+use super::{SessionHandle, age};
 
 /// An agent whose status stays unknown for this long has settled as far as it ever will.
 const UNKNOWN: Duration = Duration::from_secs(5);
 
-impl Handle {
+impl SessionHandle {
     /// Returns once the question that stands, if any, can be read whole.
     pub async fn until_question_is_drawn(&self) {
         // Only a look shows that a pager has gone.

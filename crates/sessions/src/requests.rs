@@ -9,12 +9,12 @@ use ttypool_protocol::agent::AgentRequest;
 use ttypool_protocol::keeper::{Reply, Request};
 use ttypool_status::request;
 
-use super::Handle;
+use super::SessionHandle;
 
 /// A keeper that has been stopped must not hold up the whole inbox.
 const KEEPER_TIMEOUT: Duration = Duration::from_secs(2);
 
-impl Handle {
+impl SessionHandle {
     /// The requests that the question in `record` may be about. It is empty if the agent has
     /// reported none, or if any cannot be read, since a part must not pass for the whole.
     pub async fn requests(&self, record: &Record) -> Vec<AgentRequest> {

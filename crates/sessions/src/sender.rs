@@ -8,10 +8,10 @@ use ttypool_protocol::Result;
 use ttypool_protocol::keeper::WriteOutcome;
 
 use super::prompt_log::PromptLog;
-use super::{Handle, mentions};
+use super::{SessionHandle, mentions};
 
 /// Sees to the terminal's prompts, if it has any.
-pub fn start(handle: &Handle) {
+pub fn start(handle: &SessionHandle) {
     if handle.terminal.read(|record| record.prompts().open().is_empty()) {
         return;
     }
@@ -25,7 +25,7 @@ pub fn start(handle: &Handle) {
 }
 
 struct Task<'a> {
-    handle: &'a Handle,
+    handle: &'a SessionHandle,
     sender: PromptSender,
     /// That of the latest look.
     link: Option<Link>,
@@ -52,7 +52,7 @@ impl Task<'_> {
         mut result: ActionResult,
         program: Option<u32>,
     ) -> Option<(Action, Record)> {
-        let Handle { pool, terminal, .. } = self.handle;
+        let SessionHandle { pool, terminal, .. } = self.handle;
         let mut edit = pool.edit(terminal).await.ok()?;
         // The terminal has been restarted since the look.
         if let ActionResult::Snapshot(snapshot) = &mut result

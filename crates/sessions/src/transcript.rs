@@ -16,7 +16,7 @@ use ttypool_status::Conversation;
 use ttypool_status::definition::Transcript;
 use ttypool_status::speech::{Role, Said, letters};
 
-use super::{Handle, age};
+use super::{SessionHandle, age};
 
 const BATCH_BYTES: u64 = 4 << 20;
 /// A longer line is skipped.
@@ -141,7 +141,7 @@ fn transcript_of(record: &Record) -> Option<String> {
     record.tracker().conversation()?.transcript.clone()
 }
 
-impl Handle {
+impl SessionHandle {
     /// Runs until `goes_on` fails, and reads at the start and the end of each turn.
     pub async fn follow_transcript(&self, goes_on: impl Fn(&Record) -> bool) {
         let turn = |r: &Record| {

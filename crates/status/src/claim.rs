@@ -1,8 +1,8 @@
 //! What one source last said of one session.
 
-use ttypool_protocol::QuestionId;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use ttypool_protocol::QuestionId;
 use ttypool_protocol::agent::{Artifact, Progress, Question, QuestionKind, Source, Status};
 
 use crate::report::{Asked, Change, Report};

@@ -3,11 +3,11 @@
 use ttypool_protocol::TerminalUid;
 use ttypool_protocol::layout::{Change, Side};
 
-use super::{Roster, Team};
+use super::{LockedTeam, Team};
 
 const LEADS_SHARE: f64 = 0.618;
 
-impl Roster<'_> {
+impl LockedTeam<'_> {
     fn target(&self, uid: &TerminalUid) -> Option<String> {
         self.pool.registry().by_uid(uid).map(|terminal| terminal.target())
     }

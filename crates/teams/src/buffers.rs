@@ -15,7 +15,7 @@ use super::{Done, Run};
 const MAX_BUFFERS: usize = 50;
 
 #[derive(Default)]
-pub struct Fleeting {
+pub struct TmuxBuffers {
     /// Newest last.
     buffers: Vec<(String, Vec<u8>)>,
     numbered: u32,
@@ -23,7 +23,7 @@ pub struct Fleeting {
     channels: HashMap<String, Vec<oneshot::Sender<()>>>,
 }
 
-impl Fleeting {
+impl TmuxBuffers {
     fn index(&self, name: Option<&str>) -> Done<usize> {
         match name {
             Some(name) => self
@@ -57,22 +57,22 @@ impl Fleeting {
 }
 
 /// It holds the team's turn only to begin.
-pub async fn wait_for(turn: &Mutex<Fleeting>, command: &Command) -> Done {
-    let (name, mut fleeting) = (&command.arguments[0], turn.lock().await);
+pub async fn wait_for(turn: &Mutex<TmuxBuffers>, command: &Command) -> Done {
+    let (name, mut buffers) = (&command.arguments[0], turn.lock().await);
     let (waiter, woken) = oneshot::channel();
-    match (command.flags.has('S'), fleeting.channels.remove(name)) {
+    match (command.flags.has('S'), buffers.channels.remove(name)) {
         (true, waiters) => {
             if waiters.into_iter().flatten().filter_map(|waiter| waiter.send(()).ok()).count() == 0
             {
-                fleeting.channels.insert(name.clone(), Vec::new());
+                buffers.channels.insert(name.clone(), Vec::new());
             }
         }
         (false, Some(waiters)) if waiters.is_empty() => {}
         (false, waiters) => {
-            fleeting
+            buffers
                 .channels
                 .insert(name.clone(), waiters.into_iter().flatten().chain([waiter]).collect());
-            drop(fleeting);
+            drop(buffers);
             let _ = woken.await;
         }
     }
@@ -80,7 +80,7 @@ pub async fn wait_for(turn: &Mutex<Fleeting>, command: &Command) -> Done {
 }
 
 impl Run<'_> {
-    pub(super) async fn use_buffer(&mut self, fleeting: &mut Fleeting) -> Done {
+    pub(super) async fn use_buffer(&mut self, buffers: &mut TmuxBuffers) -> Done {
         let Command { verb, flags, arguments, .. } = self.command;
         let (name, word, appends) =
             (flags.get('b'), arguments.first().map_or("-", String::as_str), flags.has('a'));
@@ -88,16 +88,16 @@ impl Run<'_> {
         let failed = |error: Error| format!("{word}: {}", error.message);
         let io_error = |error: std::io::Error| Error::usage(error.to_string());
         match verb {
-            Verb::DeleteBuffer => fleeting.delete(name),
+            Verb::DeleteBuffer => buffers.delete(name),
             Verb::SetBuffer => {
-                let start = fleeting
+                let start = buffers
                     .get(name)
                     .ok()
                     .filter(|_| appends && name.is_some())
                     .unwrap_or_default();
-                fleeting.put(name, [start, word.as_bytes()].concat())
+                buffers.put(name, [start, word.as_bytes()].concat())
             }
-            Verb::LoadBuffer if word == "-" => fleeting.put(name, self.request.stdin.0.clone()),
+            Verb::LoadBuffer if word == "-" => buffers.put(name, self.request.stdin.0.clone()),
             Verb::LoadBuffer => {
                 let read = move || {
                     let (mut bytes, limit) = (Vec::new(), MAX_BUFFER_BYTES as u64 + 1);
@@ -106,11 +106,11 @@ impl Run<'_> {
                         .map_err(io_error)
                         .map(|_| bytes)
                 };
-                fleeting.put(name, blocking(read).await.map_err(failed)?)
+                buffers.put(name, blocking(read).await.map_err(failed)?)
             }
-            _ if word == "-" => fleeting.get(name).map(|bytes| self.stdout.extend(bytes)),
+            _ if word == "-" => buffers.get(name).map(|bytes| self.stdout.extend(bytes)),
             _ => {
-                let bytes = fleeting.get(name)?.to_vec();
+                let bytes = buffers.get(name)?.to_vec();
                 let open = move || {
                     std::fs::File::options()
                         .create(true)

@@ -6,15 +6,15 @@ use ttypool_protocol::screen::Row;
 use ttypool_protocol::text::{Position, StyledText};
 use ttypool_screen::cluster;
 use ttypool_tmux::command::Flags;
-use ttypool_tmux::server::Spot;
+use ttypool_tmux::server::PanePosition;
 
 use super::{Done, Run};
 
 const MAX_HISTORY_ROWS: u64 = 50_000;
 
 impl Run<'_> {
-    pub(super) async fn capture(&self, spot: Spot) -> Done<String> {
-        let (terminal, flags) = (self.terminal(spot)?, self.command.flags.clone());
+    pub(super) async fn capture(&self, position: PanePosition) -> Done<String> {
+        let (terminal, flags) = (self.terminal(position)?, self.command.flags.clone());
         let history = output::history(&self.call.pool, &terminal, true)
             .await
             .map_err(|error| error.message)?;

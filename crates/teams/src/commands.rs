@@ -6,22 +6,22 @@ use ttypool_protocol::Bytes;
 use ttypool_protocol::keeper::WriteOutcome;
 use ttypool_protocol::ops::{InputPart, Rename, SendInput};
 use ttypool_tmux::command::{Command, Verb};
-use ttypool_tmux::server::{Kind, Spot};
+use ttypool_tmux::server::{Kind, PanePosition};
 use ttypool_tmux::{keys, options};
 
-use super::buffers::Fleeting;
+use super::buffers::TmuxBuffers;
 use super::{Done, Run};
 
-const TYPING_PATIENCE_MS: u64 = 10_000;
+const TYPING_TIMEOUT_MS: u64 = 10_000;
 const LAYOUTS: [&str; 5] =
     ["even-horizontal", "even-vertical", "main-horizontal", "main-vertical", "tiled"];
 
 impl Run<'_> {
-    pub(super) fn find(&self, kind: Kind) -> Done<Spot> {
+    pub(super) fn find(&self, kind: Kind) -> Done<PanePosition> {
         self.server.find(self.command.flags.get('t'), kind, &self.request.terminal)
     }
 
-    pub(super) async fn perform(&mut self, fleeting: &mut Fleeting) -> Done {
+    pub(super) async fn perform(&mut self, buffers: &mut TmuxBuffers) -> Done {
         let Command { verb, flags, arguments, .. } = self.command;
         let word = arguments.first().map(String::as_str);
         match verb {
@@ -40,26 +40,26 @@ impl Run<'_> {
             }
             Verb::SelectPane => self.select_pane(self.find(Kind::Pane)?).await?,
             Verb::SelectWindow => {
-                let spot = self.find(Kind::Window)?;
-                self.server.sessions[spot.session].active = self.server.window(spot).id;
+                let position = self.find(Kind::Window)?;
+                self.server.sessions[position.session].active = self.server.window(position).id;
             }
             Verb::RenameWindow => {
-                let spot = self.find(Kind::Window)?;
-                self.server.window_mut(spot).name.clone_from(&arguments[0]);
+                let position = self.find(Kind::Window)?;
+                self.server.window_mut(position).name.clone_from(&arguments[0]);
             }
             Verb::RenameSession => {
-                let (spot, name) =
+                let (position, name) =
                     (self.find(Kind::Session)?, arguments[0].replace([':', '.'], "_"));
                 if self
                     .server
                     .sessions
                     .iter()
                     .position(|session| session.name == name)
-                    .is_some_and(|other| other != spot.session)
+                    .is_some_and(|other| other != position.session)
                 {
                     return Err(format!("duplicate session: {name}"));
                 }
-                self.server.sessions[spot.session].name = name;
+                self.server.sessions[position.session].name = name;
             }
             Verb::SelectLayout | Verb::ResizePane => {
                 self.find(Kind::Pane)?;
@@ -68,11 +68,11 @@ impl Run<'_> {
                 {
                     return Err(format!("invalid layout: {name}"));
                 }
-                self.roster.arrange_again().await;
+                self.locked_team.arrange_again().await;
             }
             Verb::SendKeys => self.type_in(keys::input(self.command)?).await?,
             Verb::PasteBuffer => {
-                let mut bytes = fleeting.get(flags.get('b'))?.to_vec();
+                let mut bytes = buffers.get(flags.get('b'))?.to_vec();
                 bytes
                     .iter_mut()
                     .filter(|byte| **byte == b'\n' && !flags.has('r'))
@@ -82,12 +82,12 @@ impl Run<'_> {
                 ])
                 .await?;
                 if flags.has('d') {
-                    fleeting.delete(flags.get('b'))?;
+                    buffers.delete(flags.get('b'))?;
                 }
             }
             Verb::CapturePane => match self.capture(self.find(Kind::Pane)?).await?.into_bytes() {
                 text if flags.has('p') => self.stdout.extend(text),
-                text => fleeting.put(flags.get('b'), text)?,
+                text => buffers.put(flags.get('b'), text)?,
             },
             Verb::KillPane | Verb::KillWindow | Verb::KillSession | Verb::KillServer => {
                 self.kill().await?
@@ -103,7 +103,7 @@ impl Run<'_> {
             | Verb::ShowBuffer
             | Verb::SaveBuffer
             | Verb::DeleteBuffer => {
-                self.use_buffer(fleeting).await?;
+                self.use_buffer(buffers).await?;
             }
             // It must not hold the team's turn, so it never gets here.
             Verb::WaitFor => {}
@@ -112,14 +112,15 @@ impl Run<'_> {
     }
 
     /// The person's own focus stays where it is.
-    async fn select_pane(&mut self, spot: Spot) -> Done {
-        let Some(title) = self.command.flags.get('T').map(|title| self.expand(spot, title)) else {
-            self.server.window_mut(spot).active = self.server.pane(spot).id;
+    async fn select_pane(&mut self, position: PanePosition) -> Done {
+        let Some(title) = self.command.flags.get('T').map(|title| self.expand(position, title))
+        else {
+            self.server.window_mut(position).active = self.server.pane(position).id;
             return Ok(());
         };
-        let (terminal, registry) = (self.terminal(spot)?, self.call.pool.registry());
+        let (terminal, registry) = (self.terminal(position)?, self.call.pool.registry());
         let wanted: String = title.trim().chars().take(200).collect();
-        if terminal.uid != self.roster.lead && !wanted.is_empty() {
+        if terminal.uid != self.locked_team.lead && !wanted.is_empty() {
             let is_free =
                 registry.by_label(&wanted).is_none_or(|holder| holder.uid == terminal.uid);
             let name =
@@ -129,14 +130,14 @@ impl Run<'_> {
                 .await
                 .map_err(|error| error.message)?;
         }
-        self.server.pane_mut(spot).title = Some(title);
+        self.server.pane_mut(position).title = Some(title);
         Ok(())
     }
 
     async fn type_in(&self, parts: Vec<InputPart>) -> Done {
         let terminal = self.terminal(self.find(Kind::Pane)?)?;
         let send =
-            SendInput { target: terminal.pinned_target(), parts, patience_ms: TYPING_PATIENCE_MS };
+            SendInput { target: terminal.pinned_target(), parts, patience_ms: TYPING_TIMEOUT_MS };
         match send
             .perform(&self.call.pool, self.part())
             .await
@@ -158,28 +159,31 @@ impl Run<'_> {
         } else {
             Kind::Session
         })?;
-        let is_meant = |spot: &Spot| match verb {
-            Verb::KillPane => *spot == here,
-            Verb::KillWindow => (spot.session, spot.window) == (here.session, here.window),
-            Verb::KillSession => spot.session == here.session,
+        let is_meant = |position: &PanePosition| match verb {
+            Verb::KillPane => *position == here,
+            Verb::KillWindow => (position.session, position.window) == (here.session, here.window),
+            Verb::KillSession => position.session == here.session,
             _ => true,
         };
-        let spots: Vec<_> = self.server.spots().filter(is_meant).collect();
-        let terminals = spots.iter().map(|spot| self.terminal(*spot)).collect::<Done<Vec<_>>>()?;
+        let pane_positions: Vec<_> = self.server.pane_positions().filter(is_meant).collect();
+        let terminals = pane_positions
+            .iter()
+            .map(|position| self.terminal(*position))
+            .collect::<Done<Vec<_>>>()?;
         kill_all(&self.call.pool, terminals.clone(), None).await.map_err(|error| error.message)?;
-        for (spot, terminal) in spots.into_iter().zip(terminals).rev() {
+        for (position, terminal) in pane_positions.into_iter().zip(terminals).rev() {
             // Claude Code kills a teammate that has agreed to leave, before its turn is over.
             self.call.pool.record_fact(&terminal, |edit| edit.apply(Input::Dismissed)).await;
             self.call.pool.mark_seen(&terminal).await;
-            if terminal.uid != self.roster.lead {
-                self.server.remove(spot);
+            if terminal.uid != self.locked_team.lead {
+                self.server.remove(position);
             }
         }
         Ok(())
     }
 
     /// tmux words a missing target differently for options.
-    fn scope(&mut self) -> Done<(Spot, &mut options::Options)> {
+    fn scope(&mut self) -> Done<(PanePosition, &mut options::Options)> {
         let flags = &self.command.flags;
         let is_windows = flags.has('w') || self.command.name.contains("window");
         let what = if flags.has('p') {
@@ -189,15 +193,15 @@ impl Run<'_> {
         } else {
             "session"
         };
-        let spot = self
+        let position = self
             .find(Kind::Pane)
             .map_err(|_| format!("no such {what}: {}", flags.get('t').unwrap_or_default()))?;
         Ok((
-            spot,
+            position,
             match (flags.has('g') || flags.has('s'), flags.has('p')) {
                 (true, _) => &mut self.server.options,
-                (_, true) => &mut self.server.pane_mut(spot).options,
-                _ => &mut self.server.window_mut(spot).options,
+                (_, true) => &mut self.server.pane_mut(position).options,
+                _ => &mut self.server.window_mut(position).options,
             },
         ))
     }
@@ -217,11 +221,12 @@ impl Run<'_> {
 
     fn show_options(&mut self) -> Done {
         let Command { flags, arguments, .. } = self.command;
-        let (spot, mut shown) = self.scope().map(|(spot, scope)| (spot, scope.clone()))?;
+        let (position, mut shown) =
+            self.scope().map(|(position, scope)| (position, scope.clone()))?;
         if let Some(name) = arguments.first() {
             options::check_name(name)?;
             let inherited = match flags.has('A') {
-                true => self.server.option(spot, name),
+                true => self.server.option(position, name),
                 false => options::default_of(name).filter(|_| flags.has('g') || flags.has('s')),
             };
             shown = shown

@@ -2,7 +2,7 @@
 
 use ttypool_pool::Record;
 use ttypool_tmux::command::Verb;
-use ttypool_tmux::server::{Kind, Spot};
+use ttypool_tmux::server::{Kind, PanePosition};
 use ttypool_tmux::{format, options};
 
 use super::{Done, Run};
@@ -34,9 +34,12 @@ fn of_terminal(record: &Record, name: &str) -> Option<String> {
 }
 
 impl Run<'_> {
-    fn variable(&self, spot: Spot, name: &str) -> Option<String> {
-        let (session, window, pane) =
-            (self.server.session(spot), self.server.window(spot), self.server.pane(spot));
+    fn variable(&self, position: PanePosition, name: &str) -> Option<String> {
+        let (session, window, pane) = (
+            self.server.session(position),
+            self.server.window(position),
+            self.server.pane(position),
+        );
         let flag = |holds: bool| u8::from(holds).to_string();
         Some(match name {
             "session_id" => format!("${}", session.id),
@@ -49,7 +52,7 @@ impl Run<'_> {
             "window_active" => flag(session.active == window.id),
             "window_flags" => if session.active == window.id { "*" } else { "" }.to_owned(),
             "pane_id" => format!("%{}", pane.id),
-            "pane_index" => spot.pane.to_string(),
+            "pane_index" => position.pane.to_string(),
             "pane_active" => flag(window.active == pane.id),
             "pane_title" if pane.title.is_some() => pane.title.clone()?,
             // Each pane is a whole terminal, in no mode of tmux's own.
@@ -59,19 +62,19 @@ impl Run<'_> {
             "host_short" => ttypool_os::process::host_name().split('.').next()?.to_owned(),
             "socket_path" => self.socket.to_owned(),
             "version" => ttypool_tmux::VERSION.to_owned(),
-            _ => match self.server.option(spot, name) {
+            _ => match self.server.option(position, name) {
                 Some(value) => options::in_format(name, value),
-                None => self.terminal(spot).ok()?.read(|record| of_terminal(record, name))?,
+                None => self.terminal(position).ok()?.read(|record| of_terminal(record, name))?,
             },
         })
     }
 
-    pub(super) fn expand(&self, spot: Spot, text: &str) -> String {
-        format::expand(text, &|name| self.variable(spot, name))
+    pub(super) fn expand(&self, position: PanePosition, text: &str) -> String {
+        format::expand(text, &|name| self.variable(position, name))
     }
 
-    pub(super) fn print(&mut self, spot: Spot, text: &str) {
-        let line = self.expand(spot, text) + "\n";
+    pub(super) fn print(&mut self, position: PanePosition, text: &str) {
+        let line = self.expand(position, text) + "\n";
         self.stdout.extend(line.bytes());
     }
 
@@ -94,18 +97,24 @@ impl Run<'_> {
             } else {
                 SESSIONS
             };
-        let is_listed = |spot: &Spot| {
-            let (session, window) = (self.server.session(*spot), self.server.window(*spot));
-            let stands_for_window = window.active == self.server.pane(*spot).id;
-            (is_all || (spot.session == here.session && (is_session || spot.window == here.window)))
+        let is_listed = |position: &PanePosition| {
+            let (session, window) = (self.server.session(*position), self.server.window(*position));
+            let stands_for_window = window.active == self.server.pane(*position).id;
+            (is_all
+                || (position.session == here.session
+                    && (is_session || position.window == here.window)))
                 && (verb == Verb::ListPanes
                     || (stands_for_window
                         && (verb == Verb::ListWindows || session.active == window.id)))
-                && flags.get('f').is_none_or(|filter| format::is_true(&self.expand(*spot, filter)))
+                && flags
+                    .get('f')
+                    .is_none_or(|filter| format::is_true(&self.expand(*position, filter)))
         };
-        let mut listed: Vec<_> = self.server.spots().filter(is_listed).collect();
-        listed.sort_by_key(|spot| &self.server.session(*spot).name);
-        listed.into_iter().for_each(|spot| self.print(spot, flags.get('F').unwrap_or(&default)));
+        let mut listed: Vec<_> = self.server.pane_positions().filter(is_listed).collect();
+        listed.sort_by_key(|position| &self.server.session(*position).name);
+        listed
+            .into_iter()
+            .for_each(|position| self.print(position, flags.get('F').unwrap_or(&default)));
         Ok(())
     }
 }

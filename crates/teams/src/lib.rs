@@ -7,8 +7,6 @@ mod commands;
 mod formats;
 mod spawn;
 
-use ttypool_protocol::RequestId;
-use ttypool_protocol::TerminalUid;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{self, Arc};
 
@@ -17,18 +15,18 @@ use tokio::sync::Mutex;
 use ttypool_integration::shim;
 use ttypool_pool::{Call, Document, Perform, Pool, PoolEvent, Record, Terminal, log};
 use ttypool_protocol::ops::{Tmux, TmuxOutput};
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, RequestId, Result, TerminalUid};
 use ttypool_tmux::command::{Command, Line, Verb};
 use ttypool_tmux::options::REMAIN_ON_EXIT;
-use ttypool_tmux::server::{Server, Spot};
+use ttypool_tmux::server::{PanePosition, Server};
 
 /// The teams of a pool.
 pub struct Teams {
     pool: Arc<Pool>,
     /// By the lead's uid. A lead that has changed nothing has no entry.
-    kept: Document<BTreeMap<TerminalUid, Team>>,
+    stored: Document<BTreeMap<TerminalUid, Team>>,
     /// Holding a team's is the right to change it.
-    turns: sync::Mutex<HashMap<TerminalUid, Arc<Mutex<buffers::Fleeting>>>>,
+    turns: sync::Mutex<HashMap<TerminalUid, Arc<Mutex<buffers::TmuxBuffers>>>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -39,7 +37,9 @@ struct Team {
 
 impl Team {
     fn members(&self) -> impl Iterator<Item = &TerminalUid> {
-        self.servers.values().flat_map(|server| server.spots().map(|spot| &server.pane(spot).uid))
+        self.servers
+            .values()
+            .flat_map(|server| server.pane_positions().map(|position| &server.pane(position).uid))
     }
 }
 
@@ -48,7 +48,7 @@ impl Teams {
     pub async fn open(pool: &Arc<Pool>) -> Result<Arc<Self>> {
         let teams = Arc::new(Self {
             pool: Arc::clone(pool),
-            kept: Document::open(pool.registry(), "teams").await?.without_syncing(),
+            stored: Document::open(pool.registry(), "teams").await?.without_syncing(),
             turns: sync::Mutex::default(),
         });
         let mut events = pool.subscribe();
@@ -77,24 +77,24 @@ impl Teams {
         tokio::spawn(async move {
             let turn = teams.turn(&lead);
             let _turn = turn.lock().await;
-            let mut roster = Roster::load(&teams, &lead);
-            roster.reap();
-            roster.save().await.unwrap_or_else(log);
+            let mut locked_team = LockedTeam::load(&teams, &lead);
+            locked_team.remove_ended_panes();
+            locked_team.save().await.unwrap_or_else(log);
         });
     }
 
     fn lead_of(&self, uid: &TerminalUid) -> Option<TerminalUid> {
         let has_it = |(_, team): &(&TerminalUid, &Team)| team.members().any(|member| member == uid);
-        self.kept.read(|teams| teams.iter().find(has_it).map(|(lead, _)| lead.clone()))
+        self.stored.read(|teams| teams.iter().find(has_it).map(|(lead, _)| lead.clone()))
     }
 
-    fn turn(&self, lead: &TerminalUid) -> Arc<Mutex<buffers::Fleeting>> {
+    fn turn(&self, lead: &TerminalUid) -> Arc<Mutex<buffers::TmuxBuffers>> {
         Arc::clone(ttypool_pool::locked(&self.turns).entry(lead.to_owned()).or_default())
     }
 }
 
 /// A team, while its turn is held.
-struct Roster<'a> {
+struct LockedTeam<'a> {
     teams: &'a Teams,
     pool: &'a Pool,
     lead: TerminalUid,
@@ -102,23 +102,24 @@ struct Roster<'a> {
     stored: Team,
 }
 
-impl<'a> Roster<'a> {
+impl<'a> LockedTeam<'a> {
     fn load(teams: &'a Teams, lead: &TerminalUid) -> Self {
         let pool = &teams.pool;
-        let stored = teams.kept.read(|teams| teams.get(lead).cloned()).unwrap_or_else(|| {
+        let stored = teams.stored.read(|teams| teams.get(lead).cloned()).unwrap_or_else(|| {
             let mut server = Server::default();
-            if let Ok(spot) = server.add_session(Some(shim::LEADS_SERVER), "lead") {
-                lead.clone_into(&mut server.pane_mut(spot).uid);
+            if let Ok(position) = server.add_session(Some(shim::LEAD_SERVER_NAME), "lead") {
+                lead.clone_into(&mut server.pane_mut(position).uid);
             }
-            Team { servers: [(shim::socket(pool.places(), shim::LEADS_SERVER), server)].into() }
+            Team { servers: [(shim::socket(pool.places(), shim::LEAD_SERVER_NAME), server)].into() }
         });
         Self { teams, pool, lead: lead.to_owned(), team: stored.clone(), stored }
     }
 
     /// Takes out the panes whose programs have ended, as `remain-on-exit` says.
-    fn reap(&mut self) {
-        let has_left = |server: &Server, spot: Spot| {
-            let (uid, remains) = (&server.pane(spot).uid, server.option(spot, REMAIN_ON_EXIT));
+    fn remove_ended_panes(&mut self) {
+        let has_left = |server: &Server, position: PanePosition| {
+            let (uid, remains) =
+                (&server.pane(position).uid, server.option(position, REMAIN_ON_EXIT));
             let is_over = |record: &Record| match remains {
                 _ if record.is_running() || record.launching.is_some() || *uid == self.lead => {
                     false
@@ -129,8 +130,10 @@ impl<'a> Roster<'a> {
             self.pool.registry().by_uid(uid).is_none_or(|terminal| terminal.read(is_over))
         };
         for server in self.team.servers.values_mut() {
-            while let Some(spot) = { server.spots().find(|spot| has_left(server, *spot)) } {
-                server.remove(spot);
+            while let Some(position) =
+                { server.pane_positions().find(|position| has_left(server, *position)) }
+            {
+                server.remove(position);
             }
         }
         self.team.servers.retain(|_, server| !server.sessions.is_empty());
@@ -152,7 +155,7 @@ impl<'a> Roster<'a> {
             });
             Ok(())
         };
-        self.teams.kept.change(put).await?;
+        self.teams.stored.change(put).await?;
         if has_ended {
             ttypool_pool::locked(&self.teams.turns).remove(&self.lead);
         }
@@ -172,7 +175,7 @@ struct Run<'a> {
     socket: &'a str,
     /// It is the team's once the command has succeeded.
     server: Server,
-    roster: Roster<'a>,
+    locked_team: LockedTeam<'a>,
     stdout: &'a mut Vec<u8>,
 }
 
@@ -210,10 +213,10 @@ impl Perform<Teams> for Tmux {
                 // A pane that kills itself takes its client with it.
                 (done, stdout) = ttypool_pool::uninterrupted(async move {
                     let (request, call, socket, lead) = &*shared;
-                    let mut fleeting = turn.lock().await;
-                    let mut roster = Roster::load(&teams, lead);
-                    roster.reap();
-                    let server = roster.team.servers.get(socket).cloned().unwrap_or_default();
+                    let mut buffers = turn.lock().await;
+                    let mut locked_team = LockedTeam::load(&teams, lead);
+                    locked_team.remove_ended_panes();
+                    let server = locked_team.team.servers.get(socket).cloned().unwrap_or_default();
                     let id = format!("{}.{index}", call.request_id).into();
                     let run = Run {
                         call,
@@ -222,10 +225,10 @@ impl Perform<Teams> for Tmux {
                         id,
                         socket,
                         server,
-                        roster,
+                        locked_team,
                         stdout: &mut stdout,
                     };
-                    Ok((run.finish(&mut fleeting).await, stdout))
+                    Ok((run.finish(&mut buffers).await, stdout))
                 })
                 .await?;
             }
@@ -239,16 +242,16 @@ impl Perform<Teams> for Tmux {
 }
 
 impl Run<'_> {
-    async fn finish(mut self, fleeting: &mut buffers::Fleeting) -> Done {
+    async fn finish(mut self, buffers: &mut buffers::TmuxBuffers) -> Done {
         if self.server.sessions.is_empty() && self.command.verb != Verb::NewSession {
             return Err(format!("no server running on {}", self.socket));
         }
-        let done = self.perform(fleeting).await;
+        let done = self.perform(buffers).await;
         if done.is_ok() {
-            self.roster.team.servers.insert(self.socket.to_owned(), self.server);
+            self.locked_team.team.servers.insert(self.socket.to_owned(), self.server);
         }
-        self.roster.reap();
-        done.and(self.roster.save().await.map_err(|error| error.message))
+        self.locked_team.remove_ended_panes();
+        done.and(self.locked_team.save().await.map_err(|error| error.message))
     }
 
     /// The caller, for one of the pool's own operations.
@@ -257,8 +260,8 @@ impl Run<'_> {
     }
 
     /// The pane's terminal, unless the person holds it.
-    fn terminal(&self, spot: Spot) -> Done<Arc<Terminal>> {
-        let pane = self.server.pane(spot);
+    fn terminal(&self, position: PanePosition) -> Done<Arc<Terminal>> {
+        let pane = self.server.pane(position);
         self.call.find(&pane.uid).map_err(|error| match error.code {
             Code::Held => error.message,
             _ => format!("can't find pane: %{}", pane.id),

@@ -8,7 +8,7 @@ use ttypool_pool::{Names, Perform, Record, blocking, environment};
 use ttypool_protocol::ops::{Create, Origin, Restart};
 use ttypool_protocol::{Error, Result};
 use ttypool_tmux::command::Verb;
-use ttypool_tmux::server::{Kind, Spot};
+use ttypool_tmux::server::{Kind, PanePosition};
 use ttypool_tmux::{script, secrets};
 
 use super::{Done, Run};
@@ -25,13 +25,13 @@ struct Start {
 
 impl Run<'_> {
     /// With no command, that of `default`, or else a shell.
-    async fn prepare(&self, spot: Spot, default: Option<&Record>) -> Result<Start> {
+    async fn prepare(&self, position: PanePosition, default: Option<&Record>) -> Result<Start> {
         let (flags, words, mut origin) =
             (&self.command.flags, &self.command.arguments, self.request.origin.clone());
-        shim::seat(&mut origin.context, self.socket, self.server.pane(spot).id);
+        shim::set_teammate_pane(&mut origin.context, self.socket, self.server.pane(position).id);
         let variables = flags.all('e').filter_map(|pair| pair.split_once('='));
         origin.env.extend(variables.map(|(name, value)| (name.to_owned(), value.into())));
-        let here = self.server.spot_of(&self.request.terminal).unwrap_or(spot);
+        let here = self.server.position_of(&self.request.terminal).unwrap_or(position);
         let asked = flags
             .get('c')
             .map(|text| self.expand(here, text))
@@ -77,14 +77,14 @@ impl Run<'_> {
             .first()
             .and_then(|line| line.split(' ').next()?.rsplit('/').next());
         let window_name = flags.get('n').or(program).unwrap_or("shell");
-        let is_earlier_try = |spot: &Spot| {
-            self.terminal(*spot)
+        let is_earlier_try = |position: &PanePosition| {
+            self.terminal(*position)
                 .is_ok_and(|terminal| terminal.read(|record| record.is_launch_of(&self.id)))
         };
-        let earlier = self.server.spots().find(is_earlier_try);
-        let spot = match (earlier, self.command.verb) {
-            (Some(spot), _) => spot,
-            _ if self.roster.team.members().count() >= MAX_PANES => {
+        let earlier = self.server.pane_positions().find(is_earlier_try);
+        let position = match (earlier, self.command.verb) {
+            (Some(position), _) => position,
+            _ if self.locked_team.team.members().count() >= MAX_PANES => {
                 return Err(format!("a team may have {MAX_PANES} panes"));
             }
             (_, Verb::NewSession) if is_active => {
@@ -108,17 +108,17 @@ impl Run<'_> {
             _ => {
                 let beside = self.find(Kind::Pane)?;
                 self.server.add_pane(
-                    Spot { pane: beside.pane + usize::from(!flags.has('b')), ..beside },
+                    PanePosition { pane: beside.pane + usize::from(!flags.has('b')), ..beside },
                     is_active,
                 )
             }
         };
         if earlier.is_none() {
             let lead = registry
-                .by_uid(&self.roster.lead)
+                .by_uid(&self.locked_team.lead)
                 .map_or("team".to_owned(), |lead| lead.read(|record| record.id.clone()));
             let Start { command, cwd, origin } =
-                self.prepare(spot, None).await.map_err(|error| error.message)?;
+                self.prepare(position, None).await.map_err(|error| error.message)?;
             let [cols, rows] =
                 ['x', 'y'].map(|flag| flags.get(flag).and_then(|number| number.parse().ok()));
             let name = Some(
@@ -140,25 +140,26 @@ impl Run<'_> {
                 .perform(&self.call.pool, self.part())
                 .await
                 .and_then(|created| self.call.find(&created.uid));
-            self.server.pane_mut(spot).uid = created.map_err(|error| error.message)?.uid.clone();
+            self.server.pane_mut(position).uid =
+                created.map_err(|error| error.message)?.uid.clone();
         }
         if flags.has('P') {
             let default = if self.command.verb == Verb::NewSession { "#S:" } else { "#S:#I.#P" };
-            self.print(spot, flags.get('F').unwrap_or(default));
+            self.print(position, flags.get('F').unwrap_or(default));
         }
         Ok(())
     }
 
-    pub(super) async fn respawn(&mut self, spot: Spot) -> Done {
-        let record = self.terminal(spot)?.record();
+    pub(super) async fn respawn(&mut self, position: PanePosition) -> Done {
+        let record = self.terminal(position)?.record();
         if record.is_running() && !self.command.flags.has('k') && !record.is_launch_of(&self.id) {
             return Err(format!(
                 "respawn pane failed: pane {} still active",
-                self.expand(spot, "#S:#I.#P")
+                self.expand(position, "#S:#I.#P")
             ));
         }
         let restart = async {
-            let Start { command, cwd, origin } = self.prepare(spot, Some(&record)).await?;
+            let Start { command, cwd, origin } = self.prepare(position, Some(&record)).await?;
             Restart { target: record.pinned_target(), command, cwd: Some(cwd), origin }
                 .perform(&self.call.pool, self.part())
                 .await

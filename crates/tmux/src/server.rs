@@ -1,7 +1,7 @@
 //! One server's sessions, windows and panes, and finding them by a target.
 
-use ttypool_protocol::TerminalUid;
 use serde::{Deserialize, Serialize};
+use ttypool_protocol::TerminalUid;
 
 use crate::Result;
 use crate::options::{self, Options};
@@ -66,7 +66,7 @@ pub struct Pane {
 
 /// Where a pane is in a [`Server`]. It is valid only until something is added or removed.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Spot {
+pub struct PanePosition {
     /// This indexes [`Server::sessions`].
     pub session: usize,
     /// This indexes [`Session::windows`], and need not be the window's own index.
@@ -101,49 +101,49 @@ fn by_name<'a>(names: impl Iterator<Item = &'a String> + Clone, wanted: &str) ->
 impl Server {
     /// Returns the session that holds the pane. Like the next four, it panics if `spot` is out of
     /// date.
-    pub fn session(&self, spot: Spot) -> &Session {
-        &self.sessions[spot.session]
+    pub fn session(&self, position: PanePosition) -> &Session {
+        &self.sessions[position.session]
     }
 
     /// Returns the window that holds the pane.
-    pub fn window(&self, spot: Spot) -> &Window {
-        &self.session(spot).windows[spot.window]
+    pub fn window(&self, position: PanePosition) -> &Window {
+        &self.session(position).windows[position.window]
     }
 
     /// Returns the pane at `spot`.
-    pub fn pane(&self, spot: Spot) -> &Pane {
-        &self.window(spot).panes[spot.pane]
+    pub fn pane(&self, position: PanePosition) -> &Pane {
+        &self.window(position).panes[position.pane]
     }
 
     /// Returns the window that holds the pane, to change it.
-    pub fn window_mut(&mut self, spot: Spot) -> &mut Window {
-        &mut self.sessions[spot.session].windows[spot.window]
+    pub fn window_mut(&mut self, position: PanePosition) -> &mut Window {
+        &mut self.sessions[position.session].windows[position.window]
     }
 
     /// Returns the pane at `spot`, to change it.
-    pub fn pane_mut(&mut self, spot: Spot) -> &mut Pane {
-        &mut self.window_mut(spot).panes[spot.pane]
+    pub fn pane_mut(&mut self, position: PanePosition) -> &mut Pane {
+        &mut self.window_mut(position).panes[position.pane]
     }
 
     /// Returns every pane's place, in the order of `list-panes -a`.
-    pub fn spots(&self) -> impl Iterator<Item = Spot> {
+    pub fn pane_positions(&self) -> impl Iterator<Item = PanePosition> {
         self.sessions.iter().enumerate().flat_map(|(session, own)| {
             let panes = move |(window, own): (usize, &Window)| {
-                (0..own.panes.len()).map(move |pane| Spot { session, window, pane })
+                (0..own.panes.len()).map(move |pane| PanePosition { session, window, pane })
             };
             own.windows.iter().enumerate().flat_map(panes)
         })
     }
 
     /// Finds the pane of the terminal with that uid.
-    pub fn spot_of(&self, uid: &TerminalUid) -> Option<Spot> {
-        self.spots().find(|spot| self.pane(*spot).uid == *uid)
+    pub fn position_of(&self, uid: &TerminalUid) -> Option<PanePosition> {
+        self.pane_positions().find(|position| self.pane(*position).uid == *uid)
     }
 
     /// Returns the value in force for a pane: its own, its window's, the server's, or else the
     /// default.
-    pub fn option(&self, spot: Spot, name: &str) -> Option<&str> {
-        let scopes = [&self.pane(spot).options, &self.window(spot).options, &self.options];
+    pub fn option(&self, position: PanePosition, name: &str) -> Option<&str> {
+        let scopes = [&self.pane(position).options, &self.window(position).options, &self.options];
         scopes
             .into_iter()
             .find_map(|options| options.get(name))
@@ -151,16 +151,16 @@ impl Server {
             .or(options::default_of(name))
     }
 
-    fn in_window(&self, session: usize, window: usize) -> Spot {
+    fn in_window(&self, session: usize, window: usize) -> PanePosition {
         let own = &self.sessions[session].windows[window];
-        Spot {
+        PanePosition {
             session,
             window,
             pane: own.panes.iter().position(|pane| pane.id == own.active).unwrap_or(0),
         }
     }
 
-    fn in_session(&self, session: usize) -> Spot {
+    fn in_session(&self, session: usize) -> PanePosition {
         let own = &self.sessions[session];
         self.in_window(
             session,
@@ -168,17 +168,19 @@ impl Server {
         )
     }
 
-    fn session_named(&self, name: &str) -> Option<Spot> {
+    fn session_named(&self, name: &str) -> Option<PanePosition> {
         let by_id = self.sessions.iter().position(|session| format!("${}", session.id) == name);
         by_id
             .or_else(|| by_name(self.sessions.iter().map(|session| &session.name), name))
             .map(|index| self.in_session(index))
     }
 
-    fn window_named(&self, near: Spot, name: &str) -> Option<Spot> {
+    fn window_named(&self, near: PanePosition, name: &str) -> Option<PanePosition> {
         if name.starts_with('@') {
-            let found = self.spots().find(|spot| format!("@{}", self.window(*spot).id) == name);
-            return found.map(|spot| self.in_window(spot.session, spot.window));
+            let found = self
+                .pane_positions()
+                .find(|position| format!("@{}", self.window(*position).id) == name);
+            return found.map(|position| self.in_window(position.session, position.window));
         }
         let windows = &self.session(near).windows;
         let by_index = windows.iter().position(|window| window.index.to_string() == name);
@@ -187,18 +189,23 @@ impl Server {
             .map(|index| self.in_window(near.session, index))
     }
 
-    fn pane_named(&self, near: Spot, name: &str) -> Option<Spot> {
+    fn pane_named(&self, near: PanePosition, name: &str) -> Option<PanePosition> {
         let by_index = name.parse().ok().filter(|index| *index < self.window(near).panes.len());
-        by_index
-            .map(|pane| Spot { pane, ..near })
-            .or_else(|| self.spots().find(|spot| format!("%{}", self.pane(*spot).id) == name))
+        by_index.map(|pane| PanePosition { pane, ..near }).or_else(|| {
+            self.pane_positions().find(|position| format!("%{}", self.pane(*position).id) == name)
+        })
     }
 
     /// Finds the pane that a `-t` target means. `caller` is the uid of the terminal that asks. A
     /// part that is not found is never guessed.
-    pub fn find(&self, target: Option<&str>, kind: Kind, caller: &TerminalUid) -> Result<Spot> {
+    pub fn find(
+        &self,
+        target: Option<&str>,
+        kind: Kind,
+        caller: &TerminalUid,
+    ) -> Result<PanePosition> {
         let newest = || self.sessions.len().checked_sub(1).map(|last| self.in_session(last));
-        let here = self.spot_of(caller).or_else(newest).ok_or("no current target")?;
+        let here = self.position_of(caller).or_else(newest).ok_or("no current target")?;
         let target = target.unwrap_or_default();
         let (session, rest) =
             target.split_once(':').map_or((None, target), |(session, rest)| (Some(session), rest));
@@ -220,27 +227,27 @@ impl Server {
                 }
             };
         }
-        let mut spot = self.in_session(here.session);
+        let mut position = self.in_session(here.session);
         if let Some(name) = session.filter(|name| !name.is_empty()) {
-            spot = self.session_named(name).ok_or(missing("session", name))?;
+            position = self.session_named(name).ok_or(missing("session", name))?;
         }
         if !window.is_empty() {
-            let found = self
-                .window_named(spot, window)
-                .filter(|found| session.is_none_or(str::is_empty) || found.session == spot.session);
-            spot = found
+            let found = self.window_named(position, window).filter(|found| {
+                session.is_none_or(str::is_empty) || found.session == position.session
+            });
+            position = found
                 .or_else(|| if session.is_none() { self.session_named(window) } else { None })
                 .ok_or(missing("window", window))?;
         }
         match pane.filter(|name| !name.is_empty()) {
             Some(name) => {
-                let is_there = |found: &Spot| {
+                let is_there = |found: &PanePosition| {
                     window.is_empty()
-                        || (found.session, found.window) == (spot.session, spot.window)
+                        || (found.session, found.window) == (position.session, position.window)
                 };
-                self.pane_named(spot, name).filter(is_there).ok_or(missing("pane", name))
+                self.pane_named(position, name).filter(is_there).ok_or(missing("pane", name))
             }
-            None => Ok(spot),
+            None => Ok(position),
         }
     }
 
@@ -250,7 +257,7 @@ impl Server {
     }
 
     /// Adds a session with one window, and returns its pane, which has no terminal yet.
-    pub fn add_session(&mut self, name: Option<&str>, window_name: &str) -> Result<Spot> {
+    pub fn add_session(&mut self, name: Option<&str>, window_name: &str) -> Result<PanePosition> {
         let name =
             name.map_or_else(|| self.next[0].to_string(), |name| name.replace([':', '.'], "_"));
         if self.sessions.iter().any(|session| session.name == name) {
@@ -269,7 +276,7 @@ impl Server {
         index: Option<u32>,
         name: &str,
         is_active: bool,
-    ) -> Result<Spot> {
+    ) -> Result<PanePosition> {
         let is_free = |index: &u32| {
             self.sessions[session].windows.iter().all(|window| window.index != *index)
         };
@@ -283,29 +290,32 @@ impl Server {
         own.windows
             .insert(window, Window { id, index, name: name.to_owned(), ..Window::default() });
         own.active = if is_active { id } else { own.active };
-        Ok(self.add_pane(Spot { session, window, pane: 0 }, true))
+        Ok(self.add_pane(PanePosition { session, window, pane: 0 }, true))
     }
 
     /// Inserts a pane at `spot`. It has no terminal yet.
-    pub fn add_pane(&mut self, spot: Spot, is_active: bool) -> Spot {
+    pub fn add_pane(&mut self, position: PanePosition, is_active: bool) -> PanePosition {
         let id = self.take_id(Kind::Pane);
-        let window = self.window_mut(spot);
-        window.panes.insert(spot.pane, Pane { id, ..Pane::default() });
+        let window = self.window_mut(position);
+        window.panes.insert(position.pane, Pane { id, ..Pane::default() });
         window.active = if is_active { id } else { window.active };
-        spot
+        position
     }
 
     /// Removes a pane. A window or session that is left empty goes too.
-    pub fn remove(&mut self, spot: Spot) {
-        let window = self.window_mut(spot);
-        if window.panes.remove(spot.pane).id == window.active {
-            window.active = window.panes.get(spot.pane.saturating_sub(1)).map_or(0, |pane| pane.id);
+    pub fn remove(&mut self, position: PanePosition) {
+        let window = self.window_mut(position);
+        if window.panes.remove(position.pane).id == window.active {
+            window.active =
+                window.panes.get(position.pane.saturating_sub(1)).map_or(0, |pane| pane.id);
         }
-        let session = &mut self.sessions[spot.session];
+        let session = &mut self.sessions[position.session];
         session.windows.retain(|window| !window.panes.is_empty());
         if session.windows.iter().all(|window| window.id != session.active) {
-            session.active =
-                session.windows.get(spot.window.saturating_sub(1)).map_or(0, |window| window.id);
+            session.active = session
+                .windows
+                .get(position.window.saturating_sub(1))
+                .map_or(0, |window| window.id);
         }
         self.sessions.retain(|session| !session.windows.is_empty());
     }

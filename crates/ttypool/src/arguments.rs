@@ -1,6 +1,5 @@
 //! Reading the command line: what clap cannot be told, and values that several commands take.
 
-use ttypool_protocol::EndpointId;
 use std::ffi::OsString;
 use std::io::Read;
 use std::ops::RangeInclusive;
@@ -11,7 +10,7 @@ use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser}
 use clap::error::{ContextKind, ErrorKind};
 use ttypool_protocol::ops::{self, Origin};
 use ttypool_protocol::terminal::{Filter, State};
-use ttypool_protocol::{Bytes, Error};
+use ttypool_protocol::{Bytes, EndpointId, Error};
 
 fn own_words(words: &[OsString]) -> usize {
     words.iter().position(|word| word == "--").unwrap_or(words.len())

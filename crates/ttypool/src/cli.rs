@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::planning::{board, epic, project, worktree};
 use crate::commands::{
@@ -133,8 +133,8 @@ impl Command {
             Self::Inbox(args) => args.run(out),
             Self::Restore(args) => args.run(out),
             Self::Doctor(args) => args.run(out),
-            Self::Completions(args) => args.run(out),
-            Self::Man(args) => args.run(out),
+            Self::Completions(args) => args.run(Cli::command(), out),
+            Self::Man(args) => args.run(Cli::command(), out),
             Self::New(args) => terminal::Command::Create(args).run(out),
             Self::Ls(args) => terminal::Command::List(args).run(out),
             Self::Attach(args) => terminal::Command::Attach(args).run(out),

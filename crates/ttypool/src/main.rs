@@ -9,6 +9,7 @@ mod output;
 mod service;
 mod shim;
 mod skills;
+mod stop;
 mod table;
 mod view;
 mod wrap;

@@ -1,12 +1,11 @@
 //! Results on standard output, and everything else on standard error.
 
-use ttypool_protocol::EndpointId;
 use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 use ttypool_gateway::results::Document;
 pub use ttypool_protocol::text::visible;
-use ttypool_protocol::{Error, wire};
+use ttypool_protocol::{EndpointId, Error, wire};
 
 pub const TIMED_OUT: u8 = 7;
 

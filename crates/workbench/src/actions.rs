@@ -1,8 +1,8 @@
 //! Carries out the commands that follow the prefix.
 
-use ttypool_protocol::EndpointId;
 use std::path::Path;
 
+use ttypool_protocol::EndpointId;
 use ttypool_protocol::layout::{Axis, Change, Side};
 use ttypool_protocol::ops::{
     Create, Delegate, Kill, PlanRestore, Release, Remove, Restart, Restoring, Resume, Revival,

@@ -1,6 +1,5 @@
 //! One drawing: its cells, and what a click on each would mean.
 
-use ttypool_protocol::EndpointId;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::time::Instant;
@@ -10,6 +9,7 @@ use ratatui::layout::{Margin, Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Clear, Widget};
+use ttypool_protocol::EndpointId;
 use ttypool_protocol::layout::Side;
 use ttypool_protocol::screen::{Link, Size};
 use ttypool_protocol::text::{StyledText, visible};

@@ -1,7 +1,6 @@
 //! A model of the daemon's tasks. Each does for `delivery` what the real one does, with a delay
 //! wherever the real one awaits something, and all are lost when the daemon dies.
 
-use ttypool_protocol::TerminalUid;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -11,7 +10,7 @@ use ttypool_delivery::{
 };
 use ttypool_protocol::journal::{Entry, Fact};
 use ttypool_protocol::keeper::{Snapshot, WriteOutcome};
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, Result, TerminalUid};
 use ttypool_status::{Agents, TurnEvent};
 
 use crate::agent::{AGENT_PID, TRANSCRIPT};
@@ -171,7 +170,8 @@ impl World {
             events.push(DaemonEvent::TakeSnapshot(Task::Submit));
         }
         if let (None, Some(request)) = (&daemon.answerer, &self.callers.answer) {
-            daemon.answerer = Answerer::new(request.answer.clone(), "caller", &request.id.as_str().into()).ok();
+            daemon.answerer =
+                Answerer::new(request.answer.clone(), "caller", &request.id.as_str().into()).ok();
             events.push(DaemonEvent::TakeSnapshot(Task::Answerer));
         }
         let has_ended = |wait: &mut Waiting| {

@@ -8,15 +8,13 @@ mod plan;
 mod task;
 mod work;
 
-use ttypool_protocol::QuestionId;
-use ttypool_protocol::RequestId;
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use ttypool_protocol::agent::Question;
 use ttypool_protocol::keeper::WriteOutcome;
 use ttypool_protocol::ops::Answer;
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, QuestionId, RequestId, Result};
 use ttypool_screen::keys::Key;
 
 use self::task::Task;

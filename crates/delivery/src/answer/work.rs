@@ -1,11 +1,10 @@
 //! Carrying out the steps of an answer, each decided on a fresh look at the screen.
 
-use ttypool_protocol::QuestionId;
 use std::cmp::Ordering;
 use std::time::Duration;
 
 use ttypool_protocol::agent::Question;
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{Error, QuestionId, Result};
 use ttypool_screen::input;
 use ttypool_status::Selection;
 use ttypool_status::speech::letters;

@@ -12,20 +12,19 @@ mod sending;
 mod session;
 mod submitting;
 
-use ttypool_protocol::TerminalUid;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use ttypool_protocol::Result;
 use ttypool_protocol::journal::{Entry, Fact, Foreground, LineDiscipline};
 use ttypool_protocol::keeper::{Snapshot, WriteOutcome};
 use ttypool_protocol::ops::Caller;
 use ttypool_protocol::screen::{Cursor, Modes, Row as ScreenRow, ScreenState, Size};
 use ttypool_protocol::shell::{Reader, Waiting};
 use ttypool_protocol::text::{Fingerprint, Mark, Position, StyledText};
+use ttypool_protocol::{Result, TerminalUid};
 use ttypool_screen::input::InputDecoder;
 use ttypool_status::speech::{Role, Said};
 use ttypool_status::{Agents, adapter, agent_event, launch_event};

@@ -1,9 +1,6 @@
 //! What the page does to a terminal. The page sends an action again, with the same id, until it
 //! hears back or the person stops it.
 
-use ttypool_protocol::RequestId;
-use ttypool_protocol::PromptId;
-use ttypool_protocol::QuestionId;
 use std::sync::Arc;
 
 use axum::extract::State;
@@ -16,7 +13,7 @@ use ttypool_protocol::ops::{
     SendPrompt,
 };
 use ttypool_protocol::session::{Delivery, Verdict};
-use ttypool_protocol::{Bytes, Code, Error, Result};
+use ttypool_protocol::{Bytes, Code, Error, PromptId, QuestionId, RequestId, Result};
 
 use super::Site;
 use super::guard::{Paired, Sent};
@@ -104,13 +101,13 @@ impl Action {
                 }
             }
             Self::Prompt { text } => {
-                                let sent = line.call(SendPrompt {
+                let sent = line.call(SendPrompt {
                     target,
                     text,
-id: Some(id.into()),
+                    id: Some(id.into()),
                     wait: false,
                     command: true,
-timeout_ms: Some(PATIENCE_MS),
+                    timeout_ms: Some(PATIENCE_MS),
                 })?;
                 return match sent.prompt.map(|prompt| prompt.delivery) {
                     Some(Delivery::Taken) => Ok(None),

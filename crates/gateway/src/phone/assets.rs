@@ -6,7 +6,7 @@ use axum::response::{Html, IntoResponse, Response};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::pairing::sha256;
+use super::secret::sha256;
 use crate::http::refusal;
 
 macro_rules! policy {

@@ -10,6 +10,7 @@ mod orders;
 mod pairing;
 mod push;
 mod screen;
+mod secret;
 mod spans;
 mod tls;
 
@@ -25,7 +26,7 @@ use ttypool_protocol::ops::{Caller, Operation};
 use ttypool_protocol::{Code, Error, Result};
 
 pub use self::address::{Address, examine};
-pub use self::pairing::Secret;
+pub use self::secret::Secret;
 use crate::http::Serving;
 use crate::line::{Asker, Door, Last, Line};
 

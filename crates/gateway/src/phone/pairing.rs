@@ -10,12 +10,13 @@ use axum::http::header::RETRY_AFTER;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
+use ttypool_protocol::Result;
 use ttypool_protocol::ops::Redeem;
-use ttypool_protocol::{Result, random_id};
 
 use super::Site;
 use super::guard::Sent;
 use super::listener::Peer;
+use super::secret::Secret;
 use crate::http::{Failure, refusal};
 use crate::locked;
 
@@ -23,24 +24,6 @@ const MAX_WRONG_TRIES: u32 = 5;
 const WINDOW: Duration = Duration::from_secs(60);
 /// With this many guessing at once, nobody else may try.
 const MAX_GUESSERS: usize = 1024;
-
-/// A code or a credential. The daemon is only ever told its hash.
-pub struct Secret(pub String);
-
-pub(super) fn sha256(bytes: &[u8]) -> Vec<u8> {
-    ring::digest::digest(&ring::digest::SHA256, bytes).as_ref().to_vec()
-}
-
-impl Secret {
-    /// Of 128 bits.
-    pub fn random() -> Result<Self> {
-        Ok(Self(random_id()? + &random_id()?))
-    }
-
-    pub fn hash(&self) -> String {
-        sha256(self.0.as_bytes()).iter().map(|byte| format!("{byte:02x}")).collect()
-    }
-}
 
 /// When each peer's window began, and its tries since that have not succeeded.
 #[derive(Default)]

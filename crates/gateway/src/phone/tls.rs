@@ -14,7 +14,7 @@ use ttypool_config::remote::RemoteSettings;
 use ttypool_config::typed::expand_home;
 use ttypool_protocol::{Code, Error, Result};
 
-use super::pairing::sha256;
+use super::secret::sha256;
 
 pub struct Certificate {
     /// The chain and the key.

@@ -35,13 +35,13 @@ enum TodoSearch {
 
 /// The directories in which Claude Code, Codex and the built-in agent keep their conversations.
 #[derive(Clone)]
-pub struct Stores {
+pub struct AgentStores {
     claude: PathBuf,
     codex: PathBuf,
     built_in: PathBuf,
 }
 
-impl Stores {
+impl AgentStores {
     /// Finds the stores of agents that are started in the environment which `var` reads.
     pub fn of(places: &Places, var: impl Fn(&str) -> Option<OsString>) -> Self {
         let path = |name: &str| var(name).filter(|value| !value.is_empty()).map(PathBuf::from);
@@ -139,18 +139,18 @@ impl FileCache<Card> {
 /// Reads the sessions' cards. Keep one between reads, since it remembers the files that have not
 /// changed.
 #[derive(Default)]
-pub struct Board {
+pub struct CardReader {
     claude: ClaudeCards,
     codex: CodexCards,
     built_in: FileCache<Card>,
 }
 
-impl Board {
+impl CardReader {
     /// Returns the cards of the directories that are wanted, in no order, and a warning for each
     /// file that had to be left out.
     pub fn read(
         &mut self,
-        stores: &Stores,
+        stores: &AgentStores,
         is_wanted: impl Fn(&Path) -> bool,
     ) -> (Vec<Card>, Vec<String>) {
         let mut warnings = Vec::new();

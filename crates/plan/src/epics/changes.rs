@@ -4,11 +4,11 @@ use ttypool_protocol::plan::{Epic, Lane};
 use ttypool_protocol::{Code, Error, Result};
 
 use super::progress::{Progress, Terms, Text};
-use super::{Book, Piece, check_limits, entry, id_for, members_of};
+use super::{EpicFile, Piece, check_limits, entry, id_for, members_of};
 use crate::files;
 use crate::members::Members;
 
-impl Book {
+impl EpicFile {
     /// Adds `epic` under an id that follows from `request`. A second try adds nothing.
     pub fn add(&mut self, mut epic: Epic, request: &str) -> Result<Epic> {
         check_limits(&epic)?;
@@ -102,7 +102,7 @@ impl Book {
     }
 
     /// Notes that the epic's owner has got it. From then on its terms stay as they are.
-    pub fn fix_terms(&mut self, id: &str) -> Result<()> {
+    pub fn freeze_terms(&mut self, id: &str) -> Result<()> {
         let (at, epic) = self.locate(id)?;
         let progress = self.progress.epics.entry(epic.id.to_lowercase()).or_default();
         progress.record(&epic, self.pieces[at].planned.as_deref());
@@ -176,7 +176,7 @@ impl Book {
         epic.owner = Some(owner.to_owned());
         epic.claim_id = None;
         let epic = if starts_run { self.store(at, epic) } else { self.store_in_plan(at, epic)? };
-        self.fix_terms(&epic.id).map(|()| epic)
+        self.freeze_terms(&epic.id).map(|()| epic)
     }
 
     /// Moves an epic to any status but `completed`, which goes through [`Self::complete`].

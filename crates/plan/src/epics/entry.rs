@@ -1,9 +1,8 @@
 //! One epic, as the object in the file.
 
-use ttypool_protocol::RunId;
-use ttypool_protocol::EpicId;
 use serde_json::{Value, json};
 use ttypool_protocol::plan::{Epic, Lane};
+use ttypool_protocol::{EpicId, RunId};
 
 use crate::members::{self, Members};
 

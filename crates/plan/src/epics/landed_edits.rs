@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use ttypool_protocol::plan::{Epic, Lane};
 
-use super::Book;
+use super::EpicFile;
 use super::progress::Terms;
 
 /// An epic whose check, dependencies or completion a landing changes.
@@ -22,7 +22,7 @@ pub struct LandedEdit {
 impl LandedEdit {
     /// Compares the bytes of two plans.
     pub(crate) fn between(old: &[u8], new: &[u8]) -> Vec<Self> {
-        let [old, new] = [old, new].map(|bytes| Book::parse(PathBuf::new(), bytes, None));
+        let [old, new] = [old, new].map(|bytes| EpicFile::parse(PathBuf::new(), bytes, None));
         let is_completed = |epic: &Epic| epic.status == Lane::Completed;
         let edit = |old: &Epic| {
             let new = new.get(&old.id);
@@ -36,7 +36,7 @@ impl LandedEdit {
     }
 }
 
-impl Book {
+impl EpicFile {
     /// Keeps the epic as it is now, whatever the plan says once the edit has landed.
     pub fn hold(&mut self, edit: &LandedEdit) {
         let id = &edit.old.id;

@@ -7,13 +7,12 @@ mod landed_edits;
 mod order;
 mod progress;
 
-use ttypool_protocol::EpicId;
 use std::collections::hash_map::{Entry, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ttypool_protocol::plan::{Epic, Lane};
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, EpicId, Error, Result};
 
 pub use self::landed_edits::LandedEdit;
 pub use self::progress::Terms;
@@ -34,7 +33,7 @@ const ACCEPT: &str = "the user can accept the change with `ttypool project trust
 
 /// A project's epics, as read from its plan and its progress file. Changes are stored only inside
 /// [`Self::update`].
-pub struct Book {
+pub struct EpicFile {
     path: PathBuf,
     pieces: Vec<Piece>,
     /// This maps each id, in lower case, to its index in `pieces`.
@@ -71,10 +70,10 @@ pub fn path(project: &Project) -> PathBuf {
 }
 
 /// The stamps of the plan and of the progress file. They change whenever an epic does.
-pub type Stamps = [Option<Stamp>; 2];
+pub type EpicFileStamps = [Option<Stamp>; 2];
 
 /// Reads the stamps, so that the caller can tell whether the epics need reading again.
-pub fn stamps(project: &Project) -> Stamps {
+pub fn stamps(project: &Project) -> EpicFileStamps {
     [Stamp::of(&path(project)), Stamp::of(&progress::path(project))]
 }
 
@@ -87,7 +86,7 @@ pub fn mark_completed(root: &Path, ids: &[EpicId]) -> Result<bool> {
         return Ok(false);
     }
     let old = read_plan(&path)?;
-    let mut file = Book::parse(path, &old, None);
+    let mut file = EpicFile::parse(path, &old, None);
     for at in ids.iter().filter_map(|id| file.place_of(id)).collect::<Vec<_>>() {
         file.rewrite(at, |epic| epic.status = Lane::Completed)?;
     }
@@ -138,7 +137,7 @@ fn piece_length(rest: &[u8]) -> usize {
     line_end(if matches!(objects.next(), Some(Ok(_))) { objects.byte_offset() } else { 0 })
 }
 
-impl Book {
+impl EpicFile {
     /// Reads the project's epics. Lines that are as they were in `earlier` are not parsed again.
     pub fn read(project: &Project, earlier: Option<&Self>) -> Result<Self> {
         let path = path(project);

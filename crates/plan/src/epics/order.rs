@@ -1,16 +1,15 @@
 //! Dependencies between epics.
 
-use ttypool_protocol::EpicId;
 use std::collections::HashSet;
 
 use ttypool_protocol::plan::{Epic, Lane};
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{EpicId, Error, Result};
 
-use super::Book;
+use super::EpicFile;
 
-impl Book {
+impl EpicFile {
     /// Returns the ids that `epic` is after, and that are not completed or not known.
-    pub fn awaited<'a>(&self, epic: &'a Epic) -> Vec<&'a str> {
+    pub fn unmet_dependencies<'a>(&self, epic: &'a Epic) -> Vec<&'a str> {
         let is_done = |id: &str| self.get(id).is_some_and(|other| other.status == Lane::Completed);
         epic.after.iter().map(EpicId::as_str).filter(|id| !is_done(id)).collect()
     }

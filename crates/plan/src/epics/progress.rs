@@ -1,14 +1,12 @@
 //! How far the work on each epic has got. It is kept apart from the plan, so that a run changes no
 //! file that git tracks, and so that a pull, a switch or a stash cannot take it back.
 
-use ttypool_protocol::EpicId;
-use ttypool_protocol::RunId;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::plan::{Epic, Lane};
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{EpicId, Error, Result, RunId};
 
 use crate::{Project, files, results};
 

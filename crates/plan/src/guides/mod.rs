@@ -179,7 +179,7 @@ pub fn list(project: &Project, kind: GuideKind) -> Vec<Guide> {
 }
 
 /// Explains each entry of the skills folder that is not a skill.
-pub fn passed_over_skills(project: &Project) -> Vec<String> {
+pub fn skipped_skills(project: &Project) -> Vec<String> {
     let cause = |path: &PathBuf| match path.is_dir() {
         _ if files::name_of(path).starts_with('.') || skill_file(path).is_file() => None,
         true => Some(format!("{} has no {SKILL_FILE}, so it is not a skill", path.display())),

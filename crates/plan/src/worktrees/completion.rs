@@ -1,13 +1,12 @@
 //! The plan in a landing: what the work does to it, and marking epics as completed in it.
 
-use ttypool_protocol::EpicId;
 use std::path::Path;
 
-use ttypool_protocol::Result;
+use ttypool_protocol::{EpicId, Result};
 
 use super::contents::{PrivateIndex, scratch_directory};
 use super::divergence::Divergence;
-use super::{Repository, Tree};
+use super::{Repository, WorktreeRecord};
 use crate::epics::LandedEdit;
 use crate::git::literal;
 use crate::{epics, files};
@@ -40,7 +39,7 @@ impl Repository {
     /// the plan, or if the user has edits to it that would stand in the way.
     pub(super) fn complete_epics(
         &self,
-        tree: &Tree,
+        tree: &WorktreeRecord,
         merged: &str,
         ids: &[EpicId],
     ) -> Result<Option<String>> {

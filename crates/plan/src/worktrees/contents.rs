@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use ttypool_protocol::{Error, Result};
 
-use super::{Repository, Tree};
+use super::{Repository, WorktreeRecord};
 use crate::checkout::Checkout;
 use crate::files;
 use crate::git::{Git, GitCommand, path_list};
@@ -82,7 +82,7 @@ impl PrivateIndex {
 impl Repository {
     /// Returns the work that the base lacks as a patch, with uncommitted and untracked files. If
     /// `is_brief`, it returns only the counts of changed lines.
-    pub fn diff(&self, tree: &Tree, is_brief: bool) -> Result<String> {
+    pub fn diff(&self, tree: &WorktreeRecord, is_brief: bool) -> Result<String> {
         let index = PrivateIndex::copy_of(&self.git, &self.checkout_on_branch(tree)?)?;
         index.add_all(&tree.copied)?;
         let tip = crate::git::reference(&tree.branch);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use ttypool_protocol::Result;
 
-use super::{Repository, Tree, listed};
+use super::{Repository, WorktreeRecord, listed};
 use crate::files;
 use crate::git::path_list;
 
@@ -79,7 +79,11 @@ impl Repository {
 
     /// Copies the ignored files that match `patterns` into a worktree. Returns a warning if some
     /// were left out.
-    pub fn copy_ignored(&self, tree: &Tree, patterns: &[String]) -> Result<Option<String>> {
+    pub fn copy_ignored(
+        &self,
+        tree: &WorktreeRecord,
+        patterns: &[String],
+    ) -> Result<Option<String>> {
         let mut paths = self.files_to_copy(patterns)?;
         paths.retain(|path| {
             path.to_str().is_some() && tree.path.join(path).symlink_metadata().is_err()
@@ -103,7 +107,7 @@ impl Repository {
     }
 
     /// Records that the worktree's setup has succeeded, and returns its new record.
-    pub fn mark_set_up(&self, tree: &Tree) -> Result<Tree> {
+    pub fn mark_set_up(&self, tree: &WorktreeRecord) -> Result<WorktreeRecord> {
         if let Some(own) = self.checkout_at(&tree.path) {
             files::write(&own.git.join(SET_UP), b"", 0o666)?;
         }

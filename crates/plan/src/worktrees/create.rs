@@ -3,7 +3,7 @@
 use ttypool_protocol::{Error, Result};
 
 use super::links::delete;
-use super::{Repository, Tree, conflict};
+use super::{Repository, WorktreeRecord, conflict};
 use crate::git::reference;
 
 const MAX_NAME_BYTES: usize = 100;
@@ -47,7 +47,7 @@ impl Repository {
 
     /// Makes a worktree from the base, on a branch whose prefix follows from `engine`. With
     /// `may_exist`, an existing worktree of that name is returned.
-    pub fn create(&self, name: &str, engine: &str, may_exist: bool) -> Result<Tree> {
+    pub fn create(&self, name: &str, engine: &str, may_exist: bool) -> Result<WorktreeRecord> {
         check_name(name)?;
         let locked = self.locked()?;
         locked.drop_expired()?;
@@ -74,8 +74,14 @@ impl Repository {
         let branch = format!("{}/{name}", prefix(engine));
         let (base, start) = locked.base()?;
         let home = Some(locked.home.clone());
-        let tree =
-            locked.placed(Tree { name: name.into(), home, branch, base, start, ..<_>::default() });
+        let tree = locked.placed(WorktreeRecord {
+            name: name.into(),
+            home,
+            branch,
+            base,
+            start,
+            ..<_>::default()
+        });
         locked.require_free(&tree, RENAME)?;
         locked
             .add(&tree, &tree.start, || locked.add_submodules(&tree.path, locked.root()))
@@ -84,8 +90,9 @@ impl Repository {
 
     /// Checks out a worktree whose directory was deleted or never made, but whose commits are in
     /// its branch.
-    fn check_out_again(&self, old: &Tree) -> Result<Tree> {
-        let tree = Tree { home: Some(self.home.clone()), is_set_up: false, ..old.clone() };
+    fn check_out_again(&self, old: &WorktreeRecord) -> Result<WorktreeRecord> {
+        let tree =
+            WorktreeRecord { home: Some(self.home.clone()), is_set_up: false, ..old.clone() };
         let tree = self.placed(tree);
         self.require_free_path(&tree, RENAME)?;
         self.keep_history(old)?;
@@ -95,7 +102,7 @@ impl Repository {
         Ok(tree)
     }
 
-    fn require_free_path(&self, tree: &Tree, hint: &str) -> Result<()> {
+    fn require_free_path(&self, tree: &WorktreeRecord, hint: &str) -> Result<()> {
         let link = Some(self.links().join(&tree.name)).filter(|link| !link.is_symlink());
         match link.iter().chain([&tree.path]).find(|path| path.symlink_metadata().is_ok()) {
             Some(path) => Err(conflict(
@@ -106,7 +113,7 @@ impl Repository {
         }
     }
 
-    pub(super) fn require_free(&self, tree: &Tree, hint: &str) -> Result<()> {
+    pub(super) fn require_free(&self, tree: &WorktreeRecord, hint: &str) -> Result<()> {
         let branch = &tree.branch;
         if self.tip(branch)?.is_some() {
             let user =
@@ -122,7 +129,7 @@ impl Repository {
     /// Makes its record, its branch at `commit`, and its checkout, which `fill` may then change.
     pub(super) fn add(
         &self,
-        tree: &Tree,
+        tree: &WorktreeRecord,
         commit: &str,
         fill: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
@@ -137,7 +144,7 @@ impl Repository {
 
     fn check_out(
         &self,
-        tree: &Tree,
+        tree: &WorktreeRecord,
         flags: &[&str],
         commit: &str,
         fill: impl FnOnce() -> Result<()>,

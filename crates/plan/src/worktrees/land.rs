@@ -9,8 +9,8 @@ use super::check_files::{Change, changed_check_files};
 use super::commit::NewCommit;
 use super::links::delete;
 use super::squash::{BranchMerge, Squash};
-use super::work::{Conflict, Landing, Work, half_done};
-use super::{Repository, Tree, conflict, listed};
+use super::work::{Conflict, LandingOptions, Work, half_done};
+use super::{Repository, WorktreeRecord, conflict, listed};
 use crate::epics::LandedEdit;
 use crate::files;
 use crate::git::{GitCommand, reference};
@@ -18,7 +18,7 @@ use crate::git::{GitCommand, reference};
 /// The result of merging a worktree's work with its base.
 pub enum Merge {
     /// The merge can be checked and landed.
-    Clean(Box<Candidate>),
+    Clean(Box<PendingMerge>),
     /// The work and the base have changed the same lines.
     Conflict(Conflict),
     /// The base has all of the work already, or there is none.
@@ -32,7 +32,7 @@ pub enum Merge {
 
 /// A merge that has not landed yet.
 #[derive(Clone)]
-pub struct Candidate {
+pub struct PendingMerge {
     /// The base's last commit, which the merge was built on.
     pub(super) base: String,
     /// This is the same commit, or its stand-in after a squash. The work that lands is what this
@@ -52,7 +52,7 @@ pub struct Candidate {
     pub landed_edits: Vec<LandedEdit>,
 }
 
-impl Candidate {
+impl PendingMerge {
     /// Whether the user has git hooks for the merge's commit. They need the merge to be checked
     /// out.
     pub fn has_hooks(&self) -> bool {
@@ -73,7 +73,7 @@ impl Repository {
 
     /// Fails if a git command is half done on the base or in the project's own checkout. A rebase
     /// would lose the landing, and in a merge or a bisect the files are not ours to change.
-    pub fn require_nothing_unfinished(&self, tree: &Tree) -> Result<()> {
+    pub fn require_nothing_unfinished(&self, tree: &WorktreeRecord) -> Result<()> {
         // CardResult every checkout takes far longer than this.
         if !self.checkout.is_any_unfinished() {
             return Ok(());
@@ -90,12 +90,12 @@ impl Repository {
     }
 
     /// Returns the user's checkout of the base, or else the project's own.
-    pub(super) fn base_checkout(&self, tree: &Tree) -> PathBuf {
+    pub(super) fn base_checkout(&self, tree: &WorktreeRecord) -> PathBuf {
         self.checkout_of(&tree.base).unwrap_or_else(|| self.root().to_owned())
     }
 
     /// Merges `work` with the base as that is now. The base and its checkout are not changed.
-    pub fn merge(&self, tree: &Tree, work: &Work, how: &Landing) -> Result<Merge> {
+    pub fn merge(&self, tree: &WorktreeRecord, work: &Work, how: &LandingOptions) -> Result<Merge> {
         let tip = &work.commit;
         if *tip == tree.start {
             return Ok(Merge::NothingToLand { base: self.base_tip(tree)?, has_work: false });
@@ -145,7 +145,7 @@ impl Repository {
             let message = format!("Merge {}: {}", tree.branch, how.subject);
             Some(new(vec![base.clone(), tip.clone()], message))
         };
-        let merge = Candidate {
+        let merge = PendingMerge {
             base,
             since,
             work: work.clone(),
@@ -160,7 +160,7 @@ impl Repository {
     }
 
     /// Returns the base's last commit, and the tree of that commit.
-    fn base_and_its_files(&self, tree: &Tree) -> Result<(String, String)> {
+    fn base_and_its_files(&self, tree: &WorktreeRecord) -> Result<(String, String)> {
         let show = ["rev-list", "--no-commit-header", "-1", "--format=%H %T"];
         let ids = self.git(&show).args([&reference(&tree.base), "--"]).text()?;
         let (commit, contents) = ids.split_once(' ').unwrap_or_default();
@@ -184,7 +184,7 @@ impl Repository {
 
     /// Fails if the base would gain a file that was copied into the worktree. `changes` lists what
     /// it would gain.
-    fn refuse_copied_files(&self, tree: &Tree, changes: GitCommand) -> Result<()> {
+    fn refuse_copied_files(&self, tree: &WorktreeRecord, changes: GitCommand) -> Result<()> {
         if tree.copied.is_empty() {
             return Ok(());
         }
@@ -207,7 +207,11 @@ impl Repository {
 
     /// Makes the commit that is to land. If the merge `is_checked_out`, the hooks run there, and
     /// that checkout is then at the commit.
-    pub fn commit_merge(&self, mut merge: Candidate, is_checked_out: bool) -> Result<Candidate> {
+    pub fn commit_merge(
+        &self,
+        mut merge: PendingMerge,
+        is_checked_out: bool,
+    ) -> Result<PendingMerge> {
         if let Some(mut new) = merge.new.take() {
             if merge.work.settings.has_hooks_for(&new) {
                 new = self.run_merge_hooks(&merge, new)?;
@@ -220,7 +224,7 @@ impl Repository {
         Ok(merge)
     }
 
-    fn run_merge_hooks(&self, merge: &Candidate, new: NewCommit) -> Result<NewCommit> {
+    fn run_merge_hooks(&self, merge: &PendingMerge, new: NewCommit) -> Result<NewCommit> {
         let root = self.landing_checkout();
         // The setup may have changed files.
         self.reset_landing_checkout(&merge.base, &merge.contents)?;
@@ -237,7 +241,11 @@ impl Repository {
 
     /// Returns the files that the work changes and that `checks` run. The merge must be checked
     /// out.
-    pub fn changed_check_files(&self, merge: &Candidate, checks: &[String]) -> Result<Vec<String>> {
+    pub fn changed_check_files(
+        &self,
+        merge: &PendingMerge,
+        checks: &[String],
+    ) -> Result<Vec<String>> {
         let root = self.project.within(&self.landing_checkout());
         let fork = format!("{}...{}", merge.since, merge.work.commit);
         let flags = ["--raw", "-z", "--no-renames", "--relative", &fork];
@@ -250,10 +258,10 @@ impl Repository {
     /// base has moved since the merge was built.
     pub fn land(
         &self,
-        tree: &Tree,
-        merge: &Candidate,
+        tree: &WorktreeRecord,
+        merge: &PendingMerge,
         changed_check_files: Vec<String>,
-    ) -> Result<Option<Tree>> {
+    ) -> Result<Option<WorktreeRecord>> {
         self.require_nothing_unfinished(tree)?;
         if self.base_tip(tree)? != merge.base {
             return Ok(None);
@@ -288,7 +296,7 @@ impl Repository {
                 }
             }
         }
-        let note = |tree: &mut Tree| {
+        let note = |tree: &mut WorktreeRecord| {
             tree.landed = Some(merge.work.commit.clone());
             tree.changed_check_files = changed_check_files;
             if merge.is_squash {

@@ -8,7 +8,7 @@ use ttypool_protocol::Result;
 use super::build_output::{DIRECTORIES, PACKAGES};
 use super::copy::copy_new;
 use super::links::delete;
-use super::{Candidate, Repository, Tree};
+use super::{PendingMerge, Repository, WorktreeRecord};
 use crate::checkout::LANDING_CHECKOUT;
 use crate::files;
 
@@ -53,8 +53,8 @@ impl Repository {
     /// there.
     pub fn check_out_merge(
         &self,
-        tree: &Tree,
-        merge: &Candidate,
+        tree: &WorktreeRecord,
+        merge: &PendingMerge,
         copy: &[String],
     ) -> Result<PathBuf> {
         let root = self.landing_checkout();
@@ -78,7 +78,7 @@ impl Repository {
 
     /// Gives the landing checkout the worktree's packages, for a project that has no setup to
     /// install them.
-    pub fn share_packages(&self, tree: &Tree) -> Result<()> {
+    pub fn share_packages(&self, tree: &WorktreeRecord) -> Result<()> {
         let is_packages = |path: &&PathBuf| PACKAGES.iter().any(|name| path.ends_with(name));
         let ignored = self.status(&tree.path, &[], &["--ignored=matching"])?.ignored;
         ignored.iter().filter(is_packages).try_for_each(|path| {
@@ -93,7 +93,7 @@ impl Repository {
 
     /// Deletes the landing checkout along with the project's last worktree, unless a landing is
     /// using it.
-    pub(super) fn drop_landing_checkout(&self, last: &Tree) -> Result<()> {
+    pub(super) fn drop_landing_checkout(&self, last: &WorktreeRecord) -> Result<()> {
         let Ok(_held) = files::lock_within(&self.queue(), std::time::Duration::ZERO) else {
             return Ok(());
         };

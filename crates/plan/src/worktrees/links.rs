@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use ttypool_protocol::Result;
 
-use super::{Repository, Tree};
+use super::{Repository, WorktreeRecord};
 use crate::checkout::{Checkout, MADE_FROM, line_in};
 use crate::files;
 
@@ -42,7 +42,7 @@ impl Repository {
         Ok(())
     }
 
-    pub(super) fn repair_links(&self, tree: &Tree) -> Result<()> {
+    pub(super) fn repair_links(&self, tree: &WorktreeRecord) -> Result<()> {
         self.rejoin(&tree.path)?;
         let Some(own) = self.checkout_at(&tree.path) else { return Ok(()) };
         if own.main == own.common {

@@ -31,10 +31,10 @@ use ttypool_config::Places;
 use ttypool_protocol::plan::{TreeState, Worktree};
 use ttypool_protocol::{Code, Error, Result};
 
-pub use self::land::{Candidate, Merge};
+pub use self::land::{Merge, PendingMerge};
 pub use self::remove::Removal;
 use self::squash::Squash;
-pub use self::work::{Conflict, Landing, Work};
+pub use self::work::{Conflict, LandingOptions, Work};
 use crate::checkout::Checkout;
 use crate::git::{Git, GitCommand, reference};
 use crate::{Project, files};
@@ -54,7 +54,7 @@ pub struct Repository {
 /// The stored record of a worktree that ttypool has made.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Tree {
+pub struct WorktreeRecord {
     version: u32,
     /// No other worktree of the project has this name. Its directory and its branch end in it.
     pub name: String,
@@ -155,39 +155,43 @@ impl Repository {
         Ok(Self { git: self.git.holding(lock), ..self.clone() })
     }
 
-    fn save(&self, tree: &Tree) -> Result<()> {
+    fn save(&self, tree: &WorktreeRecord) -> Result<()> {
         files::write_json(
             &self.record(&tree.name),
-            &Tree { version: FORMAT, ..tree.clone() },
+            &WorktreeRecord { version: FORMAT, ..tree.clone() },
             0o666,
         )
     }
 
     /// Changes the record as it is now, unless the worktree has been removed.
-    pub fn change(&self, tree: &Tree, change: impl FnOnce(&mut Tree)) -> Result<Tree> {
+    pub fn change(
+        &self,
+        tree: &WorktreeRecord,
+        change: impl FnOnce(&mut WorktreeRecord),
+    ) -> Result<WorktreeRecord> {
         let _held = self.locked()?;
         let mut tree = self.read(&self.record(&tree.name)).ok_or_else(|| unknown(&tree.name))?;
         change(&mut tree);
         self.save(&tree).map(|()| tree)
     }
 
-    fn placed(&self, tree: Tree) -> Tree {
+    fn placed(&self, tree: WorktreeRecord) -> WorktreeRecord {
         let path = tree.home.clone().unwrap_or_else(|| self.links()).join(&tree.name);
-        Tree { path, ..tree }
+        WorktreeRecord { path, ..tree }
     }
 
-    fn read(&self, record: &Path) -> Option<Tree> {
-        let tree: Tree = serde_json::from_slice(&files::read(record, 16).ok()??).ok()?;
+    fn read(&self, record: &Path) -> Option<WorktreeRecord> {
+        let tree: WorktreeRecord = serde_json::from_slice(&files::read(record, 16).ok()??).ok()?;
         (tree.version <= FORMAT && record == self.record(&tree.name)).then(|| self.placed(tree))
     }
 
-    fn recorded(&self) -> Vec<Tree> {
+    fn recorded(&self) -> Vec<WorktreeRecord> {
         files::children(&self.records()).iter().filter_map(|record| self.read(record)).collect()
     }
 
     /// Returns the worktrees that ttypool has made. Their links are repaired on the way, in case
     /// the project has been moved or cleaned.
-    pub fn trees(&self) -> Vec<Tree> {
+    pub fn trees(&self) -> Vec<WorktreeRecord> {
         let trees = self.recorded();
         // A worktree that cannot be repaired is shown as missing.
         trees.iter().for_each(|tree| drop(self.repair_links(tree)));
@@ -199,7 +203,7 @@ impl Repository {
         Checkout::at(root).filter(|own| own.common == self.checkout.common)
     }
 
-    fn foreign(&self, ours: &[Tree]) -> Vec<Worktree> {
+    fn foreign(&self, ours: &[WorktreeRecord]) -> Vec<Worktree> {
         let mut paths = self.checkout.worktrees();
         paths.retain(|path| path != self.root() && ours.iter().all(|tree| tree.path != *path));
         let item = |path: PathBuf| Worktree {
@@ -224,8 +228,8 @@ impl Repository {
     }
 
     /// Finds one of ttypool's worktrees by its name, branch or path.
-    pub fn find(&self, wanted: &str) -> Result<Tree> {
-        let is_meant = |tree: &&Tree| {
+    pub fn find(&self, wanted: &str) -> Result<WorktreeRecord> {
+        let is_meant = |tree: &&WorktreeRecord| {
             let paths = [tree.path.clone(), self.links().join(&tree.name)];
             tree.name == wanted || tree.branch == wanted || paths.contains(&wanted.into())
         };
@@ -257,7 +261,7 @@ impl Repository {
     }
 
     /// Describes a worktree as commands show it. This runs git to find its state.
-    pub fn item(&self, tree: &Tree) -> Result<Worktree> {
+    pub fn item(&self, tree: &WorktreeRecord) -> Result<Worktree> {
         Ok(tree.item(self.state(tree)?))
     }
 
@@ -282,7 +286,7 @@ fn unknown(name: &str) -> Error {
         .hint("`ttypool worktree list` shows them")
 }
 
-impl Tree {
+impl WorktreeRecord {
     /// Returns a warning for the person if its landed work has changed files that its check runs.
     pub fn warning(&self) -> Option<String> {
         let files = crate::brief(&self.changed_check_files.join(", "), 1000);

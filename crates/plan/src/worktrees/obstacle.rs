@@ -4,13 +4,17 @@ use std::path::{Path, PathBuf};
 
 use ttypool_protocol::Result;
 
-use super::{Candidate, Repository, Tree, listed};
+use super::{PendingMerge, Repository, WorktreeRecord, listed};
 use crate::git::reference;
 
 impl Repository {
     /// Says what the user can do about it. Git's own words depend on the user's language, so the
     /// cause is looked for in the files.
-    pub(super) fn hint_for_failed_move(&self, tree: &Tree, merge: &Candidate) -> String {
+    pub(super) fn hint_for_failed_move(
+        &self,
+        tree: &WorktreeRecord,
+        merge: &PendingMerge,
+    ) -> String {
         let checkout = self.checkout_of(&tree.base).and_then(|root| self.checkout_at(&root));
         let of_base = self.checkout.common.join(reference(&tree.base) + ".lock");
         let own =
@@ -26,7 +30,7 @@ impl Repository {
         }
     }
 
-    fn ignored_in_the_way(&self, root: &Path, merge: &Candidate) -> Result<Vec<PathBuf>> {
+    fn ignored_in_the_way(&self, root: &Path, merge: &PendingMerge) -> Result<Vec<PathBuf>> {
         let ignored = self.status(root, &[], &["--ignored=matching"])?.ignored;
         let diff = self.git(&["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A"]);
         let mut paths = Vec::new();

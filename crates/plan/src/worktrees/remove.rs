@@ -12,7 +12,7 @@ use super::contents::PrivateIndex;
 use super::copy::SET_UP;
 use super::links::{delete, move_to};
 use super::restore::{Remains, Snapshot};
-use super::{Repository, Tree, conflict, listed};
+use super::{Repository, WorktreeRecord, conflict, listed};
 use crate::checkout::Checkout;
 use crate::files;
 
@@ -49,7 +49,7 @@ fn changed_at(path: &Path) -> Option<(i64, i64)> {
     path.symlink_metadata().ok().map(|found| (found.ctime(), found.ctime_nsec()))
 }
 
-fn is_made_by_a_tool(tree: &Tree, path: &Path) -> bool {
+fn is_made_by_a_tool(tree: &WorktreeRecord, path: &Path) -> bool {
     is_build_output(path) || tree.path.join(path).join("CACHEDIR.TAG").is_file()
 }
 
@@ -74,7 +74,12 @@ fn delete_except(directory: &Path, kept: &BTreeSet<PathBuf>) -> Result<()> {
 
 impl Repository {
     /// Whether something at that ignored path exists nowhere else, and no tool would make it again.
-    fn is_only_copy(&self, tree: &Tree, path: &Path, set_up_at: Option<(i64, i64)>) -> bool {
+    fn is_only_copy(
+        &self,
+        tree: &WorktreeRecord,
+        path: &Path,
+        set_up_at: Option<(i64, i64)>,
+    ) -> bool {
         let own = tree.path.join(path);
         // A log is a program's output too, but cannot be made again, so it is among the kept files.
         if is_made_by_a_tool(tree, path) || path.extension().is_some_and(|kind| kind == "log") {
@@ -91,7 +96,7 @@ impl Repository {
         !is_from_setup && !is_same_file(&own, &self.root().join(path))
     }
 
-    fn survey_files(&self, tree: &Tree, checkout: &Checkout) -> Result<Survey> {
+    fn survey_files(&self, tree: &WorktreeRecord, checkout: &Checkout) -> Result<Survey> {
         let status = self.status(&tree.path, &tree.copied, &["--ignored=matching"])?;
         let index = PrivateIndex::copy_of(&self.git, checkout)?;
         let staged = self.staged_in(checkout, &status)?;
@@ -143,7 +148,7 @@ impl Repository {
         Ok(survey)
     }
 
-    fn survey(&self, tree: &Tree) -> Result<Survey> {
+    fn survey(&self, tree: &WorktreeRecord) -> Result<Survey> {
         if self.git_directory(&tree.path).is_some_and(|git| git.join("locked").exists()) {
             let hint = format!("`git worktree unlock {}` allows its removal", tree.path.display());
             return Err(conflict(format!("{} is locked", tree.name), &hint));
@@ -167,7 +172,7 @@ impl Repository {
 
     /// Removes the worktrees with their branches. Unless `is_forced`, none goes if any would lose
     /// something.
-    pub fn remove(&self, trees: &[Tree], is_forced: bool) -> Result<Vec<Removal>> {
+    pub fn remove(&self, trees: &[WorktreeRecord], is_forced: bool) -> Result<Vec<Removal>> {
         let locked = self.locked()?;
         locked.drop_expired()?;
         let mut surveyed = Vec::new();
@@ -204,7 +209,7 @@ impl Repository {
         Ok(removed)
     }
 
-    fn remove_one(&self, mut tree: Tree, survey: Survey) -> Result<Removal> {
+    fn remove_one(&self, mut tree: WorktreeRecord, survey: Survey) -> Result<Removal> {
         let Survey { snapshot, other_files, built, losses, has_unlanded_work, .. } = survey;
         let name = tree.name.clone();
         let is_there = snapshot.is_some();
@@ -247,7 +252,7 @@ impl Repository {
     }
 
     /// Deletes what git and we know of a worktree whose state is kept, and whose files are gone.
-    pub(super) fn finish_removal(&self, tree: &Tree) -> Result<()> {
+    pub(super) fn finish_removal(&self, tree: &WorktreeRecord) -> Result<()> {
         // `git submodule update` puts a worktree's submodules here.
         let modules =
             self.git_directory(&tree.path).map(|git| git.join("modules")).filter(|it| it.exists());

@@ -12,7 +12,7 @@ use super::commit::NewCommit;
 use super::create::check_name;
 use super::links::{delete, move_to};
 use super::unfinished::Unfinished;
-use super::{FORMAT, Repository, Tree, conflict};
+use super::{FORMAT, Repository, WorktreeRecord, conflict};
 use crate::files;
 
 /// Each ref below these is `NAME/MILLISECONDS`.
@@ -51,7 +51,7 @@ struct LastState {
     version: u32,
     /// The project's path in its repository.
     project: PathBuf,
-    tree: Tree,
+    tree: WorktreeRecord,
     head: String,
     tip: String,
     snapshot: Option<Snapshot>,
@@ -82,7 +82,7 @@ fn move_back(from: &Path, to: &Path) -> Result<()> {
         .try_for_each(|child| move_back(child, &to.join(child.file_name().unwrap_or_default())))
 }
 
-impl Tree {
+impl WorktreeRecord {
     /// Returns the name of the folders that go with its kept state.
     fn kept_name(&self) -> Option<String> {
         Some(self.kept_as.as_ref()?.strip_prefix(REMOVED)?.replace('/', "-"))
@@ -91,37 +91,42 @@ impl Tree {
 
 impl Repository {
     /// The kept files are beside the worktree, since a rename cannot leave its disk.
-    pub(super) fn kept_files(&self, tree: &Tree) -> Option<PathBuf> {
+    pub(super) fn kept_files(&self, tree: &WorktreeRecord) -> Option<PathBuf> {
         Some(tree.path.with_file_name(".removed").join(tree.kept_name()?))
     }
 
-    pub(super) fn kept_modules(&self, tree: &Tree) -> Option<PathBuf> {
+    pub(super) fn kept_modules(&self, tree: &WorktreeRecord) -> Option<PathBuf> {
         Some(self.checkout.common.join("ttypool/removed").join(tree.kept_name()?))
     }
 
     /// Returns the name by which any checkout knows this worktree's head, even if its files are
     /// gone.
-    fn head_name(&self, tree: &Tree) -> Option<String> {
+    fn head_name(&self, tree: &WorktreeRecord) -> Option<String> {
         Some(format!("worktrees/{}/HEAD", files::name_of(&self.git_directory(&tree.path)?)))
     }
 
-    pub(super) fn head(&self, tree: &Tree) -> Result<Option<String>> {
+    pub(super) fn head(&self, tree: &WorktreeRecord) -> Result<Option<String>> {
         self.head_name(tree).map_or(Ok(None), |name| self.git.commit_of(self.root(), &name))
     }
 
     /// Keeps a worktree's last state under a ref, and returns that ref. Returns `None` if no commit
     /// of the worktree's is left to keep.
-    pub(super) fn keep(&self, tree: &Tree, remains: Remains) -> Result<Option<String>> {
+    pub(super) fn keep(&self, tree: &WorktreeRecord, remains: Remains) -> Result<Option<String>> {
         self.keep_under(REMOVED, tree, remains)
     }
 
     /// Keeps the reflog of a worktree whose directory is made anew, since git then forgets where
     /// its head has been.
-    pub(super) fn keep_history(&self, tree: &Tree) -> Result<()> {
+    pub(super) fn keep_history(&self, tree: &WorktreeRecord) -> Result<()> {
         self.keep_under(RESTORED, tree, Remains::default()).map(drop)
     }
 
-    fn keep_under(&self, prefix: &str, tree: &Tree, remains: Remains) -> Result<Option<String>> {
+    fn keep_under(
+        &self,
+        prefix: &str,
+        tree: &WorktreeRecord,
+        remains: Remains,
+    ) -> Result<Option<String>> {
         let Remains { snapshot, has_unlanded_work } = remains;
         let own_head = self.head(tree)?;
         let own_tip = self.tip(&tree.branch)?;
@@ -169,7 +174,7 @@ impl Repository {
         let state = LastState {
             version: FORMAT,
             project: self.project.within(Path::new("")),
-            tree: Tree { kept_as: Some(reference.clone()), ..tree.clone() },
+            tree: WorktreeRecord { kept_as: Some(reference.clone()), ..tree.clone() },
             head,
             tip,
             snapshot,
@@ -241,7 +246,7 @@ impl Repository {
 
     /// Brings a removed worktree back, under `new_name` if that is given. `wanted` is a branch, a
     /// ref, or a name, which means the last worktree that had it.
-    pub fn restore(&self, wanted: &str, new_name: Option<&str>) -> Result<Tree> {
+    pub fn restore(&self, wanted: &str, new_name: Option<&str>) -> Result<WorktreeRecord> {
         let locked = self.locked()?;
         let is_meant = |(kept, state): &(Kept, LastState)| {
             [&state.tree.name, &state.tree.branch, &kept.reference].contains(&&wanted.to_owned())
@@ -255,8 +260,13 @@ impl Repository {
         let name = new_name.unwrap_or(&old.name).to_owned();
         check_name(&name)?;
         let branch = format!("{}{name}", old.branch.strip_suffix(&old.name).unwrap_or_default());
-        let tree =
-            locked.placed(Tree { name, branch, kept_as: None, is_set_up: true, ..old.clone() });
+        let tree = locked.placed(WorktreeRecord {
+            name,
+            branch,
+            kept_as: None,
+            is_set_up: true,
+            ..old.clone()
+        });
         if let Some(other) = locked.trees().into_iter().find(|other| other.name == tree.name) {
             if other.kept_as.is_none() || locked.checkout_at(&other.path).is_some() {
                 return Err(conflict(
@@ -281,7 +291,7 @@ impl Repository {
         locked.git(&["update-ref", "-d", &kept.reference]).done().map(|()| tree)
     }
 
-    fn restore_tracked(&self, tree: &Tree, state: &LastState) -> Result<()> {
+    fn restore_tracked(&self, tree: &WorktreeRecord, state: &LastState) -> Result<()> {
         let git = |arguments: &[&str]| self.git.at(&tree.path, arguments);
         let is_on_branch = state.snapshot.as_ref().is_none_or(|snapshot| snapshot.is_on_branch);
         if !is_on_branch || state.head != state.tip {
@@ -301,7 +311,7 @@ impl Repository {
         self.restore_unfinished(tree, unfinished)
     }
 
-    fn restore_other_files(&self, tree: &Tree, old: &Tree) -> Result<()> {
+    fn restore_other_files(&self, tree: &WorktreeRecord, old: &WorktreeRecord) -> Result<()> {
         let modules = self.git_directory(&tree.path).map(|git| git.join("modules"));
         let moves = [
             self.kept_files(old).zip(Some(tree.path.clone())),

@@ -8,7 +8,7 @@ use ttypool_protocol::{Code, Error, Result};
 
 use super::divergence::Divergence;
 use super::squash::{Search, Squash};
-use super::{Repository, Tree, conflict};
+use super::{Repository, WorktreeRecord, conflict};
 use crate::checkout::Checkout;
 use crate::git::reference;
 
@@ -37,20 +37,24 @@ impl Repository {
     }
 
     /// Returns the commits that the base and `tip` do not share.
-    pub(super) fn divergence_from_base(&self, tree: &Tree, tip: &str) -> Result<Divergence> {
+    pub(super) fn divergence_from_base(
+        &self,
+        tree: &WorktreeRecord,
+        tip: &str,
+    ) -> Result<Divergence> {
         let sides = self.divergence(&reference(&tree.base), tip);
         sides.map_err(|error| self.base_tip(tree).err().unwrap_or(error))
     }
 
     /// Returns what `tip` is to be merged or compared with: the base, or its stand-in after a
     /// squash.
-    pub(super) fn base_for(&self, tree: &Tree, tip: &str) -> Result<String> {
+    pub(super) fn base_for(&self, tree: &WorktreeRecord, tip: &str) -> Result<String> {
         let sides = self.divergence_from_base(tree, tip)?;
         let stand_in = self.base_after_squash(&sides, &tree.squashes, Search::SameLines)?;
         Ok(stand_in.unwrap_or_else(|| reference(&tree.base)))
     }
 
-    pub(super) fn state(&self, tree: &Tree) -> Result<TreeState> {
+    pub(super) fn state(&self, tree: &WorktreeRecord) -> Result<TreeState> {
         if self.checkout_at(&tree.path).is_none() {
             return Ok(TreeState::Missing);
         }
@@ -72,13 +76,13 @@ impl Repository {
     }
 
     /// Whether its base has the work of all those commits.
-    pub(super) fn base_has(&self, tree: &Tree, tips: &[String]) -> Result<bool> {
+    pub(super) fn base_has(&self, tree: &WorktreeRecord, tips: &[String]) -> Result<bool> {
         let Some(base) = self.tip(&tree.base)? else { return Ok(tips.is_empty()) };
         tips.iter()
             .try_fold(true, |so_far, tip| Ok(so_far && self.has_work(&base, tip, &tree.squashes)?))
     }
 
-    pub(super) fn base_tip(&self, tree: &Tree) -> Result<String> {
+    pub(super) fn base_tip(&self, tree: &WorktreeRecord) -> Result<String> {
         self.tip(&tree.base)?.ok_or_else(|| {
             conflict(
                 format!("{}, the base of {}, is gone", tree.base, tree.name),
@@ -87,8 +91,8 @@ impl Repository {
         })
     }
 
-    pub(super) fn checkout_on_branch(&self, tree: &Tree) -> Result<Checkout> {
-        let Tree { name, branch, .. } = tree;
+    pub(super) fn checkout_on_branch(&self, tree: &WorktreeRecord) -> Result<Checkout> {
+        let WorktreeRecord { name, branch, .. } = tree;
         let checkout = self.checkout_at(&tree.path).ok_or_else(|| {
             let is_removed = self.read(&self.record(name)).is_none_or(|now| now.kept_as.is_some());
             let (message, verb) = match is_removed {
@@ -109,7 +113,7 @@ impl Repository {
 
     /// Returns the reason why the checkout around `directory` lacks the work of `epic`, or `None`
     /// if it has that work.
-    pub fn lack(&self, directory: &Path, epic: &Epic) -> Result<Option<String>> {
+    pub fn why_work_is_missing(&self, directory: &Path, epic: &Epic) -> Result<Option<String>> {
         let id = &epic.id;
         let Some(branch) = &epic.branch else { return Ok(None) };
         let here = self.project.root_for(directory);

@@ -8,7 +8,7 @@ use ttypool_protocol::Result;
 
 use super::contents::PrivateIndex;
 use super::status::Status;
-use super::{Repository, Tree};
+use super::{Repository, WorktreeRecord};
 use crate::checkout::Checkout;
 use crate::files;
 use crate::git::path_list;
@@ -73,7 +73,11 @@ impl Repository {
     }
 
     /// Brings back the conflicts and git's own files. The rest of the index must be back already.
-    pub(super) fn restore_unfinished(&self, tree: &Tree, unfinished: &Unfinished) -> Result<()> {
+    pub(super) fn restore_unfinished(
+        &self,
+        tree: &WorktreeRecord,
+        unfinished: &Unfinished,
+    ) -> Result<()> {
         if !unfinished.entries.is_empty() {
             let update = self.git.at(&tree.path, &["update-index", "--index-info"]);
             update.input(format!("{}\n", unfinished.entries)).done()?;

@@ -1,22 +1,21 @@
 //! The work that a landing takes from a worktree. It is fixed at the start, so that nothing which
 //! is written there later lands unchecked.
 
-use ttypool_protocol::EpicId;
 use std::path::PathBuf;
 
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{EpicId, Error, Result};
 
 use super::commit::{CommitSettings, NewCommit};
 use super::contents::PrivateIndex;
 use super::status::Status;
-use super::{Repository, Tree, conflict};
+use super::{Repository, WorktreeRecord, conflict};
 use crate::checkout::{Checkout, line_in};
 use crate::files::text_of;
 use crate::git::reference;
 
 /// What the caller asks of one landing.
 #[derive(Clone)]
-pub struct Landing {
+pub struct LandingOptions {
     /// The work lands as one commit, and not as a merge.
     pub squash: bool,
     /// Uncommitted work is committed and lands too. Without this, such work makes the landing fail.
@@ -62,7 +61,11 @@ pub(super) fn half_done(checkout: &Checkout, what: &str) -> Error {
 impl Repository {
     /// Takes a worktree's work as it is now, or else returns the files in which its uncommitted
     /// work is in conflict.
-    pub fn work(&self, tree: &Tree, how: &Landing) -> Result<Result<Work, Conflict>> {
+    pub fn work(
+        &self,
+        tree: &WorktreeRecord,
+        how: &LandingOptions,
+    ) -> Result<Result<Work, Conflict>> {
         self.require_nothing_unfinished(tree)?;
         let checkout = self.checkout_on_branch(tree)?;
         // `git status` reads every file's time, so the settings are read meanwhile.
@@ -85,11 +88,11 @@ impl Repository {
     /// in conflict.
     fn commit_uncommitted(
         &self,
-        tree: &Tree,
+        tree: &WorktreeRecord,
         checkout: &Checkout,
         status: &Status,
         settings: &CommitSettings,
-        how: &Landing,
+        how: &LandingOptions,
     ) -> Result<Result<String, Conflict>> {
         let name = &tree.name;
         if let Some((what, _)) = checkout.unfinished().filter(|(what, _)| *what != "merge") {
@@ -141,7 +144,7 @@ impl Repository {
     }
 
     /// Puts the commit of what was uncommitted on its branch. Its files stay as they are.
-    pub(super) fn move_branch(&self, tree: &Tree, work: &Work) -> Result<()> {
+    pub(super) fn move_branch(&self, tree: &WorktreeRecord, work: &Work) -> Result<()> {
         let Work { tip, commit, settings } = work;
         if tip == commit || self.tip(&tree.branch)?.as_ref() == Some(commit) {
             return Ok(());

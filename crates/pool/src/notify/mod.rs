@@ -3,7 +3,6 @@
 mod desktop;
 mod message;
 
-use ttypool_protocol::TerminalUid;
 use std::collections::HashSet;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -12,7 +11,7 @@ use std::time::Duration;
 use tokio::io::AsyncWriteExt;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use ttypool_protocol::ops::{Notice, Tile};
-use ttypool_protocol::wire;
+use ttypool_protocol::{TerminalUid, wire};
 
 use self::message::Message;
 use crate::record::Record;
@@ -27,7 +26,7 @@ const PAUSE_FOR_ONE_TERMINAL: Duration = Duration::from_secs(1);
 /// Any more in one window are told of together, at its end.
 const MAX_IN_WINDOW: u32 = 10;
 const WINDOW: Duration = Duration::from_secs(15);
-const DELIVERY_PATIENCE: Duration = Duration::from_secs(10);
+const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Notifications(Mutex<State>);
@@ -124,7 +123,7 @@ async fn deliver(pool: &Pool, message: Message) {
     let config = pool.config().await.unwrap_or_default();
     let attempt = async |name: &str, delivery: std::pin::Pin<Box<Delivery<'_>>>| {
         let late = || Err("it took more than 10 s".into());
-        let Err(cause) = timeout(DELIVERY_PATIENCE, delivery).await.unwrap_or_else(|_| late())
+        let Err(cause) = timeout(DELIVERY_TIMEOUT, delivery).await.unwrap_or_else(|_| late())
         else {
             return;
         };

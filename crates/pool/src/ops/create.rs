@@ -1,7 +1,5 @@
 //! `create`.
 
-use ttypool_protocol::TerminalUid;
-use ttypool_protocol::RequestId;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -9,7 +7,7 @@ use ttypool_config::Config;
 use ttypool_protocol::ops::{Create, Created, Origin};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::terminal::{Control, State};
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, RequestId, Result, TerminalUid};
 
 use crate::labels::{self, Names};
 use crate::launch::launch;

@@ -1,13 +1,12 @@
 //! `events`.
 
-use ttypool_protocol::TerminalUid;
 use std::sync::Arc;
 use std::time::Duration;
 
 use ttypool_protocol::event::{Event, EventType};
 use ttypool_protocol::ops::{Events, EventsItem};
 use ttypool_protocol::terminal::State;
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{Error, Result, TerminalUid};
 
 use crate::{Call, Perform, Pool, hold};
 

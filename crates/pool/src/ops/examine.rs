@@ -19,7 +19,7 @@ use crate::registry::Terminal;
 use crate::store::Store;
 use crate::{Call, Perform, Pool, blocking, keeper, open_files, output, retention};
 
-const PING_PATIENCE: Duration = Duration::from_secs(2);
+const PING_TIMEOUT: Duration = Duration::from_secs(2);
 const CLOCK_TOLERANCE: SignedDuration = SignedDuration::from_secs(60);
 
 impl Perform<Pool> for Examine {
@@ -110,8 +110,7 @@ fn check_clock(terminals: &[Arc<Terminal>]) -> Result<()> {
 }
 
 async fn ping(pool: Arc<Pool>, terminal: Arc<Terminal>) -> Option<Error> {
-    let hello =
-        async |mut link: keeper::Link| link.ask_within(PING_PATIENCE, &Request::Hello).await;
+    let hello = async |mut link: keeper::Link| link.ask_within(PING_TIMEOUT, &Request::Hello).await;
     let error = keeper::while_running(&pool, &terminal, hello).await.err()?;
     terminal.read(Record::is_running).then_some(error)
 }

@@ -56,8 +56,9 @@ impl Batch {
     fn send(&self, from: Position) -> io::Result<Sent> {
         let mut has_gaps = false;
         let history = &self.history;
-        let settled_end = if self.has_ended { history.end() } else { history.settled_end() };
-        let mut screen = Lines::starting_at(settled_end);
+        let final_lines_end =
+            if self.has_ended { history.end() } else { history.final_lines_end() };
+        let mut screen = Lines::starting_at(final_lines_end);
         // Each item is held until the next is known, so that the last can carry the screen.
         let mut item = Followed {
             missing_lines: 0,
@@ -70,8 +71,8 @@ impl Batch {
             let gaps = history.gaps_before(&chunk);
             has_gaps |= !gaps.is_empty();
             let Chunk { missing, mut lines } = chunk;
-            if lines.end() > settled_end {
-                screen.append(&lines.split_off(lines.index_of(settled_end)));
+            if lines.end() > final_lines_end {
+                screen.append(&lines.split_off(lines.index_of(final_lines_end)));
             }
             let (resume, settled) = (lines.end(), lines.content);
             let next = Followed { missing_lines: missing, gaps, settled, resume, screen: None };
@@ -87,7 +88,7 @@ impl Batch {
         }
         item.screen = Some(LiveText {
             lines: screen.numbered().map(|(_, bytes)| screen.content.slice(bytes)).collect(),
-            cursor_line: history.mark().position.line.saturating_sub(settled_end.line) as usize,
+            cursor_line: history.mark().position.line.saturating_sub(final_lines_end.line) as usize,
             cursor_at_line_end: history.snapshot().is_some_and(|s| s.cursor_at_line_end),
             alternate_screen: !self.has_ended && history.on_alternate_screen(),
         });

@@ -22,7 +22,7 @@ use crate::registry::Terminal;
 use crate::{Call, Perform, Pool, blocking};
 
 /// A line that is still being written may be half an echo, so its match must stand this long.
-const ECHO_PATIENCE: Duration = Duration::from_millis(250);
+const ECHO_TIMEOUT: Duration = Duration::from_millis(250);
 /// An echo that has not shown within this many lines is not looked for in lines that do not match.
 const ECHO_HORIZON: u64 = 1000;
 /// Of an unfinished line that has left the screen, this much is matched again with what follows.
@@ -128,7 +128,7 @@ async fn for_line(
             biased;
             () = sleep_until(deadline) => return Ok(None),
             () = follower.changed() => {}
-            () = sleep(ECHO_PATIENCE), if matcher.tentative.is_some() => {}
+            () = sleep(ECHO_TIMEOUT), if matcher.tentative.is_some() => {}
         }
     }
 }
@@ -175,14 +175,14 @@ impl Matcher {
             })?;
             self.gaps.extend(history.gap_at_end());
         }
-        let settled = history.settled_end();
+        let settled = history.final_lines_end();
         self.scanned = Position { offset: settled.offset.saturating_sub(OVERLAP_BYTES), ..settled };
         match found {
             Some((number, _)) if Some(number) == unfinished && !self.echoes.is_empty() => {
                 let first_seen = earlier.filter(|(line, _)| *line == number);
                 let (_, since) =
                     *self.tentative.insert(first_seen.unwrap_or((number, Instant::now())));
-                found = found.filter(|_| since.elapsed() >= ECHO_PATIENCE);
+                found = found.filter(|_| since.elapsed() >= ECHO_TIMEOUT);
             }
             Some(_) => {}
             None => {

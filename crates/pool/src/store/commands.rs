@@ -1,8 +1,7 @@
 //! The table of the commands that shells have run.
 
-use ttypool_protocol::TerminalUid;
 use rusqlite::Connection;
-use ttypool_protocol::Result;
+use ttypool_protocol::{Result, TerminalUid};
 use ttypool_status::shell::Command;
 
 use super::Failure;

@@ -7,7 +7,6 @@ mod repair;
 mod sessions;
 mod space;
 
-use ttypool_protocol::TerminalUid;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -17,7 +16,7 @@ use serde::de::DeserializeOwned;
 use ttypool_delivery::Row;
 use ttypool_protocol::event::{Event, EventType};
 use ttypool_protocol::terminal::State;
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{Error, Result, TerminalUid};
 
 pub use self::durability::{Durability, log_of};
 use self::record::StoredRecord;
@@ -149,7 +148,12 @@ impl Store {
                 "SELECT seq, uid, event FROM events
                  WHERE seq > ?1 AND seq <= ?2 AND (?3 IS NULL OR uid = ?3) ORDER BY seq LIMIT ?4",
             )?;
-            let bounds = params![after.cast_signed(), through.cast_signed(), uid.map(TerminalUid::as_str), limit];
+            let bounds = params![
+                after.cast_signed(),
+                through.cast_signed(),
+                uid.map(TerminalUid::as_str),
+                limit
+            ];
             let rows = statement.query_map(bounds, |row| row.try_into())?;
             let event = |row: rusqlite::Result<(i64, String, String)>| {
                 let (seq, uid, json): (i64, String, String) = row?;

@@ -1,8 +1,6 @@
 //! A terminal's record as the registry stores it. This is a format on disk: a field keeps its name
 //! and its meaning, and one that is added needs a default. [`Record`] explains the fields.
 
-use ttypool_protocol::RequestId;
-use ttypool_protocol::TerminalUid;
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
@@ -12,6 +10,7 @@ use ttypool_protocol::ops::Notice;
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::shell::CommandRecord;
 use ttypool_protocol::terminal::{Control, State, Tags};
+use ttypool_protocol::{RequestId, TerminalUid};
 use ttypool_status::Tracker;
 use ttypool_status::shell::Shell;
 

@@ -1,14 +1,12 @@
 //! The tables of prompts and conversations.
 
-use ttypool_protocol::PromptId;
-use ttypool_protocol::TerminalUid;
 use std::ops::Range;
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Params, params};
 use ttypool_delivery::{PromptNumber, Row, StoredPrompt, Utterance};
 use ttypool_protocol::text::Fingerprint;
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{Error, PromptId, Result, TerminalUid};
 
 use super::Failure;
 use crate::registry::Registry;
@@ -118,7 +116,11 @@ impl Registry {
         found.await?.ok_or_else(|| Error::failed("read a prompt", "it is no longer kept"))
     }
 
-    pub async fn prompt_with_key(&self, uid: &TerminalUid, key: &PromptId) -> Result<Option<StoredPrompt>> {
+    pub async fn prompt_with_key(
+        &self,
+        uid: &TerminalUid,
+        key: &PromptId,
+    ) -> Result<Option<StoredPrompt>> {
         self.find_prompt("uid = ? AND key = ?", (uid.to_string(), key.to_string())).await
     }
 

@@ -1,11 +1,11 @@
 //! Operations on what agents are doing.
 
-use crate::EndpointId;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Selection;
+use crate::EndpointId;
 use crate::agent::{Agent, Evidence, Outcome, Question};
 
 /// Shows the evidence for an agent's status.

@@ -1,11 +1,10 @@
 //! Operations on the list of other machines.
 
-use crate::EndpointId;
-use crate::TerminalUid;
 use serde::{Deserialize, Serialize};
 
 use super::Origin;
 use crate::endpoint::{Forward, Route};
+use crate::{EndpointId, TerminalUid};
 
 /// It does not dial. The caller's environment is kept in memory, for running the route.
 #[derive(Debug, Clone, Serialize, Deserialize)]

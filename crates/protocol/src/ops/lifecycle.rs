@@ -1,7 +1,5 @@
 //! Operations that start, change, feed and end one terminal.
 
-use crate::EndpointId;
-use crate::TerminalUid;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +7,7 @@ use crate::keeper::{Survivor, WriteOutcome};
 use crate::launch::Context;
 use crate::screen::Size;
 use crate::terminal::{Filter, State, Tags};
-use crate::{Bytes, Error};
+use crate::{Bytes, EndpointId, Error, TerminalUid};
 
 pub const MAX_INPUT_BYTES: usize = 16 << 20;
 

@@ -18,8 +18,6 @@ mod views;
 mod waiting;
 mod worktrees;
 
-use crate::TerminalUid;
-use crate::RequestId;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -37,7 +35,7 @@ pub use self::teams::*;
 pub use self::views::*;
 pub use self::waiting::*;
 pub use self::worktrees::*;
-use crate::Error;
+use crate::{Error, RequestId, TerminalUid};
 
 pub const PROTOCOL: u32 = 1;
 

@@ -1,11 +1,11 @@
 //! Operations that read what terminals printed.
 
-use crate::EndpointId;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Selection;
+use crate::EndpointId;
 use crate::gap::{self, Gap};
 use crate::shell::CommandRecord;
 use crate::text::{Position, StyledText};

@@ -1,10 +1,10 @@
 //! Operations on a project: its epics, sessions, skills and instructions.
 
-use crate::EpicId;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Origin};
+use super::Origin;
+use crate::EpicId;
 use crate::plan::{Card, Commit, EpicItem, Guide, GuideKind, Lane, ProjectItem};
 
 /// Which project is meant, and where the caller is.
@@ -20,7 +20,7 @@ pub struct Scope {
     pub origin: Option<Origin>,
 }
 
-pub trait Scoped: Operation {
+pub trait Scoped {
     fn scope(&mut self) -> &mut Scope;
 }
 

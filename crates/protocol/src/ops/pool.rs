@@ -1,14 +1,12 @@
 //! Operations on the pool as a whole, and those that only look a terminal up.
 
-use crate::EndpointId;
-use crate::TerminalUid;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Selection;
-use crate::Error;
 use crate::terminal::{Filter, Item, LOCAL};
+use crate::{EndpointId, Error, TerminalUid};
 
 /// Lists the terminals, running and finished.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

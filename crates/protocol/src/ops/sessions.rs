@@ -1,15 +1,12 @@
 //! Operations that drive the agent, or any interactive program, in a terminal.
 
-use crate::EndpointId;
-use crate::QuestionId;
-use crate::PromptId;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Origin;
-use crate::Error;
 use crate::session::{Session, Template};
 use crate::terminal::Tags;
+use crate::{EndpointId, Error, PromptId, QuestionId};
 
 pub const MAX_PROMPT_BYTES: usize = 256 << 10;
 

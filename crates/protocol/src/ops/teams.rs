@@ -1,10 +1,9 @@
 //! The tmux shim's one operation.
 
-use crate::TerminalUid;
 use serde::{Deserialize, Serialize};
 
 use super::Origin;
-use crate::Bytes;
+use crate::{Bytes, TerminalUid};
 
 pub const MAX_BUFFER_BYTES: usize = 1 << 20;
 

@@ -1,10 +1,10 @@
 //! Operations for those who show the whole pool, such as the workbench.
 
-use crate::TerminalUid;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{InboxItem, Need};
+use crate::TerminalUid;
 use crate::agent::{AgentRequest, Outcome, RequestFormat};
 use crate::endpoint::Endpoint;
 use crate::layout::{Change, Layout};

@@ -1,12 +1,11 @@
 //! Operations that wait for something to happen. Both carry on across a restart of the daemon.
 
-use crate::TerminalUid;
-use crate::EndpointId;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::event::Event;
 use crate::terminal::State;
+use crate::{EndpointId, TerminalUid};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Wait {

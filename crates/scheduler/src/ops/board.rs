@@ -9,7 +9,7 @@ use ttypool_protocol::Result;
 use ttypool_protocol::ops::{AwaitPlans, Many, One, OpenCard, SetAutoResume, ShowBoard};
 use ttypool_protocol::plan::Card;
 
-use super::plainly;
+use super::without_warnings;
 use crate::{ROUND, Scheduler};
 
 impl Perform<Scheduler> for ShowBoard {
@@ -41,7 +41,7 @@ impl Perform<Scheduler> for OpenCard {
             Some(terminal) => terminal,
             None => {
                 scheduler
-                    .revive(
+                    .resume_session(
                         &owner,
                         crate::or_login(self.scope.origin).await?,
                         caller,
@@ -50,7 +50,7 @@ impl Perform<Scheduler> for OpenCard {
                     .await?
             }
         };
-        Ok(plainly(Card { target: Some(terminal.target()), ..card }))
+        Ok(without_warnings(Card { target: Some(terminal.target()), ..card }))
     }
 }
 
@@ -71,7 +71,7 @@ impl Perform<Scheduler> for SetAutoResume {
             scheduler.remember_origin(&project, self.scope.origin);
         }
         scheduler.set_auto_resume(&owner, self.enabled).await?;
-        Ok(plainly(Card { auto_resume: self.enabled, ..card }))
+        Ok(without_warnings(Card { auto_resume: self.enabled, ..card }))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ttypool_plan::Project;
-use ttypool_plan::epics::{self, Book};
+use ttypool_plan::epics::{self, EpicFile};
 use ttypool_pool::{Call, Perform, Record};
 use ttypool_protocol::ops::{
     AssignEpic, CreateEpic, EditEpic, ListEpics, Many, One, ReopenEpic, SetEpicStatus, ShowEpic,
@@ -46,7 +46,7 @@ impl Scheduler {
     pub(super) fn epic_items<'a>(
         &self,
         project: &Project,
-        book: &Book,
+        epic_file: &EpicFile,
         epics: impl IntoIterator<Item = &'a Epic>,
     ) -> Vec<EpicItem> {
         let (runs, mut owners) = (self.runs.get(), HashMap::new());
@@ -65,14 +65,16 @@ impl Scheduler {
                 .and_then(|run| run.session.as_ref())
                 .or(owner.as_ref())
                 .and_then(|owner| self.terminal_of(owner));
-            let activity = match (run, epic.status, &book.awaited(epic)[..]) {
+            let activity = match (run, epic.status, &epic_file.unmet_dependencies(epic)[..]) {
                 (Some(run), ..) => {
                     Some(doing(run, terminal.as_ref().map(|terminal| terminal.record()).as_ref()))
                 }
                 (_, Lane::Open | Lane::Assigned, awaited @ [_, ..]) => {
                     Some(format!("waits for {}", awaited.join(", ")))
                 }
-                (_, Lane::Assigned, _) if !owner.is_some_and(|owner| self.is_enlisted(&owner)) => {
+                (_, Lane::Assigned, _)
+                    if !owner.is_some_and(|owner| self.has_auto_resume(&owner)) =>
+                {
                     Some("auto-resume is off".to_owned())
                 }
                 _ => None,
@@ -85,10 +87,10 @@ impl Scheduler {
     }
 
     async fn one_epic(self: &Arc<Self>, project: &Project, epic: &Epic) -> Result<One<EpicItem>> {
-        let book = self.book(project).await?;
+        let epic_file = self.epic_file(project).await?;
         Ok(One {
-            item: self.epic_items(project, &book, [epic]).remove(0),
-            warnings: self.plan_warnings(project, &book).await,
+            item: self.epic_items(project, &epic_file, [epic]).remove(0),
+            warnings: self.plan_warnings(project, &epic_file).await,
         })
     }
 }
@@ -109,7 +111,9 @@ impl Perform<Scheduler> for CreateEpic {
         };
         epics::check_limits(&epic)?;
         let (project, request) = (scheduler.select_project(&scope).await?, call.request_id.clone());
-        let epic = scheduler.change_book(&project, move |book| book.add(epic, &request)).await?;
+        let epic = scheduler
+            .change_epic_file(&project, move |epic_file| epic_file.add(epic, &request))
+            .await?;
         scheduler.adopt(&project, &epic, Some(call.caller.name.clone())).await?;
         scheduler.one_epic(&project, &epic).await
     }
@@ -119,12 +123,12 @@ impl Perform<Scheduler> for EditEpic {
     async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<One<EpicItem>> {
         let Self { scope, id, title, body, after, check } = self;
         let (scheduler, project) = (&scheduler, scheduler.select_project(&scope).await?);
-        let book = scheduler.book(&project).await?;
-        let old = book.find(&id)?.clone();
+        let epic_file = scheduler.epic_file(&project).await?;
+        let old = epic_file.find(&id)?.clone();
         let asker = (&call.caller, &*scope.caller_directory);
-        let is_entitled = scheduler.may_change_terms((&project, &book), &old, asker).await?;
+        let is_entitled = scheduler.may_change_terms((&project, &epic_file), &old, asker).await?;
         let mut check = check.map(|text| command(Some(text)));
-        let mut after = after.map(|after| book.dependencies(&old.id, &after)).transpose()?;
+        let mut after = after.map(|after| epic_file.dependencies(&old.id, &after)).transpose()?;
         if !is_entitled {
             // A client may send back every field, with one of them changed.
             check.take_if(|check| *check == old.check);
@@ -135,17 +139,17 @@ impl Perform<Scheduler> for EditEpic {
         }
         let given = [title.is_some(), body.is_some(), check.is_some()];
         let id = old.id.clone();
-        let edit = move |book: &mut Book| {
+        let edit = move |epic_file: &mut EpicFile| {
             // Another edit may have made this a cycle in the meantime.
-            let after = after.map(|after| book.dependencies(&id, &after)).transpose()?;
-            book.edit(&id, |epic| {
+            let after = after.map(|after| epic_file.dependencies(&id, &after)).transpose()?;
+            epic_file.edit(&id, |epic| {
                 title.iter().for_each(|title| title.trim().clone_into(&mut epic.title));
                 body.iter().for_each(|body| epic.body.clone_from(body));
                 after.iter().for_each(|after| epic.after.clone_from(after));
                 check.iter().for_each(|check| epic.check.clone_from(check));
             })
         };
-        let new = scheduler.change_book(&project, edit).await?;
+        let new = scheduler.change_epic_file(&project, edit).await?;
         let (before, now) = (Made::of(&old, None), Made::of(&new, None));
         scheduler
             .change_trust(&project, |grant| {
@@ -178,13 +182,13 @@ fn terms_refusal(Epic { id, .. }: &Epic) -> Error {
 impl Perform<Scheduler> for ListEpics {
     async fn perform(self, scheduler: &Arc<Scheduler>, _: Call<Self>) -> Result<Many<EpicItem>> {
         let project = scheduler.project(&self.scope).await?;
-        let book = scheduler.book(&project).await?;
-        let warnings = scheduler.plan_warnings(&project, &book).await;
+        let epic_file = scheduler.epic_file(&project).await?;
+        let warnings = scheduler.plan_warnings(&project, &epic_file).await;
         let scheduler = Arc::clone(scheduler);
         ttypool_pool::blocking(move || {
             let epics =
-                book.epics().filter(|epic| self.status.is_none_or(|only| only == epic.status));
-            Ok(Many { items: scheduler.epic_items(&project, &book, epics), warnings })
+                epic_file.epics().filter(|epic| self.status.is_none_or(|only| only == epic.status));
+            Ok(Many { items: scheduler.epic_items(&project, &epic_file, epics), warnings })
         })
         .await
     }
@@ -193,7 +197,7 @@ impl Perform<Scheduler> for ListEpics {
 impl Perform<Scheduler> for ShowEpic {
     async fn perform(self, scheduler: &Arc<Scheduler>, _: Call<Self>) -> Result<One<EpicItem>> {
         let project = scheduler.project(&self.scope).await?;
-        scheduler.one_epic(&project, scheduler.book(&project).await?.find(&self.id)?).await
+        scheduler.one_epic(&project, scheduler.epic_file(&project).await?.find(&self.id)?).await
     }
 }
 
@@ -219,22 +223,22 @@ impl Perform<Scheduler> for AssignEpic {
             return Err(error.clone());
         }
         let starts_run =
-            session.as_ref().is_ok_and(|own| self.auto_resume || scheduler.is_enlisted(own));
+            session.as_ref().is_ok_and(|own| self.auto_resume || scheduler.has_auto_resume(own));
         // A second try must not take back the claim that the first has led to.
         let is_done = move |epic: &Epic, name: &str| {
             call.is_retry && epic.status != Lane::Open && epic.owner.as_deref() == Some(name)
         };
-        let assign = move |book: &mut Book| match book.find(&self.id)? {
+        let assign = move |epic_file: &mut EpicFile| match epic_file.find(&self.id)? {
             epic if is_done(epic, &name) => Ok(epic.clone()),
-            _ => book.assign(&self.id, &name, starts_run),
+            _ => epic_file.assign(&self.id, &name, starts_run),
         };
-        let epic = scheduler.change_book(&project, assign).await?;
+        let epic = scheduler.change_epic_file(&project, assign).await?;
         if let (true, Ok(session)) = (self.auto_resume, &session) {
             scheduler.set_auto_resume(session, true).await?;
         }
         scheduler.review().await;
         let mut reply = scheduler
-            .one_epic(&project, scheduler.book(&project).await?.get(&epic.id).unwrap_or(&epic))
+            .one_epic(&project, scheduler.epic_file(&project).await?.get(&epic.id).unwrap_or(&epic))
             .await?;
         reply.warnings.extend(session.err().map(|error| error.message));
         Ok(reply)
@@ -244,15 +248,15 @@ impl Perform<Scheduler> for AssignEpic {
 impl Perform<Scheduler> for SetEpicStatus {
     async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<One<EpicItem>> {
         let (scheduler, project) = (&scheduler, scheduler.select_project(&self.scope).await?);
-        let book = scheduler.book(&project).await?;
-        let (epic, mut branch) = (book.find(&self.id)?.clone(), None);
+        let epic_file = scheduler.epic_file(&project).await?;
+        let (epic, mut branch) = (epic_file.find(&self.id)?.clone(), None);
         if self.skip_check && !call.caller.is_person {
             return Err(Error::new(Code::Held, "only the user can skip a check")
                 .hint("make the check pass, or ask them to run this in a terminal of their own"));
         }
         let asker = (&call.caller, &*self.scope.caller_directory);
         let releases = self.status == Lane::Open
-            && scheduler.may_change_terms((&project, &book), &epic, asker).await?;
+            && scheduler.may_change_terms((&project, &epic_file), &epic, asker).await?;
         if self.status == Lane::Completed && epic.status != Lane::Completed {
             let seen = Some(self.scope.caller_directory.as_ref())
                 .filter(|_| !self.scope.caller_directory.is_empty() && epic.branch.is_none());
@@ -275,22 +279,22 @@ impl Perform<Scheduler> for SetEpicStatus {
                     .await??;
             }
         }
-        let set = move |book: &mut Book| match self.status {
+        let set = move |epic_file: &mut EpicFile| match self.status {
             Lane::Completed if epic.status == Lane::Completed => Ok(epic),
             Lane::Completed => {
                 let is_in_worktree = branch.is_some() && epic.landed_commit.is_none();
-                book.record(&epic.id, |epic| epic.branch = branch.or(epic.branch.take()))?;
-                book.complete(&epic.id, is_in_worktree)
+                epic_file.record(&epic.id, |epic| epic.branch = branch.or(epic.branch.take()))?;
+                epic_file.complete(&epic.id, is_in_worktree)
             }
             status => {
-                let epic = book.set_status(&epic.id, status)?;
+                let epic = epic_file.set_status(&epic.id, status)?;
                 if releases {
-                    book.release_terms(&epic.id);
+                    epic_file.release_terms(&epic.id);
                 }
                 Ok(epic)
             }
         };
-        let epic = scheduler.change_book(&project, set).await?;
+        let epic = scheduler.change_epic_file(&project, set).await?;
         scheduler.review().await;
         scheduler.one_epic(&project, &epic).await
     }

@@ -23,11 +23,7 @@ impl Perform<Scheduler> for ListGuides {
             let has_skills = kinds.clone().any(|kind| kind == GuideKind::Skill);
             Ok(Many {
                 items: kinds.flat_map(|kind| guides::list(&project, kind)).collect(),
-                warnings: if has_skills {
-                    guides::passed_over_skills(&project)
-                } else {
-                    Vec::new()
-                },
+                warnings: if has_skills { guides::skipped_skills(&project) } else { Vec::new() },
             })
         })
         .await
@@ -51,7 +47,8 @@ impl Perform<Scheduler> for ImportSkill {
                 Error::new(Code::NotFound, format!("there is no folder {:?}", self.path))
                     .hint("name the folder of one skill")
             })?;
-            guides::import_skill(&project, &source, self.name.as_deref()).map(super::plainly)
+            guides::import_skill(&project, &source, self.name.as_deref())
+                .map(super::without_warnings)
         })
         .await
     }

@@ -15,7 +15,7 @@ use ttypool_protocol::ops::{One, Scope};
 
 use crate::Scheduler;
 
-fn plainly<T>(item: T) -> One<T> {
+fn without_warnings<T>(item: T) -> One<T> {
     One { item, warnings: Vec::new() }
 }
 
@@ -31,7 +31,7 @@ impl Scheduler {
         let (places, wanted, from) =
             (self.pool.places().clone(), scope.project.clone(), scope.caller_directory.clone());
         let project = blocking(move || Projects::select(&places, wanted.as_deref(), &from)).await?;
-        self.stir();
+        self.note_change();
         Ok(project)
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ttypool_plan::checkout::Checkout;
-use ttypool_plan::epics::Book;
+use ttypool_plan::epics::EpicFile;
 use ttypool_plan::files::text_of;
 use ttypool_plan::projects::{Projects, real_path};
 use ttypool_plan::{Project, activity};
@@ -15,7 +15,7 @@ use ttypool_protocol::ops::{
 use ttypool_protocol::plan::ProjectItem;
 use ttypool_protocol::{Code, Error, Result};
 
-use super::plainly;
+use super::without_warnings;
 use crate::Scheduler;
 
 impl Scheduler {
@@ -26,12 +26,12 @@ impl Scheduler {
         project: &Project,
         scope: &Scope,
     ) -> Result<()> {
-        let Ok(book) = self.book(project).await else { return Ok(()) };
+        let Ok(epic_file) = self.epic_file(project).await else { return Ok(()) };
         let runs = self.runs.get();
         let at_work = runs.iter().filter(|run| run.root == project.root && run.is_active());
-        for epic in at_work.filter_map(|run| book.get(&run.epic)) {
+        for epic in at_work.filter_map(|run| epic_file.get(&run.epic)) {
             let asker = (caller, &*scope.caller_directory);
-            if self.is_agent_of((project, &book), epic, asker).await? {
+            if self.is_agent_of((project, &epic_file), epic, asker).await? {
                 let message = format!("the agent of {} cannot change its project's trust", epic.id);
                 return Err(Error::new(Code::Held, message).hint("ask the user to do it"));
             }
@@ -53,7 +53,7 @@ impl Perform<Scheduler> for AddProject {
         };
         let project = blocking(add).await?;
         scheduler.review().await;
-        Ok(plainly(scheduler.project_item(&project)))
+        Ok(without_warnings(scheduler.project_item(&project)))
     }
 }
 
@@ -91,7 +91,7 @@ impl Perform<Scheduler> for RemoveProject {
                 .await?;
         scheduler.change_trust(&project, |grant| *grant = Default::default()).await?;
         scheduler.review().await;
-        Ok(plainly(scheduler.project_item(&project)))
+        Ok(without_warnings(scheduler.project_item(&project)))
     }
 }
 
@@ -105,11 +105,11 @@ impl Perform<Scheduler> for TrustProject {
         if self.trusted == Some(false) {
             scheduler.refuse_agent_at_work(&call.caller, &project, &self.scope).await?;
         }
-        let (book, own) = (scheduler.book(&project).await?, project.clone());
+        let (epic_file, own) = (scheduler.epic_file(&project).await?, project.clone());
         let settings = blocking(move || own.worktree_settings()).await?;
-        let checks = book
+        let checks = epic_file
             .epics()
-            .map(|epic| book.planned(&epic.id).unwrap_or(epic))
+            .map(|epic| epic_file.planned(&epic.id).unwrap_or(epic))
             .filter_map(|epic| Some((format!("check of {}", epic.id), epic.check.clone()?)));
         let settings = [
             ("copy", settings.copy.join(" ")),
@@ -127,12 +127,12 @@ impl Perform<Scheduler> for TrustProject {
         if let Some(trusted) = self.trusted {
             project = scheduler.project_at_work(&self.scope).await?;
             scheduler.change_trust(&project, |grant| grant.is_whole = trusted).await?;
-            if trusted && book.keeps_terms() {
-                let accept = |book: &mut Book| {
-                    book.accept_terms();
+            if trusted && epic_file.keeps_terms() {
+                let accept = |epic_file: &mut EpicFile| {
+                    epic_file.accept_terms();
                     Ok(())
                 };
-                scheduler.change_book(&project, accept).await?;
+                scheduler.change_epic_file(&project, accept).await?;
             }
             scheduler.review().await;
         }

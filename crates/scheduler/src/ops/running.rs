@@ -43,12 +43,12 @@ impl Perform<Scheduler> for RunEpics {
         let mode =
             Mode::Fresh { template: scheduler.template(&call, template).await?, arguments, land };
         scheduler.review().await;
-        let book = scheduler.book(&project).await?;
-        let mut chosen = ids.iter().map(|id| book.find(id)).collect::<Result<Vec<_>>>()?;
-        let mut warnings = book.problems();
+        let epic_file = scheduler.epic_file(&project).await?;
+        let mut chosen = ids.iter().map(|id| epic_file.find(id)).collect::<Result<Vec<_>>>()?;
+        let mut warnings = epic_file.problems();
         if ids.is_empty() {
             let (allowed, refused): (Vec<&Epic>, _) =
-                (book.epics().filter(|epic| epic.status == Lane::Open))
+                (epic_file.epics().filter(|epic| epic.status == Lane::Open))
                     .partition(|epic| scheduler.require_trust(&project, epic).is_ok());
             let refusals =
                 refused.iter().filter_map(|epic| scheduler.require_trust(&project, epic).err());
@@ -89,7 +89,7 @@ impl Perform<Scheduler> for RunEpics {
         };
         scheduler.change_runs(start).await?;
         scheduler.review().await;
-        let now = scheduler.book(&project).await?;
+        let now = scheduler.epic_file(&project).await?;
         Ok(Many {
             items: scheduler.epic_items(
                 &project,
@@ -112,25 +112,32 @@ impl Perform<Scheduler> for WaitEpics {
         let own_runs = || scheduler.runs_in(&project);
         let (mut plans, mut events) =
             (scheduler.revision.subscribe(), scheduler.pool.registry().last_seq());
-        let book = scheduler.book(&project).await?;
-        let mut ids =
-            self.ids.iter().map(|id| Ok(book.find(id)?.id.clone())).collect::<Result<Vec<_>>>()?;
+        let epic_file = scheduler.epic_file(&project).await?;
+        let mut ids = self
+            .ids
+            .iter()
+            .map(|id| Ok(epic_file.find(id)?.id.clone()))
+            .collect::<Result<Vec<_>>>()?;
         loop {
             // Only runs that a whole pass has left alone are known to be at a standstill.
             let before = own_runs();
             scheduler.review().await;
-            let (runs, book) = (own_runs(), scheduler.book(&project).await?);
+            let (runs, epic_file) = (own_runs(), scheduler.epic_file(&project).await?);
             let unseen: Vec<_> = runs
                 .iter()
                 .map(|run| run.epic.clone())
                 .filter(|id| self.ids.is_empty() && !ids.contains(id))
                 .collect();
             ids.extend(unseen);
-            let items =
-                scheduler.epic_items(&project, &book, ids.iter().filter_map(|id| book.get(id)));
+            let items = scheduler.epic_items(
+                &project,
+                &epic_file,
+                ids.iter().filter_map(|id| epic_file.get(id)),
+            );
             // A run whose line is gone from the plan counts only if it has been named.
             let is_awaited = |run: &&Run| {
-                ids.contains(&run.epic) && (!self.ids.is_empty() || book.get(&run.epic).is_some())
+                ids.contains(&run.epic)
+                    && (!self.ids.is_empty() || epic_file.get(&run.epic).is_some())
             };
             let awaited = || runs.iter().filter(is_awaited);
             let is_asking = |run: &Run| {

@@ -1,11 +1,10 @@
 //! The `worktree` operations, and `session open --worktree`.
 
-use ttypool_protocol::RequestId;
 use std::path::Path;
 use std::sync::Arc;
 
 use ttypool_plan::files::text_of;
-use ttypool_plan::worktrees::{Conflict, Removal, Repository, Tree};
+use ttypool_plan::worktrees::{Conflict, Removal, Repository, WorktreeRecord};
 use ttypool_plan::{Project, brief, epics, slug};
 use ttypool_pool::{Call, Perform, Record, Terminal, blocking};
 use ttypool_protocol::ops::{
@@ -14,7 +13,7 @@ use ttypool_protocol::ops::{
 };
 use ttypool_protocol::plan::{TreeState, Worktree};
 use ttypool_protocol::session::{Delivery, Session};
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, RequestId, Result};
 
 use crate::Scheduler;
 use crate::landing::{Outcome, Request};
@@ -24,7 +23,7 @@ use crate::trees::{Made, Order, in_repository};
 const MAX_DIFF_BYTES: usize = 16 << 20;
 const SENDING_MS: u64 = 60_000;
 
-fn terminals_in(scheduler: &Scheduler, tree: &Tree) -> Vec<Arc<Terminal>> {
+fn terminals_in(scheduler: &Scheduler, tree: &WorktreeRecord) -> Vec<Arc<Terminal>> {
     let is_inside =
         |record: &Record| Path::new(&owner_in(record).directory).starts_with(&tree.path);
     scheduler
@@ -39,7 +38,7 @@ fn terminals_in(scheduler: &Scheduler, tree: &Tree) -> Vec<Arc<Terminal>> {
 impl Scheduler {
     /// The branch of the epic that has `name` for an id.
     async fn branch_of(self: &Arc<Self>, project: &Project, name: &str) -> Option<String> {
-        self.book(project).await.ok()?.find(name).ok()?.branch.clone()
+        self.epic_file(project).await.ok()?.find(name).ok()?.branch.clone()
     }
 
     /// By its name, or the id of its epic.
@@ -48,7 +47,7 @@ impl Scheduler {
         project: &Project,
         repository: &Repository,
         name: String,
-    ) -> Result<Tree> {
+    ) -> Result<WorktreeRecord> {
         let branch = self.branch_of(project, &name).await;
         let find = move |git: &Repository| {
             git.find(&name).or_else(|error| git.find(&branch.ok_or(error)?))
@@ -83,8 +82,10 @@ impl Scheduler {
         let project = self.select_project(&scope).await?;
         self.worktree_settings(&project).await?;
         let given = [name.trim().to_owned(), slug(open.name.as_deref().unwrap_or_default())];
-        let name =
-            given.into_iter().find(|name| !name.is_empty()).unwrap_or(epics::id_for(request_id).into());
+        let name = given
+            .into_iter()
+            .find(|name| !name.is_empty())
+            .unwrap_or(epics::id_for(request_id).into());
         let engine = open.template.as_ref().or(open.command.first()).cloned().unwrap_or_default();
         let (origin, request_id) = (Some(open.origin.clone()), request_id.part("setup"));
         let Made { tree, .. } = self
@@ -138,7 +139,7 @@ impl Perform<Scheduler> for ListWorktrees {
                 true => Many { items: git.list_removed()?, warnings: Vec::new() },
                 false => Many {
                     items: git.list()?,
-                    warnings: git.trees().iter().filter_map(Tree::warning).collect(),
+                    warnings: git.trees().iter().filter_map(WorktreeRecord::warning).collect(),
                 },
             })
         })
@@ -187,7 +188,8 @@ impl Perform<Scheduler> for LandWorktree {
             Outcome::Failed(failure) => return Err(failure.into()),
             Outcome::Conflict(conflict) => conflict,
         };
-        let (Tree { name, base, .. }, files) = (&tree, brief(&conflict.files.join(", "), 1000));
+        let (WorktreeRecord { name, base, .. }, files) =
+            (&tree, brief(&conflict.files.join(", "), 1000));
         let (message, next) = match conflict.is_in_worktree {
             true => (
                 format!("{name} has an unfinished merge, with unresolved files: {files}"),
@@ -215,7 +217,7 @@ impl Scheduler {
         self: &Arc<Self>,
         call: &Call<LandWorktree>,
         project: &Project,
-        tree: &Tree,
+        tree: &WorktreeRecord,
         conflict: &Conflict,
     ) -> Result<String> {
         let (scheduler, caller) = (self, &call.caller);
@@ -233,7 +235,7 @@ impl Scheduler {
         if !is_live {
             let origin = scheduler.origin_for(project, None).await?;
             let terminal = scheduler
-                .revive(
+                .resume_session(
                     &terminal.read(owner_in),
                     origin,
                     caller,
@@ -266,7 +268,7 @@ impl Scheduler {
 }
 
 /// Nothing may be at work in a worktree that is to go.
-fn require_unused(scheduler: &Scheduler, tree: &Tree) -> Result<()> {
+fn require_unused(scheduler: &Scheduler, tree: &WorktreeRecord) -> Result<()> {
     let is_claimed = scheduler.runs.read(|runs| {
         runs.iter().any(|run| run.is_active() && run.directory.starts_with(&tree.path))
     });
@@ -286,7 +288,7 @@ fn require_unused(scheduler: &Scheduler, tree: &Tree) -> Result<()> {
 fn remove_landed(
     scheduler: &Scheduler,
     git: &Repository,
-    trees: Vec<Tree>,
+    trees: Vec<WorktreeRecord>,
     force: bool,
 ) -> (Vec<Removal>, Vec<String>) {
     let (mut removed, mut warnings) = (Vec::new(), Vec::new());
@@ -312,7 +314,7 @@ impl Perform<Scheduler> for RemoveWorktrees {
         }
         let project = scheduler.project(&self.scope).await?;
         let repository = scheduler.repository(&project, self.scope.origin.clone()).await?;
-        let (mut named, mut items) = (Vec::<Tree>::new(), Vec::new());
+        let (mut named, mut items) = (Vec::<WorktreeRecord>::new(), Vec::new());
         for name in &self.names {
             match scheduler.tree(&project, &repository, name.clone()).await {
                 Ok(tree) if named.iter().any(|other| other.name == tree.name) => {}
@@ -372,7 +374,7 @@ impl Perform<Scheduler> for RestoreWorktree {
             git.item(&tree?)
         };
         let item = in_repository(&repository, restore).await?;
-        scheduler.stir();
-        Ok(super::plainly(item))
+        scheduler.note_change();
+        Ok(super::without_warnings(item))
     }
 }

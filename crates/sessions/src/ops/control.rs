@@ -11,7 +11,7 @@ use ttypool_protocol::session::{Session, Verdict};
 use ttypool_protocol::terminal::Control;
 use ttypool_protocol::{Code, Error, Result};
 
-use crate::{Handle, Sessions};
+use crate::{SessionHandle, Sessions};
 
 /// Two Escapes that come together are read as one key with Alt.
 const KEY_GAP: Duration = Duration::from_millis(200);
@@ -123,7 +123,10 @@ impl Perform<Sessions> for Delegate {
     }
 }
 
-async fn set_control(Handle { pool, terminal, .. }: &Handle, control: Control) -> Result<()> {
+async fn set_control(
+    SessionHandle { pool, terminal, .. }: &SessionHandle,
+    control: Control,
+) -> Result<()> {
     let mut edit = pool.edit(terminal).await?;
     edit.set_control(control);
     edit.apply(Input::Driven);

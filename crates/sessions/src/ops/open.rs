@@ -1,6 +1,5 @@
 //! `session open`, `templates` and `list`.
 
-use ttypool_protocol::PromptId;
 use std::sync::Arc;
 
 use ttypool_delivery::{NewPrompt, Start, typing};
@@ -8,7 +7,7 @@ use ttypool_pool::{Call, Perform, Pool, Record, uninterrupted};
 use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::ops::{Create, ListSessions, ListTemplates, Listed, OpenSession, Templates};
 use ttypool_protocol::session::{PromptState, Session, Template, Verdict};
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, PromptId, Result};
 
 use super::within;
 use crate::Sessions;
@@ -82,7 +81,7 @@ impl Sessions {
                 .await;
         };
         let key = PromptId::from(call.request_id.clone());
-let author = call.caller.clone();
+        let author = call.caller.clone();
         let start = Some(if is_agent { Start::Agent } else { Start::Program });
         let new = NewPrompt {
             key: key.clone(),

@@ -1,15 +1,14 @@
 //! `session queue`, `cancel` and `continue`.
 
-use ttypool_protocol::PromptId;
 use std::sync::Arc;
 
 use ttypool_delivery::{Ending, Input, Prompt, Selector};
 use ttypool_pool::{Call, Perform};
 use ttypool_protocol::ops::{CancelPrompts, ContinueQueue, Queue, QueuedPrompt, ReadQueue};
 use ttypool_protocol::session::Delivery;
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, PromptId, Result};
 
-use crate::{Handle, Sessions};
+use crate::{SessionHandle, Sessions};
 
 impl Perform<Sessions> for ReadQueue {
     async fn perform(self, sessions: &Arc<Sessions>, call: Call<Self>) -> Result<Queue> {
@@ -24,7 +23,7 @@ impl Perform<Sessions> for CancelPrompts {
             return Err(Error::usage("name the prompts to cancel, or else ask for all of them"));
         }
         let handle = sessions.find(&call, &self.target).await?;
-        let Handle { pool, terminal, .. } = &handle;
+        let SessionHandle { pool, terminal, .. } = &handle;
         let target = terminal.target();
         let may_cancel = |prompt: &Prompt| call.caller.is_person || !prompt.author().is_person;
         let queued: Vec<Prompt> =
@@ -90,7 +89,10 @@ fn too_late(id: &str) -> Error {
         .hint("`ttypool session interrupt` stops its turn")
 }
 
-async fn queue(Handle { pool, terminal, .. }: &Handle, cancelled: Vec<PromptId>) -> Result<Queue> {
+async fn queue(
+    SessionHandle { pool, terminal, .. }: &SessionHandle,
+    cancelled: Vec<PromptId>,
+) -> Result<Queue> {
     let queued: Vec<Prompt> = terminal.read(|record| record.prompts().queued().cloned().collect());
     let mut items = Vec::new();
     for prompt in queued {

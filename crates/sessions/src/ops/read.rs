@@ -9,7 +9,7 @@ use ttypool_protocol::Result;
 use ttypool_protocol::ops::{Capture, ReadSession};
 use ttypool_protocol::session::{Session, Verdict};
 
-use crate::{Handle, Sessions};
+use crate::{SessionHandle, Sessions};
 
 const DEFAULT_LINES: u64 = 200;
 
@@ -42,12 +42,12 @@ impl Perform<Sessions> for ReadSession {
 }
 
 async fn read_history(
-    handle: &Handle,
+    handle: &SessionHandle,
     since: Option<String>,
     lines: Option<u64>,
     session: &mut Session,
 ) -> Result<()> {
-    let Handle { pool, terminal, .. } = handle;
+    let SessionHandle { pool, terminal, .. } = handle;
     handle.catch_up_with_transcript().await;
     let from = since.as_deref().map_or(0, Cursor::conversation_of);
     let capture = Capture {

@@ -1,6 +1,5 @@
 //! `session resume`, and the plan for `restore`.
 
-use ttypool_protocol::PromptId;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,7 +9,7 @@ use ttypool_protocol::ops::{PlanRestore, Restart, RestorePlan, Restoring, Resume
 use ttypool_protocol::session::{Session, Verdict};
 use ttypool_protocol::shell::is_shell;
 use ttypool_protocol::terminal::State;
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error, PromptId, Result};
 use ttypool_status::{Agents, Conversation};
 
 use super::within;
@@ -98,7 +97,7 @@ impl Perform<Sessions> for Resume {
             let line = shell_line(&record, &command, &cwd);
             let text = line.map_err(|error| Error::failed("quote the agent's command", error))?;
             let key = PromptId::from(call.request_id.clone());
-let author = call.caller.clone();
+            let author = call.caller.clone();
             let new =
                 NewPrompt { key, has_own_key: false, author, text, is_command: true, start: None };
             let sent = handle.send(new, false, self.timeout_ms).await?;

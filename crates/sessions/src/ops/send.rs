@@ -13,7 +13,7 @@ use ttypool_protocol::text::Fingerprint;
 use ttypool_protocol::{Error, Result};
 
 use super::within;
-use crate::{Handle, Sessions, sender};
+use crate::{SessionHandle, Sessions, sender};
 
 const MAX_KEY_BYTES: usize = 256;
 
@@ -37,7 +37,7 @@ impl Perform<Sessions> for SendPrompt {
     }
 }
 
-impl Handle {
+impl SessionHandle {
     pub(super) async fn send(
         &self,
         new: NewPrompt,

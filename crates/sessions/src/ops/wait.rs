@@ -11,7 +11,7 @@ use ttypool_protocol::ops::{self, Caller, WaitSessions};
 use ttypool_protocol::session::{Session, Verdict};
 use ttypool_protocol::{Code, Error, Result};
 
-use crate::{Handle, Sessions};
+use crate::{SessionHandle, Sessions};
 
 /// With a time-out of 0, each session is still looked at once.
 const FIRST_LOOK: Duration = Duration::from_millis(50);
@@ -71,11 +71,11 @@ impl Perform<Sessions> for WaitSessions {
 
 /// The prompt with the key, or else the caller's last, or else anyone's.
 async fn awaited_prompt(
-    handle: &Handle,
+    handle: &SessionHandle,
     request: &WaitSessions,
     caller: &Caller,
 ) -> Result<Option<PromptNumber>> {
-    let Handle { pool, terminal, .. } = handle;
+    let SessionHandle { pool, terminal, .. } = handle;
     let Some(key) = &request.id else {
         let names = [caller.name.clone(), request.alias.as_ref().unwrap_or(&caller.name).clone()];
         return pool.registry().last_prompt(&terminal.uid, names).await;
@@ -89,7 +89,11 @@ async fn awaited_prompt(
     }
 }
 
-async fn told(handle: &Handle, number: Option<PromptNumber>, verdict: Verdict) -> Result<Session> {
+async fn told(
+    handle: &SessionHandle,
+    number: Option<PromptNumber>,
+    verdict: Verdict,
+) -> Result<Session> {
     let Some(number) = number else { return handle.report(verdict).await };
     let session = handle.report_on(number, Goal::Ended, verdict).await?;
     if session.outcome.is_some() && handle.terminal.read(|r| r.prompts().is_repeatable(number)) {

@@ -10,9 +10,9 @@ mod turn;
 mod update;
 mod verdict;
 
-use ttypool_protocol::TerminalUid;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
+use ttypool_protocol::TerminalUid;
 use ttypool_protocol::agent::{Agent, Outcome, Source, Status};
 use ttypool_protocol::journal::{Entry, Fact, Foreground};
 

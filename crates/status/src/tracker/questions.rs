@@ -1,13 +1,12 @@
 //! What tells one question from every other, and which of the agent's reports belong to it.
 
-use ttypool_protocol::QuestionId;
-use ttypool_protocol::TerminalUid;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::Source;
 use ttypool_protocol::text::Fingerprint;
+use ttypool_protocol::{QuestionId, TerminalUid};
 
 use super::Tracker;
 

@@ -1,10 +1,8 @@
 //! `ttypool completions`.
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 use serde_json::json;
 
-use crate::cli::Cli;
 use crate::output::{Outcome, Output};
 
 /// Print a shell's completion script
@@ -19,9 +17,9 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, out: &Output) -> Outcome {
+    pub fn run(self, mut cli: clap::Command, out: &Output) -> Outcome {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "ttypool", &mut script);
+        clap_complete::generate(self.shell, &mut cli, "ttypool", &mut script);
         let script = String::from_utf8_lossy(&script);
         let fields = json!({"shell": self.shell.to_string(), "script": script});
         out.result("completions", fields, || script.to_string())

@@ -14,8 +14,6 @@ use ttypool_protocol::{Code, Error, VERSION};
 use super::terminal::kill::report_survivors;
 use crate::output::{Outcome, Output, counted, lines};
 
-const STOP_PATIENCE: Duration = Duration::from_secs(5);
-
 /// Look after the daemon, which any command starts when it needs one
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  ttypool daemon status")]
@@ -106,28 +104,8 @@ fn stop(client: &Client, out: &Output, kill_terminals: bool) -> Outcome {
     if !lock::is_held(&places.daemon_lock()) {
         return Ok(0);
     }
-    let (killed, _no_starts) = halt(client, kill_terminals)?;
+    let (killed, _no_starts) = crate::stop::stop_daemon(client, Stop { kill_terminals })?;
     Ok(killed.map_or(0, |killed| report_survivors(&killed, out)))
-}
-
-/// No command starts another daemon until the lock is dropped.
-pub fn halt(
-    client: &Client,
-    kill_terminals: bool,
-) -> Result<(Option<Killed>, impl Sized + use<>), Error> {
-    let places = &client.places;
-    places.create_directories()?;
-    // A `wait` in flight starts the next daemon at once. This holds it back until we have seen
-    // this one go.
-    let failed =
-        |error| Error::failed(format_args!("lock a file in {}", places.run().display()), error);
-    let no_starts = lock::acquire(&places.start_lock(), STOP_PATIENCE).map_err(failed)?;
-    let killed = client.call_if_running(Stop { kill_terminals })?;
-    if lock::acquire(&places.daemon_lock(), STOP_PATIENCE).map_err(failed)?.is_none() {
-        return Err(Error::new(Code::Unreachable, "the daemon has not stopped")
-            .hint("end the ttypool-daemon process with `kill -9`; terminals keep running"));
-    }
-    Ok((killed, no_starts))
 }
 
 fn logs(client: &Client, out: &Output, count: usize) -> Outcome {

@@ -4,10 +4,11 @@ use serde::Serialize;
 use ttypool_client::Client;
 use ttypool_integration::shim;
 use ttypool_os::files;
-use ttypool_protocol::ops::{DiskUse, Dropped, Examine, Status};
+use ttypool_protocol::ops::{DiskUse, Dropped, Examine, Status, Stop};
 use ttypool_protocol::{Code, Error, Result, VERSION};
 
 use crate::output::{Outcome, Output, Tint, byte_size, counted};
+use crate::stop::stop_daemon;
 use crate::table::Table;
 
 const LOW_SPACE: u64 = 16 << 20;
@@ -140,7 +141,7 @@ impl Report {
 fn examine_teams(places: &ttypool_config::Places, wraps_agents: bool) -> Result<String> {
     let (shim, login) = (
         shim::directory(places),
-        ttypool_os::login::context_after(Some(&shim::directory(places)))?,
+        ttypool_os::login::context_with_first_on_path(Some(&shim::directory(places)))?,
     );
     let directories =
         login.var("PATH").into_iter().flat_map(|path| std::env::split_paths(path.as_os_str()));
@@ -164,7 +165,7 @@ impl Args {
     pub fn run(self, out: &Output) -> Outcome {
         let client = Client::from_env()?;
         if self.repair {
-            let _no_starts = super::daemon::halt(&client, false)?;
+            let _no_starts = stop_daemon(&client, Stop { kill_terminals: false })?;
             out.note(ttypool_daemon::repair(&client.places)?);
         }
         let mut report = Report { ok: true, checks: Vec::new(), disk: Disk::default() };

@@ -1,17 +1,16 @@
 //! `ttypool endpoint`.
 
-use ttypool_protocol::EndpointId;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
 use serde_json::json;
 use ttypool_client::Client;
-use ttypool_protocol::Error;
 use ttypool_protocol::endpoint::{Endpoint, Forward, Reach, Route};
 use ttypool_protocol::ops::{
     AddEndpoint, ListEndpoints, RemoveEndpoint, SetForward, TestEndpoint, Tested,
 };
 use ttypool_protocol::terminal::LOCAL;
+use ttypool_protocol::{EndpointId, Error};
 
 use super::terminal::describe;
 use crate::output::{Outcome, Output, Tint, counted, lines};

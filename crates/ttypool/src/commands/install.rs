@@ -6,11 +6,12 @@ use serde_json::json;
 use ttypool_client::Client;
 use ttypool_client::service::ServiceRecord;
 use ttypool_config::{PRIVATE, keep_copy, read_text, write};
-use ttypool_protocol::ops::Status;
+use ttypool_protocol::ops::{Status, Stop};
 use ttypool_protocol::{Code, Error};
 
 use crate::output::{Outcome, Output, lines};
 use crate::service::{Manager, Service};
+use crate::stop::stop_daemon;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,7 +42,7 @@ impl Args {
             _ => {}
         }
         write(&path, text.as_bytes(), PRIVATE)?;
-        let halted = super::daemon::halt(client, false)?;
+        let halted = stop_daemon(client, Stop { kill_terminals: false })?;
         let failed: Vec<_> = enable
             .iter()
             .chain([&start])

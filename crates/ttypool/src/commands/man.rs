@@ -2,11 +2,9 @@
 
 use std::path::PathBuf;
 
-use clap::CommandFactory;
 use serde_json::json;
 use ttypool_protocol::Error;
 
-use crate::cli::Cli;
 use crate::output::{Outcome, Output, lines};
 
 /// Write a man page for each command, such as ttypool-terminal-wait.1
@@ -19,10 +17,10 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, out: &Output) -> Outcome {
+    pub fn run(self, cli: clap::Command, out: &Output) -> Outcome {
         let path = self.directory.to_string_lossy();
         std::fs::create_dir_all(&self.directory)
-            .and_then(|()| clap_mangen::generate_to(Cli::command(), &self.directory))
+            .and_then(|()| clap_mangen::generate_to(cli, &self.directory))
             .map_err(|error| {
                 Error::failed(format_args!("write man pages to {path}"), error)
                     .hint("name a directory of your own")

@@ -1,13 +1,12 @@
 //! `ttypool restore`.
 
-use ttypool_protocol::EndpointId;
 use serde::Serialize;
 use serde_json::json;
 use ttypool_client::Client;
+use ttypool_protocol::EndpointId;
 use ttypool_protocol::ops::{PlanRestore, Restart, Restoring, Revival};
 
 use super::terminal::describe;
-
 use crate::output::{Outcome, Output, Tint};
 use crate::table::Table;
 

@@ -16,7 +16,7 @@ use super::printer::Printer;
 use super::{FATAL, Left, Manner, failed, status_after};
 use crate::output::{Failure, Output, TIMED_OUT};
 
-const KEY_PATIENCE_MS: u64 = 500;
+const KEY_TIMEOUT_MS: u64 = 500;
 
 pub enum Stopped {
     Ended(Box<Item>),
@@ -105,7 +105,7 @@ fn relay(
             let sent = client.call(SendInput {
                 target: target.to_owned(),
                 parts,
-                patience_ms: KEY_PATIENCE_MS,
+                patience_ms: KEY_TIMEOUT_MS,
             });
             note_failure(out, "passing on your keys failed", sent, has_keyboard);
         }

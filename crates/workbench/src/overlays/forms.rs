@@ -1,13 +1,12 @@
 //! The forms for terminals, tabs and workspaces, with the request that each one sends.
 
-use ttypool_protocol::EndpointId;
 use ttypool_client::Client;
 use ttypool_config::typed;
 use ttypool_protocol::layout::Change;
 use ttypool_protocol::ops::{Create, ListTemplates, OpenSession, Rename, SendPrompt, Tag, Tile};
 use ttypool_protocol::session::{Delivery, Template};
 use ttypool_protocol::terminal::LOCAL;
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{EndpointId, Error, Result};
 
 use super::form::{Form, Input};
 use super::{Next, tags};

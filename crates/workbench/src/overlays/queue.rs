@@ -1,8 +1,8 @@
 //! The prompts that wait to be typed into one terminal.
 
-use ttypool_protocol::PromptId;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
+use ttypool_protocol::PromptId;
 use ttypool_protocol::layout::Side;
 use ttypool_protocol::ops::{
     CancelPrompts, ContinueQueue, GistLine, LineRole, QueuedPrompt, ReadQueue, Tile,

@@ -1,9 +1,9 @@
 //! What the person has been told, and what they are still to be told.
 
-use ttypool_protocol::TerminalUid;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use ttypool_protocol::TerminalUid;
 use ttypool_protocol::ops::Tile;
 
 use super::Workbench;

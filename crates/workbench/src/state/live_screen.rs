@@ -1,9 +1,9 @@
 //! One terminal's screen, as its keeper sends it.
 
-use ttypool_protocol::TerminalUid;
 use std::time::Instant;
 
 use ttypool_client::KeeperConnection;
+use ttypool_protocol::TerminalUid;
 use ttypool_protocol::keeper::{Frame, Request, Viewer};
 use ttypool_protocol::ops::Caller;
 use ttypool_protocol::screen::{Modes, Row, ScreenState, Size};

@@ -6,7 +6,6 @@ mod overlay;
 mod sidebar;
 mod typing;
 
-use ttypool_protocol::TerminalUid;
 use std::any::Any;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -15,7 +14,7 @@ use ttypool_client::Client;
 use ttypool_protocol::layout::{Change, Layout, SharedLayout, View};
 use ttypool_protocol::ops::{Arrange, Operation, Overview, Tile};
 use ttypool_protocol::screen::Colors;
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{Error, Result, TerminalUid};
 
 pub use self::attention::{Attention, Tone};
 pub use self::live_screen::LiveScreen;

@@ -1,13 +1,12 @@
 //! `ttypool epic`.
 
-use ttypool_protocol::EpicId;
 use ttypool_client::Client;
-use ttypool_protocol::Result;
 use ttypool_protocol::ops::{
     AssignEpic, CreateEpic, EditEpic, ListEpics, One, ReopenEpic, RunEpics, SetAutoResume,
     SetEpicStatus, ShowEpic, WaitEpics,
 };
 use ttypool_protocol::plan::{EpicItem, Lane};
+use ttypool_protocol::{EpicId, Result};
 
 use super::{Place, many, one, read_stdin};
 use crate::arguments::duration_ms;

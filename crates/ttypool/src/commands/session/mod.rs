@@ -5,15 +5,12 @@ mod open;
 mod page;
 mod send;
 
-use ttypool_protocol::EndpointId;
-use ttypool_protocol::QuestionId;
-use ttypool_protocol::PromptId;
 use ttypool_client::Client;
 use ttypool_protocol::ops::{
     Answer, CancelPrompts, Close, ContinueQueue, Delegate, Explain, Focus, InterruptTurn,
     ListSessions, ListTemplates, Locate, ReadQueue, ReadSession, Release, Resume, WaitSessions,
 };
-use ttypool_protocol::{Code, Error};
+use ttypool_protocol::{Code, EndpointId, Error, PromptId, QuestionId};
 
 use self::page::{Shown, tell};
 use super::terminal::list;
@@ -183,7 +180,7 @@ impl Command {
                 let alias = client
                     .caller
                     .is_person
-                    .then(|| ttypool_client::caller::person_behind_a_pipe().name);
+                    .then(|| ttypool_client::caller::caller_when_piped().name);
                 let sessions = client.call(WaitSessions {
                     targets,
                     any,

@@ -5,7 +5,7 @@ use ttypool_protocol::ops::{Create, OpenSession};
 
 use super::Timeout;
 use super::page::{Shown, tell};
-use crate::commands::terminal::create::Outfit;
+use crate::commands::terminal::create::CreateOptions;
 use crate::output::{Outcome, Output};
 
 /// Start an agent or another program, and return when it is ready and has taken the prompt
@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "")]
     worktree: Option<String>,
     #[command(flatten)]
-    outfit: Outfit,
+    options: CreateOptions,
     #[command(flatten)]
     timeout: Timeout,
     /// The program and its arguments or, with a template, extra arguments
@@ -42,7 +42,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
         let Create { command, name, replace, cwd, tags, cols, rows, origin, endpoint } =
-            self.outfit.request(self.command, self.cwd)?;
+            self.options.request(self.command, self.cwd)?;
         let (template, prompt, timeout_ms) = (self.template, self.prompt, self.timeout.ms);
         let open = OpenSession {
             cwd,

@@ -1,7 +1,6 @@
-use ttypool_protocol::PromptId;
 use ttypool_client::Client;
 use ttypool_protocol::ops::{MAX_PROMPT_BYTES, SendPrompt, prompt_too_large};
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{Error, PromptId, Result};
 
 use super::page::{Shown, exit_status, tell};
 use super::{Target, Timeout};

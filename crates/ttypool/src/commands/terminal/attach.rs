@@ -8,7 +8,7 @@ use crate::output::{Failure, Outcome, Output};
 use crate::view::{self, Left, Manner};
 
 /// For the daemon to learn what the viewer already knows: that the program has ended.
-const END_PATIENCE_MS: u64 = 2000;
+const END_TIMEOUT_MS: u64 = 2000;
 
 /// Show a terminal in this window, and type into it
 ///
@@ -58,7 +58,7 @@ pub fn attach_to_new(client: &Client, out: &Output, target: &str) -> Outcome {
 /// The last screen is printed again, since it went with the view.
 fn report_end(client: &Client, out: &Output, target: &str) -> Outcome {
     let (targets, until) = (vec![target.to_owned()], Until::State(State::Exited));
-    let wait = Wait { targets, until, any: false, timeout_ms: Some(END_PATIENCE_MS) };
+    let wait = Wait { targets, until, any: false, timeout_ms: Some(END_TIMEOUT_MS) };
     let ended = client.call(wait)?.decisive;
     if !ended.done {
         out.note(format!("[{} was restarted]", ended.target));

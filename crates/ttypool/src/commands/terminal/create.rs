@@ -1,12 +1,11 @@
-use ttypool_protocol::EndpointId;
 use std::path::PathBuf;
 
 use ttypool_client::Client;
 use ttypool_config::typed;
-use ttypool_protocol::Result;
 use ttypool_protocol::ops::{Create, Created, Origin};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::terminal::LOCAL;
+use ttypool_protocol::{EndpointId, Result};
 
 use super::attach;
 use crate::arguments::{EnvArgs, key_value, within};
@@ -35,12 +34,12 @@ pub struct Options {
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
     #[command(flatten)]
-    outfit: Outfit,
+    options: CreateOptions,
 }
 
 /// What any new terminal may be given.
 #[derive(clap::Args)]
-pub struct Outfit {
+pub struct CreateOptions {
     /// Its name, which also becomes its id [default: the program's, and a number]
     #[arg(long)]
     name: Option<String>,
@@ -75,7 +74,7 @@ impl Options {
 
     /// A terminal that is about to be attached starts at the size of the window.
     pub fn request(self, command: Vec<String>, for_attach: bool) -> Result<Create> {
-        let mut create = self.outfit.request(command, self.cwd.unwrap_or_else(|| ".".into()))?;
+        let mut create = self.options.request(command, self.cwd.unwrap_or_else(|| ".".into()))?;
         if for_attach {
             let window = crate::view::window()?.clamped();
             create.cols.get_or_insert(window.cols);
@@ -85,7 +84,7 @@ impl Options {
     }
 }
 
-impl Outfit {
+impl CreateOptions {
     pub fn request(self, command: Vec<String>, cwd: PathBuf) -> Result<Create> {
         let endpoint = Some(self.endpoint).filter(|id| id != LOCAL);
         let mut origin = Origin::from(self.env);

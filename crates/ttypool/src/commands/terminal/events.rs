@@ -1,5 +1,5 @@
-use ttypool_protocol::EndpointId;
 use ttypool_client::Client;
+use ttypool_protocol::EndpointId;
 use ttypool_protocol::event::{Event, EventType};
 use ttypool_protocol::ops::{Events, EventsItem};
 

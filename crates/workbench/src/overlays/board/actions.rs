@@ -1,6 +1,5 @@
 //! Carries out the board's commands.
 
-use ttypool_protocol::EpicId;
 use ttypool_client::Client;
 use ttypool_protocol::ops::{
     AssignEpic, Create, CreateEpic, CreateWorktree, DiffWorktree, EditEpic, ImportSkill,
@@ -8,7 +7,7 @@ use ttypool_protocol::ops::{
     RestoreWorktree, RunEpics, SetAutoResume, SetEpicStatus, SyncProject,
 };
 use ttypool_protocol::plan::{Card, Epic, GuideKind, Lane, Worktree};
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{EpicId, Error, Result};
 
 use super::diff::DiffReader;
 use super::{Board, Page, scope};

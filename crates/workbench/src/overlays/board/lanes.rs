@@ -1,8 +1,8 @@
 //! The epics, in four lanes, and the chosen one in full below them.
 
-use ttypool_protocol::EpicId;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
+use ttypool_protocol::EpicId;
 use ttypool_protocol::agent::Status;
 use ttypool_protocol::layout::Side;
 use ttypool_protocol::plan::{Card, EpicItem, Lane};

@@ -7,13 +7,13 @@ mod answer;
 mod page;
 mod rows;
 
-use ttypool_protocol::QuestionId;
 use std::time::{Duration, Instant};
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 use ratatui::widgets::{Paragraph, Wrap};
+use ttypool_protocol::QuestionId;
 use ttypool_protocol::layout::Side;
 use ttypool_protocol::ops::{self, Answer, Gist, Need, Tile};
 
