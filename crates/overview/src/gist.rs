@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use ttypool_pool::{Call, Perform, output, require_item};
+use ttypool_protocol::Result;
 use ttypool_protocol::agent::{Question, QuestionKind};
 use ttypool_protocol::keeper::MAX_HOOK_BYTES;
 use ttypool_protocol::ops::{Gist, GistLine, GistText, LineRole, Need};
 use ttypool_protocol::screen::Row;
-use ttypool_protocol::{QuestionId, Result};
 use ttypool_sessions::SessionHandle;
 use ttypool_status::request;
 

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ttypool_protocol::launch::{Context, GIT_REPOSITORY_VARIABLES};
+use ttypool_protocol::text::brief;
 use ttypool_protocol::{Code, Error, Result};
 
 /// They would change what the patterns and paths that we pass mean.
@@ -169,7 +170,7 @@ impl GitCommand {
             return Ok((code == 0, stdout));
         }
         let said = String::from_utf8_lossy(if stderr.is_empty() { &stdout } else { &stderr });
-        let said = Some(crate::brief(&said, 1000)).filter(|said| !said.is_empty());
+        let said = Some(brief(&said, 1000)).filter(|said| !said.is_empty());
         Err(Error::failed(step, said.as_deref().unwrap_or("it gave no reason"))
             .hint("correct that, and try again"))
     }

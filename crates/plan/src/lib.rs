@@ -22,14 +22,6 @@ pub use crate::projects::Project;
 /// A project keeps its plan, settings and skills in this folder of its root.
 pub const FOLDER: &str = ".ttypool";
 
-/// Returns the start of `text` on one line, with an ellipsis if some of it is cut off.
-pub fn brief(text: &str, max_chars: usize) -> String {
-    let spaced = text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars()));
-    let mut characters = spaced.skip(1);
-    let start: String = characters.by_ref().take(max_chars).collect();
-    if characters.next().is_some() { start + "…" } else { start }
-}
-
 /// Makes `text` fit for a file's or a branch's name: up to 40 lower-case letters, digits and
 /// dashes.
 pub fn slug(text: &str) -> String {

@@ -7,6 +7,7 @@ use serde_json::Value;
 use ttypool_config::Places;
 use ttypool_config::planning::WorktreeSettings;
 use ttypool_config::typed::expand_home;
+use ttypool_protocol::text::brief;
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::checkout::Checkout;
@@ -237,11 +238,8 @@ impl Projects {
             || name.contains('/')
             || name.starts_with(['.', '~'])
         {
-            return Err(Error::usage(format!(
-                "{:?} cannot be a project's name",
-                crate::brief(name, 40)
-            ))
-            .hint("give 1 to 128 characters that do not look like a path"));
+            return Err(Error::usage(format!("{:?} cannot be a project's name", brief(name, 40)))
+                .hint("give 1 to 128 characters that do not look like a path"));
         }
         match self.named(name).filter(|other| other.root != root && other.root.is_dir()) {
             Some(other) => {

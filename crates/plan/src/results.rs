@@ -3,31 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use ttypool_protocol::Result;
-use ttypool_protocol::plan::folded;
+use ttypool_protocol::plan::{Report, folded};
+use ttypool_protocol::text::brief;
 
 use crate::files::Stamp;
 use crate::inbox::{Dropped, read_dropped};
 use crate::members::Members;
-use crate::{FOLDER, Project, brief, files};
+use crate::{FOLDER, Project, files};
 
 const ENDING: &str = ".result.json";
 const MAX_SUMMARY_CHARS: usize = 2000;
-
-/// What an agent says of its epic at the end of a turn.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Report {
-    /// This is the epic's id as the agent wrote it.
-    pub epic: String,
-    /// The agent says that the work is done. The epic's check has not been run yet.
-    pub is_completed: bool,
-    /// The agent cannot go on without the person. The summary says why.
-    #[serde(default)]
-    pub is_blocked: bool,
-    /// The agent's account of its work is cut to one line of 2,000 characters.
-    pub summary: Option<String>,
-}
 
 /// A result file that has been read, and is still to be applied and closed.
 pub struct ResultFile {

@@ -241,3 +241,26 @@ impl GuideKind {
         }
     }
 }
+
+/// What an agent says of its epic at the end of a turn.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// This is the epic's id as the agent wrote it.
+    pub epic: String,
+    /// The agent says that the work is done. The epic's check has not been run yet.
+    pub is_completed: bool,
+    /// The agent cannot go on without the person. The summary says why.
+    #[serde(default)]
+    pub is_blocked: bool,
+    /// The agent's account of its work is cut to one line of 2,000 characters.
+    pub summary: Option<String>,
+}
+
+/// Files that someone has to resolve before a worktree can land.
+#[derive(Debug, Clone)]
+pub struct Conflict {
+    /// Their paths start at the checkout's root.
+    pub files: Vec<String>,
+    /// They are unresolved in the worktree itself, and not in conflict with its base.
+    pub is_in_worktree: bool,
+}

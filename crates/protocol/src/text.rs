@@ -266,3 +266,11 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     }
     shown.into()
 }
+
+/// Returns the start of `text` on one line, with an ellipsis if some of it is cut off.
+pub fn brief(text: &str, max_chars: usize) -> String {
+    let spaced = text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars()));
+    let mut characters = spaced.skip(1);
+    let start: String = characters.by_ref().take(max_chars).collect();
+    if characters.next().is_some() { start + "…" } else { start }
+}

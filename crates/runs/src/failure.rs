@@ -1,6 +1,6 @@
 //! A check or a setup command that has not passed.
 
-use ttypool_plan::brief;
+use ttypool_protocol::text::brief;
 use ttypool_protocol::{Code, Error};
 
 /// How the command failed.

@@ -1,8 +1,7 @@
 //! What an agent's report does to its epic.
 
-use ttypool_plan::results::Report;
 use ttypool_protocol::RunId;
-use ttypool_protocol::plan::{Epic, Lane};
+use ttypool_protocol::plan::{Epic, Lane, Report};
 
 use crate::run::Run;
 

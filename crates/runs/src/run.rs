@@ -1,13 +1,11 @@
 //! What the pool does about one epic, and how far it has got. It is stored before each step.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use ttypool_plan::Project;
-use ttypool_plan::results::Report;
 use ttypool_protocol::ops::{InboxItem, Need};
-use ttypool_protocol::plan::{Epic, Lane};
+use ttypool_protocol::plan::{Epic, Lane, Report};
 use ttypool_protocol::{EpicId, PromptId, RequestId, RunId};
 
 use crate::owner::Owner;
@@ -142,7 +140,7 @@ impl Stage {
 
 impl Run {
     /// A queued run. No other run may ever have had `id`.
-    pub fn new(id: RunId, project: &Project, epic: &Epic, mode: Mode) -> Self {
+    pub fn new(id: RunId, root: &Path, epic: &Epic, mode: Mode) -> Self {
         let owner = match mode {
             Mode::Fresh { .. } => None,
             Mode::Resumed | Mode::Reported => epic.owner.clone(),
@@ -150,13 +148,13 @@ impl Run {
         Self {
             id,
             step: 0,
-            root: project.root.clone(),
+            root: root.to_owned(),
             epic: epic.id.clone(),
             owner,
             mode,
             stage: Stage::Queued(None),
             session: None,
-            directory: project.root.clone(),
+            directory: root.to_owned(),
             tally: Tally::default(),
             is_briefed: false,
             report: None,

@@ -1,13 +1,11 @@
 //! The runs of all projects, and every way in which they change.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use ttypool_plan::Project;
-use ttypool_plan::results::Report;
 use ttypool_protocol::ops::InboxItem;
-use ttypool_protocol::plan::Epic;
+use ttypool_protocol::plan::{Epic, Report};
 use ttypool_protocol::{EpicId, RunId};
 
 use crate::admission::{Admission, Circumstances};
@@ -38,9 +36,9 @@ impl Runs {
         self.0.iter()
     }
 
-    /// The runs of one project.
-    pub fn in_project<'a>(&'a self, project: &'a Project) -> impl Iterator<Item = &'a Run> {
-        self.iter().filter(|run| run.root == project.root)
+    /// The runs of the project at `root`.
+    pub fn in_project<'a>(&'a self, root: &'a Path) -> impl Iterator<Item = &'a Run> {
+        self.iter().filter(move |run| run.root == root)
     }
 
     /// The run with that id.
@@ -49,8 +47,8 @@ impl Runs {
     }
 
     /// The run of that epic.
-    pub fn of(&self, project: &Project, epic: &EpicId) -> Option<&Run> {
-        self.iter().find(|run| run.epic == *epic && run.root == project.root)
+    pub fn of(&self, root: &Path, epic: &EpicId) -> Option<&Run> {
+        self.iter().find(|run| run.epic == *epic && run.root == root)
     }
 
     /// The items of the runs that are paused, or are stuck and have no terminal.
@@ -189,21 +187,21 @@ impl Runs {
         }
     }
 
-    /// Drops the runs of all other projects.
-    pub fn keep_only(&mut self, projects: &[Project]) {
-        self.0.retain(|run| projects.iter().any(|project| project.root == run.root));
+    /// Drops the runs of all projects but those with these roots.
+    pub fn keep_only(&mut self, roots: &[&Path]) {
+        self.0.retain(|run| roots.contains(&run.root.as_path()));
     }
 
-    /// Drops each run of `project` whose epic has been taken away from it.
+    /// Drops each run of the project at `root` whose epic has been taken away from it.
     pub fn drop_unwanted<'a>(
         &mut self,
-        project: &Project,
+        root: &Path,
         epic_with_id: impl Fn(&EpicId) -> Option<&'a Epic>,
         plan_has_unread_lines: bool,
         has_auto_resume: impl Fn(&Run) -> bool,
     ) {
         self.0.retain_mut(|run| {
-            if run.root != project.root {
+            if run.root != root {
                 return true;
             }
             // A stash, a switch or an editor may have taken the line away for a while. A claimed

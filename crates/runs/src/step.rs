@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use ttypool_plan::worktrees::Conflict;
 use ttypool_protocol::Error;
-use ttypool_protocol::plan::Lane;
+use ttypool_protocol::plan::{Conflict, Lane};
 
 use crate::failure::Failure;
 use crate::run::{Mode, Pause, Run, Stage};

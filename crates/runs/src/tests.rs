@@ -1,24 +1,19 @@
+use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use ttypool_plan::Project;
-use ttypool_plan::results::Report;
-use ttypool_plan::worktrees::Conflict;
 use ttypool_protocol::Error;
 use ttypool_protocol::agent::Outcome;
-use ttypool_protocol::plan::{Epic, Lane};
+use ttypool_protocol::plan::{Conflict, Epic, Lane, Report};
 
 use crate::verdict::MAX_RATE_LIMITS;
 use crate::*;
 
 const LIMITS: Limits = Limits { max_turns: 3, rate_limit_wait: Duration::from_secs(60) };
 const CONTEXT: Context = Context { now: Timestamp::UNIX_EPOCH, has_terminal: true };
-
-fn project() -> Project {
-    Project { name: "shop".to_owned(), root: "/shop".into() }
-}
+const ROOT: &str = "/shop";
 
 fn epic(id: &str) -> Epic {
     Epic { id: id.into(), ..Epic::default() }
@@ -29,7 +24,7 @@ fn fresh(land: bool) -> Mode {
 }
 
 fn queued(id: &str, mode: Mode) -> Run {
-    Run::new(id.into(), &project(), &epic(id), mode)
+    Run::new(id.into(), Path::new(ROOT), &epic(id), mode)
 }
 
 fn completed() -> Report {
@@ -304,7 +299,7 @@ fn a_run_is_dropped_when_its_epic_is_reopened_but_not_while_the_plan_is_unreadab
         (None, false, false),
     ] {
         let mut one = One::started(fresh(false));
-        one.0.drop_unwanted(&project(), |_| epic, has_unread_lines, |_| false);
+        one.0.drop_unwanted(Path::new(ROOT), |_| epic, has_unread_lines, |_| false);
         assert_eq!(one.0.get(&"a".into()).is_some(), is_kept, "{epic:?}");
     }
 }

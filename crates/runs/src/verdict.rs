@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use ttypool_plan::brief;
 use ttypool_protocol::agent::Outcome;
+use ttypool_protocol::text::brief;
 
 use crate::run::{Run, Stage};
 use crate::wording;

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use serde_json::json;
-use ttypool_plan::worktrees::Conflict;
 use ttypool_protocol::Error;
-use ttypool_protocol::plan::Epic;
+use ttypool_protocol::plan::{Conflict, Epic};
+use ttypool_protocol::text::brief;
 
 use crate::failure::Failure;
 use crate::run::Run;
@@ -29,7 +29,7 @@ pub(crate) fn failed_check(Failure { what, tail, .. }: &Failure) -> String {
 
 /// What an agent is told of the files that keep its worktree from landing on `base`.
 pub fn conflict(base: &str, Conflict { files, is_in_worktree }: &Conflict) -> String {
-    let files = ttypool_plan::brief(&files.join(", "), 4000);
+    let files = brief(&files.join(", "), 4000);
     if *is_in_worktree {
         return format!(
             "This worktree has an unfinished merge, with unresolved files: {files}. Resolve them, and commit."

@@ -10,6 +10,7 @@ use ttypool_plan::checkout::Checkout;
 use ttypool_pool::{Record, blocking, locked};
 use ttypool_protocol::ops::{Caller, Many, Origin};
 use ttypool_protocol::plan::Card;
+use ttypool_protocol::text::brief;
 use ttypool_protocol::{Code, Error, Result};
 use ttypool_runs::Owner;
 
@@ -25,10 +26,7 @@ fn card_of(record: &Record) -> Option<Card> {
         id: owner.session_id.unwrap_or_else(|| record.id.clone()),
         engine: owner.engine?,
         title: record.name.clone(),
-        summary: ttypool_plan::brief(
-            agent.and_then(|agent| agent.text.as_deref()).unwrap_or_default(),
-            200,
-        ),
+        summary: brief(agent.and_then(|agent| agent.text.as_deref()).unwrap_or_default(), 200),
         directory: owner.directory,
         updated_at: agent.map_or(record.created_at, |agent| agent.since),
         target: Some(record.target()),

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use ttypool_plan::inbox::{self, Action, EpicChange};
 use ttypool_plan::projects::Projects;
-use ttypool_plan::results::{self, Report, ResultFile};
+use ttypool_plan::results::{self, ResultFile};
 use ttypool_plan::{Project, epics};
 use ttypool_pool::{blocking, log};
 use ttypool_protocol::Result;
-use ttypool_protocol::plan::{Epic, Lane};
+use ttypool_protocol::plan::{Epic, Lane, Report};
 use ttypool_runs::{Mode, ReportEffect, Run};
 
 use super::review::ReviewState;

@@ -8,6 +8,7 @@ use ttypool_config::duration;
 use ttypool_plan::files::text_of;
 use ttypool_pool::Record;
 use ttypool_protocol::ops::{Capture, Create, Created, Origin};
+use ttypool_protocol::text::brief;
 use ttypool_protocol::{Error, RequestId, Result};
 use ttypool_runs::Failure;
 use ttypool_sessions::age;
@@ -109,7 +110,7 @@ impl Job {
         let tail =
             output[output.ceil_char_boundary(output.len().saturating_sub(TAIL_BYTES))..].to_owned();
         Ok(Err(Failure {
-            what: format!("the {kind} `{}` {how}", ttypool_plan::brief(&command, 200)),
+            what: format!("the {kind} `{}` {how}", brief(&command, 200)),
             tail,
             target,
             exit_code: ended.ok().flatten(),

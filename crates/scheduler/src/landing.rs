@@ -5,13 +5,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
+use ttypool_plan::Project;
 use ttypool_plan::worktrees::{
-    Conflict, LandingOptions, Merge, PendingMerge, Repository, Work, WorktreeRecord,
+    LandingOptions, Merge, PendingMerge, Repository, Work, WorktreeRecord,
 };
-use ttypool_plan::{Project, brief};
 use ttypool_pool::Record;
 use ttypool_protocol::ops::{Note, Origin};
-use ttypool_protocol::plan::{Epic, TreeState, Worktree};
+use ttypool_protocol::plan::{Conflict, Epic, TreeState, Worktree};
+use ttypool_protocol::text::brief;
 use ttypool_protocol::{Code, Error, RequestId, Result};
 use ttypool_runs::{Failure, Input, Problem, Run};
 

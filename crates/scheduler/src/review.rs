@@ -98,7 +98,8 @@ impl Scheduler {
         failures.extend(watched.err().map(|error| Error::failed("watch the plans' files", error)));
         failures.extend(self.take_in_inbox(state).await.err());
         self.refresh_auto_resumed().await?;
-        self.change_runs(|runs| runs.keep_only(&projects)).await?;
+        let roots: Vec<_> = projects.iter().map(|project| project.root.as_path()).collect();
+        self.change_runs(|runs| runs.keep_only(&roots)).await?;
         for project in &projects {
             failures.extend(self.review_project(project, state).await.err());
         }
@@ -139,7 +140,7 @@ impl Scheduler {
         };
         self.change_runs(|runs| {
             runs.drop_unwanted(
-                project,
+                &project.root,
                 |id| epic_file.get(id),
                 epic_file.has_unread_lines(),
                 has_auto_resume,
@@ -153,7 +154,7 @@ impl Scheduler {
             return Ok(());
         }
         let (runs, mut opted_in, mut new) = (self.runs.get(), HashMap::new(), Vec::new());
-        let known: HashSet<_> = runs.in_project(project).map(|run| &run.epic).collect();
+        let known: HashSet<_> = runs.in_project(&project.root).map(|run| &run.epic).collect();
         for epic in epic_file
             .epics()
             .filter(|epic| epic.status == Lane::Assigned && !known.contains(&epic.id))

@@ -10,16 +10,16 @@ use ttypool_runs::{Mode, Run, Runs};
 use crate::Scheduler;
 
 pub(crate) fn new_run(project: &Project, epic: &Epic, mode: Mode) -> Result<Run> {
-    Ok(Run::new(ttypool_protocol::random_id()?.into(), project, epic, mode))
+    Ok(Run::new(ttypool_protocol::random_id()?.into(), &project.root, epic, mode))
 }
 
 impl Scheduler {
     pub(crate) fn run_of(&self, project: &Project, epic: &EpicId) -> Option<Run> {
-        self.runs.read(|runs| runs.of(project, epic).cloned())
+        self.runs.read(|runs| runs.of(&project.root, epic).cloned())
     }
 
     pub(crate) fn runs_in(&self, project: &Project) -> Vec<Run> {
-        self.runs.read(|runs| runs.in_project(project).cloned().collect())
+        self.runs.read(|runs| runs.in_project(&project.root).cloned().collect())
     }
 
     pub(crate) async fn change_runs<T>(&self, change: impl FnOnce(&mut Runs) -> T) -> Result<T> {

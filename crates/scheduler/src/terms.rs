@@ -12,6 +12,7 @@ use ttypool_protocol::Result;
 use ttypool_protocol::ops::Caller;
 use ttypool_protocol::plan::{Epic, Lane};
 use ttypool_protocol::terminal::LOCAL;
+use ttypool_protocol::text::brief;
 
 use crate::Scheduler;
 
@@ -132,7 +133,7 @@ impl Scheduler {
         Ok((!ids.is_empty()).then(|| {
             format!(
                 "the work has changed the check, dependencies or status of {}; that waits until the user accepts it with `ttypool project trust`",
-                ttypool_plan::brief(&ids, 1000)
+                brief(&ids, 1000)
             )
         }))
     }

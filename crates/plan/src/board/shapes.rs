@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use ttypool_protocol::plan::{Todo, TodoState, folded};
+use ttypool_protocol::text::brief;
 
 pub const UNKNOWN: &str = "its shape is not one that this ttypool knows";
 
@@ -11,11 +12,11 @@ pub fn text(value: &Value) -> Option<String> {
 }
 
 pub fn title(value: &str) -> String {
-    crate::brief(value, 100)
+    brief(value, 100)
 }
 
 pub fn summary(value: &str) -> String {
-    crate::brief(value, 200)
+    brief(value, 200)
 }
 
 /// Returns the words of a message, which is a text or a list of parts. The notes that agents put in

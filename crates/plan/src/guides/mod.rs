@@ -9,10 +9,11 @@ use std::path::{Path, PathBuf};
 use ttypool_config::front_matter::Markdown;
 use ttypool_config::write_if_unchanged;
 use ttypool_protocol::plan::{Guide, GuideKind};
+use ttypool_protocol::text::brief;
 use ttypool_protocol::{Code, Error, Result};
 
 pub use self::sync::sync;
-use crate::{Project, brief, files};
+use crate::{Project, files};
 
 const SKILL_FILE: &str = "SKILL.md";
 const INSTRUCTION_FILES: [&str; 4] =

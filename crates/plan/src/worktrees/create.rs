@@ -1,5 +1,6 @@
 //! Making a worktree. A failure leaves nothing.
 
+use ttypool_protocol::text::brief;
 use ttypool_protocol::{Error, Result};
 
 use super::links::delete;
@@ -27,7 +28,7 @@ pub(super) fn check_name(name: &str) -> Result<()> {
     {
         return Ok(());
     }
-    Err(Error::usage(format!("{:?} cannot be a worktree's name", crate::brief(name, 40)))
+    Err(Error::usage(format!("{:?} cannot be a worktree's name", brief(name, 40)))
         .hint("use up to 100 letters, digits and dashes, as in fix-login"))
 }
 

@@ -4,12 +4,13 @@
 use std::path::PathBuf;
 
 use ttypool_protocol::Result;
+use ttypool_protocol::plan::Conflict;
 
 use super::check_files::{Change, changed_check_files};
 use super::commit::NewCommit;
 use super::links::delete;
 use super::squash::{BranchMerge, Squash};
-use super::work::{Conflict, LandingOptions, Work, half_done};
+use super::work::{LandingOptions, Work, conflict_with_base, half_done};
 use super::{Repository, WorktreeRecord, conflict, listed};
 use crate::epics::LandedEdit;
 use crate::files;
@@ -119,7 +120,7 @@ impl Repository {
         let merged = match contents {
             Ok(merged) if merged == unchanged => return nothing_to_land(base),
             Ok(merged) => merged,
-            Err(files) => return Ok(Merge::Conflict(Conflict::with_base(&files))),
+            Err(files) => return Ok(Merge::Conflict(conflict_with_base(&files))),
         };
         let gained = match how.squash {
             true => self.git(&["diff-tree", "-r", &base, &merged]),

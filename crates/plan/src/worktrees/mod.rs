@@ -29,12 +29,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use ttypool_config::Places;
 use ttypool_protocol::plan::{TreeState, Worktree};
+use ttypool_protocol::text::brief;
 use ttypool_protocol::{Code, Error, Result};
 
 pub use self::land::{Merge, PendingMerge};
 pub use self::remove::Removal;
 use self::squash::Squash;
-pub use self::work::{Conflict, LandingOptions, Work};
+pub use self::work::{LandingOptions, Work};
 use crate::checkout::Checkout;
 use crate::git::{Git, GitCommand, reference};
 use crate::{Project, files};
@@ -98,7 +99,7 @@ fn conflict(message: String, hint: &str) -> Error {
 /// Joins paths for a message, and cuts a long list short.
 fn listed<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
     let names: Vec<_> = paths.into_iter().map(|path| files::text_of(path)).collect();
-    crate::brief(&names.join(", "), 1000)
+    brief(&names.join(", "), 1000)
 }
 
 fn no_checkout(root: &Path) -> Error {
@@ -289,7 +290,7 @@ fn unknown(name: &str) -> Error {
 impl WorktreeRecord {
     /// Returns a warning for the person if its landed work has changed files that its check runs.
     pub fn warning(&self) -> Option<String> {
-        let files = crate::brief(&self.changed_check_files.join(", "), 1000);
+        let files = brief(&self.changed_check_files.join(", "), 1000);
         (!files.is_empty())
             .then(|| format!("{} has changed files that its check runs: {files}", self.name))
     }

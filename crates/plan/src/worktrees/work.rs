@@ -3,6 +3,7 @@
 
 use std::path::PathBuf;
 
+use ttypool_protocol::plan::Conflict;
 use ttypool_protocol::{EpicId, Error, Result};
 
 use super::commit::{CommitSettings, NewCommit};
@@ -38,19 +39,8 @@ pub struct Work {
     pub(super) settings: CommitSettings,
 }
 
-/// Files that someone has to resolve before a worktree can land.
-#[derive(Debug, Clone)]
-pub struct Conflict {
-    /// Their paths start at the checkout's root.
-    pub files: Vec<String>,
-    /// They are unresolved in the worktree itself, and not in conflict with its base.
-    pub is_in_worktree: bool,
-}
-
-impl Conflict {
-    pub(super) fn with_base(files: &[PathBuf]) -> Self {
-        Self { files: files.iter().map(|file| text_of(file)).collect(), is_in_worktree: false }
-    }
+pub(super) fn conflict_with_base(files: &[PathBuf]) -> Conflict {
+    Conflict { files: files.iter().map(|file| text_of(file)).collect(), is_in_worktree: false }
 }
 
 pub(super) fn half_done(checkout: &Checkout, what: &str) -> Error {
@@ -99,7 +89,7 @@ impl Repository {
             return Err(half_done(checkout, what));
         }
         if !status.unresolved.is_empty() {
-            let files = Conflict::with_base(&status.unresolved).files;
+            let files = conflict_with_base(&status.unresolved).files;
             return Ok(Err(Conflict { files, is_in_worktree: true }));
         }
         if !how.commit {
@@ -135,7 +125,7 @@ impl Repository {
         // A hook may rewrite files, and a conflict is to change nothing.
         let trial = self.private_commit(&new)?;
         if let Err(files) = self.merged(&self.base_for(tree, &trial)?, &trial)? {
-            return Ok(Err(Conflict::with_base(&files)));
+            return Ok(Err(conflict_with_base(&files)));
         }
         if settings.has_hooks_for(&new) {
             new = settings.run_hooks(|arguments| index.git(arguments), new)?;

@@ -77,7 +77,7 @@ impl Perform<Scheduler> for RunEpics {
         let agent = names_agent.then_some(&mode);
         let start = |runs: &mut ttypool_runs::Runs| {
             for epic in &chosen {
-                let id = runs.of(&project, &epic.id).map(|run| run.id.clone());
+                let id = runs.of(&project.root, &epic.id).map(|run| run.id.clone());
                 if id.is_some_and(|id| !runs.run_again(&id, agent, land)) {
                     let id = &epic.id;
                     warnings.push(format!(

@@ -4,15 +4,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ttypool_plan::files::text_of;
-use ttypool_plan::worktrees::{Conflict, Removal, Repository, WorktreeRecord};
-use ttypool_plan::{Project, brief, epics, slug};
+use ttypool_plan::worktrees::{Removal, Repository, WorktreeRecord};
+use ttypool_plan::{Project, epics, slug};
 use ttypool_pool::{Call, Perform, Record, Terminal, blocking};
 use ttypool_protocol::ops::{
     CreateWorktree, DiffWorktree, Difference, LandWorktree, Landed, ListWorktrees, Many, One,
     OpenSession, RemoveWorktrees, RestoreWorktree, Scope, SendPrompt,
 };
-use ttypool_protocol::plan::{TreeState, Worktree};
+use ttypool_protocol::plan::{Conflict, TreeState, Worktree};
 use ttypool_protocol::session::{Delivery, Session};
+use ttypool_protocol::text::brief;
 use ttypool_protocol::{Code, Error, RequestId, Result};
 
 use crate::Scheduler;

@@ -2,6 +2,7 @@
 
 use ttypool_protocol::agent::{Agent, Status};
 use ttypool_protocol::terminal::{State, Tags};
+use ttypool_protocol::text::brief;
 
 use crate::output::Tint;
 
@@ -21,7 +22,7 @@ pub fn state(state: State, exit_code: Option<i32>) -> (String, Tint) {
 pub fn agent(agent: &Agent) -> (String, Tint) {
     let mut words = format!("{}: {}", agent.name, agent.doing());
     if let (Some(_), Some(reason)) = (agent.failure(), &agent.reason) {
-        words += &format!(" ({})", ttypool_plan::brief(reason, MAX_REASON_CHARS));
+        words += &format!(" ({})", brief(reason, MAX_REASON_CHARS));
     }
     let tint = match agent.status {
         _ if agent.failure().is_some() => Tint::Red,
