@@ -110,11 +110,11 @@ pub struct QueueReason {
 /// What a run has used up.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
-    /// Its turns, except those that met a rate limit.
+    /// Its turns, except those that a rate limit cut short.
     pub turns: u16,
     /// The turns in which its agent failed or died.
     pub failures: u16,
-    /// The turns that met a rate limit.
+    /// The turns that a rate limit cut short.
     pub rate_limits: u16,
 }
 

@@ -305,7 +305,7 @@ fn a_run_is_dropped_when_its_epic_is_reopened_but_not_while_the_plan_is_unreadab
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     /// The agent and the check behave in the same way again and again, whatever that is.
     #[test]

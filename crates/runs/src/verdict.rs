@@ -51,7 +51,8 @@ impl Run {
 
     pub(crate) fn count_turn(&mut self, outcome: Outcome) {
         match outcome {
-            Outcome::RateLimited => self.tally.rate_limits += 1,
+            // A turn that got as far as a final report counts, or a failing check could repeat for ever.
+            Outcome::RateLimited if !self.has_final_report() => self.tally.rate_limits += 1,
             _ => self.tally.turns += 1,
         }
         self.tally.failures += u16::from(matches!(outcome, Outcome::Failed | Outcome::Died));
