@@ -126,7 +126,7 @@ mod tests {
 
     fn must_read(text: &str, requests: &[AgentRequest]) -> String {
         let question = Question {
-            id: QuestionId::default(),
+            id: "q".into(),
             kind: QuestionKind::Approval,
             text: Some(text.to_owned()),
             options: Vec::new(),

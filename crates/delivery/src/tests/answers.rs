@@ -178,7 +178,7 @@ fn options_side_by_side_are_reached_by_left_and_right() {
 fn an_answer_is_given_once_its_last_key_is_typed_though_the_journal_lags() {
     let mut t = Terminal::asking(DIALOG);
     t.millis += 500;
-    let mut answerer = Answerer::new(option("Yes"), "script", "request").unwrap();
+    let mut answerer = Answerer::new(option("Yes"), "script", &"request".into()).unwrap();
     t.view(|view| answerer.step(view)).unwrap();
     assert!(matches!(t.view(|view| answerer.step(view)), Ok(AnswerAction::Write(_))));
     assert!(!answerer.is_given(&t.session));
@@ -266,7 +266,7 @@ fn a_second_try_goes_on_though_its_own_key_changes_a_label_late() {
     let keys = Answer { keys: ["Space", "Enter"].map(str::to_owned).into(), ..Answer::default() };
     let mut t = Terminal::asking(&menu(0, &["[ ] One", "[ ] Two"]));
     t.answer(&keys, &[], true).unwrap();
-    let mut answerer = Answerer::new(keys, "script", "request").unwrap();
+    let mut answerer = Answerer::new(keys, "script", &"request".into()).unwrap();
     t.view(|view| answerer.step(view)).unwrap();
     t.show(&menu(0, &["Ticked one", "[ ] Two"]));
     assert!(t.view(|view| answerer.step(view)).is_ok());

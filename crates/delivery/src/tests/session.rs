@@ -86,6 +86,6 @@ fn a_prompt_tells_of_itself() {
     let mut t = Terminal::claude();
     t.send("go");
     let prompt = &t.session.prompts().open()[0];
-    assert_eq!((prompt.number().to_string().as_str(), prompt.key()), ("1", "key 1"));
+    assert_eq!((prompt.number().to_string().as_str(), prompt.key().as_str()), ("1", "key 1"));
     assert_eq!(prompt.pasted_at(), Some(t.now()));
 }

@@ -66,7 +66,7 @@ macro_rules! with_operations {
             }
             Answer "session.answer" -> Session {
                 access: changes, terminals: target, machine: of_target,
-                streams: crate::QuestionId, flags: [resumes],
+                streams: $crate::QuestionId, flags: [resumes],
                 tool: answer_question -> session,
                 http: [POST "/sessions/{target}/answer"],
                 adapter: sessions::with_advice,

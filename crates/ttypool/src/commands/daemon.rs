@@ -1,15 +1,13 @@
 //! `ttypool daemon`.
 
-use std::time::Duration;
-
 use serde_json::json;
 use ttypool_client::Client;
 use ttypool_daemon::{run_detached, run_in_foreground};
 use ttypool_gateway::results::Running;
 use ttypool_gateway::{http, phone};
 use ttypool_os::lock;
-use ttypool_protocol::ops::{DaemonInfo, Killed, Status, Stop};
-use ttypool_protocol::{Code, Error, VERSION};
+use ttypool_protocol::ops::{DaemonInfo, Status, Stop};
+use ttypool_protocol::{Error, VERSION};
 
 use super::terminal::kill::report_survivors;
 use crate::output::{Outcome, Output, counted, lines};
