@@ -6,17 +6,25 @@ use serde::{Deserialize, Serialize};
 
 use crate::QuestionId;
 
+/// The agent in a terminal, and what it is doing.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Agent {
+    /// The name in its agent file, such as `claude-code`.
     pub name: String,
+    /// What it is doing now.
     pub status: Status,
+    /// Its own words for what it is doing.
     pub text: Option<String>,
+    /// Its own id for the conversation.
     pub session_id: Option<String>,
     /// When `status` began.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub since: Timestamp,
+    /// How far it says that it has come.
     pub progress: Option<Progress>,
+    /// Something that it says it has made.
     pub artifact: Option<Artifact>,
+    /// What it waits for someone to answer.
     pub question: Option<Question>,
     /// How its latest turn ended. Null during a turn, and before the first.
     #[serde(default)]
@@ -40,6 +48,7 @@ pub struct BackgroundTask {
     pub id: String,
     /// The agent's own word for it, such as `shell`, `subagent` or `workflow`.
     pub kind: Option<String>,
+    /// The agent's own words for what it does.
     pub description: Option<String>,
 }
 
@@ -59,7 +68,8 @@ impl Agent {
         self.outcome.filter(|outcome| *outcome != Outcome::Completed && self.status == Status::Idle)
     }
 
-    /// Such as `needs input · approval 3/7`, `rate-limited` or `waiting · 1 in background`.
+    /// Describes the agent in a few words, such as `needs input · approval 3/7`, `rate-limited` or
+    /// `waiting · 1 in background`.
     pub fn doing(&self) -> String {
         let mut words = match self.failure() {
             Some(outcome) => outcome.name(),
@@ -77,7 +87,7 @@ impl Agent {
     }
 }
 
-/// In rising order of its claim on the person.
+/// What an agent is doing. A later value needs the person more urgently.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -85,15 +95,20 @@ impl Agent {
 pub enum Status {
     /// The evidence is too thin to say.
     Unknown,
+    /// It is ready for a prompt.
     Idle,
+    /// It has been started, and cannot take a prompt yet.
     Starting,
+    /// It is working on a turn.
     Running,
     /// The agent died in the middle of a turn.
     UnresolvedStop,
+    /// It waits for the answer to a question.
     NeedsInput,
 }
 
 impl Status {
+    /// Returns the status as it is shown to a person.
     pub fn words(self) -> &'static str {
         match self {
             Self::Unknown => "unknown",
@@ -110,16 +125,22 @@ impl Status {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
+    /// The agent ended the turn by itself.
     Completed,
+    /// Someone stopped the turn.
     Interrupted,
+    /// An error ended the turn.
     Failed,
+    /// The model's provider refused to do more for now.
     RateLimited,
+    /// The program ended during the turn.
     Died,
     /// Nothing shows whether the agent took the prompt, or how its turn ended.
     Unconfirmed,
 }
 
 impl Outcome {
+    /// Returns the outcome as JSON spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Completed => "completed",
@@ -144,27 +165,37 @@ impl Outcome {
     }
 }
 
+/// How far an agent says that it has come, in its own units.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Progress {
+    /// How many steps are finished.
     pub done: u64,
+    /// How many steps there are.
     pub total: u64,
 }
 
+/// Something that an agent says it has made, such as a pull request.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Artifact {
+    /// The agent's own word for it.
     pub kind: Option<String>,
+    /// A title to show.
     pub label: Option<String>,
+    /// Where it can be opened.
     pub url: Option<String>,
 }
 
+/// What a program waits for someone to answer.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Question {
     /// Stays the same while this question stands, and is never used for another in any terminal.
     pub id: QuestionId,
+    /// What sort of answer it needs.
     pub kind: QuestionKind,
     /// A summary, which ends in `…` if it is cut.
     pub text: Option<String>,
+    /// The choices of its menu. It is empty if none are known.
     pub options: Vec<Choice>,
     /// What the agent itself reports that it is asking for, whole. There are several if it has
     /// queued its dialogs, and then this question is about one of them. Only a session's result and
@@ -187,37 +218,48 @@ pub struct AgentRequest {
     pub tool: Option<String>,
     /// The tool's other arguments, each as `name: value`.
     pub details: Vec<String>,
+    /// How to read `text`.
     pub format: RequestFormat,
+    /// The command, diff or content itself.
     pub text: String,
 }
 
+/// What the text of an agent's request is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum RequestFormat {
+    /// It is a command line to run.
     Command,
     /// Lines that start with `+` are added, and lines that start with `-` are removed.
     Diff,
     /// All that a file will hold.
     Content,
+    /// It is anything else.
     Text,
 }
 
-/// In falling order of urgency.
+/// What sort of answer a question needs. An earlier value is more urgent.
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum QuestionKind {
+    /// The agent asks for permission to do something.
     Approval,
+    /// The agent asks for information.
     Question,
+    /// The agent asks someone to choose.
     Decision,
+    /// The program needs a password or a sign-in.
     Auth,
+    /// The program waits for some other input.
     #[default]
     #[serde(other)]
     GenericInput,
 }
 
 impl QuestionKind {
+    /// Returns the kind as it is shown to a person.
     pub fn words(self) -> &'static str {
         match self {
             Self::Approval => "approval",
@@ -229,10 +271,12 @@ impl QuestionKind {
     }
 }
 
+/// One option of a question's menu.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Choice {
-    /// From 1.
+    /// Its place in the menu, from 1.
     pub index: u32,
+    /// Its text in the menu.
     pub label: String,
     /// It stands for an answer in one's own words, so it needs a text.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -249,11 +293,17 @@ impl Choice {
 /// What one source says of one session.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
+    /// Where the evidence comes from.
     pub source: Source,
+    /// The agent's name, if the source gives it.
     pub name: Option<String>,
+    /// The agent's own id for the conversation.
     pub session_id: Option<String>,
+    /// The session is a subagent's.
     pub is_subagent: bool,
+    /// The status that this source gives.
     pub status: Status,
+    /// When that status began.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub since: Timestamp,
     /// Why it has that status, such as the event that set it.
@@ -262,28 +312,34 @@ pub struct Evidence {
     pub won: bool,
 }
 
+/// Where evidence of an agent's status comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Source {
+    /// The program sent an event of the Agent Status Protocol.
     #[serde(rename = "agent-event")]
     AgentEvent,
+    /// The program sent its status as OSC 7501.
     #[serde(rename = "osc-7501")]
     Osc7501,
-    /// The agent's own hooks.
+    /// One of the agent's own hooks ran.
     #[serde(rename = "hook")]
     Hook,
+    /// A rule matched the screen.
     #[serde(rename = "screen")]
     Screen,
+    /// A rule matched the terminal's title.
     #[serde(rename = "title")]
     Title,
-    /// OSC 9;4.
+    /// The program set a progress bar with OSC 9;4.
     #[serde(rename = "progress-bar")]
     ProgressBar,
-    /// OSC 9 and OSC 777.
+    /// The program sent a notification with OSC 9 or OSC 777.
     #[serde(rename = "notification")]
     Notification,
 }
 
 impl Source {
+    /// Returns the source as JSON spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::AgentEvent => "agent-event",

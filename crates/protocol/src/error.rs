@@ -4,26 +4,36 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// A result whose error is an [`Error`] by default.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The kind of an error, which scripts branch on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
+    /// The request itself is wrong.
     Usage,
+    /// A configuration file has a mistake.
     Config,
+    /// What the request names does not exist.
     NotFound,
+    /// The present state does not allow it, as when a name is in use.
     Conflict,
+    /// A daemon, a keeper or an endpoint does not answer.
     Unreachable,
+    /// The time-out has passed.
     Timeout,
+    /// No line matched the pattern.
     NoMatch,
     /// The person holds the terminal.
     Held,
-    /// Also stands for any code that a newer peer sends.
+    /// Anything else went wrong. It also stands for any unknown code that a newer peer sends.
     #[serde(other)]
     Failed,
 }
 
 impl Code {
+    /// Returns what the command exits with after such an error.
     pub fn exit_code(self) -> u8 {
         match self {
             Self::Failed | Self::NoMatch => 1,
@@ -37,10 +47,14 @@ impl Code {
     }
 }
 
+/// A failure as every caller gets it, whether by the CLI, MCP or HTTP.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Error {
+    /// What kind of failure it is.
     pub code: Code,
+    /// What went wrong. It starts in lower case, and has no full stop.
     pub message: String,
+    /// What the caller can do next.
     pub hint: String,
 }
 
@@ -56,6 +70,7 @@ impl Error {
         Self { code, message: message.into(), hint: hint.to_owned() }
     }
 
+    /// Makes the error for a request that is wrong in itself.
     pub fn usage(message: impl Into<String>) -> Self {
         Self::new(Code::Usage, message)
     }
@@ -65,12 +80,13 @@ impl Error {
         Self::new(Code::Failed, format!("cannot {step}: {cause}"))
     }
 
+    /// Replaces the hint with one that fits this failure.
     #[must_use]
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: hint.into(), ..self }
     }
 
-    /// For a change that was given up after it had been sent.
+    /// Adds that the change may have been made, for a request that was given up after it was sent.
     #[must_use]
     pub fn of_unknown_effect(self) -> Self {
         let message = format!("{self}; the request may have been carried out, or may yet be");

@@ -5,22 +5,30 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// A range of lines that a history no longer has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Gap {
     /// The number of the first line that is missing.
     pub first_line: u64,
     /// How many are missing. Null if the gap is at the end and its size cannot be known.
     pub lines: Option<u64>,
+    /// Why they are missing.
     pub cause: GapCause,
 }
 
+/// Why lines are missing from a history.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum GapCause {
+    /// They were dropped to keep the history within its size limit.
     Quota,
+    /// Writing them failed, as it does on a full disk.
     NotWritten,
+    /// Their file is damaged or was deleted.
     Damaged,
+    /// The keeper was killed before it had saved them.
     KeeperKilled,
+    /// The keeper does not answer, and may have more than its files do.
     KeeperSilent,
     /// An earlier version of ttypool recorded them, and kept no cause.
     #[serde(other)]
@@ -28,7 +36,7 @@ pub enum GapCause {
 }
 
 impl Gap {
-    /// The part of it that is not after line `last`.
+    /// Returns the part of the gap that is not after line `last`.
     pub fn up_to(self, last: u64) -> Option<Self> {
         let most = last.checked_sub(self.first_line)?.saturating_add(1);
         Some(Self { lines: self.lines.map(|lines| lines.min(most)), ..self })

@@ -1,6 +1,8 @@
 //! What ttypool's processes say to each other: operations on the daemon, requests to a keeper,
 //! and the records and errors that both carry. Every message is one line of JSON.
 
+#![warn(missing_docs)]
+
 pub mod agent;
 mod bytes;
 pub mod endpoint;

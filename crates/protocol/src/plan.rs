@@ -7,9 +7,12 @@ use serde::{Deserialize, Serialize};
 use crate::agent::Status;
 use crate::{EpicId, RunId};
 
+/// A directory that is registered with the pool.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProjectItem {
+    /// Requests can give it as `project`.
     pub name: String,
+    /// Its root directory.
     pub path: String,
     /// Epics and commands that came with its files may run.
     pub trusted: bool,
@@ -19,6 +22,7 @@ pub struct ProjectItem {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
 #[schemars(!try_from)]
+#[allow(missing_docs, reason = "a documented variant would turn a tool's `enum` into a `oneOf`")]
 pub enum Lane {
     #[default]
     Open,
@@ -28,8 +32,10 @@ pub enum Lane {
 }
 
 impl Lane {
+    /// Every status, in the order of the board's lanes.
     pub const ALL: [Self; 4] = [Self::Open, Self::Assigned, Self::InProgress, Self::Completed];
 
+    /// Returns the status as JSON spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Open => "open",
@@ -67,13 +73,18 @@ impl TryFrom<String> for Lane {
     }
 }
 
+/// One piece of planned work for an agent.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Epic {
+    /// It is unique within the project.
     pub id: EpicId,
+    /// The work, in one line.
     pub title: String,
+    /// How far it has come.
     pub status: Lane,
     /// A terminal's id, or an agent's own id for a session.
     pub owner: Option<String>,
+    /// Markdown, with the scope and notes.
     pub body: String,
     /// The epics that must be completed first.
     pub after: Vec<EpicId>,
@@ -81,12 +92,13 @@ pub struct Epic {
     pub check: Option<String>,
     /// What its owner last reported.
     pub summary: Option<String>,
-    /// That of the worktree which holds its work.
+    /// The branch of the worktree that holds its work.
     pub branch: Option<String>,
     /// The commit that brought its work to the base branch.
     pub landed_commit: Option<String>,
     /// Names the one claim that is being worked on.
     pub claim_id: Option<RunId>,
+    /// When it was added to the plan.
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub created_at: Option<Timestamp>,
 }
@@ -94,6 +106,7 @@ pub struct Epic {
 /// An epic, and what the pool is doing about it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct EpicItem {
+    /// The epic as the plan has it.
     #[serde(flatten)]
     pub epic: Epic,
     /// What it does now, what it waits for, or why it was given up.
@@ -109,19 +122,26 @@ pub struct EpicItem {
 pub struct Card {
     /// The agent's own id for the session or, until that is known, its terminal's.
     pub id: String,
+    /// The name of the agent.
     pub engine: String,
+    /// What the session is about.
     pub title: String,
     /// The start of its latest reply.
     pub summary: String,
+    /// Where the agent works.
     pub directory: String,
+    /// The git branch that it works on.
     pub branch: Option<String>,
+    /// When the session was last active.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub updated_at: Timestamp,
+    /// The agent's own list of steps.
     pub todos: Vec<Todo>,
     /// Its terminal, if the pool has one.
     pub target: Option<String>,
     /// Null unless its agent runs in the pool.
     pub status: Option<Status>,
+    /// It takes up each epic that is assigned to it.
     pub auto_resume: bool,
 }
 
@@ -133,27 +153,39 @@ impl Card {
     }
 }
 
+/// One step in an agent's own list.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Todo {
+    /// What is to be done.
     pub text: String,
+    /// How far it has come.
     pub status: TodoState,
 }
 
+/// How far a todo has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TodoState {
+    /// The agent has not begun it.
     Pending,
+    /// The agent is working on it.
     InProgress,
+    /// The agent has finished it.
     Completed,
 }
 
+/// A git checkout with a branch of its own, for one piece of work.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Worktree {
+    /// Requests name it by this.
     pub name: String,
+    /// Its root directory.
     pub path: String,
+    /// The branch that is checked out in it.
     pub branch: Option<String>,
     /// The branch that it lands on. Null unless ttypool made it.
     pub base: Option<String>,
+    /// Where its work stands.
     pub state: TreeState,
     /// The files that its checks run and that its landed work has changed.
     #[serde(default)]
@@ -163,23 +195,30 @@ pub struct Worktree {
     pub kept: Option<Kept>,
 }
 
+/// What is kept of a removed worktree, so that it can be restored.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Kept {
     /// A git ref, whose commit has all of its files that were not ignored.
     pub reference: String,
+    /// When the worktree was removed.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub removed_at: Timestamp,
+    /// It can be restored until then.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub until: Timestamp,
 }
 
+/// Where a worktree's work stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum TreeState {
     /// No work has been done in it.
     Fresh,
+    /// It has changes that are not committed.
     Uncommitted,
+    /// It has commits that its base lacks.
     Unmerged,
+    /// Its base has all of its work.
     Landed,
     /// Its directory has been deleted.
     Missing,
@@ -190,6 +229,7 @@ pub enum TreeState {
 }
 
 impl TreeState {
+    /// Returns the state as JSON spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Fresh => "fresh",
@@ -203,27 +243,38 @@ impl TreeState {
     }
 }
 
+/// A git commit.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Commit {
+    /// Its hash.
     pub id: String,
+    /// Its author's name.
     pub author: String,
+    /// When it was made.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub at: Timestamp,
+    /// The first line of its message.
     pub subject: String,
 }
 
 /// A file that tells agents how to work in a project.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Guide {
+    /// Whether it is a skill, an agent or an instruction file.
     #[serde(rename = "type")]
     pub kind: GuideKind,
+    /// Requests name it by this.
     pub name: String,
+    /// Where its file is.
     pub path: String,
+    /// What its file says that it is for.
     pub description: String,
 }
 
+/// A kind of file that tells agents how to work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[allow(missing_docs, reason = "a documented variant would turn a tool's `enum` into a `oneOf`")]
 pub enum GuideKind {
     Skill,
     Agent,
@@ -231,8 +282,10 @@ pub enum GuideKind {
 }
 
 impl GuideKind {
+    /// Every kind, in the order in which they are listed.
     pub const ALL: [Self; 3] = [Self::Skill, Self::Agent, Self::Instructions];
 
+    /// Returns the kind as JSON spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Skill => "skill",

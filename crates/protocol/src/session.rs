@@ -8,13 +8,17 @@ use crate::gap::{self, Gap};
 use crate::terminal::{Control, State};
 use crate::{PromptId, TerminalUid};
 
+/// A session's state, with the result of the request that was made.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Session {
+    /// The terminal, as later requests can name it.
     pub target: String,
     /// An id that no other terminal will ever have. It can be used as a target.
     #[serde(default)]
     pub uid: TerminalUid,
+    /// What the caller should do next.
     pub result: Verdict,
+    /// What the program is doing now.
     pub status: Status,
     /// How the prompt's turn ended. Null until it has.
     pub outcome: Option<Outcome>,
@@ -35,14 +39,17 @@ pub struct Session {
     /// That command's number among those that the shell has run.
     #[serde(default)]
     pub command_number: Option<u64>,
+    /// What it waits for someone to answer.
     pub question: Option<Question>,
     /// The screen's text or, from `read`, the lines asked for.
     pub screen: String,
-    /// For reading only what comes after this.
+    /// Pass it as `since` to read only what comes after this.
     pub cursor: String,
     /// The prompt that this result is about.
     pub prompt: Option<PromptState>,
+    /// Whether its program still runs.
     pub state: State,
+    /// Who may drive it.
     pub control: Control,
     /// `reply` lacks lines or, from `read`, `screen` does.
     pub truncated: bool,
@@ -64,6 +71,7 @@ pub struct Session {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
+    /// What was asked for has happened.
     Done,
     /// A question or menu is on the screen.
     Question,
@@ -74,9 +82,11 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// Every verdict, starting with the one that most needs the caller.
     pub const BY_URGENCY: [Self; 4] =
         [Self::Question, Self::Incomplete, Self::StillRunning, Self::Done];
 
+    /// Returns what the command exits with for this verdict.
     pub fn exit_code(self) -> u8 {
         match self {
             Self::Done => 0,
@@ -87,10 +97,12 @@ impl Verdict {
     }
 }
 
+/// What has become of one prompt.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct PromptState {
     /// The sender's key, or one made for it.
     pub id: PromptId,
+    /// How far it has come.
     pub delivery: Delivery,
     /// It is queued, and waits for the person, who has stopped the turn before it.
     #[serde(default)]
@@ -101,11 +113,13 @@ pub struct PromptState {
 }
 
 impl PromptState {
+    /// Returns the state of a prompt that was never typed.
     pub fn not_sent(id: PromptId) -> Self {
         Self { id, delivery: Delivery::NotSent, held: false, repeated: false }
     }
 }
 
+/// How far a prompt has come on its way to the agent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Delivery {
@@ -113,12 +127,14 @@ pub enum Delivery {
     Queued,
     /// It has been submitted, but nothing shows that the agent has it.
     Typed,
+    /// The agent has it.
     Taken,
     /// It was never submitted, and never will be.
     NotSent,
 }
 
 impl Session {
+    /// Returns a target that means this terminal, whatever becomes of its name.
     pub fn pinned_target(&self) -> String {
         crate::terminal::pinned(&self.target, &self.uid)
     }
@@ -188,8 +204,10 @@ impl Session {
 /// A way to open a session.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Template {
+    /// Give it as `template` to open such a session.
     pub name: String,
-    /// Empty for the user's shell.
+    /// The program and its arguments. It is empty for the user's shell.
     pub command: Vec<String>,
+    /// What it starts, in a few words.
     pub description: String,
 }

@@ -14,28 +14,38 @@ pub const MAX_COMMAND_BYTES: usize = 16 << 10;
 /// An OSC 133 mark, and the place in the terminal's lines at which it came.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ShellMark {
+    /// What the mark says.
     #[serde(flatten)]
     pub step: Step,
+    /// Where the output stood when it came.
     pub position: Position,
     /// The shell's process, if the mark is one that ttypool gave it.
     pub shell: Option<u32>,
 }
 
+/// What a shell says with a mark.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
 pub enum Step {
     /// The shell is about to draw its prompt.
     Prompt,
-    /// A command begins. The text is missing if neither the mark nor the screen gave it.
-    Start { command: Option<String> },
+    /// A command begins.
+    Start {
+        /// The command line. It is missing if neither the mark nor the screen gave it.
+        command: Option<String>,
+    },
     /// A command has ended.
-    Finish { exit_code: Option<i32> },
+    Finish {
+        /// Its exit code, if the shell gave one.
+        exit_code: Option<i32>,
+    },
 }
 
 /// What the kernel says about the programs in a terminal's foreground.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Reader {
+    /// Whether a program waits for input.
     pub waiting: Waiting,
     /// The process that reads or, if none is known to, the one that leads the foreground.
     pub pid: u32,
@@ -43,7 +53,7 @@ pub struct Reader {
     pub is_shell: bool,
 }
 
-/// In rising order of how sure it is that a program waits for input.
+/// Whether a program waits for input. With a later value, that is more certain.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Waiting {
@@ -65,12 +75,14 @@ pub struct CommandRecord {
     pub number: u64,
     /// The command line. Null if the shell did not tell it.
     pub command: Option<String>,
+    /// The directory that it ran in.
     pub cwd: Option<String>,
     /// Null while it runs, and if the shell never reported one, as after `exec`.
     pub exit_code: Option<i32>,
+    /// When the shell began to run it.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub started_at: Timestamp,
-    /// Null while it runs.
+    /// When it ended. It is null while it runs.
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub ended_at: Option<Timestamp>,
     /// The number of the line on which its output starts.

@@ -12,6 +12,7 @@ use crate::{EndpointId, TerminalUid};
 /// The endpoint that is this machine's own pool.
 pub const LOCAL: &str = "local";
 
+/// A terminal's `key=value` labels, by which commands select it.
 pub type Tags = BTreeMap<String, String>;
 
 const UID_DIGITS: usize = 16;
@@ -33,18 +34,23 @@ pub fn unpinned(target: &str) -> &str {
     split_pinned(target).map_or(target, |(plain, _)| plain)
 }
 
+/// Whether a terminal's program still runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
+    /// The program has not ended.
     Running,
+    /// The program has ended, and has an exit code.
     Exited,
     /// The machine rebooted, or the keeper was killed.
     Lost,
 }
 
 impl State {
+    /// Every state, in the order in which a hint lists them.
     pub const ALL: [Self; 3] = [Self::Running, Self::Exited, Self::Lost];
 
+    /// Returns the state as JSON spells it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Running => "running",
@@ -58,35 +64,56 @@ impl State {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Control {
+    /// The person, agents and scripts all may.
     #[default]
     Shared,
-    /// Only the person.
+    /// Only the person may.
     User,
 }
 
+/// One terminal, as `list` and `show` give it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Item {
+    /// The terminal, as later requests can name it.
     pub target: String,
+    /// The machine that it is on. This one is `local`.
     pub endpoint_id: EndpointId,
+    /// Its first name, which stays when it is renamed.
     pub terminal_id: String,
+    /// Its present name, which also works as a target.
     pub name: String,
+    /// The program and its arguments.
     pub command: Vec<String>,
+    /// The directory that it started in.
     pub cwd: String,
+    /// Its `key=value` labels.
     pub tags: Tags,
+    /// Whether its program still runs.
     pub state: State,
+    /// The id of its program's process.
     pub pid: Option<u32>,
+    /// The width in characters.
     pub cols: u16,
+    /// The height in lines.
     pub rows: u16,
+    /// When it was first started.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub created_at: Timestamp,
+    /// When the program last printed anything.
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub last_output_at: Option<Timestamp>,
+    /// The program's exit code, once it has exited.
     pub exit_code: Option<i32>,
+    /// The signal that ended the program, if one did.
     pub signal: Option<i32>,
+    /// When it exited, or was found to be lost.
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub exited_at: Option<Timestamp>,
+    /// Who may drive it.
     pub control: Control,
+    /// The name of the caller who created it.
     pub opened_by: String,
+    /// The agent in it, if there is one.
     pub agent: Option<Agent>,
     /// How many prompts wait to be typed. It is left out if none does.
     #[serde(default, skip_serializing_if = "is_zero")]
@@ -94,6 +121,7 @@ pub struct Item {
     /// How many of those wait for the person, who has stopped the turn before them.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub held_prompts: usize,
+    /// The title that its program has set.
     pub title: Option<String>,
     /// Why history is not being written, such as a full disk.
     pub recording_error: Option<String>,
@@ -110,6 +138,7 @@ pub struct Filter {
     /// Only terminals with all these tags. A tag with no value matches any value.
     #[schemars(with = "BTreeMap<String, Option<String>>")]
     pub tags: Vec<(String, Option<String>)>,
+    /// Only terminals in this state.
     #[schemars(with = "Option<String>", extend("enum" = State::ALL))]
     pub state: Option<State>,
     /// Exited with a code other than 0, or lost.

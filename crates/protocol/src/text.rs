@@ -10,13 +10,18 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Color(u32);
 
+/// A colour other than the default, unpacked.
 pub enum Hue {
+    /// It is one of the sixteen colours that have an SGR code of their own.
     Basic(u8),
+    /// It is an entry of the palette of 256 colours.
     Indexed(u8),
+    /// It has this much red, green and blue.
     Rgb(u8, u8, u8),
 }
 
 impl Color {
+    /// The terminal's own colour for text or background.
     pub const DEFAULT: Self = Self(0);
     const BASIC: u8 = 1;
     const INDEXED: u8 = 2;
@@ -27,15 +32,17 @@ impl Color {
         Self(u32::from_be_bytes([Self::BASIC, 0, 0, index]))
     }
 
+    /// Returns an entry of the palette of 256 colours.
     pub fn indexed(index: u8) -> Self {
         Self(u32::from_be_bytes([Self::INDEXED, 0, 0, index]))
     }
 
+    /// Returns a 24-bit colour.
     pub fn rgb(red: u8, green: u8, blue: u8) -> Self {
         Self(u32::from_be_bytes([Self::RGB, red, green, blue]))
     }
 
-    /// `None` for the default.
+    /// Unpacks the colour. The default gives `None`.
     pub fn hue(self) -> Option<Hue> {
         match self.0.to_be_bytes() {
             [Self::BASIC, _, _, index] => Some(Hue::Basic(index)),
@@ -57,26 +64,42 @@ impl Color {
     }
 }
 
+/// The colours and attributes of some text.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Style {
+    /// The colour of the text.
     pub fg: Color,
+    /// The colour behind the text.
     pub bg: Color,
+    /// The colour of its underline.
     pub underline: Color,
+    /// A set of bits, such as [`Self::BOLD`].
     pub attrs: u16,
 }
 
 impl Style {
+    /// The bit for SGR 1.
     pub const BOLD: u16 = 1;
+    /// The bit for SGR 2.
     pub const DIM: u16 = 1 << 1;
+    /// The bit for SGR 3.
     pub const ITALIC: u16 = 1 << 2;
+    /// The bit for SGR 7, which swaps the two colours.
     pub const INVERSE: u16 = 1 << 3;
+    /// The bit for SGR 8.
     pub const HIDDEN: u16 = 1 << 4;
+    /// The bit for SGR 9.
     pub const STRIKE: u16 = 1 << 5;
+    /// The bit for SGR 4.
     pub const UNDERLINE: u16 = 1 << 6;
+    /// The bit for SGR 4:2.
     pub const DOUBLE_UNDERLINE: u16 = 1 << 7;
+    /// The bit for SGR 4:3.
     pub const CURLY_UNDERLINE: u16 = 1 << 8;
+    /// The bit for SGR 4:4.
     pub const DOTTED_UNDERLINE: u16 = 1 << 9;
+    /// The bit for SGR 4:5.
     pub const DASHED_UNDERLINE: u16 = 1 << 10;
 
     /// Writes the sequence that selects this style, whatever was selected before.
@@ -99,19 +122,25 @@ impl Style {
 /// The style of the bytes from the previous run's `end` to this one's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
+    /// The offset of the first byte after the run.
     pub end: usize,
+    /// How those bytes are drawn.
     pub style: Style,
 }
 
-/// Text past the last run has the default style, so plain text has no runs.
+/// Text with its colours and attributes.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct StyledText {
+    /// The characters, with no escape sequences.
     pub text: String,
+    /// The styles, in order. Text past the last run has the default style, so plain text has no
+    /// runs.
     pub runs: Vec<Run>,
 }
 
 impl StyledText {
+    /// Empties it, and keeps its memory.
     pub fn clear(&mut self) {
         self.text.clear();
         self.runs.clear();
@@ -143,18 +172,20 @@ impl StyledText {
         }
     }
 
+    /// Copies the bytes in `range`, with their styles.
     pub fn slice(&self, range: Range<usize>) -> Self {
         let mut slice = Self::default();
         slice.push_slice(self, range);
         slice
     }
 
-    /// In text and in style.
+    /// Returns whether it starts with `prefix`, both in text and in style.
     pub fn starts_with(&self, prefix: &Self) -> bool {
         let range = 0..prefix.text.len();
         self.text.starts_with(&prefix.text) && self.spans(range.clone()).eq(prefix.spans(range))
     }
 
+    /// Appends all of `other`, with its styles.
     pub fn push(&mut self, other: &Self) {
         self.push_slice(other, 0..other.text.len());
     }
@@ -199,13 +230,17 @@ impl Run {
 /// A byte in a numbered line. Lines count from 1 and are never renumbered.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Position {
+    /// The line's number.
     pub line: u64,
+    /// How many bytes of that line come before it.
     pub offset: u64,
 }
 
 impl Position {
+    /// The place of the first byte that a terminal prints.
     pub const START: Self = Self::line(1);
 
+    /// Returns the start of the line with this number.
     pub const fn line(line: u64) -> Self {
         Self { line, offset: 0 }
     }
@@ -229,21 +264,28 @@ impl Position {
 /// before that text and holds a fingerprint of it. While the text stays, it counts as seen.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mark {
+    /// Where the text starts that may still be rewritten.
     pub position: Position,
+    /// The fingerprint of that text.
     pub seen: Fingerprint,
 }
 
+/// Enough of a text to know it again, without holding the text.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprint {
+    /// The text's length in bytes.
     pub len: usize,
+    /// The text's CRC-32.
     pub crc: u32,
 }
 
 impl Fingerprint {
+    /// Takes the fingerprint of `text`.
     pub fn of(text: &str) -> Self {
         Self { len: text.len(), crc: crc32fast::hash(text.as_bytes()) }
     }
 
+    /// Returns whether `text` starts with the text that this was taken of.
     pub fn starts(self, text: &str) -> bool {
         text.get(..self.len).is_some_and(|prefix| Self::of(prefix) == self)
     }

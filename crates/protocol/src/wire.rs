@@ -13,6 +13,7 @@ pub fn encode_into(out: &mut Vec<u8>, message: &impl Serialize) {
     out.push(b'\n');
 }
 
+/// Returns `message` as one line of JSON, with its newline.
 pub fn encode(message: &impl Serialize) -> Vec<u8> {
     let mut out = Vec::new();
     encode_into(&mut out, message);
@@ -38,6 +39,7 @@ impl LineBuffer {
         Ok(count)
     }
 
+    /// Takes the next line, without its newline, if all of it has been read.
     pub fn next_line(&mut self) -> Option<&[u8]> {
         let Some(offset) = memchr::memchr(b'\n', &self.bytes[self.scanned..]) else {
             self.scanned = self.bytes.len();

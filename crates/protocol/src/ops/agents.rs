@@ -11,13 +11,18 @@ use crate::agent::{Agent, Evidence, Outcome, Question};
 /// Shows the evidence for an agent's status.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Explain {
+    /// A terminal's id or name, as a result gave it.
     pub target: String,
 }
 
+/// An agent's status, with all of the evidence for it.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Explained {
+    /// The terminal, as later requests can name it.
     pub target: String,
+    /// The agent in it, if there is one.
     pub agent: Option<Agent>,
+    /// What each source says.
     pub evidence: Vec<Evidence>,
 }
 
@@ -41,8 +46,10 @@ impl Inbox {
     }
 }
 
+/// What needs the person.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct InboxItems {
+    /// The most urgent comes first.
     pub items: Vec<InboxItem>,
     /// The ids of endpoints that did not answer.
     #[serde(default)]
@@ -50,7 +57,7 @@ pub struct InboxItems {
 }
 
 impl InboxItem {
-    /// Lowest for the most urgent.
+    /// Returns a key that sorts the most urgent item first.
     pub fn rank(&self) -> impl Ord + use<> {
         (
             std::cmp::Reverse(self.status),
@@ -60,13 +67,17 @@ impl InboxItem {
     }
 }
 
+/// A question or a result that needs the person.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct InboxItem {
     /// Names this very question or result, and is never used for another.
     #[serde(default)]
     pub id: String,
+    /// The terminal, or the epic, that it is about.
     pub target: String,
+    /// Why it needs the person.
     pub status: Need,
+    /// What waits for an answer.
     pub question: Option<Question>,
     /// How the turn ended, if the item is about a turn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -77,11 +88,12 @@ pub struct InboxItem {
     /// Why that turn did not complete, why the epic was given up, or how the command ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// When it began to need the person.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub since: Timestamp,
 }
 
-/// In rising order of urgency.
+/// Why something is in the inbox. A later value is more urgent.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -91,6 +103,8 @@ pub enum Need {
     Idle,
     /// A turn did not complete, a `kind=task` terminal or a long command has failed, or an epic has been given up.
     Failed,
+    /// An agent died in the middle of a turn.
     UnresolvedStop,
+    /// A question waits for an answer.
     NeedsInput,
 }

@@ -9,8 +9,10 @@ use crate::screen::Size;
 use crate::terminal::{Filter, State, Tags};
 use crate::{Bytes, EndpointId, Error, TerminalUid};
 
+/// The most that one [`SendInput`] may hold.
 pub const MAX_INPUT_BYTES: usize = 16 << 20;
 
+/// Returns the error for more input than [`MAX_INPUT_BYTES`].
 pub fn input_too_large() -> Error {
     Error::usage("the input is larger than 16 MiB")
         .hint("write it to a file for the program to read")
@@ -20,9 +22,11 @@ pub fn input_too_large() -> Error {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Origin {
+    /// The caller's environment, limits and umask.
     pub context: Context,
     /// Variables named on purpose. Only their names are stored.
     pub env: Vec<(String, Bytes)>,
+    /// The path of the caller's own ttypool.
     pub cli_bin: Option<Bytes>,
     /// The program's standard input is a pipe that [`FeedStdin`] fills, and not its terminal.
     pub pipes_stdin: bool,
@@ -34,7 +38,7 @@ pub struct Origin {
 pub struct Create {
     /// The program and its arguments. Empty for the user's shell.
     pub command: Vec<String>,
-    /// It also becomes the id.
+    /// A name that is unique in the pool. Later calls can use it as `target`.
     pub name: Option<String>,
     /// Reuse the name of a finished terminal.
     pub replace: bool,
@@ -42,26 +46,34 @@ pub struct Create {
     pub cwd: String,
     /// Labels, such as `{"kind": "task"}`.
     pub tags: Tags,
+    /// The width in characters.
     pub cols: Option<u16>,
+    /// The height in lines.
     pub rows: Option<u16>,
     /// The machine to start it on. There, `cwd` starts from the home directory.
     pub endpoint: Option<EndpointId>,
+    /// The caller's environment, which the program gets.
     #[serde(default)]
     #[schemars(skip)]
     pub origin: Origin,
 }
 
+/// A terminal whose program has started.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Created {
+    /// The terminal, as later requests can name it.
     pub target: String,
     /// An id that no other terminal will ever have. It can be used as a target.
     #[serde(default)]
     pub uid: TerminalUid,
+    /// Whether its program still runs.
     pub state: State,
+    /// The id of its program's process.
     pub pid: Option<u32>,
 }
 
 impl Created {
+    /// Returns a target that means this terminal, whatever becomes of its name.
     pub fn pinned_target(&self) -> String {
         crate::terminal::pinned(&self.target, &self.uid)
     }
@@ -70,20 +82,25 @@ impl Created {
 /// Runs a terminal's command again, or another, under the same id. A running one is killed first.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Restart {
+    /// A terminal's id or name, as a result gave it.
     pub target: String,
     /// Empty for the same command again.
     #[serde(default)]
     pub command: Vec<String>,
     /// The directory to start in from now on.
     pub cwd: Option<String>,
+    /// The caller's environment, which the program gets.
     #[serde(default)]
     #[schemars(skip)]
     pub origin: Origin,
 }
 
+/// A terminal whose program has started again.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Restarted {
+    /// The terminal, as later requests can name it.
     pub target: String,
+    /// Whether its program still runs.
     pub state: State,
     /// Where the new run's output begins.
     pub cursor: String,
@@ -95,7 +112,9 @@ pub struct Restarted {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Selection {
+    /// Terminals' ids or names, as results gave them.
     pub targets: Vec<String>,
+    /// Only the terminals that match this are selected.
     #[schemars(flatten)]
     pub filter: Filter,
 }
@@ -115,14 +134,17 @@ impl Selection {
 /// Ends terminals' programs and all that they started. Their records and history stay.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Kill {
+    /// The terminals to act on.
     #[schemars(flatten)]
     pub selection: Selection,
     /// How long before SIGKILL.
     pub grace_ms: Option<u64>,
 }
 
+/// What a kill has ended.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Killed {
+    /// The terminals that were selected.
     #[serde(flatten)]
     pub affected: Affected,
     /// Those of `targets` that were not running, and in which nothing was signalled.
@@ -134,14 +156,17 @@ pub struct Killed {
 /// Deletes finished terminals and their history, for good.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Remove {
+    /// The terminals to act on.
     #[schemars(flatten)]
     pub selection: Selection,
 }
 
+/// The terminals that a request has acted on.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Affected {
     /// The first of `targets`.
     pub target: Option<String>,
+    /// All of them.
     pub targets: Vec<String>,
 }
 
@@ -154,14 +179,18 @@ impl From<Vec<String>> for Affected {
 /// Gives a terminal another name. Its id stays.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Rename {
+    /// A terminal's id or name, as a result gave it.
     pub target: String,
+    /// The new name, which no other terminal may have.
     pub name: String,
 }
 
 /// Sets or removes a terminal's tags.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Tag {
+    /// A terminal's id or name, as a result gave it.
     pub target: String,
+    /// The tags to add or change.
     #[serde(default)]
     pub set: Tags,
     /// The keys of the tags to remove.
@@ -172,57 +201,81 @@ pub struct Tag {
     pub replace: bool,
 }
 
+/// A terminal's name and tags after a change.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Labels {
+    /// The terminal, as later requests can name it.
     pub target: String,
+    /// Its name, which also works as a target.
     pub name: String,
+    /// All of its tags.
     pub tags: Tags,
 }
 
 /// Changes a running terminal's size.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Resize {
+    /// A terminal's id or name, as a result gave it.
     pub target: String,
+    /// The size from now on.
     #[schemars(flatten)]
     pub size: Size,
 }
 
+/// A terminal after a resize.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Resized {
+    /// The terminal, as later requests can name it.
     pub target: String,
+    /// The size that it has now.
     #[serde(flatten)]
     pub size: Size,
 }
 
+/// Types into a terminal, whatever is on its screen.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SendInput {
+    /// A terminal's id or name, as a result gave it.
     pub target: String,
+    /// They are typed in this order, as one write.
     pub parts: Vec<InputPart>,
+    /// Give up when the program has read nothing for this long.
     pub patience_ms: u64,
 }
 
+/// A piece of input. It is encoded for the modes that the program has set.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum InputPart {
+    /// These bytes are sent as they are.
     Text(Bytes),
+    /// These bytes are sent as a paste, which is bracketed if the program has asked for that.
     Paste(Bytes),
+    /// A key is pressed. It is given by name, such as `Enter` or `Ctrl-C`.
     Key(String),
 }
 
+/// The result of typing into a terminal.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct InputSent {
+    /// The terminal, as later requests can name it.
     pub target: String,
+    /// How many bytes were typed.
     pub bytes: usize,
+    /// Pass it as `since` to get only what is printed after this input.
     pub cursor: String,
+    /// Whether all of it was typed, or why not.
     pub outcome: WriteOutcome,
 }
 
 /// Passes on a part of a program's piped input, and returns once the pipe has taken it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FeedStdin {
+    /// A terminal's id or name, as a result gave it.
     pub target: String,
     /// Where `bytes` start in the whole input, so that a part which is sent twice is read once.
     pub offset: u64,
+    /// The part, which may be empty.
     pub bytes: Bytes,
     /// The input ends after these bytes.
     pub is_end: bool,
@@ -231,5 +284,6 @@ pub struct FeedStdin {
 /// Sends SIGINT to the foreground process group, whatever mode the tty is in.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Interrupt {
+    /// A terminal's id or name, as a result gave it.
     pub target: String,
 }

@@ -37,20 +37,28 @@ pub use self::waiting::*;
 pub use self::worktrees::*;
 use crate::{Error, RequestId, TerminalUid};
 
+/// The version of this protocol, which the daemon gives in its [`Greeting`].
 pub const PROTOCOL: u32 = 1;
 
+/// The first line that the daemon sends on each connection.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Greeting {
+    /// The version of ttypool that the daemon runs.
     pub ttypool: String,
+    /// The daemon's [`PROTOCOL`].
     pub protocol: u32,
+    /// The id of the daemon's process.
     pub pid: u32,
 }
 
+/// A request, with who makes it and how.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Envelope<Args> {
+    /// The [`Operation::NAME`] of the request.
     pub op: String,
     /// The same in each try of one request, so that a retry does nothing twice.
     pub request_id: RequestId,
+    /// An earlier try may have been carried out already.
     #[serde(default)]
     pub is_retry: bool,
     /// Another machine's daemon has passed it on, so it goes no further.
@@ -65,16 +73,23 @@ pub struct Envelope<Args> {
     /// The uid of the pool terminal that the client runs in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub terminal: Option<TerminalUid>,
+    /// Who the client says it is.
     pub caller: Caller,
+    /// The request itself.
     pub args: Args,
 }
 
+/// One line of the daemon's answer.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Response<Item, Reply> {
+    /// The client must know this to try again safely.
     Note(Note),
+    /// The operation streams these before its reply.
     Item(Item),
+    /// The operation has succeeded, and nothing follows.
     Reply(Reply),
+    /// The operation has failed, and nothing follows.
     Error(Error),
 }
 
@@ -82,9 +97,13 @@ pub enum Response<Item, Reply> {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Note {
-    /// The target `given` means this terminal. The note comes before the request has any effect,
-    /// and a second try names `pinned`, so that it cannot reach a later terminal of that name.
-    Resolved { given: String, pinned: String },
+    /// A name in the request has been looked up. This comes before the request has any effect.
+    Resolved {
+        /// The target as the request had it.
+        given: String,
+        /// What a second try must name, so that it cannot reach a later terminal of that name.
+        pinned: String,
+    },
     /// The request is on its way to another machine, and can no longer be taken back.
     PassedOn,
 }
@@ -101,19 +120,23 @@ impl Note {
     }
 }
 
-/// Who asks.
+/// Whoever makes a request: the person, a pool terminal, an agent or a script.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Caller {
+    /// The name that is recorded with its input, its prompts and the terminals that it opens.
     pub name: String,
+    /// Only the person may touch a terminal that they hold.
     pub is_person: bool,
 }
 
 impl Caller {
+    /// Returns the person, whose name is `user`.
     pub fn person() -> Self {
         Self { name: "user".to_owned(), is_person: true }
     }
 }
 
+/// Converts a duration for a field that ends in `_ms`. One that is too long becomes `u64::MAX`.
 pub fn millis(duration: Duration) -> u64 {
     u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
 }

@@ -10,11 +10,13 @@ use crate::gap::{self, Gap};
 use crate::shell::CommandRecord;
 use crate::text::{Position, StyledText};
 
+/// The most lines of context that a search gives on each side of a match.
 pub const MAX_CONTEXT_LINES: usize = 1000;
 
 /// Reads a terminal's last lines, from its history and its screen.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Capture {
+    /// A terminal's id or name, as a result gave it.
     pub target: String,
     /// Only this many lines, from the end.
     pub lines: Option<u64>,
@@ -31,10 +33,14 @@ pub struct Capture {
 }
 // The text is streamed in parts, which the client joins.
 
+/// What a captured text covers, and what it lacks.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Captured {
+    /// The terminal, as later requests can name it.
     pub target: String,
+    /// Whether the text is the history's lines or the screen's rows.
     pub source: Source,
+    /// Pass it as `since` to get only what comes after this text.
     pub cursor: String,
     /// The number of the text's first line, unless it has none.
     pub first_line: Option<u64>,
@@ -53,7 +59,8 @@ pub struct Captured {
 }
 
 impl Captured {
-    /// For a caller who has set no limit on lines, and may not know of the default.
+    /// Says how many lines were left out, for a caller who may not know that there is a default
+    /// limit.
     pub fn default_limit_note(&self) -> Option<String> {
         let count = self.omitted_lines;
         (count > 0)
@@ -66,25 +73,32 @@ impl Captured {
     }
 }
 
+/// Where a captured text comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[schemars(rename = "CaptureSource")]
 pub enum Source {
+    /// It is the terminal's numbered lines.
     History,
+    /// It is the screen's rows, as they are drawn.
     Live,
 }
 
 /// Lists the commands that a terminal's shell has run, with their exit codes and lines.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ListCommands {
+    /// A terminal's id or name, as a result gave it.
     pub target: String,
     /// Only this many commands, from the end.
     pub last: Option<u64>,
 }
 
+/// The commands that a terminal's shell has run.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Commands {
+    /// The terminal, as later requests can name it.
     pub target: String,
+    /// The oldest comes first.
     pub items: Vec<CommandRecord>,
     /// How many earlier commands are left out, by `last` or because only 10,000 are kept.
     pub omitted_commands: u64,
@@ -93,6 +107,7 @@ pub struct Commands {
 /// Finds lines in the history of the terminals named, or of all, as grep does.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Search {
+    /// The terminals to act on.
     #[schemars(flatten)]
     pub selection: Selection,
     /// A regular expression.
@@ -100,6 +115,7 @@ pub struct Search {
     /// The pattern is plain text.
     #[serde(default)]
     pub fixed_strings: bool,
+    /// Match letters of either case.
     #[serde(default)]
     pub ignore_case: bool,
     /// Lines of context before each match.
@@ -112,18 +128,25 @@ pub struct Search {
     pub max_count: Option<u64>,
 }
 
+/// A line that a search has found.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Match {
+    /// The terminal, as later requests can name it.
     pub target: String,
     /// None on the alternate screen and in a conversation, whose lines have no numbers.
     pub line: Option<u64>,
+    /// When it was printed.
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub at: Option<Timestamp>,
+    /// The whole line.
     pub text: String,
+    /// The lines of context above it.
     pub before: Vec<String>,
+    /// The lines of context below it.
     pub after: Vec<String>,
 }
 
+/// What a search could not look at.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Searched {
     /// Lines that could not be searched, because they are no longer on disk.
@@ -139,9 +162,12 @@ pub struct Searched {
     pub held: Vec<String>,
 }
 
+/// Lines that are missing from one terminal's history.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct TerminalGap {
+    /// The terminal, as later requests can name it.
     pub target: String,
+    /// Which lines are missing, and why.
     #[serde(flatten)]
     pub gap: Gap,
 }
@@ -165,8 +191,11 @@ impl Searched {
 /// Streams a terminal's output until it ends, and replies with its last state.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Follow {
+    /// A terminal's id or name, as a result gave it.
     pub target: String,
+    /// The place in the output at which to start.
     pub from: Position,
+    /// Keep colours and attributes.
     pub with_styles: bool,
 }
 
@@ -187,6 +216,7 @@ pub struct Followed {
     pub gaps: Vec<Gap>,
     /// Final text, which follows that of the previous item.
     pub settled: StyledText,
+    /// Where a second try must start, to go on after this item.
     pub resume: Position,
     /// Absent while more final text is on its way.
     pub screen: Option<LiveText>,
@@ -195,10 +225,12 @@ pub struct Followed {
 /// The main screen's lines, which the program may still rewrite.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LiveText {
-    /// Without their newlines.
+    /// The lines have no newlines.
     pub lines: Vec<StyledText>,
     /// The index of the cursor's line. The program is done with those above it, for now.
     pub cursor_line: usize,
+    /// The cursor stands after all the text of its line.
     pub cursor_at_line_end: bool,
+    /// A full-screen program hides these lines for now.
     pub alternate_screen: bool,
 }

@@ -13,14 +13,17 @@ use crate::plan::{Card, Commit, EpicItem, Guide, GuideKind, Lane, ProjectItem};
 pub struct Scope {
     /// A project's name or path. The default is the one around the current directory.
     pub project: Option<String>,
-    /// Empty with no local caller.
+    /// The directory that the caller is in. It is empty if the caller is not on this machine.
     #[schemars(skip)]
     pub caller_directory: String,
+    /// The caller's environment, for the programs that the request starts.
     #[schemars(skip)]
     pub origin: Option<Origin>,
 }
 
+/// A request that is about one project.
 pub trait Scoped {
+    /// Gives access to its scope, so that a client can fill in where the caller is.
     fn scope(&mut self) -> &mut Scope;
 }
 
@@ -30,6 +33,7 @@ macro_rules! scoped {
         $(#[$about])*
         #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
         pub struct $request {
+            /// The project that the request is about.
             #[serde(flatten)]
             pub scope: Scope,
             $($fields)*
@@ -44,17 +48,21 @@ macro_rules! scoped {
 }
 pub(super) use scoped;
 
+/// A result that is one thing.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct One<T> {
+    /// What was asked for, or what was changed.
     pub item: T,
     /// What was left out or undone, and why.
     pub warnings: Vec<String>,
 }
 
+/// A result that is a list.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct Many<T> {
+    /// What was asked for, or what was changed.
     pub items: Vec<T>,
     /// What was left out or undone, and why.
     pub warnings: Vec<String>,
@@ -63,7 +71,7 @@ pub struct Many<T> {
 scoped! {
     /// Registers the directory given as `project`.
     AddProject {
-        /// The default is the directory's.
+        /// The default is the directory's name.
         pub name: Option<String>,
     }
 }
@@ -80,13 +88,15 @@ scoped! {
 scoped! {
     /// Lets the epics and commands that came with a project's files run, or no longer.
     TrustProject {
-        /// With none, nothing changes.
+        /// Whether they may run from now on. With `None`, nothing changes.
         pub trusted: Option<bool>,
     }
 }
 
+/// A project, and what trusting it allows.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Trusted {
+    /// The project after the change.
     pub item: ProjectItem,
     /// What its files would have run, each with where it is from.
     pub commands: Vec<String>,
@@ -97,18 +107,24 @@ scoped! {
     ShowProject {}
 }
 
+/// A project's sessions, files and git activity.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ProjectView {
+    /// The project itself.
     pub item: ProjectItem,
     /// The worktree that is shown, if it is not the main checkout.
     pub worktree: Option<String>,
+    /// The branch that is checked out.
     pub branch: Option<String>,
+    /// The agents' sessions in the project.
     pub sessions: Vec<Card>,
-    /// Those that git does not ignore. A directory ends in `/`.
+    /// The files that git does not ignore. A directory ends in `/`.
     pub files: Vec<String>,
-    /// As `git status --short` gives them.
+    /// The uncommitted changes, as `git status --short` gives them.
     pub changes: Vec<String>,
+    /// The latest commits.
     pub commits: Vec<Commit>,
+    /// What was left out, and why.
     pub warnings: Vec<String>,
 }
 
@@ -117,9 +133,12 @@ scoped! {
     SyncProject {}
 }
 
+/// What a sync has changed.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Synced {
+    /// The paths that it has made or updated.
     pub written: Vec<String>,
+    /// The paths that it has deleted.
     pub removed: Vec<String>,
     /// Each file that was left alone, and why.
     pub clashes: Vec<String>,
@@ -128,6 +147,7 @@ pub struct Synced {
 scoped! {
     /// Lists a project's skills, agents and instruction files.
     ListGuides {
+        /// List only this type.
         #[serde(rename = "type")]
         pub kind: Option<GuideKind>,
     }
@@ -137,25 +157,31 @@ scoped! {
     /// Gives a skill, an agent or an instruction file. One that is missing is made. `text` replaces
     /// its content.
     EditGuide {
+        /// Which of the three it is.
         #[serde(rename = "type")]
         pub kind: GuideKind,
         /// For instructions: CLAUDE.md, AGENTS.md, or the name of a rule.
         pub name: String,
+        /// The whole new content.
         pub text: Option<String>,
     }
 }
 
+/// A skill, an agent or an instruction file, with its content.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct EditedGuide {
+    /// Its name and path.
     pub item: Guide,
+    /// What it holds now.
     pub text: String,
 }
 
 scoped! {
     /// Copies a folder that has a SKILL.md into a project's skills.
     ImportSkill {
+        /// The folder to copy.
         pub path: String,
-        /// The default is the folder's.
+        /// The default is the folder's name.
         pub name: Option<String>,
     }
 }
@@ -163,9 +189,10 @@ scoped! {
 scoped! {
     /// Lists agents' sessions with their todos, the latest first, in the pool or not.
     ShowBoard {
-        /// Those of every directory.
+        /// List the sessions of every directory.
         #[serde(default)]
         pub all: bool,
+        /// List at most this many.
         pub limit: Option<usize>,
     }
 }
@@ -173,6 +200,7 @@ scoped! {
 scoped! {
     /// Gives the terminal of a session on the board, and resumes the session if it is not running.
     OpenCard {
+        /// A session's id from the board.
         pub id: String,
     }
 }
@@ -180,6 +208,7 @@ scoped! {
 scoped! {
     /// Adds an epic to a project's plan.
     CreateEpic {
+        /// The work, in one line.
         pub title: String,
         /// Markdown, with the scope and notes.
         #[serde(default)]
@@ -195,11 +224,15 @@ scoped! {
 scoped! {
     /// Changes those fields of an epic that are given.
     EditEpic {
+        /// The epic's id, or its start.
         pub id: String,
+        /// The work, in one line.
         pub title: Option<String>,
+        /// Markdown, with the scope and notes.
         pub body: Option<String>,
+        /// The ids of epics that must be completed first.
         pub after: Option<Vec<EpicId>>,
-        /// Empty for none.
+        /// A command for `sh`. An empty one removes the check.
         pub check: Option<String>,
     }
 }
@@ -207,6 +240,7 @@ scoped! {
 scoped! {
     /// Lists a project's epics.
     ListEpics {
+        /// List only those with this status.
         pub status: Option<Lane>,
     }
 }
@@ -214,6 +248,7 @@ scoped! {
 scoped! {
     /// Shows one epic.
     ShowEpic {
+        /// The epic's id, or its start.
         pub id: String,
     }
 }
@@ -221,6 +256,7 @@ scoped! {
 scoped! {
     /// Gives an epic to a session.
     AssignEpic {
+        /// The epic's id, or its start.
         pub id: String,
         /// A terminal's id, or a session's id from the board.
         pub owner: String,
@@ -233,8 +269,11 @@ scoped! {
 scoped! {
     /// Moves an epic to another lane. Before `completed`, its check is run and must pass.
     SetEpicStatus {
+        /// The epic's id, or its start.
         pub id: String,
+        /// The lane to move it to.
         pub status: Lane,
+        /// Complete it without running its check.
         #[serde(default)]
         #[schemars(skip)]
         pub skip_check: bool,
@@ -244,6 +283,7 @@ scoped! {
 scoped! {
     /// Makes an epic open again, with no owner.
     ReopenEpic {
+        /// The epic's id, or its start.
         pub id: String,
     }
 }
@@ -268,11 +308,13 @@ scoped! {
 /// Waits until epics are completed, or nothing more can happen to them without a person.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct WaitEpics {
+    /// The project that the request is about.
     #[serde(flatten)]
     pub scope: Scope,
     /// The default is all that the pool is working on.
     #[serde(default)]
     pub ids: Vec<String>,
+    /// Stop waiting after this long. What was started goes on.
     pub timeout_ms: Option<u64>,
 }
 
@@ -282,9 +324,12 @@ impl Scoped for WaitEpics {
     }
 }
 
+/// How a wait for epics has ended.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct AwaitedEpics {
+    /// What the caller should do next.
     pub result: crate::session::Verdict,
+    /// The epics as they are now.
     pub items: Vec<EpicItem>,
 }
 
@@ -293,6 +338,7 @@ scoped! {
     SetAutoResume {
         /// A terminal's id, or a session's id from the board.
         pub id: String,
+        /// False turns it off.
         pub enabled: bool,
     }
 }
@@ -300,5 +346,6 @@ scoped! {
 /// Returns a number that differs from `seen` once a plan or a session has changed, or after 30 s.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AwaitPlans {
+    /// The number that the last call gave.
     pub seen: Option<u64>,
 }

@@ -11,18 +11,23 @@ use crate::layout::{Change, Layout};
 use crate::terminal::Item;
 use crate::text::{StyledText, visible};
 
+/// The most lines that one [`Page`] has.
 pub const MAX_PAGE_LINES: u64 = 5000;
 
 /// Streams the whole pool, and then each change to it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Watch {}
 
+/// What has changed in the pool since the last item. The first item has everything.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Overview {
-    /// Targets. They go before `changed` comes.
+    /// The targets that have gone. Apply these before `changed`.
     pub removed: Vec<String>,
+    /// The terminals that are new or different.
     pub changed: Vec<Tile>,
+    /// The whole layout, if it has changed.
     pub layout: Option<Layout>,
+    /// All endpoints, if any has changed.
     #[serde(default)]
     pub endpoints: Option<Vec<Endpoint>>,
     /// This pool's epics that were given up with no terminal to stand for them.
@@ -33,9 +38,11 @@ pub struct Overview {
 /// A terminal, with what a person wants to know of it at a glance.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Tile {
-    /// Without `last_output_at`, which would never hold still.
+    /// The terminal as a list gives it, but without `last_output_at`, which would never hold still.
     pub item: Item,
+    /// It tells this terminal from a later one of the same name.
     pub uid: TerminalUid,
+    /// Why it is in the inbox, if it is.
     pub need: Option<Need>,
     /// The id of its inbox item.
     #[serde(default)]
@@ -49,13 +56,17 @@ pub struct Tile {
     /// dialog, and then the [`Gist`] must be read again.
     #[serde(default)]
     pub request_count: usize,
+    /// A turn or the program has ended since the person last looked.
     pub is_unseen: bool,
     /// When its present state or status began.
     pub since: Timestamp,
     /// Where its shell or agent is now.
     pub directory: String,
+    /// Its `project` tag, or else the name of its repository or directory.
     pub project: String,
+    /// The git branch that is checked out in that directory.
     pub branch: Option<String>,
+    /// Its agent has ended, and has a conversation to go on with.
     pub can_resume: bool,
     /// What its own daemon has told the person of its present need.
     pub notice: Option<Notice>,
@@ -70,10 +81,14 @@ impl Tile {
     }
 }
 
+/// A notification that a daemon has sent to the person.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
+    /// When it was sent, by that daemon's clock.
     pub at: Timestamp,
+    /// The terminal's name and what has happened, such as `review needs input`.
     pub title: String,
+    /// The question or the reason, on one line.
     pub body: String,
 }
 
@@ -81,12 +96,14 @@ pub struct Notice {
 /// agent's request, or the reason for a failure, or the reply. The whole screen is the fallback.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Gist {
+    /// A terminal's id or name, as a result gave it.
     pub target: String,
     /// The item that is meant. If the terminal has another by now, the request is refused.
     #[serde(default)]
     pub item_id: Option<String>,
 }
 
+/// What a person must read to deal with an inbox item.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct GistText {
     /// All of these must be read before the question is answered.
@@ -98,19 +115,27 @@ pub struct GistText {
 /// One line for a person to read. It holds no control character but tabs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct GistLine {
+    /// It decides how the line is drawn.
     pub role: LineRole,
+    /// The line, without its newline.
     pub text: String,
 }
 
+/// What one line of a [`GistText`] is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum LineRole {
+    /// It is a part of the question itself.
     Question,
     /// It says what the lines below it are, or what is left out.
     Note,
+    /// It is ordinary text, such as a command or a reply.
     Plain,
+    /// An edit would add it.
     Added,
+    /// An edit would remove it.
     Removed,
+    /// It says why something has failed.
     Failure,
 }
 
@@ -121,6 +146,7 @@ impl GistLine {
         text.split_terminator('\n').map(|line| Self { role, text: shown(line) }).collect()
     }
 
+    /// Lays out an agent's requests, each under a heading that names its tool.
     pub fn of_requests(requests: &[AgentRequest]) -> Vec<Self> {
         let mut lines = Vec::new();
         if requests.len() > 1 {
@@ -152,12 +178,14 @@ impl GistLine {
 /// Changes the layout, all or nothing, and gives it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Arrange {
+    /// They are made in this order. With none, the layout is only read.
     pub changes: Vec<Change>,
 }
 
 /// Gives the whole screen as one frame, also of a terminal that has ended.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LastFrame {
+    /// A terminal's id or name, as a result gave it.
     pub target: String,
 }
 
@@ -165,29 +193,38 @@ pub struct LastFrame {
 /// a full-screen agent's conversation and the alternate screen.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ReadPage {
+    /// A terminal's id or name, as a result gave it.
     pub target: String,
-    /// `None` for the last page.
+    /// The number of the first line that is wanted, or `None` for the last page.
     pub from: Option<u64>,
+    /// How many lines are wanted, up to [`MAX_PAGE_LINES`].
     pub count: u64,
 }
 
+/// Consecutive lines of a terminal's scroll.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Page {
     /// The number of the first of `lines`.
     pub from: u64,
+    /// A line that is missing or cut has a mark that says so.
     pub lines: Vec<StyledText>,
-    /// The scroll's first and last numbers.
+    /// The number of the whole scroll's first line.
     pub first: u64,
+    /// The number of the whole scroll's last line.
     pub last: u64,
-    /// The first that is still on the screen.
+    /// The number of the first line that is still on the screen.
     pub screen_from: u64,
 }
 
 /// Gives the number of the nearest line of the scroll that matches, from `from` on.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FindLine {
+    /// A terminal's id or name, as a result gave it.
     pub target: String,
+    /// The regular expression to look for.
     pub pattern: String,
+    /// The number of the line that is tried first.
     pub from: u64,
+    /// Search toward the first line.
     pub backward: bool,
 }

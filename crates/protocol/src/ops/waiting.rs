@@ -7,36 +7,57 @@ use crate::event::Event;
 use crate::terminal::State;
 use crate::{EndpointId, TerminalUid};
 
+/// Waits until terminals reach a state, or print a line.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Wait {
+    /// Terminals' ids or names, as results gave them.
     pub targets: Vec<String>,
+    /// What is waited for in each of them.
     pub until: Until,
+    /// Return when the first is done.
     pub any: bool,
+    /// Stop waiting after this long. What was started goes on.
     pub timeout_ms: Option<u64>,
 }
 
+/// What a [`Wait`] waits for.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Until {
+    /// The terminal is in this state. One that is lost also ends a wait for its exit.
     State(State),
-    Match { pattern: String, since: Option<String> },
+    /// The terminal has printed a line that matches.
+    Match {
+        /// The regular expression to look for.
+        pattern: String,
+        /// Only lines after this cursor count.
+        since: Option<String>,
+    },
 }
 
+/// How a wait for terminals has ended.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Waited {
     /// The terminal that decides the result: on a time-out the first that is not done, with
     /// `any` the first that is, and otherwise the first that failed, if one did.
     #[serde(flatten)]
     pub decisive: WaitResult,
+    /// The time-out passed first, and the programs go on.
     pub timed_out: bool,
+    /// There is one for each terminal.
     pub items: Vec<WaitResult>,
 }
 
+/// One terminal at the end of a wait.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct WaitResult {
+    /// The terminal, as later requests can name it.
     pub target: String,
+    /// Whether its program still runs.
     pub state: State,
+    /// The program's exit code, once it has exited.
     pub exit_code: Option<i32>,
+    /// The signal that ended the program, if one did.
     pub signal: Option<i32>,
     /// The line that matched.
     pub line: Option<String>,
@@ -47,6 +68,7 @@ pub struct WaitResult {
 /// Streams the changes in the pool, or in one terminal.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Events {
+    /// Give only this terminal's events.
     pub target: Option<String>,
     /// Names of event types, or of the states that an event enters. Empty for all.
     #[serde(default)]
@@ -55,6 +77,7 @@ pub struct Events {
     pub since: Option<u64>,
     /// End after this many.
     pub count: Option<u64>,
+    /// Stop waiting after this long. What was started goes on.
     pub timeout_ms: Option<u64>,
     /// With no target, the machine whose events are wanted, in place of the local one.
     pub endpoint: Option<EndpointId>,
@@ -63,14 +86,18 @@ pub struct Events {
     pub pinned: Option<TerminalUid>,
 }
 
+/// What [`Events`] streams.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EventsItem {
     /// Comes first, so that a client can resume before it has had any event.
     Subscribed {
+        /// The events that follow have higher numbers than this.
         since: u64,
+        /// The uid of the terminal that the request names.
         pinned: Option<TerminalUid>,
     },
+    /// A terminal has changed.
     Event(Box<Event>),
 }
 

@@ -10,6 +10,7 @@ use crate::plan::{TreeState, Worktree};
 scoped! {
     /// Makes a git worktree on a new branch, and sets it up.
     CreateWorktree {
+        /// It also names the branch.
         pub name: String,
         /// `claude` gives the branch `cc/NAME`, and `codex` gives `cx/NAME`.
         pub engine: Option<String>,
@@ -28,6 +29,7 @@ scoped! {
 scoped! {
     /// Shows a worktree's committed, uncommitted and untracked work against its base.
     DiffWorktree {
+        /// The worktree to show.
         pub name: String,
         /// Only the files, and how much each has changed.
         #[serde(default)]
@@ -35,16 +37,21 @@ scoped! {
     }
 }
 
+/// A worktree's work against its base.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Difference {
+    /// The worktree that was compared.
     pub item: Worktree,
+    /// The diff, as git prints it.
     pub text: String,
+    /// The diff was too long, and is cut.
     pub truncated: bool,
 }
 
 scoped! {
     /// Merges a worktree with its base, runs the checks on the result, and lands that. A conflict or a failed check changes nothing.
     LandWorktree {
+        /// The worktree to land.
         pub name: String,
         /// Make one commit of it.
         #[serde(default)]
@@ -64,18 +71,21 @@ scoped! {
     }
 }
 
+/// The result of a landing.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Landed {
+    /// The worktree after the landing.
     pub item: Worktree,
     /// Where the base branch is now.
     pub commit: String,
     /// False if there was nothing to land.
     pub landed: bool,
+    /// What the caller should know of, although the landing went through.
     pub warnings: Vec<String>,
 }
 
 impl Landed {
-    /// What has happened, for a person.
+    /// Says what has happened, for a person.
     pub fn summary(&self) -> String {
         let (Worktree { name, base, state, .. }, commit) = (&self.item, &self.commit);
         let base = base.as_deref().unwrap_or_default();
@@ -92,9 +102,10 @@ impl Landed {
 scoped! {
     /// Removes worktrees that ttypool made, with their branches, unless work would be lost.
     RemoveWorktrees {
+        /// The worktrees to remove.
         #[serde(default)]
         pub names: Vec<String>,
-        /// All that have landed.
+        /// Remove all that have landed.
         #[serde(default)]
         pub merged: bool,
         /// Even with work that has not landed. It can be restored for 30 days.
