@@ -36,7 +36,8 @@ features! {
 }
 
 impl Features {
-    /// Reads what each has stored. They subscribe to the pool's events here, before there are any.
+    /// Opens each feature with what it has stored. They subscribe to the pool's events here, before
+    /// there are any.
     pub async fn open(places: Places) -> Result<Arc<Self>> {
         let pool = Pool::open(places).await?;
         let sessions = Sessions::open(&pool);

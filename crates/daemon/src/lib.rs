@@ -1,5 +1,7 @@
 //! The daemon: it starts the pool and its features, and serves their operations on a socket.
 
+#![warn(missing_docs)]
+
 mod features;
 mod logging;
 mod request;

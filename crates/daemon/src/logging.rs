@@ -18,7 +18,7 @@ pub fn start() {
         .with_timer(time)
         .with_level(false)
         .with_target(false)
-        // It would panic on a full disk.
+        // Reporting a failed write would panic on a full disk.
         .log_internal_errors(false);
     // The events of libraries may hold the bodies of requests.
     let own = Targets::new().with_target("ttypool", Level::INFO);

@@ -31,7 +31,7 @@ impl Client {
         Self { reader: BufReader::new(reader), writer }
     }
 
-    /// False if the client has gone, which also shows at the next read.
+    /// Sends one line. It returns false if the client has gone, which also shows at the next read.
     pub async fn send(&mut self, message: impl Serialize) -> bool {
         self.writer.write_all(&wire::encode(&message)).await.is_ok()
     }
@@ -54,7 +54,7 @@ impl Client {
         endpoints.note_ssh_agent(ssh_agent);
         if [ops::List::NAME, ops::Show::NAME, ops::Tag::NAME, ops::Rename::NAME].contains(&Op::NAME)
         {
-            outwait_starts(pool).await;
+            wait_for_starting_terminals(pool).await;
         }
         let mut earlier = None;
         if is_relayed && !request.may_arrive_late() {
@@ -97,13 +97,13 @@ impl Client {
             earlier = None;
         }
 
-        let answer = Answer { streamed, noted, takes_notes, terminals };
+        let stream = ResponseStream { streamed, noted, takes_notes, terminals };
         let routing = Routing {
             endpoints: Arc::clone(endpoints),
             feature: Arc::clone(features.feature()),
             call,
         };
-        let Some(result) = self.carry_out(request, routing, answer).await else { return };
+        let Some(result) = self.carry_out(request, routing, stream).await else { return };
         if let (Some(mut earlier), Ok(reply)) = (earlier, &result) {
             earlier.reply = serde_json::value::to_raw_value(reply).ok();
         }
@@ -114,14 +114,15 @@ impl Client {
         }
     }
 
-    /// `None` if the operation has ended with its client.
+    /// Runs the operation, and passes on what it streams. It returns `None` if the operation has
+    /// ended with its client.
     async fn carry_out<Op: Perform<F> + Routed + HideHeld, F: Feature>(
         &mut self,
         request: Op,
         routing: Routing<Op, F>,
-        answer: Answer<Op>,
+        stream: ResponseStream<Op>,
     ) -> Option<Result<Op::Reply>> {
-        let Answer { mut streamed, mut noted, takes_notes, terminals } = answer;
+        let ResponseStream { mut streamed, mut noted, takes_notes, terminals } = stream;
         let pool = Arc::clone(&routing.call.pool);
         let caller = routing.call.caller.clone();
         let only_reads = request.only_reads();
@@ -140,9 +141,9 @@ impl Client {
             loop {
                 let response = tokio::select! {
                     biased;
-                    refusal = &mut held => return Err(Cut::Held(refusal)),
+                    refusal = &mut held => return Err(Interruption::Held(refusal)),
                     // A client says nothing after its request, so the next read is its departure.
-                    _ = self.reader.fill_buf() => return Err(Cut::ClientGone),
+                    _ = self.reader.fill_buf() => return Err(Interruption::ClientGone),
                     Some(note) = noted.recv() => Response::<_, ()>::Note(note),
                     item = streamed.recv() => match item {
                         Some(item) => Response::Item(item),
@@ -166,13 +167,15 @@ impl Client {
             result = Some((&mut work).await);
             Ok(())
         };
-        let cut = tokio::try_join!(working, passing_on).err();
+        let interruption = tokio::try_join!(working, passing_on).err();
         // This ends whatever still streams, and tells a request that has not left for another
         // machine yet that nobody waits for it.
         drop((streamed, noted));
-        let result = match (result, cut) {
-            (_, Some(Cut::ClientGone)) if Op::ENDS_WITH_CLIENT => return None,
-            (_, Some(Cut::Held(refusal))) if Op::ENDS_WITH_CLIENT => return Some(Err(refusal)),
+        let result = match (result, interruption) {
+            (_, Some(Interruption::ClientGone)) if Op::ENDS_WITH_CLIENT => return None,
+            (_, Some(Interruption::Held(refusal))) if Op::ENDS_WITH_CLIENT => {
+                return Some(Err(refusal));
+            }
             (Some(result), _) => result,
             (None, _) => work.await,
         };
@@ -198,7 +201,7 @@ impl Client {
 }
 
 /// What an operation sends before its reply.
-struct Answer<Op: Operation> {
+struct ResponseStream<Op: Operation> {
     streamed: mpsc::Receiver<Op::Item>,
     noted: mpsc::Receiver<Note>,
     takes_notes: bool,
@@ -207,7 +210,7 @@ struct Answer<Op: Operation> {
 }
 
 /// Why an answer was not passed on to its end.
-enum Cut {
+enum Interruption {
     ClientGone,
     Held(Error),
 }
@@ -259,8 +262,9 @@ fn resolve_names<Op: Perform<F>, F>(
     Ok(resolved)
 }
 
-/// A program may ask about its own terminal before its start has been recorded.
-async fn outwait_starts(pool: &Pool) {
+/// Waits a moment for the starts that are under way, since a program may ask about its own terminal
+/// before its start has been recorded.
+async fn wait_for_starting_terminals(pool: &Pool) {
     let started = async {
         for terminal in pool.registry().unstarted() {
             terminal.until(|record| record.launching.is_none()).await;

@@ -26,7 +26,8 @@ const MAX_LINK_DELAY: Duration = Duration::from_secs(3);
 const ACCEPT_RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 pub async fn accept_for_ever(features: &Arc<Features>, listener: &UnixListener) {
-    // When every file is in use, closing this one makes room to tell a client so.
+    // A spare file is kept open. When every other is in use, closing it makes room to tell a client
+    // so.
     let open_spare = || File::open("/dev/null").ok();
     let mut spare = open_spare();
     let mut is_failing = false;
@@ -77,7 +78,8 @@ async fn serve(mut client: Client, features: Arc<Features>, is_out_of_files: boo
     if is_out_of_files && ![ops::Status::NAME, ops::Stop::NAME].contains(&envelope.op.as_str()) {
         return client.refuse(open_files::exhausted()).await;
     }
-    envelope.caller = features.pool.true_caller(envelope.caller, envelope.terminal.as_ref()).await;
+    envelope.caller =
+        features.pool.verified_caller(envelope.caller, envelope.terminal.as_ref()).await;
     macro_rules! dispatch {
         (@handler Relay) => { relay };
         (@handler $operation:ident) => { perform::<ops::$operation, _> };
@@ -107,7 +109,7 @@ async fn perform<Op: Perform<F> + Routed + HideHeld, F: Feature>(
     }
 }
 
-/// This operation takes over the connection.
+/// Carries out `endpoint.relay`, which takes over the connection.
 async fn relay(mut client: Client, features: Arc<Features>, envelope: Envelope<&RawValue>) {
     match serde_json::from_str(envelope.args.get()) {
         Ok(request) => {

@@ -15,15 +15,16 @@ use ttypool_protocol::{Code, Error, Result, VERSION, wire};
 use crate::features::Features;
 use crate::{logging, server};
 
-/// For a daemon that is on its way out.
+/// How long to wait for the lock of a daemon that is on its way out.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Each starts a service that shares the daemon's process, and lasts until its result is dropped.
-pub type Beside<'a, T> = &'a [fn(&Places) -> Result<T>];
+/// Functions that each start a service in the daemon's process, such as the HTTP server. A service
+/// lasts until its function's result is dropped.
+pub type Services<'a, T> = &'a [fn(&Places) -> Result<T>];
 
 /// Leaves the starter's session and process tree, and writes one line to standard output: a JSON
 /// `Result` that says whether the daemon now answers.
-pub fn run_detached<T>(places: Places, beside: Beside<'_, T>) -> Result<()> {
+pub fn run_detached<T>(places: Places, services: Services<'_, T>) -> Result<()> {
     process::close_inherited_descriptors();
     if let Forked::Parent = process::fork_into_session().map_err(|e| Error::failed("fork", e))? {
         return Ok(());
@@ -32,19 +33,26 @@ pub fn run_detached<T>(places: Places, beside: Beside<'_, T>) -> Result<()> {
         let _ = io::stdout().write_all(&wire::encode(&started));
         let _ = File::options().write(true).open("/dev/null").map(rustix::stdio::dup2_stdout);
     };
-    run(places, beside, true, || report(Ok(()))).inspect_err(|error| report(Err(error.clone())))
+    run(places, services, LogTo::File, || report(Ok(())))
+        .inspect_err(|error| report(Err(error.clone())))
 }
 
-/// For a service manager, which takes the log from standard error.
-pub fn run_in_foreground<T>(places: Places, beside: Beside<'_, T>) -> Result<()> {
+/// Runs the daemon in this process, for a service manager that takes the log from standard error.
+pub fn run_in_foreground<T>(places: Places, services: Services<'_, T>) -> Result<()> {
     process::close_inherited_descriptors();
-    run(places, beside, false, || {})
+    run(places, services, LogTo::Stderr, || {})
+}
+
+#[derive(PartialEq)]
+enum LogTo {
+    File,
+    Stderr,
 }
 
 fn run<T>(
     places: Places,
-    beside: Beside<'_, T>,
-    log_to_file: bool,
+    services: Services<'_, T>,
+    log_to: LogTo,
     on_ready: impl FnOnce(),
 ) -> Result<()> {
     Role::Daemon.assume();
@@ -60,7 +68,7 @@ fn run<T>(
         Error::new(Code::Conflict, "another daemon holds this pool")
             .hint("`ttypool daemon status` names it; if that fails, end the ttypool-daemon process")
     })?;
-    if log_to_file {
+    if log_to == LogTo::File {
         let _ = log_file::open(&places);
     }
     logging::start();
@@ -71,13 +79,17 @@ fn run<T>(
         .on_thread_stop(process::release_free_memory)
         .build()
         .map_err(|error| Error::failed("start the runtime", error))?;
-    let served = runtime.block_on(serve(places, beside, on_ready));
+    let served = runtime.block_on(serve(places, services, on_ready));
     // Work that waits for a client or a keeper must not hold the lock.
     runtime.shutdown_timeout(Duration::from_millis(200));
     served
 }
 
-async fn serve<T>(places: Places, beside: Beside<'_, T>, on_ready: impl FnOnce()) -> Result<()> {
+async fn serve<T>(
+    places: Places,
+    services: Services<'_, T>,
+    on_ready: impl FnOnce(),
+) -> Result<()> {
     let features = Features::open(places).await?;
     let pool = &features.pool;
     let socket = pool.places().daemon_socket()?;
@@ -91,7 +103,8 @@ async fn serve<T>(places: Places, beside: Beside<'_, T>, on_ready: impl FnOnce()
     log(format_args!("daemon {VERSION} started as pid {}; terminals: {count}", std::process::id()));
     let running = pool.registry().visible().iter().filter(|t| t.read(Record::is_running)).count();
     open_files::problem(running).into_iter().for_each(log);
-    let _beside: Vec<_> = beside.iter().map(|start| start(pool.places()).map_err(log)).collect();
+    let _running_services: Vec<_> =
+        services.iter().map(|start| start(pool.places()).map_err(log)).collect();
     on_ready();
     tokio::select! {
         () = server::accept_for_ever(&features, &listener) => {}

@@ -6,10 +6,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use ttypool_protocol::{Error, Result};
 
-use crate::line::Line;
+use crate::daemon_client::DaemonClient;
 use crate::spellings;
 
-/// For the parameters that most operations have.
+/// These descriptions are used for the parameters that most operations have.
 const COMMON: [(&str, &str); 3] = [
     ("target", "A terminal's id or name, as a result gave it."),
     ("targets", "Terminals' ids or names, as results gave them."),
@@ -19,12 +19,12 @@ const COMMON: [(&str, &str); 3] = [
 /// What an operation takes, as one flat object.
 pub struct Parameters {
     pub description: String,
-    /// Each one's schema.
+    /// Each parameter's schema, by its name.
     pub properties: Map<String, Value>,
     pub required: Vec<String>,
 }
 
-/// By their own names, and of their own types.
+/// A request's arguments, once each has its proper name and type.
 pub struct Arguments(pub Map<String, Value>);
 
 impl Parameters {
@@ -101,7 +101,10 @@ fn simplify(schema: &mut Value) {
 }
 
 impl Arguments {
-    pub fn into_request<Request: DeserializeOwned>(mut self, line: &Line) -> Result<Request> {
+    pub fn into_request<Request: DeserializeOwned>(
+        mut self,
+        daemon: &DaemonClient,
+    ) -> Result<Request> {
         let targets = self.0.iter_mut().flat_map(|(name, value)| match (name.as_str(), value) {
             ("targets", Value::Array(several)) => several.as_mut_slice(),
             ("target", one) => std::slice::from_mut(one),
@@ -109,7 +112,7 @@ impl Arguments {
         });
         for target in targets {
             if let Value::String(target) = target {
-                line.resolve(target)?;
+                daemon.resolve(target)?;
             }
         }
         self.parse()
@@ -130,7 +133,8 @@ impl Arguments {
         let pick = |names: &[&str]| -> Value {
             names.iter().filter_map(|name| Some((*name, self.0.get(*name)?.clone()))).collect()
         };
-        let (mut selection, size) = (pick(&["targets"]), pick(&["cols", "rows"]));
+        let mut selection = pick(&["targets"]);
+        let size = pick(&["cols", "rows"]);
         let mut filter =
             pick(&["tags", "state", "failed", "newer_ms", "endpoint", "all_endpoints"]);
         if let Some(tags) = filter["tags"].as_object() {
@@ -138,7 +142,9 @@ impl Arguments {
         }
         selection["filter"] = filter.clone();
         let mut request = Value::from(self.0);
-        (request["selection"], request["filter"], request["size"]) = (selection, filter, size);
+        request["selection"] = selection;
+        request["filter"] = filter;
+        request["size"] = size;
         request
     }
 }

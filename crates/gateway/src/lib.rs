@@ -1,9 +1,11 @@
 //! The pool over MCP and HTTP, which are views of one table of operations, and as a page for
 //! phones. All are clients of the daemon's socket.
 
+#![warn(missing_docs)]
+
 mod arguments;
+mod daemon_client;
 pub mod http;
-mod line;
 pub mod mcp;
 mod operations;
 pub mod phone;

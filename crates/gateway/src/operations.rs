@@ -12,14 +12,14 @@ use ttypool_protocol::ops::{self, Access, Operation, Status};
 use ttypool_protocol::{Error, Result};
 
 use crate::arguments::{Arguments, Parameters};
-use crate::line::Line;
+use crate::daemon_client::DaemonClient;
 use crate::results::{Running, document};
 use crate::{projects, sessions, terminals};
 
-type Perform = dyn Fn(&Line, Arguments) -> Result<Value> + Send + Sync;
+type Perform = dyn Fn(&DaemonClient, Arguments) -> Result<Value> + Send + Sync;
 
 pub struct Entry {
-    /// That of the MCP tool.
+    /// The name of the MCP tool.
     pub name: &'static str,
     pub kind: &'static str,
     pub routes: Vec<(Method, String)>,
@@ -32,7 +32,7 @@ pub struct Entry {
 }
 
 macro_rules! adapter {
-    ($operation:ident) => { Line::call::<ops::$operation> };
+    ($operation:ident) => { DaemonClient::call::<ops::$operation> };
     ($operation:ident sessions::with_advice) => { sessions::with_advice::<ops::$operation> };
     ($operation:ident projects::in_project) => { projects::in_project::<ops::$operation> };
     ($operation:ident $($path:ident)::+) => { $($path)::+ };
@@ -63,7 +63,7 @@ impl Entry {
     fn new<Request, Reply>(
         name: &'static str,
         kind: &'static str,
-        adapter: fn(&Line, Request) -> Result<Reply>,
+        adapter: fn(&DaemonClient, Request) -> Result<Reply>,
     ) -> Self
     where
         Request: DeserializeOwned + JsonSchema + 'static,
@@ -77,23 +77,23 @@ impl Entry {
             needs_no_approval: false,
             parameters: Parameters::of::<Request>(),
             reply_schema: SchemaGenerator::subschema_for::<Reply>,
-            perform: Box::new(move |line, arguments| {
-                Ok(document(kind, adapter(line, arguments.into_request(line)?)?))
+            perform: Box::new(move |daemon, arguments| {
+                Ok(document(kind, adapter(daemon, arguments.into_request(daemon)?)?))
             }),
         }
     }
 
-    pub fn perform(&self, line: &Line, arguments: Arguments) -> Result<Value> {
-        (self.perform)(line, arguments).map_err(|error| {
-            // That one speaks of --help.
+    pub fn perform(&self, daemon: &DaemonClient, arguments: Arguments) -> Result<Value> {
+        (self.perform)(daemon, arguments).map_err(|error| {
+            // The general hint speaks of --help, which a tool does not have.
             let has_general_hint = error.hint == Error::usage("").hint;
             if has_general_hint { error.hint(self.parameters.list()) } else { error }
         })
     }
 }
 
-fn health(line: &Line, request: Status) -> Result<Running> {
-    line.call(request).map(Running::from)
+fn health(daemon: &DaemonClient, request: Status) -> Result<Running> {
+    daemon.call(request).map(Running::from)
 }
 
 #[cfg(test)]
@@ -119,8 +119,10 @@ mod tests {
         for entry in TABLE.iter() {
             let routes: Vec<_> =
                 entry.routes.iter().map(|(method, path)| format!("`{method} {path}`")).collect();
-            let (name, about, routes, kind) =
-                (entry.name, &entry.parameters.description, routes.join(", "), entry.kind);
+            let name = entry.name;
+            let about = &entry.parameters.description;
+            let routes = routes.join(", ");
+            let kind = entry.kind;
             write!(page, "\n## `{name}`\n\n{about}\n\n{routes} → `{kind}`\n").unwrap();
             if !entry.parameters.properties.is_empty() {
                 page += "\n| Parameter | Type | Meaning |\n|---|---|---|\n";

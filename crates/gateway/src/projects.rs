@@ -3,17 +3,20 @@
 use ttypool_protocol::Result;
 use ttypool_protocol::ops::{Operation, Scope, Scoped};
 
-use crate::line::Line;
+use crate::daemon_client::DaemonClient;
 
 /// Makes a request. If it names no project, it is for the one around the caller's directory.
-pub fn in_project<Op: Operation + Scoped>(line: &Line, mut request: Op) -> Result<Op::Reply> {
-    if let Some(origin) = line.local_origin() {
+pub fn in_project<Op: Operation + Scoped>(
+    daemon: &DaemonClient,
+    mut request: Op,
+) -> Result<Op::Reply> {
+    if let Some(origin) = daemon.local_origin() {
         let scope = request.scope();
         *scope = Scope {
             project: scope.project.take(),
-            caller_directory: line.directory("")?,
+            caller_directory: daemon.directory("")?,
             origin: Some(origin),
         };
     }
-    line.call(request)
+    daemon.call(request)
 }

@@ -4,10 +4,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use ttypool_protocol::ops::{Captured, DaemonInfo, Match, Searched};
 
-pub const SCHEMA_VERSION: u32 = 1;
-/// Of a capture that names no number and no cursor.
+pub(crate) const SCHEMA_VERSION: u32 = 1;
+/// How many lines a capture gives if it names no number and no cursor.
 pub const DEFAULT_LINES: u64 = 200;
 
+/// A result as callers get it: `schema_version` and `kind`, and then its own fields.
 #[derive(Serialize)]
 pub struct Document<'a, T> {
     schema_version: u32,
@@ -17,6 +18,7 @@ pub struct Document<'a, T> {
 }
 
 impl<'a, T> Document<'a, T> {
+    /// Wraps `fields`, which must serialize as an object.
     pub fn new(kind: &'a str, fields: T) -> Self {
         Self { schema_version: SCHEMA_VERSION, kind, fields }
     }
@@ -27,14 +29,14 @@ pub(crate) fn document(kind: &str, fields: impl Serialize) -> serde_json::Value 
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct CapturedText {
+pub(crate) struct CapturedText {
     #[serde(flatten)]
     pub captured: Captured,
     pub text: String,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Matches {
+pub(crate) struct Matches {
     pub items: Vec<Match>,
     #[serde(flatten)]
     pub searched: Searched,
@@ -42,6 +44,7 @@ pub struct Matches {
     pub truncated: bool,
 }
 
+/// A daemon that is running.
 #[derive(Serialize, JsonSchema)]
 pub struct Running {
     state: &'static str,

@@ -4,7 +4,7 @@ use ttypool_protocol::Result;
 use ttypool_protocol::ops::{OpenSession, Operation, Resume, Sessions, WaitSessions};
 use ttypool_protocol::session::Session;
 
-use crate::line::Line;
+use crate::daemon_client::DaemonClient;
 use crate::results::Advised;
 
 fn advised(session: Session) -> Advised<Session> {
@@ -13,22 +13,22 @@ fn advised(session: Session) -> Advised<Session> {
 
 /// Makes a request, and adds what the caller should do next.
 pub fn with_advice<Op: Operation<Reply = Session>>(
-    line: &Line,
+    daemon: &DaemonClient,
     request: Op,
 ) -> Result<Advised<Session>> {
-    line.call(request).map(advised)
+    daemon.call(request).map(advised)
 }
 
-pub fn open(line: &Line, request: OpenSession) -> Result<Advised<Session>> {
-    let (cwd, origin) = line.starting_point(&request.cwd, request.endpoint.as_deref())?;
+pub fn open(daemon: &DaemonClient, request: OpenSession) -> Result<Advised<Session>> {
+    let (cwd, origin) = daemon.starting_point(&request.cwd, request.endpoint.as_deref())?;
     let request = OpenSession { cwd, origin, ..request };
-    line.open(request, Session::pinned_target).map(advised)
+    daemon.open(request, Session::pinned_target).map(advised)
 }
 
-pub fn resume(line: &Line, request: Resume) -> Result<Advised<Session>> {
-    with_advice(line, Resume { origin: line.origin()?, ..request })
+pub fn resume(daemon: &DaemonClient, request: Resume) -> Result<Advised<Session>> {
+    with_advice(daemon, Resume { origin: daemon.origin()?, ..request })
 }
 
-pub fn wait(line: &Line, request: WaitSessions) -> Result<Advised<Sessions>> {
-    line.call(request).map(|reply| Advised { advice: reply.decisive.advice(), reply })
+pub fn wait(daemon: &DaemonClient, request: WaitSessions) -> Result<Advised<Sessions>> {
+    daemon.call(request).map(|reply| Advised { advice: reply.decisive.advice(), reply })
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use ttypool_config::{duration, typed};
 use ttypool_protocol::ops::millis;
 
-/// Each stands for the first of its names that the operation has.
+/// Each of these words stands for the first parameter in its list that the operation has.
 const SYNONYMS: [(&str, &[&str]); 18] = [
     ("session_id", &["target", "targets"]),
     ("session", &["target", "targets"]),
@@ -30,7 +30,10 @@ const SYNONYMS: [(&str, &[&str]); 18] = [
 type Named = (String, Value);
 
 /// Renames what it knows, and leaves the rest for the caller to refuse.
-pub fn translate(given: Vec<Named>, properties: &Map<String, Value>) -> Result<Vec<Named>, String> {
+pub(crate) fn translate(
+    given: Vec<Named>,
+    properties: &Map<String, Value>,
+) -> Result<Vec<Named>, String> {
     let takes = |name: &str| properties.contains_key(name);
     let has_template = given.iter().any(|(name, _)| name == "template");
     let mut translated = Vec::new();
@@ -104,7 +107,7 @@ pub fn coerce(value: Value, schema: &Value) -> Value {
     let parsed = value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
     match (schema["type"].as_str().unwrap_or_default(), value, parsed) {
         ("string", value @ (Value::Number(_) | Value::Bool(_)), _) => value.to_string().into(),
-        // As in `?failed`.
+        // A name with no value is true, as in the query `?failed`.
         ("boolean", value, _) if value == "" => true.into(),
         ("boolean", _, Some(parsed @ Value::Bool(_))) => parsed,
         ("integer", _, Some(parsed @ Value::Number(_)))

@@ -12,34 +12,34 @@ use ttypool_protocol::ops::{
 use ttypool_protocol::terminal::State;
 use ttypool_protocol::{Error, Result};
 
-use crate::line::{Line, cancelled};
+use crate::daemon_client::{DaemonClient, cancelled};
 use crate::results::{Advised, CapturedText, DEFAULT_LINES, Matches};
 
-/// A result is held whole, and over HTTP in the daemon's own memory.
+/// A result is cut at this size, since it is held whole, and over HTTP in the daemon's own memory.
 const MAX_COLLECTED_BYTES: usize = 8 << 20;
 /// About what a match takes in memory beyond its text.
 const MATCH_BYTES: usize = 1 << 10;
 const TYPING_TIMEOUT_MS: u64 = 10_000;
 
-pub fn create(line: &Line, request: Create) -> Result<Created> {
-    let (cwd, origin) = line.starting_point(&request.cwd, request.endpoint.as_deref())?;
+pub fn create(daemon: &DaemonClient, request: Create) -> Result<Created> {
+    let (cwd, origin) = daemon.starting_point(&request.cwd, request.endpoint.as_deref())?;
     let request = Create { cwd, origin, ..request };
-    line.open(request, Created::pinned_target)
+    daemon.open(request, Created::pinned_target)
 }
 
-pub fn restart(line: &Line, request: Restart) -> Result<Restarted> {
-    line.call(Restart { origin: line.origin()?, ..request })
+pub fn restart(daemon: &DaemonClient, request: Restart) -> Result<Restarted> {
+    daemon.call(Restart { origin: daemon.origin()?, ..request })
 }
 
-pub fn kill(line: &Line, request: Kill) -> Result<Killed> {
-    require_some(&request.selection).and_then(|()| line.call(request))
+pub fn kill(daemon: &DaemonClient, request: Kill) -> Result<Killed> {
+    require_some(&request.selection).and_then(|()| daemon.call(request))
 }
 
-pub fn remove(line: &Line, request: Remove) -> Result<Affected> {
-    require_some(&request.selection).and_then(|()| line.call(request))
+pub fn remove(daemon: &DaemonClient, request: Remove) -> Result<Affected> {
+    require_some(&request.selection).and_then(|()| daemon.call(request))
 }
 
-/// To the daemon, a selection of nothing is one of everything.
+/// Refuses an empty selection, which the daemon would take for all terminals.
 fn require_some(selection: &Selection) -> Result<()> {
     if selection.is_everything() {
         return Err(
@@ -59,7 +59,7 @@ pub struct WaitTerminals {
     /// A regular expression for a line to wait for. Lines already printed count.
     #[serde(rename = "match")]
     pattern: Option<String>,
-    /// Match only lines after this `cursor`. That of typed text also skips its echo.
+    /// Match only lines after this `cursor`. A cursor from typing also skips the echo.
     since: Option<String>,
     /// Return when the first is done.
     #[serde(default)]
@@ -67,7 +67,7 @@ pub struct WaitTerminals {
     timeout_ms: Option<u64>,
 }
 
-pub fn wait(line: &Line, request: WaitTerminals) -> Result<Advised<Waited>> {
+pub fn wait(daemon: &DaemonClient, request: WaitTerminals) -> Result<Advised<Waited>> {
     let WaitTerminals { targets, state, pattern, since, any, timeout_ms } = request;
     let until = match (pattern, state, since) {
         (Some(pattern), None, since) => Until::Match { pattern, since },
@@ -75,7 +75,7 @@ pub fn wait(line: &Line, request: WaitTerminals) -> Result<Advised<Waited>> {
         (Some(_), Some(_), _) => return Err(Error::usage("give match or state, not both")),
         (None, _, Some(_)) => return Err(Error::usage("since needs match")),
     };
-    let waited = line.call(Wait { targets, until, any, timeout_ms })?;
+    let waited = daemon.call(Wait { targets, until, any, timeout_ms })?;
     Ok(Advised::when(waited.timed_out, "still running; wait again", waited))
 }
 
@@ -83,6 +83,7 @@ pub fn wait(line: &Line, request: WaitTerminals) -> Result<Advised<Waited>> {
 #[derive(Deserialize, JsonSchema)]
 pub struct TypeIn {
     target: String,
+    /// The text to type.
     text: Option<String>,
     /// Send the text as a paste.
     #[serde(default)]
@@ -90,11 +91,12 @@ pub struct TypeIn {
     /// Such as `Up`, `Escape` or `Ctrl-C`.
     #[serde(default)]
     keys: Vec<String>,
+    /// Press Enter at the end.
     #[serde(default)]
     enter: bool,
 }
 
-pub fn type_in(line: &Line, request: TypeIn) -> Result<Advised<InputSent>> {
+pub fn type_in(daemon: &DaemonClient, request: TypeIn) -> Result<Advised<InputSent>> {
     let TypeIn { target, text, paste, keys, enter } = request;
     let as_part = if paste { InputPart::Paste } else { InputPart::Text };
     let keys = keys.into_iter().chain(enter.then(|| "Enter".to_owned())).map(InputPart::Key);
@@ -102,15 +104,16 @@ pub fn type_in(line: &Line, request: TypeIn) -> Result<Advised<InputSent>> {
     if parts.is_empty() {
         return Err(Error::usage("there is nothing to send").hint("give text, keys or enter"));
     }
-    let sent = line.call(SendInput { target, parts, patience_ms: TYPING_TIMEOUT_MS })?;
+    let sent = daemon.call(SendInput { target, parts, patience_ms: TYPING_TIMEOUT_MS })?;
     let advice = "the program did not read it all; `bytes` were sent, and `outcome` says why";
     Ok(Advised::when(sent.outcome != WriteOutcome::Complete, advice, sent))
 }
 
-pub fn capture(line: &Line, mut request: Capture) -> Result<Advised<CapturedText>> {
+pub fn capture(daemon: &DaemonClient, mut request: Capture) -> Result<Advised<CapturedText>> {
     let has_own_limit = request.lines.is_some();
     request.lines = request.lines.or(request.since.is_none().then_some(DEFAULT_LINES));
-    let (mut text, mut is_cut) = (String::new(), false);
+    let mut text = String::new();
+    let mut is_cut = false;
     let mut cut_lines = 0;
     let mut keep_end = |text: &mut String, above: usize| {
         if text.len() > above {
@@ -119,7 +122,7 @@ pub fn capture(line: &Line, mut request: Capture) -> Result<Advised<CapturedText
             is_cut = true;
         }
     };
-    let captured = line.stream(request, |part| {
+    let captured = daemon.stream(request, |part| {
         text += &part;
         keep_end(&mut text, 2 * MAX_COLLECTED_BYTES);
         ControlFlow::Continue(())
@@ -127,7 +130,9 @@ pub fn capture(line: &Line, mut request: Capture) -> Result<Advised<CapturedText
     let mut captured = captured?.ok_or_else(cancelled)?;
     keep_end(&mut text, MAX_COLLECTED_BYTES);
     captured.truncated |= is_cut;
-    captured.first_line.take_if(|_| is_cut);
+    if is_cut {
+        captured.first_line = None;
+    }
     let mut advice = captured.omissions();
     if !has_own_limit {
         advice.extend(captured.default_limit_note().map(|note| note + "; `lines` asks for more"));
@@ -141,9 +146,10 @@ pub fn capture(line: &Line, mut request: Capture) -> Result<Advised<CapturedText
     Ok(Advised { advice: advice.join("; "), reply: CapturedText { captured, text } })
 }
 
-pub fn search(line: &Line, request: Search) -> Result<Advised<Matches>> {
-    let (mut items, mut bytes) = (Vec::new(), 0);
-    let searched = line.stream(request, |batch: Vec<Match>| {
+pub fn search(daemon: &DaemonClient, request: Search) -> Result<Advised<Matches>> {
+    let mut items = Vec::new();
+    let mut bytes = 0;
+    let searched = daemon.stream(request, |batch: Vec<Match>| {
         batch.into_iter().try_for_each(|found| {
             if bytes > MAX_COLLECTED_BYTES {
                 return ControlFlow::Break(());
@@ -154,7 +160,8 @@ pub fn search(line: &Line, request: Search) -> Result<Advised<Matches>> {
             ControlFlow::Continue(())
         })
     })?;
-    let (truncated, searched) = (searched.is_none(), searched.unwrap_or_default());
+    let truncated = searched.is_none();
+    let searched = searched.unwrap_or_default();
     let mut advice = searched.omissions();
     if truncated {
         advice.push("there are more matches; narrow the pattern or the terminals".to_owned());

@@ -6,15 +6,15 @@ use reqwest::{Client, ClientBuilder, Url};
 use rustls::crypto::CryptoProvider;
 use ttypool_protocol::{Error, Result, VERSION};
 
-const CONNECTING: Duration = Duration::from_secs(20);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub(crate) fn crypto_provider() -> CryptoProvider {
     #[expect(deprecated, reason = "the other provider needs CMake, and far longer to build")]
     rustls::crypto::ring::default_provider()
 }
 
-/// For the server of `url`. It follows no redirect, which would take a key or an approval to another
-/// host.
+/// Makes an HTTP client for the server of `url`. It follows no redirect, which would take a key or
+/// an approval to another host.
 pub fn client(url: &Url) -> Result<Client> {
     client_from(Client::builder(), url)
 }
@@ -23,7 +23,7 @@ pub(crate) fn client_from(builder: ClientBuilder, url: &Url) -> Result<Client> {
     // Only the first call installs it.
     let _ = crypto_provider().install_default();
     let mut builder = builder
-        .connect_timeout(CONNECTING)
+        .connect_timeout(CONNECT_TIMEOUT)
         .user_agent(format!("ttypool/{VERSION}"))
         .redirect(reqwest::redirect::Policy::none());
     if url.scheme() == "http" {

@@ -1,7 +1,9 @@
 //! What the inbox and the workbench show: the answers that draw on several features at once.
 
-mod gist;
+#![warn(missing_docs)]
+
 mod inbox;
+mod inbox_text;
 mod layout;
 mod repository;
 mod scroll;
@@ -16,10 +18,10 @@ use ttypool_sessions::Sessions;
 
 /// The features that the views are made from. It has no state of its own.
 pub struct Views {
-    /// They know what was said in each terminal.
+    /// The sessions know what was said in each terminal.
     pub sessions: Arc<Sessions>,
-    /// It knows of the epics that are stuck.
+    /// The scheduler knows which epics are stuck.
     pub scheduler: Arc<Scheduler>,
-    /// They know the terminals of other machines.
+    /// The endpoints know the terminals of other machines.
     pub endpoints: Arc<Endpoints>,
 }

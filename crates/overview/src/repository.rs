@@ -4,7 +4,7 @@ use std::path::Path;
 
 #[derive(Clone)]
 pub struct Checkout {
-    /// A worktree has its main repository's.
+    /// The repository's name. A worktree has the name of its main repository.
     pub project: String,
     pub branch: Option<String>,
 }

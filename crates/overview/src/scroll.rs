@@ -20,7 +20,7 @@ const FIRST_STRIDE: u64 = 2000;
 const CUT: &str = "[cut here; `ttypool terminal capture --all` has all of this line]";
 const MISSING: &str = "[this line is missing from history]";
 
-/// Words of our own, which stand out from the terminal's.
+/// Styles words of ttypool's own, so that they stand out from the terminal's.
 fn mark(words: &str) -> StyledText {
     let mut mark = StyledText { text: words.to_owned(), runs: Vec::new() };
     mark.paint(0..words.len(), Style { attrs: Style::INVERSE, ..Style::default() });
@@ -36,7 +36,7 @@ struct Scroll {
 impl Views {
     async fn scroll(&self, terminal: Arc<Terminal>) -> Result<Scroll> {
         let handle = self.sessions.handle(terminal);
-        let history = output::history(&handle.pool, &handle.terminal, false).await?;
+        let history = output::history(&handle.pool, &handle.terminal).await?;
         let said = handle.whole_conversation().await?;
         blocking(move || {
             let last = history.last_text_line().map_err(output::unreadable)?;
@@ -94,7 +94,9 @@ impl Scroll {
     }
 
     fn page(&self, from: Option<u64>, count: u64) -> io::Result<Page> {
-        let (first, last, count) = (self.first()?, self.last(), count.min(MAX_PAGE_LINES));
+        let first = self.first()?;
+        let last = self.last();
+        let count = count.min(MAX_PAGE_LINES);
         let from = from.unwrap_or(u64::MAX).min((last + 1).saturating_sub(count)).max(first);
         let end = (from + count).min(last + 1);
         let mut lines = Vec::new();
@@ -132,7 +134,8 @@ impl Scroll {
 
     fn find(&self, pattern: &Pattern, from: u64, backward: bool) -> io::Result<Option<u64>> {
         let mut found = None;
-        let (mut end, mut stride) = (from.min(self.last()) + 1, FIRST_STRIDE);
+        let mut end = from.min(self.last()) + 1;
+        let mut stride = FIRST_STRIDE;
         while found.is_none() && end > 1 {
             let start = if backward { end.saturating_sub(stride) } else { from }.max(1);
             let numbers = start..if backward { end } else { u64::MAX };
@@ -146,7 +149,8 @@ impl Scroll {
                     backward || found.is_none()
                 },
             )?;
-            (end, stride) = (if backward { start } else { 0 }, stride * 2);
+            end = if backward { start } else { 0 };
+            stride = stride * 2;
         }
         Ok(found)
     }
@@ -178,7 +182,7 @@ impl Perform<Views> for LastFrame {
     const ENDS_WITH_CLIENT: bool = true;
 
     async fn perform(self, _: &Arc<Views>, call: Call<Self>) -> Result<Option<Frame>> {
-        let history = output::history(&call.pool, &*call.find(&self.target)?, true).await?;
+        let history = output::history_with_rows(&call.pool, &*call.find(&self.target)?).await?;
         Ok(history.snapshot().map(|snapshot| Frame {
             state: snapshot.state.clone(),
             changed_rows: (0..).zip(snapshot.rows.iter().cloned()).collect(),

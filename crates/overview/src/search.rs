@@ -40,7 +40,7 @@ impl Perform<Views> for Search {
         let mut fetches = selected.terminals.into_iter().map(|terminal| {
             let handle = views.sessions.handle(terminal);
             tokio::spawn(async move {
-                let history = output::history(&handle.pool, &handle.terminal, false).await;
+                let history = output::history(&handle.pool, &handle.terminal).await;
                 (handle, history)
             })
         });
@@ -58,7 +58,7 @@ impl Perform<Views> for Search {
                         let of_terminal = |gap| TerminalGap { target: target.clone(), gap };
                         searched.gaps.extend(gaps.into_iter().map(of_terminal));
                     }
-                    // It is no longer one of all terminals.
+                    // A search of all terminals leaves out one that was removed meanwhile.
                     Err(_) if self.selection.targets.is_empty() => {}
                     Err(error) => return Err(error),
                 }
@@ -86,7 +86,7 @@ async fn search_one(
         let mut batch = Vec::new();
         let mut bytes = 0;
         let mut pass_on = |found| {
-            bytes += weight(&found);
+            bytes += size_in_memory(&found);
             batch.push(found);
             if bytes < BATCH_BYTES {
                 return true;
@@ -114,7 +114,7 @@ async fn conversation(handle: &SessionHandle) -> Result<Vec<Lines>> {
     Ok(said.into_iter().map(lines).collect())
 }
 
-fn weight(found: &Match) -> usize {
+fn size_in_memory(found: &Match) -> usize {
     let lines = found.before.iter().chain(&found.after).chain([&found.text]);
     lines.map(|line| size_of::<String>() + line.len()).sum::<usize>() + size_of::<Match>()
 }

@@ -11,7 +11,7 @@ use ttypool_protocol::{EndpointId, Result, TerminalUid};
 
 use crate::{Views, repository};
 
-/// Changes that come faster are told together.
+/// Changes that come within this time are sent together.
 const INTERVAL: Duration = Duration::from_millis(20);
 
 impl Perform<Views> for Watch {
@@ -22,8 +22,8 @@ impl Perform<Views> for Watch {
     }
 }
 
-/// What the watcher has, by each terminal's endpoint and uid.
-type Told = HashMap<(EndpointId, TerminalUid), Tile>;
+/// The tiles that the watcher has been sent, by each terminal's endpoint and uid.
+type SentTiles = HashMap<(EndpointId, TerminalUid), Tile>;
 
 fn key(tile: &Tile) -> (EndpointId, TerminalUid) {
     (tile.item.endpoint_id.clone(), tile.uid.clone())
@@ -36,11 +36,16 @@ async fn stream(views: &Views, call: Call<Watch>) -> Result<()> {
     if with_endpoints {
         endpoints.connect_all();
     }
-    let (mut revision, mut layout, mut far) =
-        (registry.revision(), call.pool.watch_layout(), endpoints.subscribe());
-    let (mut told, mut seen, mut layout_told, mut endpoints_told) = (Told::new(), 0, None, None);
-    let (mut runs, mut given_up_told) = (views.scheduler.watch_runs(), None);
-    let mut is_far_new = with_endpoints;
+    let mut revision = registry.revision();
+    let mut layout = call.pool.watch_layout();
+    let mut endpoint_changes = endpoints.subscribe();
+    let mut sent_tiles = SentTiles::new();
+    let mut seen = 0;
+    let mut sent_layout = None;
+    let mut sent_endpoints = None;
+    let mut runs = views.scheduler.watch_runs();
+    let mut sent_given_up = None;
+    let mut have_endpoints_changed = with_endpoints;
     loop {
         let arranged = layout.borrow_and_update().clone();
         let before = std::mem::replace(&mut seen, *revision.borrow_and_update());
@@ -50,25 +55,25 @@ async fn stream(views: &Views, call: Call<Watch>) -> Result<()> {
         let fresh = registry.all().iter().filter_map(|terminal| terminal.read(fresh)).collect();
         let mut tiles = blocking(|| Ok(with_checkouts(fresh))).await?;
         let layout_news =
-            (layout_told.replace(arranged.revision) != Some(arranged.revision)).then_some(arranged);
+            (sent_layout.replace(arranged.revision) != Some(arranged.revision)).then_some(arranged);
         let given_up = Some(views.scheduler.stuck_without_terminal())
-            .filter(|now| given_up_told.replace(now.clone()).as_ref() != Some(now));
+            .filter(|now| sent_given_up.replace(now.clone()).as_ref() != Some(now));
         let mut news = Overview { layout: layout_news, given_up, ..Overview::default() };
-        let far_tiles = is_far_new.then(|| endpoints.tiles());
+        let far_tiles = have_endpoints_changed.then(|| endpoints.tiles());
         let far_keys: Option<HashSet<_>> =
             far_tiles.as_ref().map(|tiles| tiles.iter().map(key).collect());
         let is_gone = |own: &(EndpointId, TerminalUid), _: &mut Tile| match own.0 == LOCAL {
             true => registry.by_uid(&own.1).is_none(),
             false => far_keys.as_ref().is_some_and(|keys| !keys.contains(own)),
         };
-        news.removed.extend(told.extract_if(is_gone).map(|(_, tile)| tile.item.target));
+        news.removed.extend(sent_tiles.extract_if(is_gone).map(|(_, tile)| tile.item.target));
         if let Some(far_tiles) = far_tiles {
             tiles.extend(far_tiles);
             news.endpoints = Some(endpoints.describe())
-                .filter(|now| endpoints_told.replace(now.clone()).as_ref() != Some(now));
+                .filter(|now| sent_endpoints.replace(now.clone()).as_ref() != Some(now));
         }
         for tile in tiles {
-            let old = told.insert(key(&tile), tile.clone());
+            let old = sent_tiles.insert(key(&tile), tile.clone());
             if old.as_ref() != Some(&tile) {
                 news.removed
                     .extend(old.map(|old| old.item.target).filter(|old| *old != tile.item.target));
@@ -84,8 +89,8 @@ async fn stream(views: &Views, call: Call<Watch>) -> Result<()> {
             let _ = call.items.send(news).await;
         }
         tokio::time::sleep(INTERVAL).await;
-        is_far_new = tokio::select! {
-            _ = far.changed(), if with_endpoints => true,
+        have_endpoints_changed = tokio::select! {
+            _ = endpoint_changes.changed(), if with_endpoints => true,
             _ = revision.changed() => false,
             _ = layout.changed() => false,
             _ = runs.changed() => false,

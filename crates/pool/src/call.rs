@@ -17,8 +17,10 @@ impl<T: Send + Sync + 'static> Feature for T {}
 /// The handler of an operation. `F` is the feature that it belongs to, and the daemon
 /// finds the handler by that type.
 pub trait Perform<F>: Operation {
-    /// Such an operation is dropped when its client goes. Any other is finished.
+    /// If this is true, the operation is dropped when its client goes. Otherwise it runs to its
+    /// end.
     const ENDS_WITH_CLIENT: bool = false;
+    /// If this is true, the daemon exits once it has sent a successful reply.
     const STOPS_DAEMON: bool = false;
     /// It puts its terminal under the person's hold, which must not cut off its own answer.
     const STARTS_HOLD: bool = false;
@@ -36,19 +38,26 @@ pub trait Perform<F>: Operation {
 
 /// Something that has the feature `F`, and so can carry out that feature's operations.
 pub trait Provides<F> {
-    /// The feature.
+    /// Returns the feature that has the handlers.
     fn feature(self: &Arc<Self>) -> &Arc<F>;
 }
 
+/// What a handler is told besides the request itself: who asks, and how to stream to them.
 pub struct Call<Op: Operation> {
+    /// The pool that the request was made to.
     pub pool: Arc<Pool>,
+    /// Who asks, as the daemon has verified it.
     pub caller: Caller,
+    /// Every try of this request has the same id.
     pub request_id: RequestId,
+    /// An earlier try may have been carried out already.
     pub is_retry: bool,
     /// Another machine has passed it on, so it is about this machine alone.
     pub is_relayed: bool,
+    /// The handler sends here what it streams before its reply.
     pub items: mpsc::Sender<Op::Item>,
-    /// It is closed when the client goes. The daemon's own requests have none.
+    /// Notes for the client go here. The channel closes when the client goes, and the daemon's own
+    /// requests have none.
     pub notes: Option<mpsc::Sender<Note>>,
 }
 
@@ -67,12 +76,14 @@ impl<Op: Operation> Call<Op> {
         request.perform(&Arc::clone(&self.pool), self).await
     }
 
+    /// Sends a note to the client, if there still is one.
     pub async fn tell_client(&self, note: Note) {
         if let Some(notes) = &self.notes {
             let _ = notes.send(note).await;
         }
     }
 
+    /// Returns when the client has disconnected. For the daemon's own requests it never returns.
     pub async fn until_client_goes(&self) {
         match &self.notes {
             Some(notes) => notes.closed().await,
@@ -80,17 +91,18 @@ impl<Op: Operation> Call<Op> {
         }
     }
 
-    /// A request of the daemon's own, whose items nobody reads.
+    /// Makes the call for a request of the daemon's own, whose items nobody reads.
     pub fn without_client(pool: Arc<Pool>, caller: Caller, request_id: RequestId) -> Self {
         let items = mpsc::channel(1).0;
         Self { pool, caller, request_id, is_retry: true, is_relayed: false, items, notes: None }
     }
 
-    /// The same request, for an operation that is a part of it.
+    /// Makes the call for another operation that is carried out as a part of this request.
     pub fn for_part<Part: Operation<Item = ()>>(&self) -> Call<Part> {
         self.with_items(mpsc::channel(1).0)
     }
 
+    /// Does what [`Self::for_part`] does, for an operation that streams to `items`.
     pub fn with_items<Part: Operation>(&self, items: mpsc::Sender<Part::Item>) -> Call<Part> {
         Call {
             pool: Arc::clone(&self.pool),

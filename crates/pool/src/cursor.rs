@@ -16,11 +16,12 @@ use crate::seen_lines::SeenLines;
 const PREFIX: &str = "c1";
 const MAX_LINE: u64 = 1 << 62;
 
+/// A place in one terminal's history, from which a later read goes on.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Cursor {
     uid: TerminalUid,
     mark: Mark,
-    /// From a `send`: the lines whose echoes a wait should pass over.
+    /// The lines that a `send` has typed. A wait from this cursor skips their echoes.
     pub sent: Vec<SentLine>,
     /// The lines above `mark` that the program could still rewrite. If there are any, they follow
     /// the other fields in the encoding, so a cursor from an earlier version is one without them.
@@ -29,15 +30,17 @@ pub struct Cursor {
 }
 
 impl Cursor {
+    /// Makes a cursor that stands at `mark`.
     pub fn new(uid: &TerminalUid, mark: Mark) -> Self {
         Self { uid: uid.to_owned(), mark, sent: Vec::new(), above: None }
     }
 
-    /// For a reader that has been given `history` as far as `mark`.
+    /// Makes the cursor for a reader that has been given `history` as far as `mark`.
     pub fn after_reading(uid: &TerminalUid, history: &History, mark: Mark) -> Self {
         Self { above: SeenLines::of_history(history, mark.position.line), ..Self::new(uid, mark) }
     }
 
+    /// Returns the token that callers get, with a checksum against mistakes in copying it.
     pub fn encode(&self) -> String {
         let mut bytes = postcard::to_stdvec(self).expect("a cursor is integers and text");
         if let Some(above) = &self.above {
@@ -47,15 +50,17 @@ impl Cursor {
         format!("{PREFIX}{}", URL_SAFE_NO_PAD.encode(bytes))
     }
 
-    /// For a session, whose conversation had then reached byte `end`.
+    /// Returns the token for a session whose conversation has reached byte `end`.
     pub fn encode_with_conversation(&self, end: u64) -> String {
         format!("{}.{end}", self.encode())
     }
 
+    /// Returns the byte of the conversation that a token stands at, or 0 if it names none.
     pub fn conversation_of(text: &str) -> u64 {
         text.trim().split_once('.').and_then(|(_, end)| end.parse().ok()).unwrap_or(0)
     }
 
+    /// Reads a token. It refuses one that is damaged, or that is another terminal's.
     pub fn decode(text: &str, uid: &TerminalUid) -> Result<Self> {
         let decode = || {
             let bytes = URL_SAFE_NO_PAD

@@ -18,7 +18,8 @@ pub struct SentLine {
     hash: u32,
 }
 
-/// A tab parts lines too, since it is echoed as any number of spaces.
+/// Hashes the lines of an input. A tab also ends a line here, since it is echoed as any number of
+/// spaces.
 pub fn sent_lines(text: &[u8]) -> Vec<SentLine> {
     let lines = || {
         let lines =
@@ -35,23 +36,24 @@ pub fn sent_lines(text: &[u8]) -> Vec<SentLine> {
     sent
 }
 
-fn roll_in(hash: u32, byte: &u8) -> u32 {
+fn extend_hash(hash: u32, byte: &u8) -> u32 {
     hash.wrapping_mul(HASH_BASE).wrapping_add((*byte).into())
 }
 
 fn hash(bytes: &[u8]) -> u32 {
-    bytes.iter().fold(0, roll_in)
+    bytes.iter().fold(0, extend_hash)
 }
 
 impl SentLine {
-    /// Its last place in `line`, by a rolling hash.
+    /// Finds the last copy of the sent line in `line`, with a rolling hash.
     fn find_in(self, line: &str) -> Option<Range<usize>> {
         let (bytes, len) = (line.as_bytes(), self.len as usize);
         let weight = HASH_BASE.wrapping_pow(self.len);
         let mut window = hash(bytes.get(..len)?);
         let mut found = (window == self.hash).then_some(0);
         for (start, (leaving, entering)) in (1..).zip(bytes.iter().zip(&bytes[len..])) {
-            window = roll_in(window, entering).wrapping_sub(weight.wrapping_mul((*leaving).into()));
+            window =
+                extend_hash(window, entering).wrapping_sub(weight.wrapping_mul((*leaving).into()));
             if window == self.hash {
                 found = Some(start);
             }
@@ -86,7 +88,7 @@ impl Echoes {
     ///
     /// The first copy of a sent line is its echo. So is a later one, unless the pattern asks for
     /// that whole text: then the caller waits for the program to say it back.
-    pub fn explain(&self, pattern: &Regex, number: u64, line: &str) -> bool {
+    pub fn is_only_echo(&self, pattern: &Regex, number: u64, line: &str) -> bool {
         self.0.iter().any(|(sent, first)| {
             let Some(copy) = sent.find_in(line) else { return false };
             let Some(inside) = pattern.find(&line[copy.clone()]) else { return false };
@@ -103,11 +105,11 @@ mod tests {
 
     /// The first of `lines` that counts as a match.
     fn first_match<'a>(sent: &str, pattern: &str, lines: &[&'a str]) -> Option<&'a str> {
-        let (mut echoes, pattern) =
-            (Echoes::new(&sent_lines(sent.as_bytes())), Regex::new(pattern).unwrap());
+        let mut echoes = Echoes::new(&sent_lines(sent.as_bytes()));
+        let pattern = Regex::new(pattern).unwrap();
         let counts = |(number, line): &(u64, &&str)| {
             echoes.note(*number, line);
-            pattern.is_match(line) && !echoes.explain(&pattern, *number, line)
+            pattern.is_match(line) && !echoes.is_only_echo(&pattern, *number, line)
         };
         (1..).zip(lines).find(counts).map(|(_, line)| *line)
     }

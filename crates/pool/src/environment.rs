@@ -17,6 +17,8 @@ use crate::record::Record;
 
 const DEFAULT_PATH: &str = "/bin:/usr/bin";
 
+/// Returns the command for a terminal that is given none: the config's shell, or else the caller's,
+/// or else `/bin/sh`.
 pub fn default_command(config: &Config, origin: &Origin) -> Vec<String> {
     let callers = origin.context.var("SHELL").and_then(|shell| shell.as_os_str().to_str());
     let shells = [config.shell.as_str(), callers.unwrap_or_default()];
@@ -81,7 +83,7 @@ fn interpreter(script: &Path) -> Option<String> {
     words.find(|word| !word.is_empty()).map(str::to_owned)
 }
 
-/// The caller's own ttypool, or else this one.
+/// Returns the path of the caller's own ttypool, or else of this one.
 pub fn cli_bin(origin: &Origin) -> Bytes {
     let own_path = || ttypool_os::process::installed_executable().ok().map(PathBuf::into_os_string);
     origin.cli_bin.clone().or_else(|| own_path().map(Bytes::from)).unwrap_or_default()
@@ -107,7 +109,7 @@ fn leave_git_variables_behind(context: &mut Context, cwd: &Path) {
     }
 }
 
-/// The caller's context, made over for the terminal of `record`.
+/// Turns the caller's context into the one that the program of `record` starts with.
 pub fn prepare(
     origin: Origin,
     record: &Record,
@@ -115,7 +117,8 @@ pub fn prepare(
     places: &Places,
     config: &Config,
 ) -> Result<Context> {
-    let (binary, mut context) = (cli_bin(&origin), origin.context);
+    let binary = cli_bin(&origin);
+    let mut context = origin.context;
     markers::remove(&mut context);
     leave_git_variables_behind(&mut context, record.cwd.as_ref());
     context.set_var("TERM", config.term.as_str());

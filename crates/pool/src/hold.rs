@@ -41,8 +41,10 @@ pub async fn until_held(terminals: &[Arc<Terminal>], caller: &Caller) -> Error {
 
 /// Takes held terminals out of an operation's answer, on its way to anyone but the person.
 pub trait HideHeld: Operation {
+    /// Takes them out of one streamed item.
     fn hide_in_item(_item: &mut Self::Item, _registry: &Registry) {}
 
+    /// Takes them out of the reply.
     fn hide_in_reply(_reply: &mut Self::Reply, _registry: &Registry) {}
 }
 
@@ -58,13 +60,15 @@ macro_rules! with_nothing_to_hide {
 }
 ttypool_protocol::with_operations!(with_nothing_to_hide);
 
-/// Another machine has hidden its own terminals already, so this knows only the local ones.
+/// Returns whether the person holds a terminal of this machine. Another machine has hidden its own
+/// terminals already.
 pub fn is_held(target: &str, registry: &Registry) -> bool {
     let terminal = registry.by_label(label_of(target));
     terminal.is_some_and(|terminal| terminal.read(|record| record.control == Control::User))
 }
 
-/// It names every field, so that a new one is not shown by oversight.
+/// Blanks what others may not see of a held terminal. It names every field, so that a new one is
+/// not shown by oversight.
 fn hide_item(item: &mut Item) {
     if item.control != Control::User {
         return;
@@ -96,7 +100,8 @@ fn hide_item(item: &mut Item) {
     };
 }
 
-/// `event` as anyone but the person may see it, if at all. `terminal` is its own, unless that is gone.
+/// Returns `event` as anyone but the person may see it, if they may at all. `terminal` is the one
+/// that the event is about, unless that has been removed.
 pub fn visible_event(event: Event, terminal: Option<&Terminal>) -> Option<Event> {
     let is_held_now =
         terminal.is_some_and(|own| own.read(|record| record.control == Control::User));

@@ -6,6 +6,7 @@ use ttypool_protocol::ops::{InboxItem, Need, Notice};
 use crate::record::Record;
 
 impl Record {
+    /// Returns what the inbox shows for this terminal, if it needs the person.
     pub fn inbox_item(&self) -> Option<InboxItem> {
         let agent = self.tracker().agent();
         let trouble = self.trouble();
@@ -64,9 +65,13 @@ impl Record {
         })
     }
 
-    /// Names for why it is in the inbox. Two lists that share a name are about the same thing.
-    pub(crate) fn occasion(&self) -> Vec<String> {
-        match self.inbox_item().filter(|_| self.is_visible()) {
+    /// Returns keys for why it is in the inbox. Two lists that share a key are about the same
+    /// thing, so the person is notified of it only once.
+    pub(crate) fn inbox_keys(&self) -> Vec<String> {
+        if !self.is_visible() {
+            return Vec::new();
+        }
+        match self.inbox_item() {
             None => Vec::new(),
             Some(InboxItem { status: Need::NeedsInput, .. }) => self
                 .tracker()
@@ -84,9 +89,9 @@ impl Record {
         }
     }
 
-    /// What the person has been told of the present inbox item.
+    /// Returns the notification that the person was sent for the present inbox item, if any.
     pub fn standing_notice(&self) -> Option<Notice> {
         let (notice, of) = self.notice.as_ref()?;
-        self.occasion().iter().any(|name| of.contains(name)).then(|| notice.clone())
+        self.inbox_keys().iter().any(|name| of.contains(name)).then(|| notice.clone())
     }
 }

@@ -17,7 +17,7 @@ use ttypool_protocol::ops::Caller;
 use ttypool_protocol::shell::{CommandRecord, ShellMark, Step};
 use ttypool_protocol::terminal::State;
 
-use crate::keeper::Link;
+use crate::keeper::KeeperLink;
 use crate::labels::Names;
 use crate::record::Record;
 use crate::registry::{Edit, Registry, Terminal};
@@ -25,13 +25,13 @@ use crate::{Pool, PoolEvent, blocking, log, notify};
 
 /// A keeper that has been stopped must not keep the daemon from answering for the others.
 const ADOPTION_TIMEOUT: Duration = Duration::from_secs(2);
-/// For a journal that cannot be followed, because the daemon is short of files.
-const LOOK_INTERVAL: Duration = Duration::from_millis(200);
+/// How often to read a journal that cannot be followed, because the daemon is short of files.
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 const MAX_RETRY_PAUSE: Duration = Duration::from_secs(5);
 
 /// Returns once the records say what happened while there was no daemon.
 pub async fn adopt_keepers(pool: &Arc<Pool>) {
-    let (behind, mut all_caught_up) = mpsc::channel(1);
+    let (catching_up, mut all_caught_up) = mpsc::channel(1);
     for terminal in pool.registry.all() {
         let mut record = terminal.record();
         let is_open = record.is_running() || record.launching.is_some();
@@ -40,42 +40,43 @@ pub async fn adopt_keepers(pool: &Arc<Pool>) {
             let mut edit = pool.registry.edit().await;
             edit.put(record);
             edit.commit_to_memory();
-            tokio::spawn(watch_keeper(Arc::clone(pool), terminal, Some(behind.clone())));
+            tokio::spawn(watch_keeper(Arc::clone(pool), terminal, Some(catching_up.clone())));
         }
     }
-    drop(behind);
+    drop(catching_up);
     let _ = tokio::time::timeout(ADOPTION_TIMEOUT, all_caught_up.recv()).await;
 }
 
-/// Runs until the keeper has gone. `behind` is dropped once the record is up to date.
+/// Follows a keeper's journal until the keeper has gone. It drops `catching_up` once the record is
+/// up to date.
 pub async fn watch_keeper(
     pool: Arc<Pool>,
     terminal: Arc<Terminal>,
-    behind: Option<mpsc::Sender<()>>,
+    catching_up: Option<mpsc::Sender<()>>,
 ) {
     let span = terminal.span();
-    follow_journal(pool, terminal, behind).instrument(span).await;
+    follow_journal(pool, terminal, catching_up).instrument(span).await;
 }
 
 async fn follow_journal(
     pool: Arc<Pool>,
     terminal: Arc<Terminal>,
-    mut behind: Option<mpsc::Sender<()>>,
+    mut catching_up: Option<mpsc::Sender<()>>,
 ) {
     pool.publish(&PoolEvent::KeeperFollowed(Arc::clone(&terminal)));
     let place = || terminal.read(|record| record.journal);
     let mut pause = Duration::from_millis(1);
     loop {
-        if let Ok(mut link) = Link::connect(&pool, &terminal).await {
+        if let Ok(mut link) = KeeperLink::connect(&pool, &terminal).await {
             let may_stay_open = link.may_stay_open();
             let mut wait = false;
             while let Ok(Reply::Journal(page)) =
                 link.ask(&Request::Journal { after: place(), wait }).await
             {
-                fold(&pool, &terminal, page, false).await;
-                drop(behind.take());
+                apply_page(&pool, &terminal, page, KeeperState::Running).await;
+                drop(catching_up.take());
                 if !may_stay_open {
-                    pause = LOOK_INTERVAL;
+                    pause = POLL_INTERVAL;
                     break;
                 }
                 wait = true;
@@ -87,7 +88,8 @@ async fn follow_journal(
         tokio::time::sleep(pause).await;
         pause = (pause * 2).min(MAX_RETRY_PAUSE);
     }
-    let (places, record) = (pool.places.clone(), terminal.record());
+    let places = pool.places.clone();
+    let record = terminal.record();
     let rest = blocking(move || {
         places.remove_keeper_files(&record.uid);
         let directory = places.terminal(&record.uid);
@@ -99,16 +101,28 @@ async fn follow_journal(
         Ok(JournalPage { entries, last_output_at: snapshot.and_then(|s| s.last_output_at) })
     });
     let rest = rest.await.unwrap_or(JournalPage { entries: Vec::new(), last_output_at: None });
-    fold(&pool, &terminal, rest, true).await;
+    apply_page(&pool, &terminal, rest, KeeperState::Gone).await;
     // The pool's directory has been deleted, so no command could ever stop this daemon.
     if matches!(pool.places.daemon_lock().try_exists(), Ok(false)) {
         pool.stop.notify_one();
     }
 }
 
-/// The record, its events and its place in the journal are stored together, so an entry has its
-/// effect once, however often the daemon dies.
-async fn fold(pool: &Arc<Pool>, terminal: &Arc<Terminal>, page: JournalPage, keeper_is_gone: bool) {
+/// Whether more entries can follow a page of a journal.
+#[derive(PartialEq)]
+enum KeeperState {
+    Running,
+    Gone,
+}
+
+/// Applies entries to the record. The record, its events and its place in the journal are stored
+/// together, so an entry has its effect once, however often the daemon dies.
+async fn apply_page(
+    pool: &Arc<Pool>,
+    terminal: &Arc<Terminal>,
+    page: JournalPage,
+    keeper: KeeperState,
+) {
     let ends_command = |entry: &Entry| {
         matches!(entry.fact, Fact::Shell(ShellMark { step: Step::Finish { .. }, .. }))
     };
@@ -120,9 +134,9 @@ async fn fold(pool: &Arc<Pool>, terminal: &Arc<Terminal>, page: JournalPage, kee
     let mut record = terminal.record();
     record.last_output_at = record.last_output_at.max(page.last_output_at);
     for entry in page.entries {
-        fold_entry(pool, &mut edit, &mut record, entry, long_command);
+        apply_entry(pool, &mut edit, &mut record, entry, long_command);
     }
-    if keeper_is_gone {
+    if keeper == KeeperState::Gone {
         edit.require_saving();
         record.has_keeper = false;
         record.launching = None;
@@ -130,14 +144,15 @@ async fn fold(pool: &Arc<Pool>, terminal: &Arc<Terminal>, page: JournalPage, kee
         if record.is_running() && record.is_visible() {
             log(format_args!("the keeper of {:?} is gone, and recorded no exit", record.target()));
             edit.apply(&mut record, Input::JournalCutShort, &pool.agents);
-            let (seq, at) = (record.journal, ttypool_protocol::now());
+            let seq = record.journal;
+            let at = ttypool_protocol::now();
             let entry = Entry { seq, at, merged: None, fact: Fact::Lost };
-            fold_entry(pool, &mut edit, &mut record, entry, long_command);
+            apply_entry(pool, &mut edit, &mut record, entry, long_command);
         }
     }
     edit.put(record);
     edit.commit_fact_if_news().await;
-    notify::consider(pool, terminal);
+    notify::notify_if_needed(pool, terminal);
     if !terminal.read(Record::is_running) {
         pool.publish(&PoolEvent::Ended(Arc::clone(terminal)));
     }
@@ -166,7 +181,7 @@ fn unseen_command<'a>(
     })
 }
 
-fn fold_entry(
+fn apply_entry(
     pool: &Pool,
     edit: &mut Edit<'_>,
     record: &mut Record,
@@ -182,25 +197,25 @@ fn fold_entry(
         record.long_command = Some(command.clone());
         record.is_unseen = true;
     }
-    // That event must tell of the record as this entry leaves it.
+    // The status event is announced last, so that it shows the record as this entry leaves it.
     let status_changed = effects.extract_if(.., |own| *own == Effect::StatusChanged).count() > 0;
     edit.take_effects(record, effects, at);
-    let event_type = take_in(record, entry.fact, at);
+    let event_type = update_record(record, entry.fact, at);
     if event_type == Some(EventType::State) {
         let was_watched = record.watched_until.take().is_some_and(|until| at < until);
         record.is_end_unseen = !record.is_running() && !was_watched;
         record.is_unseen = record.is_end_unseen && (record.is_unseen || record.is_failed_task());
     }
     if event_type == Some(EventType::Created) {
-        displace_namesake(&pool.registry, edit, &record.id);
+        rename_replaced_terminal(&pool.registry, edit, &record.id);
     }
     for event_type in event_type.into_iter().chain(status_changed.then_some(EventType::Status)) {
         edit.announce(record, event_type, at);
     }
 }
 
-/// Returns the event that the fact gives rise to.
-fn take_in(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> {
+/// Changes the record as `fact` says, and returns the type of the event to announce.
+fn update_record(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> {
     match fact {
         Fact::Started { pid, size } => {
             if let Some(launch) = record.launching.take() {
@@ -208,9 +223,15 @@ fn take_in(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> 
                 record.env_names = launch.env_names;
                 record.launched_by = launch.request_id;
             }
-            (record.state, record.size, record.started_at) = (State::Running, size, Some(at));
-            (record.exit_code, record.signal, record.exited_at) = (None, None, None);
-            (record.title, record.recording_error, record.shell_cwd) = (None, None, None);
+            record.state = State::Running;
+            record.size = size;
+            record.started_at = Some(at);
+            record.exit_code = None;
+            record.signal = None;
+            record.exited_at = None;
+            record.title = None;
+            record.recording_error = None;
+            record.shell_cwd = None;
             record.long_command = None;
             Some(if record.pid.replace(pid).is_none() {
                 EventType::Created
@@ -219,12 +240,15 @@ fn take_in(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> 
             })
         }
         Fact::Exit { code, signal } => {
-            (record.state, record.exited_at) = (State::Exited, Some(at));
-            (record.exit_code, record.signal) = (Some(code), signal);
+            record.state = State::Exited;
+            record.exited_at = Some(at);
+            record.exit_code = Some(code);
+            record.signal = signal;
             Some(EventType::State)
         }
         Fact::Lost => {
-            (record.state, record.exited_at) = (State::Lost, Some(at));
+            record.state = State::Lost;
+            record.exited_at = Some(at);
             Some(EventType::State)
         }
         Fact::Size { size } => {
@@ -245,7 +269,8 @@ fn take_in(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> 
             // Someone who looks away has seen what there was to see.
             let was_watched = record.watched_until.is_some_and(|earlier| at < earlier);
             if was_watched && until.is_none() {
-                (record.is_unseen, record.notified) = (false, record.occasion());
+                record.is_unseen = false;
+                record.notified = record.inbox_keys();
             }
             record.watched_until = until;
             None
@@ -262,10 +287,11 @@ fn take_in(record: &mut Record, fact: Fact, at: Timestamp) -> Option<EventType> 
     }
 }
 
-/// `--replace` takes effect only now that the new terminal has started.
-fn displace_namesake(registry: &Registry, edit: &mut Edit<'_>, name: &str) {
-    let Some(namesake) = registry.by_label(name) else { return };
-    let mut record = namesake.record();
+/// Renames the finished terminal that had `name` to `name~N`. `--replace` takes effect only now
+/// that the new terminal has started.
+fn rename_replaced_terminal(registry: &Registry, edit: &mut Edit<'_>, name: &str) {
+    let Some(replaced) = registry.by_label(name) else { return };
+    let mut record = replaced.record();
     let kept_as = Names::of(registry).numbered(&format!("{name}~"));
     for label in [&mut record.id, &mut record.name] {
         if label == name {

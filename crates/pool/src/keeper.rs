@@ -14,14 +14,33 @@ use ttypool_protocol::{Code, Error, Result, wire};
 use crate::registry::Terminal;
 use crate::{Pool, open_files};
 
-/// For a request that a keeper answers at once, unless it hangs.
-pub const PATIENCE: Duration = Duration::from_secs(5);
+/// How long a keeper may take over a request that it answers at once, before it counts as hanging.
+pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 /// While an answer is overdue, how often to see whether the keeper's process has been stopped.
 const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 /// While a long request is under way, how often to see whether the keeper still answers.
 const PING_INTERVAL: Duration = Duration::from_secs(1);
 
-pub struct Link {
+/// The parts of a [`Snapshot`] that a keeper fills in only if it is asked to.
+#[derive(Debug, Clone, Copy)]
+pub struct SnapshotParts {
+    /// Ask for the screen's rows, as they are drawn.
+    pub rows: bool,
+    /// Ask for the numbered lines that are not on disk yet.
+    pub lines: bool,
+    /// Ask who is reading the terminal.
+    pub reader: bool,
+}
+
+impl SnapshotParts {
+    /// Asks for none of them, which is enough to learn how far the journal has come.
+    pub const NONE: Self = Self { rows: false, lines: false, reader: false };
+    /// Asks for the rows alone.
+    pub const ROWS: Self = Self { rows: true, ..Self::NONE };
+}
+
+/// One connection to a terminal's keeper.
+pub struct KeeperLink {
     stream: BufReader<UnixStream>,
     keeper: Keeper,
     has_answered: bool,
@@ -35,7 +54,7 @@ pub struct Link {
 struct Keeper {
     socket: PathBuf,
     target: String,
-    /// The keeper is this process's parent.
+    /// The pid of the terminal's program. Its parent is the keeper.
     program: Option<u32>,
 }
 
@@ -45,12 +64,12 @@ impl Keeper {
         Ok(Self { socket, target: terminal.target(), program: terminal.read(|record| record.pid) })
     }
 
-    /// `None` if it has gone.
-    async fn connect(&self) -> Result<Option<Link>> {
-        let share = timeout(PATIENCE, open_files::for_request()).await;
+    /// Connects, or returns `None` if the keeper has gone.
+    async fn connect(&self) -> Result<Option<KeeperLink>> {
+        let share = timeout(ANSWER_TIMEOUT, open_files::for_request()).await;
         let share = share.ok().flatten().ok_or_else(open_files::exhausted)?;
         match UnixStream::connect(&self.socket).await {
-            Ok(stream) => Ok(Some(Link {
+            Ok(stream) => Ok(Some(KeeperLink {
                 stream: BufReader::with_capacity(1024, stream),
                 keeper: self.clone(),
                 has_answered: false,
@@ -64,7 +83,7 @@ impl Keeper {
         }
     }
 
-    /// Its pid, if a signal has stopped it.
+    /// Returns the keeper's pid, if a signal has stopped it.
     fn stopped_pid(&self) -> Option<u32> {
         let keeper = process::process(process::process(self.program?)?.parent)?;
         let is_keeper = keeper.name.as_bytes() == Role::Keeper.name().to_bytes();
@@ -86,7 +105,7 @@ impl Keeper {
         loop {
             sleep(PING_INTERVAL).await;
             if let Ok(Some(mut link)) = self.connect().await
-                && let Err(error) = link.ask_within(PATIENCE, &Request::Hello).await
+                && let Err(error) = link.ask_within(ANSWER_TIMEOUT, &Request::Hello).await
                 && !link.is_closed
             {
                 return error;
@@ -102,7 +121,8 @@ impl Keeper {
     }
 }
 
-impl Link {
+impl KeeperLink {
+    /// Connects, or fails with `unreachable` if the keeper has gone.
     pub async fn connect(pool: &Pool, terminal: &Terminal) -> Result<Self> {
         let keeper = Keeper::of(pool, terminal)?;
         keeper.connect().await?.ok_or_else(|| keeper.unreachable("it has gone"))
@@ -114,7 +134,7 @@ impl Link {
         open_files::for_journal().map(|share| self._share = share).is_some()
     }
 
-    /// Waits as long as the keeper takes.
+    /// Sends a request, and waits for the answer however long the keeper takes.
     pub async fn ask(&mut self, request: &Request) -> Result<Reply> {
         let mut line = wire::encode(request);
         let exchange = async {
@@ -134,24 +154,25 @@ impl Link {
         }
     }
 
-    /// Only for a request that changes nothing, since the keeper may still read it later.
-    pub async fn ask_within(&mut self, patience: Duration, request: &Request) -> Result<Reply> {
+    /// Sends a request, and gives up after `time_limit`. The request must change nothing, since the
+    /// keeper may still read it later.
+    pub async fn ask_within(&mut self, time_limit: Duration, request: &Request) -> Result<Reply> {
         let keeper = self.keeper.clone();
+        let hint = "the machine may be overloaded; \
+                    `kill -9` ends a ttypool-keeper that hangs, and its program";
         tokio::select! {
-                   biased;
-                   answer = self.ask(request) => answer,
-                   error = keeper.until_stopped() => Err(error),
-                   () = sleep(patience) => {
-        let hint = "the machine may be overloaded; `kill -9` ends a ttypool-keeper that hangs, and its program";
-        Err(keeper.unreachable("it does not answer").hint(hint)) }
-               }
+            biased;
+            answer = self.ask(request) => answer,
+            error = keeper.until_stopped() => Err(error),
+            () = sleep(time_limit) => Err(keeper.unreachable("it does not answer").hint(hint)),
+        }
     }
 
     /// A keeper that is continued carries out whatever lies in its socket, even if the sender has
     /// long given up. So a change is sent only to one that has just answered.
     pub(crate) async fn ask_for_change(&mut self, request: &Request) -> Result<Reply> {
         if !self.has_answered {
-            self.ask_within(PATIENCE, &Request::Hello).await?;
+            self.ask_within(ANSWER_TIMEOUT, &Request::Hello).await?;
         }
         let keeper = self.keeper.clone();
         tokio::select! {
@@ -161,32 +182,31 @@ impl Link {
         }
     }
 
-    pub async fn snapshot(&mut self, rows: bool, lines: bool) -> Result<Snapshot> {
-        self.ask_for_snapshot(&Request::Snapshot { rows, lines, reader: false }).await
-    }
-
-    /// The rows and, if that is wanted, who is reading the terminal.
-    pub async fn look(&mut self, reader: bool) -> Result<Snapshot> {
-        self.ask_for_snapshot(&Request::Snapshot { rows: true, lines: false, reader }).await
-    }
-
-    async fn ask_for_snapshot(&mut self, request: &Request) -> Result<Snapshot> {
-        match self.ask_within(PATIENCE, request).await? {
+    /// Reads the screen's state, and the `parts` that are wanted besides.
+    pub async fn snapshot(&mut self, parts: SnapshotParts) -> Result<Snapshot> {
+        let SnapshotParts { rows, lines, reader } = parts;
+        let request = &Request::Snapshot { rows, lines, reader };
+        match self.ask_within(ANSWER_TIMEOUT, request).await? {
             Reply::Snapshot(snapshot) => Ok(*snapshot),
             _ => Err(self.unexpected()),
         }
     }
 
+    /// Returns the error for a reply that does not fit its request.
     pub fn unexpected(&self) -> Error {
         self.keeper.unreachable("it gave an answer of the wrong kind")
     }
 }
 
-/// A snapshot with its lines. `None` if the keeper has gone, so that its files are final, and an
-/// error if it is there and does not answer.
-pub async fn lines(pool: &Pool, terminal: &Terminal, with_rows: bool) -> Result<Option<Snapshot>> {
+/// Takes a snapshot with its lines. It returns `None` if the keeper has gone, so that its files are
+/// final, and an error if the keeper is there and does not answer.
+pub(crate) async fn lines(
+    pool: &Pool,
+    terminal: &Terminal,
+    other_parts: SnapshotParts,
+) -> Result<Option<Snapshot>> {
     let Some(mut link) = Keeper::of(pool, terminal)?.connect().await? else { return Ok(None) };
-    match link.snapshot(with_rows, true).await {
+    match link.snapshot(SnapshotParts { lines: true, ..other_parts }).await {
         Err(_) if link.is_closed => Ok(None),
         snapshot => snapshot.map(Some),
     }
@@ -196,10 +216,10 @@ pub async fn lines(pool: &Pool, terminal: &Terminal, with_rows: bool) -> Result<
 pub async fn while_running<T>(
     pool: &Pool,
     terminal: &Terminal,
-    work: impl AsyncFnOnce(Link) -> Result<T>,
+    work: impl AsyncFnOnce(KeeperLink) -> Result<T>,
 ) -> Result<T> {
     terminal.require_running()?;
-    let result = async { work(Link::connect(pool, terminal).await?).await }.await;
+    let result = async { work(KeeperLink::connect(pool, terminal).await?).await }.await;
     if result.as_ref().is_err_and(|error| error.code == Code::Unreachable)
         && Keeper::of(pool, terminal)?.stopped_pid().is_none()
     {

@@ -56,11 +56,12 @@ pub fn in_use(name: &str) -> Error {
 /// The names that are taken, at an instant when the caller holds the registry's edit.
 pub struct Names<'a> {
     registry: &'a Registry,
-    /// Of terminals that have not started yet.
+    /// The names of terminals that have not started yet.
     claimed: HashSet<String>,
 }
 
 impl<'a> Names<'a> {
+    /// Looks at the names that are taken now.
     pub fn of(registry: &'a Registry) -> Self {
         let claimed = registry
             .unstarted()
@@ -74,7 +75,7 @@ impl<'a> Names<'a> {
         self.claimed.contains(name)
     }
 
-    /// The first free one of `prefix1`, `prefix2` and so on.
+    /// Returns the first of `prefix1`, `prefix2` and so on that is free.
     pub fn numbered(&self, prefix: &str) -> String {
         let is_free =
             |name: &String| !self.is_claimed(name) && self.registry.by_label(name).is_none();

@@ -23,7 +23,8 @@ use crate::{Pool, blocking, environment, journal, log};
 pub const SPAWNER_ARGUMENT: &str = "__spawner";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Started when first needed, and again if it has been killed.
+/// The small process that forks keepers. It is started when first needed, and again if it has been
+/// killed.
 #[derive(Default)]
 pub struct Spawner(Mutex<Option<(Child, UnixStream)>>);
 
@@ -58,7 +59,8 @@ pub async fn launch(
     origin: Origin,
     config: Config,
 ) -> Result<Record> {
-    let (record, for_thread) = (terminal.record(), Arc::clone(pool));
+    let record = terminal.record();
+    let for_thread = Arc::clone(pool);
     let launched = blocking(move || start_keeper(&for_thread, &record, origin, &config)).await;
     tokio::spawn(journal::watch_keeper(Arc::clone(pool), Arc::clone(terminal), None));
     let record = terminal.until(|record| record.launching.is_none()).await;
@@ -80,7 +82,7 @@ fn start_keeper(pool: &Pool, record: &Record, mut origin: Origin, config: &Confi
     let mut context = environment::prepare(origin, record, &token, places, config)?;
     shell::remove_marks(&mut context);
     if config.marks_shells {
-        // The shell is of use without them, as on a full disk.
+        // If the marks cannot be added, as on a full disk, the shell starts without them.
         shell::add_marks(&mut context, &mut command, places).unwrap_or_else(log);
     }
     wrap_agents(pool, &mut command, &mut context, config);
@@ -98,7 +100,7 @@ fn start_keeper(pool: &Pool, record: &Record, mut origin: Origin, config: &Confi
         pipes_stdin,
     };
     let socket = places.keeper_socket(&record.uid)?;
-    let converse = || -> io::Result<Launched> {
+    let send_launch = || -> io::Result<Launched> {
         std::fs::create_dir_all(&directory)?;
         let lock = lock::acquire(&places.keeper_lock(&record.uid), LOCK_TIMEOUT)?
             .ok_or_else(|| io::Error::other("the last one still holds its lock"))?;
@@ -111,7 +113,7 @@ fn start_keeper(pool: &Pool, record: &Record, mut origin: Origin, config: &Confi
         BufReader::new(ours).read_until(b'\n', &mut answer)?;
         serde_json::from_slice(&answer).map_err(|_| io::Error::other("it ended without a word"))
     };
-    converse().map_err(|error| Error::failed("start a keeper", error))?
+    send_launch().map_err(|error| Error::failed("start a keeper", error))?
 }
 
 /// An agent that is the command itself is started through the wrapper, whatever its path.
@@ -122,7 +124,7 @@ fn wrap_agents(pool: &Pool, command: &mut Vec<String>, context: &mut Context, co
         let prefix = binary.map(|binary| [binary.to_owned(), wrapper::ARGUMENT.to_owned()]);
         command.splice(..0, prefix.into_iter().flatten());
     } else if config.wraps_agents {
-        // The terminal is of use without them, as on a full disk.
+        // If the wrappers cannot be added, as on a full disk, the terminal starts without them.
         wrapper::add_to(context, command, &pool.agents, &pool.places).unwrap_or_else(log);
     }
 }

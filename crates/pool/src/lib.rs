@@ -5,6 +5,8 @@
 //! A feature reads terminals through [`Pool::registry`], and changes one through [`Pool::edit`] or
 //! an operation. It keeps its own state in a [`Document`], and hears of changes as [`PoolEvent`]s.
 
+#![warn(missing_docs)]
+
 mod call;
 pub mod cursor;
 mod document;
@@ -60,6 +62,7 @@ pub use crate::terminal_edit::TerminalEdit;
 pub struct Pool {
     places: Places,
     agents: Agents,
+    /// Returns the terminals, to read. [`Self::edit`] changes one.
     registry: Registry,
     layout: Document<Layout>,
     retention: retention::Retention,
@@ -104,7 +107,7 @@ impl Pool {
     pub async fn start(self: &Arc<Self>) {
         journal::adopt_keepers(self).await;
         for terminal in self.registry.all() {
-            notify::consider(self, &terminal);
+            notify::notify_if_needed(self, &terminal);
         }
     }
 
@@ -144,7 +147,7 @@ impl Pool {
         blocking(move || ttypool_config::load(&path)).await
     }
 
-    /// Every event from now on, in order.
+    /// Returns a receiver of every event from now on, in order.
     pub fn subscribe(&self) -> mpsc::UnboundedReceiver<PoolEvent> {
         let (subscriber, events) = mpsc::unbounded_channel();
         locked(&self.subscribers).push(subscriber);
@@ -160,7 +163,8 @@ impl Pool {
         self.registry.storage.durability.sync_all().await
     }
 
-    /// The same, but only if an outcome or a document is waiting, and a failure is only logged.
+    /// Returns once every outcome and document that has been stored would outlast a power cut. A
+    /// failure is only logged.
     pub async fn sync_urgent(&self) {
         self.registry.storage.durability.sync_urgent().await;
     }

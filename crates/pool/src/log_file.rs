@@ -18,7 +18,8 @@ pub fn open(places: &Places) -> io::Result<()> {
     Ok(rustix::stdio::dup2_stderr(File::options().create(true).append(true).open(path)?)?)
 }
 
-/// For a daemon that runs for months. A log that a service manager takes is left to it.
+/// Starts a new file if the log has grown too large, since a daemon may run for months. A log that
+/// a service manager takes is left to that.
 pub(crate) fn rotate_if_large(places: &Places) -> io::Result<()> {
     let in_use = File::from(io::stderr().as_fd().try_clone_to_owned()?).metadata()?;
     let is_in_use = |own: fs::Metadata| (own.dev(), own.ino()) == (in_use.dev(), in_use.ino());

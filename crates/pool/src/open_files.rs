@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use ttypool_protocol::{Code, Error};
 
-/// For the registry, the log, the runtime and the listening sockets.
-const FIXED: usize = 24;
-/// It stands for no limit.
-const PLENTY: usize = 1 << 20;
+/// These files are set aside for the registry, the log, the runtime and the listening sockets.
+const RESERVED_FILES: usize = 24;
+/// This number is used where the system sets no limit.
+const UNLIMITED: usize = 1 << 20;
 
 struct Shares {
     limit: usize,
@@ -21,7 +21,7 @@ struct Shares {
 
 static SHARES: LazyLock<Shares> = LazyLock::new(|| {
     let limit = ttypool_os::limits::open_files().and_then(|limit| usize::try_from(limit).ok());
-    let limit = limit.unwrap_or(PLENTY).min(PLENTY);
+    let limit = limit.unwrap_or(UNLIMITED).min(UNLIMITED);
     let requests = (journal_share(limit) / 2).max(2);
     Shares {
         limit,
@@ -31,7 +31,7 @@ static SHARES: LazyLock<Shares> = LazyLock::new(|| {
 });
 
 fn journal_share(limit: usize) -> usize {
-    limit.saturating_sub(FIXED) / 2
+    limit.saturating_sub(RESERVED_FILES) / 2
 }
 
 /// The right to one connection to a keeper.
@@ -42,16 +42,17 @@ pub async fn for_request() -> Option<Share> {
     SHARES.requests.acquire().await.ok()
 }
 
-/// `None` if too many journals are being followed.
+/// Takes a share for following a journal, or returns `None` if too many are being followed.
 pub fn for_journal() -> Option<Share> {
     SHARES.journals.try_acquire().ok()
 }
 
+/// Returns the error for a request that finds no file left to open.
 pub fn exhausted() -> Error {
     too_low("and has none left")
 }
 
-/// For `doctor`.
+/// Returns a warning if the limit is too low to follow the journals of `running` terminals.
 pub fn problem(running: usize) -> Option<Error> {
     let consequence = format!("so it is slow to notice changes in its {running} running terminals");
     (running > journal_share(SHARES.limit)).then(|| too_low(&consequence))

@@ -11,7 +11,7 @@ use ttypool_protocol::keeper::Request;
 use ttypool_protocol::terminal::State;
 use ttypool_protocol::{Error, Result};
 
-use crate::keeper::{self, Link};
+use crate::keeper::{self, KeeperLink, SnapshotParts};
 use crate::record::Record;
 use crate::registry::Terminal;
 use crate::{Pool, blocking};
@@ -20,16 +20,26 @@ use crate::{Pool, blocking};
 const BATCH_INTERVAL: Duration = Duration::from_millis(15);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
+/// Returns the error for a history whose files cannot be read.
 pub fn unreadable(cause: io::Error) -> Error {
     Error::failed("read the terminal's history", cause)
 }
 
-/// From the keeper if it answers, and otherwise from its files.
-pub async fn history(pool: &Pool, terminal: &Terminal, with_rows: bool) -> Result<History> {
+/// Reads a terminal's lines from its keeper if that answers, and otherwise from its files.
+pub async fn history(pool: &Pool, terminal: &Terminal) -> Result<History> {
+    read_history(pool, terminal, SnapshotParts::NONE).await
+}
+
+/// Does what [`history`] does, and also reads the screen's rows as they are drawn.
+pub async fn history_with_rows(pool: &Pool, terminal: &Terminal) -> Result<History> {
+    read_history(pool, terminal, SnapshotParts::ROWS).await
+}
+
+async fn read_history(pool: &Pool, terminal: &Terminal, parts: SnapshotParts) -> Result<History> {
     let directory = pool.places.terminal(&terminal.uid);
     let mut is_keeper_silent = false;
     if terminal.read(|record| record.has_keeper) {
-        match keeper::lines(pool, terminal, with_rows).await {
+        match keeper::lines(pool, terminal, parts).await {
             Ok(Some(snapshot)) => return History::live(&directory, snapshot).map_err(unreadable),
             Ok(None) => {}
             Err(_) => is_keeper_silent = true,
@@ -61,8 +71,9 @@ fn cause_of_unsaved_output(record: &Record, files: &History) -> Option<GapCause>
     }
 }
 
-/// For a reader that has met a gap. `remove` deletes the files before the record, and what is left
-/// of them must not pass for the terminal's history.
+/// Fails if the terminal has been removed. A reader that has met a gap must call this: `remove`
+/// deletes the files before the record, and what is left of them must not pass for the terminal's
+/// history.
 pub async fn require_not_removed(terminal: &Terminal) -> Result<()> {
     let _removal_is_over = terminal.lifecycle.lock().await;
     terminal.require_present().map_err(|error| {
@@ -80,32 +91,36 @@ pub struct Follower {
     read_at: Instant,
 }
 
+/// What a [`Follower`] has read.
 pub struct Reading {
+    /// The terminal's lines at that instant.
     pub history: History,
     /// The record, if the terminal had ended before this was read: nothing more will come.
     pub ended: Option<Record>,
 }
 
 impl Follower {
+    /// Starts to follow a terminal. Nothing is read yet.
     pub fn new(pool: Arc<Pool>, terminal: Arc<Terminal>) -> Self {
         Self { pool, terminal, revision: None, read_at: Instant::now() }
     }
 
-    /// `None` while a running terminal's keeper does not answer. Its files would pass the screen
-    /// off as final.
+    /// Reads the terminal's lines. It returns `None` while a running terminal's keeper does not
+    /// answer, since its files would pass the screen off as final.
     pub async fn read(&mut self) -> Result<Option<Reading>> {
         self.terminal.require_present()?;
         let ended = Some(self.terminal.record()).filter(|record| !record.is_running());
-        let history = history(&self.pool, &self.terminal, false).await?;
+        let history = history(&self.pool, &self.terminal).await?;
         self.read_at = Instant::now();
-        self.revision = history.snapshot().filter(|_| history.is_live()).map(|s| s.revision);
+        let live_snapshot = if history.is_live() { history.snapshot() } else { None };
+        self.revision = live_snapshot.map(|snapshot| snapshot.revision);
         Ok((ended.is_some() || history.is_live()).then_some(Reading { history, ended }))
     }
 
     /// Returns when there may be more to read.
     pub async fn changed(&self) {
         let printed = async {
-            let link = Link::connect(&self.pool, &self.terminal).await;
+            let link = KeeperLink::connect(&self.pool, &self.terminal).await;
             if let (Ok(mut link), Some(revision)) = (link, self.revision)
                 && link.ask(&Request::Changed { revision }).await.is_ok()
             {

@@ -16,22 +16,25 @@ use crate::record::Record;
 const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Whether a command in this terminal was the person's idea.
-fn is_persons(record: &Record) -> bool {
+fn is_started_by_person(record: &Record) -> bool {
     let is_driven_by_person =
         record.is_driven_by_person.unwrap_or(record.opened_by == Caller::person().name);
     (is_driven_by_person || record.control == Control::User) && !record.tracker().has_agent()
 }
 
 impl Pool {
-    /// Who asks, given who the client says it is and the uid of the terminal that it runs in.
-    pub async fn true_caller(&self, claimed: Caller, terminal: Option<&TerminalUid>) -> Caller {
-        let terminal = terminal.filter(|_| claimed.is_person);
+    /// Returns who really asks, given who the client says it is and the uid of the terminal that it
+    /// runs in.
+    pub async fn verified_caller(&self, claimed: Caller, terminal: Option<&TerminalUid>) -> Caller {
+        if !claimed.is_person {
+            return claimed;
+        }
         let Some(terminal) = terminal.and_then(|uid| self.registry.by_uid(uid)) else {
             return claimed;
         };
         // The input that has started the client may not be in the record yet.
         let _ = timeout(CATCH_UP_TIMEOUT, catch_up(self, &terminal)).await;
-        if terminal.read(is_persons) {
+        if terminal.read(is_started_by_person) {
             return claimed;
         }
         Caller { name: terminal.target(), is_person: false }

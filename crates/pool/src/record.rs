@@ -15,38 +15,51 @@ use ttypool_protocol::terminal::{Control, Filter, Item, LOCAL, State, Tags};
 use ttypool_protocol::{Code, Error, RequestId, Result, TerminalUid};
 use ttypool_status::{Agents, Tracker};
 
-/// The start of the time that never jumps.
+/// Uptime is measured from here, with a clock that never jumps.
 static DAEMON_START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 /// A terminal as the daemon works with it. `store::record` says which fields outlast the daemon.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Record {
-    /// Random and never reused. It names the terminal's files, and is in its cursors.
+    /// This id is random and never reused. It names the terminal's files, and is in its cursors.
     pub uid: TerminalUid,
+    /// The terminal's first name, which stays in its target when it is renamed.
     pub id: String,
+    /// Its present name. No other terminal has this as its name or id.
     pub name: String,
+    /// The program and arguments of its latest start.
     pub command: Vec<String>,
+    /// The directory in which that program started.
     pub cwd: String,
+    /// Its `key=value` labels.
     pub tags: Tags,
     /// The names that `--env` has set. Their values are never stored.
     pub(crate) env_names: BTreeSet<String>,
+    /// Whether its program still runs.
     pub state: State,
-    /// None until the first start has succeeded. Nobody is shown such a terminal.
+    /// The program's pid. It is `None` until the first start has succeeded, and nobody is shown
+    /// such a terminal.
     pub pid: Option<u32>,
+    /// The size that its keeper has last reported.
     pub size: Size,
+    /// When it was created. A restart does not change this.
     pub created_at: Timestamp,
     /// Its place in the order of creation, which a clock that jumps cannot upset.
     pub(crate) number: u64,
     pub(crate) last_output_at: Option<Timestamp>,
+    /// The program's exit code. A terminal that is lost has none.
     pub exit_code: Option<i32>,
     pub(crate) signal: Option<i32>,
     pub(crate) exited_at: Option<Timestamp>,
+    /// Whether the person holds it.
     pub control: Control,
     pub(crate) opened_by: String,
     /// Whether the person gave it its latest input or restart. It is `None` before the first.
     pub(crate) is_driven_by_person: Option<bool>,
+    /// The title that its program has set.
     pub title: Option<String>,
     pub(crate) recording_error: Option<String>,
+    /// Its agent's status, its open prompts and its shell's commands.
     pub session: SessionState,
     /// The latest command that ran long, and ended while nobody looked.
     pub(crate) long_command: Option<CommandRecord>,
@@ -56,13 +69,14 @@ pub struct Record {
     pub(crate) is_unseen: bool,
     /// The program has ended, however well, and the person has not looked since.
     pub(crate) is_end_unseen: bool,
+    /// Returns why its epic cannot go on, unless another turn has begun since.
     pub(crate) trouble: Option<Trouble>,
     pub(crate) started_at: Option<Timestamp>,
     /// Until when a person counts as looking at it.
     pub(crate) watched_until: Option<Timestamp>,
-    /// The [`Record::occasion`] of which the person was last told.
+    /// The [`Record::inbox_keys`] of the item that the person was last notified of, or has seen.
     pub(crate) notified: Vec<String>,
-    /// What they were told, and of which occasion.
+    /// The last notification, with the keys of the item that it was about.
     pub(crate) notice: Option<(Notice, Vec<String>)>,
     /// The last journal entry that this record takes into account.
     pub journal: u64,
@@ -70,9 +84,10 @@ pub struct Record {
     pub launching: Option<Launching>,
     /// The request that made the latest start.
     pub(crate) launched_by: RequestId,
-    /// That of the registry, at its latest change.
+    /// The registry's revision at this record's latest change.
     pub revision: u64,
     pub(crate) has_keeper: bool,
+    /// The terminal has been deleted. Only tasks that still hold it see this record.
     pub is_removed: bool,
 }
 
@@ -93,6 +108,7 @@ pub struct Launching {
 }
 
 impl Record {
+    /// Returns the target by which results name it, such as `local:build`.
     pub fn target(&self) -> String {
         format!("{LOCAL}:{}", self.id)
     }
@@ -102,14 +118,17 @@ impl Record {
         ttypool_protocol::terminal::pinned(&self.target(), &self.uid)
     }
 
+    /// Returns whether callers can see it, which is from its first start until its removal.
     pub fn is_visible(&self) -> bool {
         self.pid.is_some() && !self.is_removed
     }
 
+    /// Returns whether its program has not ended.
     pub fn is_running(&self) -> bool {
         self.state == State::Running
     }
 
+    /// Returns whether it exited with a code other than 0, or was lost.
     pub fn has_failed(&self) -> bool {
         !self.is_running() && self.exit_code != Some(0)
     }
@@ -134,19 +153,23 @@ impl Record {
         if self.control == Control::User && !caller.is_person { Err(self.held()) } else { Ok(()) }
     }
 
+    /// Returns the error that anyone but the person gets while the person holds it.
     pub fn held(&self) -> Error {
         held_error(&self.target())
     }
 
+    /// Returns what is known of its agent's status.
     pub fn tracker(&self) -> &Tracker {
         self.session.tracker()
     }
 
+    /// Returns its prompts that have no outcome yet.
     pub fn prompts(&self) -> &PromptQueue {
         self.session.prompts()
     }
 
-    /// What its session's decisions at `now` need to know. `target` is its own.
+    /// Gathers what the session's decisions need to know at `now`. `target` must be this record's
+    /// own.
     pub fn context<'a>(
         &'a self,
         agents: &'a Agents,
@@ -166,6 +189,7 @@ impl Record {
         }
     }
 
+    /// Lets `read` look at the session, with its context at this instant.
     pub fn read_session<T>(
         &self,
         agents: &Agents,
@@ -200,7 +224,7 @@ impl Record {
             || self.launching.as_ref().is_some_and(|launch| launch.request_id == *request_id)
     }
 
-    /// Milliseconds since it was created, printed or ended.
+    /// Returns the milliseconds since it was created, last printed or ended.
     pub(crate) fn idle_ms(&self, now: Timestamp) -> u64 {
         let last = self.last_output_at.max(self.exited_at).unwrap_or(self.created_at);
         (now.as_millisecond() - last.as_millisecond()).max(0).unsigned_abs()
@@ -216,6 +240,7 @@ impl Record {
             && filter.newer_ms.is_none_or(|limit| self.idle_ms(now) <= limit)
     }
 
+    /// Returns the terminal as `list` and `show` give it.
     pub fn item(&self) -> Item {
         Item {
             target: self.target(),
@@ -244,7 +269,7 @@ impl Record {
         }
     }
 
-    /// The store gives it its number.
+    /// Makes an event about the terminal as it is now. The store gives the event its number.
     pub(crate) fn event(&self, event_type: EventType, timestamp: Timestamp) -> Event {
         let data = EventData {
             state: self.state,

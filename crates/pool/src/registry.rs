@@ -21,10 +21,13 @@ use crate::{blocking, locked, log};
 const SAVE_RETRY: Duration = Duration::from_secs(2);
 const MAX_UNSAVED_EVENTS: usize = 10_000;
 
+/// A handle on one terminal, which always gives its latest [`Record`].
 pub struct Terminal {
+    /// This is the record's uid, which never changes.
     pub uid: TerminalUid,
+    /// Returns a copy of its record as it is now.
     record: watch::Sender<Record>,
-    /// Held while the terminal is restarted or removed.
+    /// This lock is held while the terminal is restarted or removed.
     pub(crate) lifecycle: sync::Mutex<()>,
 }
 
@@ -33,10 +36,12 @@ impl Terminal {
         self.record.borrow().clone()
     }
 
+    /// Lets `read` look at its record without copying it.
     pub fn read<T>(&self, read: impl FnOnce(&Record) -> T) -> T {
         read(&self.record.borrow())
     }
 
+    /// Returns the target by which results name it, such as `local:build`.
     pub fn target(&self) -> String {
         self.read(Record::target)
     }
@@ -51,17 +56,19 @@ impl Terminal {
         tracing::info_span!("terminal", target = self.target())
     }
 
+    /// Refuses anyone but the person while the person holds the terminal.
     pub fn admit(&self, caller: &Caller) -> Result<()> {
         self.read(|record| record.admit(caller))
     }
 
-    /// The record, once `condition` holds or the terminal has been removed.
+    /// Returns the record once `condition` holds, or the terminal has been removed.
     pub async fn until(&self, condition: impl Fn(&Record) -> bool) -> Record {
         let mut receiver = self.record.subscribe();
         let reached = receiver.wait_for(|record| record.is_removed || condition(record)).await;
         reached.map_or_else(|_| self.record(), |record| record.clone())
     }
 
+    /// Fails with `conflict` if its program has ended.
     pub fn require_running(&self) -> Result<()> {
         if self.read(Record::is_running) { Ok(()) } else { Err(self.not_running()) }
     }
@@ -71,6 +78,7 @@ impl Terminal {
             .hint("`ttypool terminal capture` shows its output, and `restart` runs it again")
     }
 
+    /// Fails with `not_found` if it has been removed.
     pub fn require_present(&self) -> Result<()> {
         match self.read(|record| record.is_removed) {
             true => Err(Error::new(Code::NotFound, format!("{} was removed", self.target()))),
@@ -84,11 +92,12 @@ struct Index {
     by_uid: HashMap<TerminalUid, Arc<Terminal>>,
     /// The ids and names of visible terminals, which share one namespace.
     by_label: HashMap<String, Arc<Terminal>>,
-    /// Those that have not started yet, by uid.
+    /// The terminals that have not started yet, by uid.
     unstarted: HashMap<TerminalUid, Arc<Terminal>>,
     last_number: u64,
 }
 
+/// Every terminal of the pool, and the store that keeps their records.
 pub struct Registry {
     pub(crate) storage: Arc<Storage>,
     index: Mutex<Index>,
@@ -96,14 +105,17 @@ pub struct Registry {
     /// the store so far.
     unsaved: sync::Mutex<Changes>,
     needs_saving: Notify,
+    /// Returns a receiver of the number of the last stored event.
     last_seq: watch::Sender<u64>,
-    /// Counts the changes to records, stored or not.
+    /// This counts the changes to records, stored or not.
     revision: watch::Sender<u64>,
 }
 
+/// The terminals of a selection, with those apart that the caller may not touch.
 pub struct Selected {
+    /// The caller may act on these.
     pub terminals: Vec<Arc<Terminal>>,
-    /// Those that the filter selects too, but that the person holds.
+    /// The filter selects these too, but the person holds them.
     held: Vec<Arc<Terminal>>,
 }
 
@@ -113,11 +125,13 @@ impl Selected {
         self.held.retain(|terminal| terminal.read(&is_kept));
     }
 
+    /// Returns the targets of those that were left out, because the person holds them.
     pub fn held_targets(&self) -> Vec<String> {
         self.held.iter().map(|terminal| terminal.target()).collect()
     }
 
-    /// For a change that is made to all of them or to none.
+    /// Returns the terminals, or fails if any is held. This suits a change that is made to all or
+    /// to none.
     pub(crate) fn all(self) -> Result<Vec<Arc<Terminal>>> {
         match self.held.first() {
             Some(terminal) => Err(terminal.read(Record::held)),
@@ -166,15 +180,17 @@ impl Registry {
         self.last_seq.subscribe()
     }
 
+    /// Returns a receiver of a number that rises with each change to any record.
     pub fn revision(&self) -> watch::Receiver<u64> {
         self.revision.subscribe()
     }
 
-    /// In no order, and with those that have not started yet.
+    /// Returns every terminal in no order, including those that have not started yet.
     pub fn all(&self) -> Vec<Arc<Terminal>> {
         locked(&self.index).by_uid.values().cloned().collect()
     }
 
+    /// Returns the terminals that callers can see, sorted by id.
     pub fn visible(&self) -> Vec<Arc<Terminal>> {
         let mut terminals = self.all();
         terminals.retain(|terminal| terminal.read(Record::is_visible));
@@ -182,6 +198,7 @@ impl Registry {
         terminals
     }
 
+    /// Returns the terminals whose first start is still under way.
     pub fn unstarted(&self) -> Vec<Arc<Terminal>> {
         locked(&self.index).unstarted.values().cloned().collect()
     }
@@ -190,10 +207,12 @@ impl Registry {
         locked(&self.index).last_number + 1
     }
 
+    /// Looks a terminal up by its uid, even if the person holds it.
     pub fn by_uid(&self, uid: &TerminalUid) -> Option<Arc<Terminal>> {
         locked(&self.index).by_uid.get(uid).cloned()
     }
 
+    /// Looks a terminal up by its id or name, even if the person holds it.
     pub fn by_label(&self, label: &str) -> Option<Arc<Terminal>> {
         locked(&self.index).by_label.get(label).cloned()
     }
@@ -204,7 +223,8 @@ impl Registry {
         terminal.admit(caller).map(|()| terminal)
     }
 
-    /// Only for what neither tells of a terminal's content nor changes it.
+    /// Does what [`Self::find`] does, but also gives a held terminal. Use it only for what neither
+    /// tells of a terminal's content nor changes it.
     pub fn find_even_if_held(&self, target: &str, caller: &Caller) -> Result<Arc<Terminal>> {
         let label = label_of(target);
         if label.is_empty() {
@@ -232,12 +252,13 @@ impl Registry {
         found.ok_or_else(|| Error::new(Code::NotFound, format!("there is no terminal {target:?}")))
     }
 
-    /// A held terminal is refused if it is named, and left out if the filter selects it.
+    /// Returns the terminals of a selection. A held one is refused if it is named, and left out if
+    /// the filter selects it.
     pub fn select(&self, selection: &Selection, caller: &Caller) -> Result<Vec<Arc<Terminal>>> {
         self.select_and_note_held(selection, caller).map(|selected| selected.terminals)
     }
 
-    /// The same, for an operation that must say what it has left out.
+    /// Does what [`Self::select`] does, for an operation that must say what it has left out.
     pub fn select_and_note_held(&self, selection: &Selection, caller: &Caller) -> Result<Selected> {
         let mut terminals = match selection.targets.as_slice() {
             [] => self.visible(),
@@ -249,7 +270,7 @@ impl Registry {
         Ok(Selected { terminals, held })
     }
 
-    /// In the order given, each once.
+    /// Finds the terminal of each target. They come in the order given, and each comes once.
     pub fn find_each(&self, targets: &[String], caller: &Caller) -> Result<Vec<Arc<Terminal>>> {
         let mut terminals =
             targets.iter().map(|target| self.find(target, caller)).collect::<Result<Vec<_>>>()?;
@@ -258,7 +279,7 @@ impl Registry {
         Ok(terminals)
     }
 
-    /// Records that are read after this stay current until the edit ends.
+    /// Starts a change. Records that are read after this stay current until the edit ends.
     pub(crate) async fn edit(&self) -> Edit<'_> {
         Edit {
             registry: self,
@@ -282,7 +303,8 @@ impl Registry {
         self.revision.send_modify(|revision| *revision += 1);
         record.revision = *self.revision.borrow();
         let terminal = index.by_uid.entry(record.uid.clone()).or_insert_with(|| {
-            let (uid, record) = (record.uid.clone(), watch::Sender::new(record.clone()));
+            let uid = record.uid.clone();
+            let record = watch::Sender::new(record.clone());
             Arc::new(Terminal { uid, record, lifecycle: sync::Mutex::default() })
         });
         let terminal = Arc::clone(terminal);
@@ -360,7 +382,7 @@ impl Edit<'_> {
         self.must_save = true;
     }
 
-    /// Stores it only if it holds more than the keepers could tell again.
+    /// Commits a fact, but stores it only if it holds more than the keepers could tell again.
     pub(crate) async fn commit_fact_if_news(self) {
         if self.must_save || !self.changes.events.is_empty() || !self.changes.rows.is_empty() {
             self.commit_fact().await;
@@ -369,14 +391,15 @@ impl Edit<'_> {
         }
     }
 
-    /// For what a caller asked: if it cannot be stored, it has not happened.
+    /// Commits what a caller has asked for. If it cannot be stored, it has not happened.
     pub(crate) async fn commit(mut self) -> Result<()> {
         self.save().await?;
         self.commit_to_memory();
         Ok(())
     }
 
-    /// For what has happened anyway, such as an exit: it takes effect even if storing must wait.
+    /// Commits what has happened anyway, such as an exit. It takes effect even if storing it must
+    /// wait.
     pub(crate) async fn commit_fact(mut self) {
         if let Err(error) = self.save().await {
             if self.unsaved.records.is_empty() {
@@ -388,7 +411,7 @@ impl Edit<'_> {
         self.commit_to_memory();
     }
 
-    /// For what the keeper can tell the next daemon again.
+    /// Commits without storing, which suits what the keeper can tell the next daemon again.
     pub(crate) fn commit_to_memory(self) {
         self.changes.records.into_iter().for_each(|record| self.registry.apply(record));
     }

@@ -23,7 +23,8 @@ impl Pool {
         let _ = self.dismiss(terminal, None).await;
     }
 
-    /// The same, but it refuses if the terminal's item is no longer the one with `item_id`.
+    /// Does what [`Self::mark_seen`] does, but refuses if the terminal's item is no longer the one
+    /// with `item_id`.
     pub async fn dismiss(&self, terminal: &Terminal, item_id: Option<&str>) -> Result<()> {
         let mut edit = self.registry.edit().await;
         let record = terminal.record();

@@ -11,7 +11,7 @@ pub struct SeenLines {
     start: Position,
     /// Two bytes of each line's checksum. A cursor is copied by people and models, so it is short.
     lines: Vec<[u8; 2]>,
-    /// Of all their checksums, for a change that those two bytes miss.
+    /// A checksum of all the lines' checksums, which catches a change that those two bytes miss.
     whole: u32,
 }
 
@@ -57,7 +57,8 @@ impl SeenLines {
         Self::of_checksums(start, &checksums)
     }
 
-    /// The screen's lines before line `end`. `None` if there is none that could still change.
+    /// Digests the screen's lines before line `end`. It returns `None` if none of them could still
+    /// change.
     pub fn of_history(history: &History, end: u64) -> Option<Self> {
         let start = history.final_lines_end();
         let count =
@@ -65,7 +66,7 @@ impl SeenLines {
         Some(Self::of_lines(start, &read_lines(history, start, count)))
     }
 
-    /// The same, from a snapshot that has rows and no lines.
+    /// Does what [`Self::of_history`] does, from a snapshot that has rows and no lines.
     pub fn of_rows(snapshot: &Snapshot) -> Option<Self> {
         let start = snapshot.screen_start;
         let count = usize::try_from(snapshot.mark.position.line.checked_sub(start.line)?).ok()?;
@@ -79,7 +80,7 @@ impl SeenLines {
         Some(Self::of_checksums(start, &checksums))
     }
 
-    /// Where the first of them starts that has been rewritten or erased since.
+    /// Returns the start of the first of these lines that has been rewritten or erased since.
     pub fn first_change(&self, history: &History) -> Option<Position> {
         let now = Self::of_lines(self.start, &read_lines(history, self.start, self.lines.len()));
         if now == *self {
@@ -90,7 +91,8 @@ impl SeenLines {
         Some(Position::line(self.start.line + index as u64).max(self.start))
     }
 
-    /// Those that now hold text which none of them held. A line that has only moved is not new.
+    /// Returns the lines that now hold text which none of them held. A line that has only moved is
+    /// not new.
     pub fn new_lines(&self, history: &History) -> Vec<Lines> {
         let mut lines = read_lines(history, self.start, self.lines.len());
         lines.retain(|line| !self.lines.contains(&shortened(checksum([line.text()]))));

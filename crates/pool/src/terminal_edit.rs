@@ -98,16 +98,16 @@ impl TerminalEdit<'_> {
         self.edit.require_saving();
     }
 
-    /// For what a caller has asked for. If it cannot be stored, it has not happened.
+    /// Commits what a caller has asked for. If it cannot be stored, it has not happened.
     pub async fn commit(mut self) -> Result<()> {
         self.edit.put(self.record);
         self.edit.commit().await
     }
 
-    /// For what has happened anyway. It takes effect even if storing it must wait.
+    /// Commits what has happened anyway. It takes effect even if storing it must wait.
     pub async fn commit_fact(mut self) {
         self.edit.put(self.record);
         self.edit.commit_fact_if_news().await;
-        notify::consider(self.pool, self.terminal);
+        notify::notify_if_needed(self.pool, self.terminal);
     }
 }

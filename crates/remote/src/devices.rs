@@ -16,7 +16,7 @@ const MAX_TTL: Duration = Duration::from_secs(600);
 const MAX_DEVICES_AND_CODES: usize = 100;
 const MAX_NAME_CHARS: usize = 64;
 
-/// Both are by the hash of their secret.
+/// The paired devices and the unused codes, each under the hash of its secret.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 struct StoredDevices {
@@ -109,10 +109,8 @@ impl Perform<Devices> for Redeem {
                 else {
                     return Ok(None);
                 };
-                let (id, name) = (
-                    ttypool_protocol::random_id()?[..8].to_owned(),
-                    name.unwrap_or(self.name).chars().take(MAX_NAME_CHARS).collect(),
-                );
+                let id = ttypool_protocol::random_id()?[..8].to_owned();
+                let name = name.unwrap_or(self.name).chars().take(MAX_NAME_CHARS).collect();
                 if let Some(replaced) = &self.replaces_hash {
                     devices.paired.remove(replaced);
                 }

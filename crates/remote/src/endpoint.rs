@@ -20,18 +20,21 @@ use crate::Endpoints;
 const KEEP_ALIVE: Duration = Duration::from_secs(4);
 const STALE_AFTER: Duration = Duration::from_secs(4);
 const DEAD_AFTER: Duration = Duration::from_secs(25);
-const REDIAL: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(30)];
+const MIN_REDIAL_PAUSE: Duration = Duration::from_millis(200);
+const MAX_REDIAL_PAUSE: Duration = Duration::from_secs(30);
 
 pub struct RemoteEndpoint {
     pub id: EndpointId,
     route: Route,
-    /// That of whoever last added or tested it. Otherwise the daemon's own.
+    /// The context in which the route's command runs. It comes from whoever last added or tested
+    /// the endpoint. With none, the daemon's own is used.
     pub(crate) context: Mutex<Option<Context>>,
     state: watch::Sender<State>,
-    wanted: Notify,
+    dial_requested: Notify,
     dropped_at: Mutex<Option<Instant>>,
     pub(crate) mirror: Mutex<BTreeMap<String, Tile>>,
-    /// By local port, and the task that keeps the link under 0.
+    /// The listener of each forwarded port, by its local port. The task that keeps the link up is
+    /// under 0.
     pub(crate) tasks: Mutex<HashMap<u16, AbortHandle>>,
 }
 
@@ -63,18 +66,20 @@ impl RemoteEndpoint {
             is_refused: false,
             dials: 0,
         });
-        let (id, context, wanted) = (id.to_owned(), Mutex::new(context), Notify::new());
+        let id = id.to_owned();
+        let context = Mutex::new(context);
+        let dial_requested = Notify::new();
         let remote = Arc::new(Self {
             id,
             route,
             context,
             state,
-            wanted,
+            dial_requested,
             dropped_at: Mutex::default(),
             mirror: Mutex::default(),
             tasks: Mutex::default(),
         });
-        let task = tokio::spawn(Arc::clone(&remote).keep_up(Arc::clone(endpoints)));
+        let task = tokio::spawn(Arc::clone(&remote).keep_connected(Arc::clone(endpoints)));
         locked(&remote.tasks).insert(0, task.abort_handle());
         remote
     }
@@ -94,31 +99,31 @@ impl RemoteEndpoint {
         self.state.send_replace(removed).link.inspect(Link::close);
     }
 
-    /// Has it dialled now, unless it is up.
-    pub fn want(&self) {
+    /// Makes the endpoint's task dial now, unless the link is up or a dial is under way.
+    pub fn dial_if_down(&self) {
         if matches!(self.state.borrow().reach, Reach::Unused | Reach::Unreachable) {
-            self.wanted.notify_one();
+            self.dial_requested.notify_one();
         }
     }
 
     pub(crate) fn refusal(&self) -> Option<Error> {
         let state = self.state.borrow();
-        state.problem.clone().filter(|_| state.is_refused)
+        if state.is_refused { state.problem.clone() } else { None }
     }
 
-    /// It went down a moment ago, and is likely to be back soon.
+    /// Returns whether the link went down a moment ago, and is likely to be back soon.
     pub(crate) fn has_just_dropped(&self) -> bool {
         !self.state.borrow().is_permanent
-            && locked(&self.dropped_at).is_some_and(|at| at.elapsed() < REDIAL[1])
+            && locked(&self.dropped_at).is_some_and(|at| at.elapsed() < MAX_REDIAL_PAUSE)
     }
 
-    /// For a link that is up, to a machine whose daemon may not start.
+    /// Records what is wrong although the link is up, such as a daemon there that does not start.
     pub(crate) fn note_problem(&self, endpoints: &Endpoints, problem: Option<Error>) {
         self.set(endpoints, |state| state.problem = problem);
     }
 
     pub(crate) fn problem(&self) -> Error {
-        self.state.borrow().problem.clone().unwrap_or_else(|| self.silence())
+        self.state.borrow().problem.clone().unwrap_or_else(|| self.no_answer_error())
     }
 
     pub(crate) fn describe(&self, forwards: Vec<Forward>) -> Endpoint {
@@ -137,16 +142,16 @@ impl RemoteEndpoint {
         locked(&self.mirror).values().map(|tile| Tile { is_stale, ..tile.clone() }).collect()
     }
 
-    pub(crate) fn silence(&self) -> Error {
+    pub(crate) fn no_answer_error(&self) -> Error {
         Error::new(Code::Unreachable, format!("cannot reach {}: it does not answer", self.id)).hint(
             format!("its terminals keep running; `ttypool endpoint test {}` tries again", self.id),
         )
     }
 
-    /// The link that is up, or else the result of the next dial.
+    /// Returns the link if it is up, and otherwise dials and returns the result.
     pub(crate) async fn link(&self) -> Result<Link> {
         let dials = self.state.borrow().dials;
-        self.want();
+        self.dial_if_down();
         self.link_unless(|state| state.dials > dials || state.dials == u64::MAX).await
     }
 
@@ -155,12 +160,12 @@ impl RemoteEndpoint {
         self.link_unless(|state| state.is_permanent).await
     }
 
-    async fn link_unless(&self, is_hopeless: impl Fn(&State) -> bool) -> Result<Link> {
+    async fn link_unless(&self, should_give_up: impl Fn(&State) -> bool) -> Result<Link> {
         let mut state = self.state.subscribe();
         let is_told =
-            |state: &State| state.link.as_ref().is_some_and(Link::is_open) || is_hopeless(state);
-        let state = state.wait_for(is_told).await.map_err(|_| self.silence())?.clone();
-        state.link.ok_or_else(|| state.problem.unwrap_or_else(|| self.silence()))
+            |state: &State| state.link.as_ref().is_some_and(Link::is_open) || should_give_up(state);
+        let state = state.wait_for(is_told).await.map_err(|_| self.no_answer_error())?.clone();
+        state.link.ok_or_else(|| state.problem.unwrap_or_else(|| self.no_answer_error()))
     }
 
     pub(crate) async fn until_stale(&self) {
@@ -175,7 +180,8 @@ impl RemoteEndpoint {
     fn dialling_context(&self, endpoints: &Endpoints) -> Context {
         let mut context =
             locked(&self.context).clone().unwrap_or_else(ttypool_os::limits::current_context);
-        // On this same machine, they would lead back to this pool.
+        // These variables are removed, since on a route that stays on this machine they would lead
+        // back to this pool.
         let own = [CALLER, KEEPER_SOCKET, PANE_TOKEN, TERMINAL_ID];
         context.env.retain(|(name, _)| {
             !STATE_VARIABLES.iter().chain(&own).any(|ours| ours.as_bytes() == name.0)
@@ -189,14 +195,16 @@ impl RemoteEndpoint {
         context
     }
 
-    async fn keep_up(self: Arc<Self>, endpoints: Arc<Endpoints>) {
+    async fn keep_connected(self: Arc<Self>, endpoints: Arc<Endpoints>) {
         let mut pause = None;
         loop {
-            let _ = timeout(pause.unwrap_or(Duration::MAX), self.wanted.notified()).await;
+            let _ = timeout(pause.unwrap_or(Duration::MAX), self.dial_requested.notified()).await;
             self.set(&endpoints, |state| {
-                (state.reach, state.is_permanent) = (Reach::Connecting, false)
+                state.reach = Reach::Connecting;
+                state.is_permanent = false;
             });
-            let next_pause = pause.map_or(REDIAL[0], |pause: Duration| (pause * 2).min(REDIAL[1]));
+            let next_pause =
+                pause.map_or(MIN_REDIAL_PAUSE, |pause: Duration| (pause * 2).min(MAX_REDIAL_PAUSE));
             let (problem, is_permanent) =
                 match Link::dial(&self.id, &self.route, &self.dialling_context(&endpoints)).await {
                     Ok(link) => {
@@ -218,18 +226,19 @@ impl RemoteEndpoint {
                         tokio::select! {
                             () = link.closed() => {}
                             () = self.ping(&link, &endpoints) => link.close(),
-                            () = self.reflect(&link, &endpoints) => {}
+                            () = self.mirror_terminals(&link, &endpoints) => {}
                         }
                         pause = Some(if since.elapsed() > STALE_AFTER {
-                            REDIAL[0]
+                            MIN_REDIAL_PAUSE
                         } else {
                             next_pause.min(STALE_AFTER)
                         });
                         *locked(&self.dropped_at) = Some(Instant::now());
                         log(format_args!("the link to {} has dropped", self.id));
                         self.set(&endpoints, |state| {
-                            (state.reach, state.link, state.problem) =
-                                (Reach::Unreachable, None, Some(self.silence()))
+                            state.reach = Reach::Unreachable;
+                            state.link = None;
+                            state.problem = Some(self.no_answer_error());
                         });
                         continue;
                     }
@@ -238,7 +247,7 @@ impl RemoteEndpoint {
             let is_in_use = endpoints
                 .stored
                 .read(|stored| stored.entries.get(&self.id).is_some_and(|entry| entry.is_in_use));
-            pause = Some(next_pause).filter(|_| is_in_use && !is_permanent);
+            pause = (is_in_use && !is_permanent).then_some(next_pause);
             self.set(&endpoints, |state| {
                 *state = State {
                     reach: Reach::Unreachable,
@@ -252,22 +261,25 @@ impl RemoteEndpoint {
         }
     }
 
-    /// It asks the far daemon, which proves every step on the way. Returns when that seems dead.
+    /// Asks the endpoint's daemon for its status again and again, which tests every step on the
+    /// way. It returns when the link seems dead.
     async fn ping(&self, link: &Link, endpoints: &Endpoints) {
         loop {
             sleep(KEEP_ALIVE).await;
             let mut answer = Box::pin(async {
-                self.ask_own(link, Status {}).await.ok()??.next::<Status>().await
+                self.ask_as_daemon(link, Status {}).await.ok()??.next::<Status>().await
             });
             if timeout(STALE_AFTER, &mut answer).await.is_err() {
                 self.set(endpoints, |state| {
-                    (state.reach, state.problem) = (Reach::Stale, Some(self.silence()))
+                    state.reach = Reach::Stale;
+                    state.problem = Some(self.no_answer_error());
                 });
                 if timeout(DEAD_AFTER, answer).await.is_err() {
                     return;
                 }
                 self.set(endpoints, |state| {
-                    (state.reach, state.problem) = (Reach::Reachable, None)
+                    state.reach = Reach::Reachable;
+                    state.problem = None;
                 });
             }
         }

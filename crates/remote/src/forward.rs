@@ -15,20 +15,20 @@ use ttypool_protocol::{Code, Error, RequestId, Result, wire};
 use super::RemoteEndpoint;
 
 const MAX_LINE_BYTES: u64 = 512 << 20;
-/// For a link to come back, when the request is no wait.
-pub(crate) const RECONNECTION: Duration = Duration::from_secs(10);
-/// For the answer of a wait to cross the link, after its time-out.
-const LATE_ANSWER: Duration = Duration::from_secs(5);
+/// How long a request that is no wait gives a dropped link to come back.
+pub(crate) const RECONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long the answer of a wait has to cross the link, after the wait's time-out.
+const LATE_ANSWER_GRACE: Duration = Duration::from_secs(5);
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 /// How long a request may go unanswered.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Timeout {
-    /// Until its own time-out, whatever happens to the link.
+    /// It may take until its own time-out, whatever happens to the link.
     Own,
-    /// Until the link is found stale.
+    /// It may take until the link is found stale.
     UntilStale,
-    /// As one of all endpoints, it must begin to answer within this time.
+    /// The request goes to all endpoints, and each must begin to answer within this time.
     Within(Duration),
 }
 
@@ -38,8 +38,8 @@ impl Timeout {
     }
 }
 
-/// A request that the far daemon has.
-pub struct Asked<'a> {
+/// The stream on which an endpoint's daemon answers one request.
+pub struct PendingReply<'a> {
     remote: &'a RemoteEndpoint,
     stream: BufReader<Stream>,
 }
@@ -63,8 +63,8 @@ fn relabel(value: &mut Value, id: &str, key: &str) {
     }
 }
 
-impl Asked<'_> {
-    /// `None` if the link or the daemon has gone.
+impl PendingReply<'_> {
+    /// Reads the next line, or returns `None` if the link or the daemon has gone.
     async fn line(&mut self) -> Option<Vec<u8>> {
         let mut line = Vec::new();
         (&mut self.stream).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await.ok()?;
@@ -82,7 +82,7 @@ impl Asked<'_> {
         })
     }
 
-    /// `None` if it breaks off.
+    /// Reads the next response, or returns `None` if the answer breaks off.
     pub async fn next<Op: Operation>(&mut self) -> Option<Response<Op::Item, Op::Reply>> {
         let line = self.line().await?;
         Some(self.read(&line).unwrap_or_else(Response::Error))
@@ -95,7 +95,9 @@ fn envelope<Op: Operation>(
     is_retry: bool,
     caller: &Caller,
 ) -> Vec<u8> {
-    let (op, request_id, caller) = (Op::NAME.to_owned(), request_id.to_owned(), caller.clone());
+    let op = Op::NAME.to_owned();
+    let request_id = request_id.to_owned();
+    let caller = caller.clone();
     wire::encode(&Envelope {
         op,
         request_id,
@@ -110,27 +112,27 @@ fn envelope<Op: Operation>(
 }
 
 impl RemoteEndpoint {
-    /// Returns once the far daemon has greeted.
-    async fn ask(&self, link: &Link, envelope: &[u8]) -> Result<Option<Asked<'_>>> {
+    /// Opens a stream and sends `envelope`. It returns once the endpoint's daemon has greeted.
+    async fn ask(&self, link: &Link, envelope: &[u8]) -> Result<Option<PendingReply<'_>>> {
         let Some(stream) = link.open(&Destination::Daemon, envelope).await else { return Ok(None) };
-        let mut asked = Asked { remote: self, stream: BufReader::new(stream) };
-        let Some(line) = asked.line().await else { return Ok(None) };
-        match asked.read::<Greeting>(&line) {
-            Ok(_) => Ok(Some(asked)),
-            Err(unreadable) => Err(match asked.read::<Response<(), ()>>(&line) {
-                Ok(Response::Error(error)) => self.attribute(error),
+        let mut pending = PendingReply { remote: self, stream: BufReader::new(stream) };
+        let Some(line) = pending.line().await else { return Ok(None) };
+        match pending.read::<Greeting>(&line) {
+            Ok(_) => Ok(Some(pending)),
+            Err(unreadable) => Err(match pending.read::<Response<(), ()>>(&line) {
+                Ok(Response::Error(error)) => self.with_endpoint_named(error),
                 _ => unreadable,
             }),
         }
     }
 
-    /// For the daemon's own requests. It asks as the person, whose workbench and phone show what it
-    /// learns. What the person holds is hidden from others on its way out of this daemon.
-    pub(crate) async fn ask_own<Op: Operation>(
+    /// Makes a request of this daemon's own. It asks as the person, whose workbench and phone show
+    /// what it learns. What the person holds is hidden from others on its way out of this daemon.
+    pub(crate) async fn ask_as_daemon<Op: Operation>(
         &self,
         link: &Link,
         request: Op,
-    ) -> Result<Option<Asked<'_>>> {
+    ) -> Result<Option<PendingReply<'_>>> {
         let caller = Caller { name: "link".to_owned(), is_person: true };
         self.ask(link, &envelope(&request, &RequestId::default(), false, &caller)).await
     }
@@ -142,7 +144,7 @@ impl RemoteEndpoint {
         allowed: Timeout,
     ) -> Result<Op::Reply> {
         let is_one_of_all = matches!(allowed, Timeout::Within(_));
-        if let Some(refusal) = self.refusal().filter(|_| is_one_of_all) {
+        if is_one_of_all && let Some(refusal) = self.refusal() {
             return Err(refusal);
         }
         let start = Instant::now();
@@ -175,12 +177,12 @@ impl RemoteEndpoint {
         }
     }
 
-    /// An error of the far daemon's that would be taken for this machine's.
-    fn attribute(&self, error: Error) -> Error {
+    /// Adds the endpoint's id to an error that would otherwise be taken for this machine's.
+    fn with_endpoint_named(&self, error: Error) -> Error {
         Error { message: format!("on {}: {error}", self.id), ..error }
     }
 
-    async fn unless_silent<T>(
+    async fn unless_unresponsive<T>(
         &self,
         work: impl Future<Output = T>,
         limit: Option<Instant>,
@@ -208,7 +210,7 @@ struct ForwardedRequest<'a, Op: Operation> {
     call: &'a Call<Op>,
     allowed: Timeout,
     start: Instant,
-    /// That of the request's own time-out.
+    /// When the request's own time-out passes.
     deadline: Option<Instant>,
     /// Since when it has been waiting for the link to come back.
     broke_at: Option<Instant>,
@@ -220,23 +222,22 @@ impl<'a, Op: Operation> ForwardedRequest<'a, Op> {
         let Self { remote, call, allowed, .. } = self;
         loop {
             // A first dial has a time-out of its own, and a better message.
-            let limit = self
-                .gives_up_at()
-                .filter(|_| self.broke_at.is_some() || allowed != Timeout::UntilStale);
+            let is_first_dial = self.broke_at.is_none() && allowed == Timeout::UntilStale;
+            let limit = if is_first_dial { None } else { self.gives_up_at() };
             let begun = tokio::select! {
                 biased;
                 // A change that has not left yet must not be made once its caller has given up.
-                () = call.until_client_goes() => return Err(remote.silence()),
-                begun = remote.unless_silent(self.begin(), limit, allowed) => begun.flatten(),
+                () = call.until_client_goes() => return Err(remote.no_answer_error()),
+                begun = remote.unless_unresponsive(self.begin(), limit, allowed) => begun.flatten(),
             };
-            let Some(asked) = begun.map_err(|error| self.unsure(error))? else {
+            let Some(pending) = begun.map_err(|error| self.warn_if_sent(error))? else {
                 self.broke_at.get_or_insert_with(Instant::now);
                 sleep(RETRY_PAUSE).await;
                 continue;
             };
-            let limit = self.gives_up_at().filter(|_| allowed == Timeout::Own);
-            let finished = remote.unless_silent(self.finish(asked), limit, allowed).await;
-            match finished.map_err(|error| self.unsure(error))? {
+            let limit = if allowed == Timeout::Own { self.gives_up_at() } else { None };
+            let finished = remote.unless_unresponsive(self.finish(pending), limit, allowed).await;
+            match finished.map_err(|error| self.warn_if_sent(error))? {
                 Some(result) => return result,
                 None => self.broke_at = Some(Instant::now()),
             }
@@ -245,17 +246,19 @@ impl<'a, Op: Operation> ForwardedRequest<'a, Op> {
 
     fn gives_up_at(&self) -> Option<Instant> {
         match self.allowed {
-            Timeout::Own => self.deadline.and_then(|deadline| deadline.checked_add(LATE_ANSWER)),
-            Timeout::UntilStale => Some(self.broke_at.unwrap_or(self.start) + RECONNECTION),
+            Timeout::Own => {
+                self.deadline.and_then(|deadline| deadline.checked_add(LATE_ANSWER_GRACE))
+            }
+            Timeout::UntilStale => Some(self.broke_at.unwrap_or(self.start) + RECONNECT_TIMEOUT),
             Timeout::Within(limit) => Some(self.start + limit),
         }
     }
 
-    /// `None` if the link has dropped meanwhile.
-    async fn begin(&mut self) -> Result<Option<Asked<'a>>> {
+    /// Sends one try of the request. It returns `None` if the link has dropped meanwhile.
+    async fn begin(&mut self) -> Result<Option<PendingReply<'a>>> {
         let Self { remote, call, .. } = *self;
         let link = if self.broke_at.is_some() {
-            remote.want();
+            remote.dial_if_down();
             remote.until_back().await?
         } else {
             remote.link().await?
@@ -268,18 +271,19 @@ impl<'a, Op: Operation> ForwardedRequest<'a, Op> {
         // A change that lay in a stalled link would be made long after its caller was told no.
         let (at_once, after_greeting) =
             envelope.split_at(if self.request.may_arrive_late() { envelope.len() } else { 0 });
-        let Some(mut asked) = remote.ask(&link, at_once).await? else { return Ok(None) };
+        let Some(mut pending) = remote.ask(&link, at_once).await? else { return Ok(None) };
         if !self.was_sent && !self.request.may_arrive_late() {
             call.tell_client(Note::PassedOn).await;
         }
         self.was_sent = true;
-        Ok(asked.stream.write_all(after_greeting).await.ok().map(|()| asked))
+        Ok(pending.stream.write_all(after_greeting).await.ok().map(|()| pending))
     }
 
-    /// `None` if the answer has broken off, and can be asked for again.
-    async fn finish(&mut self, mut asked: Asked<'_>) -> Option<Result<Op::Reply>> {
+    /// Passes the answer on to the client. It returns `None` if the answer has broken off, and can
+    /// be asked for again.
+    async fn finish(&mut self, mut pending: PendingReply<'_>) -> Option<Result<Op::Reply>> {
         let mut can_resume = true;
-        while let Some(response) = asked.next::<Op>().await {
+        while let Some(response) = pending.next::<Op>().await {
             match response {
                 Response::Note(note) => {
                     note.apply_to(&mut self.request);
@@ -291,7 +295,7 @@ impl<'a, Op: Operation> ForwardedRequest<'a, Op> {
                 }
                 Response::Reply(reply) => return Some(Ok(reply)),
                 Response::Error(error) if matches!(error.code, Code::Config | Code::Usage) => {
-                    return Some(Err(self.remote.attribute(error)));
+                    return Some(Err(self.remote.with_endpoint_named(error)));
                 }
                 Response::Error(error) => return Some(Err(error)),
             }
@@ -303,7 +307,8 @@ impl<'a, Op: Operation> ForwardedRequest<'a, Op> {
         })
     }
 
-    fn unsure(&self, error: Error) -> Error {
+    /// Adds to `error` that the change may have been made, if it has been sent.
+    fn warn_if_sent(&self, error: Error) -> Error {
         if self.was_sent && !self.request.may_arrive_late() {
             error.of_unknown_effect()
         } else {

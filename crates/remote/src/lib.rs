@@ -1,14 +1,16 @@
 //! Other machines: one link to each, and requests passed on over it.
 
+#![warn(missing_docs)]
+
 mod devices;
 mod endpoint;
+mod fan_out;
 mod forward;
 mod manage;
 mod mirror;
 mod ports;
 mod relay;
 mod route;
-mod spread;
 mod tries;
 
 use std::collections::BTreeMap;
@@ -34,10 +36,11 @@ pub struct Endpoints {
     pool: Arc<Pool>,
     stored: Document<StoredEndpoints>,
     live: Mutex<BTreeMap<EndpointId, Arc<RemoteEndpoint>>>,
-    /// Told of each change to any of them, or to their terminals.
+    /// This is signalled at each change to an endpoint or to its terminals.
     changes: watch::Sender<()>,
-    /// The latest caller's that exists.
+    /// The `SSH_AUTH_SOCK` of the latest caller who had one.
     ssh_agent: Mutex<Option<String>>,
+    /// The replies to the latest changes that other machines have asked for.
     pub earlier_tries: tries::EarlierTries,
 }
 
@@ -55,7 +58,7 @@ struct Entry {
     forwards: Vec<Forward>,
     /// It has been reached, so each daemon dials it at once, and its questions are notified.
     is_in_use: bool,
-    /// The time, by its own clock, of the latest notice passed on.
+    /// The time, by the endpoint's clock, of its latest notice that was passed on to the person.
     notified_until: Option<Timestamp>,
 }
 
@@ -84,13 +87,14 @@ impl Endpoints {
         })
     }
 
-    /// `None` for this machine.
+    /// Returns the endpoint that a request names, or `None` for this machine.
     fn chosen(&self, id: Option<&str>) -> Result<Option<Arc<RemoteEndpoint>>> {
         id.filter(|id| *id != LOCAL).map(|id| self.named(id)).transpose()
     }
 
-    /// If `target` is on another machine, makes it what that machine calls it.
-    fn claim(&self, target: &mut String) -> Option<Arc<RemoteEndpoint>> {
+    /// If `target` is on another machine, changes it to what that machine calls it, and returns the
+    /// machine.
+    fn localize_target(&self, target: &mut String) -> Option<Arc<RemoteEndpoint>> {
         let (id, label) = target.split_once(':')?;
         let remote = locked(&self.live).get(id).cloned()?;
         *target = format!("{LOCAL}:{label}");
@@ -102,13 +106,15 @@ impl Endpoints {
         self.all()
             .iter()
             .filter(|remote| remote.refusal().is_none())
-            .for_each(|remote| remote.want());
+            .for_each(|remote| remote.dial_if_down());
     }
 
+    /// Returns a receiver that is signalled when an endpoint or one of its terminals changes.
     pub fn subscribe(&self) -> watch::Receiver<()> {
         self.changes.subscribe()
     }
 
+    /// Returns every endpoint, as `endpoint list` shows it.
     pub fn describe(&self) -> Vec<Endpoint> {
         self.all().iter().map(|remote| self.describe_one(remote)).collect()
     }
@@ -119,13 +125,16 @@ impl Endpoints {
         remote.describe(forwards.unwrap_or_default())
     }
 
-    /// Every terminal of theirs, as last heard of.
+    /// Returns the terminals of all endpoints, as they were last reported.
     pub fn tiles(&self) -> Vec<Tile> {
         self.all().iter().flat_map(|remote| remote.tiles()).collect()
     }
 
+    /// Remembers a caller's SSH agent for later dials, since the daemon's own may have gone.
     pub fn note_ssh_agent(&self, path: Option<String>) {
-        if let Some(path) = path.filter(|_| !locked(&self.live).is_empty()) {
+        if let Some(path) = path
+            && !locked(&self.live).is_empty()
+        {
             *locked(&self.ssh_agent) = Some(path);
         }
     }
@@ -138,7 +147,7 @@ impl Endpoints {
                 remote.listen(forward).await.unwrap_or_else(ttypool_pool::log);
             }
             if entry.is_in_use {
-                remote.want();
+                remote.dial_if_down();
             }
         }
     }

@@ -84,7 +84,8 @@ impl Perform<Endpoints> for AddEndpoint {
 
 impl Perform<Endpoints> for RemoveEndpoint {
     async fn perform(self, endpoints: &Arc<Endpoints>, call: Call<Self>) -> Result<()> {
-        let (pool, prefix) = (&call.pool, format!("{}:", self.id));
+        let pool = &call.pool;
+        let prefix = format!("{}:", self.id);
         let remote = match endpoints.named(&self.id) {
             Err(_) if call.is_retry => return Ok(()),
             remote => remote?,
@@ -118,7 +119,8 @@ impl Perform<Endpoints> for TestEndpoint {
     const ENDS_WITH_CLIENT: bool = true;
 
     async fn perform(self, endpoints: &Arc<Endpoints>, call: Call<Self>) -> Result<Tested> {
-        let (remote, part) = (endpoints.chosen(Some(&self.id))?, call.for_part());
+        let remote = endpoints.chosen(Some(&self.id))?;
+        let part = call.for_part();
         let ask = || async {
             match &remote {
                 Some(remote) => remote.forward(Status {}, &part, Timeout::UntilStale).await,
@@ -128,9 +130,11 @@ impl Perform<Endpoints> for TestEndpoint {
         remote
             .iter()
             .for_each(|remote| *locked(&remote.context) = Some(self.origin.context.clone()));
-        // The first may have to dial, and to start the daemon there.
+        // Only the second request is timed. The first may have to dial, and to start the daemon
+        // there.
         ask().await?;
-        let (start, info) = (Instant::now(), ask().await?);
+        let start = Instant::now();
+        let info = ask().await?;
         let round_trip_ms = (start.elapsed().as_secs_f64() * 1e5).round() / 100.0;
         Ok(Tested { version: info.version, terminals: info.terminals, round_trip_ms })
     }
@@ -139,8 +143,8 @@ impl Perform<Endpoints> for TestEndpoint {
 impl Perform<Endpoints> for SetForward {
     async fn perform(self, endpoints: &Arc<Endpoints>, call: Call<Self>) -> Result<Endpoint> {
         let Self { id, forward, is_on } = self;
-        let (remote, forwards) =
-            (endpoints.named(&id)?, endpoints.describe_endpoint(&id)?.forwards);
+        let remote = endpoints.named(&id)?;
+        let forwards = endpoints.describe_endpoint(&id)?.forwards;
         let is_meant = |own: &&Forward| {
             !is_on
                 && !forwards.contains(&forward)

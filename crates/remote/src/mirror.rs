@@ -10,33 +10,34 @@ use ttypool_protocol::ops::{Overview, Response, Watch};
 
 use crate::{Endpoints, RemoteEndpoint};
 
-/// For a far daemon that has died, or is too old to tell.
+/// How long to wait before asking again, after the endpoint's daemon has died. The pause is longer
+/// for one that is too old to stream its terminals.
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 impl RemoteEndpoint {
-    pub(crate) async fn reflect(&self, link: &Link, endpoints: &Arc<Endpoints>) {
+    pub(crate) async fn mirror_terminals(&self, link: &Link, endpoints: &Arc<Endpoints>) {
         loop {
-            let asked = self.ask_own(link, Watch {}).await;
-            self.note_problem(endpoints, asked.as_ref().err().cloned());
-            let pause = if asked.is_ok() { RETRY_PAUSE } else { 30 * RETRY_PAUSE };
-            if let Ok(Some(mut asked)) = asked {
+            let pending = self.ask_as_daemon(link, Watch {}).await;
+            self.note_problem(endpoints, pending.as_ref().err().cloned());
+            let pause = if pending.is_ok() { RETRY_PAUSE } else { 30 * RETRY_PAUSE };
+            if let Ok(Some(mut pending)) = pending {
                 let mut is_whole = true;
-                while let Some(Response::Item(news)) = asked.next::<Watch>().await {
-                    self.take_news(news, std::mem::take(&mut is_whole), endpoints).await;
+                while let Some(Response::Item(news)) = pending.next::<Watch>().await {
+                    self.apply_overview(news, std::mem::take(&mut is_whole), endpoints).await;
                 }
             }
             tokio::time::sleep(pause).await;
         }
     }
 
-    async fn take_news(
+    async fn apply_overview(
         &self,
         Overview { mut removed, changed, .. }: Overview,
         is_whole: bool,
         endpoints: &Arc<Endpoints>,
     ) {
         let until = endpoints.stored.read(|stored| stored.entries.get(&self.id)?.notified_until);
-        let untold: Vec<_> = changed
+        let unnotified: Vec<_> = changed
             .iter()
             .filter(|tile| tile.notice.as_ref().map(|notice| notice.at) > until)
             .cloned()
@@ -59,14 +60,15 @@ impl RemoteEndpoint {
             removed.retain(|target| !mirror.contains_key(target));
         }
         endpoints.changes.send_replace(());
-        // It is stored first, so that none is ever sent twice.
-        if let Some(latest) = untold.iter().filter_map(|tile| Some(tile.notice.as_ref()?.at)).max()
+        // The time is stored first, so that no notice is ever sent twice.
+        if let Some(latest) =
+            unnotified.iter().filter_map(|tile| Some(tile.notice.as_ref()?.at)).max()
         {
             endpoints
                 .change_entry(&self.id, |entry| entry.notified_until = Some(latest))
                 .await
                 .unwrap_or_else(log);
-            untold.into_iter().for_each(|tile| endpoints.pool.pass_on_notice(tile));
+            unnotified.into_iter().for_each(|tile| endpoints.pool.pass_on_notice(tile));
         }
         let _ = endpoints
             .pool

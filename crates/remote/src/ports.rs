@@ -13,7 +13,8 @@ use ttypool_protocol::{Code, Error, Result};
 
 use super::RemoteEndpoint;
 
-/// At once, for each port. The link's other streams must not run out.
+/// Each port may have this many connections at once, so that the link has streams left for other
+/// uses.
 const MAX_CONNECTIONS: usize = 256;
 
 impl RemoteEndpoint {
@@ -35,7 +36,7 @@ impl RemoteEndpoint {
             loop {
                 tokio::select! {
                     accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
-                        Ok((socket, _)) => drop(connections.spawn(Arc::clone(&remote).carry(socket, remote_port))),
+                        Ok((socket, _)) => drop(connections.spawn(Arc::clone(&remote).forward_connection(socket, remote_port))),
                         Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
                     },
                     Some(_) = connections.join_next() => {}
@@ -46,7 +47,7 @@ impl RemoteEndpoint {
         Ok(())
     }
 
-    async fn carry(self: Arc<Self>, mut socket: TcpStream, port: u16) -> Option<()> {
+    async fn forward_connection(self: Arc<Self>, mut socket: TcpStream, port: u16) -> Option<()> {
         let link =
             tokio::time::timeout(Duration::from_secs(30), self.until_back()).await.ok()?.ok()?;
         let mut stream = link.open(&Destination::Port { port }, &[]).await?;

@@ -11,10 +11,11 @@ use ttypool_protocol::ops::{Caller, Locate, Relay};
 use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Code, RequestId, wire};
 
-use super::forward::{RECONNECTION, Timeout};
+use super::forward::{RECONNECT_TIMEOUT, Timeout};
 use crate::Endpoints;
 
-/// A viewer tries again by itself, so this never dials.
+/// Joins `viewer` to a keeper on an endpoint, until either side closes. It never dials, since a
+/// viewer tries again by itself.
 pub async fn relay(
     endpoints: &Endpoints,
     caller: Caller,
@@ -22,7 +23,7 @@ pub async fn relay(
     mut viewer: impl AsyncRead + AsyncWrite + Unpin,
 ) -> Option<()> {
     let remote = endpoints.named(&endpoint).ok()?;
-    let link = timeout(RECONNECTION, remote.until_back()).await.ok()?.ok()?;
+    let link = timeout(RECONNECT_TIMEOUT, remote.until_back()).await.ok()?.ok()?;
     if !caller.is_person {
         // A keeper knows nothing of the person's hold, so its daemon is asked.
         let locate = Locate { target: format!("{LOCAL}:{uid}"), is_peek: true };

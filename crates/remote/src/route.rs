@@ -54,11 +54,11 @@ impl<Op: Perform<F>, F: Feature> Routing<Op, F> {
     }
 
     /// The machine of `target`, which is changed to what that machine calls it.
-    pub(crate) fn claim(&self, target: &mut String) -> Option<Arc<RemoteEndpoint>> {
+    pub(crate) fn localize_target(&self, target: &mut String) -> Option<Arc<RemoteEndpoint>> {
         if let Some(far_target) = self.endpoints.last_if_far(target, &self.call.caller) {
             *target = far_target;
         }
-        self.endpoints.claim(target)
+        self.endpoints.localize_target(target)
     }
 }
 
@@ -114,7 +114,7 @@ macro_rules! routes {
     (@one of_target $operation:ident) => {
         impl Routed for ops::$operation {
             async fn route<F: Feature>(mut self, routing: Routing<Self, F>) -> Result<Self::Reply> where Self: Perform<F> {
-                match routing.claim(&mut self.target) {
+                match routing.localize_target(&mut self.target) {
                     Some(remote) => Box::pin(remote.forward(self, &routing.call, Timeout::of::<Self>())).await,
                     None => routing.perform(self).await,
                 }
@@ -145,7 +145,7 @@ impl Routed for ops::Events {
     where
         Self: Perform<F>,
     {
-        let by_target = self.target.as_mut().and_then(|target| routing.claim(target));
+        let by_target = self.target.as_mut().and_then(|target| routing.localize_target(target));
         match by_target.or(routing.endpoints.chosen(self.endpoint.as_deref())?) {
             Some(remote) => remote.forward(self, &routing.call, Timeout::Own).await,
             None => routing.perform(self).await,
@@ -163,7 +163,7 @@ async fn log_in(origin: &mut Origin) -> Result<()> {
     blocking(ttypool_os::login::context).await.map(|context| origin.context = context)
 }
 
-/// From the home directory, as ssh and scp take a path.
+/// Resolves `cwd` from the home directory, as ssh and scp do with a path.
 async fn from_home(cwd: &mut String, origin: &mut Origin) -> Result<()> {
     let path = typed::expand_home(&*cwd);
     let mut context = std::mem::take(&mut origin.context);
@@ -182,13 +182,10 @@ impl Endpoints {
     async fn note_opening(&self, caller: &str, target: &str) {
         let note = |stored: &mut super::StoredEndpoints| {
             stored.opened.insert(caller.to_owned(), (ttypool_protocol::now(), target.to_owned()));
-            let oldest = stored
-                .opened
-                .values()
-                .map(|(at, _)| *at)
-                .min()
-                .filter(|_| stored.opened.len() > MAX_OPENERS);
-            stored.opened.retain(|_, (at, _)| Some(*at) != oldest);
+            if stored.opened.len() > MAX_OPENERS {
+                let oldest = stored.opened.values().map(|(at, _)| *at).min();
+                stored.opened.retain(|_, (at, _)| Some(*at) != oldest);
+            }
             Ok(())
         };
         self.stored.change(note).await.unwrap_or_else(log);
@@ -222,7 +219,7 @@ macro_rules! restarts {
     ($($operation:ident),*) => { $(
         impl Routed for ops::$operation {
             async fn route<F: Feature>(mut self, routing: Routing<Self, F>) -> Result<Self::Reply> where Self: Perform<F> {
-                let Some(remote) = routing.claim(&mut self.target) else { return routing.perform(self).await };
+                let Some(remote) = routing.localize_target(&mut self.target) else { return routing.perform(self).await };
                 drop_environment(&mut self.origin);
                 remote.forward(self, &routing.call, Timeout::of::<Self>()).await
             }

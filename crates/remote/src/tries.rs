@@ -13,12 +13,13 @@ use ttypool_protocol::ops::Note;
 /// A second try comes as soon as its link is back, so few other requests can come between.
 const MAX_REMEMBERED: usize = 256;
 
+/// The latest changes that other machines have asked for, by operation and request id.
 #[derive(Default)]
 pub struct EarlierTries(sync::Mutex<VecDeque<(String, Arc<Mutex<EarlierTry>>)>>);
 
 #[derive(Default)]
 pub struct EarlierTry {
-    /// How its names were resolved.
+    /// These say how the first try resolved its names.
     pub notes: Vec<Note>,
     pub reply: Option<Box<RawValue>>,
 }

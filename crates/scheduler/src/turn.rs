@@ -67,7 +67,7 @@ impl Driver {
                 self.start(&run).await?;
                 continue;
             }
-            match handle.settle(true, &scheduler_as_caller()).await {
+            match handle.settle(ttypool_sessions::Expected::Agent, &scheduler_as_caller()).await {
                 Ok(Verdict::Done) if handle.terminal.read(can_listen) => {
                     self.send(&run, &handle, news, &key).await?
                 }

@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use ttypool_delivery::Input;
 use ttypool_os::process;
-use ttypool_pool::keeper::Link;
+use ttypool_pool::keeper::{KeeperLink, SnapshotParts};
 use ttypool_pool::{Pool, Record, Terminal};
 use ttypool_protocol::keeper::{Request, Snapshot};
 use ttypool_protocol::shell::Waiting;
@@ -18,29 +18,29 @@ use ttypool_status::Definition;
 
 use crate::{SessionHandle, age};
 
-/// For a screen that keeps changing.
+/// How long to wait before reading a half-drawn or changing screen again.
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
-/// A deadline further off is from before the clock was set back.
+/// No wait is longer than this. A deadline that is further off was set before the clock went back.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
-/// Runs until the terminal's current program has ended.
+/// Watches the terminal until its current program has ended.
 pub async fn watch_agent(handle: SessionHandle) {
     let SessionHandle { pool, terminal, .. } = handle.clone();
     let program = terminal.until(|record| record.launching.is_none()).await.pid;
-    let watch = Watch { pool, terminal, handle, program };
+    let watch = AgentWatcher { pool, terminal, handle, program };
     let transcript = watch.handle.follow_transcript(|record| watch.goes_on(record));
     tokio::join!(watch.time_and_processes(), watch.screen(), transcript);
 }
 
-struct Watch {
+struct AgentWatcher {
     pool: Arc<Pool>,
     terminal: Arc<Terminal>,
     handle: SessionHandle,
     program: Option<u32>,
 }
 
-impl Watch {
+impl AgentWatcher {
     fn goes_on(&self, record: &Record) -> bool {
         record.is_running() && record.is_visible() && record.pid == self.program
     }
@@ -62,8 +62,10 @@ impl Watch {
                 () = sleep(left) => None,
                 Some(Ok(pid)) = exits.join_next() => Some(pid),
             };
-            // An agent's last words may still be on their way, and must count before its silence.
-            let Some(snapshot) = self.caught_up(ended.is_none()).await else { continue };
+            // The agent's last output and hooks may still be on their way. They must be applied
+            // before its exit or its deadline is.
+            let parts = if ended.is_some() { SnapshotParts::NONE } else { SnapshotParts::ROWS };
+            let Some(snapshot) = self.caught_up(parts).await else { continue };
             match ended {
                 Some(pid) => self.handle.apply(Input::ProcessEnded(pid)).await,
                 None if snapshot.state.modes.synchronized => sleep(LOOK_INTERVAL).await,
@@ -72,21 +74,22 @@ impl Watch {
         }
     }
 
-    /// Only a session, or a terminal with an agent in it, is looked at.
+    /// Shows the session each new screen. A terminal that is no session and has no agent is not
+    /// looked at.
     async fn screen(&self) {
         let agents = self.pool.agents();
         let subject = |record: &Record| {
             self.goes_on(record).then(|| record.tracker().rules(agents).map(|rules| &rules.name))
         };
         while self.goes_on(&self.terminal.until(|record| subject(record) != Some(None)).await) {
-            let Some(snapshot) = self.caught_up(true).await else { continue };
+            let Some(snapshot) = self.caught_up(SnapshotParts::ROWS).await else { continue };
             let looked_at = self.terminal.read(subject);
             if !snapshot.state.modes.synchronized {
                 self.handle.show(&snapshot).await;
             }
             let changed = async {
                 let request = Request::Changed { revision: snapshot.revision };
-                Link::connect(&self.pool, &self.terminal).await?.ask(&request).await
+                KeeperLink::connect(&self.pool, &self.terminal).await?.ask(&request).await
             };
             let next_look = self.terminal.read(|record| next_look(record, &snapshot));
             tokio::select! {
@@ -97,15 +100,13 @@ impl Watch {
         }
     }
 
-    /// A snapshot, once the record has all of the journal up to it. `None`, after a pause, if the
-    /// keeper does not answer.
-    async fn caught_up(&self, with_rows: bool) -> Option<Snapshot> {
+    /// Takes a snapshot, and waits until the record has all of the journal up to it. If the keeper
+    /// does not answer, it pauses and returns `None`.
+    async fn caught_up(&self, parts: SnapshotParts) -> Option<Snapshot> {
         let ask = async {
-            let mut link = Link::connect(&self.pool, &self.terminal).await?;
-            match with_rows {
-                true => link.look(self.handle.needs_reader()).await,
-                false => link.snapshot(false, false).await,
-            }
+            let mut link = KeeperLink::connect(&self.pool, &self.terminal).await?;
+            let reader = parts.rows && self.handle.needs_reader();
+            link.snapshot(SnapshotParts { reader, ..parts }).await
         };
         let Ok(snapshot) = ask.await else {
             let _ = timeout(RETRY_PAUSE, self.terminal.until(|record| !self.goes_on(record))).await;
@@ -134,11 +135,12 @@ fn next_look(record: &Record, snapshot: &Snapshot) -> Duration {
 
 async fn exit_of(pid: u32) -> u32 {
     let watch = process::exit_watch(pid).transpose();
-    // It is no pipe, but it is only polled, and the general way to do that is `unsafe`.
+    // The descriptor is no pipe, but it is only polled, and tokio's general way to do that is
+    // `unsafe`.
     match watch.map(|fd| Receiver::from_owned_fd_unchecked(fd?)) {
         None => {}
         Some(Ok(watch)) => drop(watch.readable().await),
-        // Nothing is declared dead on doubt.
+        // A process that cannot be watched is not reported as ended.
         Some(Err(_)) => std::future::pending().await,
     }
     pid

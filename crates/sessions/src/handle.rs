@@ -12,7 +12,7 @@ use ttypool_protocol::keeper::Snapshot;
 pub struct SessionHandle {
     /// The pool that the terminal is in.
     pub pool: Arc<Pool>,
-    /// The terminal.
+    /// The terminal whose program is driven.
     pub terminal: Arc<Terminal>,
     pub(crate) locks: Arc<TypingLocks>,
 }

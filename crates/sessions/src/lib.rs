@@ -1,6 +1,8 @@
 //! Carrying out what `ttypool_delivery` decides: looking at screens, typing, reading transcripts and
 //! storing the effects. `docs/architecture.md` gives the life of a prompt.
 
+#![warn(missing_docs)]
+
 mod agent_watch;
 mod answer;
 mod handle;
@@ -26,6 +28,7 @@ use ttypool_protocol::{Result, TerminalUid};
 
 pub use crate::handle::SessionHandle;
 use crate::handle::TypingLocks;
+pub use crate::report::Expected;
 
 /// Drives the agents and other programs in a pool's terminals.
 pub struct Sessions {
@@ -57,7 +60,7 @@ impl Sessions {
         }
     }
 
-    /// The way to read and drive the session in `terminal`.
+    /// Returns the handle with which the session in `terminal` is read and driven.
     pub fn handle(&self, terminal: Arc<Terminal>) -> SessionHandle {
         let mut all = locked(&self.locks);
         let locks = all.get(&terminal.uid).and_then(Weak::upgrade).unwrap_or_else(|| {
@@ -71,7 +74,7 @@ impl Sessions {
         SessionHandle { pool: Arc::clone(&self.pool), terminal, locks }
     }
 
-    /// The terminal, if this caller may drive it. It counts as a session from now on.
+    /// Finds a terminal that this caller may drive. It counts as a session from now on.
     async fn find<Op: Operation>(&self, call: &Call<Op>, target: &str) -> Result<SessionHandle> {
         let handle = self.handle(call.find(target)?);
         if !handle.terminal.read(|record| record.tracker().is_session) {

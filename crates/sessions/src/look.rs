@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::time::{sleep, timeout};
 use ttypool_delivery::{GuardedWrite, SessionView, Wait};
-use ttypool_pool::keeper::Link;
+use ttypool_pool::keeper::KeeperLink;
 use ttypool_pool::{Record, keeper};
 use ttypool_protocol::keeper::{Reply, Request, Snapshot, Write, WriteOutcome};
 use ttypool_protocol::{Bytes, Result};
@@ -20,9 +20,9 @@ const WRITE_TIMEOUT_MS: u64 = 10_000;
 /// One instant of a terminal.
 pub struct Look<'a> {
     handle: &'a SessionHandle,
-    pub link: Link,
+    pub link: KeeperLink,
     snapshot: Snapshot,
-    /// It has taken in the journal and the screen of the snapshot.
+    /// The record has taken in the snapshot's screen, and the journal up to it.
     pub record: Record,
     target: String,
     at: Timestamp,
@@ -40,12 +40,14 @@ impl Look<'_> {
 }
 
 impl SessionHandle {
-    /// A snapshot of a screen that is fully drawn, once the record has the journal up to it.
-    pub(super) async fn snapshot(&self) -> Result<(Link, Snapshot)> {
+    /// Takes a snapshot of a fully drawn screen, and waits until the record has the journal up to
+    /// it.
+    pub(super) async fn snapshot(&self) -> Result<(KeeperLink, Snapshot)> {
         let Self { pool, terminal, .. } = self;
         let (link, snapshot) = keeper::while_running(pool, terminal, async |mut link| {
             loop {
-                match link.look(self.needs_reader()).await? {
+                let parts = SnapshotParts { reader: self.needs_reader(), ..SnapshotParts::ROWS };
+                match link.snapshot(parts).await? {
                     half_drawn if half_drawn.state.modes.synchronized => sleep(LOOK_INTERVAL).await,
                     snapshot => return Ok((link, snapshot)),
                 }
@@ -56,6 +58,7 @@ impl SessionHandle {
         Ok((link, snapshot))
     }
 
+    /// Reads the screen and shows it to the session, so that a write can be decided on it.
     pub async fn look(&self) -> Result<Look<'_>> {
         let (link, snapshot) = self.snapshot().await?;
         self.show(&snapshot).await;
@@ -65,9 +68,9 @@ impl SessionHandle {
         Ok(Look { handle: self, link, snapshot, record, target, at: ttypool_protocol::now() })
     }
 
-    /// Returns once the record has the write's journal entry. `link` is that of the look which the
-    /// write was decided on, so its keeper has just answered.
-    pub async fn write(&self, link: &mut Link, write: GuardedWrite) -> Result<WriteOutcome> {
+    /// Types `write`, and returns once the record has its journal entry. `link` must come from the
+    /// look that the write was decided on, so that its keeper has just answered.
+    pub async fn write(&self, link: &mut KeeperLink, write: GuardedWrite) -> Result<WriteOutcome> {
         let GuardedWrite { kind, author, bytes, guard } = write;
         let id = kind.write_id(&ttypool_protocol::random_id()?);
         let write = Write { id, author, bytes: Bytes(bytes), guard, patience_ms: WRITE_TIMEOUT_MS };
@@ -80,7 +83,7 @@ impl SessionHandle {
     }
 
     /// Returns when `wait` ends. `old` is the record that it was decided on.
-    pub(super) async fn wait(&self, wait: Wait, old: &Record, link: Option<Link>) {
+    pub(super) async fn wait(&self, wait: Wait, old: &Record, link: Option<KeeperLink>) {
         let screen = link.zip(wait.screen);
         let drawn = async {
             let Some((mut link, revision)) = screen else { return std::future::pending().await };

@@ -17,7 +17,7 @@ const MAX_REPLY_BYTES: usize = 1 << 20;
 
 impl SessionHandle {
     pub(super) async fn read_output(&self, range: OutputRange) -> Result<OutputLines> {
-        let history = output::history(&self.pool, &self.terminal, false).await?;
+        let history = output::history(&self.pool, &self.terminal).await?;
         let start = Mark { position: range.start, seen: Default::default() };
         let cursor = Cursor::new(&self.terminal.uid, start).encode();
         blocking(move || {

@@ -14,7 +14,16 @@ use ttypool_status::program;
 use super::{SessionHandle, age};
 
 /// An agent whose status stays unknown for this long has settled as far as it ever will.
-const UNKNOWN: Duration = Duration::from_secs(5);
+const UNKNOWN_STATUS_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// What should be running in a terminal once it has settled.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Expected {
+    /// An agent should. It gets a moment to appear, and even a clean exit counts as incomplete.
+    Agent,
+    /// Any program will do, and a clean exit counts as done.
+    AnyProgram,
+}
 
 impl SessionHandle {
     /// Returns once the question that stands, if any, can be read whole.
@@ -50,7 +59,7 @@ impl SessionHandle {
             let is_told = |r: &Record| r.admit(caller).is_err() || verdict(r).is_some();
             self.terminal.until(is_told).await.admit(caller)?;
             self.terminal.require_present()?;
-            // One may also come after the prompt's turn, as a teammate's does.
+            // A question may also come after the prompt's turn, as a teammate's does.
             self.until_question_is_drawn().await;
             if let Some(verdict) = self.terminal.read(verdict) {
                 return Ok(verdict);
@@ -59,7 +68,8 @@ impl SessionHandle {
     }
 
     /// Returns once the program is ready, asks something or has ended.
-    pub async fn settle(&self, expects_agent: bool, caller: &Caller) -> Result<Verdict> {
+    pub async fn settle(&self, expected: Expected, caller: &Caller) -> Result<Verdict> {
+        let expects_agent = expected == Expected::Agent;
         loop {
             let record = self.terminal.record();
             record.admit(caller)?;
@@ -72,10 +82,14 @@ impl SessionHandle {
             }
             let Ok(look) = self.look().await else { continue };
             let view = look.view();
-            let lasted = look.record.tracker().agent().map_or(UNKNOWN, |agent| age(agent.since));
+            let lasted = look
+                .record
+                .tracker()
+                .agent()
+                .map_or(UNKNOWN_STATUS_TIMEOUT, |agent| age(agent.since));
             let may_start_agent = expects_agent
                 && !view.has_agent()
-                && age(record.session.keyboard().entered_at()) < UNKNOWN;
+                && age(record.session.keyboard().entered_at()) < UNKNOWN_STATUS_TIMEOUT;
             let reason = "the program is not ready";
             let wait = match view.status() {
                 Status::NeedsInput => {
@@ -90,7 +104,7 @@ impl SessionHandle {
                 }
                 _ if may_start_agent => view.wait_for_screen(program::QUIET_AT_PROMPT, reason),
                 Status::Idle => return Ok(Verdict::Done),
-                Status::Unknown if lasted >= UNKNOWN => return Ok(Verdict::Done),
+                Status::Unknown if lasted >= UNKNOWN_STATUS_TIMEOUT => return Ok(Verdict::Done),
                 Status::Running | Status::Starting if view.has_agent() => {
                     Wait { reason, timeout: None, screen: None }
                 }
@@ -100,8 +114,9 @@ impl SessionHandle {
         }
     }
 
+    /// Describes the session as it is now, with `result` as the verdict.
     pub async fn report(&self, result: Verdict) -> Result<Session> {
-        let history = output::history(&self.pool, &self.terminal, true).await?;
+        let history = output::history_with_rows(&self.pool, &self.terminal).await?;
         let mut programs_status = Status::Unknown;
         if history.is_live()
             && self.needs_reader()
@@ -153,7 +168,8 @@ impl SessionHandle {
         })
     }
 
-    /// `result` stands while the prompt is open.
+    /// Describes the session and prompt `number`. `result` is the verdict only while that prompt is
+    /// open. After that, its ending decides.
     pub async fn report_on(
         &self,
         number: PromptNumber,
@@ -171,7 +187,7 @@ impl SessionHandle {
             return Ok(session);
         }
         let stored = self.pool.registry().prompt(&self.terminal.uid, number).await?;
-        // With none, a full disk has kept it out of the store.
+        // The ending is missing only if a full disk has kept it out of the store.
         let ending = stored.ending.unwrap_or_else(Ending::unknown);
         if let Some(refusal) = ending.refusal {
             return Err(refusal);

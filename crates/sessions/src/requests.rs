@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ttypool_pool::keeper::Link;
+use ttypool_pool::keeper::KeeperLink;
 use ttypool_pool::{Record, blocking};
 use ttypool_protocol::agent::AgentRequest;
 use ttypool_protocol::keeper::{Reply, Request};
@@ -23,7 +23,7 @@ impl SessionHandle {
 
     async fn read_requests(&self, numbers: Vec<u64>) -> Option<Vec<AgentRequest>> {
         let journal = Request::Journal { after: numbers.first()?.saturating_sub(1), wait: false };
-        let mut link = Link::connect(&self.pool, &self.terminal).await.ok()?;
+        let mut link = KeeperLink::connect(&self.pool, &self.terminal).await.ok()?;
         let Reply::Journal(page) = link.ask_within(KEEPER_TIMEOUT, &journal).await.ok()? else {
             return None;
         };

@@ -2,7 +2,7 @@
 
 use tracing::Instrument;
 use ttypool_delivery::{Action, ActionResult, Effect, GuardedWrite, Prompt, PromptSender};
-use ttypool_pool::keeper::Link;
+use ttypool_pool::keeper::KeeperLink;
 use ttypool_pool::{Record, blocking, log};
 use ttypool_protocol::Result;
 use ttypool_protocol::keeper::WriteOutcome;
@@ -10,7 +10,7 @@ use ttypool_protocol::keeper::WriteOutcome;
 use super::prompt_log::PromptLog;
 use super::{SessionHandle, mentions};
 
-/// Sees to the terminal's prompts, if it has any.
+/// Starts the task that types the terminal's open prompts, if it has any.
 pub fn start(handle: &SessionHandle) {
     if handle.terminal.read(|record| record.prompts().open().is_empty()) {
         return;
@@ -27,8 +27,8 @@ pub fn start(handle: &SessionHandle) {
 struct Task<'a> {
     handle: &'a SessionHandle,
     sender: PromptSender,
-    /// That of the latest look.
-    link: Option<Link>,
+    /// The connection over which the latest look was taken.
+    link: Option<KeeperLink>,
     prompt: Option<PromptLog>,
 }
 
@@ -45,8 +45,9 @@ impl Task<'_> {
         }
     }
 
-    /// Gives the next action, and the record that it was decided on. `result` is of an action for
-    /// the process `program`. `None` if the terminal has been removed.
+    /// Returns the next action, and the record that it was decided on, or `None` if the terminal
+    /// has been removed. `result` comes from the last action, which was meant for the process
+    /// `program`.
     async fn step(
         &mut self,
         mut result: ActionResult,
@@ -82,7 +83,7 @@ impl Task<'_> {
         self.prompt.iter_mut().for_each(|log| log.tell_of_action(action));
     }
 
-    /// `None` once there is nothing left to do.
+    /// Carries out one action and returns its result, or `None` once there is nothing left to do.
     async fn carry_out(&mut self, action: Action, record: &Record) -> Option<ActionResult> {
         let handle = self.handle;
         let registry = handle.pool.registry();

@@ -21,13 +21,13 @@ use super::{SessionHandle, age};
 const BATCH_BYTES: u64 = 4 << 20;
 /// A longer line is skipped.
 const MAX_LINE_BYTES: u64 = 32 << 20;
-/// An agent names its directory this near the start.
+/// A transcript names its agent's directory within this many bytes of its start.
 const HEAD_BYTES: u64 = 256 << 10;
-/// Enough letters to tell one text from another.
-const CLUE_LETTERS: usize = 40;
-/// By then a turn's prompt is on disk, and once the turn is over, its reply.
-const FLUSHING: Duration = Duration::from_secs(2);
-const REREAD: Duration = Duration::from_millis(50);
+/// This many letters are enough to tell one text from another.
+const LETTERS_TO_COMPARE: usize = 40;
+/// An agent writes a prompt or a reply to its transcript within this time.
+const FLUSH_TIME: Duration = Duration::from_secs(2);
+const REREAD_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The whole lines from `offset` on, up to about a batch, and the offset after them.
 fn read_batch(rules: &Transcript, path: &Path, offset: u64) -> io::Result<(Vec<Said>, u64)> {
@@ -36,11 +36,13 @@ fn read_batch(rules: &Transcript, path: &Path, offset: u64) -> io::Result<(Vec<S
         return Err(io::ErrorKind::NotFound.into());
     }
     let mut file = File::open(path)?;
-    // It has been written anew, and what it holds has been said.
+    // A file that has become shorter was written anew, and all that it holds has been read before.
     let start = offset.min(file.metadata()?.len());
     file.seek(SeekFrom::Start(start))?;
-    let (mut reader, mut line, mut said, mut end) =
-        (BufReader::new(file), Vec::new(), Vec::new(), start);
+    let mut reader = BufReader::new(file);
+    let mut line = Vec::new();
+    let mut said = Vec::new();
+    let mut end = start;
     while end - start < BATCH_BYTES {
         line.clear();
         let length = (&mut reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64;
@@ -54,12 +56,13 @@ fn read_batch(rules: &Transcript, path: &Path, offset: u64) -> io::Result<(Vec<S
 }
 
 /// What is known of the conversation that is looked for.
-struct Clues {
+struct TranscriptSearch {
     conversation: Conversation,
     /// When its latest prompt was submitted.
     since: Timestamp,
-    /// The letters of that prompt, if it was ours, and of the screen.
+    /// The letters of that prompt, if the pool sent it.
     sent: Option<String>,
+    /// The letters that are on the screen.
     screen: String,
     is_in_turn: bool,
     /// The transcripts of other terminals.
@@ -76,29 +79,39 @@ struct Candidate {
     session_id: Option<String>,
 }
 
-impl Clues {
+impl TranscriptSearch {
     fn find(&self, rules: &Transcript) -> Option<Candidate> {
+        if rules.files.is_empty() {
+            return None;
+        }
         let root = self.conversation.transcript_root.as_ref().map(PathBuf::from);
-        let root = root.or_else(|| expand(&rules.root).ok()).filter(|_| !rules.files.is_empty())?;
+        let root = root.or_else(|| expand(&rules.root).ok())?;
         let pattern = format!("{}/{}", glob::Pattern::escape(root.to_str()?), rules.files);
         // A file's time is coarser than the clock's.
         let since =
-            UNIX_EPOCH + Duration::from_secs(self.since.as_second().unsigned_abs()) - FLUSHING;
+            UNIX_EPOCH + Duration::from_secs(self.since.as_second().unsigned_abs()) - FLUSH_TIME;
         let is_fresh = |path: &PathBuf| {
             path.metadata()
                 .is_ok_and(|file| file.is_file() && file.modified().is_ok_and(|at| at >= since))
         };
         let fresh = glob::glob(&pattern).ok()?.flatten().filter(is_fresh);
-        let candidates: Vec<_> = fresh.filter_map(|path| self.weigh(rules, &path)).collect();
+        let candidates: Vec<_> = fresh.filter_map(|path| self.rate_file(rules, &path)).collect();
         // Two agents may have been given one prompt. Their replies will tell them apart.
         let is_clear = matches!(&*candidates, [only] if only.names_directory && only.is_free);
-        candidates.into_iter().max().filter(|_| is_clear || !self.is_in_turn)
+        if self.is_in_turn && !is_clear {
+            return None;
+        }
+        candidates.into_iter().max()
     }
 
-    fn weigh(&self, rules: &Transcript, path: &Path) -> Option<Candidate> {
-        let (file, mut head) = (File::open(path).ok()?, Vec::new());
+    /// Returns how well the file fits the conversation, or `None` if it is another one's
+    /// transcript.
+    fn rate_file(&self, rules: &Transcript, path: &Path) -> Option<Candidate> {
+        let file = File::open(path).ok()?;
+        let mut head = Vec::new();
         (&file).take(HEAD_BYTES).read_to_end(&mut head).ok()?;
-        let (head, name) = (String::from_utf8_lossy(&head), path.to_str()?.to_owned());
+        let head = String::from_utf8_lossy(&head);
+        let name = path.to_str()?.to_owned();
         let session_id = rules.session_in(&format!("{name}\n{head}"));
         let tail = file.metadata().ok()?.len().saturating_sub(BATCH_BYTES);
         let (mut said, _) = read_batch(rules, path, tail).ok()?;
@@ -111,10 +124,10 @@ impl Clues {
         };
         let is_in = |text: &str, clue: String| !clue.is_empty() && text.contains(&clue);
         let has_reply_on_screen = of(Role::Reply).next_back().is_some_and(|(_, reply)| {
-            let skipped = reply.chars().count().saturating_sub(CLUE_LETTERS);
+            let skipped = reply.chars().count().saturating_sub(LETTERS_TO_COMPARE);
             is_in(&self.screen, reply.chars().skip(skipped).collect())
         });
-        let start = |text: &str| text.chars().take(CLUE_LETTERS).collect::<String>();
+        let start = |text: &str| text.chars().take(LETTERS_TO_COMPARE).collect::<String>();
         let prompt = of(Role::Prompt).find(|(_, prompt)| match &self.sent {
             Some(sent) => prompt.contains(&start(sent)),
             None => has_reply_on_screen || is_in(&self.screen, start(prompt)),
@@ -142,14 +155,14 @@ fn transcript_of(record: &Record) -> Option<String> {
 }
 
 impl SessionHandle {
-    /// Runs until `goes_on` fails, and reads at the start and the end of each turn.
+    /// Reads the transcript at the start and the end of each turn, for as long as `goes_on` holds.
     pub async fn follow_transcript(&self, goes_on: impl Fn(&Record) -> bool) {
         let turn = |r: &Record| {
             goes_on(r).then(|| (r.tracker().turn().number, r.tracker().turn().is_open))
         };
         while let Some(current) = self.terminal.read(turn) {
             let changed = || self.terminal.until(|record| turn(record) != Some(current));
-            if current.0 > 0 && timeout(FLUSHING, changed()).await.is_err() {
+            if current.0 > 0 && timeout(FLUSH_TIME, changed()).await.is_err() {
                 self.read_transcript().await;
             }
             changed().await;
@@ -159,14 +172,15 @@ impl SessionHandle {
         }
     }
 
-    /// An agent may report a reply before it has written it down.
+    /// Reads the transcript, and waits a moment for a reply that the agent has reported and not yet
+    /// written down.
     pub async fn catch_up_with_transcript(&self) {
         let lags = |record: &Record| {
-            record.session.log().lags_since().is_some_and(|at| age(at) < FLUSHING)
+            record.session.log().lags_since().is_some_and(|at| age(at) < FLUSH_TIME)
         };
         self.read_transcript().await;
         while self.terminal.read(lags) {
-            sleep(REREAD).await;
+            sleep(REREAD_INTERVAL).await;
             self.read_transcript().await;
         }
     }
@@ -183,7 +197,7 @@ impl SessionHandle {
         }
     }
 
-    /// Returns whether there may be more.
+    /// Reads one batch of the transcript, and returns whether there may be more.
     async fn read_some(&self, agent: &str) -> bool {
         let (Some(path), old) =
             self.terminal.read(|r| (transcript_of(r), r.session.log().transcript.clone()))
@@ -191,7 +205,9 @@ impl SessionHandle {
             return false;
         };
         let place = old.in_file(&path);
-        let (pool, agent, from) = (Arc::clone(&self.pool), agent.to_owned(), place.clone());
+        let pool = Arc::clone(&self.pool);
+        let agent = agent.to_owned();
+        let from = place.clone();
         let read = blocking(move || {
             let rules = &pool.agents().require(&agent)?.transcript;
             Ok(read_batch(rules, Path::new(&from.path), from.offset).ok())
@@ -208,7 +224,8 @@ impl SessionHandle {
         self.terminal.read(|record| !record.is_removed)
     }
 
-    /// Returns whether it has found another one.
+    /// Looks for the transcript if none is known or the known one is outdated. It returns whether
+    /// it has found a new one.
     async fn find_transcript(&self, agent: &str) -> bool {
         let record = self.terminal.record();
         let Some(conversation) = record.tracker().conversation().cloned() else { return false };
@@ -224,7 +241,7 @@ impl SessionHandle {
         {
             return false;
         }
-        let Ok(history) = output::history(&self.pool, &self.terminal, true).await else {
+        let Ok(history) = output::history_with_rows(&self.pool, &self.terminal).await else {
             return false;
         };
         let sent = match prompt {
@@ -233,7 +250,7 @@ impl SessionHandle {
         };
         let others = self.pool.registry().all().into_iter().filter(|other| other.uid != record.uid);
         let old = conversation.transcript.clone();
-        let clues = Clues {
+        let search = TranscriptSearch {
             conversation,
             since: prompt.and_then(|prompt| prompt.pasted_at()).unwrap_or(since),
             sent: sent.map(|stored| letters(&stored.text)),
@@ -241,8 +258,9 @@ impl SessionHandle {
             is_in_turn: record.tracker().turn().is_open,
             taken: others.filter_map(|other| other.read(transcript_of)).collect(),
         };
-        let (pool, agent) = (Arc::clone(&self.pool), agent.to_owned());
-        let found = blocking(move || Ok(clues.find(&pool.agents().require(&agent)?.transcript)));
+        let pool = Arc::clone(&self.pool);
+        let agent = agent.to_owned();
+        let found = blocking(move || Ok(search.find(&pool.agents().require(&agent)?.transcript)));
         let Ok(Some(Candidate { path, session_id, .. })) = found.await else { return false };
         let is_new = old.as_ref() != Some(&path);
         if is_new {

@@ -29,7 +29,8 @@ impl LockedTeam<'_> {
             .collect()
     }
 
-    /// A teammate is of use without a pane, as when its tab is full.
+    /// Makes a change and ignores a refusal, since a teammate also works without a pane, as when
+    /// its tab is full.
     async fn arrange(&self, change: Change) {
         let _ = self.pool.arrange(&[change]).await;
     }
@@ -41,12 +42,16 @@ impl LockedTeam<'_> {
                 .filter(|uid| **uid != self.lead && other.members().all(|same| same != *uid));
             own.filter_map(|uid| self.target(uid)).collect()
         };
-        let (left, joined) = (only_in(before, &self.team), only_in(&self.team, before));
+        let left = only_in(before, &self.team);
+        let joined = only_in(&self.team, before);
         let has_changed = !left.is_empty() || !joined.is_empty();
         for target in left {
             self.arrange(Change::Close { target }).await;
         }
-        let Some(lead) = self.target(&self.lead).filter(|_| has_changed) else { return };
+        if !has_changed {
+            return;
+        }
+        let Some(lead) = self.target(&self.lead) else { return };
         for target in joined {
             let (beside, side, share) = match self.column(&lead).pop() {
                 Some(lowest) => (lowest, Side::Down, 0.5),
@@ -71,11 +76,12 @@ impl LockedTeam<'_> {
         }
     }
 
-    /// For `select-layout` and `resize-pane`.
+    /// Restores the standard arrangement. This is all that `select-layout` and `resize-pane` do.
     pub(super) async fn arrange_again(&self) {
         let Some(lead) = self.target(&self.lead) else { return };
         self.even_out(&lead).await;
-        let (layout, column) = (self.pool.layout(), self.column(&lead));
+        let layout = self.pool.layout();
+        let column = self.column(&lead);
         let place = |target: &str| layout.tab_of(target)?.root.place_of(target);
         if let Some((own, mate)) = place(&lead).zip(column.first().and_then(|first| place(first))) {
             let to = own.left + LEADS_SHARE * (mate.edge(Side::Right) - own.left);

@@ -10,21 +10,21 @@ use ttypool_protocol::Error;
 use ttypool_protocol::ops::MAX_BUFFER_BYTES;
 use ttypool_tmux::command::{Command, Verb};
 
-use super::{Done, Run};
+use super::{CommandRun, TmuxResult};
 
 const MAX_BUFFERS: usize = 50;
 
 #[derive(Default)]
 pub struct TmuxBuffers {
-    /// Newest last.
+    /// Each buffer's name and content, oldest first.
     buffers: Vec<(String, Vec<u8>)>,
     numbered: u32,
-    /// Each one's waiters. One that has none has been signalled.
+    /// The waiters on each channel. A channel that is here with no waiter has been signalled.
     channels: HashMap<String, Vec<oneshot::Sender<()>>>,
 }
 
 impl TmuxBuffers {
-    fn index(&self, name: Option<&str>) -> Done<usize> {
+    fn index(&self, name: Option<&str>) -> TmuxResult<usize> {
         match name {
             Some(name) => self
                 .buffers
@@ -35,15 +35,15 @@ impl TmuxBuffers {
         }
     }
 
-    pub fn get(&self, name: Option<&str>) -> Done<&[u8]> {
+    pub fn get(&self, name: Option<&str>) -> TmuxResult<&[u8]> {
         self.index(name).map(|index| &*self.buffers[index].1)
     }
 
-    pub fn delete(&mut self, name: Option<&str>) -> Done {
+    pub fn delete(&mut self, name: Option<&str>) -> TmuxResult {
         self.index(name).map(|index| drop(self.buffers.remove(index)))
     }
 
-    pub fn put(&mut self, name: Option<&str>, bytes: Vec<u8>) -> Done {
+    pub fn put(&mut self, name: Option<&str>, bytes: Vec<u8>) -> TmuxResult {
         if bytes.len() > MAX_BUFFER_BYTES {
             return Err("a buffer may hold 1 MiB".to_owned());
         }
@@ -56,9 +56,10 @@ impl TmuxBuffers {
     }
 }
 
-/// It holds the team's turn only to begin.
-pub async fn wait_for(turn: &Mutex<TmuxBuffers>, command: &Command) -> Done {
-    let (name, mut buffers) = (&command.arguments[0], turn.lock().await);
+/// Carries out `wait-for`. It lets go of the team's lock before it waits.
+pub async fn wait_for(team_lock: &Mutex<TmuxBuffers>, command: &Command) -> TmuxResult {
+    let name = &command.arguments[0];
+    let mut buffers = team_lock.lock().await;
     let (waiter, woken) = oneshot::channel();
     match (command.flags.has('S'), buffers.channels.remove(name)) {
         (true, waiters) => {
@@ -79,28 +80,30 @@ pub async fn wait_for(turn: &Mutex<TmuxBuffers>, command: &Command) -> Done {
     Ok(())
 }
 
-impl Run<'_> {
-    pub(super) async fn use_buffer(&mut self, buffers: &mut TmuxBuffers) -> Done {
+impl CommandRun<'_> {
+    pub(super) async fn use_buffer(&mut self, buffers: &mut TmuxBuffers) -> TmuxResult {
         let Command { verb, flags, arguments, .. } = self.command;
-        let (name, word, appends) =
-            (flags.get('b'), arguments.first().map_or("-", String::as_str), flags.has('a'));
+        let name = flags.get('b');
+        let word = arguments.first().map_or("-", String::as_str);
+        let appends = flags.has('a');
         let path = Path::new(&self.request.cwd).join(word);
         let failed = |error: Error| format!("{word}: {}", error.message);
         let io_error = |error: std::io::Error| Error::usage(error.to_string());
         match verb {
             Verb::DeleteBuffer => buffers.delete(name),
             Verb::SetBuffer => {
-                let start = buffers
-                    .get(name)
-                    .ok()
-                    .filter(|_| appends && name.is_some())
-                    .unwrap_or_default();
+                let start = if appends && name.is_some() {
+                    buffers.get(name).unwrap_or_default()
+                } else {
+                    &[]
+                };
                 buffers.put(name, [start, word.as_bytes()].concat())
             }
             Verb::LoadBuffer if word == "-" => buffers.put(name, self.request.stdin.0.clone()),
             Verb::LoadBuffer => {
                 let read = move || {
-                    let (mut bytes, limit) = (Vec::new(), MAX_BUFFER_BYTES as u64 + 1);
+                    let mut bytes = Vec::new();
+                    let limit = MAX_BUFFER_BYTES as u64 + 1;
                     std::fs::File::open(path)
                         .and_then(|file| file.take(limit).read_to_end(&mut bytes))
                         .map_err(io_error)

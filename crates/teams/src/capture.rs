@@ -8,14 +8,15 @@ use ttypool_screen::cluster;
 use ttypool_tmux::command::Flags;
 use ttypool_tmux::server::PanePosition;
 
-use super::{Done, Run};
+use super::{CommandRun, TmuxResult};
 
 const MAX_HISTORY_ROWS: u64 = 50_000;
 
-impl Run<'_> {
-    pub(super) async fn capture(&self, position: PanePosition) -> Done<String> {
-        let (terminal, flags) = (self.terminal(position)?, self.command.flags.clone());
-        let history = output::history(&self.call.pool, &terminal, true)
+impl CommandRun<'_> {
+    pub(super) async fn capture(&self, position: PanePosition) -> TmuxResult<String> {
+        let terminal = self.terminal(position)?;
+        let flags = self.command.flags.clone();
+        let history = output::history_with_rows(&self.call.pool, &terminal)
             .await
             .map_err(|error| error.message)?;
         blocking(move || text(&history, &flags).map_err(output::unreadable))
@@ -27,16 +28,16 @@ impl Run<'_> {
 /// Rows are numbered from 0 at the screen's top, and history's are negative.
 fn text(history: &History, flags: &Flags) -> std::io::Result<String> {
     let Some(snapshot) = history.snapshot() else { return Ok(String::new()) };
-    let (cols, last) =
-        (usize::from(snapshot.state.size.cols), i64::from(snapshot.state.size.rows) - 1);
+    let cols = usize::from(snapshot.state.size.cols);
+    let last = i64::from(snapshot.state.size.rows) - 1;
     let number = |flag, dash: i64, default: i64| {
         flags.get(flag).map_or(default, |text| {
             if text == "-" { dash } else { text.parse().unwrap_or(default) }
         })
     };
     let (start, end) = (number('S', i64::MIN, 0).min(last), number('E', last, last).min(last));
-    let (wanted, screen_line) =
-        (start.min(end).min(0).unsigned_abs().min(MAX_HISTORY_ROWS), snapshot.screen_start.line);
+    let wanted = start.min(end).min(0).unsigned_abs().min(MAX_HISTORY_ROWS);
+    let screen_line = snapshot.screen_start.line;
     let mut rows = Vec::new();
     if wanted > 0 {
         history.read(
@@ -72,7 +73,8 @@ fn text(history: &History, flags: &Flags) -> std::io::Result<String> {
 }
 
 fn wrap(line: &StyledText, cols: usize, rows: &mut Vec<Row>) {
-    let (mut start, mut used) = (0, 0);
+    let mut start = 0;
+    let mut used = 0;
     for (bytes, width) in cluster::cells(&line.text) {
         if used + width > cols {
             rows.push(Row {
@@ -80,7 +82,8 @@ fn wrap(line: &StyledText, cols: usize, rows: &mut Vec<Row>) {
                 wrapped: true,
                 links: Vec::new(),
             });
-            (start, used) = (bytes.start, 0);
+            start = bytes.start;
+            used = 0;
         }
         used += width;
     }

@@ -10,18 +10,18 @@ use ttypool_tmux::server::{Kind, PanePosition};
 use ttypool_tmux::{keys, options};
 
 use super::buffers::TmuxBuffers;
-use super::{Done, Run};
+use super::{CommandRun, TmuxResult};
 
 const TYPING_TIMEOUT_MS: u64 = 10_000;
 const LAYOUTS: [&str; 5] =
     ["even-horizontal", "even-vertical", "main-horizontal", "main-vertical", "tiled"];
 
-impl Run<'_> {
-    pub(super) fn find(&self, kind: Kind) -> Done<PanePosition> {
+impl CommandRun<'_> {
+    pub(super) fn find(&self, kind: Kind) -> TmuxResult<PanePosition> {
         self.server.find(self.command.flags.get('t'), kind, &self.request.terminal)
     }
 
-    pub(super) async fn perform(&mut self, buffers: &mut TmuxBuffers) -> Done {
+    pub(super) async fn perform(&mut self, buffers: &mut TmuxBuffers) -> TmuxResult {
         let Command { verb, flags, arguments, .. } = self.command;
         let word = arguments.first().map(String::as_str);
         match verb {
@@ -48,8 +48,8 @@ impl Run<'_> {
                 self.server.window_mut(position).name.clone_from(&arguments[0]);
             }
             Verb::RenameSession => {
-                let (position, name) =
-                    (self.find(Kind::Session)?, arguments[0].replace([':', '.'], "_"));
+                let position = self.find(Kind::Session)?;
+                let name = arguments[0].replace([':', '.'], "_");
                 if self
                     .server
                     .sessions
@@ -105,20 +105,22 @@ impl Run<'_> {
             | Verb::DeleteBuffer => {
                 self.use_buffer(buffers).await?;
             }
-            // It must not hold the team's turn, so it never gets here.
+            // `wait-for` must not hold the team's lock, so it never gets here.
             Verb::WaitFor => {}
         }
         Ok(())
     }
 
-    /// The person's own focus stays where it is.
-    async fn select_pane(&mut self, position: PanePosition) -> Done {
+    /// Makes a pane the team's active one, or sets its title. The person's own focus stays where it
+    /// is.
+    async fn select_pane(&mut self, position: PanePosition) -> TmuxResult {
         let Some(title) = self.command.flags.get('T').map(|title| self.expand(position, title))
         else {
             self.server.window_mut(position).active = self.server.pane(position).id;
             return Ok(());
         };
-        let (terminal, registry) = (self.terminal(position)?, self.call.pool.registry());
+        let terminal = self.terminal(position)?;
+        let registry = self.call.pool.registry();
         let wanted: String = title.trim().chars().take(200).collect();
         if terminal.uid != self.locked_team.lead && !wanted.is_empty() {
             let is_free =
@@ -134,7 +136,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    async fn type_in(&self, parts: Vec<InputPart>) -> Done {
+    async fn type_in(&self, parts: Vec<InputPart>) -> TmuxResult {
         let terminal = self.terminal(self.find(Kind::Pane)?)?;
         let send =
             SendInput { target: terminal.pinned_target(), parts, patience_ms: TYPING_TIMEOUT_MS };
@@ -149,8 +151,8 @@ impl Run<'_> {
         }
     }
 
-    /// Their records and history stay.
-    async fn kill(&mut self) -> Done {
+    /// Ends the programs of the panes that the command means. Their records and history stay.
+    async fn kill(&mut self) -> TmuxResult {
         let verb = self.command.verb;
         let here = self.find(if verb == Verb::KillPane {
             Kind::Pane
@@ -169,7 +171,7 @@ impl Run<'_> {
         let terminals = pane_positions
             .iter()
             .map(|position| self.terminal(*position))
-            .collect::<Done<Vec<_>>>()?;
+            .collect::<TmuxResult<Vec<_>>>()?;
         kill_all(&self.call.pool, terminals.clone(), None).await.map_err(|error| error.message)?;
         for (position, terminal) in pane_positions.into_iter().zip(terminals).rev() {
             // Claude Code kills a teammate that has agreed to leave, before its turn is over.
@@ -182,8 +184,9 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// tmux words a missing target differently for options.
-    fn scope(&mut self) -> Done<(PanePosition, &mut options::Options)> {
+    /// Finds the options that the command is about. For options, tmux words the error for a missing
+    /// target differently.
+    fn scope(&mut self) -> TmuxResult<(PanePosition, &mut options::Options)> {
         let flags = &self.command.flags;
         let is_windows = flags.has('w') || self.command.name.contains("window");
         let what = if flags.has('p') {
@@ -206,20 +209,24 @@ impl Run<'_> {
         ))
     }
 
-    fn set_option(&mut self) -> Done {
+    fn set_option(&mut self) -> TmuxResult {
         let Command { flags, arguments, .. } = self.command;
-        let (name, (_, scope)) = (&arguments[0], self.scope()?);
+        let name = &arguments[0];
+        let (_, scope) = self.scope()?;
         options::check_name(name)?;
         if flags.has('u') {
             scope.remove(name);
             return Ok(());
         }
-        let start = scope.get(name).filter(|_| flags.has('a')).cloned().unwrap_or_default();
+        let start = match scope.get(name) {
+            Some(old) if flags.has('a') => old.clone(),
+            _ => String::new(),
+        };
         let value = start + arguments.get(1).ok_or("empty value")?;
         options::check(name, &value).map(|()| drop(scope.insert(name.clone(), value)))
     }
 
-    fn show_options(&mut self) -> Done {
+    fn show_options(&mut self) -> TmuxResult {
         let Command { flags, arguments, .. } = self.command;
         let (position, mut shown) =
             self.scope().map(|(position, scope)| (position, scope.clone()))?;
@@ -227,7 +234,8 @@ impl Run<'_> {
             options::check_name(name)?;
             let inherited = match flags.has('A') {
                 true => self.server.option(position, name),
-                false => options::default_of(name).filter(|_| flags.has('g') || flags.has('s')),
+                false if flags.has('g') || flags.has('s') => options::default_of(name),
+                false => None,
             };
             shown = shown
                 .remove(name)

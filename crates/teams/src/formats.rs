@@ -5,7 +5,7 @@ use ttypool_tmux::command::Verb;
 use ttypool_tmux::server::{Kind, PanePosition};
 use ttypool_tmux::{format, options};
 
-use super::{Done, Run};
+use super::{CommandRun, TmuxResult};
 
 const PANES: &str = "#{pane_index}: [#{pane_width}x#{pane_height}] #{pane_id}#{?pane_active, (active),}#{?pane_dead, (dead),}";
 const WINDOWS: &str = "#{window_index}: #{window_name}#{window_flags} (#{window_panes} panes) [#{window_width}x#{window_height}] #{window_id}#{?window_active, (active),}";
@@ -33,13 +33,11 @@ fn of_terminal(record: &Record, name: &str) -> Option<String> {
     })
 }
 
-impl Run<'_> {
+impl CommandRun<'_> {
     fn variable(&self, position: PanePosition, name: &str) -> Option<String> {
-        let (session, window, pane) = (
-            self.server.session(position),
-            self.server.window(position),
-            self.server.pane(position),
-        );
+        let session = self.server.session(position);
+        let window = self.server.window(position);
+        let pane = self.server.pane(position);
         let flag = |holds: bool| u8::from(holds).to_string();
         Some(match name {
             "session_id" => format!("${}", session.id),
@@ -78,8 +76,9 @@ impl Run<'_> {
         self.stdout.extend(line.bytes());
     }
 
-    pub(super) fn list(&mut self) -> Done {
-        let (verb, flags) = (self.command.verb, &self.command.flags);
+    pub(super) fn list(&mut self) -> TmuxResult {
+        let verb = self.command.verb;
+        let flags = &self.command.flags;
         let is_all = flags.has('a') || verb == Verb::ListSessions;
         let is_session = flags.has('s') || verb == Verb::ListWindows;
         let here = self.find(if is_session { Kind::Session } else { Kind::Window })?;
@@ -98,7 +97,8 @@ impl Run<'_> {
                 SESSIONS
             };
         let is_listed = |position: &PanePosition| {
-            let (session, window) = (self.server.session(*position), self.server.window(*position));
+            let session = self.server.session(*position);
+            let window = self.server.window(*position);
             let stands_for_window = window.active == self.server.pane(*position).id;
             (is_all
                 || (position.session == here.session

@@ -1,5 +1,7 @@
 //! Agent teams: a lead's terminal, and the terminals that it has opened as tmux panes.
 
+#![warn(missing_docs)]
+
 mod arrange;
 mod buffers;
 mod capture;
@@ -23,15 +25,15 @@ use ttypool_tmux::server::{PanePosition, Server};
 /// The teams of a pool.
 pub struct Teams {
     pool: Arc<Pool>,
-    /// By the lead's uid. A lead that has changed nothing has no entry.
+    /// Each team is under its lead's uid. A lead that has changed nothing has no entry.
     stored: Document<BTreeMap<TerminalUid, Team>>,
-    /// Holding a team's is the right to change it.
-    turns: sync::Mutex<HashMap<TerminalUid, Arc<Mutex<buffers::TmuxBuffers>>>>,
+    /// Each team's lock, which must be held to change the team. It also guards the team's buffers.
+    locks: sync::Mutex<HashMap<TerminalUid, Arc<Mutex<buffers::TmuxBuffers>>>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Team {
-    /// By the path of the socket that each would have.
+    /// The team's tmux servers, by the path of the socket that each would have.
     servers: BTreeMap<String, Server>,
 }
 
@@ -49,7 +51,7 @@ impl Teams {
         let teams = Arc::new(Self {
             pool: Arc::clone(pool),
             stored: Document::open(pool.registry(), "teams").await?.without_syncing(),
-            turns: sync::Mutex::default(),
+            locks: sync::Mutex::default(),
         });
         let mut events = pool.subscribe();
         let own = Arc::clone(&teams);
@@ -63,7 +65,7 @@ impl Teams {
         Ok(teams)
     }
 
-    /// Does the same for the terminals that ended while there was no daemon.
+    /// Takes the terminals that ended while there was no daemon out of their teams.
     pub fn start(self: &Arc<Self>) {
         self.pool.registry().all().iter().for_each(|terminal| self.remove_if_ended(terminal));
     }
@@ -75,8 +77,8 @@ impl Teams {
         let Some(lead) = self.lead_of(&terminal.uid) else { return };
         let teams = Arc::clone(self);
         tokio::spawn(async move {
-            let turn = teams.turn(&lead);
-            let _turn = turn.lock().await;
+            let team_lock = teams.lock_of(&lead);
+            let _held = team_lock.lock().await;
             let mut locked_team = LockedTeam::load(&teams, &lead);
             locked_team.remove_ended_panes();
             locked_team.save().await.unwrap_or_else(log);
@@ -88,12 +90,12 @@ impl Teams {
         self.stored.read(|teams| teams.iter().find(has_it).map(|(lead, _)| lead.clone()))
     }
 
-    fn turn(&self, lead: &TerminalUid) -> Arc<Mutex<buffers::TmuxBuffers>> {
-        Arc::clone(ttypool_pool::locked(&self.turns).entry(lead.to_owned()).or_default())
+    fn lock_of(&self, lead: &TerminalUid) -> Arc<Mutex<buffers::TmuxBuffers>> {
+        Arc::clone(ttypool_pool::locked(&self.locks).entry(lead.to_owned()).or_default())
     }
 }
 
-/// A team, while its turn is held.
+/// A team whose lock is held.
 struct LockedTeam<'a> {
     teams: &'a Teams,
     pool: &'a Pool,
@@ -118,8 +120,8 @@ impl<'a> LockedTeam<'a> {
     /// Takes out the panes whose programs have ended, as `remain-on-exit` says.
     fn remove_ended_panes(&mut self) {
         let has_left = |server: &Server, position: PanePosition| {
-            let (uid, remains) =
-                (&server.pane(position).uid, server.option(position, REMAIN_ON_EXIT));
+            let uid = &server.pane(position).uid;
+            let remains = server.option(position, REMAIN_ON_EXIT);
             let is_over = |record: &Record| match remains {
                 _ if record.is_running() || record.launching.is_some() || *uid == self.lead => {
                     false
@@ -157,7 +159,7 @@ impl<'a> LockedTeam<'a> {
         };
         self.teams.stored.change(put).await?;
         if has_ended {
-            ttypool_pool::locked(&self.teams.turns).remove(&self.lead);
+            ttypool_pool::locked(&self.teams.locks).remove(&self.lead);
         }
         let before = std::mem::replace(&mut self.stored, self.team.clone());
         self.arrange_changes(&before).await;
@@ -165,21 +167,29 @@ impl<'a> LockedTeam<'a> {
     }
 }
 
-/// One command on its way.
-struct Run<'a> {
+/// What all commands of one command line have in common.
+struct CommandLine {
+    request: Tmux,
+    call: Call<Tmux>,
+    socket: String,
+    lead: TerminalUid,
+}
+
+/// One tmux command while it is carried out.
+struct CommandRun<'a> {
     call: &'a Call<Tmux>,
     request: &'a Tmux,
     command: &'a Command,
-    /// The same in each try of this command, and in no other.
+    /// This id is the same in each try of the command, and in no other command.
     id: RequestId,
     socket: &'a str,
-    /// It is the team's once the command has succeeded.
+    /// A copy of the server, which replaces the team's once the command has succeeded.
     server: Server,
     locked_team: LockedTeam<'a>,
     stdout: &'a mut Vec<u8>,
 }
 
-type Done<T = ()> = ttypool_tmux::Result<T>;
+type TmuxResult<T = ()> = ttypool_tmux::Result<T>;
 
 impl Perform<Teams> for Tmux {
     const SYNCS: bool = false;
@@ -201,24 +211,26 @@ impl Perform<Teams> for Tmux {
                 (_, name, _) => shim::socket(call.pool.places(), name.unwrap_or("default")),
             };
         let lead = teams.lead_of(&self.terminal).unwrap_or_else(|| self.terminal.clone());
-        let (shared, mut output) = (Arc::new((self, call, socket, lead)), TmuxOutput::default());
+        let shared = Arc::new(CommandLine { request: self, call, socket, lead });
+        let mut output = TmuxOutput::default();
         for (index, command) in line.commands.into_iter().enumerate() {
-            let (shared, mut stdout) = (Arc::clone(&shared), output.stdout.0);
-            let turn = teams.turn(&shared.3);
+            let shared = Arc::clone(&shared);
+            let mut stdout = output.stdout.0;
+            let team_lock = teams.lock_of(&shared.lead);
             let done;
             if command.verb == Verb::WaitFor {
-                done = buffers::wait_for(&turn, &command).await;
+                done = buffers::wait_for(&team_lock, &command).await;
             } else {
                 let teams = Arc::clone(teams);
                 // A pane that kills itself takes its client with it.
                 (done, stdout) = ttypool_pool::uninterrupted(async move {
-                    let (request, call, socket, lead) = &*shared;
-                    let mut buffers = turn.lock().await;
+                    let CommandLine { request, call, socket, lead } = &*shared;
+                    let mut buffers = team_lock.lock().await;
                     let mut locked_team = LockedTeam::load(&teams, lead);
                     locked_team.remove_ended_panes();
                     let server = locked_team.team.servers.get(socket).cloned().unwrap_or_default();
                     let id = format!("{}.{index}", call.request_id).into();
-                    let run = Run {
+                    let run = CommandRun {
                         call,
                         request,
                         command: &command,
@@ -232,7 +244,8 @@ impl Perform<Teams> for Tmux {
                 })
                 .await?;
             }
-            (output.stdout.0, output.failure) = (stdout, done.err());
+            output.stdout.0 = stdout;
+            output.failure = done.err();
             if output.failure.is_some() {
                 break;
             }
@@ -241,8 +254,8 @@ impl Perform<Teams> for Tmux {
     }
 }
 
-impl Run<'_> {
-    async fn finish(mut self, buffers: &mut buffers::TmuxBuffers) -> Done {
+impl CommandRun<'_> {
+    async fn finish(mut self, buffers: &mut buffers::TmuxBuffers) -> TmuxResult {
         if self.server.sessions.is_empty() && self.command.verb != Verb::NewSession {
             return Err(format!("no server running on {}", self.socket));
         }
@@ -254,13 +267,13 @@ impl Run<'_> {
         done.and(self.locked_team.save().await.map_err(|error| error.message))
     }
 
-    /// The caller, for one of the pool's own operations.
+    /// Makes the call for one of the pool's own operations, on behalf of the same caller.
     fn part<Part: ttypool_protocol::ops::Operation<Item = ()>>(&self) -> Call<Part> {
         Call { request_id: self.id.clone(), ..self.call.for_part() }
     }
 
     /// The pane's terminal, unless the person holds it.
-    fn terminal(&self, position: PanePosition) -> Done<Arc<Terminal>> {
+    fn terminal(&self, position: PanePosition) -> TmuxResult<Arc<Terminal>> {
         let pane = self.server.pane(position);
         self.call.find(&pane.uid).map_err(|error| match error.code {
             Code::Held => error.message,

@@ -11,10 +11,11 @@ use ttypool_tmux::command::Verb;
 use ttypool_tmux::server::{Kind, PanePosition};
 use ttypool_tmux::{script, secrets};
 
-use super::{Done, Run};
+use super::{CommandRun, TmuxResult};
 
 const MAX_PANES: usize = 64;
-/// Holds a command that has a key in it, since commands are stored and listed.
+/// This variable holds a command that has a key in it, since commands themselves are stored and
+/// listed.
 const SECRET_COMMAND: &str = "TTYPOOL_TMUX_COMMAND";
 
 struct Start {
@@ -23,11 +24,13 @@ struct Start {
     origin: Origin,
 }
 
-impl Run<'_> {
-    /// With no command, that of `default`, or else a shell.
+impl CommandRun<'_> {
+    /// Works out what a pane starts with. If no command is given, it takes the one in `default`, or
+    /// else a shell.
     async fn prepare(&self, position: PanePosition, default: Option<&Record>) -> Result<Start> {
-        let (flags, words, mut origin) =
-            (&self.command.flags, &self.command.arguments, self.request.origin.clone());
+        let flags = &self.command.flags;
+        let words = &self.command.arguments;
+        let mut origin = self.request.origin.clone();
         shim::set_teammate_pane(&mut origin.context, self.socket, self.server.pane(position).id);
         let variables = flags.all('e').filter_map(|pair| pair.split_once('='));
         origin.env.extend(variables.map(|(name, value)| (name.to_owned(), value.into())));
@@ -44,7 +47,8 @@ impl Run<'_> {
                 let outline = script::outline(line);
                 let directory = cwd.join(outline.directory.as_deref().unwrap_or_default());
                 check_start(outline.program, &directory, &shell[0], &origin).await?;
-                // A relative `cd` has yet to be done.
+                // The line still runs its own `cd`, so only an absolute directory can be entered
+                // beforehand.
                 cwd = if outline.directory.is_some_and(|to| to.starts_with('/')) {
                     directory
                 } else {
@@ -68,9 +72,11 @@ impl Run<'_> {
         })
     }
 
-    pub(super) async fn open_pane(&mut self) -> Done {
-        let (flags, registry) = (&self.command.flags, self.call.pool.registry());
-        let (is_active, target) = (!flags.has('d'), flags.get('t'));
+    pub(super) async fn open_pane(&mut self) -> TmuxResult {
+        let flags = &self.command.flags;
+        let registry = self.call.pool.registry();
+        let is_active = !flags.has('d');
+        let target = flags.get('t');
         let program = self
             .command
             .arguments
@@ -150,7 +156,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub(super) async fn respawn(&mut self, position: PanePosition) -> Done {
+    pub(super) async fn respawn(&mut self, position: PanePosition) -> TmuxResult {
         let record = self.terminal(position)?.record();
         if record.is_running() && !self.command.flags.has('k') && !record.is_launch_of(&self.id) {
             return Err(format!(
@@ -168,15 +174,17 @@ impl Run<'_> {
     }
 }
 
-/// tmux would report success, and leave the lead waiting for a teammate that never came.
+/// Refuses a program that cannot start. tmux would report success, and leave the lead waiting for a
+/// teammate that never came.
 async fn check_start(
     program: Option<String>,
     directory: &Path,
     shell: &str,
     origin: &Origin,
 ) -> Result<()> {
-    let (cwd, shell, origin) =
-        (directory.to_string_lossy().into_owned(), shell.to_owned(), origin.clone());
+    let cwd = directory.to_string_lossy().into_owned();
+    let shell = shell.to_owned();
+    let origin = origin.clone();
     blocking(move || {
         environment::check(std::slice::from_ref(&shell), &cwd, &origin)?;
         let Some(program) = program else { return Ok(()) };

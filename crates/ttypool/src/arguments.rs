@@ -38,7 +38,7 @@ pub fn bind_literals(words: &mut Vec<OsString>) {
     }
 }
 
-/// The commonest slip: a command to run, with no `--` before it.
+/// Recognises the commonest mistake: a command to run, with no `--` before it.
 pub fn missing_separator(refusal: &clap::Error) -> Option<Error> {
     let word = refusal.get(ContextKind::InvalidArg)?.to_string();
     let takes_command = refusal.get(ContextKind::Usage)?.to_string().contains("-- <CMD>");
@@ -50,7 +50,7 @@ pub fn missing_separator(refusal: &clap::Error) -> Option<Error> {
     })
 }
 
-/// The next commonest: a subcommand without its group, as `ttypool wait`.
+/// Recognises a subcommand that is given without its group, as in `ttypool wait`.
 pub fn missing_group(
     refusal: &clap::Error,
     words: &[OsString],
@@ -80,7 +80,8 @@ pub fn usage_error(refusal: &clap::Error) -> Error {
     }
 }
 
-/// Standard input, to one byte beyond `max`, so that the caller can tell when it is too long.
+/// Reads standard input up to one byte beyond `max`, so that the caller can tell when it is too
+/// long.
 pub fn stdin_up_to(max: usize) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
     let read = std::io::stdin().take(max as u64 + 1).read_to_end(&mut bytes);

@@ -84,8 +84,9 @@ pub enum Command {
     Rm(terminal::remove::Args),
 }
 
-/// `words` begins with the command's name.
-fn alone<Args: clap::Args>(words: &[OsString]) -> Option<Args> {
+/// Parses one command's arguments without building the others. `words` begins with the command's
+/// name.
+fn parse_alone<Args: clap::Args>(words: &[OsString]) -> Option<Args> {
     Args::from_arg_matches(
         &Args::augment_args(clap::Command::new("")).try_get_matches_from(words).ok()?,
     )
@@ -93,17 +94,18 @@ fn alone<Args: clap::Args>(words: &[OsString]) -> Option<Args> {
 }
 
 impl Command {
-    /// Building the whole tree takes longer than these do. Help and mistakes are left to it.
-    pub fn if_frequent(words: &[OsString]) -> Option<Self> {
+    /// Parses the most frequent commands directly, since building the whole tree takes longer than
+    /// running them. Help and mistakes are left to the whole tree.
+    pub fn parse_if_frequent(words: &[OsString]) -> Option<Self> {
         use terminal::Command::{Capture, Create, List, Send, Wait};
         let is_short = words.get(1)? != "terminal";
         let words = &words[if is_short { 1 } else { 2 }..];
         let command = match (is_short, words.first()?.to_str()?) {
-            (true, "new") | (false, "create") => Create(alone(words)?),
-            (true, "ls") | (false, "list") => List(alone(words)?),
-            (false, "capture") => Capture(alone(words)?),
-            (false, "send") => Send(alone(words)?),
-            (false, "wait") => Wait(alone(words)?),
+            (true, "new") | (false, "create") => Create(parse_alone(words)?),
+            (true, "ls") | (false, "list") => List(parse_alone(words)?),
+            (false, "capture") => Capture(parse_alone(words)?),
+            (false, "send") => Send(parse_alone(words)?),
+            (false, "wait") => Wait(parse_alone(words)?),
             _ => return None,
         };
         Some(Self::Terminal(command))

@@ -84,8 +84,9 @@ impl Job {
             .variables
             .iter()
             .map(|(name, value)| format!("Environment={}\n", quoted(&format!("{name}={value}"))));
-        let (binary, log, variables) =
-            (quoted(&self.binary), plain(&self.log), variables.collect::<String>());
+        let binary = quoted(&self.binary);
+        let log = plain(&self.log);
+        let variables = variables.collect::<String>();
         let text = format!(
             "[Unit]\nDescription=ttypool daemon\nStartLimitIntervalSec=0\n\n\
              [Service]\nType=exec\nExecStart={binary} daemon run\n{variables}StandardError=append:{log}\n\
@@ -139,10 +140,8 @@ impl Job {
             ("LimitLoadToSessionType", string("Background")),
         ];
         let entries = entries.map(|(key, value)| format!("  <key>{key}</key>{value}\n")).concat();
-        let (path, domain) = (
-            home.join(format!("Library/LaunchAgents/{}.plist", self.name)),
-            format!("user/{}", ttypool_os::files::user_id()),
-        );
+        let path = home.join(format!("Library/LaunchAgents/{}.plist", self.name));
+        let domain = format!("user/{}", ttypool_os::files::user_id());
         let target = format!("{domain}/{}", self.name);
         Service {
             text: format!(

@@ -61,7 +61,8 @@ fn ask(arguments: &[String]) -> Result<TmuxOutput, String> {
     Client::from_env().and_then(|client| client.call(request)).map_err(|error| error.message)
 }
 
-/// One write, so that the lines of calls that overlap stay whole.
+/// Appends a call to the trace file. It makes one write, so that the lines of calls that overlap
+/// stay whole.
 fn trace(path: &Path, arguments: &[String], stdout: &[u8], stderr: String) -> io::Result<()> {
     let lossy = |text: OsString| text.to_string_lossy().into_owned();
     let known =

@@ -9,7 +9,7 @@ use ttypool_protocol::{Code, Error};
 
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// No command starts another daemon until the lock is dropped.
+/// Stops the daemon and returns a lock. No command starts another daemon until that is dropped.
 pub fn stop_daemon(
     client: &Client,
     request: Stop,

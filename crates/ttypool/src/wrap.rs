@@ -41,8 +41,10 @@ fn announce(words: &[OsString]) -> Result<Injection> {
     let command: Vec<_> = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let places = Places::from_env()?;
     let agents = load_agents(&places).0;
-    let is_in_pool = std::env::var_os(KEEPER_SOCKET).is_some();
-    let Some(agent) = agents.run_as(&command[0]).filter(|_| is_in_pool) else {
+    if std::env::var_os(KEEPER_SOCKET).is_none() {
+        return Ok(Injection::default());
+    }
+    let Some(agent) = agents.run_as(&command[0]) else {
         return Ok(Injection::default());
     };
     let is_other = |word: &String| {

@@ -20,7 +20,8 @@ pub fn url(port: u16) -> String {
     format!("http://127.0.0.1:{port}")
 }
 
-/// It outlasts the daemon, since clients have it in their settings.
+/// Returns the token, and makes one if need be. It outlasts the daemon, since clients have it in
+/// their settings.
 pub fn token(places: &Places) -> Result<String> {
     let kept = std::fs::read_to_string(places.api_token()).unwrap_or_default();
     if kept.trim().len() >= MIN_TOKEN_BYTES {
@@ -36,7 +37,7 @@ pub fn publish(places: &Places, port: u16, token: String) -> Result<()> {
     write_private(&places.api_address(), &serde_json::json!(address).to_string())
 }
 
-/// For `doctor`: where the daemon `pid` listens, or why that is not what the config says.
+/// Tells `doctor` where the daemon `pid` listens, or why that is not what the config says.
 pub fn examine(places: &Places, pid: u32) -> Result<Option<String>> {
     let Ok(config) = ttypool_config::load(&places.config) else { return Ok(None) };
     let published = std::fs::read(places.api_address()).unwrap_or_default();

@@ -16,7 +16,7 @@ use ttypool_protocol::ops::{Events, EventsItem};
 use super::Failure;
 use super::rest::Call;
 use crate::arguments::Parameters;
-use crate::line::{Door, Line};
+use crate::daemon_client::{DaemonClient, PoolAccess};
 use crate::results::document;
 
 pub const PATH: &str = "/v1/events";
@@ -24,9 +24,9 @@ pub const KIND: &str = "terminal_event";
 const QUEUE: usize = 16;
 
 pub async fn stream(
-    State(door): State<Arc<Door>>,
+    State(access): State<Arc<PoolAccess>>,
     headers: HeaderMap,
-    Call { asker, given }: Call,
+    Call { requester, given }: Call,
 ) -> Result<impl IntoResponse, Failure> {
     let parameters = Parameters::of::<Events>();
     let mut request: Events =
@@ -43,7 +43,10 @@ pub async fn stream(
         Ok(()) => ControlFlow::Continue(()),
         Err(_) => ControlFlow::Break(()),
     };
-    let mut following = Line::run(door, asker, |line| line.stream(request, pass_on)).boxed().fuse();
+    let mut following =
+        DaemonClient::run(access, requester, |daemon| daemon.stream(request, pass_on))
+            .boxed()
+            .fuse();
     // A refusal comes before the first item, and must set the status.
     let first = tokio::select! {
         Some(item) = items.recv() => Some(item),

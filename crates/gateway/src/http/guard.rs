@@ -38,7 +38,7 @@ impl Guard {
         })
     }
 
-    fn objection(&self, headers: &HeaderMap) -> Option<Response> {
+    fn refusal_for(&self, headers: &HeaderMap) -> Option<Response> {
         let all_ours = |name, scheme| headers.get_all(name).iter().all(|v| self.is_ours(v, scheme));
         let forbid = |code, message| {
             let hint =
@@ -61,11 +61,13 @@ impl Guard {
 }
 
 pub async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    if let Some(objection) = guard.objection(request.headers()) {
-        return objection;
+    if let Some(refused) = guard.refusal_for(request.headers()) {
+        return refused;
     }
     let (parts, body) = request.into_parts();
-    let (mut chunks, mut body, mut length) = (body.into_data_stream(), Vec::new(), 0);
+    let mut chunks = body.into_data_stream();
+    let mut body = Vec::new();
+    let mut length = 0;
     while length <= MAX_DISCARDED_BYTES
         && let Some(chunk) = chunks.next().await
     {
@@ -83,7 +85,8 @@ pub async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next
         }
     }
     if length > MAX_BODY_BYTES {
-        let (message, hint) = ("the body is larger than 1 MiB", "put long text in a file");
+        let message = "the body is larger than 1 MiB";
+        let hint = "put long text in a file";
         return refusal(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message, hint);
     }
     next.run(Request::from_parts(parts, Body::from(body))).await

@@ -19,7 +19,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::{Failure, named_by_header};
-use crate::line::{Door, Last, client_named};
+use crate::daemon_client::{LastTarget, PoolAccess, client_named};
 use crate::locked;
 use crate::mcp::{Connection, Server};
 
@@ -31,18 +31,18 @@ const MAX_SESSIONS: usize = 1024;
 struct Session {
     id: String,
     last: Arc<Mutex<Option<String>>>,
-    /// By their JSON-RPC ids.
+    /// The calls that are under way, by their JSON-RPC ids.
     calls: HashMap<String, Weak<CancellationToken>>,
 }
 
 struct Endpoint {
     service: StreamableHttpService<Server, NeverSessionManager>,
-    /// The latest first.
+    /// The session that was used last comes first.
     sessions: Mutex<VecDeque<Session>>,
 }
 
-pub fn routes(door: Arc<Door>) -> Router {
-    let server = Server::new(door);
+pub fn routes(access: Arc<PoolAccess>) -> Router {
+    let server = Server::new(access);
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true);
@@ -53,7 +53,7 @@ pub fn routes(door: Arc<Door>) -> Router {
 
 impl Endpoint {
     /// Notes a call, or cancels the one that `message` names. Returns the session's `last`.
-    fn note(&self, id: &str, message: &Value, call: &Arc<CancellationToken>) -> Last {
+    fn note(&self, id: &str, message: &Value, call: &Arc<CancellationToken>) -> LastTarget {
         let mut sessions = locked(&self.sessions);
         let known = sessions.iter().position(|session| session.id == id);
         let known = known.and_then(|index| sessions.remove(index));
@@ -65,7 +65,7 @@ impl Endpoint {
         } else {
             session.calls.insert(message["id"].to_string(), Arc::downgrade(call));
         }
-        let last = Last::Connection(Arc::clone(&session.last));
+        let last = LastTarget::Connection(Arc::clone(&session.last));
         sessions.push_front(session);
         sessions.truncate(MAX_SESSIONS);
         last
@@ -80,12 +80,12 @@ async fn answer(
     let message: Value = serde_json::from_slice(&body).unwrap_or_default();
     let call = Arc::new(CancellationToken::new());
     let session = parts.headers.get(SESSION_ID).and_then(|id| id.to_str().ok());
-    let last = session.map_or(Last::Nobody, |id| endpoint.note(id, &message, &call));
+    let last = session.map_or(LastTarget::Nobody, |id| endpoint.note(id, &message, &call));
     let in_session = session
         .and_then(|id| id.split_once('.'))
         .map(|(_, name)| client_named(Some(&percent_decode_str(name).decode_utf8_lossy()), "mcp"));
     let (caller, last) = match named_by_header(&parts.headers) {
-        Some(caller) if session.is_none() => (Some(caller), Last::Daemon),
+        Some(caller) if session.is_none() => (Some(caller), LastTarget::Daemon),
         named => (named.or(in_session), last),
     };
     parts.extensions.insert(Connection { caller, last, cancelled: call });

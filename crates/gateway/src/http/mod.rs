@@ -23,7 +23,7 @@ use ttypool_protocol::{Code, Error, Result};
 
 pub use self::address::examine;
 use self::guard::Guard;
-use crate::line::{Door, client_named};
+use crate::daemon_client::{PoolAccess, client_named};
 use crate::results::document;
 
 /// Dropping it withdraws the address. The server itself ends with the process.
@@ -35,9 +35,10 @@ impl Drop for Serving {
     }
 }
 
-/// For the daemon, once its own socket listens.
+/// Starts the HTTP server if the config enables it. The daemon calls this once its own socket
+/// listens.
 pub fn start_if_enabled(places: &Places) -> Result<Option<Serving>> {
-    // A daemon that was killed has left its own.
+    // A daemon that was killed has left its address behind.
     let _ = std::fs::remove_file(places.api_address());
     let config = ttypool_config::load(&places.config)?;
     if !config.serves_api {
@@ -47,8 +48,8 @@ pub fn start_if_enabled(places: &Places) -> Result<Option<Serving>> {
     let listener = listen(config.api_port)?;
     let port = listener.local_addr().map_err(failed)?.port();
     let token = address::token(places)?;
-    let door = Arc::new(Door { places: places.clone(), origin: None });
-    let routes = routes(door, Guard { port, token: token.clone() });
+    let access = Arc::new(PoolAccess { places: places.clone(), origin: None });
+    let routes = routes(access, Guard { port, token: token.clone() });
     listener.set_nonblocking(true).map_err(failed)?;
     let runtime = crate::runtime()?;
     let serve = async move {
@@ -68,7 +69,7 @@ fn listen(port: u16) -> Result<TcpListener> {
     })
 }
 
-fn routes(door: Arc<Door>, guard: Guard) -> Router {
+fn routes(access: Arc<PoolAccess>, guard: Guard) -> Router {
     let no_route = |status| {
         move |method: Method, uri: Uri| async move {
             let message = format!("there is no route {method} {}", uri.path());
@@ -79,8 +80,8 @@ fn routes(door: Arc<Door>, guard: Guard) -> Router {
     rest::routes()
         .route(events::PATH, get(events::stream))
         .route("/openapi.json", get(move || async move { Json(openapi::describe(port)) }))
-        .with_state(Arc::clone(&door))
-        .merge(mcp::routes(door))
+        .with_state(Arc::clone(&access))
+        .merge(mcp::routes(access))
         .fallback(no_route(StatusCode::NOT_FOUND))
         .method_not_allowed_fallback(no_route(StatusCode::METHOD_NOT_ALLOWED))
         .layer(middleware::from_fn_with_state(Arc::new(guard), guard::check))

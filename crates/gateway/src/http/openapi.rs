@@ -16,7 +16,8 @@ use crate::results::SCHEMA_VERSION;
 pub fn describe(port: u16) -> Value {
     let settings = SchemaSettings::draft2020_12().for_serialize();
     let settings = settings.with(|all| all.definitions_path = "/components/schemas".into());
-    let (mut generator, mut paths) = (settings.into_generator(), json!({}));
+    let mut generator = settings.into_generator();
+    let mut paths = json!({});
     for entry in TABLE.iter() {
         let result = document(entry.kind, (entry.reply_schema)(&mut generator));
         let content = json!({"application/json": {"schema": result}});
@@ -66,7 +67,8 @@ fn document(kind: &str, fields: Schema) -> Value {
 }
 
 fn operation(method: &Method, path: &str, own: &Parameters, content: &Value) -> Value {
-    let (mut properties, mut required) = (own.properties.clone(), own.required.clone());
+    let mut properties = own.properties.clone();
+    let mut required = own.required.clone();
     let text = json!({"type": "string"});
     let mut parameters = vec![json!({"name": "X-Client-Name", "in": "header", "schema": text})];
     if path.contains("{target}") {

@@ -10,12 +10,12 @@ use serde_json::{Map, Value};
 use ttypool_protocol::Error;
 
 use super::{Failure, named_by_header};
-use crate::line::{Asker, Door, Last, Line, client_named};
+use crate::daemon_client::{DaemonClient, LastTarget, PoolAccess, Requester, client_named};
 use crate::operations::{Entry, TABLE};
 
 /// Who asks, and the parameters from the path, the query and the body.
 pub(crate) struct Call {
-    pub asker: Asker,
+    pub requester: Requester,
     pub given: Vec<(String, Value)>,
 }
 
@@ -41,16 +41,17 @@ impl<S: Sync> FromRequest<S> for Call {
         let path = path.iter().map(|(name, text)| (name.to_owned(), text.into()));
         let query = query.into_iter().map(|(name, text)| (name, text.into()));
         let given = path.chain(query).chain(members).collect();
-        Ok(Self { asker: Asker { caller, last: Last::Daemon }, given })
+        Ok(Self { requester: Requester { caller, last: LastTarget::Daemon }, given })
     }
 }
 
-pub fn routes() -> Router<Arc<Door>> {
+pub fn routes() -> Router<Arc<PoolAccess>> {
     let mut router = Router::new();
     for entry in TABLE.iter() {
         for (method, path) in &entry.routes {
             let method = MethodFilter::try_from(method.clone()).expect("the methods are standard");
-            router = router.route(path, on(method, move |door, call| answer(entry, door, call)));
+            router =
+                router.route(path, on(method, move |access, call| answer(entry, access, call)));
         }
     }
     router
@@ -58,9 +59,9 @@ pub fn routes() -> Router<Arc<Door>> {
 
 async fn answer(
     entry: &'static Entry,
-    State(door): State<Arc<Door>>,
-    Call { asker, given }: Call,
+    State(access): State<Arc<PoolAccess>>,
+    Call { requester, given }: Call,
 ) -> Result<Json<Value>, Failure> {
     let arguments = entry.parameters.read(given)?;
-    Ok(Json(Line::run(door, asker, |line| entry.perform(line, arguments)).await?))
+    Ok(Json(DaemonClient::run(access, requester, |daemon| entry.perform(daemon, arguments)).await?))
 }

@@ -9,9 +9,9 @@ use ttypool_protocol::ops::Search;
 
 use crate::arguments::Arguments;
 
-/// Of a result's JSON: about 8,000 tokens.
+/// The most JSON that a result may have, which is about 8,000 tokens.
 pub const MAX_BYTES: usize = 32 << 10;
-/// For the fields that say what was cut.
+/// This much is set aside for the fields that say what was cut.
 pub const ROOM_FOR_NOTES: usize = 512;
 /// Items are dropped before a text gets shorter than this.
 const USEFUL_TEXT_BYTES: usize = 1 << 10;
@@ -20,7 +20,7 @@ const MOST_ITEMS: usize = 512;
 /// The part of one field that a result has. A list counts as its items' JSON, one on each line.
 #[derive(Serialize)]
 pub struct Cut {
-    /// A JSON pointer.
+    /// The field's place in the result, as a JSON pointer.
     field: String,
     bytes: usize,
     from: usize,
@@ -29,9 +29,9 @@ pub struct Cut {
 
 /// Which part of a long text to keep.
 #[derive(Default)]
-pub struct Focus(Option<Search>);
+pub struct PartToKeep(Option<Search>);
 
-impl Focus {
+impl PartToKeep {
     pub fn of(arguments: &Arguments) -> Self {
         let is_search = arguments.0.contains_key("pattern");
         Self(is_search.then(|| Arguments(arguments.0.clone()).parse().ok()).flatten())
@@ -81,7 +81,8 @@ impl Cutter<'_> {
                 let kept = &items[..items.len().min(self.items)];
                 if kept.len() < items.len() {
                     // The sizes are filled in once the cut is chosen, as they take a while.
-                    let (field, unknown) = (field.to_owned(), usize::MAX);
+                    let field = field.to_owned();
+                    let unknown = usize::MAX;
                     self.cuts.push(Cut { field, bytes: unknown, from: 0, to: unknown });
                 }
                 (0..).zip(kept).map(|(at, item)| self.cut(item, &format!("{field}/{at}"))).collect()
@@ -98,13 +99,13 @@ impl Cutter<'_> {
 }
 
 /// As much of `whole` as fits, and what was cut.
-pub fn shrink(whole: &Value, focus: &Focus) -> (Value, Vec<Cut>) {
+pub fn shrink(whole: &Value, part_to_keep: &PartToKeep) -> (Value, Vec<Cut>) {
     let smaller = |from: usize, to: usize| {
         successors(Some(from), |size| Some(size * 7 / 8)).take_while(move |size| *size >= to)
     };
     let limits = (smaller(MAX_BYTES, USEFUL_TEXT_BYTES).map(|bytes| (bytes, MOST_ITEMS)))
         .chain(smaller(MOST_ITEMS, 1).map(|items| (USEFUL_TEXT_BYTES, items)));
-    let pattern = focus.pattern();
+    let pattern = part_to_keep.pattern();
     for (text_bytes, items) in limits {
         let mut cutter = Cutter { text_bytes, items, pattern: pattern.as_ref(), cuts: Vec::new() };
         let part = cutter.cut(whole, "");
@@ -114,7 +115,8 @@ pub fn shrink(whole: &Value, focus: &Focus) -> (Value, Vec<Cut>) {
         for cut in &mut cutter.cuts {
             if let Some(Value::Array(all)) = whole.pointer(&cut.field) {
                 let size = |items: &[Value]| items.iter().map(|i| i.to_string().len() + 1).sum();
-                (cut.bytes, cut.to) = (size(all), size(&all[..items]));
+                cut.bytes = size(all);
+                cut.to = size(&all[..items]);
             }
         }
         return (part, cutter.cuts);

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use ttypool_protocol::{Code, Error, Result};
 
-use super::cap::{self, Focus, MAX_BYTES, ROOM_FOR_NOTES};
+use super::cap::{self, MAX_BYTES, PartToKeep, ROOM_FOR_NOTES};
 use crate::arguments::Parameters;
 use crate::locked;
 use crate::results::document;
@@ -34,16 +34,16 @@ pub fn parameters() -> Parameters {
 
 /// The latest results that were cut, each as its id and its whole JSON.
 #[derive(Default)]
-pub struct Shelf(Mutex<VecDeque<(String, String)>>);
+pub struct CutResults(Mutex<VecDeque<(String, String)>>);
 
-impl Shelf {
-    pub fn fit(&self, whole: Value, focus: &Focus) -> Result<Value> {
+impl CutResults {
+    pub fn fit(&self, whole: Value, part_to_keep: &PartToKeep) -> Result<Value> {
         let text = whole.to_string();
         if text.len() <= MAX_BYTES {
             return Ok(whole);
         }
         let id = ttypool_protocol::random_id()?;
-        let (mut part, cuts) = cap::shrink(&whole, focus);
+        let (mut part, cuts) = cap::shrink(&whole, part_to_keep);
         let earlier = whole["advice"].as_str().map(|advice| format!("{advice}; "));
         part["advice"] = json!(format!(
             "{}this result was cut to {} KiB: of each field in `cut`, it has only the bytes `from` \
@@ -51,7 +51,9 @@ impl Shelf {
             earlier.unwrap_or_default(),
             MAX_BYTES >> 10,
         ));
-        (part["truncated"], part["cut"], part["result_id"]) = (json!(true), json!(cuts), json!(id));
+        part["truncated"] = json!(true);
+        part["cut"] = json!(cuts);
+        part["result_id"] = json!(id);
         let mut kept = locked(&self.0);
         let mut bytes = text.len();
         let fitting = kept.iter().take_while(|(_, earlier)| {
@@ -79,7 +81,7 @@ impl Shelf {
         })?;
         let text = cap::as_text(value);
         let from = text.floor_char_boundary(offset);
-        // Escapes count too.
+        // The limit is on the JSON, so an escaped character counts for more.
         let mut room = MAX_BYTES - ROOM_FOR_NOTES;
         let fitting = text[from..].chars().take_while(|character| {
             room = room.saturating_sub(match character {

@@ -78,7 +78,7 @@ fn read_lines(mut input: impl BufRead, sender: &mpsc::Sender<Incoming>) -> io::R
             let error = ErrorData::invalid_request("the message is larger than 16 MiB", None);
             Some(Incoming::Refused(error, early_id(&line)))
         } else {
-            understand(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii())
+            parse_line(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii())
         };
         if incoming.is_some_and(|incoming| sender.blocking_send(incoming).is_err()) {
             return Ok(());
@@ -96,8 +96,9 @@ struct Outline {
     error: Option<IgnoredAny>,
 }
 
-/// `None` for a line that gets no answer: a blank one, or a notification or response that cannot be read.
-fn understand(line: &[u8]) -> Option<Incoming> {
+/// Parses a line. It returns `None` for one that gets no answer: a blank one, or a notification or
+/// response that cannot be read.
+fn parse_line(line: &[u8]) -> Option<Incoming> {
     let outline: Outline = serde_json::from_slice(line).unwrap_or_default();
     let is_notification = outline.method.is_some() && outline.id.is_none();
     let is_response = outline.result.is_some() || outline.error.is_some();

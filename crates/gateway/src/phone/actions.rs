@@ -15,28 +15,28 @@ use ttypool_protocol::ops::{
 use ttypool_protocol::session::{Delivery, Verdict};
 use ttypool_protocol::{Bytes, Code, Error, PromptId, QuestionId, RequestId, Result};
 
-use super::Site;
-use super::guard::{Paired, Sent};
-use super::orders::{Fate, Order};
+use super::PhoneServer;
+use super::action_log::{ActionState, TrackedAction};
+use super::guard::{JsonBody, PairedDevice};
+use crate::daemon_client::DaemonClient;
 use crate::http::Failure;
-use crate::line::Line;
 
-const PATIENCE_MS: u64 = 10_000;
+const TYPING_TIMEOUT_MS: u64 = 10_000;
 const MAX_ID_BYTES: usize = 64;
 
 #[derive(Deserialize)]
-pub struct OrderId {
+pub struct ActionId {
     id: String,
-    /// When the page first sent the order, by this machine's clock.
+    /// When the page first sent the action, by this machine's clock.
     first_tried_at: Option<Timestamp>,
 }
 
-/// One try of an order.
+/// One try of an action.
 #[derive(Deserialize)]
-pub struct Try {
+pub struct ActionTry {
     #[serde(flatten)]
-    order: OrderId,
-    /// It does not begin after this, by this machine's clock.
+    id: ActionId,
+    /// The try does not begin after this time, by this machine's clock.
     expires_at: Option<Timestamp>,
     target: String,
     #[serde(flatten)]
@@ -89,25 +89,31 @@ impl From<Typed> for InputPart {
 }
 
 impl Action {
-    /// Gives what the person should know, if anything.
-    fn perform(self, target: String, id: RequestId, line: &Line) -> Result<Option<&'static str>> {
+    /// Carries out the action, and returns what the person should know, if anything.
+    fn perform(
+        self,
+        target: String,
+        id: RequestId,
+        daemon: &DaemonClient,
+    ) -> Result<Option<&'static str>> {
         let conflict = |message| Error::new(Code::Conflict, message).hint("look at its screen");
         match self {
             Self::Answer { question, option, text } => {
-                let (question, option) = (Some(question), option.map(|index| index.to_string()));
+                let question = Some(question);
+                let option = option.map(|index| index.to_string());
                 let answer = Answer { target, option, question, text, keys: Vec::new() };
-                if line.call_once(answer, id)?.result == Verdict::Question {
+                if daemon.call_once(answer, id)?.result == Verdict::Question {
                     return Ok(Some("The program ignored the answer, and is still asking"));
                 }
             }
             Self::Prompt { text } => {
-                let sent = line.call(SendPrompt {
+                let sent = daemon.call(SendPrompt {
                     target,
                     text,
                     id: Some(id.into()),
                     wait: false,
                     command: true,
-                    timeout_ms: Some(PATIENCE_MS),
+                    timeout_ms: Some(TYPING_TIMEOUT_MS),
                 })?;
                 return match sent.prompt.map(|prompt| prompt.delivery) {
                     Some(Delivery::Taken) => Ok(None),
@@ -123,8 +129,8 @@ impl Action {
             }
             Self::Type { parts } => {
                 let parts = parts.into_iter().map(InputPart::from).collect();
-                if line
-                    .call_once(SendInput { target, parts, patience_ms: PATIENCE_MS }, id)?
+                if daemon
+                    .call_once(SendInput { target, parts, patience_ms: TYPING_TIMEOUT_MS }, id)?
                     .outcome
                     != WriteOutcome::Complete
                 {
@@ -132,13 +138,13 @@ impl Action {
                 }
             }
             Self::CancelPrompt { prompt } => {
-                line.call(CancelPrompts { target, ids: vec![prompt], all: false })?;
+                daemon.call(CancelPrompts { target, ids: vec![prompt], all: false })?;
             }
-            Self::ContinueQueue => drop(line.call(ContinueQueue { target })?),
-            Self::Release => drop(line.call(Release { target })?),
-            Self::Delegate => drop(line.call(Delegate { target })?),
+            Self::ContinueQueue => drop(daemon.call(ContinueQueue { target })?),
+            Self::Release => drop(daemon.call(Release { target })?),
+            Self::Delegate => drop(daemon.call(Delegate { target })?),
             Self::Dismiss { item } => {
-                line.call(Inbox::dismissing(target, Some(item)))?;
+                daemon.call(Inbox::dismissing(target, Some(item)))?;
             }
         }
         Ok(None)
@@ -148,18 +154,22 @@ impl Action {
 #[derive(Serialize)]
 pub struct Report {
     #[serde(flatten)]
-    fate: Fate,
+    state: ActionState,
     /// The page sets its idea of this machine's clock by it.
     now: Timestamp,
 }
 
-fn report(fate: Fate) -> Json<Report> {
-    Json(Report { fate, now: ttypool_protocol::now() })
+fn report(state: ActionState) -> Json<Report> {
+    Json(Report { state, now: ttypool_protocol::now() })
 }
 
-impl OrderId {
-    /// Gives the order, and an id for it that no other device can use.
-    fn find(&self, site: &Site, device: &Paired) -> Result<(Arc<Order>, RequestId)> {
+impl ActionId {
+    /// Returns the action's record, and an id for it that no other device can use.
+    fn find(
+        &self,
+        server: &PhoneServer,
+        device: &PairedDevice,
+    ) -> Result<(Arc<TrackedAction>, RequestId)> {
         if device.0.grant.read_only {
             return Err(Error::new(Code::Held, "this device may only watch")
                 .hint("pair it without --read-only"));
@@ -168,55 +178,61 @@ impl OrderId {
             return Err(Error::usage(format!("an action's id needs 1 to {MAX_ID_BYTES} bytes")));
         }
         let id = format!("{}-{}", device.0.id, self.id);
-        Ok((site.orders.find_or_add(&id, self.first_tried_at), id.into()))
+        Ok((server.action_log.find_or_add(&id, self.first_tried_at), id.into()))
     }
 }
 
-impl Try {
-    /// Does nothing if the try has expired, or its order has been stopped or has already run.
-    fn run(self, order: &Order, id: RequestId, line: &Line) -> Result<()> {
+impl ActionTry {
+    /// Carries out the action, unless the try has expired, or the action has been stopped or has
+    /// already run.
+    fn run(self, tracked: &TrackedAction, id: RequestId, daemon: &DaemonClient) -> Result<()> {
         // A request for an absent machine would wait for it, and could not be taken back. So the
         // machine must first answer one that changes nothing. An epic is no terminal, and is here.
         if !self.target.starts_with("epic:") {
-            line.call(Locate { target: self.target.clone(), is_peek: true })?;
+            daemon.call(Locate { target: self.target.clone(), is_peek: true })?;
         }
         let has_expired = self.expires_at.is_some_and(|at| at < ttypool_protocol::now());
-        if has_expired || !order.begin() {
+        if has_expired || !tracked.begin() {
             return Ok(());
         }
-        let performed = self.action.perform(self.target, id, line);
-        order.finish(match &performed {
-            Ok(remark) => Fate::Done { remark: *remark },
-            Err(error) if matches!(error.code, Code::Unreachable | Code::Timeout) => Fate::Unknown,
-            Err(error) => Fate::Refused { message: error.message.clone() },
+        let performed = self.action.perform(self.target, id, daemon);
+        tracked.finish(match &performed {
+            Ok(remark) => ActionState::Done { remark: *remark },
+            Err(error) if matches!(error.code, Code::Unreachable | Code::Timeout) => {
+                ActionState::Unknown
+            }
+            Err(error) => ActionState::Refused { message: error.message.clone() },
         });
         performed.map(drop)
     }
 }
 
 pub(super) async fn act(
-    State(site): State<Arc<Site>>,
-    Extension(device): Extension<Paired>,
-    Sent(attempt): Sent<Try>,
+    State(server): State<Arc<PhoneServer>>,
+    Extension(device): Extension<PairedDevice>,
+    JsonBody(attempt): JsonBody<ActionTry>,
 ) -> Result<Json<Report>, Failure> {
-    let attempt = Try { target: device.aim_at(attempt.target)?, ..attempt };
-    let (order, id) = attempt.order.find(&site, &device)?;
-    if !matches!(order.settled().await, Fate::Done { .. }) {
-        // It has a task of its own, so that its fate is recorded even if the page hangs up.
-        let own_order = Arc::clone(&order);
-        let run = async move { site.on_line(move |line| attempt.run(&own_order, id, line)).await };
+    let attempt = ActionTry { target: device.allowed_target(attempt.target)?, ..attempt };
+    let (tracked, id) = attempt.id.find(&server, &device)?;
+    if !matches!(tracked.settled().await, ActionState::Done { .. }) {
+        // The action has a task of its own, so that its result is recorded even if the page hangs
+        // up.
+        let own_tracked = Arc::clone(&tracked);
+        let run = async move {
+            server.with_daemon(move |daemon| attempt.run(&own_tracked, id, daemon)).await
+        };
         tokio::spawn(run).await.map_err(|error| Error::failed("finish the action", error))??;
     }
-    Ok(report(order.settled().await))
+    Ok(report(tracked.settled().await))
 }
 
-/// Makes sure that the order does not run from now on, and says whether it already has.
+/// Makes sure that the action does not run from now on, and says whether it already has.
 pub(super) async fn stop(
-    State(site): State<Arc<Site>>,
-    Extension(device): Extension<Paired>,
-    Sent(order): Sent<OrderId>,
+    State(server): State<Arc<PhoneServer>>,
+    Extension(device): Extension<PairedDevice>,
+    JsonBody(id): JsonBody<ActionId>,
 ) -> Result<Json<Report>, Failure> {
-    let (order, _) = order.find(&site, &device)?;
-    order.stop();
-    Ok(report(order.settled().await))
+    let (tracked, _) = id.find(&server, &device)?;
+    tracked.stop();
+    Ok(report(tracked.settled().await))
 }

@@ -8,15 +8,17 @@ use ttypool_config::Places;
 use ttypool_config::remote::RemoteSettings;
 use ttypool_protocol::{Code, Error, Result};
 
-use super::{Site, tls};
+use super::{PhoneServer, tls};
 
+/// Where a daemon serves the page for phones.
 #[derive(Serialize, Deserialize)]
 pub struct Address {
+    /// The address to open in a browser.
     pub url: String,
     /// The SHA-256 of a certificate that ttypool has made, which no browser knows.
     pub fingerprint: Option<String>,
     pid: u32,
-    /// What it was started with, to tell when the config has moved on.
+    /// The settings that the server was started with, to tell when the config has changed since.
     settings: String,
 }
 
@@ -41,8 +43,13 @@ pub(super) fn url(settings: &RemoteSettings, mut bound: SocketAddr) -> String {
     format!("{scheme}://{bound}")
 }
 
-pub(super) fn publish(places: &Places, site: &Site, fingerprint: Option<String>) -> Result<()> {
-    let (url, settings) = (site.url.clone(), format!("{:?}", site.settings));
+pub(super) fn publish(
+    places: &Places,
+    server: &PhoneServer,
+    fingerprint: Option<String>,
+) -> Result<()> {
+    let url = server.url.clone();
+    let settings = format!("{:?}", server.settings);
     let address = Address { url, fingerprint, pid: std::process::id(), settings };
     crate::write_private(&path(places), &serde_json::json!(address).to_string())
 }

@@ -48,9 +48,11 @@ pub async fn serve(uri: Uri) -> Response {
     ([(CONTENT_TYPE, kind)], *text).into_response()
 }
 
-/// It holds its own script and style, since nothing else is served to a stranger.
+/// Returns the page for a browser that is not paired. It holds its own script and style, since
+/// nothing else is served to such a browser.
 pub fn pairing_page() -> Response {
-    let (script, style) = (include_str!("../../page/pair.js"), include_str!("../../page/base.css"));
+    let script = include_str!("../../page/pair.js");
+    let style = include_str!("../../page/base.css");
     let hash = |text: &str| BASE64_STANDARD.encode(sha256(text.as_bytes()));
     let policy = format!(
         policy!("script-src 'sha256-{}'; style-src 'sha256-{}'"),

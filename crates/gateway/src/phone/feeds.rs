@@ -19,24 +19,26 @@ use ttypool_protocol::ops::{
 };
 use ttypool_protocol::{Result, wire};
 
-use super::Site;
-use super::guard::{Paired, Sent};
+use super::PhoneServer;
+use super::guard::{JsonBody, PairedDevice};
+use crate::daemon_client::DaemonClient;
 use crate::http::Failure;
-use crate::line::Line;
 
-/// So that the page can tell a dead link from a quiet one.
+/// An empty line is sent this often, so that the page can tell a dead link from a quiet one.
 const HEARTBEAT: Duration = Duration::from_secs(5);
 
 pub(super) type Emit<'a> = &'a dyn Fn(Value) -> ControlFlow<()>;
 
-/// It ends with `source`, or when the reader goes, or when its device is revoked.
+/// Streams what `source` emits. The response ends with `source`, or when the reader goes, or when
+/// its device is revoked.
 pub(super) fn feed(
-    site: Arc<Site>,
-    device: &Paired,
-    source: impl FnOnce(&Line, Emit) -> Result<()> + Send + 'static,
+    server: Arc<PhoneServer>,
+    device: &PairedDevice,
+    source: impl FnOnce(&DaemonClient, Emit) -> Result<()> + Send + 'static,
 ) -> Response {
     let (sender, mut lines) = mpsc::channel(1);
-    let (for_source, id) = (sender.clone(), device.0.id.clone());
+    let for_source = sender.clone();
+    let id = device.0.id.clone();
     let emit = move |news: Value| match for_source.blocking_send(wire::encode(&news)) {
         Ok(()) => ControlFlow::Continue(()),
         Err(_) => ControlFlow::Break(()),
@@ -48,15 +50,15 @@ pub(super) fn feed(
             }
         };
         tokio::select! {
-            _ = site.call(UntilRevoked { id }) => {}
+            _ = server.call(UntilRevoked { id }) => {}
             () = beat => {}
-            _ = site.on_line(move |line| source(line, &emit).map_err(|error| emit(json!({"error": error}))).or(Ok(()))) => {}
+            _ = server.with_daemon(move |daemon| source(daemon, &emit).map_err(|error| emit(json!({"error": error}))).or(Ok(()))) => {}
         }
     });
     let body = futures_util::stream::poll_fn(move |context| {
         lines.poll_recv(context).map(|line| line.map(Ok::<_, Infallible>))
     });
-    // The second tells nginx not to hold lines back.
+    // `x-accel-buffering` tells nginx not to hold lines back.
     (
         [(CONTENT_TYPE.as_str(), "application/x-ndjson"), ("x-accel-buffering", "no")],
         Body::from_stream(body),
@@ -82,15 +84,16 @@ fn describe(tile: &Tile) -> Value {
 }
 
 pub(super) async fn pool(
-    State(site): State<Arc<Site>>,
-    Extension(device): Extension<Paired>,
+    State(server): State<Arc<PhoneServer>>,
+    Extension(device): Extension<PairedDevice>,
 ) -> Response {
-    let (grant, viewer) = (&device.0.grant, device.clone());
+    let grant = &device.0.grant;
+    let viewer = device.clone();
     let mut about = Some(json!({
         "host": ttypool_os::process::host_name(), "read_only": grant.read_only,
-        "push_key": site.push_key.public(), "has_push": device.0.push.is_some(), "now": ttypool_protocol::now(),
+        "push_key": server.push_key.public(), "has_push": device.0.push.is_some(), "now": ttypool_protocol::now(),
     }));
-    feed(site, &device, move |line, emit| {
+    feed(server, &device, move |daemon, emit| {
         let mut shown = HashSet::new();
         let tell = |Overview { mut removed, mut changed, endpoints, given_up, .. }| {
             removed.extend(
@@ -99,8 +102,9 @@ pub(super) async fn pool(
             removed.retain(|target| shown.remove(target));
             shown.extend(changed.iter().map(|tile| tile.item.target.clone()));
             let sees_all = viewer.0.grant.terminal.is_none();
-            let given_up = given_up.filter(|_| sees_all);
-            let unreachable: Option<Vec<_>> = endpoints.filter(|_| sees_all).map(|all| {
+            let given_up = if sees_all { given_up } else { None };
+            let endpoints = if sees_all { endpoints } else { None };
+            let unreachable: Option<Vec<_>> = endpoints.map(|all| {
                 all.into_iter().filter(|far| far.problem.is_some()).map(|far| far.id).collect()
             });
             if removed.is_empty()
@@ -117,22 +121,22 @@ pub(super) async fn pool(
                 "unreachable": unreachable, "given_up": given_up,
             }))
         };
-        line.stream(Watch {}, tell).map(drop)
+        daemon.stream(Watch {}, tell).map(drop)
     })
 }
 
 pub(super) async fn gist(
-    State(site): State<Arc<Site>>,
-    Extension(device): Extension<Paired>,
-    Sent(request): Sent<Gist>,
+    State(server): State<Arc<PhoneServer>>,
+    Extension(device): Extension<PairedDevice>,
+    JsonBody(request): JsonBody<Gist>,
 ) -> Result<Json<GistText>, Failure> {
-    Ok(Json(site.call(Gist { target: device.aim_at(request.target)?, ..request }).await?))
+    Ok(Json(server.call(Gist { target: device.allowed_target(request.target)?, ..request }).await?))
 }
 
 pub(super) async fn queue(
-    State(site): State<Arc<Site>>,
-    Extension(device): Extension<Paired>,
-    Sent(ReadQueue { target }): Sent<ReadQueue>,
+    State(server): State<Arc<PhoneServer>>,
+    Extension(device): Extension<PairedDevice>,
+    JsonBody(ReadQueue { target }): JsonBody<ReadQueue>,
 ) -> Result<Json<Queue>, Failure> {
-    Ok(Json(site.call(ReadQueue { target: device.aim_at(target)? }).await?))
+    Ok(Json(server.call(ReadQueue { target: device.allowed_target(target)? }).await?))
 }

@@ -12,11 +12,11 @@ use ttypool_protocol::ops::{Admit, Device, Tile};
 use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Code, Error, Result};
 
-use super::{Secret, Site, assets, listener};
+use super::{PhoneServer, Secret, assets, listener};
 use crate::http::{Failure, refusal};
 
 const MAX_BODY_BYTES: usize = 1 << 20;
-/// A year, renewed at each visit.
+/// The cookie lasts a year, and is renewed at each visit.
 const COOKIE_SECONDS: u32 = 365 * 24 * 3600;
 const ON_EVERY_RESPONSE: [(HeaderName, &str); 5] = [
     (header::CONTENT_SECURITY_POLICY, assets::POLICY),
@@ -27,7 +27,7 @@ const ON_EVERY_RESPONSE: [(HeaderName, &str); 5] = [
     (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
 ];
 
-impl Site {
+impl PhoneServer {
     fn is_own_origin(&self, origin: &HeaderValue, headers: &HeaderMap) -> bool {
         let host =
             headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
@@ -46,7 +46,8 @@ impl Site {
             .map(|(_, value)| Secret(value.to_owned()))
     }
 
-    /// Lax, so that a link in another app opens the page. Nothing but a POST has an effect.
+    /// Returns the header that sets the cookie. It is `SameSite=Lax`, so that a link in another app
+    /// opens the page. That is safe, since nothing but a POST has an effect.
     pub(super) fn cookie(&self, Secret(credential): &Secret) -> [(HeaderName, String); 1] {
         let secure =
             if self.settings.uses_tls || self.url.starts_with("https") { "; Secure" } else { "" };
@@ -60,10 +61,14 @@ impl Site {
     }
 }
 
-pub async fn check_origin(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
+pub async fn check_origin(
+    State(server): State<Arc<PhoneServer>>,
+    request: Request,
+    next: Next,
+) -> Response {
     let headers = request.headers();
     let is_allowed = match headers.get(header::ORIGIN) {
-        Some(origin) => site.is_own_origin(origin, headers),
+        Some(origin) => server.is_own_origin(origin, headers),
         None => [Method::GET, Method::HEAD].contains(request.method()),
     };
     let mut response = if is_allowed {
@@ -84,17 +89,17 @@ pub async fn check_origin(State(site): State<Arc<Site>>, request: Request, next:
 }
 
 pub async fn admit(
-    State(site): State<Arc<Site>>,
+    State(server): State<Arc<PhoneServer>>,
     mut request: Request,
     next: Next,
 ) -> Result<Response, Failure> {
     let is_page = request.uri().path() == "/";
-    if let Some(credential) = site.credential(request.headers())
-        && let Some(device) = site.call(Admit { credential_hash: credential.hash() }).await?
+    if let Some(credential) = server.credential(request.headers())
+        && let Some(device) = server.call(Admit { credential_hash: credential.hash() }).await?
     {
-        request.extensions_mut().insert(Paired(device));
+        request.extensions_mut().insert(PairedDevice(device));
         return Ok(
-            (is_page.then(|| site.cookie(&credential)), next.run(request).await).into_response()
+            (is_page.then(|| server.cookie(&credential)), next.run(request).await).into_response()
         );
     }
     Ok(match is_page {
@@ -109,9 +114,9 @@ pub async fn admit(
 }
 
 #[derive(Clone)]
-pub struct Paired(pub Device);
+pub struct PairedDevice(pub Device);
 
-impl Paired {
+impl PairedDevice {
     pub fn sees(&self, tile: &Tile) -> bool {
         self.0
             .grant
@@ -120,8 +125,10 @@ impl Paired {
             .is_none_or(|own| own.uid == tile.uid && own.target == tile.item.target)
     }
 
-    /// What to ask the daemon for. A name may pass to another terminal at any moment, and a uid never.
-    pub fn aim_at(&self, target: String) -> Result<String> {
+    /// Returns the target to ask the daemon for, or refuses one that the device may not see. A
+    /// device that is paired for one terminal gets its uid, since a name may pass to another
+    /// terminal at any moment.
+    pub fn allowed_target(&self, target: String) -> Result<String> {
         let Some(own) = &self.0.grant.terminal else { return Ok(target) };
         let lasting = format!("{}:{}", own.far_endpoint().unwrap_or(LOCAL), own.uid);
         if target != own.target && target != lasting {
@@ -133,14 +140,14 @@ impl Paired {
 }
 
 /// A JSON body that is small and comes in time.
-pub struct Sent<T>(pub T);
+pub struct JsonBody<T>(pub T);
 
-impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Sent<T> {
+impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
     type Rejection = Response;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Response> {
         let reading = axum::body::to_bytes(request.into_body(), MAX_BODY_BYTES);
-        let Ok(Ok(body)) = tokio::time::timeout(listener::PATIENCE, reading).await else {
+        let Ok(Ok(body)) = tokio::time::timeout(listener::READ_TIMEOUT, reading).await else {
             let message = "the body is larger than 1 MiB, or did not arrive";
             return Err(refusal(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message, "send less"));
         };

@@ -16,8 +16,8 @@ use tokio::time::{sleep, timeout};
 
 use super::tls::Certificate;
 
-/// For a handshake, a request's head and its body, each.
-pub const PATIENCE: Duration = Duration::from_secs(20);
+/// The handshake, a request's head and its body each have this long to arrive.
+pub const READ_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_CONNECTIONS: usize = 512;
 const MAX_FROM_ONE_ADDRESS: usize = 128;
 
@@ -39,28 +39,27 @@ pub async fn serve(
             continue;
         };
         open.retain(|_, token| count(token) > 0);
-        let (peer, total) = (Peer(address.ip()), open.values().map(count).sum::<usize>());
+        let peer = Peer(address.ip());
+        let total = open.values().map(count).sum::<usize>();
         let token = Arc::clone(open.entry(peer).or_default());
         if total >= MAX_CONNECTIONS || count(&token) > MAX_FROM_ONE_ADDRESS {
             continue;
         }
         let _ = socket.set_nodelay(true);
-        let (acceptor, routes) = (
-            certificate.as_mut().map(Certificate::acceptor),
-            routes.clone().layer(Extension(peer)),
-        );
+        let acceptor = certificate.as_mut().map(Certificate::acceptor);
+        let routes = routes.clone().layer(Extension(peer));
         tokio::spawn(async move {
             let _held = token;
-            let Some(acceptor) = acceptor else { return converse(socket, routes).await };
-            if let Ok(Ok(stream)) = timeout(PATIENCE, acceptor.accept(socket)).await {
-                converse(stream, routes).await;
+            let Some(acceptor) = acceptor else { return serve_http(socket, routes).await };
+            if let Ok(Ok(stream)) = timeout(READ_TIMEOUT, acceptor.accept(socket)).await {
+                serve_http(stream, routes).await;
             }
         });
     }
 }
 
-async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, routes: Router) {
+async fn serve_http(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, routes: Router) {
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(64 << 10);
+    builder.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT).max_buf_size(64 << 10);
     let _ = builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes)).await;
 }

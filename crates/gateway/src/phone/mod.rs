@@ -1,12 +1,12 @@
 //! The page for phones and browsers. Its server runs on a thread of the daemon's process.
 
+mod action_log;
 mod actions;
 mod address;
 mod assets;
 mod feeds;
 mod guard;
 mod listener;
-mod orders;
 mod pairing;
 mod push;
 mod screen;
@@ -27,38 +27,40 @@ use ttypool_protocol::{Code, Error, Result};
 
 pub use self::address::{Address, examine};
 pub use self::secret::Secret;
+use crate::daemon_client::{DaemonClient, LastTarget, PoolAccess, Requester};
 use crate::http::Serving;
-use crate::line::{Asker, Door, Last, Line};
 
-struct Site {
-    door: Arc<Door>,
+struct PhoneServer {
+    access: Arc<PoolAccess>,
     settings: RemoteSettings,
     url: String,
     /// Browsers keep cookies by host alone, and a host may have several pools.
     cookie_name: String,
     tries: pairing::Tries,
-    orders: orders::Orders,
+    action_log: action_log::ActionLog,
     push_key: push::Key,
     push_clients: push::Clients,
     subscriptions_changed: Notify,
 }
 
-impl Site {
-    /// A paired device is the person.
-    async fn on_line<T: Send + 'static>(
+impl PhoneServer {
+    /// Runs `work` with a client of the daemon. It asks as the person, since a paired device counts
+    /// as them.
+    async fn with_daemon<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Line) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&DaemonClient) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let asker = Asker { caller: Caller::person(), last: Last::Daemon };
-        Line::run(Arc::clone(&self.door), asker, work).await
+        let requester = Requester { caller: Caller::person(), last: LastTarget::Daemon };
+        DaemonClient::run(Arc::clone(&self.access), requester, work).await
     }
 
     async fn call<Op: Operation>(&self, request: Op) -> Result<Op::Reply> {
-        self.on_line(|line| line.call(request)).await
+        self.with_daemon(|daemon| daemon.call(request)).await
     }
 }
 
-/// For the daemon, once its own socket listens.
+/// Starts to serve the page if the config enables it. The daemon calls this once its own socket
+/// listens.
 pub fn start_if_enabled(places: &Places) -> Result<Option<Serving>> {
     let _ = std::fs::remove_file(address::path(places));
     let settings = ttypool_config::load(&places.config)?.remote;
@@ -68,11 +70,11 @@ pub fn start_if_enabled(places: &Places) -> Result<Option<Serving>> {
     ttypool_os::files::ensure_private_directory(&places.remote()).map_err(failed)?;
     let url = address::url(&settings, bound);
     let certificate = tls::Certificate::of(places, &settings, &url)?;
-    let site = Arc::new(Site {
-        door: Arc::new(Door { places: places.clone(), origin: None }),
+    let server = Arc::new(PhoneServer {
+        access: Arc::new(PoolAccess { places: places.clone(), origin: None }),
         cookie_name: format!("ttypool-{}", bound.port()),
         tries: pairing::Tries::default(),
-        orders: orders::Orders::new(),
+        action_log: action_log::ActionLog::new(),
         push_key: push::Key::of(places)?,
         push_clients: push::Clients::default(),
         subscriptions_changed: Notify::new(),
@@ -81,14 +83,14 @@ pub fn start_if_enabled(places: &Places) -> Result<Option<Serving>> {
     });
     address::publish(
         places,
-        &site,
+        &server,
         certificate.as_ref().and_then(tls::Certificate::own_fingerprint),
     )?;
     listener.set_nonblocking(true).map_err(failed)?;
     let runtime = crate::runtime()?;
     let serve = async move {
-        tokio::spawn(push::notify_for_ever(Arc::clone(&site)));
-        listener::serve(listener, certificate, routes(site)).await
+        tokio::spawn(push::notify_for_ever(Arc::clone(&server)));
+        listener::serve(listener, certificate, routes(server)).await
     };
     std::thread::Builder::new().spawn(move || runtime.block_on(serve)).map_err(failed)?;
     Ok(Some(Serving(address::path(places))))
@@ -108,7 +110,7 @@ fn listen(settings: &RemoteSettings) -> Result<Option<TcpListener>> {
     })
 }
 
-fn routes(site: Arc<Site>) -> Router {
+fn routes(server: Arc<PhoneServer>) -> Router {
     Router::new()
         .route("/api/pool", post(feeds::pool))
         .route("/api/screen", post(screen::follow))
@@ -119,8 +121,8 @@ fn routes(site: Arc<Site>) -> Router {
         .route("/api/stop", post(actions::stop))
         .route("/api/push", post(push::subscribe))
         .fallback(assets::serve)
-        .layer(middleware::from_fn_with_state(Arc::clone(&site), guard::admit))
+        .layer(middleware::from_fn_with_state(Arc::clone(&server), guard::admit))
         .route("/pair", post(pairing::redeem).get(async || assets::pairing_page()))
-        .layer(middleware::from_fn_with_state(Arc::clone(&site), guard::check_origin))
-        .with_state(site)
+        .layer(middleware::from_fn_with_state(Arc::clone(&server), guard::check_origin))
+        .with_state(server)
 }

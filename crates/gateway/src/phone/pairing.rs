@@ -13,8 +13,8 @@ use serde::Deserialize;
 use ttypool_protocol::Result;
 use ttypool_protocol::ops::Redeem;
 
-use super::Site;
-use super::guard::Sent;
+use super::PhoneServer;
+use super::guard::JsonBody;
 use super::listener::Peer;
 use super::secret::Secret;
 use crate::http::{Failure, refusal};
@@ -36,7 +36,8 @@ impl Tries {
         tries
     }
 
-    /// It is counted before it is judged, so that many at once get no more.
+    /// Counts a try, and returns whether it is allowed. It is counted before its code is checked,
+    /// so that sending many at once gains nothing.
     fn begin(&self, peer: Peer) -> bool {
         let mut tries = self.current();
         if tries.len() >= MAX_GUESSERS {
@@ -47,24 +48,24 @@ impl Tries {
         *count <= MAX_WRONG_TRIES
     }
 
-    fn forgive(&self, peer: Peer) {
+    fn uncount(&self, peer: Peer) {
         self.current().entry(peer).and_modify(|(_, count)| *count = count.saturating_sub(1));
     }
 }
 
 #[derive(Deserialize)]
-pub struct Claim {
+pub struct PairingRequest {
     code: String,
     name: Option<String>,
 }
 
 pub(super) async fn redeem(
-    State(site): State<Arc<Site>>,
+    State(server): State<Arc<PhoneServer>>,
     Extension(peer): Extension<Peer>,
     headers: HeaderMap,
-    Sent(Claim { code, name }): Sent<Claim>,
+    JsonBody(PairingRequest { code, name }): JsonBody<PairingRequest>,
 ) -> Result<Response, Failure> {
-    if !site.tries.begin(peer) {
+    if !server.tries.begin(peer) {
         let refused = refusal(
             StatusCode::TOO_MANY_REQUESTS,
             "rate_limited",
@@ -73,10 +74,11 @@ pub(super) async fn redeem(
         );
         return Ok(([(RETRY_AFTER, WINDOW.as_secs())], refused).into_response());
     }
-    let (code, credential) = (Secret(code.trim().to_lowercase()), Secret::random()?);
+    let code = Secret(code.trim().to_lowercase());
+    let credential = Secret::random()?;
     let name = name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| "device".to_owned());
-    let replaces_hash = site.credential(&headers).map(|old| old.hash());
-    if site
+    let replaces_hash = server.credential(&headers).map(|old| old.hash());
+    if server
         .call(Redeem {
             code_hash: code.hash(),
             credential_hash: credential.hash(),
@@ -94,6 +96,6 @@ pub(super) async fn redeem(
             "run `ttypool pair create` for a new one",
         ));
     }
-    site.tries.forgive(peer);
-    Ok((site.cookie(&credential), StatusCode::NO_CONTENT).into_response())
+    server.tries.uncount(peer);
+    Ok((server.cookie(&credential), StatusCode::NO_CONTENT).into_response())
 }

@@ -21,14 +21,14 @@ use ttypool_protocol::ops::{ListDevices, Need, Overview, SetPush, Subscription, 
 use ttypool_protocol::{Error, Result};
 use web_push_native::{Auth, WebPushBuilder, p256};
 
-use super::Site;
-use super::guard::{Paired, Sent};
+use super::PhoneServer;
+use super::guard::{JsonBody, PairedDevice};
 use crate::http::Failure;
 use crate::{locked, web};
 
 /// How long a service keeps a message for a phone that is off.
 const KEPT_FOR: Duration = Duration::from_secs(3600);
-const PATIENCE: Duration = Duration::from_secs(10);
+const PUSH_TIMEOUT: Duration = Duration::from_secs(10);
 /// Questions that come in the pause after a push are told of together.
 const PAUSE: Duration = Duration::from_secs(3);
 const MAX_URL_BYTES: usize = 2048;
@@ -38,9 +38,10 @@ const MAX_TITLE_CHARS: usize = 100;
 pub struct Key(EcdsaKeyPair);
 
 impl Key {
-    /// It is kept, since each subscription is tied to it.
+    /// Reads the pool's key, or makes one. It is kept, since each subscription is tied to it.
     pub fn of(places: &Places) -> Result<Self> {
-        let (path, random) = (places.remote().join("push-key"), SystemRandom::new());
+        let path = places.remote().join("push-key");
+        let random = SystemRandom::new();
         let parse = |pkcs8: &[u8]| EcdsaKeyPair::from_pkcs8(&ES256, pkcs8, &random).map(Self);
         let kept = BASE64.decode(std::fs::read_to_string(&path).unwrap_or_default().trim());
         parse(&kept.unwrap_or_default()).or_else(|_| {
@@ -70,36 +71,38 @@ impl Key {
     }
 }
 
-/// One for each push service, since making one reads all of the system's certificates.
+/// One HTTP client is kept for each push service, since making one reads all of the system's
+/// certificates.
 #[derive(Default)]
 pub struct Clients(Mutex<HashMap<String, Client>>);
 
 impl Clients {
     fn to(&self, url: &Url) -> Result<Client> {
-        let (mut kept, service) = (locked(&self.0), url.origin().ascii_serialization());
+        let mut kept = locked(&self.0);
+        let service = url.origin().ascii_serialization();
         if let Some(client) = kept.get(&service) {
             return Ok(client.clone());
         }
         // Pushes are far apart, so a connection that is kept would most likely be dead.
-        let client =
-            web::client_from(Client::builder().timeout(PATIENCE).pool_max_idle_per_host(0), url)?;
+        let client = web::client_from(
+            Client::builder().timeout(PUSH_TIMEOUT).pool_max_idle_per_host(0),
+            url,
+        )?;
         kept.insert(service, client.clone());
         Ok(client)
     }
 }
 
-impl Site {
+impl PhoneServer {
     /// A device must not be able to aim this machine's requests wherever it likes.
     fn recipient(&self, subscription: &Subscription) -> Result<(Url, WebPushBuilder)> {
         let unreadable = || {
             Error::usage("the push subscription is malformed").hint("turn notifications on again")
         };
-        let url: Url = subscription
-            .endpoint
-            .parse()
-            .ok()
-            .filter(|_| subscription.endpoint.len() <= MAX_URL_BYTES)
-            .ok_or_else(unreadable)?;
+        if subscription.endpoint.len() > MAX_URL_BYTES {
+            return Err(unreadable());
+        }
+        let url: Url = subscription.endpoint.parse().map_err(|_| unreadable())?;
         let host = url.host_str().unwrap_or_default();
         let is_listed = self
             .settings
@@ -127,9 +130,9 @@ impl Site {
         Ok((url, builder.with_valid_duration(KEPT_FOR)))
     }
 
-    async fn push(&self, Paired(device): &Paired, needy: &[&Tile]) -> Result<()> {
+    async fn push(&self, PairedDevice(device): &PairedDevice, tiles: &[&Tile]) -> Result<()> {
         let (Some(subscription), Some(Tile { item, need, outcome, notice: Some(notice), .. })) =
-            (&device.push, needy.first())
+            (&device.push, tiles.first())
         else {
             return Ok(());
         };
@@ -140,7 +143,7 @@ impl Site {
             .chars()
             .take(MAX_TITLE_CHARS)
             .collect();
-        let title = match needy.len() {
+        let title = match tiles.len() {
             1 if *need == Some(Need::NeedsInput) => format!("{title} needs input"),
             1 => format!("{title} {}", outcome.map_or("failed", Outcome::as_news)),
             count => format!("{title} and {} more need you", count - 1),
@@ -169,40 +172,42 @@ impl Site {
         }
     }
 
-    async fn subscribers(&self) -> Vec<Paired> {
+    async fn subscribers(&self) -> Vec<PairedDevice> {
         let devices = self.call(ListDevices {}).await.unwrap_or_default();
-        devices.into_iter().filter(|device| device.push.is_some()).map(Paired).collect()
+        devices.into_iter().filter(|device| device.push.is_some()).map(PairedDevice).collect()
     }
 }
 
 pub(super) async fn subscribe(
-    State(site): State<Arc<Site>>,
-    Extension(Paired(device)): Extension<Paired>,
-    Sent(push): Sent<Option<Subscription>>,
+    State(server): State<Arc<PhoneServer>>,
+    Extension(PairedDevice(device)): Extension<PairedDevice>,
+    JsonBody(push): JsonBody<Option<Subscription>>,
 ) -> Result<StatusCode, Failure> {
-    push.iter().try_for_each(|push| site.recipient(push).map(drop))?;
-    site.call(SetPush { id: device.id, push }).await?;
+    push.iter().try_for_each(|push| server.recipient(push).map(drop))?;
+    server.call(SetPush { id: device.id, push }).await?;
     // Its old service may have no other subscriber.
-    locked(&site.push_clients.0).clear();
-    site.subscriptions_changed.notify_one();
+    locked(&server.push_clients.0).clear();
+    server.subscriptions_changed.notify_one();
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// It follows the daemon's own notices, so what someone is looking at is not pushed.
-pub(super) async fn notify_for_ever(site: Arc<Site>) {
+/// Pushes each new notice to the devices that have subscribed. It follows the daemon's own notices,
+/// so what someone is looking at is not pushed.
+pub(super) async fn notify_for_ever(server: Arc<PhoneServer>) {
     let mut since = ttypool_protocol::now();
-    while site.subscribers().await.is_empty() {
-        site.subscriptions_changed.notified().await;
+    while server.subscribers().await.is_empty() {
+        server.subscriptions_changed.notified().await;
         since = ttypool_protocol::now();
     }
-    let ((sender, mut fresh), mut told) = (mpsc::channel(256), HashMap::new());
+    let (sender, mut fresh) = mpsc::channel(256);
+    let mut pushed_at = HashMap::new();
     let pick = move |Overview { removed, changed, .. }| {
         for target in &removed {
-            told.remove(target);
+            pushed_at.remove(target);
         }
         for tile in changed.into_iter().filter(|tile| tile.need > Some(Need::Idle)) {
             let at = tile.notice.as_ref().map(|notice| notice.at).filter(|at| *at >= since);
-            if at.is_some() && told.insert(tile.item.target.clone(), at) != Some(at) {
+            if at.is_some() && pushed_at.insert(tile.item.target.clone(), at) != Some(at) {
                 let _ = sender.try_send(tile);
             }
         }
@@ -211,14 +216,14 @@ pub(super) async fn notify_for_ever(site: Arc<Site>) {
     let deliver = async {
         let mut tiles = Vec::new();
         while fresh.recv_many(&mut tiles, usize::MAX).await > 0 {
-            let push = async |device: Paired| {
+            let push = async |device: PairedDevice| {
                 let seen: Vec<_> = tiles.iter().filter(|tile| device.sees(tile)).collect();
-                site.push(&device, &seen).await.unwrap_or_else(ttypool_protocol::log);
+                server.push(&device, &seen).await.unwrap_or_else(ttypool_protocol::log);
             };
-            futures_util::future::join_all(site.subscribers().await.into_iter().map(push)).await;
+            futures_util::future::join_all(server.subscribers().await.into_iter().map(push)).await;
             tiles.clear();
             tokio::time::sleep(PAUSE).await;
         }
     };
-    let _ = tokio::join!(site.on_line(move |line| line.stream(Watch {}, pick)), deliver);
+    let _ = tokio::join!(server.with_daemon(move |daemon| daemon.stream(Watch {}, pick)), deliver);
 }

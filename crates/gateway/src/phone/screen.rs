@@ -15,12 +15,12 @@ use ttypool_protocol::keeper::{Reply, Request, Snapshot, Viewer};
 use ttypool_protocol::ops::{LastFrame, Locate, Page, ReadPage};
 use ttypool_protocol::screen::{Cursor, Row};
 
-use super::Site;
+use super::PhoneServer;
 use super::feeds::{Emit, feed};
-use super::guard::{Paired, Sent};
+use super::guard::{JsonBody, PairedDevice};
 use super::spans::spans;
+use crate::daemon_client::DaemonClient;
 use crate::http::Failure;
-use crate::line::Line;
 
 const FRAME_INTERVAL: Duration = Duration::from_millis(100);
 /// No frame tells that echo has been turned off, so a screen that has come to rest is read again.
@@ -35,7 +35,7 @@ pub struct Target {
 }
 
 /// One instant of a terminal.
-struct Look {
+struct ScreenCapture {
     rows: Vec<Row>,
     cursor: Option<Cursor>,
     /// The number of the screen's first line. Only the daemon numbers an alternate screen.
@@ -43,7 +43,7 @@ struct Look {
     hides_input: bool,
 }
 
-impl Look {
+impl ScreenCapture {
     fn of(snapshot: Snapshot) -> Self {
         let Snapshot { state, rows, line_discipline: tty, screen_start, .. } = snapshot;
         // Behind ssh, or with a star for each key, only the words tell of a password.
@@ -61,23 +61,23 @@ impl Look {
 }
 
 /// What the page has of one terminal.
-struct Drawn<'a> {
-    line: &'a Line,
+struct PageScreen<'a> {
+    daemon: &'a DaemonClient,
     target: String,
     rows: Vec<Row>,
     cursor: Option<Cursor>,
     top: Option<u64>,
 }
 
-impl Drawn<'_> {
+impl PageScreen<'_> {
     /// The lines that have gone above the screen since the last look, and the screen's first number.
     /// They come with the rows, so the page never shows a screen below lines that it does not follow.
-    fn lines_above(&mut self, look: &Look) -> Result<(Option<Page>, u64)> {
+    fn lines_above(&mut self, capture: &ScreenCapture) -> Result<(Option<Page>, u64)> {
         let target = self.target.clone();
-        let earlier_top = std::mem::replace(&mut self.top, look.top);
-        let Some(top) = look.top else {
-            let count = look.rows.len() as u64 + LINES_ABOVE;
-            let page = self.line.call(ReadPage { target, from: None, count })?;
+        let earlier_top = std::mem::replace(&mut self.top, capture.top);
+        let Some(top) = capture.top else {
+            let count = capture.rows.len() as u64 + LINES_ABOVE;
+            let page = self.daemon.call(ReadPage { target, from: None, count })?;
             let top = page.screen_from;
             return Ok((Some(page), top));
         };
@@ -86,26 +86,26 @@ impl Drawn<'_> {
         if from >= top {
             return Ok((None, top));
         }
-        Ok((Some(self.line.call(ReadPage { target, from: Some(from), count: top - from })?), top))
+        Ok((Some(self.daemon.call(ReadPage { target, from: Some(from), count: top - from })?), top))
     }
 
-    fn update(&mut self, look: Look) -> Result<Value> {
-        let (above, top) = self.lines_above(&look)?;
+    fn update(&mut self, capture: ScreenCapture) -> Result<Value> {
+        let (above, top) = self.lines_above(&capture)?;
         let column_in = |cursor: Option<Cursor>, row: usize| {
             cursor.filter(|at| usize::from(at.row) == row).map(|at| usize::from(at.col))
         };
         let mut changed = Vec::new();
-        for (index, row) in look.rows.iter().enumerate() {
-            let cursor = column_in(look.cursor, index);
+        for (index, row) in capture.rows.iter().enumerate() {
+            let cursor = column_in(capture.cursor, index);
             if self.rows.get(index) != Some(row) || cursor != column_in(self.cursor, index) {
                 changed.push(json!([index, spans(&row.content, cursor), row.wrapped]));
             }
         }
-        self.rows = look.rows;
-        self.cursor = look.cursor;
+        self.rows = capture.rows;
+        self.cursor = capture.cursor;
         Ok(json!({
             "height": self.rows.len(), "rows": changed, "top": top,
-            "above": above.map(describe_page), "hides_input": look.hides_input,
+            "above": above.map(describe_page), "hides_input": capture.hides_input,
         }))
     }
 
@@ -113,26 +113,26 @@ impl Drawn<'_> {
     /// see: the snapshot that follows it has the line numbers and the tty's modes too.
     fn follow(&mut self, mut keeper: KeeperConnection, emit: Emit) -> Result<()> {
         // A viewer with no size never resizes the terminal.
-        let viewer = Viewer { author: self.line.client.caller.name.clone(), size: None };
+        let viewer = Viewer { author: self.daemon.client.caller.name.clone(), size: None };
         let _ = keeper.send(&Request::View(viewer));
         let _ = keeper.send(&Request::Frame);
         let mut second_look_at = None;
         let mut follows_frame = false;
         loop {
-            let snapshot = match next_reply(&mut keeper, self.line, second_look_at) {
-                Heard::Gone => return Ok(()),
-                Heard::Reply(Reply::Snapshot(snapshot)) => snapshot,
-                heard @ (Heard::Nothing | Heard::Reply(Reply::Frame(_))) => {
-                    follows_frame |= !matches!(heard, Heard::Nothing);
+            let snapshot = match next_reply(&mut keeper, self.daemon, second_look_at) {
+                KeeperEvent::Gone => return Ok(()),
+                KeeperEvent::Reply(Reply::Snapshot(snapshot)) => snapshot,
+                event @ (KeeperEvent::Nothing | KeeperEvent::Reply(Reply::Frame(_))) => {
+                    follows_frame |= !matches!(event, KeeperEvent::Nothing);
                     second_look_at = None;
                     let _ =
                         keeper.send(&Request::Snapshot { rows: true, lines: false, reader: false });
                     continue;
                 }
-                Heard::Reply(_) => continue,
+                KeeperEvent::Reply(_) => continue,
             };
             let is_half_drawn = follows_frame && snapshot.state.modes.synchronized;
-            if !is_half_drawn && emit(self.update(Look::of(*snapshot))?).is_break() {
+            if !is_half_drawn && emit(self.update(ScreenCapture::of(*snapshot))?).is_break() {
                 return Ok(());
             }
             if std::mem::take(&mut follows_frame) {
@@ -144,7 +144,7 @@ impl Drawn<'_> {
     }
 }
 
-enum Heard {
+enum KeeperEvent {
     Reply(Reply),
     /// The deadline has passed.
     Nothing,
@@ -152,43 +152,52 @@ enum Heard {
     Gone,
 }
 
-fn next_reply(keeper: &mut KeeperConnection, line: &Line, deadline: Option<Instant>) -> Heard {
+fn next_reply(
+    keeper: &mut KeeperConnection,
+    daemon: &DaemonClient,
+    deadline: Option<Instant>,
+) -> KeeperEvent {
     loop {
         if let Some(reply) = keeper.take() {
-            return Heard::Reply(reply);
+            return KeeperEvent::Reply(reply);
         }
         if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
-            return Heard::Nothing;
+            return KeeperEvent::Nothing;
         }
         let mut polled =
-            [PollFd::new(&line.hangup, PollFlags::IN), PollFd::new(keeper, PollFlags::IN)];
+            [PollFd::new(&daemon.hangup, PollFlags::IN), PollFd::new(keeper, PollFlags::IN)];
         if tty::poll(&mut polled, deadline).is_err() {
-            return Heard::Gone;
+            return KeeperEvent::Gone;
         }
         match polled.map(|descriptor| !descriptor.revents().is_empty()) {
-            [true, _] => return Heard::Gone,
-            [_, true] if !keeper.receive() => return Heard::Gone,
+            [true, _] => return KeeperEvent::Gone,
+            [_, true] if !keeper.receive() => return KeeperEvent::Gone,
             _ => {}
         }
     }
 }
 
 pub(super) async fn follow(
-    State(site): State<Arc<Site>>,
-    Extension(device): Extension<Paired>,
-    Sent(Target { target }): Sent<Target>,
+    State(server): State<Arc<PhoneServer>>,
+    Extension(device): Extension<PairedDevice>,
+    JsonBody(Target { target }): JsonBody<Target>,
 ) -> Response {
-    feed(site, &device.clone(), move |line, emit| {
-        let target = device.aim_at(target)?;
-        let located = line.call(Locate { target: target.clone(), is_peek: true })?;
-        let mut drawn = Drawn { line, target, rows: Vec::new(), cursor: None, top: None };
-        if let Ok(keeper) = KeeperConnection::view(&line.client, &located) {
-            drawn.follow(keeper, emit)?;
+    feed(server, &device.clone(), move |daemon, emit| {
+        let target = device.allowed_target(target)?;
+        let located = daemon.call(Locate { target: target.clone(), is_peek: true })?;
+        let mut page_screen =
+            PageScreen { daemon, target, rows: Vec::new(), cursor: None, top: None };
+        if let Ok(keeper) = KeeperConnection::view(&daemon.client, &located) {
+            page_screen.follow(keeper, emit)?;
         }
-        if let Some(frame) = line.call(LastFrame { target: drawn.target.clone() })? {
+        if let Some(frame) = daemon.call(LastFrame { target: page_screen.target.clone() })? {
             let rows = frame.changed_rows.into_iter().map(|(_, row)| row).collect();
-            let _ =
-                emit(drawn.update(Look { rows, cursor: None, top: None, hides_input: false })?);
+            let _ = emit(page_screen.update(ScreenCapture {
+                rows,
+                cursor: None,
+                top: None,
+                hides_input: false,
+            })?);
         }
         Ok(())
     })
@@ -200,11 +209,11 @@ fn describe_page(Page { from, lines, first, last, screen_from, .. }: Page) -> Va
 }
 
 pub(super) async fn lines(
-    State(site): State<Arc<Site>>,
-    Extension(device): Extension<Paired>,
-    Sent(request): Sent<ReadPage>,
+    State(server): State<Arc<PhoneServer>>,
+    Extension(device): Extension<PairedDevice>,
+    JsonBody(request): JsonBody<ReadPage>,
 ) -> Result<Json<Value>, Failure> {
-    let request = ReadPage { target: device.aim_at(request.target)?, ..request };
-    let page = site.call(ReadPage { count: request.count.min(MAX_LINES), ..request }).await?;
+    let request = ReadPage { target: device.allowed_target(request.target)?, ..request };
+    let page = server.call(ReadPage { count: request.count.min(MAX_LINES), ..request }).await?;
     Ok(Json(describe_page(page)))
 }

@@ -15,6 +15,7 @@ impl Secret {
         Ok(Self(random_id()? + &random_id()?))
     }
 
+    /// Returns its SHA-256 in hex, which is how the daemon knows it.
     pub fn hash(&self) -> String {
         sha256(self.0.as_bytes()).iter().map(|byte| format!("{byte:02x}")).collect()
     }

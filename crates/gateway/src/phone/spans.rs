@@ -8,12 +8,12 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 pub struct Span {
     text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    fg: Option<Shade>,
+    fg: Option<SpanColor>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    bg: Option<Shade>,
+    bg: Option<SpanColor>,
     #[serde(skip_serializing_if = "Option::is_none")]
     attrs: Option<u16>,
-    /// For text that is not ASCII, whose glyphs may come from a font of another width.
+    /// The width of text that is not ASCII, whose glyphs may come from a font of another width.
     #[serde(skip_serializing_if = "Option::is_none")]
     cells: Option<usize>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -22,20 +22,21 @@ pub struct Span {
 
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(untagged)]
-enum Shade {
+enum SpanColor {
     Indexed(u8),
     Rgb([u8; 3]),
 }
 
-fn shade(color: Color) -> Option<Shade> {
+fn span_color(color: Color) -> Option<SpanColor> {
     color.hue().map(|hue| match hue {
-        Hue::Basic(index) | Hue::Indexed(index) => Shade::Indexed(index),
-        Hue::Rgb(red, green, blue) => Shade::Rgb([red, green, blue]),
+        Hue::Basic(index) | Hue::Indexed(index) => SpanColor::Indexed(index),
+        Hue::Rgb(red, green, blue) => SpanColor::Rgb([red, green, blue]),
     })
 }
 
 pub fn spans(content: &StyledText, cursor: Option<usize>) -> Vec<Span> {
-    let (mut pieces, mut column) = (Vec::<((Style, bool, bool), String)>::new(), 0);
+    let mut pieces = Vec::<((Style, bool, bool), String)>::new();
+    let mut column = 0;
     let missing = cursor.map_or(0, |cursor| (cursor + 1).saturating_sub(content.text.width()));
     let blanks = " ".repeat(missing);
     for (text, style) in content.spans(0..content.text.len()).chain([(&*blanks, Style::default())])
@@ -52,8 +53,8 @@ pub fn spans(content: &StyledText, cursor: Option<usize>) -> Vec<Span> {
         }
     }
     let span = |((style, is_ascii, cursor), text): ((Style, bool, bool), String)| Span {
-        fg: shade(style.fg),
-        bg: shade(style.bg),
+        fg: span_color(style.fg),
+        bg: span_color(style.bg),
         attrs: Some(style.attrs).filter(|attrs| *attrs != 0),
         cells: (!is_ascii).then(|| text.width()),
         cursor,
@@ -76,7 +77,8 @@ mod tests {
                 .collect()
         };
         let span = |text: &str, cells, cursor| (text.to_owned(), cells, cursor);
-        let (a, e) = (span("a", None, false), span("e\u{301}", None, false));
+        let a = span("a", None, false);
+        let e = span("e\u{301}", None, false);
         assert_eq!(shown(4), [a.clone(), span("日", Some(2), false), span("本", Some(2), true), e]);
         assert_eq!(
             shown(7),

@@ -24,7 +24,8 @@ pub struct Certificate {
     is_own: bool,
 }
 
-/// `None` if the user has set none. A relative path starts from the config file.
+/// Returns the paths of the user's chain and key, or `None` if they have set none. A relative path
+/// starts from the config file.
 fn users_files(places: &Places, settings: &RemoteSettings) -> Result<Option<[PathBuf; 2]>> {
     let resolve = |path: &String| places.config.with_file_name("").join(expand_home(path));
     match (settings.cert.is_empty(), settings.key.is_empty()) {
@@ -74,8 +75,8 @@ fn make([chain, key]: &[PathBuf; 2], url: &str) -> Result<()> {
         ["localhost".to_owned(), "127.0.0.1".to_owned(), format!("{host}.local"), host.clone()];
     let sign = || {
         let names = names.into_iter().chain(in_url).filter(|name| name.is_ascii());
-        let (mut params, pair) =
-            (CertificateParams::new(names.collect::<Vec<_>>())?, KeyPair::generate()?);
+        let mut params = CertificateParams::new(names.collect::<Vec<_>>())?;
+        let pair = KeyPair::generate()?;
         params.distinguished_name.push(DnType::CommonName, format!("ttypool on {host}"));
         params.extended_key_usages.push(ExtendedKeyUsagePurpose::ServerAuth);
         Ok::<_, rcgen::Error>((params.self_signed(&pair)?.pem(), pair.serialize_pem()))
@@ -86,7 +87,7 @@ fn make([chain, key]: &[PathBuf; 2], url: &str) -> Result<()> {
 }
 
 impl Certificate {
-    /// `None` for plain HTTP.
+    /// Loads the certificate, and first makes one if need be. It returns `None` for plain HTTP.
     pub fn of(places: &Places, settings: &RemoteSettings, url: &str) -> Result<Option<Self>> {
         if !settings.uses_tls {
             return Ok(None);
@@ -102,27 +103,31 @@ impl Certificate {
     }
 
     pub fn check(places: &Places, settings: &RemoteSettings) -> Result<()> {
-        users_files(places, settings)?
-            .filter(|_| settings.uses_tls)
-            .iter()
-            .try_for_each(|files| load(files).map(drop))
+        match users_files(places, settings)? {
+            Some(files) if settings.uses_tls => load(&files).map(drop),
+            _ => Ok(()),
+        }
     }
 
-    /// As browsers show it.
+    /// Returns the SHA-256 of a certificate that ttypool has made, as browsers show it.
     pub fn own_fingerprint(&self) -> Option<String> {
-        let certificate =
-            CertificateDer::from_pem_file(&self.files[0]).ok().filter(|_| self.is_own)?;
+        if !self.is_own {
+            return None;
+        }
+        let certificate = CertificateDer::from_pem_file(&self.files[0]).ok()?;
         let pairs: Vec<_> = sha256(&certificate).iter().map(|byte| format!("{byte:02X}")).collect();
         Some(pairs.join(":"))
     }
 
-    /// It takes up a renewed certificate, once both of its files are whole.
+    /// Returns the acceptor for a new connection. It takes up a renewed certificate, once both of
+    /// its files are whole.
     pub fn acceptor(&mut self) -> TlsAcceptor {
         let now = changed_at(&self.files);
         if now != self.changed_at
             && let Ok(config) = load(&self.files)
         {
-            (self.config, self.changed_at) = (config, now);
+            self.config = config;
+            self.changed_at = now;
         }
         TlsAcceptor::from(Arc::clone(&self.config))
     }

@@ -2,7 +2,7 @@
 
 use super::Delivered;
 
-/// By the Desktop Notifications Specification, on the session bus.
+/// Shows a notification through the session bus, as the Desktop Notifications Specification says.
 #[cfg(not(target_os = "macos"))]
 pub async fn show(title: &str, body: &str) -> Delivered {
     use std::collections::HashMap;
@@ -10,11 +10,14 @@ pub async fn show(title: &str, body: &str) -> Delivered {
     const SERVICE: &str = "org.freedesktop.Notifications";
     // A body may be read as markup.
     let body = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    let (replaces, actions, expiry) = (0_u32, Vec::<&str>::new(), -1_i32);
+    let replaces = 0_u32;
+    let actions = Vec::<&str>::new();
+    let expiry = -1_i32;
     let hints = HashMap::<&str, zbus::wire::Variant<'_>>::new();
     let arguments =
         ("ttypool", replaces, "utilities-terminal", title, body, actions, hints, expiry);
-    let (bus, path) = (zbus::Connection::session().await?, "/org/freedesktop/Notifications");
+    let bus = zbus::Connection::session().await?;
+    let path = "/org/freedesktop/Notifications";
     bus.call_method(Some(SERVICE), path, Some(SERVICE), "Notify", &arguments).await?;
     Ok(())
 }

@@ -8,7 +8,7 @@ use crate::record::Record;
 
 const MAX_BODY_CHARS: usize = 300;
 
-/// As the user's command gets it.
+/// A notification. The user's command gets it as JSON.
 #[derive(Serialize)]
 pub struct Message {
     schema_version: u32,
@@ -32,12 +32,14 @@ fn one_line(text: &str) -> String {
 
 impl Message {
     fn new(kind: &'static str, title: &str, body: &str) -> Self {
-        let (title, body) = (one_line(title), one_line(body));
+        let title = one_line(title);
+        let body = one_line(body);
         Self { schema_version: 1, kind, title, body, item: None, agent: None, exit_code: None }
     }
 
     pub fn about(record: &Record) -> Option<Self> {
-        let (item, agent) = (record.inbox_item()?, record.tracker().agent().cloned());
+        let item = record.inbox_item()?;
+        let agent = record.tracker().agent().cloned();
         let who = agent.as_ref().map_or("It", |agent| &agent.name);
         let (what, body) = match (item.status, item.outcome) {
             (Need::NeedsInput, _) => {
@@ -55,7 +57,8 @@ impl Message {
             (Need::Idle, _) => ("finished", format!("{who} has finished its turn")),
         };
         let message = Self::new("notification", &format!("{} {what}", record.name), &body);
-        // The message has a field of that name itself.
+        // The item is flattened into the message, which has its own `exit_code`. So the item's
+        // moves there.
         let exit_code = item.exit_code.or(record.exit_code);
         Some(Self {
             item: Some(InboxItem { exit_code: None, ..item }),
@@ -65,10 +68,10 @@ impl Message {
         })
     }
 
-    pub fn from_afar(tile: Tile) -> Option<Self> {
+    pub fn from_endpoint(tile: Tile) -> Option<Self> {
         let Tile { item, need, item_id, outcome, since, notice, reason, .. } = tile;
-        let (notice, question) =
-            (notice?, item.agent.as_ref().and_then(|agent| agent.question.clone()));
+        let notice = notice?;
+        let question = item.agent.as_ref().and_then(|agent| agent.question.clone());
         let message = Self::new(
             "notification",
             &format!("{}:{}", item.endpoint_id, notice.title),

@@ -18,12 +18,13 @@ use crate::record::Record;
 use crate::registry::Terminal;
 use crate::{Pool, locked, log};
 
-/// What is over sooner, such as a question that a hook answers, is not worth telling of.
-const STANDING: Duration = Duration::from_millis(500);
+/// An item must stay in the inbox this long before the person is notified. One that goes sooner,
+/// such as a question that a hook answers, is not worth it.
+const MIN_TIME_IN_INBOX: Duration = Duration::from_millis(500);
 /// A key counts as looking for this long, whatever the clock does meanwhile.
 const MAX_WATCHED: Duration = Duration::from_secs(60);
 const PAUSE_FOR_ONE_TERMINAL: Duration = Duration::from_secs(1);
-/// Any more in one window are told of together, at its end.
+/// This many notifications are sent in one window. Any more are summed up in one, at its end.
 const MAX_IN_WINDOW: u32 = 10;
 const WINDOW: Duration = Duration::from_secs(15);
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);
@@ -33,8 +34,8 @@ pub struct Notifications(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    /// The terminals that have a task here.
-    attended: HashSet<TerminalUid>,
+    /// The terminals for which a task is waiting to notify the person.
+    with_task: HashSet<TerminalUid>,
     window_ends: Option<Instant>,
     in_window: u32,
     last_failure: String,
@@ -50,33 +51,39 @@ fn is_shared(one: &[String], other: &[String]) -> bool {
     one.iter().any(|name| other.contains(name))
 }
 
-fn untold(record: &Record) -> Option<Vec<String>> {
-    Some(record.occasion()).filter(|new| !new.is_empty() && !is_shared(new, &record.notified))
+fn unnotified_keys(record: &Record) -> Option<Vec<String>> {
+    Some(record.inbox_keys()).filter(|new| !new.is_empty() && !is_shared(new, &record.notified))
 }
 
-/// For each change to a terminal's status.
-pub fn consider(pool: &Arc<Pool>, terminal: &Arc<Terminal>) {
-    let is_new = || pool.notifications.state().attended.insert(terminal.uid.clone());
-    if terminal.read(untold).is_some() && is_new() {
-        tokio::spawn(attend(Arc::clone(pool), Arc::clone(terminal)));
+/// Starts a task that notifies the person, if the terminal has something new in the inbox. Call it
+/// after each change of status.
+pub fn notify_if_needed(pool: &Arc<Pool>, terminal: &Arc<Terminal>) {
+    let is_new = || pool.notifications.state().with_task.insert(terminal.uid.clone());
+    if terminal.read(unnotified_keys).is_some() && is_new() {
+        tokio::spawn(notify_when_unwatched(Arc::clone(pool), Arc::clone(terminal)));
     }
 }
 
-async fn attend(pool: Arc<Pool>, terminal: Arc<Terminal>) {
-    while let Some(occasion) = terminal.read(untold) {
+async fn notify_when_unwatched(pool: Arc<Pool>, terminal: Arc<Terminal>) {
+    while let Some(inbox_keys) = terminal.read(unnotified_keys) {
         let watched_until = terminal.read(|record| record.watched_until);
         let watched_for = watched_until.map(|at| at.duration_since(ttypool_protocol::now()));
         let watched_for = watched_for.and_then(|left| left.try_into().ok()).unwrap_or_default();
         let has_changed = terminal.until(|record| {
-            !is_shared(&record.occasion(), &occasion) || record.watched_until != watched_until
+            !is_shared(&record.inbox_keys(), &inbox_keys) || record.watched_until != watched_until
         });
-        if timeout(Duration::clamp(watched_for, STANDING, MAX_WATCHED), has_changed).await.is_ok() {
+        if timeout(Duration::clamp(watched_for, MIN_TIME_IN_INBOX, MAX_WATCHED), has_changed)
+            .await
+            .is_ok()
+        {
             continue;
         }
-        // It is stored first: a daemon that dies here loses one, and none is ever sent twice.
+        // The notice is stored before it is sent. A daemon that dies here loses one, and none is
+        // ever sent twice.
         let mut edit = pool.registry.edit().await;
         let record = terminal.record();
-        let Some((notified, message)) = untold(&record).zip(Message::about(&record)) else {
+        let Some((notified, message)) = unnotified_keys(&record).zip(Message::about(&record))
+        else {
             continue;
         };
         let notice = Notice {
@@ -89,22 +96,24 @@ async fn attend(pool: Arc<Pool>, terminal: Arc<Terminal>) {
         tokio::spawn(deliver_within_limit(Arc::clone(&pool), message));
         sleep(PAUSE_FOR_ONE_TERMINAL).await;
     }
-    pool.notifications.state().attended.remove(&terminal.uid);
+    pool.notifications.state().with_task.remove(&terminal.uid);
 }
 
-/// For what another machine's daemon has found worth telling.
+/// Notifies the person of what another machine's daemon has found worth a notification.
 pub fn pass_on(pool: &Arc<Pool>, tile: Tile) {
-    if let Some(message) = Message::from_afar(tile) {
+    if let Some(message) = Message::from_endpoint(tile) {
         tokio::spawn(deliver_within_limit(Arc::clone(pool), message));
     }
 }
 
 async fn deliver_within_limit(pool: Arc<Pool>, message: Message) {
-    let (now, notifications) = (Instant::now(), &pool.notifications);
+    let now = Instant::now();
+    let notifications = &pool.notifications;
     let (count, window_ends) = {
         let mut state = notifications.state();
         if state.in_window <= MAX_IN_WINDOW && state.window_ends.is_none_or(|end| end <= now) {
-            (state.window_ends, state.in_window) = (Some(now + WINDOW), 0);
+            state.window_ends = Some(now + WINDOW);
+            state.in_window = 0;
         }
         state.in_window += 1;
         (state.in_window, state.window_ends.unwrap_or(now))
@@ -127,7 +136,8 @@ async fn deliver(pool: &Pool, message: Message) {
         else {
             return;
         };
-        // A machine with no desktop fails each time.
+        // A machine with no desktop fails each time, so a failure is logged only if it differs from
+        // the last.
         let failure = format!("cannot notify through {name}: {cause}");
         if std::mem::replace(&mut pool.notifications.state().last_failure, failure.clone())
             != failure
@@ -160,7 +170,7 @@ async fn run_command(command: &str, message: &Message) -> Delivered {
     shell.args(["-c", command]).stdin(Stdio::piped()).stdout(Stdio::null()).kill_on_drop(true);
     let mut child = shell.spawn()?;
     if let Some(mut stdin) = child.stdin.take() {
-        // It need not read.
+        // The command does not have to read its input.
         let _ = stdin.write_all(&wire::encode(message)).await;
     }
     let status = child.wait().await?;

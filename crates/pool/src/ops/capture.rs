@@ -25,8 +25,9 @@ impl Perform<Pool> for Capture {
     async fn perform(self, pool: &Arc<Pool>, call: Call<Self>) -> Result<Captured> {
         let terminal = call.find(&self.target)?;
         if call.caller.is_person {
-            // A task of its own, since this one is dropped if its client goes.
-            let (pool, seen) = (Arc::clone(pool), Arc::clone(&terminal));
+            // This runs in a task of its own, since the capture is dropped if its client goes.
+            let pool = Arc::clone(pool);
+            let seen = Arc::clone(&terminal);
             let _ = tokio::spawn(async move { pool.mark_seen(&seen).await }).await;
         }
         capture(pool, terminal, self, call.items).await
@@ -48,12 +49,16 @@ async fn capture(
         Some(wanted) => Some(commands::find(pool, &terminal, wanted).await?),
         None => None,
     };
-    let mut history = output::history(pool, &terminal, request.live).await?;
+    let mut history = if request.live {
+        output::history_with_rows(pool, &terminal).await?
+    } else {
+        output::history(pool, &terminal).await?
+    };
     let mut is_flowing = false;
     if !request.live && may_be_mid_line(&history) {
         tokio::time::sleep(FLOW_PAUSE).await;
         let earlier = history.mark().position.line;
-        history = output::history(pool, &terminal, false).await?;
+        history = output::history(pool, &terminal).await?;
         is_flowing = history.mark().position.line > earlier && may_be_mid_line(&history);
     }
     let mut sink = Sink { parts, ansi: request.ansi, owes_newline: false };
@@ -152,7 +157,8 @@ fn send_lines(
     let alternate_count = alternate.end().line - 1;
     alternate.drop_before(Position::line(alternate_count.saturating_sub(limit) + 1));
 
-    let (mut end, mut last) = (history.mark(), history.last_text_line()?);
+    let mut end = history.mark();
+    let mut last = history.last_text_line()?;
     if is_flowing && last == end.position.line {
         last -= 1;
     }

@@ -6,7 +6,7 @@ use ttypool_protocol::ops::{Commands, ListCommands};
 use ttypool_protocol::{Code, Error, Result};
 use ttypool_status::shell::Command;
 
-use crate::keeper::Link;
+use crate::keeper::{KeeperLink, SnapshotParts};
 use crate::registry::Terminal;
 use crate::{Call, Perform, Pool};
 
@@ -28,8 +28,8 @@ impl Perform<Pool> for ListCommands {
 /// Returns once the record has every mark that the shell has sent so far.
 pub async fn catch_up(pool: &Pool, terminal: &Terminal) {
     if terminal.require_running().is_ok()
-        && let Ok(mut link) = Link::connect(pool, terminal).await
-        && let Ok(snapshot) = link.snapshot(false, false).await
+        && let Ok(mut link) = KeeperLink::connect(pool, terminal).await
+        && let Ok(snapshot) = link.snapshot(SnapshotParts::NONE).await
     {
         terminal.until(|record| record.journal >= snapshot.journal || !record.is_running()).await;
     }

@@ -41,13 +41,14 @@ impl Perform<Pool> for Create {
             self.command = environment::default_command(&config, &self.origin);
         }
         let origin = checked(&self.command, &self.cwd, std::mem::take(&mut self.origin)).await?;
-        let terminal = enrol(self, &origin, &config, &call).await?;
+        let terminal = store_unstarted_record(self, &origin, &config, &call).await?;
         launch(pool, &terminal, origin, config).await.map(created)
     }
 }
 
 pub(super) async fn checked(command: &[String], cwd: &str, origin: Origin) -> Result<Origin> {
-    let (command, cwd) = (command.to_vec(), cwd.to_owned());
+    let command = command.to_vec();
+    let cwd = cwd.to_owned();
     blocking(move || environment::check(&command, &cwd, &origin).map(|()| origin)).await
 }
 
@@ -57,7 +58,7 @@ pub(super) fn env_names(origin: &Origin) -> BTreeSet<String> {
 
 /// Stores a record that nobody sees yet, which holds the name and lets a later daemon find the
 /// keeper.
-async fn enrol(
+async fn store_unstarted_record(
     create: Create,
     origin: &Origin,
     config: &Config,

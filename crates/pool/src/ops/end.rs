@@ -18,7 +18,7 @@ use ttypool_protocol::ops::{
 use ttypool_protocol::terminal::{LOCAL, State, unpinned};
 use ttypool_protocol::{Code, Error, Result};
 
-use crate::keeper::{self, Link, PATIENCE};
+use crate::keeper::{self, ANSWER_TIMEOUT, KeeperLink};
 use crate::record::Record;
 use crate::registry::{Terminal, label_of};
 use crate::{Call, Perform, Pool, blocking};
@@ -32,13 +32,17 @@ impl Perform<Pool> for Kill {
         let grace = self.grace_ms.map(Duration::from_millis);
         let killed = kill_all(pool, terminals.clone(), grace).await?;
         // What the person has ended is no news to them.
-        for terminal in terminals.iter().filter(|_| call.caller.is_person) {
-            pool.mark_seen(terminal).await;
+        if call.caller.is_person {
+            for terminal in &terminals {
+                pool.mark_seen(terminal).await;
+            }
         }
         Ok(killed)
     }
 }
 
+/// Ends the programs of `terminals` in parallel. With no `grace`, the config says how long they
+/// have before SIGKILL.
 pub async fn kill_all(
     pool: &Arc<Pool>,
     terminals: Vec<Arc<Terminal>>,
@@ -55,7 +59,8 @@ pub async fn kill_all(
     let turns = Arc::new(Semaphore::new(KILLS_AT_ONCE));
     let mut kills = JoinSet::new();
     for terminal in terminals {
-        let (pool, turns) = (Arc::clone(pool), Arc::clone(&turns));
+        let pool = Arc::clone(pool);
+        let turns = Arc::clone(&turns);
         kills.spawn(async move {
             let _turn = turns.acquire().await;
             kill(&pool, &terminal, grace).await
@@ -97,16 +102,16 @@ pub async fn kill(pool: &Pool, terminal: &Terminal, grace: Duration) -> Result<V
 }
 
 /// Waits for a finished terminal's keeper to exit. On a full disk it has to be told to.
-pub async fn see_keeper_off(pool: &Pool, terminal: &Terminal) -> Result<()> {
+pub async fn wait_for_keeper_exit(pool: &Pool, terminal: &Terminal) -> Result<()> {
     require_finished(terminal)?;
     let gone = async {
-        if let Ok(mut link) = Link::connect(pool, terminal).await {
-            let grace_ms = ops::millis(PATIENCE);
+        if let Ok(mut link) = KeeperLink::connect(pool, terminal).await {
+            let grace_ms = ops::millis(ANSWER_TIMEOUT);
             let _ = link.ask_for_change(&Request::Kill { grace_ms }).await;
         }
         terminal.until(|record| !record.has_keeper).await;
     };
-    timeout(2 * PATIENCE, gone).await.map_err(|_| {
+    timeout(2 * ANSWER_TIMEOUT, gone).await.map_err(|_| {
         Error::new(Code::Unreachable, format!("the keeper of {} does not exit", terminal.target()))
     })
 }
@@ -149,7 +154,7 @@ pub async fn remove(pool: &Pool, terminal: &Terminal) -> Result<()> {
     if terminal.until(|record| record.launching.is_none()).await.is_removed {
         return Ok(());
     }
-    see_keeper_off(pool, terminal).await?;
+    wait_for_keeper_exit(pool, terminal).await?;
     let directory = pool.places.terminal(&terminal.uid);
     blocking(move || match std::fs::remove_dir_all(&directory) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => {

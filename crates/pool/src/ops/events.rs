@@ -48,7 +48,8 @@ async fn stream(request: Events, pinned: Option<TerminalUid>, call: &Call<Events
         hold::visible_event(event, terminal.as_deref())
     };
     while left > 0 {
-        let (through, uid) = (*last_seq.borrow_and_update(), pinned.clone());
+        let through = *last_seq.borrow_and_update();
+        let uid = pinned.clone();
         let read =
             call.pool.registry.with_store(move |s| s.events(after, through, uid.as_ref(), PAGE));
         let page = read.await?;

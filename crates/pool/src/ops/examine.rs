@@ -64,7 +64,7 @@ async fn check_history(pool: &Pool, terminal: &Terminal) -> Result<()> {
         return Err(Error::failed(format_args!("record {target}"), cause)
             .hint("free some space, as with `ttypool history prune --older-than 7d`"));
     }
-    let history = output::history(pool, terminal, false).await?;
+    let history = output::history(pool, terminal).await?;
     let directory = pool.places.terminal(&terminal.uid);
     let damage =
         blocking(move || find_damage(&history, &directory, &target).map_err(output::unreadable))
@@ -110,7 +110,8 @@ fn check_clock(terminals: &[Arc<Terminal>]) -> Result<()> {
 }
 
 async fn ping(pool: Arc<Pool>, terminal: Arc<Terminal>) -> Option<Error> {
-    let hello = async |mut link: keeper::Link| link.ask_within(PING_TIMEOUT, &Request::Hello).await;
+    let hello =
+        async |mut link: keeper::KeeperLink| link.ask_within(PING_TIMEOUT, &Request::Hello).await;
     let error = keeper::while_running(&pool, &terminal, hello).await.err()?;
     terminal.read(Record::is_running).then_some(error)
 }

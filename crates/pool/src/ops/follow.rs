@@ -20,10 +20,12 @@ impl Perform<Pool> for Follow {
     async fn perform(self, pool: &Arc<Pool>, call: Call<Self>) -> Result<Item> {
         let terminal = call.find(&self.target)?;
         let mut follower = Follower::new(Arc::clone(pool), Arc::clone(&terminal));
-        let (mut from, with_styles) = (self.from, self.with_styles);
+        let mut from = self.from;
+        let with_styles = self.with_styles;
         loop {
             if let Some(Reading { history, ended }) = follower.read().await? {
-                let (items, has_ended) = (call.items.clone(), ended.is_some());
+                let items = call.items.clone();
+                let has_ended = ended.is_some();
                 let batch = Batch { history, with_styles, has_ended, items };
                 let sent = blocking(move || batch.send(from).map_err(output::unreadable)).await?;
                 from = sent.resume;
@@ -74,14 +76,17 @@ impl Batch {
             if lines.end() > final_lines_end {
                 screen.append(&lines.split_off(lines.index_of(final_lines_end)));
             }
-            let (resume, settled) = (lines.end(), lines.content);
+            let resume = lines.end();
+            let settled = lines.content;
             let next = Followed { missing_lines: missing, gaps, settled, resume, screen: None };
             let earlier = std::mem::replace(&mut item, next);
             earlier.resume == from || self.items.blocking_send(earlier).is_ok()
         })?;
         if self.has_ended {
             let mut alternate = history.alternate_lines().content;
-            alternate.runs.retain(|_| self.with_styles);
+            if !self.with_styles {
+                alternate.runs.clear();
+            }
             item.settled.push(&alternate);
             item.gaps.extend(history.gap_at_end());
             has_gaps |= !item.gaps.is_empty();

@@ -24,7 +24,7 @@ impl Perform<Pool> for SendInput {
         let typed = typed_text(&self.parts)?;
         let terminal = call.find(&self.target)?;
         let (written, snapshot) = keeper::while_running(pool, &terminal, async |mut link| {
-            let snapshot = link.snapshot(true, false).await?;
+            let snapshot = link.snapshot(keeper::SnapshotParts::ROWS).await?;
             let write = Write {
                 id: call.request_id.to_string(),
                 author: call.caller.name.clone(),
@@ -50,14 +50,16 @@ impl Perform<Pool> for SendInput {
         if tty.echo || !tty.canonical {
             cursor.sent = echo::sent_lines(&typed);
         }
-        let (target, cursor) = (terminal.target(), cursor.encode());
+        let target = terminal.target();
+        let cursor = cursor.encode();
         Ok(InputSent { target, bytes: written.bytes, cursor, outcome: written.outcome })
     }
 }
 
 /// The text that could be echoed, with a line break for each key. It also refuses bad input.
 fn typed_text(parts: &[InputPart]) -> Result<Vec<u8>> {
-    let (mut text, mut size) = (Vec::new(), 0);
+    let mut text = Vec::new();
+    let mut size = 0;
     for part in parts {
         match part {
             InputPart::Text(bytes) | InputPart::Paste(bytes) => {
@@ -93,7 +95,7 @@ impl Perform<Pool> for FeedStdin {
         let Self { target, offset, bytes, is_end } = self;
         let terminal = call.find(&target)?;
         let request = Request::Stdin { offset, bytes, is_end };
-        let feed = async |mut link: keeper::Link| link.ask(&request).await.map(drop);
+        let feed = async |mut link: keeper::KeeperLink| link.ask(&request).await.map(drop);
         keeper::while_running(pool, &terminal, feed).await
     }
 }
@@ -104,7 +106,7 @@ impl Perform<Pool> for Resize {
     async fn perform(self, pool: &Arc<Pool>, call: Call<Self>) -> Result<Resized> {
         let size = self.size.checked()?;
         let terminal = call.find(&self.target)?;
-        order(pool, &terminal, Request::Resize { size }).await?;
+        ask_and_wait_for_record(pool, &terminal, Request::Resize { size }).await?;
         Ok(Resized { target: terminal.target(), size })
     }
 }
@@ -114,12 +116,12 @@ impl Perform<Pool> for Interrupt {
 
     async fn perform(self, pool: &Arc<Pool>, call: Call<Self>) -> Result<()> {
         let signal = Signal::INT.as_raw();
-        order(pool, &*call.find(&self.target)?, Request::Signal { signal }).await
+        ask_and_wait_for_record(pool, &*call.find(&self.target)?, Request::Signal { signal }).await
     }
 }
 
 /// Returns once the record shows the request's effect.
-async fn order(pool: &Pool, terminal: &Terminal, request: Request) -> Result<()> {
+async fn ask_and_wait_for_record(pool: &Pool, terminal: &Terminal, request: Request) -> Result<()> {
     let journal = keeper::while_running(pool, terminal, async |mut link| {
         match link.ask_for_change(&request).await? {
             Reply::Done { journal } => Ok(journal),

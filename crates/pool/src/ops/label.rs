@@ -14,7 +14,8 @@ use crate::{Call, Perform, Pool};
 impl Perform<Pool> for Rename {
     async fn perform(self, pool: &Arc<Pool>, call: Call<Self>) -> Result<Labels> {
         labels::check_name(&self.name)?;
-        let (registry, terminal) = (&pool.registry, call.find(&self.target)?);
+        let registry = &pool.registry;
+        let terminal = call.find(&self.target)?;
         relabel(registry, &terminal, |record| {
             let is_anothers = registry.by_label(&self.name).is_some_and(|t| t.uid != record.uid);
             if is_anothers || Names::of(registry).is_claimed(&self.name) {

@@ -18,7 +18,8 @@ use crate::record::{Launching, Record};
 use crate::registry::Terminal;
 use crate::{Call, Perform, Pool, blocking, keeper, output};
 
-/// Enough for the old program's last screen, and for the files that the new one starts with.
+/// This much space is enough for the old program's last screen, and for the files that the new one
+/// starts with.
 const ROOM_NEEDED: usize = 512 << 10;
 /// A keeper that cannot write tries again several times within this.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -27,7 +28,7 @@ const FREE_SPACE: &str = "free some space, as with `ttypool history prune --olde
 
 impl Perform<Pool> for Restart {
     async fn perform(self, pool: &Arc<Pool>, call: Call<Self>) -> Result<Restarted> {
-        let (pool, terminal) = (pool, call.find(&self.target)?);
+        let terminal = call.find(&self.target)?;
         let _lifecycle = terminal.lifecycle.lock().await;
         let record = terminal.until(|record| record.launching.is_none()).await;
         terminal.require_present()?;
@@ -36,7 +37,7 @@ impl Perform<Pool> for Restart {
             |name: &&String| !named.contains(*name) && self.origin.context.var(name).is_none();
         let missing_env = record.env_names.iter().filter(is_missing).cloned().collect();
         let cursor = async || {
-            let history = output::history(pool, &terminal, false).await?;
+            let history = output::history(pool, &terminal).await?;
             Ok::<_, Error>(Cursor::new(&terminal.uid, history.mark_for_next_run()).encode())
         };
         let restarted = |cursor| Restarted {
@@ -58,10 +59,11 @@ impl Perform<Pool> for Restart {
         end::kill(pool, &terminal, config.kill_grace).await?;
         let start_again = async {
             require_output_saved(pool, &terminal).await?;
-            end::see_keeper_off(pool, &terminal).await?;
+            end::wait_for_keeper_exit(pool, &terminal).await?;
             let cursor = cursor().await?;
             let mut edit = pool.registry.edit().await;
-            let (request_id, env_names) = (call.request_id.clone(), &record.env_names | &named);
+            let request_id = call.request_id.clone();
+            let env_names = &record.env_names | &named;
             let launching = Some(Launching { request_id, command, env_names });
             let is_driven_by_person = Some(call.caller.is_person);
             edit.put(Record {
@@ -87,8 +89,8 @@ impl Perform<Pool> for Restart {
 
 /// Writes to the disk and to the registry, since free space says nothing of quotas and limits.
 async fn require_room(pool: &Pool, terminal: &Terminal) -> Result<()> {
-    let (probe, target) =
-        (pool.places.run().join(format!("{}.room", terminal.uid)), terminal.target());
+    let probe = pool.places.run().join(format!("{}.room", terminal.uid));
+    let target = terminal.target();
     blocking(move || {
         let written = fs::write(&probe, vec![1; ROOM_NEEDED]);
         let _ = fs::remove_file(&probe);
@@ -105,7 +107,9 @@ async fn require_room(pool: &Pool, terminal: &Terminal) -> Result<()> {
 /// Refuses while the keeper has output only in its memory, which would go with it.
 async fn require_output_saved(pool: &Pool, terminal: &Terminal) -> Result<()> {
     let Some(cause) = terminal.read(|record| record.recording_error.clone()) else { return Ok(()) };
-    let Some(live) = keeper::lines(pool, terminal, false).await? else { return Ok(()) };
+    let Some(live) = keeper::lines(pool, terminal, keeper::SnapshotParts::NONE).await? else {
+        return Ok(());
+    };
     let deadline = Instant::now() + SAVE_TIMEOUT;
     while Instant::now() < deadline {
         let directory = pool.places.terminal(&terminal.uid);

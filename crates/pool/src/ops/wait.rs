@@ -33,8 +33,8 @@ impl Perform<Pool> for Wait {
     const ENDS_WITH_CLIENT: bool = true;
 
     async fn perform(self, pool: &Arc<Pool>, call: Call<Self>) -> Result<Waited> {
-        let patience = self.timeout_ms.map_or(FOR_EVER, Duration::from_millis);
-        let deadline = Instant::now() + patience.min(FOR_EVER);
+        let time_limit = self.timeout_ms.map_or(FOR_EVER, Duration::from_millis);
+        let deadline = Instant::now() + time_limit.min(FOR_EVER);
         let terminals = pool.registry.find_each(&self.targets, &call.caller)?;
         let mut waits = JoinSet::new();
         for (index, terminal) in terminals.iter().cloned().enumerate() {
@@ -71,6 +71,7 @@ impl Perform<Pool> for Wait {
     }
 }
 
+/// Makes a wait's reply from each terminal's result, by choosing the one that decides it.
 pub fn conclude_wait(items: Vec<WaitResult>, any: bool) -> Result<Waited> {
     let first = |wanted: fn(&WaitResult) -> bool| items.iter().find(|item| wanted(item));
     let decisive = match any {
@@ -84,7 +85,8 @@ pub fn conclude_wait(items: Vec<WaitResult>, any: bool) -> Result<Waited> {
 }
 
 fn result(record: &Record, line: Option<String>, done: bool) -> WaitResult {
-    let (target, Record { state, exit_code, signal, .. }) = (record.target(), record);
+    let target = record.target();
+    let Record { state, exit_code, signal, .. } = record;
     WaitResult { target, state: *state, exit_code: *exit_code, signal: *signal, line, done }
 }
 
@@ -182,7 +184,9 @@ impl Matcher {
                 let first_seen = earlier.filter(|(line, _)| *line == number);
                 let (_, since) =
                     *self.tentative.insert(first_seen.unwrap_or((number, Instant::now())));
-                found = found.filter(|_| since.elapsed() >= ECHO_TIMEOUT);
+                if since.elapsed() < ECHO_TIMEOUT {
+                    found = None;
+                }
             }
             Some(_) => {}
             None => {
@@ -194,7 +198,7 @@ impl Matcher {
         Ok(found.map(|(_, text)| text))
     }
 
-    /// Among the lines that the program has gone back to and rewritten.
+    /// Looks for a match among the lines that the program has gone back to and rewritten.
     fn first_match_above_cursor(
         &mut self,
         history: &History,
@@ -228,7 +232,7 @@ impl Matcher {
             if matches || looks_for_echo {
                 self.echoes.note(number, line);
             }
-            (matches && !self.echoes.explain(regex, number, line))
+            (matches && !self.echoes.is_only_echo(regex, number, line))
                 .then(|| (number, line.to_owned()))
         })
     }
@@ -236,7 +240,8 @@ impl Matcher {
     fn ended_without_match(&self, record: &Record) -> Error {
         let how =
             record.exit_code.map_or("was lost".to_owned(), |code| format!("exited with {code}"));
-        let (target, pattern) = (record.target(), self.pattern.regex().as_str());
+        let target = record.target();
+        let pattern = self.pattern.regex().as_str();
         let gaps: String = self.gaps.iter().map(|gap| format!("; {gap}")).collect();
         Error::new(Code::NoMatch, format!("{target} {how} before a line matched {pattern:?}{gaps}"))
             .hint("`ttypool terminal capture` shows what it printed")

@@ -55,7 +55,8 @@ pub fn ranks(state: State, control: Control, age: SignedDuration) -> Ranks {
 /// once. Candidates of one rank and time keep their order.
 pub fn choose<T>(mut candidates: Vec<Candidate<T>>, used: u64, bound: u64) -> Vec<Candidate<T>> {
     candidates.sort_by_key(|candidate| (candidate.rank, candidate.since));
-    let (mut left, goal) = (used, bound - bound / 10);
+    let mut left = used;
+    let goal = bound - bound / 10;
     let is_needed = |candidate: &Candidate<T>| {
         // Nothing that can be resumed goes only to make room to spare.
         let is_over = left > if candidate.rank == Rank::Resumable { bound } else { goal };
@@ -99,7 +100,8 @@ mod tests {
         let whole = |state, control, minutes| {
             ranks(state, control, SignedDuration::from_mins(minutes)).whole
         };
-        let (day, shared) = (24 * 60, Control::Shared);
+        let day = 24 * 60;
+        let shared = Control::Shared;
         assert_eq!(whole(State::Exited, shared, 9), None);
         assert_eq!(whole(State::Exited, shared, 11), Some(Rank::Finished));
         assert_eq!(whole(State::Exited, Control::User, 29 * day), None);

@@ -31,7 +31,7 @@ const MAX_PAUSE: Duration = Duration::from_secs(60);
 const MAX_WAIT: Duration = Duration::from_secs(1);
 
 pub struct Retention {
-    /// The latest last.
+    /// What has been deleted to stay within the bound, oldest first.
     dropped: Document<Vec<Dropped>>,
 }
 
@@ -61,7 +61,8 @@ pub async fn used(pool: &Pool) -> Result<u64> {
     blocking(move || Ok(survey::used(&places))).await
 }
 
-/// Looks at the start, and then after changes to terminals, which all output is one of.
+/// Checks the pool's size at the start, and then after changes to terminals. Any output counts as a
+/// change.
 pub async fn keep_within_bound(pool: &Arc<Pool>) {
     let mut changes = pool.registry.revision();
     loop {
@@ -70,7 +71,8 @@ pub async fn keep_within_bound(pool: &Arc<Pool>) {
             log(error);
             u64::MAX
         });
-        let (now, filling) = (Instant::now(), Duration::from_secs(room / FASTEST_GROWTH));
+        let now = Instant::now();
+        let filling = Duration::from_secs(room / FASTEST_GROWTH);
         let due = now + filling.min(MAX_PAUSE);
         // However full and large the pool is, looking takes a small part of the daemon's time.
         let earliest = now + (10 * began.elapsed()).clamp(MIN_PAUSE, MAX_PAUSE);
@@ -80,7 +82,7 @@ pub async fn keep_within_bound(pool: &Arc<Pool>) {
     }
 }
 
-/// Returns how many more bytes fit.
+/// Deletes what must go to bring the pool within its bound, and returns how many more bytes fit.
 async fn enforce(pool: &Arc<Pool>) -> Result<u64> {
     // It fails only where the log cannot be written either.
     let _ = log_file::rotate_if_large(&pool.places);
@@ -93,7 +95,8 @@ async fn enforce(pool: &Arc<Pool>) -> Result<u64> {
         return Ok(bound - in_files);
     }
     let (rows, unused) = pool.registry.with_store(Store::space).await?;
-    let (places, terminals) = (pool.places.clone(), pool.registry.visible());
+    let places = pool.places.clone();
+    let terminals = pool.registry.visible();
     let candidates = blocking(move || Ok(survey::candidates(&places, &terminals, &rows))).await?;
     let mut dropped = Vec::new();
     for chosen in choice::choose(candidates, in_files.saturating_sub(unused), bound) {
@@ -131,7 +134,7 @@ fn add(all: &mut Vec<Dropped>, mut new: Dropped) {
     all.push(new);
 }
 
-/// Returns what it was, and its name.
+/// Deletes a part, and returns its kind and its name.
 async fn delete(pool: &Pool, part: Part) -> Result<(DroppedPart, String)> {
     Ok(match part {
         Part::Terminal(terminal) => {

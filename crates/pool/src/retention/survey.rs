@@ -19,7 +19,7 @@ use crate::store::log_of;
 pub enum Part {
     Terminal(Arc<Terminal>),
     Segment(Arc<Terminal>, OldSegment),
-    /// It holds the hooks' payloads.
+    /// A journal can be large, since it holds the hooks' payloads.
     Journal(Arc<Terminal>),
     /// The directory with the log of one turn of the built-in agent.
     AgentLog(PathBuf),
@@ -48,7 +48,8 @@ pub fn candidates(
     terminals: &[Arc<Terminal>],
     rows: &HashMap<String, u64>,
 ) -> Vec<Candidate<Part>> {
-    let (now, mut all) = (ttypool_protocol::now(), Vec::new());
+    let now = ttypool_protocol::now();
+    let mut all = Vec::new();
     for terminal in terminals {
         let in_registry = rows.get(terminal.uid.as_str()).copied().unwrap_or(0);
         all.extend(parts_of(terminal, &places.terminal(&terminal.uid), in_registry, now));
@@ -68,14 +69,15 @@ pub fn candidates(
             && now.duration_since(since) > RESUMABLE
             && !lock::is_held(&path.with_extension("lock"))
         {
-            let (rank, bytes) = (Rank::Resumable, size_of(&path));
+            let rank = Rank::Resumable;
+            let bytes = size_of(&path);
             all.push(Candidate { rank, since, bytes, what: Part::Conversation(path) });
         }
     }
     all
 }
 
-/// Each with the time of its last change.
+/// Lists a directory's entries, each with the time of its last change.
 fn entries(directory: &Path) -> impl Iterator<Item = (PathBuf, Timestamp)> + use<> {
     std::fs::read_dir(directory).into_iter().flatten().flatten().filter_map(|entry| {
         Some((entry.path(), entry.metadata().ok()?.modified().ok()?.try_into().ok()?))
@@ -103,7 +105,8 @@ fn parts_of(
         for segment in trim::old_segments(directory) {
             // A clock that was set back must not put a later segment before an earlier one.
             written = written.max(segment.modified.try_into().unwrap_or(now));
-            let (bytes, what) = (segment.bytes, Part::Segment(Arc::clone(terminal), segment));
+            let bytes = segment.bytes;
+            let what = Part::Segment(Arc::clone(terminal), segment);
             parts.push(Candidate { rank, since: ended.unwrap_or(written), bytes, what });
         }
     }

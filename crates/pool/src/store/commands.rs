@@ -7,7 +7,7 @@ use ttypool_status::shell::Command;
 use super::Failure;
 use crate::registry::Registry;
 
-/// For each terminal. The oldest go.
+/// Each terminal keeps this many commands, and loses older ones.
 const KEPT_COMMANDS: i64 = 10_000;
 
 pub(super) const SCHEMA: &str = "

@@ -74,7 +74,8 @@ impl Durability {
             return Ok(());
         }
         let _turn = self.turn.lock().await;
-        let (synced, written) = (self.synced.load(Relaxed), self.written.load(Relaxed));
+        let synced = self.synced.load(Relaxed);
+        let written = self.written.load(Relaxed);
         if synced >= number {
             return Ok(());
         }
@@ -82,8 +83,10 @@ impl Durability {
         blocking(move || {
             // Each daemon makes the log anew, and the first makes the pool's directory too. That
             // may be in a directory which this user cannot read.
-            for directory in wal.ancestors().skip(1).take(2).filter(|_| synced == 0) {
-                let _ = files::sync(directory);
+            if synced == 0 {
+                for directory in wal.ancestors().skip(1).take(2) {
+                    let _ = files::sync(directory);
+                }
             }
             match files::sync(&wal) {
                 // With no log, every commit is in the registry itself, which SQLite has synced.

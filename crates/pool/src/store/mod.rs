@@ -26,7 +26,7 @@ use crate::record::Record;
 const REPAIR: &str =
     "`ttypool doctor --repair` makes a new one from all that is whole; terminals keep running";
 const KEPT_EVENTS: i64 = 100_000;
-/// Each leads to the next format, from an empty file on.
+/// Each of these turns one format into the next, starting from an empty file.
 const MIGRATIONS: [&str; 4] = [SCHEMA, sessions::SCHEMA, DOCUMENTS, commands::SCHEMA];
 const SCHEMA: &str = "
     CREATE TABLE terminals (uid TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
@@ -42,7 +42,7 @@ type Failure = Box<dyn std::error::Error>;
 #[derive(Debug, Clone, Default)]
 pub struct Changes {
     pub records: Vec<Record>,
-    /// Each with its terminal's uid.
+    /// Each event comes with its terminal's uid.
     pub events: Vec<(TerminalUid, Event)>,
     pub rows: Vec<(TerminalUid, Row)>,
 }
@@ -103,7 +103,7 @@ impl Store {
         self.attempt("read", last_seq)
     }
 
-    /// Returns the number of the last event.
+    /// Writes the changes in one transaction, and returns the number of the last event.
     pub fn commit(&self, changes: &Changes) -> Result<u64> {
         self.attempt("write", |db| {
             let transaction = db.unchecked_transaction()?;
@@ -188,7 +188,7 @@ fn connect(path: &Path) -> Result<Connection, Failure> {
         connection.execute_batch(&format!("BEGIN; {sql} PRAGMA user_version = {next}; COMMIT;"))?;
     }
     if format == 0 {
-        repair::take_in_copies(&connection, path)?;
+        repair::restore_from_copies(&connection, path)?;
     }
     Ok(connection)
 }

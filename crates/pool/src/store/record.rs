@@ -75,7 +75,8 @@ pub(super) struct StoredRecord {
 }
 
 impl StoredRecord {
-    /// For a backup. An open prompt may be typed after that is made, and must not be typed again.
+    /// Drops the open prompts, for a backup. One of them may be typed after the backup is made, and
+    /// must not be typed again.
     pub(crate) fn without_prompts(self) -> Self {
         Self { prompts: PromptQueue::default(), ..self }
     }

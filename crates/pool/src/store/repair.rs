@@ -31,7 +31,8 @@ fn terminals_beside(registry: &Path) -> PathBuf {
     Places::in_directory(&registry.with_file_name("")).terminals()
 }
 
-/// A change of status alone needs none, since the journal tells it again.
+/// Writes a copy of each changed record into its terminal's directory. A change of status alone
+/// needs none, since the journal tells it again.
 pub(super) fn keep_copies(registry: &Path, changes: &Changes) {
     let is_lasting = |event: &Event| {
         matches!(event.event_type, EventType::Created | EventType::State | EventType::Metadata)
@@ -40,10 +41,8 @@ pub(super) fn keep_copies(registry: &Path, changes: &Changes) {
         if changes.events.iter().any(|(uid, event)| *uid == record.uid && is_lasting(event)) {
             let path = terminals_beside(registry).join(record.uid.as_str()).join(COPY);
             let record = StoredRecord::from(record.clone()).without_prompts();
-            let (staged, json) = (
-                path.with_extension("new"),
-                ttypool_protocol::wire::encode(&Copy { format: FORMAT, record }),
-            );
+            let staged = path.with_extension("new");
+            let json = ttypool_protocol::wire::encode(&Copy { format: FORMAT, record });
             // On a full disk the earlier copy stays.
             let _ = fs::write(&staged, json).and_then(|()| fs::rename(&staged, &path));
         }
@@ -51,7 +50,7 @@ pub(super) fn keep_copies(registry: &Path, changes: &Changes) {
 }
 
 /// Adds each terminal that has a copy and no record.
-pub(super) fn take_in_copies(db: &Connection, registry: &Path) -> Result<(), Failure> {
+pub(super) fn restore_from_copies(db: &Connection, registry: &Path) -> Result<(), Failure> {
     let transaction = db.unchecked_transaction()?;
     for directory in fs::read_dir(terminals_beside(registry)).into_iter().flatten().flatten() {
         let json = fs::read(directory.path().join(COPY)).unwrap_or_default();
@@ -76,11 +75,13 @@ fn is_sound(table: &str, row: &[Value]) -> bool {
     }
 }
 
-/// Reads from each end as far as the damage. Returns whether there was none.
+/// Copies a table's rows, reading from each end as far as the damage. It returns whether there was
+/// no damage.
 fn salvage(old: &Connection, new: &Connection, table: &str) -> bool {
     let read = |order: &str| -> Result<bool, Failure> {
         let mut select = old.prepare(&format!("SELECT * FROM {table} ORDER BY rowid {order}"))?;
-        let (width, mut is_whole) = (select.column_count(), true);
+        let width = select.column_count();
+        let mut is_whole = true;
         let mut insert =
             new.prepare(&format!("REPLACE INTO {table} VALUES ({})", vec!["?"; width].join(",")))?;
         let mut rows = select.query([])?;
@@ -96,10 +97,11 @@ fn salvage(old: &Connection, new: &Connection, table: &str) -> bool {
     read("ASC").inspect_err(|_| drop(read("DESC"))).unwrap_or(false)
 }
 
-/// For when no daemon runs. It says what it has done.
+/// Makes a new registry from all that is whole in the old one, and returns a summary for the
+/// person. It fails if a daemon runs.
 pub fn repair(places: &Places) -> Result<String> {
-    let (path, failed) =
-        (places.registry(), |cause: std::io::Error| Error::failed("repair the registry", cause));
+    let path = places.registry();
+    let failed = |cause: std::io::Error| Error::failed("repair the registry", cause);
     let _no_daemon = ttypool_os::lock::acquire(&places.daemon_lock(), Duration::ZERO)
         .map_err(failed)?
         .ok_or_else(|| {
@@ -113,7 +115,7 @@ pub fn repair(places: &Places) -> Result<String> {
     let store = Store::open(&fresh)?;
     let damaged = store.attempt("write", |new| {
         let old = Connection::open(&path)?;
-        // The second has SQLite read on in a file that is shorter than its header says.
+        // `writable_schema` makes SQLite read on in a file that is shorter than its header says.
         let _ = old.execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA writable_schema = ON;");
         if old.query_row("PRAGMA user_version", [], |row| row.get(0)).is_ok_and(|format: u32| format as usize > super::MIGRATIONS.len()) {
             return Err("the old one needs a newer ttypool".into());

@@ -11,7 +11,7 @@ use ttypool_protocol::{Error, PromptId, Result, TerminalUid};
 use super::Failure;
 use crate::registry::Registry;
 
-/// For each terminal. The oldest go.
+/// Each terminal keeps this many prompts, and loses older ones.
 const KEPT_PROMPTS: i64 = 10_000;
 const KEPT_CONVERSATION_BYTES: i64 = 64 << 20;
 
@@ -33,7 +33,8 @@ fn run(db: &Connection, sql: &str, parameters: impl Params) -> Result<(), Failur
 pub(super) fn write(db: &Connection, uid: &str, row: &Row) -> Result<(), Failure> {
     match row {
         Row::Prompt { number, key, author, text } => {
-            let (number, digest) = (number.0.cast_signed(), Fingerprint::of(text).crc);
+            let number = number.0.cast_signed();
+            let digest = Fingerprint::of(text).crc;
             let sql = "REPLACE INTO prompts VALUES (?, ?, ?, ?, ?, ?, NULL, NULL)";
             run(db, sql, params![uid, number, key.as_str(), author, digest, text])?;
             run(
@@ -55,8 +56,8 @@ pub(super) fn write(db: &Connection, uid: &str, row: &Row) -> Result<(), Failure
             run(db, sql, (serde_json::to_string(ending)?, uid, number.0.cast_signed()))
         }
         Row::Said(Utterance { start, at, is_prompt, text }) => {
-            let (start, sql) =
-                (start.cast_signed(), "REPLACE INTO conversations VALUES (?, ?, ?, ?, ?)");
+            let start = start.cast_signed();
+            let sql = "REPLACE INTO conversations VALUES (?, ?, ?, ?, ?)";
             run(db, sql, (uid, start, at.as_second(), is_prompt, text))?;
             let sql = "DELETE FROM conversations WHERE uid = ? AND start < ?";
             run(db, sql, (uid, start - KEPT_CONVERSATION_BYTES))
@@ -110,12 +111,14 @@ impl Registry {
         .await
     }
 
+    /// Reads a prompt by its number. It fails if the prompt is no longer kept.
     pub async fn prompt(&self, uid: &TerminalUid, number: PromptNumber) -> Result<StoredPrompt> {
         let found =
             self.find_prompt("uid = ? AND number = ?", (uid.to_string(), number.0.cast_signed()));
         found.await?.ok_or_else(|| Error::failed("read a prompt", "it is no longer kept"))
     }
 
+    /// Reads the prompt that has this id, if the terminal has one.
     pub async fn prompt_with_key(
         &self,
         uid: &TerminalUid,
@@ -147,7 +150,8 @@ impl Registry {
         .await
     }
 
-    /// How many lines what starts within `bytes` takes, with a blank one after each part.
+    /// Counts the lines of the conversation's parts that start within `bytes`, with a blank one
+    /// after each part.
     pub async fn conversation_lines(&self, uid: &TerminalUid, bytes: Range<u64>) -> Result<u64> {
         let bounds = (uid.to_string(), bytes.start.cast_signed(), bytes.end.cast_signed());
         self.query(move |db| {
@@ -161,7 +165,8 @@ impl Registry {
         .await
     }
 
-    /// What starts within `bytes`, in order, but no more of it than holds the last `lines`.
+    /// Reads the conversation's parts that start within `bytes`, in order. With `lines`, it reads
+    /// only enough of the last parts to have that many lines.
     pub async fn conversation(
         &self,
         uid: &TerminalUid,
@@ -174,9 +179,12 @@ impl Registry {
                 "SELECT start, at, is_prompt, text FROM conversations
                  WHERE uid = ? AND start >= ? AND start < ? ORDER BY start DESC",
             )?;
-            let (mut rows, mut said, mut wanted) =
-                (statement.query(bounds)?, Vec::new(), lines.unwrap_or(u64::MAX));
-            while let Some(row) = rows.next()?.filter(|_| wanted > 0) {
+            let mut rows = statement.query(bounds)?;
+            let mut said = Vec::new();
+            let mut wanted = lines.unwrap_or(u64::MAX);
+            while wanted > 0
+                && let Some(row) = rows.next()?
+            {
                 let (start, at, is_prompt, text): (i64, i64, bool, String) = row.try_into()?;
                 wanted = wanted.saturating_sub(text.lines().count() as u64);
                 said.push(Utterance {

@@ -345,7 +345,8 @@ mod tests {
     use crate::layout::Layout;
 
     fn change((kind, one, other, side, share): (u8, u8, u8, usize, f64)) -> Change {
-        let (target, name) = (format!("t{one}"), format!("t{other}"));
+        let target = format!("t{one}");
+        let name = format!("t{other}");
         let side = [Side::Left, Side::Right, Side::Up, Side::Down][side];
         match kind {
             0 => Change::Show { target },

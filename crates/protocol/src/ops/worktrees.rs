@@ -87,7 +87,8 @@ pub struct Landed {
 impl Landed {
     /// Says what has happened, for a person.
     pub fn summary(&self) -> String {
-        let (Worktree { name, base, state, .. }, commit) = (&self.item, &self.commit);
+        let Worktree { name, base, state, .. } = &self.item;
+        let commit = &self.commit;
         let base = base.as_deref().unwrap_or_default();
         match state {
             _ if self.landed => format!("{name} has landed on {base}, at {commit:.7}"),

@@ -246,7 +246,7 @@ impl Scheduler {
             let handle = scheduler.sessions.handle(terminal);
             let _ = tokio::time::timeout(
                 std::time::Duration::from_millis(SENDING_MS),
-                handle.settle(true, caller),
+                handle.settle(ttypool_sessions::Expected::Agent, caller),
             )
             .await;
         }

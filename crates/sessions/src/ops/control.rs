@@ -11,11 +11,12 @@ use ttypool_protocol::session::{Session, Verdict};
 use ttypool_protocol::terminal::Control;
 use ttypool_protocol::{Code, Error, Result};
 
+use crate::report::Expected;
 use crate::{SessionHandle, Sessions};
 
 /// Two Escapes that come together are read as one key with Alt.
 const KEY_GAP: Duration = Duration::from_millis(200);
-const STOPPING: Duration = Duration::from_secs(10);
+const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Perform<Sessions> for Answer {
     async fn perform(self, sessions: &Arc<Sessions>, call: Call<Self>) -> Result<Session> {
@@ -35,7 +36,8 @@ impl Perform<Sessions> for InterruptTurn {
         let mut look = handle.look().await?;
         let number = look.record.prompts().under_way().map(Prompt::number);
         let view = look.view();
-        // The first try may have pressed them, and a second Escape opens a menu in several agents.
+        // A second try presses no keys. The first may have pressed them, and a second Escape opens
+        // a menu in several agents.
         let keys = if call.is_retry { Vec::new() } else { view.interrupt_keys() };
         let press = |key| view.press_anyway(&call.caller.name, key);
         let writes = keys.into_iter().map(press).collect::<Result<Vec<_>>>()?;
@@ -51,10 +53,10 @@ impl Perform<Sessions> for InterruptTurn {
                 Some(number) => {
                     drop(handle.terminal.until(|r| r.prompts().find(number).is_none()).await)
                 }
-                None => drop(handle.settle(false, &call.caller).await),
+                None => drop(handle.settle(Expected::AnyProgram, &call.caller).await),
             }
         };
-        let has_stopped = timeout(STOPPING, stopped).await.is_ok();
+        let has_stopped = timeout(STOP_TIMEOUT, stopped).await.is_ok();
         let result = if has_stopped { Verdict::Done } else { Verdict::StillRunning };
         let session = match number {
             Some(number) => handle.report_on(number, Goal::Ended, result).await?,
@@ -92,7 +94,7 @@ impl Perform<Sessions> for Release {
     async fn perform(self, sessions: &Arc<Sessions>, call: Call<Self>) -> Result<Session> {
         let terminal = call.pool.registry().find_even_if_held(&self.target, &call.caller)?;
         let admitted = terminal.admit(&call.caller);
-        // A second try may find its own first one's work.
+        // A second try may find the hold that the first one began, which is no reason to refuse it.
         if !call.is_retry {
             admitted.clone()?;
         }

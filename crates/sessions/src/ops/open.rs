@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ttypool_delivery::Goal;
 use ttypool_delivery::{NewPrompt, Start, typing};
 use ttypool_pool::{Call, Perform, Pool, Record, uninterrupted};
 use ttypool_protocol::agent::Outcome;
@@ -11,8 +12,9 @@ use ttypool_protocol::{Code, Error, PromptId, Result};
 
 use super::within;
 use crate::Sessions;
+use crate::report::Expected;
 
-/// The user's own come first, and hide any other of the same name.
+/// Lists the templates. The user's own come first, and hide any other of the same name.
 async fn templates(pool: &Pool) -> Result<Vec<Template>> {
     let mut all = pool.config().await?.templates;
     let template = |name: &str, command: &[String], description: &str| Template {
@@ -76,9 +78,9 @@ impl Sessions {
         let created = uninterrupted(call.for_part().perform_owned(create)).await?;
         let handle = self.find(&call, &created.pinned_target()).await?;
         let Some(text) = prompt else {
-            return handle
-                .report(within(request.timeout_ms, handle.settle(is_agent, &call.caller)).await?)
-                .await;
+            let expected = if is_agent { Expected::Agent } else { Expected::AnyProgram };
+            let settled = handle.settle(expected, &call.caller);
+            return handle.report(within(request.timeout_ms, settled).await?).await;
         };
         let key = PromptId::from(call.request_id.clone());
         let author = call.caller.clone();
@@ -91,8 +93,9 @@ impl Sessions {
             is_command: false,
             start,
         };
-        match handle.send(new, false, request.timeout_ms).await {
-            // Its screen says why it ended so soon.
+        match handle.send(new, Goal::Taken, request.timeout_ms).await {
+            // The program ended before it took the prompt. The caller gets its screen, which says
+            // why.
             Err(error)
                 if error.code == Code::Conflict && !handle.terminal.read(Record::is_running) =>
             {

@@ -52,7 +52,8 @@ impl Perform<Sessions> for CancelPrompts {
         let ending = Ending::cancelled(&call.caller.name);
         handle.withdraw(Selector::Numbers(numbers.clone()), ending).await;
 
-        // The first may have been on its way to the agent, and only its sender's task can tell.
+        // The first prompt may have been on its way to the agent already, so this waits for what
+        // the sending task reports.
         let mut cancelled = Vec::new();
         for number in numbers {
             let is_settled = |prompt: &Prompt| prompt.delivery() != Delivery::Queued;

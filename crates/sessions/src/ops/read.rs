@@ -33,7 +33,8 @@ impl Perform<Sessions> for ReadSession {
             limit.and_then(|limit| (session.screen.lines().count() as u64).checked_sub(limit));
         if let Some(excess @ 1..) = excess {
             let kept: Vec<_> = session.screen.lines().skip(excess as usize).collect();
-            (session.screen, session.truncated) = (kept.join("\n"), true);
+            session.screen = kept.join("\n");
+            session.truncated = true;
             session.omitted_lines += excess;
         }
         session.result = if session.question.is_some() { Verdict::Question } else { Verdict::Done };
@@ -62,7 +63,8 @@ async fn read_history(
     let log = terminal.read(|record| record.session.log().clone());
     session.cursor =
         Cursor::decode(&captured.cursor, &terminal.uid)?.encode_with_conversation(log.end);
-    (session.screen, session.truncated) = (text, captured.truncated);
+    session.screen = text;
+    session.truncated = captured.truncated;
     session.omitted_lines = captured.omitted_lines;
     session.missing_lines = captured.missing_lines;
     session.gaps = captured.gaps;
@@ -77,7 +79,7 @@ async fn read_history(
     let mut parts: Vec<_> = said.iter().map(shown).collect();
     let is_cut = said.first().is_some_and(|first| first.start > from);
     // The alternate screen only shows the conversation's end again.
-    if ttypool_pool::output::history(pool, terminal, false).await?.on_alternate_screen() {
+    if ttypool_pool::output::history(pool, terminal).await?.on_alternate_screen() {
         session.truncated = false;
         session.omitted_lines = 0;
     } else if !session.screen.is_empty() {
@@ -87,6 +89,7 @@ async fn read_history(
         session.omitted_lines +=
             pool.registry().conversation_lines(&terminal.uid, from..first.start).await?;
     }
-    (session.screen, session.truncated) = (parts.join("\n\n"), session.truncated || is_cut);
+    session.screen = parts.join("\n\n");
+    session.truncated = session.truncated || is_cut;
     Ok(())
 }

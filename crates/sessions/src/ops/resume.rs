@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use ttypool_delivery::Goal;
 use ttypool_delivery::NewPrompt;
 use ttypool_pool::{Call, Perform, Record, uninterrupted};
 use ttypool_protocol::ops::{PlanRestore, Restart, RestorePlan, Restoring, Resume, Revival};
@@ -14,6 +15,7 @@ use ttypool_status::{Agents, Conversation};
 
 use super::within;
 use crate::Sessions;
+use crate::report::Expected;
 
 /// The command that the agent was started with, less any prompt.
 fn own_command(record: &Record, conversation: &Conversation, bare: &[String]) -> Vec<String> {
@@ -22,7 +24,8 @@ fn own_command(record: &Record, conversation: &Conversation, bare: &[String]) ->
         _ if is_shell(&record.command) => bare.to_vec(),
         _ => record.command.clone(),
     };
-    // With no word of what the prompt was, words that are no flag's value must be it.
+    // If nothing says what the prompt was, a last argument of several words that is no flag's value
+    // must be it.
     if let [.., before, last] = &*conversation.command
         && conversation.has_turn
         && !conversation.has_prompt
@@ -35,7 +38,7 @@ fn own_command(record: &Record, conversation: &Conversation, bare: &[String]) ->
 }
 
 /// The command and the directory that bring the terminal's latest agent back.
-fn resumption(record: &Record, agents: &Agents) -> Result<(Vec<String>, String)> {
+fn resume_command_and_cwd(record: &Record, agents: &Agents) -> Result<(Vec<String>, String)> {
     let cannot = |why: &str| {
         Error::new(Code::Conflict, format!("{} cannot be resumed: {why}", record.target()))
             .hint("`ttypool terminal restart` runs its command again")
@@ -57,7 +60,7 @@ fn resumption(record: &Record, agents: &Agents) -> Result<(Vec<String>, String)>
     Ok((command, cwd))
 }
 
-/// What resumes the agent in the shell that it left.
+/// Returns the command line that resumes the agent in the shell from which it had been started.
 fn shell_line(record: &Record, command: &[String], cwd: &str) -> Result<String, shlex::QuoteError> {
     let mut line = format!("cd {} && ", shlex::try_quote(cwd)?);
     for (name, value) in record.tracker().conversation().iter().flat_map(|own| &own.directories) {
@@ -83,7 +86,7 @@ impl Perform<Sessions> for Resume {
             )
             .hint("send it a prompt, or end it first with `ttypool session close`"));
         }
-        let (command, cwd) = resumption(&record, call.pool.agents())?;
+        let (command, cwd) = resume_command_and_cwd(&record, call.pool.agents())?;
         if !record.is_running() || record.is_launch_of(&call.request_id) {
             let mut origin = self.origin;
             if let Some(conversation) = record.tracker().conversation() {
@@ -93,19 +96,21 @@ impl Perform<Sessions> for Resume {
                 Restart { target: record.pinned_target(), command, cwd: Some(cwd), origin };
             uninterrupted(call.for_part().perform_owned(restart)).await?;
         } else if !has_agent {
-            // The shell that it left is the person's, and keeps its variables.
+            // The agent has left a shell behind. That is the person's and keeps its variables, so
+            // the command is typed there.
             let line = shell_line(&record, &command, &cwd);
             let text = line.map_err(|error| Error::failed("quote the agent's command", error))?;
             let key = PromptId::from(call.request_id.clone());
             let author = call.caller.clone();
             let new =
                 NewPrompt { key, has_own_key: false, author, text, is_command: true, start: None };
-            let sent = handle.send(new, false, self.timeout_ms).await?;
+            let sent = handle.send(new, Goal::Taken, self.timeout_ms).await?;
             if sent.result != Verdict::Done {
                 return Ok(sent);
             }
         }
-        handle.report(within(self.timeout_ms, handle.settle(true, &call.caller)).await?).await
+        let settled = handle.settle(Expected::Agent, &call.caller);
+        handle.report(within(self.timeout_ms, settled).await?).await
     }
 }
 
@@ -121,8 +126,9 @@ impl Perform<Sessions> for PlanRestore {
             let record = handle.terminal.record();
             let had_agent = record.tracker().conversation().is_some_and(|c| !c.has_left);
             let last_cwd = record.shell_cwd.clone().filter(|cwd| Path::new(cwd).is_dir());
-            let (action, (command, cwd)) = match resumption(&record, call.pool.agents()) {
-                Ok(resumption) if had_agent => (Revival::Resume, resumption),
+            let (action, (command, cwd)) = match resume_command_and_cwd(&record, call.pool.agents())
+            {
+                Ok(resumed) if had_agent => (Revival::Resume, resumed),
                 _ if is_shell(&record.command) => (
                     Revival::Reopen,
                     (record.command.clone(), last_cwd.unwrap_or(record.cwd.clone())),

@@ -33,15 +33,18 @@ impl Perform<Sessions> for SendPrompt {
             is_command: self.command,
             start: None,
         };
-        sessions.find(&call, &self.target).await?.send(new, self.wait, self.timeout_ms).await
+        let goal = if self.wait { Goal::Ended } else { Goal::Taken };
+        sessions.find(&call, &self.target).await?.send(new, goal, self.timeout_ms).await
     }
 }
 
 impl SessionHandle {
+    /// Records a prompt, and waits until it reaches `goal`. A sender who only wants it taken does
+    /// not wait while it is queued behind a turn.
     pub(super) async fn send(
         &self,
         new: NewPrompt,
-        waits: bool,
+        goal: Goal,
         timeout_ms: Option<u64>,
     ) -> Result<Session> {
         let handle = self.clone();
@@ -51,10 +54,9 @@ impl SessionHandle {
             let prompt = Some(PromptState::not_sent(new.key));
             return Ok(Session { prompt, ..self.report(Verdict::Question).await? });
         };
-        let goal = match (waits, is_behind) {
-            (true, _) => Goal::Ended,
-            (_, true) => Goal::Queued,
-            _ => Goal::Taken,
+        let goal = match goal {
+            Goal::Taken if is_behind => Goal::Queued,
+            other => other,
         };
         let verdict = within(timeout_ms, self.follow(number, goal, &new.author)).await?;
         if verdict == Verdict::StillRunning {

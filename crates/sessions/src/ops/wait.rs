@@ -11,27 +11,30 @@ use ttypool_protocol::ops::{self, Caller, WaitSessions};
 use ttypool_protocol::session::{Session, Verdict};
 use ttypool_protocol::{Code, Error, Result};
 
+use crate::report::Expected;
 use crate::{SessionHandle, Sessions};
 
 /// With a time-out of 0, each session is still looked at once.
-const FIRST_LOOK: Duration = Duration::from_millis(50);
+const MIN_TIMEOUT: Duration = Duration::from_millis(50);
 
 impl Perform<Sessions> for WaitSessions {
     const ENDS_WITH_CLIENT: bool = true;
 
     async fn perform(self, sessions: &Arc<Sessions>, call: Call<Self>) -> Result<ops::Sessions> {
-        let limit = self.timeout_ms.map(|millis| Duration::from_millis(millis).max(FIRST_LOOK));
+        let limit = self.timeout_ms.map(|millis| Duration::from_millis(millis).max(MIN_TIMEOUT));
         let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
-        let (mut subjects, mut waits) = (Vec::new(), JoinSet::new());
+        let mut subjects = Vec::new();
+        let mut waits = JoinSet::new();
         for terminal in call.pool.registry().find_each(&self.targets, &call.caller)? {
             let handle = sessions.find(&call, &terminal.pinned_target()).await?;
             let number = awaited_prompt(&handle, &self, &call.caller).await?;
-            let (index, caller) = (subjects.len(), call.caller.clone());
+            let index = subjects.len();
+            let caller = call.caller.clone();
             subjects.push((handle.clone(), number, Verdict::StillRunning));
             waits.spawn(async move {
                 match number {
                     Some(number) => handle.follow(number, Goal::Ended, &caller).await,
-                    None => handle.settle(false, &caller).await,
+                    None => handle.settle(Expected::AnyProgram, &caller).await,
                 }
                 .map(|verdict| (index, verdict))
             });
@@ -42,7 +45,7 @@ impl Perform<Sessions> for WaitSessions {
                 let (index, verdict) = ended?;
                 subjects[index].2 = verdict;
                 first.get_or_insert(index);
-                // Another's question cannot wait until all have ended, as it may hold them up.
+                // A question in one session ends the wait, since it may be holding up the others.
                 if self.any || verdict == Verdict::Question {
                     break;
                 }
@@ -58,18 +61,19 @@ impl Perform<Sessions> for WaitSessions {
         }
         let mut items = Vec::new();
         for (handle, number, verdict) in subjects {
-            items.push(told(&handle, number, verdict).await?);
+            items.push(report_wait(&handle, number, verdict).await?);
         }
         let urgency = Verdict::BY_URGENCY;
         let most_urgent = || urgency.iter().find_map(|v| items.iter().position(|s| s.result == *v));
-        let decisive = first.filter(|_| self.any).or_else(most_urgent);
+        let decisive = if self.any && first.is_some() { first } else { most_urgent() };
         let decisive = decisive.ok_or_else(|| Error::usage("no session is named"))?;
         let decisive = if items.len() == 1 { items.remove(0) } else { items[decisive].clone() };
         Ok(ops::Sessions { decisive, items })
     }
 }
 
-/// The prompt with the key, or else the caller's last, or else anyone's.
+/// Finds the prompt to wait for: the one with the request's id, or else the caller's last, or else
+/// anyone's last.
 async fn awaited_prompt(
     handle: &SessionHandle,
     request: &WaitSessions,
@@ -89,7 +93,7 @@ async fn awaited_prompt(
     }
 }
 
-async fn told(
+async fn report_wait(
     handle: &SessionHandle,
     number: Option<PromptNumber>,
     verdict: Verdict,

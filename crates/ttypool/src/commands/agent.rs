@@ -100,7 +100,9 @@ impl Args {
             Options { directory, mode: agent, model, resume, ignore_approval, debug, config };
         let Finished { code, turn } =
             ttypool_agent::start(face, options, places, ttypool_client::origin)?;
-        if let Some(turn) = turn.filter(|_| out.is_json()) {
+        if out.is_json()
+            && let Some(turn) = turn
+        {
             out.json("agent_run", turn)?;
         }
         Ok(code)

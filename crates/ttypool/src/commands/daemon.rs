@@ -61,12 +61,12 @@ impl Command {
             Self::Start | Self::Restart => {
                 ttypool_config::load(&client.places.config)?;
                 if matches!(self, Self::Restart) {
-                    stop(client, out, false)?;
+                    stop(client, out, Stop { kill_terminals: false })?;
                 }
                 report(Some(client.call(Status {})?), out)
             }
             Self::Stop { kill_terminals } => {
-                let code = stop(client, out, kill_terminals)?;
+                let code = stop(client, out, Stop { kill_terminals })?;
                 report(None, out).map(|_| code)
             }
             Self::Install(args) => args.install(client, out),
@@ -93,16 +93,16 @@ fn report(info: Option<DaemonInfo>, out: &Output) -> Outcome {
     })
 }
 
-fn stop(client: &Client, out: &Output, kill_terminals: bool) -> Outcome {
+fn stop(client: &Client, out: &Output, request: Stop) -> Outcome {
     let places = &client.places;
     // Terminals may run with no daemon, and killing them takes one.
-    if kill_terminals && places.registry().exists() {
+    if request.kill_terminals && places.registry().exists() {
         client.call(Status {})?;
     }
     if !lock::is_held(&places.daemon_lock()) {
         return Ok(0);
     }
-    let (killed, _no_starts) = crate::stop::stop_daemon(client, Stop { kill_terminals })?;
+    let (killed, _no_starts) = crate::stop::stop_daemon(client, request)?;
     Ok(killed.map_or(0, |killed| report_survivors(&killed, out)))
 }
 

@@ -100,12 +100,14 @@ impl Report {
     }
 
     fn examine_disk(&mut self, places: &ttypool_config::Places) -> Result<String> {
-        let (state, worktrees) = (&places.state, [places.worktrees(), places.agent_worktrees()]);
+        let state = &places.state;
+        let worktrees = [places.worktrees(), places.agent_worktrees()];
         self.disk.used_bytes = files::disk_use_without(state, &[&worktrees[0], &worktrees[1]]);
         let free = files::free_space(state)
             .map_err(|error| Error::failed(format_args!("look at {}", state.display()), error))?;
         self.disk.free_bytes = Some(free);
-        let (used, left) = (byte_size(self.disk.used_bytes), byte_size(free));
+        let used = byte_size(self.disk.used_bytes);
+        let left = byte_size(free);
         let summary = format!("{used} used in {}, {left} free", state.display());
         if free < LOW_SPACE {
             return Err(Error::new(Code::Failed, summary)

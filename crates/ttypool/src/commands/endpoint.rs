@@ -115,7 +115,7 @@ fn ports(text: &str) -> Result<Forward, &'static str> {
     Ok(Forward { remote_port: port(remote)?, local_port: port(local)? })
 }
 
-/// The daemon runs the route from `/`.
+/// Makes a path absolute, since the daemon runs the route from `/`.
 fn absolute(path: PathBuf) -> String {
     let path =
         if path.starts_with("~") { path } else { std::path::absolute(&path).unwrap_or(path) };
@@ -160,8 +160,8 @@ impl Add {
 fn address(route: &Route) -> String {
     match route {
         Route::Ssh { host, port, user, .. } => {
-            let (user, port) =
-                (user.as_ref().map(|user| format!("{user}@")), port.map(|port| format!(":{port}")));
+            let user = user.as_ref().map(|user| format!("{user}@"));
+            let port = port.map(|port| format!(":{port}"));
             format!("{}{host}{}", user.unwrap_or_default(), port.unwrap_or_default())
         }
         Route::Exec { command, .. } => describe::command(command),
@@ -169,8 +169,8 @@ fn address(route: &Route) -> String {
 }
 
 fn list(client: &Client, out: &Output) -> Outcome {
-    let (endpoints, state) =
-        (client.call(ListEndpoints {})?, client.places.state.to_string_lossy());
+    let endpoints = client.call(ListEndpoints {})?;
+    let state = client.places.state.to_string_lossy();
     let mut items = vec![
         json!({"id": LOCAL, "type": LOCAL, "address": state, "state": Reach::Reachable, "forwards": [], "default": true}),
     ];
@@ -184,7 +184,8 @@ fn list(client: &Client, out: &Output) -> Outcome {
     ]);
     for endpoint @ Endpoint { id, route, state, problem, forwards } in &endpoints {
         let mut item = json!(endpoint);
-        (item["address"], item["default"]) = (address(route).into(), false.into());
+        item["address"] = address(route).into();
+        item["default"] = false.into();
         let [kind, reach] = ["type", "state"].map(|key| item[key].as_str().unwrap_or_default());
         let tint = if problem.is_some() {
             Tint::Red
@@ -212,7 +213,8 @@ fn list(client: &Client, out: &Output) -> Outcome {
 
 impl Command {
     pub fn run(self, out: &Output) -> Outcome {
-        let (client, origin) = (Client::from_env()?, ttypool_client::origin());
+        let client = Client::from_env()?;
+        let origin = ttypool_client::origin();
         match self {
             Self::Serve => Ok(ttypool_link::serve(&client.places).map(|()| 0)?),
             Self::List => list(&client, out),

@@ -43,7 +43,7 @@ struct Item<'a> {
     agent: &'a str,
     path: String,
     installed: bool,
-    /// None if the file cannot be read, and then `problem` says why.
+    /// This is `None` if the file cannot be read, and then `problem` says why.
     state: Option<Presence>,
     problem: Option<String>,
     /// It gets hooks at each launch without an install.
@@ -68,8 +68,8 @@ impl Command {
         let (agents, problems) = load_agents(&Places::from_env()?);
         problems.iter().for_each(|problem| out.note(format!("ignored {problem}")));
         match self {
-            Self::Install { agent } => change(agents.require(&agent)?, true, out),
-            Self::Uninstall { agent } => change(agents.require(&agent)?, false, out),
+            Self::Install { agent } => change(agents.require(&agent)?, Edit::Install, out),
+            Self::Uninstall { agent } => change(agents.require(&agent)?, Edit::Uninstall, out),
             Self::Status { agent: Some(agent) } => {
                 let agent = agents.require(&agent)?;
                 Entries::hooks_of(agent)?.presence()?;
@@ -85,7 +85,14 @@ impl Command {
     }
 }
 
-fn change(agent: &Definition, installs: bool, out: &Output) -> Outcome {
+#[derive(PartialEq)]
+enum Edit {
+    Install,
+    Uninstall,
+}
+
+fn change(agent: &Definition, edit: Edit, out: &Output) -> Outcome {
+    let installs = edit == Edit::Install;
     let entries = Entries::hooks_of(agent)?;
     let change = if installs { entries.install()? } else { entries.uninstall()? };
     change.backup.iter().for_each(|copy| out.note_backup(copy));

@@ -13,8 +13,8 @@ use ttypool_status::{adapter, agent_event};
 
 use crate::output::Outcome;
 
-/// A hook must never hold its agent up.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// How long a hook waits for the keeper. It must never hold its agent up.
+const KEEPER_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// For programs inside a terminal, to tell the pool what they are doing
 #[derive(clap::Subcommand)]
@@ -91,7 +91,7 @@ pub fn tell_keeper(source: String, payload: String) -> Result<()> {
     let Some(socket) = std::env::var_os(KEEPER_SOCKET) else { return Ok(()) };
     let token = std::env::var(PANE_TOKEN).unwrap_or_default();
     let request = Request::Hook { token, source, payload };
-    match KeeperConnection::ask_once(Path::new(&socket), &request, PATIENCE) {
+    match KeeperConnection::ask_once(Path::new(&socket), &request, KEEPER_TIMEOUT) {
         Ok(Reply::Refused { error }) => Err(error),
         Ok(_) => Ok(()),
         Err(error) => {

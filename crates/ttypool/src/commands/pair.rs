@@ -70,17 +70,19 @@ fn table(devices: &[Device]) -> Table {
     for Device { id, name, grant, paired_at, push } in devices {
         let may = if grant.read_only { "watch" } else { "drive" };
         let terminals = grant.terminal.as_ref().map_or("all", |terminal| &terminal.target);
-        let (push, paired) = (if push.is_some() { "on" } else { "off" }, format!("{paired_at:.0}"));
+        let push = if push.is_some() { "on" } else { "off" };
+        let paired = format!("{paired_at:.0}");
         table.push([id, name, may, terminals, push, &paired].map(|cell| (cell, Tint::Plain)));
     }
     table
 }
 
-fn picture(link: &str, out: &Output) -> String {
+fn qr_code(link: &str, out: &Output) -> String {
     let Ok(code) = QrCode::with_error_correction_level(link, EcLevel::L) else {
         return String::new();
     };
-    // Drawn for light text on dark, and with colour made so whatever the theme.
+    // The code is drawn for light text on a dark background. Where colour is allowed, those colours
+    // are set whatever the theme.
     let rows =
         code.render::<Dense1x2>().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build();
     let (on, off) = if out.has_color() { ("\x1b[38;5;231;48;5;16m", "\x1b[0m") } else { ("", "") };
@@ -104,7 +106,8 @@ impl Command {
                 let terminal = terminal
                     .map(|target| client.call(Locate { target, is_peek: true }))
                     .transpose()?;
-                let (code, grant) = (Secret::random()?, Grant { read_only, terminal });
+                let code = Secret::random()?;
+                let grant = Grant { read_only, terminal };
                 let expires_at = client.call(CreatePairing {
                     code_hash: code.hash(),
                     name,
@@ -114,7 +117,7 @@ impl Command {
                 // A browser sends no fragment, so the code reaches no log and no link preview.
                 let link = format!("{url}/pair#{}", code.0);
                 let fields = json!({"url": link, "code": code.0, "expires_at": expires_at, "fingerprint": fingerprint});
-                out.result("pairing", fields, || picture(&link, out) + &lines([&link]))?;
+                out.result("pairing", fields, || qr_code(&link, out) + &lines([&link]))?;
                 out.note(format!(
                     "It pairs one device, within {}.",
                     ttypool_config::duration::format(ttl)

@@ -113,7 +113,7 @@ fn share(text: &str) -> Result<f64, &'static str> {
 struct Pane<'a> {
     target: &'a str,
     workspace: &'a str,
-    /// From 1. The floating terminal is in none, and has no place.
+    /// The tab's number, from 1. The floating terminal is in no tab, and has no place.
     tab: Option<usize>,
     #[serde(flatten)]
     place: Option<Place>,

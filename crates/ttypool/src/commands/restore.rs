@@ -40,7 +40,8 @@ impl Args {
     pub fn run(self, out: &Output) -> Outcome {
         let client = Client::from_env()?;
         let mut plans = client.call(PlanRestore { endpoint: self.endpoint.clone() })?.items;
-        // Nothing that needs no answer waits for one.
+        // The terminals that the person is asked about come last, so that the others do not wait
+        // for the answers.
         plans.sort_by_key(|plan| plan.action == Revival::Rerun);
         let items: Vec<_> =
             plans.into_iter().map(|plan| self.restore(plan, &client, out)).collect();

@@ -51,7 +51,7 @@ enum Action {
 struct Step<'a> {
     /// `skill`, `hooks` or `mcp`.
     part: &'static str,
-    /// The skill's or the agent's.
+    /// The name of the skill or of the agent.
     name: &'a str,
     path: String,
     action: Action,
@@ -156,9 +156,13 @@ impl Args {
 }
 
 fn plan<'a>(agents: &[&'a Definition], undoes: bool) -> Result<Vec<Step<'a>>> {
-    let (home, program) = (skills::home()?, own_path()?);
+    let home = skills::home()?;
+    let program = own_path()?;
     let mut steps = Vec::new();
-    for skill in SKILLS.iter().filter(|_| !agents.is_empty()) {
+    if agents.is_empty() {
+        return Ok(steps);
+    }
+    for skill in &SKILLS {
         steps.push(Step::plan("skill", skill.name, Files::Skill(skill.under(&home)), undoes));
     }
     for agent in agents {
@@ -176,7 +180,8 @@ fn plan<'a>(agents: &[&'a Definition], undoes: bool) -> Result<Vec<Step<'a>>> {
     Ok(steps)
 }
 
-/// A link on PATH outlasts an upgrade, as the file behind it may not.
+/// Returns the path of this program, and prefers a link to it on PATH. A link outlasts an upgrade,
+/// and the file behind it may not.
 fn own_path() -> Result<String> {
     let real = ttypool_os::process::installed_executable()
         .map_err(|error| Error::failed("find this program", error))?;
@@ -205,7 +210,7 @@ fn apply(steps: &mut [Step<'_>], places: &Places, undoes: bool) -> Result<()> {
     let mut made: BTreeSet<PathBuf> = serde_json::from_slice(&recorded).unwrap_or_default();
     if undoes {
         steps.iter_mut().rev().for_each(Step::apply);
-        // Inner ones first. One that is not empty stays.
+        // Inner directories are removed first. One that is not empty stays.
         made.iter().rev().for_each(|directory| drop(std::fs::remove_dir(directory)));
         let _ = std::fs::remove_file(record);
         return Ok(());

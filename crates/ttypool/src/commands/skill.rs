@@ -8,7 +8,7 @@ use ttypool_plan::projects::Projects;
 use ttypool_protocol::Error;
 use ttypool_protocol::plan::GuideKind;
 
-use super::planning::{Place, guide};
+use super::planning::{ProjectFlag, guide};
 use crate::output::{Outcome, Output, lines};
 use crate::skills::{self, SKILLS};
 
@@ -18,7 +18,7 @@ use crate::skills::{self, SKILLS};
 pub enum Command {
     /// List the skills in .ttypool/skills
     #[command(after_help = "Example:\n  ttypool skill list --project shop")]
-    List(Place),
+    List(ProjectFlag),
     /// Copy a skill's folder into .ttypool/skills, and mirror it
     #[command(after_help = "Example:\n  ttypool skill import ~/skills/release-notes")]
     Import {
@@ -29,7 +29,7 @@ pub enum Command {
         #[arg(long)]
         name: Option<String>,
         #[command(flatten)]
-        place: Place,
+        place: ProjectFlag,
     },
     /// Open a skill in your editor, and then mirror it. One that is missing is made
     #[command(after_help = "Example:\n  ttypool skill edit release-notes")]
@@ -40,7 +40,7 @@ pub enum Command {
         #[arg(long)]
         stdin: bool,
         #[command(flatten)]
-        place: Place,
+        place: ProjectFlag,
     },
     /// Put the bundled skills in .claude/skills, and link to them from .agents/skills
     #[command(after_help = "\
@@ -90,10 +90,12 @@ fn install(name: Option<String>, root: PathBuf, force: bool, out: &Output) -> Ou
     let chosen = SKILLS.iter().filter(|skill| name.as_ref().is_none_or(|name| name == skill.name));
     let copies: Vec<_> = chosen.map(|skill| skill.under(&root)).collect();
     copies.iter().try_for_each(|copy| copy.check_way_is_clear(force))?;
-    let (mut items, mut report) = (Vec::new(), Vec::new());
+    let mut items = Vec::new();
+    let mut report = Vec::new();
     for copy in &copies {
         copy.install(force)?;
-        let (path, link) = (copy.directory.to_string_lossy(), copy.link.to_string_lossy());
+        let path = copy.directory.to_string_lossy();
+        let link = copy.link.to_string_lossy();
         report.extend([format!("installed {path}"), format!("linked    {link}")]);
         items.push(json!({"name": copy.skill.name, "path": path, "link": link}));
     }

@@ -13,7 +13,7 @@ use ttypool_protocol::{Bytes, Code, Result, gap};
 
 use super::keyboard::{Action, Keyboard};
 use super::printer::Printer;
-use super::{FATAL, Left, Manner, failed, status_after};
+use super::{FATAL, ViewEnd, ViewMode, failed, status_after};
 use crate::output::{Failure, Output, TIMED_OUT};
 
 const KEY_TIMEOUT_MS: u64 = 500;
@@ -21,7 +21,7 @@ const KEY_TIMEOUT_MS: u64 = 500;
 pub enum Stopped {
     Ended(Box<Item>),
     /// The command runs on.
-    Left {
+    StillRunning {
         status: u8,
     },
 }
@@ -47,7 +47,8 @@ fn relay(
     let request =
         Follow { target: target.to_owned(), from: Position::START, with_styles: out.has_color() };
     let mut exchange = Exchange::begin(client, request)?;
-    let (mut keyboard, mut was_interrupted) = (Keyboard::new(&client.places), false);
+    let mut keyboard = Keyboard::new(&client.places);
+    let mut was_interrupted = false;
     loop {
         let mut is_full_screen = false;
         while let Some(step) = exchange.take()? {
@@ -63,13 +64,14 @@ fn relay(
         }
         if is_full_screen && has_keyboard {
             let located = super::locate(client, target).map_err(Failure::from);
-            match located.and_then(|at| super::view(client, out, &at, Manner::TypeWhileFullScreen))
+            match located
+                .and_then(|at| super::view(client, out, &at, ViewMode::TypeWhileFullScreen))
             {
-                Ok(Left::Detached) => return Ok(Stopped::Left { status: TIMED_OUT }),
-                Ok(Left::Signalled { status }) => return Ok(Stopped::Left { status }),
+                Ok(ViewEnd::Detached) => return Ok(Stopped::StillRunning { status: TIMED_OUT }),
+                Ok(ViewEnd::Signalled { status }) => return Ok(Stopped::StillRunning { status }),
                 Err(Failure::Error(error)) if error.code == Code::Conflict => {}
                 Err(failure) => return Err(failure),
-                Ok(Left::Ended | Left::AtMainScreen) => {}
+                Ok(ViewEnd::Ended | ViewEnd::AtMainScreen) => {}
             }
             // What piled up meanwhile shows a screen that has gone.
             exchange.start_over()?;
@@ -87,7 +89,7 @@ fn relay(
             [1, 2].map(|i| polled.get(i).is_some_and(|fd| !fd.revents().is_empty()));
         for signal in signals.take() {
             if signal != Signal::INT || std::mem::replace(&mut was_interrupted, true) {
-                return Ok(Stopped::Left { status: status_after(signal) });
+                return Ok(Stopped::StillRunning { status: status_after(signal) });
             }
             let interrupted = client.call(Interrupt { target: target.to_owned() });
             note_failure(out, "interrupting the command failed", interrupted, has_keyboard);
@@ -110,7 +112,7 @@ fn relay(
             note_failure(out, "passing on your keys failed", sent, has_keyboard);
         }
         if action == Some(Action::Detach) {
-            return Ok(Stopped::Left { status: TIMED_OUT });
+            return Ok(Stopped::StillRunning { status: TIMED_OUT });
         }
     }
 }

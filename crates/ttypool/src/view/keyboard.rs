@@ -11,7 +11,8 @@ pub enum Action {
     History,
 }
 
-/// The workbench's. A mistake in the config must not keep the person out.
+/// Returns the workbench's prefix key. A mistake in the config gives the default, since it must not
+/// keep the person out.
 pub fn prefix(places: &Places) -> Key {
     Settings::load(&places.config).unwrap_or_default().prefix
 }

@@ -26,14 +26,14 @@ use crate::output::{Failure, Output};
 const FATAL: [Signal; 4] = [Signal::TERM, Signal::HUP, Signal::INT, Signal::QUIT];
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Manner {
+pub enum ViewMode {
     Watch,
     Type,
-    /// For as long as the program stays on the alternate screen.
+    /// The person types for as long as the program stays on the alternate screen.
     TypeWhileFullScreen,
 }
 
-pub enum Left {
+pub enum ViewEnd {
     Detached,
     Ended,
     AtMainScreen,
@@ -80,28 +80,28 @@ pub fn view(
     client: &Client,
     out: &Output,
     located: &Located,
-    manner: Manner,
-) -> Result<Left, Failure> {
+    view_mode: ViewMode,
+) -> Result<ViewEnd, Failure> {
     window()?;
     if ttypool_client::caller::own_terminal().as_ref() == Some(&located.uid) {
         return Err(Error::new(Code::Usage, format!("this is {} already", located.target))
             .hint("a terminal cannot be shown inside itself")
             .into());
     }
-    if let Some(agent) = std::env::var_os("SSH_AUTH_SOCK")
-        .filter(|a| !a.is_empty() && manner != Manner::Watch && located.far_endpoint().is_none())
-    {
+    if let Some(agent) = std::env::var_os("SSH_AUTH_SOCK").filter(|a| {
+        !a.is_empty() && view_mode != ViewMode::Watch && located.far_endpoint().is_none()
+    }) {
         // On a full disk the person should still get in.
         let _ = client.places.link_ssh_agent(&located.uid, Path::new(&agent));
     }
     let mut signals = Signals::new(&[&FATAL[..], &[Signal::WINCH]].concat()).map_err(failed)?;
-    let limit = if manner == Manner::Watch { "read-only: " } else { "" };
+    let limit = if view_mode == ViewMode::Watch { "read-only: " } else { "" };
     let mut notice = format!("{limit}{} d detaches", keyboard::prefix(&client.places));
     loop {
-        let Ok(keeper) = KeeperConnection::view(client, located) else { return Ok(Left::Ended) };
+        let Ok(keeper) = KeeperConnection::view(client, located) else { return Ok(ViewEnd::Ended) };
         let hold = watch_for_hold(client, located)?;
         let window = Window::open(out, notice)?;
-        let session = Session::new(keeper, window, manner, client, located);
+        let session = Session::new(keeper, window, view_mode, client, located);
         if let Some(left) = session.run(&mut signals, hold)? {
             return Ok(left);
         }
@@ -110,7 +110,7 @@ pub fn view(
         // Ctrl-C in the pager was meant for the pager.
         let fatal = |signal: &Signal| [Signal::TERM, Signal::HUP].contains(signal);
         if let Some(signal) = signals.take().into_iter().find(fatal) {
-            return Ok(Left::Signalled { status: status_after(signal) });
+            return Ok(ViewEnd::Signalled { status: status_after(signal) });
         }
     }
 }

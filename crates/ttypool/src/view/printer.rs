@@ -107,7 +107,8 @@ impl Printer {
     fn put(&mut self, index: usize, line: StyledText, page: &mut String) {
         // Lines that scroll under a fixed heading pass it, and are not new for that.
         let mut later = self.shown.iter().skip(index);
-        let moved = later.position(|shown| *shown == line).filter(|_| line.text.ends_with('\n'));
+        let moved =
+            if line.text.ends_with('\n') { later.position(|shown| *shown == line) } else { None };
         if let Some(shown) = moved.and_then(|offset| self.shown.remove(index + offset)) {
             return self.shown.insert(index, shown);
         }

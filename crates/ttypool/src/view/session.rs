@@ -14,20 +14,20 @@ use ttypool_screen::input::Input;
 
 use super::keyboard::{Action, Keyboard};
 use super::window::Window;
-use super::{Left, Manner, failed, status_after, window};
+use super::{ViewEnd, ViewMode, failed, status_after, window};
 use crate::output::Failure;
 
 const RECONNECT_PAUSE: Duration = Duration::from_millis(300);
 
 pub struct Session<'a> {
-    /// `None` while the link to its machine is down.
+    /// This is `None` while the link to the terminal's machine is down.
     keeper: Option<KeeperConnection>,
     reconnect_at: Option<Instant>,
-    is_cut: bool,
+    is_disconnected: bool,
     located: &'a Located,
     window: Window<'a>,
     keyboard: Keyboard,
-    manner: Manner,
+    view_mode: ViewMode,
     client: &'a Client,
     foreground: Option<Rgb>,
 }
@@ -42,31 +42,33 @@ impl<'a> Session<'a> {
     pub fn new(
         keeper: KeeperConnection,
         window: Window<'a>,
-        manner: Manner,
+        view_mode: ViewMode,
         client: &'a Client,
         located: &'a Located,
     ) -> Self {
-        let (keeper, keyboard) = (Some(keeper), Keyboard::new(&client.places));
+        let keeper = Some(keeper);
+        let keyboard = Keyboard::new(&client.places);
         Self {
             keeper,
             reconnect_at: None,
-            is_cut: false,
+            is_disconnected: false,
             located,
             window,
             keyboard,
-            manner,
+            view_mode,
             client,
             foreground: None,
         }
     }
 
-    /// `None` when the person asks for the history.
+    /// Shows the terminal until the view ends. It returns `None` when the person asks for the
+    /// history.
     pub fn run(
         mut self,
         signals: &mut Signals,
         mut hold: Option<Exchange<'_, Events>>,
-    ) -> Result<Option<Left>, Failure> {
-        self.declare();
+    ) -> Result<Option<ViewEnd>, Failure> {
+        self.announce_viewer();
         self.send(&Request::Frame);
         loop {
             if let Some(hold) = &mut hold {
@@ -96,10 +98,10 @@ impl<'a> Session<'a> {
             }
             for signal in if signalled { signals.take() } else { Vec::new() } {
                 if signal != Signal::WINCH {
-                    return Ok(Some(Left::Signalled { status: status_after(signal) }));
+                    return Ok(Some(ViewEnd::Signalled { status: status_after(signal) }));
                 }
                 self.window.resize(window()?)?;
-                self.declare();
+                self.announce_viewer();
             }
             if has_frames && let Some(left) = self.show_frames()? {
                 return Ok(Some(left));
@@ -108,7 +110,7 @@ impl<'a> Session<'a> {
             let (inputs, action) = self.keyboard.read(has_keys);
             self.forward(inputs)?;
             match action {
-                Some(Action::Detach) => return Ok(Some(Left::Detached)),
+                Some(Action::Detach) => return Ok(Some(ViewEnd::Detached)),
                 Some(Action::History) => return Ok(None),
                 None if was_prefixed == self.keyboard.awaits_command() => {}
                 None if was_prefixed => self.window.show_notice("")?,
@@ -130,16 +132,17 @@ impl<'a> Session<'a> {
         let _ = ttypool_client::connect_or_start(&self.client.places);
         self.keeper = KeeperConnection::view(self.client, self.located).ok();
         self.reconnect_at = self.keeper.is_none().then(|| Instant::now() + RECONNECT_PAUSE);
-        self.declare();
+        self.announce_viewer();
         self.send(&Request::Frame);
     }
 
-    fn declare(&mut self) {
-        let size = (self.manner != Manner::Watch).then(|| self.window.size());
+    fn announce_viewer(&mut self) {
+        let size = (self.view_mode != ViewMode::Watch).then(|| self.window.size());
         self.send(&Request::View(Viewer { author: Caller::person().name, size }));
     }
 
-    /// The window answers for the foreground first.
+    /// Tells the keeper the window's colours. The window reports its foreground first, so both are
+    /// known by now.
     fn share_colors(&mut self, background: Rgb) {
         let Some(foreground) = self.foreground.take() else { return };
         let colors = Colors { foreground, background };
@@ -147,38 +150,41 @@ impl<'a> Session<'a> {
         ttypool_config::colors::remember(&self.client.places, colors);
     }
 
-    fn show_frames(&mut self) -> Result<Option<Left>, Failure> {
+    fn show_frames(&mut self) -> Result<Option<ViewEnd>, Failure> {
         let is_open = self.keeper.as_mut().is_some_and(KeeperConnection::receive);
         while let Some(reply) = self.keeper.as_mut().and_then(KeeperConnection::take) {
             let frame = match reply {
                 Reply::Frame(frame) => frame,
-                Reply::Refused { .. } if self.is_cut || !self.window.has_screen() => {
-                    return Ok(Some(Left::Ended));
+                Reply::Refused { .. } if self.is_disconnected || !self.window.has_screen() => {
+                    return Ok(Some(ViewEnd::Ended));
                 }
                 _ => continue,
             };
-            if std::mem::take(&mut self.is_cut) {
+            if std::mem::take(&mut self.is_disconnected) {
                 self.window.show_notice("")?;
             }
-            if self.manner == Manner::TypeWhileFullScreen && !frame.state.modes.alternate_screen {
-                return Ok(Some(Left::AtMainScreen));
+            if self.view_mode == ViewMode::TypeWhileFullScreen
+                && !frame.state.modes.alternate_screen
+            {
+                return Ok(Some(ViewEnd::AtMainScreen));
             }
             let ended = frame.ended;
-            self.window.show(frame, self.manner != Manner::Watch)?;
+            self.window.show(frame, self.view_mode != ViewMode::Watch)?;
             if ended {
-                return Ok(Some(Left::Ended));
+                return Ok(Some(ViewEnd::Ended));
             }
             self.send(&Request::Frame);
         }
-        if let Some(endpoint) = self.located.far_endpoint().filter(|_| !is_open) {
-            (self.keeper, self.reconnect_at, self.is_cut) =
-                (None, Some(Instant::now() + RECONNECT_PAUSE), true);
+        if !is_open && let Some(endpoint) = self.located.far_endpoint() {
+            self.keeper = None;
+            self.reconnect_at = Some(Instant::now() + RECONNECT_PAUSE);
+            self.is_disconnected = true;
             return self
                 .window
                 .show_notice(&format!("reconnecting to {endpoint}; keys are not sent"))
                 .map(|()| None);
         }
-        Ok((!is_open).then_some(Left::Ended))
+        Ok((!is_open).then_some(ViewEnd::Ended))
     }
 
     fn forward(&mut self, inputs: Vec<Input>) -> Result<(), Failure> {
@@ -187,19 +193,22 @@ impl<'a> Session<'a> {
             Input::Focus { gained } => Some(*gained),
             _ => input.is_deliberate().then_some(true),
         });
-        let is_watching = self.manner == Manner::Watch;
+        let is_watching = self.view_mode == ViewMode::Watch;
         let has_report = inputs.iter().any(|input| matches!(input, Input::Focus { .. }));
-        if !is_watching && !self.is_cut {
+        if !is_watching && !self.is_disconnected {
             self.type_in(inputs)?;
         }
-        if let Some(has_focus) = focus.filter(|_| is_watching || has_report) {
+        if (is_watching || has_report)
+            && let Some(has_focus) = focus
+        {
             self.send(&Request::Presence { has_focus, pressed_key });
         }
         Ok(())
     }
 
     fn type_in(&mut self, inputs: Vec<Input>) -> Result<(), Failure> {
-        let (mut bytes, mut typed) = (Vec::new(), false);
+        let mut bytes = Vec::new();
+        let mut typed = false;
         for mut input in inputs {
             match &mut input {
                 &mut Input::Color { is_background: false, color } => self.foreground = Some(color),

@@ -21,7 +21,7 @@ pub struct Window<'a> {
     wheel_sends_arrows: Option<bool>,
     /// The first row shown, when the window is shorter than the screen.
     top: usize,
-    /// Shown in the corner, until it is dismissed.
+    /// This is shown in the corner until it is dismissed.
     notice: String,
     notice_covers_text: bool,
     _raw: RawMode,
@@ -53,7 +53,7 @@ impl<'a> Window<'a> {
         self.state.is_some()
     }
 
-    /// The program's.
+    /// Returns the modes that the program has set.
     pub fn modes(&self) -> Modes {
         self.state.as_ref().map(|state| state.modes).unwrap_or_default()
     }
@@ -83,12 +83,13 @@ impl<'a> Window<'a> {
         self.draw(String::new(), None)
     }
 
-    /// For an answer to a key, which is worth covering text for.
+    /// Shows the answer to a key in the corner, even if that covers some of the screen's text.
     pub fn show_notice(&mut self, notice: &str) -> Result<(), Failure> {
         if notice == self.notice {
             return Ok(());
         }
-        (self.notice, self.notice_covers_text) = (notice.to_owned(), true);
+        self.notice = notice.to_owned();
+        self.notice_covers_text = true;
         self.draw(String::new(), Some(&[self.top + usize::from(self.size.rows) - 1]))
     }
 
@@ -126,11 +127,13 @@ impl<'a> Window<'a> {
     fn draw(&mut self, mut page: String, only: Option<&[usize]>) -> Result<(), Failure> {
         let Some(ScreenState { cursor, modes, .. }) = self.state else { return Ok(()) };
         self.set_wheel(modes.alternate_screen && modes.alternate_scroll, &mut page);
-        let (cols, height) = (usize::from(self.size.cols), usize::from(self.size.rows));
-        let (cursor_row, cursor_col) = (usize::from(cursor.row), usize::from(cursor.col));
+        let cols = usize::from(self.size.cols);
+        let height = usize::from(self.size.rows);
+        let cursor_row = usize::from(cursor.row);
+        let cursor_col = usize::from(cursor.col);
         let highest_top = cursor_row.min(self.rows.len().saturating_sub(height));
         let top = self.top.min(highest_top).max((cursor_row + 1).saturating_sub(height));
-        let only = only.filter(|_| self.top == top);
+        let only = if self.top == top { only } else { None };
         self.top = top;
 
         page.push_str("\x1b[?2026h\x1b[?25l");

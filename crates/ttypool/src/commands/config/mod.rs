@@ -114,7 +114,8 @@ fn paths(places: &Places, out: &Output) -> Outcome {
         ("Log", places.log()),
         ("Socket", places.daemon_socket()?),
     ];
-    let (mut fields, mut table) = (Map::new(), Table::default());
+    let mut fields = Map::new();
+    let mut table = Table::default();
     for (name, path) in &paths {
         fields.insert(name.to_lowercase(), path.to_string_lossy().into());
         table.field(name, path.to_string_lossy());
@@ -124,7 +125,9 @@ fn paths(places: &Places, out: &Output) -> Outcome {
 
 fn show(config: &Config, out: &Output) -> Outcome {
     Settings::of(config)?;
-    let (mut tree, mut page, mut section) = (json!({}), String::new(), "");
+    let mut tree = json!({});
+    let mut page = String::new();
+    let mut section = "";
     for key in ttypool_config::keys() {
         let value = (key.get)(config);
         let (table, name) = key.name.rsplit_once('.').unwrap_or(("", key.name));

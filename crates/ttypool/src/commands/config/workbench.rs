@@ -23,7 +23,7 @@ pub fn get(name: &str, path: &Path, out: &Output) -> Outcome {
     out.result("config_value", json!({"key": name, "value": value}), || lines([&value]))
 }
 
-/// `None` takes it out of the file.
+/// Changes one setting. A value of `None` takes it out of the file.
 pub fn set(name: &str, value: Option<&str>, path: &Path, out: &Output) -> Outcome {
     let name = normalize(name);
     match value {
@@ -44,7 +44,8 @@ pub fn set(name: &str, value: Option<&str>, path: &Path, out: &Output) -> Outcom
     get(&name, path, out)
 }
 
-/// The simple settings, and those colours and keys that the user has set.
+/// Adds the simple settings, and the colours and keys that the user has set, to both forms of the
+/// result.
 pub fn show(config: &Config, tree: &mut serde_json::Value, page: &mut String) {
     let quoted = |text: &String| Value::Text(text.clone()).to_toml();
     let mut note =
@@ -61,7 +62,8 @@ pub fn show(config: &Config, tree: &mut serde_json::Value, page: &mut String) {
         .iter()
         .filter(|setting| SIMPLE.iter().all(|simple| simple.0 != setting.name))
     {
-        let (values, name) = (setting.values.iter().map(quoted).collect::<Vec<_>>(), &setting.name);
+        let values = setting.values.iter().map(quoted).collect::<Vec<_>>();
+        let name = &setting.name;
         let written = if let [only] = &values[..] {
             only.clone()
         } else {

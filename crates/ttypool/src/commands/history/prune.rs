@@ -48,8 +48,8 @@ impl Args {
         out.result("history_pruned", &pruned, || {
             let mut table = Table::default();
             pruned.items.iter().for_each(|item| table.field(&item.target, byte_size(item.bytes)));
-            let (count, size) =
-                (counted(pruned.items.len(), "terminal"), byte_size(pruned.freed_bytes));
+            let count = counted(pruned.items.len(), "terminal");
+            let size = byte_size(pruned.freed_bytes);
             match dry_run {
                 true => format!("{}would remove {count} and free {size}\n", table.render(out)),
                 false => format!("{}removed {count} and freed {size}\n", table.render(out)),

@@ -138,8 +138,11 @@ impl<'a> Printer<'a> {
         for found in batch {
             let mut before = found.before.len();
             if let Some(previous) = self.previous.take() {
-                let numbers =
-                    previous.line.zip(found.line).filter(|_| previous.target == found.target);
+                let numbers = if previous.target == found.target {
+                    previous.line.zip(found.line)
+                } else {
+                    None
+                };
                 let between = numbers.map_or(usize::MAX, |(a, b)| b.saturating_sub(a + 1) as usize);
                 let after = previous.after.len().min(between);
                 self.following_lines(&previous, after);
@@ -177,11 +180,11 @@ impl<'a> Printer<'a> {
         let number = found.line.map(|line| line.saturating_add_signed(offset).to_string());
         self.page += &self.out.tinted(Tint::Green, number.as_deref().unwrap_or("screen"));
         self.page.push(separator);
-        match self.highlight.as_ref().filter(|_| offset == 0) {
-            Some(pattern) => {
+        match &self.highlight {
+            Some(pattern) if offset == 0 => {
                 self.page += &pattern.regex().replace_all(text, self.out.tinted(Tint::Red, "${0}"))
             }
-            None => self.page += text,
+            _ => self.page += text,
         }
         self.page.push('\n');
     }

@@ -5,7 +5,7 @@ use ttypool_protocol::agent::Status;
 use ttypool_protocol::ops::{OpenCard, ShowBoard};
 use ttypool_protocol::plan::{Card, TodoState};
 
-use super::{Place, many, one};
+use super::{ProjectFlag, many, one};
 use crate::output::{Outcome, Output, Tint, age, lines};
 use crate::table::Table;
 
@@ -21,7 +21,7 @@ Examples:
   ttypool board --open b5ec06b7")]
 pub struct Args {
     #[command(flatten)]
-    place: Place,
+    place: ProjectFlag,
     /// The sessions of every directory
     #[arg(long, conflicts_with = "project")]
     all: bool,
@@ -35,7 +35,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &Output) -> Outcome {
-        let (client, scope) = (Client::from_env()?, self.place.scope());
+        let client = Client::from_env()?;
+        let scope = self.place.scope();
         if let Some(id) = self.open {
             return one(out, "card", &client.call(OpenCard { scope, id })?, |card| {
                 lines(&card.target)

@@ -8,7 +8,7 @@ use ttypool_protocol::ops::{
 use ttypool_protocol::plan::{EpicItem, Lane};
 use ttypool_protocol::{EpicId, Result};
 
-use super::{Place, many, one, read_stdin};
+use super::{ProjectFlag, many, one, read_stdin};
 use crate::arguments::duration_ms;
 use crate::output::{Outcome, Output, Tint, lines};
 use crate::table::Table;
@@ -53,7 +53,7 @@ pub enum Command {
         #[arg(long)]
         status: Option<Lane>,
         #[command(flatten)]
-        place: Place,
+        place: ProjectFlag,
     },
     /// Show one epic
     #[command(after_help = "Example:\n  ttypool epic show a3f9c1d0")]
@@ -102,7 +102,7 @@ Examples:
         #[arg(long)]
         land: bool,
         #[command(flatten)]
-        place: Place,
+        place: ProjectFlag,
         /// Extra arguments for the agent
         #[arg(last = true, value_name = "ARG")]
         arguments: Vec<String>,
@@ -120,7 +120,7 @@ Examples:
         #[arg(long, value_name = "DURATION", value_parser = duration_ms)]
         timeout: Option<u64>,
         #[command(flatten)]
-        place: Place,
+        place: ProjectFlag,
     },
     /// Have a session take up the epics that are assigned to it, and resume it for them if need be
     #[command(
@@ -133,7 +133,7 @@ Examples:
         #[arg(long)]
         off: bool,
         #[command(flatten)]
-        place: Place,
+        place: ProjectFlag,
     },
 }
 
@@ -142,7 +142,7 @@ pub struct Named {
     /// The epic's id
     id: String,
     #[command(flatten)]
-    place: Place,
+    place: ProjectFlag,
 }
 
 #[derive(clap::Args)]
@@ -157,7 +157,7 @@ pub struct Fields {
     #[arg(long, value_name = "CMD")]
     check: Option<String>,
     #[command(flatten)]
-    place: Place,
+    place: ProjectFlag,
 }
 
 fn body(given: Option<String>) -> Result<Option<String>> {
@@ -174,7 +174,8 @@ impl Command {
         };
         match self {
             Self::Create { title, fields: Fields { body: text, after, check, place } } => {
-                let (body, after) = (body(text)?.unwrap_or_default(), after.unwrap_or_default());
+                let body = body(text)?.unwrap_or_default();
+                let after = after.unwrap_or_default();
                 let created =
                     client.call(CreateEpic { scope: place.scope(), title, body, after, check })?;
                 one(out, "epic", &created, |item| lines([&item.epic.id]))

@@ -5,7 +5,7 @@ use ttypool_protocol::ops::{EditGuide, ImportSkill, ListGuides, Scope, SyncProje
 use ttypool_protocol::plan::{Guide, GuideKind};
 use ttypool_protocol::{Code, Error};
 
-use super::{Place, many, one, read_stdin, warn};
+use super::{ProjectFlag, many, one, read_stdin, warn};
 use crate::output::{Outcome, Output, Tint, lines};
 use crate::table::Table;
 
@@ -18,7 +18,7 @@ pub struct Args {
     #[arg(long, requires = "edit")]
     stdin: bool,
     #[command(flatten)]
-    place: Place,
+    place: ProjectFlag,
 }
 
 impl Args {
@@ -50,7 +50,8 @@ pub fn edit(
     scope: Scope,
     out: &Output,
 ) -> Outcome {
-    let (client, text) = (Client::from_env()?, from_stdin.then(read_stdin).transpose()?);
+    let client = Client::from_env()?;
+    let text = from_stdin.then(read_stdin).transpose()?;
     let mut edited =
         client.call(EditGuide { scope: scope.clone(), kind, name: name.clone(), text })?;
     if !from_stdin {

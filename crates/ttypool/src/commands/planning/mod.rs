@@ -17,13 +17,13 @@ use crate::table::Table;
 const MAX_STDIN_BYTES: usize = 1 << 20;
 
 #[derive(clap::Args)]
-pub struct Place {
+pub struct ProjectFlag {
     /// A project's name or path [default: the one around the current directory]
     #[arg(long, short, value_name = "PROJECT")]
     project: Option<String>,
 }
 
-impl Place {
+impl ProjectFlag {
     pub fn scope(self) -> Scope {
         ttypool_client::scope(self.project)
     }
@@ -39,7 +39,8 @@ pub fn one<T: Serialize>(
     out.result(kind, reply, || for_people(&reply.item))
 }
 
-/// `none` is said in place of an empty table.
+/// Prints a list and its warnings. If the list is empty, a person is told `none` in place of a
+/// table.
 pub fn many<T: Serialize>(
     out: &Output,
     kind: &str,

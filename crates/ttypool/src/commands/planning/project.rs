@@ -7,11 +7,11 @@ use ttypool_protocol::ops::{
 use ttypool_protocol::plan::{GuideKind, ProjectItem};
 use ttypool_protocol::{Code, Error};
 
-use super::{Place, board, guide, many, one, warn};
+use super::{ProjectFlag, board, guide, many, one, warn};
 use crate::output::{Outcome, Output, Tint, age, lines};
 use crate::table::Table;
 
-/// Of each list in `project show`.
+/// `project show` prints this many entries of each list.
 const SHOWN: usize = 10;
 
 /// Name projects, look at one, and manage what guides its agents
@@ -22,20 +22,20 @@ pub enum Command {
     #[command(after_help = "Example:\n  ttypool project add ~/src/webshop --name shop")]
     Add {
         #[command(flatten)]
-        which: Which,
+        which: ProjectArgs,
         /// What --project and the inbox folder call it [default: the directory's name]
         #[arg(long)]
         name: Option<String>,
     },
     /// List the registered projects
     #[command(after_help = "Example:\n  ttypool project list --json")]
-    List(Place),
+    List(ProjectFlag),
     /// Forget a project, and stop work on its epics. Its files stay
     #[command(after_help = "Example:\n  ttypool project remove shop")]
-    Remove(Which),
+    Remove(ProjectArgs),
     /// Show its sessions, files and git activity
     #[command(after_help = "Example:\n  ttypool project show shop")]
-    Show(Which),
+    Show(ProjectArgs),
     /// Let the epics, checks and setup that came with its files run, now and after any pull
     ///
     /// Only the user can, from a terminal, and no agent or script. Epics that were made through
@@ -45,7 +45,7 @@ pub enum Command {
     )]
     Trust {
         #[command(flatten)]
-        which: Which,
+        which: ProjectArgs,
         /// Do not ask
         #[arg(long, short)]
         yes: bool,
@@ -58,7 +58,7 @@ pub enum Command {
     /// A file that ttypool did not write, or that has been edited since, is left alone. The rest is
     /// done, and it exits 5.
     #[command(after_help = "Example:\n  ttypool project sync")]
-    Sync(Which),
+    Sync(ProjectArgs),
     /// List the agents in .ttypool/agents, or edit one and mirror it
     #[command(
         after_help = "Examples:\n  ttypool project agents\n  ttypool project agents --edit reviewer"
@@ -72,15 +72,15 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
-pub struct Which {
+pub struct ProjectArgs {
     /// The same as --project
     #[arg(value_name = "PROJECT", conflicts_with = "project")]
     named: Option<String>,
     #[command(flatten)]
-    place: Place,
+    place: ProjectFlag,
 }
 
-impl Which {
+impl ProjectArgs {
     fn scope(self) -> Scope {
         ttypool_client::scope(self.named.or(self.place.project))
     }
@@ -88,7 +88,8 @@ impl Which {
 
 impl Command {
     pub fn run(self, out: &Output) -> Outcome {
-        let (client, name) = (Client::from_env()?, |item: &ProjectItem| lines([&item.name]));
+        let client = Client::from_env()?;
+        let name = |item: &ProjectItem| lines([&item.name]);
         match self {
             Self::Add { which, name: own } => one(
                 out,
@@ -159,7 +160,8 @@ fn table(items: &[ProjectItem]) -> Table {
 }
 
 fn page(view: &ProjectView, out: &Output) -> String {
-    let (mut facts, mut commits) = (Table::default(), Table::default());
+    let mut facts = Table::default();
+    let mut commits = Table::default();
     facts.field("name", &view.item.name);
     facts.field("path", &view.item.path);
     view.worktree.iter().for_each(|path| facts.field("worktree", path));

@@ -8,7 +8,7 @@ use ttypool_protocol::ops::{
 };
 use ttypool_protocol::plan::Worktree;
 
-use super::{Place, many, one, warn};
+use super::{ProjectFlag, many, one, warn};
 use crate::output::{Outcome, Output, Tint, lines, visible};
 use crate::table::Table;
 
@@ -35,7 +35,7 @@ pub enum Command {
         #[arg(long)]
         removed: bool,
         #[command(flatten)]
-        place: Place,
+        place: ProjectFlag,
     },
     /// Show its committed, uncommitted and untracked work against its base
     #[command(after_help = "Example:\n  ttypool worktree diff fix-login --stat")]
@@ -79,7 +79,7 @@ pub enum Command {
         #[arg(long, short)]
         force: bool,
         #[command(flatten)]
-        place: Place,
+        place: ProjectFlag,
     },
     /// Bring back a worktree that was removed in the last 30 days, as it was, and print its path
     #[command(
@@ -99,7 +99,7 @@ pub struct Named {
     /// The worktree's name
     name: String,
     #[command(flatten)]
-    place: Place,
+    place: ProjectFlag,
 }
 
 impl Command {
@@ -180,7 +180,7 @@ fn removed_table(trees: &[Worktree]) -> Table {
     table
 }
 
-/// A pipe gets it as it is, for `git apply`.
+/// Colours a diff for a terminal. A pipe gets it unchanged, for `git apply`.
 fn patch(text: &str, out: &Output) -> String {
     if !std::io::stdout().is_terminal() {
         return text.to_owned();

@@ -14,7 +14,8 @@ pub fn page(Explained { target, agent, evidence }: &Explained, out: &Output) -> 
         let id = piece.session_id.as_deref().unwrap_or("-");
         let session = if piece.is_subagent { format!("{id} (subagent)") } else { id.to_owned() };
         let (mark, tint) = if piece.won { ("won", Tint::Green) } else { ("", Tint::Plain) };
-        let (name, since) = (piece.name.as_deref().unwrap_or("-"), format!("{:.0}", piece.since));
+        let name = piece.name.as_deref().unwrap_or("-");
+        let since = format!("{:.0}", piece.since);
         let cells = [
             mark,
             piece.source.name(),

@@ -12,7 +12,7 @@ use ttypool_protocol::ops::{
 };
 use ttypool_protocol::{Code, EndpointId, Error, PromptId, QuestionId};
 
-use self::page::{Shown, tell};
+use self::page::{Shown, print_session};
 use super::terminal::list;
 use crate::arguments::duration_ms;
 use crate::output::{Outcome, Output};
@@ -188,7 +188,7 @@ impl Command {
                     timeout_ms: timeout.ms,
                     alias,
                 })?;
-                let code = page::tell_all(&sessions, out)?;
+                let code = page::print_sessions(&sessions, out)?;
                 if !exit_status {
                     return Ok(code);
                 }
@@ -199,7 +199,7 @@ impl Command {
                 return Ok(codes.find(|code| *code != 0).unwrap_or(0));
             }
             Self::Read { session: Target { target }, tail, lines, since } => {
-                return tell(
+                return print_session(
                     &client.call(ReadSession { target, tail, lines, since })?,
                     Shown::Screen,
                     out,
@@ -259,6 +259,6 @@ impl Command {
                 client.call(Delegate { target: located.pinned_target() })?
             }
         };
-        tell(&session, Shown::Target, out)
+        print_session(&session, Shown::Target, out)
     }
 }

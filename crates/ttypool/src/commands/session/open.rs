@@ -4,7 +4,7 @@ use ttypool_client::Client;
 use ttypool_protocol::ops::{Create, OpenSession};
 
 use super::Timeout;
-use super::page::{Shown, tell};
+use super::page::{Shown, print_session};
 use crate::commands::terminal::create::CreateOptions;
 use crate::output::{Outcome, Output};
 
@@ -43,7 +43,9 @@ impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
         let Create { command, name, replace, cwd, tags, cols, rows, origin, endpoint } =
             self.options.request(self.command, self.cwd)?;
-        let (template, prompt, timeout_ms) = (self.template, self.prompt, self.timeout.ms);
+        let template = self.template;
+        let prompt = self.prompt;
+        let timeout_ms = self.timeout.ms;
         let open = OpenSession {
             cwd,
             template,
@@ -59,6 +61,6 @@ impl Args {
             timeout_ms,
             origin,
         };
-        tell(&client.call(open)?, Shown::Target, out)
+        print_session(&client.call(open)?, Shown::Target, out)
     }
 }

@@ -13,20 +13,20 @@ use crate::table::Table;
 pub enum Shown {
     Nothing,
     Target,
-    /// Or the screen, if there is none.
+    /// The reply is printed, or the screen if there is none.
     Reply,
     Screen,
 }
 
-pub fn tell(session: &Session, shown: Shown, out: &Output) -> Outcome {
+pub fn print_session(session: &Session, shown: Shown, out: &Output) -> Outcome {
     out.result("session", session, || page(session, shown))?;
     advise(session, out);
     Ok(session.result.exit_code())
 }
 
-pub fn tell_all(sessions: &Sessions, out: &Output) -> Outcome {
+pub fn print_sessions(sessions: &Sessions, out: &Output) -> Outcome {
     if sessions.items.is_empty() {
-        return tell(&sessions.decisive, Shown::Reply, out);
+        return print_session(&sessions.decisive, Shown::Reply, out);
     }
     let section = |session: &Session| {
         let state = session.outcome.map_or(session.status.words(), |outcome| outcome.name());
@@ -85,7 +85,7 @@ fn advise(session: &Session, out: &Output) {
     }
 }
 
-/// Its lines and tabs stay as they are.
+/// Spells out the control characters in `text`, but keeps its lines and tabs.
 fn text(text: &str) -> String {
     let line = |line: &str| line.split('\t').map(visible).collect::<Vec<_>>().join("\t") + "\n";
     text.lines().map(line).collect()
@@ -101,9 +101,9 @@ fn page(session: &Session, shown: Shown) -> String {
         (Shown::Nothing | Shown::Target, _) if is_done => String::new(),
         _ => text(&session.screen),
     };
-    page.extend(
-        session.question.as_ref().filter(|_| shown != Shown::Nothing || !is_done).map(question),
-    );
+    if shown != Shown::Nothing || !is_done {
+        page.extend(session.question.as_ref().map(question));
+    }
     page
 }
 

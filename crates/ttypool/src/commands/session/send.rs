@@ -2,7 +2,7 @@ use ttypool_client::Client;
 use ttypool_protocol::ops::{MAX_PROMPT_BYTES, SendPrompt, prompt_too_large};
 use ttypool_protocol::{Error, PromptId, Result};
 
-use super::page::{Shown, exit_status, tell};
+use super::page::{Shown, exit_status, print_session};
 use super::{Target, Timeout};
 use crate::arguments::stdin_up_to;
 use crate::output::{Outcome, Output};
@@ -55,7 +55,7 @@ impl Args {
             command,
             timeout_ms: self.timeout.ms,
         })?;
-        let code = tell(&session, if wait { Shown::Reply } else { Shown::Nothing }, out)?;
+        let code = print_session(&session, if wait { Shown::Reply } else { Shown::Nothing }, out)?;
         Ok(if self.exit_status { exit_status(&session, out) } else { code })
     }
 }

@@ -5,9 +5,9 @@ use ttypool_protocol::terminal::{State, unpinned};
 
 use super::{capture, describe};
 use crate::output::{Failure, Outcome, Output};
-use crate::view::{self, Left, Manner};
+use crate::view::{self, ViewEnd, ViewMode};
 
-/// For the daemon to learn what the viewer already knows: that the program has ended.
+/// How long the daemon has to learn what the viewer already knows: that the program has ended.
 const END_TIMEOUT_MS: u64 = 2000;
 
 /// Show a terminal in this window, and type into it
@@ -29,25 +29,31 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
-        attach(client, out, &self.target, if self.read_only { Manner::Watch } else { Manner::Type })
+        attach(
+            client,
+            out,
+            &self.target,
+            if self.read_only { ViewMode::Watch } else { ViewMode::Type },
+        )
     }
 }
 
-fn attach(client: &Client, out: &Output, target: &str, manner: Manner) -> Outcome {
+fn attach(client: &Client, out: &Output, target: &str, view_mode: ViewMode) -> Outcome {
     let located = view::locate(client, target)?;
-    match view::view(client, out, &located, manner)? {
-        Left::Ended => report_end(client, out, &located.pinned_target()),
-        Left::Signalled { status } => Ok(status),
-        Left::Detached | Left::AtMainScreen => {
+    match view::view(client, out, &located, view_mode)? {
+        ViewEnd::Ended => report_end(client, out, &located.pinned_target()),
+        ViewEnd::Signalled { status } => Ok(status),
+        ViewEnd::Detached | ViewEnd::AtMainScreen => {
             out.note(format!("[detached from {}]", unpinned(target)));
             Ok(0)
         }
     }
 }
 
-/// A quick program may have ended already, and then its output is shown.
+/// Attaches to a terminal that was just created. A quick program may have ended already, and then
+/// its output is shown.
 pub fn attach_to_new(client: &Client, out: &Output, target: &str) -> Outcome {
-    match attach(client, out, target, Manner::Type) {
+    match attach(client, out, target, ViewMode::Type) {
         Err(Failure::Error(error)) if error.code == Code::Conflict => {
             report_end(client, out, target)
         }
@@ -55,9 +61,10 @@ pub fn attach_to_new(client: &Client, out: &Output, target: &str) -> Outcome {
     }
 }
 
-/// The last screen is printed again, since it went with the view.
+/// Says how the program ended. It prints the last screen again, since that went with the view.
 fn report_end(client: &Client, out: &Output, target: &str) -> Outcome {
-    let (targets, until) = (vec![target.to_owned()], Until::State(State::Exited));
+    let targets = vec![target.to_owned()];
+    let until = Until::State(State::Exited);
     let wait = Wait { targets, until, any: false, timeout_ms: Some(END_TIMEOUT_MS) };
     let ended = client.call(wait)?.decisive;
     if !ended.done {
@@ -65,7 +72,8 @@ fn report_end(client: &Client, out: &Output, target: &str) -> Outcome {
         return Ok(0);
     }
     if !out.is_json() {
-        let (target, ansi) = (target.to_owned(), out.has_color());
+        let target = target.to_owned();
+        let ansi = out.has_color();
         capture::print(
             client,
             out,

@@ -18,7 +18,7 @@ pub fn state(state: State, exit_code: Option<i32>) -> (String, Tint) {
     }
 }
 
-/// Such as `claude-code: needs input · approval`.
+/// Describes an agent, as in `claude-code: needs input · approval`.
 pub fn agent(agent: &Agent) -> (String, Tint) {
     let mut words = format!("{}: {}", agent.name, agent.doing());
     if let (Some(_), Some(reason)) = (agent.failure(), &agent.reason) {
@@ -34,7 +34,7 @@ pub fn agent(agent: &Agent) -> (String, Tint) {
     (words, tint)
 }
 
-/// As it would be typed into a shell.
+/// Quotes a command as it would be typed into a shell.
 pub fn command(words: &[String]) -> String {
     shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "))
 }

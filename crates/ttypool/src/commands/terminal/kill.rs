@@ -38,7 +38,7 @@ impl Args {
     }
 }
 
-/// Returns the exit code.
+/// Names the processes that outlived the kill, and returns the exit code.
 pub fn report_survivors(killed: &Killed, out: &Output) -> u8 {
     for survivor in &killed.survivors {
         out.note(format!("process {} ({}) survived SIGKILL", survivor.pid, survivor.name));

@@ -23,7 +23,8 @@ pub fn is_piped() -> bool {
     kind.is_ok_and(|kind| kind.is_fifo() || kind.is_socket() || kind.is_file())
 }
 
-/// It goes on in a thread, since the command may print before it reads, or never read at all.
+/// Starts a thread that feeds the command, since the command may print before it reads, or never
+/// read at all.
 pub fn pass_on(client: &Client, out: &Output, target: &str) -> Result<()> {
     let client = client.clone();
     let out = Output::new(out.is_json());

@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Ran {
+struct RunResult {
     state: State,
     exit_code: Option<i32>,
     signal: Option<i32>,
@@ -68,7 +68,7 @@ impl Args {
                 }
                 Ok(describe::exit_status(item.exit_code))
             }
-            Ok(Stopped::Left { status }) => {
+            Ok(Stopped::StillRunning { status }) => {
                 out.note(format!("{} is still running", created.target));
                 Ok(status)
             }
@@ -80,15 +80,18 @@ impl Args {
 }
 
 fn finish(client: &Client, out: &Output, target: String, timeout_ms: Option<u64>) -> Outcome {
-    let (targets, until) = (vec![target.clone()], Until::State(State::Exited));
+    let targets = vec![target.clone()];
+    let until = Until::State(State::Exited);
     let ended = client.call(Wait { targets, until, any: false, timeout_ms })?.decisive;
     if out.is_json() {
         let lines = Some(ttypool_gateway::results::DEFAULT_LINES);
         let request =
             Capture { target, lines, live: false, since: None, command: None, ansi: false };
         let (text, captured) = capture::collect(client, request)?;
-        let (state, exit_code, signal) = (ended.state, ended.exit_code, ended.signal);
-        out.json("terminal_run", Ran { state, exit_code, signal, text, captured })?;
+        let state = ended.state;
+        let exit_code = ended.exit_code;
+        let signal = ended.signal;
+        out.json("terminal_run", RunResult { state, exit_code, signal, text, captured })?;
     }
     Ok(if ended.done { describe::exit_status(ended.exit_code) } else { TIMED_OUT })
 }

@@ -16,7 +16,7 @@ const MAX_REMEMBERED: usize = 10_000;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[serde(tag = "fate", rename_all = "snake_case")]
-pub enum Fate {
+pub enum ActionState {
     #[default]
     NotRun,
     Running,
@@ -33,36 +33,37 @@ pub enum Fate {
 
 #[derive(Default)]
 struct Progress {
-    fate: Fate,
+    state: ActionState,
     is_stopped: bool,
 }
 
 /// One action, through all of its tries.
 #[derive(Default)]
-pub struct Order(watch::Sender<Progress>);
+pub struct TrackedAction(watch::Sender<Progress>);
 
-impl Order {
-    /// Its fate, once no try is running.
-    pub async fn settled(&self) -> Fate {
+impl TrackedAction {
+    /// Returns the action's state, once no try is running.
+    pub async fn settled(&self) -> ActionState {
         let mut progress = self.0.subscribe();
-        let settled = progress.wait_for(|progress| progress.fate != Fate::Running).await;
-        settled.map_or(Fate::Unknown, |progress| progress.fate.clone())
+        let settled = progress.wait_for(|progress| progress.state != ActionState::Running).await;
+        settled.map_or(ActionState::Unknown, |progress| progress.state.clone())
     }
 
     /// Returns whether a try may run now. If so, [`Self::finish`] must follow.
     pub fn begin(&self) -> bool {
         self.0.send_if_modified(|progress| {
-            let is_taken = matches!(progress.fate, Fate::Running | Fate::Done { .. });
+            let is_taken =
+                matches!(progress.state, ActionState::Running | ActionState::Done { .. });
             let may_run = !progress.is_stopped && !is_taken;
             if may_run {
-                progress.fate = Fate::Running;
+                progress.state = ActionState::Running;
             }
             may_run
         })
     }
 
-    pub fn finish(&self, fate: Fate) {
-        self.0.send_modify(|progress| progress.fate = fate);
+    pub fn finish(&self, state: ActionState) {
+        self.0.send_modify(|progress| progress.state = state);
     }
 
     /// No try begins after this.
@@ -71,37 +72,38 @@ impl Order {
     }
 }
 
-pub struct Orders(Mutex<Memory>);
+pub struct ActionLog(Mutex<RecentActions>);
 
-struct Memory {
-    by_id: HashMap<String, Arc<Order>>,
+struct RecentActions {
+    by_id: HashMap<String, Arc<TrackedAction>>,
     /// The ids, oldest first, each with when it was first seen.
     arrivals: VecDeque<(String, Timestamp)>,
-    /// An order from before this may have been forgotten, or have gone to an earlier daemon.
+    /// An action from before this time may have been forgotten, or have gone to an earlier daemon.
     complete_since: Timestamp,
 }
 
-impl Orders {
+impl ActionLog {
     pub fn new() -> Self {
         let complete_since = ttypool_protocol::now();
-        Self(Mutex::new(Memory {
+        Self(Mutex::new(RecentActions {
             by_id: HashMap::new(),
             arrivals: VecDeque::new(),
             complete_since,
         }))
     }
 
-    /// `first_tried_at` is when the page first sent it, if the page says.
-    pub fn find_or_add(&self, id: &str, first_tried_at: Option<Timestamp>) -> Arc<Order> {
+    /// Returns the record of the action with this id. `first_tried_at` is when the page first sent
+    /// it, if the page says.
+    pub fn find_or_add(&self, id: &str, first_tried_at: Option<Timestamp>) -> Arc<TrackedAction> {
         let mut memory = locked(&self.0);
-        if let Some(order) = memory.by_id.get(id) {
-            return Arc::clone(order);
+        if let Some(tracked) = memory.by_id.get(id) {
+            return Arc::clone(tracked);
         }
-        let order = Arc::new(Order::default());
+        let tracked = Arc::new(TrackedAction::default());
         if first_tried_at.is_some_and(|at| at < memory.complete_since) {
-            order.finish(Fate::Unknown);
+            tracked.finish(ActionState::Unknown);
         }
-        memory.by_id.insert(id.to_owned(), Arc::clone(&order));
+        memory.by_id.insert(id.to_owned(), Arc::clone(&tracked));
         memory.arrivals.push_back((id.to_owned(), ttypool_protocol::now()));
         if memory.arrivals.len() > MAX_REMEMBERED
             && let Some((oldest, arrived_at)) = memory.arrivals.pop_front()
@@ -109,6 +111,6 @@ impl Orders {
             memory.by_id.remove(&oldest);
             memory.complete_since = arrived_at;
         }
-        order
+        tracked
     }
 }

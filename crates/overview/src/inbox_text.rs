@@ -13,7 +13,7 @@ use ttypool_status::request;
 
 use crate::Views;
 
-/// Of a reply. A request is never cut.
+/// A longer reply is cut. An agent's request never is.
 const MAX_REPLY_BYTES: usize = 64 << 10;
 
 impl Perform<Views> for Gist {
@@ -22,7 +22,7 @@ impl Perform<Views> for Gist {
     async fn perform(self, views: &Arc<Views>, call: Call<Self>) -> Result<GistText> {
         let handle = views.sessions.handle(call.find(&self.target)?);
         // The screen is read first, so that it is no newer than the item that is checked below.
-        let history = output::history(&call.pool, &handle.terminal, true).await?;
+        let history = output::history_with_rows(&call.pool, &handle.terminal).await?;
         let lines_above = match history.snapshot() {
             Some(snapshot) if !history.on_alternate_screen() => {
                 snapshot.screen_start.line.saturating_sub(1)
@@ -67,7 +67,7 @@ fn note(text: &str) -> Vec<GistLine> {
     GistLine::split(LineRole::Note, text)
 }
 
-/// Every line with its indentation. Only runs of blank lines are shortened.
+/// Returns every line of the screen with its indentation. Only runs of blank lines are shortened.
 fn whole_screen(rows: &[Row], lines_above: u64) -> Vec<GistLine> {
     let mut text = String::new();
     for row in rows {
@@ -132,8 +132,8 @@ mod tests {
             options: Vec::new(),
             requests: requests.to_vec(),
         };
-        let gist = of_question(&question, GistLine::split(LineRole::Plain, "SCREEN"));
-        gist.lines.iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join("|")
+        let inbox_text = of_question(&question, GistLine::split(LineRole::Plain, "SCREEN"));
+        inbox_text.lines.iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join("|")
     }
 
     #[test]

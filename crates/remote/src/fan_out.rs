@@ -22,7 +22,7 @@ const ONE_OF_ALL: Timeout = Timeout::Within(Duration::from_secs(5));
 type Part<Op> = (Option<Arc<RemoteEndpoint>>, Op);
 
 struct Gathered<Reply> {
-    /// In the order of the parts. One that was not waited for has none.
+    /// The replies are in the order of the parts. A part that was not waited for has none.
     replies: Vec<Reply>,
     unreachable: Vec<EndpointId>,
 }
@@ -30,9 +30,10 @@ struct Gathered<Reply> {
 impl<Op: Perform<F>, F: Feature> Routing<Op, F> {
     /// One part for each machine that `targets` name.
     fn by_targets(&self, request: &Op, targets: fn(&mut Op) -> &mut Vec<String>) -> Vec<Part<Op>> {
-        let (mut parts, mut blank) = (Vec::<Part<Op>>::new(), request.clone());
+        let mut parts = Vec::<Part<Op>>::new();
+        let mut blank = request.clone();
         for mut target in std::mem::take(targets(&mut blank)) {
-            let remote = self.claim(&mut target);
+            let remote = self.localize_target(&mut target);
             let id = |remote: &Option<Arc<RemoteEndpoint>>| {
                 remote.as_ref().map(|remote| remote.id.clone())
             };
@@ -97,14 +98,16 @@ impl<Op: Perform<F>, F: Feature> Routing<Op, F> {
                 unreachable: Vec::new(),
             });
         }
-        let (mut asked, mut replies, mut unreachable) = (JoinSet::new(), Vec::new(), Vec::new());
+        let mut requests = JoinSet::new();
+        let mut replies = Vec::new();
+        let mut unreachable = Vec::new();
         for (index, (remote, request)) in parts.into_iter().enumerate() {
             let routing = Self {
                 endpoints: Arc::clone(&self.endpoints),
                 feature: Arc::clone(&self.feature),
                 call: self.call.with_items(self.call.items.clone()),
             };
-            asked.spawn(async move {
+            requests.spawn(async move {
                 let reply = match &remote {
                     Some(remote) => remote.forward(request, &routing.call, limit).await,
                     None if Op::ENDS_WITH_CLIENT => routing.perform(request).await,
@@ -113,7 +116,7 @@ impl<Op: Perform<F>, F: Feature> Routing<Op, F> {
                 (index, remote, reply)
             });
         }
-        while let Some(joined) = asked.join_next().await {
+        while let Some(joined) = requests.join_next().await {
             match joined.map_err(|error| Error::failed("ask an endpoint", error))? {
                 (index, _, Ok(reply)) => replies.push((index, reply)),
                 (_, Some(remote), Err(error))
@@ -134,7 +137,8 @@ impl<Op: Perform<F>, F: Feature> Routing<Op, F> {
 }
 
 impl<Reply> Gathered<Reply> {
-    /// For a change, which must not seem to have been made everywhere.
+    /// Returns the replies, or fails if a machine did not answer. A change must not seem to have
+    /// been made everywhere.
     fn all(self) -> Result<Vec<Reply>> {
         match self.unreachable.join(", ") {
             ids if ids.is_empty() => Ok(self.replies),
@@ -227,7 +231,9 @@ impl Routed for Kill {
     where
         Self: Perform<F>,
     {
-        let (mut targets, mut already_ended, mut survivors) = (Vec::new(), Vec::new(), Vec::new());
+        let mut targets = Vec::new();
+        let mut already_ended = Vec::new();
+        let mut survivors = Vec::new();
         for killed in routing
             .select(self, |own| &mut own.selection, |own| &mut own.selection.targets)
             .await?
@@ -282,7 +288,8 @@ impl Routed for Wait {
     where
         Self: Perform<F>,
     {
-        let (parts, any) = (routing.by_targets(&self, |own| &mut own.targets), self.any);
+        let parts = routing.by_targets(&self, |own| &mut own.targets);
+        let any = self.any;
         let replies =
             routing.gather(parts, Timeout::Own, |waited| any && !waited.timed_out).await?.replies;
         conclude_wait(replies.into_iter().flat_map(|waited| waited.items).collect(), any)
@@ -294,7 +301,8 @@ impl Routed for WaitSessions {
     where
         Self: Perform<F>,
     {
-        let (parts, any) = (routing.by_targets(&self, |own| &mut own.targets), self.any);
+        let parts = routing.by_targets(&self, |own| &mut own.targets);
+        let any = self.any;
         let is_enough = |sessions: &Sessions| {
             sessions.decisive.result == Verdict::Question
                 || (any && sessions.decisive.result != Verdict::StillRunning)

@@ -1,4 +1,4 @@
-//! One call's line to the daemon: who asks, from where, and whether they are still there.
+//! One call's connection to the daemon: who asks, from where, and whether they are still there.
 
 use std::io::PipeReader;
 use std::ops::ControlFlow;
@@ -14,26 +14,29 @@ use crate::locked;
 
 const MAX_NAME_CHARS: usize = 64;
 
-pub struct Door {
+/// What a server needs to reach the pool, whichever of its clients asks.
+pub struct PoolAccess {
     pub places: Places,
-    /// What new terminals get. A door in the daemon's own process has no local caller, and none.
+    /// What new terminals start with. A server in the daemon's own process has no local caller, and
+    /// so has none.
     pub origin: Option<Origin>,
 }
 
+/// Who makes a call, and where their `last` is remembered.
 #[derive(Clone)]
-pub struct Asker {
+pub struct Requester {
     pub caller: Caller,
-    pub last: Last,
+    pub last: LastTarget,
 }
 
-/// Who knows what the target `last` means.
+/// Where the terminal that the target `last` means is remembered.
 #[derive(Clone)]
-pub enum Last {
-    /// The caller's name is its own.
+pub enum LastTarget {
+    /// The daemon knows it, since no other client has this caller's name.
     Daemon,
     /// Every copy of an MCP client has the same name, so this connection keeps its own.
     Connection(Arc<Mutex<Option<String>>>),
-    /// Nothing tells this client from another of its name.
+    /// It is not known, since nothing tells this client from another of its name.
     Nobody,
 }
 
@@ -44,25 +47,26 @@ pub fn client_named(name: Option<&str>, unnamed: &str) -> Caller {
     ttypool_client::caller::program(if name.trim().is_empty() { unnamed } else { name.trim() })
 }
 
-pub struct Line {
-    door: Arc<Door>,
+/// A blocking client of the daemon, which lasts for one call.
+pub struct DaemonClient {
+    access: Arc<PoolAccess>,
     pub client: Client,
-    last: Last,
+    last: LastTarget,
     /// Its other end is closed when the caller has gone.
     pub hangup: PipeReader,
 }
 
-impl Line {
+impl DaemonClient {
     /// Runs `work` on a thread. Dropping the future closes its connection to the daemon.
     pub async fn run<T: Send + 'static>(
-        door: Arc<Door>,
-        Asker { caller, last }: Asker,
+        access: Arc<PoolAccess>,
+        Requester { caller, last }: Requester,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (hangup, _held) = std::io::pipe().map_err(|e| Error::failed("make a pipe", e))?;
-        let client = Client { places: door.places.clone(), caller };
+        let client = Client { places: access.places.clone(), caller };
         let working =
-            tokio::task::spawn_blocking(move || work(&Self { door, client, last, hangup }));
+            tokio::task::spawn_blocking(move || work(&Self { access, client, last, hangup }));
         working.await.map_err(|error| Error::failed("finish the call", error))?
     }
 
@@ -70,7 +74,7 @@ impl Line {
         self.stream(request, |_| ControlFlow::Continue(()))?.ok_or_else(cancelled)
     }
 
-    /// `None` if `on_item` has had enough.
+    /// Makes a request, and gives each item to `on_item`. It returns `None` if that breaks off.
     pub fn stream<Op: Operation>(
         &self,
         request: Op,
@@ -79,7 +83,8 @@ impl Line {
         self.exchange(request, None, on_item)
     }
 
-    /// For a caller that sends `request_id` again when it has had no answer.
+    /// Makes a request under the caller's own id, so that it takes effect once even if the caller
+    /// sends it again.
     pub fn call_once<Op: Operation>(
         &self,
         request: Op,
@@ -95,7 +100,7 @@ impl Line {
         request_id: Option<RequestId>,
         mut on_item: impl FnMut(Op::Item) -> ControlFlow<()>,
     ) -> Result<Option<Op::Reply>> {
-        let mut exchange = match self.door.origin {
+        let mut exchange = match self.access.origin {
             Some(_) => Exchange::begin(&self.client, request)?,
             // A daemon on its way out must not start the next.
             None => Exchange::begin_if_running(&self.client, request, request_id)?
@@ -113,17 +118,17 @@ impl Line {
         }
     }
 
-    /// `None` with no local caller.
+    /// Returns the local caller's environment, or `None` if there is no local caller.
     pub fn local_origin(&self) -> Option<Origin> {
-        self.door.origin.clone()
+        self.access.origin.clone()
     }
 
     pub fn origin(&self) -> Result<Origin> {
         let login = || Ok(Origin { context: ttypool_os::login::context()?, ..Origin::default() });
-        self.door.origin.clone().map_or_else(login, Ok)
+        self.access.origin.clone().map_or_else(login, Ok)
     }
 
-    /// Another machine finds its own directory and environment.
+    /// Returns the directory and environment for a new terminal. Another machine finds its own.
     pub fn starting_point(&self, cwd: &str, endpoint: Option<&str>) -> Result<(String, Origin)> {
         match endpoint.is_some_and(|id| id != LOCAL) {
             true => Ok((cwd.to_owned(), Origin::default())),
@@ -136,9 +141,10 @@ impl Line {
         }
     }
 
-    /// The real path of `cwd`. Empty is the caller's own directory, or with no local caller, home.
+    /// Returns the real path of `cwd`. An empty one means the caller's own directory or, with no
+    /// local caller, the home directory.
     pub fn directory(&self, cwd: &str) -> Result<String> {
-        let start = match &self.door.origin {
+        let start = match &self.access.origin {
             None if cwd.is_empty() => typed::start_directory("~"),
             None if typed::expand_home(cwd).is_relative() => Err(Error::usage(format!(
                 "cannot start in {cwd}: over HTTP, a relative path has nowhere to start from"
@@ -155,12 +161,13 @@ impl Line {
         pinned_target: fn(&Op::Reply) -> String,
     ) -> Result<Op::Reply> {
         let opened = self.call(request);
-        if let Last::Connection(last) = &self.last {
+        if let LastTarget::Connection(last) = &self.last {
             let mut last = locked(last);
             match &opened {
                 Ok(reply) => *last = Some(pinned_target(reply)),
                 Err(error) if matches!(error.code, Code::Usage | Code::Conflict) => {}
-                // It may have opened one, so the one before would be the wrong one.
+                // The failed call may still have opened a terminal, so the earlier one could be the
+                // wrong one.
                 Err(_) => *last = None,
             }
         }
@@ -176,12 +183,14 @@ impl Line {
         };
         match &self.last {
             _ if label.unwrap_or(target) != "last" => {}
-            Last::Daemon => {}
-            Last::Connection(last) => {
+            LastTarget::Daemon => {}
+            LastTarget::Connection(last) => {
                 let last = locked(last).clone();
                 *target = last.ok_or_else(|| unknown("this connection has opened none"))?;
             }
-            Last::Nobody => return Err(unknown("this client sends no X-Client-Name of its own")),
+            LastTarget::Nobody => {
+                return Err(unknown("this client sends no X-Client-Name of its own"));
+            }
         }
         Ok(())
     }
