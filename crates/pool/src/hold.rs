@@ -102,7 +102,7 @@ fn hide_item(item: &mut Item) {
 
 /// Returns `event` as anyone but the person may see it, if they may at all. `terminal` is the one
 /// that the event is about, unless that has been removed.
-pub fn visible_event(event: Event, terminal: Option<&Terminal>) -> Option<Event> {
+pub(crate) fn visible_event(event: Event, terminal: Option<&Terminal>) -> Option<Event> {
     let is_held_now =
         terminal.is_some_and(|own| own.read(|record| record.control == Control::User));
     if !is_held_now && event.data.control != Control::User {

@@ -15,7 +15,7 @@ use crate::registry::Terminal;
 use crate::{Pool, open_files};
 
 /// How long a keeper may take over a request that it answers at once, before it counts as hanging.
-pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
+pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 /// While an answer is overdue, how often to see whether the keeper's process has been stopped.
 const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 /// While a long request is under way, how often to see whether the keeper still answers.

@@ -23,7 +23,7 @@ pub fn check_name(name: &str) -> Result<()> {
     check_length("a name", name, MAX_NAME_CHARS)
 }
 
-pub fn check_tags(tags: &Tags) -> Result<()> {
+pub(crate) fn check_tags(tags: &Tags) -> Result<()> {
     if tags.len() > MAX_TAGS {
         let count = tags.len();
         return Err(Error::usage(format!("a terminal may have {MAX_TAGS} tags, not {count}")));
@@ -48,7 +48,7 @@ fn check_length(what: &str, text: &str, limit: usize) -> Result<()> {
     }
 }
 
-pub fn in_use(name: &str) -> Error {
+pub(crate) fn in_use(name: &str) -> Error {
     Error::new(Code::Conflict, format!("the name {name:?} is in use"))
         .hint("choose another; `create --replace` reuses the name of a finished terminal")
 }

@@ -35,15 +35,15 @@ fn journal_share(limit: usize) -> usize {
 }
 
 /// The right to one connection to a keeper.
-pub type Share = SemaphorePermit<'static>;
+pub(crate) type Share = SemaphorePermit<'static>;
 
 /// Waits until another request has ended, if too many are under way.
-pub async fn for_request() -> Option<Share> {
+pub(crate) async fn for_request() -> Option<Share> {
     SHARES.requests.acquire().await.ok()
 }
 
 /// Takes a share for following a journal, or returns `None` if too many are being followed.
-pub fn for_journal() -> Option<Share> {
+pub(crate) fn for_journal() -> Option<Share> {
     SHARES.journals.try_acquire().ok()
 }
 

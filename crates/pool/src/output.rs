@@ -84,7 +84,7 @@ pub async fn require_not_removed(terminal: &Terminal) -> Result<()> {
 }
 
 /// Reads a terminal again and again, until it has ended.
-pub struct Follower {
+pub(crate) struct Follower {
     pool: Arc<Pool>,
     terminal: Arc<Terminal>,
     revision: Option<u64>,
@@ -92,7 +92,7 @@ pub struct Follower {
 }
 
 /// What a [`Follower`] has read.
-pub struct Reading {
+pub(crate) struct Reading {
     /// The terminal's lines at that instant.
     pub history: History,
     /// The record, if the terminal had ended before this was read: nothing more will come.

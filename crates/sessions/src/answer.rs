@@ -8,7 +8,7 @@ use super::SessionHandle;
 
 impl SessionHandle {
     /// Types the answer. The id of its question goes to `client` first.
-    pub async fn answer(
+    pub(crate) async fn answer(
         &self,
         mut answerer: Answerer,
         client: &mpsc::Sender<QuestionId>,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::time::{sleep, timeout};
 use ttypool_delivery::{GuardedWrite, SessionView, Wait};
-use ttypool_pool::keeper::KeeperLink;
+use ttypool_pool::keeper::{KeeperLink, SnapshotParts};
 use ttypool_pool::{Record, keeper};
 use ttypool_protocol::keeper::{Reply, Request, Snapshot, Write, WriteOutcome};
 use ttypool_protocol::{Bytes, Result};
@@ -59,7 +59,7 @@ impl SessionHandle {
     }
 
     /// Reads the screen and shows it to the session, so that a write can be decided on it.
-    pub async fn look(&self) -> Result<Look<'_>> {
+    pub(crate) async fn look(&self) -> Result<Look<'_>> {
         let (link, snapshot) = self.snapshot().await?;
         self.show(&snapshot).await;
         self.terminal.require_running()?;

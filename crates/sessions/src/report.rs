@@ -27,7 +27,7 @@ pub enum Expected {
 
 impl SessionHandle {
     /// Returns once the question that stands, if any, can be read whole.
-    pub async fn until_question_is_drawn(&self) {
+    pub(crate) async fn until_question_is_drawn(&self) {
         // Only a look shows that a pager has gone.
         if self.terminal.read(|record| record.tracker().program_asks.is_some()) {
             let _ = self.look().await;
@@ -170,7 +170,7 @@ impl SessionHandle {
 
     /// Describes the session and prompt `number`. `result` is the verdict only while that prompt is
     /// open. After that, its ending decides.
-    pub async fn report_on(
+    pub(crate) async fn report_on(
         &self,
         number: PromptNumber,
         goal: Goal,

@@ -156,7 +156,7 @@ fn transcript_of(record: &Record) -> Option<String> {
 
 impl SessionHandle {
     /// Reads the transcript at the start and the end of each turn, for as long as `goes_on` holds.
-    pub async fn follow_transcript(&self, goes_on: impl Fn(&Record) -> bool) {
+    pub(crate) async fn follow_transcript(&self, goes_on: impl Fn(&Record) -> bool) {
         let turn = |r: &Record| {
             goes_on(r).then(|| (r.tracker().turn().number, r.tracker().turn().is_open))
         };
@@ -174,7 +174,7 @@ impl SessionHandle {
 
     /// Reads the transcript, and waits a moment for a reply that the agent has reported and not yet
     /// written down.
-    pub async fn catch_up_with_transcript(&self) {
+    pub(crate) async fn catch_up_with_transcript(&self) {
         let lags = |record: &Record| {
             record.session.log().lags_since().is_some_and(|at| age(at) < FLUSH_TIME)
         };

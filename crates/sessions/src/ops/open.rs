@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use ttypool_delivery::Goal;
-use ttypool_delivery::{NewPrompt, Start, typing};
+use ttypool_delivery::{Goal, NewPrompt, Start, typing};
 use ttypool_pool::{Call, Perform, Pool, Record, uninterrupted};
 use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::ops::{Create, ListSessions, ListTemplates, Listed, OpenSession, Templates};

@@ -3,8 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use ttypool_delivery::Goal;
-use ttypool_delivery::NewPrompt;
+use ttypool_delivery::{Goal, NewPrompt};
 use ttypool_pool::{Call, Perform, Record, uninterrupted};
 use ttypool_protocol::ops::{PlanRestore, Restart, RestorePlan, Restoring, Resume, Revival};
 use ttypool_protocol::session::{Session, Verdict};

@@ -141,10 +141,8 @@ impl Report {
 
 /// Whether a login shell's start-up files put a real tmux ahead of what was first on PATH.
 fn examine_teams(places: &ttypool_config::Places, wraps_agents: bool) -> Result<String> {
-    let (shim, login) = (
-        shim::directory(places),
-        ttypool_os::login::context_with_first_on_path(Some(&shim::directory(places)))?,
-    );
+    let shim = shim::directory(places);
+    let login = ttypool_os::login::context_with_first_on_path(Some(&shim))?;
     let directories =
         login.var("PATH").into_iter().flat_map(|path| std::env::split_paths(path.as_os_str()));
     let mut ahead = directories
