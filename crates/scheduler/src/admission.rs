@@ -29,7 +29,7 @@ fn occupation(record: &Record) -> Option<Occupation> {
 }
 
 impl Scheduler {
-    pub(super) async fn admit(self: &Arc<Self>, project: &Project) -> Result<()> {
+    pub(super) async fn admit_queued(self: &Arc<Self>, project: &Project) -> Result<()> {
         let mut queued = self.runs_in(project);
         queued.retain(Run::is_queued);
         if queued.is_empty() {
@@ -107,7 +107,8 @@ impl Scheduler {
             .map(QueueReason::lasting)
     }
 
-    /// The file's lock decides between this and anyone else, in any pool.
+    /// Claims an epic for a run. The lock on the plan's file decides between this claim and any
+    /// other, from any pool.
     async fn claim(
         self: &Arc<Self>,
         project: &Project,
@@ -118,9 +119,10 @@ impl Scheduler {
         let seen = Some(run.directory.as_path());
         let (directory, branch) = match run.is_fresh() {
             true => (project.root.clone(), epic.branch.clone()),
-            false => self.workplace(project, epic, seen).await?,
+            false => self.find_checkout(project, epic, seen).await?,
         };
-        let (id, name) = (run.id.clone(), run.is_fresh().then(|| self.session_name_for(epic)));
+        let id = run.id.clone();
+        let name = run.is_fresh().then(|| self.session_name_for(epic));
         let admitted = epic.clone();
         let claimed = self.change_epic_file(project, move |epic_file| {
             // The next pass judges an epic that has changed in the meantime.
@@ -129,8 +131,10 @@ impl Scheduler {
             }
             let claim = |epic: &mut Epic| {
                 if !run.has_claimed(epic) {
-                    (epic.owner, epic.branch) = (name.or(epic.owner.take()), branch);
-                    (epic.status, epic.claim_id) = (Lane::InProgress, Some(run.id.clone()));
+                    epic.owner = name.or(epic.owner.take());
+                    epic.branch = branch;
+                    epic.status = Lane::InProgress;
+                    epic.claim_id = Some(run.id.clone());
                 }
             };
             let epic = epic_file.record(&run.epic, claim)?;
@@ -141,7 +145,8 @@ impl Scheduler {
         self.change_runs(|runs| runs.start(&id, claim)).await
     }
 
-    /// An earlier try's session may still be open.
+    /// Chooses a free name for an epic's session. The plain one may be taken, since an earlier
+    /// try's session may still be open.
     fn session_name_for(&self, epic: &Epic) -> String {
         let first = format!("epic-{}", ttypool_plan::slug(&epic.id));
         let mut names =

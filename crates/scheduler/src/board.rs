@@ -20,7 +20,8 @@ use crate::owner::owner_in;
 const MIN_PREFIX: usize = 4;
 
 fn card_of(record: &Record) -> Option<Card> {
-    let (owner, agent) = (owner_in(record), record.tracker().agent());
+    let owner = owner_in(record);
+    let agent = record.tracker().agent();
     let is_live = record.is_running() && record.tracker().has_agent();
     Some(Card {
         id: owner.session_id.unwrap_or_else(|| record.id.clone()),
@@ -30,13 +31,13 @@ fn card_of(record: &Record) -> Option<Card> {
         directory: owner.directory,
         updated_at: agent.map_or(record.created_at, |agent| agent.since),
         target: Some(record.target()),
-        status: agent.filter(|_| is_live).map(|agent| agent.status),
+        status: if is_live { agent.map(|agent| agent.status) } else { None },
         ..Card::default()
     })
 }
 
 impl Scheduler {
-    /// The latest first. With no project, those of every directory.
+    /// Returns the board's cards, latest first. With no project, it gives those of every directory.
     pub(crate) async fn cards(
         self: &Arc<Self>,
         project: Option<Project>,
@@ -84,7 +85,9 @@ impl Scheduler {
             if let Some(Card { title, target, status, auto_resume, updated_at, .. }) =
                 own.remove(&card.id)
             {
-                (card.target, card.status, card.auto_resume) = (target, status, auto_resume);
+                card.target = target;
+                card.status = status;
+                card.auto_resume = auto_resume;
                 card.updated_at = card.updated_at.max(updated_at);
                 if card.title.is_empty() {
                     card.title = title;
@@ -139,8 +142,8 @@ impl Scheduler {
                 Ok((self.owner(&card.id).unwrap_or_else(|| Owner::on(card)), card.clone()))
             }
             ([], Some(owner)) if terminal.is_none() => {
-                let (id, engine) =
-                    (id.unwrap_or_default(), owner.engine.clone().unwrap_or_default());
+                let id = id.unwrap_or_default();
+                let engine = owner.engine.clone().unwrap_or_default();
                 Ok((owner, Card { id, engine, ..Card::default() }))
             }
             ([], Some(_)) => {

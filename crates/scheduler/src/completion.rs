@@ -47,8 +47,8 @@ impl Scheduler {
         Ok(on_branch(&epic_file, branch).filter(is_done).map(|epic| epic.id.clone()).collect())
     }
 
-    /// Records that `branch` has landed as `commit`. Unless that commit `has_plan`, with its epics
-    /// marked as completed, they are marked in the main checkout's plan.
+    /// Records that `branch` has landed as `commit`. If that commit does not itself mark the epics
+    /// as completed, which `has_plan` says, they are marked in the main checkout's plan.
     pub(crate) async fn note_landing(
         self: &Arc<Self>,
         project: &Project,
@@ -62,7 +62,8 @@ impl Scheduler {
             self.note_change();
             return Ok(());
         }
-        let (done, commit) = (self.completed_by_landing(project, branch).await?, commit.to_owned());
+        let done = self.completed_by_landing(project, branch).await?;
+        let commit = commit.to_owned();
         self.change_epic_file(project, move |epic_file| {
             for id in &ids {
                 epic_file.record(id, |epic| epic.landed_commit = Some(commit.clone()))?;

@@ -16,14 +16,15 @@ use ttypool_runs::{Context, Effect, Input, Limits, Mode, Problem, Run, Stage};
 use ttypool_sessions::SessionHandle;
 
 use super::job::Job;
-use super::trees::{self, Made};
-use crate::{ROUND, Scheduler, scheduler_as_caller};
+use super::trees::{self, NewWorktree};
+use crate::{REVIEW_INTERVAL, Scheduler, scheduler_as_caller};
 
+/// The task that takes one run through its stages.
 #[derive(Clone)]
 pub struct Driver {
     pub scheduler: Arc<Scheduler>,
     pub project: Project,
-    /// That of the run.
+    /// The id of the run that it drives.
     pub id: RunId,
 }
 
@@ -32,7 +33,8 @@ impl Driver {
         self.scheduler.runs.read(|runs| runs.get(&self.id).cloned())
     }
 
-    /// It lasts as long as the run, which may come back from being stuck.
+    /// Takes one step after another for as long as the run exists. It also outlasts a stuck run,
+    /// which may be started again.
     pub async fn drive(self) {
         let mut runs = self.scheduler.runs.subscribe();
         let mut own_is = async |holds: fn(&Run) -> bool| {
@@ -63,7 +65,7 @@ impl Driver {
             };
             if let Err(error) = self.store(&run, input).await {
                 log(error);
-                sleep(ROUND).await;
+                sleep(REVIEW_INTERVAL).await;
             }
         }
     }
@@ -93,7 +95,7 @@ impl Driver {
         Some(self.scheduler.sessions.handle(terminal))
     }
 
-    /// A prompt must not land after its epic has been taken away.
+    /// Takes back the run's prompt, which must not land after its epic has been taken away.
     async fn withdraw(&self, run: &Run) {
         let key = run.prompt_id();
         if let Some(handle) = self.handle(run) {
@@ -102,7 +104,8 @@ impl Driver {
         }
     }
 
-    /// Waits out a file that cannot be read, as in a merge conflict.
+    /// Returns the run's epic. It waits for as long as the plan cannot be read, as in a merge
+    /// conflict.
     pub(super) async fn epic(&self, run: &Run) -> Epic {
         let mut revision = self.scheduler.revision.subscribe();
         loop {
@@ -139,7 +142,8 @@ impl Driver {
             Stage::Preparing => self.prepare(run).await.map(Input::Prepared),
             Stage::Turn { news } => {
                 let end = self.turn(run, news).await;
-                // If it were read later, what the agent has written would pass for a new report.
+                // The results are read now. Later, what the agent has written in this turn would
+                // pass for a new report.
                 self.take_in_results().await?;
                 let end = end?;
                 let limits = self.limits().await?;
@@ -158,7 +162,8 @@ impl Driver {
         }
     }
 
-    /// Gives the directory in which the work is done.
+    /// Makes the worktree if the run needs one, and returns the directory in which the work is
+    /// done.
     async fn prepare(&self, run: &Run) -> Result<PathBuf> {
         let Mode::Fresh { template, .. } = &run.mode else { return Ok(run.directory.clone()) };
         let epic = self.epic(run).await;
@@ -167,14 +172,15 @@ impl Driver {
         let earlier = trees.into_iter().find(|tree| epic.branch.as_ref() == Some(&tree.branch));
         let name = earlier
             .map_or_else(|| slug(&format!("epic {} {}", epic.id, epic.title)), |tree| tree.name);
-        let order = trees::Order {
+        let request = trees::WorktreeRequest {
             name,
             engine: template.clone(),
             may_exist: true,
             origin: None,
             request_id: run.request("setup"),
         };
-        let Made { tree, refusal, .. } = self.scheduler.make_tree(&self.project, order).await?;
+        let NewWorktree { tree, refusal, .. } =
+            self.scheduler.make_worktree(&self.project, request).await?;
         refusal.map_or(Ok(()), Err)?;
         let branch = Some(tree.branch);
         self.note(run, |epic_file, own| epic_file.record(&own.id, |epic| epic.branch = branch))
@@ -230,7 +236,8 @@ impl Driver {
     async fn close(&self, run: &Run) -> Result<()> {
         let has_landed = run.lands();
         self.note(run, move |epic_file, epic| {
-            // A landing has seen to the plan. Other work brings `completed` with it when it lands.
+            // A landing has marked the epic in the plan already. Work that has not landed brings
+            // `completed` with it when it does.
             let is_unlanded = epic.branch.is_some() && epic.landed_commit.is_none();
             epic_file.complete(&epic.id, has_landed || is_unlanded)
         })
@@ -240,7 +247,7 @@ impl Driver {
             && run.is_fresh()
             && handle.terminal.read(|r| r.tracker().agent().is_none_or(|a| a.background.is_empty()))
         {
-            // One that the user holds stays open.
+            // A session that the user holds stays open.
             let _ = self
                 .scheduler
                 .ask(

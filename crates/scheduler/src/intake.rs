@@ -55,7 +55,7 @@ impl Scheduler {
                 let epic = self
                     .change_epic_file(&project, move |epic_file| epic_file.add(*epic, &request))
                     .await?;
-                self.adopt(&project, &epic, None).await
+                self.trust_local_epic(&project, &epic, None).await
             }
             EpicChange::Assign { id, owner } => {
                 let starts_run =
@@ -64,7 +64,7 @@ impl Scheduler {
                     epic_file.assign(&id, &owner, starts_run)
                 })
                 .await?;
-                self.review_terms(&project).await
+                self.review_protected_fields(&project).await
             }
             EpicChange::SetStatus { id, status: Lane::Completed } => {
                 let epic = self.epic_file(&project).await?.find(&id)?.clone();
@@ -91,7 +91,8 @@ impl Scheduler {
         state.look_again_in(wait);
         for ResultFile { path, author, report, stamp } in files {
             let epic_file = self.epic_file(project).await?;
-            if report.as_ref().is_ok_and(|report| self.is_epic_away(&epic_file, report, &author)) {
+            if report.as_ref().is_ok_and(|report| self.is_epic_hidden(&epic_file, report, &author))
+            {
                 continue;
             }
             let refusal = match report
@@ -120,7 +121,7 @@ impl Scheduler {
 
     /// A merge conflict, a stash or a switch has hidden the epic, or that it is the author's. The
     /// report waits until that is over.
-    fn is_epic_away(&self, epic_file: &epics::EpicFile, report: &Report, author: &str) -> bool {
+    fn is_epic_hidden(&self, epic_file: &epics::EpicFile, report: &Report, author: &str) -> bool {
         let was_authors =
             epic_file.recorded_owner(&report.epic).is_some_and(|name| self.is_author(name, author));
         match epic_file.get(&report.epic) {
@@ -142,7 +143,7 @@ impl Scheduler {
         }
     }
 
-    /// `seen` is where the report was found.
+    /// Applies an agent's report to its epic. `seen` is where the report was found.
     async fn take_report(
         self: &Arc<Self>,
         project: &Project,
@@ -150,7 +151,7 @@ impl Scheduler {
         report: Report,
         seen: Option<&Path>,
     ) -> Result<()> {
-        let (directory, branch) = self.workplace(project, &epic, seen).await?;
+        let (directory, branch) = self.find_checkout(project, &epic, seen).await?;
         let has_check = epic.check.is_some() || self.require_trusted_check(project, &epic).is_err();
         let effect =
             ReportEffect::of(&report, &epic, self.run_of(project, &epic.id).as_ref(), has_check);
@@ -158,10 +159,11 @@ impl Scheduler {
             ReportEffect::SetStatus(status) => Some(status),
             _ => None,
         };
-        let (id, summary) = (epic.id.clone(), report.summary.clone());
+        let id = epic.id.clone();
+        let summary = report.summary.clone();
         let note = move |epic: &mut Epic| {
-            (epic.summary, epic.branch) =
-                (summary.or(epic.summary.take()), branch.or(epic.branch.take()));
+            epic.summary = summary.or(epic.summary.take());
+            epic.branch = branch.or(epic.branch.take());
             epic.status = status.unwrap_or(epic.status);
         };
         self.change_epic_file(project, move |epic_file| {

@@ -20,13 +20,13 @@ const TAIL_LINES: u64 = 60;
 const TAIL_BYTES: usize = 8 << 10;
 
 pub struct Job {
-    /// `check` or `setup`.
+    /// The kind of job, which is `check` or `setup`.
     pub kind: &'static str,
     /// An epic's id, or a worktree's name.
     pub subject: String,
     pub command: String,
     pub directory: PathBuf,
-    /// With the same one, it is not started again.
+    /// A job that has been started under this id is not started again.
     pub request_id: RequestId,
 }
 
@@ -39,7 +39,8 @@ impl Job {
         self.run_until(scheduler, origin, std::future::pending()).await
     }
 
-    /// If `stop` comes first, the job is ended, and its error is the result.
+    /// Runs the job. If `stop` comes first, the job is ended, and the error of `stop` is the
+    /// result.
     pub async fn run_until(
         self,
         scheduler: &Arc<Scheduler>,
@@ -47,8 +48,8 @@ impl Job {
         stop: impl Future<Output = Error>,
     ) -> Result<Result<(), Failure>> {
         let Self { kind, subject, command, directory, request_id } = self;
-        let (limit, caller) =
-            (scheduler.pool.config().await?.epics.check_timeout, scheduler_as_caller());
+        let limit = scheduler.pool.config().await?.epics.check_timeout;
+        let caller = scheduler_as_caller();
         // Nobody is there to leave a pager.
         ["PAGER", "GIT_PAGER"].into_iter().for_each(|name| origin.context.set_var(name, "cat"));
         let is_free = |name: &String| {
@@ -68,7 +69,8 @@ impl Job {
             ..Create::default()
         };
         let Created { target, uid, .. } = scheduler.ask(&caller, request_id, create).await?;
-        // Its verdict counts even if the person takes it over. Its output and its end are theirs.
+        // The exit code counts even if the person takes the terminal over. But then its output is
+        // not read, and it is not killed.
         let terminal = scheduler.pool.registry().find_even_if_held(&uid, &caller)?;
         let left = limit.saturating_sub(age(terminal.read(|record| record.created_at)));
         let ended = tokio::select! {

@@ -27,7 +27,7 @@ const MAX_TRIES: usize = 3;
 pub struct Request {
     pub tree: WorktreeRecord,
     pub squash: bool,
-    /// What is uncommitted goes too.
+    /// Land what is uncommitted too.
     pub commit: bool,
     pub message: Option<String>,
     pub origin: Option<Origin>,
@@ -41,7 +41,8 @@ pub enum Outcome {
         commit: String,
         warnings: Vec<String>,
     },
-    /// With the base's last commit, and whether the worktree has had any work.
+    /// The base has all of the work. `base` is its last commit, and `has_work` says whether the
+    /// worktree has had any.
     NothingToLand {
         base: String,
         has_work: bool,
@@ -56,8 +57,8 @@ fn interrupted() -> Error {
         .hint("nothing has landed; land it again")
 }
 
-/// One landing, while it has its turn.
-struct Turn<'a> {
+/// One landing, while it holds the repository's landing lock.
+struct Landing<'a> {
     scheduler: &'a Arc<Scheduler>,
     project: &'a Project,
     repository: Repository,
@@ -78,25 +79,27 @@ impl Scheduler {
         let repository = self.repository(project, Some(origin.clone())).await?;
         let wait = move |git: &Repository| Ok((git.wait_for_turn()?, git.find(&tree.name)?));
         let (repository, tree) = in_repository(&repository, wait).await?;
-        let (branch, epic_file) = (tree.branch.clone(), self.epic_file(project).await?);
+        let branch = tree.branch.clone();
+        let epic_file = self.epic_file(project).await?;
         let epic = epic_file.epics().filter(|epic| epic.branch.as_ref() == Some(&branch)).last();
         let subject = brief(epic.map_or(&tree.name, |epic| &epic.title), 200);
         let completes = self.completed_by_landing(project, &branch).await?;
         let how = LandingOptions { squash, commit, subject, message, completes };
         let checks = self.landing_checks(project, &branch).await?;
-        let turn = Turn { scheduler: self, project, repository, tree, checks, origin, client };
-        turn.require_client()?;
+        let landing =
+            Landing { scheduler: self, project, repository, tree, checks, origin, client };
+        landing.require_client()?;
         let own = how.clone();
-        let work = match turn.with(move |git, tree| git.work(tree, &own)).await? {
+        let work = match landing.with(move |git, tree| git.work(tree, &own)).await? {
             Ok(work) => work,
             Err(conflict) => return Ok(Outcome::Conflict(conflict)),
         };
         for _ in 0..MAX_TRIES {
-            if let Some(outcome) = turn.try_once(work.clone(), how.clone()).await? {
+            if let Some(outcome) = landing.try_once(work.clone(), how.clone()).await? {
                 return Ok(outcome);
             }
         }
-        let WorktreeRecord { name, base, .. } = &turn.tree;
+        let WorktreeRecord { name, base, .. } = &landing.tree;
         Err(Error::new(
             Code::Conflict,
             format!("{base} has moved each time that {name} was checked"),
@@ -105,7 +108,7 @@ impl Scheduler {
     }
 }
 
-impl Turn<'_> {
+impl Landing<'_> {
     async fn with<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Repository, &WorktreeRecord) -> Result<T> + Send + 'static,
@@ -129,9 +132,12 @@ impl Turn<'_> {
         interrupted()
     }
 
-    /// `None` if the base has moved meanwhile, so that what was checked is out of date.
+    /// Merges, checks and lands. It returns `None` if the base has moved meanwhile, so that what
+    /// was checked is out of date.
     async fn try_once(&self, work: Work, how: LandingOptions) -> Result<Option<Outcome>> {
-        let (scheduler, project, branch) = (self.scheduler, self.project, &self.tree.branch);
+        let scheduler = self.scheduler;
+        let project = self.project;
+        let branch = &self.tree.branch;
         let has_epics_to_complete = !how.completes.is_empty();
         let merge = match self.with(move |git, tree| git.merge(tree, &work, &how)).await? {
             Merge::Clean(merge) => *merge,
@@ -151,7 +157,8 @@ impl Turn<'_> {
                 Err(failure) => return Ok(Some(Outcome::Failed(failure))),
             },
         };
-        let (commit, has_plan) = (merge.commit.clone(), merge.has_plan);
+        let commit = merge.commit.clone();
+        let has_plan = merge.has_plan;
         self.require_client()?;
         // This comes first, so that no epic starts on the edited plan.
         let held = scheduler.hold_landed_edits(project, branch, merge.landed_edits.clone()).await?;
@@ -166,15 +173,16 @@ impl Turn<'_> {
         Ok(Some(Outcome::Landed { item: Box::new(now.unwrap_or(landed)), commit, warnings }))
     }
 
-    /// Commits the merge in the landing checkout, and runs the checks on that commit. Also gives
-    /// the files of theirs that it changes.
+    /// Commits the merge in the landing checkout, and runs the checks on that commit. It also
+    /// returns the files that the checks run and that the merge changes.
     async fn check(
         &self,
         merge: PendingMerge,
     ) -> Result<Result<(PendingMerge, Vec<String>), Failure>> {
         self.end_earlier_jobs().await?;
         let settings = self.scheduler.worktree_settings(self.project).await?;
-        let (own, has_setup) = (merge.clone(), !settings.setup.is_empty());
+        let own = merge.clone();
+        let has_setup = !settings.setup.is_empty();
         let check_out = move |git: &Repository, tree: &WorktreeRecord| {
             let directory = git.check_out_merge(tree, &own, &settings.copy)?;
             if !has_setup {
@@ -207,9 +215,10 @@ impl Turn<'_> {
         directory: &Path,
     ) -> Result<Result<(), Failure>> {
         self.require_client()?;
-        // The verdict of an earlier try is for another commit, so none is ever taken up.
+        // Each job gets a new id, since the result of an earlier try is for another commit.
         let request_id = RequestId::random()?;
-        let (subject, command) = (self.tree.name.clone(), command.to_owned());
+        let subject = self.tree.name.clone();
+        let command = command.to_owned();
         let job = Job { kind, subject, command, directory: directory.to_owned(), request_id };
         let ended = job.run_until(self.scheduler, self.origin.clone(), self.interruption()).await?;
         let place = format!("on the merge of {} with {}", self.tree.name, self.tree.base);
@@ -217,7 +226,8 @@ impl Turn<'_> {
             .map_err(|failure| Failure { what: format!("{place}, {}", failure.what), ..failure }))
     }
 
-    /// A check outlives the daemon that started it, and would go on writing under the next one.
+    /// Kills the jobs that still run in the landing checkout. A check outlives the daemon that
+    /// started it, and would go on writing under the next one.
     async fn end_earlier_jobs(&self) -> Result<()> {
         let root = self.repository.landing_checkout();
         let is_job = |record: &Record| {

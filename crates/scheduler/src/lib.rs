@@ -1,6 +1,8 @@
 //! Having agents carry out epics. The project's files say what is wanted, and a stored run says
 //! how far the pool has got. `docs/architecture.md` gives the life of an epic.
 
+#![warn(missing_docs)]
+
 mod admission;
 mod board;
 mod completion;
@@ -11,9 +13,9 @@ mod landing;
 mod ops;
 mod owner;
 mod pause;
+mod protected_fields;
 mod review;
 mod runs;
-mod terms;
 mod trees;
 mod trust;
 mod turn;
@@ -35,9 +37,10 @@ use ttypool_runs::{Owner, Runs};
 use ttypool_sessions::Sessions;
 
 /// How often the scheduler looks for what no event announces, such as a merge with git itself.
-const ROUND: Duration = Duration::from_secs(30);
+const REVIEW_INTERVAL: Duration = Duration::from_secs(30);
 
-/// With its files' stamps, for as long as those vouch for it.
+/// A plan as it was last read, and the stamps that its files had then. The stamps are `None` after
+/// a write, so that it is read again.
 type KnownEpicFile = (Option<EpicFileStamps>, Arc<EpicFile>);
 
 /// Gives epics to agents, checks their work, and lands it.
@@ -48,14 +51,15 @@ pub struct Scheduler {
     trust: Document<trust::Trust>,
     /// The sessions that have auto-resume.
     auto_resumed: Document<Vec<Owner>>,
-    /// Counts the changes to plans and runs.
+    /// This counts the changes to plans and runs.
     revision: watch::Sender<u64>,
-    /// Held to claim an epic, and to take in a file.
+    /// This lock is held to claim an epic, and to take in a file.
     state: sync::Mutex<review::ReviewState>,
     wake: Arc<Notify>,
     epic_files: Mutex<HashMap<PathBuf, KnownEpicFile>>,
     board: Mutex<CardReader>,
-    /// For each project, that of the last caller who set work going. It holds keys, so it is not stored.
+    /// For each project, the environment of the last caller who started work in it. It holds keys,
+    /// so it is not stored.
     origins: Mutex<HashMap<PathBuf, Origin>>,
 }
 
@@ -83,7 +87,7 @@ impl Scheduler {
         review::keep_reviewing(self).await;
     }
 
-    /// Something has changed that may let an epic go on.
+    /// Wakes the scheduler, because something has changed that may let an epic go on.
     pub(crate) fn note_change(&self) {
         self.revision.send_modify(|revision| *revision += 1);
         self.wake.notify_one();
@@ -94,12 +98,12 @@ impl Scheduler {
     }
 }
 
-/// Who prompts and opens terminals for an epic.
+/// Returns the caller under whose name the scheduler prompts and opens terminals.
 fn scheduler_as_caller() -> Caller {
     Caller { name: "epics".to_owned(), is_person: false }
 }
 
-async fn or_login(origin: Option<Origin>) -> Result<Origin> {
+async fn origin_or_login(origin: Option<Origin>) -> Result<Origin> {
     let login = || Ok(Origin { context: ttypool_os::login::context()?, ..Origin::default() });
     blocking(move || origin.map_or_else(login, Ok)).await
 }
@@ -107,10 +111,11 @@ async fn or_login(origin: Option<Origin>) -> Result<Origin> {
 impl Scheduler {
     /// The epics with their progress. They are read again only if a file has changed.
     pub(crate) async fn epic_file(self: &Arc<Self>, project: &Project) -> Result<Arc<EpicFile>> {
-        let (scheduler, project) = (Arc::clone(self), project.clone());
+        let scheduler = Arc::clone(self);
+        let project = project.clone();
         blocking(move || {
-            let (mut epic_files, stamp) =
-                (locked(&scheduler.epic_files), Some(epics::stamps(&project)));
+            let mut epic_files = locked(&scheduler.epic_files);
+            let stamp = Some(epics::stamps(&project));
             let earlier = epic_files.get(&project.root);
             if let Some((_, epic_file)) = earlier.filter(|(old, _)| *old == stamp) {
                 return Ok(Arc::clone(epic_file));
@@ -128,7 +133,8 @@ impl Scheduler {
         project: &Project,
         change: impl FnOnce(&mut EpicFile) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
-        let (scheduler, project) = (Arc::clone(self), project.clone());
+        let scheduler = Arc::clone(self);
+        let project = project.clone();
         blocking(move || {
             let earlier = locked(&scheduler.epic_files)
                 .get(&project.root)
@@ -144,14 +150,15 @@ impl Scheduler {
         .await
     }
 
-    /// What the project's agents and checks are started with, if `own` is none.
+    /// Returns the environment for a project's agents and checks: `own`, or else the one that is
+    /// remembered, or else a login shell's.
     pub(crate) async fn origin_for(
         &self,
         project: &Project,
         own: Option<Origin>,
     ) -> Result<Origin> {
         let known = own.or_else(|| locked(&self.origins).get(&project.root).cloned());
-        or_login(known).await
+        origin_or_login(known).await
     }
 
     /// Makes a request as a client would. An earlier daemon may have made it, with that `request_id`.

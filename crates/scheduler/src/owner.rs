@@ -10,7 +10,8 @@ use ttypool_runs::Owner;
 
 use crate::Scheduler;
 
-/// On a terminal that was opened to resume a session. Not every agent says which session it is in.
+/// A terminal that was opened to resume a session has its id in this tag, since not every agent
+/// says which session it is in.
 const SESSION_TAG: &str = "session";
 
 fn session_in(record: &Record) -> Option<&String> {
@@ -34,7 +35,7 @@ pub(crate) fn owner_in(record: &Record) -> Owner {
 }
 
 impl Scheduler {
-    /// One in which the session runs, or else the last in which it did.
+    /// Finds a terminal in which the session runs, or else the last in which it did.
     fn terminal_in_session(&self, id: &str) -> Option<Arc<Terminal>> {
         let is_in_it = |record: &Record| {
             record.is_visible() && session_in(record).is_some_and(|own| own == id)
@@ -52,7 +53,8 @@ impl Scheduler {
         running.or_else(|| self.terminal_in_session(owner.session_id.as_ref()?)).or(own)
     }
 
-    /// What the pool knows by that name.
+    /// Finds the session that an epic's `owner` names: a terminal, a session's id, or a session
+    /// with auto-resume.
     pub(crate) fn owner(&self, name: &str) -> Option<Owner> {
         let name = label_of(name);
         let auto_resumed = || {
@@ -87,15 +89,16 @@ impl Scheduler {
         self.auto_resumed.change(change).await.map(|()| self.note_change())
     }
 
-    /// Keeps up with what their terminals say. One that can never be found again is dropped.
+    /// Updates the sessions with auto-resume from their terminals. One that can never be found
+    /// again is dropped.
     pub(super) async fn refresh_auto_resumed(&self) -> Result<()> {
         let refresh = |old: &mut Owner| match self.terminal_of(old) {
             Some(terminal) => {
                 let new = terminal.read(owner_in);
                 // Epics may name it by its first terminal.
                 let terminal_id = old.terminal_id.take().or(new.terminal_id);
-                let (engine, session_id) =
-                    (new.engine.or(old.engine.take()), new.session_id.or(old.session_id.take()));
+                let engine = new.engine.or(old.engine.take());
+                let session_id = new.session_id.or(old.session_id.take());
                 *old = Owner { terminal_id, engine, session_id, ..new };
                 true
             }
@@ -122,7 +125,8 @@ impl Scheduler {
             return self.ask(caller, request_id, resume).await.map(|_| terminal);
         }
         let resumable = || {
-            let (engine, id) = (owner.engine.as_ref()?, owner.session_id.as_ref()?);
+            let engine = owner.engine.as_ref()?;
+            let id = owner.session_id.as_ref()?;
             let command = self
                 .pool
                 .agents()
@@ -138,7 +142,8 @@ impl Scheduler {
             Error::new(Code::Conflict, "the session has no terminal, and cannot be resumed")
                 .hint("`ttypool board` shows the sessions that can")
         })?;
-        let (cwd, template) = (owner.directory.clone(), Some(template));
+        let cwd = owner.directory.clone();
+        let template = Some(template);
         let open = OpenSession {
             cwd,
             template,

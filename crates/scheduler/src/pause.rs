@@ -17,7 +17,9 @@ impl Scheduler {
             Err(error) => errors.push(error),
             Ok(epic_file) => {
                 let branch = epic_file.get(&run.epic).and_then(|epic| epic.branch.as_ref());
-                if let Some(branch) = branch.filter(|_| run.stage == Stage::Landing).cloned() {
+                if run.stage == Stage::Landing
+                    && let Some(branch) = branch.cloned()
+                {
                     let ready =
                         move |git: &Repository| git.require_nothing_unfinished(&git.find(&branch)?);
                     let refusal = self.in_project(project, ready).await.err();

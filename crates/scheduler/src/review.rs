@@ -17,9 +17,9 @@ use ttypool_runs::{Mode, Run};
 use super::driver::Driver;
 use super::watcher::Watcher;
 use crate::runs::new_run;
-use crate::{ROUND, Scheduler};
+use crate::{REVIEW_INTERVAL, Scheduler};
 
-/// Changes that come faster are looked at together.
+/// Changes that come within this time are looked at together.
 const PAUSE: Duration = Duration::from_millis(30);
 
 #[derive(Default)]
@@ -28,7 +28,7 @@ pub struct ReviewState {
     /// What `state.json` was made from.
     published: Vec<(Project, EpicFileStamps)>,
     drivers: HashMap<RunId, JoinHandle<()>>,
-    /// Of the last pass, so that each is logged once.
+    /// The failures of the last pass, which are kept so that each is logged once.
     failures: Vec<Error>,
     look_again: Option<Duration>,
 }
@@ -54,7 +54,7 @@ pub async fn keep_reviewing(scheduler: &Arc<Scheduler>) {
             .await
             .look_again
             .into_iter()
-            .chain(is_enabled.then_some(ROUND))
+            .chain(is_enabled.then_some(REVIEW_INTERVAL))
             .min();
         tokio::select! {
             () = scheduler.wake.notified() => {}
@@ -75,7 +75,7 @@ impl Scheduler {
             let ended = scheduler.review_all(&mut state, &mut failures).await;
             failures.extend(ended.err());
             failures.iter().filter(|failure| !state.failures.contains(failure)).for_each(log);
-            state.look_again_in((!failures.is_empty()).then_some(ROUND));
+            state.look_again_in((!failures.is_empty()).then_some(REVIEW_INTERVAL));
             state.failures = failures;
             Ok(())
         };
@@ -87,7 +87,8 @@ impl Scheduler {
         state: &mut ReviewState,
         failures: &mut Vec<Error>,
     ) -> Result<()> {
-        let (scheduler, mut watcher) = (Arc::clone(self), std::mem::take(&mut state.watcher));
+        let scheduler = Arc::clone(self);
+        let mut watcher = std::mem::take(&mut state.watcher);
         let (projects, watched);
         (projects, watched, state.watcher) = blocking(move || {
             let projects: Vec<_> = Projects::read(scheduler.pool.places())?.all().collect();
@@ -117,8 +118,8 @@ impl Scheduler {
         self.drop_unwanted(project).await?;
         self.queue_assigned(project, &epic_file).await?;
         self.take_in_results(project, state).await?;
-        let admitted = self.admit(project).await;
-        self.review_terms(project).await?;
+        let admitted = self.admit_queued(project).await;
+        self.review_protected_fields(project).await?;
         self.end_pauses(project).await?;
         state.drivers.retain(|_, driver| !driver.is_finished());
         for run in self.runs_in(project).into_iter().filter(Run::is_active) {
@@ -153,7 +154,9 @@ impl Scheduler {
         if self.auto_resumed.read(Vec::is_empty) {
             return Ok(());
         }
-        let (runs, mut opted_in, mut new) = (self.runs.get(), HashMap::new(), Vec::new());
+        let runs = self.runs.get();
+        let mut opted_in = HashMap::new();
+        let mut new = Vec::new();
         let known: HashSet<_> = runs.in_project(&project.root).map(|run| &run.epic).collect();
         for epic in epic_file
             .epics()
@@ -181,7 +184,8 @@ impl Scheduler {
             return Ok(());
         }
         self.revision.send_modify(|revision| *revision += 1);
-        let (path, mut plans) = (self.pool.places().epic_snapshot(), Vec::new());
+        let path = self.pool.places().epic_snapshot();
+        let mut plans = Vec::new();
         for (project, _) in &stamps {
             plans.push((project.clone(), self.epic_file(project).await));
         }

@@ -25,7 +25,8 @@ pub async fn in_repository<T: Send + 'static>(
     blocking(move || work(&repository)).await
 }
 
-pub struct Order {
+/// What is needed to make a worktree and set it up.
+pub struct WorktreeRequest {
     pub name: String,
     /// A template's or an agent's name.
     pub engine: String,
@@ -35,7 +36,7 @@ pub struct Order {
 }
 
 /// A worktree that has been made.
-pub struct Made {
+pub struct NewWorktree {
     pub tree: WorktreeRecord,
     /// Why it has not been set up, if it has not.
     pub refusal: Option<Error>,
@@ -48,7 +49,7 @@ impl Scheduler {
         let is_callers = origin.is_some();
         let origin = self.origin_for(project, origin).await?;
         if !is_callers {
-            // It may have taken a login shell to find.
+            // The environment is remembered, since it may have taken a login shell to find.
             locked(&self.origins).entry(project.root.clone()).or_insert_with(|| origin.clone());
         }
         // A mistake in the config must not keep anyone from their work.
@@ -61,12 +62,13 @@ impl Scheduler {
         project: &Project,
         origin: Option<Origin>,
     ) -> Result<Repository> {
-        let (git, places) = (self.git_for(project, origin).await?, self.pool.places().clone());
+        let git = self.git_for(project, origin).await?;
+        let places = self.pool.places().clone();
         let project = project.clone();
         blocking(move || Repository::of(&project, &places, git)).await
     }
 
-    /// For the pool's own use of git, which has no caller.
+    /// Runs git in the project on the pool's own behalf, with no caller.
     pub(crate) async fn in_project<T: Send + 'static>(
         &self,
         project: &Project,
@@ -75,18 +77,21 @@ impl Scheduler {
         in_repository(&self.repository(project, None).await?, work).await
     }
 
-    /// The project's own settings over the user's. It fails if the project's may not be used.
+    /// Returns the project's worktree settings, with the user's as defaults. It fails if the
+    /// project has its own and is not trusted.
     pub(crate) async fn worktree_settings(&self, project: &Project) -> Result<WorktreeSettings> {
         let (settings, refusal) = self.allowed_settings(project).await?;
         refusal.map_or(Ok(settings), Err)
     }
 
-    /// In that case, this gives the user's alone, and the refusal.
+    /// Does what [`Self::worktree_settings`] does, but for an untrusted project it returns the
+    /// user's settings and the refusal.
     async fn allowed_settings(
         &self,
         project: &Project,
     ) -> Result<(WorktreeSettings, Option<Error>)> {
-        let (users, own) = (self.pool.config().await?.worktree, project.clone());
+        let users = self.pool.config().await?.worktree;
+        let own = project.clone();
         let own = blocking(move || own.worktree_settings()).await?;
         if own != WorktreeSettings::default() && !self.trusts(project) {
             return Ok((
@@ -95,38 +100,41 @@ impl Scheduler {
             ));
         }
         let either = |own: String, users| if own.is_empty() { users } else { own };
-        let (setup, check) = (either(own.setup, users.setup), either(own.check, users.check));
+        let setup = either(own.setup, users.setup);
+        let check = either(own.check, users.check);
         Ok((WorktreeSettings { copy: [users.copy, own.copy].concat(), setup, check }, None))
     }
 
-    pub(crate) async fn make_tree(
+    pub(crate) async fn make_worktree(
         self: &Arc<Self>,
         project: &Project,
-        order: Order,
-    ) -> Result<Made> {
-        let Order { name, engine, may_exist, origin, request_id } = order;
+        request: WorktreeRequest,
+    ) -> Result<NewWorktree> {
+        let WorktreeRequest { name, engine, may_exist, origin, request_id } = request;
         let (settings, refusal) = self.allowed_settings(project).await?;
         let engine = self.pool.agents().named(&engine).map_or(engine, |agent| agent.name.clone());
         let repository = self.repository(project, origin.clone()).await?;
         let tree =
             in_repository(&repository, move |git| git.create(&name, &engine, may_exist)).await?;
         if tree.is_set_up {
-            return Ok(Made { tree, refusal, warning: None });
+            return Ok(NewWorktree { tree, refusal, warning: None });
         }
         if refusal.is_some() {
             let put_off =
                 move |git: &Repository| git.change(&tree, |it| it.has_failed_setup = true);
             let tree = in_repository(&repository, put_off).await?;
-            return Ok(Made { tree, refusal, warning: None });
+            return Ok(NewWorktree { tree, refusal, warning: None });
         }
         let set_up = async {
-            let (own, place) = (tree.clone(), project.clone());
+            let own = tree.clone();
+            let place = project.clone();
             let copy = move |git: &Repository| {
                 Ok((git.copy_ignored(&own, &settings.copy)?, place.within(&own.path)))
             };
             let (warning, directory) = in_repository(&repository, copy).await?;
             if !settings.setup.is_empty() {
-                let (subject, command) = (tree.name.clone(), settings.setup);
+                let subject = tree.name.clone();
+                let command = settings.setup;
                 let job = Job { kind: "setup", subject, command, directory, request_id };
                 job.run(self, self.origin_for(project, origin).await?).await??;
             }
@@ -134,7 +142,9 @@ impl Scheduler {
         };
         let ended = set_up.await;
         in_repository(&repository, move |git| match ended {
-            Ok(warning) => Ok(Made { tree: git.mark_set_up(&tree)?, refusal: None, warning }),
+            Ok(warning) => {
+                Ok(NewWorktree { tree: git.mark_set_up(&tree)?, refusal: None, warning })
+            }
             Err(error) => {
                 git.change(&tree, |tree| tree.has_failed_setup = true)?;
                 let left =
@@ -147,7 +157,7 @@ impl Scheduler {
 
     /// The project's root in the checkout that has the epic's work, and that checkout's branch if it
     /// is a worktree. `seen` is where it has been reported from.
-    pub(crate) async fn workplace(
+    pub(crate) async fn find_checkout(
         &self,
         project: &Project,
         epic: &Epic,
@@ -166,7 +176,8 @@ impl Scheduler {
                 .flatten(),
             None => None,
         };
-        let (project, seen) = (project.clone(), seen.map(Path::to_owned));
+        let project = project.clone();
+        let seen = seen.map(Path::to_owned);
         blocking(move || {
             // A report in the main checkout may be from anywhere.
             let seen = seen.filter(|directory| project.branch_at(directory).is_some());

@@ -16,16 +16,17 @@ use ttypool_protocol::{Code, EpicId, Error, Result};
 
 use crate::Scheduler;
 
-/// By the project's root.
-pub type Trust = BTreeMap<PathBuf, Grant>;
+/// What may run in each project, by the project's root.
+pub type Trust = BTreeMap<PathBuf, ProjectTrust>;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Grant {
+pub struct ProjectTrust {
     pub is_whole: bool,
-    /// The epics made here, by id.
-    pub made: BTreeMap<EpicId, Made>,
-    /// Earlier versions kept only each one's check. [`Pool::upgrade_trust`] moves them to `made`.
+    /// The epics that were made through this pool, by id.
+    pub made: BTreeMap<EpicId, LocalEpic>,
+    /// Earlier versions kept only each epic's check. [`Scheduler::upgrade_trust`] moves these to
+    /// `made`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     own: BTreeMap<String, Option<String>>,
 }
@@ -33,7 +34,7 @@ pub struct Grant {
 /// An epic that was made here, with a digest of each text that reaches an agent or a shell.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Made {
+pub struct LocalEpic {
     /// The name of the caller. A file in the inbox folder has none.
     pub maker: Option<String>,
     pub title: String,
@@ -46,7 +47,7 @@ fn digest_of(text: &str) -> String {
     STANDARD_NO_PAD.encode(digest(&SHA256, text.replace("\r\n", "\n").as_bytes()))
 }
 
-impl Made {
+impl LocalEpic {
     pub(crate) fn of(epic: &Epic, maker: Option<String>) -> Self {
         let check = digest_of(epic.check.as_deref().unwrap_or_default());
         Self { maker, title: digest_of(&epic.title), body: digest_of(&epic.body), check }
@@ -63,22 +64,24 @@ pub fn refusal(project: &Project, what: &str) -> Error {
 
 impl Scheduler {
     pub(crate) fn trusts(&self, project: &Project) -> bool {
-        self.trust.read(|trust| trust.get(&project.root).is_some_and(|grant| grant.is_whole))
+        self.trust.read(|trust| {
+            trust.get(&project.root).is_some_and(|project_trust| project_trust.is_whole)
+        })
     }
 
-    pub(crate) fn made(&self, project: &Project, id: &str) -> Option<Made> {
+    pub(crate) fn local_epic(&self, project: &Project, id: &str) -> Option<LocalEpic> {
         self.trust.read(|trust| trust.get(&project.root)?.made.get(id).cloned())
     }
 
-    /// Before the epic is given to an agent.
+    /// Refuses an epic that may not be given to an agent.
     pub(crate) fn require_trust(&self, project: &Project, epic: &Epic) -> Result<()> {
         if self.trusts(project) {
             return Ok(());
         }
-        let Some(made) = self.made(project, &epic.id) else {
+        let Some(made) = self.local_epic(project, &epic.id) else {
             return Err(refusal(project, &format!("the epic {}", epic.id)));
         };
-        let now = Made::of(epic, None);
+        let now = LocalEpic::of(epic, None);
         let field = match () {
             () if now.title != made.title => "title",
             () if now.body != made.body => "body",
@@ -87,11 +90,14 @@ impl Scheduler {
         Err(refusal(project, &format!("a change to the {field} of {}", epic.id)))
     }
 
-    /// Before the epic's check is run, or is found to be none.
+    /// Refuses an epic whose check may not be run, or whose check has been removed by someone who
+    /// is not trusted.
     pub(crate) fn require_trusted_check(&self, project: &Project, epic: &Epic) -> Result<()> {
-        let what = match self.made(project, &epic.id) {
+        let what = match self.local_epic(project, &epic.id) {
             _ if self.trusts(project) => return Ok(()),
-            Some(made) if made.check != Made::of(epic, None).check => "a change to the check of",
+            Some(made) if made.check != LocalEpic::of(epic, None).check => {
+                "a change to the check of"
+            }
             None if epic.check.is_some() => "the epic",
             _ => return Ok(()),
         };
@@ -101,25 +107,25 @@ impl Scheduler {
     pub(crate) async fn change_trust(
         &self,
         project: &Project,
-        change: impl FnOnce(&mut Grant),
+        change: impl FnOnce(&mut ProjectTrust),
     ) -> Result<()> {
         let change = |trust: &mut Trust| {
             change(trust.entry(project.root.clone()).or_default());
-            trust.retain(|_, grant| *grant != Grant::default());
+            trust.retain(|_, project_trust| *project_trust != ProjectTrust::default());
             Ok(())
         };
         self.trust.change(change).await.map(|()| self.note_change())
     }
 
     /// Notes that `epic` was made here. A second try of the request changes nothing.
-    pub(crate) async fn adopt(
+    pub(crate) async fn trust_local_epic(
         &self,
         project: &Project,
         epic: &Epic,
         maker: Option<String>,
     ) -> Result<()> {
-        self.change_trust(project, |grant| {
-            grant.made.entry(epic.id.clone()).or_insert_with(|| Made::of(epic, maker));
+        self.change_trust(project, |project_trust| {
+            project_trust.made.entry(epic.id.clone()).or_insert_with(|| LocalEpic::of(epic, maker));
         })
         .await
     }
@@ -131,18 +137,23 @@ impl Scheduler {
         epic_file: &EpicFile,
     ) -> Result<()> {
         let has_old = |trust: &Trust| {
-            let grant = trust.get(&project.root);
-            grant.is_some_and(|grant| grant.own.keys().any(|id| epic_file.get(id).is_some()))
+            let project_trust = trust.get(&project.root);
+            project_trust.is_some_and(|project_trust| {
+                project_trust.own.keys().any(|id| epic_file.get(id).is_some())
+            })
         };
         if !self.trust.read(has_old) {
             return Ok(());
         }
-        self.change_trust(project, |Grant { own, made, .. }| {
+        self.change_trust(project, |ProjectTrust { own, made, .. }| {
             own.retain(|id, check| {
                 let Some(epic) = epic_file.get(id) else { return true };
                 // That version let a check be taken out by hand.
-                let check = check.take().filter(|_| epic.check.is_some());
-                made.insert(id.as_str().into(), Made::of(&Epic { check, ..epic.clone() }, None));
+                let check = if epic.check.is_some() { check.take() } else { None };
+                made.insert(
+                    id.as_str().into(),
+                    LocalEpic::of(&Epic { check, ..epic.clone() }, None),
+                );
                 false
             });
         })

@@ -13,21 +13,24 @@ use ttypool_protocol::shell::is_shell;
 use ttypool_protocol::terminal::{Control, State};
 use ttypool_protocol::{Code, Error, PromptId, Result};
 use ttypool_runs::{Mode, Run, TurnEnd, wording};
-use ttypool_sessions::SessionHandle;
+use ttypool_sessions::{Expected, SessionHandle};
 
 use super::driver::Driver;
 use crate::owner::owner_in;
 use crate::scheduler_as_caller;
 
-/// Before a prompt that a draft or a question has kept out is tried again.
-const RETRY: Duration = Duration::from_secs(2);
-/// An agent is known to be dead a moment before its terminal is.
-const EXITING: Duration = Duration::from_secs(2);
-/// What a program leaves with when it is asked to: by a command, SIGHUP or SIGTERM.
-const ON_PURPOSE: [i32; 3] = [0, 129, 143];
+/// How long to wait before trying a prompt again that a draft or a question has kept out.
+const RETRY_PAUSE: Duration = Duration::from_secs(2);
+/// How long to wait for a terminal's exit code. An agent is known to be dead a moment before its
+/// terminal is.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
+/// A program exits with one of these codes when it is asked to leave, by a command, SIGHUP or
+/// SIGTERM.
+const DELIBERATE_EXIT_CODES: [i32; 3] = [0, 129, 143];
 
-/// A shell would run the prompt. Any other program is one that the user has chosen for this.
-fn can_listen(record: &Record) -> bool {
+/// Returns whether a prompt may be sent. A shell would run it as a command, while any other program
+/// is one that the user has chosen for this.
+fn can_take_prompt(record: &Record) -> bool {
     record.is_running()
         && (record.tracker().has_agent()
             || !(is_shell(&record.command) || record.session.keyboard().has_agent_left()))
@@ -41,7 +44,9 @@ fn is_free(record: &Record) -> bool {
 
 impl Driver {
     pub(super) async fn turn(&self, run: &Run, news: &str) -> Result<TurnEnd> {
-        let (key, mut has_started, mut has_tried) = (run.prompt_id(), false, false);
+        let key = run.prompt_id();
+        let mut has_started = false;
+        let mut has_tried = false;
         loop {
             let run = self.run().unwrap_or(run.clone());
             if let Some(handle) = self.handle(&run)
@@ -52,7 +57,7 @@ impl Driver {
                 return Ok(ending(&handle, outcome).await);
             }
             if std::mem::take(&mut has_tried) {
-                sleep(RETRY).await;
+                sleep(RETRY_PAUSE).await;
             }
             let Some(handle) = self.handle(&run) else {
                 if std::mem::replace(&mut has_started, true) {
@@ -62,13 +67,16 @@ impl Driver {
                 continue;
             };
             let record = handle.terminal.until(is_free).await;
-            if !can_listen(&record) && !has_started && !record.is_launch_of(&run.request("start")) {
+            if !can_take_prompt(&record)
+                && !has_started
+                && !record.is_launch_of(&run.request("start"))
+            {
                 has_started = true;
                 self.start(&run).await?;
                 continue;
             }
-            match handle.settle(ttypool_sessions::Expected::Agent, &scheduler_as_caller()).await {
-                Ok(Verdict::Done) if handle.terminal.read(can_listen) => {
+            match handle.settle(Expected::Agent, &scheduler_as_caller()).await {
+                Ok(Verdict::Done) if handle.terminal.read(can_take_prompt) => {
                     self.send(&run, &handle, news, &key).await?
                 }
                 Ok(Verdict::Done | Verdict::Incomplete) => {
@@ -85,8 +93,9 @@ impl Driver {
 
     /// Opens its session, or brings it back.
     async fn start(&self, run: &Run) -> Result<()> {
-        let (scheduler, caller, request) =
-            (&self.scheduler, scheduler_as_caller(), run.request("start"));
+        let scheduler = &self.scheduler;
+        let caller = scheduler_as_caller();
+        let request = run.request("start");
         let origin = scheduler.origin_for(&self.project, None).await?;
         let terminal = match (&run.session, self.handle(run), &run.mode) {
             (_, Some(SessionHandle { terminal, .. }), _)
@@ -126,14 +135,16 @@ impl Driver {
     }
 
     async fn remember(&self, handle: &SessionHandle) -> Result<()> {
-        let (Self { scheduler, id, .. }, session) = (self.clone(), handle.terminal.read(owner_in));
+        let Self { scheduler, id, .. } = self.clone();
+        let session = handle.terminal.read(owner_in);
         uninterrupted(
             async move { scheduler.change_runs(|runs| runs.note_session(&id, session)).await },
         )
         .await
     }
 
-    /// The stored prompt tells what has become of it.
+    /// Sends the turn's prompt. Most failures are ignored here, since the stored prompt tells what
+    /// has become of it.
     async fn send(
         &self,
         run: &Run,
@@ -148,7 +159,8 @@ impl Driver {
             epic.summary =
                 self.scheduler.epic_file(&self.project).await?.reported_summary(&epic.id).cloned();
         }
-        let (directory, owner) = (run.directory.clone(), run.owner.clone().unwrap_or_default());
+        let directory = run.directory.clone();
+        let owner = run.owner.clone().unwrap_or_default();
         let result = blocking(move || results::prepare(&directory, &owner)).await?;
         let text = wording::prompt(run, &epic, news, &result);
         let prompt = SendPrompt {
@@ -214,9 +226,9 @@ async fn ending(SessionHandle { terminal, .. }: &SessionHandle, outcome: Outcome
         };
         return TurnEnd::With(outcome, terminal.read(detail));
     }
-    let _ = timeout(EXITING, terminal.until(|record| !record.is_running())).await;
+    let _ = timeout(EXIT_TIMEOUT, terminal.until(|record| !record.is_running())).await;
     match terminal.read(|record| (record.state, record.exit_code)) {
-        (State::Exited, Some(code)) if ON_PURPOSE.contains(&code) => TurnEnd::Closed,
+        (State::Exited, Some(code)) if DELIBERATE_EXIT_CODES.contains(&code) => TurnEnd::Closed,
         (_, code) => TurnEnd::With(outcome, code.map(|code| format!("it exited with {code}"))),
     }
 }

@@ -62,7 +62,7 @@ impl Watcher {
         for gone in std::mem::replace(&mut self.watched, wanted).difference(&self.watched) {
             let _ = inner.unwatch(gone);
         }
-        // Each is asked for anew, since it may have been deleted and made again.
+        // Each folder is watched anew, since it may have been deleted and made again.
         let results: Vec<_> = self
             .watched
             .iter()

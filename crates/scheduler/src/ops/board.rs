@@ -10,11 +10,12 @@ use ttypool_protocol::ops::{AwaitPlans, Many, One, OpenCard, SetAutoResume, Show
 use ttypool_protocol::plan::Card;
 
 use super::without_warnings;
-use crate::{ROUND, Scheduler};
+use crate::{REVIEW_INTERVAL, Scheduler};
 
 impl Perform<Scheduler> for ShowBoard {
     async fn perform(self, scheduler: &Arc<Scheduler>, _: Call<Self>) -> Result<Many<Card>> {
-        let (places, here) = (scheduler.pool.places().clone(), self.scope.caller_directory.clone());
+        let places = scheduler.pool.places().clone();
+        let here = self.scope.caller_directory.clone();
         let project = match self.scope.project {
             _ if self.all => None,
             Some(_) => Some(scheduler.project(&self.scope).await?),
@@ -43,7 +44,7 @@ impl Perform<Scheduler> for OpenCard {
                 scheduler
                     .resume_session(
                         &owner,
-                        crate::or_login(self.scope.origin).await?,
+                        crate::origin_or_login(self.scope.origin).await?,
                         caller,
                         request_id.clone(),
                     )
@@ -60,7 +61,8 @@ impl Perform<Scheduler> for SetAutoResume {
         let (owner, card) =
             scheduler.find_session(&self.id, caller, self.scope.origin.clone()).await?;
         // Its own project is watched from now on, so that an epic may be assigned by hand.
-        let (places, directory) = (scheduler.pool.places().clone(), owner.directory.clone());
+        let places = scheduler.pool.places().clone();
+        let directory = owner.directory.clone();
         let select = move || {
             let around = Projects::read(&places)?.around(directory.as_ref());
             around.map(|_| Projects::select(&places, None, &directory)).transpose()
@@ -79,13 +81,13 @@ impl Perform<Scheduler> for AwaitPlans {
     const ENDS_WITH_CLIENT: bool = true;
 
     async fn perform(self, scheduler: &Arc<Scheduler>, _: Call<Self>) -> Result<u64> {
-        let (mut plans, mut events) =
-            (scheduler.revision.subscribe(), scheduler.pool.registry().last_seq());
+        let mut plans = scheduler.revision.subscribe();
+        let mut events = scheduler.pool.registry().last_seq();
         if self.seen == Some(*plans.borrow() + *events.borrow()) {
             tokio::select! {
                 _ = plans.changed() => {}
                 _ = events.changed() => {}
-                () = tokio::time::sleep(ROUND) => {}
+                () = tokio::time::sleep(REVIEW_INTERVAL) => {}
             }
         }
         Ok(*plans.borrow() + *events.borrow())

@@ -16,9 +16,10 @@ use ttypool_runs::{Run, Stage};
 
 use crate::Scheduler;
 use crate::job::Job;
-use crate::trust::Made;
+use crate::protected_fields::Requester;
+use crate::trust::LocalEpic;
 
-fn doing(run: &Run, record: Option<&Record>) -> String {
+fn describe_activity(run: &Run, record: Option<&Record>) -> String {
     if let Some(pause) = &run.pause {
         return format!("waits: {}", pause.reason);
     }
@@ -49,7 +50,8 @@ impl Scheduler {
         epic_file: &EpicFile,
         epics: impl IntoIterator<Item = &'a Epic>,
     ) -> Vec<EpicItem> {
-        let (runs, mut owners) = (self.runs.get(), HashMap::new());
+        let runs = self.runs.get();
+        let mut owners = HashMap::new();
         let runs: HashMap<_, _> = runs
             .iter()
             .filter(|run| run.root == project.root)
@@ -66,9 +68,10 @@ impl Scheduler {
                 .or(owner.as_ref())
                 .and_then(|owner| self.terminal_of(owner));
             let activity = match (run, epic.status, &epic_file.unmet_dependencies(epic)[..]) {
-                (Some(run), ..) => {
-                    Some(doing(run, terminal.as_ref().map(|terminal| terminal.record()).as_ref()))
-                }
+                (Some(run), ..) => Some(describe_activity(
+                    run,
+                    terminal.as_ref().map(|terminal| terminal.record()).as_ref(),
+                )),
                 (_, Lane::Open | Lane::Assigned, awaited @ [_, ..]) => {
                     Some(format!("waits for {}", awaited.join(", ")))
                 }
@@ -79,8 +82,8 @@ impl Scheduler {
                 }
                 _ => None,
             };
-            let (stuck, target) =
-                (run.is_some_and(|run| run.is_stuck()), terminal.map(|terminal| terminal.target()));
+            let stuck = run.is_some_and(|run| run.is_stuck());
+            let target = terminal.map(|terminal| terminal.target());
             EpicItem { epic: epic.clone(), activity, stuck, target }
         };
         epics.into_iter().map(item).collect()
@@ -110,11 +113,12 @@ impl Perform<Scheduler> for CreateEpic {
             ..Epic::default()
         };
         epics::check_limits(&epic)?;
-        let (project, request) = (scheduler.select_project(&scope).await?, call.request_id.clone());
+        let project = scheduler.select_project(&scope).await?;
+        let request = call.request_id.clone();
         let epic = scheduler
             .change_epic_file(&project, move |epic_file| epic_file.add(epic, &request))
             .await?;
-        scheduler.adopt(&project, &epic, Some(call.caller.name.clone())).await?;
+        scheduler.trust_local_epic(&project, &epic, Some(call.caller.name.clone())).await?;
         scheduler.one_epic(&project, &epic).await
     }
 }
@@ -122,19 +126,20 @@ impl Perform<Scheduler> for CreateEpic {
 impl Perform<Scheduler> for EditEpic {
     async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<One<EpicItem>> {
         let Self { scope, id, title, body, after, check } = self;
-        let (scheduler, project) = (&scheduler, scheduler.select_project(&scope).await?);
+        let project = scheduler.select_project(&scope).await?;
         let epic_file = scheduler.epic_file(&project).await?;
         let old = epic_file.find(&id)?.clone();
-        let asker = (&call.caller, &*scope.caller_directory);
-        let is_entitled = scheduler.may_change_terms((&project, &epic_file), &old, asker).await?;
+        let requester = Requester { caller: &call.caller, directory: &scope.caller_directory };
+        let may_change_all =
+            scheduler.may_change_protected_fields(&project, &epic_file, &old, requester).await?;
         let mut check = check.map(|text| command(Some(text)));
         let mut after = after.map(|after| epic_file.dependencies(&old.id, &after)).transpose()?;
-        if !is_entitled {
+        if !may_change_all {
             // A client may send back every field, with one of them changed.
             check.take_if(|check| *check == old.check);
             after.take_if(|after| *after == old.after);
             if check.is_some() || after.is_some() {
-                return Err(terms_refusal(&old));
+                return Err(protected_fields_error(&old));
             }
         }
         let given = [title.is_some(), body.is_some(), check.is_some()];
@@ -150,10 +155,11 @@ impl Perform<Scheduler> for EditEpic {
             })
         };
         let new = scheduler.change_epic_file(&project, edit).await?;
-        let (before, now) = (Made::of(&old, None), Made::of(&new, None));
+        let before = LocalEpic::of(&old, None);
+        let now = LocalEpic::of(&new, None);
         scheduler
-            .change_trust(&project, |grant| {
-                let Some(made) = grant.made.get_mut(&new.id) else { return };
+            .change_trust(&project, |project_trust| {
+                let Some(made) = project_trust.made.get_mut(&new.id) else { return };
                 let fields = [
                     (&mut made.title, before.title, now.title),
                     (&mut made.body, before.body, now.body),
@@ -161,7 +167,7 @@ impl Perform<Scheduler> for EditEpic {
                 ];
                 // Nobody else makes a text trusted by editing what a pull has brought.
                 for ((trusted, before, now), is_given) in fields.into_iter().zip(given) {
-                    if is_given && (is_entitled || *trusted == before) {
+                    if is_given && (may_change_all || *trusted == before) {
                         *trusted = now;
                     }
                 }
@@ -171,7 +177,7 @@ impl Perform<Scheduler> for EditEpic {
     }
 }
 
-fn terms_refusal(Epic { id, .. }: &Epic) -> Error {
+fn protected_fields_error(Epic { id, .. }: &Epic) -> Error {
     let message = format!(
         "only the user can change the check or dependencies of {id}, or its maker if that does not also work on it"
     );
@@ -203,7 +209,7 @@ impl Perform<Scheduler> for ShowEpic {
 
 impl Perform<Scheduler> for AssignEpic {
     async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<One<EpicItem>> {
-        let (scheduler, project) = (&scheduler, scheduler.project_at_work(&self.scope).await?);
+        let project = scheduler.select_project_for_work(&self.scope).await?;
         let found =
             scheduler.find_session(self.owner.trim(), &call.caller, self.scope.origin).await;
         // The file gets a name that lasts: never `last`, or the start of an id.
@@ -247,21 +253,24 @@ impl Perform<Scheduler> for AssignEpic {
 
 impl Perform<Scheduler> for SetEpicStatus {
     async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<One<EpicItem>> {
-        let (scheduler, project) = (&scheduler, scheduler.select_project(&self.scope).await?);
+        let project = scheduler.select_project(&self.scope).await?;
         let epic_file = scheduler.epic_file(&project).await?;
-        let (epic, mut branch) = (epic_file.find(&self.id)?.clone(), None);
+        let epic = epic_file.find(&self.id)?.clone();
+        let mut branch = None;
         if self.skip_check && !call.caller.is_person {
             return Err(Error::new(Code::Held, "only the user can skip a check")
                 .hint("make the check pass, or ask them to run this in a terminal of their own"));
         }
-        let asker = (&call.caller, &*self.scope.caller_directory);
+        let requester = Requester { caller: &call.caller, directory: &self.scope.caller_directory };
         let releases = self.status == Lane::Open
-            && scheduler.may_change_terms((&project, &epic_file), &epic, asker).await?;
+            && scheduler
+                .may_change_protected_fields(&project, &epic_file, &epic, requester)
+                .await?;
         if self.status == Lane::Completed && epic.status != Lane::Completed {
-            let seen = Some(self.scope.caller_directory.as_ref())
-                .filter(|_| !self.scope.caller_directory.is_empty() && epic.branch.is_none());
+            let here = &self.scope.caller_directory;
+            let seen = (!here.is_empty() && epic.branch.is_none()).then(|| here.as_ref());
             let directory;
-            (directory, branch) = scheduler.workplace(&project, &epic, seen).await?;
+            (directory, branch) = scheduler.find_checkout(&project, &epic, seen).await?;
             if !self.skip_check {
                 scheduler.require_trusted_check(&project, &epic)?;
             }

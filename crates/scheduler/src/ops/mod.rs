@@ -21,22 +21,26 @@ fn without_warnings<T>(item: T) -> One<T> {
 
 impl Scheduler {
     async fn project(&self, scope: &Scope) -> Result<Project> {
-        let (places, wanted, from) =
-            (self.pool.places().clone(), scope.project.clone(), scope.caller_directory.clone());
+        let places = self.pool.places().clone();
+        let wanted = scope.project.clone();
+        let from = scope.caller_directory.clone();
         blocking(move || Projects::read(&places)?.find(wanted.as_deref(), &from)).await
     }
 
-    /// For an operation that changes the project, which is registered and watched from then on.
+    /// Finds the project for an operation that changes it. It is registered and watched from then
+    /// on.
     async fn select_project(&self, scope: &Scope) -> Result<Project> {
-        let (places, wanted, from) =
-            (self.pool.places().clone(), scope.project.clone(), scope.caller_directory.clone());
+        let places = self.pool.places().clone();
+        let wanted = scope.project.clone();
+        let from = scope.caller_directory.clone();
         let project = blocking(move || Projects::select(&places, wanted.as_deref(), &from)).await?;
         self.note_change();
         Ok(project)
     }
 
-    /// For one that may set agents or checks going.
-    async fn project_at_work(&self, scope: &Scope) -> Result<Project> {
+    /// Does what [`Self::select_project`] does, and remembers the caller's environment for the
+    /// agents and checks that the operation may start.
+    async fn select_project_for_work(&self, scope: &Scope) -> Result<Project> {
         let project = self.select_project(scope).await?;
         self.remember_origin(&project, scope.origin.clone());
         Ok(project)

@@ -17,9 +17,11 @@ use ttypool_protocol::{Code, Error, Result};
 
 use super::without_warnings;
 use crate::Scheduler;
+use crate::protected_fields::Requester;
 
 impl Scheduler {
-    /// An agent cannot take away the trust under which its own epic runs.
+    /// Refuses an agent that is working on one of the project's epics. It must not take away the
+    /// trust under which its own epic runs.
     async fn refuse_agent_at_work(
         self: &Arc<Self>,
         caller: &Caller,
@@ -30,8 +32,8 @@ impl Scheduler {
         let runs = self.runs.get();
         let at_work = runs.iter().filter(|run| run.root == project.root && run.is_active());
         for epic in at_work.filter_map(|run| epic_file.get(&run.epic)) {
-            let asker = (caller, &*scope.caller_directory);
-            if self.is_agent_of((project, &epic_file), epic, asker).await? {
+            let requester = Requester { caller, directory: &scope.caller_directory };
+            if self.is_agent_of(project, &epic_file, epic, requester).await? {
                 let message = format!("the agent of {} cannot change its project's trust", epic.id);
                 return Err(Error::new(Code::Held, message).hint("ask the user to do it"));
             }
@@ -42,7 +44,8 @@ impl Scheduler {
 
 impl Perform<Scheduler> for AddProject {
     async fn perform(self, scheduler: &Arc<Scheduler>, _: Call<Self>) -> Result<One<ProjectItem>> {
-        let (places, Self { scope, name }) = (scheduler.pool.places().clone(), self);
+        let places = scheduler.pool.places().clone();
+        let Self { scope, name } = self;
         let add = move || {
             Projects::add(
                 &places,
@@ -84,12 +87,14 @@ impl Perform<Scheduler> for RemoveProject {
         if let Ok(project) = scheduler.project(&self.scope).await {
             scheduler.refuse_agent_at_work(&call.caller, &project, &self.scope).await?;
         }
-        let (places, Scope { project, caller_directory, .. }) =
-            (scheduler.pool.places().clone(), self.scope);
+        let places = scheduler.pool.places().clone();
+        let Scope { project, caller_directory, .. } = self.scope;
         let project =
             blocking(move || Projects::remove(&places, project.as_deref(), &caller_directory))
                 .await?;
-        scheduler.change_trust(&project, |grant| *grant = Default::default()).await?;
+        scheduler
+            .change_trust(&project, |project_trust| *project_trust = Default::default())
+            .await?;
         scheduler.review().await;
         Ok(without_warnings(scheduler.project_item(&project)))
     }
@@ -105,7 +110,8 @@ impl Perform<Scheduler> for TrustProject {
         if self.trusted == Some(false) {
             scheduler.refuse_agent_at_work(&call.caller, &project, &self.scope).await?;
         }
-        let (epic_file, own) = (scheduler.epic_file(&project).await?, project.clone());
+        let epic_file = scheduler.epic_file(&project).await?;
+        let own = project.clone();
         let settings = blocking(move || own.worktree_settings()).await?;
         let checks = epic_file
             .epics()
@@ -125,8 +131,10 @@ impl Perform<Scheduler> for TrustProject {
             .map(|(source, command)| format!("{source}: {command}"))
             .collect();
         if let Some(trusted) = self.trusted {
-            project = scheduler.project_at_work(&self.scope).await?;
-            scheduler.change_trust(&project, |grant| grant.is_whole = trusted).await?;
+            project = scheduler.select_project_for_work(&self.scope).await?;
+            scheduler
+                .change_trust(&project, |project_trust| project_trust.is_whole = trusted)
+                .await?;
             if trusted && epic_file.keeps_terms() {
                 let accept = |epic_file: &mut EpicFile| {
                     epic_file.accept_terms();
@@ -162,8 +170,8 @@ impl Perform<Scheduler> for ShowProject {
                 format!("it has more than {} files; the deepest are left out", activity::MAX_FILES)
             }));
             if let Some(checkout) = Checkout::around(&root) {
-                (view.worktree, view.branch) =
-                    ((root != project.root).then(|| text_of(&root)), checkout.head());
+                view.worktree = (root != project.root).then(|| text_of(&root));
+                view.branch = checkout.head();
                 match activity::changes(&git, &root)
                     .and_then(|changes| Ok((changes, activity::commits(&git, &root)?)))
                 {

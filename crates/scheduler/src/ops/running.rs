@@ -14,11 +14,12 @@ use ttypool_runs::{Mode, Run};
 use crate::Scheduler;
 use crate::runs::new_run;
 
-/// Changes that come faster are looked at together.
+/// Changes that come within this time are looked at together.
 const PAUSE: Duration = Duration::from_millis(30);
 
 impl Scheduler {
-    /// Refuses a template that is none, before anything is claimed for it.
+    /// Returns the name of the template to use. It refuses an unknown one, before anything is
+    /// claimed for it.
     async fn template(&self, call: &Call<RunEpics>, named: Option<String>) -> Result<String> {
         let name = named.unwrap_or(self.pool.config().await?.epics.template);
         let mut templates =
@@ -38,7 +39,7 @@ impl Scheduler {
 impl Perform<Scheduler> for RunEpics {
     async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<Many<EpicItem>> {
         let Self { scope, ids, template, arguments, land } = self;
-        let project = scheduler.project_at_work(&scope).await?;
+        let project = scheduler.select_project_for_work(&scope).await?;
         let names_agent = template.is_some() || !arguments.is_empty();
         let mode =
             Mode::Fresh { template: scheduler.template(&call, template).await?, arguments, land };
@@ -110,8 +111,8 @@ impl Perform<Scheduler> for WaitEpics {
             .and_then(|millis| Instant::now().checked_add(Duration::from_millis(millis)));
         let project = scheduler.project(&self.scope).await?;
         let own_runs = || scheduler.runs_in(&project);
-        let (mut plans, mut events) =
-            (scheduler.revision.subscribe(), scheduler.pool.registry().last_seq());
+        let mut plans = scheduler.revision.subscribe();
+        let mut events = scheduler.pool.registry().last_seq();
         let epic_file = scheduler.epic_file(&project).await?;
         let mut ids = self
             .ids
@@ -122,7 +123,8 @@ impl Perform<Scheduler> for WaitEpics {
             // Only runs that a whole pass has left alone are known to be at a standstill.
             let before = own_runs();
             scheduler.review().await;
-            let (runs, epic_file) = (own_runs(), scheduler.epic_file(&project).await?);
+            let runs = own_runs();
+            let epic_file = scheduler.epic_file(&project).await?;
             let unseen: Vec<_> = runs
                 .iter()
                 .map(|run| run.epic.clone())
@@ -141,11 +143,11 @@ impl Perform<Scheduler> for WaitEpics {
             };
             let awaited = || runs.iter().filter(is_awaited);
             let is_asking = |run: &Run| {
-                let terminal = run
-                    .session
-                    .as_ref()
-                    .filter(|_| run.is_active())
-                    .and_then(|session| scheduler.terminal_of(session));
+                if !run.is_active() {
+                    return false;
+                }
+                let terminal =
+                    run.session.as_ref().and_then(|session| scheduler.terminal_of(session));
                 terminal.is_some_and(|t| {
                     t.read(|record| {
                         record.is_running() && record.tracker().blocking_question().is_some()

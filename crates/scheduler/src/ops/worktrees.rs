@@ -15,14 +15,15 @@ use ttypool_protocol::plan::{Conflict, TreeState, Worktree};
 use ttypool_protocol::session::{Delivery, Session};
 use ttypool_protocol::text::brief;
 use ttypool_protocol::{Code, Error, RequestId, Result};
+use ttypool_sessions::Expected;
 
 use crate::Scheduler;
 use crate::landing::{Outcome, Request};
 use crate::owner::owner_in;
-use crate::trees::{Made, Order, in_repository};
+use crate::trees::{NewWorktree, WorktreeRequest, in_repository};
 
 const MAX_DIFF_BYTES: usize = 16 << 20;
-const SENDING_MS: u64 = 60_000;
+const SEND_TIMEOUT_MS: u64 = 60_000;
 
 fn terminals_in(scheduler: &Scheduler, tree: &WorktreeRecord) -> Vec<Arc<Terminal>> {
     let is_inside =
@@ -42,7 +43,7 @@ impl Scheduler {
         self.epic_file(project).await.ok()?.find(name).ok()?.branch.clone()
     }
 
-    /// By its name, or the id of its epic.
+    /// Finds a worktree by its name, or by the id of its epic.
     async fn tree(
         self: &Arc<Self>,
         project: &Project,
@@ -72,7 +73,7 @@ impl Perform<Scheduler> for OpenSession {
 }
 
 impl Scheduler {
-    /// The directory in which the session starts.
+    /// Makes the worktree if need be, and returns the directory in it where the session starts.
     async fn worktree_for(
         self: &Arc<Self>,
         open: &OpenSession,
@@ -88,12 +89,17 @@ impl Scheduler {
             .find(|name| !name.is_empty())
             .unwrap_or(epics::id_for(request_id).into());
         let engine = open.template.as_ref().or(open.command.first()).cloned().unwrap_or_default();
-        let (origin, request_id) = (Some(open.origin.clone()), request_id.part("setup"));
-        let Made { tree, .. } = self
-            .make_tree(&project, Order { name, engine, may_exist: true, origin, request_id })
+        let origin = Some(open.origin.clone());
+        let request_id = request_id.part("setup");
+        let NewWorktree { tree, .. } = self
+            .make_worktree(
+                &project,
+                WorktreeRequest { name, engine, may_exist: true, origin, request_id },
+            )
             .await?;
         blocking(move || {
-            let (root, cwd) = (project.within(&tree.path), Path::new(&scope.caller_directory));
+            let root = project.within(&tree.path);
+            let cwd = Path::new(&scope.caller_directory);
             let same_place = cwd
                 .strip_prefix(project.root_for(cwd))
                 .map(|part| root.components().chain(part.components()).collect());
@@ -114,10 +120,12 @@ impl Perform<Scheduler> for CreateWorktree {
         self.engine.as_deref().map(|engine| scheduler.pool.agents().require(engine)).transpose()?;
         let engine = self.engine.unwrap_or(scheduler.pool.config().await?.epics.template);
         let repository = scheduler.repository(&project, self.scope.origin.clone()).await?;
-        let (may_exist, origin, request_id) =
-            (call.is_retry, self.scope.origin, call.request_id.clone());
-        let order = Order { name: self.name, engine, may_exist, origin, request_id };
-        let Made { tree, refusal, warning } = scheduler.make_tree(&project, order).await?;
+        let may_exist = call.is_retry;
+        let origin = self.scope.origin;
+        let request_id = call.request_id.clone();
+        let request = WorktreeRequest { name: self.name, engine, may_exist, origin, request_id };
+        let NewWorktree { tree, refusal, warning } =
+            scheduler.make_worktree(&project, request).await?;
         scheduler.review().await;
         let refusal = refusal.map(|error| {
             format!(
@@ -170,11 +178,13 @@ impl Perform<Scheduler> for LandWorktree {
             return Err(Error::usage("the message is empty, or has a NUL in it")
                 .hint("give some text, or leave it out"));
         }
-        let project = scheduler.project_at_work(&self.scope).await?;
+        let project = scheduler.select_project_for_work(&self.scope).await?;
         let repository = scheduler.repository(&project, self.scope.origin.clone()).await?;
         let tree = scheduler.tree(&project, &repository, self.name).await?;
-        let (squash, commit, origin) = (self.squash, self.commit, self.scope.origin);
-        let client = call.notes.clone().filter(|_| self.ends_with_client);
+        let squash = self.squash;
+        let commit = self.commit;
+        let origin = self.scope.origin;
+        let client = if self.ends_with_client { call.notes.clone() } else { None };
         let request = Request { tree: tree.clone(), squash, commit, message, origin, client };
         let conflict = match scheduler.land(&project, request).await? {
             Outcome::Landed { item, commit, warnings } => {
@@ -189,8 +199,8 @@ impl Perform<Scheduler> for LandWorktree {
             Outcome::Failed(failure) => return Err(failure.into()),
             Outcome::Conflict(conflict) => conflict,
         };
-        let (WorktreeRecord { name, base, .. }, files) =
-            (&tree, brief(&conflict.files.join(", "), 1000));
+        let WorktreeRecord { name, base, .. } = &tree;
+        let files = brief(&conflict.files.join(", "), 1000);
         let (message, next) = match conflict.is_in_worktree {
             true => (
                 format!("{name} has an unfinished merge, with unresolved files: {files}"),
@@ -213,7 +223,8 @@ impl Perform<Scheduler> for LandWorktree {
 }
 
 impl Scheduler {
-    /// Says where it went.
+    /// Prompts the worktree's agent to resolve a conflict, and returns a hint that says which
+    /// session got the prompt.
     async fn send_conflict(
         self: &Arc<Self>,
         call: &Call<LandWorktree>,
@@ -221,7 +232,8 @@ impl Scheduler {
         tree: &WorktreeRecord,
         conflict: &Conflict,
     ) -> Result<String> {
-        let (scheduler, caller) = (self, &call.caller);
+        let scheduler = self;
+        let caller = &call.caller;
         let rank = |record: &Record| {
             owner_in(record)
                 .engine
@@ -245,8 +257,8 @@ impl Scheduler {
                 .await?;
             let handle = scheduler.sessions.handle(terminal);
             let _ = tokio::time::timeout(
-                std::time::Duration::from_millis(SENDING_MS),
-                handle.settle(ttypool_sessions::Expected::Agent, caller),
+                std::time::Duration::from_millis(SEND_TIMEOUT_MS),
+                handle.settle(Expected::Agent, caller),
             )
             .await;
         }
@@ -256,7 +268,12 @@ impl Scheduler {
             .ask(
                 caller,
                 call.request_id.clone(),
-                SendPrompt { target, text, timeout_ms: Some(SENDING_MS), ..SendPrompt::default() },
+                SendPrompt {
+                    target,
+                    text,
+                    timeout_ms: Some(SEND_TIMEOUT_MS),
+                    ..SendPrompt::default()
+                },
             )
             .await?;
         match sent.prompt.as_ref().is_some_and(|prompt| prompt.delivery != Delivery::NotSent) {
@@ -268,7 +285,7 @@ impl Scheduler {
     }
 }
 
-/// Nothing may be at work in a worktree that is to go.
+/// Refuses a worktree in which a terminal or an epic is still at work.
 fn require_unused(scheduler: &Scheduler, tree: &WorktreeRecord) -> Result<()> {
     let is_claimed = scheduler.runs.read(|runs| {
         runs.iter().any(|run| run.is_active() && run.directory.starts_with(&tree.path))
@@ -285,14 +302,16 @@ fn require_unused(scheduler: &Scheduler, tree: &WorktreeRecord) -> Result<()> {
     }
 }
 
-/// Those that have landed and can go, and a warning for each that has landed and cannot.
+/// Removes the worktrees that have landed. It returns those, and a warning for each that has landed
+/// and cannot go.
 fn remove_landed(
     scheduler: &Scheduler,
     git: &Repository,
     trees: Vec<WorktreeRecord>,
     force: bool,
 ) -> (Vec<Removal>, Vec<String>) {
-    let (mut removed, mut warnings) = (Vec::new(), Vec::new());
+    let mut removed = Vec::new();
+    let mut warnings = Vec::new();
     for tree in trees {
         let remove = |item: Worktree| match item.state {
             TreeState::Landed => require_unused(scheduler, &tree)
@@ -315,7 +334,8 @@ impl Perform<Scheduler> for RemoveWorktrees {
         }
         let project = scheduler.project(&self.scope).await?;
         let repository = scheduler.repository(&project, self.scope.origin.clone()).await?;
-        let (mut named, mut items) = (Vec::<WorktreeRecord>::new(), Vec::new());
+        let mut named = Vec::<WorktreeRecord>::new();
+        let mut items = Vec::new();
         for name in &self.names {
             match scheduler.tree(&project, &repository, name.clone()).await {
                 Ok(tree) if named.iter().any(|other| other.name == tree.name) => {}
@@ -359,7 +379,8 @@ impl Perform<Scheduler> for RestoreWorktree {
     async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<One<Worktree>> {
         let project = scheduler.select_project(&self.scope).await?;
         let repository = scheduler.repository(&project, self.scope.origin.clone()).await?;
-        let (branch, is_retry) = (scheduler.branch_of(&project, &self.name).await, call.is_retry);
+        let branch = scheduler.branch_of(&project, &self.name).await;
+        let is_retry = call.is_retry;
         let restore = move |git: &Repository| {
             let new_name = self.new_name.as_deref();
             let tree = match (git.restore(&self.name, new_name), branch) {

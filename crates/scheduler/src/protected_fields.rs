@@ -1,5 +1,6 @@
-//! Keeping an epic's check and dependencies, and the project's check, from the agent that does the
-//! epic. This guards against an eager agent, and is no sandbox.
+//! Protecting an epic's check and dependencies, and the project's check, from the agent that does
+//! the epic. `ttypool_plan` calls these fields the epic's terms. This guards against an eager
+//! agent, and is no sandbox.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -16,8 +17,15 @@ use ttypool_protocol::text::brief;
 
 use crate::Scheduler;
 
-/// What every client of a door is called until it gives a name of its own.
+/// A client of the HTTP or MCP server has one of these names until it gives its own.
 const UNNAMED: [&str; 2] = ["http", "mcp"];
+
+/// Who makes a request, and from where.
+pub(crate) struct Requester<'a> {
+    pub caller: &'a Caller,
+    /// The directory that the caller is in. It is empty if the caller is not on this machine.
+    pub directory: &'a str,
+}
 
 /// What is known of the session that has got an epic.
 #[derive(Default)]
@@ -49,18 +57,22 @@ impl Scheduler {
     /// Whether `caller`, who works in `directory`, may be the agent that has got `epic`.
     pub(crate) async fn is_agent_of(
         &self,
-        (project, epic_file): (&Project, &EpicFile),
+        project: &Project,
+        epic_file: &EpicFile,
         epic: &Epic,
-        (caller, directory): (&Caller, &str),
+        Requester { caller, directory }: Requester<'_>,
     ) -> Result<bool> {
         let given = epic_file.terms(&epic.id).map(|terms| &terms.agent);
         if caller.is_person || given.or(epic.owner.as_ref()).is_none() {
             return Ok(false);
         }
-        let (project, branch, directory) =
-            (project.clone(), epic.branch.clone(), directory.to_owned());
+        let project = project.clone();
+        let branch = epic.branch.clone();
+        let directory = directory.to_owned();
         let is_in_worktree = blocking(move || {
-            let branch = branch.filter(|_| !directory.is_empty());
+            if directory.is_empty() {
+                return Ok(None);
+            }
             Ok(branch.map(|branch| project.branch_at(Path::new(&directory)) == Some(branch)))
         })
         .await?;
@@ -73,17 +85,21 @@ impl Scheduler {
         Ok(agents.any(|agent| agent.may_be(&caller.name, is_in_worktree)))
     }
 
-    /// Only the person may, and the epic's maker unless that is also its agent.
-    pub(crate) async fn may_change_terms(
+    /// Returns whether the caller may change an epic's check and dependencies. The person may, and
+    /// so may the epic's maker unless that is also its agent.
+    pub(crate) async fn may_change_protected_fields(
         &self,
-        (project, epic_file): (&Project, &EpicFile),
+        project: &Project,
+        epic_file: &EpicFile,
         epic: &Epic,
-        (caller, directory): (&Caller, &str),
+        Requester { caller, directory }: Requester<'_>,
     ) -> Result<bool> {
-        let maker = self.made(project, &epic.id).and_then(|made| made.maker);
+        let maker = self.local_epic(project, &epic.id).and_then(|local| local.maker);
         Ok(caller.is_person
             || (maker.as_ref() == Some(&caller.name)
-                && !self.is_agent_of((project, epic_file), epic, (caller, directory)).await?))
+                && !self
+                    .is_agent_of(project, epic_file, epic, Requester { caller, directory })
+                    .await?))
     }
 
     /// The checks that any worktree of the project must pass. While work is under way, an edit of
@@ -94,7 +110,8 @@ impl Scheduler {
         epic_file: &EpicFile,
     ) -> Result<Vec<String>> {
         let mut checks = vec![self.worktree_settings(project).await?.check];
-        match epic_file.kept_project_check().filter(|_| self.trusts(project)) {
+        let kept = if self.trusts(project) { epic_file.kept_project_check() } else { None };
+        match kept {
             Some(kept) if kept.is_empty() => {
                 checks.insert(0, self.pool.config().await?.worktree.check)
             }
@@ -105,8 +122,8 @@ impl Scheduler {
         Ok(checks)
     }
 
-    /// Makes what `branch` is about to land wait for the person, as far as it changes the terms of
-    /// other epics. Gives a warning if it does.
+    /// Holds back the edits that `branch` makes to the protected fields of other epics, until the
+    /// person accepts them. It returns a warning if there are any.
     pub(super) async fn hold_landed_edits(
         self: &Arc<Self>,
         project: &Project,
@@ -117,7 +134,7 @@ impl Scheduler {
             return Ok(None);
         }
         let epic_file = self.epic_file(project).await?;
-        // The landing has run the checks of its own epics, whose terms are kept already.
+        // The landing has run the checks of its own epics, which are protected already.
         let is_its_own = |id: &str| {
             epic_file.terms(id).is_some()
                 && epic_file.get(id).is_some_and(|epic| epic.branch.as_deref() == Some(branch))
@@ -162,9 +179,11 @@ impl Scheduler {
         warnings
     }
 
-    /// Fixes the terms of what sessions were given by hand, and lets go of those that have been met.
-    pub(super) async fn review_terms(self: &Arc<Self>, project: &Project) -> Result<()> {
-        let (epic_file, mut is_known) = (self.epic_file(project).await?, HashMap::new());
+    /// Protects the fields of epics that were assigned to a session by hand, and ends the
+    /// protection of those that are done.
+    pub(super) async fn review_protected_fields(self: &Arc<Self>, project: &Project) -> Result<()> {
+        let epic_file = self.epic_file(project).await?;
+        let mut is_known = HashMap::new();
         let is_newly_given = |epic: &&Epic| {
             matches!(epic.status, Lane::Assigned | Lane::InProgress)
                 && epic_file.terms(&epic.id).is_none()
@@ -175,10 +194,8 @@ impl Scheduler {
         };
         let given: Vec<_> =
             epic_file.epics().filter(is_newly_given).map(|e| e.id.clone()).collect();
-        let (kept, is_at_work) = (
-            epic_file.kept_project_check().cloned(),
-            epic_file.has_work_under_way() || !given.is_empty(),
-        );
+        let kept = epic_file.kept_project_check().cloned();
+        let is_at_work = epic_file.has_work_under_way() || !given.is_empty();
         let wanted = match (&kept, is_at_work) {
             (None, true) if self.trusts(project) => Self::configured_check(project).await,
             (Some(_), false) if Self::configured_check(project).await == kept => None,
