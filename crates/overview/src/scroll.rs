@@ -150,7 +150,7 @@ impl Scroll {
                 },
             )?;
             end = if backward { start } else { 0 };
-            stride = stride * 2;
+            stride *= 2;
         }
         Ok(found)
     }

@@ -62,7 +62,6 @@ pub use crate::terminal_edit::TerminalEdit;
 pub struct Pool {
     places: Places,
     agents: Agents,
-    /// Returns the terminals, to read. [`Self::edit`] changes one.
     registry: Registry,
     layout: Document<Layout>,
     retention: retention::Retention,
@@ -136,7 +135,7 @@ impl Pool {
         &self.agents
     }
 
-    /// Its terminals, to read.
+    /// Returns the terminals, to read. [`Self::edit`] changes one.
     pub fn registry(&self) -> &Registry {
         &self.registry
     }

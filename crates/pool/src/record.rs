@@ -69,7 +69,6 @@ pub struct Record {
     pub(crate) is_unseen: bool,
     /// The program has ended, however well, and the person has not looked since.
     pub(crate) is_end_unseen: bool,
-    /// Returns why its epic cannot go on, unless another turn has begun since.
     pub(crate) trouble: Option<Trouble>,
     pub(crate) started_at: Option<Timestamp>,
     /// Until when a person counts as looking at it.
@@ -209,6 +208,7 @@ impl Record {
         result
     }
 
+    /// Returns why its epic cannot go on, unless another turn has begun since.
     pub fn trouble(&self) -> Option<&Trouble> {
         self.trouble.as_ref().filter(|own| own.turn == self.tracker().turn().number)
     }

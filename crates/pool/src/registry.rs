@@ -25,13 +25,13 @@ const MAX_UNSAVED_EVENTS: usize = 10_000;
 pub struct Terminal {
     /// This is the record's uid, which never changes.
     pub uid: TerminalUid,
-    /// Returns a copy of its record as it is now.
     record: watch::Sender<Record>,
     /// This lock is held while the terminal is restarted or removed.
     pub(crate) lifecycle: sync::Mutex<()>,
 }
 
 impl Terminal {
+    /// Returns a copy of its record as it is now.
     pub fn record(&self) -> Record {
         self.record.borrow().clone()
     }
@@ -105,7 +105,6 @@ pub struct Registry {
     /// the store so far.
     unsaved: sync::Mutex<Changes>,
     needs_saving: Notify,
-    /// Returns a receiver of the number of the last stored event.
     last_seq: watch::Sender<u64>,
     /// This counts the changes to records, stored or not.
     revision: watch::Sender<u64>,
@@ -175,7 +174,7 @@ impl Registry {
         self.storage.with_store(work).await
     }
 
-    /// The number of the last stored event.
+    /// Returns a receiver of the number of the last stored event.
     pub fn last_seq(&self) -> watch::Receiver<u64> {
         self.last_seq.subscribe()
     }
