@@ -8,7 +8,7 @@ use std::ops::Range;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-/// Of a longer text, this many lines from each end are remembered.
+/// A long input is remembered by this many lines from its start, and as many from its end.
 const LINES_FROM_EACH_END: usize = 32;
 const HASH_BASE: u32 = 0x0100_0193;
 

@@ -72,7 +72,7 @@ pub struct Launch {
     pub pipes_stdin: bool,
 }
 
-/// The keeper's one answer to a [`Launch`]: the program runs, or why it does not.
+/// The keeper's one answer to a [`Launch`], which says that the program runs, or why it does not.
 pub type Launched = crate::Result<()>;
 
 /// What a process passes on to its children.

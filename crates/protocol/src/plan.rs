@@ -139,14 +139,14 @@ pub struct Card {
     pub todos: Vec<Todo>,
     /// Its terminal, if the pool has one.
     pub target: Option<String>,
-    /// Null unless its agent runs in the pool.
+    /// What its agent is doing. It is null unless that runs in the pool.
     pub status: Option<Status>,
     /// It takes up each epic that is assigned to it.
     pub auto_resume: bool,
 }
 
 impl Card {
-    /// Such as `2/3`, and empty with no todos.
+    /// Returns how many todos are done, such as `2/3`. With no todos it is empty.
     pub fn progress(&self) -> String {
         let done = self.todos.iter().filter(|todo| todo.status == TodoState::Completed).count();
         if self.todos.is_empty() { String::new() } else { format!("{done}/{}", self.todos.len()) }

@@ -77,7 +77,8 @@ pub struct CommandRecord {
     pub command: Option<String>,
     /// The directory that it ran in.
     pub cwd: Option<String>,
-    /// Null while it runs, and if the shell never reported one, as after `exec`.
+    /// Its exit code. It is null while it runs, and if the shell never reported one, as after
+    /// `exec`.
     pub exit_code: Option<i32>,
     /// When the shell began to run it.
     #[schemars(with = "String", extend("format" = "date-time"))]

@@ -10,8 +10,8 @@ use ttypool_protocol::ops::{Overview, Response, Watch};
 
 use crate::{Endpoints, RemoteEndpoint};
 
-/// How long to wait before asking again, after the endpoint's daemon has died. The pause is longer
-/// for one that is too old to stream its terminals.
+/// How long to wait before asking again, if the endpoint's daemon has died or is too old to stream
+/// its terminals.
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 impl RemoteEndpoint {

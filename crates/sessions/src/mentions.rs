@@ -4,7 +4,8 @@ use std::path::Path;
 
 use ttypool_status::definition::Rule;
 
-/// In a larger tree, every mention of no exact path is taken to have a match.
+/// At most this many files are looked at. In a larger tree, every mention that is no exact path is
+/// taken to match one.
 const MAX_FILES: usize = 100_000;
 
 /// `text` with a backslash, which makes a mention plain text, before each one that the agent would

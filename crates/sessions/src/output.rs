@@ -12,7 +12,7 @@ use ttypool_protocol::text::Mark;
 
 use super::SessionHandle;
 
-/// Of a longer output, the reply is the end.
+/// If the output is longer than this, only its end is the reply.
 const MAX_REPLY_BYTES: usize = 1 << 20;
 
 impl SessionHandle {

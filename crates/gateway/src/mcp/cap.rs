@@ -98,7 +98,7 @@ impl Cutter<'_> {
     }
 }
 
-/// As much of `whole` as fits, and what was cut.
+/// Returns as much of `whole` as fits, and a list of what was cut.
 pub fn shrink(whole: &Value, part_to_keep: &PartToKeep) -> (Value, Vec<Cut>) {
     let smaller = |from: usize, to: usize| {
         successors(Some(from), |size| Some(size * 7 / 8)).take_while(move |size| *size >= to)

@@ -49,10 +49,16 @@ pub(super) fn feed(
                 let _ = sender.try_send(b"\n".to_vec());
             }
         };
+        let produce = move |daemon: &DaemonClient| {
+            if let Err(error) = source(daemon, &emit) {
+                let _ = emit(json!({"error": error}));
+            }
+            Ok(())
+        };
         tokio::select! {
             _ = server.call(UntilRevoked { id }) => {}
             () = beat => {}
-            _ = server.with_daemon(move |daemon| source(daemon, &emit).map_err(|error| emit(json!({"error": error}))).or(Ok(()))) => {}
+            _ = server.with_daemon(produce) => {}
         }
     });
     let body = futures_util::stream::poll_fn(move |context| {

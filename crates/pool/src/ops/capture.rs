@@ -144,7 +144,8 @@ struct Sent {
     gaps: Vec<Gap>,
 }
 
-/// While output `is_flowing`, the cursor's line is left for the next capture.
+/// Sends the lines after `since`. While output `is_flowing`, the cursor's line is left for the next
+/// capture.
 fn send_lines(
     history: &History,
     since: Option<Cursor>,

@@ -25,7 +25,8 @@ use crate::{Call, Perform, Pool, blocking};
 const ECHO_TIMEOUT: Duration = Duration::from_millis(250);
 /// An echo that has not shown within this many lines is not looked for in lines that do not match.
 const ECHO_HORIZON: u64 = 1000;
-/// Of an unfinished line that has left the screen, this much is matched again with what follows.
+/// When an unfinished line has left the screen, this much of its end is matched again with what
+/// follows.
 const OVERLAP_BYTES: u64 = 64 << 10;
 const FOR_EVER: Duration = Duration::from_secs(200 * 365 * 86_400);
 
@@ -65,7 +66,7 @@ impl Perform<Pool> for Wait {
             }
         }
         let so_far = |(reached, terminal): (Option<WaitResult>, &Arc<Terminal>)| {
-            reached.unwrap_or_else(|| result(&terminal.record(), None, false))
+            reached.unwrap_or_else(|| unfinished_result(&terminal.record()))
         };
         conclude_wait(reached.into_iter().zip(&terminals).map(so_far).collect(), self.any)
     }
@@ -84,10 +85,13 @@ pub fn conclude_wait(items: Vec<WaitResult>, any: bool) -> Result<Waited> {
     Ok(Waited { timed_out: !decisive.done, decisive, items })
 }
 
-fn result(record: &Record, line: Option<String>, done: bool) -> WaitResult {
-    let target = record.target();
-    let Record { state, exit_code, signal, .. } = record;
-    WaitResult { target, state: *state, exit_code: *exit_code, signal: *signal, line, done }
+fn unfinished_result(record: &Record) -> WaitResult {
+    let Record { state, exit_code, signal, .. } = *record;
+    WaitResult { target: record.target(), state, exit_code, signal, line: None, done: false }
+}
+
+fn finished_result(record: &Record, line: Option<String>) -> WaitResult {
+    WaitResult { line, done: true, ..unfinished_result(record) }
 }
 
 /// A terminal that is lost will never exit, so that ends a wait for its exit too.
@@ -101,7 +105,7 @@ async fn for_state(
     });
     tokio::select! {
         biased;
-        record = reached => terminal.require_present().map(|()| Some(result(&record, None, true))),
+        record = reached => terminal.require_present().map(|()| Some(finished_result(&record, None))),
         () = sleep_until(deadline) => Ok(None),
     }
 }
@@ -120,7 +124,7 @@ async fn for_line(
             })
             .await?;
             if found.is_some() {
-                return Ok(Some(result(&terminal.record(), found, true)));
+                return Ok(Some(finished_result(&terminal.record(), found)));
             }
             if let Some(record) = ended {
                 return Err(matcher.ended_without_match(&record));

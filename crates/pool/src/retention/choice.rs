@@ -16,7 +16,7 @@ pub enum Rank {
     /// The output of terminals that are lost, or that the person holds.
     KeptOutput,
     RunningOutput,
-    /// Those terminals themselves, and the built-in agent's conversations.
+    /// Terminals that are lost or held, as a whole, and the built-in agent's conversations.
     Resumable,
 }
 

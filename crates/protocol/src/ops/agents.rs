@@ -29,7 +29,7 @@ pub struct Explained {
 /// Lists what needs the person, most urgent first.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Inbox {
-    /// To be marked as seen first.
+    /// These terminals are marked as seen first.
     #[schemars(skip)]
     pub dismiss: Option<Selection>,
     /// The id of the item that is dismissed. If its target has another item by now, the request is

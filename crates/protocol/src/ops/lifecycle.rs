@@ -84,7 +84,7 @@ impl Created {
 pub struct Restart {
     /// A terminal's id or name, as a result gave it.
     pub target: String,
-    /// Empty for the same command again.
+    /// The program and its arguments. With none, the same command runs again.
     #[serde(default)]
     pub command: Vec<String>,
     /// The directory to start in from now on.
@@ -147,7 +147,7 @@ pub struct Killed {
     /// The terminals that were selected.
     #[serde(flatten)]
     pub affected: Affected,
-    /// Those of `targets` that were not running, and in which nothing was signalled.
+    /// These of `targets` were not running, so nothing in them was signalled.
     pub already_ended: Vec<String>,
     /// Processes that outlived SIGKILL, or that this user may not signal.
     pub survivors: Vec<Survivor>,

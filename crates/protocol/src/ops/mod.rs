@@ -56,7 +56,7 @@ pub struct Greeting {
 pub struct Envelope<Args> {
     /// The [`Operation::NAME`] of the request.
     pub op: String,
-    /// The same in each try of one request, so that a retry does nothing twice.
+    /// Every try of one request has the same id, so that a retry does nothing twice.
     pub request_id: RequestId,
     /// An earlier try may have been carried out already.
     #[serde(default)]

@@ -133,7 +133,7 @@ pub struct Search {
 pub struct Match {
     /// The terminal, as later requests can name it.
     pub target: String,
-    /// None on the alternate screen and in a conversation, whose lines have no numbers.
+    /// The line's number. Lines of the alternate screen and of a conversation have none.
     pub line: Option<u64>,
     /// When it was printed.
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
@@ -218,7 +218,7 @@ pub struct Followed {
     pub settled: StyledText,
     /// Where a second try must start, to go on after this item.
     pub resume: Position,
-    /// Absent while more final text is on its way.
+    /// The screen that follows that text. It is absent while more final text is on its way.
     pub screen: Option<LiveText>,
 }
 

@@ -10,7 +10,7 @@ use crate::plan::{TreeState, Worktree};
 scoped! {
     /// Makes a git worktree on a new branch, and sets it up.
     CreateWorktree {
-        /// It also names the branch.
+        /// Its name, which is also in its branch's name.
         pub name: String,
         /// `claude` gives the branch `cc/NAME`, and `codex` gives `cx/NAME`.
         pub engine: Option<String>,
@@ -20,7 +20,7 @@ scoped! {
 scoped! {
     /// Lists a project's worktrees.
     ListWorktrees {
-        /// Those that were removed in the last 30 days, instead.
+        /// List those that were removed in the last 30 days instead.
         #[serde(default)]
         pub removed: bool,
     }

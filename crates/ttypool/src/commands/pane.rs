@@ -186,7 +186,7 @@ impl Command {
             Self::Split(Split { beside, down, size, no_focus, terminal, options, command }) => {
                 let beside = beside.map(|beside| resolve(Some(beside))).transpose()?;
                 subject = match terminal {
-                    None => options.create(&client, command, false)?.target,
+                    None => client.call(options.request(command)?)?.target,
                     named => resolve(named)?,
                 };
                 let side = if down { Side::Down } else { Side::Right };

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use ttypool_client::Client;
 use ttypool_config::typed;
-use ttypool_protocol::ops::{Create, Created, Origin};
+use ttypool_protocol::ops::{Create, Origin};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{EndpointId, Result};
@@ -63,25 +63,17 @@ pub struct CreateOptions {
 }
 
 impl Options {
-    pub fn create(
-        self,
-        client: &Client,
-        command: Vec<String>,
-        for_attach: bool,
-    ) -> Result<Created> {
-        client.call(self.request(command, for_attach)?)
+    pub fn request(self, command: Vec<String>) -> Result<Create> {
+        self.options.request(command, self.cwd.unwrap_or_else(|| ".".into()))
     }
+}
 
-    /// A terminal that is about to be attached starts at the size of the window.
-    pub fn request(self, command: Vec<String>, for_attach: bool) -> Result<Create> {
-        let mut create = self.options.request(command, self.cwd.unwrap_or_else(|| ".".into()))?;
-        if for_attach {
-            let window = crate::view::window()?.clamped();
-            create.cols.get_or_insert(window.cols);
-            create.rows.get_or_insert(window.rows);
-        }
-        Ok(create)
-    }
+/// Makes a terminal that is about to be attached start at the size of the window.
+pub fn fit_to_window(create: &mut Create) -> Result<()> {
+    let window = crate::view::window()?.clamped();
+    create.cols.get_or_insert(window.cols);
+    create.rows.get_or_insert(window.rows);
+    Ok(())
 }
 
 impl CreateOptions {
@@ -109,7 +101,11 @@ impl CreateOptions {
 
 impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
-        let created = self.options.create(client, self.command, self.attach)?;
+        let mut request = self.options.request(self.command)?;
+        if self.attach {
+            fit_to_window(&mut request)?;
+        }
+        let created = client.call(request)?;
         out.result("terminal_created", &created, || lines([&created.target]))?;
         if self.attach {
             attach::attach_to_new(client, out, &created.pinned_target())

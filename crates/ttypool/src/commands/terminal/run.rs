@@ -44,7 +44,10 @@ struct RunResult {
 impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
         let is_piped = piped_input::is_piped();
-        let mut request = self.options.request(self.command, self.attach)?;
+        let mut request = self.options.request(self.command)?;
+        if self.attach {
+            create::fit_to_window(&mut request)?;
+        }
         request.origin.pipes_stdin = is_piped;
         let created = client.call(request)?;
         // Once the command has ended, the next `run --replace` may take its name.
