@@ -15,6 +15,7 @@ use ttypool_status::{Agents, TurnEvent};
 
 use crate::agent::{AGENT_PID, TRANSCRIPT};
 use crate::keeper::KeeperWrite;
+use crate::promises::Promise;
 use crate::world::{Event, World, time_at};
 
 static AGENTS: LazyLock<Agents> = LazyLock::new(Agents::bundled);
@@ -423,7 +424,11 @@ impl World {
                 return self.daemon.iter_mut().for_each(|daemon| daemon.sender = None);
             }
             Some(Action::LoadText(number)) => {
-                done(ActionResult::Text(Ok(self.store.committed.prompts[&number].text.clone())))
+                let Some(prompt) = self.store.committed.prompts.get(&number) else {
+                    let how = format_args!("a second prompt has taken the id of prompt {number}");
+                    return self.fail(Promise::Once, how);
+                };
+                done(ActionResult::Text(Ok(prompt.text.clone())))
             }
             Some(Action::ProtectMentions { text, .. }) => done(ActionResult::Text(Ok(text))),
             Some(Action::Look) => DaemonEvent::TakeSnapshot(Task::Sender),
