@@ -6,7 +6,7 @@ use ttypool_pool::{Call, Perform, output, require_item};
 use ttypool_protocol::Result;
 use ttypool_protocol::agent::{Question, QuestionKind};
 use ttypool_protocol::keeper::MAX_HOOK_BYTES;
-use ttypool_protocol::ops::{Gist, GistLine, GistText, LineRole, Need};
+use ttypool_protocol::ops::{InboxLine, InboxText, LineRole, Need, ReadInboxText};
 use ttypool_protocol::screen::Row;
 use ttypool_sessions::SessionHandle;
 use ttypool_status::request;
@@ -16,10 +16,10 @@ use crate::Views;
 /// A longer reply is cut. An agent's request never is.
 const MAX_REPLY_BYTES: usize = 64 << 10;
 
-impl Perform<Views> for Gist {
+impl Perform<Views> for ReadInboxText {
     const ENDS_WITH_CLIENT: bool = true;
 
-    async fn perform(self, views: &Arc<Views>, call: Call<Self>) -> Result<GistText> {
+    async fn perform(self, views: &Arc<Views>, call: Call<Self>) -> Result<InboxText> {
         let handle = views.sessions.handle(call.find(&self.target)?);
         // The screen is read first, so that it is no newer than the item that is checked below.
         let history = output::history_with_rows(&call.pool, &handle.terminal).await?;
@@ -32,7 +32,7 @@ impl Perform<Views> for Gist {
         let screen = whole_screen(history.rows(), lines_above);
         let record = handle.terminal.record();
         let Some(item) = record.inbox_item() else {
-            return Ok(GistText { lines: screen, context: Vec::new() });
+            return Ok(InboxText { lines: screen, context: Vec::new() });
         };
         require_item(&item, self.item_id.as_deref())?;
         if let Some(question) = item.question {
@@ -41,21 +41,21 @@ impl Perform<Views> for Gist {
         }
         if let Some(reason) = &item.reason {
             let role = if item.status == Need::Idle { LineRole::Plain } else { LineRole::Failure };
-            let lines = GistLine::split(role, reason);
-            return Ok(GistText { lines, context: screen });
+            let lines = InboxLine::split(role, reason);
+            return Ok(InboxText { lines, context: screen });
         }
         let reply = if item.status == Need::Idle { last_reply(&handle).await? } else { None };
-        Ok(GistText { lines: reply.unwrap_or(screen), context: Vec::new() })
+        Ok(InboxText { lines: reply.unwrap_or(screen), context: Vec::new() })
     }
 }
 
-async fn last_reply(handle: &SessionHandle) -> Result<Option<Vec<GistLine>>> {
+async fn last_reply(handle: &SessionHandle) -> Result<Option<Vec<InboxLine>>> {
     handle.read_transcript().await;
     let all = 0..u64::MAX >> 1;
     let said = handle.pool.registry().conversation(&handle.terminal.uid, all, Some(1)).await?;
     let Some(reply) = said.last().filter(|last| !last.is_prompt) else { return Ok(None) };
     let (shown, rest) = reply.text.split_at(reply.text.floor_char_boundary(MAX_REPLY_BYTES));
-    let mut lines = GistLine::split(LineRole::Plain, shown);
+    let mut lines = InboxLine::split(LineRole::Plain, shown);
     if !rest.is_empty() {
         let count = rest.lines().count();
         lines.extend(note(&format!("{count} more lines do not fit here. The terminal has them.")));
@@ -63,12 +63,12 @@ async fn last_reply(handle: &SessionHandle) -> Result<Option<Vec<GistLine>>> {
     Ok(Some(lines))
 }
 
-fn note(text: &str) -> Vec<GistLine> {
-    GistLine::split(LineRole::Note, text)
+fn note(text: &str) -> Vec<InboxLine> {
+    InboxLine::split(LineRole::Note, text)
 }
 
 /// Returns every line of the screen with its indentation. Only runs of blank lines are shortened.
-fn whole_screen(rows: &[Row], lines_above: u64) -> Vec<GistLine> {
+fn whole_screen(rows: &[Row], lines_above: u64) -> Vec<InboxLine> {
     let mut text = String::new();
     for row in rows {
         text += &row.content.text;
@@ -82,11 +82,11 @@ fn whole_screen(rows: &[Row], lines_above: u64) -> Vec<GistLine> {
     if lines_above > 0 {
         shown = note(&format!("{lines_above} earlier lines are above the screen, in its history."));
     }
-    shown.extend(GistLine::split(LineRole::Plain, lines.join("\n").trim_start_matches('\n')));
+    shown.extend(InboxLine::split(LineRole::Plain, lines.join("\n").trim_start_matches('\n')));
     shown
 }
 
-fn of_question(question: &Question, screen: Vec<GistLine>) -> GistText {
+fn of_question(question: &Question, screen: Vec<InboxLine>) -> InboxText {
     let mut lines = request::question_lines(question);
     let is_approval = question.kind == QuestionKind::Approval;
     let is_certain = request::is_request_certain(question);
@@ -97,7 +97,7 @@ fn of_question(question: &Question, screen: Vec<GistLine>) -> GistText {
             false => "Its screen:".to_owned(),
         }));
         lines.extend(screen);
-        return GistText { lines, context: Vec::new() };
+        return InboxText { lines, context: Vec::new() };
     }
     // A question that is only words may be about something that was printed before it.
     let is_only_words = lines.iter().all(|line| line.role == LineRole::Question);
@@ -105,7 +105,7 @@ fn of_question(question: &Question, screen: Vec<GistLine>) -> GistText {
     if (is_only_words || !is_certain) && !screen.is_empty() {
         context = [note("Its screen:"), screen].concat();
     }
-    GistText { lines, context }
+    InboxText { lines, context }
 }
 
 #[cfg(test)]
@@ -132,7 +132,7 @@ mod tests {
             options: Vec::new(),
             requests: requests.to_vec(),
         };
-        let inbox_text = of_question(&question, GistLine::split(LineRole::Plain, "SCREEN"));
+        let inbox_text = of_question(&question, InboxLine::split(LineRole::Plain, "SCREEN"));
         inbox_text.lines.iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join("|")
     }
 

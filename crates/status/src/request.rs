@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use similar::TextDiff;
 use ttypool_protocol::agent::{AgentRequest, Question, RequestFormat};
 use ttypool_protocol::journal::Fact;
-use ttypool_protocol::ops::{GistLine, LineRole};
+use ttypool_protocol::ops::{InboxLine, LineRole};
 
 use crate::Agents;
 use crate::adapter::{self, question_text};
@@ -49,19 +49,19 @@ pub fn read(agents: &Agents, fact: &Fact) -> Option<AgentRequest> {
 }
 
 /// A question and its requests as lines for a person, with nothing said twice.
-pub fn question_lines(question: &Question) -> Vec<GistLine> {
+pub fn question_lines(question: &Question) -> Vec<InboxLine> {
     let mut text = question.text.as_deref().unwrap_or_default();
     if let [only] = question.requests.as_slice() {
         let is_plain = only.format == RequestFormat::Text && only.tool.is_none();
         if is_plain && only.text.contains(text.trim_end_matches('…')) {
-            return GistLine::split(LineRole::Question, &only.text);
+            return InboxLine::split(LineRole::Question, &only.text);
         }
         if is_request_certain(question) {
             text = text.split_once(BEFORE_COMMAND).map_or(text, |(words, _)| words);
         }
     }
-    let mut lines = GistLine::split(LineRole::Question, text);
-    lines.extend(GistLine::of_requests(&question.requests));
+    let mut lines = InboxLine::split(LineRole::Question, text);
+    lines.extend(InboxLine::of_requests(&question.requests));
     lines
 }
 

@@ -26,7 +26,7 @@ impl Workbench {
         self.overlays.clear();
         self.needs_redraw = true;
         match action {
-            Action::Attend => self.attend(),
+            Action::NextInInbox => self.attend(),
             Action::Inbox => self.open(inbox::Inbox::default()),
             Action::Board => Board::open(self),
             Action::Picker => self.open(picker::Picker::new(picker::Kind::Picker)),

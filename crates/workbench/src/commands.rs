@@ -44,7 +44,7 @@ impl KeyContext {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[rustfmt::skip]
 pub enum Action {
-    Attend, Inbox, Picker, Manager, Sidebar, ToggleSidebar, Palette, Help, Search, Detach,
+    NextInInbox, Inbox, Picker, Manager, Sidebar, ToggleSidebar, Palette, Help, Search, Detach,
     Create, NewTab, Split(Side), Float, Zoom, Even, ClosePane, BreakPane, NextPane, Resize(Side),
     NextTab, PreviousTab, NameTab, Workspaces, NameWorkspace,
     Copy, Paste, Prompt, Queue, Edit, Kill, Remove, Restart, Resume, Restore, Release, Delegate, Dismiss, DismissAll,
@@ -88,7 +88,7 @@ pub static TABLE: &[Command] = {
     use KeyContext::{Board, Confirm, Copy, Form, Inbox, List, Prefix, Queue, Sidebar, Terminals};
     use Side::{Down, Left, Right, Up};
     &[
-        row(Prefix, A::Attend, "attend", "a Space", "Go to the next terminal that needs you"),
+        row(Prefix, A::NextInInbox, "attend", "a Space", "Go to the next terminal that needs you"),
         row(Prefix, A::Inbox, "inbox", "i", "Inbox: answer what is waiting"),
         row(Prefix, A::Picker, "picker", "f", "Picker: find a terminal"),
         row(Prefix, A::Manager, "manager", "m", "Manager: all terminals, with a preview"),

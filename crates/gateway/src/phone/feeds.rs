@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use ttypool_protocol::agent::BackgroundTask;
 use ttypool_protocol::ops::{
-    Gist, GistText, Overview, Queue, ReadQueue, Tile, UntilRevoked, Watch,
+    InboxText, Overview, Queue, ReadInboxText, ReadQueue, Tile, UntilRevoked, Watch,
 };
 use ttypool_protocol::{Result, wire};
 
@@ -131,12 +131,16 @@ pub(super) async fn pool(
     })
 }
 
-pub(super) async fn gist(
+pub(super) async fn inbox_text(
     State(server): State<Arc<PhoneServer>>,
     Extension(device): Extension<PairedDevice>,
-    JsonBody(request): JsonBody<Gist>,
-) -> Result<Json<GistText>, Failure> {
-    Ok(Json(server.call(Gist { target: device.allowed_target(request.target)?, ..request }).await?))
+    JsonBody(request): JsonBody<ReadInboxText>,
+) -> Result<Json<InboxText>, Failure> {
+    Ok(Json(
+        server
+            .call(ReadInboxText { target: device.allowed_target(request.target)?, ..request })
+            .await?,
+    ))
 }
 
 pub(super) async fn queue(

@@ -114,7 +114,7 @@ fn routes(server: Arc<PhoneServer>) -> Router {
     Router::new()
         .route("/api/pool", post(feeds::pool))
         .route("/api/screen", post(screen::follow))
-        .route("/api/gist", post(feeds::gist))
+        .route("/api/gist", post(feeds::inbox_text))
         .route("/api/queue", post(feeds::queue))
         .route("/api/lines", post(screen::lines))
         .route("/api/act", post(actions::act))

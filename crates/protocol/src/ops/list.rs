@@ -252,7 +252,7 @@ macro_rules! with_operations {
                 access: reads, terminals: listed, machine: local,
                 streams: Overview,
             }
-            Gist "terminal.gist" -> GistText {
+            ReadInboxText "terminal.gist" -> InboxText {
                 access: reads, terminals: target, machine: of_target,
             }
             Arrange "layout.arrange" -> Layout {

@@ -53,7 +53,7 @@ pub struct Tile {
     /// Why that turn did not complete, or why its epic was given up.
     pub reason: Option<String>,
     /// How many requests its agent has reported for the question. A report may come just after its
-    /// dialog, and then the [`Gist`] must be read again.
+    /// dialog, and then the [`ReadInboxText`] must be read again.
     #[serde(default)]
     pub request_count: usize,
     /// A turn or the program has ended since the person last looked.
@@ -95,7 +95,7 @@ pub struct Notice {
 /// Gives what a person must read to deal with a terminal's inbox item: the question with the
 /// agent's request, or the reason for a failure, or the reply. The whole screen is the fallback.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Gist {
+pub struct ReadInboxText {
     /// A terminal's id or name, as a result gave it.
     pub target: String,
     /// The item that is meant. If the terminal has another by now, the request is refused.
@@ -105,23 +105,23 @@ pub struct Gist {
 
 /// What a person must read to deal with an inbox item.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct GistText {
+pub struct InboxText {
     /// All of these must be read before the question is answered.
-    pub lines: Vec<GistLine>,
+    pub lines: Vec<InboxLine>,
     /// The screen, if it may help but is not what is being approved.
-    pub context: Vec<GistLine>,
+    pub context: Vec<InboxLine>,
 }
 
 /// One line for a person to read. It holds no control character but tabs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct GistLine {
+pub struct InboxLine {
     /// It decides how the line is drawn.
     pub role: LineRole,
     /// The line, without its newline.
     pub text: String,
 }
 
-/// What one line of a [`GistText`] is.
+/// What one line of a [`InboxText`] is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum LineRole {
@@ -139,7 +139,7 @@ pub enum LineRole {
     Failure,
 }
 
-impl GistLine {
+impl InboxLine {
     /// The lines of `text`, with its control characters spelled out so that they can hide nothing.
     pub fn split(role: LineRole, text: &str) -> Vec<Self> {
         let shown = |line: &str| line.split('\t').map(visible).collect::<Vec<_>>().join("\t");

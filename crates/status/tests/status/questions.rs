@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use ttypool_protocol::journal::Fact;
-use ttypool_protocol::ops::GistLine;
+use ttypool_protocol::ops::InboxLine;
 use ttypool_status::{adapter, request};
 
 use crate::{AGENTS, Terminal, claude_screen};
@@ -63,7 +63,7 @@ fn a_second_request_under_the_same_words_is_another_question_and_both_are_kept()
 fn shown(agent: &str, event: &str, payload: Value) -> String {
     let source = adapter::hook_source(agent, event);
     let fact = Fact::Hook { source, payload: payload.to_string(), ancestors: Vec::new() };
-    let lines = GistLine::of_requests(&[request::read(&AGENTS, &fact).unwrap()]);
+    let lines = InboxLine::of_requests(&[request::read(&AGENTS, &fact).unwrap()]);
     lines.into_iter().map(|line| line.text).collect::<Vec<_>>().join("|")
 }
 

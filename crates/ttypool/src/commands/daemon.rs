@@ -35,7 +35,7 @@ pub enum Command {
     /// Print the end of the daemon's log
     #[command(after_help = "Example:\n  ttypool daemon logs -n 20")]
     Logs {
-        /// How many lines
+        /// How many lines to print
         #[arg(short = 'n', long, value_name = "N", default_value_t = 100)]
         lines: usize,
     },

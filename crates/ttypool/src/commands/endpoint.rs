@@ -32,13 +32,13 @@ pub enum Command {
     /// Dial an endpoint, and say how it answers
     #[command(after_help = "Example:\n  ttypool endpoint test box")]
     Test {
-        /// The endpoint
+        /// The endpoint's name
         id: EndpointId,
     },
     /// Forget an endpoint. Its terminals keep running
     #[command(after_help = "Example:\n  ttypool endpoint remove box")]
     Remove {
-        /// The endpoint
+        /// The endpoint's name
         id: EndpointId,
     },
     /// Reach a port of its loopback at this machine's, across reconnects and restarts
@@ -46,7 +46,7 @@ pub enum Command {
         after_help = "Examples:\n  ttypool endpoint forward box 3000\n  ttypool endpoint forward box 80:8080 --remove"
     )]
     Forward {
-        /// The endpoint
+        /// The endpoint's name
         id: EndpointId,
         /// The port there, and the one here if that differs
         #[arg(value_name = "PORT[:LOCAL]", value_parser = ports)]
@@ -67,21 +67,21 @@ pub enum Add {
         after_help = "Example:\n  ttypool endpoint add ssh box --host box --ssh-option ProxyJump=gate"
     )]
     Ssh {
-        /// Its name in targets
+        /// The name by which targets will know the endpoint
         id: EndpointId,
-        /// As you would give it to ssh
+        /// The host, as you would give it to ssh
         #[arg(long)]
         host: String,
-        /// For ssh -p
+        /// The port, as for ssh -p
         #[arg(long)]
         port: Option<NonZeroU16>,
-        /// For ssh -l
+        /// The user, as for ssh -l
         #[arg(long)]
         user: Option<String>,
-        /// For ssh -i
+        /// The key file, as for ssh -i
         #[arg(long, value_name = "FILE")]
         identity: Option<PathBuf>,
-        /// For ssh -o; repeat for more
+        /// An option, as for ssh -o; repeat for more
         #[arg(long = "ssh-option", value_name = "OPTION")]
         options: Vec<String>,
         /// What the shell there runs in place of `ttypool`
@@ -94,7 +94,7 @@ Examples:
   ttypool endpoint add exec pod -- kubectl exec -i web-0 --
   ttypool endpoint add exec dev -- docker exec -i dev")]
     Exec {
-        /// Its name in targets
+        /// The name by which targets will know the endpoint
         id: EndpointId,
         /// The words to append in place of `ttypool`
         #[arg(long, value_name = "COMMAND")]

@@ -1,7 +1,7 @@
 //! `ttypool inbox`.
 
 use ttypool_client::Client;
-use ttypool_protocol::ops::{GistLine, Inbox, InboxItem, LineRole, Need, Selection};
+use ttypool_protocol::ops::{Inbox, InboxItem, InboxLine, LineRole, Need, Selection};
 use ttypool_status::request;
 
 use crate::output::{Outcome, Output, Tint, age};
@@ -65,13 +65,13 @@ fn why(item: &InboxItem) -> (String, Tint) {
     }
 }
 
-fn details(item: &InboxItem) -> Vec<GistLine> {
+fn details(item: &InboxItem) -> Vec<InboxLine> {
     let Some(question) = &item.question else {
-        return GistLine::split(LineRole::Failure, item.reason.as_deref().unwrap_or_default());
+        return InboxLine::split(LineRole::Failure, item.reason.as_deref().unwrap_or_default());
     };
     let mut lines = request::question_lines(question);
     for option in &question.options {
-        lines.extend(GistLine::split(
+        lines.extend(InboxLine::split(
             LineRole::Plain,
             &format!("  {}. {}", option.index, option.label),
         ));

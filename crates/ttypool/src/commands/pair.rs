@@ -47,7 +47,7 @@ pub enum Command {
     /// Unpair a device, and cut its open connections
     #[command(after_help = "Examples:\n  ttypool pair revoke phone\n  ttypool pair revoke --all")]
     Revoke {
-        /// Its id, or its name if no other device has that name
+        /// The device's id, or its name if no other device has that name
         #[arg(required_unless_present = "all")]
         device: Option<String>,
         /// Every device, and every link not yet used

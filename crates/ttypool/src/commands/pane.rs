@@ -45,12 +45,12 @@ Examples:
     )]
     #[command(group = clap::ArgGroup::new("how").required(true).multiple(true))]
     Resize {
-        /// [default: the focused pane]
+        /// The pane's terminal [default: the focused pane]
         target: Option<String>,
-        /// Such as 60% or 0.6
+        /// The pane's share of the width, such as 60% or 0.6
         #[arg(long, value_name = "SHARE", value_parser = share, group = "how")]
         width: Option<f64>,
-        /// Likewise
+        /// The pane's share of the height, such as 60% or 0.6
         #[arg(long, value_name = "SHARE", value_parser = share, group = "how")]
         height: Option<f64>,
         /// Even out all the panes of its tab
@@ -60,7 +60,7 @@ Examples:
     /// Give a pane the whole tab
     #[command(after_help = "Example:\n  ttypool pane zoom editor")]
     Zoom {
-        /// [default: the focused pane]
+        /// The pane's terminal [default: the focused pane]
         target: Option<String>,
         /// Show the other panes again
         #[arg(long)]
@@ -69,7 +69,7 @@ Examples:
     /// Close a pane. Its terminal keeps running
     #[command(after_help = "Example:\n  ttypool pane close logs")]
     Close {
-        /// [default: the focused pane]
+        /// The pane's terminal [default: the focused pane]
         target: Option<String>,
     },
     /// List the panes of every workspace
@@ -85,7 +85,7 @@ pub struct Split {
     /// Put the new pane below, and not to the right
     #[arg(long)]
     down: bool,
-    /// Its share of the room, such as 30% or 0.3
+    /// The new pane's share of the room, such as 30% or 0.3
     #[arg(long, value_name = "SHARE", value_parser = share, default_value = "50%")]
     size: f64,
     /// Leave the focus where it is

@@ -25,7 +25,7 @@ pub enum Command {
         /// A folder that has a SKILL.md
         #[arg(value_name = "DIR")]
         path: String,
-        /// Its name in the project [default: the folder's]
+        /// The skill's name in the project [default: the folder's]
         #[arg(long)]
         name: Option<String>,
         #[command(flatten)]

@@ -83,7 +83,7 @@ fn main_hints(workbench: &Workbench) -> Vec<(Action, &'static str)> {
     hints.extend((workbench.pool.lost() > 0).then_some((Action::Restore, "restore")));
     hints.extend(
         (!workbench.pool.needing_attention().is_empty())
-            .then_some((Action::Attend, "next waiting")),
+            .then_some((Action::NextInInbox, "next waiting")),
     );
     hints.extend([
         (Action::Inbox, "inbox"),
@@ -162,7 +162,7 @@ pub fn toast(canvas: &mut Canvas, workbench: &Workbench) {
         Tone::Failed => settings.theme.failed.reversed(),
     };
     let key =
-        toast.target.as_ref().and(settings.keymap.hint(&[KeyContext::Prefix], Action::Attend));
+        toast.target.as_ref().and(settings.keymap.hint(&[KeyContext::Prefix], Action::NextInInbox));
     let text = span(&format!(" {} ", toast.text), style);
     let key_hint = key.map(|key| span(&format!("({} {key}) ", settings.prefix), style));
     let line = row(canvas.body, usize::from(canvas.body.height).saturating_sub(1));

@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ttypool_protocol::PromptId;
 use ttypool_protocol::layout::Side;
 use ttypool_protocol::ops::{
-    CancelPrompts, ContinueQueue, GistLine, LineRole, QueuedPrompt, ReadQueue, Tile,
+    CancelPrompts, ContinueQueue, InboxLine, LineRole, QueuedPrompt, ReadQueue, Tile,
 };
 
 use super::copy::wrapped;
@@ -82,7 +82,7 @@ impl PromptQueue {
 }
 
 fn draw_text(canvas: &mut Canvas, area: Rect, text: &str, faint: Style) {
-    let lines = GistLine::split(LineRole::Plain, &text.replace('\t', "    "));
+    let lines = InboxLine::split(LineRole::Plain, &text.replace('\t', "    "));
     let mut rows = Vec::new();
     for line in &lines {
         rows.extend(wrapped(&line.text, area.width).into_iter().map(|bytes| &line.text[bytes]));

@@ -26,7 +26,7 @@ pub enum Command {
     /// Check a config file, and name the line and key of a mistake
     #[command(after_help = "Example:\n  ttypool config validate")]
     Validate {
-        /// [default: the pool's own]
+        /// The config file [default: the pool's own]
         file: Option<PathBuf>,
     },
     /// Print one setting
@@ -40,7 +40,7 @@ pub enum Command {
     Set {
         /// A key that `config show` lists, such as terminal.cols
         key: String,
-        /// Its new value, with no quotes needed
+        /// The new value, which needs no quotes
         #[arg(allow_hyphen_values = true)]
         value: String,
     },

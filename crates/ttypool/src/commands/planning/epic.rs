@@ -147,7 +147,7 @@ pub struct Named {
 
 #[derive(clap::Args)]
 pub struct Fields {
-    /// Its scope and notes, in Markdown; - for standard input
+    /// The epic's scope and notes, in Markdown; - for standard input
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     body: Option<String>,
     /// An epic that must be completed first; repeat it for several

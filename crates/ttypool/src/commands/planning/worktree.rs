@@ -31,7 +31,7 @@ pub enum Command {
     /// List the worktrees, and whether their work has landed
     #[command(after_help = "Example:\n  ttypool worktree list --json")]
     List {
-        /// Those that were removed in the last 30 days, instead
+        /// List the worktrees that were removed in the last 30 days instead
         #[arg(long)]
         removed: bool,
         #[command(flatten)]

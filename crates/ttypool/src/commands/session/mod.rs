@@ -71,7 +71,7 @@ Examples:
         /// A typed answer, or the words for an option that takes some
         #[arg(long, allow_hyphen_values = true)]
         text: Option<String>,
-        /// Keys for any other menu
+        /// Press these keys, to answer any other menu
         #[arg(long, value_delimiter = ',', conflicts_with_all = ["option", "text"])]
         keys: Vec<String>,
     },

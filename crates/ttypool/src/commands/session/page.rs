@@ -1,7 +1,7 @@
 //! A session's result, for people and for agents that read text.
 
 use ttypool_protocol::agent::Question;
-use ttypool_protocol::ops::{GistLine, Queue, QueuedPrompt, Sessions};
+use ttypool_protocol::ops::{InboxLine, Queue, QueuedPrompt, Sessions};
 use ttypool_protocol::session::{Session, Template, Verdict};
 
 use crate::commands::terminal::describe;
@@ -110,7 +110,7 @@ fn page(session: &Session, shown: Shown) -> String {
 fn question(Question { id, kind, text, options, requests }: &Question) -> String {
     let heading = format!("question {id} ({}): {}", kind.words(), text.as_deref().unwrap_or(""));
     let options = options.iter().map(|option| format!("  {}. {}", option.index, option.label));
-    let requested = GistLine::of_requests(requests).into_iter().map(|line| line.text + "\n");
+    let requested = InboxLine::of_requests(requests).into_iter().map(|line| line.text + "\n");
     lines([String::new(), heading]) + &requested.collect::<String>() + &lines(options)
 }
 

@@ -22,7 +22,7 @@ pub struct Args {
     /// How many lines, from the end [default: 200, or all with --since or --command]
     #[arg(short = 'n', long, value_name = "N", allow_negative_numbers = true)]
     lines: Option<u64>,
-    /// Every line
+    /// Print every line
     #[arg(long, conflicts_with = "lines")]
     all: bool,
     /// The rows of the screen, as they are drawn

@@ -40,7 +40,7 @@ pub struct Options {
 /// What any new terminal may be given.
 #[derive(clap::Args)]
 pub struct CreateOptions {
-    /// Its name, which also becomes its id [default: the program's, and a number]
+    /// The terminal's name, which also becomes its id [default: the program's, and a number]
     #[arg(long)]
     name: Option<String>,
     /// Reuse the name of a finished terminal, which is kept as NAME~N
@@ -51,10 +51,10 @@ pub struct CreateOptions {
     tags: Vec<(String, String)>,
     #[command(flatten)]
     env: EnvArgs,
-    /// Its width [default: 120]
+    /// The terminal's width [default: 120]
     #[arg(long, allow_negative_numbers = true, value_parser = within(Size::COLS))]
     cols: Option<u16>,
-    /// Its height [default: 40]
+    /// The terminal's height [default: 40]
     #[arg(long, allow_negative_numbers = true, value_parser = within(Size::ROWS))]
     rows: Option<u16>,
     /// The machine to start it on, where directories start from the home directory

@@ -12,10 +12,10 @@ use crate::output::{Outcome, Output, lines};
 pub struct Args {
     /// A terminal's id or name, with or without `local:`
     target: String,
-    /// From 2 to 1000
+    /// The new width, from 2 to 1000
     #[arg(value_parser = within(Size::COLS))]
     cols: u16,
-    /// From 1 to 1000
+    /// The new height, from 1 to 1000
     #[arg(value_parser = within(Size::ROWS))]
     rows: u16,
 }

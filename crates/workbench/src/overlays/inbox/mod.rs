@@ -15,7 +15,7 @@ use ratatui::text::Line;
 use ratatui::widgets::{Paragraph, Wrap};
 use ttypool_protocol::QuestionId;
 use ttypool_protocol::layout::Side;
-use ttypool_protocol::ops::{self, Answer, Gist, Need, Tile};
+use ttypool_protocol::ops::{self, Answer, Need, ReadInboxText, Tile};
 
 use self::page::QuestionPage;
 use self::rows::{Entry, Rows};
@@ -87,8 +87,9 @@ impl Inbox {
         self.shown.clone_from(&shown);
         self.page = entry.and_then(Entry::question).cloned().map(QuestionPage::new);
         let (Some(shown), Some(_)) = (shown, &self.page) else { return };
-        let gist = Gist { target: shown.target.clone(), item_id: shown.item_id.clone() };
-        workbench.calls.call(gist, move |workbench, text| {
+        let inbox_text =
+            ReadInboxText { target: shown.target.clone(), item_id: shown.item_id.clone() };
+        workbench.calls.call(inbox_text, move |workbench, text| {
             workbench.with_overlay(|inbox: &mut Self, _| {
                 if let Some(page) = &mut inbox.page
                     && inbox.shown.as_ref() == Some(&shown)

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ttypool_protocol::Result;
 use ttypool_protocol::agent::Question;
-use ttypool_protocol::ops::{GistLine, GistText, LineRole};
+use ttypool_protocol::ops::{InboxLine, InboxText, LineRole};
 use ttypool_protocol::text::visible;
 
 use crate::canvas::{Canvas, ClickTarget, row, span};
@@ -18,7 +18,7 @@ const KEY_WIDTH: u16 = 4;
 pub struct QuestionPage {
     pub question: Question,
     /// This is `None` until the daemon has given it.
-    text: Option<Result<GistText>>,
+    text: Option<Result<InboxText>>,
     /// The text and the options, wrapped to `width`.
     rows: Vec<PageRow>,
     width: u16,
@@ -45,7 +45,7 @@ fn wrap(text: &str, width: u16) -> Vec<String> {
     wrapped(&text, width.max(1)).into_iter().map(|bytes| text[bytes].to_owned()).collect()
 }
 
-fn text_rows(lines: &[GistLine], width: u16) -> impl Iterator<Item = PageRow> {
+fn text_rows(lines: &[InboxLine], width: u16) -> impl Iterator<Item = PageRow> {
     lines.iter().flat_map(move |line| {
         wrap(&line.text, width).into_iter().map(|text| PageRow::Text(line.role, text))
     })
@@ -65,7 +65,7 @@ impl QuestionPage {
         }
     }
 
-    pub fn take_text(&mut self, text: Result<GistText>) {
+    pub fn take_text(&mut self, text: Result<InboxText>) {
         self.text = Some(text);
         self.rows.clear();
     }
