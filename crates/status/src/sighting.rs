@@ -107,12 +107,18 @@ impl Definition {
                     && is_open(&menu.last_line)
                     && menu.last_line + MAX_LINES_AFTER_MENU >= lines.len() - 1
             });
-        let typed =
-            lines.last().filter(|_| input_box.is_none()).and_then(|l| menu::typed_prompt(l));
 
         let draft = self.draft_in(rows);
+        let has_draft = draft.as_ref().is_some_and(|text| !text.is_empty());
+        // An agent that prints line by line leaves its old input boxes above a question.
+        let is_last_line_in_box =
+            input_box.is_some_and(|line| has_draft || line + 1 == lines.len());
+        let typed = match lines.last() {
+            Some(last) if !is_last_line_in_box => menu::typed_prompt(last),
+            _ => None,
+        };
         // A tall draft pushes the top of its box out of the foot.
-        let has_box = input_box.is_some() || draft.as_ref().is_some_and(|text| !text.is_empty());
+        let has_box = input_box.is_some() || has_draft;
 
         let mut selection = Selection::Unknown;
         let shows = if let Some(asked) = typed {
@@ -192,5 +198,29 @@ impl Definition {
         };
         let line: String = spans.iter().enumerate().map(shown).collect();
         self.decoration.blank_out(&line).trim_end().to_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ttypool_protocol::text::StyledText;
+
+    use super::*;
+    use crate::Agents;
+
+    #[test]
+    fn a_question_below_an_old_input_box_is_a_dialog() {
+        let mut agents = Agents::bundled();
+        agents.add("mine", "ready = '^ask>'", "agent.toml".as_ref()).unwrap();
+        let look = |screen: &str| {
+            let row = |line: &str| Row {
+                content: StyledText { text: line.to_owned(), runs: Vec::new() },
+                ..Row::default()
+            };
+            agents.named("mine").unwrap().look(&screen.lines().map(row).collect::<Vec<_>>())
+        };
+        assert!(look("ask> clean up\nProceed? [y/N]").dialog().is_some());
+        assert!(look("Proceed? [y/N] y\nask>").shows_box());
+        assert!(look("ask> explain Proceed? [y/N]").shows_box());
     }
 }
