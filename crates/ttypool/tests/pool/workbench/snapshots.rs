@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::support::{Pool, Ran, Window};
 
 /// Each with the keys that open it, and what shows once it is whole.
-const VIEWS: [(&str, &str, &str); 14] = [
+const VIEWS: &[(&str, &str, &str)] = &[
     ("panes", "", "listening"),
     ("sidebar", "\x11sj", "FAILED"),
     ("inbox", "\x11i", "Esc to cancel"),
@@ -61,7 +61,7 @@ fn each_view(cols: u16, rows: u16) {
     pool.ok("pane focus fix-login");
     pool.ok("pane split --terminal server --down --size 30%");
     let mut window = pool.workbench(cols, rows);
-    for (name, keys, sign) in VIEWS {
+    for (name, keys, sign) in VIEWS.iter().copied() {
         window.press(keys);
         check(&mut window, name, sign, &[]);
     }
