@@ -141,6 +141,8 @@ impl Keyboard {
         match kind {
             Some(WriteKind::Paste(_)) => {
                 self.pasted = entry;
+                // If the clock has been set back, the last Enter would seem to follow this paste.
+                self.entered_at = self.entered_at.min(at);
                 self.has_leftover = true;
                 self.has_stray_keys = false;
             }
