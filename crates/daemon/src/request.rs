@@ -12,7 +12,7 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::mpsc;
 use ttypool_pool::hold::{self, HideHeld};
 use ttypool_pool::{Call, Feature, Perform, Pool, Provides, Terminal};
-use ttypool_protocol::ops::{self, Envelope, Note, Operation, Response};
+use ttypool_protocol::ops::{Envelope, Note, Operation, Response};
 use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{EndpointId, Error, Result, wire};
 use ttypool_remote::{Endpoints, Routed, Routing};
@@ -52,8 +52,7 @@ impl Client {
         let Envelope { caller, request_id, is_retry, is_relayed, ssh_agent, takes_notes, .. } =
             envelope;
         endpoints.note_ssh_agent(ssh_agent);
-        if [ops::List::NAME, ops::Show::NAME, ops::Tag::NAME, ops::Rename::NAME].contains(&Op::NAME)
-        {
+        if Op::AWAITS_STARTS {
             wait_for_starting_terminals(pool).await;
         }
         let mut earlier = None;
@@ -262,8 +261,6 @@ fn resolve_names<Op: Perform<F>, F>(
     Ok(resolved)
 }
 
-/// Waits a moment for the starts that are under way, since a program may ask about its own terminal
-/// before its start has been recorded.
 async fn wait_for_starting_terminals(pool: &Pool) {
     let started = async {
         for terminal in pool.registry().unstarted() {

@@ -24,6 +24,9 @@ pub trait Perform<F>: Operation {
     const STOPS_DAEMON: bool = false;
     /// It puts its terminal under the person's hold, which must not cut off its own answer.
     const STARTS_HOLD: bool = false;
+    /// A program may ask it about its own terminal, before that terminal's start has been recorded.
+    /// So it waits a moment for the starts that are under way.
+    const AWAITS_STARTS: bool = false;
     /// The reply to a change waits until the registry is on the disk. This is false where speed
     /// matters, and a power cut would end the program that the change is for anyway.
     const SYNCS: bool = true;

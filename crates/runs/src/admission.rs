@@ -74,8 +74,8 @@ impl Run {
         }
     }
 
-    /// `active` are the active runs of all projects.
-    pub(crate) fn admission(&self, active: &[&Self], facts: &Circumstances<'_>) -> Admission {
+    /// `runs` are those of all projects.
+    pub(crate) fn admission(&self, runs: &[Self], facts: &Circumstances<'_>) -> Admission {
         if !facts.is_trusted {
             let why = "waits for `ttypool project trust`".to_owned();
             return Admission::Wait(QueueReason::lasting(why));
@@ -84,17 +84,18 @@ impl Run {
         if self.has_final_report() {
             return Admission::Start(Vec::new());
         }
-        if let Some(reason) = self.reason_to_wait(active, facts) {
+        if let Some(reason) = self.reason_to_wait(runs, facts) {
             return Admission::Wait(reason);
         }
         let on_branches = facts.dependencies.iter().filter(|epic| epic.branch.is_some());
         Admission::Start(on_branches.map(|&epic| epic.clone()).collect())
     }
 
-    fn reason_to_wait(&self, active: &[&Self], facts: &Circumstances<'_>) -> Option<QueueReason> {
+    fn reason_to_wait(&self, runs: &[Self], facts: &Circumstances<'_>) -> Option<QueueReason> {
         if !facts.awaited.is_empty() {
             return Some(QueueReason::lasting(format!("waits for {}", facts.awaited.join(", "))));
         }
+        let active: Vec<_> = runs.iter().filter(|run| run.is_active()).collect();
         // A landing marks an epic in the plan a moment before its commit is recorded.
         let is_landing = |epic: &Epic| {
             epic.landed_commit.is_none()

@@ -58,8 +58,7 @@ impl Runs {
 
     /// Whether the queued `run` may start.
     pub fn admission(&self, run: &Run, circumstances: &Circumstances<'_>) -> Admission {
-        let active: Vec<_> = self.iter().filter(|run| run.is_active()).collect();
-        run.admission(&active, circumstances)
+        run.admission(&self.0, circumstances)
     }
 
     /// What follows from the end of a step. `began` is the run as it was when that step began.
@@ -85,6 +84,10 @@ impl Runs {
 
     /// Adds runs for epics that have none. A fresh run that is still queued takes on the new mode.
     pub fn queue(&mut self, new: impl IntoIterator<Item = Run>) {
+        let mut new = new.into_iter().peekable();
+        if new.peek().is_none() {
+            return;
+        }
         let key = |run: &Run| (run.root.clone(), run.epic.clone());
         let mut places: HashMap<_, _> = self.iter().map(key).zip(0..).collect();
         for run in new {

@@ -93,24 +93,31 @@ pub struct Change {
     pub effect: Option<Effect>,
 }
 
+/// Where a run goes at the end of a step.
+enum Next {
+    Stage(Stage),
+    /// It stays where it is, and takes the same step again after the pause.
+    Pause(Pause),
+    End,
+}
+
 impl Run {
     /// `began` is this run as it was when its step began. Reports may have come since.
     pub(crate) fn decide(&self, began: &Self, input: Input, context: Context) -> Change {
         let mut run = self.clone();
-        if let Input::Obstructed(cause) = input {
-            let reason = wording::with_next_step(&cause);
-            run.pause =
-                Some(Pause { cause: cause.message, reason, since: context.now, is_listed: true });
-            return Change { before: self.clone(), after: Some(run), effect: None };
-        }
         // A report has had its effect once a turn has ended on it, or it has been checked.
         let is_report_spent = match self.stage {
             Stage::Turn { .. } => true,
             Stage::Checking => self.report == began.report,
             _ => false,
         };
-        let Some(mut stage) = run.next_stage(began, input, context.now) else {
-            return Change { before: self.clone(), after: None, effect: None };
+        let mut stage = match run.next(began, input, context.now) {
+            Next::Stage(stage) => stage,
+            Next::Pause(pause) => {
+                run.pause = Some(pause);
+                return Change { before: self.clone(), after: Some(run), effect: None };
+            }
+            Next::End => return Change { before: self.clone(), after: None, effect: None },
         };
         let mut effect = None;
         if let Stage::Stuck { reason, since, is_listed } = &mut stage {
@@ -126,13 +133,12 @@ impl Run {
         Change { before: self.clone(), after: Some(run), effect }
     }
 
-    /// `None` at the run's end.
-    fn next_stage(&mut self, began: &Self, input: Input, now: Timestamp) -> Option<Stage> {
+    fn next(&mut self, began: &Self, input: Input, now: Timestamp) -> Next {
         let news = match &self.stage {
             Stage::Turn { news } | Stage::Resting { news, .. } => news.clone(),
             _ => String::new(),
         };
-        Some(match input {
+        Next::Stage(match input {
             Input::Prepared(directory) => {
                 self.directory = directory;
                 Stage::Turn { news }
@@ -146,7 +152,7 @@ impl Run {
                     _ if epic_status == Lane::Completed => Stage::Closing,
                     Some(reason) => Stage::stuck(reason, now),
                     None if self.has_final_report() => Stage::Checking,
-                    None if self.mode == Mode::Reported => return None,
+                    None if self.mode == Mode::Reported => return Next::End,
                     None => self.verdict(end, news, limits, now),
                 }
             }
@@ -169,8 +175,13 @@ impl Run {
                 self.another_turn(problem.news(), &problem.summary(), limits, now)
             }
             Input::Landed => Stage::Closing,
-            Input::Closed => return None,
-            Input::Obstructed(error) | Input::Failed(error) => Stage::stuck(error.message, now),
+            Input::Closed => return Next::End,
+            Input::Obstructed(cause) => {
+                let reason = wording::with_next_step(&cause);
+                let cause = cause.message;
+                return Next::Pause(Pause { cause, reason, since: now, is_listed: true });
+            }
+            Input::Failed(error) => Stage::stuck(error.message, now),
         })
     }
 }

@@ -92,14 +92,13 @@ impl Scheduler {
         project: &Project,
         epic_file: &EpicFile,
         epic: &Epic,
-        Requester { caller, directory }: Requester<'_>,
+        requester: Requester<'_>,
     ) -> Result<bool> {
+        let caller = requester.caller;
         let maker = self.local_epic(project, &epic.id).and_then(|local| local.maker);
         Ok(caller.is_person
             || (maker.as_ref() == Some(&caller.name)
-                && !self
-                    .is_agent_of(project, epic_file, epic, Requester { caller, directory })
-                    .await?))
+                && !self.is_agent_of(project, epic_file, epic, requester).await?))
     }
 
     /// The checks that any worktree of the project must pass. While work is under way, an edit of

@@ -34,7 +34,7 @@ pub enum KeyCode {
     /// case.
     Char(char),
     /// The key is sent as `CSI letter`, as the arrows, Home, End and F1 to F4 are.
-    InboxFile(char),
+    Letter(char),
     /// The key is sent as `CSI number ~`, as Delete and F5 are.
     Numbered(u8),
 }
@@ -45,20 +45,20 @@ const NAMES: [(&[&str], KeyCode); 27] = [
     (&["Esc", "escape"], KeyCode::Char(ESCAPE)),
     (&["Backspace", "bspace"], KeyCode::Char(BACKSPACE)),
     (&["Space"], KeyCode::Char(' ')),
-    (&["Up"], KeyCode::InboxFile('A')),
-    (&["Down"], KeyCode::InboxFile('B')),
-    (&["Right"], KeyCode::InboxFile('C')),
-    (&["Left"], KeyCode::InboxFile('D')),
-    (&["End"], KeyCode::InboxFile('F')),
-    (&["Home"], KeyCode::InboxFile('H')),
+    (&["Up"], KeyCode::Letter('A')),
+    (&["Down"], KeyCode::Letter('B')),
+    (&["Right"], KeyCode::Letter('C')),
+    (&["Left"], KeyCode::Letter('D')),
+    (&["End"], KeyCode::Letter('F')),
+    (&["Home"], KeyCode::Letter('H')),
     (&["Insert"], KeyCode::Numbered(2)),
     (&["Delete", "del"], KeyCode::Numbered(3)),
     (&["PageUp", "pgup"], KeyCode::Numbered(5)),
     (&["PageDown", "pgdn"], KeyCode::Numbered(6)),
-    (&["F1"], KeyCode::InboxFile('P')),
-    (&["F2"], KeyCode::InboxFile('Q')),
-    (&["F3"], KeyCode::InboxFile('R')),
-    (&["F4"], KeyCode::InboxFile('S')),
+    (&["F1"], KeyCode::Letter('P')),
+    (&["F2"], KeyCode::Letter('Q')),
+    (&["F3"], KeyCode::Letter('R')),
+    (&["F4"], KeyCode::Letter('S')),
     (&["F5"], KeyCode::Numbered(15)),
     (&["F6"], KeyCode::Numbered(17)),
     (&["F7"], KeyCode::Numbered(18)),
@@ -128,7 +128,7 @@ impl std::fmt::Display for Key {
             (_, KeyCode::Char(c)) if self.modifiers & CTRL != 0 => {
                 write!(f, "{}", c.to_ascii_uppercase())
             }
-            (_, KeyCode::Char(c) | KeyCode::InboxFile(c)) => write!(f, "{c}"),
+            (_, KeyCode::Char(c) | KeyCode::Letter(c)) => write!(f, "{c}"),
             (_, KeyCode::Numbered(number)) => write!(f, "{number}"),
         }
     }
@@ -163,11 +163,11 @@ impl Key {
         let code = match (action, number) {
             (b'Z', _) => return Some(Self::char(TAB, SHIFT)),
             (b'M', 0) => KeyCode::Char(ENTER),
-            (b'~', 1 | 7) => KeyCode::InboxFile('H'),
-            (b'~', 4 | 8) => KeyCode::InboxFile('F'),
-            (b'~', 11..=14) => KeyCode::InboxFile(char::from(b'P' + number as u8 - 11)),
+            (b'~', 1 | 7) => KeyCode::Letter('H'),
+            (b'~', 4 | 8) => KeyCode::Letter('F'),
+            (b'~', 11..=14) => KeyCode::Letter(char::from(b'P' + number as u8 - 11)),
             (b'~', _) => KeyCode::Numbered(number.try_into().ok()?),
-            _ => KeyCode::InboxFile(action.into()),
+            _ => KeyCode::Letter(action.into()),
         };
         NAMES.iter().any(|(_, known)| *known == code).then_some(Self { code, modifiers })
     }
@@ -197,12 +197,12 @@ impl Key {
         match self.code {
             KeyCode::Numbered(number) => format!("\x1b[{number}{suffix}~"),
             // `CSI R` is also the cursor report, so kitty moved F3.
-            KeyCode::InboxFile('R') if kitty => format!("\x1b[13{suffix}~"),
-            KeyCode::InboxFile(letter) if self.modifiers != 0 => format!("\x1b[1{suffix}{letter}"),
-            KeyCode::InboxFile(letter) if !kitty && (modes.application_cursor || letter >= 'P') => {
+            KeyCode::Letter('R') if kitty => format!("\x1b[13{suffix}~"),
+            KeyCode::Letter(letter) if self.modifiers != 0 => format!("\x1b[1{suffix}{letter}"),
+            KeyCode::Letter(letter) if !kitty && (modes.application_cursor || letter >= 'P') => {
                 format!("\x1bO{letter}")
             }
-            KeyCode::InboxFile(letter) => format!("\x1b[{letter}"),
+            KeyCode::Letter(letter) => format!("\x1b[{letter}"),
             KeyCode::Char(character) => {
                 let is_text = !character.is_control() && self.modifiers & !SHIFT == 0;
                 let is_plain = is_text || self.modifiers == 0;

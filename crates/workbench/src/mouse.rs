@@ -116,10 +116,8 @@ impl Workbench {
             Some(Pointer::Wheel(lines))
                 if modes.alternate_screen && modes.alternate_scroll && !has_agent =>
             {
-                let arrow = Key {
-                    code: KeyCode::InboxFile(if lines < 0 { 'A' } else { 'B' }),
-                    modifiers: 0,
-                };
+                let arrow =
+                    Key { code: KeyCode::Letter(if lines < 0 { 'A' } else { 'B' }), modifiers: 0 };
                 self.type_into(
                     &target,
                     arrow.encode(&modes).repeat(WHEEL_LINES as usize).into_bytes(),

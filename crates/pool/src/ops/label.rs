@@ -12,6 +12,8 @@ use crate::registry::{Registry, Terminal};
 use crate::{Call, Perform, Pool};
 
 impl Perform<Pool> for Rename {
+    const AWAITS_STARTS: bool = true;
+
     async fn perform(self, pool: &Arc<Pool>, call: Call<Self>) -> Result<Labels> {
         labels::check_name(&self.name)?;
         let registry = &pool.registry;
@@ -29,6 +31,8 @@ impl Perform<Pool> for Rename {
 }
 
 impl Perform<Pool> for Tag {
+    const AWAITS_STARTS: bool = true;
+
     async fn perform(self, pool: &Arc<Pool>, call: Call<Self>) -> Result<Labels> {
         let terminal = call.find(&self.target)?;
         relabel(&pool.registry, &terminal, |record| {

@@ -14,6 +14,8 @@ use crate::registry::Terminal;
 use crate::{Call, Perform, Pool};
 
 impl Perform<Pool> for List {
+    const AWAITS_STARTS: bool = true;
+
     async fn perform(self, pool: &Arc<Pool>, _: Call<Self>) -> Result<Listed> {
         let now = ttypool_protocol::now();
         let item = |record: &Record| record.matches(&self.filter, now).then(|| record.item());
@@ -23,6 +25,8 @@ impl Perform<Pool> for List {
 }
 
 impl Perform<Pool> for Show {
+    const AWAITS_STARTS: bool = true;
+
     async fn perform(self, pool: &Arc<Pool>, call: Call<Self>) -> Result<Shown> {
         let terminal = pool.registry.find_even_if_held(&self.target, &call.caller)?;
         Ok(Shown { item: terminal.read(Record::item) })

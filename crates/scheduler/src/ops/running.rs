@@ -1,5 +1,6 @@
 //! `epic run` and `epic wait`.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -56,10 +57,12 @@ impl Perform<Scheduler> for RunEpics {
             warnings.extend(refusals.take(10).map(|error| format!("{error}; {}", error.hint)));
             chosen = if allowed.is_empty() { refused } else { allowed };
         }
+        let own_runs = scheduler.runs_in(&project);
+        let runs_by_epic: HashMap<_, _> = own_runs.iter().map(|run| (&run.epic, run)).collect();
         let mut new = Vec::new();
         for epic in &chosen {
             scheduler.require_trust(&project, epic)?;
-            match (scheduler.run_of(&project, &epic.id), epic.status) {
+            match (runs_by_epic.get(&epic.id), epic.status) {
                 (_, Lane::Open) => new.push(new_run(&project, epic, mode.clone())?),
                 (Some(_), _) => {}
                 (None, status) => {
@@ -77,9 +80,11 @@ impl Perform<Scheduler> for RunEpics {
         }
         let agent = names_agent.then_some(&mode);
         let start = |runs: &mut ttypool_runs::Runs| {
+            let stuck = runs.in_project(&project.root).filter(|run| run.is_stuck());
+            let stuck: HashMap<_, _> =
+                stuck.map(|run| (run.epic.clone(), run.id.clone())).collect();
             for epic in &chosen {
-                let id = runs.of(&project.root, &epic.id).map(|run| run.id.clone());
-                if id.is_some_and(|id| !runs.run_again(&id, agent, land)) {
+                if stuck.get(&epic.id).is_some_and(|id| !runs.run_again(id, agent, land)) {
                     let id = &epic.id;
                     warnings.push(format!(
                         "{id} goes on in its session; reopen it to give it another agent"

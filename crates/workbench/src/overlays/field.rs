@@ -56,10 +56,10 @@ impl Field {
             KeyCode::Char(character) if !character.is_control() => {
                 Pressed::Char(key.text().unwrap_or(character))
             }
-            KeyCode::InboxFile('C') => Pressed::Right,
-            KeyCode::InboxFile('D') => Pressed::Left,
-            KeyCode::InboxFile('F') => Pressed::End,
-            KeyCode::InboxFile('H') => Pressed::Home,
+            KeyCode::Letter('C') => Pressed::Right,
+            KeyCode::Letter('D') => Pressed::Left,
+            KeyCode::Letter('F') => Pressed::End,
+            KeyCode::Letter('H') => Pressed::Home,
             KeyCode::Numbered(3) => Pressed::Delete,
             _ => Pressed::Null,
         };

@@ -59,8 +59,8 @@ impl Input {
         };
         let mut others = (1..=count).map(|step| (self.chosen + step) % count);
         let next = match key.code {
-            KeyCode::InboxFile('C') | KeyCode::Char(' ') => others.next(),
-            KeyCode::InboxFile('D') => Some((self.chosen + count - 1) % count),
+            KeyCode::Letter('C') | KeyCode::Char(' ') => others.next(),
+            KeyCode::Letter('D') => Some((self.chosen + count - 1) % count),
             KeyCode::Char(letter) => {
                 others.find(|index| self.choices[*index].0.starts_with(letter))
             }
