@@ -143,6 +143,8 @@ mod tests {
         let config =
             ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 6000, ..Default::default() };
         let lines = r#"ok (ok | x | a| |;|&&|\||&|\n|'|"|'a b'|"a;"|\\|#|\$\(|\)|`|\$|~|=|\*|\{|,|\}|2|>&2| 2>&1| >/dev/null){0,7}"#;
+        // A bare pattern would be compiled again for each case.
+        let lines = proptest::string::string_regex(lines).unwrap();
         let understood = std::cell::Cell::new(0);
         let judged = TestRunner::new(config).run(&lines, |line| {
             let Some(given) = commands(&line) else { return Ok(()) };
