@@ -62,6 +62,19 @@ pub fn width(text: &str) -> usize {
     cells(text).map(|(_, width)| width).sum()
 }
 
+/// Returns `text` within `room` columns, with an ellipsis if it had to be cut.
+pub fn shortened(text: &str, room: usize) -> String {
+    if width(text) <= room {
+        return text.to_owned();
+    }
+    let mut used = 0;
+    let first_cut = cells(text).find(|(_, own)| {
+        used += own;
+        used >= room
+    });
+    format!("{}…", &text[..first_cut.map_or(text.len(), |(bytes, _)| bytes.start)])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

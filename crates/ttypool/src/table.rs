@@ -5,6 +5,7 @@ use ttypool_screen::cluster;
 use crate::output::{Output, Tint, visible};
 
 const GAP: usize = 2;
+const MIN_WIDTH: usize = 8;
 const MIN_LAST_WIDTH: usize = 16;
 
 #[derive(Default)]
@@ -30,7 +31,8 @@ impl Table {
         self.render_within(out, None)
     }
 
-    /// Cuts the last column short, so that a row fits in the window if it can.
+    /// Cuts the last column short, and then the widest, so that a row fits in the window if it can. The
+    /// first column stays whole, since it names what the row is about.
     pub fn render_to_fit(&self, out: &Output) -> String {
         self.render_within(out, ttypool_os::tty::window_size().map(|size| size.cols.into()))
     }
@@ -40,33 +42,30 @@ impl Table {
             let cells = self.rows.iter().filter_map(|row| row.get(index));
             cells.map(|(text, _)| cluster::width(text) + GAP).max()
         };
-        let widths: Vec<usize> = (0..).map_while(column_width).collect();
+        let mut widths: Vec<usize> = (0..).map_while(column_width).collect();
+        if let (Some(cols), [first, middle @ .., last]) = (cols, &mut widths[..]) {
+            let room = cols.saturating_sub(*first + (*last - GAP).min(MIN_LAST_WIDTH));
+            while middle.iter().sum::<usize>() > room
+                && let Some(widest) = middle.iter_mut().filter(|own| **own > MIN_WIDTH + GAP).max()
+            {
+                *widest -= 1;
+            }
+        }
         let mut page = String::new();
         for row in &self.rows {
             let Some(((last, last_tint), others)) = row.split_last() else { continue };
             for ((text, tint), width) in others.iter().zip(&widths) {
-                page += &out.tinted(*tint, text);
-                page += &" ".repeat(width - cluster::width(text));
+                let text = cluster::shortened(text, width - GAP);
+                page += &out.tinted(*tint, &text);
+                page += &" ".repeat(width - cluster::width(&text));
             }
             let used: usize = widths[..others.len()].iter().sum();
             let room =
                 cols.map_or(usize::MAX, |cols| cols.saturating_sub(used).max(MIN_LAST_WIDTH));
-            page += &out.tinted(*last_tint, &shortened(last, room));
+            page += &out.tinted(*last_tint, &cluster::shortened(last, room));
             page.truncate(page.trim_end_matches(' ').len());
             page.push('\n');
         }
         page
     }
-}
-
-fn shortened(text: &str, room: usize) -> String {
-    if cluster::width(text) <= room {
-        return text.to_owned();
-    }
-    let mut used = 0;
-    let first_cut = cluster::cells(text).find(|(_, width)| {
-        used += width;
-        used >= room
-    });
-    format!("{}…", &text[..first_cut.map_or(text.len(), |(bytes, _)| bytes.start)])
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Shop, assert_has};
 use crate::each;
+use crate::support::Window;
 
 const STORES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/stores");
 pub const CLAUDE: &str = "b5ec06b7-f1cc-49f1-b1ee-e62fa9f67ccb";
@@ -140,4 +141,16 @@ fn a_card_is_resumed_once_and_then_is_its_terminal() {
     assert_eq!(shop.json(&format!("epic assign {id} b5ec --auto-resume"))["item"]["owner"], CLAUDE);
     shop.wait(&id, 0);
     assert_eq!(shop.card(CLAUDE)["auto_resume"], true);
+}
+
+#[test]
+fn its_rows_fit_in_80_columns() {
+    let shop = Shop::new();
+    let db = shop.furnish_stores();
+    db.execute("UPDATE threads SET git_branch = ?1, title = ?1", ["very-long-".repeat(20)])
+        .unwrap();
+    let mut window = Window::open(shop.command("board"), 80, 24);
+    assert_eq!(window.exit_code(), 0);
+    assert!(window.text().contains("very-"), "{}", window.text());
+    assert!(window.screen.rows().iter().all(|row| !row.wrapped), "{}", window.text());
 }
