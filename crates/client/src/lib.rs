@@ -37,7 +37,7 @@ pub fn scope(project: Option<String>) -> Scope {
 
 /// Returns the command that opens a file in the user's editor, whose name may come with arguments.
 pub fn editor(path: &str) -> [String; 5] {
-    ["sh", "-c", r#"eval "${VISUAL:-${EDITOR:-vi}}" '"$1"'"#, "editor", path].map(str::to_owned)
+    ["sh", "-c", r#"eval "${VISUAL:-${EDITOR:-vi}}" '"$@"'"#, "editor", path].map(str::to_owned)
 }
 
 /// A way to send operations to one pool. It holds no connection, since each call makes its own.

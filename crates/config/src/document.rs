@@ -69,24 +69,25 @@ pub fn replace_section(path: &Path, name: &str, text: &str) -> Result<()> {
     rewrite(path, |source| Ok(source.edited(name, |table, name| drop(table.remove(name)))? + text))
 }
 
-struct Source<'a> {
-    path: &'a Path,
-    text: &'a str,
+/// A TOML file's text, for errors that name a line.
+pub(crate) struct Source<'a> {
+    pub path: &'a Path,
+    pub text: &'a str,
 }
 
 impl Source<'_> {
-    fn error(&self, span: Option<Range<usize>>, key: &str, cause: &str) -> Error {
+    pub fn error(&self, span: Option<Range<usize>>, key: &str, cause: &str) -> Error {
         let line = self.line_at(span).0;
         Error::new(Code::Config, format!("{}:{line}: {key}: {cause}", self.path.display()))
     }
 
-    fn line_at(&self, span: Option<Range<usize>>) -> (usize, &str) {
+    pub fn line_at(&self, span: Option<Range<usize>>) -> (usize, &str) {
         let before = self.text.get(..span.map_or(0, |span| span.start)).unwrap_or_default();
         let index = before.matches('\n').count();
         (index + 1, self.text.lines().nth(index).unwrap_or_default())
     }
 
-    fn document(&self) -> Result<Document<&str>> {
+    pub fn document(&self) -> Result<Document<&str>> {
         Document::parse(self.text).map_err(|error| {
             // The parser names no key, so the start of the line stands for it.
             let line = self.line_at(error.span()).1;

@@ -14,6 +14,7 @@ mod line_ends;
 mod lists;
 mod places;
 pub mod planning;
+pub mod project_layout;
 pub mod remote;
 mod settings;
 mod templates;

@@ -56,6 +56,15 @@ pub fn command(line: &str) -> Option<Vec<String>> {
     }
 }
 
+/// Reads a pane's share of the room, such as `60%` or `0.6`.
+pub fn share(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim().trim_end_matches('%').trim().parse::<f64>().ok();
+    let share = number.map(|number| if text.contains('%') { number / 100.0 } else { number });
+    share
+        .filter(|share| (0.05..=0.95).contains(share))
+        .ok_or("write a share from 5% to 95%, such as 60% or 0.6")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

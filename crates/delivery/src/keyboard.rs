@@ -117,6 +117,11 @@ impl Keyboard {
         self.entered_at
     }
 
+    /// When the latest key was typed, if it has left a line open.
+    pub fn open_line_written_at(&self) -> Option<Timestamp> {
+        self.written_at.filter(|_| self.is_line_open)
+    }
+
     /// Whether an agent has gone, and nothing has been entered at the shell that it left.
     pub fn has_agent_left(&self) -> bool {
         self.has_agent_left

@@ -28,6 +28,7 @@ import { make } from "./dom.js";
  * @property {string} opened_by
  * @property {Agent | null} agent
  * @property {"needs-input" | "unresolved-stop" | "failed" | "idle" | null} need
+ * @property {string | null} alert How its program has called, if that is why it is in the inbox.
  * @property {string} since
  * @property {string} project
  * @property {string | null} branch
@@ -56,8 +57,9 @@ export function queueWords({ queued_prompts, held_prompts }) {
 const TONES = { "needs-input": "urgent", "unresolved-stop": "bad", running: "busy", starting: "busy" };
 
 /** @param {Tile} tile */
-function status({ agent, state, exit_code, need, is_stale }) {
+function status({ agent, state, exit_code, need, alert, is_stale }) {
   if (is_stale) return ["unreachable", "bad"];
+  if (alert) return [alert, need === "failed" ? "bad" : ""];
   if (agent?.failure) return [agent.doing, "bad"];
   if (need === "failed" && !exit_code && state !== "lost") return ["failed", "bad"];
   if (need === "idle" && agent?.background) return [agent.doing, ""];

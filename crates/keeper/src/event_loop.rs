@@ -51,6 +51,7 @@ impl Keeper {
                 }
             }
             let now = Instant::now();
+            let _ = self.survive(Self::pass_on_size);
             let _ = self.survive(|keeper| keeper.run_timers(now));
             let _ = self.survive(|keeper| keeper.pump_writes(now));
             let _ = self.survive(Self::pump_stdin);

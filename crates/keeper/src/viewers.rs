@@ -114,6 +114,20 @@ impl Keeper {
         }
     }
 
+    /// Once the viewer that set the size has gone, the one that has typed last sets it.
+    pub fn pass_on_size(&mut self) {
+        if self.size_owner.take_if(|owner| !self.connections.contains_key(owner)).is_none() {
+            return;
+        }
+        let sized = self.connections.iter().filter_map(|(id, connection)| {
+            let state = connection.viewer.as_ref()?;
+            Some((state.last_key_at, *id, state.viewer.size?))
+        });
+        if let Some((_, id, size)) = sized.max_by_key(|(key_at, id, _)| (*key_at, *id)) {
+            self.take_size(id, size);
+        }
+    }
+
     fn take_size(&mut self, id: ConnectionId, size: Size) {
         self.size_owner = Some(id);
         self.resize(size);

@@ -101,7 +101,12 @@ pub fn program_and_script(
     process: &Process,
     is_wanted: impl Fn(&str) -> bool,
 ) -> (String, Option<String>) {
-    let mut words = arguments(process.pid).into_iter();
+    let mut words = arguments(process.pid);
+    // A file that an interactive shell is given, as with `--rcfile`, is no script.
+    if ttypool_protocol::shell::is_shell(&words) {
+        words.truncate(1);
+    }
+    let mut words = words.into_iter();
     // A program that rewrites its title puts its arguments in the first word.
     let program = words.next().filter(|word| !word.contains(' '));
     let script = words.find(|word| !word.starts_with('-')).filter(|word| is_wanted(word));

@@ -44,7 +44,8 @@ impl Perform<Views> for ReadInboxText {
             let lines = InboxLine::split(role, reason);
             return Ok(InboxText { lines, context: screen });
         }
-        let reply = if item.status == Need::Idle { last_reply(&handle).await? } else { None };
+        let is_turn = item.status == Need::Idle && item.alert.is_none();
+        let reply = if is_turn { last_reply(&handle).await? } else { None };
         Ok(InboxText { lines: reply.unwrap_or(screen), context: Vec::new() })
     }
 }

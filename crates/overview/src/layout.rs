@@ -35,6 +35,6 @@ impl Perform<Views> for Arrange {
                 return Err(ttypool_pool::held_error(target));
             }
         }
-        call.pool.arrange(&self.changes).await
+        call.pool.arrange_in(self.window, &self.changes).await
     }
 }

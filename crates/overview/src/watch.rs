@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use ttypool_pool::{Call, Perform, Record, blocking};
+use ttypool_pool::{Call, Perform, Pool, Record, blocking};
+use ttypool_protocol::layout::WindowId;
 use ttypool_protocol::ops::{Overview, Tile, Watch};
 use ttypool_protocol::terminal::{Item, LOCAL};
 use ttypool_protocol::{EndpointId, Result, TerminalUid};
@@ -18,7 +19,21 @@ impl Perform<Views> for Watch {
     const ENDS_WITH_CLIENT: bool = true;
 
     async fn perform(self, views: &Arc<Views>, call: Call<Self>) -> Result<()> {
+        let _open = self.window.map(|id| OpenWindow { id, pool: Arc::clone(&call.pool) });
         stream(views, call).await
+    }
+}
+
+/// Tells the pool when a window has gone, however that happens.
+struct OpenWindow {
+    id: WindowId,
+    pool: Arc<Pool>,
+}
+
+impl Drop for OpenWindow {
+    fn drop(&mut self) {
+        let (id, pool) = (self.id, Arc::clone(&self.pool));
+        tokio::spawn(async move { pool.forget_window(id).await });
     }
 }
 
@@ -102,16 +117,23 @@ fn tile(record: &Record) -> Tile {
     let conversation = record.tracker().conversation();
     let agents_directory = conversation.filter(|c| !c.has_left).and_then(|c| c.cwd.as_ref());
     let needed = record.inbox_item();
+    let alerted_at = needed.as_ref().filter(|item| item.alert.is_some()).map(|item| item.since);
     Tile {
         item: Item { last_output_at: None, ..record.item() },
         uid: record.uid.clone(),
         need: needed.as_ref().map(|item| item.status),
         item_id: needed.as_ref().map(|item| item.id.clone()),
         outcome: needed.as_ref().and_then(|item| item.outcome),
+        alert: needed.as_ref().and_then(|item| item.alert),
+        put_off_until: needed.as_ref().and_then(|item| item.put_off_until),
+        since: alerted_at.unwrap_or(record.status_since()),
         reason: needed.and_then(|item| item.reason),
+        watch: record.output_watch(),
+        shell: record.shell_activity(),
+        prompts: conversation.map(|own| own.topic.prompts()).unwrap_or_default(),
+        is_left: record.is_left(),
         request_count: record.tracker().request_entries().len(),
         is_unseen: record.has_unseen_end(),
-        since: record.status_since(),
         directory: agents_directory.or(record.shell_cwd.as_ref()).unwrap_or(&record.cwd).clone(),
         project: String::new(),
         branch: None,

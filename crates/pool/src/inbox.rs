@@ -8,6 +8,13 @@ use crate::record::Record;
 impl Record {
     /// Returns what the inbox shows for this terminal, if it needs the person.
     pub fn inbox_item(&self) -> Option<InboxItem> {
+        // Of two that are as urgent, the last is taken, and a result says more than a bell.
+        let items = self.alert_item().into_iter().chain(self.status_item());
+        let item = items.max_by_key(|item| item.status)?;
+        Some(InboxItem { put_off_until: self.put_off_until(&item.id), ..item })
+    }
+
+    fn status_item(&self) -> Option<InboxItem> {
         let agent = self.tracker().agent();
         let trouble = self.trouble();
         let (status, since) = match agent.map(|agent| (agent.status, agent.since)) {
@@ -46,6 +53,8 @@ impl Record {
             outcome,
             exit_code: None,
             reason,
+            alert: None,
+            put_off_until: None,
             since,
         })
     }
@@ -61,6 +70,8 @@ impl Record {
             outcome: None,
             exit_code: Some(code),
             reason: Some(format!("`{}` exited {code} after {}", command.summary(), command.took())),
+            alert: None,
+            put_off_until: None,
             since: command.ended_at?,
         })
     }
@@ -78,7 +89,11 @@ impl Record {
                 .standing_questions()
                 .map(|question| question.id.to_string())
                 .collect(),
-            Some(InboxItem { exit_code: Some(_), id, .. }) => vec![id],
+            Some(
+                InboxItem { exit_code: Some(_), id, .. } | InboxItem { alert: Some(_), id, .. },
+            ) => {
+                vec![id]
+            }
             Some(InboxItem { status: Need::Idle, .. }) => {
                 vec![format!("turn {}", self.tracker().turn().number)]
             }

@@ -11,10 +11,11 @@ use ttypool_delivery::{Effect, Input, Row};
 use ttypool_history::{journal, saved};
 use ttypool_os::lock;
 use ttypool_protocol::event::EventType;
-use ttypool_protocol::journal::{Entry, Fact};
+use ttypool_protocol::journal::{Entry, Fact, Foreground};
 use ttypool_protocol::keeper::{JournalPage, Reply, Request};
+use ttypool_protocol::layout::Change;
 use ttypool_protocol::ops::Caller;
-use ttypool_protocol::shell::{CommandRecord, ShellMark, Step};
+use ttypool_protocol::shell::{CommandRecord, ShellMark, Step, is_shell};
 use ttypool_protocol::terminal::State;
 
 use crate::keeper::KeeperLink;
@@ -132,9 +133,14 @@ async fn apply_page(
     };
     let mut edit = pool.registry.edit().await;
     let mut record = terminal.record();
-    record.last_output_at = record.last_output_at.max(page.last_output_at);
+    let was_running = record.is_running();
+    let had_alert = record.has_alert();
     for entry in page.entries {
         apply_entry(pool, &mut edit, &mut record, entry, long_command);
+    }
+    record.note_output(page.last_output_at);
+    if record.has_alert() != had_alert {
+        edit.require_saving();
     }
     if keeper == KeeperState::Gone {
         edit.require_saving();
@@ -150,8 +156,13 @@ async fn apply_page(
             apply_entry(pool, &mut edit, &mut record, entry, long_command);
         }
     }
+    let is_left = was_running && record.is_left();
     edit.put(record);
     edit.commit_fact_if_news().await;
+    if is_left {
+        // On a full disk the pane stays, and says that its shell has exited.
+        let _ = pool.arrange(&[Change::Close { target: terminal.target() }]).await;
+    }
     notify::notify_if_needed(pool, terminal);
     if !terminal.read(Record::is_running) {
         pool.publish(&PoolEvent::Ended(Arc::clone(terminal)));
@@ -200,8 +211,10 @@ fn apply_entry(
     // The status event is announced last, so that it shows the record as this entry leaves it.
     let status_changed = effects.extract_if(.., |own| *own == Effect::StatusChanged).count() > 0;
     edit.take_effects(record, effects, at);
+    record.alert_of_output(&entry.fact, at);
     let event_type = update_record(record, entry.fact, at);
     if event_type == Some(EventType::State) {
+        record.alert_of_exit(pool.has_pane(&record.target()));
         let was_watched = record.watched_until.take().is_some_and(|until| at < until);
         record.is_end_unseen = !record.is_running() && !was_watched;
         record.is_unseen = record.is_end_unseen && (record.is_unseen || record.is_failed_task());
@@ -233,6 +246,8 @@ fn update_record(record: &mut Record, fact: Fact, at: Timestamp) -> Option<Event
             record.recording_error = None;
             record.shell_cwd = None;
             record.long_command = None;
+            record.is_being_killed = false;
+            record.clear_alert(at);
             Some(if record.pid.replace(pid).is_none() {
                 EventType::Created
             } else {
@@ -262,7 +277,10 @@ fn update_record(record: &mut Record, fact: Fact, at: Timestamp) -> Option<Event
         Fact::Write { author, .. } => {
             let is_person = author == Caller::person().name;
             record.is_driven_by_person = Some(is_person);
-            record.is_unseen &= !is_person;
+            if is_person {
+                record.is_unseen = false;
+                record.clear_alert(at);
+            }
             None
         }
         Fact::Watched { until } => {
@@ -270,12 +288,15 @@ fn update_record(record: &mut Record, fact: Fact, at: Timestamp) -> Option<Event
             let was_watched = record.watched_until.is_some_and(|earlier| at < earlier);
             if was_watched && until.is_none() {
                 record.is_unseen = false;
+                record.clear_alert(at);
                 record.notified = record.inbox_keys();
             }
             record.watched_until = until;
             None
         }
-        Fact::Foreground(process) if Some(process.pid) == record.pid => {
+        Fact::Foreground(process)
+            if Some(process.pid) == record.pid || is_inner_shell(record, &process) =>
+        {
             record.shell_cwd = process.cwd;
             None
         }
@@ -285,6 +306,10 @@ fn update_record(record: &mut Record, fact: Fact, at: Timestamp) -> Option<Event
         }
         _ => None,
     }
+}
+
+fn is_inner_shell(record: &Record, process: &Foreground) -> bool {
+    process.is_shell() && is_shell(&record.command)
 }
 
 /// Renames the finished terminal that had `name` to `name~N`. `--replace` takes effect only now

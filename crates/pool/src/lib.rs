@@ -7,6 +7,7 @@
 
 #![warn(missing_docs)]
 
+mod alerts;
 mod call;
 pub mod cursor;
 mod document;
@@ -28,9 +29,11 @@ pub mod output;
 mod person;
 mod record;
 mod registry;
+mod reminders;
 mod retention;
 mod seen;
 mod seen_lines;
+mod shell;
 mod store;
 mod tasks;
 mod terminal_edit;
@@ -67,6 +70,7 @@ pub struct Pool {
     retention: retention::Retention,
     spawner: launch::Spawner,
     notifications: notify::Notifications,
+    reminders: reminders::Reminders,
     subscribers: Mutex<Vec<mpsc::UnboundedSender<PoolEvent>>>,
     started_at: Timestamp,
     stop: Notify,
@@ -93,6 +97,7 @@ impl Pool {
             retention: retention::Retention::open(&registry).await?,
             spawner: launch::Spawner::default(),
             notifications: notify::Notifications::default(),
+            reminders: reminders::Reminders::default(),
             subscribers: Mutex::default(),
             started_at: ttypool_protocol::now(),
             stop: Notify::new(),
@@ -104,6 +109,10 @@ impl Pool {
 
     /// Returns once the records say what happened while there was no daemon.
     pub async fn start(self: &Arc<Self>) {
+        // It may have closed while there was no daemon. If it has not, it soon says so.
+        if let Some(id) = self.layout.read(|layout| layout.window) {
+            self.forget_window(id).await;
+        }
         journal::adopt_keepers(self).await;
         for terminal in self.registry.all() {
             notify::notify_if_needed(self, &terminal);

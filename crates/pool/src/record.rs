@@ -15,6 +15,8 @@ use ttypool_protocol::terminal::{Control, Filter, Item, LOCAL, State, Tags};
 use ttypool_protocol::{Code, Error, RequestId, Result, TerminalUid};
 use ttypool_status::{Agents, Tracker};
 
+use crate::alerts::Alerts;
+
 /// Uptime is measured from here, with a clock that never jumps.
 static DAEMON_START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
@@ -63,13 +65,14 @@ pub struct Record {
     pub session: SessionState,
     /// The latest command that ran long, and ended while nobody looked.
     pub(crate) long_command: Option<CommandRecord>,
-    /// Where the terminal's own program was when it last had the keyboard.
+    /// Where the terminal's own program, or a shell inside it, was when it last had the keyboard.
     pub shell_cwd: Option<String>,
     /// A turn or the program has ended, and the person has not looked since.
     pub(crate) is_unseen: bool,
     /// The program has ended, however well, and the person has not looked since.
     pub(crate) is_end_unseen: bool,
     pub(crate) trouble: Option<Trouble>,
+    pub(crate) alerts: Alerts,
     pub(crate) started_at: Option<Timestamp>,
     /// Until when a person counts as looking at it.
     pub(crate) watched_until: Option<Timestamp>,
@@ -86,6 +89,8 @@ pub struct Record {
     /// The registry's revision at this record's latest change.
     pub revision: u64,
     pub(crate) has_keeper: bool,
+    /// Someone has asked this daemon to end its program.
+    pub(crate) is_being_killed: bool,
     /// The terminal has been deleted. Only tasks that still hold it see this record.
     pub is_removed: bool,
 }
@@ -132,9 +137,9 @@ impl Record {
         !self.is_running() && self.exit_code != Some(0)
     }
 
-    /// Whether a turn or the program has ended since the person last looked.
+    /// Whether a turn or the program has ended, or it has called them, since the person last looked.
     pub fn has_unseen_end(&self) -> bool {
-        self.is_unseen || self.is_end_unseen
+        self.is_unseen || self.is_end_unseen || self.has_alert()
     }
 
     /// When its program ended, its agent's status last changed, or it started.

@@ -27,11 +27,12 @@ impl Pool {
     /// with `item_id`.
     pub async fn dismiss(&self, terminal: &Terminal, item_id: Option<&str>) -> Result<()> {
         let mut edit = self.registry.edit().await;
-        let record = terminal.record();
+        let mut record = terminal.record();
         if let Some(item) = record.inbox_item() {
             require_item(&item, item_id)?;
         }
-        if record.is_visible() && (record.is_unseen || record.is_end_unseen) {
+        if record.is_visible() && record.has_unseen_end() {
+            record.clear_alert(ttypool_protocol::now());
             edit.put(Record { is_unseen: false, is_end_unseen: false, ..record });
             edit.commit_fact().await;
         }

@@ -93,6 +93,11 @@ impl TerminalEdit<'_> {
         self.require_saving();
     }
 
+    pub(crate) fn change_record<T>(&mut self, change: impl FnOnce(&mut Record) -> T) -> T {
+        self.require_saving();
+        change(&mut self.record)
+    }
+
     /// Has the record stored even if the keeper could tell the next daemon all of this change.
     pub fn require_saving(&mut self) {
         self.edit.require_saving();

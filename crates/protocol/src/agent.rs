@@ -15,6 +15,9 @@ pub struct Agent {
     pub status: Status,
     /// Its own words for what it is doing.
     pub text: Option<String>,
+    /// What the conversation is about: the agent's own title for it, or else its first prompt.
+    #[serde(default)]
+    pub title: Option<String>,
     /// Its own id for the conversation.
     pub session_id: Option<String>,
     /// When `status` began.

@@ -143,6 +143,13 @@ pub struct Foreground {
     pub cwd: Option<String>,
 }
 
+impl Foreground {
+    /// Whether it is a shell that runs no script.
+    pub fn is_shell(&self) -> bool {
+        self.script.is_none() && crate::shell::is_shell(std::slice::from_ref(&self.program))
+    }
+}
+
 /// How the tty treats input. A password prompt is `canonical` without `echo`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

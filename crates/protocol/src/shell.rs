@@ -68,6 +68,16 @@ pub enum Waiting {
     OnlyForInput,
 }
 
+/// What a shell is doing now.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ShellActivity {
+    /// It waits for a command.
+    AtPrompt,
+    /// It runs this command. A shell with no marks tells only the program.
+    Running(String),
+}
+
 /// One command that a shell has run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CommandRecord {

@@ -71,6 +71,9 @@ pub enum Control {
     User,
 }
 
+/// The `kind` tag of a terminal that runs a command which the person has put on a key.
+pub const KEY_COMMAND_KIND: &str = "key";
+
 /// One terminal, as `list` and `show` give it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Item {

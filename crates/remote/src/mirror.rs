@@ -17,7 +17,7 @@ const RETRY_PAUSE: Duration = Duration::from_secs(1);
 impl RemoteEndpoint {
     pub(crate) async fn mirror_terminals(&self, link: &Link, endpoints: &Arc<Endpoints>) {
         loop {
-            let pending = self.ask_as_daemon(link, Watch {}).await;
+            let pending = self.ask_as_daemon(link, Watch::default()).await;
             self.note_problem(endpoints, pending.as_ref().err().cloned());
             let pause = if pending.is_ok() { RETRY_PAUSE } else { 30 * RETRY_PAUSE };
             if let Ok(Some(mut pending)) = pending {

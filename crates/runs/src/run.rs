@@ -265,6 +265,8 @@ impl Run {
             exit_code: None,
             question: None,
             outcome: None,
+            alert: None,
+            put_off_until: None,
         })
     }
 }

@@ -32,7 +32,7 @@ pub enum Input {
         /// These bytes are passed on to a program that has asked for the same encoding.
         raw: Vec<u8>,
     },
-    /// A sequence that needs no changing, such as an arrow key.
+    /// Bytes that need no changing, such as an arrow key or a character beyond ASCII.
     Other(Vec<u8>),
     /// A button, the wheel or the pointer has moved.
     Mouse(Mouse),
@@ -109,6 +109,11 @@ impl InputDecoder {
         !self.in_paste && !self.unfinished.is_empty()
     }
 
+    /// Returns the bytes that are held, if [`Self::is_ambiguous`].
+    pub fn held(&self) -> &[u8] {
+        if self.in_paste { &[] } else { &self.unfinished }
+    }
+
     /// Returns what was held, once such a pause has passed.
     pub fn flush(&mut self) -> Option<Input> {
         self.is_ambiguous().then(|| match std::mem::take(&mut self.unfinished) {
@@ -165,9 +170,19 @@ fn typed(bytes: &[u8]) -> Option<(Input, usize)> {
         }
         [ESC, ESC, ..] => Some((Input::Byte(ESC), 1)),
         [ESC, b'O', ..] => other(3),
+        [ESC, 0xc2..=0xf4, ..] => other(1 + character_length(&bytes[1..])?),
         [ESC, ..] => other(2),
+        [0xc2..=0xf4, ..] => other(character_length(bytes)?),
         [byte, ..] => Some((Input::Byte(*byte), 1)),
     }
+}
+
+/// Returns how many bytes belong to the UTF-8 character that `bytes` starts with, or `None` if more
+/// may come.
+fn character_length(bytes: &[u8]) -> Option<usize> {
+    let wanted = bytes[0].leading_ones() as usize;
+    let present = 1 + bytes[1..].iter().take(wanted - 1).take_while(|b| *b & 0xc0 == 0x80).count();
+    (present == wanted || present < bytes.len()).then_some(present)
 }
 
 fn csi(raw: &[u8]) -> Input {
@@ -204,7 +219,7 @@ fn color_report(body: &[u8]) -> Option<Input> {
 
 impl Input {
     /// Returns the key if this is a single byte or an encoded key press. For an arrow key and the
-    /// like, see [`Key::from_sequence`].
+    /// like, see [`Self::key`].
     pub fn pressed_key(&self) -> Option<Key> {
         match self {
             Self::Byte(byte) if byte.is_ascii() => Some(Key::from_byte(*byte)),

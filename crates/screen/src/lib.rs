@@ -6,6 +6,7 @@
 pub mod cluster;
 mod emulator;
 pub mod input;
+mod key_layouts;
 pub mod keys;
 pub mod paint;
 mod tokens;

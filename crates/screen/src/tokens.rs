@@ -227,8 +227,13 @@ impl<'a> Csi<'a> {
 
     /// Returns the number after the first colon of parameter `index`, or 0.
     pub fn subnumber(&self, index: usize) -> u32 {
+        self.part(index, 1)
+    }
+
+    /// Returns the number after that many colons of parameter `index`, or 0.
+    pub fn part(&self, index: usize, colons: usize) -> u32 {
         let parameter = self.parameters.split(|b| *b == b';').nth(index).unwrap_or_default();
-        parameter.split(|b| *b == b':').nth(1).map_or(0, leading_number)
+        parameter.split(|b| *b == b':').nth(colons).map_or(0, leading_number)
     }
 
     /// Returns the first parameter as a number of repeats.

@@ -85,6 +85,11 @@ impl Shell {
         self.running.iter().any(|command| command.shell == Some(pid))
     }
 
+    /// The line of the innermost command that is running, if the shell has told it.
+    pub fn running_line(&self) -> Option<&str> {
+        self.running.last()?.record.command.as_deref()
+    }
+
     /// That of the innermost command that is running.
     pub fn first_output_line(&self) -> Option<u64> {
         Some(self.running.last()?.start.line)

@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use ttypool_protocol::Error;
 
 use crate::commands::planning::{board, epic, project, worktree};
 use crate::commands::{
     agent, completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, man, mcp,
-    pair, pane, restore, session, setup, skill, terminal,
+    pair, pane, restore, session, setup, skill, terminal, workbench,
 };
 use crate::output::{Outcome, Output};
 
@@ -18,16 +19,32 @@ use crate::output::{Outcome, Output};
 #[command(name = "ttypool", bin_name = "ttypool", version, max_term_width = 100)]
 #[command(after_help = "\
 Examples:
+  ttypool --workspace shop
   ttypool terminal run -- cargo test
   ttypool new --name server -- npm run dev
   ttypool attach server")]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Option<Command>,
+    command: Option<Command>,
+    /// Open the workbench in this workspace, which is made if need be
+    #[arg(long, short, value_name = "NAME")]
+    workspace: Option<String>,
     /// Print the result, or the failure, as one JSON object
     // It is taken out before parsing, so that it may stand anywhere. This is for the help.
     #[arg(long, global = true, display_order = 900)]
     json: bool,
+}
+
+impl Cli {
+    pub fn run(self, out: &Output) -> Outcome {
+        match (self.command, self.workspace) {
+            (None, workspace) => workbench::run(workspace, out),
+            (Some(command), None) => command.run(out),
+            (Some(_), Some(_)) => Err(Error::usage("--workspace here opens the workbench")
+                .hint("leave out the command, or put the flag after it")
+                .into()),
+        }
+    }
 }
 
 #[derive(Subcommand)]

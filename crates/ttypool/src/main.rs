@@ -45,13 +45,13 @@ fn main() -> ExitCode {
     }
     let out = Output::new(arguments::take_json_flag(&mut words));
     arguments::bind_literals(&mut words);
-    let whole = || Cli::try_parse_from(&words).map(|cli| cli.command);
-    let outcome =
-        match Command::parse_if_frequent(&words).map_or_else(whole, |command| Ok(Some(command))) {
-            Ok(Some(command)) => command.run(&out),
-            Ok(None) => commands::workbench::run(&out),
+    let outcome = match Command::parse_if_frequent(&words) {
+        Some(command) => command.run(&out),
+        None => match Cli::try_parse_from(&words) {
+            Ok(cli) => cli.run(&out),
             Err(refusal) => explain(&refusal, &words, &out),
-        };
+        },
+    };
     ExitCode::from(match outcome {
         Ok(code) => code,
         Err(Failure::ClosedPipe) => 0,

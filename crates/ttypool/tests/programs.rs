@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
 
 use support::{Pool, Window};
+use ttypool_screen::Notice;
 use zbus::export::futures_core::Stream;
 
 fn attach_to_new(pool: &Pool, command: &str) -> Window {
@@ -212,4 +213,28 @@ fn a_file_in_git_lfs_is_whole_in_a_worktree_in_its_check_and_after_a_restore() {
         ttypool worktree restore w >&2
         cat ~/seen b.bin "$tree/c.bin"; git lfs ls-files --name-only"#;
     assert_eq!(pool.shell(script).exits(0).stdout, "one\ntwo\ntwo\nthree\na.bin\nb.bin\n");
+}
+
+#[test]
+fn a_copy_inside_a_tmux_with_default_settings_reaches_the_outer_terminal() {
+    let pool = Pool::new();
+    pool.ok("pane split -- sh -c 'echo END; cat'");
+    let mut tmux = pool.program("tmux");
+    tmux.env("TERM", "xterm-256color").args([
+        "-S",
+        "tmux.sock",
+        "-f",
+        "/dev/null",
+        "new",
+        "ttypool",
+    ]);
+    let mut window = Window::open(tmux, 120, 40);
+    window.expect("END");
+    window.press("\x11[y");
+    let is_the_copy =
+        |notice: &Notice| matches!(notice, Notice::Clipboard(body) if body.ends_with(";RU5E"));
+    window.until(|window| window.notices.iter().any(is_the_copy));
+    window.expect("copied 3 characters to tmux");
+    window.press("\x11d");
+    assert_eq!(window.exit_code(), 0);
 }

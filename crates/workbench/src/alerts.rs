@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::keeper::Request;
-use ttypool_protocol::ops::{Inbox, Need, Selection};
+use ttypool_protocol::ops::{AlertCause, Inbox, Need, Selection};
 
 use crate::pool::question;
 use crate::state::{Tone, Workbench};
@@ -46,6 +46,7 @@ impl Workbench {
             }
             _ => ("has finished", Tone::Plain),
         };
+        let what = first.alert.map_or(what, AlertCause::as_news);
         let mut text = format!("{} {what}", first.item.name);
         match question(first).and_then(|question| question.text.as_ref()) {
             _ if needing_attention.len() > 1 => {
@@ -67,13 +68,16 @@ impl Workbench {
             && self.view.focus(&self.layout) == Some(target)
     }
 
-    /// Handles `ttypool session focus`. If the person is busy, it shows a toast instead of moving
-    /// the focus.
+    /// Handles `ttypool session focus`, in the window that was used last. If the person is busy, it
+    /// shows a toast instead of moving the focus.
     pub fn take_focus_request(&mut self, target: String) {
+        if !self.is_last_used() {
+            return;
+        }
         if self.overlays.is_empty()
             && self.attention.last_key_at.is_none_or(|at| at.elapsed() > TYPING_PAUSE)
         {
-            return self.show(&target);
+            return self.attend_to(&target);
         }
         self.toast(
             &format!("{} asks you to look", self.pool.name(&target)),
@@ -87,6 +91,9 @@ impl Workbench {
     pub fn note_presence(&mut self, presence: Presence) {
         let has_focus = presence != Presence::Away;
         let pressed_key = presence == Presence::Typing;
+        if pressed_key {
+            self.claim_last_use();
+        }
         let attention = &mut self.attention;
         let has_changed = std::mem::replace(&mut attention.is_away, !has_focus) == has_focus;
         attention.last_key_at = pressed_key.then(Instant::now).or(attention.last_key_at);

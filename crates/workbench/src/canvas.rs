@@ -41,6 +41,8 @@ pub enum ClickTarget {
 /// One item of the sidebar.
 #[derive(Clone, PartialEq)]
 pub enum SidebarEntry {
+    /// The heading above the terminals that are kept at the top, with the number that need the person.
+    Waiting(usize),
     Project(String),
     Terminal(String),
     /// The line that stands for a project's finished terminals, with their number.

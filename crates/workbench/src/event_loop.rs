@@ -8,26 +8,30 @@ use std::time::{Duration, Instant};
 use ttypool_client::Client;
 use ttypool_os::signals::{Signal, Signals};
 use ttypool_os::tty::{self, PollFd, PollFlags};
-use ttypool_protocol::Result;
-use ttypool_protocol::ops::Status;
+use ttypool_protocol::layout::{Change, Layout};
+use ttypool_protocol::ops::Arrange;
+use ttypool_protocol::{Result, TerminalUid};
 
 use crate::calls::Calls;
 use crate::keyboard::Keyboard;
 use crate::painter::Painter;
-use crate::state::Workbench;
+use crate::state::{Workbench, window_id};
 use crate::subscriptions;
 use crate::window::{self, Window, failed};
 
 /// How long to wait at exit for the daemon to accept the last changes to the layout.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Runs the workbench in this terminal until the person leaves it, and returns the exit code.
-pub fn run(client: Client) -> Result<u8> {
-    client.call(Status {})?;
+/// Runs the workbench in this terminal until the person leaves it, and returns the exit code. It
+/// starts in `workspace`, or else where the window that was used last is.
+pub fn run(client: Client, workspace: Option<String>) -> Result<u8> {
+    let host =
+        ttypool_client::caller::own_terminal().filter(|uid| client.places.terminal(uid).exists());
+    let layout = first_layout(&client, host.is_some(), workspace)?;
     let watched = [Signal::TERM, Signal::HUP, Signal::INT, Signal::QUIT, Signal::WINCH];
     let mut signals = Signals::new(&watched).map_err(failed)?;
     window::with_window(|window| {
-        let mut workbench = Workbench::new(client, window).map_err(failed)?;
+        let mut workbench = Workbench::new(client, window, host, layout).map_err(failed)?;
         let mut keyboard = Keyboard::expecting_answers();
         let code = workbench.serve(&mut keyboard, &mut signals).map_err(failed);
         workbench.finish_arranging();
@@ -36,12 +40,34 @@ pub fn run(client: Client) -> Result<u8> {
     })
 }
 
+/// Returns the layout with this window's first view. The daemon hears of that view before anything is
+/// drawn, so that a script which sees the window can move its focus.
+fn first_layout(client: &Client, is_in_pool: bool, workspace: Option<String>) -> Result<Layout> {
+    let stored = client.call(Arrange::default())?;
+    let mut layout = if is_in_pool { Layout::default() } else { stored };
+    let anothers_popup = layout.view.popup().map(|_| Change::Float { target: None });
+    for change in anothers_popup.into_iter().chain(workspace.map(|name| Change::Workspace { name }))
+    {
+        layout.apply(&change)?;
+    }
+    if is_in_pool {
+        return Ok(layout);
+    }
+    let window = Some((window_id(), layout.view.clone()));
+    // A full disk must not keep the person from their terminals.
+    Ok(client.call(Arrange { changes: Vec::new(), window }).unwrap_or(layout))
+}
+
 impl Workbench {
-    fn new(client: Client, window: Window) -> io::Result<Self> {
+    fn new(
+        client: Client,
+        window: Window,
+        host: Option<TerminalUid>,
+        layout: Layout,
+    ) -> io::Result<Self> {
         let mut workbench = Self {
             window,
-            host: ttypool_client::caller::own_terminal()
-                .filter(|uid| client.places.terminal(uid).exists()),
+            host,
             calls: Calls::new(client, Self::take_arrangement)?,
             needs_redraw: true,
             is_leaving: false,
@@ -49,19 +75,22 @@ impl Workbench {
             reload_at: None,
             colors: None,
             overlays: Vec::new(),
-            clipboard: String::new(),
+            marked: None,
+            copies: Vec::new(),
+            jumps: Default::default(),
             painter: Default::default(),
             canvas: Default::default(),
             settings: Default::default(),
             pool: Default::default(),
-            layout: Default::default(),
-            view: Default::default(),
+            layout: layout.shared.clone(),
+            view: layout.view.clone(),
             daemon_layout: Default::default(),
             screens: Default::default(),
             sidebar: Default::default(),
             typing: Default::default(),
             attention: Default::default(),
         };
+        workbench.take_layout(Some(layout));
         workbench.calls.spawn(subscriptions::follow_pool);
         workbench.calls.spawn(subscriptions::follow_focus_requests);
         if let Err(error) = workbench.calls.watch_config(Self::reload_soon) {

@@ -10,6 +10,7 @@ use ttypool_screen::keys::{CTRL, Key};
 
 use crate::alerts::Presence;
 use crate::commands::{Action, KeyContext};
+use crate::pool::is_running;
 use crate::state::{Event, Mode, Workbench};
 
 const REPEAT_TIME: Duration = Duration::from_millis(800);
@@ -44,7 +45,7 @@ impl Workbench {
                 self.pass_on(&input);
             }
             Input::PasteStart | Input::Pasted(_) | Input::PasteEnd => self.take_paste(&input),
-            _ => match self.typing.key_in(&input) {
+            _ => match input.key() {
                 Some(key) => self.take_key(key, &input),
                 None if self.overlays.is_empty() && self.typing.mode != Mode::Prefixed => {
                     self.pass_on(&input)
@@ -62,16 +63,19 @@ impl Workbench {
         let mode = std::mem::take(&mut self.typing.mode);
         self.needs_redraw |= mode != Mode::Plain;
         // People often still hold Ctrl after pressing the prefix.
-        let without_ctrl = Key { modifiers: key.modifiers & !CTRL, ..key };
+        let without_ctrl = |key: Key| Key { modifiers: key.modifiers & !CTRL, ..key };
+        let keys = [Some(key), input.us_key()];
+        let bound =
+            |contexts| keys.into_iter().flatten().find_map(|key| keymap.action(contexts, key));
         let prefixed = || {
-            [key, without_ctrl]
-                .into_iter()
-                .find_map(|key| keymap.action(&[KeyContext::Prefix], key))
+            let mut keys = keys.into_iter().flatten().flat_map(|key| [key, without_ctrl(key)]);
+            keys.find_map(|key| keymap.action(&[KeyContext::Prefix], key))
         };
+        let is_prefix = keys.contains(&Some(self.settings.prefix));
         let action = match mode {
-            Mode::Prefixed if key == self.settings.prefix => return self.pass_on(input),
-            Mode::Prefixed => prefixed(),
-            _ if key == self.settings.prefix => {
+            Mode::Prefixed if is_prefix && self.overlays.is_empty() => return self.pass_on(input),
+            Mode::Prefixed if !is_prefix => prefixed(),
+            Mode::Plain | Mode::Repeating(_) if is_prefix => {
                 self.typing.mode = Mode::Prefixed;
                 self.needs_redraw = true;
                 return;
@@ -82,15 +86,23 @@ impl Workbench {
                 prefixed()
             }
             _ if !self.overlays.is_empty() => {
-                let action =
-                    self.overlays.last().and_then(|overlay| keymap.action(overlay.contexts(), key));
+                let action = match self.overlays.last().map(|overlay| overlay.contexts()) {
+                    // The Russian "no" starts with the letter that is in the place of Y.
+                    Some(contexts @ [KeyContext::Confirm]) => keymap.action(contexts, key),
+                    contexts => contexts.and_then(bound),
+                };
                 return self.send_to_overlay(action.map_or(Event::Key(key), Event::Action));
             }
             // With no pane, there is no program that the key could be for.
             _ if self.view.focus(&self.layout).is_none() => {
-                keymap.action(&[KeyContext::Direct, KeyContext::Prefix], key)
+                bound(&[KeyContext::Direct, KeyContext::Prefix])
             }
-            _ => match keymap.action(&[KeyContext::Direct], key) {
+            _ if self.has_ended_popup()
+                && bound(&[KeyContext::Sidebar, KeyContext::List]) == Some(Action::Cancel) =>
+            {
+                Some(Action::ClosePane)
+            }
+            _ => match bound(&[KeyContext::Direct]) {
                 None => return self.pass_on(input),
                 direct => direct,
             },
@@ -100,6 +112,10 @@ impl Workbench {
             self.typing.mode = Mode::Repeating(Instant::now() + REPEAT_TIME);
         }
         action.into_iter().for_each(|action| self.perform(action));
+    }
+
+    fn has_ended_popup(&self) -> bool {
+        self.view.popup().is_some() && self.focused().is_some_and(|tile| !is_running(tile))
     }
 
     fn take_paste(&mut self, input: &Input) {
@@ -125,21 +141,31 @@ impl Workbench {
         }
     }
 
+    /// Returns the terminals that get what the person types: the focused one, and any that are typed
+    /// into together with it.
+    pub fn typed_into(&self) -> Vec<String> {
+        let together = &self.typing.together;
+        match self.view.focus(&self.layout) {
+            Some(focus) if together.contains(focus) => {
+                let in_sight = self.view.in_sight(&self.layout).into_iter();
+                in_sight.filter(|own| together.contains(*own)).map(str::to_owned).collect()
+            }
+            focus => Vec::from_iter(focus.map(str::to_owned)),
+        }
+    }
+
     fn pass_on(&mut self, input: &Input) {
-        if let Some(screen) =
-            self.view.focus(&self.layout).and_then(|target| self.screens.get(target))
-        {
-            input.encode(&screen.modes(), &mut self.typing.outgoing);
-            self.typing.outgoing_was_typed |= input.is_deliberate();
+        for target in self.typed_into() {
+            if let Some(screen) = self.screens.get(&target) {
+                input.encode(&screen.modes(), self.typing.outgoing.entry(target).or_default());
+                self.typing.outgoing_was_typed |= input.is_deliberate();
+            }
         }
     }
 
     fn send_outgoing(&mut self) {
-        let bytes = std::mem::take(&mut self.typing.outgoing);
         let typed = std::mem::take(&mut self.typing.outgoing_was_typed);
-        if !bytes.is_empty()
-            && let Some(target) = self.view.focus(&self.layout).map(str::to_owned)
-        {
+        for (target, bytes) in std::mem::take(&mut self.typing.outgoing) {
             self.send_input(&target, bytes, typed);
         }
     }

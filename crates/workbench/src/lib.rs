@@ -10,7 +10,7 @@
 //! | `event_loop`, `subscriptions` | Wait for keys, frames and the daemon. |
 //! | `input`, `mouse`, `actions` | Turn keys and clicks into commands, and carry them out. |
 //! | `overlays` | The inbox, the picker, forms and all else that opens over the panes. |
-//! | `draw`, `screens`, `alerts` | Draw the window, follow the screens, and alert the person. |
+//! | `draw`, `screens`, `alerts`, `clipboard` | Draw the window, follow the screens, and reach the person. |
 //! | `state` | The `Workbench` that all of the above work on, and the `Overlay` trait. |
 //! | the rest | Parts that know nothing of the `Workbench`. |
 
@@ -20,6 +20,7 @@ mod actions;
 mod alerts;
 mod calls;
 mod canvas;
+mod clipboard;
 mod commands;
 mod draw;
 mod event_loop;
@@ -29,6 +30,7 @@ mod mouse;
 mod overlays;
 mod painter;
 mod pool;
+pub mod project_layout;
 mod screens;
 pub mod settings;
 mod state;

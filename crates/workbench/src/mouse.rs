@@ -27,6 +27,9 @@ impl Workbench {
         let cell = |from_one: u32| u16::try_from(from_one.saturating_sub(1)).unwrap_or(u16::MAX);
         let at = Position::new(cell(mouse.col), cell(mouse.row));
         let pointer = pointer(mouse);
+        if pointer == Some(Pointer::Press) {
+            self.typing.count_click(at);
+        }
         let mut drag = self.typing.drag.take();
         if matches!(pointer, Some(Pointer::Press | Pointer::Wheel(_))) {
             drag = None;
@@ -39,7 +42,7 @@ impl Workbench {
                 self.drag_edge(target, side, at)
             }
             (Some(Drag::Pressed(target, from)), Some(Pointer::Drag)) => {
-                CopyMode::select_on_screen(self, &target, from, at);
+                CopyMode::select_on_screen(self, &target, from, Some(at));
                 self.typing.drag = Some(Drag::Overlay);
             }
             (Some(Drag::Overlay), Some(pointer)) => self.send_to_overlay(Event::Mouse(pointer, at)),
@@ -105,6 +108,10 @@ impl Workbench {
         let is_focused = self.view.focus(&self.layout) == Some(&target) && self.overlays.is_empty();
         let has_agent = self.pool.tiles.get(&target).is_some_and(|tile| tile.item.agent.is_some());
         match pointer {
+            Some(Pointer::Press) if is_focused && modes.mouse == 0 && self.typing.clicks > 1 => {
+                CopyMode::select_on_screen(self, &target, at, None);
+                self.typing.drag = Some(Drag::Overlay);
+            }
             // The click that focuses a pane must not also choose something in it.
             Some(Pointer::Press) if !is_focused || modes.mouse == 0 => {
                 self.overlays.clear();
@@ -159,10 +166,10 @@ impl Workbench {
         };
         // Dragging the top pane's title is refused, since no pane is above it. That needs no
         // message.
-        let _ = self.try_arrange(Change::MoveEdge {
+        let _ = self.try_arrange([Change::MoveEdge {
             target,
             side,
             to: f64::from(offset) / f64::from(length.max(1)),
-        });
+        }]);
     }
 }

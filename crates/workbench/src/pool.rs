@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use ttypool_protocol::agent::Question;
 use ttypool_protocol::endpoint::Endpoint;
+use ttypool_protocol::layout::Tab;
 use ttypool_protocol::ops::{Caller, InboxItem, Tile};
 use ttypool_protocol::terminal::{LOCAL, State};
 
@@ -22,17 +23,26 @@ pub struct Pool {
 }
 
 impl Pool {
-    /// Returns the terminals that need the person, the most urgent first.
+    /// Returns the terminals that need the person now, the most urgent first.
     pub fn needing_attention(&self) -> Vec<&Tile> {
         let mut needing_attention: Vec<_> =
-            self.tiles.values().filter(|tile| tile.need.is_some()).collect();
+            self.tiles.values().filter(|tile| needs_person(tile)).collect();
         needing_attention
             .sort_by_key(|tile| (Reverse(tile.need), question(tile).map(|q| q.kind), tile.since));
         needing_attention
     }
 
+    pub fn put_off(&self) -> impl Iterator<Item = &Tile> {
+        self.tiles.values().filter(|tile| tile.put_off_until.is_some())
+    }
+
+    /// Returns whether any terminal of a tab needs the person now.
+    pub fn is_flagged(&self, tab: &Tab) -> bool {
+        tab.root.targets().into_iter().any(|own| self.tiles.get(own).is_some_and(needs_person))
+    }
+
     pub fn inbox_count(&self) -> usize {
-        self.tiles.values().filter(|tile| tile.need.is_some()).count() + self.given_up.len()
+        self.tiles.values().filter(|tile| needs_person(tile)).count() + self.given_up.len()
     }
 
     pub fn name<'a>(&'a self, target: &'a str) -> &'a str {
@@ -47,6 +57,11 @@ impl Pool {
 
 pub fn question(tile: &Tile) -> Option<&Question> {
     tile.item.agent.as_ref()?.question.as_ref()
+}
+
+/// Returns whether it is in the inbox, and has not been put off.
+pub fn needs_person(tile: &Tile) -> bool {
+    tile.need.is_some() && tile.put_off_until.is_none()
 }
 
 pub fn is_running(tile: &Tile) -> bool {

@@ -8,7 +8,7 @@ use ttypool_protocol::Error;
 use ttypool_protocol::ops::{Events, EventsItem, Watch};
 
 use crate::calls::CallbackSender;
-use crate::state::{Extent, Workbench};
+use crate::state::{Extent, Workbench, window_id};
 
 const RECONNECT_PAUSE: Duration = Duration::from_millis(300);
 
@@ -16,7 +16,7 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(300);
 pub fn follow_pool(client: &Client, sender: &CallbackSender<Workbench>) {
     loop {
         let mut has_connected = false;
-        let ended = client.stream(Watch {}, |overview| {
+        let ended = client.stream(Watch { window: Some(window_id()) }, |overview| {
             let extent = if has_connected { Extent::Changes } else { Extent::WholePool };
             has_connected = true;
             sender.send(move |workbench| workbench.take_overview(overview, extent));

@@ -16,6 +16,8 @@ const SETTLING: Duration = Duration::from_millis(700);
 const TURNS: usize = 3;
 const FRAME_MS: f64 = 1000.0 / 60.0;
 const LISTED: usize = 1000;
+/// A crowded pool has this many terminals, of which every tenth floods.
+const CROWD: usize = 200;
 
 pub(super) fn median_ms(mut times: Vec<Duration>) -> f64 {
     let middle = times.len() / 2;
@@ -52,7 +54,10 @@ impl Bench {
                 ours / theirs
             );
         }
+        let tab_time = self.crowded(&flood)?;
         println!("\n| Workbench | Result | Target |\n|---|---|---|");
+        let target = verdict("16 ms", tab_time <= 16.0);
+        println!("| a change of tab, in that crowd | {tab_time:.2} ms | {target} |");
         self.picker()?;
         self.copy_mode()
     }
@@ -69,6 +74,61 @@ impl Bench {
         tmux.run(&["new-session", "-d", "-x", "120", "-y", "40", neighbour])?;
         tmux.run(&["split-window", "-h", "cat"])?;
         echoes(Window::open(tmux.command(&["attach"]), SIZE)?)
+    }
+
+    /// Prints the row for keys among many busy terminals, each in a tab. It returns the time from the
+    /// keys for a change of tab to the other tab's text.
+    fn crowded(&self, flood: &str) -> Result<f64> {
+        let commands =
+            || (1..CROWD).map(|number| if number % 10 == 1 { flood } else { "echo OTHER; cat" });
+        let commands = || commands().chain(["echo MINE; cat"]);
+        let (mut ours, mut theirs, mut tab_times) = (Vec::new(), Vec::new(), Vec::new());
+        for _ in 0..TURNS {
+            let pool = Ttypool::start(&self.ttypool)?;
+            // The floods begin once all is set up.
+            let go = self.scratch.path().join("go");
+            let held = |command: &str| match command == flood {
+                true => format!("until [ -e {} ]; do sleep 0.1; done; {command}", go.display()),
+                false => command.to_owned(),
+            };
+            for (number, command) in commands().enumerate() {
+                let name = format!("t{number}");
+                pool.run(&["new", "--name", &name, "--", "sh", "-c", &held(command)])?;
+                pool.run(&["pane", "focus", &name, "--tab"])?;
+            }
+            std::fs::write(&go, "")?;
+            ours.extend(echoes(Window::open(pool.command(&[]), SIZE)?)?);
+            let mut window = Window::open(pool.command(&[]), SIZE)?;
+            window.expect("MINE")?;
+            for (keys, text) in
+                [("\x11p", "OTHER"), ("\x11n", "MINE")].iter().cycle().take(CALLS / TURNS)
+            {
+                window.watch(BETWEEN_KEYS * 5)?;
+                tab_times.push(window.time(keys, text)?);
+            }
+            drop((window, pool));
+
+            std::fs::remove_file(&go)?;
+            let tmux = Tmux::start(&self.tmux, TMUX_DEFAULT_HISTORY)?;
+            for (number, command) in commands().enumerate() {
+                let start: &[_] = if number == 0 {
+                    &["new-session", "-d", "-s", "crowd"]
+                } else {
+                    &["new-window", "-t", "crowd:"]
+                };
+                tmux.run(&[start, &[&held(command)]].concat())?;
+            }
+            std::fs::write(&go, "")?;
+            theirs.extend(echoes(Window::open(tmux.command(&["attach", "-t", "crowd"]), SIZE)?)?);
+            std::fs::remove_file(&go)?;
+        }
+        let [ours, theirs] = [ours, theirs].map(median_ms);
+        let (ratio, target) = (ours / theirs, verdict("1", ours <= theirs));
+        println!(
+            "| {CROWD} terminals, {} flooding | {ours:.3} ms | {theirs:.3} ms | {ratio:.2} | {target} |",
+            CROWD / 10
+        );
+        Ok(median_ms(tab_times))
     }
 
     fn picker(&self) -> Result<()> {

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use ttypool_protocol::agent::BackgroundTask;
 use ttypool_protocol::ops::{
-    InboxText, Overview, Queue, ReadInboxText, ReadQueue, Tile, UntilRevoked, Watch,
+    AlertCause, InboxText, Overview, Queue, ReadInboxText, ReadQueue, Tile, UntilRevoked, Watch,
 };
 use ttypool_protocol::{Result, wire};
 
@@ -83,7 +83,8 @@ fn describe(tile: &Tile) -> Value {
     json!({
         "target": item.target, "lasting_target": tile.lasting_target(), "endpoint": item.endpoint_id,
         "name": item.name, "state": item.state, "exit_code": item.exit_code, "control": item.control,
-        "opened_by": item.opened_by, "agent": agent, "need": need, "item_id": item_id,
+        "opened_by": item.opened_by, "agent": agent, "need": need,
+        "alert": tile.alert.map(AlertCause::as_news), "item_id": item_id,
         "request_count": request_count, "since": since, "project": project, "branch": branch, "is_stale": is_stale,
         "queued_prompts": item.queued_prompts, "held_prompts": item.held_prompts,
     })
@@ -127,7 +128,7 @@ pub(super) async fn pool(
                 "unreachable": unreachable, "given_up": given_up,
             }))
         };
-        daemon.stream(Watch {}, tell).map(drop)
+        daemon.stream(Watch::default(), tell).map(drop)
     })
 }
 

@@ -225,5 +225,8 @@ pub(super) async fn notify_for_ever(server: Arc<PhoneServer>) {
             tokio::time::sleep(PAUSE).await;
         }
     };
-    let _ = tokio::join!(server.with_daemon(move |daemon| daemon.stream(Watch {}, pick)), deliver);
+    let _ = tokio::join!(
+        server.with_daemon(move |daemon| daemon.stream(Watch::default(), pick)),
+        deliver
+    );
 }

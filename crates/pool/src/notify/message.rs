@@ -42,6 +42,9 @@ impl Message {
         let agent = record.tracker().agent().cloned();
         let who = agent.as_ref().map_or("It", |agent| &agent.name);
         let (what, body) = match (item.status, item.outcome) {
+            _ if item.alert.is_some() => {
+                (item.alert?.as_news(), item.reason.clone().unwrap_or_default())
+            }
             (Need::NeedsInput, _) => {
                 let text = item.question.as_ref().and_then(|question| question.text.clone());
                 ("needs input", text.unwrap_or_else(|| format!("{who} is waiting for you")))
@@ -69,7 +72,7 @@ impl Message {
     }
 
     pub fn from_endpoint(tile: Tile) -> Option<Self> {
-        let Tile { item, need, item_id, outcome, since, notice, reason, .. } = tile;
+        let Tile { item, need, item_id, outcome, since, notice, reason, alert, .. } = tile;
         let notice = notice?;
         let question = item.agent.as_ref().and_then(|agent| agent.question.clone());
         let message = Self::new(
@@ -85,6 +88,8 @@ impl Message {
             outcome,
             exit_code: None,
             reason,
+            alert,
+            put_off_until: None,
             since,
         };
         Some(Self {

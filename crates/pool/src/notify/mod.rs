@@ -16,7 +16,7 @@ use ttypool_protocol::{TerminalUid, wire};
 use self::message::Message;
 use crate::record::Record;
 use crate::registry::Terminal;
-use crate::{Pool, locked, log};
+use crate::{Pool, locked, log, reminders};
 
 /// An item must stay in the inbox this long before the person is notified. One that goes sooner,
 /// such as a question that a hook answers, is not worth it.
@@ -58,6 +58,7 @@ fn unnotified_keys(record: &Record) -> Option<Vec<String>> {
 /// Starts a task that notifies the person, if the terminal has something new in the inbox. Call it
 /// after each change of status.
 pub fn notify_if_needed(pool: &Arc<Pool>, terminal: &Arc<Terminal>) {
+    reminders::start_if_needed(pool, terminal);
     let is_new = || pool.notifications.state().with_task.insert(terminal.uid.clone());
     if terminal.read(unnotified_keys).is_some() && is_new() {
         tokio::spawn(notify_when_unwatched(Arc::clone(pool), Arc::clone(terminal)));

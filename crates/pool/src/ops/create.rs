@@ -100,6 +100,8 @@ async fn store_unstarted_record(
         is_unseen: false,
         is_end_unseen: false,
         trouble: None,
+        alerts: Default::default(),
+        is_being_killed: false,
         started_at: None,
         watched_until: None,
         notified: Vec::new(),

@@ -83,6 +83,9 @@ pub async fn kill_all(
 /// Returns once the record says that the program has ended, unless something survived.
 pub async fn kill(pool: &Pool, terminal: &Terminal, grace: Duration) -> Result<Vec<Survivor>> {
     let pid = terminal.read(|record| record.pid);
+    let mut edit = pool.registry.edit().await;
+    edit.put(Record { is_being_killed: true, ..terminal.record() });
+    edit.commit_to_memory();
     let request = Request::Kill { grace_ms: ops::millis(grace) };
     let killed = keeper::while_running(pool, terminal, async |mut link| {
         match link.ask_for_change(&request).await? {

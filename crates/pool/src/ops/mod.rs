@@ -1,5 +1,6 @@
 //! The handlers of the operations on terminals.
 
+mod alerts;
 pub mod capture;
 pub mod commands;
 mod create;

@@ -14,6 +14,7 @@ use ttypool_protocol::{RequestId, TerminalUid};
 use ttypool_status::Tracker;
 use ttypool_status::shell::Shell;
 
+use crate::alerts::Alerts;
 use crate::record::{Launching, Record, Trouble};
 
 #[derive(Serialize, Deserialize)]
@@ -61,6 +62,8 @@ pub(super) struct StoredRecord {
     is_end_unseen: bool,
     #[serde(default)]
     trouble: Option<Trouble>,
+    #[serde(default)]
+    alerts: Alerts,
     #[serde(default)]
     started_at: Option<Timestamp>,
     #[serde(default)]
@@ -116,6 +119,7 @@ impl From<Record> for StoredRecord {
             is_unseen: record.is_unseen,
             is_end_unseen: record.is_end_unseen,
             trouble: record.trouble,
+            alerts: record.alerts,
             started_at: record.started_at,
             watched_until: record.watched_until,
             notified: record.notified,
@@ -162,6 +166,7 @@ impl From<StoredRecord> for Record {
             is_unseen: stored.is_unseen,
             is_end_unseen: stored.is_end_unseen,
             trouble: stored.trouble,
+            alerts: stored.alerts,
             started_at: stored.started_at,
             watched_until: stored.watched_until,
             notified: stored.notified,
@@ -172,6 +177,7 @@ impl From<StoredRecord> for Record {
             session: SessionState::from(StoredSession { tracker, prompts, keyboard, log, shell }),
             revision: 0,
             has_keeper: false,
+            is_being_killed: false,
             is_removed: false,
         }
     }

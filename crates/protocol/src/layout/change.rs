@@ -1,14 +1,15 @@
 //! The changes that can be made to a layout.
 
+use std::cmp::Reverse;
+
 use serde::{Deserialize, Serialize};
 
-use super::shared::{SharedLayout, Tab, Workspace};
-use super::tree::{Axis, Node, Place, Side};
-use super::view::{TabState, View};
-use crate::{Code, Error, Result};
-
-const MAX_PANES_IN_TAB: usize = 32;
-const MAX_NAME_CHARS: usize = 64;
+use super::editor::Editor;
+use super::shape::Shape;
+use super::shared::SharedLayout;
+use super::tree::{Axis, Side};
+use super::view::View;
+use crate::Result;
 
 /// One change to a layout. It states the result that is wanted, so making it twice does no harm.
 ///
@@ -42,8 +43,13 @@ pub enum Change {
     },
     /// Shows or hides the current workspace's floating terminal.
     Float {
-        /// The terminal to float, or `None` to hide the one that floats.
+        /// The terminal to float, or `None` to hide the popup or else the one that floats.
         target: Option<String>,
+    },
+    /// Floats a terminal in this view alone, until the focus goes elsewhere.
+    Popup {
+        /// The terminal to float. It leaves any pane that it had.
+        target: String,
     },
     /// Closes a pane. Its terminal keeps running.
     Close {
@@ -82,6 +88,27 @@ pub enum Change {
         /// If this is given, only the part of the tab that these terminals fill is changed.
         among: Option<Vec<String>>,
     },
+    /// Gives a tab's panes a standard shape.
+    Shape {
+        /// Any terminal of the tab.
+        target: String,
+        /// The shape that is wanted.
+        shape: Shape,
+    },
+    /// Has some terminals trade panes. The panes may be in different tabs.
+    Order {
+        /// The terminals, in the order in which their panes are to have them.
+        targets: Vec<String>,
+    },
+    /// Moves a tab within its workspace, or to another. The view stays in its workspace.
+    MoveTab {
+        /// Any terminal of the tab.
+        target: String,
+        /// The workspace, which is made if need be. The default is the tab's own.
+        workspace: Option<String>,
+        /// The tab's new position, from 0. The default is the end.
+        position: Option<usize>,
+    },
     /// Renames a tab.
     NameTab {
         /// Any terminal of the tab.
@@ -105,10 +132,19 @@ impl Change {
     /// Makes this change to a shared layout, and to the view through which it is made. A refused
     /// change changes nothing.
     pub fn apply(&self, layout: &mut SharedLayout, view: &mut View) -> Result<()> {
-        let mut editor = Editor { view: view.fitted_to(layout), layout };
+        let mut changed = layout.clone();
+        let mut editor = Editor::new(&mut changed, view);
         editor.apply(self)?;
         *view = editor.finish();
+        *layout = changed;
         Ok(())
+    }
+
+    /// Returns the change by which two terminals trade panes.
+    pub fn swap(layout: &SharedLayout, one: &str, other: &str) -> Self {
+        let mut targets = vec![one.to_owned(), other.to_owned()];
+        targets.sort_by_key(|target| Reverse(layout.targets().position(|own| own == target)));
+        Self::Order { targets }
     }
 
     /// Returns every terminal that this change names, so that names can be resolved to targets.
@@ -116,7 +152,11 @@ impl Change {
         match self {
             Self::Split { target, beside, .. } => beside.iter_mut().chain([target]).collect(),
             Self::Float { target } => target.iter_mut().collect(),
+            Self::Order { targets } => targets.iter_mut().collect(),
             Self::Show { target }
+            | Self::Popup { target }
+            | Self::Shape { target, .. }
+            | Self::MoveTab { target, .. }
             | Self::NewTab { target }
             | Self::Close { target }
             | Self::Zoom { target, .. }
@@ -127,213 +167,6 @@ impl Change {
             Self::Workspace { .. } | Self::NameWorkspace { .. } => Vec::new(),
         }
     }
-}
-
-fn checked_name(name: &str) -> Result<&str> {
-    let name = name.trim();
-    if !(1..=MAX_NAME_CHARS).contains(&name.chars().count()) {
-        return Err(Error::usage(format!("a name needs 1 to {MAX_NAME_CHARS} characters"))
-            .hint("choose another"));
-    }
-    Ok(name)
-}
-
-/// A layout and a view while one change is made to them.
-struct Editor<'a> {
-    layout: &'a mut SharedLayout,
-    /// This has one entry for each tab, and each method keeps it so.
-    view: View,
-}
-
-impl Editor<'_> {
-    fn apply(&mut self, change: &Change) -> Result<()> {
-        match change {
-            Change::Show { target } => self.show(target),
-            Change::Split { target, beside, side, share, takes_focus } => {
-                self.split(target, beside.as_deref(), *side, *share)?;
-                if *takes_focus {
-                    self.show(target);
-                }
-            }
-            Change::NewTab { target } => {
-                self.move_to_new_tab(target);
-                self.show(target);
-            }
-            Change::Float { target: None } => {
-                self.view.hide_float(self.view.workspace(self.layout));
-            }
-            Change::Float { target: Some(target) } => {
-                self.close(target);
-                self.workspace_mut().float = Some(target.clone());
-                self.view.shown_floats.insert(target.clone());
-            }
-            Change::Close { target } => self.close(target),
-            Change::Zoom { target, is_on } => {
-                let tab = self.view.tab_of(self.layout, target).ok_or_else(|| in_no_tab(target))?;
-                self.view.move_focus(tab.focus, target).is_zoomed = *is_on;
-            }
-            Change::Size { target, axis, share } => {
-                let decide = |(_, room), is_first| {
-                    Some(if is_first { share / room } else { 1.0 - share / room })
-                };
-                self.adjust(target, *axis, decide)?;
-            }
-            Change::MoveEdge { target, side, to } => {
-                let decide = |(start, room), is_first| {
-                    (is_first != side.is_start()).then(|| (to - start) / room)
-                };
-                self.adjust(target, side.axis(), decide)?;
-            }
-            Change::Even { target, among } => {
-                let root = &mut self.tab_mut(target)?.root;
-                match among {
-                    Some(among) => root.part_mut(target, among).even_out(),
-                    None => root.even_out(),
-                }
-            }
-            Change::NameTab { target, name } => {
-                let name = if name.trim().is_empty() { "" } else { checked_name(name)? };
-                name.clone_into(&mut self.tab_mut(target)?.name);
-            }
-            Change::Workspace { name } => {
-                let name = checked_name(name)?;
-                if self.layout.workspace_index(name).is_none() {
-                    self.layout.workspaces.push(Workspace::named(name));
-                }
-                name.clone_into(&mut self.view.workspace);
-            }
-            Change::NameWorkspace { name } => {
-                let name = checked_name(name)?;
-                if name != self.view.workspace && self.layout.workspace_index(name).is_some() {
-                    let message = format!("there is a workspace {name:?} already");
-                    return Err(Error::new(Code::Conflict, message).hint("choose another name"));
-                }
-                name.clone_into(&mut self.workspace_mut().name);
-                name.clone_into(&mut self.view.workspace);
-            }
-        }
-        Ok(())
-    }
-
-    /// Drops the empty workspaces other than the current one, and returns the changed view.
-    fn finish(self) -> View {
-        let current = &self.view.workspace;
-        self.layout.workspaces.retain(|each| each.name == *current || !each.is_empty());
-        self.view.fitted_to(self.layout)
-    }
-
-    fn workspace_mut(&mut self) -> &mut Workspace {
-        let index = self.view.workspace_index(self.layout);
-        &mut self.layout.workspaces[index]
-    }
-
-    fn tab_mut(&mut self, target: &str) -> Result<&mut Tab> {
-        let mut tabs = self.layout.workspaces.iter_mut().flat_map(|workspace| &mut workspace.tabs);
-        tabs.find(|tab| tab.root.holds(target)).ok_or_else(|| in_no_tab(target))
-    }
-
-    fn adjust(
-        &mut self,
-        target: &str,
-        axis: Axis,
-        decide: impl Fn((f64, f64), bool) -> Option<f64>,
-    ) -> Result<()> {
-        if self.tab_mut(target)?.root.adjust(Place::WHOLE, target, axis, &decide) {
-            return Ok(());
-        }
-        Err(Error::new(Code::Conflict, format!("{target} has no pane on that side to make room"))
-            .hint("split it first"))
-    }
-
-    /// Adds a tab at the end of the current workspace, without going there.
-    fn move_to_new_tab(&mut self, target: &str) {
-        self.close(target);
-        let tab = Tab { name: String::new(), root: Node::Pane(target.to_owned()) };
-        self.workspace_mut().tabs.push(tab);
-        self.view.tabs.insert(target.to_owned(), TabState::default());
-    }
-
-    fn show(&mut self, target: &str) {
-        for workspace in &self.layout.workspaces {
-            if let Some(index) = workspace.tab_index(target) {
-                let old_focus = self.view.viewed(&workspace.tabs[index]).focus;
-                self.view.move_focus(old_focus, target).is_zoomed &= old_focus == target;
-                self.view.select_tab(workspace, index);
-                self.view.hide_float(workspace);
-            } else if workspace.float.as_deref() == Some(target) {
-                self.view.shown_floats.insert(target.to_owned());
-            } else {
-                continue;
-            }
-            self.view.workspace.clone_from(&workspace.name);
-            return;
-        }
-        self.replace_focused_pane(target);
-    }
-
-    fn replace_focused_pane(&mut self, target: &str) {
-        self.view.hide_float(self.view.workspace(self.layout));
-        let Some(focus) = self.view.tab(self.layout).map(|tab| tab.focus.to_owned()) else {
-            return self.move_to_new_tab(target);
-        };
-        if let Some(pane) = self.tab_mut(&focus).ok().and_then(|tab| tab.root.pane_mut(&focus)) {
-            *pane = Node::Pane(target.to_owned());
-        }
-        self.view.move_focus(&focus, target);
-    }
-
-    fn split(&mut self, target: &str, beside: Option<&str>, side: Side, share: f64) -> Result<()> {
-        let focus = self.view.tab(self.layout).map(|tab| tab.focus);
-        let Some(beside) = beside.or(focus).map(str::to_owned) else {
-            self.move_to_new_tab(target);
-            return Ok(());
-        };
-        if beside == target {
-            return Ok(());
-        }
-        let is_full =
-            |tab: &Tab| !tab.root.holds(target) && tab.root.places().len() >= MAX_PANES_IN_TAB;
-        if self.layout.tab_of(&beside).is_some_and(is_full) {
-            let message = format!("a tab may have at most {MAX_PANES_IN_TAB} panes");
-            return Err(Error::new(Code::Conflict, message).hint("use another tab"));
-        }
-        self.close(target);
-        match self.view.tab_of(self.layout, &beside) {
-            Some(tab) => self.view.tabs.entry(tab.focus.to_owned()).or_default().is_zoomed = false,
-            None => self.move_to_new_tab(&beside),
-        }
-        if let Some(pane) = self.tab_mut(&beside)?.root.pane_mut(&beside) {
-            pane.split(target, side, share);
-        }
-        Ok(())
-    }
-
-    fn close(&mut self, target: &str) {
-        self.view.shown_floats.remove(target);
-        for workspace in &mut self.layout.workspaces {
-            workspace.float.take_if(|float| float == target);
-            let Some(index) = workspace.tab_index(target) else { continue };
-            let was_current = self.view.tab_index(workspace) == index;
-            match workspace.tabs[index].root.remove(target) {
-                Some(neighbour) if self.view.tabs.contains_key(target) => {
-                    self.view.move_focus(target, &neighbour).is_zoomed = false;
-                }
-                Some(_) => {}
-                None => {
-                    workspace.tabs.remove(index);
-                    self.view.tabs.remove(target);
-                    if was_current {
-                        self.view.select_tab(workspace, index.saturating_sub(1));
-                    }
-                }
-            }
-        }
-    }
-}
-
-fn in_no_tab(target: &str) -> Error {
-    Error::new(Code::NotFound, format!("{target} is in no tab"))
-        .hint("`ttypool pane list` shows the panes")
 }
 
 #[cfg(test)]
@@ -359,12 +192,20 @@ mod tests {
             7 => Change::Even { target, among: (other > 2).then(|| vec![name]) },
             8 => Change::Workspace { name },
             9 => Change::NameWorkspace { name },
+            10 => Change::Popup { target },
+            11 => Change::Order { targets: vec![target, name] },
+            12 => Change::Shape { target, shape: Shape::ALL[usize::from(other)].0 },
+            13 => Change::MoveTab {
+                target,
+                workspace: (other > 2).then_some(name),
+                position: Some(other.into()),
+            },
             _ => Change::Split {
                 target,
                 beside: (other > 2).then_some(name),
                 side,
                 share,
-                takes_focus: kind > 12,
+                takes_focus: kind > 16,
             },
         }
     }
@@ -374,7 +215,7 @@ mod tests {
 
         #[test]
         fn panes_are_unique_and_fill_their_tab_and_a_refusal_changes_nothing(
-            steps in prop::collection::vec((0..16u8, 0..7u8, 0..7u8, 0..4usize, -0.5..1.5), 0..60),
+            steps in prop::collection::vec((0..20u8, 0..7u8, 0..7u8, 0..4usize, -0.5..1.5), 0..60),
         ) {
             let mut layout = Layout::default();
             for change in steps.into_iter().map(change) {
@@ -398,7 +239,7 @@ mod tests {
         #[test]
         fn a_view_stays_valid_whatever_another_view_changes(
             steps in prop::collection::vec(
-                (0..2usize, (0..16u8, 0..7u8, 0..7u8, 0..4usize, -0.5..1.5)),
+                (0..2usize, (0..20u8, 0..7u8, 0..7u8, 0..4usize, -0.5..1.5)),
                 0..60,
             ),
         ) {
@@ -406,7 +247,13 @@ mod tests {
             let mut views = [View::default(), View::default()];
             for (window, step) in steps {
                 let change = change(step);
+                let before = layout.clone();
+                let others_focus = views[1 - window].focus(&layout).map(str::to_owned);
                 let _ = change.apply(&mut layout, &mut views[window]);
+                views[1 - window].follow(&before, &mut layout);
+                if matches!(change, Change::Workspace { .. } | Change::Zoom { .. } | Change::NameWorkspace { .. }) {
+                    prop_assert_eq!(views[1 - window].focus(&layout), others_focus.as_deref());
+                }
                 if let Change::Show { target } | Change::NewTab { target } = &change {
                     prop_assert_eq!(views[window].focus(&layout), Some(target.as_str()));
                 }
@@ -449,5 +296,56 @@ mod tests {
         assert_eq!(right.in_sight(&layout), ["d"]);
         assert_eq!(left.in_sight(&layout), ["b", "c"]);
         assert_eq!(left.focus(&layout), Some("c"));
+    }
+
+    fn split(target: &str) -> Change {
+        let target = target.to_owned();
+        Change::Split { target, beside: None, side: Side::Right, share: 0.5, takes_focus: true }
+    }
+
+    /// The workspace `main` with the tabs `a` and `b c d`, and `shop` with `e`. The focus is on `d`.
+    fn two_workspaces() -> Layout {
+        let new_tab = |target: &str| Change::NewTab { target: target.to_owned() };
+        let go = |name: &str| Change::Workspace { name: name.to_owned() };
+        let mut layout = Layout::default();
+        let changes = [go("shop"), new_tab("e"), go("main"), new_tab("a"), new_tab("b")];
+        for change in changes.into_iter().chain([split("c"), split("d")]) {
+            layout.apply(&change).unwrap();
+        }
+        layout
+    }
+
+    #[test]
+    fn the_ways_back_lead_to_what_had_the_focus_last() {
+        let mut layout = two_workspaces();
+        layout.apply(&Change::Show { target: "b".to_owned() }).unwrap();
+        let Layout { shared, view, .. } = &layout;
+        let ways = [view.last_pane(shared), view.last_tab(shared), view.last_workspace(shared)];
+        assert_eq!(ways, [Some("d"), Some("a"), Some("e")]);
+    }
+
+    #[test]
+    fn a_view_whose_pane_another_closes_stays_in_its_tab_and_then_goes_to_the_last() {
+        let mut other = two_workspaces();
+        for target in ["a", "d"] {
+            other.apply(&Change::Show { target: target.to_owned() }).unwrap();
+        }
+        let mut view = other.view.clone();
+        for (closed, focus) in [("d", Some("c")), ("c", Some("b")), ("b", Some("a")), ("a", None)] {
+            let before = other.shared.clone();
+            other.apply(&Change::Close { target: closed.to_owned() }).unwrap();
+            view.follow(&before, &mut other.shared);
+            assert_eq!([view.focus(&other.shared), other.focus()], [focus; 2]);
+        }
+    }
+
+    #[test]
+    fn a_swap_that_is_made_twice_takes_effect_once() {
+        let mut layout = two_workspaces();
+        let swap = Change::swap(&layout.shared, "a", "c");
+        for _ in 0..2 {
+            layout.apply(&swap).unwrap();
+            assert_eq!(layout.targets().collect::<String>(), "ecbad");
+        }
     }
 }

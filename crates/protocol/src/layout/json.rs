@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Layout;
 use super::shared::{SharedLayout, Tab, Workspace};
 use super::tree::Node;
-use super::view::{TabState, View};
+use super::view::View;
+use super::{Layout, WindowId};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct LayoutJson {
@@ -13,6 +13,13 @@ pub(super) struct LayoutJson {
     workspaces: Vec<WorkspaceJson>,
     /// The position of the current workspace.
     active: usize,
+    /// [`View::recent`]. Without it, the order follows from each `active` and `focus`.
+    #[serde(default)]
+    recent: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    popup: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    window: Option<WindowId>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,7 +41,7 @@ struct TabJson {
 }
 
 impl From<Layout> for LayoutJson {
-    fn from(Layout { revision, shared, view }: Layout) -> Self {
+    fn from(Layout { revision, shared, view, window }: Layout) -> Self {
         let tab_json = |tab: Tab| {
             let viewed = view.viewed(&tab);
             let focus = viewed.focus.to_owned();
@@ -51,6 +58,9 @@ impl From<Layout> for LayoutJson {
             revision,
             active: view.workspace_index(&shared),
             workspaces: shared.workspaces.into_iter().map(workspace_json).collect(),
+            recent: view.recent,
+            popup: view.popup,
+            window,
         }
     }
 }
@@ -60,13 +70,14 @@ impl From<LayoutJson> for Layout {
         let Some(current) = json.workspaces.get(json.active).or(json.workspaces.first()) else {
             return Self { revision: json.revision, ..Self::default() };
         };
-        let mut view = View::of_workspace(&current.name);
+        let mut view = View { popup: json.popup, ..View::of_workspace(&current.name) };
         let mut workspaces = Vec::new();
         for workspace in json.workspaces {
             let mut tabs = Vec::new();
             for (index, tab) in workspace.tabs.into_iter().enumerate() {
-                let is_current = index == workspace.active;
-                view.tabs.insert(tab.focus, TabState { is_current, is_zoomed: tab.is_zoomed });
+                view.zoomed.extend(tab.is_zoomed.then(|| tab.focus.clone()));
+                let place = if index == workspace.active { 0 } else { view.recent.len() };
+                view.recent.insert(place, tab.focus);
                 tabs.push(Tab { name: tab.name, root: tab.root });
             }
             if workspace.shows_float {
@@ -74,7 +85,10 @@ impl From<LayoutJson> for Layout {
             }
             workspaces.push(Workspace { name: workspace.name, tabs, float: workspace.float });
         }
-        Self { revision: json.revision, shared: SharedLayout { workspaces }, view }
+        let shared = SharedLayout { workspaces };
+        view.recent.splice(..0, json.recent);
+        view.fit_to(&shared);
+        Self { revision: json.revision, shared, view, window: json.window }
     }
 }
 
@@ -83,7 +97,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_stored_layout_gives_its_view_and_is_written_back_the_same() {
+    fn a_layout_with_no_order_of_focus_gives_its_view_and_is_written_back_whole() {
         let stored = concat!(
             r#"{"revision":7,"workspaces":["#,
             r#"{"name":"main","tabs":[],"active":0,"float":"f","shows_float":true},"#,
@@ -94,6 +108,7 @@ mod tests {
         );
         let layout: Layout = serde_json::from_str(stored).unwrap();
         assert_eq!(layout.view.in_sight(&layout.shared), ["c"]);
-        assert_eq!(serde_json::to_string(&layout).unwrap(), stored);
+        let with_order = stored.replace(r#""active":1}"#, r#""active":1,"recent":["c","a","b"]}"#);
+        assert_eq!(serde_json::to_string(&layout).unwrap(), with_order);
     }
 }

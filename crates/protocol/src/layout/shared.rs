@@ -52,9 +52,19 @@ impl SharedLayout {
 
     /// Returns every terminal that has a pane, including the floating ones.
     pub fn targets(&self) -> impl Iterator<Item = &str> {
-        self.workspaces.iter().flat_map(|workspace| {
-            let panes = workspace.tabs.iter().flat_map(|tab| tab.root.places());
-            panes.map(|(target, _)| target).chain(workspace.float.as_deref())
+        self.workspaces.iter().flat_map(Workspace::targets)
+    }
+
+    /// Returns whether a terminal has a pane, or floats.
+    pub fn holds(&self, target: &str) -> bool {
+        self.workspaces.iter().any(|workspace| workspace.holds(target))
+    }
+
+    /// Returns the position of a workspace, which is added if there is none of that name.
+    pub(super) fn add_workspace(&mut self, name: &str) -> usize {
+        self.workspace_index(name).unwrap_or_else(|| {
+            self.workspaces.push(Workspace::named(name));
+            self.workspaces.len() - 1
         })
     }
 
@@ -66,6 +76,15 @@ impl SharedLayout {
 impl Workspace {
     pub(super) fn named(name: &str) -> Self {
         Self { name: name.to_owned(), tabs: Vec::new(), float: None }
+    }
+
+    /// Returns the terminals of its tabs, and then the one that floats.
+    pub fn targets(&self) -> impl Iterator<Item = &str> {
+        self.tabs.iter().flat_map(|tab| tab.root.targets()).chain(self.float.as_deref())
+    }
+
+    pub(super) fn holds(&self, target: &str) -> bool {
+        self.tab_index(target).is_some() || self.float.as_deref() == Some(target)
     }
 
     pub(super) fn tab_index(&self, target: &str) -> Option<usize> {

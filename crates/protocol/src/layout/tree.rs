@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// The smallest share that either half of a split may have.
 const MIN_SHARE: f64 = 0.05;
 /// Two edges that are closer than this are the same edge.
-const NEGLIGIBLE: f64 = 1e-6;
+pub(super) const NEGLIGIBLE: f64 = 1e-6;
 
 /// A direction in which a pane is measured or divided.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -116,9 +116,13 @@ fn clamp_share(share: f64) -> f64 {
 impl Node {
     /// Returns whether a terminal has its pane in this part.
     pub fn holds(&self, target: &str) -> bool {
+        self.find(target).is_some()
+    }
+
+    pub(super) fn find(&self, target: &str) -> Option<&str> {
         match self {
-            Self::Pane(own) => own == target,
-            Self::Split { halves, .. } => halves.iter().any(|half| half.holds(target)),
+            Self::Pane(own) => (own == target).then_some(own),
+            Self::Split { halves, .. } => halves.iter().find_map(|half| half.find(target)),
         }
     }
 
@@ -157,11 +161,15 @@ impl Node {
         touching.rev().max_by_key(|(_, place)| shared(*place)).map(|(target, _)| target)
     }
 
-    /// Returns the first pane whose terminal passes a test.
-    pub(super) fn find_pane(&self, is_wanted: &impl Fn(&str) -> bool) -> Option<&str> {
+    /// Returns each pane's terminal, starting from the left and the top.
+    pub fn targets(&self) -> Vec<&str> {
+        self.places().into_iter().map(|(target, _)| target).collect()
+    }
+
+    pub(super) fn targets_mut(&mut self) -> Vec<&mut String> {
         match self {
-            Self::Pane(target) => is_wanted(target).then_some(target),
-            Self::Split { halves, .. } => halves.iter().find_map(|half| half.find_pane(is_wanted)),
+            Self::Pane(target) => vec![target],
+            Self::Split { halves, .. } => halves.iter_mut().flat_map(Self::targets_mut).collect(),
         }
     }
 
@@ -190,18 +198,16 @@ impl Node {
             Self::Split { axis: side.axis(), share: clamp_share(share), halves: Box::new(halves) };
     }
 
-    /// Removes a pane, gives its room to the other half, and returns the nearest pane there. A
-    /// tab's only pane is not removed, and gives `None`.
-    pub(super) fn remove(&mut self, target: &str) -> Option<String> {
-        let Self::Split { halves, .. } = self else { return None };
+    /// Removes a pane, and gives its room to the other half. A tab's only pane is not removed, and
+    /// gives false.
+    pub(super) fn remove(&mut self, target: &str) -> bool {
+        let Self::Split { halves, .. } = self else { return false };
         match halves.iter().position(|half| matches!(half, Self::Pane(own) if own == target)) {
             Some(index) => {
                 *self = halves[1 - index].clone();
-                let places = self.places();
-                (if index == 0 { places.first() } else { places.last() })
-                    .map(|(nearest, _)| (*nearest).to_owned())
+                true
             }
-            None => halves.iter_mut().find_map(|half| half.remove(target)),
+            None => halves.iter_mut().any(|half| half.remove(target)),
         }
     }
 

@@ -1,6 +1,8 @@
 //! The part of the layout that belongs to one window.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashSet};
+
+use serde::{Deserialize, Serialize};
 
 use super::shared::{FIRST_WORKSPACE, SharedLayout, Tab, Workspace};
 use super::tree::{Node, Place};
@@ -8,23 +10,20 @@ use super::tree::{Node, Place};
 /// What one window shows of a [`SharedLayout`]: its workspace, tabs, focus and zoom.
 ///
 /// A view refers to workspaces by name and to tabs by their terminals, never by position. So it
-/// stays valid when the layout is changed through another view. If what it refers to has gone, it
-/// shows the first workspace, tab or pane instead.
-#[derive(Debug, Clone, PartialEq)]
+/// stays valid when the layout is changed through another view.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct View {
     /// The name of the current workspace.
     pub(super) workspace: String,
-    /// How each tab is shown, by the terminal that has the focus in that tab.
-    pub(super) tabs: BTreeMap<String, TabState>,
+    /// The terminals of all tabs, starting with the one that had the focus last. A tab's focus is its
+    /// first terminal here, and a workspace shows the tab of its first.
+    pub(super) recent: Vec<String>,
+    /// The terminals that fill their tabs.
+    pub(super) zoomed: BTreeSet<String>,
     /// The floating terminals that are shown whenever their workspace is.
     pub(super) shown_floats: BTreeSet<String>,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(super) struct TabState {
-    /// Whether this is the tab that its workspace shows.
-    pub is_current: bool,
-    pub is_zoomed: bool,
+    /// A terminal that floats in this window alone, until the focus goes elsewhere.
+    pub(super) popup: Option<String>,
 }
 
 /// A tab, as one view shows it.
@@ -56,7 +55,13 @@ impl Default for View {
 impl View {
     /// Returns a view of the first pane of a workspace's first tab.
     pub(super) fn of_workspace(name: &str) -> Self {
-        Self { workspace: name.to_owned(), tabs: BTreeMap::new(), shown_floats: BTreeSet::new() }
+        Self {
+            workspace: name.to_owned(),
+            recent: Vec::new(),
+            zoomed: BTreeSet::new(),
+            shown_floats: BTreeSet::new(),
+            popup: None,
+        }
     }
 
     /// Returns the current workspace.
@@ -66,8 +71,7 @@ impl View {
 
     /// Returns the position of a workspace's current tab. It is 0 if there are no tabs.
     pub fn tab_index(&self, workspace: &Workspace) -> usize {
-        let mut current = self.tabs.iter().filter(|(_, state)| state.is_current);
-        current.find_map(|(focus, _)| workspace.tab_index(focus)).unwrap_or(0)
+        self.recent.iter().find_map(|target| workspace.tab_index(target)).unwrap_or(0)
     }
 
     /// Returns the current tab, unless the current workspace has none.
@@ -83,63 +87,126 @@ impl View {
 
     /// Returns a tab with this view's focus and zoom.
     pub fn viewed<'a>(&self, tab: &'a Tab) -> ViewedTab<'a> {
-        let focus = tab.root.find_pane(&|target| self.tabs.contains_key(target));
+        let focus = match &tab.root {
+            Node::Pane(only) => only,
+            root => (self.recent.iter().find_map(|target| root.find(target)))
+                .unwrap_or_else(|| root.first_pane()),
+        };
         ViewedTab {
             name: &tab.name,
             root: &tab.root,
-            focus: focus.unwrap_or_else(|| tab.root.first_pane()),
-            is_zoomed: focus.is_some_and(|focus| self.tabs[focus].is_zoomed),
+            focus,
+            is_zoomed: self.zoomed.contains(focus),
         }
     }
 
-    /// Returns the current workspace's floating terminal, if it is shown.
-    pub fn shown_float<'a>(&self, layout: &'a SharedLayout) -> Option<&'a str> {
-        self.workspace(layout).float.as_deref().filter(|float| self.shown_floats.contains(*float))
+    /// Returns the terminal that floats in this window alone, if one does.
+    pub fn popup(&self) -> Option<&str> {
+        self.popup.as_deref()
+    }
+
+    /// Returns the popup, or else the current workspace's floating terminal if that is shown.
+    pub fn shown_float<'a>(&'a self, layout: &'a SharedLayout) -> Option<&'a str> {
+        let float = self.workspace(layout).float.as_deref();
+        self.popup().or(float.filter(|float| self.shown_floats.contains(*float)))
     }
 
     /// Returns the terminal that gets the person's keys.
-    pub fn focus<'a>(&self, layout: &'a SharedLayout) -> Option<&'a str> {
+    pub fn focus<'a>(&'a self, layout: &'a SharedLayout) -> Option<&'a str> {
         self.shown_float(layout).or_else(|| Some(self.tab(layout)?.focus))
     }
 
     /// Returns every terminal that the window shows.
-    pub fn in_sight<'a>(&self, layout: &'a SharedLayout) -> Vec<&'a str> {
+    pub fn in_sight<'a>(&'a self, layout: &'a SharedLayout) -> Vec<&'a str> {
         let panes = self.tab(layout).into_iter().flat_map(ViewedTab::shown);
         panes.map(|(target, _)| target).chain(self.shown_float(layout)).collect()
+    }
+
+    /// Returns the pane of the current tab that had the focus before the present one.
+    pub fn last_pane(&self, layout: &SharedLayout) -> Option<&str> {
+        let tab = self.tab(layout)?;
+        self.latest(|target| target != tab.focus && tab.root.holds(target))
+    }
+
+    /// Returns the focus of the tab that this workspace showed before the present one.
+    pub fn last_tab(&self, layout: &SharedLayout) -> Option<&str> {
+        let (workspace, tab) = (self.workspace(layout), self.tab(layout)?);
+        self.latest(|target| !tab.root.holds(target) && workspace.holds(target))
+    }
+
+    /// Returns the focus of the workspace that was shown before the present one.
+    pub fn last_workspace(&self, layout: &SharedLayout) -> Option<&str> {
+        self.latest(|target| !self.workspace(layout).holds(target))
+    }
+
+    fn latest(&self, is_wanted: impl Fn(&str) -> bool) -> Option<&str> {
+        self.recent.iter().map(String::as_str).find(|target| is_wanted(target))
+    }
+
+    /// Keeps this view where it was, now that someone else has changed `old` to `new`. Only its own
+    /// window keeps an empty workspace, so that may have to be added to `new`.
+    pub fn follow(&mut self, old: &SharedLayout, new: &mut SharedLayout) {
+        let own = self.workspace(old);
+        let is_renamed = |other: &&Workspace| {
+            old.workspace_index(&other.name).is_none() && own.targets().any(|t| other.holds(t))
+        };
+        if new.workspace_index(&own.name).is_none()
+            && let Some(renamed) = new.workspaces.iter().find(is_renamed)
+        {
+            self.workspace.clone_from(&renamed.name);
+        }
+        let index = new.add_workspace(&self.workspace);
+        if let Some(tab) = self.tab(old).filter(|tab| !new.holds(tab.focus)) {
+            let in_its_place = new.workspaces[index].tabs.get(self.tab_index(own));
+            let newcomer = in_its_place.map(|tab| tab.root.first_pane()).filter(|t| !old.holds(t));
+            let sibling = self.latest(|target| tab.root.holds(target) && new.holds(target));
+            if let Some(heir) = sibling.or(newcomer).map(str::to_owned) {
+                self.put_before(&heir, tab.focus);
+            }
+        }
+        self.popup.take_if(|popup| new.holds(popup));
+        self.fit_to(new);
     }
 
     pub(super) fn workspace_index(&self, layout: &SharedLayout) -> usize {
         layout.workspace_index(&self.workspace).unwrap_or(0)
     }
 
-    /// Returns a view that shows the same, has one entry for each tab of `layout`, and refers to
-    /// nothing else. Two such views are equal if they show the same.
-    pub(super) fn fitted_to(&self, layout: &SharedLayout) -> Self {
-        let mut fitted = Self::of_workspace(&self.workspace(layout).name);
-        for workspace in &layout.workspaces {
-            let current = self.tab_index(workspace);
-            for (index, tab) in workspace.tabs.iter().enumerate() {
-                let ViewedTab { focus, is_zoomed, .. } = self.viewed(tab);
-                let state = TabState { is_current: index == current, is_zoomed };
-                fitted.tabs.insert(focus.to_owned(), state);
-            }
-            let float = workspace.float.iter().filter(|float| self.shown_floats.contains(*float));
-            fitted.shown_floats.extend(float.cloned());
+    /// Makes it list each terminal in the tabs of `layout` once, and refer to nothing else. Two such
+    /// views are equal if they show the same, and have the same ways back.
+    pub(super) fn fit_to(&mut self, layout: &SharedLayout) {
+        let tabs = layout.workspaces.iter().flat_map(|workspace| &workspace.tabs);
+        let all: Vec<_> = tabs.flat_map(|tab| tab.root.targets()).collect();
+        let mut unlisted: HashSet<_> = all.iter().copied().collect();
+        self.recent.retain(|target| unlisted.remove(target.as_str()));
+        self.recent.extend(all.into_iter().filter(|own| unlisted.contains(own)).map(str::to_owned));
+        let mut zoomed = std::mem::take(&mut self.zoomed);
+        zoomed.retain(|target| self.tab_of(layout, target).is_some_and(|tab| tab.focus == target));
+        self.zoomed = zoomed;
+        let floats = || layout.workspaces.iter().filter_map(|workspace| workspace.float.as_ref());
+        self.shown_floats.retain(|shown| floats().any(|float| float == shown));
+    }
+
+    /// Makes `target` the terminal that had the focus last.
+    pub(super) fn put_first(&mut self, target: &str) {
+        self.recent.retain(|other| other != target);
+        self.recent.insert(0, target.to_owned());
+    }
+
+    /// Gives `target` the focus that `holder` has in a tab, without going to that tab.
+    pub(super) fn put_before(&mut self, target: &str, holder: &str) {
+        if target != holder {
+            self.recent.retain(|other| other != target);
+            let index = self.recent.iter().position(|other| other == holder);
+            self.recent.insert(index.unwrap_or(self.recent.len()), target.to_owned());
         }
-        fitted
     }
 
-    /// Moves the focus within a tab, and returns that tab's state.
-    pub(super) fn move_focus(&mut self, from: &str, to: &str) -> &mut TabState {
-        let state = self.tabs.remove(from).unwrap_or_default();
-        self.tabs.entry(to.to_owned()).or_insert(state)
-    }
-
-    /// Makes the tab at `current` the one that `workspace` shows.
-    pub(super) fn select_tab(&mut self, workspace: &Workspace, current: usize) {
-        for (index, tab) in workspace.tabs.iter().enumerate() {
-            let focus = self.viewed(tab).focus;
-            self.tabs.entry(focus.to_owned()).or_default().is_current = index == current;
+    /// Before a pane is closed, gives its place in this view to the latest other pane of its tab.
+    pub(super) fn pass_focus_on(&mut self, tab: &Tab, target: &str) {
+        let heir = self.latest(|other| other != target && tab.root.holds(other)).map(str::to_owned);
+        if let Some(heir) = heir.filter(|_| self.viewed(tab).focus == target) {
+            self.put_before(&heir, target);
         }
     }
 

@@ -60,6 +60,7 @@ impl InboxItem {
     /// Returns a key that sorts the most urgent item first.
     pub fn rank(&self) -> impl Ord + use<> {
         (
+            self.put_off_until.is_some(),
             std::cmp::Reverse(self.status),
             self.question.as_ref().map(|question| question.kind),
             self.since,
@@ -88,9 +89,77 @@ pub struct InboxItem {
     /// Why that turn did not complete, why the epic was given up, or how the command ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// How a program has called the person, if that is what the item is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alert: Option<AlertCause>,
+    /// The person has put it off, and is told of it again at this time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub put_off_until: Option<Timestamp>,
     /// When it began to need the person.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub since: Timestamp,
+}
+
+/// How a program that is no agent has called the person.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum AlertCause {
+    /// It has rung the bell.
+    Bell,
+    /// It has sent a notification, with OSC 9, 99 or 777.
+    Notification,
+    /// It has ended, and nobody had asked it to.
+    Died,
+    /// It is watched for silence, and has printed nothing for that long.
+    Silence,
+    /// It is watched for activity, and has printed something.
+    Activity,
+}
+
+impl AlertCause {
+    /// Says what has happened, in words that follow a terminal's name.
+    pub fn as_news(self) -> &'static str {
+        match self {
+            Self::Bell => "rang the bell",
+            Self::Notification => "sent a notification",
+            Self::Died => "has died",
+            Self::Silence => "has gone silent",
+            Self::Activity => "has new output",
+        }
+    }
+}
+
+/// Puts off a terminal's question or result. It goes to the end of the inbox, and the person is
+/// told of it again later. Only the person may.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PutOff {
+    /// A terminal's id or name, as a result gave it.
+    pub target: String,
+    /// The item that is meant. If the terminal has another by now, the request is refused.
+    pub item_id: Option<String>,
+    /// How long to put it off.
+    pub for_ms: u64,
+}
+
+/// Has a terminal come to the inbox whenever it goes silent, or prints something. With neither, it is no longer watched.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct WatchOutput {
+    /// A terminal's id or name, as a result gave it.
+    pub target: String,
+    /// What to watch for.
+    #[serde(flatten)]
+    pub watch: OutputWatch,
+}
+
+/// What a terminal's output is watched for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct OutputWatch {
+    /// Tell the person once it has printed nothing for this long, which is at least 2000.
+    pub silence_ms: Option<u64>,
+    /// Tell the person when it prints something that they do not see.
+    pub activity: bool,
 }
 
 /// Why something is in the inbox. A later value is more urgent.
@@ -99,9 +168,9 @@ pub struct InboxItem {
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum Need {
-    /// An agent has completed a turn, or a long command has succeeded.
+    /// An agent has completed a turn, a long command has succeeded, or a program has called the person.
     Idle,
-    /// A turn did not complete, a `kind=task` terminal or a long command has failed, or an epic has been given up.
+    /// A turn did not complete, a `kind=task` terminal or a long command has failed, a server has died, or an epic has been given up.
     Failed,
     /// An agent died in the middle of a turn.
     UnresolvedStop,

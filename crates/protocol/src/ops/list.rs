@@ -209,6 +209,11 @@ macro_rules! with_operations {
                 tool: tag_terminal -> terminal_tagged,
                 http: [POST "/terminals/{target}/tags"],
             }
+            WatchOutput "terminal.watch" -> WatchOutput {
+                access: changes, terminals: target, machine: of_target,
+                tool: watch_terminal -> terminal_watched,
+                http: [POST "/terminals/{target}/watch"],
+            }
             Resize "terminal.resize" -> Resized {
                 access: changes, terminals: target, machine: of_target,
                 tool: resize_terminal -> terminal_resized,
@@ -247,6 +252,9 @@ macro_rules! with_operations {
                 access: reads_unless(dismiss), terminals: listed, machine: custom,
                 tool: read_inbox -> inbox,
                 http: [GET "/inbox"],
+            }
+            PutOff "inbox.put_off" -> InboxItem {
+                access: changes, terminals: target, machine: of_target,
             }
             Watch "pool.watch" -> () {
                 access: reads, terminals: listed, machine: local,

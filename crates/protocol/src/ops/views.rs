@@ -3,11 +3,12 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{InboxItem, Need};
+use super::{AlertCause, InboxItem, Need, OutputWatch};
 use crate::TerminalUid;
 use crate::agent::{AgentRequest, Outcome, RequestFormat};
 use crate::endpoint::Endpoint;
-use crate::layout::{Change, Layout};
+use crate::layout::{Change, Layout, View, WindowId};
+use crate::shell::ShellActivity;
 use crate::terminal::Item;
 use crate::text::{StyledText, visible};
 
@@ -15,8 +16,12 @@ use crate::text::{StyledText, visible};
 pub const MAX_PAGE_LINES: u64 = 5000;
 
 /// Streams the whole pool, and then each change to it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Watch {}
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Watch {
+    /// The window that watches. Once this ends, scripts no longer move that window's focus.
+    #[serde(default)]
+    pub window: Option<WindowId>,
+}
 
 /// What has changed in the pool since the last item. The first item has everything.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -52,6 +57,24 @@ pub struct Tile {
     pub outcome: Option<Outcome>,
     /// Why that turn did not complete, or why its epic was given up.
     pub reason: Option<String>,
+    /// How a program has called the person, if its inbox item is about that.
+    #[serde(default)]
+    pub alert: Option<AlertCause>,
+    /// When the person is told again of an inbox item that they have put off.
+    #[serde(default)]
+    pub put_off_until: Option<Timestamp>,
+    /// What its output is watched for.
+    #[serde(default)]
+    pub watch: OutputWatch,
+    /// What its program is doing, if that is a shell.
+    #[serde(default)]
+    pub shell: Option<ShellActivity>,
+    /// The start of its agent's first prompt, and that of the latest.
+    #[serde(default)]
+    pub prompts: Vec<String>,
+    /// Someone has typed into its program and then left it, so its pane has no more use.
+    #[serde(default)]
+    pub is_left: bool,
     /// How many requests its agent has reported for the question. A report may come just after its
     /// dialog, and then the [`ReadInboxText`] must be read again.
     #[serde(default)]
@@ -180,6 +203,10 @@ impl InboxLine {
 pub struct Arrange {
     /// They are made in this order. With none, the layout is only read.
     pub changes: Vec<Change>,
+    /// The window that makes them, with its view before them. It becomes the window that was used
+    /// last. With `None` they are made in the one that was.
+    #[serde(default)]
+    pub window: Option<(WindowId, View)>,
 }
 
 /// Gives the whole screen as one frame, also of a terminal that has ended.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ttypool_config::project_layout::ProjectLayout;
 use ttypool_plan::checkout::Checkout;
 use ttypool_plan::epics::EpicFile;
 use ttypool_plan::files::text_of;
@@ -126,7 +127,14 @@ impl Perform<Scheduler> for TrustProject {
             .into_iter()
             .filter(|(_, text)| !text.is_empty())
             .map(|(key, text)| (format!("worktree {key}"), text));
+        let root = project.root.clone();
+        // A layout with a mistake runs nothing, and must not keep the board from opening.
+        let layout = blocking(move || ProjectLayout::load(&root)).await.ok().flatten();
+        let panes = (layout.iter().flat_map(ProjectLayout::panes))
+            .filter(|pane| !pane.command.is_empty())
+            .map(|pane| (format!("layout pane {}", pane.name), pane.command.join(" ")));
         let commands = settings
+            .chain(panes)
             .chain(checks)
             .map(|(source, command)| format!("{source}: {command}"))
             .collect();

@@ -62,6 +62,8 @@ pub struct Definition {
     pub(crate) title_spinner: Rule,
     pub(crate) title_running: Rule,
     pub(crate) title_needs_input: Rule,
+    /// Its first group is what the agent calls the conversation.
+    pub(crate) title_topic: Rule,
     pub(crate) hooks: Hooks,
     pub setup: Setup,
     start: driving::Start,

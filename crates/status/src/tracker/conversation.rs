@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use ttypool_protocol::launch::Context;
 
 use super::Tracker;
+use super::topic::Topic;
 use crate::adapter::HookEvent;
 use crate::launch_event::LaunchEvent;
 use crate::speech::{Role, Said};
@@ -30,6 +31,7 @@ pub struct Conversation {
     pub cwd: Option<String>,
     /// A prompt has been heard of.
     pub has_prompt: bool,
+    pub topic: Topic,
     /// A turn has begun.
     pub has_turn: bool,
     /// The process that the wrapper became, while it lives.
@@ -107,7 +109,10 @@ impl Tracker {
     pub(super) fn remember(&mut self, agent: &Definition, event: &HookEvent) {
         let conversation = self.current_conversation(agent);
         if event.session_id.is_some() && event.session_id != conversation.session_id {
-            conversation.has_turn &= conversation.session_id.is_none();
+            if conversation.session_id.is_some() {
+                conversation.has_turn = false;
+                conversation.topic = Topic::default();
+            }
             (conversation.session_id, conversation.transcript) = (event.session_id.clone(), None);
         }
         if event.transcript.is_some() {
@@ -135,6 +140,9 @@ impl Tracker {
     pub(super) fn note_prompts(&mut self, said: &Said) {
         let Some(conversation) = &mut self.conversation else { return };
         for (_, prompt) in said.words.iter().filter(|(role, _)| *role == Role::Prompt) {
+            if !said.is_wake_up {
+                conversation.topic.note_prompt(prompt);
+            }
             let is_first = !std::mem::replace(&mut conversation.has_prompt, true);
             let position =
                 conversation.command.iter().rposition(|word| word.trim() == prompt.trim());

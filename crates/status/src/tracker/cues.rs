@@ -16,6 +16,11 @@ impl Tracker {
         let Some(agent) = self.agent_on_screen(agents).and_then(|name| agents.named(&name)) else {
             return;
         };
+        if let Some(conversation) = &mut self.conversation
+            && let Some(topic) = agent.title_topic.first_group(title)
+        {
+            conversation.topic.note_title(topic);
+        }
         // Some spin while they load.
         let has_started = self.root(Source::Screen).is_none_or(|c| c.status != Status::Starting);
         self.screen.title_spins = agent.title_spinner.holds(title);

@@ -6,6 +6,7 @@ mod cues;
 mod hooks;
 mod questions;
 mod screen;
+mod topic;
 mod turn;
 mod update;
 mod verdict;

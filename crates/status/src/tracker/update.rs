@@ -39,7 +39,7 @@ pub struct Update {
     pub turn_events: Vec<TurnEvent>,
     /// What a hook has added to the conversation.
     pub said: Option<Said>,
-    /// Whether [`Tracker::agent`] differs in more than its text.
+    /// Whether [`Tracker::agent`] differs in more than its text and title.
     pub has_status_changed: bool,
 }
 
@@ -118,7 +118,7 @@ impl Tracker {
     }
 
     fn agent_without_text(&self) -> Option<Agent> {
-        self.agent.clone().map(|agent| Agent { text: None, ..agent })
+        self.agent.clone().map(|agent| Agent { text: None, title: None, ..agent })
     }
 
     /// One observation can end a turn, begin the next and end that too.

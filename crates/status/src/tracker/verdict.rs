@@ -116,6 +116,8 @@ impl Tracker {
         let own_turn = Some(&self.turn).filter(|turn| !turn.is_of_earlier_agent);
         agent.outcome = own_turn.and_then(Turn::outcome);
         agent.reason = own_turn.and_then(Turn::reason);
+        let conversation = self.conversation.as_ref().filter(|own| own.agent == agent.name);
+        agent.title = conversation.and_then(|own| own.topic.title());
         agent.background.clone_from(&self.background.tasks);
         agent.awaits_background = is_waiting && agent.status == Status::Running;
     }
@@ -142,6 +144,7 @@ impl Tracker {
             progress: counts.or_else(|| roots().find_map(|claim| claim.progress)),
             artifact: roots().chain([winner]).find_map(|claim| claim.artifact.clone()),
             question: winner.question.clone(),
+            title: None,
             outcome: None,
             reason: None,
             background: Vec::new(),

@@ -1,18 +1,21 @@
 //! `ttypool inbox`.
 
 use ttypool_client::Client;
-use ttypool_protocol::ops::{Inbox, InboxItem, InboxLine, LineRole, Need, Selection};
+use ttypool_protocol::ops::{Inbox, InboxItem, InboxLine, LineRole, Need, PutOff, Selection};
 use ttypool_status::request;
 
+use crate::arguments::duration_ms;
 use crate::output::{Outcome, Output, Tint, age};
 use crate::table::Table;
 
 /// List what needs you, most urgent first
 ///
-/// A question stays until it is answered. The end of a turn, a stop in mid-turn and a failed
-/// kind=task terminal stay until you attach, type, capture or dismiss.
+/// A question stays until it is answered. The end of a turn, a stop in mid-turn, a failed
+/// kind=task terminal and a program's alert stay until you attach, type, capture or dismiss.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  ttypool inbox\n  ttypool inbox --dismiss tests")]
+#[command(
+    after_help = "Examples:\n  ttypool inbox\n  ttypool inbox --dismiss tests\n  ttypool inbox --put-off review --for 1h"
+)]
 pub struct Args {
     /// First mark these terminals as seen [default: all]
     #[arg(long, value_name = "TARGET", num_args = 0..)]
@@ -20,12 +23,23 @@ pub struct Args {
     /// Dismiss only the item with this id, and exit 5 if the terminal has a newer one
     #[arg(long, value_name = "ID", requires = "dismiss")]
     item: Option<String>,
+    /// First move this terminal's item to the end, to be told of it again later
+    #[arg(long, value_name = "TARGET", conflicts_with = "dismiss")]
+    put_off: Option<String>,
+    /// How long to put it off
+    #[arg(long = "for", value_name = "DURATION", value_parser = duration_ms)]
+    #[arg(default_value = "15m", requires = "put_off")]
+    length: u64,
 }
 
 impl Args {
     pub fn run(self, out: &Output) -> Outcome {
         let dismiss = self.dismiss.map(|targets| Selection { targets, ..Selection::default() });
-        let inbox = Client::from_env()?.call(Inbox { dismiss, item_id: self.item })?;
+        let client = Client::from_env()?;
+        if let Some(target) = self.put_off {
+            client.call(PutOff { target, item_id: None, for_ms: self.length })?;
+        }
+        let inbox = client.call(Inbox { dismiss, item_id: self.item })?;
         out.note_unreachable(&inbox.unreachable);
         if inbox.items.is_empty() && !out.is_json() {
             out.note("nothing needs you");
@@ -53,6 +67,15 @@ fn page(items: &[InboxItem], out: &Output) -> String {
 }
 
 fn why(item: &InboxItem) -> (String, Tint) {
+    let (words, tint) = need(item);
+    if item.put_off_until.is_some() { (words + " · put off", Tint::Dim) } else { (words, tint) }
+}
+
+fn need(item: &InboxItem) -> (String, Tint) {
+    if let Some(alert) = item.alert {
+        let tint = if item.status == Need::Failed { Tint::Red } else { Tint::Plain };
+        return (alert.as_news().to_owned(), tint);
+    }
     match (item.status, &item.question, item.outcome) {
         (_, Some(question), _) => {
             (format!("needs input · {}", question.kind.words()), Tint::Yellow)

@@ -1,19 +1,25 @@
 //! `ttypool pane`.
 
+use std::num::NonZeroUsize;
+
 use serde::Serialize;
 use serde_json::json;
 use ttypool_client::Client;
-use ttypool_protocol::layout::{Axis, Change, Layout, Place, Side};
+use ttypool_config::typed::share;
+use ttypool_protocol::layout::{Axis, Change, Layout, Place, Shape, Side};
 use ttypool_protocol::ops::{Arrange, Show};
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, Error};
+use ttypool_workbench::project_layout;
 
+use super::planning::ProjectFlag;
 use super::terminal::create;
 use crate::output::{Outcome, Output, Tint, lines};
 use crate::table::Table;
 
 /// Arrange the workbench, whether or not it is open
 ///
-/// A terminal is in at most one pane, so its id or name names that pane too.
+/// A terminal is in at most one pane, so its id or name names that pane too. The focus is that of
+/// the window that was used last.
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  ttypool pane split --down -- npm run dev")]
 pub enum Command {
@@ -71,7 +77,44 @@ Examples:
     Close {
         /// The pane's terminal [default: the focused pane]
         target: Option<String>,
+        /// Close every pane of its tab
+        #[arg(long)]
+        tab: bool,
     },
+    /// Have two terminals trade panes, also across tabs
+    #[command(after_help = "Example:\n  ttypool pane swap logs editor")]
+    Swap {
+        /// A terminal that has a pane
+        target: String,
+        /// The other one [default: the focused pane]
+        other: Option<String>,
+    },
+    /// Give the panes of a tab a standard shape
+    #[command(after_help = "Example:\n  ttypool pane shape main-left")]
+    Shape {
+        /// columns, rows, main-top, main-left, tiled, main-bottom or main-right
+        shape: Shape,
+        /// Any terminal of the tab [default: the focused pane]
+        target: Option<String>,
+    },
+    /// Move a pane's tab to another position or workspace
+    #[command(after_help = "Example:\n  ttypool pane move-tab logs --workspace shop --to 1")]
+    #[command(group = clap::ArgGroup::new("where").required(true).multiple(true))]
+    MoveTab {
+        /// Any terminal of the tab [default: the focused pane]
+        target: Option<String>,
+        /// The tab's new number, from 1 [default: the last]
+        #[arg(long, value_name = "N", group = "where")]
+        to: Option<NonZeroUsize>,
+        /// The workspace, which is made if need be
+        #[arg(long, value_name = "NAME", group = "where")]
+        workspace: Option<String>,
+    },
+    /// Open the tabs and commands of a project's .ttypool/layout.toml
+    ///
+    /// Its commands need `ttypool project trust`. What is running already is not started again.
+    #[command(after_help = "Example:\n  ttypool pane open --project shop")]
+    Open(ProjectFlag),
     /// List the panes of every workspace
     #[command(after_help = "Example:\n  ttypool pane list --json")]
     List,
@@ -99,14 +142,6 @@ pub struct Split {
     /// The program and its arguments [default: your shell]
     #[arg(last = true, value_name = "CMD")]
     command: Vec<String>,
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    let number = text.trim().trim_end_matches('%').trim().parse::<f64>().ok();
-    let share = number.map(|number| if text.contains('%') { number / 100.0 } else { number });
-    share
-        .filter(|share| (0.05..=0.95).contains(share))
-        .ok_or("write a share from 5% to 95%, such as 60% or 0.6")
 }
 
 #[derive(Serialize)]
@@ -225,12 +260,35 @@ impl Command {
                 subject = resolve(target)?;
                 changes = vec![Change::Zoom { target: subject.clone(), is_on: !off }];
             }
-            Self::Close { target } => {
+            Self::Close { target, tab } => {
                 subject = resolve(target)?;
-                changes = vec![Change::Close { target: subject.clone() }];
+                let layout = tab.then(|| client.call(Arrange::default())).transpose()?;
+                let tab = layout.as_ref().and_then(|layout| layout.tab_of(&subject));
+                let targets = tab.map_or(vec![subject.as_str()], |tab| tab.root.targets());
+                let close = |target: &str| Change::Close { target: target.to_owned() };
+                changes = targets.into_iter().map(close).collect();
+            }
+            Self::Swap { target, other } => {
+                subject = resolve(Some(target))?;
+                let layout = client.call(Arrange::default())?;
+                changes = vec![Change::swap(&layout.shared, &subject, &resolve(other)?)];
+            }
+            Self::Shape { shape, target } => {
+                subject = resolve(target)?;
+                changes = vec![Change::Shape { target: subject.clone(), shape }];
+            }
+            Self::MoveTab { target, to, workspace } => {
+                subject = resolve(target)?;
+                let position = to.map(|number| number.get() - 1);
+                changes = vec![Change::MoveTab { target: subject.clone(), workspace, position }];
+            }
+            Self::Open(project) => {
+                let opening = project_layout::start(&client, project.scope())?;
+                changes = opening.changes(&client.call(Arrange::default())?.shared);
+                subject = opening.focus;
             }
         }
-        let layout = client.call(Arrange { changes })?;
+        let layout = client.call(Arrange { changes, window: None })?;
         out.result("pane", json!({"target": subject, "items": panes(&layout)}), || {
             lines([&subject])
         })

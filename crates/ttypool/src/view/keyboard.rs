@@ -40,18 +40,15 @@ impl Keyboard {
             return (passed, Some(Action::Detach));
         };
         for input in decoded {
-            let key = if let Input::Other(sequence) = &input {
-                Key::from_sequence(sequence)
-            } else {
-                input.pressed_key()
-            };
+            let key = input.key();
+            let us_key = input.us_key();
             let is_a_key = key.is_some() || matches!(input, Input::Other(_));
-            match (self.awaits_command && is_a_key, key == Some(self.prefix)) {
+            match (self.awaits_command && is_a_key, [key, us_key].contains(&Some(self.prefix))) {
                 (false, true) => self.awaits_command = true,
                 (false, false) => passed.push(input),
                 (true, is_prefix) => {
                     self.awaits_command = false;
-                    match key.map(|key| key.code) {
+                    match us_key.or(key).map(|key| key.code) {
                         _ if is_prefix => passed.push(input),
                         Some(KeyCode::Char('d')) => return (passed, Some(Action::Detach)),
                         Some(KeyCode::Char('[')) => return (passed, Some(Action::History)),

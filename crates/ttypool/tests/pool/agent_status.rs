@@ -39,7 +39,7 @@ fn a_question_shows_in_the_item_the_list_and_the_explanation() {
     let mut agent = pool.item("t")["agent"].take();
     assert!(agent["since"].take().is_string() && agent["question"]["id"].take().is_string());
     let expected = json!({
-        "name": "my-agent", "status": "needs-input", "text": "Waiting", "session_id": "s1", "since": null,
+        "name": "my-agent", "status": "needs-input", "text": "Waiting", "title": null, "session_id": "s1", "since": null,
         "progress": {"done": 3, "total": 7}, "artifact": null,
         "question": {"id": null, "kind": "approval", "text": "Approve deployment?", "options": []},
         "outcome": null, "reason": null, "background": [], "awaits_background": false,

@@ -62,6 +62,7 @@ fn arguments(op: &str, held: &str, pool: &Pool) -> Value {
         "endpoint.relay" => json!({"endpoint": "local", "uid": held}),
         "epic.assign" => json!({"auto_resume": true}),
         "inbox" => json!({"dismiss": {}}),
+        "inbox.put_off" => json!({"for_ms": 1000}),
         "teams.tmux" => json!({"arguments": ["capture-pane", "-p"], "terminal": held, "stdin": ""}),
         _ => json!({}),
     };
@@ -144,6 +145,7 @@ fn the_list_shows_that_it_exists_and_each_door_says_what_it_leaves_out() {
         "terminal events held --timeout 0",
         "terminal rename held x",
         "terminal tag held a=b",
+        "terminal watch held --activity",
         "rm held",
         "rm --state exited",
         "new --name held --replace -- true",

@@ -68,11 +68,20 @@ impl Window {
         }
     }
 
+    /// Reads without waiting, so that the program is not stuck writing while a test looks elsewhere.
+    pub fn read_what_has_come(&mut self) {
+        self.read_until_pause(Duration::ZERO);
+    }
+
     /// Reads until nothing has come for a second. Only for making a snapshot.
     pub fn settle(&mut self) {
+        self.read_until_pause(Duration::from_secs(1));
+    }
+
+    fn read_until_pause(&mut self, pause: Duration) {
         loop {
             let mut polled = [PollFd::new(&self.pty, PollFlags::IN)];
-            tty::poll(&mut polled, Some(Instant::now() + Duration::from_secs(1))).unwrap();
+            tty::poll(&mut polled, Some(Instant::now() + pause)).unwrap();
             if polled[0].revents().is_empty() || !self.read(Instant::now() + PATIENCE) {
                 return;
             }

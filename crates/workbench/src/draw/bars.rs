@@ -1,14 +1,21 @@
 //! Draws the tab bar, the hint bar and the toast.
 
+use std::ops::RangeInclusive;
+
 use ratatui::layout::Rect;
 use ratatui::style::Style;
-use ttypool_protocol::layout::Side;
+use ttypool_protocol::layout::{Side, Tab};
+use ttypool_screen::cluster;
 
+use super::describe;
 use crate::canvas::{Canvas, ClickTarget, after, row, span};
-use crate::commands::{Action, KeyContext};
+use crate::commands::{Action, KeyContext, Way};
 use crate::state::{Mode, Tone, Workbench};
 
-const MAX_TAB_NAME_CHARS: usize = 20;
+/// A tab's name is cut to one of these widths.
+const TAB_NAME_WIDTHS: RangeInclusive<usize> = 12..=30;
+/// The room for a count of the tabs that do not fit on one side.
+const MORE_WIDTH: usize = 5;
 
 /// Draws something to click on, and returns the room after it.
 fn button(canvas: &mut Canvas, area: Rect, spans: &[(&str, Style)], hit: ClickTarget) -> Rect {
@@ -46,36 +53,58 @@ pub fn tabs(canvas: &mut Canvas, area: Rect, workbench: &Workbench) {
         ClickTarget::Action(Action::Workspaces),
     );
     let active = workbench.view.tab_index(workspace);
-    let labels = workspace.tabs.iter().enumerate().map(|(index, tab)| {
-        let tab = workbench.view.viewed(tab);
-        let name = if tab.name.is_empty() { workbench.pool.name(tab.focus) } else { tab.name };
-        let needs = |(target, _): &(&str, _)| {
-            workbench.pool.tiles.get(*target).is_some_and(|tile| tile.need.is_some())
-        };
-        let mark = if tab.root.places().iter().any(needs) {
-            workbench.settings.glyphs.waiting
-        } else {
-            ""
-        };
-        let name: String = name.chars().take(MAX_TAB_NAME_CHARS).collect();
-        format!(" {} ", format!("{} {name} {mark}", index + 1).trim_end())
-    });
-    let labels: Vec<_> = labels.collect();
-    let width_from = |first: usize| {
-        labels[first..=active]
-            .iter()
-            .map(|label| ttypool_screen::cluster::width(label))
-            .sum::<usize>()
+    let labels = tab_labels(workbench, room.width.into());
+    let width = |labels: &[String]| labels.iter().map(|label| cluster::width(label)).sum::<usize>();
+    let is_crowded = width(&labels) > usize::from(room.width);
+    let room_for_tabs =
+        usize::from(room.width).saturating_sub(if is_crowded { 2 * MORE_WIDTH } else { 0 });
+    let first = (0..active)
+        .find(|first| width(&labels[*first..=active]) <= room_for_tabs)
+        .unwrap_or(active);
+    let fitting = (active + 1..labels.len())
+        .take_while(|last| width(&labels[first..=*last]) <= room_for_tabs);
+    let end = (active + 1 + fitting.count()).min(labels.len());
+    let more = |canvas: &mut Canvas, room, sign: &str, hidden: &[Tab]| {
+        if hidden.is_empty() {
+            return room;
+        }
+        let is_flagged = hidden.iter().any(|tab| workbench.pool.is_flagged(tab));
+        let flag = if is_flagged { workbench.settings.glyphs.waiting } else { "" };
+        let text = format!("{sign}{}{flag}", hidden.len());
+        button(
+            canvas,
+            room,
+            &[(&text, if is_flagged { theme.waiting } else { theme.faint })],
+            ClickTarget::Action(Action::Tabs),
+        )
     };
-    let first =
-        (0..active).find(|first| width_from(*first) <= usize::from(room.width)).unwrap_or(active);
-    for (index, label) in labels.iter().enumerate().skip(first) {
+    room = more(canvas, room, "‹", &workspace.tabs[..first]);
+    for (index, label) in labels.iter().enumerate().take(end).skip(first) {
         let style = if index == active { theme.selected } else { Style::new() };
         room = button(canvas, room, &[(label, style)], ClickTarget::Action(Action::Nth(index)));
     }
+    room = more(canvas, room, "›", &workspace.tabs[end..]);
     if room.width >= 3 {
         button(canvas, room, &[(" + ", theme.key)], ClickTarget::Action(Action::Create));
     }
+}
+
+/// Returns each tab's label, with the names cut as far as helps all of them to fit in `room`.
+fn tab_labels(workbench: &Workbench, room: usize) -> Vec<String> {
+    let tabs = &workbench.view.workspace(&workbench.layout).tabs;
+    let name = |tab| describe::tab(workbench.view.viewed(tab), &workbench.pool);
+    let names: Vec<_> = tabs.iter().map(name).collect();
+    let widths: Vec<_> = names.iter().map(|name| cluster::width(name)).collect();
+    // The number, the flag and the blanks take about five columns.
+    let fits = |limit: &usize| widths.iter().map(|own| own.min(limit) + 5).sum::<usize>() <= room;
+    let limit = TAB_NAME_WIDTHS.rev().find(fits).unwrap_or(*TAB_NAME_WIDTHS.start());
+    let numbered = (workbench.settings.first_tab_number()..).zip(tabs.iter().zip(names));
+    let label = |(number, (tab, name)): (usize, (&Tab, String))| {
+        let flag =
+            if workbench.pool.is_flagged(tab) { workbench.settings.glyphs.waiting } else { "" };
+        format!(" {} ", format!("{number} {} {flag}", describe::shortened(&name, limit)).trim_end())
+    };
+    numbered.map(label).collect()
 }
 
 fn main_hints(workbench: &Workbench) -> Vec<(Action, &'static str)> {
@@ -85,6 +114,7 @@ fn main_hints(workbench: &Workbench) -> Vec<(Action, &'static str)> {
         (!workbench.pool.needing_attention().is_empty())
             .then_some((Action::NextInInbox, "next waiting")),
     );
+    hints.extend(workbench.jumps.was_called().then_some((Action::Jump(Way::Backward), "back")));
     hints.extend([
         (Action::Inbox, "inbox"),
         (Action::Create, "new"),

@@ -6,11 +6,15 @@ use std::time::{Duration, Instant};
 use ratatui::style::Style;
 use ratatui::text::Span;
 use ttypool_protocol::agent::Status;
+use ttypool_protocol::layout::ViewedTab;
 use ttypool_protocol::ops::Tile;
+use ttypool_protocol::shell::ShellActivity;
 use ttypool_protocol::terminal::{Control, LOCAL, State};
+use ttypool_protocol::text::visible;
+use ttypool_screen::cluster;
 
 use crate::canvas::{Canvas, span};
-use crate::pool::is_opened_by_agent;
+use crate::pool::{Pool, is_opened_by_agent};
 use crate::settings::Settings;
 
 pub struct StatusLabel {
@@ -31,12 +35,17 @@ pub fn status_label(tile: &Tile, Settings { glyphs, theme, .. }: &Settings) -> S
         };
     }
     let has_failed = item.agent.as_ref().is_some_and(|agent| agent.failure().is_some());
+    let is_at_prompt = tile.shell == Some(ShellActivity::AtPrompt);
     let (mark, style) = match (item.state, status) {
+        (State::Running, _) if tile.alert.is_some() => (glyphs.waiting, theme.accent),
+        _ if tile.is_left => (glyphs.done, theme.faint),
+        _ if tile.put_off_until.is_some() => (glyphs.waiting, theme.faint),
         _ if has_failed => (glyphs.failed, theme.failed),
         (_, Some(Status::UnresolvedStop)) => (glyphs.failed, theme.failed),
         (State::Running, Some(Status::NeedsInput)) => (glyphs.waiting, theme.waiting),
         (State::Running, Some(Status::Idle)) => (glyphs.idle, Style::new()),
         (State::Running, Some(Status::Unknown)) => ("?", theme.faint),
+        (State::Running, None) if is_at_prompt => (glyphs.idle, Style::new()),
         (State::Running, _) => (glyphs.running, theme.running),
         _ if item.exit_code == Some(0) => (glyphs.done, theme.faint),
         _ => (glyphs.failed, theme.failed),
@@ -50,8 +59,13 @@ pub fn status_label(tile: &Tile, Settings { glyphs, theme, .. }: &Settings) -> S
             format!("{} · exited {code}", agent.doing())
         }
         (State::Exited, _, Some(code)) => format!("exited {code}"),
+        _ if is_at_prompt => "at its prompt".to_owned(),
         (state, ..) => state.name().to_owned(),
     };
+    if let Some(alert) = tile.alert.filter(|_| item.state == State::Running) {
+        alert.as_news().clone_into(&mut words);
+    }
+    words.extend(tile.put_off_until.map(|_| " · put off"));
     match (item.held_prompts, item.queued_prompts) {
         (0, 0) => {}
         (0, queued) => words += &format!(" · {queued} queued"),
@@ -95,6 +109,56 @@ pub fn name(
             .map(|(_, mark, style)| span(&format!("[{mark}] "), *style)),
     );
     spans
+}
+
+fn on_its_machine(tile: &Tile, text: &str) -> String {
+    let endpoint = &tile.item.endpoint_id;
+    if *endpoint == LOCAL { text.to_owned() } else { format!("{endpoint}:{text}") }
+}
+
+pub fn full_name(tile: &Tile) -> String {
+    on_its_machine(tile, &tile.item.name)
+}
+
+/// Returns what is in a terminal: its agent's title, or its shell's directory, prompt and command, as
+/// in `shop $ vim`.
+pub fn doing(tile: &Tile) -> Option<String> {
+    if let Some(agent) = &tile.item.agent {
+        return agent.title.clone();
+    }
+    let place = path(&tile.directory);
+    let place = place.rsplit('/').find(|part| !part.is_empty()).unwrap_or("/");
+    Some(match tile.shell.as_ref()? {
+        ShellActivity::AtPrompt => format!("{place} $"),
+        ShellActivity::Running(command) => format!("{} $ {command}", shortened(place, 12)),
+    })
+}
+
+/// Whether it still has the name that it was given for its program, such as `bash-2`.
+fn has_numbered_name(tile: &Tile) -> bool {
+    let item = &tile.item;
+    let program = item.command.first().and_then(|path| path.rsplit('/').next());
+    let mut stems = program.into_iter().chain(item.agent.as_ref().map(|agent| &*agent.name));
+    item.name
+        .rsplit_once('-')
+        .is_some_and(|(stem, number)| number.parse::<u64>().is_ok() && stems.any(|own| own == stem))
+}
+
+/// Returns a tab's name or, if it has none, words for its focused terminal.
+pub fn tab(tab: ViewedTab<'_>, pool: &Pool) -> String {
+    let Some(tile) = pool.tiles.get(tab.focus).filter(|_| tab.name.is_empty()) else {
+        return if tab.name.is_empty() { tab.focus } else { tab.name }.to_owned();
+    };
+    match doing(tile) {
+        Some(doing) if has_numbered_name(tile) => on_its_machine(tile, &doing),
+        Some(doing) if tile.item.agent.is_none() => format!("{} · {doing}", full_name(tile)),
+        _ => full_name(tile),
+    }
+}
+
+/// Returns `text` within `width` columns, with an ellipsis if it had to be cut.
+pub fn shortened(text: &str, width: usize) -> String {
+    cluster::shortened(&visible(text), width)
 }
 
 /// Returns an age such as `5m`, and schedules a drawing for when it changes. It counts whole

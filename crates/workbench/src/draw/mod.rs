@@ -12,7 +12,7 @@ use ttypool_os::tty;
 use ttypool_protocol::screen::{Modes, Size};
 
 use crate::canvas::{Canvas, ClickTarget, ShownPane, after, below, row};
-use crate::state::{LiveScreen, Mode, Workbench};
+use crate::state::{Arrival, LiveScreen, Mode, Workbench};
 
 /// A window with fewer rows gives them all to the panes.
 const MIN_ROWS_FOR_BARS: u16 = 5;
@@ -24,6 +24,9 @@ impl Workbench {
     pub fn draw_if_needed(&mut self) {
         if !std::mem::take(&mut self.needs_redraw) || self.pool.revision == 0 {
             return;
+        }
+        if let Some(focus) = self.view.focus(&self.layout).filter(|_| self.view.popup().is_none()) {
+            self.jumps.note(focus, Arrival::Plain);
         }
         let size = tty::window_size().unwrap_or(Size { cols: 80, rows: 24 });
         let area =

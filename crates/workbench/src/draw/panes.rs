@@ -2,16 +2,17 @@
 
 use ratatui::layout::{Margin, Position, Rect};
 use ratatui::style::Style;
+use ratatui::text::Span;
 use ratatui::widgets::Block;
 use ttypool_protocol::layout::{Place, Side};
-use ttypool_protocol::ops::Tile;
+use ttypool_protocol::ops::{OutputWatch, Tile};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::terminal::{Control, LOCAL, State};
 
 use super::describe;
 use crate::canvas::{Canvas, ClickTarget, ShownPane, after, below, row, span};
 use crate::commands::{Action, KeyContext};
-use crate::pool::{is_opened_by_agent, is_restorable};
+use crate::pool::{is_opened_by_agent, is_restorable, is_running};
 use crate::state::{LiveScreen, Workbench};
 use crate::window::TITLE;
 
@@ -91,10 +92,31 @@ fn title(canvas: &mut Canvas, area: Rect, target: &str, workbench: &Workbench) {
     }
     let is_zoomed =
         workbench.view.tab_of(&workbench.layout, target).is_some_and(|tab| tab.is_zoomed);
-    spans.extend(is_zoomed.then(|| span(" (zoomed)", settings.theme.faint)));
+    let is_watched = tile.is_some_and(|tile| tile.watch != OutputWatch::default());
+    let notes = [
+        (workbench.typing.together.contains(target), "(typing in all)", settings.theme.waiting),
+        (workbench.marked.as_deref() == Some(target), "(marked)", settings.theme.accent),
+        (is_zoomed, "(zoomed)", settings.theme.faint),
+        (is_watched, "(watched)", settings.theme.faint),
+    ];
+    let notes = notes.into_iter().filter(|note| note.0);
+    spans.extend(notes.flat_map(|(_, words, style)| [" ".into(), span(words, style)]));
+    // This leaves room for the offer at the title's end.
+    let room = usize::from(area.width).saturating_sub(spans.iter().map(Span::width).sum());
+    if let Some(doing) = tile.and_then(describe::doing).filter(|_| room >= 20) {
+        spans.push(span(
+            &format!(" · {}", describe::shortened(&doing, room / 2)),
+            settings.theme.faint,
+        ));
+    }
     let rest = canvas.text(area, spans);
     let rest = after(rest, 1);
     canvas.fill(rest, rule, line);
+    let is_popup = workbench.view.popup() == Some(target);
+    if is_popup && tile.is_some_and(|tile| !is_running(tile)) {
+        canvas.text_and(rest, [], vec![span(" Esc closes it ", settings.theme.key)]);
+        return;
+    }
     let Some((action, label)) = tile.and_then(offer) else { return };
     let key = if is_focused { settings.keymap.hint(&[KeyContext::Prefix], action) } else { None };
     let texts = key

@@ -1,13 +1,20 @@
 //! Draws the sidebar, which lists every terminal by project.
 
+use std::collections::HashSet;
+
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ttypool_protocol::ops::{TestEndpoint, Tile};
 
 use super::describe;
-use crate::canvas::{Canvas, ClickTarget, SidebarEntry, after, row, span};
-use crate::pool::is_running;
-use crate::state::Workbench;
+use crate::canvas::{Canvas, ClickTarget, SidebarEntry, after, below, row, span};
+use crate::commands::Action;
+use crate::pool::{is_running, needs_person};
+use crate::settings::Theme;
+use crate::state::{Sidebar, Workbench};
+
+/// However many terminals need the person, the others keep this many rows.
+const MIN_SCROLLING_ROWS: usize = 5;
 
 impl Workbench {
     fn lead_of(&self, tile: &Tile) -> Option<&Tile> {
@@ -19,13 +26,23 @@ impl Workbench {
         lead.filter(|lead| lead.uid != tile.uid)
     }
 
-    pub fn sidebar_entries(&self) -> Vec<SidebarEntry> {
-        let mut tiles: Vec<_> = self
-            .pool
-            .tiles
-            .values()
-            .map(|tile| (self.lead_of(tile).unwrap_or(tile), tile))
-            .collect();
+    fn project_of<'a>(&'a self, tile: &'a Tile) -> &'a String {
+        &self.lead_of(tile).unwrap_or(tile).project
+    }
+
+    /// Returns the entries that are kept at the top, and those that scroll below them.
+    pub fn sidebar_entries(&self) -> [Vec<SidebarEntry>; 2] {
+        let entry = |tile: &Tile| SidebarEntry::Terminal(tile.item.target.clone());
+        let mut waiting = self.pool.needing_attention();
+        let heading = SidebarEntry::Waiting(waiting.len());
+        waiting.truncate(self.sidebar.pinned_rows);
+        let mut pinned = Vec::from_iter((!waiting.is_empty()).then_some(heading));
+        pinned.extend(waiting.iter().copied().map(entry));
+
+        let others =
+            self.pool.tiles.values().filter(|tile| waiting.iter().all(|own| own.uid != tile.uid));
+        let mut tiles: Vec<_> =
+            others.map(|tile| (self.lead_of(tile).unwrap_or(tile), tile)).collect();
         tiles.sort_by_key(|(lead, tile)| {
             (
                 &lead.project,
@@ -36,108 +53,166 @@ impl Workbench {
             )
         });
         let in_sight = self.view.in_sight(&self.layout);
-        let stays = |tile: &&Tile| {
-            is_running(tile) || tile.is_unseen || in_sight.contains(&&*tile.item.target)
-        };
-        let entry = |tile: &Tile| SidebarEntry::Terminal(tile.item.target.clone());
+        let is_in_sight = |tile: &Tile| in_sight.contains(&&*tile.item.target);
+        let stays = |tile: &&Tile| is_running(tile) || tile.is_unseen || is_in_sight(tile);
         let silent = self.pool.endpoints.iter().filter(|endpoint| endpoint.problem.is_some());
         let mut entries: Vec<_> =
             silent.map(|endpoint| SidebarEntry::Silent(endpoint.id.clone())).collect();
         for group in tiles.chunk_by(|one, next| one.0.project == next.0.project) {
             let project = &group[0].0.project;
-            let (listed, finished): (Vec<_>, Vec<_>) =
-                group.iter().map(|(_, tile)| *tile).partition(stays);
+            let tiles = group.iter().map(|(_, tile)| *tile);
             entries.push(SidebarEntry::Project(project.clone()));
+            if self.sidebar.folded.contains(project) {
+                entries.extend(tiles.filter(|tile| needs_person(tile)).map(entry));
+                continue;
+            }
+            let (listed, finished): (Vec<_>, Vec<_>) = tiles.partition(stays);
             entries.extend(listed.into_iter().map(entry));
             entries.extend(
                 (!finished.is_empty())
                     .then(|| SidebarEntry::Finished(project.clone(), finished.len())),
             );
-            if self.sidebar.unfolded.contains(project) {
+            if self.sidebar.with_finished.contains(project) {
                 entries.extend(finished.into_iter().rev().map(entry));
             }
         }
-        entries
+        [pinned, entries]
+    }
+
+    /// Returns the heading that an entry is folded with.
+    pub fn group_of(&self, entry: &SidebarEntry) -> Option<SidebarEntry> {
+        Some(SidebarEntry::Project(match entry {
+            SidebarEntry::Terminal(target) => self.project_of(self.pool.tiles.get(target)?).clone(),
+            SidebarEntry::Project(project) | SidebarEntry::Finished(project, _) => project.clone(),
+            SidebarEntry::Waiting(_) | SidebarEntry::Silent(_) => return None,
+        }))
     }
 
     pub fn choose_in_sidebar(&mut self, entry: &SidebarEntry) {
+        let toggle = |set: &mut HashSet<String>, project: &String| {
+            if !set.remove(project) {
+                set.insert(project.clone());
+            }
+        };
         match entry {
             SidebarEntry::Terminal(target) => self.show(target),
+            SidebarEntry::Waiting(_) => self.perform(Action::Inbox),
             SidebarEntry::Silent(id) => {
                 self.request(TestEndpoint { id: id.clone(), origin: ttypool_client::origin() })
             }
-            SidebarEntry::Project(project) | SidebarEntry::Finished(project, _) => {
-                if !self.sidebar.unfolded.remove(project) {
-                    self.sidebar.unfolded.insert(project.clone());
-                }
-            }
+            SidebarEntry::Project(project) => toggle(&mut self.sidebar.folded, project),
+            SidebarEntry::Finished(project, _) => toggle(&mut self.sidebar.with_finished, project),
         }
     }
 
-    fn height_of(&self, entry: &SidebarEntry, is_first: bool) -> usize {
+    /// Returns an entry's height while there is room for every detail.
+    fn full_height(&self, entry: &SidebarEntry, is_first: bool) -> usize {
         match entry {
             SidebarEntry::Project(_) => 2 - usize::from(is_first),
             SidebarEntry::Terminal(target) => {
-                2 + usize::from(self.pool.tiles[target].item.agent.is_some())
+                let agent = self.pool.tiles[target].item.agent.as_ref();
+                2 + agent.map_or(0, |agent| 1 + usize::from(agent.title.is_some()))
             }
-            SidebarEntry::Finished(..) | SidebarEntry::Silent(_) => 1,
+            _ => 1,
         }
     }
 
+    /// Draws each entry with all its details if that fits, and otherwise on one row. If even that
+    /// does not fit, those that need the person stay at the top while the others scroll.
     pub fn draw_sidebar(&mut self, canvas: &mut Canvas, selected: Option<&SidebarEntry>) {
         let whole = Rect { width: self.sidebar_width(canvas.body.width), ..canvas.body };
-        let area = Rect { width: whole.width.saturating_sub(1), ..whole };
+        let mut area = Rect { width: whole.width.saturating_sub(1), ..whole };
         canvas.cover(whole, ClickTarget::Sidebar);
-        let theme = &self.settings.theme;
-        canvas.fill(
-            after(whole, area.width),
-            self.settings.glyphs.border.vertical_right,
-            theme.border,
-        );
-        let entries = self.sidebar_entries();
+        let Theme { border, faint, .. } = self.settings.theme;
+        canvas.fill(after(whole, area.width), self.settings.glyphs.border.vertical_right, border);
+        let room = usize::from(area.height);
+        self.sidebar.pinned_rows = 0;
+        let [_, entries] = self.sidebar_entries();
         if entries.is_empty() {
-            canvas.text(area, [span(" No terminals yet", theme.faint)]);
+            canvas.text(area, [span(" No terminals yet", faint)]);
         }
-        let mut end = 0;
-        let rows = entries.iter().map(|entry| {
-            let start = end;
-            end += self.height_of(entry, start == 0);
-            start..end
-        });
-        let (rows, room): (Vec<_>, _) = (rows.collect(), usize::from(area.height));
+        if entries.len() <= room {
+            self.sidebar.offset = 0;
+            let full = |(index, entry)| self.full_height(entry, index == 0);
+            let heights: Vec<_> = entries.iter().enumerate().map(full).collect();
+            let is_roomy = heights.iter().sum::<usize>() <= room;
+            for (entry, height) in entries.iter().zip(heights) {
+                area = self.put_entry(
+                    canvas,
+                    area,
+                    if is_roomy { height } else { 1 },
+                    entry,
+                    selected,
+                );
+            }
+            return;
+        }
+        self.sidebar.pinned_rows = room.saturating_sub(MIN_SCROLLING_ROWS + 1);
+        let [pinned, entries] = self.sidebar_entries();
+        for entry in &pinned {
+            area = self.put_entry(canvas, area, 1, entry, selected);
+        }
+        // The first and the last row are kept for the counts, so that entries do not shift.
+        let rows = usize::from(area.height).saturating_sub(2);
+        let first = self.scroll_sidebar(&entries, rows, selected);
+        let end = (first + rows).min(entries.len());
+        for (index, sign, hidden) in [(0, '↑', &entries[..first]), (rows + 1, '↓', &entries[end..])]
+        {
+            let count =
+                hidden.iter().filter(|own| matches!(own, SidebarEntry::Terminal(_))).count();
+            canvas.text(
+                row(area, index),
+                (count > 0).then(|| span(&format!(" {sign} {count} more"), faint)),
+            );
+        }
+        area = below(area, 1);
+        for entry in &entries[first..end] {
+            area = self.put_entry(canvas, area, 1, entry, selected);
+        }
+    }
+
+    /// Returns the first entry to show. A new focus or selection is scrolled into sight.
+    fn scroll_sidebar(
+        &mut self,
+        entries: &[SidebarEntry],
+        rows: usize,
+        selected: Option<&SidebarEntry>,
+    ) -> usize {
         let focused =
             self.view.focus(&self.layout).map(|target| SidebarEntry::Terminal(target.to_owned()));
         let followed = selected.cloned().or(focused);
-        let mut offset = self.sidebar.offset.min((end + 1).saturating_sub(room));
-        let last_followed = &mut self.sidebar.followed[usize::from(selected.is_some())];
-        if let Some(at) = entries
-            .iter()
-            .position(|entry| Some(entry) == followed.as_ref() && followed != *last_followed)
+        let Sidebar { offset, followed: last_followed, .. } = &mut self.sidebar;
+        let last_followed = &mut last_followed[usize::from(selected.is_some())];
+        if followed != *last_followed
+            && let Some(at) = entries.iter().position(|entry| Some(entry) == followed.as_ref())
         {
-            offset = offset
-                .max((rows[at].end + 1).saturating_sub(room))
-                .min(rows[at].start.saturating_sub(1));
+            *offset = (*offset).min(at.saturating_sub(1)).max((at + 1).saturating_sub(rows));
             *last_followed = followed;
         }
-        self.sidebar.offset = if end <= room { 0 } else { offset };
-        let offset = self.sidebar.offset;
-        let mut hidden = 0;
-        for (entry, rows) in entries.iter().zip(rows).filter(|(_, rows)| rows.start >= offset) {
-            if rows.end - offset + usize::from(end - offset > room) > room {
-                hidden += usize::from(matches!(entry, SidebarEntry::Terminal(_)));
-                continue;
-            }
-            let place = Rect { height: rows.len() as u16, ..row(area, rows.start - offset) };
-            self.draw_entry(canvas, place, entry);
-            canvas.click_targets.push((place, ClickTarget::SidebarEntry(entry.clone())));
-            if selected == Some(entry) {
-                canvas.highlight(place, self.settings.theme.selected);
-            }
+        *offset = (*offset).min(entries.len().saturating_sub(rows));
+        *offset
+    }
+
+    /// Draws an entry at the top of `area`, and returns the room below it.
+    fn put_entry(
+        &self,
+        canvas: &mut Canvas,
+        area: Rect,
+        height: usize,
+        entry: &SidebarEntry,
+        selected: Option<&SidebarEntry>,
+    ) -> Rect {
+        let is_heading = matches!(entry, SidebarEntry::Project(_));
+        let place = below(
+            Rect { height: area.height.min(height as u16), ..area },
+            if is_heading { height - 1 } else { 0 },
+        );
+        self.draw_entry(canvas, place, entry);
+        canvas.click_targets.push((place, ClickTarget::SidebarEntry(entry.clone())));
+        if selected == Some(entry) {
+            canvas.highlight(place, self.settings.theme.selected);
         }
-        if hidden > 0 {
-            let more = span(&format!(" ↓ {hidden} more"), self.settings.theme.faint);
-            canvas.text(row(area, room.saturating_sub(1)), [more]);
-        }
+        below(area, height)
     }
 
     fn draw_entry(&self, canvas: &mut Canvas, area: Rect, entry: &SidebarEntry) {
@@ -157,11 +232,19 @@ impl Workbench {
             }
             SidebarEntry::Project(name) => {
                 let heading = span(&format!(" {}{name}", settings.glyphs.project), theme.accent);
-                canvas.text(row(area, usize::from(area.height) - 1), [heading]);
+                let members =
+                    || self.pool.tiles.values().filter(|own| self.project_of(own) == name);
+                let count = self.sidebar.folded.contains(name).then(|| members().count());
+                let count = count.map(|count| span(&format!("+ {count} "), theme.faint));
+                canvas.text_and(area, [heading], Vec::from_iter(count));
+                return;
+            }
+            SidebarEntry::Waiting(count) => {
+                canvas.text(area, [span(&format!(" Needs you · {count}"), theme.accent)]);
                 return;
             }
             SidebarEntry::Finished(project, count) => {
-                let sign = if self.sidebar.unfolded.contains(project) { '-' } else { '+' };
+                let sign = if self.sidebar.with_finished.contains(project) { '-' } else { '+' };
                 canvas.text(area, [span(&format!(" {sign} {count} finished"), theme.faint)]);
                 return;
             }
@@ -182,22 +265,32 @@ impl Workbench {
             if is_focused || tile.is_unseen { Style::new().bold() } else { Style::new() },
             settings,
         ));
+        let doing = describe::doing(tile);
+        if area.height == 1 {
+            name.extend(doing.iter().map(|doing| span(&format!(" {doing}"), theme.faint)));
+        }
         let unseen =
             tile.is_unseen.then(|| span(&format!("{} ", settings.glyphs.unseen), theme.accent));
         canvas.text_and(area, name, unseen.into_iter().chain([span(&age, theme.faint)]).collect());
 
-        let details = after(area, 2);
         let status = span(&label.words, label.style);
-        let branch = tile
-            .branch
-            .as_ref()
-            .map(|branch| span(&format!(" · {}{branch}", settings.glyphs.branch), theme.faint));
-        let mut last = status;
-        if let Some(agent) = &tile.item.agent {
-            let status = std::mem::replace(&mut last, span(&agent.name, theme.faint));
-            let reason = describe::failure_reason(tile, settings);
-            canvas.text(row(details, 1), [status].into_iter().chain(reason));
+        let doing = doing.map(|doing| span(&doing, Style::new()));
+        let mut details = match &tile.item.agent {
+            Some(agent) => {
+                let status = [status].into_iter().chain(describe::failure_reason(tile, settings));
+                let mut rows = Vec::from_iter(doing.map(|title| vec![title]));
+                rows.extend([status.collect(), vec![span(&agent.name, theme.faint)]]);
+                rows
+            }
+            None => vec![vec![
+                doing.filter(|_| tile.need.is_none() && !tile.is_stale).unwrap_or(status),
+            ]],
+        };
+        if let Some((last, branch)) = details.last_mut().zip(tile.branch.as_ref()) {
+            last.push(span(&format!(" · {}{branch}", settings.glyphs.branch), theme.faint));
         }
-        canvas.text(row(details, usize::from(area.height) - 1), [last].into_iter().chain(branch));
+        for (index, spans) in details.into_iter().enumerate() {
+            canvas.text(row(after(area, 2), index + 1), spans);
+        }
     }
 }

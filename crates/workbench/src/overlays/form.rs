@@ -1,18 +1,22 @@
 //! A form with fields to fill in. It stays open and keeps what was typed until its request has
 //! succeeded.
 
+use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::widgets::{Paragraph, Wrap};
 use ttypool_client::Client;
 use ttypool_protocol::Result;
-use ttypool_protocol::layout::Side;
 use ttypool_screen::keys::KeyCode;
 
+use super::directories::Directories;
 use super::field::Field;
 use super::{Event, Next, Overlay};
 use crate::canvas::{Canvas, ClickTarget, after, below, row, span};
-use crate::commands::{Action, KeyContext};
+use crate::commands::{Action, KeyContext, Way};
 use crate::state::Workbench;
+
+const ROWS_OF_PROMPT: usize = 5;
+const ROWS_OF_SUGGESTIONS: usize = 4;
 
 pub struct Form {
     title: String,
@@ -36,11 +40,43 @@ pub struct Input {
     /// text.
     choices: Vec<(String, String)>,
     chosen: usize,
+    directories: Option<Directories>,
 }
 
 impl Input {
     pub fn text(label: &'static str, text: &str, placeholder: &'static str) -> Self {
-        Self { label, placeholder, field: Field::new(text), choices: Vec::new(), chosen: 0 }
+        Self {
+            label,
+            placeholder,
+            field: Field::new(text),
+            choices: Vec::new(),
+            chosen: 0,
+            directories: None,
+        }
+    }
+
+    pub fn lines(label: &'static str, placeholder: &'static str) -> Self {
+        Self { field: Field::of_lines(), ..Self::text(label, "", placeholder) }
+    }
+
+    pub fn directory(label: &'static str, text: &str, directories: Directories) -> Self {
+        Self {
+            directories: Some(directories),
+            ..Self::text(label, text, "a path, or a part of a recent one")
+        }
+    }
+
+    fn rows(&self) -> usize {
+        if self.field.has_lines() { ROWS_OF_PROMPT } else { 1 }
+    }
+
+    /// Completes a directory, and returns false if there is nothing to complete.
+    fn complete(&mut self) -> bool {
+        let Some(directories) = &mut self.directories else { return false };
+        let Some(whole) = directories.complete(&self.field.text()) else { return false };
+        directories.look_for(&whole);
+        self.field = Field::new(&whole);
+        true
     }
 
     pub fn choice(label: &'static str, choices: Vec<(String, String)>) -> Self {
@@ -54,7 +90,13 @@ impl Input {
     /// Left and Right step through the choices, and a letter goes to the next that starts with it.
     fn take(&mut self, event: &Event) {
         let (Event::Key(key), count @ 1..) = (event, self.choices.len()) else {
-            self.field.take(event);
+            match (event, self.field.take(event), &mut self.directories) {
+                (_, true, Some(directories)) => directories.look_for(&self.field.text()),
+                (Event::Action(Action::Suggestion(way)), _, Some(directories)) => {
+                    directories.take(*way).inspect(|path| self.field = Field::new(path));
+                }
+                _ => {}
+            }
             return;
         };
         let mut others = (1..=count).map(|step| (self.chosen + step) % count);
@@ -119,8 +161,16 @@ impl Overlay for Form {
     }
 
     fn hints(&self, _: &Workbench) -> Vec<(Action, &'static str)> {
-        let next = (self.inputs.len() > 1).then_some((Action::Go(Side::Down), "next field"));
-        next.into_iter().chain([(Action::Accept, "submit"), (Action::Cancel, "cancel")]).collect()
+        let input = &self.inputs[self.focused];
+        let mut hints = Vec::new();
+        hints
+            .extend((self.inputs.len() > 1).then_some((Action::Field(Way::Forward), "next field")));
+        hints.extend(
+            input.directories.as_ref().map(|_| (Action::Suggestion(Way::Forward), "suggestion")),
+        );
+        hints.extend(input.field.has_lines().then_some((Action::NewLine, "new line")));
+        hints.extend([(Action::Accept, "submit"), (Action::Cancel, "cancel")]);
+        hints
     }
 
     fn has_unsent_text(&self) -> bool {
@@ -130,14 +180,24 @@ impl Overlay for Form {
     fn draw(&mut self, canvas: &mut Canvas, workbench: &mut Workbench) {
         let theme = &workbench.settings.theme;
         let preface_rows = usize::from(!self.preface.is_empty());
-        let height = preface_rows + self.inputs.len() + 5;
+        let has_suggestions = self.inputs.iter().any(|input| input.directories.is_some());
+        let foot_rows = if has_suggestions { ROWS_OF_SUGGESTIONS } else { 2 };
+        let height =
+            preface_rows + self.inputs.iter().map(Input::rows).sum::<usize>() + foot_rows + 3;
         let inside = canvas.popup(84, height as u16, &self.title, &workbench.settings);
         canvas.text(row(inside, 1), [span(&self.preface, Style::new())]);
-        let area = below(inside, preface_rows + 1);
+        let mut area = below(inside, preface_rows + 1);
         let label_width =
             self.inputs.iter().map(|input| input.label.len() as u16 + 2).max().unwrap_or(0);
-        for (index, input) in self.inputs.iter_mut().enumerate() {
-            let line = row(area, index);
+        // In a low window the first fields make room for the focused one, and for an error below it.
+        let fits = |first: &usize| {
+            self.inputs[*first..=self.focused].iter().map(Input::rows).sum::<usize>()
+                < usize::from(area.height)
+        };
+        let first = (0..self.focused).find(fits).unwrap_or(self.focused);
+        for (index, input) in self.inputs.iter_mut().enumerate().skip(first) {
+            let line = Rect { height: area.height.min(input.rows() as u16), ..area };
+            area = below(area, input.rows());
             let is_focused = index == self.focused;
             canvas.click_targets.push((line, ClickTarget::Row(index)));
             canvas.text(
@@ -162,18 +222,38 @@ impl Overlay for Form {
                 None => input.field.draw(canvas, room, input.placeholder, theme.faint),
             }
         }
-        let foot = below(area, self.inputs.len());
-        let problem = span(self.problem.as_deref().unwrap_or_default(), theme.failed);
-        canvas.widget(foot, Paragraph::new(problem).wrap(Wrap { trim: true }));
+        if let Some(problem) = &self.problem {
+            let last_row = below(inside, usize::from(inside.height).saturating_sub(1));
+            let foot = if area.is_empty() { last_row } else { area };
+            canvas.clear(foot);
+            canvas.widget(
+                foot,
+                Paragraph::new(span(problem, theme.failed)).wrap(Wrap { trim: true }),
+            );
+        } else if let Some(Directories { found, taken, .. }) =
+            &self.inputs[self.focused].directories
+        {
+            let first = taken.map_or(0, |taken| (taken + 1).saturating_sub(area.height.into()));
+            for (index, path) in found.iter().enumerate().skip(first).take(area.height.into()) {
+                let style = if Some(index) == *taken { theme.selected } else { theme.faint };
+                canvas.text(after(row(area, index - first), label_width), [span(path, style)]);
+            }
+        }
     }
 
     fn take(&mut self, event: Event, workbench: &mut Workbench) -> Next {
-        let count = self.inputs.len();
+        let near = |way: Way| way.around(self.focused, self.inputs.len()).next().unwrap_or(0);
+        let [next, previous] = [Way::Forward, Way::Backward].map(near);
+        let input = &mut self.inputs[self.focused];
         match event {
             Event::Action(Action::Cancel) => return Next::Close,
             _ if self.is_sent => {}
+            Event::Action(Action::Field(Way::Forward)) if input.complete() => self.problem = None,
+            Event::Action(Action::Field(Way::Forward)) => self.focused = next,
+            Event::Action(Action::Field(Way::Backward)) => self.focused = previous,
+            Event::Action(Action::Go(side)) if input.field.step(side) => {}
             Event::Action(Action::Go(side)) => {
-                self.focused = (self.focused + if side.is_start() { count - 1 } else { 1 }) % count
+                self.focused = if side.is_start() { previous } else { next }
             }
             Event::Click(index) => self.focused = index,
             Event::Action(Action::Accept) => {
@@ -189,7 +269,10 @@ impl Overlay for Form {
                     Err(error) => self.problem = Some(error.message),
                 }
             }
-            _ => self.inputs[self.focused].take(&event),
+            _ => {
+                input.take(&event);
+                self.problem = None;
+            }
         }
         Next::Stay
     }

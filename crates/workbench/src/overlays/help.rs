@@ -19,18 +19,23 @@ pub struct Help {
     page: isize,
 }
 
-fn lines(Settings { keymap, theme, glyphs, prefix, .. }: &Settings) -> Vec<Vec<Span<'static>>> {
-    let line = |keys: &str, about| {
+fn lines(settings: &Settings) -> Vec<Vec<Span<'static>>> {
+    let Settings { keymap, theme, glyphs, prefix, copy_contexts, .. } = settings;
+    let line = |keys: &str, about: &str| {
         vec![span(&format!("{keys:<14} "), theme.key), span(about, Style::new())]
     };
     let mut lines = Vec::new();
     for (context, _, heading) in KeyContext::ALL {
-        let keyed = context
-            .commands()
-            .map(|command| (keymap.spelled(context, command.action), command.about));
+        if matches!(context, KeyContext::Copy | KeyContext::CopyEmacs)
+            && !copy_contexts.contains(&context)
+        {
+            continue;
+        }
+        let commands = settings.commands(context).into_iter();
+        let keyed = commands.map(|(action, _, about)| (keymap.spelled(context, action), about));
         let mut own: Vec<_> = keyed
             .filter(|(keys, _)| !keys.is_empty())
-            .map(|(keys, about)| line(&keys, about))
+            .map(|(keys, about)| line(&keys, &about))
             .collect();
         let heading = heading.replace("the prefix", &prefix.to_string());
         own.extend(
@@ -46,7 +51,10 @@ fn lines(Settings { keymap, theme, glyphs, prefix, .. }: &Settings) -> Vec<Vec<S
     lines.push(vec![span("Marks", theme.accent)]);
     lines.extend([
         line(glyphs.waiting, "Needs input"),
-        line(&format!("{} {}", glyphs.running, glyphs.idle), "Running; idle"),
+        line(
+            &format!("{} {}", glyphs.running, glyphs.idle),
+            "Running; idle, or a shell at its prompt",
+        ),
         line(&format!("{} {}", glyphs.done, glyphs.failed), "Ended well; failed or lost"),
         line(glyphs.unseen, "Not seen since it finished"),
         line(&format!("[{}]", glyphs.ai), "Opened by an agent"),

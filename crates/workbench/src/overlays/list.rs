@@ -92,7 +92,8 @@ impl SelectList {
 
 /// A fuzzy query. Each of its words must match within one of an item's texts.
 pub struct Fuzzy {
-    words: Vec<Atom>,
+    /// Each word, to match fuzzily and to match as it is.
+    words: Vec<[Atom; 2]>,
     matcher: Matcher,
     scratch: Vec<char>,
 }
@@ -100,7 +101,9 @@ pub struct Fuzzy {
 impl Fuzzy {
     pub fn new<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
         let atom = |word| {
-            Atom::new(word, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy, false)
+            [AtomKind::Fuzzy, AtomKind::Substring].map(|kind| {
+                Atom::new(word, CaseMatching::Ignore, Normalization::Smart, kind, false)
+            })
         };
         Self {
             words: words.into_iter().map(atom).collect(),
@@ -111,9 +114,16 @@ impl Fuzzy {
 
     /// Returns a higher score for a better match, and `None` for no match.
     pub fn score(&mut self, texts: &[&str]) -> Option<u32> {
+        self.score_with(texts, &[])
+    }
+
+    /// Like [`Self::score`], but a word may also be found whole in one of `long_texts`.
+    pub fn score_with(&mut self, texts: &[&str], long_texts: &[&str]) -> Option<u32> {
         let Self { words, matcher, scratch } = self;
-        let best = |word: &Atom| {
-            texts.iter().filter_map(|text| word.score(Utf32Str::new(text, scratch), matcher)).max()
+        let best = |[fuzzy, whole]: &[Atom; 2]| {
+            let pairs = texts.iter().map(|text| (fuzzy, text));
+            let pairs = pairs.chain(long_texts.iter().map(|text| (whole, text)));
+            pairs.filter_map(|(word, text)| word.score(Utf32Str::new(text, scratch), matcher)).max()
         };
         words.iter().map(best).map(|score| score.map(u32::from)).sum()
     }

@@ -16,7 +16,7 @@ use crate::state::Workbench;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Picker,
-    /// It fills the window, has a preview, and also searches commands and directories.
+    /// It fills the window, has a preview, and also searches directories.
     Manager,
 }
 
@@ -49,9 +49,7 @@ fn matching(workbench: &Workbench, query: &str, kind: Kind) -> Vec<String> {
                 own.eq_ignore_ascii_case(key)
                     && value.to_lowercase().starts_with(&start.to_lowercase())
             };
-            item.tags.iter().any(fits)
-                || item.name.contains(word)
-                || (is_manager && command.contains(word))
+            item.tags.iter().any(fits) || item.name.contains(word) || command.contains(word)
         };
         let mut texts = vec![
             &*item.name,
@@ -63,14 +61,19 @@ fn matching(workbench: &Workbench, query: &str, kind: Kind) -> Vec<String> {
         ];
         texts.extend(item.agent.as_ref().map(|agent| &*agent.name));
         texts.extend(item.tags.iter().flat_map(|(key, value)| [key.as_str(), value]));
+        texts.extend(tile.branch.as_deref());
         if is_manager {
-            texts.extend([&*command, &item.cwd, &tile.directory]);
+            texts.extend([&*item.cwd, &tile.directory]);
         }
+        // Almost any word would match a long text fuzzily.
+        let doing = describe::doing(tile);
+        let mut long_texts = vec![&*command];
+        long_texts.extend(doing.iter().chain(&item.title).chain(&tile.prompts).map(String::as_str));
         if !tags.iter().all(has) {
             return None;
         }
         let by_name = fuzzy.score(&[&item.name]).unwrap_or(0);
-        fuzzy.score(&texts).map(|score| score + by_name)
+        fuzzy.score_with(&texts, &long_texts).map(|score| score + by_name)
     };
     ranked(tiles, score).into_iter().map(|tile| tile.item.target.clone()).collect()
 }
@@ -101,6 +104,7 @@ fn draw_row(canvas: &mut Canvas, area: Rect, tile: &Tile, workbench: &Workbench)
     let faint = workbench.settings.theme.faint;
     let mut name = vec![span(label.mark, label.style), " ".into()];
     name.extend(describe::name(tile, Style::new(), &workbench.settings));
+    name.extend(describe::doing(tile).map(|doing| span(&format!("  {doing}"), faint)));
     let mut facts = vec![span(&label.words, label.style)];
     let size = format!("{}x{}", tile.item.cols, tile.item.rows);
     facts.extend(
@@ -167,7 +171,7 @@ impl Overlay for Picker {
         let list = self.list.draw_query(
             canvas,
             list,
-            "a name, a state, or a tag such as kind=task",
+            "a name, command, branch, prompt, or tag such as kind=task",
             theme,
         );
         if self.found.is_empty() {

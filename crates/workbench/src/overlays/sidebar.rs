@@ -16,11 +16,7 @@ pub struct InSidebar {
 }
 
 fn choices(workbench: &Workbench) -> Vec<SidebarEntry> {
-    workbench
-        .sidebar_entries()
-        .into_iter()
-        .filter(|entry| !matches!(entry, SidebarEntry::Project(_)))
-        .collect()
+    workbench.sidebar_entries().concat()
 }
 
 impl InSidebar {
@@ -36,9 +32,11 @@ impl InSidebar {
 
     fn step(&mut self, by: isize, workbench: &Workbench) {
         let choices = choices(workbench);
+        let is_terminal = |entry: &SidebarEntry| matches!(entry, SidebarEntry::Terminal(_));
         let index = choices
             .iter()
             .position(|entry| Some(entry) == self.selected.as_ref())
+            .or_else(|| choices.iter().position(is_terminal).filter(|_| self.selected.is_none()))
             .unwrap_or(self.index);
         self.index = index.saturating_add_signed(by).min(choices.len().saturating_sub(1));
         self.selected = choices.get(self.index).cloned();
@@ -54,6 +52,7 @@ impl Overlay for InSidebar {
         vec![
             (Action::Accept, "open"),
             (Action::Split(Side::Right), "split"),
+            (Action::Fold, "fold"),
             (Action::Release, "disconnect AI"),
             (Action::Kill, "kill"),
             (Action::Remove, "delete"),
@@ -90,6 +89,10 @@ impl Overlay for InSidebar {
             (Event::Action(Action::PageDown), _) => self.step(PAGE, workbench),
             (Event::Mouse(Pointer::Wheel(lines), _), _) => {
                 self.step(lines.signum() as isize, workbench)
+            }
+            (Event::Action(Action::Fold), Some(entry)) => {
+                self.selected = workbench.group_of(&entry);
+                self.selected.iter().for_each(|group| workbench.choose_in_sidebar(group));
             }
             (Event::Action(action), Some(SidebarEntry::Terminal(target))) => {
                 return picker::act_on(Some(action), Some(&target), workbench);

@@ -2,7 +2,7 @@
 
 use ttypool_screen::keys::Key;
 
-use crate::commands::{Action, Command, KeyContext, TABLE};
+use crate::commands::{Action, Command, KeyContext};
 
 #[derive(Clone)]
 pub struct Keymap(Vec<Binding>);
@@ -12,13 +12,8 @@ struct Binding {
     context: KeyContext,
     key: Key,
     action: Action,
-    origin: Origin,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Origin {
-    Default,
-    Config,
+    /// The command's name, if the config has made this binding.
+    set_as: Option<String>,
 }
 
 fn is_same_command(one: Action, other: Action) -> bool {
@@ -28,44 +23,44 @@ fn is_same_command(one: Action, other: Action) -> bool {
 impl Default for Keymap {
     fn default() -> Self {
         let mut keymap = Self(Vec::new());
-        for command in TABLE {
-            let keys: Vec<_> =
-                command.keys.split(' ').filter_map(|name| name.parse().ok()).collect();
-            keymap.add(command.context, command, &keys, Origin::Default);
+        for (context, ..) in KeyContext::ALL {
+            for command in context.commands() {
+                let names = command.default_keys(context).split_whitespace();
+                let keys: Vec<_> = names.filter_map(|name| name.parse().ok()).collect();
+                keymap.add(context, command.action, &keys, None);
+            }
         }
         keymap
     }
 }
 
 impl Keymap {
-    fn add(&mut self, context: KeyContext, command: &Command, keys: &[Key], origin: Origin) {
+    fn add(&mut self, context: KeyContext, action: Action, keys: &[Key], set_as: Option<&str>) {
         self.0.extend(keys.iter().enumerate().map(|(index, &key)| {
-            let action =
-                if command.action == Action::Nth(0) { Action::Nth(index) } else { command.action };
-            Binding { context, key, action, origin }
+            let action = if action == Action::Nth(0) { Action::Nth(index) } else { action };
+            Binding { context, key, action, set_as: set_as.map(str::to_owned) }
         }));
     }
 
-    /// Replaces a command's keys. A key that another command has only by default is taken from it.
+    /// Replaces the keys of the command `name`. A key that another command has only by default is
+    /// taken from it. This returns each such key, with the command that has lost it.
     pub fn bind(
         &mut self,
         context: KeyContext,
-        command: &Command,
+        (action, name): (Action, &str),
         keys: &[Key],
-    ) -> Result<(), String> {
-        let is_taken = |old: &Binding| old.context == context && keys.contains(&old.key);
-        self.0.retain(|old| old.context != context || !is_same_command(old.action, command.action));
-        if let Some(old) = self.0.iter().find(|old| old.origin == Origin::Config && is_taken(old)) {
-            let other = context.commands().find(|other| is_same_command(other.action, old.action));
-            return Err(format!(
-                "{} is bound to {} too",
-                old.key,
-                other.map_or("", |other| other.name)
-            ));
+    ) -> Result<Vec<(Key, &'static Command)>, String> {
+        self.0.retain(|old| old.context != context || !is_same_command(old.action, action));
+        let mut taken = Vec::new();
+        for old in self.0.extract_if(.., |old| old.context == context && keys.contains(&old.key)) {
+            if let Some(other) = old.set_as {
+                return Err(format!("{} is bound to {other} too", old.key));
+            }
+            let loser = context.commands().find(|other| is_same_command(other.action, old.action));
+            taken.extend(loser.map(|command| (old.key, command)));
         }
-        self.0.retain(|old| !is_taken(old));
-        self.add(context, command, keys, Origin::Config);
-        Ok(())
+        self.add(context, action, keys, Some(name));
+        Ok(taken)
     }
 
     /// Returns a key's action in the first of the contexts that binds it.
@@ -110,16 +105,14 @@ mod tests {
     #[test]
     fn every_default_key_is_read_and_does_its_own_command() {
         let keymap = Keymap::default();
-        for command in TABLE {
-            assert_eq!(keymap.keys(command.context, command.action).join(" "), command.keys);
-            for key in command.keys.split(' ').map(|name| name.parse::<Key>().unwrap()) {
-                assert!(
-                    is_same_command(
-                        keymap.action(&[command.context], key).unwrap(),
-                        command.action
-                    ),
-                    "{key}"
-                );
+        let commands =
+            KeyContext::ALL.iter().flat_map(|(own, ..)| own.commands().map(|c| (*own, c)));
+        for (context, command) in commands {
+            let keys = command.default_keys(context);
+            assert_eq!(keymap.keys(context, command.action).join(" "), keys);
+            for key in keys.split_whitespace().map(|name| name.parse::<Key>().unwrap()) {
+                let action = keymap.action(&[context], key).unwrap();
+                assert!(is_same_command(action, command.action), "{key}");
                 let sent = key.encode(&Default::default()).into_bytes();
                 let read = if sent.len() == 1 {
                     Some(Key::from_byte(sent[0]))
@@ -145,11 +138,11 @@ mod tests {
             )
             .unwrap();
             for Command { action, name, about, .. } in context.commands() {
-                let keys = Keymap::default()
-                    .spelled(context, *action)
-                    .replace(' ', "` `")
-                    .replace('|', "\\|");
-                writeln!(page, "| `{keys}` | {about} | `{name}` |").unwrap();
+                let keys = Keymap::default().spelled(context, *action).replace('|', "\\|");
+                let quoted =
+                    |key| if key == "`" { "`` ` ``".to_owned() } else { format!("`{key}`") };
+                let keys: Vec<_> = keys.split_whitespace().map(quoted).collect();
+                writeln!(page, "| {} | {about} | `{name}` |", keys.join(" ")).unwrap();
             }
         }
         ttypool_test_docs::assert_current("keys.md", &page);

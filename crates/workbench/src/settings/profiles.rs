@@ -46,3 +46,17 @@ pub fn apply(name: &str, config: &Path) -> Result<Option<PathBuf>> {
     let copy = config.exists().then(|| ttypool_config::keep_copy(config)).transpose()?;
     ttypool_config::replace_section(config, SECTION, profile.text).map(|()| copy)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::Settings;
+
+    #[test]
+    fn no_profile_leaves_a_command_without_a_key_by_oversight() {
+        for name in ["candy", "tmux"] {
+            let path = format!("{}/profiles/{name}.toml", env!("CARGO_MANIFEST_DIR"));
+            assert_eq!(Settings::load(Path::new(&path)).unwrap().warnings, [""; 0]);
+        }
+    }
+}

@@ -12,10 +12,13 @@ use super::Workbench;
 /// is over sooner.
 const ALERT_DELAY: Duration = Duration::from_millis(400);
 const TOAST_TIME: Duration = Duration::from_secs(5);
+const MAX_MESSAGES: usize = 100;
 
 #[derive(Default)]
 pub struct Attention {
     pub toast: Option<Toast>,
+    /// The texts of the recent toasts with their times, the latest first.
+    pub messages: Vec<(Instant, String)>,
     /// When to raise the alert for each terminal, by target.
     pub due: HashMap<String, Instant>,
     /// Whether the window has reported that it lost the focus.
@@ -45,7 +48,7 @@ pub enum Tone {
 impl Attention {
     /// Schedules an alert if the terminal has a new reason to need the person.
     pub fn consider(&mut self, old: Option<&Tile>, new: &Tile) {
-        let reason = |tile: &Tile| (tile.uid.clone(), tile.need, tile.since);
+        let reason = |tile: &Tile| (tile.uid.clone(), tile.need, tile.since, tile.put_off_until);
         if new.need.is_some() && old.map(reason) != Some(reason(new)) {
             self.due.entry(new.item.target.clone()).or_insert(Instant::now() + ALERT_DELAY);
         }
@@ -58,6 +61,8 @@ impl Attention {
 
 impl Workbench {
     pub fn toast(&mut self, text: &str, tone: Tone, target: Option<String>) {
+        self.attention.messages.insert(0, (Instant::now(), text.to_owned()));
+        self.attention.messages.truncate(MAX_MESSAGES);
         self.attention.toast =
             Some(Toast { text: text.to_owned(), tone, target, until: Instant::now() + TOAST_TIME });
         self.needs_redraw = true;

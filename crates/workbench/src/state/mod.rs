@@ -1,6 +1,8 @@
 //! The workbench's state, and the small changes to it that every part needs.
 
 mod attention;
+mod jumps;
+mod layout;
 mod live_screen;
 mod overlay;
 mod sidebar;
@@ -11,12 +13,15 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use ttypool_client::Client;
-use ttypool_protocol::layout::{Change, Layout, SharedLayout, View};
-use ttypool_protocol::ops::{Arrange, Operation, Overview, Tile};
+use ttypool_protocol::layout::{Change, SharedLayout, View};
+use ttypool_protocol::ops::{Operation, Overview, Tile};
 use ttypool_protocol::screen::Colors;
-use ttypool_protocol::{Error, Result, TerminalUid};
+use ttypool_protocol::terminal::LOCAL;
+use ttypool_protocol::{Result, TerminalUid};
 
 pub use self::attention::{Attention, Tone};
+pub use self::jumps::{Arrival, Jumps};
+pub use self::layout::{DaemonLayout, window_id};
 pub use self::live_screen::LiveScreen;
 pub use self::overlay::{Event, Next, Overlay, Pointer};
 pub use self::sidebar::Sidebar;
@@ -24,7 +29,7 @@ pub use self::typing::{Drag, Mode, Typing};
 use crate::calls::Calls;
 use crate::canvas::Canvas;
 use crate::painter::Painter;
-use crate::pool::Pool;
+use crate::pool::{Pool, is_running};
 use crate::settings::Settings;
 use crate::window::Window;
 
@@ -63,17 +68,11 @@ pub struct Workbench {
     pub sidebar: Sidebar,
     pub typing: Typing,
     pub attention: Attention,
-    /// The text that was last copied.
-    pub clipboard: String,
-}
-
-/// The layout that the daemon last sent. The window applies its own changes before the daemon has
-/// answered, so that the next key goes to the pane that was just chosen.
-#[derive(Default)]
-pub struct DaemonLayout {
-    layout: Layout,
-    /// How many of this window's changes the daemon has not answered yet.
-    pub unanswered: usize,
+    pub jumps: Jumps,
+    /// The terminal whose pane is to be joined or swapped.
+    pub marked: Option<String>,
+    /// The texts that were copied, the latest first.
+    pub copies: Vec<String>,
 }
 
 /// How much of the pool an [`Overview`] describes.
@@ -144,46 +143,6 @@ impl Workbench {
         result.inspect_err(|error| self.show_error(&error.message)).ok()
     }
 
-    /// Changes this window's layout at once, and sends the change to the daemon.
-    pub fn try_arrange(&mut self, change: Change) -> Result<()> {
-        change.apply(&mut self.layout, &mut self.view)?;
-        if self.host.is_none() {
-            self.daemon_layout.unanswered += 1;
-            self.calls.arrange(Arrange { changes: vec![change] });
-        }
-        self.needs_redraw = true;
-        Ok(())
-    }
-
-    pub fn arrange(&mut self, change: Change) {
-        let arranged = self.try_arrange(change);
-        self.ok_or_show_error(arranged);
-    }
-
-    pub fn show(&mut self, target: &str) {
-        self.arrange(Change::Show { target: target.to_owned() });
-    }
-
-    /// Takes the daemon's reply to a change of the layout.
-    pub fn take_arrangement(&mut self, arranged: Result<Layout>) {
-        self.daemon_layout.unanswered -= 1;
-        let layout = self.ok_or_show_error(arranged);
-        self.take_layout(layout);
-    }
-
-    fn take_layout(&mut self, layout: Option<Layout>) {
-        if let Some(layout) =
-            layout.filter(|new| new.revision >= self.daemon_layout.layout.revision)
-        {
-            self.daemon_layout.layout = layout;
-        }
-        if self.daemon_layout.unanswered == 0 && self.host.is_none() {
-            self.layout.clone_from(&self.daemon_layout.layout.shared);
-            // Every window follows the daemon's view, so all of them show the same tab.
-            self.view.clone_from(&self.daemon_layout.layout.view);
-        }
-    }
-
     pub fn take_overview(&mut self, overview: Overview, extent: Extent) {
         // What was already waiting when the window opened raises no alert.
         if self.pool.revision > 0 {
@@ -191,6 +150,9 @@ impl Workbench {
                 self.attention.consider(self.pool.tiles.get(&tile.item.target), tile);
             }
         }
+        let left: Vec<_> = (overview.changed.iter().filter(|tile| self.must_close_pane_of(tile)))
+            .map(|tile| Change::Close { target: tile.item.target.clone() })
+            .collect();
         if extent == Extent::WholePool {
             self.pool.tiles.clear();
             self.daemon_layout.layout.revision = 0;
@@ -204,7 +166,23 @@ impl Workbench {
         self.pool.endpoints =
             overview.endpoints.unwrap_or(std::mem::take(&mut self.pool.endpoints));
         self.pool.given_up = overview.given_up.unwrap_or(std::mem::take(&mut self.pool.given_up));
+        let has_no_window = overview.layout.as_ref().is_some_and(|news| news.window.is_none());
         self.take_layout(overview.layout);
+        if !left.is_empty() {
+            self.arrange_all(left);
+        } else if has_no_window {
+            self.claim_last_use();
+        }
+    }
+
+    /// Whether someone has just left a terminal whose pane the daemon does not close by itself. It
+    /// closes only those of its own terminals, in the shared layout.
+    fn must_close_pane_of(&self, new: &Tile) -> bool {
+        let target = &new.item.target;
+        let is_daemons = new.item.endpoint_id == LOCAL && self.host.is_none();
+        let is_ours_to_close = self.view.popup() == Some(target)
+            || (!is_daemons && self.is_last_used() && self.layout.holds(target));
+        new.is_left && is_ours_to_close && self.pool.tiles.get(target).is_some_and(is_running)
     }
 
     pub fn reload_soon(&mut self) {
@@ -215,9 +193,14 @@ impl Workbench {
     pub fn reload(&mut self) {
         let loaded = Settings::load(&self.calls.client.places.config);
         let directory = self.calls.client.places.config.with_file_name("");
-        let brief = |error: &Error| error.message.replace(&*directory.to_string_lossy(), "");
-        self.config_problem = loaded.as_ref().err().map(brief);
+        let brief = |message: &str| message.replace(&*directory.to_string_lossy(), "");
+        self.config_problem = loaded.as_ref().err().map(|error| brief(&error.message));
         if let Ok(settings) = loaded {
+            if let Some(new) =
+                settings.warnings.iter().find(|w| !self.settings.warnings.contains(w))
+            {
+                self.show_error(&brief(new));
+            }
             self.settings = settings;
         }
         self.needs_redraw = true;

@@ -1,16 +1,16 @@
 //! The state of the keyboard and the mouse between two inputs.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use ratatui::layout::Position;
 use ttypool_protocol::layout::Side;
 use ttypool_protocol::screen::Rgb;
 use ttypool_screen::input::Input;
-use ttypool_screen::keys::Key;
 
 /// The longest that keys wait for the pane or overlay that they were meant for.
 const MAX_HOLD: Duration = Duration::from_secs(5);
+const CLICK_GAP: Duration = Duration::from_millis(400);
 
 #[derive(Default)]
 pub struct Typing {
@@ -20,13 +20,16 @@ pub struct Typing {
     pub waiting: VecDeque<Input>,
     pub held_until: Option<Instant>,
     pub awaits_pane: bool,
-    /// The first bytes of a UTF-8 character whose rest has not come yet.
-    partial: Vec<u8>,
+    last_click: Option<(Position, Instant)>,
+    /// This is 2 after a double click, and 3 after a triple one.
+    pub clicks: u8,
+    /// What is typed into one of these terminals also goes to the others that are in sight.
+    pub together: HashSet<String>,
     pub pasted: Vec<u8>,
     /// The window's foreground colour, until its background is reported too.
     pub foreground: Option<Rgb>,
-    /// Bytes that are about to be sent to the focused program.
-    pub outgoing: Vec<u8>,
+    /// Bytes that are about to be sent, by the terminal that gets them.
+    pub outgoing: HashMap<String, Vec<u8>>,
     /// Whether the person typed any of those bytes. A focus report, for one, is not typed.
     pub outgoing_was_typed: bool,
 }
@@ -62,17 +65,12 @@ impl Typing {
         self.held_until
     }
 
-    pub fn key_in(&mut self, input: &Input) -> Option<Key> {
-        match input {
-            Input::Byte(byte @ 0x80..) => {
-                self.partial.retain(|_| *byte < 0xc0);
-                self.partial.push(*byte);
-                self.partial.truncate(4);
-                Some(Key::char(str::from_utf8(&self.partial).ok()?.chars().next()?, 0))
-            }
-            Input::Other(sequence) => Key::from_sequence(sequence),
-            _ => input.pressed_key(),
-        }
+    /// Counts a press of the button, as the next of a double or triple click or as a first one.
+    pub fn count_click(&mut self, at: Position) {
+        let now = Instant::now();
+        let earlier = self.last_click.replace((at, now));
+        let follows = earlier.is_some_and(|(place, time)| place == at && now < time + CLICK_GAP);
+        self.clicks = if follows { self.clicks % 3 + 1 } else { 1 };
     }
 }
 

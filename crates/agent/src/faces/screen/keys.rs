@@ -10,6 +10,7 @@ use crate::prompt::MAX_PROMPT_BYTES;
 
 /// If nothing follows an escape byte for this long, it was the Escape key.
 const ESCAPE_TIMEOUT: Duration = Duration::from_millis(25);
+const ESC: &[u8] = b"\x1b";
 const KITTY_KEYPAD_ENTER: Key = Key::char('\u{e046}', 0);
 const WHEEL_ROWS: isize = 3;
 
@@ -40,8 +41,6 @@ pub struct Keyboard {
     decoder: InputDecoder,
     /// The bytes so far of a paste that has not ended.
     pasted: Vec<u8>,
-    /// The bytes so far of a character that is not whole.
-    typed: Vec<u8>,
 }
 
 impl Keyboard {
@@ -53,7 +52,7 @@ impl Keyboard {
                 && sender.blocking_send(buffer[..count].to_vec()).is_ok()
             {}
         });
-        Self { reads, decoder: InputDecoder::default(), pasted: Vec::new(), typed: Vec::new() }
+        Self { reads, decoder: InputDecoder::default(), pasted: Vec::new() }
     }
 
     /// Waits for the next key presses. Returns `None` when the terminal has gone.
@@ -62,7 +61,7 @@ impl Keyboard {
         tokio::select! {
             biased;
             read = self.reads.recv() => self.decoder.feed(&read?, |input| inputs.push(input)),
-            () = tokio::time::sleep(ESCAPE_TIMEOUT), if self.decoder.is_ambiguous() => {
+            () = tokio::time::sleep(ESCAPE_TIMEOUT), if self.decoder.held().starts_with(ESC) => {
                 inputs.extend(self.decoder.flush());
             }
         }
@@ -80,14 +79,9 @@ impl Keyboard {
                 ));
             }
             Input::Byte(0x7f | 0x08) => return Some(Press::Backspace),
-            Input::Byte(byte @ 0x20..) => {
-                self.typed.push(byte);
-                let character = match str::from_utf8(&self.typed) {
-                    Err(error) if error.error_len().is_none() => return None,
-                    text => text.ok().and_then(|text| text.chars().next()),
-                };
-                self.typed.clear();
-                return character.map(Press::Char);
+            Input::Byte(byte @ 0x20..0x7f) => return Some(Press::Char(byte.into())),
+            Input::Other(bytes) if !bytes.starts_with(ESC) => {
+                return str::from_utf8(&bytes).ok()?.parse().ok().map(Press::Char);
             }
             Input::Mouse(mouse) if mouse.button & !1 == 64 => {
                 return Some(Press::Wheel(if mouse.button == 64 {

@@ -159,12 +159,14 @@ fn show(config: &Config, out: &Output) -> Outcome {
 }
 
 fn validate(file: Option<PathBuf>, places: &Places, out: &Output) -> Outcome {
-    Settings::of(&match &file {
+    let settings = Settings::of(&match &file {
         Some(file) => ttypool_config::load_existing(file)?,
         None => ttypool_config::load(&places.config)?,
     })?;
+    settings.warnings.iter().for_each(|warning| out.note(format!("warning: {warning}")));
     let path = file.as_ref().unwrap_or(&places.config);
     let verdict = if path.exists() { "is valid" } else { "does not exist, so the defaults hold" };
-    let fields = json!({"path": path.to_string_lossy(), "valid": true});
+    let fields =
+        json!({"path": path.to_string_lossy(), "valid": true, "warnings": settings.warnings});
     out.result("config_valid", fields, || lines([format!("{} {verdict}", path.display())]))
 }

@@ -41,6 +41,13 @@ pub fn set(name: &str, value: Option<&str>, path: &Path, out: &Output) -> Outcom
         }
         None => ttypool_config::unset(path, &name)?,
     }
+    // The setting is written, and the person learns now what it clashes with.
+    match Settings::load(path) {
+        Ok(settings) => settings.warnings,
+        Err(mistake) => vec![mistake.message],
+    }
+    .iter()
+    .for_each(|warning| out.note(format!("warning: {warning}")));
     get(&name, path, out)
 }
 

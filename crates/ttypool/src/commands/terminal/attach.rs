@@ -4,6 +4,7 @@ use ttypool_protocol::ops::{Capture, Until, Wait};
 use ttypool_protocol::terminal::{State, unpinned};
 
 use super::{capture, describe};
+use crate::commands::workbench;
 use crate::output::{Failure, Outcome, Output};
 use crate::view::{self, ViewEnd, ViewMode};
 
@@ -20,21 +21,17 @@ Examples:
   ttypool attach server
   ttypool terminal attach local:tests --read-only")]
 pub struct Args {
-    /// A terminal's id or name, with or without `local:`
-    target: String,
+    /// A terminal's id or name, with or without `local:` [default: open the workbench]
+    target: Option<String>,
     /// Only watch: send no keys, and never change its size
-    #[arg(short, long)]
+    #[arg(short, long, requires = "target")]
     read_only: bool,
 }
 
 impl Args {
     pub fn run(self, client: &Client, out: &Output) -> Outcome {
-        attach(
-            client,
-            out,
-            &self.target,
-            if self.read_only { ViewMode::Watch } else { ViewMode::Type },
-        )
+        let Some(target) = self.target else { return workbench::run(None, out) };
+        attach(client, out, &target, if self.read_only { ViewMode::Watch } else { ViewMode::Type })
     }
 }
 

@@ -17,6 +17,7 @@ mod send;
 mod show;
 mod tag;
 mod wait;
+mod watch;
 
 use ttypool_client::Client;
 
@@ -44,6 +45,7 @@ pub enum Command {
     Restart(restart::Args),
     Rename(rename::Args),
     Tag(tag::Args),
+    Watch(watch::Args),
     Resize(resize::Args),
 }
 
@@ -65,6 +67,7 @@ impl Command {
             Self::Restart(args) => args.run(client, out),
             Self::Rename(args) => args.run(client, out),
             Self::Tag(args) => args.run(client, out),
+            Self::Watch(args) => args.run(client, out),
             Self::Resize(args) => args.run(client, out),
         }
     }

@@ -9,6 +9,7 @@ mod mixed;
 mod progress;
 mod removal;
 mod repositories;
+mod retiring;
 mod running;
 mod squashes;
 mod terms;

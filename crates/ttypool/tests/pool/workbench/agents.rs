@@ -53,7 +53,7 @@ fn one_key_goes_through_all_that_need_the_person_and_finished_ones_then_fold_awa
     window.expect("BROKEN");
     window.expect_gone("●");
     assert_eq!(crate::each(&pool.json("inbox"), "target"), json!(["local:a"]));
-    window.command("a");
+    window.command("x");
     window.expect_gone("tests");
     window.click("+ 1 finished");
     window.expect("× tests");

@@ -3,13 +3,17 @@
 use base64::Engine;
 use ttypool_screen::Notice;
 
-use crate::support::{Pool, Window};
+use crate::support::{Pool, Window, eventually};
 
 impl Window {
     #[track_caller]
-    fn copied(&mut self) -> String {
+    pub(super) fn copied(&mut self) -> String {
         let body = |notice: &Notice| {
-            if let Notice::Clipboard(body) = notice { Some(body[2..].to_owned()) } else { None }
+            if let Notice::Clipboard(body) = notice {
+                Some(body.split_once(';')?.1.to_owned())
+            } else {
+                None
+            }
         };
         self.until(|window| window.notices.iter().any(|notice| body(notice).is_some()));
         let body = std::mem::take(&mut self.notices).iter().find_map(body).unwrap();
@@ -17,7 +21,7 @@ impl Window {
     }
 }
 
-fn pool_printing(script: &str) -> Pool {
+pub(super) fn pool_printing(script: &str) -> Pool {
     let pool = Pool::new();
     pool.start("t", &format!("{script}; echo END; cat"));
     pool.expect("t", "^END");
@@ -80,4 +84,92 @@ fn a_search_of_every_terminal_leads_to_the_hit_also_in_a_conversation() {
     window.expect("line 43");
     window.press("gy");
     assert_eq!(window.copied(), "> lines 300");
+}
+
+#[test]
+fn a_count_reaches_past_the_loaded_lines_and_a_search_moves_as_it_is_typed() {
+    let pool = pool_printing("seq 5000");
+    let mut window = pool.workbench(120, 40);
+    window.command("[3000ky");
+    assert_eq!(window.copied(), "2001");
+    window.command("[?^12");
+    window.expect("copy mode 1299/");
+    window.press("3");
+    window.expect("copy mode 1239/");
+    window.escape();
+    window.expect("copy mode 5001/");
+    window.press("?^123\r2n40Gy");
+    assert_eq!(window.copied(), "40");
+}
+
+#[test]
+fn emacs_has_its_own_keys() {
+    let pool = pool_printing("printf 'one two\\nthree two\\n'");
+    pool.write_config("[workbench]\ncopy_keys = 'Emacs'");
+    let mut window = pool.workbench(120, 40);
+    window.command("[\x1b2\x10\x1bf\x06\x06\0\x05\x1bw");
+    assert_eq!(window.copied(), "two");
+    window.command("[\x12two");
+    window.expect("copy mode 2/3");
+    window.press("\x12");
+    window.expect("copy mode 1/3");
+    window.press("\r\x01R\x0e\x06\x17");
+    assert_eq!(window.copied(), "on\nth");
+}
+
+#[test]
+fn one_key_goes_from_prompt_to_prompt() {
+    let pool = Pool::with_session("");
+    let mut window = pool.workbench_with("", &[("SHELL", "/bin/bash")], 120, 40);
+    for (keys, last_line) in
+        [("cseq 300 400\r", "400\n"), ("echo '$ no prompt'; seq 500 600\r", "600\n")]
+    {
+        window.press(keys);
+        window.expect(last_line);
+        window.until(|window| window.tab_bar().contains("~ $  "));
+    }
+    window.command("[2[y");
+    assert!(window.copied().ends_with(" seq 300 400"));
+    window.command("[2[]y");
+    assert!(window.copied().ends_with("seq 500 600"));
+
+    ["'lines 80'", "'lines 90'"]
+        .iter()
+        .for_each(|p| drop(pool.session(0, &format!("send a {p} --wait"))));
+    pool.ok("pane focus a");
+    window.expect_focus("a");
+    window.command("[g]y");
+    assert_eq!(window.copied(), "> lines 90");
+}
+
+#[test]
+fn a_double_click_copies_a_word_and_a_triple_one_the_line() {
+    let pool = pool_printing("echo 'error in (src/日本.rs:12) here'");
+    let mut window = pool.workbench(120, 40);
+    let (col, row) = window.find("src/");
+    let click = format!("\x1b[<0;{col};{row}M\x1b[<0;{col};{row}m");
+    window.press(&click.repeat(3));
+    window.expect("copied 28 characters");
+    assert_eq!(window.copied(), "src/日本.rs:12");
+    window.command("]\r");
+    window.until(|window| window.text().matches("error in").count() == 3);
+}
+
+#[test]
+fn a_hint_copies_or_opens_what_it_is_on() {
+    let url = format!("https://example.org/{}?a=1&b=$(x)", "long".repeat(30));
+    let pool = pool_printing(&format!("echo 'see {url}. at src/a.rs:12:5 in 3f2a9c1'"));
+    pool.script("opener", r#"printf '%s|' "$@" >> "$HOME/opened""#);
+    let env = [("BROWSER", "opener"), ("EDITOR", "opener -x")];
+    let mut window = pool.workbench_with("", &env, 120, 40);
+    window.expect("END");
+    for (letter, text) in [("a", "3f2a9c1"), ("s", "src/a.rs:12:5"), ("d", &url)] {
+        window.command(&format!("y{letter}"));
+        assert_eq!(window.copied(), text);
+    }
+    let opened = || std::fs::read_to_string(pool.work.join("opened")).unwrap_or_default();
+    window.command("yD");
+    eventually("the browser has it", || opened() == format!("{url}|"));
+    window.command("yS");
+    eventually("the editor has it", || opened().ends_with("|-x|+12|./src/a.rs|"));
 }

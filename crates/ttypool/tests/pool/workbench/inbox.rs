@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::snapshots::check;
-use crate::support::{Pool, eventually};
+use crate::support::{Pool, Window, eventually};
 
 #[test]
 fn a_long_command_is_shown_to_its_end_before_it_can_be_approved() {
@@ -69,5 +69,14 @@ fn a_failed_turn_is_no_finished_one_in_the_toast_or_the_inbox() {
     window.press("x");
     window.expect("Inbox · 0");
     window.press("\r");
-    window.expect("═ a failed: API Error: 500 ═");
+    window.expect("═ a failed: API Error: 500 · error ═");
+}
+
+#[test]
+fn the_inbox_command_prints_a_question_of_several_lines_as_lines() {
+    let pool = Pool::with_session("");
+    pool.request("a", "Bash", json!({"command": "make clean\nmake all"}));
+    let mut window = Window::open(pool.command("inbox"), 80, 24);
+    assert_eq!(window.exit_code(), 0);
+    assert!(window.text().contains("    make clean\n    make all\n"), "{}", window.text());
 }

@@ -19,6 +19,7 @@ fn the_picker_finds_by_each_kind_of_fact_and_the_manager_by_more() {
         ("login local", "alpha"),
         ("kind=o", "beta"),
         ("task", "alpha"),
+        ("zebra", "beta"),
     ];
     for (query, found) in queries {
         window.command(&format!("f{query}"));
@@ -28,7 +29,7 @@ fn the_picker_finds_by_each_kind_of_fact_and_the_manager_by_more() {
                 .all(|text| window.text().contains(*text))
         });
     }
-    window.command("fzebra");
+    window.command("fwork/bin");
     window.expect("No terminal matches");
     for query in ["zebra", "work/bin"] {
         window.command(&format!("m{query}"));
@@ -76,15 +77,15 @@ fn an_edit_replaces_all_tags_keeps_a_comma_and_keeps_what_was_typed_at_a_mistake
 fn the_create_form_starts_commands_and_templates() {
     let pool = Pool::with_fake_agent();
     let mut window = pool.workbench(120, 40);
-    window.press("t\tno-such-program\t\tjob\tkind=task\r");
+    window.press("t\tno-such-program\t\t\tjob\tkind=task\r");
     window.expect("\"no-such-program\" was not found");
-    window.press("\x1b[Z\x1b[Z\x1b[Z\x15echo made | tr a-z A-Z\r");
+    window.press("\x1b[Z\x1b[Z\x1b[Z\x1b[Z\x15echo made | tr a-z A-Z\r");
     window.expect("MADE");
     assert_eq!(
         (pool.item("job")["tags"].take(), pool.item("job")["opened_by"].take()),
         (json!({"kind": "task"}), json!("user"))
     );
-    window.command("tc\t--model big\t\tbot\t\t\x1b[200~two\nlines\x1b[201~\r");
+    window.command("tc\t--model big\t\t\tbot\t\t\x1b[200~two\nlines\x1b[201~\r");
     window.expect("re: two");
     assert_eq!(
         (pool.logged("bot", "start"), pool.logged("bot", "prompt")),

@@ -105,7 +105,7 @@ fn an_exited_pane_shows_its_code_and_restarts_and_a_reboot_is_one_key_from_resto
     window.expect("run-2");
     window.command("vcd /usr; echo in$((1))\r");
     window.expect("in1");
-    window.expect("▌► sh-1");
+    window.expect("▌○ sh-1");
     window.expect(" usr");
     window.command("d");
     assert_eq!(window.exit_code(), 0);

@@ -14,6 +14,7 @@ use super::{Board, Page, scope};
 use crate::commands::{Action, Plan};
 use crate::overlays::form::{Form, Input};
 use crate::overlays::{Next, confirm};
+use crate::settings::Place;
 use crate::state::Workbench;
 
 fn choices<const N: usize>(all: [(&str, &str); N]) -> Vec<(String, String)> {
@@ -52,7 +53,7 @@ fn run_in_tab(workbench: &mut Workbench, command: Vec<String>, cwd: String) -> N
     workbench.calls.call(create, |workbench, created| {
         if let Some(created) = workbench.ok_or_show_error(created) {
             workbench.overlays.clear();
-            workbench.place_new(Action::NewTab, created.target);
+            workbench.place_new(Place::Tab, created.target);
         }
     });
     Next::Close
@@ -82,7 +83,10 @@ fn edit_guide(workbench: &mut Workbench, kind: &str, name: &str, root: &str) -> 
 fn open_card(workbench: &Workbench, root: &str, id: String) {
     ask(workbench, OpenCard { scope: scope(root), id }, |workbench, card| {
         workbench.overlays.clear();
-        card.item.target.into_iter().for_each(|target| workbench.place_new(Action::Accept, target));
+        if let Some(target) = card.item.target {
+            workbench.go_to(&target);
+            workbench.typing.hold_for_pane();
+        }
     });
 }
 

@@ -2,140 +2,150 @@
 //! previous one found.
 
 use ttypool_client::Client;
-use ttypool_protocol::ops::{FindLine, MAX_PAGE_LINES, Page, ReadPage};
+use ttypool_protocol::ops::{FindLine, ListCommands, MAX_PAGE_LINES, Page, ReadPage};
 use ttypool_protocol::{Error, Result};
 
+use super::CopyMode;
+use super::selection::Selection;
 use super::viewport::TextPosition;
-use super::{CopyMode, SearchPattern};
+use crate::commands::Way;
 use crate::overlays::Next;
 use crate::state::Workbench;
 
 const MAX_COPIED_BYTES: usize = 1 << 20;
+/// How an agent shows a prompt that it was given, and how a shell that sends no marks tends to.
+const LOOKS_LIKE_PROMPT: &str = r"^\s?[>❯›] \S|^\S*[$#%](?: |$)";
 
 /// Where the cursor goes once the lines have come.
 pub enum Goal {
-    /// It stays, and only needs more lines around it.
-    Refill,
+    /// It goes to this very place. The cursor's own only gets more lines around it.
+    Position(TextPosition),
     Line(u64),
     /// It goes to the nearest matching line, starting at `from` and wrapping round.
     Match {
         pattern: String,
         from: u64,
-        backward: bool,
+        way: Way,
+    },
+    /// It goes to the blank line beyond the text that is at or next to this line.
+    Paragraph(u64, Way),
+    /// It goes to the nearest prompt beyond this line. A shell's marks say where those are.
+    Prompt {
+        from: u64,
+        way: Way,
+        has_marks: bool,
     },
 }
 
-fn page_around(client: &Client, target: &str, line: u64, reach: u64) -> Result<Page> {
-    client.call(ReadPage {
-        target: target.to_owned(),
-        from: Some(line.saturating_sub(reach)),
-        count: 2 * reach,
-    })
+/// A goal that has been found, with the lines around it.
+pub struct Fetched {
+    goal: Goal,
+    line: u64,
+    page: Page,
 }
 
-fn find(client: &Client, target: &str, pattern: &str, from: u64, backward: bool) -> Result<u64> {
-    let ask = |from| {
-        client.call(FindLine {
-            target: target.to_owned(),
-            pattern: pattern.to_owned(),
-            from,
-            backward,
+/// The number that stands for the last line or the first.
+pub fn far_end(way: Way) -> u64 {
+    if way == Way::Forward { u64::MAX } else { 1 }
+}
+
+impl Goal {
+    fn line(&self, client: &Client, target: &str) -> Result<u64> {
+        let find = |pattern: &str, from, way| {
+            let (target, pattern) = (target.to_owned(), pattern.to_owned());
+            client.call(FindLine { target, pattern, from, backward: way == Way::Backward })
+        };
+        Ok(match *self {
+            Self::Position(position) => position.line,
+            Self::Line(line) => line,
+            Self::Match { ref pattern, from, way } => match find(pattern, from, way)? {
+                None => find(pattern, far_end(way.turned(Way::Backward)), way)?,
+                found => found,
+            }
+            .ok_or_else(|| Error::usage("no line matches"))?,
+            Self::Paragraph(from, way) => {
+                let blank = find(r"\S", from, way)?.map(|text| find(r"^\s*$", text, way));
+                blank.transpose()?.flatten().unwrap_or(far_end(way))
+            }
+            Self::Prompt { from, way, has_marks } => {
+                let list = || client.call(ListCommands { target: target.to_owned(), last: None });
+                let commands = if has_marks { list()?.items } else { Vec::new() };
+                let mut prompts =
+                    commands.iter().map(|command| command.first_line.saturating_sub(1));
+                match way {
+                    _ if commands.is_empty() => {
+                        find(LOOKS_LIKE_PROMPT, from.saturating_add_signed(way.sign().into()), way)?
+                    }
+                    Way::Forward => prompts.find(|line| *line > from),
+                    Way::Backward => prompts.rfind(|line| *line < from),
+                }
+                .or((way == Way::Forward).then_some(u64::MAX))
+                .ok_or_else(|| Error::usage("there is no earlier prompt"))?
+            }
         })
-    };
-    let found = match ask(from)? {
-        None => ask(if backward { u64::MAX } else { 1 })?,
-        found => found,
-    };
-    found.ok_or_else(|| Error::usage("no line matches"))
+    }
 }
 
 impl CopyMode {
-    pub(super) fn fetch(&self, goal: Goal, workbench: &mut Workbench) {
+    /// Returns the work of finding a goal, for another thread.
+    pub(super) fn finding(&self, goal: Goal) -> impl FnOnce(&Client) -> Result<Fetched> + use<> {
         let target = self.target.clone();
-        let cursor = self.viewport.cursor.line;
         let reach = (self.viewport.margin() * 2).clamp(200, MAX_PAGE_LINES / 2);
-        let work = move |client: &Client| {
-            let line = match &goal {
-                Goal::Refill => cursor,
-                Goal::Line(line) => *line,
-                Goal::Match { pattern, from, backward } => {
-                    find(client, &target, pattern, *from, *backward)?
-                }
-            };
-            Ok((goal, line, page_around(client, &target, line, reach)?))
-        };
-        workbench.work_before_keys(work, |workbench, fetched| {
+        move |client| {
+            let line = goal.line(client, &target)?;
+            let from = Some(line.saturating_sub(reach));
+            Ok(Fetched {
+                goal,
+                line,
+                page: client.call(ReadPage { target, from, count: 2 * reach })?,
+            })
+        }
+    }
+
+    pub(super) fn fetch(&self, goal: Goal, workbench: &mut Workbench) {
+        workbench.work_before_keys(self.finding(goal), |workbench, fetched| {
             let fetched = workbench.ok_or_show_error(fetched);
-            workbench.with_overlay(|copy: &mut Self, _| {
-                fetched.into_iter().for_each(|(goal, line, page)| copy.arrive(&goal, line, page));
+            workbench.with_overlay(|copy: &mut Self, workbench| {
+                match fetched {
+                    Some(fetched) => copy.arrive(fetched),
+                    None => copy.pending = None,
+                }
+                copy.go_on(workbench);
                 if copy.is_loaded { Next::Stay } else { Next::Close }
             });
         });
     }
 
-    fn arrive(&mut self, goal: &Goal, line: u64, page: Page) {
+    pub(super) fn arrive(&mut self, Fetched { goal, line, page }: Fetched) {
         let viewport = &mut self.viewport;
         let was_loaded = std::mem::replace(&mut self.is_loaded, true);
         let was_in_sight = was_loaded && viewport.shown().iter().any(|(shown, _)| *shown == line);
         viewport.page = page;
         let starts = self.match_starts(line);
-        let position = match goal {
-            Goal::Refill => self.viewport.cursor,
-            Goal::Line(_) if was_loaded => TextPosition::line(line),
-            Goal::Match { backward: true, .. } if was_loaded => {
-                TextPosition { line, byte: starts.last().copied().unwrap_or(0) }
-            }
-            _ => TextPosition { line, byte: starts.first().copied().unwrap_or(0) },
+        let byte = match goal {
+            Goal::Position(position) if position == self.viewport.cursor => return,
+            Goal::Position(position) => Some(position.byte),
+            Goal::Match { way: Way::Backward, .. } if was_loaded => starts.last().copied(),
+            Goal::Match { .. } => starts.first().copied(),
+            _ => starts.first().copied().filter(|_| !was_loaded),
         };
         let viewport = &mut self.viewport;
-        viewport.put(position);
+        viewport.put(TextPosition { line, byte: byte.unwrap_or(0) });
         if !was_in_sight {
             viewport.centre();
         }
-        if self.is_by_wheel && !was_loaded {
-            viewport.scroll(-3);
+        if !was_loaded && self.first_scroll != 0 {
+            viewport.scroll(self.first_scroll);
         }
     }
 
-    fn match_starts(&self, line: u64) -> Vec<usize> {
-        let found =
-            self.pattern.iter().flat_map(|pattern| pattern.matches(self.viewport.text(line)));
-        found.map(|bytes| bytes.start).collect()
-    }
-
-    pub(super) fn find_next(
-        &mut self,
-        pattern: &SearchPattern,
-        backward: bool,
-        workbench: &mut Workbench,
-    ) {
-        let TextPosition { line, byte } = self.viewport.cursor;
-        let starts = self.match_starts(line);
-        let in_line = if backward {
-            starts.iter().rfind(|start| **start < byte)
-        } else {
-            starts.iter().find(|start| **start > byte)
-        };
-        match in_line {
-            Some(&byte) => self.viewport.put(TextPosition { line, byte }),
-            None => {
-                let from = if backward { line.saturating_sub(1) } else { line + 1 };
-                self.fetch(
-                    Goal::Match { pattern: pattern.as_str().to_owned(), from, backward },
-                    workbench,
-                );
-            }
-        }
-    }
-
-    /// Copies the text from `start` up to, and not including, `end`. It fetches any lines that are
-    /// not loaded.
-    pub(super) fn copy(&self, start: TextPosition, end: TextPosition, workbench: &mut Workbench) {
+    /// Copies a selection, after `start`. It fetches any lines that are not loaded.
+    pub(super) fn copy(&self, selection: Selection, start: String, workbench: &mut Workbench) {
         let target = self.target.clone();
         let mut page = self.viewport.page.clone();
         let gather = move |client: &Client| {
-            let mut copied = String::new();
-            for line in start.line..=end.line {
+            let mut copied = start;
+            for line in selection.lines() {
                 if !(page.from..page.from + page.lines.len() as u64).contains(&line) {
                     page = client.call(ReadPage {
                         target: target.clone(),
@@ -146,13 +156,8 @@ impl CopyMode {
                 let content =
                     line.checked_sub(page.from).and_then(|index| page.lines.get(index as usize));
                 let text = content.map_or("", |content| content.text.trim_end_matches(' '));
-                let [from, to] = [(start, 0), (end, usize::MAX)].map(|(position, whole)| {
-                    text.ceil_char_boundary(
-                        if position.line == line { position.byte } else { whole }.min(text.len()),
-                    )
-                });
-                copied += &text[from.min(to)..to];
-                copied.extend((line < end.line).then_some('\n'));
+                copied += &text[selection.bytes_of(line, text)];
+                copied.extend((line < *selection.lines().end()).then_some('\n'));
                 if copied.len() > MAX_COPIED_BYTES {
                     return Err(Error::usage(
                         "the selection is larger than 1 MiB; `ttypool history export` gives it all",
@@ -162,13 +167,13 @@ impl CopyMode {
             Ok(copied)
         };
         workbench.work_before_keys(gather, |workbench, copied| {
-            if let Some(copied) = workbench.ok_or_show_error(copied) {
-                workbench.window.copy(&copied);
-                workbench.show_notice(&match copied.lines().count() {
-                    lines @ 2.. => format!("copied {lines} lines"),
-                    _ => format!("copied {} characters", copied.chars().count()),
-                });
-                workbench.clipboard = copied;
+            match workbench.ok_or_show_error(copied) {
+                // An empty text would only wipe the clipboard.
+                Some(copied) if copied.is_empty() => {
+                    workbench.show_notice("there is nothing to copy")
+                }
+                Some(copied) => workbench.copy(copied),
+                None => {}
             }
         });
     }

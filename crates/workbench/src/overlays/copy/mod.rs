@@ -1,7 +1,11 @@
 //! Copy mode: all of a terminal's history and conversation, to scroll, search and copy from.
 
 mod fetch;
+mod keys;
+mod motions;
 mod pattern;
+mod search;
+mod selection;
 mod viewport;
 
 use ratatui::layout::{Position, Rect};
@@ -9,38 +13,58 @@ use ttypool_protocol::ops::{Match, Page};
 use ttypool_protocol::text::StyledText;
 
 use self::fetch::Goal;
+use self::motions::Jump;
 pub use self::pattern::SearchPattern;
+use self::search::Search;
+use self::selection::{Anchor, Extent};
 pub use self::viewport::wrapped;
 use self::viewport::{TextPosition, Viewport};
 use super::field::Field;
 use super::{Event, Next, Overlay, Pointer};
-use crate::canvas::{Canvas, ClickTarget, after, below, columns, row, span};
-use crate::commands::{Action, KeyContext};
+use crate::canvas::{Canvas, ClickTarget, after, columns, row, span};
+use crate::commands::{Action, Copying, KeyContext, Motion, Stop, Way};
 use crate::state::Workbench;
+
+const WHEEL_ROWS: i32 = 3;
 
 #[derive(Default)]
 pub struct CopyMode {
     target: String,
+    contexts: &'static [KeyContext],
     viewport: Viewport,
     area: Rect,
     is_loaded: bool,
-    /// The end of the selection that is not at the cursor, and whether whole lines are selected.
-    anchor: Option<(TextPosition, bool)>,
+    /// How far it scrolls as soon as it has its lines.
+    first_scroll: i32,
+    anchor: Option<Anchor>,
+    mark: Option<TextPosition>,
     pattern: Option<SearchPattern>,
-    searches_backward: bool,
-    /// The search field, while a search is being typed.
-    query: Option<Field>,
+    search_way: Way,
+    last_jump: Option<Jump>,
+    asking: Option<Asking>,
+    /// The count that has been typed for the next motion, or 0.
+    count: u32,
+    /// A motion that waits for lines, and how many more times it is to be made.
+    pending: Option<(Motion, u32)>,
     /// Whether the wheel opened copy mode. Scrolling back to the end then leaves it.
     is_by_wheel: bool,
-    /// Whether it holds only the pane's rows, because a drag across them opened it.
+    /// Whether it holds only the pane's rows, because the mouse opened it to select from them.
     is_screen: bool,
+}
+
+/// What the next keys are taken as, in place of commands.
+enum Asking {
+    Search(Box<Search>),
+    Line(Box<Field>),
+    Character(Way, Stop),
 }
 
 impl CopyMode {
     fn new(workbench: &Workbench, target: &str) -> Self {
         let area =
             workbench.canvas.pane(target).map_or(workbench.canvas.tab_area, |pane| pane.area);
-        let mut copy = Self { target: target.to_owned(), area, ..Self::default() };
+        let contexts = workbench.settings.copy_contexts;
+        let mut copy = Self { target: target.to_owned(), contexts, area, ..Self::default() };
         copy.viewport.width = area.width;
         copy.viewport.height = area.height;
         copy
@@ -55,8 +79,14 @@ impl CopyMode {
         Self::new(workbench, target).start(Goal::Line(u64::MAX), workbench);
     }
 
+    pub fn open_above(workbench: &mut Workbench, target: &str) {
+        let copy = Self::new(workbench, target);
+        Self { first_scroll: -i32::from(copy.area.height), ..copy }
+            .start(Goal::Line(u64::MAX), workbench);
+    }
+
     pub fn open_by_wheel(workbench: &mut Workbench, target: &str) {
-        Self { is_by_wheel: true, ..Self::new(workbench, target) }
+        Self { is_by_wheel: true, first_scroll: -WHEEL_ROWS, ..Self::new(workbench, target) }
             .start(Goal::Line(u64::MAX), workbench);
     }
 
@@ -67,13 +97,19 @@ impl CopyMode {
         let by_text = || Goal::Match {
             pattern: format!("^(> )?{}", regex::escape(start)),
             from: u64::MAX,
-            backward: true,
+            way: Way::Backward,
         };
         Self { pattern: Some(pattern), ..Self::new(workbench, &hit.target) }
             .start(hit.line.map_or_else(by_text, Goal::Line), workbench);
     }
 
-    pub fn select_on_screen(workbench: &mut Workbench, target: &str, from: Position, to: Position) {
+    /// Opens copy mode for a drag that has come as far as `to`, or for a double or triple click.
+    pub fn select_on_screen(
+        workbench: &mut Workbench,
+        target: &str,
+        from: Position,
+        to: Option<Position>,
+    ) {
         let Some(pane) = workbench.canvas.pane(target) else { return };
         let Some(screen) = workbench.screens.get(target) else { return };
         let mut lines = vec![StyledText::default()];
@@ -87,29 +123,28 @@ impl CopyMode {
         copy.viewport.page =
             Page { from: 1, first: 1, screen_from: 1, last: lines.len() as u64, lines };
         copy.point(Pointer::Press, from, workbench);
-        copy.point(Pointer::Drag, to, workbench);
+        to.map(|to| copy.point(Pointer::Drag, to, workbench));
         workbench.open(copy);
         workbench.needs_redraw = true;
     }
 
-    /// Returns the selection's start, and the position after its last byte.
-    fn selection(&self) -> Option<(TextPosition, TextPosition)> {
-        let (anchor, is_lines) = self.anchor?;
-        let start = anchor.min(self.viewport.cursor);
-        let end = anchor.max(self.viewport.cursor);
-        Some(match is_lines {
-            true => (TextPosition::line(start.line), TextPosition { byte: usize::MAX, ..end }),
-            // If the end's line is no longer loaded, its cell is taken to be one byte long.
-            false => {
-                (start, TextPosition { byte: self.viewport.past(end).max(end.byte + 1), ..end })
-            }
-        })
+    /// Copies the selection or else the cursor's line, after `start`.
+    fn finish(&mut self, start: String, workbench: &mut Workbench) -> Next {
+        let anchor = self.anchor.take().unwrap_or(Anchor::at_cursor(&self.viewport, Extent::Lines));
+        self.copy(anchor.selection(&self.viewport), start, workbench);
+        Next::Close
     }
 
-    fn finish(&mut self, workbench: &mut Workbench) -> Next {
-        self.anchor.get_or_insert((self.viewport.cursor, true));
-        self.selection().inspect(|(start, end)| self.copy(*start, *end, workbench));
-        Next::Close
+    fn select_by_clicks(&mut self, clicks: u8) {
+        let TextPosition { line, byte } = self.viewport.cursor;
+        self.anchor = (clicks == 3).then(|| Anchor::at_cursor(&self.viewport, Extent::Lines));
+        if clicks == 2
+            && let Some(word) = motions::clicked_word(self.viewport.text(line), byte)
+        {
+            self.viewport.put(TextPosition { line, byte: word.start });
+            self.anchor = Some(Anchor::at_cursor(&self.viewport, Extent::Characters));
+            self.viewport.put(TextPosition { line, byte: word.end - 1 });
+        }
     }
 
     fn point(&mut self, pointer: Pointer, at: Position, workbench: &mut Workbench) -> Next {
@@ -125,50 +160,27 @@ impl CopyMode {
             }
             Pointer::Wheel(lines) => self.viewport.scroll(lines),
             Pointer::Press => {
-                self.anchor = None;
                 self.viewport.put(position);
+                self.select_by_clicks(workbench.typing.clicks);
             }
             Pointer::Drag => {
-                self.anchor.get_or_insert((self.viewport.cursor, false));
+                self.anchor.get_or_insert(Anchor::at_cursor(&self.viewport, Extent::Characters));
                 self.viewport.put(position);
             }
             Pointer::Release if self.anchor.is_some() => {
                 // In history, copy mode stays open so that the person can read on.
-                let next = self.finish(workbench);
-                self.anchor = None;
+                let next = self.finish(String::new(), workbench);
                 return if self.is_screen { next } else { Next::Stay };
             }
+            Pointer::Release if self.is_screen => return Next::Close,
             Pointer::Release => {}
-        }
-        Next::Stay
-    }
-
-    fn act(&mut self, action: Action, workbench: &mut Workbench) -> Next {
-        match action {
-            Action::Cancel if self.anchor.take().is_none() => return Next::Close,
-            Action::Accept => return self.finish(workbench),
-            Action::Select | Action::SelectLines => {
-                self.anchor = Some((self.viewport.cursor, action == Action::SelectLines))
-            }
-            Action::First => self.fetch(Goal::Line(1), workbench),
-            Action::Last => self.fetch(Goal::Line(u64::MAX), workbench),
-            Action::Find { backward } => {
-                self.query = Some(Field::default());
-                self.searches_backward = backward;
-            }
-            Action::FindAgain { reversed } => {
-                self.pattern.clone().inspect(|pattern| {
-                    self.find_next(pattern, self.searches_backward != reversed, workbench)
-                });
-            }
-            motion => self.viewport.go(motion),
         }
         Next::Stay
     }
 
     fn draw_rows(&self, canvas: &mut Canvas, workbench: &Workbench) {
         let theme = &workbench.settings.theme;
-        let selection = self.selection();
+        let selection = self.anchor.map(|anchor| anchor.selection(&self.viewport));
         for (index, (line, bytes)) in self.viewport.shown().into_iter().enumerate() {
             let area = row(self.area, index);
             let text = self.viewport.text(line);
@@ -180,12 +192,17 @@ impl CopyMode {
                 .filter(|found| found.end > bytes.start)
                 .take(1000)
                 .collect();
+            let selection = selection.as_ref().filter(|own| own.lines().contains(&line));
+            let selected = selection.map(|selection| selection.bytes_of(line, text));
             let blank = bytes.is_empty().then_some((0..0, 0, 1));
             for (cell, column, width) in columns(&text[bytes.clone()]).chain(blank) {
                 let position = TextPosition { line, byte: bytes.start + cell.start };
                 let room = after(area, column as u16);
                 let cell = Rect { width: room.width.min(width as u16), ..room };
-                if selection.is_some_and(|(start, end)| (start..end).contains(&position)) {
+                if selected
+                    .as_ref()
+                    .is_some_and(|own| text.is_empty() || own.contains(&position.byte))
+                {
                     canvas.highlight(cell, theme.selected);
                 } else if found.iter().any(|found| found.contains(&position.byte)) {
                     canvas.highlight(cell, theme.waiting);
@@ -200,23 +217,26 @@ impl CopyMode {
 
 impl Overlay for CopyMode {
     fn contexts(&self) -> &'static [KeyContext] {
-        if self.query.is_some() { &[KeyContext::Form] } else { &[KeyContext::Copy] }
+        if self.asking.is_some() { &[KeyContext::Form] } else { self.contexts }
     }
 
     fn hints(&self, _: &Workbench) -> Vec<(Action, &'static str)> {
-        if self.query.is_some() {
-            return vec![(Action::Accept, "search"), (Action::Cancel, "cancel")];
+        if self.asking.is_some() {
+            return vec![(Action::Accept, "go"), (Action::Cancel, "cancel")];
         }
-        let mut hints = vec![(Action::Find { backward: true }, "search")];
-        hints
-            .extend(self.pattern.as_ref().map(|_| (Action::FindAgain { reversed: false }, "next")));
+        let mut hints = vec![(Action::Copying(Copying::Search(Way::Backward)), "search")];
+        hints.extend(
+            self.pattern.as_ref().map(|_| (Action::Motion(Motion::Match(Way::Forward)), "next")),
+        );
         hints.extend([
-            (Action::Select, "select"),
-            (Action::PageUp, "up"),
-            (Action::First, "top"),
-            (Action::Last, "bottom"),
+            (Action::Copying(Copying::Select), "select"),
+            (Action::Motion(Motion::Page(Way::Backward)), "up"),
+            (Action::Motion(Motion::Prompt(Way::Backward)), "prompt"),
+            (Action::Motion(Motion::End(Way::Backward)), "top"),
+            (Action::Motion(Motion::End(Way::Forward)), "bottom"),
+            (Action::Accept, "copy"),
+            (Action::Cancel, "leave"),
         ]);
-        hints.extend([(Action::Accept, "copy"), (Action::Cancel, "leave")]);
         hints
     }
 
@@ -235,8 +255,13 @@ impl Overlay for CopyMode {
         self.draw_rows(canvas, workbench);
         let theme = &workbench.settings.theme;
         if !self.is_screen {
+            let count =
+                if self.count > 0 { format!("{}× · ", self.count) } else { String::new() };
             let place = span(
-                &format!(" copy mode {}/{} ", self.viewport.cursor.line, self.viewport.page.last),
+                &format!(
+                    " {count}copy mode {}/{} ",
+                    self.viewport.cursor.line, self.viewport.page.last
+                ),
                 theme.selected,
             );
             let title = Rect { y: area.y.saturating_sub(1), ..area };
@@ -244,45 +269,38 @@ impl Overlay for CopyMode {
             canvas.clear(room);
             canvas.text(room, [place]);
         }
-        if let Some(query) = &mut self.query {
-            let line = below(area, usize::from(area.height).saturating_sub(1));
-            canvas.cover(line, ClickTarget::Overlay);
-            canvas.cursor = None;
-            let rest = canvas.text(
-                line,
-                [span(
-                    if self.searches_backward { "Search up: " } else { "Search down: " },
-                    theme.accent,
-                )],
-            );
-            query.draw_focused(canvas, rest, "text or a regex", theme.faint);
+        let (field, label, placeholder) = match &mut self.asking {
+            Some(Asking::Search(search)) => {
+                let label =
+                    if self.search_way == Way::Forward { "Search down: " } else { "Search up: " };
+                (&mut search.field, label, "text or a regex")
+            }
+            Some(Asking::Line(field)) => (&mut **field, "Go to line: ", "its number"),
+            _ => return,
+        };
+        // The field must not hide the match that the cursor is on.
+        let is_at_bottom = canvas.cursor.is_some_and(|cursor| cursor.y + 1 == area.bottom());
+        let line =
+            row(area, if is_at_bottom { 0 } else { usize::from(area.height).saturating_sub(1) });
+        if let Some(cursor) = canvas.cursor.take() {
+            canvas.highlight(Rect::new(cursor.x, cursor.y, 1, 1), theme.selected);
         }
+        canvas.cover(line, ClickTarget::Overlay);
+        let rest = canvas.text(line, [span(label, theme.accent)]);
+        field.draw_focused(canvas, rest, placeholder, theme.faint);
     }
 
     fn take(&mut self, event: Event, workbench: &mut Workbench) -> Next {
-        let next = match (event, &mut self.query) {
-            (Event::Action(Action::Accept), Some(query)) => {
-                self.pattern = SearchPattern::new(&query.text()).or(self.pattern.take());
-                self.query = None;
-                self.act(Action::FindAgain { reversed: false }, workbench)
-            }
-            (Event::Action(Action::Cancel), query @ Some(_)) => {
-                *query = None;
+        let next = match (event, self.asking.take()) {
+            (event, Some(asking)) => {
+                self.answer(asking, &event, workbench);
                 Next::Stay
             }
-            (event, Some(query)) => {
-                query.take(&event);
-                Next::Stay
-            }
-            (Event::Action(action), None) => self.act(action, workbench),
             (Event::Mouse(pointer, at), None) => self.point(pointer, at, workbench),
-            _ => Next::Stay,
+            (event, None) => self.take_key(&event, workbench),
         };
-        if next == Next::Stay
-            && workbench.typing.deadline().is_none()
-            && !self.viewport.has_lines_around(self.viewport.cursor.line)
-        {
-            self.fetch(Goal::Refill, workbench);
+        if next == Next::Stay && workbench.typing.deadline().is_none() && !self.has_room_to_move() {
+            self.fetch(Goal::Position(self.viewport.cursor), workbench);
         }
         next
     }

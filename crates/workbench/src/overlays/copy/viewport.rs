@@ -3,13 +3,12 @@
 
 use std::ops::Range;
 
-use ttypool_protocol::layout::Side;
 use ttypool_protocol::ops::Page;
 use ttypool_protocol::text::StyledText;
 use ttypool_screen::cluster;
 
 use crate::canvas::columns;
-use crate::commands::Action;
+use crate::commands::Way;
 
 static BLANK: StyledText = StyledText { text: String::new(), runs: Vec::new() };
 
@@ -25,28 +24,7 @@ impl TextPosition {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Direction {
-    Forward,
-    Backward,
-}
-
-#[derive(Clone, Copy)]
-enum WordEdge {
-    Start,
-    End,
-}
-
-impl WordEdge {
-    fn index_in<Cell>(self, word: &[Cell]) -> usize {
-        match self {
-            Self::Start => 0,
-            Self::End => word.len() - 1,
-        }
-    }
-}
-
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Viewport {
     pub page: Page,
     pub width: u16,
@@ -92,11 +70,11 @@ impl Viewport {
     fn rows_from(
         &self,
         from: TextPosition,
-        direction: Direction,
+        direction: Way,
     ) -> Box<dyn Iterator<Item = (u64, Range<usize>)> + '_> {
         let mut own: Vec<_> = self.rows_of(from.line).collect();
         let index = own.iter().rposition(|(_, bytes)| bytes.start <= from.byte).unwrap_or(0);
-        if direction == Direction::Backward {
+        if direction == Way::Backward {
             own.truncate(index + 1);
             Box::new(own.into_iter().rev().chain(
                 (self.page.first..from.line).rev().flat_map(|line| self.rows_of(line).rev()),
@@ -112,7 +90,7 @@ impl Viewport {
 
     /// Returns the row that is `down` rows below that of `from`, or the nearest one that exists.
     fn row_at(&self, from: TextPosition, down: i32) -> (u64, Range<usize>) {
-        self.rows_from(from, if down < 0 { Direction::Backward } else { Direction::Forward })
+        self.rows_from(from, if down < 0 { Way::Backward } else { Way::Forward })
             .take(down.unsigned_abs() as usize + 1)
             .last()
             .unwrap_or((from.line, 0..0))
@@ -124,7 +102,7 @@ impl Viewport {
     }
 
     pub fn shown(&self) -> Vec<(u64, Range<usize>)> {
-        self.rows_from(self.top, Direction::Forward).take(self.height.into()).collect()
+        self.rows_from(self.top, Way::Forward).take(self.height.into()).collect()
     }
 
     fn in_row(&self, (line, bytes): (u64, Range<usize>), column: usize) -> TextPosition {
@@ -137,6 +115,12 @@ impl Viewport {
     /// Returns the position of the text that is shown at a row and column of the pane.
     pub fn position_at(&self, down: i32, column: u16) -> TextPosition {
         self.in_row(self.row_at(self.top, down), column.into())
+    }
+
+    /// Returns the column at which the cursor would be if its line were not wrapped.
+    pub fn unwrapped_column(&self) -> usize {
+        let before = self.text(self.cursor.line).get(..self.cursor.byte).unwrap_or_default();
+        columns(before).last().map_or(0, |(_, at, width)| at + width)
     }
 
     /// Returns the byte after the cell at `position`.
@@ -181,65 +165,24 @@ impl Viewport {
         self.top >= self.lowest_top()
     }
 
-    fn step(&mut self, down: i32) {
+    pub fn step(&mut self, down: i32) {
         self.cursor = self.in_row(self.row_at(self.cursor, down), self.column);
         self.reveal();
+    }
+
+    /// Scrolls, and moves the cursor only as far as keeps it in sight.
+    pub fn scroll_past_cursor(&mut self, down: i32) {
+        self.top = self.start_of_row_at(self.top, down).min(self.lowest_top().max(self.top));
+        let bottom = self.start_of_row_at(self.top, i32::from(self.height.max(1)) - 1);
+        if !(self.top..=bottom).contains(&self.start_of_row_at(self.cursor, 0)) {
+            self.step(down);
+        }
     }
 
     /// Scrolls, and moves the cursor by as many rows.
     pub fn scroll(&mut self, down: i32) {
         self.top = self.start_of_row_at(self.top, down).min(self.lowest_top().max(self.top));
         self.step(down);
-    }
-
-    /// Finds the nearest start or end of a word in one direction from the cursor.
-    fn word_edge(&self, direction: Direction, edge: WordEdge) -> Option<TextPosition> {
-        let class = |cell: &str| {
-            cell.chars().next().map_or(0, |c| {
-                if c.is_whitespace() { 0 } else { 1 + u8::from(c.is_alphanumeric() || c == '_') }
-            })
-        };
-        let edges = |line: u64| {
-            let cells: Vec<_> = cluster::cells(self.text(line))
-                .map(|(bytes, _)| (bytes.start, class(&self.text(line)[bytes])))
-                .collect();
-            let words = cells.chunk_by(|one, next| one.1 == next.1).filter(|word| word[0].1 > 0);
-            words
-                .map(|word| TextPosition { line, byte: word[edge.index_in(word)].0 })
-                .collect::<Vec<_>>()
-        };
-        match direction {
-            Direction::Backward => (self.page.from..=self.cursor.line)
-                .rev()
-                .flat_map(|line| edges(line).into_iter().rev())
-                .find(|position| *position < self.cursor),
-            Direction::Forward => (self.cursor.line..self.page.from + self.page.lines.len() as u64)
-                .flat_map(edges)
-                .find(|position| *position > self.cursor),
-        }
-    }
-
-    /// Carries out a motion that stays near the cursor.
-    pub fn go(&mut self, motion: Action) {
-        let TextPosition { line, byte } = self.cursor;
-        let page = i32::from(self.height);
-        let position = match motion {
-            Action::Go(Side::Up) => return self.step(-1),
-            Action::Go(Side::Down) => return self.step(1),
-            Action::PageUp => return self.scroll(-page),
-            Action::PageDown => return self.scroll(page),
-            Action::HalfUp => return self.scroll(-page / 2),
-            Action::HalfDown => return self.scroll(page / 2),
-            Action::Go(Side::Left) => Some(TextPosition { line, byte: byte.saturating_sub(1) }),
-            Action::Go(Side::Right) => Some(TextPosition { line, byte: self.past(self.cursor) }),
-            Action::LineStart => Some(TextPosition::line(line)),
-            Action::LineEnd => Some(TextPosition { line, byte: usize::MAX }),
-            Action::NextWord => self.word_edge(Direction::Forward, WordEdge::Start),
-            Action::PreviousWord => self.word_edge(Direction::Backward, WordEdge::Start),
-            Action::WordEnd => self.word_edge(Direction::Forward, WordEdge::End),
-            _ => None,
-        };
-        self.put(position.unwrap_or(self.cursor));
     }
 
     /// Returns how many lines must be loaded on each side of the cursor for any one motion.
@@ -251,36 +194,5 @@ impl Viewport {
         let Page { from, lines, first, last, .. } = &self.page;
         *from <= line.saturating_sub(self.margin()).max(*first)
             && from + lines.len() as u64 > line.saturating_add(self.margin()).min(*last)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::*;
-    use crate::commands::KeyContext;
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
-        #[test]
-        fn after_any_motions_the_cursor_is_on_a_cell_in_sight(
-            texts in prop::collection::vec("[a.日\t \u{301}]{0,20}", 1..30),
-            (width, height) in (0..12u16, 1..6u16),
-            motions in prop::collection::vec(0..15usize, 0..40),
-        ) {
-            let lines: Vec<_> = texts.iter().map(|text| StyledText { text: text.clone(), runs: Vec::new() }).collect();
-            let page = Page { from: 5, first: 5, last: 4 + lines.len() as u64, lines, ..Page::default() };
-            let mut viewport = Viewport { page, width, height, ..Viewport::default() };
-            viewport.put(TextPosition::line(15));
-            for motion in motions {
-                viewport.go(KeyContext::Copy.commands().nth(motion).unwrap().action);
-                let TextPosition { line, byte } = viewport.cursor;
-                prop_assert!(viewport.text(line).is_char_boundary(byte));
-                prop_assert!(viewport.shown().iter().any(|(own, bytes)| *own == line && (bytes.contains(&byte) || bytes.is_empty())));
-            }
-        }
     }
 }

@@ -25,6 +25,7 @@ use super::{Event, Next, Overlay, Pointer, forms};
 use crate::canvas::{Canvas, after, below, row, span};
 use crate::commands::{Action, KeyContext};
 use crate::draw::panes;
+use crate::pool::needs_person;
 use crate::state::Workbench;
 
 /// A question that appears by itself takes no answer for this long, since an earlier key was meant
@@ -132,13 +133,17 @@ impl Inbox {
     fn act(&mut self, action: Action, workbench: &mut Workbench) -> Next {
         match (action, self.tile(workbench).cloned(), &self.page) {
             (Action::Accept, Some(tile), _) => {
-                workbench.show(&tile.item.target);
+                workbench.attend_to(&tile.item.target);
                 return Next::Close;
             }
             (Action::Nth(index), Some(tile), _) => self.choose(index, &tile, workbench),
             (Action::Type, Some(tile), None) => forms::prompt(workbench, &tile),
             (Action::Type, Some(tile), Some(page)) => {
                 answer::open_form(workbench, &tile, &page.question)
+            }
+            (Action::PutOff, Some(tile), _) if tile.need.is_some() => {
+                let item_id = self.shown.as_ref().and_then(|shown| shown.item_id.clone());
+                workbench.put_off(tile.lasting_target(), item_id);
             }
             (Action::Dismiss, _, None) => {
                 if let Some(Shown { target, item_id: id @ Some(_), .. }) = self.shown.clone() {
@@ -189,6 +194,8 @@ impl Overlay for Inbox {
                 hints.extend(self.tile(workbench).map(|_| (Action::Type, "prompt")));
             }
         }
+        let can_wait = self.tile(workbench).filter(|tile| needs_person(tile));
+        hints.extend(can_wait.map(|_| (Action::PutOff, "later")));
         hints.extend(self.shown.as_ref().map(|_| (Action::Go(Side::Down), "next")));
         hints.extend(self.tile(workbench).map(|_| (Action::Accept, "go to it")));
         hints.push((Action::Cancel, "close"));

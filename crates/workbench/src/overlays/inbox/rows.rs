@@ -30,7 +30,8 @@ pub enum Entry<'a> {
 impl Rows {
     /// Adds what has come to need the person, and gives each row as it is now.
     pub fn update<'a>(&mut self, pool: &'a Pool) -> Vec<Entry<'a>> {
-        let terminals = pool.needing_attention().into_iter().map(Tile::lasting_target);
+        let terminals =
+            pool.needing_attention().into_iter().chain(pool.put_off()).map(Tile::lasting_target);
         let known: HashSet<_> = self.0.iter().cloned().collect();
         let epics = pool.given_up.iter().map(|epic| epic.target.clone());
         self.0.extend(terminals.chain(epics).filter(|target| !known.contains(target)));
@@ -77,6 +78,9 @@ impl<'a> Entry<'a> {
                 name.push(span(&format!("  {}", tile.project), theme.faint));
                 let words = match (tile.need, tile.outcome, &tile.reason) {
                     (None, ..) => span(&label.words, theme.faint),
+                    _ if tile.alert.is_some() || tile.put_off_until.is_some() => {
+                        span(&label.words, label.style)
+                    }
                     (Some(Need::Idle), ..) if tile.item.agent.is_none() => {
                         span("finished", label.style)
                     }

@@ -1,0 +1,44 @@
+//! What a terminal's shell is doing, and whether someone has left it.
+
+use ttypool_protocol::shell::{ShellActivity, is_shell};
+use ttypool_protocol::terminal::KEY_COMMAND_KIND;
+
+use crate::record::Record;
+
+const MAX_COMMAND_CHARS: usize = 200;
+
+impl Record {
+    /// What its program is doing, if that is a shell that is still running.
+    pub fn shell_activity(&self) -> Option<ShellActivity> {
+        if !self.is_running() || !is_shell(&self.command) {
+            return None;
+        }
+        // A shell inside the shell is looked through, to whatever runs in that one.
+        let starts_shell = |line: &str| {
+            is_shell(&line.split_whitespace().take(16).map(str::to_owned).collect::<Vec<_>>())
+        };
+        let foreground = self.tracker().foreground();
+        let command = match self.session.shell().running_line() {
+            Some(line) if !starts_shell(line) => line.lines().next().unwrap_or_default().to_owned(),
+            _ if foreground.pid == 0 || foreground.is_shell() => {
+                return Some(ShellActivity::AtPrompt);
+            }
+            _ => {
+                let program = foreground.program.rsplit('/').next();
+                Vec::from_iter(program.into_iter().chain(foreground.script.as_deref())).join(" ")
+            }
+        };
+        Some(ShellActivity::Running(command.trim().chars().take(MAX_COMMAND_CHARS).collect()))
+    }
+
+    /// Whether someone has typed into its program and then left it, so that its pane has no more
+    /// use. A shell's exit code is only that of its last command, and is no reason to stay.
+    pub fn is_left(&self) -> bool {
+        let is_done = match self.tags.get("kind").map(String::as_str) {
+            Some("task" | "server") => false,
+            Some(KEY_COMMAND_KIND) => self.exit_code == Some(0),
+            _ => is_shell(&self.command) && self.exit_code.is_some(),
+        };
+        is_done && self.signal.is_none() && self.is_driven_by_person.is_some()
+    }
+}

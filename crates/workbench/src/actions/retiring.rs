@@ -1,0 +1,137 @@
+//! Retiring a terminal: it is closed, its worktree is landed or discarded, and that is removed.
+
+use std::path::Path;
+
+use ttypool_client::Client;
+use ttypool_protocol::ops::{Close, LandWorktree, ListWorktrees, RemoveWorktrees, Tile};
+use ttypool_protocol::plan::{TreeState, Worktree};
+use ttypool_protocol::terminal::LOCAL;
+use ttypool_protocol::{Code, Result};
+
+use super::arranging::closing;
+use crate::overlays::{choose, confirm};
+use crate::pool::is_running;
+use crate::state::Workbench;
+
+/// What becomes of the work in a worktree.
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Land,
+    Discard,
+    /// It has none that would be lost, so the worktree is only removed.
+    Remove,
+}
+
+/// Returns the worktree around `directory`, if ttypool has made one.
+fn worktree_around(client: &Client, directory: &str) -> Result<Option<Worktree>> {
+    let scope = ttypool_client::scope(Some(directory.to_owned()));
+    let is_around =
+        |tree: &Worktree| tree.base.is_some() && Path::new(directory).starts_with(&tree.path);
+    Ok(client.call(ListWorktrees { scope, removed: false })?.items.into_iter().find(is_around))
+}
+
+/// Closes the terminals, and then deals with the worktree. It returns what to tell the person.
+fn carry_out(
+    client: &Client,
+    targets: Vec<String>,
+    tree: Option<(Worktree, Fate)>,
+) -> Result<String> {
+    for target in targets {
+        client.call(Close { target })?;
+    }
+    let Some((Worktree { name, path, .. }, fate)) = tree else {
+        return Ok("closed; its history is kept".to_owned());
+    };
+    let scope = || ttypool_client::scope(Some(path.clone()));
+    let report = match fate {
+        Fate::Land => {
+            let landed = client.call(LandWorktree {
+                scope: scope(),
+                name: name.clone(),
+                squash: false,
+                commit: true,
+                send: false,
+                message: None,
+                ends_with_client: false,
+            })?;
+            [landed.summary()].into_iter().chain(landed.warnings).collect::<Vec<_>>().join("; ")
+        }
+        Fate::Discard => format!("{name} is discarded; `ttypool worktree restore` brings it back"),
+        Fate::Remove => format!("{name} is removed"),
+    };
+    let force = fate == Fate::Discard;
+    client.call(RemoveWorktrees { scope: scope(), names: vec![name], merged: false, force })?;
+    Ok(report)
+}
+
+impl Workbench {
+    pub(super) fn retire(&mut self, tile: Tile) {
+        let directory = (tile.item.endpoint_id == LOCAL).then(|| tile.directory.clone());
+        let find =
+            |client: &Client| directory.map_or(Ok(None), |own| worktree_around(client, &own));
+        self.work_before_keys(find, |workbench, found| match found {
+            Ok(Some(tree)) => workbench.ask_for_fate(tile, tree),
+            // A directory that is in no project or repository has no worktree.
+            Err(error) if !matches!(error.code, Code::NotFound | Code::Usage) => {
+                workbench.show_error(&error.message);
+            }
+            _ => {
+                let question = format!("Close {}? Its history is kept.", tile.item.name);
+                confirm::ask(workbench, question, |workbench| workbench.close_all(&[tile], None));
+            }
+        });
+    }
+
+    fn ask_for_fate(&mut self, tile: Tile, tree: Worktree) {
+        // A worktree cannot be removed while anything runs in it.
+        let is_there = |other: &&Tile| {
+            let is_inside = Path::new(&other.directory).starts_with(&tree.path);
+            other.uid == tile.uid
+                || (other.item.endpoint_id == LOCAL && is_running(other) && is_inside)
+        };
+        let all: Vec<_> = self.pool.tiles.values().filter(is_there).cloned().collect();
+        let names: Vec<_> = all.iter().map(|tile| tile.item.name.as_str()).collect();
+        let closes = format!("closes {}", names.join(", "));
+        let base = tree.base.as_deref().unwrap_or_default();
+        let mut choices = match tree.state {
+            TreeState::Uncommitted | TreeState::Unmerged => vec![
+                (Some(Fate::Land), format!("Land all its work on {base}"), closes.clone()),
+                (
+                    Some(Fate::Discard),
+                    "Discard its work, restorable for 30 days".to_owned(),
+                    closes,
+                ),
+            ],
+            _ => {
+                vec![(Some(Fate::Remove), "Remove it: there is nothing to land".to_owned(), closes)]
+            }
+        };
+        choices.push((None, "Keep the worktree".to_owned(), format!("closes {}", tile.item.name)));
+        let (fates, rows): (Vec<_>, _) =
+            choices.into_iter().map(|(fate, words, closes)| (fate, (words, closes))).unzip();
+        let title = format!("Retire the worktree {}", tree.name);
+        choose::open(self, &title, rows, "", move |workbench, index| match fates[index] {
+            Some(fate) => workbench.close_all(&all, Some((tree, fate))),
+            None => workbench.close_all(&[tile], None),
+        });
+    }
+
+    /// The panes stay until all has gone well, so that a failure leaves the agent one key from resumed.
+    fn close_all(&mut self, tiles: &[Tile], tree: Option<(Worktree, Fate)>) {
+        let lasting = tiles.iter().map(Tile::lasting_target).collect();
+        let panes: Vec<_> = tiles.iter().map(|tile| tile.item.target.clone()).collect();
+        if let Some((tree, Fate::Land)) = &tree {
+            self.show_notice(&format!("checking and landing {}", tree.name));
+        }
+        self.calls.work(
+            |client| carry_out(client, lasting, tree),
+            move |workbench, report| match report {
+                Ok(report) => {
+                    workbench.arrange_all(closing(&panes));
+                    workbench.show_notice(&report);
+                }
+                Err(error) => workbench.show_error(&format!("{error}; {}", error.hint)),
+            },
+        );
+    }
+}

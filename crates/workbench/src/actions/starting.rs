@@ -1,0 +1,141 @@
+//! The commands that start a terminal where the focused one is.
+
+use std::path::Path;
+
+use ttypool_client::Client;
+use ttypool_protocol::EndpointId;
+use ttypool_protocol::layout::Change;
+use ttypool_protocol::ops::{Create, Scope, Tile};
+use ttypool_protocol::terminal::{KEY_COMMAND_KIND, LOCAL};
+
+use crate::project_layout;
+use crate::settings::{OwnCommand, Place};
+use crate::state::Workbench;
+
+/// A command on a key finds the focused terminal's id in this variable.
+const FOCUS_VARIABLE: &str = "TTYPOOL_FOCUSED";
+
+impl Workbench {
+    pub fn place(&mut self, place: Place, target: String) {
+        self.arrange(match place {
+            Place::Split(side) => {
+                Change::Split { target, beside: None, side, share: 0.5, takes_focus: true }
+            }
+            Place::Tab => Change::NewTab { target },
+            Place::Float => Change::Float { target: Some(target) },
+            Place::Popup => Change::Popup { target },
+            Place::Background => {
+                return self.show_notice(&format!("{target} runs in the background"));
+            }
+        });
+    }
+
+    /// Places a terminal that was just created, and holds back keys until the daemon has reported
+    /// it.
+    pub fn place_new(&mut self, place: Place, target: String) {
+        self.place(place, target);
+        if self.view.focus(&self.layout).is_some() {
+            self.typing.hold_for_pane();
+        }
+    }
+
+    /// Returns the endpoint and the directory in which a new terminal starts by default.
+    pub fn starting_point(&self) -> (EndpointId, String) {
+        let own = || {
+            std::env::current_dir().unwrap_or_else(|_| "/".into()).to_string_lossy().into_owned()
+        };
+        let is_usable = |tile: &&Tile| {
+            if tile.item.endpoint_id == LOCAL {
+                Path::new(&tile.directory).is_dir()
+            } else {
+                !tile.is_stale
+            }
+        };
+        let focused = self.focused().filter(is_usable);
+        focused.map_or_else(
+            || (LOCAL.into(), own()),
+            |tile| (tile.item.endpoint_id.clone(), tile.directory.clone()),
+        )
+    }
+
+    /// Returns the request for a shell where the focused terminal is.
+    fn shell_here(&self) -> Create {
+        let (endpoint, cwd) = self.starting_point();
+        Create {
+            cwd,
+            endpoint: Some(endpoint),
+            origin: ttypool_client::origin(),
+            ..Create::default()
+        }
+    }
+
+    fn start(&mut self, create: Create, place: Place) {
+        self.work_before_keys(
+            |client| client.call(create),
+            move |workbench, created| {
+                if let Some(created) = workbench.ok_or_show_error(created) {
+                    workbench.place_new(place, created.target);
+                }
+            },
+        );
+    }
+
+    pub(super) fn start_shell(&mut self, place: Place) {
+        self.start(self.shell_here(), place);
+    }
+
+    /// Returns the request for a command where the focused terminal is. Its terminal gets `name`,
+    /// and a number.
+    fn command_here(&self, name: &str, command: Vec<String>, place: Place) -> Create {
+        let is_free = |name: &String| {
+            let mut items = self.pool.tiles.values().map(|tile| &tile.item);
+            items.all(|item| item.name != *name && item.terminal_id != *name)
+        };
+        // Only a failure of a task comes to the inbox, and nobody sees one in the background.
+        let kind = if place == Place::Background { "task" } else { KEY_COMMAND_KIND };
+        let mut create = Create {
+            command,
+            name: (1..).map(|number| format!("{name}-{number}")).find(is_free),
+            tags: [("kind".to_owned(), kind.to_owned())].into(),
+            ..self.shell_here()
+        };
+        let focus = self.focused().map(|tile| tile.item.terminal_id.as_str());
+        create.origin.env.extend(focus.map(|id| (FOCUS_VARIABLE.to_owned(), id.into())));
+        create
+    }
+
+    pub fn run_here(&mut self, name: &str, command: Vec<String>, place: Place) {
+        self.start(self.command_here(name, command, place), place);
+    }
+
+    pub(super) fn run_own_command(&mut self, index: usize) {
+        if let Some(OwnCommand { name, run, place }) =
+            self.settings.own_commands.get(index).cloned()
+        {
+            self.run_here(&name, vec!["sh".to_owned(), "-c".to_owned(), run], place);
+        }
+    }
+
+    pub(super) fn edit_config(&mut self) {
+        let path = self.calls.client.places.config.to_string_lossy();
+        let create =
+            self.command_here("config", ttypool_client::editor(&path).into(), Place::Popup);
+        self.start(Create { endpoint: None, cwd: "/".to_owned(), ..create }, Place::Popup);
+    }
+
+    pub(super) fn open_project_layout(&mut self) {
+        let (endpoint, directory) = self.starting_point();
+        if endpoint != LOCAL {
+            return self.show_error("only a project on this machine has a layout");
+        }
+        let scope = Scope { caller_directory: directory, ..ttypool_client::scope(None) };
+        let start = |client: &Client| project_layout::start(client, scope);
+        self.work_before_keys(start, |workbench, opening| match opening {
+            Ok(opening) => {
+                workbench.arrange_all(opening.changes(&workbench.layout));
+                workbench.typing.hold_for_pane();
+            }
+            Err(error) => workbench.show_error(&format!("{error}; {}", error.hint)),
+        });
+    }
+}
