@@ -39,6 +39,8 @@ impl Record {
             Some(KEY_COMMAND_KIND) => self.exit_code == Some(0),
             _ => is_shell(&self.command) && self.exit_code.is_some(),
         };
-        is_done && self.signal.is_none() && self.is_driven_by_person.is_some()
+        // Some shells exit by themselves when they are told to end, as for a restart.
+        let was_ended = self.signal.is_some() || self.is_being_killed;
+        is_done && !was_ended && self.is_driven_by_person.is_some()
     }
 }

@@ -113,6 +113,21 @@ pub fn columns(text: &str) -> impl Iterator<Item = (Range<usize>, usize, usize)>
     })
 }
 
+/// Returns the bytes of each row that `text` takes at this width. There is always at least one row.
+pub fn wrapped(text: &str, width: u16) -> Vec<Range<usize>> {
+    let mut rows = Vec::new();
+    let mut start = 0;
+    let overflows = |(bytes, column, cell): &(Range<usize>, usize, usize)| {
+        bytes.start > 0 && column + cell > usize::from(width)
+    };
+    while let Some((bytes, ..)) = columns(&text[start..]).find(overflows) {
+        rows.push(start..start + bytes.start);
+        start += bytes.start;
+    }
+    rows.push(start..text.len());
+    rows
+}
+
 impl Canvas {
     pub fn click_target_at(&self, at: Position) -> Option<ClickTarget> {
         self.click_targets.iter().rfind(|(area, _)| area.contains(at)).map(|(_, hit)| hit.clone())

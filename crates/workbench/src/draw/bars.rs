@@ -5,10 +5,11 @@ use std::ops::RangeInclusive;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ttypool_protocol::layout::{Side, Tab};
+use ttypool_protocol::text::visible;
 use ttypool_screen::cluster;
 
 use super::describe;
-use crate::canvas::{Canvas, ClickTarget, after, row, span};
+use crate::canvas::{Canvas, ClickTarget, after, below, row, span, wrapped};
 use crate::commands::{Action, KeyContext, Way};
 use crate::state::{Mode, Tone, Workbench};
 
@@ -16,6 +17,7 @@ use crate::state::{Mode, Tone, Workbench};
 const TAB_NAME_WIDTHS: RangeInclusive<usize> = 12..=30;
 /// The room for a count of the tabs that do not fit on one side.
 const MORE_WIDTH: usize = 5;
+const MAX_TOAST_ROWS: usize = 4;
 
 /// Draws something to click on, and returns the room after it.
 fn button(canvas: &mut Canvas, area: Rect, spans: &[(&str, Style)], hit: ClickTarget) -> Rect {
@@ -193,12 +195,23 @@ pub fn toast(canvas: &mut Canvas, workbench: &Workbench) {
     };
     let key =
         toast.target.as_ref().and(settings.keymap.hint(&[KeyContext::Prefix], Action::NextInInbox));
-    let text = span(&format!(" {} ", toast.text), style);
     let key_hint = key.map(|key| span(&format!("({} {key}) ", settings.prefix), style));
-    let line = row(canvas.body, usize::from(canvas.body.height).saturating_sub(1));
-    let width = text.width() + key_hint.as_ref().map_or(0, |key_hint| key_hint.width() + 1);
-    let area = after(line, usize::from(line.width).saturating_sub(width) as u16);
+    // It covers no prompt, since it takes the hint bar unless an overlay needs that.
+    let has_bar = workbench.overlays.is_empty() && workbench.typing.mode != Mode::Prefixed;
+    let room = if has_bar { canvas.buffer.area } else { canvas.body };
+    let text = visible(&toast.text);
+    // The end of an error says what to do next, so it gets more rows.
+    let mut rows = wrapped(&text, room.width.saturating_sub(2));
+    rows.truncate(if toast.target.is_none() { MAX_TOAST_ROWS } else { 1 });
+    let hint_width = key_hint.as_ref().map_or(0, |key_hint| key_hint.width() + 1);
+    let width = cluster::width(&text) + 2 + hint_width;
+    let area = below(room, usize::from(room.height).saturating_sub(rows.len()));
+    let area = after(area, usize::from(room.width).saturating_sub(width) as u16);
     canvas.cover(area, toast.target.clone().map_or(ClickTarget::Sidebar, ClickTarget::Show));
     canvas.fill(area, " ", style);
-    canvas.text_and(area, [text], key_hint.into_iter().collect());
+    for (index, bytes) in rows.iter().enumerate() {
+        let end = if index + 1 == rows.len() { text.len() } else { bytes.end };
+        let words = span(&format!(" {}", &text[bytes.start..end]), style);
+        canvas.text_and(row(area, index), [words], Vec::from_iter(key_hint.clone()));
+    }
 }

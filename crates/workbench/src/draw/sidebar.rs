@@ -9,7 +9,7 @@ use ttypool_protocol::ops::{TestEndpoint, Tile};
 use super::describe;
 use crate::canvas::{Canvas, ClickTarget, SidebarEntry, after, below, row, span};
 use crate::commands::Action;
-use crate::pool::{is_running, needs_person};
+use crate::pool::{is_running, needs_person, question};
 use crate::settings::Theme;
 use crate::state::{Sidebar, Workbench};
 
@@ -117,7 +117,7 @@ impl Workbench {
         }
     }
 
-    /// Draws each entry with all its details if that fits, and otherwise on one row. If even that
+    /// Draws each entry with all its details if that fits, and otherwise on two rows or one. If even that
     /// does not fit, those that need the person stay at the top while the others scroll.
     pub fn draw_sidebar(&mut self, canvas: &mut Canvas, selected: Option<&SidebarEntry>) {
         let whole = Rect { width: self.sidebar_width(canvas.body.width), ..canvas.body };
@@ -133,17 +133,14 @@ impl Workbench {
         }
         if entries.len() <= room {
             self.sidebar.offset = 0;
-            let full = |(index, entry)| self.full_height(entry, index == 0);
-            let heights: Vec<_> = entries.iter().enumerate().map(full).collect();
-            let is_roomy = heights.iter().sum::<usize>() <= room;
-            for (entry, height) in entries.iter().zip(heights) {
-                area = self.put_entry(
-                    canvas,
-                    area,
-                    if is_roomy { height } else { 1 },
-                    entry,
-                    selected,
-                );
+            let heights = |limit: usize| -> Vec<_> {
+                let height = |(index, entry)| self.full_height(entry, index == 0).min(limit);
+                entries.iter().enumerate().map(height).collect()
+            };
+            let mut choices = [usize::MAX, 2, 1].into_iter().map(heights);
+            let heights = choices.find(|heights| heights.iter().sum::<usize>() <= room);
+            for (entry, height) in entries.iter().zip(heights.unwrap_or_default()) {
+                area = self.put_entry(canvas, area, height, entry, selected);
             }
             return;
         }
@@ -278,7 +275,10 @@ impl Workbench {
         let mut details = match &tile.item.agent {
             Some(agent) => {
                 let status = [status].into_iter().chain(describe::failure_reason(tile, settings));
-                let mut rows = Vec::from_iter(doing.map(|title| vec![title]));
+                // With one row for details, the status is in the mark unless there is more to it.
+                let is_plain = question(tile).is_none() && agent.failure().is_none();
+                let title = doing.filter(|_| area.height > 2 || is_plain);
+                let mut rows = Vec::from_iter(title.map(|title| vec![title]));
                 rows.extend([status.collect(), vec![span(&agent.name, theme.faint)]]);
                 rows
             }

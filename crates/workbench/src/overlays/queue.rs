@@ -8,10 +8,9 @@ use ttypool_protocol::ops::{
     CancelPrompts, ContinueQueue, InboxLine, LineRole, QueuedPrompt, ReadQueue, Tile,
 };
 
-use super::copy::wrapped;
 use super::list::SelectList;
 use super::{Event, Next, Overlay};
-use crate::canvas::{Canvas, below, row, span};
+use crate::canvas::{Canvas, below, row, span, wrapped};
 use crate::commands::{Action, KeyContext};
 use crate::state::Workbench;
 

@@ -80,6 +80,16 @@ fn a_shell_that_is_left_takes_its_pane_and_a_failed_task_stays() {
 }
 
 #[test]
+fn a_shell_that_exits_when_it_is_restarted_keeps_its_pane() {
+    let pool = Pool::new();
+    pool.ok("pane split --name t -- sh");
+    pool.ok("terminal send t \"trap 'exit 1' HUP TERM; echo set$((1)); read _\" --enter");
+    pool.expect("t", "set1");
+    pool.ok("terminal restart t");
+    assert_eq!(pool.panes(), json!([["t", 0, 0, 100, 100]]));
+}
+
+#[test]
 fn a_shell_on_another_machine_is_told_apart_and_takes_its_pane_too() {
     let Machines { near, .. } = &Machines::new();
     for (flags, target) in [("", "sh-1"), ("--endpoint box", "box:sh-1")] {

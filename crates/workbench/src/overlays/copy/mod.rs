@@ -17,7 +17,6 @@ use self::motions::Jump;
 pub use self::pattern::SearchPattern;
 use self::search::Search;
 use self::selection::{Anchor, Extent};
-pub use self::viewport::wrapped;
 use self::viewport::{TextPosition, Viewport};
 use super::field::Field;
 use super::{Event, Next, Overlay, Pointer};

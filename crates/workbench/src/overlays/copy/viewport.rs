@@ -7,7 +7,7 @@ use ttypool_protocol::ops::Page;
 use ttypool_protocol::text::StyledText;
 use ttypool_screen::cluster;
 
-use crate::canvas::columns;
+use crate::canvas::{columns, wrapped};
 use crate::commands::Way;
 
 static BLANK: StyledText = StyledText { text: String::new(), runs: Vec::new() };
@@ -34,21 +34,6 @@ pub struct Viewport {
     pub cursor: TextPosition,
     /// The column that the cursor keeps to when it moves up or down.
     column: usize,
-}
-
-/// Returns the bytes of each row that `text` takes at this width. There is always at least one row.
-pub fn wrapped(text: &str, width: u16) -> Vec<Range<usize>> {
-    let mut rows = Vec::new();
-    let mut start = 0;
-    let overflows = |(bytes, column, cell): &(Range<usize>, usize, usize)| {
-        bytes.start > 0 && column + cell > usize::from(width)
-    };
-    while let Some((bytes, ..)) = columns(&text[start..]).find(overflows) {
-        rows.push(start..start + bytes.start);
-        start += bytes.start;
-    }
-    rows.push(start..text.len());
-    rows
 }
 
 impl Viewport {

@@ -19,10 +19,9 @@ use ttypool_protocol::ops::{self, Answer, Need, ReadInboxText, Tile};
 
 use self::page::QuestionPage;
 use self::rows::{Entry, Rows};
-use super::copy::wrapped;
 use super::list::SelectList;
 use super::{Event, Next, Overlay, Pointer, forms};
-use crate::canvas::{Canvas, after, below, row, span};
+use crate::canvas::{Canvas, after, below, row, span, wrapped};
 use crate::commands::{Action, KeyContext};
 use crate::draw::panes;
 use crate::pool::needs_person;

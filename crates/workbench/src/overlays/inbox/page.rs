@@ -7,9 +7,8 @@ use ttypool_protocol::agent::Question;
 use ttypool_protocol::ops::{InboxLine, InboxText, LineRole};
 use ttypool_protocol::text::visible;
 
-use crate::canvas::{Canvas, ClickTarget, row, span};
+use crate::canvas::{Canvas, ClickTarget, row, span, wrapped};
 use crate::commands::{Action, KeyContext};
-use crate::overlays::copy::wrapped;
 use crate::settings::Settings;
 
 /// The columns that an option's key takes before its label.

@@ -76,6 +76,9 @@ impl<'a> Entry<'a> {
                 let mut name = vec![span(label.mark, label.style), " ".into()];
                 name.extend(describe::name(tile, name_style, settings));
                 name.push(span(&format!("  {}", tile.project), theme.faint));
+                name.extend(
+                    describe::doing(tile).map(|doing| span(&format!(" · {doing}"), theme.faint)),
+                );
                 let words = match (tile.need, tile.outcome, &tile.reason) {
                     (None, ..) => span(&label.words, theme.faint),
                     _ if tile.alert.is_some() || tile.put_off_until.is_some() => {
