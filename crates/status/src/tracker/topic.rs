@@ -1,6 +1,7 @@
 //! What a conversation is about, in words by which a person can find it.
 
 use serde::{Deserialize, Serialize};
+use ttypool_protocol::text::brief;
 
 const MAX_TITLE_CHARS: usize = 80;
 const MAX_PROMPT_CHARS: usize = 300;
@@ -16,10 +17,7 @@ pub struct Topic {
 
 /// The start of `text` on one line, or `None` if it is blank.
 fn opening(text: &str, max_chars: usize) -> Option<String> {
-    let mut characters = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars()));
-    let mut line: String = characters.by_ref().skip(1).take(max_chars).collect();
-    line.extend(characters.next().map(|_| '…'));
-    Some(line).filter(|line| !line.is_empty())
+    Some(brief(text, max_chars)).filter(|line| !line.is_empty())
 }
 
 impl Topic {
