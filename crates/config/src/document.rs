@@ -64,9 +64,25 @@ pub fn unset(path: &Path, name: &str) -> Result<()> {
     rewrite(path, |source| source.without(name))
 }
 
-/// Takes out the table `name`, and puts `text` at the file's end.
-pub fn replace_section(path: &Path, name: &str, text: &str) -> Result<()> {
-    rewrite(path, |source| Ok(source.edited(name, |table, name| drop(table.remove(name)))? + text))
+/// Takes out the table `name`, and puts `text` at the file's end. The entries of the old table that
+/// are in `kept` move to the new one.
+pub fn replace_section(path: &Path, name: &str, text: &str, kept: &[&str]) -> Result<()> {
+    rewrite(path, |source| {
+        let mut old = Item::None;
+        let mut new =
+            source.edited(name, |table, name| old = table.remove(name).unwrap_or_default())?;
+        new += text;
+        for key in kept {
+            let Some(item) = old.as_table_like().and_then(|old| old.get(&spelling(old, key)))
+            else {
+                continue;
+            };
+            new = Source { path, text: &new }.edited(&format!("{name}.{key}"), |table, key| {
+                table.insert(key, item.clone());
+            })?;
+        }
+        Ok(new)
+    })
 }
 
 /// A TOML file's text, for errors that name a line.

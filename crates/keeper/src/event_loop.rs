@@ -102,6 +102,8 @@ impl Keeper {
             timers.probe,
             timers.resize,
             timers.redraw,
+            // The viewer that set the size may have been dropped at the end of the last turn.
+            self.size_owner.filter(|id| !self.connections.contains_key(id)).map(|_| Instant::now()),
             self.phase_deadline(),
             self.frame_deadline(),
             self.journal.deadline(),

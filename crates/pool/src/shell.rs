@@ -7,6 +7,13 @@ use crate::record::Record;
 
 const MAX_COMMAND_CHARS: usize = 200;
 
+/// Whether a line's last command is a shell, as in `exec zsh` or `cd src && CI=1 bash`.
+fn starts_shell(line: &str) -> bool {
+    let last = line.rsplit([';', '&']).next().unwrap_or(line);
+    let words = last.split_whitespace().skip_while(|word| *word == "exec" || word.contains('='));
+    is_shell(&words.take(16).map(str::to_owned).collect::<Vec<_>>())
+}
+
 impl Record {
     /// What its program is doing, if that is a shell that is still running.
     pub fn shell_activity(&self) -> Option<ShellActivity> {
@@ -14,9 +21,6 @@ impl Record {
             return None;
         }
         // A shell inside the shell is looked through, to whatever runs in that one.
-        let starts_shell = |line: &str| {
-            is_shell(&line.split_whitespace().take(16).map(str::to_owned).collect::<Vec<_>>())
-        };
         let foreground = self.tracker().foreground();
         let command = match self.session.shell().running_line() {
             Some(line) if !starts_shell(line) => line.lines().next().unwrap_or_default().to_owned(),

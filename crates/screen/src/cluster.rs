@@ -59,7 +59,8 @@ pub fn cells(text: &str) -> impl Iterator<Item = (Range<usize>, usize)> {
 
 /// Returns how many columns `text` takes on the screen.
 pub fn width(text: &str) -> usize {
-    cells(text).map(|(_, width)| width).sum()
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    if is_plain { text.len() } else { cells(text).map(|(_, width)| width).sum() }
 }
 
 /// Returns `text` within `room` columns, with an ellipsis if it had to be cut.

@@ -113,16 +113,34 @@ pub fn columns(text: &str) -> impl Iterator<Item = (Range<usize>, usize, usize)>
     })
 }
 
+/// Like [`wrapped`], but a row ends after a space where it can.
+pub fn wrapped_at_words(text: &str, width: u16) -> Vec<Range<usize>> {
+    let mut rows = Vec::new();
+    let mut start = 0;
+    while let Some(end) = end_of_row(&text[start..], width) {
+        let end = text[start..start + end].rfind(' ').map_or(end, |space| space + 1);
+        rows.push(start..start + end);
+        start += end;
+    }
+    rows.push(start..text.len());
+    rows
+}
+
+/// Returns the first byte of `text` that does not fit in a row of this width.
+fn end_of_row(text: &str, width: u16) -> Option<usize> {
+    let overflows = |(bytes, column, cell): &(Range<usize>, usize, usize)| {
+        bytes.start > 0 && column + cell > usize::from(width)
+    };
+    columns(text).find(overflows).map(|(bytes, ..)| bytes.start)
+}
+
 /// Returns the bytes of each row that `text` takes at this width. There is always at least one row.
 pub fn wrapped(text: &str, width: u16) -> Vec<Range<usize>> {
     let mut rows = Vec::new();
     let mut start = 0;
-    let overflows = |(bytes, column, cell): &(Range<usize>, usize, usize)| {
-        bytes.start > 0 && column + cell > usize::from(width)
-    };
-    while let Some((bytes, ..)) = columns(&text[start..]).find(overflows) {
-        rows.push(start..start + bytes.start);
-        start += bytes.start;
+    while let Some(end) = end_of_row(&text[start..], width) {
+        rows.push(start..start + end);
+        start += end;
     }
     rows.push(start..text.len());
     rows

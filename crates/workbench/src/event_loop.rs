@@ -13,6 +13,7 @@ use ttypool_protocol::ops::Arrange;
 use ttypool_protocol::{Result, TerminalUid};
 
 use crate::calls::Calls;
+use crate::commands::Action;
 use crate::keyboard::Keyboard;
 use crate::painter::Painter;
 use crate::state::{Workbench, window_id};
@@ -23,15 +24,19 @@ use crate::window::{self, Window, failed};
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Runs the workbench in this terminal until the person leaves it, and returns the exit code. It
-/// starts in `workspace`, or else where the window that was used last is.
+/// starts in `workspace`, with a shell if that is empty, or else where the window that was used last is.
 pub fn run(client: Client, workspace: Option<String>) -> Result<u8> {
     let host =
         ttypool_client::caller::own_terminal().filter(|uid| client.places.terminal(uid).exists());
+    let is_named = workspace.is_some();
     let layout = first_layout(&client, host.is_some(), workspace)?;
     let watched = [Signal::TERM, Signal::HUP, Signal::INT, Signal::QUIT, Signal::WINCH];
     let mut signals = Signals::new(&watched).map_err(failed)?;
     window::with_window(|window| {
         let mut workbench = Workbench::new(client, window, host, layout).map_err(failed)?;
+        if is_named && workbench.view.tab(&workbench.layout).is_none() {
+            workbench.perform(Action::NewTab);
+        }
         let mut keyboard = Keyboard::expecting_answers();
         let code = workbench.serve(&mut keyboard, &mut signals).map_err(failed);
         workbench.finish_arranging();
@@ -75,6 +80,7 @@ impl Workbench {
             reload_at: None,
             colors: None,
             overlays: Vec::new(),
+            resting: Default::default(),
             marked: None,
             copies: Vec::new(),
             jumps: Default::default(),

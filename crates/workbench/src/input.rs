@@ -119,6 +119,7 @@ impl Workbench {
     }
 
     fn take_paste(&mut self, input: &Input) {
+        self.needs_redraw |= std::mem::take(&mut self.typing.mode) != Mode::Plain;
         let pasted = &mut self.typing.pasted;
         match input {
             _ if self.overlays.is_empty() => self.pass_on(input),

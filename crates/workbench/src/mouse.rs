@@ -77,7 +77,7 @@ impl Workbench {
             }
             (ClickTarget::Pane(target), _) => self.point_into_pane(target, mouse, pointer, at),
             (hit, _) if is_press => {
-                self.overlays.clear();
+                self.close_overlays();
                 self.needs_redraw = true;
                 match hit {
                     ClickTarget::Action(action) => self.perform(action),
@@ -108,13 +108,17 @@ impl Workbench {
         let is_focused = self.view.focus(&self.layout) == Some(&target) && self.overlays.is_empty();
         let has_agent = self.pool.tiles.get(&target).is_some_and(|tile| tile.item.agent.is_some());
         match pointer {
+            Some(Pointer::Press | Pointer::Wheel(_)) if self.resting.contains_key(&target) => {
+                self.close_overlays();
+                self.show(&target);
+            }
             Some(Pointer::Press) if is_focused && modes.mouse == 0 && self.typing.clicks > 1 => {
                 CopyMode::select_on_screen(self, &target, at, None);
                 self.typing.drag = Some(Drag::Overlay);
             }
             // The click that focuses a pane must not also choose something in it.
             Some(Pointer::Press) if !is_focused || modes.mouse == 0 => {
-                self.overlays.clear();
+                self.close_overlays();
                 self.show(&target);
                 self.typing.drag = (modes.mouse == 0).then_some(Drag::Pressed(target, at));
             }

@@ -6,7 +6,7 @@ use ttypool_client::Client;
 use ttypool_config::project_layout::{FILE, Pane, ProjectLayout};
 use ttypool_config::typed;
 use ttypool_protocol::layout::{Change, MAX_NAME_CHARS, SharedLayout};
-use ttypool_protocol::ops::{Create, Scope, Show, TrustProject};
+use ttypool_protocol::ops::{Create, Kill, Scope, Selection, Show, TrustProject};
 use ttypool_protocol::plan::ProjectItem;
 use ttypool_protocol::terminal::State;
 use ttypool_protocol::{Code, Error, Result};
@@ -53,14 +53,28 @@ pub fn start(client: &Client, scope: Scope) -> Result<Opening> {
     let steps = (layout.panes())
         .map(|pane| plan(client, &project, &workspace, pane).map_err(|error| of_pane(pane, error)))
         .collect::<Result<Vec<_>>>()?;
-    let take = |(pane, step)| match step {
-        Step::Reuse(target) => Ok(target),
-        Step::Start(create) => {
-            client.call(*create).map(|new| new.target).map_err(|error| of_pane(pane, error))
+    let (mut targets, mut started) = (Vec::new(), Vec::new());
+    for (pane, step) in layout.panes().zip(steps) {
+        match step {
+            Step::Reuse(target) => targets.push(target),
+            Step::Start(create) => {
+                let new = client.call(*create).map_err(|error| of_pane(pane, error));
+                let new = new.inspect_err(|_| kill(client, &started))?;
+                started.push(new.target.clone());
+                targets.push(new.target);
+            }
         }
-    };
-    let targets = layout.panes().zip(steps).map(take).collect::<Result<Vec<_>>>()?;
+    }
     Ok(Opening { focus: targets[0].clone(), workspace, layout, targets })
+}
+
+/// Ends the terminals of a layout that could not be started whole, since they would have no panes.
+fn kill(client: &Client, targets: &[String]) {
+    for target in targets {
+        let selection = Selection { targets: vec![target.clone()], ..Selection::default() };
+        // The error that the person needs is the layout's.
+        let _ = client.call(Kill { selection, grace_ms: None });
+    }
 }
 
 fn plan(client: &Client, project: &ProjectItem, workspace: &str, pane: &Pane) -> Result<Step> {

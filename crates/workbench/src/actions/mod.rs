@@ -24,7 +24,7 @@ const NOTHING_COPIED: &str = "nothing has been copied";
 
 impl Workbench {
     pub fn perform(&mut self, action: Action) {
-        self.overlays.clear();
+        self.close_overlays();
         self.needs_redraw = true;
         match action {
             Action::Inbox => self.open(inbox::Inbox::default()),
@@ -83,6 +83,9 @@ impl Workbench {
     }
 
     fn perform_in_pane(&mut self, action: Action, target: String) {
+        if matches!(action, Action::Hints | Action::Paste | Action::Copies) {
+            self.resting.remove(&target);
+        }
         match action {
             Action::Copy => CopyMode::open(self, &target),
             Action::CopyAbove => CopyMode::open_above(self, &target),

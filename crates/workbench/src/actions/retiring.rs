@@ -6,12 +6,15 @@ use ttypool_client::Client;
 use ttypool_protocol::ops::{Close, LandWorktree, ListWorktrees, RemoveWorktrees, Tile};
 use ttypool_protocol::plan::{TreeState, Worktree};
 use ttypool_protocol::terminal::LOCAL;
-use ttypool_protocol::{Code, Result};
+use ttypool_protocol::{Code, Error, Result};
 
 use super::arranging::closing;
 use crate::overlays::{choose, confirm};
 use crate::pool::is_running;
 use crate::state::Workbench;
+
+/// A longer list of names would not fit beside its choice in a small window.
+const MAX_NAMES_BYTES: usize = 24;
 
 /// What becomes of the work in a worktree.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,8 +63,15 @@ fn carry_out(
         Fate::Remove => format!("{name} is removed"),
     };
     let force = fate == Fate::Discard;
-    client.call(RemoveWorktrees { scope: scope(), names: vec![name], merged: false, force })?;
-    Ok(report)
+    match client.call(RemoveWorktrees { scope: scope(), names: vec![name], merged: false, force }) {
+        Ok(_) => Ok(report),
+        Err(error) if force => Err(error),
+        Err(error) => {
+            let landed = if fate == Fate::Land { format!("{report}. ") } else { String::new() };
+            let message = format!("{landed}It is not removed: {error}");
+            Err(Error::new(error.code, message).hint("retire it again, and discard it"))
+        }
+    }
 }
 
 impl Workbench {
@@ -91,27 +101,30 @@ impl Workbench {
         };
         let all: Vec<_> = self.pool.tiles.values().filter(is_there).cloned().collect();
         let names: Vec<_> = all.iter().map(|tile| tile.item.name.as_str()).collect();
-        let closes = format!("closes {}", names.join(", "));
+        let (count, names) = (names.len(), names.join(", "));
+        let are_named = names.len() <= MAX_NAMES_BYTES || count == 1;
+        let closes =
+            if are_named { format!("closes {names}") } else { format!("closes {count} terminals") };
         let base = tree.base.as_deref().unwrap_or_default();
-        let mut choices = match tree.state {
-            TreeState::Uncommitted | TreeState::Unmerged => vec![
-                (Some(Fate::Land), format!("Land all its work on {base}"), closes.clone()),
-                (
-                    Some(Fate::Discard),
-                    "Discard its work, restorable for 30 days".to_owned(),
-                    closes,
-                ),
-            ],
-            _ => {
-                vec![(Some(Fate::Remove), "Remove it: there is nothing to land".to_owned(), closes)]
+        let (fate, words) = match tree.state {
+            TreeState::Uncommitted | TreeState::Unmerged => {
+                (Fate::Land, format!("Land all its work on {base}"))
             }
+            _ => (Fate::Remove, "Remove it: there is nothing to land".to_owned()),
         };
+        let mut choices = vec![
+            (Some(fate), words, closes.clone()),
+            (Some(Fate::Discard), "Discard it, restorable for 30 days".to_owned(), closes),
+        ];
         choices.push((None, "Keep the worktree".to_owned(), format!("closes {}", tile.item.name)));
         let (fates, rows): (Vec<_>, _) =
             choices.into_iter().map(|(fate, words, closes)| (fate, (words, closes))).unzip();
         let title = format!("Retire the worktree {}", tree.name);
         choose::open(self, &title, rows, "", move |workbench, index| match fates[index] {
-            Some(fate) => workbench.close_all(&all, Some((tree, fate))),
+            Some(fate) if are_named => workbench.close_all(&all, Some((tree, fate))),
+            Some(fate) => confirm::ask(workbench, format!("Close {names}?"), move |workbench| {
+                workbench.close_all(&all, Some((tree, fate)));
+            }),
             None => workbench.close_all(&[tile], None),
         });
     }

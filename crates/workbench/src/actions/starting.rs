@@ -4,10 +4,11 @@ use std::path::Path;
 
 use ttypool_client::Client;
 use ttypool_protocol::EndpointId;
-use ttypool_protocol::layout::Change;
+use ttypool_protocol::layout::{Axis, Change};
 use ttypool_protocol::ops::{Create, Scope, Tile};
 use ttypool_protocol::terminal::{KEY_COMMAND_KIND, LOCAL};
 
+use crate::draw::panes::MIN_SIZE;
 use crate::project_layout;
 use crate::settings::{OwnCommand, Place};
 use crate::state::Workbench;
@@ -69,7 +70,25 @@ impl Workbench {
         }
     }
 
+    /// Returns whether a new pane fits in this place. If it does not, the person is told.
+    pub(super) fn check_room(&mut self, place: Place) -> bool {
+        let Place::Split(side) = place else { return true };
+        let pane = self.view.focus(&self.layout).and_then(|focus| self.canvas.pane(focus));
+        // The new pane's edge or title takes one cell, and rounding may take another.
+        let has_room = pane.is_none_or(|pane| match side.axis() {
+            Axis::Width => pane.area.width >= 2 * MIN_SIZE.cols + 2,
+            Axis::Height => pane.area.height >= 2 * MIN_SIZE.rows + 2,
+        });
+        if !has_room {
+            self.show_error("this pane is too small to split; make it larger, or open a tab");
+        }
+        has_room
+    }
+
     fn start(&mut self, create: Create, place: Place) {
+        if !self.check_room(place) {
+            return;
+        }
         self.work_before_keys(
             |client| client.call(create),
             move |workbench, created| {
@@ -132,6 +151,8 @@ impl Workbench {
         let start = |client: &Client| project_layout::start(client, scope);
         self.work_before_keys(start, |workbench, opening| match opening {
             Ok(opening) => {
+                // It may be the error of an earlier try.
+                workbench.attention.toast = None;
                 workbench.arrange_all(opening.changes(&workbench.layout));
                 workbench.typing.hold_for_pane();
             }

@@ -76,7 +76,9 @@ impl Workbench {
                 }
             }
             Action::Accept => self.show(&target),
-            Action::Split(side) => self.place(Place::Split(side), target),
+            Action::Split(side) if self.check_room(Place::Split(side)) => {
+                self.place(Place::Split(side), target)
+            }
             Action::NewTab => self.place(Place::Tab, target),
             Action::Float => self.place(Place::Float, target),
             _ => {}

@@ -9,7 +9,7 @@ use ttypool_protocol::text::visible;
 use ttypool_screen::cluster;
 
 use super::describe;
-use crate::canvas::{Canvas, ClickTarget, after, below, row, span, wrapped};
+use crate::canvas::{Canvas, ClickTarget, after, below, row, span, wrapped_at_words};
 use crate::commands::{Action, KeyContext, Way};
 use crate::state::{Mode, Tone, Workbench};
 
@@ -56,15 +56,15 @@ pub fn tabs(canvas: &mut Canvas, area: Rect, workbench: &Workbench) {
     );
     let active = workbench.view.tab_index(workspace);
     let labels = tab_labels(workbench, room.width.into());
-    let width = |labels: &[String]| labels.iter().map(|label| cluster::width(label)).sum::<usize>();
-    let is_crowded = width(&labels) > usize::from(room.width);
+    let widths: Vec<_> = labels.iter().map(|label| cluster::width(label)).collect();
+    let width = |tabs: RangeInclusive<usize>| widths[tabs].iter().sum::<usize>();
+    let is_crowded = widths.iter().sum::<usize>() > usize::from(room.width);
     let room_for_tabs =
         usize::from(room.width).saturating_sub(if is_crowded { 2 * MORE_WIDTH } else { 0 });
-    let first = (0..active)
-        .find(|first| width(&labels[*first..=active]) <= room_for_tabs)
-        .unwrap_or(active);
-    let fitting = (active + 1..labels.len())
-        .take_while(|last| width(&labels[first..=*last]) <= room_for_tabs);
+    let fitting = (0..active).rev().take_while(|first| width(*first..=active) <= room_for_tabs);
+    let first = fitting.last().unwrap_or(active);
+    let fitting =
+        (active + 1..labels.len()).take_while(|last| width(first..=*last) <= room_for_tabs);
     let end = (active + 1 + fitting.count()).min(labels.len());
     let more = |canvas: &mut Canvas, room, sign: &str, hidden: &[Tab]| {
         if hidden.is_empty() {
@@ -201,7 +201,7 @@ pub fn toast(canvas: &mut Canvas, workbench: &Workbench) {
     let room = if has_bar { canvas.buffer.area } else { canvas.body };
     let text = visible(&toast.text);
     // The end of an error says what to do next, so it gets more rows.
-    let mut rows = wrapped(&text, room.width.saturating_sub(2));
+    let mut rows = wrapped_at_words(&text, room.width.saturating_sub(2));
     rows.truncate(if toast.target.is_none() { MAX_TOAST_ROWS } else { 1 });
     let hint_width = key_hint.as_ref().map_or(0, |key_hint| key_hint.width() + 1);
     let width = cluster::width(&text) + 2 + hint_width;

@@ -28,6 +28,7 @@ impl Workbench {
         if let Some(focus) = self.view.focus(&self.layout).filter(|_| self.view.popup().is_none()) {
             self.jumps.note(focus, Arrival::Plain);
         }
+        self.follow_focus_with_overlays();
         let size = tty::window_size().unwrap_or(Size { cols: 80, rows: 24 });
         let area =
             Rect::new(0, 0, size.cols.min(*Size::COLS.end()), size.rows.min(*Size::ROWS.end()));
@@ -51,7 +52,9 @@ impl Workbench {
         if self.view.tab(&self.layout).is_none() {
             welcome::draw(&mut canvas, self);
         }
-        panes::draw(&mut canvas, self);
+        panes::draw_tab(&mut canvas, self);
+        self.draw_resting(&mut canvas);
+        panes::draw_float(&mut canvas, self);
         if has_sidebar {
             self.draw_sidebar(&mut canvas, None);
         }
@@ -75,6 +78,16 @@ impl Workbench {
         self.connect_shown_screens();
         self.mirror_modes();
         self.note_what_is_seen();
+    }
+
+    /// Draws the overlays that wait in their panes. They take neither the cursor nor a click.
+    fn draw_resting(&mut self, canvas: &mut Canvas) {
+        let cursor = canvas.cursor;
+        let mut resting = std::mem::take(&mut self.resting);
+        resting.values_mut().for_each(|overlay| overlay.draw(canvas, self));
+        self.resting = resting;
+        canvas.click_targets.retain(|(_, hit)| !matches!(hit, ClickTarget::Overlay));
+        canvas.cursor = cursor;
     }
 
     /// Returns the sidebar's width, including its border.

@@ -16,6 +16,8 @@ use crate::pool::{is_opened_by_agent, is_restorable, is_running};
 use crate::state::{LiveScreen, Workbench};
 use crate::window::TITLE;
 
+/// No pane makes its terminal smaller than this. bash crashes in one of two cells.
+pub const MIN_SIZE: Size = Size { cols: 8, rows: 1 };
 const FLOAT: Place = Place { left: 0.1, top: 0.1, width: 0.8, height: 0.8 };
 
 fn cells(place: Place, area: Rect) -> Rect {
@@ -26,7 +28,7 @@ fn cells(place: Place, area: Rect) -> Rect {
     Rect::new(area.x + left, area.y + top, right.saturating_sub(left), bottom.saturating_sub(top))
 }
 
-pub fn draw(canvas: &mut Canvas, workbench: &Workbench) {
+pub fn draw_tab(canvas: &mut Canvas, workbench: &Workbench) {
     let theme = &workbench.settings.theme;
     let border = workbench.settings.glyphs.border;
     for (target, place) in
@@ -41,6 +43,11 @@ pub fn draw(canvas: &mut Canvas, workbench: &Workbench) {
         title(canvas, Rect { height: title_rows as u16, ..area }, target, workbench);
         pane(canvas, below(area, title_rows), target, workbench);
     }
+}
+
+pub fn draw_float(canvas: &mut Canvas, workbench: &Workbench) {
+    let theme = &workbench.settings.theme;
+    let border = workbench.settings.glyphs.border;
     if let Some(target) = workbench.view.shown_float(&workbench.layout) {
         let area = cells(FLOAT, canvas.tab_area);
         canvas.cover(area, ClickTarget::Show(target.to_owned()));
@@ -163,7 +170,8 @@ pub fn cursor(screen: &LiveScreen, area: Rect, top: u16) -> Option<Position> {
 
 fn pane(canvas: &mut Canvas, area: Rect, target: &str, workbench: &Workbench) {
     canvas.click_targets.push((area, ClickTarget::Pane(target.to_owned())));
-    let size = Size { cols: area.width, rows: area.height }.clamped();
+    let size = Size { cols: area.width.max(MIN_SIZE.cols), rows: area.height.max(MIN_SIZE.rows) }
+        .clamped();
     let screen = draw_screen(canvas, area, target, Some(size), workbench);
     let top = screen.map_or(0, |screen| top_row(screen, area));
     if workbench.view.focus(&workbench.layout) == Some(target) {

@@ -65,6 +65,7 @@ impl Overlay for Choose {
             let (text, note) = &self.rows[found[index]];
             canvas.text_and(area, [span(text, Style::new())], vec![span(note, theme.faint)]);
         });
+        self.list.draw_no_match(canvas, area, theme);
     }
 
     fn take(&mut self, event: Event, workbench: &mut Workbench) -> Next {

@@ -66,6 +66,13 @@ impl SelectList {
         below(area, 1 + usize::from(area.height > 8))
     }
 
+    /// Says so if the query has left no row.
+    pub fn draw_no_match(&self, canvas: &mut Canvas, area: Rect, theme: &Theme) {
+        if self.count == 0 {
+            canvas.text(area, [span("Nothing matches.", theme.faint)]);
+        }
+    }
+
     pub fn draw_rows(
         &mut self,
         canvas: &mut Canvas,

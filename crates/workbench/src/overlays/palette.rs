@@ -45,6 +45,7 @@ impl Overlay for Palette {
             let key = key.map(|key| span(&format!("{} {key}", settings.prefix), theme.faint));
             canvas.text_and(area, [span(&found[index].1, Style::new())], key.into_iter().collect());
         });
+        self.list.draw_no_match(canvas, area, theme);
     }
 
     fn take(&mut self, event: Event, workbench: &mut Workbench) -> Next {

@@ -72,7 +72,9 @@ fn matching(workbench: &Workbench, query: &str, kind: Kind) -> Vec<String> {
         if !tags.iter().all(has) {
             return None;
         }
-        let by_name = fuzzy.score(&[&item.name]).unwrap_or(0);
+        // A name scores no more than a longer one that starts with it.
+        let is_exact = item.name.eq_ignore_ascii_case(query.trim());
+        let by_name = fuzzy.score(&[&item.name]).unwrap_or(0) * (1 + u32::from(is_exact));
         fuzzy.score_with(&texts, &long_texts).map(|score| score + by_name)
     };
     ranked(tiles, score).into_iter().map(|tile| tile.item.target.clone()).collect()

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use ttypool_config::workbench::SECTION;
 use ttypool_protocol::{Error, Result};
 
+use super::Settings;
+
 /// A ready-made set of colours and keys.
 pub struct Profile {
     /// The name by which the user chooses it.
@@ -33,8 +35,8 @@ pub const ALL: [Profile; 3] = [
     },
 ];
 
-/// Replaces `[workbench]` in the config with a profile. If the file existed, this returns the path
-/// of its backup.
+/// Replaces `[workbench]` in the config with a profile, but keeps the user's own commands. If the
+/// file existed, this returns the path of its backup.
 pub fn apply(name: &str, config: &Path) -> Result<Option<PathBuf>> {
     let profile = ALL
         .iter()
@@ -44,13 +46,15 @@ pub fn apply(name: &str, config: &Path) -> Result<Option<PathBuf>> {
                 .hint(format!("the profiles are {}", ALL.map(|profile| profile.name).join(", ")))
         })?;
     let copy = config.exists().then(|| ttypool_config::keep_copy(config)).transpose()?;
-    ttypool_config::replace_section(config, SECTION, profile.text).map(|()| copy)
+    ttypool_config::replace_section(config, SECTION, profile.text, &["commands", "copy_command"])?;
+    Settings::load(config)
+        .map_err(|error| error.hint("the profile is in the file; mend that line"))?;
+    Ok(copy)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::settings::Settings;
 
     #[test]
     fn no_profile_leaves_a_command_without_a_key_by_oversight() {

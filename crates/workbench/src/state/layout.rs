@@ -71,6 +71,8 @@ impl Workbench {
 
     /// Goes to a terminal that needs the person, so that one step back returns.
     pub fn attend_to(&mut self, target: &str) {
+        // Copy mode would hide its question.
+        self.resting.remove(target);
         self.go_to(target);
         self.jumps.note(target, Arrival::Called);
     }

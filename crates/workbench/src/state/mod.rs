@@ -65,6 +65,8 @@ pub struct Workbench {
     pub colors: Option<Colors>,
     /// The open overlays. The last is on top, and gets the keys.
     pub overlays: Vec<Box<dyn Overlay>>,
+    /// The overlays that wait in their panes for the focus to return, by target.
+    pub resting: HashMap<String, Box<dyn Overlay>>,
     pub sidebar: Sidebar,
     pub typing: Typing,
     pub attention: Attention,
@@ -90,6 +92,26 @@ impl Workbench {
 
     pub fn open(&mut self, overlay: impl Overlay) {
         self.overlays.push(Box::new(overlay));
+    }
+
+    /// Closes the overlays, apart from one that stays in its pane.
+    pub fn close_overlays(&mut self) {
+        let staying =
+            self.overlays.drain(..).filter_map(|own| Some((own.stays_in()?.to_owned(), own)));
+        self.resting.extend(staying);
+    }
+
+    /// Lets an overlay that stays in a pane have the keys only while that pane has the focus.
+    pub fn follow_focus_with_overlays(&mut self) {
+        self.resting.retain(|target, _| self.layout.holds(target));
+        let focus = self.view.focus(&self.layout).map(str::to_owned);
+        if matches!(&self.overlays[..], [only] if only.stays_in().is_some_and(|own| Some(own) != focus.as_deref()))
+        {
+            self.close_overlays();
+        }
+        if self.overlays.is_empty() {
+            self.overlays.extend(focus.and_then(|focus| self.resting.remove(&focus)));
+        }
     }
 
     /// Runs `work` on an overlay, which is off the stack meanwhile. Any overlay that it opens goes

@@ -22,6 +22,11 @@ pub trait Overlay: Any {
     /// Handles a key, a paste or the mouse.
     fn take(&mut self, event: Event, workbench: &mut Workbench) -> Next;
 
+    /// Returns the terminal in whose pane it stays while the focus is elsewhere, if it does.
+    fn stays_in(&self) -> Option<&str> {
+        None
+    }
+
     /// Returns whether closing it would lose typed text. A click outside it then does nothing.
     fn has_unsent_text(&self) -> bool {
         false

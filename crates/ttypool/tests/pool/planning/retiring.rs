@@ -62,3 +62,25 @@ fn the_form_offers_installed_agents_and_recent_directories() {
     window.expect_focus("sh-1");
     assert_eq!(shop.pool.item("sh-1")["cwd"], shop.root.to_str().unwrap());
 }
+
+#[test]
+fn retiring_names_all_that_it_closes_and_says_that_work_has_landed_though_its_tree_stays() {
+    let shop = Shop::new();
+    std::fs::write(shop.root.join(".git/info/exclude"), "secret\n").unwrap();
+    shop.turns("echo a > good.txt; echo key > secret");
+    let mut window = shop.pool.workbench(80, 24);
+    start(&shop, &mut window, "good");
+    shop.pool.start("a-server-with-a-long-name --cwd shop/.ttypool/worktrees/good", "cat");
+    window.command("f");
+    window.expect("a-server");
+    window.command("E");
+    window.expect("closes 2 terminals");
+    window.press("\r");
+    window.expect("a-server-with-a-long-name");
+    window.press("y");
+    ["good has landed on main", "secret"].iter().for_each(|text| window.expect(text));
+    window.command("Ediscard\r");
+    window.expect("good is discarded");
+    shop.json("worktree restore good");
+    assert!(shop.root.join(".ttypool/worktrees/good/secret").exists());
+}

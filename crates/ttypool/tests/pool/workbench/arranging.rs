@@ -83,6 +83,9 @@ fn a_projects_layout_needs_trust_and_opening_it_again_starts_only_what_has_ended
         assert!(pool.run("pane open -p shop").exits(2).stderr.contains(message), "{message}");
     }
     assert_eq!(each(&pool.json("ls"), "name"), json!(["here"]));
+    write(&layout.replace("'basename $PWD; cat'", "['no-such-program']"));
+    assert!(pool.run("pane open -p shop").stderr.contains("layout.toml:6"));
+    assert_eq!(pool.item("shop-edit")["state"], "exited");
 
     write(layout);
     window.command("T");
@@ -102,4 +105,14 @@ fn a_projects_layout_needs_trust_and_opening_it_again_starts_only_what_has_ended
     pool.ok("pane open -p shop");
     assert_eq!((pool.panes(), &pool.item("shop-edit")["pid"]), (opened, &pid));
     assert_eq!(pool.item("shop-web")["state"], "running");
+}
+
+#[test]
+fn a_pane_with_no_room_is_not_split() {
+    let pool = Pool::new();
+    pool.tabs("a");
+    let mut window = pool.workbench(30, 24);
+    window.command("v\x11v");
+    window.expect("too small");
+    assert_eq!(each(&pool.json("ls"), "name").as_array().unwrap().len(), 2);
 }

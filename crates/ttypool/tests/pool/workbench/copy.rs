@@ -173,3 +173,18 @@ fn a_hint_copies_or_opens_what_it_is_on() {
     window.command("yS");
     eventually("the editor has it", || opened().ends_with("|-x|+12|./src/a.rs|"));
 }
+
+#[test]
+fn it_keeps_its_place_while_the_person_types_in_another_pane() {
+    let pool = pool_printing("seq -f 'line %g.' 500");
+    pool.ok("pane split --name other -- cat");
+    pool.ok("pane focus t");
+    let mut window = pool.workbench(120, 40);
+    window.command("[3?^line 1.0\\.\r\x11otyped\r");
+    ["typed", "line 170."].iter().for_each(|text| window.expect(text));
+    pool.expect("other", "typed");
+    window.command("oy");
+    assert_eq!(window.copied(), "line 170.");
+    window.command("[10Gw\x16k$y");
+    assert_eq!(window.copied(), "9.\n10.");
+}

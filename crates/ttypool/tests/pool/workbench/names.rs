@@ -19,8 +19,14 @@ fn a_shell_shows_its_directory_and_command_and_a_split_starts_where_its_inner_sh
     window.command("v");
     window.expect_focus("bash-3");
     assert_eq!(pool.item("bash-3")["cwd"], pool.work.join("shop/inner").to_str().unwrap());
-    window.command("fsleep\r");
-    window.expect_focus("bash-1");
+    window.press("cd .. && exec bash\r");
+    window.expect("2 shop $  ");
+    pool.start("bash-10", "cat");
+    window.expect("► bash-10");
+    for (query, name) in [("sleep", "bash-1"), ("bash-2", "bash-2"), ("bash-1", "bash-1")] {
+        window.command(&format!("f{query}\r"));
+        window.expect_focus(name);
+    }
 }
 
 #[test]

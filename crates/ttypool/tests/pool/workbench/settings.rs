@@ -73,3 +73,21 @@ fn a_profile_replaces_only_its_table_and_keeps_a_copy() {
         window.expect(&format!("{prefix} then"));
     }
 }
+
+#[test]
+fn a_profile_keeps_the_users_own_commands() {
+    let pool = Pool::new();
+    let own = "[workbench.commands.hello]\nrun = 'echo HELLO; cat'\nkey = 'F5'\n";
+    pool.write_config(&format!("[workbench]\ncopy_command = 'cat'\nprefix = 'Ctrl-A'\n{own}"));
+    for name in ["default", "tmux"] {
+        pool.ok(&format!("config profile {name}"));
+    }
+    assert!(
+        std::fs::read_to_string(pool.home.join("config.toml"))
+            .unwrap()
+            .contains("copy_command = 'cat'")
+    );
+    let mut window = pool.workbench(120, 40);
+    window.press("\x02\x1b[15~");
+    window.expect("HELLO");
+}

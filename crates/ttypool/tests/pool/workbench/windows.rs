@@ -64,7 +64,6 @@ fn a_window_keeps_its_workspace_while_that_is_empty_and_when_another_renames_it(
     let mut shop = pool.workbench_with("--workspace shop", &[], 120, 40);
     main.command(",first\r");
     main.expect("1 first");
-    shop.press("c");
     shop.expect_focus("sh-1");
     assert!(shop.tab_bar().starts_with(" shop "), "{}", shop.tab_bar());
     main.until(|window| window.text().contains("sh-1"));

@@ -86,7 +86,10 @@ impl CopyMode {
                 self.asking = Some(Asking::Character(way, stop));
                 self.count = count;
             }
-            Copying::Search(way) => self.begin_search(way, Field::default()),
+            Copying::Search(way) => {
+                self.begin_search(way, Field::default());
+                self.count = count;
+            }
             Copying::SearchWord(way) => self.search_for_word(way, count, workbench),
         }
         Next::Stay
@@ -152,7 +155,7 @@ impl CopyMode {
         self.viewport.has_lines_around(self.viewport.cursor.line)
     }
 
-    fn repeat(&mut self, motion: Motion, count: u32, workbench: &mut Workbench) {
+    pub(super) fn repeat(&mut self, motion: Motion, count: u32, workbench: &mut Workbench) {
         self.pending = Some((motion, count.clamp(1, MAX_REPEATS)));
         self.go_on(workbench);
     }

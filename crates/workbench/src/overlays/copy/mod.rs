@@ -70,6 +70,7 @@ impl CopyMode {
     }
 
     fn start(self, goal: Goal, workbench: &mut Workbench) {
+        workbench.resting.remove(&self.target);
         self.fetch(goal, workbench);
         workbench.open(self);
     }
@@ -217,6 +218,10 @@ impl CopyMode {
 impl Overlay for CopyMode {
     fn contexts(&self) -> &'static [KeyContext] {
         if self.asking.is_some() { &[KeyContext::Form] } else { self.contexts }
+    }
+
+    fn stays_in(&self) -> Option<&str> {
+        (self.is_loaded && !self.is_screen && self.asking.is_none()).then_some(&self.target)
     }
 
     fn hints(&self, _: &Workbench) -> Vec<(Action, &'static str)> {

@@ -129,7 +129,7 @@ impl Viewport {
                 let byte = self.text(line).find(|c: char| !c.is_whitespace());
                 byte.map(|byte| TextPosition { line, byte })
             }
-            Motion::LineEnd => Some(TextPosition { line, byte: usize::MAX }),
+            Motion::LineEnd => return self.keep_to_line_end(),
             Motion::WordStart(way, kind) => self
                 .outward(way, |text| words(text, kind).iter().map(|word| word.start).collect())
                 .next(),

@@ -3,7 +3,7 @@
 use super::fetch::Goal;
 use super::viewport::{TextPosition, Viewport};
 use super::{Asking, CopyMode, SearchPattern};
-use crate::commands::Way;
+use crate::commands::{Motion, Way};
 use crate::overlays::Next;
 use crate::overlays::field::Field;
 use crate::state::Workbench;
@@ -105,16 +105,16 @@ impl CopyMode {
     pub(super) fn accept_search(&mut self, search: Search, workbench: &mut Workbench) {
         let text = search.field.text();
         self.pattern = SearchPattern::new(&text).or(search.earlier_pattern);
-        if search.found != Some(text) {
+        let count = std::mem::take(&mut self.count);
+        if search.found != Some(text) || count > 1 {
             self.viewport = search.origin;
-            if let Some(goal) = self.go_to_match(self.search_way) {
-                self.fetch(goal, workbench);
-            }
+            self.repeat(Motion::Match(Way::Forward), count, workbench);
         }
     }
 
     pub(super) fn cancel_search(&mut self, search: Search) {
         self.viewport = search.origin;
         self.pattern = search.earlier_pattern;
+        self.count = 0;
     }
 }

@@ -36,10 +36,11 @@ impl Anchor {
 
     pub fn selection(self, viewport: &Viewport) -> Selection {
         let column = viewport.unwrapped_column();
+        let last = if viewport.keeps_to_line_end() { usize::MAX } else { self.column.max(column) };
         Selection {
             start: self.position.min(viewport.cursor),
             end: self.position.max(viewport.cursor),
-            columns: self.column.min(column)..=self.column.max(column),
+            columns: self.column.min(column)..=last,
             extent: self.extent,
         }
     }

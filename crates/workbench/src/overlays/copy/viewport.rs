@@ -128,6 +128,16 @@ impl Viewport {
         self.reveal();
     }
 
+    /// Moves the cursor to the end of its line, and keeps it at the end as it moves up or down.
+    pub fn keep_to_line_end(&mut self) {
+        self.put(TextPosition { byte: usize::MAX, ..self.cursor });
+        self.column = usize::MAX;
+    }
+
+    pub fn keeps_to_line_end(&self) -> bool {
+        self.column == usize::MAX
+    }
+
     /// Scrolls just far enough to show the cursor.
     pub fn reveal(&mut self) {
         let highest = self.start_of_row_at(self.cursor, 1 - i32::from(self.height.max(1)));

@@ -16,8 +16,8 @@ pub enum Kind {
 static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(
         r#"(?x)
-        (?<url> \b[a-z][a-z0-9+]*://[^\s<>"'`│]+ )
-        | (?<path> (?:[\w.~@+-]*/)+ [\w.@+-]*\w (?::\d+){0,2} | [\w.@+-]+\.[A-Za-z]\w* (?::\d+){1,2} )
+        (?<url> (?: \b[a-z][a-z0-9+]*:// | \bgit@[\w.-]+: ) [^\s<>"'`│。、，（）「」]+ )
+        | (?<path> [^\s"]+",\x20line\x20\d+ | (?:[\w.~@+-]*/)+ [\w.@+-]*\w (?::\d+){0,2} | [\w.@+-]+\.[A-Za-z]\w* (?::\d+){1,2} )
         | \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b
         | \b[0-9a-f]{7,64}\b"#,
     )
@@ -39,6 +39,7 @@ fn without_punctuation(mut url: &str) -> &str {
 }
 
 pub fn find(line: &str) -> Vec<(Kind, Range<usize>)> {
+    let is_diff = ["diff --git ", "--- ", "+++ "].iter().any(|start| line.starts_with(start));
     let found =
         PATTERN.iter().flat_map(|pattern| pattern.captures_iter(line)).filter_map(|parts| {
             let whole = parts.get(0)?;
@@ -47,12 +48,15 @@ pub fn find(line: &str) -> Vec<(Kind, Range<usize>)> {
                 (_, Some(path)) => (Kind::Path, path.as_str()),
                 _ => (Kind::Hash, whole.as_str()),
             };
+            // A diff puts `a/` or `b/` before each path.
+            let skipped =
+                2 * usize::from(is_diff && (text.starts_with("a/") || text.starts_with("b/")));
             // This leaves out a count such as 3/7, and a word such as "defaced".
             let is_likely = match kind {
                 Kind::Hash => text.contains(|c: char| c.is_ascii_digit()),
                 _ => text.contains(char::is_alphabetic),
             };
-            is_likely.then(|| (kind, whole.start()..whole.start() + text.len()))
+            is_likely.then(|| (kind, whole.start() + skipped..whole.start() + text.len()))
         });
     found.collect()
 }
@@ -74,5 +78,13 @@ mod tests {
             (Kind::Hash, "3f2a9c1"),
         ];
         assert_eq!(found, wanted);
+        for (line, wanted) in [
+            ("+++ b/src/a.rs", "src/a.rs"),
+            ("https://x.org/a。次の文", "https://x.org/a"),
+            ("origin git@x.org:a/b.git (fetch)", "git@x.org:a/b.git"),
+            (r#"  File "/src/a.py", line 7, in f"#, r#"/src/a.py", line 7"#),
+        ] {
+            assert_eq!(Vec::from_iter(find(line).into_iter().map(|own| &line[own.1])), [wanted]);
+        }
     }
 }

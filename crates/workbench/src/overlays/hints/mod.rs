@@ -56,7 +56,8 @@ fn hints_in(rows: &[Row]) -> Vec<Hint> {
         }
         for (kind, bytes) in find(&line) {
             if found.iter().all(|(_, link, _)| link.end <= bytes.start || bytes.end <= link.start) {
-                found.push((kind, bytes.clone(), line[bytes].to_owned()));
+                // This is how Python names a line.
+                found.push((kind, bytes.clone(), line[bytes].replace("\", line ", ":")));
             }
         }
         hints.extend(found.into_iter().map(|(kind, bytes, text)| {
