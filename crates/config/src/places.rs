@@ -106,6 +106,11 @@ impl Places {
         self.state.join("worktrees")
     }
 
+    /// This directory has a file for each session, with its turns and the comments on them.
+    pub fn reviews(&self) -> PathBuf {
+        self.state.join("reviews")
+    }
+
     /// This holds the files that give an agent hooks for one launch.
     pub fn hooks(&self) -> PathBuf {
         self.state.join("hooks")

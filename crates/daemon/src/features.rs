@@ -7,6 +7,7 @@ use ttypool_overview::Views;
 use ttypool_pool::{Pool, Provides};
 use ttypool_protocol::Result;
 use ttypool_remote::{Devices, Endpoints};
+use ttypool_review::Reviews;
 use ttypool_scheduler::Scheduler;
 use ttypool_sessions::Sessions;
 use ttypool_teams::Teams;
@@ -28,6 +29,7 @@ macro_rules! features {
 features! {
     pool: Pool,
     sessions: Sessions,
+    reviews: Reviews,
     scheduler: Scheduler,
     endpoints: Endpoints,
     devices: Devices,
@@ -41,6 +43,7 @@ impl Features {
     pub async fn open(places: Places) -> Result<Arc<Self>> {
         let pool = Pool::open(places).await?;
         let sessions = Sessions::open(&pool);
+        let reviews = Reviews::open(&pool, &sessions);
         let scheduler = Scheduler::open(&pool, &sessions).await?;
         let endpoints = Endpoints::open(&pool).await?;
         let devices = Devices::open(&pool).await?;
@@ -50,13 +53,14 @@ impl Features {
             scheduler: Arc::clone(&scheduler),
             endpoints: Arc::clone(&endpoints),
         });
-        Ok(Arc::new(Self { pool, sessions, scheduler, endpoints, devices, teams, views }))
+        Ok(Arc::new(Self { pool, sessions, reviews, scheduler, endpoints, devices, teams, views }))
     }
 
     /// Goes on from where the last daemon stopped.
     pub async fn start(&self) {
         self.pool.start().await;
         self.teams.start();
+        self.reviews.start();
         self.sessions.start();
         self.endpoints.start().await;
     }

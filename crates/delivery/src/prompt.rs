@@ -146,6 +146,11 @@ impl Prompt {
         self.held_at.is_some()
     }
 
+    /// Whether it is words for an agent, and neither one of that agent's commands nor a shell's.
+    pub fn is_words_for_agent(&self) -> bool {
+        self.is_for_agent && !self.is_command
+    }
+
     /// Whether none of it has been typed.
     pub fn is_untyped(&self) -> bool {
         self.stage == Stage::Queued

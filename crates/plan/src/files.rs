@@ -1,4 +1,4 @@
-//! CardResult and writing files that others read and write too.
+//! Reading and writing files that others read and write too.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};

@@ -29,6 +29,7 @@ pub struct Git {
     context: Arc<Context>,
     limit: Duration,
     lock: Option<Arc<File>>,
+    runs_hooks: bool,
 }
 
 pub(crate) struct GitCommand {
@@ -53,7 +54,12 @@ impl Git {
     /// Each command gets the environment of `context`, and is ended if it runs longer than `limit`.
     pub fn new(mut context: Context, limit: Duration) -> Self {
         context.env.retain(|(name, _)| !is_repository_variable(&name.0));
-        Self { context: Arc::new(context), limit, lock: None }
+        Self { context: Arc::new(context), limit, lock: None, runs_hooks: true }
+    }
+
+    /// For work that is no change of the user's, and that their hooks must not hear of.
+    pub(crate) fn without_hooks(self) -> Self {
+        Self { runs_hooks: false, ..self }
     }
 
     pub(crate) fn limit(&self) -> Duration {
@@ -120,7 +126,7 @@ impl GitCommand {
     /// Runs git, and returns `None` if it ran out of time. Its output goes to files, since a pipe
     /// would kill git half way if the daemon died, and would stay open while a hook's child lives.
     fn outcome(&self) -> io::Result<Option<Output>> {
-        let Git { context, limit, lock } = &self.git;
+        let Git { context, limit, lock, runs_hooks } = &self.git;
         let mut command = Command::new("git");
         let inherited =
             context.env.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()));
@@ -130,6 +136,9 @@ impl GitCommand {
         // commit.
         command.arg("-C").arg(&self.directory).arg("--no-optional-locks");
         command.args(self.settings.iter().flat_map(|setting| ["-c", setting]));
+        if !runs_hooks {
+            command.args(["-c", "core.hooksPath=/dev/null"]);
+        }
         let stdin = match (&self.input, lock) {
             (Some(input), _) => {
                 let mut file = tempfile::tempfile()?;

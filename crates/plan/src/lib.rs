@@ -12,9 +12,11 @@ pub mod git;
 pub mod guides;
 pub mod inbox;
 mod members;
+mod private_index;
 pub mod projects;
 pub mod results;
 pub mod snapshot;
+pub mod turn_snapshots;
 pub mod worktrees;
 
 pub use crate::projects::Project;

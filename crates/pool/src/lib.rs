@@ -45,7 +45,7 @@ use tokio::sync::{Notify, mpsc};
 use ttypool_config::{Config, Places};
 use ttypool_protocol::layout::Layout;
 use ttypool_protocol::ops::Tile;
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{Error, Result, TerminalUid};
 use ttypool_status::Agents;
 
 pub use crate::call::{Call, Feature, Perform, Provides};
@@ -84,6 +84,8 @@ pub enum PoolEvent {
     KeeperFollowed(Arc<Terminal>),
     /// The terminal's program is not running. This may be told more than once.
     Ended(Arc<Terminal>),
+    /// The terminal with this uid has been deleted, with its history.
+    Removed(TerminalUid),
 }
 
 impl Pool {

@@ -16,6 +16,7 @@ pub mod launch;
 pub mod layout;
 pub mod ops;
 pub mod plan;
+pub mod review;
 pub mod screen;
 pub mod session;
 pub mod shell;

@@ -190,6 +190,9 @@ pub struct Worktree {
     /// The files that its checks run and that its landed work has changed.
     #[serde(default)]
     pub changed_check_files: Vec<String>,
+    /// Its base, and the other worktrees, whose changes are in conflict with its own. Only a list has this.
+    #[serde(default)]
+    pub conflicts_with: Vec<String>,
     /// Its last state, once it has been removed.
     #[serde(default)]
     pub kept: Option<Kept>,

@@ -175,6 +175,7 @@ impl Driver {
         let request = trees::WorktreeRequest {
             name,
             engine: template.clone(),
+            base: None,
             may_exist: true,
             origin: None,
             request_id: run.request("setup"),

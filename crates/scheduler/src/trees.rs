@@ -30,6 +30,8 @@ pub struct WorktreeRequest {
     pub name: String,
     /// A template's or an agent's name.
     pub engine: String,
+    /// The default is the branch of the main checkout.
+    pub base: Option<String>,
     pub may_exist: bool,
     pub origin: Option<Origin>,
     pub request_id: RequestId,
@@ -110,12 +112,14 @@ impl Scheduler {
         project: &Project,
         request: WorktreeRequest,
     ) -> Result<NewWorktree> {
-        let WorktreeRequest { name, engine, may_exist, origin, request_id } = request;
+        let WorktreeRequest { name, engine, base, may_exist, origin, request_id } = request;
         let (settings, refusal) = self.allowed_settings(project).await?;
         let engine = self.pool.agents().named(&engine).map_or(engine, |agent| agent.name.clone());
         let repository = self.repository(project, origin.clone()).await?;
-        let tree =
-            in_repository(&repository, move |git| git.create(&name, &engine, may_exist)).await?;
+        let tree = in_repository(&repository, move |git| {
+            git.create(&name, &engine, base.as_deref(), may_exist)
+        })
+        .await?;
         if tree.is_set_up {
             return Ok(NewWorktree { tree, refusal, warning: None });
         }

@@ -1,11 +1,13 @@
 //! The session in one terminal, and the inputs that it is given.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 
 use tokio::sync::Mutex;
 use ttypool_delivery::{Ending, Input, Selector};
 use ttypool_pool::{Pool, Terminal, TerminalEdit};
 use ttypool_protocol::keeper::Snapshot;
+
+use crate::TurnObserver;
 
 /// The session in one terminal. [`Sessions::handle`](crate::Sessions::handle) makes it.
 #[derive(Clone)]
@@ -15,6 +17,7 @@ pub struct SessionHandle {
     /// The terminal whose program is driven.
     pub terminal: Arc<Terminal>,
     pub(crate) locks: Arc<TypingLocks>,
+    pub(crate) observer: Arc<OnceLock<Weak<dyn TurnObserver>>>,
 }
 
 /// All handles of one terminal share these.
@@ -30,6 +33,10 @@ impl SessionHandle {
     /// Records something that has happened in the terminal, even if the caller stops waiting.
     pub async fn record_fact(&self, change: impl FnOnce(&mut TerminalEdit<'_>) + Send + 'static) {
         self.pool.record_fact(&self.terminal, change).await;
+    }
+
+    pub(crate) fn observer(&self) -> Option<Arc<dyn TurnObserver>> {
+        self.observer.get()?.upgrade()
     }
 
     pub(crate) async fn apply(&self, input: Input<'static>) {

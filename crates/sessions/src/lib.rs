@@ -8,6 +8,7 @@ mod answer;
 mod handle;
 mod look;
 mod mentions;
+mod observer;
 mod ops;
 mod output;
 mod prompt_log;
@@ -17,7 +18,7 @@ mod sender;
 mod transcript;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -28,6 +29,7 @@ use ttypool_protocol::{Result, TerminalUid};
 
 pub use crate::handle::SessionHandle;
 use crate::handle::TypingLocks;
+pub use crate::observer::{Observing, TurnObserver};
 pub use crate::report::Expected;
 
 /// Drives the agents and other programs in a pool's terminals.
@@ -35,12 +37,18 @@ pub struct Sessions {
     pool: Arc<Pool>,
     /// The locks of the terminals that have a handle.
     locks: Mutex<HashMap<TerminalUid, Weak<TypingLocks>>>,
+    /// It holds the sessions in turn, and a cycle would keep the registry open as the daemon ends.
+    observer: Arc<OnceLock<Weak<dyn TurnObserver>>>,
 }
 
 impl Sessions {
     /// Watches the agent in each terminal whose keeper the pool follows from now on.
     pub fn open(pool: &Arc<Pool>) -> Arc<Self> {
-        let sessions = Arc::new(Self { pool: Arc::clone(pool), locks: Mutex::default() });
+        let sessions = Arc::new(Self {
+            pool: Arc::clone(pool),
+            locks: Mutex::default(),
+            observer: Arc::default(),
+        });
         let mut events = pool.subscribe();
         let own = Arc::clone(&sessions);
         tokio::spawn(async move {
@@ -51,6 +59,11 @@ impl Sessions {
             }
         });
         sessions
+    }
+
+    /// Has `observer` hear of every turn. Only the first call has an effect.
+    pub fn observe(&self, observer: Weak<dyn TurnObserver>) {
+        let _ = self.observer.set(observer);
     }
 
     /// Goes on with the prompts that an earlier daemon has left open.
@@ -71,7 +84,12 @@ impl Sessions {
             all.insert(terminal.uid.clone(), Arc::downgrade(&locks));
             locks
         });
-        SessionHandle { pool: Arc::clone(&self.pool), terminal, locks }
+        SessionHandle {
+            pool: Arc::clone(&self.pool),
+            terminal,
+            locks,
+            observer: Arc::clone(&self.observer),
+        }
     }
 
     /// Finds a terminal that this caller may drive. It counts as a session from now on.

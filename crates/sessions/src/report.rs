@@ -116,6 +116,9 @@ impl SessionHandle {
 
     /// Describes the session as it is now, with `result` as the verdict.
     pub async fn report(&self, result: Verdict) -> Result<Session> {
+        if let Some(observer) = self.observer() {
+            observer.before_result(self.terminal.clone()).await;
+        }
         let history = output::history_with_rows(&self.pool, &self.terminal).await?;
         let mut programs_status = Status::Unknown;
         if history.is_live()

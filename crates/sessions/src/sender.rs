@@ -1,7 +1,11 @@
 //! The task that carries out the actions of a terminal's [`PromptSender`].
 
+use std::sync::Arc;
+
 use tracing::Instrument;
-use ttypool_delivery::{Action, ActionResult, Effect, GuardedWrite, Prompt, PromptSender};
+use ttypool_delivery::{
+    Action, ActionResult, Effect, GuardedWrite, Prompt, PromptSender, WriteKind,
+};
 use ttypool_pool::keeper::KeeperLink;
 use ttypool_pool::{Record, blocking, log};
 use ttypool_protocol::Result;
@@ -91,7 +95,13 @@ impl Task<'_> {
             Action::Stop => return None,
             Action::LoadText(number) => {
                 let stored = registry.prompt(&record.uid, number).await;
-                ActionResult::Text(stored.map(|stored| stored.text))
+                let is_words =
+                    record.prompts().find(number).is_some_and(Prompt::is_words_for_agent);
+                let preface = match handle.observer().filter(|_| is_words) {
+                    Some(observer) => observer.preface(Arc::clone(&handle.terminal), number).await,
+                    None => String::new(),
+                };
+                ActionResult::Text(stored.map(|stored| preface + &stored.text))
             }
             Action::ProtectMentions { text, rule, directory } => {
                 let protect = move || Ok(mentions::protect(&text, &rule, directory.as_ref()));
@@ -105,7 +115,14 @@ impl Task<'_> {
             }
             Action::Write(write) => ActionResult::Written(self.write(write).await),
             Action::SyncAndWrite(write) => {
-                handle.pool.sync_all().await.unwrap_or_else(log);
+                let is_for_agent =
+                    matches!(write.kind, WriteKind::Paste(_)) && record.tracker().has_agent();
+                let observed = async {
+                    if let Some(observer) = handle.observer().filter(|_| is_for_agent) {
+                        observer.before_prompt(Arc::clone(&handle.terminal)).await;
+                    }
+                };
+                tokio::join!(handle.pool.sync_all(), observed).0.unwrap_or_else(log);
                 ActionResult::Written(self.write(write).await)
             }
             Action::ReadTranscript => {

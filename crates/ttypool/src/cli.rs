@@ -8,7 +8,7 @@ use ttypool_protocol::Error;
 use crate::commands::planning::{board, epic, project, worktree};
 use crate::commands::{
     agent, completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, man, mcp,
-    pair, pane, restore, session, setup, skill, terminal, workbench,
+    pair, pane, restore, review, session, setup, skill, terminal, workbench,
 };
 use crate::output::{Outcome, Output};
 
@@ -55,6 +55,8 @@ pub enum Command {
     History(history::Command),
     #[command(subcommand)]
     Session(session::Command),
+    #[command(subcommand)]
+    Review(review::Command),
     #[command(subcommand)]
     Pane(pane::Command),
     #[command(subcommand)]
@@ -133,6 +135,7 @@ impl Command {
             Self::Terminal(command) => command.run(out),
             Self::History(command) => command.run(out),
             Self::Session(command) => command.run(out),
+            Self::Review(command) => command.run(out),
             Self::Pane(command) => command.run(out),
             Self::Hooks(command) => command.run(out),
             Self::Ipc(command) => command.run(),

@@ -7,7 +7,7 @@ use clap::Command;
 /// Each heading, with its commands in the order in which they are listed.
 const GROUPS: &[(&str, &[&str])] = &[
     ("Run programs", &["new", "ls", "attach", "kill", "rm", "terminal", "history"]),
-    ("Work with agents", &["inbox", "session", "agent", "pane"]),
+    ("Work with agents", &["inbox", "session", "review", "agent", "pane"]),
     ("Plan work", &["epic", "worktree", "board", "project", "skill"]),
     ("Reach other machines and phones", &["endpoint", "pair"]),
     ("Connect agents to the pool", &["setup", "hooks", "mcp", "ipc", "gemini-hook"]),

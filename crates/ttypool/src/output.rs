@@ -129,6 +129,23 @@ pub fn lines<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> String {
     texts.into_iter().map(|text| format!("{}\n", visible(text.as_ref()))).collect()
 }
 
+/// Colours a diff for a terminal. A pipe gets it unchanged, for `git apply`.
+pub fn patch(text: &str, out: &Output) -> String {
+    if !io::stdout().is_terminal() {
+        return text.to_owned();
+    }
+    let shown = |line: &str| {
+        let tint = match line.bytes().next() {
+            Some(b'+') => Tint::Green,
+            Some(b'-') => Tint::Red,
+            Some(b'@') => Tint::Magenta,
+            _ => Tint::Plain,
+        };
+        out.tinted(tint, &visible(&line.replace('\t', "    "))) + "\n"
+    };
+    text.lines().map(shown).collect()
+}
+
 pub fn age(at: jiff::Timestamp) -> String {
     let passed = ttypool_protocol::now().duration_since(at);
     ttypool_config::duration::format_roughly(passed.try_into().unwrap_or_default())

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use ttypool_protocol::{Code, Error, Result};
 
 use super::Repository;
-use super::contents::scratch_directory;
 use crate::files;
 use crate::git::GitCommand;
+use crate::private_index::scratch_directory;
 
 /// What the user's git config asks of a commit.
 #[derive(Clone)]

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use ttypool_protocol::{EpicId, Result};
 
-use super::contents::{PrivateIndex, scratch_directory};
 use super::divergence::Divergence;
 use super::{Repository, WorktreeRecord};
 use crate::epics::LandedEdit;
 use crate::git::literal;
+use crate::private_index::{PrivateIndex, scratch_directory};
 use crate::{epics, files};
 
 impl Repository {

@@ -1,7 +1,7 @@
 //! Making a worktree. A failure leaves nothing.
 
 use ttypool_protocol::text::brief;
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{Code, Error, Result};
 
 use super::links::delete;
 use super::{Repository, WorktreeRecord, conflict};
@@ -46,9 +46,30 @@ impl Repository {
         })
     }
 
-    /// Makes a worktree from the base, on a branch whose prefix follows from `engine`. With
-    /// `may_exist`, an existing worktree of that name is returned.
-    pub fn create(&self, name: &str, engine: &str, may_exist: bool) -> Result<WorktreeRecord> {
+    /// Returns a branch that the user has named as a base, and its last commit.
+    fn named_base(&self, branch: &str) -> Result<(String, String)> {
+        // This also refuses a name such as `main~1`, on which nothing can land.
+        let is_branch = self.git(&["show-ref", "--verify", "-q", &reference(branch)]).answer()?.0;
+        self.tip(branch)?.filter(|_| is_branch).map(|tip| (branch.to_owned(), tip)).ok_or_else(
+            || {
+                Error::new(
+                    Code::NotFound,
+                    format!("there is no local branch {:?}", brief(branch, 100)),
+                )
+                .hint("`git branch` lists them, and makes one")
+            },
+        )
+    }
+
+    /// Makes a worktree from `base`, or else from the main checkout's branch. Its own branch has a
+    /// prefix that follows from `engine`. With `may_exist`, an existing worktree of that name is returned.
+    pub fn create(
+        &self,
+        name: &str,
+        engine: &str,
+        base: Option<&str>,
+        may_exist: bool,
+    ) -> Result<WorktreeRecord> {
         check_name(name)?;
         let locked = self.locked()?;
         locked.drop_expired()?;
@@ -73,7 +94,7 @@ impl Repository {
             }
         }
         let branch = format!("{}/{name}", prefix(engine));
-        let (base, start) = locked.base()?;
+        let (base, start) = base.map_or_else(|| locked.base(), |base| locked.named_base(base))?;
         let home = Some(locked.home.clone());
         let tree = locked.placed(WorktreeRecord {
             name: name.into(),

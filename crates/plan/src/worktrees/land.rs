@@ -75,7 +75,7 @@ impl Repository {
     /// Fails if a git command is half done on the base or in the project's own checkout. A rebase
     /// would lose the landing, and in a merge or a bisect the files are not ours to change.
     pub fn require_nothing_unfinished(&self, tree: &WorktreeRecord) -> Result<()> {
-        // CardResult every checkout takes far longer than this.
+        // Reading every checkout takes far longer than this.
         if !self.checkout.is_any_unfinished() {
             return Ok(());
         }

@@ -6,6 +6,7 @@ mod build_output;
 mod check_files;
 mod commit;
 mod completion;
+mod conflicts;
 mod contents;
 mod copy;
 mod create;
@@ -214,18 +215,19 @@ impl Repository {
             base: None,
             state: TreeState::Foreign,
             changed_check_files: Vec::new(),
+            conflicts_with: Vec::new(),
             kept: None,
         };
         paths.into_iter().map(item).collect()
     }
 
-    /// Lists ttypool's worktrees with their states, and then those that others have made.
+    /// Lists ttypool's worktrees with their states and conflicts, and then those that others have made.
     pub fn list(&self) -> Result<Vec<Worktree>> {
         let ours = self.trees();
-        ours.iter()
-            .map(|tree| self.item(tree))
-            .chain(self.foreign(&ours).into_iter().map(Ok))
-            .collect()
+        let mut items = ours.iter().map(|tree| self.item(tree)).collect::<Result<Vec<_>>>()?;
+        self.find_conflicts(&ours, &mut items)?;
+        items.extend(self.foreign(&ours));
+        Ok(items)
     }
 
     /// Finds one of ttypool's worktrees by its name, branch or path.
@@ -304,6 +306,7 @@ impl WorktreeRecord {
             base: Some(self.base.clone()),
             state,
             changed_check_files: self.changed_check_files.clone(),
+            conflicts_with: Vec::new(),
             kept: None,
         }
     }

@@ -8,13 +8,13 @@ use ttypool_protocol::Result;
 use ttypool_protocol::plan::{TreeState, Worktree};
 
 use super::build_output::is_build_output;
-use super::contents::PrivateIndex;
 use super::copy::SET_UP;
 use super::links::{delete, move_to};
 use super::restore::{Remains, Snapshot};
 use super::{Repository, WorktreeRecord, conflict, listed};
 use crate::checkout::Checkout;
 use crate::files;
+use crate::private_index::PrivateIndex;
 
 const FORCE: &str =
     "--force removes it all the same, and `ttypool worktree restore` undoes that for 30 days";

@@ -6,12 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::Result;
 
-use super::contents::PrivateIndex;
 use super::status::Status;
 use super::{Repository, WorktreeRecord};
 use crate::checkout::Checkout;
 use crate::files;
 use crate::git::path_list;
+use crate::private_index::PrivateIndex;
 
 /// Files of a git directory that name commits, one on each line.
 const HEADS: [&str; 4] = ["MERGE_HEAD", "MERGE_AUTOSTASH", "CHERRY_PICK_HEAD", "REVERT_HEAD"];

@@ -7,12 +7,12 @@ use ttypool_protocol::plan::Conflict;
 use ttypool_protocol::{EpicId, Error, Result};
 
 use super::commit::{CommitSettings, NewCommit};
-use super::contents::PrivateIndex;
 use super::status::Status;
 use super::{Repository, WorktreeRecord, conflict};
 use crate::checkout::{Checkout, line_in};
 use crate::files::text_of;
 use crate::git::reference;
+use crate::private_index::PrivateIndex;
 
 /// What the caller asks of one landing.
 #[derive(Clone)]

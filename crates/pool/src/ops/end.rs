@@ -21,7 +21,7 @@ use ttypool_protocol::{Code, Error, Result};
 use crate::keeper::{self, ANSWER_TIMEOUT, KeeperLink};
 use crate::record::Record;
 use crate::registry::{Terminal, label_of};
-use crate::{Call, Perform, Pool, blocking};
+use crate::{Call, Perform, Pool, PoolEvent, blocking};
 
 /// A keeper may have to read every process of the machine to find its own.
 const KILLS_AT_ONCE: usize = 32;
@@ -171,6 +171,7 @@ pub async fn remove(pool: &Pool, terminal: &Terminal) -> Result<()> {
     edit.announce(&record, EventType::Removed, ttypool_protocol::now());
     edit.put(record);
     edit.commit_fact().await;
+    pool.publish(&PoolEvent::Removed(terminal.uid.clone()));
     // On a full disk the pane stays, and says that its terminal is gone.
     let _ = pool.arrange(&[Change::Close { target: terminal.target() }]).await;
     Ok(())

@@ -138,6 +138,46 @@ macro_rules! with_operations {
                 access: reads, terminals: listed, machine: of_endpoint,
             }
 
+            // Reviewing what a session has changed.
+            ListTurns "session.turns" -> Many<$crate::review::Turn> {
+                access: reads, terminals: target, machine: of_target,
+                tool: list_turns -> session_turns,
+                http: [GET "/sessions/{target}/turns"],
+            }
+            DiffSession "session.diff" -> SessionDiff {
+                access: reads, terminals: target, machine: of_target,
+                tool: diff_session -> session_diff,
+                http: [GET "/sessions/{target}/diff"],
+            }
+            UndoTurn "session.undo" -> One<$crate::review::Turn> {
+                access: changes, terminals: target, machine: of_target,
+                tool: undo_turn -> session_undone,
+                http: [POST "/sessions/{target}/undo"],
+            }
+            MarkReviewed "review.mark" -> () {
+                access: changes, terminals: target, machine: of_target,
+            }
+            AddComment "review.add" -> One<$crate::review::Comment> {
+                access: changes, terminals: target, machine: of_target,
+                tool: add_comment -> comment,
+                http: [POST "/sessions/{target}/comments"],
+            }
+            ListComments "review.list" -> Many<$crate::review::Comment> {
+                access: reads, terminals: target, machine: of_target,
+                tool: list_comments -> comment_list,
+                http: [GET "/sessions/{target}/comments"],
+            }
+            RemoveComment "review.remove" -> () {
+                access: changes, terminals: target, machine: of_target,
+            }
+            SendComments "review.send" -> Session {
+                access: changes, terminals: target, machine: of_target,
+                flags: [waits, has_timeout],
+                tool: send_comments -> session,
+                http: [POST "/sessions/{target}/comments/send"],
+                adapter: sessions::with_advice,
+            }
+
             // Terminals and their history.
             Create "terminal.create" -> Created {
                 access: changes, terminals: found_by_handler, machine: custom,
@@ -472,6 +512,12 @@ macro_rules! with_operations {
                 access: changes, terminals: found_by_handler, machine: local,
                 tool: land_worktree -> worktree_landed,
                 http: [POST "/worktrees/{name}/land"],
+                adapter: projects::in_project,
+            }
+            UpdateWorktree "worktree.update" -> One<Worktree> {
+                access: changes, terminals: found_by_handler, machine: local,
+                tool: update_worktree -> worktree,
+                http: [POST "/worktrees/{name}/update"],
                 adapter: projects::in_project,
             }
             RemoveWorktrees "worktree.remove" -> Many<Worktree> {

@@ -14,6 +14,8 @@ scoped! {
         pub name: String,
         /// `claude` gives the branch `cc/NAME`, and `codex` gives `cx/NAME`.
         pub engine: Option<String>,
+        /// The branch that it starts from and lands on. The default is the main checkout's.
+        pub base: Option<String>,
     }
 }
 
@@ -68,6 +70,14 @@ scoped! {
         #[serde(default)]
         #[schemars(skip)]
         pub ends_with_client: bool,
+    }
+}
+
+scoped! {
+    /// Merges a worktree's base into it. At a conflict nothing changes, and its agent is asked to resolve that.
+    UpdateWorktree {
+        /// The worktree to bring up to date.
+        pub name: String,
     }
 }
 

@@ -8,8 +8,8 @@ use ttypool_plan::worktrees::{Removal, Repository, WorktreeRecord};
 use ttypool_plan::{Project, epics, slug};
 use ttypool_pool::{Call, Perform, Record, Terminal, blocking};
 use ttypool_protocol::ops::{
-    CreateWorktree, DiffWorktree, Difference, LandWorktree, Landed, ListWorktrees, Many, One,
-    OpenSession, RemoveWorktrees, RestoreWorktree, Scope, SendPrompt,
+    Caller, CreateWorktree, DiffWorktree, Difference, LandWorktree, Landed, ListWorktrees, Many,
+    One, OpenSession, RemoveWorktrees, RestoreWorktree, Scope, SendPrompt, UpdateWorktree,
 };
 use ttypool_protocol::plan::{Conflict, TreeState, Worktree};
 use ttypool_protocol::session::{Delivery, Session};
@@ -94,7 +94,7 @@ impl Scheduler {
         let NewWorktree { tree, .. } = self
             .make_worktree(
                 &project,
-                WorktreeRequest { name, engine, may_exist: true, origin, request_id },
+                WorktreeRequest { name, engine, base: None, may_exist: true, origin, request_id },
             )
             .await?;
         blocking(move || {
@@ -123,7 +123,14 @@ impl Perform<Scheduler> for CreateWorktree {
         let may_exist = call.is_retry;
         let origin = self.scope.origin;
         let request_id = call.request_id.clone();
-        let request = WorktreeRequest { name: self.name, engine, may_exist, origin, request_id };
+        let request = WorktreeRequest {
+            name: self.name,
+            engine,
+            base: self.base,
+            may_exist,
+            origin,
+            request_id,
+        };
         let NewWorktree { tree, refusal, warning } =
             scheduler.make_worktree(&project, request).await?;
         scheduler.review().await;
@@ -206,15 +213,13 @@ impl Perform<Scheduler> for LandWorktree {
                 format!("{name} has an unfinished merge, with unresolved files: {files}"),
                 "resolve them there and `git add` them".to_owned(),
             ),
-            false => (
-                format!("{name} is in conflict with {base}, in {files}; nothing has changed"),
-                format!("merge {base} into it"),
-            ),
+            false => (in_conflict_with_base(&tree, &conflict), format!("merge {base} into it")),
         };
         let hint = match self.send {
             true => scheduler
-                .send_conflict(&call, &project, &tree, &conflict)
+                .send_conflict(&call.caller, &call.request_id, &project, &tree, &conflict)
                 .await
+                .map(|target| format!("it has been sent to {target}; land again once that is done"))
                 .unwrap_or_else(|error| format!("it was not sent: {error}")),
             false => format!("{next}, or have its agent do so with --send"),
         };
@@ -222,18 +227,59 @@ impl Perform<Scheduler> for LandWorktree {
     }
 }
 
+impl Perform<Scheduler> for UpdateWorktree {
+    async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<One<Worktree>> {
+        let project = scheduler.select_project_for_work(&self.scope).await?;
+        let repository = scheduler.repository(&project, self.scope.origin.clone()).await?;
+        let tree = scheduler.tree(&project, &repository, self.name).await?;
+        let terminals = terminals_in(scheduler, &tree);
+        let is_in_turn = |record: &Record| record.is_running() && record.tracker().turn().is_open;
+        if let Some(busy) = terminals.iter().find(|terminal| terminal.read(is_in_turn)) {
+            return Err(Error::new(
+                Code::Conflict,
+                format!("{} is in a turn in {}", busy.target(), tree.name),
+            )
+            .hint(format!("wait for its end, or have it run `git merge {}`", tree.base)));
+        }
+        let own = tree.clone();
+        let conflict = match in_repository(&repository, move |git| git.update(&own)).await? {
+            Ok(tree) => {
+                return in_repository(&repository, move |git| git.item(&tree))
+                    .await
+                    .map(super::without_warnings);
+            }
+            Err(conflict) => conflict,
+        };
+        let hint = match scheduler
+            .send_conflict(&call.caller, &call.request_id, &project, &tree, &conflict)
+            .await
+        {
+            Ok(target) => format!("{target} has been asked to resolve it"),
+            Err(error) => format!("merge {} into it; no agent was asked to: {error}", tree.base),
+        };
+        Err(Error::new(Code::Conflict, in_conflict_with_base(&tree, &conflict)).hint(hint))
+    }
+}
+
+fn in_conflict_with_base(
+    WorktreeRecord { name, base, .. }: &WorktreeRecord,
+    conflict: &Conflict,
+) -> String {
+    let files = brief(&conflict.files.join(", "), 1000);
+    format!("{name} is in conflict with {base}, in {files}; nothing has changed")
+}
+
 impl Scheduler {
-    /// Prompts the worktree's agent to resolve a conflict, and returns a hint that says which
-    /// session got the prompt.
+    /// Prompts the worktree's agent to resolve a conflict, and returns the session that got the prompt.
     async fn send_conflict(
         self: &Arc<Self>,
-        call: &Call<LandWorktree>,
+        caller: &Caller,
+        request_id: &RequestId,
         project: &Project,
         tree: &WorktreeRecord,
         conflict: &Conflict,
     ) -> Result<String> {
         let scheduler = self;
-        let caller = &call.caller;
         let rank = |record: &Record| {
             owner_in(record)
                 .engine
@@ -248,12 +294,7 @@ impl Scheduler {
         if !is_live {
             let origin = scheduler.origin_for(project, None).await?;
             let terminal = scheduler
-                .resume_session(
-                    &terminal.read(owner_in),
-                    origin,
-                    caller,
-                    call.request_id.part("resume"),
-                )
+                .resume_session(&terminal.read(owner_in), origin, caller, request_id.part("resume"))
                 .await?;
             let handle = scheduler.sessions.handle(terminal);
             let _ = tokio::time::timeout(
@@ -267,7 +308,7 @@ impl Scheduler {
         let sent = scheduler
             .ask(
                 caller,
-                call.request_id.clone(),
+                request_id.clone(),
                 SendPrompt {
                     target,
                     text,
@@ -277,9 +318,7 @@ impl Scheduler {
             )
             .await?;
         match sent.prompt.as_ref().is_some_and(|prompt| prompt.delivery != Delivery::NotSent) {
-            true => {
-                Ok(format!("it has been sent to {}; land again once that is done", sent.target))
-            }
+            true => Ok(sent.target),
             false => Err(Error::usage(sent.advice())),
         }
     }

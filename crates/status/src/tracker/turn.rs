@@ -24,7 +24,7 @@ pub struct Turn {
     /// From 1, and on through restarts.
     pub number: u64,
     pub is_open: bool,
-    pub(super) began_at: Timestamp,
+    pub began_at: Timestamp,
     /// How many prompts the agent's hooks have told of in it.
     pub(super) hooked_prompts: u64,
     /// Enter has been pressed in it, so the agent may have had a second prompt waiting.

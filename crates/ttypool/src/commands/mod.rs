@@ -17,6 +17,7 @@ pub mod pair;
 pub mod pane;
 pub mod planning;
 pub mod restore;
+pub mod review;
 pub mod session;
 pub mod setup;
 pub mod skill;

@@ -52,7 +52,7 @@ fn arguments(op: &str, held: &str, pool: &Pool) -> Value {
         "forward": {"remote_port": 1, "local_port": 1}, "route": {"type": "exec", "command": []},
         "code_hash": "0", "credential_hash": "0", "grant": {"read_only": true}, "ttl_ms": 1,
         "changes": [{"change": "new_tab", "target": format!("local:{held}")}],
-        "offset": 0, "bytes": "", "is_end": false,
+        "comment": 1, "line": 1, "offset": 0, "bytes": "", "is_end": false,
     });
     let own = match op {
         "terminal.follow" => json!({"from": {"line": 1, "offset": 0}}),

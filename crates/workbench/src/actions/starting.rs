@@ -127,6 +127,24 @@ impl Workbench {
         self.start(self.command_here(name, command, place), place);
     }
 
+    /// Opens a file in the person's editor. Its path starts from a directory on an endpoint, which is
+    /// by default that of the focused terminal.
+    pub fn edit_file(
+        &mut self,
+        path: &Path,
+        line: Option<usize>,
+        from: Option<(EndpointId, String)>,
+    ) {
+        // With a directory before it, a name such as `+x` is no option of the editor.
+        let mut command =
+            Vec::from(ttypool_client::editor(&Path::new(".").join(path).to_string_lossy()));
+        let last = command.len() - 1;
+        command.splice(last..last, line.map(|line| format!("+{line}")));
+        let (endpoint, cwd) = from.unwrap_or_else(|| self.starting_point());
+        let create = self.command_here("edit", command, Place::Tab);
+        self.start(Create { endpoint: Some(endpoint), cwd, ..create }, Place::Tab);
+    }
+
     pub(super) fn run_own_command(&mut self, index: usize) {
         if let Some(OwnCommand { name, run, place }) =
             self.settings.own_commands.get(index).cloned()

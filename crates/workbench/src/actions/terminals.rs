@@ -8,7 +8,7 @@ use ttypool_protocol::terminal::Control;
 
 use crate::commands::{Action, Way};
 use crate::draw::describe;
-use crate::overlays::{choose, confirm, forms, queue};
+use crate::overlays::{choose, confirm, forms, queue, review};
 use crate::pool::is_running;
 use crate::settings::Place;
 use crate::state::Workbench;
@@ -64,6 +64,7 @@ impl Workbench {
                 confirm::ask(self, format!("Let agents type into {name} again?"), delegate);
             }
             Action::Delegate => self.show_notice(&format!("agents may drive {name} already")),
+            Action::Review => review::open(self, &target),
             Action::Retire => self.retire(tile.clone()),
             Action::Watch => self.choose_watch(&tile),
             Action::PutOff if tile.need.is_none() => {

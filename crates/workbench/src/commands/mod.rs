@@ -20,6 +20,7 @@ pub enum KeyContext {
     Inbox,
     Queue,
     Board,
+    Review,
     Form,
     Confirm,
     Copy,
@@ -29,7 +30,7 @@ pub enum KeyContext {
 
 impl KeyContext {
     /// Every context, with its name in the config and its heading in help.
-    pub const ALL: [(Self, &str, &str); 12] = [
+    pub const ALL: [(Self, &str, &str); 13] = [
         (Self::Prefix, "prefix", "After the prefix"),
         (Self::Direct, "direct", "With no prefix"),
         (Self::List, "list", "In any list"),
@@ -38,6 +39,7 @@ impl KeyContext {
         (Self::Inbox, "inbox", "In the inbox"),
         (Self::Queue, "queue", "In a terminal's queue of prompts"),
         (Self::Board, "board", "On the board"),
+        (Self::Review, "review", "In a review"),
         (Self::Form, "form", "In a form"),
         (Self::Confirm, "confirm", "When asked to confirm"),
         (Self::Copy, "copy", "In copy mode"),
@@ -96,7 +98,7 @@ pub enum Action {
     Copy, CopyAbove, Hints, Paste, Copies, ForgetCopy,
     Prompt, Queue, Edit, Kill, Remove, Restart, Resume, Restore, Retire, Release, Delegate,
     Dismiss, DismissAll, PutOff, Watch,
-    Board, Plan(Plan),
+    Board, Plan(Plan), Review, Reviewing(Reviewing),
     /// Runs the command at this position in `[workbench.commands]`.
     Run(usize),
     /// Moves the focus or a selection by one step.
@@ -112,6 +114,13 @@ pub enum Action {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[rustfmt::skip]
 pub enum Plan { New, Run, Assign, Complete, Reopen, AutoResume, Land, Sync, Project }
+
+/// A review's own actions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[rustfmt::skip]
+pub enum Reviewing {
+    First, File(Way), Hunk(Way), Match(Way), SideBySide, Turns, New, Refresh, Select, Comment, Send, Undo,
+}
 
 pub struct Command {
     context: KeyContext,

@@ -21,6 +21,7 @@ pub static TABLE: &[Command] = {
         row(Prefix, A::Picker, "picker", "f", "Picker: find a terminal"),
         row(Prefix, A::Manager, "manager", "m", "Manager: all terminals, with a preview"),
         row(Prefix, A::Board, "board", "B", "Board: the project's epics, sessions and worktrees"),
+        row(Prefix, A::Review, "review", "V", "Review what the agent has changed"),
         row(Prefix, A::Sidebar, "sidebar", "s", "Choose from the sidebar"),
         row(Prefix, A::ToggleSidebar, "toggle_sidebar", "b", "Show or hide the sidebar"),
         row(Prefix, A::Create, "create", "t", "New terminal or agent"),

@@ -17,6 +17,7 @@ pub mod numbers;
 pub mod palette;
 pub mod picker;
 pub mod queue;
+pub mod review;
 pub mod search;
 pub mod sidebar;
 mod tags;

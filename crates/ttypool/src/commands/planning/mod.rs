@@ -56,7 +56,7 @@ pub fn many<T: Serialize>(
     out.result(kind, reply, || table(&reply.items).render_to_fit(out))
 }
 
-fn warn(out: &Output, warnings: &[String]) {
+pub fn warn(out: &Output, warnings: &[String]) {
     warnings.iter().for_each(|warning| out.note(format!("warning: {warning}")));
 }
 

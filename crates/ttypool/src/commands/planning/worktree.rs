@@ -1,15 +1,14 @@
 //! `ttypool worktree`.
 
-use std::io::IsTerminal;
-
 use ttypool_client::Client;
 use ttypool_protocol::ops::{
     CreateWorktree, DiffWorktree, LandWorktree, ListWorktrees, RemoveWorktrees, RestoreWorktree,
+    UpdateWorktree,
 };
 use ttypool_protocol::plan::Worktree;
 
 use super::{ProjectFlag, many, one, warn};
-use crate::output::{Outcome, Output, Tint, lines, visible};
+use crate::output::{Outcome, Output, Tint, lines, patch};
 use crate::table::Table;
 
 /// Give agents git worktrees of their own, and land their work
@@ -19,7 +18,7 @@ Examples:
   ttypool worktree create fix-login --engine codex
   ttypool worktree land fix-login --squash")]
 pub enum Command {
-    /// Make a worktree from the main checkout's branch, set it up, and print its path
+    /// Make a worktree, set it up, and print its path
     #[command(after_help = "Example:\n  ttypool worktree create fix-login --engine claude")]
     Create {
         #[command(flatten)]
@@ -27,8 +26,11 @@ pub enum Command {
         /// claude gives the branch cc/NAME, codex cx/NAME, and another agent tp/NAME
         #[arg(long)]
         engine: Option<String>,
+        /// The branch that it starts from and lands on [default: the main checkout's]
+        #[arg(long, value_name = "BRANCH")]
+        base: Option<String>,
     },
-    /// List the worktrees, and whether their work has landed
+    /// List the worktrees, whether their work has landed, and what it is in conflict with
     #[command(after_help = "Example:\n  ttypool worktree list --json")]
     List {
         /// List the worktrees that were removed in the last 30 days instead
@@ -46,6 +48,9 @@ pub enum Command {
         #[arg(long)]
         stat: bool,
     },
+    /// Merge its base into it. At a conflict, it changes nothing, asks its agent to resolve that, and exits 5
+    #[command(after_help = "Example:\n  ttypool worktree update fix-login")]
+    Update(Named),
     /// Merge it with its base, check the result, and land that. At a conflict, it changes nothing and exits 5
     #[command(after_help = "Example:\n  ttypool worktree land fix-login --squash --send")]
     Land {
@@ -106,10 +111,10 @@ impl Command {
     pub fn run(self, out: &Output) -> Outcome {
         let client = Client::from_env()?;
         match self {
-            Self::Create { tree: Named { name, place }, engine } => one(
+            Self::Create { tree: Named { name, place }, engine, base } => one(
                 out,
                 "worktree",
-                &client.call(CreateWorktree { scope: place.scope(), name, engine })?,
+                &client.call(CreateWorktree { scope: place.scope(), name, engine, base })?,
                 |tree| lines([&tree.path]),
             ),
             Self::List { removed, place } => many(
@@ -126,6 +131,18 @@ impl Command {
                 }
                 out.result("worktree_diff", &difference, || patch(&difference.text, out))
             }
+            Self::Update(Named { name, place }) => one(
+                out,
+                "worktree",
+                &client.call(UpdateWorktree { scope: place.scope(), name })?,
+                |tree| {
+                    lines([format!(
+                        "{} has all of {}",
+                        tree.name,
+                        tree.base.as_deref().unwrap_or_default()
+                    )])
+                },
+            ),
             Self::Land { tree: Named { name, place }, squash, commit, send, message } => {
                 let landed = client.call(LandWorktree {
                     scope: place.scope(),
@@ -161,10 +178,14 @@ impl Command {
 fn table(trees: &[Worktree]) -> Table {
     let mut table = Table::default();
     table.heading(["NAME", "BRANCH", "STATE", "PATH"]);
-    for Worktree { name, path, branch, state, .. } in trees {
+    for Worktree { name, path, branch, state, conflicts_with, .. } in trees {
+        let mut state = state.name().to_owned();
+        state.extend(
+            (!conflicts_with.is_empty())
+                .then(|| format!(", conflicts with {}", conflicts_with.join(", "))),
+        );
         table.push(
-            [name, branch.as_deref().unwrap_or("-"), state.name(), path]
-                .map(|cell| (cell, Tint::Plain)),
+            [name, branch.as_deref().unwrap_or("-"), &state, path].map(|cell| (cell, Tint::Plain)),
         );
     }
     table
@@ -178,21 +199,4 @@ fn removed_table(trees: &[Worktree]) -> Table {
         table.push([&tree.name, &when, &kept.reference].map(|cell| (cell.as_str(), Tint::Plain)));
     }
     table
-}
-
-/// Colours a diff for a terminal. A pipe gets it unchanged, for `git apply`.
-fn patch(text: &str, out: &Output) -> String {
-    if !std::io::stdout().is_terminal() {
-        return text.to_owned();
-    }
-    let shown = |line: &str| {
-        let tint = match line.bytes().next() {
-            Some(b'+') => Tint::Green,
-            Some(b'-') => Tint::Red,
-            Some(b'@') => Tint::Magenta,
-            _ => Tint::Plain,
-        };
-        out.tinted(tint, &visible(&line.replace('\t', "    "))) + "\n"
-    };
-    text.lines().map(shown).collect()
 }

@@ -2,8 +2,9 @@
 
 mod explain;
 mod open;
-mod page;
+pub mod page;
 mod send;
+mod turns;
 
 use ttypool_client::Client;
 use ttypool_protocol::ops::{
@@ -90,6 +91,11 @@ Examples:
         #[arg(long, value_name = "CURSOR")]
         since: Option<String>,
     },
+    /// List its turns, each with its prompt and the files that it changed
+    #[command(after_help = "Example:\n  ttypool session turns shop --json")]
+    Turns(Target),
+    Diff(turns::Diff),
+    Undo(turns::Undo),
     /// List the prompts that wait to be typed
     #[command(after_help = "Example:\n  ttypool session queue shop")]
     Queue(Target),
@@ -160,14 +166,14 @@ Examples:
 pub struct Target {
     /// A terminal's id or name, with or without `local:`, or `last`
     #[arg(value_name = "SESSION")]
-    target: String,
+    pub target: String,
 }
 
 #[derive(clap::Args)]
 pub struct Timeout {
     /// Exit 7 after this long, and leave it running [default: wait for ever]
     #[arg(long = "timeout", value_name = "DURATION", value_parser = duration_ms)]
-    ms: Option<u64>,
+    pub ms: Option<u64>,
 }
 
 impl Command {
@@ -176,6 +182,9 @@ impl Command {
         let session = match self {
             Self::Open(args) => return args.run(client, out),
             Self::Send(args) => return args.run(client, out),
+            Self::Turns(Target { target }) => return turns::list(target, client, out),
+            Self::Diff(args) => return args.run(client, out),
+            Self::Undo(args) => return args.run(client, out),
             Self::Wait { targets, any, id, exit_status, timeout } => {
                 let alias = client
                     .caller

@@ -1,6 +1,7 @@
 //! Planning, in a real git repository, with a fake agent whose turns are a script.
 
 mod board;
+mod conflicts;
 mod files;
 mod guides;
 mod inbox;
@@ -10,6 +11,8 @@ mod progress;
 mod removal;
 mod repositories;
 mod retiring;
+mod review;
+mod review_view;
 mod running;
 mod squashes;
 mod terms;

@@ -107,6 +107,7 @@ impl Board {
                             workbench.show(target);
                             return Next::Close;
                         }
+                        (Action::Review, Some(target)) => workbench.perform_on(action, target),
                         _ => act_on_epic(workbench, action, root, &item.epic, &contents.cards),
                     }
                 }
@@ -115,6 +116,12 @@ impl Board {
                 .card()
                 .into_iter()
                 .for_each(|card| open_card(workbench, &root, card.id.clone())),
+            (Page::Sessions, Action::Review) => {
+                match self.card().and_then(|card| card.target.as_ref()) {
+                    Some(target) => workbench.perform_on(action, target),
+                    None => workbench.show_notice("only a session in the pool has turns to review"),
+                }
+            }
             (Page::Sessions, Action::Plan(Plan::AutoResume)) => {
                 if let Some(Card { id, auto_resume, .. }) = self.card() {
                     ask(
@@ -365,6 +372,7 @@ fn new_worktree(workbench: &mut Workbench, root: String) {
                 scope: scope(&root),
                 name: values[0].trim().to_owned(),
                 engine: Some(values[1].clone()),
+                base: None,
             },
         )
     }));

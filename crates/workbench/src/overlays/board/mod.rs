@@ -188,12 +188,17 @@ impl Overlay for Board {
                 (plan(Plan::Run), "run"),
                 (plan(Plan::Assign), "assign"),
                 (open, "go to it"),
+                (Action::Review, "review"),
                 (Action::Edit, "edit"),
                 (plan(Plan::Complete), "complete"),
                 (plan(Plan::Reopen), "reopen"),
             ],
             Page::Sessions => {
-                vec![(open, "go to it, or resume"), (plan(Plan::AutoResume), "auto-resume")]
+                vec![
+                    (open, "go to it, or resume"),
+                    (Action::Review, "review"),
+                    (plan(Plan::AutoResume), "auto-resume"),
+                ]
             }
             Page::Worktrees if self.is_on_removed_worktree() => {
                 vec![(open, "restore"), (plan(Plan::New), "new")]

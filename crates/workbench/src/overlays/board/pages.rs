@@ -112,10 +112,18 @@ pub fn worktrees(
 ) {
     say_if_empty(canvas, area, trees, "This project has no worktrees.", theme);
     list.draw_rows(canvas, area, trees.len(), theme, |canvas, line, index| {
-        let Worktree { name, branch, base, state, changed_check_files, .. } = &trees[index];
+        let Worktree { name, branch, base, state, changed_check_files, conflicts_with, .. } =
+            &trees[index];
         let has_work = matches!(state, TreeState::Uncommitted | TreeState::Unmerged);
         let onto = base.as_ref().map(|base| format!(" → {base}")).unwrap_or_default();
-        let left = [span(branch.as_ref().unwrap_or(name), Style::new()), span(&onto, theme.faint)];
+        let mut left =
+            vec![span(branch.as_ref().unwrap_or(name), Style::new()), span(&onto, theme.faint)];
+        if !conflicts_with.is_empty() {
+            left.push(span(
+                &format!("  conflicts with {}", conflicts_with.join(", ")),
+                theme.failed,
+            ));
+        }
         canvas.text_and(
             line,
             left,

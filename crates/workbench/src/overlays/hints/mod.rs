@@ -133,13 +133,8 @@ impl Hint {
             }
             Kind::Path => {
                 let mut parts = self.text.split(':');
-                // With a directory before it, a name such as `+x` is no option of the editor.
-                let path = std::path::Path::new(".")
-                    .join(typed::expand_home(parts.next().unwrap_or_default()));
-                let mut command = Vec::from(ttypool_client::editor(&path.to_string_lossy()));
-                let last = command.len() - 1;
-                command.splice(last..last, parts.next().map(|line| format!("+{line}")));
-                workbench.run_here("edit", command, Place::Tab);
+                let path = typed::expand_home(parts.next().unwrap_or_default());
+                workbench.edit_file(&path, parts.next().and_then(|line| line.parse().ok()), None);
             }
         }
     }

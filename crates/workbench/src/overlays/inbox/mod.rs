@@ -24,7 +24,7 @@ use super::{Event, Next, Overlay, Pointer, forms};
 use crate::canvas::{Canvas, after, below, row, span, wrapped};
 use crate::commands::{Action, KeyContext};
 use crate::draw::panes;
-use crate::pool::needs_person;
+use crate::pool::{is_running, needs_person};
 use crate::state::Workbench;
 
 /// A question that appears by itself takes no answer for this long, since an earlier key was meant
@@ -144,6 +144,7 @@ impl Inbox {
                 let item_id = self.shown.as_ref().and_then(|shown| shown.item_id.clone());
                 workbench.put_off(tile.lasting_target(), item_id);
             }
+            (Action::Review, Some(tile), _) => workbench.perform_on(action, &tile.item.target),
             (Action::Dismiss, _, None) => {
                 if let Some(Shown { target, item_id: id @ Some(_), .. }) = self.shown.clone() {
                     workbench.request(ops::Inbox::dismissing(target, id));
@@ -190,7 +191,13 @@ impl Overlay for Inbox {
             None => {
                 let has_item = self.shown.as_ref().is_some_and(|shown| shown.item_id.is_some());
                 hints.extend(has_item.then_some((Action::Dismiss, "seen")));
-                hints.extend(self.tile(workbench).map(|_| (Action::Type, "prompt")));
+                let agent = self.tile(workbench).filter(|tile| tile.item.agent.is_some());
+                hints.extend(
+                    self.tile(workbench)
+                        .filter(|tile| is_running(tile))
+                        .map(|_| (Action::Type, "prompt")),
+                );
+                hints.extend(agent.map(|_| (Action::Review, "review")));
             }
         }
         let can_wait = self.tile(workbench).filter(|tile| needs_person(tile));
