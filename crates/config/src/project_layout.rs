@@ -64,6 +64,7 @@ impl ProjectLayout {
         read_text_up_to(&path, 1)?
             .map(|text| Source { path: &path, text: &text }.layout())
             .transpose()
+            .map_err(|error| error.hint("correct the file, and open the layout again"))
     }
 
     /// Returns the panes of all tabs.
