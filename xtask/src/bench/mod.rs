@@ -6,6 +6,7 @@ mod landing;
 pub mod peers;
 mod planning;
 mod remote;
+mod review;
 mod scale;
 mod sessions;
 mod shells;
@@ -47,10 +48,13 @@ pub struct Options {
     /// The zellij to compare with
     #[arg(long, default_value = "zellij")]
     zellij: PathBuf,
+    /// The delta to compare with
+    #[arg(long, default_value = "delta")]
+    delta: PathBuf,
     /// The ttypool to measure [default: build the workspace's, for release]
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
-    /// Install what is missing with apt-get, but for zellij
+    /// Install what is missing with apt-get, but for zellij and delta
     #[arg(long)]
     install: bool,
 }
@@ -68,6 +72,7 @@ enum Part {
     Workbench,
     Planning,
     Landing,
+    Review,
     Shim,
     Remote,
     Agent,
@@ -132,6 +137,14 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if wants(Part::Landing) {
         bench.landing()?;
+    }
+    if wants(Part::Review) {
+        output(std::process::Command::new(&options.delta).arg("--version"))
+            .map(|version| print!("\n{version}"))
+            .map_err(|error| {
+                format!("{error}; get git-delta from conda-forge, and name it with --delta")
+            })?;
+        bench.review(&options.delta)?;
     }
     if wants(Part::Shim) {
         bench.shim()?;

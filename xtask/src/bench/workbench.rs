@@ -10,7 +10,7 @@ use super::{Bench, CALLS, IDLE_SPAN, TMUX_DEFAULT_HISTORY, verdict};
 use crate::Result;
 use crate::window::Window;
 
-const SIZE: Size = Size { cols: 120, rows: 40 };
+pub(super) const SIZE: Size = Size { cols: 120, rows: 40 };
 const BETWEEN_KEYS: Duration = Duration::from_millis(11);
 const SETTLING: Duration = Duration::from_millis(700);
 const TURNS: usize = 3;

@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use ttypool_mock_model::MockModel;
+use ttypool_os::process;
+use ttypool_os::signals::Signal;
 
 use super::Setup;
 use super::sandbox::Sandbox;
@@ -95,6 +97,11 @@ impl<'a> Live<'a> {
     /// For a command that must exit with 0.
     pub fn succeed(&self, args: &[&str]) -> Result<Value> {
         self.ttypool(args)?.exits(0)
+    }
+
+    pub fn kill_daemon(&self) -> Result<()> {
+        let pid = self.succeed(&["daemon", "status"])?["pid"].as_u64().ok_or("no daemon runs")?;
+        Ok(process::signal(pid.try_into()?, Signal::KILL)?)
     }
 
     /// Waits until a line that the terminal shows, or has shown, matches.

@@ -4,8 +4,6 @@ use std::fs;
 
 use serde_json::Value;
 use ttypool_mock_model::{Step, TodoStatus, Turn};
-use ttypool_os::process;
-use ttypool_os::signals::Signal;
 
 use crate::live::handle::Live;
 use crate::live::session::YES;
@@ -76,9 +74,9 @@ pub fn run(live: &Live) -> Result<()> {
     live.until_model_has("Add prices")?;
     let claims = |listed: &Value| [0, 1].map(|at| listed["items"][at]["claim_id"].clone());
     let before = claims(&live.succeed(&["epic", "list"])?);
-    kill_daemon(live)?;
+    live.kill_daemon()?;
     approve_until(live, || Ok(project.with_file_name("checks").exists()))?;
-    kill_daemon(live)?;
+    live.kill_daemon()?;
     approve_until(live, || Ok(false))?;
 
     live.check("each once");
@@ -145,11 +143,6 @@ pub fn run(live: &Live) -> Result<()> {
     let coupon = shell("cat .ttypool/worktrees/*cart/coupon")?;
     ensure!(coupon == "resumed\n", "its conversation was {coupon:?}");
     Ok(())
-}
-
-fn kill_daemon(live: &Live) -> Result<()> {
-    let pid = live.succeed(&["daemon", "status"])?["pid"].as_u64().ok_or("no daemon runs")?;
-    Ok(process::signal(pid.try_into()?, Signal::KILL)?)
 }
 
 /// Plays the person, who is asked about each command, until `is_enough` or all are completed.

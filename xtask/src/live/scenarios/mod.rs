@@ -5,6 +5,7 @@ mod delegation;
 mod dialogs;
 mod epics;
 mod first_prompt;
+mod review;
 mod setup;
 mod stops;
 mod team;
@@ -32,6 +33,12 @@ pub const ALL: &[Scenario] = &[
     Scenario {
         name: "epics",
         run: epics::run,
+        agents: &["claude", "codex", "agent"],
+        sizes: DEFAULT_SIZE,
+    },
+    Scenario {
+        name: "review",
+        run: review::run,
         agents: &["claude", "codex", "agent"],
         sizes: DEFAULT_SIZE,
     },
