@@ -13,6 +13,8 @@ use crate::git::path_list;
 /// This file is written into a worktree's git directory after its setup. An ignored file that is
 /// older came from the setup.
 pub(super) const SET_UP: &str = "ttypool-set-up";
+/// The clock with which the kernel stamps files moves on at least this often.
+const FILE_CLOCK_TICK: std::time::Duration = std::time::Duration::from_millis(11);
 
 /// Returns the rule that ignores exactly that path. A path with a line break has none.
 fn rule(path: &Path) -> Option<String> {
@@ -109,6 +111,8 @@ impl Repository {
     /// Records that the worktree's setup has succeeded, and returns its new record.
     pub fn mark_set_up(&self, tree: &WorktreeRecord) -> Result<WorktreeRecord> {
         if let Some(own) = self.checkout_at(&tree.path) {
+            // This file must be newer than all that the setup has written.
+            std::thread::sleep(FILE_CLOCK_TICK);
             files::write(&own.git.join(SET_UP), b"", 0o666)?;
         }
         self.change(tree, |tree| {
