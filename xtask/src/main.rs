@@ -17,7 +17,8 @@ use serde_json::Value;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const TESTED_WITH: [&str; 17] = [
+const TESTED_WITH: [&str; 18] = [
+    "gh",
     "git-lfs",
     "faketime",
     "vim",
@@ -74,7 +75,10 @@ fn main() -> ExitCode {
                 Command::new("npm").args(["ci", "--no-audit", "--no-fund"]).current_dir(root()),
             )?;
             let suite = ["--all-features", "--test", "programs", "--test", "remote"];
-            succeed(cargo().args(["test", "--workspace"]).args(suite))
+            succeed(cargo().args(["test", "--workspace"]).args(suite))?;
+            // These share the helpers of the main suite, which skips them.
+            let with_gh = ["--test", "pool", "--", "--ignored", "planning::pull_requests"];
+            succeed(cargo().args(["test", "--workspace"]).args(with_gh))
         }),
     };
     done.inspect_err(|error| eprintln!("error: {error}"))

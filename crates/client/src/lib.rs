@@ -30,6 +30,7 @@ pub fn scope(project: Option<String>) -> Scope {
     let directory = std::env::current_dir().unwrap_or_default();
     Scope {
         project,
+        endpoint: None,
         caller_directory: directory.to_string_lossy().into_owned(),
         origin: Some(origin()),
     }

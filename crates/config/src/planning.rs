@@ -17,6 +17,8 @@ pub struct EpicSettings {
     pub check_timeout: Duration,
     /// How long one git command may run, with its hooks and filters.
     pub git_timeout: Duration,
+    /// The longest time between two looks at an open pull request.
+    pub pull_request_interval: Duration,
 }
 
 impl Default for EpicSettings {
@@ -28,6 +30,7 @@ impl Default for EpicSettings {
             rate_limit_wait: Duration::from_secs(5 * 60),
             check_timeout: Duration::from_secs(30 * 60),
             git_timeout: Duration::from_secs(10 * 60),
+            pull_request_interval: Duration::from_secs(60),
         }
     }
 }
@@ -39,6 +42,8 @@ pub struct WorktreeSettings {
     pub copy: Vec<String>,
     /// A command for `sh` that is run in each new worktree. It is empty if there is none.
     pub setup: String,
+    /// A command for `sh` that is run in a worktree before its removal. It is empty if there is none.
+    pub teardown: String,
     /// A command for `sh` that must pass before a worktree lands. It is empty if there is none.
     pub check: String,
 }

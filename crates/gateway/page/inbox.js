@@ -9,11 +9,14 @@ import { heading, identityOf, linkTo, questionOf } from "./tiles.js";
 
 /**
  * @typedef {import("./tiles.js").Tile} Tile
- * @typedef {{id: string, target: string, reason: string, since: string}} Epic One that was given up with no terminal.
+ * @typedef {{id: string, target: string, reason: string, since: string, status: string, work?: {cause: string, details: string}}} Epic
+ *   An epic or a worktree that needs the person, and has no terminal to stand for it.
  * @typedef {{element: HTMLElement, title: HTMLElement, body: HTMLFieldSetElement}} Card
  */
 
 const BY_URGENCY = ["needs-input", "unresolved-stop", "failed", "idle"];
+/** @type {Map<string | undefined, string>} */
+const WORK_NEWS = new Map([["unlanded", "has not landed"], ["tries", "has tries to compare"], ["failed-check", "failed a check"], ["review", "has a review"]]);
 
 const nothing = make("p", { className: "empty" }, "Nothing needs you.");
 /**
@@ -39,9 +42,11 @@ function dismissal(recipient, item) {
 }
 
 /** @param {Epic} epic */
-function epicCard({ id, target, reason }) {
-  const title = make("div", {}, make("div", { className: "name" }, target), make("div", { className: "detail" }, make("span", { className: "bad" }, "given up")));
-  const gist = drawGist([{ role: "failure", text: reason }]);
+function epicCard({ id, target, reason, status, work }) {
+  const isBad = status === "failed";
+  const news = make("span", { className: isBad ? "bad" : "" }, WORK_NEWS.get(work?.cause) ?? "given up");
+  const title = make("div", {}, make("div", { className: "name" }, target), make("div", { className: "detail" }, news));
+  const gist = drawGist((work?.details || reason).split("\n").map((text) => ({ role: isBad ? "failure" : "plain", text })));
   return newCard(title, make("fieldset", { className: "body result" }, gist, dismissal({ lasting_target: target, name: target }, id)));
 }
 

@@ -1,7 +1,7 @@
 //! The adapter of the tools that work on a project.
 
 use ttypool_protocol::Result;
-use ttypool_protocol::ops::{Operation, Scope, Scoped};
+use ttypool_protocol::ops::{Operation, Scoped};
 
 use crate::daemon_client::DaemonClient;
 
@@ -12,11 +12,8 @@ pub fn in_project<Op: Operation + Scoped>(
 ) -> Result<Op::Reply> {
     if let Some(origin) = daemon.local_origin() {
         let scope = request.scope();
-        *scope = Scope {
-            project: scope.project.take(),
-            caller_directory: daemon.directory("")?,
-            origin: Some(origin),
-        };
+        scope.caller_directory = daemon.directory("")?;
+        scope.origin = Some(origin);
     }
     daemon.call(request)
 }

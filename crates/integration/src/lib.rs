@@ -11,6 +11,7 @@ pub mod settings;
 pub mod shell;
 pub mod shim;
 mod toml;
+pub mod undo_notes;
 pub mod wrapper;
 
 use std::path::Path;

@@ -62,6 +62,7 @@ fn numbered_entries<T: std::str::FromStr>(directory: &str) -> Vec<T> {
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
+/// Returns the id of every process of the machine.
 pub fn pids() -> Vec<u32> {
     numbered_entries("/proc")
 }
@@ -79,6 +80,30 @@ pub fn arguments(pid: u32) -> Vec<String> {
 /// Returns a process's working directory, unless it has ended or is another user's.
 pub fn cwd(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+/// Returns each TCP port on which one of these processes listens, with that process.
+pub fn listening_ports(pids: &[u32]) -> Vec<(u32, u16)> {
+    let mut owners = std::collections::HashMap::new();
+    for pid in pids {
+        let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+        for link in descriptors.filter_map(|entry| fs::read_link(entry.path()).ok()) {
+            let inode =
+                link.to_str().and_then(|own| own.strip_prefix("socket:[")?.strip_suffix(']'));
+            owners.extend(inode.map(|inode| (inode.to_owned(), *pid)));
+        }
+    }
+    // The kernel takes milliseconds to write these tables.
+    let tables = ["/proc/net/tcp", "/proc/net/tcp6"].into_iter().filter(|_| !owners.is_empty());
+    let tables: String = tables.filter_map(|path| fs::read_to_string(path).ok()).collect();
+    let listener = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        // The state 0A is TCP_LISTEN.
+        [_, address, _, "0A", _, _, _, _, _, inode, ..] => {
+            Some((*owners.get(inode)?, u16::from_str_radix(address.rsplit(':').next()?, 16).ok()?))
+        }
+        _ => None,
+    };
+    tables.lines().filter_map(listener).collect()
 }
 
 pub fn exit_watch(pid: Pid) -> io::Result<OwnedFd> {

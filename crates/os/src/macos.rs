@@ -49,6 +49,7 @@ pub fn process(pid: u32) -> Option<Process> {
     })
 }
 
+/// Returns the id of every process of the machine.
 pub fn pids() -> Vec<u32> {
     // SAFETY: with a null buffer it only counts.
     let estimate = unsafe { libc::proc_listallpids(ptr::null_mut(), 0) };
@@ -93,6 +94,24 @@ pub fn reader(group: u32, _device: u64) -> (Waiting, u32) {
 pub fn cwd(pid: u32) -> Option<PathBuf> {
     let info: libc::proc_vnodepathinfo = pid_info(pid, libc::PROC_PIDVNODEPATHINFO)?;
     Some(OsString::from_vec(until_nul(info.pvi_cdir.vip_path.as_flattened())).into())
+}
+
+/// Returns each TCP port on which one of these processes listens, with that process.
+pub fn listening_ports(pids: &[u32]) -> Vec<(u32, u16)> {
+    if pids.is_empty() {
+        return Vec::new();
+    }
+    let pids = Vec::from_iter(pids.iter().map(u32::to_string)).join(",");
+    let arguments = ["-nP", "-a", "-iTCP", "-sTCP:LISTEN", "-Fpn", "-p", &pids];
+    let output = std::process::Command::new("/usr/sbin/lsof").args(arguments).output();
+    let mut pid = 0;
+    // A line that starts with p names a process, and those with n that follow are its addresses.
+    let listener = |line: &str| {
+        pid = line.strip_prefix('p').and_then(|own| own.parse().ok()).unwrap_or(pid);
+        Some((pid, line.strip_prefix('n')?.rsplit(':').next()?.parse().ok()?))
+    };
+    let listed = output.map(|output| output.stdout).unwrap_or_default();
+    String::from_utf8_lossy(&listed).lines().filter_map(listener).collect()
 }
 
 pub fn exit_watch(pid: Pid) -> io::Result<OwnedFd> {

@@ -11,8 +11,8 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
 
 use crate::platform;
 pub use crate::platform::{
-    ADOPTS_ORPHANS, arguments, become_subreaper, cwd, installed_executable, process,
-    release_free_memory, running_executable, use_one_heap,
+    ADOPTS_ORPHANS, arguments, become_subreaper, cwd, installed_executable, listening_ports, pids,
+    process, release_free_memory, running_executable, use_one_heap,
 };
 
 /// What the kernel said of one process when it was asked.

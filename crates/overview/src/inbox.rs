@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ttypool_pool::{Call, Perform, require_item};
+use ttypool_pool::{Call, Perform, label_of, require_item};
 use ttypool_protocol::ops::{Inbox, InboxItem, InboxItems, Selection};
 use ttypool_protocol::{Error, Result};
 
@@ -13,7 +13,7 @@ impl Perform<Views> for Inbox {
         if let Some(selection) = self.dismiss {
             dismiss(views, &call, selection, self.item_id.as_deref()).await?;
         }
-        let mut items = views.scheduler.stuck_without_terminal();
+        let mut items = views.scheduler.work_items();
         for terminal in call.pool.registry().visible() {
             let record = terminal.record();
             let Some(mut item) = record.inbox_item() else { continue };
@@ -37,14 +37,14 @@ async fn dismiss(
     if item_id.is_some() && selection.targets.len() != 1 {
         return Err(Error::usage("an item's id goes with exactly one target"));
     }
-    for epic in views.scheduler.stuck_without_terminal() {
-        if selection.targets.contains(&epic.target) {
-            require_item(&epic, item_id)?;
+    for item in views.scheduler.work_items() {
+        if selection.targets.iter().any(|target| label_of(target) == item.target) {
+            require_item(&item, item_id)?;
         }
     }
     let has_names = !selection.targets.is_empty();
-    views.scheduler.dismiss_stuck(&mut selection.targets).await?;
-    // Every name was an epic's, and a selection with no name would mean all.
+    views.scheduler.dismiss_work(&mut selection.targets).await?;
+    // Every name was such an item's, and a selection with no name would mean all.
     if has_names && selection.targets.is_empty() {
         return Ok(());
     }

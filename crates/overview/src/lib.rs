@@ -9,6 +9,7 @@ mod repository;
 mod scroll;
 mod search;
 mod watch;
+mod worktrees;
 
 use std::sync::Arc;
 

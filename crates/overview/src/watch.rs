@@ -4,12 +4,15 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::time::{Instant, sleep_until};
+use ttypool_plan::ports::Ports;
 use ttypool_pool::{Call, Perform, Pool, Record, blocking};
 use ttypool_protocol::layout::WindowId;
 use ttypool_protocol::ops::{Overview, Tile, Watch};
-use ttypool_protocol::terminal::{Item, LOCAL};
+use ttypool_protocol::terminal::{Item, LOCAL, State};
 use ttypool_protocol::{EndpointId, Result, TerminalUid};
 
+use crate::worktrees::Worktrees;
 use crate::{Views, repository};
 
 /// Changes that come within this time are sent together.
@@ -58,21 +61,40 @@ async fn stream(views: &Views, call: Call<Watch>) -> Result<()> {
     let mut seen = 0;
     let mut sent_layout = None;
     let mut sent_endpoints = None;
-    let mut runs = views.scheduler.watch_runs();
+    let mut plans = views.scheduler.watch_plans();
+    let mut worktrees = Worktrees::new(Ports::of(call.pool.places()));
+    let mut in_worktrees = HashSet::new();
     let mut sent_given_up = None;
     let mut have_endpoints_changed = with_endpoints;
     loop {
         let arranged = layout.borrow_and_update().clone();
+        let wants_ports = !in_worktrees.is_empty() || worktrees.has_ports();
+        let is_look_due = wants_ports && worktrees.next_look() <= Instant::now();
+        let have_ports_changed = is_look_due && worktrees.look_at_ports().await?;
+        plans.mark_unchanged();
+        if worktrees.take_pull_requests(views.scheduler.pull_requests()) || have_ports_changed {
+            seen = 0;
+        }
         let before = std::mem::replace(&mut seen, *revision.borrow_and_update());
         let fresh = |record: &Record| {
             (record.revision > before && record.is_visible()).then(|| tile(record))
         };
         let fresh = registry.all().iter().filter_map(|terminal| terminal.read(fresh)).collect();
         let mut tiles = blocking(|| Ok(with_checkouts(fresh))).await?;
+        for tile in &mut tiles {
+            worktrees.describe(tile);
+            match tile.item.state == State::Running && worktrees.holds(tile) {
+                true => in_worktrees.insert(tile.uid.clone()),
+                false => in_worktrees.remove(&tile.uid),
+            };
+        }
+        in_worktrees.retain(|uid| registry.by_uid(uid).is_some());
+        let mut work_items = views.scheduler.work_items();
+        work_items.extend(if with_endpoints { endpoints.work_items() } else { Vec::new() });
         let layout_news =
             (sent_layout.replace(arranged.revision) != Some(arranged.revision)).then_some(arranged);
-        let given_up = Some(views.scheduler.stuck_without_terminal())
-            .filter(|now| sent_given_up.replace(now.clone()).as_ref() != Some(now));
+        let given_up =
+            Some(work_items).filter(|now| sent_given_up.replace(now.clone()).as_ref() != Some(now));
         let mut news = Overview { layout: layout_news, given_up, ..Overview::default() };
         let far_tiles = have_endpoints_changed.then(|| endpoints.tiles());
         let far_keys: Option<HashSet<_>> =
@@ -108,7 +130,8 @@ async fn stream(views: &Views, call: Call<Watch>) -> Result<()> {
             _ = endpoint_changes.changed(), if with_endpoints => true,
             _ = revision.changed() => false,
             _ = layout.changed() => false,
-            _ = runs.changed() => false,
+            _ = plans.changed() => false,
+            () = sleep_until(worktrees.next_look()), if wants_ports || !in_worktrees.is_empty() => false,
         };
     }
 }
@@ -137,6 +160,8 @@ fn tile(record: &Record) -> Tile {
         directory: agents_directory.or(record.shell_cwd.as_ref()).unwrap_or(&record.cwd).clone(),
         project: String::new(),
         branch: None,
+        pull_request: None,
+        listening: Vec::new(),
         notice: record.standing_notice(),
         is_stale: false,
         can_resume: conversation

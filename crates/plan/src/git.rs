@@ -83,6 +83,47 @@ impl Git {
         }
     }
 
+    /// Makes a command for any program, with the caller's environment.
+    pub(crate) fn program(&self, name: &str) -> Command {
+        let mut command = Command::new(name);
+        let inherited = self.context.env.iter();
+        command
+            .env_clear()
+            .envs(inherited.map(|(name, value)| (name.as_os_str(), value.as_os_str())));
+        command
+    }
+
+    /// Runs a command, and returns `None` if it ran out of time. Its output goes to files, since a
+    /// pipe would kill it half way if the daemon died, and would stay open while a hook's child lives.
+    pub(crate) fn output_of(
+        &self,
+        mut command: Command,
+        input: Option<&[u8]>,
+        limit: Duration,
+    ) -> io::Result<Option<Output>> {
+        let stdin = match (input, &self.lock) {
+            (Some(input), _) => {
+                let mut file = tempfile::tempfile()?;
+                file.write_all(input).and_then(|()| file.rewind())?;
+                file.into()
+            }
+            (None, Some(lock)) => lock.try_clone()?.into(),
+            (None, None) => Stdio::null(),
+        };
+        let stdout = tempfile::tempfile()?;
+        let stderr = tempfile::tempfile()?;
+        command.stdin(stdin);
+        command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        let read = |mut file: File| {
+            let mut bytes = Vec::new();
+            file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
+        };
+        let status = ttypool_os::child::run_within(command, self.context.umask, limit)?;
+        status
+            .map(|status| Ok(Output { status, stdout: read(stdout)?, stderr: read(stderr)? }))
+            .transpose()
+    }
+
     /// Returns the id of the commit that `name` means, or `None` if there is no such commit.
     pub(crate) fn commit_of(&self, directory: &Path, name: &str) -> Result<Option<String>> {
         let commit = format!("{name}^{{commit}}");
@@ -123,14 +164,11 @@ impl GitCommand {
         Self { input: Some(bytes.into()), ..self }
     }
 
-    /// Runs git, and returns `None` if it ran out of time. Its output goes to files, since a pipe
-    /// would kill git half way if the daemon died, and would stay open while a hook's child lives.
+    /// Runs git, and returns `None` if it ran out of time.
     fn outcome(&self) -> io::Result<Option<Output>> {
-        let Git { context, limit, lock, runs_hooks } = &self.git;
-        let mut command = Command::new("git");
-        let inherited =
-            context.env.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()));
-        command.env_clear().envs(inherited).envs(self.variables.iter().cloned());
+        let Git { limit, runs_hooks, .. } = &self.git;
+        let mut command = self.git.program("git");
+        command.envs(self.variables.iter().cloned());
         PATHSPEC_VARIABLES.iter().fold(&mut command, Command::env_remove);
         // A command that only reads must not take the index's lock from an agent that is about to
         // commit.
@@ -139,27 +177,8 @@ impl GitCommand {
         if !runs_hooks {
             command.args(["-c", "core.hooksPath=/dev/null"]);
         }
-        let stdin = match (&self.input, lock) {
-            (Some(input), _) => {
-                let mut file = tempfile::tempfile()?;
-                file.write_all(input).and_then(|()| file.rewind())?;
-                file.into()
-            }
-            (None, Some(lock)) => lock.try_clone()?.into(),
-            (None, None) => Stdio::null(),
-        };
-        let stdout = tempfile::tempfile()?;
-        let stderr = tempfile::tempfile()?;
-        command.args(&self.arguments).stdin(stdin);
-        command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-        let read = |mut file: File| {
-            let mut bytes = Vec::new();
-            file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
-        };
-        let status = ttypool_os::child::run_within(command, context.umask, *limit)?;
-        status
-            .map(|status| Ok(Output { status, stdout: read(stdout)?, stderr: read(stderr)? }))
-            .transpose()
+        command.args(&self.arguments);
+        self.git.output_of(command, self.input.as_deref(), *limit)
     }
 
     /// Any exit code above `highest` is a failure.

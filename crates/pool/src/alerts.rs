@@ -197,6 +197,7 @@ impl Record {
             alert: Some(cause),
             put_off_until: None,
             since,
+            work: None,
         })
     }
 }

@@ -8,12 +8,13 @@ use ttypool_config::{Config, Places};
 use ttypool_os::files;
 use ttypool_plan::checkout::Checkout;
 use ttypool_plan::git;
-use ttypool_protocol::launch::{CLI_BIN, Context, KEEPER_SOCKET, PANE_TOKEN, TERMINAL_ID};
+use ttypool_plan::ports::Ports;
+use ttypool_protocol::launch::{CLI_BIN, Context, KEEPER_SOCKET, PANE_TOKEN, PORT, TERMINAL_ID};
 use ttypool_protocol::ops::Origin;
 use ttypool_protocol::{Bytes, Error, Result, VERSION};
 
-use crate::markers;
 use crate::record::Record;
+use crate::{log, markers};
 
 const DEFAULT_PATH: &str = "/bin:/usr/bin";
 
@@ -130,6 +131,12 @@ pub fn prepare(
     }
     for (name, value) in places.variables() {
         context.set_var(name, value);
+    }
+    let ports = Ports::of(places);
+    if let Some(root) = ports.worktree_around(record.cwd.as_ref()) {
+        // If no range can be stored, as on a full disk, the program starts without one.
+        let first = ports.first_ports(&[root]).inspect_err(|error| log(error)).unwrap_or_default();
+        first.iter().for_each(|port| context.set_var(PORT, port.to_string().as_str()));
     }
     for (name, value) in origin.env {
         context.set_var(&name, value);

@@ -152,9 +152,15 @@ impl HideHeld for ops::Show {
     }
 }
 
+/// An agent gets what strangers have written on a pull request only if someone asks for that.
+fn hide_text_from_forges(items: &mut [ops::InboxItem]) {
+    items.iter_mut().flat_map(|item| &mut item.work).for_each(|work| work.details.clear());
+}
+
 impl HideHeld for ops::Inbox {
     fn hide_in_reply(inbox: &mut ops::InboxItems, registry: &Registry) {
         inbox.items.retain(|item| !is_held(&item.target, registry));
+        hide_text_from_forges(&mut inbox.items);
     }
 }
 
@@ -181,5 +187,6 @@ impl HideHeld for ops::Watch {
     fn hide_in_item(news: &mut ops::Overview, _: &Registry) {
         let held = news.changed.extract_if(.., |tile| tile.item.control == Control::User);
         news.removed.extend(held.map(|tile| tile.item.target));
+        hide_text_from_forges(news.given_up.as_deref_mut().unwrap_or_default());
     }
 }

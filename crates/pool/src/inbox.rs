@@ -56,6 +56,7 @@ impl Record {
             alert: None,
             put_off_until: None,
             since,
+            work: None,
         })
     }
 
@@ -73,6 +74,7 @@ impl Record {
             alert: None,
             put_off_until: None,
             since: command.ended_at?,
+            work: None,
         })
     }
 

@@ -188,4 +188,9 @@ impl Pool {
     pub fn pass_on_notice(self: &Arc<Self>, tile: Tile) {
         notify::pass_on(self, tile);
     }
+
+    /// Tells the person of an inbox item that is about work, and has no terminal.
+    pub fn notify_of_work(self: &Arc<Self>, item: ttypool_protocol::ops::InboxItem) {
+        notify::tell_of_work(self, item);
+    }
 }

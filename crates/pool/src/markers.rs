@@ -5,12 +5,12 @@
 //! user's own settings, such as `CLAUDE_CONFIG_DIR` or a key, are no markers.
 
 use ttypool_config::STATE_VARIABLES;
-use ttypool_protocol::launch::{CALLER, Context};
+use ttypool_protocol::launch::{CALLER, Context, PORT};
 
 /// A name that ends in `*` stands for all that start so.
 #[rustfmt::skip]
 const MARKERS: &[&str] = &[
-    CALLER, "AI_AGENT",
+    CALLER, PORT, "AI_AGENT",
     // Claude Code
     "CLAUDECODE", "CLAUDE_PID", "CLAUDE_ENV_FILE", "CLAUDE_JOB_DIR", "CLAUDE_PROJECT_DIR",
     "CLAUDE_CODE_BRIDGE_SESSION_ID", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT",

@@ -86,6 +86,11 @@ impl Error {
         Self { hint: hint.into(), ..self }
     }
 
+    /// Returns the cause and the next step as one text.
+    pub fn with_next_step(&self) -> String {
+        if self.hint.is_empty() { self.message.clone() } else { format!("{self}; {}", self.hint) }
+    }
+
     /// Adds that the change may have been made, for a request that was given up after it was sent.
     #[must_use]
     pub fn of_unknown_effect(self) -> Self {

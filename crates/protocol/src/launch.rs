@@ -15,6 +15,8 @@ pub const PANE_TOKEN: &str = "TTYPOOL_PANE_TOKEN";
 pub const KEEPER_SOCKET: &str = "TTYPOOL_KEEPER_SOCKET";
 /// The variable that holds the name under which a program, as opposed to the person, asks.
 pub const CALLER: &str = "TTYPOOL_CALLER";
+/// In a worktree, this variable has the first of the ports that are its own.
+pub const PORT: &str = "TTYPOOL_PORT";
 /// The usual names of the variables that hold a key for a model's provider.
 pub const MODEL_KEYS: [&str; 9] = [
     "ANTHROPIC_API_KEY",

@@ -16,6 +16,7 @@ pub mod launch;
 pub mod layout;
 pub mod ops;
 pub mod plan;
+pub mod pull_request;
 pub mod review;
 pub mod screen;
 pub mod session;

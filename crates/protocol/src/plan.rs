@@ -5,7 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Status;
-use crate::{EpicId, RunId};
+use crate::pull_request::PullRequest;
+use crate::{EndpointId, EpicId, RunId};
 
 /// A directory that is registered with the pool.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -16,6 +17,9 @@ pub struct ProjectItem {
     pub path: String,
     /// Epics and commands that came with its files may run.
     pub trusted: bool,
+    /// The machine that it is on.
+    #[serde(default)]
+    pub endpoint_id: EndpointId,
 }
 
 /// An epic's status.
@@ -115,6 +119,58 @@ pub struct EpicItem {
     pub stuck: bool,
     /// Its owner's terminal.
     pub target: Option<String>,
+    /// The epics that it is after.
+    #[serde(default)]
+    pub dependencies: Vec<Dependency>,
+    /// It is completed, and its work is still only in its worktree.
+    #[serde(default)]
+    pub is_unlanded: bool,
+    /// The pull request of its worktree.
+    #[serde(default)]
+    pub pull_request: Option<PullRequest>,
+    /// The agents that each try it, until the work of one has landed.
+    #[serde(default)]
+    pub tries: Vec<TryItem>,
+}
+
+/// An epic that another is after.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Dependency {
+    /// Its id.
+    pub id: EpicId,
+    /// Its title, or null if the plan has no such epic.
+    pub title: Option<String>,
+}
+
+impl std::fmt::Display for Dependency {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let title = self.title.as_deref().unwrap_or("unknown");
+        write!(f, "{} ({})", self.id, crate::text::brief(title, 60))
+    }
+}
+
+/// One agent's try at an epic.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TryItem {
+    /// Its agent's template, with a number if another try has the same.
+    pub name: String,
+    /// The name of its worktree. Landing that discards the other tries.
+    pub worktree: String,
+    /// Its agent's terminal.
+    pub target: Option<String>,
+    /// What it does now, or why it was given up.
+    pub activity: String,
+    /// Whether the epic's check passed when it last ran there. It is null if it has not run.
+    pub has_passed_check: Option<bool>,
+    /// What its agent last reported.
+    pub summary: Option<String>,
+}
+
+impl TryItem {
+    /// Says how its check went.
+    pub fn check_in_words(&self) -> &'static str {
+        self.has_passed_check.map_or("not run", |has| if has { "passed" } else { "failed" })
+    }
 }
 
 /// One session on the board.
@@ -143,6 +199,9 @@ pub struct Card {
     pub status: Option<Status>,
     /// It takes up each epic that is assigned to it.
     pub auto_resume: bool,
+    /// The pull request of the worktree that it works in.
+    #[serde(default)]
+    pub pull_request: Option<PullRequest>,
 }
 
 impl Card {
@@ -196,6 +255,43 @@ pub struct Worktree {
     /// Its last state, once it has been removed.
     #[serde(default)]
     pub kept: Option<Kept>,
+    /// The first of its ten ports, which its terminals get as `TTYPOOL_PORT`.
+    #[serde(default)]
+    pub port: Option<u16>,
+    /// The TCP ports on which programs in it listen.
+    #[serde(default)]
+    pub listening: Vec<u16>,
+    /// Its pull request, if one was opened through this pool.
+    #[serde(default)]
+    pub pull_request: Option<PullRequest>,
+    /// The terminal of the agent that works in it, or last did.
+    #[serde(default)]
+    pub target: Option<String>,
+}
+
+impl Worktree {
+    /// Describes a checkout of which only this much is known.
+    pub fn new(name: String, path: String, branch: Option<String>, state: TreeState) -> Self {
+        Self {
+            name,
+            path,
+            branch,
+            base: None,
+            state,
+            changed_check_files: Vec::new(),
+            conflicts_with: Vec::new(),
+            kept: None,
+            port: None,
+            listening: Vec::new(),
+            pull_request: None,
+            target: None,
+        }
+    }
+}
+
+/// Names ports as people write them, such as `:3000 :3001`.
+pub fn ports_in_words(ports: &[u16]) -> String {
+    Vec::from_iter(ports.iter().map(|port| format!(":{port}"))).join(" ")
 }
 
 /// What is kept of a removed worktree, so that it can be restored.

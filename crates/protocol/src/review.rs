@@ -98,16 +98,31 @@ pub enum Content {
 }
 
 impl Turn {
+    /// Returns its prompt or, for an undo, what it undoes.
+    pub fn cause(&self) -> String {
+        match self.undoes {
+            Some(number) => format!("(undoes turn {number})"),
+            None => self.prompt.clone().unwrap_or_default(),
+        }
+    }
+
     /// Says how much it has changed, such as `2 files +10 -3`.
     pub fn changes_in_words(&self) -> String {
-        let sum = |count: fn(&ChangedFile) -> u64| self.files.iter().map(count).sum::<u64>();
-        let lines = format!("+{} -{}", sum(|file| file.added), sum(|file| file.removed));
-        match self.files.len() {
-            _ if self.no_snapshot.is_some() => "no snapshot".to_owned(),
-            0 => "-".to_owned(),
-            1 => format!("1 file {lines}"),
-            count => format!("{count} files {lines}"),
+        match self.no_snapshot {
+            Some(_) => "no snapshot".to_owned(),
+            None => changes_in_words(&self.files),
         }
+    }
+}
+
+/// Says how much these files have changed, such as `2 files +10 -3`.
+pub fn changes_in_words(files: &[ChangedFile]) -> String {
+    let sum = |count: fn(&ChangedFile) -> u64| files.iter().map(count).sum::<u64>();
+    let lines = format!("+{} -{}", sum(|file| file.added), sum(|file| file.removed));
+    match files.len() {
+        0 => "-".to_owned(),
+        1 => format!("1 file {lines}"),
+        count => format!("{count} files {lines}"),
     }
 }
 

@@ -33,6 +33,8 @@ pub struct RemoteEndpoint {
     dial_requested: Notify,
     dropped_at: Mutex<Option<Instant>>,
     pub(crate) mirror: Mutex<BTreeMap<String, Tile>>,
+    /// The items of its inbox that have no terminal.
+    pub(crate) work_items: Mutex<Vec<ttypool_protocol::ops::InboxItem>>,
     /// The listener of each forwarded port, by its local port. The task that keeps the link up is
     /// under 0.
     pub(crate) tasks: Mutex<HashMap<u16, AbortHandle>>,
@@ -77,6 +79,7 @@ impl RemoteEndpoint {
             dial_requested,
             dropped_at: Mutex::default(),
             mirror: Mutex::default(),
+            work_items: Mutex::default(),
             tasks: Mutex::default(),
         });
         let task = tokio::spawn(Arc::clone(&remote).keep_connected(Arc::clone(endpoints)));

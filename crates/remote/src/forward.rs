@@ -54,6 +54,8 @@ fn relabel(value: &mut Value, id: &str, key: &str) {
         Value::String(text) => match key {
             "endpoint_id" => id.clone_into(text),
             "message" => *text = text.replacen(&format!("{LOCAL}:"), &format!("{id}:"), 1),
+            // A sync lists the paths of files under this key.
+            "removed" if ttypool_pool::label_of(text) == text => {}
             "target" | "targets" | "already_ended" | "removed" | "held" | "lost" => {
                 *text = format!("{id}:{}", ttypool_pool::label_of(text));
             }

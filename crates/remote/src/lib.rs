@@ -130,6 +130,11 @@ impl Endpoints {
         self.all().iter().flat_map(|remote| remote.tiles()).collect()
     }
 
+    /// The items of the endpoints' inboxes that have no terminal.
+    pub fn work_items(&self) -> Vec<ttypool_protocol::ops::InboxItem> {
+        self.all().iter().flat_map(|remote| locked(&remote.work_items).clone()).collect()
+    }
+
     /// Remembers a caller's SSH agent for later dials, since the daemon's own may have gone.
     pub fn note_ssh_agent(&self, path: Option<String>) {
         if let Some(path) = path

@@ -32,10 +32,18 @@ impl RemoteEndpoint {
 
     async fn apply_overview(
         &self,
-        Overview { mut removed, changed, .. }: Overview,
+        Overview { mut removed, changed, given_up, .. }: Overview,
         is_whole: bool,
         endpoints: &Arc<Endpoints>,
     ) {
+        if let Some(items) = given_up {
+            let old = std::mem::replace(&mut *locked(&self.work_items), items.clone());
+            // What was there when the link came up may have been told of already.
+            let new = items
+                .into_iter()
+                .filter(|item| !is_whole && old.iter().all(|own| own.id != item.id));
+            new.for_each(|item| endpoints.pool.notify_of_work(item));
+        }
         let until = endpoints.stored.read(|stored| stored.entries.get(&self.id)?.notified_until);
         let unnotified: Vec<_> = changed
             .iter()

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ttypool_config::typed;
 use ttypool_pool::{Call, Feature, Perform, blocking, log};
-use ttypool_protocol::ops::{self, Caller, Operation, Origin, Show};
+use ttypool_protocol::ops::{self, Caller, Operation, Origin, Scope, Show};
 use ttypool_protocol::{EndpointId, Result};
 
 use super::forward::Timeout;
@@ -92,6 +92,16 @@ impl Endpoints {
         }
     }
 
+    /// The machine of a project. If that is another, `scope` is changed to what means something there.
+    fn of_project(&self, scope: &mut Scope) -> Result<Option<Arc<RemoteEndpoint>>> {
+        let remote = self.chosen(scope.endpoint.take().as_deref())?;
+        if remote.is_some() {
+            // The caller's environment holds its keys, and its directory is one of this machine.
+            *scope = Scope { project: scope.project.take(), ..Scope::default() };
+        }
+        Ok(remote)
+    }
+
     /// The full target of a terminal on any machine.
     pub async fn resolve<Op: Operation>(
         self: &Arc<Self>,
@@ -126,6 +136,16 @@ macro_rules! routes {
             async fn route<F: Feature>(mut self, routing: Routing<Self, F>) -> Result<Self::Reply> where Self: Perform<F> {
                 match routing.endpoints.chosen(self.endpoint.take().as_deref())? {
                     Some(remote) => remote.forward(self, &routing.call, Timeout::of::<Self>()).await,
+                    None => routing.perform(self).await,
+                }
+            }
+        }
+    };
+    (@one of_project $operation:ident) => {
+        impl Routed for ops::$operation {
+            async fn route<F: Feature>(mut self, routing: Routing<Self, F>) -> Result<Self::Reply> where Self: Perform<F> {
+                match routing.endpoints.of_project(&mut self.scope)? {
+                    Some(remote) => Box::pin(remote.forward(self, &routing.call, Timeout::of::<Self>())).await,
                     None => routing.perform(self).await,
                 }
             }

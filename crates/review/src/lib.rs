@@ -17,6 +17,7 @@ use std::time::Duration;
 
 use tokio::sync::OwnedMutexGuard;
 use ttypool_delivery::PromptNumber;
+use ttypool_integration::undo_notes::UndoNotes;
 use ttypool_plan::git::Git;
 use ttypool_plan::turn_snapshots::{Place, Snapshots};
 use ttypool_pool::{Pool, PoolEvent, Terminal, blocking, locked, log};
@@ -110,7 +111,9 @@ impl Reviews {
     }
 
     async fn forget(self: Arc<Self>, uid: TerminalUid) {
-        let forgotten = self.with_file(&uid, |file| {
+        let notes = UndoNotes::of(self.pool.places(), &uid);
+        let forgotten = self.with_file(&uid, move |file| {
+            notes.delete();
             let mut seen = HashSet::new();
             let places = file.turns.iter().filter_map(|turn| turn.place.as_ref());
             for place in places.filter(|place| seen.insert(&place.root)) {

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use ttypool_delivery::PromptNumber;
 use ttypool_plan::files::cannot;
 use ttypool_plan::turn_snapshots::{Place, Snapshot, Span};
 use ttypool_protocol::review::{Comment, Turn};
@@ -32,8 +31,6 @@ pub struct StoredTurn {
     pub span: Option<Span>,
     /// The request that has made this undo.
     pub request_id: Option<RequestId>,
-    /// The prompt with which the agent is told of this undo.
-    pub told_with: Option<PromptNumber>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -77,10 +77,6 @@ impl Status {
     }
 }
 
-fn in_words(error: &Error) -> String {
-    if error.hint.is_empty() { error.message.clone() } else { format!("{error}; {}", error.hint) }
-}
-
 impl ReviewFile {
     /// The latest turn that is no undo.
     fn last_turn(&self) -> Option<&StoredTurn> {
@@ -132,7 +128,7 @@ impl ReviewFile {
                 stored.start = Some(snapshot);
                 stored.turn.is_approximate = is_approximate;
             }
-            Some(Err(error)) => stored.turn.no_snapshot = Some(in_words(&error)),
+            Some(Err(error)) => stored.turn.no_snapshot = Some(error.with_next_step()),
             None => {
                 let reason = format!("{} is in no git checkout", status.directory.display());
                 stored.turn.no_snapshot = Some(reason);
@@ -206,11 +202,11 @@ impl ReviewFile {
                 let span = snapshots.span(start, end, turn.started_at)?;
                 turn.files = snapshots.compare([&span])?.files()?;
                 turn.is_approximate |= is_late && has_changed_since;
-                Ok(span)
+                Ok::<_, Error>(span)
             };
             match finish() {
                 Ok(span) => stored.span = Some(span),
-                Err(error) => stored.turn.no_snapshot = Some(in_words(&error)),
+                Err(error) => stored.turn.no_snapshot = Some(error.with_next_step()),
             }
         }
         self.put_turn(stored)

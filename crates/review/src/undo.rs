@@ -3,16 +3,14 @@
 use std::sync::Arc;
 
 use ttypool_delivery::PromptNumber;
-use ttypool_pool::{Call, Perform, Terminal};
+use ttypool_integration::undo_notes::{self, Note, UndoNotes};
+use ttypool_pool::{Call, Perform, Terminal, blocking};
 use ttypool_protocol::ops::{One, UndoTurn};
 use ttypool_protocol::review::{Content, Turn};
-use ttypool_protocol::text::brief;
 use ttypool_protocol::{Code, Error, RequestId, Result, now};
 
 use crate::review_file::{Line, ReviewFile, StoredTurn};
 use crate::{Reviews, diff, snapshots};
-
-const MAX_NAMED_FILES: usize = 30;
 
 fn refusal(message: String, hint: &str) -> Error {
     Error::new(Code::Conflict, message).hint(hint)
@@ -98,28 +96,17 @@ impl ReviewFile {
 impl Perform<Reviews> for UndoTurn {
     async fn perform(self, reviews: &Arc<Reviews>, call: Call<Self>) -> Result<One<Turn>> {
         let terminal = call.find(&self.target)?;
-        reviews.catch_up(&terminal, move |file| file.undo(self.turn, call.request_id)).await
+        let notes = UndoNotes::of(reviews.pool.places(), &terminal.uid);
+        let undo = move |file: &mut ReviewFile| {
+            let One { item, mut warnings } = file.undo(self.turn, call.request_id)?;
+            let paths = item.files.iter().flat_map(|file| file.old_path.iter().chain([&file.path]));
+            let noted = notes.add(item.number, &Vec::from_iter(paths));
+            warnings
+                .extend(noted.err().map(|error| format!("the agent will not be told: {error}")));
+            Ok(One { item, warnings })
+        };
+        reviews.catch_up(&terminal, undo).await
     }
-}
-
-/// Returns the words that tell an agent of these undos.
-fn news(undos: &[&Turn]) -> String {
-    let files = undos.iter().flat_map(|undo| &undo.files);
-    let paths: std::collections::BTreeSet<_> =
-        files.flat_map(|file| file.old_path.iter().chain([&file.path])).collect();
-    if paths.is_empty() {
-        return String::new();
-    }
-    // Quoting keeps a control character in a name from being typed as a key.
-    let mut names: Vec<_> =
-        paths.iter().take(MAX_NAMED_FILES).map(|path| format!("{:?}", brief(path, 200))).collect();
-    names.extend(
-        (paths.len() > MAX_NAMED_FILES).then(|| format!("{} more", paths.len() - MAX_NAMED_FILES)),
-    );
-    format!(
-        "Note: an undo of earlier work has changed these files since your last turn: {}. Read them again before you rely on them, and do not redo that work unasked.\n\n",
-        names.join(", ")
-    )
 }
 
 impl Reviews {
@@ -129,39 +116,33 @@ impl Reviews {
         terminal: &Terminal,
         prompt: PromptNumber,
     ) -> Result<String> {
-        let undos = |file: &mut ReviewFile| {
-            let undos = file.turns.iter().filter(|stored| stored.turn.undoes.is_some());
-            Ok(undos.map(|stored| (stored.turn.number, stored.told_with)).collect::<Vec<_>>())
-        };
+        let notes = UndoNotes::of(self.pool.places(), &terminal.uid);
         let is_typed = terminal
             .read(|record| record.prompts().find(prompt).is_some_and(|own| !own.is_untyped()));
-        let mut untold = Vec::new();
-        for (number, told_with) in self.with_file(&terminal.uid, undos).await? {
-            let is_untold = match told_with {
+        let (mut untold, mut told) = (Vec::new(), Vec::new());
+        for note in blocking(move || Ok(notes.all())).await? {
+            let is_untold = match note.prompt.map(PromptNumber) {
                 Some(own) if own == prompt => true,
                 // The text of a prompt that has been typed must stay as it is.
-                _ if is_typed => false,
+                _ if is_typed => continue,
                 Some(earlier) => {
                     let stored = self.pool.registry().prompt(&terminal.uid, earlier).await;
-                    stored
-                        .is_ok_and(|stored| stored.ending.is_some_and(|ending| !ending.was_sent()))
+                    match stored.map(|stored| stored.ending) {
+                        Ok(None) => continue,
+                        ending => ending.is_ok_and(|own| own.is_some_and(|own| !own.was_sent())),
+                    }
                 }
                 None => true,
             };
-            untold.extend(is_untold.then_some(number));
+            if is_untold { untold.push(note) } else { told.push(note) }
         }
-        if untold.is_empty() {
+        if untold.is_empty() && told.is_empty() {
             return Ok(String::new());
         }
-        self.with_file(&terminal.uid, move |file| {
-            for number in &untold {
-                file.put_turn(StoredTurn {
-                    told_with: Some(prompt),
-                    ..file.numbered(*number)?.clone()
-                })?;
-            }
-            let undos = untold.iter().map(|number| Ok(&file.numbered(*number)?.turn));
-            Ok(news(&undos.collect::<Result<Vec<_>>>()?))
+        blocking(move || {
+            told.into_iter().for_each(Note::delete);
+            let taken = untold.into_iter().filter_map(|note| note.give_to(prompt.0));
+            Ok(undo_notes::in_words(&Vec::from_iter(taken)))
         })
         .await
     }

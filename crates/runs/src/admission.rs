@@ -32,8 +32,8 @@ pub enum Occupation {
 pub struct Circumstances<'a> {
     /// Whether it has its [`Run::needed_trust`].
     pub is_trusted: bool,
-    /// The ids of its epic's dependencies that are not completed.
-    pub awaited: Vec<&'a str>,
+    /// The names of its epic's dependencies that are not completed.
+    pub awaited: Vec<String>,
     /// All of its epic's dependencies.
     pub dependencies: Vec<&'a Epic>,
     /// The session that its epic is assigned to.

@@ -15,8 +15,10 @@ mod runs;
 mod step;
 #[cfg(test)]
 mod tests;
+mod tries;
 mod verdict;
 pub mod wording;
+mod work_inbox;
 
 pub use admission::{Admission, Circumstances, NeededTrust, Occupation};
 pub use failure::Failure;
@@ -25,4 +27,6 @@ pub use report::ReportEffect;
 pub use run::{Mode, Pause, QueueReason, Run, Stage, Tally};
 pub use runs::{Claim, Runs};
 pub use step::{Change, Context, Effect, Input, Problem};
+pub use tries::Try;
 pub use verdict::{Limits, TurnEnd};
+pub use work_inbox::{Waiting, WorkInbox};

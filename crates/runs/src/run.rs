@@ -9,11 +9,12 @@ use ttypool_protocol::plan::{Epic, Lane, Report};
 use ttypool_protocol::{EpicId, PromptId, RequestId, RunId};
 
 use crate::owner::Owner;
+use crate::tries::Try;
 
-/// One try at one epic. It is stored as JSON, so a field that is added later needs a default.
+/// One agent's work on one epic. It is stored as JSON, so a field that is added later needs a default.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
-    /// The epic's `claimId`. With `step`, it names each request, so that none is made twice.
+    /// The epic's `claimId`, unless it is a try. With `step`, it names each request, so that none is made twice.
     pub id: RunId,
     /// How many steps it has finished.
     pub step: u32,
@@ -40,6 +41,9 @@ pub struct Run {
     /// Its step waits until the person has mended something.
     #[serde(default)]
     pub pause: Option<Pause>,
+    /// What it has as one of several tries at its epic.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub as_try: Option<Try>,
 }
 
 /// How a run came about.
@@ -87,6 +91,10 @@ pub enum Stage {
     Landing,
     /// The epic is completed, and a session that was made for it is closed.
     Closing,
+    /// It is a try that is done, and waits for the person to choose one.
+    Tried,
+    /// Another try has landed, so its session is closed and its worktree removed.
+    Discarding,
     /// It has been given up, and waits for the person.
     Stuck {
         /// Why it was given up.
@@ -159,6 +167,7 @@ impl Run {
             is_briefed: false,
             report: None,
             pause: None,
+            as_try: None,
         }
     }
 
@@ -174,14 +183,14 @@ impl Run {
 
     /// Whether it counts against `epics.max_sessions`. A paused run does.
     pub fn is_active(&self) -> bool {
-        !self.is_queued() && !self.is_stuck()
+        !self.is_queued() && !self.is_stuck() && self.stage != Stage::Tried
     }
 
     /// Whether it can get further with no help from the person or from another epic.
     pub fn goes_on_by_itself(&self) -> bool {
         match &self.stage {
             _ if self.pause.is_some() => false,
-            Stage::Stuck { .. } => false,
+            Stage::Stuck { .. } | Stage::Tried => false,
             Stage::Queued(Some(reason)) => reason.passes,
             _ => true,
         }
@@ -214,15 +223,23 @@ impl Run {
         epic_status == Lane::Completed || self.blocked_reason().is_none()
     }
 
+    /// The `claimId` that it gives its epic. The tries at one epic share theirs.
+    pub fn claim_id(&self) -> &RunId {
+        self.as_try.as_ref().map_or(&self.id, |own| &own.claim_id)
+    }
+
     /// Whether the epic's `claimId` is this run's.
     pub fn has_claimed(&self, epic: &Epic) -> bool {
-        epic.claim_id.as_ref() == Some(&self.id)
+        epic.claim_id.as_ref() == Some(self.claim_id())
     }
 
     /// False once someone has taken the epic away from it, by a command or by hand.
     pub fn is_wanted_by(&self, epic: &Epic) -> bool {
         let has_its_owner = epic.owner == self.owner;
         match (&self.mode, epic.status) {
+            (_, Lane::InProgress | Lane::Completed) if self.as_try.is_some() => {
+                self.has_claimed(epic)
+            }
             (_, Lane::InProgress) if self.has_claimed(epic) => has_its_owner || self.is_queued(),
             // Its agent may have said so itself, in a turn that is still to be seen out.
             (_, Lane::Completed) => self.has_claimed(epic) && self.is_active(),
@@ -244,7 +261,10 @@ impl Run {
     }
 
     pub(crate) fn target(&self) -> String {
-        format!("epic:{}", self.epic)
+        match &self.as_try {
+            Some(own) => format!("epic:{}/{}", self.epic, own.name),
+            None => format!("epic:{}", self.epic),
+        }
     }
 
     /// A run that is stuck and has a terminal has no item, because its terminal has one.
@@ -267,6 +287,7 @@ impl Run {
             outcome: None,
             alert: None,
             put_off_until: None,
+            work: None,
         })
     }
 }

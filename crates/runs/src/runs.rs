@@ -17,7 +17,7 @@ use crate::step::{Change, Context, Input};
 /// gone does nothing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Runs(Vec<Run>);
+pub struct Runs(pub(crate) Vec<Run>);
 
 /// What a run has learnt by claiming its epic.
 #[derive(Debug, Clone)]
@@ -46,9 +46,9 @@ impl Runs {
         self.iter().find(|run| run.id == *id)
     }
 
-    /// The run of that epic.
+    /// The run of that epic, unless it has tries.
     pub fn of(&self, root: &Path, epic: &EpicId) -> Option<&Run> {
-        self.iter().find(|run| run.epic == *epic && run.root == root)
+        self.iter().find(|run| run.epic == *epic && run.root == root && run.as_try.is_none())
     }
 
     /// The items of the runs that are paused, or are stuck and have no terminal.
@@ -76,7 +76,7 @@ impl Runs {
         true
     }
 
-    fn change(&mut self, id: &RunId, change: impl FnOnce(&mut Run)) {
+    pub(crate) fn change(&mut self, id: &RunId, change: impl FnOnce(&mut Run)) {
         if let Some(run) = self.0.iter_mut().find(|run| run.id == *id) {
             change(run);
         }
@@ -93,7 +93,12 @@ impl Runs {
         for run in new {
             let place = *places.entry(key(&run)).or_insert(self.0.len());
             match self.0.get_mut(place) {
-                Some(old) if old.is_queued() && old.is_fresh() && run.is_fresh() => {
+                Some(old)
+                    if old.is_queued()
+                        && old.is_fresh()
+                        && old.as_try.is_none()
+                        && run.is_fresh() =>
+                {
                     old.mode = run.mode
                 }
                 Some(_) => {}
@@ -119,8 +124,8 @@ impl Runs {
         run.step += 1;
         run.tally = Tally::default();
         run.is_briefed = false;
-        let lands = lands || run.lands();
-        let can_change_agent = run.is_fresh() && run.session.is_none();
+        let lands = (lands || run.lands()) && run.as_try.is_none();
+        let can_change_agent = run.is_fresh() && run.session.is_none() && run.as_try.is_none();
         if can_change_agent && let Some(agent) = agent {
             run.mode = agent.clone();
         }
@@ -158,8 +163,11 @@ impl Runs {
     /// stuck run back, since the person may have helped its agent.
     pub fn note_report(&mut self, id: &RunId, report: Result<Report, String>) {
         self.change(id, |run| {
+            if let (Some(own), Ok(report)) = (&mut run.as_try, &report) {
+                own.summary = report.summary.clone().or(own.summary.take());
+            }
             run.report = Some(report);
-            if run.is_stuck() && run.has_final_report() {
+            if (run.is_stuck() || run.stage == Stage::Tried) && run.has_final_report() {
                 run.stage = Stage::Checking;
                 run.step += 1;
             }
@@ -190,6 +198,11 @@ impl Runs {
         }
     }
 
+    /// Drops the runs of one epic, and returns them.
+    pub fn cancel(&mut self, root: &Path, epic: &EpicId) -> Vec<Run> {
+        self.0.extract_if(.., |run| run.root == root && run.epic == *epic).collect()
+    }
+
     /// Drops the runs of all projects but those with these roots.
     pub fn keep_only(&mut self, roots: &[&Path]) {
         self.0.retain(|run| roots.contains(&run.root.as_path()));
@@ -203,6 +216,7 @@ impl Runs {
         plan_has_unread_lines: bool,
         has_auto_resume: impl Fn(&Run) -> bool,
     ) {
+        self.settle_tries(root, &epic_with_id);
         self.0.retain_mut(|run| {
             if run.root != root {
                 return true;

@@ -40,7 +40,7 @@ pub enum Input {
     },
     /// Its worktree has landed, or had nothing to land.
     Landed,
-    /// Its epic is completed.
+    /// Its epic is completed, or it is a try that has been discarded.
     Closed,
     /// The step has failed for a cause that the person can mend.
     Obstructed(Error),
@@ -138,7 +138,14 @@ impl Run {
             Stage::Turn { news } | Stage::Resting { news, .. } => news.clone(),
             _ => String::new(),
         };
+        if let Some(own) = &mut self.as_try {
+            own.note_check(&input);
+        }
+        // A try leaves the completion of its epic to the landing that the person chooses.
+        let done = if self.as_try.is_some() { Stage::Tried } else { Stage::Closing };
         Next::Stage(match input {
+            // The person is told of a try's worktree that stays, and it is not tried again.
+            _ if self.stage == Stage::Discarding => return Next::End,
             Input::Prepared(directory) => {
                 self.directory = directory;
                 Stage::Turn { news }
@@ -149,20 +156,20 @@ impl Run {
                 }
                 match self.blocked_reason() {
                     _ if epic_status == Lane::Completed && self.lands() => Stage::Checking,
-                    _ if epic_status == Lane::Completed => Stage::Closing,
+                    _ if epic_status == Lane::Completed => done,
                     Some(reason) => Stage::stuck(reason, now),
                     None if self.has_final_report() => Stage::Checking,
                     None if self.mode == Mode::Reported => return Next::End,
                     None => self.verdict(end, news, limits, now),
                 }
             }
-            Input::Rested(Lane::Completed) => Stage::Closing,
+            Input::Rested(Lane::Completed) => done,
             Input::Rested(_) if self.has_final_report() => Stage::Checking,
             Input::Rested(_) => Stage::Turn { news },
             Input::Checked(epic_status) => match began.blocked_reason() {
                 Some(reason) if !began.needs_check(epic_status) => Stage::stuck(reason, now),
                 _ if self.lands() => Stage::Landing,
-                _ => Stage::Closing,
+                _ => done,
             },
             Input::Rejected { problem: Problem::Check(failure), .. } if failure.could_not_run() => {
                 Stage::stuck(format!("its check cannot be run; {}", failure.summary()), now)
@@ -177,7 +184,7 @@ impl Run {
             Input::Landed => Stage::Closing,
             Input::Closed => return Next::End,
             Input::Obstructed(cause) => {
-                let reason = wording::with_next_step(&cause);
+                let reason = cause.with_next_step();
                 let cause = cause.message;
                 return Next::Pause(Pause { cause, reason, since: now, is_listed: true });
             }

@@ -258,7 +258,11 @@ fn a_queued_run_says_what_it_waits_for() {
             "waits for `ttypool project trust`",
             false,
         ),
-        (Circumstances { awaited: vec!["x", "y"], ..free.clone() }, "waits for x, y", false),
+        (
+            Circumstances { awaited: vec!["x".into(), "y".into()], ..free.clone() },
+            "waits for x, y",
+            false,
+        ),
         (Circumstances { dependencies: vec![&landing], ..free.clone() }, "waits for a", true),
         (
             Circumstances { owner: Some(&owner), ..free.clone() },

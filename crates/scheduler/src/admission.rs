@@ -12,7 +12,7 @@ use ttypool_protocol::agent::Status;
 use ttypool_protocol::plan::{Epic, Lane};
 use ttypool_protocol::terminal::Control;
 use ttypool_runs::{
-    Admission, Circumstances, Claim, NeededTrust, Occupation, Owner, QueueReason, Run, wording,
+    Admission, Circumstances, Claim, NeededTrust, Occupation, Owner, QueueReason, Run,
 };
 
 use crate::Scheduler;
@@ -35,7 +35,7 @@ impl Scheduler {
         if queued.is_empty() {
             return Ok(());
         }
-        let epic_file = self.epic_file(project).await?;
+        let mut epic_file = self.epic_file(project).await?;
         let limit = self.pool.config().await.map(|config| config.epics.max_sessions);
         let mut reasons = HashMap::new();
         for run in queued {
@@ -47,18 +47,23 @@ impl Scheduler {
             let owner = run.owner.as_ref().and_then(|name| self.owner(name));
             let reason = match &limit {
                 // A daemon may have died between the claim and its own note of that.
-                _ if run.has_claimed(epic) => None,
+                _ if run.has_claimed(epic) && run.as_try.is_none() => None,
                 Ok(limit) => {
                     self.reason_to_wait(project, &epic_file, &run, epic, owner.as_ref(), *limit)
                         .await
                 }
                 Err(error) => {
-                    Some(QueueReason::lasting(format!("waits: {}", wording::with_next_step(error))))
+                    Some(QueueReason::lasting(format!("waits: {}", error.with_next_step())))
                 }
             };
             match reason {
                 Some(reason) => drop(reasons.insert(run.id, reason)),
-                None => self.claim(project, run, epic, owner).await?,
+                None if run.as_try.is_none() => self.claim(project, run, epic, owner).await?,
+                None => {
+                    self.claim(project, run, epic, owner).await?;
+                    // The next try has to see this one's claim.
+                    epic_file = self.epic_file(project).await?;
+                }
             }
         }
         self.change_runs(|runs| runs.note_queue_reasons(reasons)).await
@@ -122,7 +127,8 @@ impl Scheduler {
             false => self.find_checkout(project, epic, seen).await?,
         };
         let id = run.id.clone();
-        let name = run.is_fresh().then(|| self.session_name_for(epic));
+        let name = run.is_fresh().then(|| self.session_name_for(&run));
+        let own_name = name.clone().filter(|_| run.as_try.is_some());
         let admitted = epic.clone();
         let claimed = self.change_epic_file(project, move |epic_file| {
             // The next pass judges an epic that has changed in the meantime.
@@ -134,21 +140,29 @@ impl Scheduler {
                     epic.owner = name.or(epic.owner.take());
                     epic.branch = branch;
                     epic.status = Lane::InProgress;
-                    epic.claim_id = Some(run.id.clone());
+                    epic.claim_id = Some(run.claim_id().clone());
                 }
             };
             let epic = epic_file.record(&run.epic, claim)?;
-            epic_file.freeze_terms(&run.epic).map(|()| Some(epic))
+            if run.as_try.is_none() {
+                return epic_file.freeze_terms(&run.epic).map(|()| Some(epic));
+            }
+            if epic.owner.is_some() {
+                epic_file.freeze_terms(&run.epic)?;
+            }
+            // It has neither an owner nor a branch until one of its tries lands.
+            epic_file.record(&run.epic, |epic| (epic.owner, epic.branch) = (None, None)).map(Some)
         });
         let Some(epic) = claimed.await? else { return Ok(()) };
-        let claim = Claim { owner: epic.owner, session, directory };
+        let claim = Claim { owner: own_name.or(epic.owner), session, directory };
         self.change_runs(|runs| runs.start(&id, claim)).await
     }
 
     /// Chooses a free name for an epic's session. The plain one may be taken, since an earlier
-    /// try's session may still be open.
-    fn session_name_for(&self, epic: &Epic) -> String {
-        let first = format!("epic-{}", ttypool_plan::slug(&epic.id));
+    /// run's session may still be open.
+    fn session_name_for(&self, run: &Run) -> String {
+        let own = run.as_try.as_ref().map(|own| own.worktree.clone());
+        let first = own.unwrap_or_else(|| format!("epic-{}", ttypool_plan::slug(&run.epic)));
         let mut names =
             [first.clone()].into_iter().chain((2..).map(|number| format!("{first}-{number}")));
         let is_promised = |name: &String| {

@@ -56,6 +56,9 @@ impl Scheduler {
             let (mut items, warnings) = locked(&scheduler.board)
                 .read(&AgentStores::of(scheduler.pool.places(), var), is_wanted);
             scheduler.add_terminals(&mut items, is_wanted);
+            for card in &mut items {
+                card.pull_request = scheduler.pull_request_around(card.directory.as_ref());
+            }
             items.sort_unstable_by(|a, b| (b.updated_at, &b.id).cmp(&(a.updated_at, &a.id)));
             Ok(Many { items, warnings })
         })

@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use tokio::sync::watch;
 use tokio::time::sleep;
 use ttypool_delivery::{Ending, Selector};
 use ttypool_plan::epics::EpicFile;
@@ -12,7 +13,7 @@ use ttypool_pool::{blocking, log, uninterrupted};
 use ttypool_protocol::ops::Close;
 use ttypool_protocol::plan::Epic;
 use ttypool_protocol::{Code, Error, Result, RunId};
-use ttypool_runs::{Context, Effect, Input, Limits, Mode, Problem, Run, Stage};
+use ttypool_runs::{Context, Effect, Input, Limits, Mode, Problem, Run, Runs, Stage};
 use ttypool_sessions::SessionHandle;
 
 use super::job::Job;
@@ -37,16 +38,17 @@ impl Driver {
     /// which may be started again.
     pub async fn drive(self) {
         let mut runs = self.scheduler.runs.subscribe();
-        let mut own_is = async |holds: fn(&Run) -> bool| {
-            let _ = runs.wait_for(|all| all.get(&self.id).is_none_or(holds)).await;
-        };
         let mut is_second_try = false;
         loop {
-            own_is(|run| run.is_active() && run.pause.is_none()).await;
+            self.until(&mut runs, |run| run.is_active() && run.pause.is_none()).await;
             let Some(run) = self.run() else { return };
             let next = tokio::select! {
                 next = self.step(&run) => next,
-                () = own_is(|_| false) => return self.withdraw(&run).await,
+                // Its epic has been taken away, or another try has landed.
+                () = self.until(&mut runs, |now| now.step != run.step) => {
+                    self.withdraw(&run).await;
+                    continue;
+                }
             };
             let was_second_try = std::mem::take(&mut is_second_try);
             let input = match next {
@@ -68,6 +70,11 @@ impl Driver {
                 sleep(REVIEW_INTERVAL).await;
             }
         }
+    }
+
+    /// Waits until the run has gone, or `holds` for it.
+    async fn until(&self, runs: &mut watch::Receiver<Runs>, holds: impl Fn(&Run) -> bool) {
+        let _ = runs.wait_for(|all| all.get(&self.id).is_none_or(&holds)).await;
     }
 
     /// Stores what follows from the step that began with the run `began`.
@@ -157,8 +164,12 @@ impl Driver {
             Stage::Checking => self.check(run).await,
             Stage::Landing => self.land(run).await,
             Stage::Closing => self.close(run).await.map(|()| Input::Closed),
+            Stage::Discarding => {
+                self.discard(run).await.unwrap_or_else(log);
+                Ok(Input::Closed)
+            }
             // Only an active run is given a step.
-            Stage::Queued(_) | Stage::Stuck { .. } => std::future::pending().await,
+            Stage::Queued(_) | Stage::Tried | Stage::Stuck { .. } => std::future::pending().await,
         }
     }
 
@@ -167,11 +178,12 @@ impl Driver {
     async fn prepare(&self, run: &Run) -> Result<PathBuf> {
         let Mode::Fresh { template, .. } = &run.mode else { return Ok(run.directory.clone()) };
         let epic = self.epic(run).await;
-        // It keeps the worktree of an earlier try, whatever its title is by now.
+        // It keeps the worktree of an earlier run, whatever its title is by now.
         let trees = self.scheduler.in_project(&self.project, |git| Ok(git.trees())).await?;
         let earlier = trees.into_iter().find(|tree| epic.branch.as_ref() == Some(&tree.branch));
-        let name = earlier
-            .map_or_else(|| slug(&format!("epic {} {}", epic.id, epic.title)), |tree| tree.name);
+        let name =
+            run.as_try.as_ref().map(|own| own.worktree.clone()).or(earlier.map(|tree| tree.name));
+        let name = name.unwrap_or_else(|| slug(&format!("epic {} {}", epic.id, epic.title)));
         let request = trees::WorktreeRequest {
             name,
             engine: template.clone(),
@@ -183,9 +195,13 @@ impl Driver {
         let NewWorktree { tree, refusal, .. } =
             self.scheduler.make_worktree(&self.project, request).await?;
         refusal.map_or(Ok(()), Err)?;
-        let branch = Some(tree.branch);
-        self.note(run, |epic_file, own| epic_file.record(&own.id, |epic| epic.branch = branch))
-            .await?;
+        if run.as_try.is_some() {
+            self.scheduler.change_runs(|runs| runs.note_branch(&run.id, tree.branch)).await?;
+        } else {
+            let branch = Some(tree.branch);
+            self.note(run, |epic_file, own| epic_file.record(&own.id, |epic| epic.branch = branch))
+                .await?;
+        }
         let project = self.project.clone();
         blocking(move || Ok(project.within(&tree.path))).await
     }
@@ -214,7 +230,10 @@ impl Driver {
         if let Some(command) = epic.check {
             let job = Job {
                 kind: "check",
-                subject: run.epic.to_string(),
+                subject: run
+                    .as_try
+                    .as_ref()
+                    .map_or(run.epic.to_string(), |own| own.worktree.clone()),
                 command,
                 directory: run.directory.clone(),
                 request_id: run.request("check-0"),

@@ -68,6 +68,7 @@ impl Scheduler {
             }
             EpicChange::SetStatus { id, status: Lane::Completed } => {
                 let epic = self.epic_file(&project).await?.find(&id)?.clone();
+                self.require_no_tries(&project, &epic)?;
                 let report =
                     Report { epic: epic.id.to_string(), is_completed: true, ..Report::default() };
                 self.take_report(&project, epic, report, None).await
@@ -91,6 +92,15 @@ impl Scheduler {
         state.look_again_in(wait);
         for ResultFile { path, author, report, stamp } in files {
             let epic_file = self.epic_file(project).await?;
+            let of_try = report
+                .as_ref()
+                .ok()
+                .and_then(|own| self.try_behind(project, &epic_file, own, &author));
+            if let Some(run) = of_try {
+                self.change_runs(|runs| runs.note_report(&run.id, report)).await?;
+                blocking(move || results::close(&path, stamp, None)).await?;
+                continue;
+            }
             if report.as_ref().is_ok_and(|report| self.is_epic_hidden(&epic_file, report, &author))
             {
                 continue;

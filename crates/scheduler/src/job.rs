@@ -1,4 +1,4 @@
-//! A check or a setup command, in a terminal where the person can watch it.
+//! A check, a setup or a teardown, in a terminal where the person can watch it.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use ttypool_plan::files::text_of;
 use ttypool_pool::Record;
 use ttypool_protocol::ops::{Capture, Create, Created, Origin};
 use ttypool_protocol::text::brief;
-use ttypool_protocol::{Error, RequestId, Result};
+use ttypool_protocol::{Code, Error, RequestId, Result};
 use ttypool_runs::Failure;
 use ttypool_sessions::age;
 
@@ -20,7 +20,7 @@ const TAIL_LINES: u64 = 60;
 const TAIL_BYTES: usize = 8 << 10;
 
 pub struct Job {
-    /// The kind of job, which is `check` or `setup`.
+    /// The kind of job, which is `check`, `setup` or `teardown`.
     pub kind: &'static str,
     /// An epic's id, or a worktree's name.
     pub subject: String,
@@ -68,7 +68,14 @@ impl Job {
             origin,
             ..Create::default()
         };
-        let Created { target, uid, .. } = scheduler.ask(&caller, request_id, create).await?;
+        let created = match scheduler.ask(&caller, request_id.clone(), create.clone()).await {
+            // Another job has taken the name in the meantime.
+            Err(error) if error.code == Code::Conflict && create.name.is_some() => {
+                scheduler.ask(&caller, request_id, Create { name: None, ..create }).await
+            }
+            created => created,
+        };
+        let Created { target, uid, .. } = created?;
         // The exit code counts even if the person takes the terminal over. But then its output is
         // not read, and it is not killed.
         let terminal = scheduler.pool.registry().find_even_if_held(&uid, &caller)?;

@@ -47,6 +47,8 @@ pub enum Outcome {
         base: String,
         has_work: bool,
     },
+    /// A forge has made this commit of all the work.
+    MergedOnForge(String),
     Conflict(Conflict),
     /// A check has failed on the merge, or the setup has.
     Failed(Failure),
@@ -81,8 +83,8 @@ impl Scheduler {
         let (repository, tree) = in_repository(&repository, wait).await?;
         let branch = tree.branch.clone();
         let epic_file = self.epic_file(project).await?;
-        let epic = epic_file.epics().filter(|epic| epic.branch.as_ref() == Some(&branch)).last();
-        let subject = brief(epic.map_or(&tree.name, |epic| &epic.title), 200);
+        let epic = self.epics_on(project, &epic_file, &branch).pop();
+        let subject = brief(epic.as_ref().map_or(&tree.name, |epic| &epic.title), 200);
         let completes = self.completed_by_landing(project, &branch).await?;
         let how = LandingOptions { squash, commit, subject, message, completes };
         let checks = self.landing_checks(project, &branch).await?;
@@ -94,6 +96,12 @@ impl Scheduler {
             Ok(work) => work,
             Err(conflict) => return Ok(Outcome::Conflict(conflict)),
         };
+        let own = work.clone();
+        if let Some(commit) =
+            landing.with(move |git, tree| Ok(git.forges_commit(tree, &own))).await?
+        {
+            return Ok(Outcome::MergedOnForge(commit));
+        }
         for _ in 0..MAX_TRIES {
             if let Some(outcome) = landing.try_once(work.clone(), how.clone()).await? {
                 return Ok(outcome);
@@ -277,7 +285,7 @@ impl Driver {
                 }
                 Ok(Input::Landed)
             }
-            Outcome::NothingToLand { .. } => Ok(Input::Landed),
+            Outcome::NothingToLand { .. } | Outcome::MergedOnForge(_) => Ok(Input::Landed),
             Outcome::Failed(failure) => self.reject(run, Problem::Check(failure)).await,
             Outcome::Conflict(conflict) => {
                 self.reject(run, Problem::Conflict { base, conflict }).await

@@ -14,12 +14,18 @@ mod ops;
 mod owner;
 mod pause;
 mod protected_fields;
+mod pull_requests;
+mod removal;
 mod review;
 mod runs;
 mod trees;
+mod tries;
 mod trust;
 mod turn;
+mod unlanded;
 mod watcher;
+mod work_inbox;
+mod worktree_agent;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -33,7 +39,7 @@ use ttypool_plan::epics::{self, EpicFile, EpicFileStamps};
 use ttypool_pool::{Call, Document, Feature, Perform, Pool, Provides, blocking, locked};
 use ttypool_protocol::ops::{Caller, Origin};
 use ttypool_protocol::{RequestId, Result};
-use ttypool_runs::{Owner, Runs};
+use ttypool_runs::{Owner, Runs, WorkInbox};
 use ttypool_sessions::Sessions;
 
 /// How often the scheduler looks for what no event announces, such as a merge with git itself.
@@ -51,6 +57,11 @@ pub struct Scheduler {
     trust: Document<trust::Trust>,
     /// The sessions that have auto-resume.
     auto_resumed: Document<Vec<Owner>>,
+    pull_requests: Document<Vec<pull_requests::Followed>>,
+    /// This tells that a branch has been pushed, so that its checks are about to begin.
+    pushed: Notify,
+    work_inbox: Document<WorkInbox>,
+    missing_work: Mutex<HashMap<PathBuf, unlanded::MissingWork>>,
     /// This counts the changes to plans and runs.
     revision: watch::Sender<u64>,
     /// This lock is held to claim an epic, and to take in a file.
@@ -73,6 +84,10 @@ impl Scheduler {
             runs: Document::open(registry, "epic runs").await?,
             trust: Document::open(registry, "project trust").await?,
             auto_resumed: Document::open(registry, "auto-resume").await?,
+            pull_requests: Document::open(registry, "pull requests").await?,
+            pushed: Notify::new(),
+            work_inbox: Document::open(registry, "work inbox").await?,
+            missing_work: Mutex::default(),
             revision: watch::Sender::new(0),
             state: sync::Mutex::default(),
             wake: Arc::default(),
@@ -82,9 +97,14 @@ impl Scheduler {
         }))
     }
 
-    /// Keeps the epics going, for as long as it is awaited.
+    /// Keeps the epics going and follows the pull requests, for as long as it is awaited.
     pub async fn run(self: &Arc<Self>) {
-        review::keep_reviewing(self).await;
+        tokio::join!(review::keep_reviewing(self), self.keep_following());
+    }
+
+    /// Tells of each change to a plan, a run or a pull request.
+    pub fn watch_plans(&self) -> watch::Receiver<u64> {
+        self.revision.subscribe()
     }
 
     /// Wakes the scheduler, because something has changed that may let an epic go on.

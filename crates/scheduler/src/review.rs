@@ -101,6 +101,12 @@ impl Scheduler {
         self.refresh_auto_resumed().await?;
         let roots: Vec<_> = projects.iter().map(|project| project.root.as_path()).collect();
         self.change_runs(|runs| runs.keep_only(&roots)).await?;
+        self.work_inbox
+            .change(|inbox| {
+                inbox.keep_only(&roots);
+                Ok(())
+            })
+            .await?;
         for project in &projects {
             failures.extend(self.review_project(project, state).await.err());
         }
@@ -130,7 +136,7 @@ impl Scheduler {
             };
             state.drivers.entry(run.id).or_insert_with(|| tokio::spawn(driver.drive()));
         }
-        admitted
+        self.review_waiting_work(project, state).await.and(admitted)
     }
 
     async fn drop_unwanted(self: &Arc<Self>, project: &Project) -> Result<()> {

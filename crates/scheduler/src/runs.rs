@@ -1,8 +1,6 @@
 //! Reading and storing the runs. `ttypool_runs` decides how they change.
 
-use tokio::sync::watch;
 use ttypool_plan::Project;
-use ttypool_protocol::ops::InboxItem;
 use ttypool_protocol::plan::Epic;
 use ttypool_protocol::{EpicId, Result};
 use ttypool_runs::{Mode, Run, Runs};
@@ -33,21 +31,5 @@ impl Scheduler {
             self.note_change();
         }
         Ok(result)
-    }
-
-    /// Tells of each change to the runs of epics.
-    pub fn watch_runs(&self) -> watch::Receiver<Runs> {
-        self.runs.subscribe()
-    }
-
-    /// The inbox's items for the epics that are paused, or are stuck and have no terminal.
-    pub fn stuck_without_terminal(&self) -> Vec<InboxItem> {
-        self.runs.read(Runs::inbox_items)
-    }
-
-    /// Takes the epics that `targets` name out of the inbox, and those names out of `targets`. With
-    /// no targets it takes them all.
-    pub async fn dismiss_stuck(&self, targets: &mut Vec<String>) -> Result<()> {
-        self.change_runs(|runs| runs.dismiss(targets)).await
     }
 }

@@ -88,7 +88,7 @@ impl Scheduler {
 
     /// Does what [`Self::worktree_settings`] does, but for an untrusted project it returns the
     /// user's settings and the refusal.
-    async fn allowed_settings(
+    pub(crate) async fn allowed_settings(
         &self,
         project: &Project,
     ) -> Result<(WorktreeSettings, Option<Error>)> {
@@ -104,7 +104,11 @@ impl Scheduler {
         let either = |own: String, users| if own.is_empty() { users } else { own };
         let setup = either(own.setup, users.setup);
         let check = either(own.check, users.check);
-        Ok((WorktreeSettings { copy: [users.copy, own.copy].concat(), setup, check }, None))
+        let teardown = either(own.teardown, users.teardown);
+        Ok((
+            WorktreeSettings { copy: [users.copy, own.copy].concat(), setup, teardown, check },
+            None,
+        ))
     }
 
     pub(crate) async fn make_worktree(
@@ -123,12 +127,14 @@ impl Scheduler {
         if tree.is_set_up {
             return Ok(NewWorktree { tree, refusal, warning: None });
         }
+        self.forget_ended_pull_request(project, &tree.branch).await?;
         if refusal.is_some() {
             let put_off =
                 move |git: &Repository| git.change(&tree, |it| it.has_failed_setup = true);
             let tree = in_repository(&repository, put_off).await?;
             return Ok(NewWorktree { tree, refusal, warning: None });
         }
+        let has_work = !settings.setup.is_empty() || !settings.copy.is_empty();
         let set_up = async {
             let own = tree.clone();
             let place = project.clone();
@@ -147,7 +153,7 @@ impl Scheduler {
         let ended = set_up.await;
         in_repository(&repository, move |git| match ended {
             Ok(warning) => {
-                Ok(NewWorktree { tree: git.mark_set_up(&tree)?, refusal: None, warning })
+                Ok(NewWorktree { tree: git.mark_set_up(&tree, has_work)?, refusal: None, warning })
             }
             Err(error) => {
                 git.change(&tree, |tree| tree.has_failed_setup = true)?;

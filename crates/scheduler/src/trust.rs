@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use ttypool_plan::Project;
 use ttypool_plan::epics::EpicFile;
 use ttypool_protocol::plan::{Epic, ProjectItem};
+use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Code, EpicId, Error, Result};
 
 use crate::Scheduler;
@@ -162,6 +163,11 @@ impl Scheduler {
 
     pub(crate) fn project_item(&self, project: &Project) -> ProjectItem {
         let path = ttypool_plan::files::text_of(&project.root);
-        ProjectItem { name: project.name.clone(), path, trusted: self.trusts(project) }
+        ProjectItem {
+            name: project.name.clone(),
+            path,
+            trusted: self.trusts(project),
+            endpoint_id: LOCAL.into(),
+        }
     }
 }

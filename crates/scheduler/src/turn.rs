@@ -154,15 +154,21 @@ impl Driver {
     ) -> Result<()> {
         let mut epic = self.epic(run).await;
         self.scheduler.require_trust(&self.project, &epic)?;
+        let epic_file = self.scheduler.epic_file(&self.project).await?;
+        let earlier = epic.after.iter().filter_map(|id| epic_file.get(id));
+        let trusted =
+            earlier.filter(|own| self.scheduler.require_trust(&self.project, own).is_ok());
+        let mut earlier = Vec::from_iter(trusted.cloned());
         // A summary in the plan may have come with a pull.
         if !self.scheduler.trusts(&self.project) {
-            epic.summary =
-                self.scheduler.epic_file(&self.project).await?.reported_summary(&epic.id).cloned();
+            for own in earlier.iter_mut().chain([&mut epic]) {
+                own.summary = epic_file.reported_summary(&own.id).cloned();
+            }
         }
         let directory = run.directory.clone();
         let owner = run.owner.clone().unwrap_or_default();
         let result = blocking(move || results::prepare(&directory, &owner)).await?;
-        let text = wording::prompt(run, &epic, news, &result);
+        let text = wording::prompt(run, &epic, &earlier, news, &result);
         let prompt = SendPrompt {
             target: handle.terminal.pinned_target(),
             text,

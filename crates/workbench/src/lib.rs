@@ -30,6 +30,7 @@ mod mouse;
 mod overlays;
 mod painter;
 mod pool;
+mod project;
 pub mod project_layout;
 mod screens;
 pub mod settings;

@@ -14,7 +14,7 @@ pub struct Pool {
     /// Every terminal, by target.
     pub tiles: BTreeMap<String, Tile>,
     pub endpoints: Vec<Endpoint>,
-    /// The epics that need the person and have no terminal.
+    /// The epics and worktrees that need the person, and have no terminal to stand for them.
     pub given_up: Vec<InboxItem>,
     /// How many overviews have come from the daemon.
     pub revision: u64,

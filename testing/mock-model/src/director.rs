@@ -14,6 +14,8 @@ pub struct Record {
     /// As they arrived, less the context that the agent put around them.
     pub prompts: Vec<String>,
     pub tool_results: Vec<String>,
+    /// The whole request that has brought the latest prompt, as JSON.
+    pub last_prompt_request: String,
 }
 
 #[derive(Default)]

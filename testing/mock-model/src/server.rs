@@ -40,6 +40,9 @@ impl Shared {
         let (prompts, results) =
             (director.record.prompts.len(), director.record.tool_results.len());
         let decision = director.decide(request);
+        if director.record.prompts.len() > prompts {
+            director.record.last_prompt_request = body.to_string();
+        }
         if let Some(log) = self.log().as_mut() {
             let entry = json!({
                 "path": path,

@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use ttypool_client::caller;
 use ttypool_config::Places;
 use ttypool_config::agent::AgentSettings;
+use ttypool_integration::undo_notes::UndoNotes;
 use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::launch::GIT_REPOSITORY_VARIABLES;
 use ttypool_protocol::ops::Origin;
@@ -186,7 +187,8 @@ impl Engine {
             format!("agent_type={} conversation={}", mode.name(), current.conversation.id),
         );
         let work = async {
-            current.add(Message::User { text: prompt })?;
+            let note = UndoNotes::of_this_terminal().map(|notes| notes.take_untold());
+            current.add(Message::User { text: note.unwrap_or_default() + &prompt })?;
             AgentLoop::new(shared, &log, mode, self.project.clone(), Role::Main)
                 .await?
                 .run_turn(current)

@@ -5,7 +5,7 @@ use crate::duration;
 use crate::planning::{COPY, joined};
 use crate::value::{Value, integer, word};
 
-pub(super) static KEYS: [Key; 9] = [
+pub(super) static KEYS: [Key; 11] = [
     Key {
         name: "epics.template",
         about: "The agent that `epic run` starts.",
@@ -43,6 +43,14 @@ pub(super) static KEYS: [Key; 9] = [
         set: |config, text| duration::parse(text).map(|limit| config.epics.git_timeout = limit),
     },
     Key {
+        name: "epics.pull_request_interval",
+        about: "The longest time between two looks at an open pull request.",
+        get: |config| Value::Text(duration::format(config.epics.pull_request_interval)),
+        set: |config, text| {
+            duration::parse(text).map(|pause| config.epics.pull_request_interval = pause)
+        },
+    },
+    Key {
         name: COPY,
         about: "Patterns for the ignored files that a new worktree gets, as a list or as words.",
         get: |config| {
@@ -59,6 +67,15 @@ pub(super) static KEYS: [Key; 9] = [
         get: |config| Value::Text(config.worktree.setup.clone()),
         set: |config, text| {
             config.worktree.setup = text.trim().replace("\r\n", "\n");
+            Ok(())
+        },
+    },
+    Key {
+        name: "worktree.teardown",
+        about: "A command for sh, which is run in a worktree before it is removed.",
+        get: |config| Value::Text(config.worktree.teardown.clone()),
+        set: |config, text| {
+            config.worktree.teardown = text.trim().replace("\r\n", "\n");
             Ok(())
         },
     },

@@ -94,6 +94,21 @@ impl EpicFile {
         Ok(self.store(at, epic))
     }
 
+    /// Deletes an epic's line and its progress. No epic is after it any longer.
+    pub fn remove(&mut self, wanted: &str) -> Result<Epic> {
+        let (at, epic) = self.locate(wanted)?;
+        let dependants =
+            self.dependants(&epic.id).filter(|other| self.planned(&other.id).is_some());
+        for id in Vec::from_iter(dependants.map(|other| other.id.clone())) {
+            self.edit(&id, |other| other.after.retain(|own| !own.eq_ignore_ascii_case(&epic.id)))?;
+        }
+        let key = epic.id.to_lowercase();
+        self.pieces[at] = Piece::new([].into(), self.pieces[at].line, None);
+        self.index.remove(&key);
+        self.progress.epics.remove(&key);
+        Ok(epic)
+    }
+
     /// Changes an epic's status, owner, claim, summary, branch or landed commit, and not the plan.
     pub fn record(&mut self, wanted: &str, change: impl FnOnce(&mut Epic)) -> Result<Epic> {
         let (at, mut epic) = self.locate(wanted)?;

@@ -2,16 +2,27 @@
 
 use std::collections::HashSet;
 
-use ttypool_protocol::plan::{Epic, Lane};
+use ttypool_protocol::plan::{Dependency, Epic, Lane};
 use ttypool_protocol::{EpicId, Error, Result};
 
 use super::EpicFile;
 
 impl EpicFile {
-    /// Returns the ids that `epic` is after, and that are not completed or not known.
-    pub fn unmet_dependencies<'a>(&self, epic: &'a Epic) -> Vec<&'a str> {
+    /// Returns an epic's id with its title.
+    pub fn dependency(&self, id: &EpicId) -> Dependency {
+        Dependency { id: id.clone(), title: self.get(id).map(|epic| epic.title.clone()) }
+    }
+
+    /// Names the epics that `epic` is after, and that are not completed or not known.
+    pub fn unmet_dependencies(&self, epic: &Epic) -> Vec<String> {
         let is_done = |id: &str| self.get(id).is_some_and(|other| other.status == Lane::Completed);
-        epic.after.iter().map(EpicId::as_str).filter(|id| !is_done(id)).collect()
+        let unmet = epic.after.iter().filter(|id| !is_done(id));
+        unmet.map(|id| self.dependency(id).to_string()).collect()
+    }
+
+    /// Returns the epics that are after the one with that id.
+    pub fn dependants<'a>(&'a self, id: &'a str) -> impl Iterator<Item = &'a Epic> {
+        self.epics().filter(|epic| epic.after.iter().any(|own| own.eq_ignore_ascii_case(id)))
     }
 
     /// Returns the full ids of `after`. It fails if one is unknown, or if `id` would then wait for

@@ -88,7 +88,7 @@ fn read_raw(field: &[u8]) -> Option<(Version, Version, u8)> {
 }
 
 /// Reads the output of `git diff-tree -z --raw --numstat`, which lists all files in each form.
-fn read_files(output: &[u8]) -> Vec<ChangedFile> {
+pub(crate) fn read_files(output: &[u8]) -> Vec<ChangedFile> {
     let mut fields = output.split(|byte| *byte == 0).peekable();
     let mut files = Vec::new();
     while let Some((old, new, letter)) = fields.peek().and_then(|field| read_raw(field)) {

@@ -14,6 +14,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::{Code, Error, Result};
 
+pub(crate) use self::compare::read_files;
 pub use self::compare::{Comparison, Span};
 pub use self::reverse::Reversal;
 use crate::checkout::Checkout;
@@ -65,8 +66,9 @@ fn changed_at(path: &Path) -> Option<Timestamp> {
     Timestamp::new(found.ctime(), found.ctime_nsec() as i32).ok()
 }
 
+/// A ref that is right below `refs`, as the stash is, is not sent even by `git push --mirror`.
 fn refs_of(owner: &str) -> String {
-    format!("refs/ttypool/turns/{owner}/")
+    format!("refs/ttypool-turn-{owner}-")
 }
 
 impl Snapshots {
@@ -105,11 +107,14 @@ impl Snapshots {
         };
         let options = ["--untracked-files=all", "--no-renames", "--ignore-submodules=dirty"];
         let status = index.git(&["status", "--porcelain", "-z"]).args(options).bytes()?;
+        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+        let is_home = home.as_ref() == Some(&checkout.root);
         let (mut paths, mut left_out, mut bytes) = (Vec::new(), BTreeMap::new(), 0);
         for entry in status.split(|byte| *byte == 0) {
             // The second letter compares the file with the index. A final slash marks a repository.
             let [_, letter, _, name @ ..] = entry else { continue };
-            if *letter == b' ' || name.ends_with(b"/") {
+            let may_hold_keys = is_home && *letter == b'?' && name.starts_with(b".");
+            if *letter == b' ' || name.ends_with(b"/") || may_hold_keys {
                 continue;
             }
             let path = PathBuf::from(OsStr::from_bytes(name));
@@ -165,7 +170,8 @@ impl Snapshots {
         if !self.place.repository.is_dir() {
             return Ok(());
         }
-        let list = self.git(&["for-each-ref", "--format=delete %(refname)", &refs_of(owner)]);
+        let patterns = [refs_of(owner) + "*", format!("refs/ttypool/turns/{owner}/")];
+        let list = self.git(&["for-each-ref", "--format=delete %(refname)"]).args(patterns);
         self.git(&["update-ref", "--stdin"]).input(list.bytes()?).done()
     }
 }

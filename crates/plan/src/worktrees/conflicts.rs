@@ -10,7 +10,6 @@ use super::commit::NewCommit;
 use super::work::conflict_with_base;
 use super::{Repository, WorktreeRecord, conflict};
 use crate::git::reference;
-use crate::private_index::PrivateIndex;
 
 /// A worktree's work that has not landed.
 struct Unlanded {
@@ -22,11 +21,9 @@ struct Unlanded {
 impl Repository {
     /// Returns a commit on no branch, with all that is in the worktree now.
     fn present_commit(&self, tree: &WorktreeRecord) -> Result<String> {
-        let index = PrivateIndex::copy_of(&self.git, &self.checkout_on_branch(tree)?)?;
-        index.add_all(&tree.copied)?;
         let parents = vec![reference(&tree.branch)];
         let new = NewCommit {
-            contents: index.write_tree()?,
+            contents: self.present_contents(tree)?,
             parents,
             message: String::new(),
             is_clean_merge: false,
@@ -94,7 +91,9 @@ impl Repository {
         let base = self.base_tip(tree)?;
         let tip = self.tip(&tree.branch)?.unwrap_or_else(|| tree.start.clone());
         // Git merges the commits first, and then puts the uncommitted work back on top.
-        for work in [tip.clone(), self.present_commit(tree)?] {
+        let is_dirty = self.status(&tree.path, &tree.copied, &[])?.is_dirty();
+        let uncommitted = is_dirty.then(|| self.present_commit(tree)).transpose()?;
+        for work in [tip.clone()].into_iter().chain(uncommitted) {
             if let Err(files) = self.merged(&base, &work)? {
                 return Ok(Err(conflict_with_base(&files)));
             }

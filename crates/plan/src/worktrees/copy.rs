@@ -109,10 +109,10 @@ impl Repository {
     }
 
     /// Records that the worktree's setup has succeeded, and returns its new record.
-    pub fn mark_set_up(&self, tree: &WorktreeRecord) -> Result<WorktreeRecord> {
+    pub fn mark_set_up(&self, tree: &WorktreeRecord, has_run: bool) -> Result<WorktreeRecord> {
         if let Some(own) = self.checkout_at(&tree.path) {
             // This file must be newer than all that the setup has written.
-            std::thread::sleep(FILE_CLOCK_TICK);
+            std::thread::sleep(FILE_CLOCK_TICK * has_run.into());
             files::write(&own.git.join(SET_UP), b"", 0o666)?;
         }
         self.change(tree, |tree| {

@@ -126,7 +126,8 @@ impl Repository {
             true => self.git(&["diff-tree", "-r", &base, &merged]),
             false => self.log(&base, tip).args(["--format="]),
         };
-        self.refuse_copied_files(tree, gained)?;
+        let hint = "take it out there with `git rm --cached`, commit that, and land with --squash";
+        self.refuse_copied_files(tree, gained, hint)?;
         let landed_edits = self.landed_edits(&sides, &base, &merged)?;
         let with_plan = self.complete_epics(tree, &merged, &how.completes)?;
         let has_plan = with_plan.is_some();
@@ -168,12 +169,12 @@ impl Repository {
         Ok((commit.to_owned(), contents.to_owned()))
     }
 
-    fn log(&self, since: &str, tip: &str) -> GitCommand {
+    pub(super) fn log(&self, since: &str, tip: &str) -> GitCommand {
         self.git(&["log", "--no-show-signature", &format!("{since}..{tip}")])
     }
 
     /// Lists the subjects of the squashed commits. A single commit keeps its own message.
-    fn squash_message(&self, since: &str, tip: &str, subject: &str) -> Result<String> {
+    pub(super) fn squash_message(&self, since: &str, tip: &str, subject: &str) -> Result<String> {
         let form = ["--no-merges", "-50", "--reverse", "-z", "--format=%s%n%B"];
         let log = self.log(since, tip).args(form).text()?;
         let commits: Vec<_> = log.split('\0').filter_map(|it| it.split_once('\n')).collect();
@@ -185,7 +186,12 @@ impl Repository {
 
     /// Fails if the base would gain a file that was copied into the worktree. `changes` lists what
     /// it would gain.
-    fn refuse_copied_files(&self, tree: &WorktreeRecord, changes: GitCommand) -> Result<()> {
+    pub(super) fn refuse_copied_files(
+        &self,
+        tree: &WorktreeRecord,
+        changes: GitCommand,
+        hint: &str,
+    ) -> Result<()> {
         if tree.copied.is_empty() {
             return Ok(());
         }
@@ -202,7 +208,7 @@ impl Repository {
                 tree.name,
                 listed(&added)
             ),
-            "take it out there with `git rm --cached`, commit that, and land with --squash",
+            hint,
         ))
     }
 

@@ -16,6 +16,7 @@ mod land;
 mod landing_checkout;
 mod links;
 mod obstacle;
+mod publishing;
 mod remove;
 mod restore;
 mod squash;
@@ -34,6 +35,8 @@ use ttypool_protocol::text::brief;
 use ttypool_protocol::{Code, Error, Result};
 
 pub use self::land::{Merge, PendingMerge};
+use self::publishing::MergedOnForge;
+pub use self::publishing::Pushed;
 pub use self::remove::Removal;
 use self::squash::Squash;
 pub use self::work::{LandingOptions, Work};
@@ -77,6 +80,9 @@ pub struct WorktreeRecord {
     /// Its landings have made these squashes. The base may have dropped them too.
     #[serde(default)]
     squashes: Vec<Squash>,
+    /// What a forge has merged of its work. The base has that only after a pull.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    merged_on_forge: Option<MergedOnForge>,
     /// The files of its checks that its landed work has changed.
     #[serde(default)]
     pub changed_check_files: Vec<String>,
@@ -208,15 +214,9 @@ impl Repository {
     fn foreign(&self, ours: &[WorktreeRecord]) -> Vec<Worktree> {
         let mut paths = self.checkout.worktrees();
         paths.retain(|path| path != self.root() && ours.iter().all(|tree| tree.path != *path));
-        let item = |path: PathBuf| Worktree {
-            name: files::name_of(&path),
-            branch: Checkout::at(&path).and_then(|own| own.branch()),
-            path: files::text_of(&path),
-            base: None,
-            state: TreeState::Foreign,
-            changed_check_files: Vec::new(),
-            conflicts_with: Vec::new(),
-            kept: None,
+        let item = |path: PathBuf| {
+            let branch = Checkout::at(&path).and_then(|own| own.branch());
+            Worktree::new(files::name_of(&path), files::text_of(&path), branch, TreeState::Foreign)
         };
         paths.into_iter().map(item).collect()
     }
@@ -299,15 +299,11 @@ impl WorktreeRecord {
 
     /// Describes the worktree as commands show it, in a state that the caller already knows.
     pub fn item(&self, state: TreeState) -> Worktree {
+        let (path, branch) = (files::text_of(&self.path), Some(self.branch.clone()));
         Worktree {
-            name: self.name.clone(),
-            path: files::text_of(&self.path),
-            branch: Some(self.branch.clone()),
             base: Some(self.base.clone()),
-            state,
             changed_check_files: self.changed_check_files.clone(),
-            conflicts_with: Vec::new(),
-            kept: None,
+            ..Worktree::new(self.name.clone(), path, branch, state)
         }
     }
 }

@@ -44,8 +44,8 @@ struct Survey {
     is_base_gone: bool,
 }
 
-/// Returns when a file was last written or moved.
-fn changed_at(path: &Path) -> Option<(i64, i64)> {
+/// Returns when a file was last written or moved, if it exists.
+fn own_change_time(path: &Path) -> Option<(i64, i64)> {
     path.symlink_metadata().ok().map(|found| (found.ctime(), found.ctime_nsec()))
 }
 
@@ -92,7 +92,7 @@ impl Repository {
                 .any(|child| self.is_only_copy(tree, &inside(child), set_up_at));
         }
         let is_from_setup =
-            changed_at(&own) < set_up_at && !tree.copied.iter().any(|it| it == path);
+            own_change_time(&own) < set_up_at && !tree.copied.iter().any(|it| it == path);
         !is_from_setup && !is_same_file(&own, &self.root().join(path))
     }
 
@@ -119,7 +119,7 @@ impl Repository {
                 .push(format!("commits that only its submodule {} has", listed(&with_commits)));
         }
         survey.has_unlanded_work = !survey.losses.is_empty();
-        let set_up_at = changed_at(&checkout.git.join(SET_UP));
+        let set_up_at = own_change_time(&checkout.git.join(SET_UP));
         let only_here: Vec<_> =
             status.ignored.iter().filter(|path| self.is_only_copy(tree, path, set_up_at)).collect();
         if !only_here.is_empty() {
@@ -170,15 +170,16 @@ impl Repository {
         Ok(survey)
     }
 
-    /// Removes the worktrees with their branches. Unless `is_forced`, none goes if any would lose
-    /// something.
-    pub fn remove(&self, trees: &[WorktreeRecord], is_forced: bool) -> Result<Vec<Removal>> {
-        let locked = self.locked()?;
-        locked.drop_expired()?;
+    /// Fails if one of the worktrees is locked or, unless `is_forced`, would lose something.
+    fn survey_all(
+        &self,
+        trees: &[WorktreeRecord],
+        is_forced: bool,
+    ) -> Result<Vec<(WorktreeRecord, Survey)>> {
         let mut surveyed = Vec::new();
         for tree in trees {
-            let tree = locked.find(&tree.name)?;
-            let survey = locked.survey(&tree)?;
+            let tree = self.find(&tree.name)?;
+            let survey = self.survey(&tree)?;
             let has_begun = tree.kept_as.is_some() && survey.snapshot.is_none();
             if !is_forced && !has_begun && !survey.losses.is_empty() {
                 let keep = if survey.is_base_gone {
@@ -196,6 +197,20 @@ impl Repository {
             }
             surveyed.push((tree, survey));
         }
+        Ok(surveyed)
+    }
+
+    /// Fails if [`Self::remove`] would refuse these worktrees.
+    pub fn require_removable(&self, trees: &[WorktreeRecord], is_forced: bool) -> Result<()> {
+        self.survey_all(trees, is_forced).map(drop)
+    }
+
+    /// Removes the worktrees with their branches. Unless `is_forced`, none goes if any would lose
+    /// something.
+    pub fn remove(&self, trees: &[WorktreeRecord], is_forced: bool) -> Result<Vec<Removal>> {
+        let locked = self.locked()?;
+        locked.drop_expired()?;
+        let surveyed = locked.survey_all(trees, is_forced)?;
         let mut removed: Vec<Removal> = Vec::new();
         for (tree, survey) in surveyed {
             let removal = locked.remove_one(tree, survey).map_err(|mut error| {

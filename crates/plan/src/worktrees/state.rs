@@ -75,11 +75,13 @@ impl Repository {
         })
     }
 
-    /// Whether its base has the work of all those commits.
+    /// Whether its base has the work of all those commits, here or on its forge.
     pub(super) fn base_has(&self, tree: &WorktreeRecord, tips: &[String]) -> Result<bool> {
         let Some(base) = self.tip(&tree.base)? else { return Ok(tips.is_empty()) };
-        tips.iter()
-            .try_fold(true, |so_far, tip| Ok(so_far && self.has_work(&base, tip, &tree.squashes)?))
+        let has = |tip: &str| -> Result<bool> {
+            Ok(self.is_merged_on_forge(tree, tip) || self.has_work(&base, tip, &tree.squashes)?)
+        };
+        tips.iter().try_fold(true, |so_far, tip| Ok(so_far && has(tip)?))
     }
 
     pub(super) fn base_tip(&self, tree: &WorktreeRecord) -> Result<String> {
@@ -111,6 +113,11 @@ impl Repository {
         }
     }
 
+    /// Returns the commit that the project's own checkout is at.
+    pub fn head_commit(&self) -> Result<Option<String>> {
+        self.git.commit_of(self.root(), "HEAD")
+    }
+
     /// Returns the reason why the checkout around `directory` lacks the work of `epic`, or `None`
     /// if it has that work.
     pub fn why_work_is_missing(&self, directory: &Path, epic: &Epic) -> Result<Option<String>> {
@@ -132,8 +139,19 @@ impl Repository {
         }
         let tip = self.tip(branch)?;
         let squashes = tree.as_ref().map_or(&[][..], |tree| &tree.squashes);
+        let unpulled =
+            Some(format!("the work of {id} is merged on its forge; `git pull` brings it here"));
         let landed = match &tip {
             Some(tip) if self.has_work(&head, tip, squashes)? => return Ok(None),
+            Some(tip)
+                if let Some(tree) = &tree
+                    && self.is_merged_on_forge(tree, tip) =>
+            {
+                let merged = tree.merged_on_forge.iter();
+                let mut here =
+                    merged.flat_map(|own| self.git.is_ancestor(&here, &own.commit, &head));
+                return Ok(unpulled.filter(|_| !here.any(|is_here| is_here)));
+            }
             Some(_) if tree.as_ref().is_none_or(|tree| tree.landed != tip) => return Ok(unlanded),
             None if let Some(name) = self.discarded(branch, &head)? => {
                 let hint = format!("`ttypool worktree restore {name}` brings it back");
@@ -148,7 +166,9 @@ impl Repository {
         let holders = self.git(&["for-each-ref", "--format=%(refname)", "--contains", &landed]);
         let holders =
             holders.args([tree.map_or("refs/heads".to_owned(), |tree| reference(&tree.base))]);
+        let remotes = self.git(&["for-each-ref", "--contains", &landed, "refs/remotes"]);
         Ok(match holders.bytes()?.is_empty() {
+            true if tip.is_none() && !remotes.bytes()?.is_empty() => unpulled,
             // The commit was rewritten or dropped, and only the epic's own branch could tell which.
             true => tip.and(unlanded),
             false => Some(format!(

@@ -95,7 +95,7 @@ impl Repository {
         if !how.commit {
             return Err(conflict(
                 format!("{name} has uncommitted work"),
-                "commit it, or land with --commit",
+                "commit it, or give --commit",
             ));
         }
         if let [inner, ..] = &[&status.dirty_submodules[..], &status.repositories].concat()[..] {

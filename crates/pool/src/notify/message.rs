@@ -91,6 +91,7 @@ impl Message {
             alert,
             put_off_until: None,
             since,
+            work: None,
         };
         Some(Self {
             item: Some(inbox_item),
@@ -98,6 +99,15 @@ impl Message {
             exit_code: item.exit_code,
             ..message
         })
+    }
+
+    pub fn about_work(mut item: InboxItem) -> Option<Self> {
+        let work = item.work.as_mut()?;
+        // The user's command may hand this to an agent.
+        work.details.clear();
+        let title = format!("{} {}", item.target, work.cause.as_news());
+        let message = Self::new("notification", &title, item.reason.as_ref()?);
+        Some(Self { item: Some(item), ..message })
     }
 
     pub fn summary(count: u32) -> Self {

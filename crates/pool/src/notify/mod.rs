@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
-use ttypool_protocol::ops::{Notice, Tile};
+use ttypool_protocol::ops::{InboxItem, Notice, Tile};
 use ttypool_protocol::{TerminalUid, wire};
 
 use self::message::Message;
@@ -103,6 +103,13 @@ async fn notify_when_unwatched(pool: Arc<Pool>, terminal: Arc<Terminal>) {
 /// Notifies the person of what another machine's daemon has found worth a notification.
 pub fn pass_on(pool: &Arc<Pool>, tile: Tile) {
     if let Some(message) = Message::from_endpoint(tile) {
+        tokio::spawn(deliver_within_limit(Arc::clone(pool), message));
+    }
+}
+
+/// Notifies the person of work that has come into the inbox.
+pub fn tell_of_work(pool: &Arc<Pool>, item: InboxItem) {
+    if let Some(message) = Message::about_work(item) {
         tokio::spawn(deliver_within_limit(Arc::clone(pool), message));
     }
 }

@@ -74,7 +74,7 @@ pub struct InboxItem {
     /// Names this very question or result, and is never used for another.
     #[serde(default)]
     pub id: String,
-    /// The terminal, or the epic, that it is about.
+    /// The terminal, epic or worktree that it is about.
     pub target: String,
     /// Why it needs the person.
     pub status: Need,
@@ -99,6 +99,50 @@ pub struct InboxItem {
     /// When it began to need the person.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub since: Timestamp,
+    /// What it is about, if that is a project's work and no terminal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub work: Option<Box<WaitingWork>>,
+}
+
+/// Work in a project that waits for the person.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WaitingWork {
+    /// Why it waits.
+    pub cause: WorkCause,
+    /// The machine that its project is on.
+    pub endpoint_id: EndpointId,
+    /// The root of that project.
+    pub project: String,
+    /// The name of its worktree, or the id of its epic.
+    pub name: String,
+    /// What the checks and reviewers of its pull request have said. Only the person gets this.
+    pub details: String,
+}
+
+/// Why work waits for the person.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum WorkCause {
+    /// It is done, and another epic cannot start until it lands.
+    Unlanded,
+    /// The tries at an epic have ended.
+    Tries,
+    /// A check of its pull request has failed.
+    FailedCheck,
+    /// Its pull request has a new review.
+    Review,
+}
+
+impl WorkCause {
+    /// Returns the words that follow the item's name.
+    pub fn as_news(self) -> &'static str {
+        match self {
+            Self::Unlanded => "has not landed",
+            Self::Tries => "has tries to compare",
+            Self::FailedCheck => "failed a check",
+            Self::Review => "has a review",
+        }
+    }
 }
 
 /// How a program that is no agent has called the person.

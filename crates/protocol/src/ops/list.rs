@@ -19,6 +19,7 @@
 ///   - `local`: on the machine that is asked.
 ///   - `of_target`: on the machine of the request's `target`.
 ///   - `of_endpoint`: on the machine that the request's `endpoint` names.
+///   - `of_project`: on the machine that the `endpoint` of the request's scope names.
 ///   - `custom`: it needs an `impl Routed`, for example to merge the replies of several machines.
 /// - `streams` is the type of the items that come before the reply.
 /// - `flags` may hold these:
@@ -377,111 +378,123 @@ macro_rules! with_operations {
 
             // Projects. `TrustProject` is no tool, because only the person may trust one.
             ListProjects "project.list" -> Many<ProjectItem> {
-                access: reads, terminals: none, machine: local,
+                access: reads, terminals: none, machine: of_endpoint,
                 tool: list_projects -> project_list,
                 http: [GET "/projects"],
                 needs_approval: false,
             }
             AddProject "project.add" -> One<ProjectItem> {
-                access: changes, terminals: none, machine: local,
+                access: changes, terminals: none, machine: of_project,
                 tool: add_project -> project,
                 http: [POST "/projects"],
                 adapter: projects::in_project,
             }
             ShowProject "project.show" -> ProjectView {
-                access: reads, terminals: listed, machine: local,
+                access: reads, terminals: listed, machine: of_project,
                 tool: show_project -> project,
                 http: [GET "/projects/{project}"],
                 adapter: projects::in_project,
             }
             RemoveProject "project.remove" -> One<ProjectItem> {
-                access: changes, terminals: none, machine: local,
+                access: changes, terminals: none, machine: of_project,
                 tool: remove_project -> project_removed,
                 http: [DELETE "/projects/{project}"],
                 adapter: projects::in_project,
             }
             SyncProject "project.sync" -> Synced {
-                access: changes, terminals: none, machine: local,
+                access: changes, terminals: none, machine: of_project,
                 tool: sync_project -> project_synced,
                 http: [POST "/projects/{project}/sync"],
                 adapter: projects::in_project,
             }
             TrustProject "project.trust" -> Trusted {
-                access: changes, terminals: none, machine: local,
+                access: changes, terminals: none, machine: of_project,
             }
             ShowBoard "board.show" -> Many<Card> {
-                access: reads, terminals: listed, machine: local,
+                access: reads, terminals: listed, machine: of_project,
                 tool: show_board -> board,
                 http: [GET "/board"],
                 adapter: projects::in_project,
             }
             OpenCard "board.open" -> One<Card> {
-                access: changes, terminals: found_by_handler, machine: local,
+                access: changes, terminals: found_by_handler, machine: of_project,
                 tool: open_card -> card,
                 http: [POST "/board/{id}/open"],
                 adapter: projects::in_project,
             }
             SetAutoResume "epic.auto_resume" -> One<Card> {
-                access: changes, terminals: found_by_handler, machine: local,
+                access: changes, terminals: found_by_handler, machine: of_project,
                 tool: set_auto_resume -> card,
                 http: [POST "/board/{id}/auto-resume"],
                 adapter: projects::in_project,
             }
             AwaitPlans "plans.await" -> u64 {
-                access: reads, terminals: none, machine: local,
+                access: reads, terminals: none, machine: of_endpoint,
             }
             CreateEpic "epic.create" -> One<EpicItem> {
-                access: changes, terminals: none, machine: local,
+                access: changes, terminals: none, machine: of_project,
                 tool: create_epic -> epic,
                 http: [POST "/epics"],
                 adapter: projects::in_project,
             }
             ListEpics "epic.list" -> Many<EpicItem> {
-                access: reads, terminals: none, machine: local,
+                access: reads, terminals: none, machine: of_project,
                 tool: list_epics -> epic_list,
                 http: [GET "/epics"],
                 adapter: projects::in_project,
                 needs_approval: false,
             }
             ShowEpic "epic.show" -> One<EpicItem> {
-                access: reads, terminals: none, machine: local,
+                access: reads, terminals: none, machine: of_project,
                 tool: show_epic -> epic,
                 http: [GET "/epics/{id}"],
                 adapter: projects::in_project,
                 needs_approval: false,
             }
             EditEpic "epic.edit" -> One<EpicItem> {
-                access: changes, terminals: none, machine: local,
+                access: changes, terminals: none, machine: of_project,
                 tool: edit_epic -> epic,
                 http: [POST "/epics/{id}"],
                 adapter: projects::in_project,
             }
             AssignEpic "epic.assign" -> One<EpicItem> {
-                access: changes, terminals: found_by_handler, machine: local,
+                access: changes, terminals: found_by_handler, machine: of_project,
                 tool: assign_epic -> epic,
                 http: [POST "/epics/{id}/assign"],
                 adapter: projects::in_project,
             }
             SetEpicStatus "epic.status" -> One<EpicItem> {
-                access: changes, terminals: none, machine: local,
+                access: changes, terminals: none, machine: of_project,
                 tool: set_epic_status -> epic,
                 http: [POST "/epics/{id}/status"],
                 adapter: projects::in_project,
             }
             ReopenEpic "epic.reopen" -> One<EpicItem> {
-                access: changes, terminals: none, machine: local,
+                access: changes, terminals: none, machine: of_project,
                 tool: reopen_epic -> epic,
                 http: [POST "/epics/{id}/reopen"],
                 adapter: projects::in_project,
             }
+            CancelEpic "epic.cancel" -> One<EpicItem> {
+                access: changes, terminals: found_by_handler, machine: of_project,
+                tool: cancel_epic -> epic,
+                http: [POST "/epics/{id}/cancel"],
+                adapter: projects::in_project,
+            }
+            RemoveEpic "epic.remove" -> One<EpicItem> {
+                access: changes, terminals: found_by_handler, machine: of_project,
+                tool: remove_epic -> epic_removed,
+                http: [DELETE "/epics/{id}"],
+                adapter: projects::in_project,
+            }
             RunEpics "epic.run" -> Many<EpicItem> {
-                access: changes, terminals: none, machine: local,
+                access: changes, terminals: none, machine: of_project,
                 tool: run_epics -> epic_list,
                 http: [POST "/run/epics"],
                 adapter: projects::in_project,
             }
             WaitEpics "epic.wait" -> AwaitedEpics {
-                access: reads, terminals: none, machine: local,
+                access: reads, terminals: none, machine: of_project,
                 flags: [waits, has_timeout],
                 tool: wait_epics -> epic_wait,
                 http: [GET "/wait/epics"],
@@ -489,64 +502,82 @@ macro_rules! with_operations {
                 needs_approval: false,
             }
             CreateWorktree "worktree.create" -> One<Worktree> {
-                access: changes, terminals: none, machine: local,
+                access: changes, terminals: none, machine: of_project,
                 tool: create_worktree -> worktree,
                 http: [POST "/worktrees"],
                 adapter: projects::in_project,
             }
             ListWorktrees "worktree.list" -> Many<Worktree> {
-                access: reads, terminals: none, machine: local,
+                access: reads, terminals: none, machine: of_project,
                 tool: list_worktrees -> worktree_list,
                 http: [GET "/worktrees"],
                 adapter: projects::in_project,
                 needs_approval: false,
             }
             DiffWorktree "worktree.diff" -> Difference {
-                access: reads, terminals: none, machine: local,
+                access: reads, terminals: none, machine: of_project,
                 tool: diff_worktree -> worktree_diff,
                 http: [GET "/worktrees/{name}/diff"],
                 adapter: projects::in_project,
                 needs_approval: false,
             }
             LandWorktree "worktree.land" -> Landed {
-                access: changes, terminals: found_by_handler, machine: local,
+                access: changes, terminals: found_by_handler, machine: of_project,
                 tool: land_worktree -> worktree_landed,
                 http: [POST "/worktrees/{name}/land"],
                 adapter: projects::in_project,
             }
             UpdateWorktree "worktree.update" -> One<Worktree> {
-                access: changes, terminals: found_by_handler, machine: local,
+                access: changes, terminals: found_by_handler, machine: of_project,
                 tool: update_worktree -> worktree,
                 http: [POST "/worktrees/{name}/update"],
                 adapter: projects::in_project,
             }
+            OpenPullRequest "worktree.pr" -> One<Worktree> {
+                access: changes, terminals: none, machine: of_project,
+                tool: open_pull_request -> worktree,
+                http: [POST "/worktrees/{name}/pull-request"],
+                adapter: projects::in_project,
+            }
+            ShowPullRequest "worktree.show_pr" -> Reviewed {
+                access: reads, terminals: none, machine: of_project,
+                tool: show_pull_request -> pull_request,
+                http: [GET "/worktrees/{name}/pull-request"],
+                adapter: projects::in_project,
+            }
+            SendFeedback "worktree.send_feedback" -> Reviewed {
+                access: changes, terminals: found_by_handler, machine: of_project,
+                tool: send_feedback -> feedback_sent,
+                http: [POST "/worktrees/{name}/pull-request/send"],
+                adapter: projects::in_project,
+            }
             RemoveWorktrees "worktree.remove" -> Many<Worktree> {
-                access: changes, terminals: none, machine: local,
+                access: changes, terminals: none, machine: of_project,
                 tool: remove_worktrees -> worktree_removed,
                 http: [DELETE "/worktrees"],
                 adapter: projects::in_project,
             }
             RestoreWorktree "worktree.restore" -> One<Worktree> {
-                access: changes, terminals: none, machine: local,
+                access: changes, terminals: none, machine: of_project,
                 tool: restore_worktree -> worktree,
                 http: [POST "/worktrees/{name}/restore"],
                 adapter: projects::in_project,
             }
             ListGuides "guide.list" -> Many<Guide> {
-                access: reads, terminals: none, machine: local,
+                access: reads, terminals: none, machine: of_project,
                 tool: list_guides -> guide_list,
                 http: [GET "/guides"],
                 adapter: projects::in_project,
                 needs_approval: false,
             }
             EditGuide "guide.edit" -> EditedGuide {
-                access: changes, terminals: none, machine: local,
+                access: changes, terminals: none, machine: of_project,
                 tool: edit_guide -> guide,
                 http: [POST "/guides"],
                 adapter: projects::in_project,
             }
             ImportSkill "skill.import" -> One<Guide> {
-                access: changes, terminals: none, machine: local,
+                access: changes, terminals: none, machine: of_project,
                 tool: import_skill -> skill,
                 http: [POST "/skills"],
                 adapter: projects::in_project,

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Origin;
-use crate::EpicId;
 use crate::plan::{Card, Commit, EpicItem, Guide, GuideKind, Lane, ProjectItem};
+use crate::{EndpointId, EpicId};
 
 /// Which project is meant, and where the caller is.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -13,6 +13,8 @@ use crate::plan::{Card, Commit, EpicItem, Guide, GuideKind, Lane, ProjectItem};
 pub struct Scope {
     /// A project's name or path. The default is the one around the current directory.
     pub project: Option<String>,
+    /// The machine that the project is on. The default is this one.
+    pub endpoint: Option<EndpointId>,
     /// The directory that the caller is in. It is empty if the caller is not on this machine.
     #[schemars(skip)]
     pub caller_directory: String,
@@ -77,8 +79,12 @@ scoped! {
 }
 
 /// Lists the registered projects.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct ListProjects {}
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ListProjects {
+    /// The machine whose projects are listed. The default is this one.
+    #[serde(default)]
+    pub endpoint: Option<EndpointId>,
+}
 
 scoped! {
     /// Forgets a project. Its files stay.
@@ -289,6 +295,25 @@ scoped! {
 }
 
 scoped! {
+    /// Stops the work on an epic, and makes it open again. A session that was made for it is closed, and its worktree stays.
+    CancelEpic {
+        /// The epic's id, or its start.
+        pub id: String,
+    }
+}
+
+scoped! {
+    /// Deletes an epic from the plan. Its worktree stays.
+    RemoveEpic {
+        /// The epic's id, or its start.
+        pub id: String,
+        /// Even if it is being worked on, or other epics wait for it. Those no longer do.
+        #[serde(default)]
+        pub force: bool,
+    }
+}
+
+scoped! {
     /// Starts open epics as they become ready, each with a new agent in a worktree of its own.
     RunEpics {
         /// The default is all that are open.
@@ -302,6 +327,9 @@ scoped! {
         /// Commit and merge each one's work once it is completed.
         #[serde(default)]
         pub land: bool,
+        /// Two or more templates, each of which tries the epic in a worktree of its own. Landing one discards the rest.
+        #[serde(default)]
+        pub tries: Vec<String>,
     }
 }
 
@@ -348,4 +376,7 @@ scoped! {
 pub struct AwaitPlans {
     /// The number that the last call gave.
     pub seen: Option<u64>,
+    /// The machine that is watched. The default is this one.
+    #[serde(default)]
+    pub endpoint: Option<EndpointId>,
 }

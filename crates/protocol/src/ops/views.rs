@@ -8,6 +8,7 @@ use crate::TerminalUid;
 use crate::agent::{AgentRequest, Outcome, RequestFormat};
 use crate::endpoint::Endpoint;
 use crate::layout::{Change, Layout, View, WindowId};
+use crate::pull_request::PullRequest;
 use crate::shell::ShellActivity;
 use crate::terminal::Item;
 use crate::text::{StyledText, visible};
@@ -35,7 +36,7 @@ pub struct Overview {
     /// All endpoints, if any has changed.
     #[serde(default)]
     pub endpoints: Option<Vec<Endpoint>>,
-    /// This pool's epics that were given up with no terminal to stand for them.
+    /// The inbox's items that have no terminal, such as an epic that was given up, if any has changed.
     #[serde(default)]
     pub given_up: Option<Vec<InboxItem>>,
 }
@@ -89,6 +90,12 @@ pub struct Tile {
     pub project: String,
     /// The git branch that is checked out in that directory.
     pub branch: Option<String>,
+    /// The pull request of the worktree that it is in.
+    #[serde(default)]
+    pub pull_request: Option<PullRequest>,
+    /// The ports on which programs in that worktree listen.
+    #[serde(default)]
+    pub listening: Vec<u16>,
     /// Its agent has ended, and has a conversation to go on with.
     pub can_resume: bool,
     /// What its own daemon has told the person of its present need.

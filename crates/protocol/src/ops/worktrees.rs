@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::planning::scoped;
 use super::{Scope, Scoped};
 use crate::plan::{TreeState, Worktree};
+use crate::pull_request::Feedback;
+use crate::review::ChangedFile;
 
 scoped! {
     /// Makes a git worktree on a new branch, and sets it up.
@@ -25,6 +27,10 @@ scoped! {
         /// List those that were removed in the last 30 days instead.
         #[serde(default)]
         pub removed: bool,
+        /// List only the one that holds this directory, without its conflicts.
+        #[serde(default)]
+        #[schemars(skip)]
+        pub around: Option<String>,
     }
 }
 
@@ -46,6 +52,9 @@ pub struct Difference {
     pub item: Worktree,
     /// The diff, as git prints it.
     pub text: String,
+    /// The files, in the order of the diff.
+    #[serde(default)]
+    pub files: Vec<ChangedFile>,
     /// The diff was too long, and is cut.
     pub truncated: bool,
 }
@@ -79,6 +88,53 @@ scoped! {
         /// The worktree to bring up to date.
         pub name: String,
     }
+}
+
+scoped! {
+    /// Pushes a worktree's branch, and opens a pull request for it with the user's `gh`. If it has an open one, this only pushes.
+    OpenPullRequest {
+        /// The worktree whose work it has.
+        pub name: String,
+        /// The default is the title of its epic, or of its only commit.
+        pub title: Option<String>,
+        /// The default is its epic's summary, and its commits.
+        pub body: Option<String>,
+        /// Mark it as not ready.
+        #[serde(default)]
+        pub draft: bool,
+        /// First commit what is uncommitted.
+        #[serde(default)]
+        pub commit: bool,
+    }
+}
+
+scoped! {
+    /// Reads a worktree's pull request anew, with its failed checks and its reviews. Other people have written those.
+    ShowPullRequest {
+        /// The worktree whose work it has.
+        pub name: String,
+    }
+}
+
+scoped! {
+    /// Sends the failed checks and the reviews of a worktree's pull request to its agent, each once.
+    SendFeedback {
+        /// The worktree whose work it has.
+        pub name: String,
+        /// The inbox item that the person has read. If there is a newer one, nothing is sent.
+        #[serde(default)]
+        #[schemars(skip)]
+        pub item_id: Option<String>,
+    }
+}
+
+/// A worktree with its pull request, and what was said there.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Reviewed {
+    /// The worktree.
+    pub item: Worktree,
+    /// The failed checks, reviews and comments: all of them, or those that have just been sent.
+    pub feedback: Vec<Feedback>,
 }
 
 /// The result of a landing.

@@ -9,10 +9,10 @@ use ttypool_pool::{Call, Perform, Record};
 use ttypool_protocol::ops::{
     AssignEpic, CreateEpic, EditEpic, ListEpics, Many, One, ReopenEpic, SetEpicStatus, ShowEpic,
 };
-use ttypool_protocol::plan::{Epic, EpicItem, Lane};
+use ttypool_protocol::plan::{Epic, EpicItem, Lane, TryItem};
 use ttypool_protocol::terminal::Control;
 use ttypool_protocol::{Code, Error, Result};
-use ttypool_runs::{Run, Stage};
+use ttypool_runs::{Run, Stage, Try};
 
 use crate::Scheduler;
 use crate::job::Job;
@@ -39,6 +39,8 @@ fn describe_activity(run: &Run, record: Option<&Record>) -> String {
         (Stage::Checking, ..) => "checking".to_owned(),
         (Stage::Landing, ..) => "landing".to_owned(),
         (Stage::Closing, ..) => "finishing".to_owned(),
+        (Stage::Tried, ..) => "done".to_owned(),
+        (Stage::Discarding, ..) => "being discarded".to_owned(),
         (Stage::Stuck { reason, .. }, ..) => format!("given up: {reason}"),
     }
 }
@@ -52,13 +54,15 @@ impl Scheduler {
     ) -> Vec<EpicItem> {
         let runs = self.runs.get();
         let mut owners = HashMap::new();
-        let runs: HashMap<_, _> = runs
-            .iter()
-            .filter(|run| run.root == project.root)
-            .map(|run| (&run.epic, run))
-            .collect();
+        let mut runs_by_epic = HashMap::<_, Vec<_>>::new();
+        runs.in_project(&project.root)
+            .for_each(|run| runs_by_epic.entry(&run.epic).or_default().push(run));
         let item = |epic: &'a Epic| {
-            let run = runs.get(&epic.id).filter(|run| run.is_wanted_by(epic));
+            let own = runs_by_epic.get(&epic.id).into_iter().flatten().copied();
+            let own = Vec::from_iter(own.filter(|run| run.is_wanted_by(epic)));
+            let run = own.iter().find(|run| run.as_try.is_none());
+            let tries = Vec::from_iter(own.iter().filter_map(|run| self.try_item(epic, run)));
+            let is_unlanded = self.is_unlanded(project, epic);
             let owner = epic
                 .owner
                 .as_ref()
@@ -72,6 +76,12 @@ impl Scheduler {
                     run,
                     terminal.as_ref().map(|terminal| terminal.record()).as_ref(),
                 )),
+                (_, Lane::InProgress, _) if !tries.is_empty() => {
+                    let done = own.iter().filter(|run| run.stage == Stage::Tried).count();
+                    Some(format!("{done} of {} tries done", tries.len()))
+                }
+                (_, Lane::Open, _) if !tries.is_empty() => Some(tries[0].activity.clone()),
+                _ if is_unlanded => Some("done, and not landed".to_owned()),
                 (_, Lane::Open | Lane::Assigned, awaited @ [_, ..]) => {
                     Some(format!("waits for {}", awaited.join(", ")))
                 }
@@ -82,14 +92,40 @@ impl Scheduler {
                 }
                 _ => None,
             };
-            let stuck = run.is_some_and(|run| run.is_stuck());
+            let stuck = !own.is_empty() && own.iter().all(|run| run.is_stuck());
             let target = terminal.map(|terminal| terminal.target());
-            EpicItem { epic: epic.clone(), activity, stuck, target }
+            let dependencies = epic.after.iter().map(|id| epic_file.dependency(id)).collect();
+            let pull_request = self.pull_request_of(project, epic.branch.as_deref());
+            EpicItem {
+                epic: epic.clone(),
+                activity,
+                stuck,
+                target,
+                dependencies,
+                is_unlanded,
+                pull_request,
+                tries,
+            }
         };
         epics.into_iter().map(item).collect()
     }
 
-    async fn one_epic(self: &Arc<Self>, project: &Project, epic: &Epic) -> Result<One<EpicItem>> {
+    fn try_item(&self, epic: &Epic, run: &Run) -> Option<TryItem> {
+        let Try { name, worktree, summary, has_passed_check, .. } = run.as_try.clone()?;
+        let terminal = run.session.as_ref().and_then(|session| self.terminal_of(session));
+        let record = terminal.map(|terminal| terminal.record());
+        let (activity, target) =
+            (describe_activity(run, record.as_ref()), record.map(|own| own.target()));
+        let has_passed_check = has_passed_check.filter(|_| epic.check.is_some());
+        Some(TryItem { name, worktree, target, activity, has_passed_check, summary })
+    }
+
+    pub(super) async fn one_epic(
+        self: &Arc<Self>,
+        project: &Project,
+        epic: &Epic,
+    ) -> Result<One<EpicItem>> {
+        self.look_for_unlanded(project, [epic]).await;
         let epic_file = self.epic_file(project).await?;
         Ok(One {
             item: self.epic_items(project, &epic_file, [epic]).remove(0),
@@ -177,7 +213,7 @@ impl Perform<Scheduler> for EditEpic {
     }
 }
 
-fn protected_fields_error(Epic { id, .. }: &Epic) -> Error {
+pub(super) fn protected_fields_error(Epic { id, .. }: &Epic) -> Error {
     let message = format!(
         "only the user can change the check or dependencies of {id}, or its maker if that does not also work on it"
     );
@@ -190,6 +226,7 @@ impl Perform<Scheduler> for ListEpics {
         let project = scheduler.project(&self.scope).await?;
         let epic_file = scheduler.epic_file(&project).await?;
         let warnings = scheduler.plan_warnings(&project, &epic_file).await;
+        scheduler.look_for_unlanded(&project, Vec::from_iter(epic_file.epics())).await;
         let scheduler = Arc::clone(scheduler);
         ttypool_pool::blocking(move || {
             let epics =
@@ -267,6 +304,7 @@ impl Perform<Scheduler> for SetEpicStatus {
                 .may_change_protected_fields(&project, &epic_file, &epic, requester)
                 .await?;
         if self.status == Lane::Completed && epic.status != Lane::Completed {
+            scheduler.require_no_tries(&project, &epic)?;
             let here = &self.scope.caller_directory;
             let seen = (!here.is_empty() && epic.branch.is_none()).then(|| here.as_ref());
             let directory;

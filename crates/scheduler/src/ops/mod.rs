@@ -1,9 +1,11 @@
 //! The operations on projects.
 
 mod board;
+mod cancelling;
 mod epics;
 mod guides;
 mod projects;
+mod pull_requests;
 mod running;
 mod worktrees;
 

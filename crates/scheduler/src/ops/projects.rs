@@ -121,6 +121,7 @@ impl Perform<Scheduler> for TrustProject {
         let settings = [
             ("copy", settings.copy.join(" ")),
             ("setup", settings.setup),
+            ("teardown", settings.teardown),
             ("check", settings.check),
         ];
         let settings = settings
@@ -159,7 +160,7 @@ impl Perform<Scheduler> for TrustProject {
 impl Perform<Scheduler> for ShowProject {
     async fn perform(self, scheduler: &Arc<Scheduler>, _: Call<Self>) -> Result<ProjectView> {
         let project = scheduler.project(&self.scope).await?;
-        let Scope { project: wanted, caller_directory, origin } = self.scope;
+        let Scope { project: wanted, caller_directory, origin, .. } = self.scope;
         let git = scheduler.git_for(&project, origin.clone()).await?;
         let Many { items: sessions, warnings } =
             scheduler.cards(Some(project.clone()), origin).await?;

@@ -14,9 +14,11 @@ use ttypool_runs::{Mode, Run};
 
 use crate::Scheduler;
 use crate::runs::new_run;
+use crate::tries::new_tries;
 
 /// Changes that come within this time are looked at together.
 const PAUSE: Duration = Duration::from_millis(30);
+const MAX_TRIES: usize = 8;
 
 impl Scheduler {
     /// Returns the name of the template to use. It refuses an unknown one, before anything is
@@ -37,13 +39,35 @@ impl Scheduler {
     }
 }
 
+fn check_tries(count: usize, names_no_epic: bool, has_other_choice: bool) -> Result<()> {
+    let problem = match count {
+        ..2 => "it takes two tries to compare",
+        _ if count > MAX_TRIES => "an epic may have 8 tries",
+        _ if names_no_epic => "no epic is named for the tries",
+        _ if has_other_choice => "tries have their own templates, and you choose which one lands",
+        _ => return Ok(()),
+    };
+    Err(Error::usage(problem).hint("write it as `ttypool epic run ID --try claude-code,codex`"))
+}
+
 impl Perform<Scheduler> for RunEpics {
     async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<Many<EpicItem>> {
-        let Self { scope, ids, template, arguments, land } = self;
+        let Self { scope, ids, template, arguments, land, tries } = self;
+        if !tries.is_empty() {
+            check_tries(tries.len(), ids.is_empty(), template.is_some() || land)?;
+        }
+        let mut templates = Vec::new();
+        for name in tries {
+            templates.push(scheduler.template(&call, Some(name.trim().to_owned())).await?);
+        }
+        let template = template.or(templates.first().cloned());
         let project = scheduler.select_project_for_work(&scope).await?;
         let names_agent = template.is_some() || !arguments.is_empty();
-        let mode =
-            Mode::Fresh { template: scheduler.template(&call, template).await?, arguments, land };
+        let mode = Mode::Fresh {
+            template: scheduler.template(&call, template).await?,
+            arguments: arguments.clone(),
+            land,
+        };
         scheduler.review().await;
         let epic_file = scheduler.epic_file(&project).await?;
         let mut chosen = ids.iter().map(|id| epic_file.find(id)).collect::<Result<Vec<_>>>()?;
@@ -54,16 +78,32 @@ impl Perform<Scheduler> for RunEpics {
                     .partition(|epic| scheduler.require_trust(&project, epic).is_ok());
             let refusals =
                 refused.iter().filter_map(|epic| scheduler.require_trust(&project, epic).err());
-            warnings.extend(refusals.take(10).map(|error| format!("{error}; {}", error.hint)));
+            warnings.extend(refusals.take(10).map(|error| error.with_next_step()));
             chosen = if allowed.is_empty() { refused } else { allowed };
         }
         let own_runs = scheduler.runs_in(&project);
         let runs_by_epic: HashMap<_, _> = own_runs.iter().map(|run| (&run.epic, run)).collect();
-        let mut new = Vec::new();
+        let (mut new, mut replacing) = (Vec::new(), Vec::new());
         for epic in &chosen {
             scheduler.require_trust(&project, epic)?;
             match (runs_by_epic.get(&epic.id), epic.status) {
+                (_, Lane::Open) if !templates.is_empty() => {
+                    replacing.push(new_tries(&project, epic, &templates, &arguments)?);
+                }
+                // Its tries are queued, and go only if this request names it with another agent.
+                (Some(run), Lane::Open) if run.as_try.is_some() => {
+                    if names_agent && !ids.is_empty() {
+                        replacing.push(vec![new_run(&project, epic, mode.clone())?]);
+                    }
+                }
                 (_, Lane::Open) => new.push(new_run(&project, epic, mode.clone())?),
+                (Some(_), _) if !templates.is_empty() && !call.is_retry => {
+                    return Err(Error::new(
+                        Code::Conflict,
+                        format!("{} is being worked on", epic.id),
+                    )
+                    .hint("`ttypool epic cancel` stops that first"));
+                }
                 (Some(_), _) => {}
                 (None, status) => {
                     return Err(Error::new(
@@ -74,24 +114,25 @@ impl Perform<Scheduler> for RunEpics {
                 }
             }
         }
-        if !new.is_empty() {
+        if !new.is_empty() || !replacing.is_empty() {
             scheduler.in_project(&project, |git| git.base()).await?;
             scheduler.worktree_settings(&project).await?;
         }
         let agent = names_agent.then_some(&mode);
         let start = |runs: &mut ttypool_runs::Runs| {
             let stuck = runs.in_project(&project.root).filter(|run| run.is_stuck());
-            let stuck: HashMap<_, _> =
-                stuck.map(|run| (run.epic.clone(), run.id.clone())).collect();
-            for epic in &chosen {
-                if stuck.get(&epic.id).is_some_and(|id| !runs.run_again(id, agent, land)) {
-                    let id = &epic.id;
+            let stuck = stuck.filter(|run| {
+                templates.is_empty() && chosen.iter().any(|epic| epic.id == run.epic)
+            });
+            for Run { id: run, epic: id, .. } in Vec::from_iter(stuck.cloned()) {
+                if !runs.run_again(&run, agent, land) {
                     warnings.push(format!(
                         "{id} goes on in its session; reopen it to give it another agent"
                     ));
                 }
             }
             runs.queue(new);
+            replacing.into_iter().for_each(|new| runs.replace_queued(new));
         };
         scheduler.change_runs(start).await?;
         scheduler.review().await;

@@ -4,38 +4,24 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ttypool_plan::files::text_of;
-use ttypool_plan::worktrees::{Removal, Repository, WorktreeRecord};
+use ttypool_plan::worktrees::{Repository, WorktreeRecord};
 use ttypool_plan::{Project, epics, slug};
-use ttypool_pool::{Call, Perform, Record, Terminal, blocking};
+use ttypool_pool::{Call, Perform, Record, blocking};
 use ttypool_protocol::ops::{
-    Caller, CreateWorktree, DiffWorktree, Difference, LandWorktree, Landed, ListWorktrees, Many,
-    One, OpenSession, RemoveWorktrees, RestoreWorktree, Scope, SendPrompt, UpdateWorktree,
+    CreateWorktree, DiffWorktree, Difference, LandWorktree, Landed, ListWorktrees, Many, One,
+    OpenSession, RemoveWorktrees, RestoreWorktree, Scope, UpdateWorktree,
 };
 use ttypool_protocol::plan::{Conflict, TreeState, Worktree};
-use ttypool_protocol::session::{Delivery, Session};
+use ttypool_protocol::session::Session;
 use ttypool_protocol::text::brief;
 use ttypool_protocol::{Code, Error, RequestId, Result};
-use ttypool_sessions::Expected;
+use ttypool_runs::wording;
 
 use crate::Scheduler;
 use crate::landing::{Outcome, Request};
-use crate::owner::owner_in;
 use crate::trees::{NewWorktree, WorktreeRequest, in_repository};
 
 const MAX_DIFF_BYTES: usize = 16 << 20;
-const SEND_TIMEOUT_MS: u64 = 60_000;
-
-fn terminals_in(scheduler: &Scheduler, tree: &WorktreeRecord) -> Vec<Arc<Terminal>> {
-    let is_inside =
-        |record: &Record| Path::new(&owner_in(record).directory).starts_with(&tree.path);
-    scheduler
-        .pool
-        .registry()
-        .visible()
-        .into_iter()
-        .filter(|terminal| terminal.read(is_inside))
-        .collect()
-}
 
 impl Scheduler {
     /// The branch of the epic that has `name` for an id.
@@ -44,13 +30,19 @@ impl Scheduler {
     }
 
     /// Finds a worktree by its name, or by the id of its epic.
-    async fn tree(
+    pub(super) async fn tree(
         self: &Arc<Self>,
         project: &Project,
         repository: &Repository,
         name: String,
     ) -> Result<WorktreeRecord> {
         let branch = self.branch_of(project, &name).await;
+        if branch.is_none()
+            && let Ok(epic_file) = self.epic_file(project).await
+            && let Some(epic) = epic_file.get(&name)
+        {
+            self.require_no_tries(project, epic)?;
+        }
         let find = move |git: &Repository| {
             git.find(&name).or_else(|error| git.find(&branch.ok_or(error)?))
         };
@@ -140,26 +132,33 @@ impl Perform<Scheduler> for CreateWorktree {
                 error.hint
             )
         });
-        let item = in_repository(&repository, move |git| git.item(&tree)).await?;
+        let item = scheduler.worktree_item(&project, &repository, tree).await?;
         Ok(One { item, warnings: refusal.into_iter().chain(warning).collect() })
     }
 }
 
 impl Perform<Scheduler> for ListWorktrees {
     async fn perform(self, scheduler: &Arc<Scheduler>, _: Call<Self>) -> Result<Many<Worktree>> {
-        let repository = scheduler
-            .repository(&scheduler.project(&self.scope).await?, self.scope.origin.clone())
-            .await?;
-        in_repository(&repository, move |git| {
-            Ok(match self.removed {
-                true => Many { items: git.list_removed()?, warnings: Vec::new() },
-                false => Many {
-                    items: git.list()?,
-                    warnings: git.trees().iter().filter_map(WorktreeRecord::warning).collect(),
-                },
-            })
+        let project = scheduler.project(&self.scope).await?;
+        let repository = scheduler.repository(&project, self.scope.origin).await?;
+        if self.removed {
+            let items = in_repository(&repository, Repository::list_removed).await?;
+            return Ok(Many { items, warnings: Vec::new() });
+        }
+        let (items, warnings) = in_repository(&repository, move |git| {
+            let trees = git.trees();
+            let items = match self.around {
+                Some(directory) => {
+                    let around =
+                        trees.iter().filter(|tree| Path::new(&directory).starts_with(&tree.path));
+                    around.map(|tree| git.item(tree)).collect::<Result<_>>()?
+                }
+                None => git.list()?,
+            };
+            Ok((items, trees.iter().filter_map(WorktreeRecord::warning).collect()))
         })
-        .await
+        .await?;
+        Ok(Many { items: scheduler.describe_worktrees(&project, items).await?, warnings })
     }
 }
 
@@ -168,13 +167,13 @@ impl Perform<Scheduler> for DiffWorktree {
         let project = scheduler.project(&self.scope).await?;
         let repository = scheduler.repository(&project, self.scope.origin.clone()).await?;
         let tree = scheduler.tree(&project, &repository, self.name).await?;
-        in_repository(&repository, move |git| {
-            let mut text = git.diff(&tree, self.stat)?;
-            let truncated = text.len() > MAX_DIFF_BYTES;
-            text.truncate(text.floor_char_boundary(MAX_DIFF_BYTES));
-            Ok(Difference { item: git.item(&tree)?, text, truncated })
-        })
-        .await
+        let own = tree.clone();
+        let (mut text, files) =
+            in_repository(&repository, move |git| git.diff(&own, self.stat)).await?;
+        let truncated = text.len() > MAX_DIFF_BYTES;
+        text.truncate(text.floor_char_boundary(MAX_DIFF_BYTES));
+        let item = scheduler.worktree_item(&project, &repository, tree).await?;
+        Ok(Difference { item, text, files, truncated })
     }
 }
 
@@ -193,8 +192,20 @@ impl Perform<Scheduler> for LandWorktree {
         let origin = self.scope.origin;
         let client = if self.ends_with_client { call.notes.clone() } else { None };
         let request = Request { tree: tree.clone(), squash, commit, message, origin, client };
+        let rivals = scheduler.other_tries(&project, &tree.branch);
         let conflict = match scheduler.land(&project, request).await? {
-            Outcome::Landed { item, commit, warnings } => {
+            Outcome::MergedOnForge(commit) => {
+                let warnings =
+                    vec!["its pull request is merged; `git pull` brings that here".to_owned()];
+                return Ok(Landed {
+                    item: tree.item(TreeState::Landed),
+                    commit,
+                    landed: false,
+                    warnings,
+                });
+            }
+            Outcome::Landed { item, commit, mut warnings } => {
+                warnings.extend(scheduler.until_discarded(&project, rivals).await);
                 return Ok(Landed { item: *item, commit, landed: true, warnings });
             }
             Outcome::NothingToLand { base, has_work } => {
@@ -206,24 +217,22 @@ impl Perform<Scheduler> for LandWorktree {
             Outcome::Failed(failure) => return Err(failure.into()),
             Outcome::Conflict(conflict) => conflict,
         };
-        let WorktreeRecord { name, base, .. } = &tree;
-        let files = brief(&conflict.files.join(", "), 1000);
-        let (message, next) = match conflict.is_in_worktree {
-            true => (
-                format!("{name} has an unfinished merge, with unresolved files: {files}"),
-                "resolve them there and `git add` them".to_owned(),
-            ),
-            false => (in_conflict_with_base(&tree, &conflict), format!("merge {base} into it")),
-        };
+        let refusal = conflict_error(&tree, &conflict);
         let hint = match self.send {
             true => scheduler
-                .send_conflict(&call.caller, &call.request_id, &project, &tree, &conflict)
+                .prompt_agent_of(
+                    &call,
+                    &project,
+                    &tree,
+                    wording::conflict(&tree.base, &conflict),
+                    None,
+                )
                 .await
                 .map(|target| format!("it has been sent to {target}; land again once that is done"))
                 .unwrap_or_else(|error| format!("it was not sent: {error}")),
-            false => format!("{next}, or have its agent do so with --send"),
+            false => format!("{}, or have its agent do so with --send", refusal.hint),
         };
-        Err(Error::new(Code::Conflict, message).hint(hint))
+        Err(refusal.hint(hint))
     }
 }
 
@@ -232,7 +241,7 @@ impl Perform<Scheduler> for UpdateWorktree {
         let project = scheduler.select_project_for_work(&self.scope).await?;
         let repository = scheduler.repository(&project, self.scope.origin.clone()).await?;
         let tree = scheduler.tree(&project, &repository, self.name).await?;
-        let terminals = terminals_in(scheduler, &tree);
+        let terminals = scheduler.terminals_in(&tree.path);
         let is_in_turn = |record: &Record| record.is_running() && record.tracker().turn().is_open;
         if let Some(busy) = terminals.iter().find(|terminal| terminal.read(is_in_turn)) {
             return Err(Error::new(
@@ -244,125 +253,39 @@ impl Perform<Scheduler> for UpdateWorktree {
         let own = tree.clone();
         let conflict = match in_repository(&repository, move |git| git.update(&own)).await? {
             Ok(tree) => {
-                return in_repository(&repository, move |git| git.item(&tree))
+                return scheduler
+                    .worktree_item(&project, &repository, tree)
                     .await
                     .map(super::without_warnings);
             }
             Err(conflict) => conflict,
         };
-        let hint = match scheduler
-            .send_conflict(&call.caller, &call.request_id, &project, &tree, &conflict)
-            .await
-        {
+        let text = wording::conflict(&tree.base, &conflict);
+        let hint = match scheduler.prompt_agent_of(&call, &project, &tree, text, None).await {
             Ok(target) => format!("{target} has been asked to resolve it"),
             Err(error) => format!("merge {} into it; no agent was asked to: {error}", tree.base),
         };
-        Err(Error::new(Code::Conflict, in_conflict_with_base(&tree, &conflict)).hint(hint))
+        Err(conflict_error(&tree, &conflict).hint(hint))
     }
 }
 
-fn in_conflict_with_base(
+/// Says which files keep a worktree's work from being merged, and what to do.
+pub(super) fn conflict_error(
     WorktreeRecord { name, base, .. }: &WorktreeRecord,
     conflict: &Conflict,
-) -> String {
+) -> Error {
     let files = brief(&conflict.files.join(", "), 1000);
-    format!("{name} is in conflict with {base}, in {files}; nothing has changed")
-}
-
-impl Scheduler {
-    /// Prompts the worktree's agent to resolve a conflict, and returns the session that got the prompt.
-    async fn send_conflict(
-        self: &Arc<Self>,
-        caller: &Caller,
-        request_id: &RequestId,
-        project: &Project,
-        tree: &WorktreeRecord,
-        conflict: &Conflict,
-    ) -> Result<String> {
-        let scheduler = self;
-        let rank = |record: &Record| {
-            owner_in(record)
-                .engine
-                .map(|_| (record.is_running() && record.tracker().has_agent(), record.created_at))
-        };
-        let ranked = terminals_in(scheduler, tree)
-            .into_iter()
-            .filter_map(|terminal| Some((terminal.read(rank)?, terminal)));
-        let ((is_live, _), terminal) = ranked
-            .max_by_key(|(rank, _)| *rank)
-            .ok_or_else(|| Error::usage("no agent has run in it"))?;
-        if !is_live {
-            let origin = scheduler.origin_for(project, None).await?;
-            let terminal = scheduler
-                .resume_session(&terminal.read(owner_in), origin, caller, request_id.part("resume"))
-                .await?;
-            let handle = scheduler.sessions.handle(terminal);
-            let _ = tokio::time::timeout(
-                std::time::Duration::from_millis(SEND_TIMEOUT_MS),
-                handle.settle(Expected::Agent, caller),
-            )
-            .await;
-        }
-        let target = terminal.pinned_target();
-        let text = ttypool_runs::wording::conflict(&tree.base, conflict);
-        let sent = scheduler
-            .ask(
-                caller,
-                request_id.clone(),
-                SendPrompt {
-                    target,
-                    text,
-                    timeout_ms: Some(SEND_TIMEOUT_MS),
-                    ..SendPrompt::default()
-                },
-            )
-            .await?;
-        match sent.prompt.as_ref().is_some_and(|prompt| prompt.delivery != Delivery::NotSent) {
-            true => Ok(sent.target),
-            false => Err(Error::usage(sent.advice())),
-        }
-    }
-}
-
-/// Refuses a worktree in which a terminal or an epic is still at work.
-fn require_unused(scheduler: &Scheduler, tree: &WorktreeRecord) -> Result<()> {
-    let is_claimed = scheduler.runs.read(|runs| {
-        runs.iter().any(|run| run.is_active() && run.directory.starts_with(&tree.path))
-    });
-    let running = terminals_in(scheduler, tree)
-        .into_iter()
-        .find(|terminal| terminal.read(Record::is_running));
-    match running.map(|terminal| terminal.target()).or(is_claimed.then(|| "an epic".to_owned())) {
-        Some(user) => {
-            Err(Error::new(Code::Conflict, format!("{user} is running in {}", tree.name))
-                .hint("end that first"))
-        }
-        None => Ok(()),
-    }
-}
-
-/// Removes the worktrees that have landed. It returns those, and a warning for each that has landed
-/// and cannot go.
-fn remove_landed(
-    scheduler: &Scheduler,
-    git: &Repository,
-    trees: Vec<WorktreeRecord>,
-    force: bool,
-) -> (Vec<Removal>, Vec<String>) {
-    let mut removed = Vec::new();
-    let mut warnings = Vec::new();
-    for tree in trees {
-        let remove = |item: Worktree| match item.state {
-            TreeState::Landed => require_unused(scheduler, &tree)
-                .and_then(|()| git.remove(std::slice::from_ref(&tree), force)),
-            _ => Ok(Vec::new()),
-        };
-        match git.item(&tree).and_then(remove) {
-            Ok(removal) => removed.extend(removal),
-            Err(error) => warnings.push(format!("{} stays: {error}; {}", tree.name, error.hint)),
-        }
-    }
-    (removed, warnings)
+    let (message, hint) = match conflict.is_in_worktree {
+        true => (
+            format!("{name} has an unfinished merge, with unresolved files: {files}"),
+            "resolve them there and `git add` them".to_owned(),
+        ),
+        false => (
+            format!("{name} is in conflict with {base}, in {files}; nothing has changed"),
+            format!("merge {base} into it"),
+        ),
+    };
+    Error::new(Code::Conflict, message).hint(hint)
 }
 
 impl Perform<Scheduler> for RemoveWorktrees {
@@ -387,28 +310,35 @@ impl Perform<Scheduler> for RemoveWorktrees {
                 Err(error) => return Err(error),
             }
         }
-        let for_removal = Arc::clone(scheduler);
-        let remove = move |git: &Repository| match self.merged {
-            true => Ok(remove_landed(
-                &for_removal,
-                git,
-                if self.names.is_empty() { git.trees() } else { named },
-                self.force,
-            )),
-            false => {
-                named.iter().try_for_each(|tree| require_unused(&for_removal, tree))?;
-                Ok((git.remove(&named, self.force)?, Vec::new()))
-            }
+        scheduler.remember_origin(&project, self.scope.origin);
+        let remove = async |trees: Vec<WorktreeRecord>| {
+            trees.iter().try_for_each(|tree| scheduler.require_unused(tree))?;
+            scheduler
+                .remove_worktrees(&project, &repository, trees, self.force, &call.request_id)
+                .await
         };
-        let (removed, mut warnings) = in_repository(&repository, remove).await?;
-        for Removal { item, landed_in, warnings: own } in removed {
-            // The user may have merged it with git itself, and its epics are completed all the same.
-            if let Some((branch, commit)) = item.branch.as_ref().zip(landed_in) {
-                let noted = scheduler.note_landing(&project, branch, &commit, false).await;
-                warnings.extend(noted.err().map(|error| error.message));
+        if !self.merged {
+            let removed = remove(named).await?;
+            return Ok(Many { items: [items, removed.items].concat(), ..removed });
+        }
+        if self.names.is_empty() {
+            named = in_repository(&repository, |git| Ok(git.trees())).await?;
+        }
+        let mut warnings = Vec::new();
+        for tree in named {
+            let (name, own) = (tree.name.clone(), tree.clone());
+            let removed = match in_repository(&repository, move |git| git.item(&own)).await {
+                Ok(item) if item.state != TreeState::Landed => continue,
+                Ok(_) => remove(vec![tree]).await,
+                Err(error) => Err(error),
+            };
+            match removed {
+                Ok(removed) => {
+                    items.extend(removed.items);
+                    warnings.extend(removed.warnings);
+                }
+                Err(error) => warnings.push(format!("{name} stays: {}", error.with_next_step())),
             }
-            warnings.extend(own);
-            items.push(item);
         }
         Ok(Many { items, warnings })
     }
@@ -422,7 +352,7 @@ impl Perform<Scheduler> for RestoreWorktree {
         let is_retry = call.is_retry;
         let restore = move |git: &Repository| {
             let new_name = self.new_name.as_deref();
-            let tree = match (git.restore(&self.name, new_name), branch) {
+            match (git.restore(&self.name, new_name), branch) {
                 (Err(error), Some(branch)) if error.code == Code::NotFound => {
                     git.restore(&branch, new_name)
                 }
@@ -431,11 +361,13 @@ impl Perform<Scheduler> for RestoreWorktree {
                     git.find(new_name.unwrap_or(&self.name))
                 }
                 (restored, _) => restored,
-            };
-            git.item(&tree?)
+            }
         };
-        let item = in_repository(&repository, restore).await?;
-        scheduler.note_change();
-        Ok(super::without_warnings(item))
+        let tree = in_repository(&repository, restore).await?;
+        scheduler.forget_missing_work(&project);
+        let set_up =
+            scheduler.undo_teardown(&project, &tree, self.scope.origin, &call.request_id).await;
+        let warnings = Vec::from_iter(set_up.err().map(|error| error.with_next_step()));
+        Ok(One { item: scheduler.worktree_item(&project, &repository, tree).await?, warnings })
     }
 }

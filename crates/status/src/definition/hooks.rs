@@ -20,6 +20,8 @@ pub struct Hooks {
     pub transcript: String,
     /// Its hooks give each dialog's kind, text and options, which are then not read from the screen.
     pub exact_questions: bool,
+    /// The event of a prompt, if its hook can answer with more for the model to read.
+    pub context_event: String,
     pub background: BackgroundRule,
     /// The first that fits an event is used.
     pub on: Vec<HookRule>,

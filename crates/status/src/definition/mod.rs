@@ -90,6 +90,11 @@ impl Definition {
         &PLAIN
     }
 
+    /// The event of a prompt, if its hook can answer with more for the model to read.
+    pub fn context_event(&self) -> &str {
+        &self.hooks.context_event
+    }
+
     pub fn tells_of_replies(&self) -> bool {
         self.transcript.is_known() || self.hooks.on.iter().any(|rule| !rule.says.is_empty())
     }

@@ -1,7 +1,9 @@
 //! `ttypool inbox`.
 
 use ttypool_client::Client;
-use ttypool_protocol::ops::{Inbox, InboxItem, InboxLine, LineRole, Need, PutOff, Selection};
+use ttypool_protocol::ops::{
+    AlertCause, Inbox, InboxItem, InboxLine, LineRole, Need, PutOff, Selection,
+};
 use ttypool_status::request;
 
 use crate::arguments::duration_ms;
@@ -72,9 +74,11 @@ fn why(item: &InboxItem) -> (String, Tint) {
 }
 
 fn need(item: &InboxItem) -> (String, Tint) {
-    if let Some(alert) = item.alert {
+    if let Some(news) =
+        item.alert.map(AlertCause::as_news).or(item.work.as_ref().map(|own| own.cause.as_news()))
+    {
         let tint = if item.status == Need::Failed { Tint::Red } else { Tint::Plain };
-        return (alert.as_news().to_owned(), tint);
+        return (news.to_owned(), tint);
     }
     match (item.status, &item.question, item.outcome) {
         (_, Some(question), _) => {

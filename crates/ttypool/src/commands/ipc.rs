@@ -1,11 +1,14 @@
 //! `ttypool ipc` and `ttypool gemini-hook`.
 
 use std::ffi::OsString;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
+use serde_json::json;
 use ttypool_client::KeeperConnection;
+use ttypool_config::Places;
+use ttypool_integration::undo_notes::UndoNotes;
 use ttypool_protocol::keeper::{MAX_HOOK_BYTES, Reply, Request};
 use ttypool_protocol::launch::{KEEPER_SOCKET, PANE_TOKEN};
 use ttypool_protocol::{Code, Error, Result};
@@ -76,7 +79,8 @@ impl AgentEvent {
                 let _ = io::copy(&mut io::stdin().take(64 << 20), &mut io::sink());
             } else {
                 let source = adapter::hook_source(&adapter, &self.event.unwrap_or_default());
-                let _ = tell_keeper(source, payload.into_owned());
+                let _ = tell_keeper(source, payload.to_string());
+                tell_of_undos(&adapter, &payload);
             }
         } else if std::env::var_os(KEEPER_SOCKET).is_some() {
             read.map_err(|error| Error::failed("read standard input", error))?;
@@ -85,6 +89,19 @@ impl AgentEvent {
         }
         Ok(0)
     }
+}
+
+/// Answers the hook of a prompt with the undos that the agent has not heard of, if there are any.
+fn tell_of_undos(adapter: &str, payload: &str) -> Option<()> {
+    let notes = UndoNotes::of_this_terminal().filter(|notes| !notes.untold().is_empty())?;
+    let (agents, _) = ttypool_integration::load_agents(&Places::from_env().ok()?);
+    let payload: serde_json::Value = serde_json::from_str(payload).ok()?;
+    let event = agents.named(adapter)?.context_event();
+    if payload["hook_event_name"] != event {
+        return None;
+    }
+    let context = json!({"hookEventName": event, "additionalContext": notes.take_untold()});
+    writeln!(io::stdout(), "{}", json!({"hookSpecificOutput": context})).ok()
 }
 
 pub fn tell_keeper(source: String, payload: String) -> Result<()> {

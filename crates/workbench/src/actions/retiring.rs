@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use ttypool_client::Client;
-use ttypool_protocol::ops::{Close, LandWorktree, ListWorktrees, RemoveWorktrees, Tile};
+use ttypool_protocol::ops::{Close, LandWorktree, RemoveWorktrees, Tile};
 use ttypool_protocol::plan::{TreeState, Worktree};
-use ttypool_protocol::terminal::LOCAL;
-use ttypool_protocol::{Code, Error, Result};
+use ttypool_protocol::{Code, EndpointId, Error, Result};
 
 use super::arranging::closing;
 use crate::overlays::{choose, confirm};
 use crate::pool::is_running;
+use crate::project::Project;
 use crate::state::Workbench;
 
 /// A longer list of names would not fit beside its choice in a small window.
@@ -25,18 +25,11 @@ enum Fate {
     Remove,
 }
 
-/// Returns the worktree around `directory`, if ttypool has made one.
-fn worktree_around(client: &Client, directory: &str) -> Result<Option<Worktree>> {
-    let scope = ttypool_client::scope(Some(directory.to_owned()));
-    let is_around =
-        |tree: &Worktree| tree.base.is_some() && Path::new(directory).starts_with(&tree.path);
-    Ok(client.call(ListWorktrees { scope, removed: false })?.items.into_iter().find(is_around))
-}
-
 /// Closes the terminals, and then deals with the worktree. It returns what to tell the person.
 fn carry_out(
     client: &Client,
     targets: Vec<String>,
+    endpoint: EndpointId,
     tree: Option<(Worktree, Fate)>,
 ) -> Result<String> {
     for target in targets {
@@ -45,7 +38,8 @@ fn carry_out(
     let Some((Worktree { name, path, .. }, fate)) = tree else {
         return Ok("closed; its history is kept".to_owned());
     };
-    let scope = || ttypool_client::scope(Some(path.clone()));
+    let project = Project { endpoint, path };
+    let scope = || project.scope();
     let report = match fate {
         Fate::Land => {
             let landed = client.call(LandWorktree {
@@ -76,9 +70,9 @@ fn carry_out(
 
 impl Workbench {
     pub(super) fn retire(&mut self, tile: Tile) {
-        let directory = (tile.item.endpoint_id == LOCAL).then(|| tile.directory.clone());
-        let find =
-            |client: &Client| directory.map_or(Ok(None), |own| worktree_around(client, &own));
+        let project =
+            Project { endpoint: tile.item.endpoint_id.clone(), path: tile.directory.clone() };
+        let find = move |client: &Client| project.worktree_around(client);
         self.work_before_keys(find, |workbench, found| match found {
             Ok(Some(tree)) => workbench.ask_for_fate(tile, tree),
             // A directory that is in no project or repository has no worktree.
@@ -97,7 +91,9 @@ impl Workbench {
         let is_there = |other: &&Tile| {
             let is_inside = Path::new(&other.directory).starts_with(&tree.path);
             other.uid == tile.uid
-                || (other.item.endpoint_id == LOCAL && is_running(other) && is_inside)
+                || (other.item.endpoint_id == tile.item.endpoint_id
+                    && is_running(other)
+                    && is_inside)
         };
         let all: Vec<_> = self.pool.tiles.values().filter(is_there).cloned().collect();
         let names: Vec<_> = all.iter().map(|tile| tile.item.name.as_str()).collect();
@@ -132,18 +128,19 @@ impl Workbench {
     /// The panes stay until all has gone well, so that a failure leaves the agent one key from resumed.
     fn close_all(&mut self, tiles: &[Tile], tree: Option<(Worktree, Fate)>) {
         let lasting = tiles.iter().map(Tile::lasting_target).collect();
+        let endpoint = tiles.first().map(|tile| tile.item.endpoint_id.clone()).unwrap_or_default();
         let panes: Vec<_> = tiles.iter().map(|tile| tile.item.target.clone()).collect();
         if let Some((tree, Fate::Land)) = &tree {
             self.show_notice(&format!("checking and landing {}", tree.name));
         }
         self.calls.work(
-            |client| carry_out(client, lasting, tree),
+            |client| carry_out(client, lasting, endpoint, tree),
             move |workbench, report| match report {
                 Ok(report) => {
                     workbench.arrange_all(closing(&panes));
                     workbench.show_notice(&report);
                 }
-                Err(error) => workbench.show_error(&format!("{error}; {}", error.hint)),
+                Err(error) => workbench.show_error(&error.with_next_step()),
             },
         );
     }

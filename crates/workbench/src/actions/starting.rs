@@ -174,7 +174,7 @@ impl Workbench {
                 workbench.arrange_all(opening.changes(&workbench.layout));
                 workbench.typing.hold_for_pane();
             }
-            Err(error) => workbench.show_error(&format!("{error}; {}", error.hint)),
+            Err(error) => workbench.show_error(&error.with_next_step()),
         });
     }
 }

@@ -21,6 +21,7 @@ pub enum KeyContext {
     Queue,
     Board,
     Review,
+    Compare,
     Form,
     Confirm,
     Copy,
@@ -30,7 +31,7 @@ pub enum KeyContext {
 
 impl KeyContext {
     /// Every context, with its name in the config and its heading in help.
-    pub const ALL: [(Self, &str, &str); 13] = [
+    pub const ALL: [(Self, &str, &str); 14] = [
         (Self::Prefix, "prefix", "After the prefix"),
         (Self::Direct, "direct", "With no prefix"),
         (Self::List, "list", "In any list"),
@@ -40,6 +41,7 @@ impl KeyContext {
         (Self::Queue, "queue", "In a terminal's queue of prompts"),
         (Self::Board, "board", "On the board"),
         (Self::Review, "review", "In a review"),
+        (Self::Compare, "compare", "In a comparison of tries"),
         (Self::Form, "form", "In a form"),
         (Self::Confirm, "confirm", "When asked to confirm"),
         (Self::Copy, "copy", "In copy mode"),
@@ -110,10 +112,13 @@ pub enum Action {
     Motion(Motion), Copying(Copying),
 }
 
-/// The board's own actions.
+/// The actions on epics and worktrees.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[rustfmt::skip]
-pub enum Plan { New, Run, Assign, Complete, Reopen, AutoResume, Land, Sync, Project }
+pub enum Plan {
+    New, Run, Assign, Complete, Reopen, Cancel, AutoResume, Land, PullRequest, SendFeedback, Update,
+    Sync, Project,
+}
 
 /// A review's own actions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

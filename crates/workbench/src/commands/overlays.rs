@@ -7,7 +7,7 @@ use super::{Action, Command, KeyContext, Plan, Reviewing, Way, row};
 #[rustfmt::skip]
 pub static TABLE: &[Command] = {
     use Action as A;
-    use KeyContext::{Board, Confirm, Form, Inbox, List, Queue, Review, Sidebar, Terminals};
+    use KeyContext::{Board, Compare, Confirm, Form, Inbox, List, Queue, Review, Sidebar, Terminals};
     use Reviewing as R;
     use Side::{Down, Left, Right, Up};
     use Way::{Backward, Forward};
@@ -39,6 +39,8 @@ pub static TABLE: &[Command] = {
         row(Inbox, A::Dismiss, "seen", "x", "Mark as seen"),
         row(Inbox, A::PutOff, "put_off", "z", "Put it off for 15 minutes"),
         row(Inbox, A::Review, "review", "v", "Review what the agent has changed"),
+        row(Inbox, A::Plan(Plan::Land), "land", "L", "Land the work that waits"),
+        row(Inbox, A::Plan(Plan::SendFeedback), "send", "S", "Send a pull request's feedback to its agent"),
         row(Inbox, A::Go(Up), "up", "k", "Previous"),
         row(Inbox, A::Go(Down), "down", "j Tab", "Next"),
         row(Inbox, A::PageDown, "page_down", "Space PageDown", "Read on in a long request"),
@@ -65,10 +67,14 @@ pub static TABLE: &[Command] = {
         row(Board, A::Plan(Plan::Assign), "assign", "a", "Assign the epic to a session"),
         row(Board, A::Plan(Plan::Complete), "complete", "c", "Check the epic, and complete it"),
         row(Board, A::Plan(Plan::Reopen), "reopen", "o", "Reopen the epic"),
+        row(Board, A::Plan(Plan::Cancel), "cancel", "X", "Stop the work on the epic"),
         row(Board, A::Plan(Plan::AutoResume), "auto_resume", "u", "Turn the session's auto-resume on or off"),
-        row(Board, A::Review, "review", "v", "Review what the card's agent has changed"),
+        row(Board, A::Review, "review", "v", "Review the card's work, or compare its tries"),
         row(Board, A::Plan(Plan::Land), "land", "L", "Land the worktree"),
-        row(Board, A::Remove, "remove", "x", "Remove the worktree"),
+        row(Board, A::Plan(Plan::PullRequest), "pull_request", "P", "Push the worktree, and open a pull request"),
+        row(Board, A::Plan(Plan::SendFeedback), "feedback", "S", "Read the pull request's feedback, and send it to the agent"),
+        row(Board, A::Plan(Plan::Update), "update", "U", "Merge the base into the worktree"),
+        row(Board, A::Remove, "remove", "x", "Remove the epic or the worktree"),
         row(Board, A::Plan(Plan::Sync), "sync", "s", "Mirror the skills and agents"),
         row(Board, A::Plan(Plan::Project), "project", "p", "Go to another project"),
         row(Board, A::Cancel, "close", "q", "Close the board"),
@@ -99,8 +105,24 @@ pub static TABLE: &[Command] = {
         row(Review, A::Reviewing(R::Send), "send", "S", "Send the comments to the agent"),
         row(Review, A::Reviewing(R::Undo), "undo", "u", "Undo the turn that is shown"),
         row(Review, A::Edit, "edit", "e", "Open the file in your editor, at the line"),
+        row(Review, A::Plan(Plan::Land), "land", "L", "Land the worktree"),
+        row(Review, A::Plan(Plan::PullRequest), "pull_request", "P", "Push the worktree, and open a pull request"),
         row(Review, A::Retire, "retire", "E", "Land the work or discard it, and close the session"),
         row(Review, A::Cancel, "close", "q Esc Ctrl-C", "Close the review"),
+
+        row(Compare, A::Go(Left), "left", "h Left", "The try to the left"),
+        row(Compare, A::Go(Right), "right", "l Right", "The try to the right"),
+        row(Compare, A::Go(Up), "up", "k Up", "Scroll up"),
+        row(Compare, A::Go(Down), "down", "j Down", "Scroll down"),
+        row(Compare, A::PageUp, "page_up", "b PageUp", "A page up"),
+        row(Compare, A::PageDown, "page_down", "Space PageDown", "A page down"),
+        row(Compare, A::Reviewing(R::File(Forward)), "next_file", "Tab }", "Next file"),
+        row(Compare, A::Reviewing(R::File(Backward)), "previous_file", "Shift-Tab {", "Previous file"),
+        row(Compare, A::Reviewing(R::Refresh), "refresh", "r", "Read the tries again"),
+        row(Compare, A::Review, "review", "v Enter", "Review the try alone"),
+        row(Compare, A::Plan(Plan::Land), "land", "L", "Land the try, and discard the others"),
+        row(Compare, A::Plan(Plan::PullRequest), "pull_request", "P", "Open a pull request for the try"),
+        row(Compare, A::Cancel, "close", "q Esc Ctrl-C", "Close the comparison"),
 
         row(Form, A::Field(Forward), "next", "Tab", "Complete a directory, or go to the next field"),
         row(Form, A::Field(Backward), "previous", "Shift-Tab", "Previous field"),

@@ -8,6 +8,7 @@ use ratatui::text::Span;
 use ttypool_protocol::agent::Status;
 use ttypool_protocol::layout::ViewedTab;
 use ttypool_protocol::ops::Tile;
+use ttypool_protocol::pull_request::PullRequest;
 use ttypool_protocol::shell::ShellActivity;
 use ttypool_protocol::terminal::{Control, LOCAL, State};
 use ttypool_protocol::text::visible;
@@ -175,6 +176,10 @@ pub fn time_since(then: jiff::Timestamp, canvas: &mut Canvas) -> String {
 
 pub fn command(words: &[String]) -> String {
     shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "))
+}
+
+pub fn pull_request(own: &PullRequest, theme: &crate::settings::Theme) -> Span<'static> {
+    span(&own.in_words(), if own.is_in_trouble() { theme.failed } else { theme.ai })
 }
 
 pub fn path(directory: &str) -> String {

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ttypool_protocol::ops::{TestEndpoint, Tile};
+use ttypool_protocol::plan::ports_in_words;
 
 use super::describe;
 use crate::canvas::{Canvas, ClickTarget, SidebarEntry, after, below, row, span};
@@ -110,8 +111,10 @@ impl Workbench {
         match entry {
             SidebarEntry::Project(_) => 2 - usize::from(is_first),
             SidebarEntry::Terminal(target) => {
-                let agent = self.pool.tiles[target].item.agent.as_ref();
-                2 + agent.map_or(0, |agent| 1 + usize::from(agent.title.is_some()))
+                let Tile { item, pull_request, listening, .. } = &self.pool.tiles[target];
+                let agent = item.agent.as_ref();
+                2 + usize::from(pull_request.is_some() || !listening.is_empty())
+                    + agent.map_or(0, |agent| 1 + usize::from(agent.title.is_some()))
             }
             _ => 1,
         }
@@ -289,6 +292,11 @@ impl Workbench {
         if let Some((last, branch)) = details.last_mut().zip(tile.branch.as_ref()) {
             last.push(span(&format!(" · {}{branch}", settings.glyphs.branch), theme.faint));
         }
+        let mut of_worktree =
+            Vec::from_iter(tile.pull_request.iter().map(|own| describe::pull_request(own, theme)));
+        let gap = if of_worktree.is_empty() { "" } else { " " };
+        of_worktree.push(span(&format!("{gap}{}", ports_in_words(&tile.listening)), theme.ai));
+        details.push(of_worktree);
         for (index, spans) in details.into_iter().enumerate() {
             canvas.text(row(after(area, 2), index + 1), spans);
         }

@@ -101,7 +101,7 @@ impl Default for Settings {
 
 fn key(name: &str) -> Result<Key, String> {
     let name = if name == " " { name } else { name.trim() };
-    name.parse().map_err(|error: Error| format!("{}; {}", error.message, error.hint))
+    name.parse().map_err(|error: Error| error.with_next_step())
 }
 
 fn choose<T>(

@@ -9,6 +9,8 @@ use crate::live::session::{AGENT, YES};
 use crate::{Result, output};
 
 const COMMENT: &str = "Spell this one out";
+const TYPED: &str = "Carry on";
+const NOTE: &str = "an undo of earlier work";
 const WORDS: [(usize, &str); 3] = [(1, "one"), (10, "ten"), (20, "twenty")];
 
 pub fn run(live: &Live) -> Result<()> {
@@ -68,9 +70,17 @@ pub fn run(live: &Live) -> Result<()> {
     live.ttypool(&["review", "send", AGENT, "--wait", "--timeout=40"])?.completes_with("Noted.")?;
     let prompts = live.model.record().prompts;
     let with = |text: &str| prompts.iter().filter(|prompt| prompt.contains(text)).count();
-    ensure!(
-        (with(COMMENT), with("an undo of earlier work")) == (1, 1),
-        "the model got {prompts:#?}"
-    );
+    ensure!((with(COMMENT), with(NOTE)) == (1, 1), "the model got {prompts:#?}");
+
+    live.check("an undo before a prompt that is typed");
+    live.succeed(&["session", "undo", AGENT, "--turn", "1"])?;
+    live.succeed(&["terminal", "send", AGENT, TYPED])?;
+    live.wait_for_line(AGENT, TYPED)?;
+    // Codex takes an Enter that follows quick typing for part of a paste.
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    live.succeed(&["terminal", "send", AGENT, "--key", "Enter"])?;
+    live.until_model_has(TYPED)?;
+    let notes = live.model.record().last_prompt_request.matches(NOTE).count();
+    ensure!(notes == 2, "the conversation has {notes} notes of an undo");
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! `cargo xtask live screenshot`: pictures of the workbench, with real agents in it.
 
 mod plan;
+mod review;
 mod stage;
 
 use std::path::PathBuf;
@@ -34,8 +35,18 @@ const VIEWS: &[(&str, &[(&str, &str)])] = &[
     ("help", &[("\x11?", "")]),
     ("workspaces", &[("\x11w", "")]),
     ("confirm", &[("\x11X", "")]),
-    // It comes last, since it needs more agents than the others show.
+    // These come last, since they need more agents than the others show.
     ("board", &[("\x11B", "In progress")]),
+    (
+        "review",
+        &[
+            ("\x11V", "all turns"),
+            ("/codes\\[\r", ""),
+            ("c", "Comment on"),
+            (review::COMMENT, ""),
+            ("\r", "1 to send"),
+        ],
+    ),
 ];
 
 #[derive(clap::Args)]
@@ -78,10 +89,12 @@ pub fn run(setup: &Setup, options: &Options) -> Result<()> {
     }
     for (name, steps) in VIEWS {
         if options.all || options.views.iter().any(|wanted| wanted == name) {
-            if *name == "board" {
-                plan::set(&live)
-                    .map_err(|cause| format!("{cause}\n{}", runner::evidence(&live)))?;
-            }
+            let staged = match *name {
+                "board" => plan::set(&live),
+                "review" => review::set(&live),
+                _ => Ok(()),
+            };
+            staged.map_err(|cause| format!("{cause}\n{}", runner::evidence(&live)))?;
             let path = out.join(format!("{name}.svg"));
             std::fs::write(&path, shoot(&live, steps, size, palette)?)?;
             println!("{}", path.display());

@@ -1,14 +1,15 @@
 //! `ttypool epic`.
 
 use ttypool_client::Client;
+use ttypool_protocol::EpicId;
 use ttypool_protocol::ops::{
-    AssignEpic, CreateEpic, EditEpic, ListEpics, One, ReopenEpic, RunEpics, SetAutoResume,
-    SetEpicStatus, ShowEpic, WaitEpics,
+    AssignEpic, CancelEpic, CreateEpic, EditEpic, ListEpics, One, RemoveEpic, ReopenEpic, RunEpics,
+    SetAutoResume, SetEpicStatus, ShowEpic, WaitEpics,
 };
 use ttypool_protocol::plan::{EpicItem, Lane};
-use ttypool_protocol::{EpicId, Result};
+use ttypool_protocol::pull_request::PullRequest;
 
-use super::{ProjectFlag, many, one, read_stdin};
+use super::{ProjectFlag, compare, many, one, text_or_stdin};
 use crate::arguments::duration_ms;
 use crate::output::{Outcome, Output, Tint, lines};
 use crate::table::Table;
@@ -83,6 +84,23 @@ pub enum Command {
     /// Make an epic open again, with no owner. The pool stops prompting for it
     #[command(after_help = "Example:\n  ttypool epic reopen a3f9c1d0")]
     Reopen(Named),
+    /// Stop the work on an epic, and make it open again. Its worktree stays
+    ///
+    /// A session that was made for it is closed, and one that it was assigned to is interrupted.
+    #[command(after_help = "Example:\n  ttypool epic cancel a3f9c1d0")]
+    Cancel(Named),
+    /// Delete an epic from the plan. Its worktree stays
+    #[command(after_help = "Example:\n  ttypool epic remove a3f9c1d0")]
+    Remove {
+        #[command(flatten)]
+        epic: Named,
+        /// Even if it is being worked on, or other epics wait for it
+        #[arg(long, short)]
+        force: bool,
+    },
+    /// Show an epic's tries side by side: their checks, and the files that they have changed
+    #[command(after_help = "Example:\n  ttypool epic compare a3f9c1d0")]
+    Compare(Named),
     /// Start open epics in parallel, each with a new agent in a worktree of its own
     ///
     /// It returns at once. An epic starts when those that it is after have landed. One that was given
@@ -90,7 +108,8 @@ pub enum Command {
     #[command(after_help = "\
 Examples:
   ttypool epic run
-  ttypool epic run a3f9c1d0 --template claude-code --land -- --permission-mode acceptEdits")]
+  ttypool epic run a3f9c1d0 --template claude-code --land -- --permission-mode acceptEdits
+  ttypool epic run a3f9c1d0 --try claude-code,codex")]
     Run {
         /// The epics to run [default: all that are open]
         #[arg(value_name = "ID")]
@@ -101,6 +120,9 @@ Examples:
         /// Commit and merge each one's work as soon as its check passes
         #[arg(long)]
         land: bool,
+        /// Have each of these agents try it in a worktree of its own. Landing one discards the rest
+        #[arg(long = "try", value_name = "NAMES", value_delimiter = ',')]
+        tries: Vec<String>,
         #[command(flatten)]
         place: ProjectFlag,
         /// Extra arguments for the agent
@@ -160,10 +182,6 @@ pub struct Fields {
     place: ProjectFlag,
 }
 
-fn body(given: Option<String>) -> Result<Option<String>> {
-    given.map(|text| if text == "-" { read_stdin() } else { Ok(text) }).transpose()
-}
-
 impl Command {
     pub fn run(self, out: &Output) -> Outcome {
         let client = Client::from_env()?;
@@ -174,7 +192,7 @@ impl Command {
         };
         match self {
             Self::Create { title, fields: Fields { body: text, after, check, place } } => {
-                let body = body(text)?.unwrap_or_default();
+                let body = text_or_stdin(text)?.unwrap_or_default();
                 let after = after.unwrap_or_default();
                 let created =
                     client.call(CreateEpic { scope: place.scope(), title, body, after, check })?;
@@ -185,7 +203,7 @@ impl Command {
                     scope: place.scope(),
                     id,
                     title,
-                    body: body(text)?,
+                    body: text_or_stdin(text)?,
                     after,
                     check,
                 })?)
@@ -213,13 +231,24 @@ impl Command {
             Self::Reopen(Named { id, place }) => {
                 changed(client.call(ReopenEpic { scope: place.scope(), id })?)
             }
-            Self::Run { ids, template, land, place, arguments } => {
+            Self::Cancel(Named { id, place }) => {
+                changed(client.call(CancelEpic { scope: place.scope(), id })?)
+            }
+            Self::Remove { epic: Named { id, place }, force } => {
+                let removed = client.call(RemoveEpic { scope: place.scope(), id, force })?;
+                one(out, "epic_removed", &removed, |item| {
+                    lines([format!("removed {}  {}", item.epic.id, item.epic.title)])
+                })
+            }
+            Self::Compare(Named { id, place }) => compare::run(&client, place.scope(), id, out),
+            Self::Run { ids, template, land, tries, place, arguments } => {
                 let started = client.call(RunEpics {
                     scope: place.scope(),
                     ids,
                     template,
                     arguments,
                     land,
+                    tries,
                 })?;
                 many(out, "epic_list", &started, "no epic is open", table)
             }
@@ -257,7 +286,9 @@ fn table(items: &[EpicItem]) -> Table {
 
 fn rows(items: &[EpicItem], mut table: Table) -> Table {
     let in_lane = |lane| items.iter().filter(move |item| item.epic.status == lane);
-    for EpicItem { epic, activity, stuck, .. } in Lane::ALL.into_iter().flat_map(in_lane) {
+    for EpicItem { epic, activity, stuck, pull_request, tries, .. } in
+        Lane::ALL.into_iter().flat_map(in_lane)
+    {
         let tint = if epic.status == Lane::Completed { Tint::Green } else { Tint::Plain };
         let owner = epic.owner.as_deref().unwrap_or("-");
         table.push([
@@ -266,7 +297,9 @@ fn rows(items: &[EpicItem], mut table: Table) -> Table {
             (owner, Tint::Plain),
             (&epic.title, Tint::Plain),
         ]);
-        if let Some(activity) = activity {
+        let tries = tries.iter().map(|own| format!("{}: {}", own.name, own.activity));
+        let pull_request = pull_request.as_ref().map(PullRequest::in_words);
+        for activity in activity.clone().into_iter().chain(pull_request).chain(tries) {
             table.push(
                 ["", "", "", &format!("  {activity}")]
                     .map(|cell| (cell, if *stuck { Tint::Red } else { Tint::Dim })),
@@ -276,7 +309,8 @@ fn rows(items: &[EpicItem], mut table: Table) -> Table {
     table
 }
 
-fn page(EpicItem { epic, activity, target, .. }: &EpicItem, out: &Output) -> String {
+fn page(item: &EpicItem, out: &Output) -> String {
+    let EpicItem { epic, activity, target, dependencies, pull_request, tries, .. } = item;
     let mut table = Table::default();
     let fields = [
         ("id", Some(epic.id.to_string())),
@@ -285,9 +319,17 @@ fn page(EpicItem { epic, activity, target, .. }: &EpicItem, out: &Output) -> Str
         ("now", activity.clone()),
         ("owner", epic.owner.clone()),
         ("terminal", target.clone()),
-        ("after", Some(epic.after.join(", ")).filter(|ids| !ids.is_empty())),
+        ("after", Some(lines(dependencies.iter().map(ToString::to_string)))),
         ("check", epic.check.clone()),
         ("branch", epic.branch.clone()),
+        (
+            "tries",
+            Some(lines(tries.iter().map(|own| format!("{}: {}", own.worktree, own.activity)))),
+        ),
+        (
+            "pull request",
+            pull_request.as_ref().map(|own| format!("{}\n{}", own.in_words(), own.url)),
+        ),
         ("landed", epic.landed_commit.clone()),
         ("created", epic.created_at.map(|time| time.to_string())),
         ("summary", epic.summary.clone()),

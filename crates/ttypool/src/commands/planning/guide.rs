@@ -3,6 +3,7 @@
 use ttypool_client::Client;
 use ttypool_protocol::ops::{EditGuide, ImportSkill, ListGuides, Scope, SyncProject};
 use ttypool_protocol::plan::{Guide, GuideKind};
+use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Code, Error};
 
 use super::{ProjectFlag, many, one, read_stdin, warn};
@@ -50,6 +51,11 @@ pub fn edit(
     scope: Scope,
     out: &Output,
 ) -> Outcome {
+    if scope.endpoint.as_ref().is_some_and(|id| id != LOCAL) && !from_stdin {
+        return Err(Error::usage("your editor cannot open a file of another machine")
+            .hint("give the text with --stdin, or edit it from the board")
+            .into());
+    }
     let client = Client::from_env()?;
     let text = from_stdin.then(read_stdin).transpose()?;
     let mut edited =

@@ -1,14 +1,16 @@
 //! What the commands on a project have in common.
 
 pub mod board;
+mod compare;
 pub mod epic;
 pub mod guide;
 pub mod project;
+mod pull_request;
 pub mod worktree;
 
 use serde::Serialize;
 use ttypool_protocol::ops::{Many, One, Scope};
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{EndpointId, Error, Result};
 
 use crate::arguments::stdin_up_to;
 use crate::output::{Outcome, Output};
@@ -21,11 +23,14 @@ pub struct ProjectFlag {
     /// A project's name or path [default: the one around the current directory]
     #[arg(long, short, value_name = "PROJECT")]
     project: Option<String>,
+    /// The machine that the project is on [default: this one]
+    #[arg(long, value_name = "ID")]
+    endpoint: Option<EndpointId>,
 }
 
 impl ProjectFlag {
     pub fn scope(self) -> Scope {
-        ttypool_client::scope(self.project)
+        Scope { endpoint: self.endpoint, ..ttypool_client::scope(self.project) }
     }
 }
 
@@ -58,6 +63,11 @@ pub fn many<T: Serialize>(
 
 pub fn warn(out: &Output, warnings: &[String]) {
     warnings.iter().for_each(|warning| out.note(format!("warning: {warning}")));
+}
+
+/// Returns the text of an option, or standard input if that is `-`.
+fn text_or_stdin(given: Option<String>) -> Result<Option<String>> {
+    given.map(|text| if text == "-" { read_stdin() } else { Ok(text) }).transpose()
 }
 
 fn read_stdin() -> Result<String> {

@@ -82,7 +82,7 @@ pub struct ProjectArgs {
 
 impl ProjectArgs {
     fn scope(self) -> Scope {
-        ttypool_client::scope(self.named.or(self.place.project))
+        ProjectFlag { project: self.named.or(self.place.project), ..self.place }.scope()
     }
 }
 
@@ -97,10 +97,10 @@ impl Command {
                 &client.call(AddProject { scope: which.scope(), name: own })?,
                 name,
             ),
-            Self::List(_) => many(
+            Self::List(place) => many(
                 out,
                 "project_list",
-                &client.call(ListProjects {})?,
+                &client.call(ListProjects { endpoint: place.endpoint })?,
                 "no projects; `ttypool project add` registers one",
                 table,
             ),
@@ -150,7 +150,7 @@ fn ask_first(client: &Client, scope: Scope, out: &Output) -> Result<(), Error> {
 fn table(items: &[ProjectItem]) -> Table {
     let mut table = Table::default();
     table.heading(["NAME", "TRUSTED", "PATH"]);
-    for ProjectItem { name, path, trusted } in items {
+    for ProjectItem { name, path, trusted, .. } in items {
         table.push(
             [name.as_str(), if *trusted { "yes" } else { "no" }, path]
                 .map(|cell| (cell, Tint::Plain)),

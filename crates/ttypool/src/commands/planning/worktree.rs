@@ -5,9 +5,9 @@ use ttypool_protocol::ops::{
     CreateWorktree, DiffWorktree, LandWorktree, ListWorktrees, RemoveWorktrees, RestoreWorktree,
     UpdateWorktree,
 };
-use ttypool_protocol::plan::Worktree;
+use ttypool_protocol::plan::{Worktree, ports_in_words};
 
-use super::{ProjectFlag, many, one, warn};
+use super::{ProjectFlag, many, one, pull_request, warn};
 use crate::output::{Outcome, Output, Tint, lines, patch};
 use crate::table::Table;
 
@@ -30,7 +30,7 @@ pub enum Command {
         #[arg(long, value_name = "BRANCH")]
         base: Option<String>,
     },
-    /// List the worktrees, whether their work has landed, and what it is in conflict with
+    /// List the worktrees, each with its state, conflicts, pull request and ports
     #[command(after_help = "Example:\n  ttypool worktree list --json")]
     List {
         /// List the worktrees that were removed in the last 30 days instead
@@ -69,6 +69,7 @@ pub enum Command {
         #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
         message: Option<String>,
     },
+    Pr(pull_request::Args),
     /// Remove worktrees that ttypool made, with their branches, unless something would be lost
     #[command(
         after_help = "Examples:\n  ttypool worktree remove fix-login\n  ttypool worktree remove --merged"
@@ -102,9 +103,9 @@ pub enum Command {
 #[derive(clap::Args)]
 pub struct Named {
     /// The worktree's name
-    name: String,
+    pub name: String,
     #[command(flatten)]
-    place: ProjectFlag,
+    pub place: ProjectFlag,
 }
 
 impl Command {
@@ -120,7 +121,7 @@ impl Command {
             Self::List { removed, place } => many(
                 out,
                 "worktree_list",
-                &client.call(ListWorktrees { scope: place.scope(), removed })?,
+                &client.call(ListWorktrees { scope: place.scope(), removed, around: None })?,
                 if removed { "no removed worktree is kept" } else { "no worktrees" },
                 if removed { removed_table } else { table },
             ),
@@ -156,6 +157,7 @@ impl Command {
                 warn(out, &landed.warnings);
                 out.result("worktree_landed", &landed, || lines([landed.summary()]))
             }
+            Self::Pr(args) => args.run(&client, out),
             Self::Remove { names, merged, force, place } => {
                 let removed =
                     client.call(RemoveWorktrees { scope: place.scope(), names, merged, force })?;
@@ -177,15 +179,24 @@ impl Command {
 
 fn table(trees: &[Worktree]) -> Table {
     let mut table = Table::default();
-    table.heading(["NAME", "BRANCH", "STATE", "PATH"]);
-    for Worktree { name, path, branch, state, conflicts_with, .. } in trees {
+    table.heading(["NAME", "BRANCH", "STATE", "PORT", "PATH"]);
+    for Worktree {
+        name, path, branch, state, conflicts_with, port, listening, pull_request, ..
+    } in trees
+    {
         let mut state = state.name().to_owned();
         state.extend(
             (!conflicts_with.is_empty())
                 .then(|| format!(", conflicts with {}", conflicts_with.join(", "))),
         );
+        state.extend(pull_request.iter().map(|own| format!(", {}", own.in_words())));
+        let mut ports = port.map_or("-".to_owned(), |port| port.to_string());
+        ports.extend(
+            (!listening.is_empty()).then(|| format!(", listens on {}", ports_in_words(listening))),
+        );
         table.push(
-            [name, branch.as_deref().unwrap_or("-"), &state, path].map(|cell| (cell, Tint::Plain)),
+            [name, branch.as_deref().unwrap_or("-"), &state, &ports, path]
+                .map(|cell| (cell, Tint::Plain)),
         );
     }
     table

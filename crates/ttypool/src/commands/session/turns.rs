@@ -84,10 +84,7 @@ fn turns_table(turns: &[Turn]) -> Table {
             (_, None, _) => "running".to_owned(),
             (.., outcome) => outcome.map_or("-", |outcome| outcome.name()).to_owned(),
         };
-        let words = match turn.undoes {
-            Some(number) => format!("(undoes turn {number})"),
-            None => brief(turn.prompt.as_deref().unwrap_or_default(), 200),
-        };
+        let words = brief(&turn.cause(), 200);
         let cells = [
             turn.number.to_string(),
             age(turn.started_at),

@@ -229,7 +229,7 @@ fn description_and_depends_on_are_read_as_body_and_after() {
     );
     let listed = shop.json("epic list");
     assert_eq!(each(&listed, "body"), json!(["Ours.", "Cards only."]));
-    assert_eq!(each(&listed, "activity"), json!([null, "waits for a"]));
+    assert_eq!(each(&listed, "activity"), json!([null, "waits for a (A)"]));
 }
 
 #[test]

@@ -73,7 +73,7 @@ impl Shop {
             git rev-list --all --reflog --objects --no-object-names | sed 's/^/object /'
             git for-each-ref --format='base %(refname) %(objectname)' refs/heads/main refs/heads/side
             git ls-files -mo | sed 's|^|unsaved ./|'
-            find . "$TTYPOOL_HOME/worktrees" \( -name .git -o -name .landing -o -name .ttypool \) -prune -o -type f -print > ~/paths
+            find . "$TTYPOOL_HOME/worktrees" \( -name .git -o -name .landing -o -name .ttypool -o -name ports.json \) -prune -o -type f -print > ~/paths
             git hash-object --stdin-paths < ~/paths | paste -d ' ' ~/paths - | sed 's/^/file /'"#,
         );
         let mut holdings = Holdings::default();

@@ -1,13 +1,18 @@
 //! Planning, in a real git repository, with a fake agent whose turns are a script.
 
 mod board;
+mod cancelling;
 mod conflicts;
 mod files;
+mod forge;
 mod guides;
 mod inbox;
 mod landing;
 mod mixed;
+mod other_machines;
+mod ports;
 mod progress;
+mod pull_requests;
 mod removal;
 mod repositories;
 mod retiring;
@@ -16,6 +21,8 @@ mod review_view;
 mod running;
 mod squashes;
 mod terms;
+mod tries;
+mod unlanded;
 mod views;
 mod waiting;
 mod worktrees;
@@ -173,6 +180,20 @@ impl Shop {
     #[track_caller]
     fn open(&self, line: &str) {
         self.ok(&format!("session open . --template claude-code --name {line}"));
+    }
+
+    /// The inbox's items that are about work, and have no terminal.
+    fn waiting_work(&self) -> Vec<Value> {
+        let mut items = self.json("inbox")["items"].as_array().unwrap().clone();
+        items.retain(|item| item.get("work").is_some());
+        items
+    }
+
+    #[track_caller]
+    fn until_work_waits(&self, cause: &str) -> Value {
+        let find = || self.waiting_work().into_iter().find(|item| item["work"]["cause"] == cause);
+        eventually(&format!("the inbox has work with the cause {cause}"), || find().is_some());
+        find().unwrap()
     }
 
     /// The reason for the one thing in the inbox that has any.

@@ -64,9 +64,60 @@ fn each_turn_has_its_own_patch_and_git_is_left_as_it_was() {
 
     shop.sh("git gc -q --prune=now");
     assert_has(&shop.ok("session diff a --turn 2"), "+new");
+    let mirrored =
+        "git init -q --bare ../copy; git push -q --mirror ../copy; git -C ../copy for-each-ref";
+    assert_eq!(shop.sh(mirrored).lines().count(), 1);
+    assert_has(&shop.sh("git for-each-ref"), "ttypool");
     shop.ok("session close a");
     shop.ok("rm a");
-    eventually("its snapshots have gone", || shop.sh("git for-each-ref refs/ttypool").is_empty());
+    eventually("its snapshots have gone", || !shop.sh("git for-each-ref").contains("ttypool"));
+}
+
+#[test]
+fn a_home_that_is_a_repository_keeps_its_untracked_dot_files_out_of_snapshots() {
+    let shop = Shop::new();
+    shop.sh("cd; rm -r shop/.git; git init -q; git add .profile; git commit -qm Dots");
+    shop.open("a");
+    shop.edit("first", "cd; mkdir .ssh; echo key > .ssh/id; echo '# more' >> .profile");
+    assert_eq!(shop.changed(), json!([[".profile", "prompts-"]]));
+}
+
+#[test]
+fn the_hook_of_a_prompt_that_the_person_types_tells_of_an_undo_once() {
+    let shop = Shop::with_list();
+    shop.edit("first", "echo more >> list.txt");
+    shop.ok("session undo a");
+    let socket = format!("/nowhere/{}.sock", crate::text(&shop.json("session read a")["uid"]));
+    let hook = |event: &str| {
+        let payload = json!({"hook_event_name": event});
+        shop.sh(&format!("echo '{payload}' | TTYPOOL_KEEPER_SOCKET={socket} ttypool ipc agent-event --adapter=codex"))
+    };
+    assert_eq!(hook("Stop"), "");
+    let answer: Value = serde_json::from_str(&hook("UserPromptSubmit")).unwrap();
+    assert_has(crate::text(&answer["hookSpecificOutput"]["additionalContext"]), "\"list.txt\"");
+    assert_eq!(hook("UserPromptSubmit"), "");
+    shop.edit("next", "true");
+    assert_eq!(shop.last_prompt(), "next");
+}
+
+#[test]
+fn turns_comments_and_undo_work_over_mcp_and_http() {
+    let shop = Shop::with_list();
+    shop.edit("first", "echo more >> list.txt");
+    shop.turns("true");
+    let mut agent = crate::mcp_client::Mcp::connect(&shop.pool, "reviewer");
+    assert_eq!(agent.ok("list_turns", json!({"target": "a"}))["items"][0]["prompt"], "first");
+    assert_has(
+        crate::text(&agent.ok("diff_session", json!({"target": "a", "turn": 1}))["text"]),
+        "+more",
+    );
+    agent.ok("add_comment", json!({"target": "a", "path": "list.txt", "line": 11, "text": "Why?"}));
+    let api = crate::http::Api::start(&shop.pool);
+    assert_eq!(each(&api.ok("GET /v1/sessions/a/comments", ""), "quote"), json!(["more"]));
+    api.ok("POST /v1/sessions/a/comments/send", json!({"wait": true}));
+    assert_has(&shop.last_prompt(), "Why?");
+    assert_eq!(api.ok("POST /v1/sessions/a/undo", json!({"turn": 1}))["item"]["undoes"], 1);
+    assert_eq!(shop.sh("git status --short"), "");
 }
 
 #[test]

@@ -54,3 +54,41 @@ fn what_has_been_seen_stays_so_until_it_changes() {
     window.press("Ge");
     window.expect("editing +2 ./b.txt");
 }
+
+/// These are the steps of the guide in `docs/review.md`.
+#[test]
+fn the_guide_goes_from_a_prompt_to_a_landed_change_in_the_workbench() {
+    let shop = Shop::new();
+    shop.turns(r#"case $turn in 1) echo wheels > cart;; *) echo handle > more;; esac"#);
+    let mut window = crate::support::Window::open(shop.command(""), 80, 24);
+    window.until(|window| window.screen.state().title.starts_with("ttypool workbench"));
+    window.command("t");
+    window.expect("New terminal");
+    window.press("c\t\t\tcart\ta\t\tAdd a cart\r");
+    window.until(|_| shop.prompts("").len() == 1);
+    shop.ok("session wait a");
+    window.command("V");
+    window.expect("+wheels");
+    window.press("GcAnd a handle\r");
+    window.expect("1 to send");
+    window.press("S");
+    window.expect("the comments are sent");
+    window.press("q");
+    shop.ok("session wait a");
+    window.command("V");
+    window.expect("file 1 of 2");
+    window.press("w");
+    window.expect("file 1 of 1: more");
+    window.press("L");
+    window.expect("Check and land cart");
+    window.press("\r");
+    window.expect("cart has landed on main");
+    window.command("E");
+    window.expect("there is nothing to land");
+    window.press("\r");
+    window.expect("cart is removed");
+    assert_eq!(
+        shop.sh("cat cart more; git status --short; git worktree list | wc -l"),
+        "wheels\nhandle\n1"
+    );
+}

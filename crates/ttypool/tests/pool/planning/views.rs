@@ -8,7 +8,12 @@ use crate::support::Window;
 use crate::workbench::snapshots::check;
 
 impl Shop {
-    fn board(&self, cols: u16, rows: u16) -> Window {
+    pub(super) fn workbench_on(&self, target: &str) -> Window {
+        self.ok(&format!("pane focus {target}"));
+        self.pool.workbench(120, 40)
+    }
+
+    pub(super) fn board(&self, cols: u16, rows: u16) -> Window {
         let mut command = self.command("");
         command.env("EDITOR", "sed -i s/Say/Tell/");
         let mut window = Window::open(command, cols, rows);

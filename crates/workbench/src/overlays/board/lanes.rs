@@ -10,6 +10,7 @@ use ttypool_protocol::plan::{Card, EpicItem, Lane};
 use super::{Contents, pages};
 use crate::canvas::{Canvas, ClickTarget, below, row, span};
 use crate::commands::Action;
+use crate::draw::describe;
 use crate::overlays::{Event, Pointer};
 use crate::settings::Settings;
 
@@ -111,6 +112,9 @@ impl Lanes {
                 position.filter(|(chosen_lane, _)| *chosen_lane == lane).map(|(_, row)| row);
             let fitting = ((usize::from(room.height) + 1) / CARD_ROWS).max(1);
             let first = (chosen.unwrap_or(0) + 1).saturating_sub(fitting);
+            let hidden = members.len().saturating_sub(first + fitting);
+            let more = (hidden > 0).then(|| span(&format!(" ↓ {hidden} more "), theme.faint));
+            canvas.text(row(column, 1), more);
             for (place, at) in members.iter().enumerate().skip(first).take(fitting) {
                 let rest = below(room, (place - first) * CARD_ROWS);
                 let card = Rect { height: rest.height.min(CARD_ROWS as u16 - 1), ..rest };
@@ -150,8 +154,15 @@ fn draw_card(
             span(owner.map_or("", String::as_str), theme.ai),
         ],
     );
+    let pull_request = item.pull_request.as_ref().map(|own| describe::pull_request(own, theme));
     let (now, style) = match (&item.activity, &epic.landed_commit, &epic.branch) {
         (Some(activity), ..) if item.stuck => (activity.as_str(), theme.failed),
+        _ if let Some(shown) = &pull_request
+            && epic.status == Lane::Completed =>
+        {
+            (&*shown.content, shown.style)
+        }
+        _ if item.is_unlanded => ("not landed", theme.accent),
         (Some(activity), ..)
             if session.is_some_and(|card| card.status == Some(Status::NeedsInput)) =>
         {
@@ -178,10 +189,23 @@ fn draw_details(
     let epic = &item.epic;
     let theme = &settings.theme;
     canvas.text(area, [span(&epic.title, Style::new().bold())]);
+    let joined = |parts: Vec<String>| (!parts.is_empty()).then(|| parts.join(", "));
     let facts = [
         ("Now", item.activity.clone()),
         ("Owner", epic.owner.clone()),
-        ("After", Some(epic.after.join(", ")).filter(|ids| !ids.is_empty())),
+        ("After", joined(item.dependencies.iter().map(ToString::to_string).collect())),
+        (
+            "Tries",
+            joined(
+                item.tries.iter().map(|own| format!("{}: {}", own.name, own.activity)).collect(),
+            ),
+        ),
+        (
+            "Pull",
+            item.pull_request.as_ref().map(|own| {
+                format!("{}  {}", own.in_words(), own.problem.as_ref().unwrap_or(&own.url))
+            }),
+        ),
         ("Check", epic.check.clone()),
         ("Branch", epic.branch.clone()),
         (

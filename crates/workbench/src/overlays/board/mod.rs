@@ -1,9 +1,11 @@
 //! A project's board: its epics, sessions, worktrees, files and guides, a page for each.
 
 mod actions;
-mod diff;
+mod epics;
 mod lanes;
 mod pages;
+mod requests;
+mod worktrees;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -13,17 +15,19 @@ use ttypool_client::Client;
 use ttypool_protocol::Result;
 use ttypool_protocol::layout::Side;
 use ttypool_protocol::ops::{
-    AwaitPlans, ListEpics, ListGuides, ListWorktrees, ProjectView, Scope, ShowBoard, ShowProject,
+    AwaitPlans, ListEpics, ListGuides, ListWorktrees, ProjectView, ShowBoard, ShowProject,
     TrustProject,
 };
 use ttypool_protocol::plan::{Card, EpicItem, Guide, ProjectItem, Worktree};
 use ttypool_protocol::terminal::LOCAL;
 
 use self::lanes::Lanes;
+pub use self::worktrees::Tree;
 use super::list::SelectList;
 use super::{Event, Next, Overlay};
 use crate::canvas::{Canvas, ClickTarget, below, row, span};
 use crate::commands::{Action, KeyContext, Plan};
+use crate::project::Project;
 use crate::state::Workbench;
 
 /// The least time between two loads, since a busy pool changes all the time.
@@ -59,8 +63,7 @@ struct Contents {
 }
 
 pub struct Board {
-    /// A path in the project.
-    place: String,
+    project: Project,
     page: Page,
     contents: Option<Result<Contents>>,
     /// The number of the latest load. The reply to any earlier one is ignored.
@@ -69,12 +72,16 @@ pub struct Board {
     list: SelectList,
 }
 
-fn scope(place: &str) -> Scope {
-    ttypool_client::scope(Some(place.to_owned()))
+fn root_of(item: &ProjectItem) -> Project {
+    Project { endpoint: item.endpoint_id.clone(), path: item.path.clone() }
 }
 
-fn load(client: &Client, place: &str, page: Page) -> Result<Contents> {
-    let scope = || scope(place);
+fn project_name(ProjectItem { name, endpoint_id, .. }: &ProjectItem) -> String {
+    if endpoint_id == LOCAL { name.clone() } else { format!("{endpoint_id}:{name}") }
+}
+
+fn load(client: &Client, project: &Project, page: Page) -> Result<Contents> {
+    let scope = || project.scope();
     let project = client.call(TrustProject { scope: scope(), trusted: None })?.item;
     let mut own = Contents { project, ..Contents::default() };
     if matches!(page, Page::Epics | Page::Sessions) {
@@ -91,7 +98,9 @@ fn load(client: &Client, place: &str, page: Page) -> Result<Contents> {
         Page::Sessions => {}
         Page::Worktrees => {
             for removed in [false, true] {
-                own.trees.extend(client.call(ListWorktrees { scope: scope(), removed })?.items);
+                own.trees.extend(
+                    client.call(ListWorktrees { scope: scope(), removed, around: None })?.items,
+                );
             }
         }
         Page::Files => {
@@ -105,11 +114,12 @@ fn load(client: &Client, place: &str, page: Page) -> Result<Contents> {
 
 impl Board {
     pub fn open(workbench: &mut Workbench) {
-        let (endpoint, directory) = workbench.starting_point();
-        let place = if endpoint == LOCAL { directory } else { ".".to_owned() };
+        let (endpoint, path) = workbench.starting_point();
+        let project = Project { endpoint, path };
         let lanes = Lanes::default();
         let list = SelectList::default();
-        let mut board = Self { place, page: Page::Epics, contents: None, load_id: 0, lanes, list };
+        let mut board =
+            Self { project, page: Page::Epics, contents: None, load_id: 0, lanes, list };
         board.follow(workbench, None);
         workbench.open(board);
     }
@@ -119,13 +129,13 @@ impl Board {
     fn follow(&mut self, workbench: &Workbench, seen: Option<u64>) {
         static NEXT_LOAD_ID: AtomicU64 = AtomicU64::new(1);
         self.load_id = NEXT_LOAD_ID.fetch_add(1, Ordering::Relaxed);
-        let place = self.place.clone();
+        let project = self.project.clone();
         let page = self.page;
         let load_id = self.load_id;
         let work = move |client: &Client| {
             std::thread::sleep(RELOAD_PAUSE * seen.is_some().into());
-            let seen = client.call(AwaitPlans { seen });
-            (seen.unwrap_or_default(), load(client, &place, page))
+            let seen = client.call(AwaitPlans { seen, endpoint: Some(project.endpoint.clone()) });
+            (seen.unwrap_or_default(), load(client, &project, page))
         };
         workbench.calls.work(work, move |workbench, (seen, contents)| {
             workbench.with_overlay(|board: &mut Self, workbench| {
@@ -182,7 +192,19 @@ impl Overlay for Board {
     fn hints(&self, _: &Workbench) -> Vec<(Action, &'static str)> {
         let open = Action::Accept;
         let plan = Action::Plan;
+        let chosen = self.loaded().and_then(|contents| self.lanes.chosen(&contents.epics));
         let own = match self.page {
+            Page::Epics if chosen.is_some_and(|item| !item.tries.is_empty()) => {
+                vec![(open, "compare"), (plan(Plan::New), "new"), (plan(Plan::Cancel), "cancel")]
+            }
+            Page::Epics if chosen.is_some_and(|item| item.is_unlanded) => vec![
+                (Action::Review, "review"),
+                (plan(Plan::Land), "land"),
+                (plan(Plan::PullRequest), "pull request"),
+                (plan(Plan::New), "new"),
+                (open, "go to it"),
+                (plan(Plan::Reopen), "reopen"),
+            ],
             Page::Epics => vec![
                 (plan(Plan::New), "new"),
                 (plan(Plan::Run), "run"),
@@ -192,6 +214,8 @@ impl Overlay for Board {
                 (Action::Edit, "edit"),
                 (plan(Plan::Complete), "complete"),
                 (plan(Plan::Reopen), "reopen"),
+                (plan(Plan::Cancel), "cancel"),
+                (Action::Remove, "remove"),
             ],
             Page::Sessions => {
                 vec![
@@ -204,8 +228,10 @@ impl Overlay for Board {
                 vec![(open, "restore"), (plan(Plan::New), "new")]
             }
             Page::Worktrees => vec![
-                (open, "diff"),
+                (open, "review"),
                 (plan(Plan::Land), "land"),
+                (plan(Plan::PullRequest), "pull request"),
+                (plan(Plan::Update), "update"),
                 (plan(Plan::New), "new"),
                 (Action::Remove, "remove"),
             ],
@@ -225,8 +251,9 @@ impl Overlay for Board {
     fn draw(&mut self, canvas: &mut Canvas, workbench: &mut Workbench) {
         let settings = &workbench.settings;
         let theme = &workbench.settings.theme;
-        let title =
-            self.loaded().map_or("Board".to_owned(), |own| format!("Board · {}", own.project.name));
+        let title = self
+            .loaded()
+            .map_or("Board".to_owned(), |own| format!("Board · {}", project_name(&own.project)));
         let inside = canvas.popup(u16::MAX, u16::MAX, &title, settings);
         let mut rest = row(inside, 0);
         for (index, (page, name)) in PAGES.into_iter().enumerate() {
@@ -242,12 +269,7 @@ impl Overlay for Board {
         let contents = match &self.contents {
             Some(Ok(contents)) => contents,
             Some(Err(error)) => {
-                return pages::paragraph(
-                    canvas,
-                    area,
-                    &format!("{error}; {}", error.hint),
-                    theme.failed,
-                );
+                return pages::paragraph(canvas, area, &error.with_next_step(), theme.failed);
             }
             None => return,
         };

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Text};
 use ratatui::widgets::{Paragraph, Wrap};
 use ttypool_protocol::agent::Status;
 use ttypool_protocol::ops::ProjectView;
-use ttypool_protocol::plan::{Card, Guide, TodoState, TreeState, Worktree};
+use ttypool_protocol::plan::{Card, Guide, TodoState, TreeState, Worktree, ports_in_words};
 
 use crate::canvas::{Canvas, after, below, row, span};
 use crate::draw::describe;
@@ -63,8 +63,17 @@ pub fn sessions(
             None => (" ", Style::new()),
         };
         let auto = if card.auto_resume { "  auto-resume" } else { "" };
-        let left =
-            [span(mark, style), " ".into(), span(&card.title, Style::new()), span(auto, theme.ai)];
+        let mut left = vec![
+            span(mark, style),
+            " ".into(),
+            span(&card.title, Style::new()),
+            span(auto, theme.ai),
+        ];
+        left.extend(
+            card.pull_request
+                .iter()
+                .flat_map(|own| ["  ".into(), describe::pull_request(own, theme)]),
+        );
         let facts = format!(
             "{:>5}  {:11} {:>4}",
             card.progress(),
@@ -112,12 +121,28 @@ pub fn worktrees(
 ) {
     say_if_empty(canvas, area, trees, "This project has no worktrees.", theme);
     list.draw_rows(canvas, area, trees.len(), theme, |canvas, line, index| {
-        let Worktree { name, branch, base, state, changed_check_files, conflicts_with, .. } =
-            &trees[index];
+        let Worktree {
+            name,
+            branch,
+            base,
+            state,
+            changed_check_files,
+            conflicts_with,
+            listening,
+            pull_request,
+            ..
+        } = &trees[index];
         let has_work = matches!(state, TreeState::Uncommitted | TreeState::Unmerged);
         let onto = base.as_ref().map(|base| format!(" → {base}")).unwrap_or_default();
         let mut left =
             vec![span(branch.as_ref().unwrap_or(name), Style::new()), span(&onto, theme.faint)];
+        left.extend(
+            pull_request.iter().flat_map(|own| ["  ".into(), describe::pull_request(own, theme)]),
+        );
+        left.extend(
+            (!listening.is_empty())
+                .then(|| span(&format!("  {}", ports_in_words(listening)), theme.ai)),
+        );
         if !conflicts_with.is_empty() {
             left.push(span(
                 &format!("  conflicts with {}", conflicts_with.join(", ")),

@@ -6,20 +6,21 @@
 mod answer;
 mod page;
 mod rows;
+mod work;
 
 use std::time::{Duration, Instant};
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
-use ratatui::widgets::{Paragraph, Wrap};
 use ttypool_protocol::QuestionId;
 use ttypool_protocol::layout::Side;
-use ttypool_protocol::ops::{self, Answer, Need, ReadInboxText, Tile};
+use ttypool_protocol::ops::{self, Answer, Need, ReadInboxText, Tile, WaitingWork};
 
 use self::page::QuestionPage;
 use self::rows::{Entry, Rows};
 use super::list::SelectList;
+use super::reader::Reader;
 use super::{Event, Next, Overlay, Pointer, forms};
 use crate::canvas::{Canvas, after, below, row, span, wrapped};
 use crate::commands::{Action, KeyContext};
@@ -44,6 +45,8 @@ pub struct Inbox {
     /// What the last drawing showed below the list. Keys act on this, not on anything newer.
     shown: Option<Shown>,
     page: Option<QuestionPage>,
+    /// It shows an item that has no terminal.
+    reader: Reader,
     accepts_answer_at: Option<Instant>,
     /// The id of the question that has been answered, or whose answer is on its way.
     answered: Option<QuestionId>,
@@ -51,7 +54,7 @@ pub struct Inbox {
 
 #[derive(Clone, PartialEq)]
 struct Shown {
-    /// The lasting target of a terminal, or the target of an epic.
+    /// The lasting target of a terminal, or the target of an item that has none.
     target: String,
     item_id: Option<String>,
     request_count: usize,
@@ -61,6 +64,13 @@ impl Inbox {
     fn tile<'a>(&self, workbench: &'a Workbench) -> Option<&'a Tile> {
         let target = &self.shown.as_ref()?.target;
         workbench.pool.tiles.values().find(|tile| tile.lasting_target() == *target)
+    }
+
+    /// The work that is shown. A key that comes just after a new item was meant for the one before.
+    fn work<'a>(&self, workbench: &'a Workbench) -> Option<&'a WaitingWork> {
+        let is_read = self.accepts_answer_at.is_none_or(|at| at <= Instant::now());
+        let target = &self.shown.as_ref().filter(|_| is_read)?.target;
+        workbench.pool.given_up.iter().find(|item| item.target == *target)?.work.as_deref()
     }
 
     /// Whether an answer would be one to a question that the person has had the chance to read.
@@ -85,6 +95,7 @@ impl Inbox {
     /// Shows another question or result, and fetches the question's full text.
     fn show(&mut self, shown: Option<Shown>, entry: Option<Entry>, workbench: &Workbench) {
         self.shown.clone_from(&shown);
+        self.reader = Reader::default();
         self.page = entry.and_then(Entry::question).cloned().map(QuestionPage::new);
         let (Some(shown), Some(_)) = (shown, &self.page) else { return };
         let inbox_text =
@@ -150,6 +161,10 @@ impl Inbox {
                     workbench.request(ops::Inbox::dismissing(target, id));
                 }
             }
+            (_, None, None) if let Some(work) = self.work(workbench).cloned() => {
+                let item_id = self.shown.as_ref().and_then(|shown| shown.item_id.clone());
+                work::act(action, work, item_id, workbench);
+            }
             _ => {}
         }
         Next::Stay
@@ -189,6 +204,7 @@ impl Overlay for Inbox {
                 hints.extend(page.has_more().then_some((Action::PageDown, "read on")));
             }
             None => {
+                hints.extend(self.work(workbench).into_iter().flat_map(work::hints));
                 let has_item = self.shown.as_ref().is_some_and(|shown| shown.item_id.is_some());
                 hints.extend(has_item.then_some((Action::Dismiss, "seen")));
                 let agent = self.tile(workbench).filter(|tile| tile.item.agent.is_some());
@@ -243,16 +259,14 @@ impl Overlay for Inbox {
             .inspect(|at| canvas.redraw_by(*at));
         let area = below(inside, height + 1);
         let faint = settings.theme.faint;
-        let failed = settings.theme.failed;
         if let Some(page) = &mut self.page {
             page.fit(area);
         }
         match (entry, &self.page) {
             (_, Some(page)) => page.draw(canvas, area, self.accepts_answer(), settings),
             (Some(Entry::Terminal(tile)), None) => draw_result(canvas, area, tile, workbench),
-            (Some(Entry::Epic(epic)), None) => {
-                let reason = span(epic.reason.as_deref().unwrap_or_default(), failed);
-                canvas.widget(area, Paragraph::new(reason).wrap(Wrap { trim: true }));
+            (Some(Entry::Work(item)), None) => {
+                self.reader.draw(canvas, area, work::text(item), &settings.theme);
             }
             (Some(Entry::Gone), None) => {
                 let is_empty = workbench.pool.inbox_count() == 0;
@@ -279,6 +293,12 @@ impl Overlay for Inbox {
                 page.scroll_by(rows);
                 return Next::Stay;
             }
+        }
+        if let Event::Action(action) = event
+            && self.work(workbench).is_some()
+            && self.reader.scroll(action)
+        {
+            return Next::Stay;
         }
         let is_click = matches!(event, Event::Click(_));
         let selected = self.list.selected;

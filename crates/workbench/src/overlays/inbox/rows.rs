@@ -13,7 +13,7 @@ use crate::draw::describe;
 use crate::pool::{Pool, question};
 use crate::settings::Settings;
 
-/// Each row's terminal, by its lasting target, or its epic.
+/// Each row's terminal, by its lasting target, or the target of its item.
 #[derive(Default)]
 pub struct Rows(Vec<String>);
 
@@ -21,9 +21,9 @@ pub struct Rows(Vec<String>);
 pub enum Entry<'a> {
     /// A terminal that needs the person, or did so earlier.
     Terminal(&'a Tile),
-    /// An epic that was given up, and has no terminal.
-    Epic(&'a InboxItem),
-    /// A terminal that has been removed, or an epic that has been dismissed.
+    /// An epic or a worktree that needs the person, and has no terminal to stand for it.
+    Work(&'a InboxItem),
+    /// A terminal that has been removed, or work that no longer waits.
     Gone,
 }
 
@@ -33,12 +33,12 @@ impl Rows {
         let terminals =
             pool.needing_attention().into_iter().chain(pool.put_off()).map(Tile::lasting_target);
         let known: HashSet<_> = self.0.iter().cloned().collect();
-        let epics = pool.given_up.iter().map(|epic| epic.target.clone());
-        self.0.extend(terminals.chain(epics).filter(|target| !known.contains(target)));
+        let items = pool.given_up.iter().map(|item| item.target.clone());
+        self.0.extend(terminals.chain(items).filter(|target| !known.contains(target)));
         let terminals =
             pool.tiles.values().map(|tile| (tile.lasting_target(), Entry::Terminal(tile)));
-        let epics = pool.given_up.iter().map(|epic| (epic.target.clone(), Entry::Epic(epic)));
-        let present: HashMap<_, _> = terminals.chain(epics).collect();
+        let items = pool.given_up.iter().map(|item| (item.target.clone(), Entry::Work(item)));
+        let present: HashMap<_, _> = terminals.chain(items).collect();
         self.0.iter().map(|target| present.get(target).copied().unwrap_or(Entry::Gone)).collect()
     }
 }
@@ -47,7 +47,7 @@ impl<'a> Entry<'a> {
     pub fn question(self) -> Option<&'a Question> {
         match self {
             Self::Terminal(tile) => question(tile),
-            Self::Epic(_) | Self::Gone => None,
+            Self::Work(_) | Self::Gone => None,
         }
     }
 
@@ -58,9 +58,9 @@ impl<'a> Entry<'a> {
                 item_id: question(tile).map(|asked| asked.id.to_string()).or(tile.item_id.clone()),
                 request_count: tile.request_count,
             }),
-            Self::Epic(epic) => Some(Shown {
-                target: epic.target.clone(),
-                item_id: Some(epic.id.clone()),
+            Self::Work(item) => Some(Shown {
+                target: item.target.clone(),
+                item_id: Some(item.id.clone()),
                 request_count: 0,
             }),
             Self::Gone => None,
@@ -98,13 +98,14 @@ impl<'a> Entry<'a> {
                 };
                 (name, words, tile.since)
             }
-            Self::Epic(epic) => {
-                let name = vec![
-                    span(settings.glyphs.failed, theme.failed),
-                    " ".into(),
-                    span(&epic.target, Style::new()),
-                ];
-                (name, span("given up", theme.failed), epic.since)
+            Self::Work(item) => {
+                let (mark, style) = match item.status {
+                    Need::Idle => (settings.glyphs.idle, theme.accent),
+                    _ => (settings.glyphs.failed, theme.failed),
+                };
+                let name = vec![span(mark, style), " ".into(), span(&item.target, Style::new())];
+                let words = item.work.as_ref().map_or("given up", |work| work.cause.as_news());
+                (name, span(words, style), item.since)
             }
             Self::Gone => {
                 canvas.text(area, [span("  (gone)", theme.faint)]);

@@ -32,6 +32,7 @@ impl Review {
         let turns = match self.turns {
             Turns::All => "all turns".to_owned(),
             Turns::New => "new since your last look".to_owned(),
+            Turns::Worktree => "against its base".to_owned(),
             Turns::One(number) => format!("turn {number}"),
         };
         let mut title = format!("Review {} · {turns}", self.name);
@@ -113,7 +114,7 @@ impl Review {
         }
     }
 
-    fn draw_row(
+    pub(super) fn draw_row(
         &mut self,
         canvas: &mut Canvas,
         area: Rect,

@@ -1,5 +1,6 @@
 //! The review of a session: what its turns have changed, with the person's comments.
 
+mod compare;
 mod draw;
 mod highlights;
 mod patch;
@@ -8,16 +9,19 @@ mod rows;
 
 use ttypool_protocol::EndpointId;
 use ttypool_protocol::layout::Side;
+use ttypool_protocol::plan::Worktree;
 
+pub use self::compare::compare;
 use self::highlights::Syntaxes;
 use self::patch::Kind;
-pub use self::requests::open;
+pub use self::requests::{open, open_worktree};
 use self::rows::{Changes, Row, Shown, rows_of_comment};
+use super::board::Tree;
 use super::copy::SearchPattern;
 use super::field::Field;
 use super::{Event, Next, Overlay, Pointer};
 use crate::canvas::Canvas;
-use crate::commands::{Action, KeyContext, Reviewing, Way};
+use crate::commands::{Action, KeyContext, Plan, Reviewing, Way};
 use crate::state::Workbench;
 
 const SIDEWAYS_COLUMNS: usize = 16;
@@ -29,16 +33,20 @@ enum Turns {
     All,
     New,
     One(u64),
+    /// All that its worktree has beyond its base, whoever wrote it.
+    Worktree,
 }
 
 #[derive(Default)]
 struct Review {
-    /// It names the session even if another takes its name.
+    /// It names the session even if another takes its name. It is empty for a worktree that has none.
     target: String,
     /// The session's target among the panes.
     pane: String,
     name: String,
-    endpoint: Option<EndpointId>,
+    endpoint: EndpointId,
+    /// The worktree that it was opened for.
+    tree: Option<Tree>,
     root: String,
     turns: Turns,
     changes: Changes,
@@ -115,6 +123,11 @@ impl Review {
 
     fn act(&mut self, command: Reviewing, workbench: &mut Workbench) -> Next {
         match command {
+            Reviewing::Turns | Reviewing::New | Reviewing::Comment | Reviewing::Send
+                if self.target.is_empty() =>
+            {
+                workbench.show_notice("no agent of the pool has worked in this worktree");
+            }
             Reviewing::First => self.go_to(0),
             Reviewing::File(way) => _ = self.go_to_next(way, |_, row| row.shows == Shown::Heading),
             Reviewing::Hunk(way) => {
@@ -160,6 +173,15 @@ impl Review {
     }
 }
 
+/// Closes a review of work that has landed, and a comparison of its tries.
+pub fn close_after_landing(workbench: &mut Workbench, tree: &Worktree) {
+    workbench.with_overlay(|review: &mut Review, workbench| match review.root == tree.path {
+        true => review.finish(workbench),
+        false => Next::Stay,
+    });
+    compare::close_if_it_has(workbench, tree);
+}
+
 impl Overlay for Review {
     fn contexts(&self) -> &'static [KeyContext] {
         if self.search.is_some() { &[KeyContext::Form] } else { &[KeyContext::Review] }
@@ -174,6 +196,7 @@ impl Overlay for Review {
         hints.extend((!self.changes.comments.is_empty()).then_some(own(Reviewing::Send, "send")));
         hints.extend(matches!(self.turns, Turns::One(_)).then_some(own(Reviewing::Undo, "undo")));
         hints.extend([
+            (Action::Plan(Plan::Land), "land"),
             own(Reviewing::Turns, "turns"),
             own(Reviewing::Hunk(Way::Forward), "hunk"),
             (Action::Dismiss, "seen"),
@@ -181,7 +204,8 @@ impl Overlay for Review {
             own(Reviewing::SideBySide, "side by side"),
             (Action::Search, "search"),
             (Action::Edit, "edit"),
-            (Action::Retire, "land or discard"),
+            (Action::Plan(Plan::PullRequest), "pull request"),
+            (Action::Retire, "retire"),
             (Action::Cancel, "close"),
         ]);
         hints
@@ -215,6 +239,11 @@ impl Overlay for Review {
                 Action::Edit if !self.rows.is_empty() => {
                     workbench.close_overlays();
                     self.edit(workbench);
+                    return Next::Close;
+                }
+                Action::Plan(_) => self.act_on_worktree(action, workbench),
+                Action::Retire if self.target.is_empty() => {
+                    self.act_on_worktree(action, workbench);
                     return Next::Close;
                 }
                 Action::Retire => {

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use ttypool_client::Client;
 use ttypool_protocol::ops::{
-    AddComment, DiffSession, ListComments, ListTurns, MarkReviewed, Operation, RemoveComment,
-    SendComments, SessionDiff, UndoTurn,
+    AddComment, DiffSession, DiffWorktree, Difference, ListComments, ListTurns, MarkReviewed,
+    Operation, RemoveComment, SendComments, SessionDiff, Tile, UndoTurn,
 };
 use ttypool_protocol::review::Turn;
 use ttypool_protocol::session::Delivery;
@@ -15,15 +15,18 @@ use ttypool_protocol::{Error, Result};
 use super::patch::Patch;
 use super::rows::{Changes, Row, Shown, between};
 use super::{Review, Turns};
+use crate::commands::Action;
+use crate::overlays::board::Tree;
 use crate::overlays::form::{Form, Input};
 use crate::overlays::{Next, choose, confirm};
+use crate::project::Project;
 use crate::state::Workbench;
 
 /// A prompt that has not been typed by then stays in the agent's queue.
 const SEND_TIMEOUT_MS: u64 = 3000;
 
 fn explain(workbench: &mut Workbench, error: &Error) {
-    workbench.show_error(&format!("{error}; {}", error.hint));
+    workbench.show_error(&error.with_next_step());
 }
 
 /// Runs `work` on the open review.
@@ -49,25 +52,48 @@ fn ask<Op: Operation>(
     );
 }
 
-/// Returns the work of fetching these turns' changes, for another thread.
-fn fetching(
+/// Which changes to fetch, on another thread.
+struct Fetch {
     target: String,
+    tree: Option<Tree>,
     turns: Turns,
-) -> impl FnOnce(&Client) -> Result<(SessionDiff, Changes)> {
-    move |client| {
-        let turn = if let Turns::One(number) = turns { Some(number) } else { None };
-        let request = DiffSession {
-            target: target.clone(),
-            turn,
-            new: turns == Turns::New,
-            ..DiffSession::default()
+}
+
+impl Fetch {
+    fn run(self, client: &Client) -> Result<(SessionDiff, Changes)> {
+        let Self { target, tree, turns } = self;
+        let mut diff = match tree.filter(|_| turns == Turns::Worktree) {
+            Some(Tree { project, name }) => {
+                let Difference { item, text, files, truncated } =
+                    client.call(DiffWorktree { scope: project.scope(), name, stat: false })?;
+                let target =
+                    Some(target).filter(|own| !own.is_empty()).or(item.target).unwrap_or_default();
+                SessionDiff {
+                    target,
+                    root: item.path,
+                    text,
+                    files,
+                    truncated,
+                    ..SessionDiff::default()
+                }
+            }
+            None => {
+                let turn = if let Turns::One(number) = turns { Some(number) } else { None };
+                let new = turns == Turns::New;
+                let request =
+                    DiffSession { target: target.clone(), turn, new, ..DiffSession::default() };
+                SessionDiff { target, ..client.call(request)? }
+            }
         };
-        let mut diff = client.call(request)?;
+        let comments = match diff.target.clone() {
+            target if target.is_empty() => Vec::new(),
+            target => client.call(ListComments { target, all: false })?.items,
+        };
         let changes = Changes {
             files: std::mem::take(&mut diff.files),
             patch: Patch::read(std::mem::take(&mut diff.text)),
             seen: diff.seen.drain(..).collect(),
-            comments: client.call(ListComments { target, all: false })?.items,
+            comments,
         };
         Ok((diff, changes))
     }
@@ -76,10 +102,12 @@ fn fetching(
 /// Opens the review of the session in a terminal.
 pub fn open(workbench: &mut Workbench, target: &str) {
     let Some(tile) = workbench.pool.tiles.get(target) else { return };
-    let (name, endpoint) = (tile.item.name.clone(), Some(tile.item.endpoint_id.clone()));
+    let (name, endpoint) = (tile.item.name.clone(), tile.item.endpoint_id.clone());
     let (pane, target) = (target.to_owned(), tile.lasting_target());
-    workbench.work_before_keys(fetching(target.clone(), Turns::All), |workbench, fetched| {
-        match fetched {
+    let fetch = Fetch { target: target.clone(), tree: None, turns: Turns::All };
+    workbench.work_before_keys(
+        |client| fetch.run(client),
+        |workbench, fetched| match fetched {
             Ok((diff, _)) if diff.last_turn == 0 => {
                 workbench.show_notice(&format!("{name} has had no agent's turn to review"))
             }
@@ -89,36 +117,62 @@ pub fn open(workbench: &mut Workbench, target: &str) {
                 workbench.open(review);
             }
             Err(error) => explain(workbench, &error),
-        }
-    });
+        },
+    );
+}
+
+/// Reads all that a worktree has beyond its base.
+pub(super) fn fetch_worktree(client: &Client, tree: Tree) -> Result<(SessionDiff, Changes)> {
+    Fetch { target: String::new(), tree: Some(tree), turns: Turns::Worktree }.run(client)
+}
+
+/// Opens the review of a worktree. Its comments go to the agent that has worked there last.
+pub fn open_worktree(workbench: &mut Workbench, tree: Tree) {
+    let own = tree.clone();
+    workbench.work_before_keys(
+        |client| fetch_worktree(client, own),
+        |workbench, fetched| match fetched {
+            Ok(fetched) => {
+                let pane = fetched.0.target.clone();
+                let target =
+                    workbench.pool.tiles.get(&pane).map(Tile::lasting_target).unwrap_or_default();
+                let name = fetched.0.root.rsplit('/').next().unwrap_or_default().to_owned();
+                let endpoint = tree.project.endpoint.clone();
+                let mut review =
+                    Review { target, pane, name, endpoint, tree: Some(tree), ..Review::default() };
+                review.take_changes(Turns::Worktree, fetched);
+                workbench.open(review);
+            }
+            Err(error) => explain(workbench, &error),
+        },
+    );
 }
 
 fn turn_row(turn: &Turn) -> (String, String) {
-    let words = match turn.undoes {
-        Some(number) => format!("(undoes turn {number})"),
-        None => brief(turn.prompt.as_deref().unwrap_or_default(), 200),
-    };
+    let words = brief(&turn.cause(), 200);
     let note = turn.undone_by.map_or_else(|| turn.changes_in_words(), |_| "undone".to_owned());
     (format!("Turn {}  {words}", turn.number), note)
 }
 
 impl Review {
-    fn take_changes(&mut self, turns: Turns, (diff, changes): (SessionDiff, Changes)) {
+    pub(super) fn take_changes(&mut self, turns: Turns, (diff, changes): (SessionDiff, Changes)) {
         if turns != self.turns {
             (self.cursor, self.top) = (0, 0);
         }
         (self.turns, self.changes, self.root) = (turns, changes, diff.root);
         self.warnings = diff.warnings;
-        self.warnings.extend(diff.truncated.then(|| "the patch is cut at 12 MiB".to_owned()));
-        if !matches!(turns, Turns::One(_)) {
+        self.warnings
+            .extend(diff.truncated.then(|| "the patch is too long, and is cut".to_owned()));
+        if matches!(turns, Turns::All | Turns::New) {
             self.looked_up_to = Some(diff.last_ended_turn);
         }
         self.lay_out();
     }
 
     pub(super) fn load(&self, turns: Turns, workbench: &mut Workbench) {
+        let fetch = Fetch { target: self.target.clone(), tree: self.tree.clone(), turns };
         workbench.work_before_keys(
-            fetching(self.target.clone(), turns),
+            |client| fetch.run(client),
             move |workbench, fetched| match fetched {
                 Ok(fetched) => {
                     with_review(workbench, |review, _| review.take_changes(turns, fetched))
@@ -140,12 +194,16 @@ impl Review {
     }
 
     pub(super) fn choose_turns(&self, workbench: &mut Workbench) {
-        ask(workbench, ListTurns { target: self.target.clone() }, |_, workbench, turns| {
-            let general = [(Turns::All, "All turns"), (Turns::New, "New since your last look")];
+        ask(workbench, ListTurns { target: self.target.clone() }, |review, workbench, turns| {
+            let whole =
+                review.tree.as_ref().map(|_| (Turns::Worktree, "The worktree against its base"));
+            let general = whole
+                .into_iter()
+                .chain([(Turns::All, "All turns"), (Turns::New, "New since your last look")]);
             let general = general.map(|(turns, words)| (turns, (words.to_owned(), String::new())));
             let each =
                 turns.items.iter().rev().map(|turn| (Turns::One(turn.number), turn_row(turn)));
-            let (choices, rows): (Vec<_>, _) = general.into_iter().chain(each).unzip();
+            let (choices, rows): (Vec<_>, _) = general.chain(each).unzip();
             choose::open(workbench, "Show the changes of", rows, "", move |workbench, index| {
                 with_review(workbench, |review, workbench| review.load(choices[index], workbench));
             });
@@ -232,7 +290,7 @@ impl Review {
         let is_seen = !self.changes.seen.remove(&file.path);
         self.changes.seen.extend(is_seen.then(|| file.path.clone()));
         let files = vec![(file.path.clone(), is_seen.then(|| file.version.clone()))];
-        workbench.request(MarkReviewed { target: self.target.clone(), up_to_turn: None, files });
+        self.mark(None, files, workbench);
         self.lay_out();
         let next = (index + usize::from(is_seen)).min(self.changes.files.len() - 1);
         self.cursor = self.rows.partition_point(|row| row.file < next);
@@ -245,17 +303,43 @@ impl Review {
             Shown::Line(line) => Some(self.changes.patch.lines[line].new.max(1)),
             Shown::Comment { index, .. } => Some(self.changes.comments[index].line),
         };
-        let place = self.endpoint.clone().map(|endpoint| (endpoint, self.root.clone()));
+        let place = Some((self.endpoint.clone(), self.root.clone()));
         workbench.edit_file(Path::new(&self.changes.files[file].path), line, place);
     }
 
     /// Notes that the person has looked at the turns so far.
     pub(super) fn finish(&self, workbench: &Workbench) -> Next {
-        workbench.request(MarkReviewed {
-            target: self.target.clone(),
-            up_to_turn: self.looked_up_to,
-            files: Vec::new(),
-        });
+        self.mark(self.looked_up_to, Vec::new(), workbench);
         Next::Close
+    }
+
+    fn mark(
+        &self,
+        up_to_turn: Option<u64>,
+        files: Vec<(String, Option<String>)>,
+        workbench: &Workbench,
+    ) {
+        if !self.target.is_empty() {
+            workbench.request(MarkReviewed { target: self.target.clone(), up_to_turn, files });
+        }
+    }
+
+    /// Carries out a command on the worktree that the changes are in.
+    pub(super) fn act_on_worktree(&self, action: Action, workbench: &mut Workbench) {
+        if let Some(tree) = self.tree.clone() {
+            return tree.act(action, workbench);
+        }
+        let project = Project { endpoint: self.endpoint.clone(), path: self.root.clone() };
+        let own = project.clone();
+        workbench.work_before_keys(
+            move |client| own.worktree_around(client),
+            move |workbench, found| match found {
+                Ok(Some(tree)) => Tree { project, name: tree.name }.act(action, workbench),
+                Ok(None) => workbench.show_notice(
+                    "this work is in no worktree of ttypool's; commit and push it with git",
+                ),
+                Err(error) => explain(workbench, &error),
+            },
+        );
     }
 }
