@@ -62,6 +62,10 @@ impl Git {
         Self { runs_hooks: false, ..self }
     }
 
+    pub(crate) fn runs_hooks(&self) -> bool {
+        self.runs_hooks
+    }
+
     pub(crate) fn limit(&self) -> Duration {
         self.limit
     }

@@ -42,6 +42,8 @@ impl PrivateIndex {
     pub fn git(&self, arguments: &[&str]) -> GitCommand {
         // A split index would leave its shared part in the repository.
         let command = self.git.at(&self.root, arguments).setting("core.splitIndex=false");
+        // A large index takes half the time without its checksum, but a hook's tools may need that.
+        let command = command.setting(format!("index.skipHash={}", !self.git.runs_hooks()));
         command.variable("GIT_INDEX_FILE", self.path())
     }
 

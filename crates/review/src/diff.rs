@@ -12,7 +12,7 @@ use crate::review_file::{Line, ReviewFile, StoredTurn};
 use crate::{Reviews, snapshots, spoken};
 
 /// With its exact form beside it, a patch must fit in one reply.
-const MAX_PATCH_BYTES: usize = 12 << 20;
+pub const MAX_PATCH_BYTES: usize = 12 << 20;
 
 /// Returns what a reader of this turn's changes should know.
 pub fn warnings(turn: &Turn) -> Vec<String> {
@@ -103,7 +103,15 @@ impl ReviewFile {
         }
         let comparison = snapshots.compare(&spans)?;
         diff.root = text_of(&place.root);
-        diff.files = comparison.files()?;
+        let same_turn =
+            chosen.iter().rfind(|own| spans.len() == 1 && own.span.as_ref() == spans.first());
+        let kept = || Some((same_turn?.turn.files.clone(), self.kept_patch(&comparison.id())?));
+        let mut patch;
+        (diff.files, patch) = match (request.stat, request.binary) {
+            (true, _) => (comparison.files()?, Vec::new()),
+            (_, true) => (comparison.files()?, comparison.whole_patch()?),
+            _ => kept().map_or_else(|| comparison.files_and_patch(), Ok)?,
+        };
         let seen =
             diff.files.iter().filter(|file| self.seen.get(&file.path) == Some(&file.version));
         diff.seen = seen.map(|file| file.path.clone()).collect();
@@ -113,11 +121,6 @@ impl ReviewFile {
                 format!("{:?} has changed, but is too large for a snapshot", file.path)
             }),
         );
-        let mut patch = match (request.stat, request.binary) {
-            (true, _) => Vec::new(),
-            (_, true) => comparison.whole_patch()?,
-            _ => comparison.patch()?,
-        };
         diff.truncated = patch.len() > MAX_PATCH_BYTES;
         patch.truncate(MAX_PATCH_BYTES);
         diff.text = String::from_utf8_lossy(&patch).into_owned();

@@ -13,6 +13,7 @@ use ttypool_plan::turn_snapshots::{Place, Snapshot, Span};
 use ttypool_protocol::review::{Comment, Turn};
 use ttypool_protocol::{PromptId, RequestId, Result, TerminalUid};
 
+use crate::diff::MAX_PATCH_BYTES;
 use crate::following::Surroundings;
 
 const VERSION: u32 = 1;
@@ -202,12 +203,31 @@ impl ReviewFile {
         self.add(Line::Turn(Box::new(stored)))
     }
 
+    fn patch_path(&self) -> PathBuf {
+        self.path.with_extension("patch")
+    }
+
+    /// Keeps the latest turn's patch, which is the one that is read most, so that git need not work
+    /// it out again. Its id comes last, so a file that was cut short is not used.
+    pub fn keep_patch(&self, id: &str, patch: Vec<u8>) {
+        if (1..=MAX_PATCH_BYTES).contains(&patch.len()) && !self.is_deleted {
+            let _ = std::fs::write(self.patch_path(), [&patch, id.as_bytes()].concat());
+        }
+    }
+
+    pub fn kept_patch(&self, id: &str) -> Option<Vec<u8>> {
+        let mut patch = std::fs::read(self.patch_path()).ok()?;
+        patch.truncate(patch.strip_suffix(id.as_bytes())?.len());
+        Some(patch)
+    }
+
     pub fn next_number(&self) -> u64 {
         self.turns.len() as u64 + 1
     }
 
     pub fn delete(&mut self) -> Result<()> {
         self.is_deleted = true;
+        let _ = std::fs::remove_file(self.patch_path());
         match std::fs::remove_file(&self.path) {
             Err(error) if error.kind() != ErrorKind::NotFound => {
                 Err(cannot("delete", &self.path, error))

@@ -200,7 +200,10 @@ impl ReviewFile {
                     snapshots.keep(&self.uid, &end)?;
                 }
                 let span = snapshots.span(start, end, turn.started_at)?;
-                turn.files = snapshots.compare([&span])?.files()?;
+                let comparison = snapshots.compare([&span])?;
+                let patch;
+                (turn.files, patch) = comparison.files_and_patch()?;
+                self.keep_patch(&comparison.id(), patch);
                 turn.is_approximate |= is_late && has_changed_since;
                 Ok::<_, Error>(span)
             };

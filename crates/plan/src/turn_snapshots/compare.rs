@@ -229,6 +229,20 @@ impl Comparison<'_> {
         diff.args(options).args(&self.trees).bytes()
     }
 
+    /// Returns a name that no other comparison has.
+    pub fn id(&self) -> String {
+        self.trees.join("..")
+    }
+
+    /// Returns its files and its patch, which git works out at the same time.
+    pub fn files_and_patch(&self) -> Result<(Vec<ChangedFile>, Vec<u8>)> {
+        std::thread::scope(|scope| {
+            let patch = scope.spawn(|| self.patch());
+            let files = self.files();
+            Ok((files?, patch.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
+        })
+    }
+
     /// Returns the files in the order of the patch, and then those that are too large for it.
     pub fn files(&self) -> Result<Vec<ChangedFile>> {
         let mut files = read_files(&self.diff(&["-z", "--raw", "--numstat"])?);
@@ -241,7 +255,7 @@ impl Comparison<'_> {
     }
 
     /// Returns a patch for people, which only names binary files.
-    pub fn patch(&self) -> Result<Vec<u8>> {
+    fn patch(&self) -> Result<Vec<u8>> {
         self.diff(&["--patch"])
     }
 
