@@ -52,6 +52,14 @@ impl Worktrees {
 
     pub fn describe(&self, tile: &mut Tile) {
         if let Some(root) = self.ports.worktree_around(Path::new(&tile.directory)) {
+            // A worktree that has been removed stays with its project, whose name its folder has.
+            let folder =
+                root.parent().and_then(|folder| folder.file_name()?.to_str()?.rsplit_once('-'));
+            if let Some((project, _)) =
+                folder.filter(|_| tile.branch.is_none() && !tile.item.tags.contains_key("project"))
+            {
+                project.clone_into(&mut tile.project);
+            }
             tile.listening = self.listening.get(root).cloned().unwrap_or_default();
             tile.pull_request = self.pull_requests.get(root).cloned();
         }

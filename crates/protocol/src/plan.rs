@@ -164,12 +164,19 @@ pub struct TryItem {
     pub has_passed_check: Option<bool>,
     /// What its agent last reported.
     pub summary: Option<String>,
+    /// The pull request of its worktree.
+    pub pull_request: Option<PullRequest>,
 }
 
 impl TryItem {
-    /// Says how its check went.
-    pub fn check_in_words(&self) -> &'static str {
-        self.has_passed_check.map_or("not run", |has| if has { "passed" } else { "failed" })
+    /// Says how it stands, such as `done, check passed, #12 open`.
+    pub fn in_words(&self) -> String {
+        let check = self
+            .has_passed_check
+            .map(|has| format!("check {}", if has { "passed" } else { "failed" }));
+        let pull_request = self.pull_request.as_ref().map(PullRequest::in_words);
+        Vec::from_iter([Some(self.activity.clone()), check, pull_request].into_iter().flatten())
+            .join(", ")
     }
 }
 

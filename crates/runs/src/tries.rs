@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::plan::{Epic, Lane};
 use ttypool_protocol::{EpicId, RunId};
@@ -27,6 +28,8 @@ pub struct Try {
     pub summary: Option<String>,
     /// Whether its work passed when it was last checked.
     pub has_passed_check: Option<bool>,
+    /// Its worktree has been removed.
+    pub is_removed: bool,
 }
 
 impl Try {
@@ -64,18 +67,36 @@ impl Runs {
     /// Notes the branch of a try's worktree.
     pub fn note_branch(&mut self, id: &RunId, branch: String) {
         self.change(id, |run| {
-            run.as_try.iter_mut().for_each(|own| own.branch = Some(branch.clone()))
+            run.as_try
+                .iter_mut()
+                .for_each(|own| (own.branch, own.is_removed) = (Some(branch.clone()), false))
         });
     }
 
-    /// Drops the try whose worktree was on `branch`. It returns its epic if that has no other try.
-    pub fn drop_try(&mut self, root: &Path, branch: &str) -> Option<Run> {
-        let is_it = |run: &Run| {
-            let own = run.as_try.as_ref().and_then(|own| own.branch.as_deref());
-            run.root == root && own == Some(branch)
-        };
-        let run = self.0.remove(self.0.iter().position(is_it)?);
-        self.iter().all(|other| other.claim_id() != run.claim_id()).then_some(run)
+    fn try_on(&mut self, root: &Path, branch: &str) -> Option<&mut Run> {
+        let is_on_it = |own: &Try| own.branch.as_deref() == Some(branch);
+        self.0.iter_mut().find(|run| run.root == root && run.as_try.as_ref().is_some_and(is_on_it))
+    }
+
+    /// Gives up the try whose worktree was on `branch`, and returns it if no other has a worktree
+    /// left. It stays a try, since its worktree may be restored.
+    pub fn note_removed(&mut self, root: &Path, branch: &str, now: Timestamp) -> Option<Run> {
+        let run = self.try_on(root, branch)?;
+        run.stage = Stage::stuck("its worktree was removed".to_owned(), now);
+        run.as_try.as_mut()?.is_removed = true;
+        let run = run.clone();
+        let mut tries = self.iter().filter(|other| other.claim_id() == run.claim_id());
+        tries
+            .all(|other| other.as_try.as_ref().is_some_and(|own| own.is_removed))
+            .then(|| run.clone())
+    }
+
+    /// Lets a try whose worktree has been restored be chosen again.
+    pub fn note_restored(&mut self, root: &Path, branch: &str) {
+        if let Some(run) = self.try_on(root, branch).filter(|run| run.is_stuck()) {
+            run.stage = Stage::Tried;
+            run.as_try.iter_mut().for_each(|own| own.is_removed = false);
+        }
     }
 
     /// Once one try has landed, it ends and the others are discarded. If their epic has been

@@ -151,7 +151,10 @@ impl Landing<'_> {
             Merge::Clean(merge) => *merge,
             Merge::Conflict(conflict) => return Ok(Some(Outcome::Conflict(conflict))),
             Merge::NothingToLand { base, has_work } => {
-                if has_work || has_epics_to_complete {
+                // A try with no work has passed no check, and is no choice among the others.
+                if has_work
+                    || (has_epics_to_complete && scheduler.try_on(project, branch).is_none())
+                {
                     scheduler.note_landing(project, branch, &base, false).await?;
                 }
                 return Ok(Some(Outcome::NothingToLand { base, has_work }));

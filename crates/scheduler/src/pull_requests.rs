@@ -71,8 +71,9 @@ impl Followed {
     }
 
     /// Asks the forge. The comments on lines take a request of their own, so they are read only
-    /// if there is a new review, or `is_thorough`.
-    fn look(&self, git: &Repository, is_thorough: bool) -> Result<Look> {
+    /// if there is a new review, or `is_thorough`. It also returns the commit of a merge that has all
+    /// of the worktree's work.
+    fn look(&self, git: &Repository, is_thorough: bool) -> Result<(Look, Option<String>)> {
         let forge = git.forge(None)?;
         let mut look = forge.look(&self.pull_request.url)?;
         let mut reviews = look.feedback.iter().filter(|own| own.kind == FeedbackKind::Review);
@@ -88,10 +89,13 @@ impl Followed {
                 .collect(),
         };
         look.feedback.extend(comments);
-        if let (Some(commit), Ok(tree)) = (merge_commit(&look), git.find(&self.branch)) {
-            git.note_merged(&tree, &look, commit)?;
-        }
-        Ok(look)
+        let landed_as = match (merge_commit(&look), git.find(&self.branch)) {
+            (Some(commit), Ok(tree)) => {
+                git.note_merged(&tree, &look, commit)?.then(|| commit.clone())
+            }
+            _ => None,
+        };
+        Ok((look, landed_as))
     }
 }
 
@@ -143,15 +147,9 @@ impl Scheduler {
         Ok(())
     }
 
-    /// Forgets a pull request that is no longer open, so that a later worktree of the same name does
-    /// not show it.
-    pub(crate) async fn forget_ended_pull_request(
-        &self,
-        project: &Project,
-        branch: &str,
-    ) -> Result<()> {
-        let stays = |own: &Followed| !own.is_of(project, branch) || own.pull_request.is_open();
-        self.change_pull_requests(|all| all.retain(stays)).await
+    /// Forgets a worktree's pull request, so that a later worktree of the same name does not get it.
+    pub(crate) async fn forget_pull_request(&self, project: &Project, branch: &str) -> Result<()> {
+        self.change_pull_requests(|all| all.retain(|own| !own.is_of(project, branch))).await
     }
 
     /// Reads a pull request anew. If that fails, the pull request also says why from then on.
@@ -166,11 +164,14 @@ impl Scheduler {
         let is_thorough = origin.is_some();
         let looked = async {
             let repository = self.repository(project, origin).await?;
-            let look =
+            let (look, landed_as) =
                 in_repository(&repository, move |git| followed.look(git, is_thorough)).await?;
             // This comes before the pull request is stored as merged, which ends the looks at it.
-            if let Some(commit) = merge_commit(&look).filter(|_| !was_merged) {
-                self.note_landing(project, &branch, commit, false).await?;
+            if let Some(commit) = landed_as.filter(|_| !was_merged) {
+                // An epic that is still at work may have more to land.
+                if !self.completed_by_landing(project, &branch).await?.is_empty() {
+                    self.note_landing(project, &branch, &commit, false).await?;
+                }
                 self.forget_missing_work(project);
             }
             Ok::<_, Error>(look)
@@ -205,9 +206,8 @@ impl Scheduler {
                 let _ = self.look_at(project, followed, None).await;
             }
         }
-        let is_in_use = |own: &Followed| own.pull_request.is_open() || own.path.is_dir();
         self.change_pull_requests(|all| {
-            all.retain(|own| project_of(own).is_some() && is_in_use(own))
+            all.retain(|own| project_of(own).is_some() && own.path.is_dir())
         })
         .await
     }

@@ -7,6 +7,7 @@ use ttypool_plan::worktrees::{Removal, Repository, WorktreeRecord};
 use ttypool_pool::{Record, Terminal, blocking};
 use ttypool_protocol::ops::{Caller, Close, Many, Origin};
 use ttypool_protocol::plan::Worktree;
+use ttypool_protocol::pull_request::PullRequest;
 use ttypool_protocol::{Code, Error, RequestId, Result};
 
 use crate::Scheduler;
@@ -126,6 +127,8 @@ impl Scheduler {
                 }
             }
         }
+        // A teardown may have taken long.
+        trees.iter().try_for_each(|tree| self.require_no_terminal(tree))?;
         let removed = in_repository(repository, move |git| git.remove(&trees, force)).await;
         self.forget_missing_work(project);
         let mut items = Vec::new();
@@ -135,11 +138,15 @@ impl Scheduler {
                 // The user may have merged it with git itself, and its epics are completed all the same.
                 Some(commit) => self.note_landing(project, branch, &commit, false).await,
                 None if self.try_on(project, branch).is_some() => {
-                    self.forget_try(project, branch).await
+                    self.give_up_try(project, branch).await
                 }
                 None => Ok(()),
             };
-            let forgotten = self.forget_ended_pull_request(project, branch).await;
+            let open = self.pull_request_of(project, Some(branch)).filter(PullRequest::is_open);
+            warnings.extend(
+                open.map(|own| format!("{} is still open, and is no longer followed", own.url)),
+            );
+            let forgotten = self.forget_pull_request(project, branch).await;
             warnings.extend(noted.and(forgotten).err().map(|error| error.message));
             warnings.extend(own);
             items.push(item);

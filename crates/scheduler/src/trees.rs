@@ -127,7 +127,9 @@ impl Scheduler {
         if tree.is_set_up {
             return Ok(NewWorktree { tree, refusal, warning: None });
         }
-        self.forget_ended_pull_request(project, &tree.branch).await?;
+        if !tree.has_failed_setup {
+            self.forget_pull_request(project, &tree.branch).await?;
+        }
         if refusal.is_some() {
             let put_off =
                 move |git: &Repository| git.change(&tree, |it| it.has_failed_setup = true);

@@ -1,5 +1,6 @@
 //! Several tries at one epic: starting them, describing them, and discarding those that did not land.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use ttypool_plan::epics::EpicFile;
@@ -57,6 +58,32 @@ impl Scheduler {
         let mut runs = self.runs_in(project);
         runs.retain(|run| run.claim_id() == own.claim_id() && run.id != own.id);
         runs
+    }
+
+    /// Refuses to let the agent of a try choose which one lands. `directory` is the caller's.
+    pub(crate) fn refuse_rival(
+        &self,
+        project: &Project,
+        branch: &str,
+        caller: &Caller,
+        directory: &str,
+    ) -> Result<()> {
+        let Some((own, _)) = self.try_on(project, branch).filter(|_| !caller.is_person) else {
+            return Ok(());
+        };
+        let is_callers = |run: &Run| {
+            let terminal = run.session.as_ref().and_then(|session| self.terminal_of(session));
+            terminal.is_some_and(|terminal| terminal.target() == caller.name)
+                || (run.directory != run.root && Path::new(directory).starts_with(&run.directory))
+        };
+        if self.other_tries(project, branch).iter().chain([&own]).any(is_callers) {
+            return Err(Error::new(
+                Code::Held,
+                format!("the agent of a try cannot choose which try at {} lands", own.epic),
+            )
+            .hint("report that you are done, and leave the choice to the user"));
+        }
+        Ok(())
     }
 
     /// The try whose agent has written a report.
@@ -138,14 +165,16 @@ impl Scheduler {
         staying.map(|tree| warning(&tree.name)).collect()
     }
 
-    /// Forgets the try on `branch`, whose worktree has been removed. With no try left, its epic is
+    /// Gives up the try on `branch`, whose worktree has been removed. With no try left, its epic is
     /// open again.
-    pub(crate) async fn forget_try(
+    pub(crate) async fn give_up_try(
         self: &Arc<Self>,
         project: &Project,
         branch: &str,
     ) -> Result<()> {
-        let Some(last) = self.change_runs(|runs| runs.drop_try(&project.root, branch)).await?
+        let Some(last) = self
+            .change_runs(|runs| runs.note_removed(&project.root, branch, ttypool_protocol::now()))
+            .await?
         else {
             return Ok(());
         };

@@ -1,7 +1,7 @@
 //! Pushing a worktree's work for a pull request, and noting that the forge has merged it.
 
 use serde::{Deserialize, Serialize};
-use ttypool_protocol::plan::Conflict;
+use ttypool_protocol::plan::{Conflict, TreeState};
 use ttypool_protocol::{Error, Result};
 
 use super::work::LandingOptions;
@@ -56,12 +56,12 @@ impl Repository {
 
     /// Returns the remote to which a worktree's branch is pushed.
     pub fn push_remote(&self, tree: &WorktreeRecord) -> Result<String> {
-        let WorktreeRecord { branch, base, .. } = tree;
+        // The base's remote has no say: in a fork it is the project's, and not the user's own.
+        let branch = &tree.branch;
         self.remote(&[
             format!("branch.{branch}.pushRemote"),
             "remote.pushDefault".to_owned(),
             format!("branch.{branch}.remote"),
-            format!("branch.{base}.remote"),
         ])
     }
 
@@ -94,8 +94,12 @@ impl Repository {
         self.move_branch(tree, &work)?;
         let refspec = format!("{0}:{0}", reference(branch));
         let push = self.git.at(&tree.path, &["push", "--set-upstream", "--", remote, &refspec]);
-        push.done().map_err(|error| {
-            error.hint(format!("if {remote} has commits that {name} lacks, `git pull` there first"))
+        push.setting("advice.pushUpdateRejected=false").done().map_err(|error| match error.message.contains("[rejected]") {
+            true => conflict(
+                format!("{remote} has a branch {branch} with commits that {name} lacks"),
+                &format!("if those are an earlier worktree's, `git push {remote} --delete {branch}` drops them; if not, `git pull {remote} {branch}` in {name} takes them in"),
+            ),
+            false => error,
         })?;
         let theirs = format!("{}/{base}", self.base_remote(tree)?);
         let unpushed =
@@ -111,8 +115,8 @@ impl Repository {
     }
 
     /// Notes that the forge has merged a worktree's pull request. It fetches the base, and moves
-    /// none of the user's branches.
-    pub fn note_merged(&self, tree: &WorktreeRecord, look: &Look, commit: &str) -> Result<()> {
+    /// none of the user's branches. It returns whether all of the worktree's work has landed with that.
+    pub fn note_merged(&self, tree: &WorktreeRecord, look: &Look, commit: &str) -> Result<bool> {
         // Without these the work still counts as landed, as far as the commits here can show it.
         let fetch = |remote: Result<String>, what: &str| {
             self.git(&["fetch", "-q", "--no-write-fetch-head", "--", &remote?, what]).done()
@@ -122,12 +126,12 @@ impl Repository {
             let _ = fetch(self.push_remote(tree), &look.head);
         }
         let shared = self.git(&["merge-base", &reference(&tree.branch), &look.head]).text();
-        let Ok(tip) = shared else { return Ok(()) };
+        let Ok(tip) = shared else { return Ok(false) };
         let note = |tree: &mut WorktreeRecord| {
             tree.landed = Some(tip.clone());
             tree.merged_on_forge = Some(MergedOnForge { tip, commit: commit.to_owned() });
         };
-        self.change(tree, note).map(drop)
+        Ok(self.state(&self.change(tree, note)?)? == TreeState::Landed)
     }
 
     /// Whether a pull request that has been merged had all the work of `tip`.
@@ -139,7 +143,11 @@ impl Repository {
 
     /// Returns the commit that a forge has made of all this work, if one has.
     pub fn forges_commit(&self, tree: &WorktreeRecord, work: &super::Work) -> Option<String> {
+        self.forges_commit_of(tree, &work.commit)
+    }
+
+    pub(super) fn forges_commit_of(&self, tree: &WorktreeRecord, tip: &str) -> Option<String> {
         let merged = tree.merged_on_forge.as_ref()?;
-        self.is_merged_on_forge(tree, &work.commit).then(|| merged.commit.clone())
+        self.is_merged_on_forge(tree, tip).then(|| merged.commit.clone())
     }
 }

@@ -23,7 +23,7 @@ const FORCE: &str =
 pub struct Removal {
     /// This is the worktree as it was, with the ref that keeps its last state.
     pub item: Worktree,
-    /// The base's last commit, if that has its work and no landing of ours has put it there.
+    /// A commit that has its work, if no landing of ours has put it there.
     pub landed_in: Option<String>,
     /// These tell the person what was discarded, or is left behind.
     pub warnings: Vec<String>,
@@ -229,9 +229,12 @@ impl Repository {
         let name = tree.name.clone();
         let is_there = snapshot.is_some();
         let item = self.item(&tree)?;
-        let is_merged_by_user =
-            item.state == TreeState::Landed && tree.landed != self.tip(&tree.branch)?;
-        let landed_in = if is_merged_by_user { self.tip(&tree.base)? } else { None };
+        let tip = self.tip(&tree.branch)?;
+        let landed_in = match tip.as_ref().and_then(|tip| self.forges_commit_of(&tree, tip)) {
+            _ if item.state != TreeState::Landed => None,
+            None if tree.landed != tip => self.tip(&tree.base)?,
+            by_forge => by_forge,
+        };
         if is_there || tree.kept_as.is_none() {
             tree.kept_as = self.keep(&tree, Remains { snapshot, has_unlanded_work })?;
             self.save(&tree)?;

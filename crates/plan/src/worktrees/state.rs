@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ttypool_protocol::plan::{Epic, TreeState};
+use ttypool_protocol::plan::{Dependency, Epic, TreeState};
 use ttypool_protocol::{Code, Error, Result};
 
 use super::divergence::Divergence;
@@ -121,7 +121,7 @@ impl Repository {
     /// Returns the reason why the checkout around `directory` lacks the work of `epic`, or `None`
     /// if it has that work.
     pub fn why_work_is_missing(&self, directory: &Path, epic: &Epic) -> Result<Option<String>> {
-        let id = &epic.id;
+        let id = Dependency { id: epic.id.clone(), title: Some(epic.title.clone()) };
         let Some(branch) = &epic.branch else { return Ok(None) };
         let here = self.project.root_for(directory);
         let theirs = self.checkout_of(branch);

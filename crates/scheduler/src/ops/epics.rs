@@ -61,7 +61,8 @@ impl Scheduler {
             let own = runs_by_epic.get(&epic.id).into_iter().flatten().copied();
             let own = Vec::from_iter(own.filter(|run| run.is_wanted_by(epic)));
             let run = own.iter().find(|run| run.as_try.is_none());
-            let tries = Vec::from_iter(own.iter().filter_map(|run| self.try_item(epic, run)));
+            let tries =
+                Vec::from_iter(own.iter().filter_map(|run| self.try_item(project, epic, run)));
             let is_unlanded = self.is_unlanded(project, epic);
             let owner = epic
                 .owner
@@ -110,14 +111,22 @@ impl Scheduler {
         epics.into_iter().map(item).collect()
     }
 
-    fn try_item(&self, epic: &Epic, run: &Run) -> Option<TryItem> {
-        let Try { name, worktree, summary, has_passed_check, .. } = run.as_try.clone()?;
+    fn try_item(&self, project: &Project, epic: &Epic, run: &Run) -> Option<TryItem> {
+        let Try { name, worktree, branch, summary, has_passed_check, .. } = run.as_try.clone()?;
         let terminal = run.session.as_ref().and_then(|session| self.terminal_of(session));
         let record = terminal.map(|terminal| terminal.record());
         let (activity, target) =
             (describe_activity(run, record.as_ref()), record.map(|own| own.target()));
         let has_passed_check = has_passed_check.filter(|_| epic.check.is_some());
-        Some(TryItem { name, worktree, target, activity, has_passed_check, summary })
+        Some(TryItem {
+            name,
+            worktree,
+            target,
+            activity,
+            has_passed_check,
+            summary,
+            pull_request: self.pull_request_of(project, branch.as_deref()),
+        })
     }
 
     pub(super) async fn one_epic(

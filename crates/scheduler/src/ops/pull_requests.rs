@@ -54,11 +54,15 @@ impl Perform<Scheduler> for OpenPullRequest {
         let repository = scheduler.repository(&project, self.scope.origin.clone()).await?;
         let tree = scheduler.tree(&project, &repository, self.name).await?;
         // The forge may have merged or closed it since the last look.
-        if let Some(known) = scheduler.followed(&project, &tree.branch) {
-            scheduler.look_at(&project, known, self.scope.origin.clone()).await?;
-        }
-        let open =
-            scheduler.pull_request_of(&project, Some(&tree.branch)).filter(PullRequest::is_open);
+        let is_known = match scheduler.followed(&project, &tree.branch) {
+            Some(known) => {
+                scheduler.look_at(&project, known, self.scope.origin.clone()).await.is_ok()
+            }
+            None => false,
+        };
+        let open = scheduler
+            .pull_request_of(&project, Some(&tree.branch))
+            .filter(|own| is_known && own.is_open());
         let epic_file = scheduler.epic_file(&project).await?;
         let epic = scheduler.epics_on(&project, &epic_file, &tree.branch).pop();
         let subject = brief(epic.as_ref().map_or(&tree.name, |epic| &epic.title), 200);

@@ -118,6 +118,14 @@ impl Perform<Scheduler> for RunEpics {
             scheduler.in_project(&project, |git| git.base()).await?;
             scheduler.worktree_settings(&project).await?;
         }
+        if !replacing.is_empty() {
+            let trees = scheduler.in_project(&project, |git| Ok(git.trees())).await?;
+            let names =
+                replacing.iter().flatten().flat_map(|run| &run.as_try).map(|own| &own.worktree);
+            let old = names.filter(|name| trees.iter().any(|tree| tree.name == **name));
+            warnings
+                .extend(old.map(|name| format!("{name} goes on from the work of an earlier try")));
+        }
         let agent = names_agent.then_some(&mode);
         let start = |runs: &mut ttypool_runs::Runs| {
             let stuck = runs.in_project(&project.root).filter(|run| run.is_stuck());

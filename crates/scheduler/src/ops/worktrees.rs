@@ -187,6 +187,12 @@ impl Perform<Scheduler> for LandWorktree {
         let project = scheduler.select_project_for_work(&self.scope).await?;
         let repository = scheduler.repository(&project, self.scope.origin.clone()).await?;
         let tree = scheduler.tree(&project, &repository, self.name).await?;
+        scheduler.refuse_rival(
+            &project,
+            &tree.branch,
+            &call.caller,
+            &self.scope.caller_directory,
+        )?;
         let squash = self.squash;
         let commit = self.commit;
         let origin = self.scope.origin;
@@ -212,7 +218,12 @@ impl Perform<Scheduler> for LandWorktree {
                 let item = tree.item(if has_work { TreeState::Landed } else { TreeState::Fresh });
                 // The daemon that took the first try may have landed it.
                 let landed = has_work && call.is_retry;
-                return Ok(Landed { item, commit: base, landed, warnings: Vec::new() });
+                let chosen = if has_work { rivals } else { Vec::new() };
+                let mut warnings = Vec::from_iter(chosen.first().map(|run| {
+                    format!("that completes {}, and discards its other tries", run.epic)
+                }));
+                warnings.extend(scheduler.until_discarded(&project, chosen).await);
+                return Ok(Landed { item, commit: base, landed, warnings });
             }
             Outcome::Failed(failure) => return Err(failure.into()),
             Outcome::Conflict(conflict) => conflict,
@@ -365,6 +376,7 @@ impl Perform<Scheduler> for RestoreWorktree {
         };
         let tree = in_repository(&repository, restore).await?;
         scheduler.forget_missing_work(&project);
+        scheduler.change_runs(|runs| runs.note_restored(&project.root, &tree.branch)).await?;
         let set_up =
             scheduler.undo_teardown(&project, &tree, self.scope.origin, &call.request_id).await;
         let warnings = Vec::from_iter(set_up.err().map(|error| error.with_next_step()));

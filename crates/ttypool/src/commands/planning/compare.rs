@@ -6,6 +6,7 @@ use serde::Serialize;
 use ttypool_client::Client;
 use ttypool_protocol::ops::{DiffWorktree, Many, One, Scope, ShowEpic};
 use ttypool_protocol::plan::TryItem;
+use ttypool_protocol::pull_request::PullRequest;
 use ttypool_protocol::review::{ChangedFile, changes_in_words};
 use ttypool_protocol::text::brief;
 use ttypool_protocol::{Code, Error};
@@ -46,7 +47,12 @@ pub fn run(client: &Client, scope: Scope, id: String, out: &Output) -> Outcome {
             .items
             .push(Compared { item, files: diff.map(|diff| diff.files).unwrap_or_default() });
     }
-    many(out, "epic_tries", &compared, "", table)
+    let code = many(out, "epic_tries", &compared, "", table)?;
+    let first = compared.items.first().filter(|_| !out.is_json());
+    first.inspect(|own| {
+        out.note(format!("`ttypool worktree land {}` lands the first", own.item.worktree))
+    });
+    Ok(code)
 }
 
 /// Makes a column for each try, and a row for each file.
@@ -57,9 +63,25 @@ fn table(tries: &[Compared]) -> Table {
         table.push([(label.to_owned(), Tint::Dim)].into_iter().chain(cells));
     };
     let each = |cell: fn(&Compared) -> String| tries.iter().map(cell).collect();
-    row("worktree", each(|own| own.item.worktree.clone()));
+    row("try", each(|own| own.item.name.clone()));
     row("now", each(|own| own.item.activity.clone()));
-    row("check", each(|own| own.item.check_in_words().to_owned()));
+    row(
+        "check",
+        each(|own| {
+            own.item
+                .has_passed_check
+                .map_or("-", |has| if has { "passed" } else { "failed" })
+                .to_owned()
+        }),
+    );
+    if tries.iter().any(|own| own.item.pull_request.is_some()) {
+        row(
+            "pull request",
+            each(|own| {
+                own.item.pull_request.as_ref().map_or("-".to_owned(), PullRequest::in_words)
+            }),
+        );
+    }
     row("summary", each(|own| own.item.summary.clone().unwrap_or("-".to_owned())));
     row("changes", each(|own| changes_in_words(&own.files)));
     let counts = |own: &Compared| -> HashMap<_, _> {

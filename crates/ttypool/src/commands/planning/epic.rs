@@ -297,7 +297,7 @@ fn rows(items: &[EpicItem], mut table: Table) -> Table {
             (owner, Tint::Plain),
             (&epic.title, Tint::Plain),
         ]);
-        let tries = tries.iter().map(|own| format!("{}: {}", own.name, own.activity));
+        let tries = tries.iter().map(|own| format!("{}: {}", own.name, own.in_words()));
         let pull_request = pull_request.as_ref().map(PullRequest::in_words);
         for activity in activity.clone().into_iter().chain(pull_request).chain(tries) {
             table.push(
@@ -324,7 +324,7 @@ fn page(item: &EpicItem, out: &Output) -> String {
         ("branch", epic.branch.clone()),
         (
             "tries",
-            Some(lines(tries.iter().map(|own| format!("{}: {}", own.worktree, own.activity)))),
+            Some(lines(tries.iter().map(|own| format!("{}: {}", own.worktree, own.in_words())))),
         ),
         (
             "pull request",

@@ -169,6 +169,38 @@ fn a_merged_pull_request_counts_as_landed_and_the_next_epic_waits_for_the_pull()
 
 #[test]
 #[ignore = "needs gh"]
+fn a_later_worktree_of_the_same_name_has_neither_the_pull_request_nor_its_branch() {
+    let (shop, forge) = shop_with_forge();
+    shop.open_pull_request();
+    forge.state().reviews = vec![review("R1", "COMMENTED", "Why?")];
+    shop.until_work_waits("review");
+    shop.ok("session close a");
+    assert_has(&shop.run("worktree remove fix --force").exits(0).stderr, "/pull/1 is still open");
+    shop.ok("worktree create fix");
+    assert_eq!((shop.pull_request(), shop.waiting_work().len()), (json!(null), 0));
+    shop.sh("git -C .ttypool/worktrees/fix commit -qm Other --allow-empty");
+    shop.refuses("worktree pr fix", 5, "git push origin --delete cc/fix");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn in_a_fork_the_branch_goes_to_origin_and_work_that_was_not_pushed_has_not_landed() {
+    let (shop, forge) = shop_with_forge();
+    shop.sh("git clone -q --bare . ../project; git remote add project ../project; git push -qu project main");
+    shop.turns("touch cart; save Cart; say completed");
+    let id = shop.create("Cart");
+    shop.ok("epic run");
+    shop.wait(&id, 0);
+    shop.ok(&format!("worktree pr {id}"));
+    assert_eq!(shop.sh("git ls-remote project 'cc/*'"), "");
+    shop.sh("cd .ttypool/worktrees/epic*; touch more; git add -A; git commit -qm More");
+    forge.merge(&shop, text(&shop.epic(&id)["branch"]));
+    eventually("it is merged", || shop.pull_request()["state"] == "merged");
+    assert_eq!(shop.epic(&id)["is_unlanded"], true);
+}
+
+#[test]
+#[ignore = "needs gh"]
 fn the_workbench_opens_a_pull_request_from_a_review_and_sends_its_feedback_from_the_inbox() {
     let (shop, forge) = shop_with_forge();
     shop.open("a --worktree fix");

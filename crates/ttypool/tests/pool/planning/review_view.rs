@@ -73,12 +73,13 @@ fn the_guide_goes_from_a_prompt_to_a_landed_change_in_the_workbench() {
     window.expect("1 to send");
     window.press("S");
     window.expect("the comments are sent");
-    window.press("q");
     shop.ok("session wait a");
-    window.command("V");
+    window.expect("the agent has worked since this was read");
+    window.press("L");
     window.expect("file 1 of 2");
     window.press("w");
     window.expect("file 1 of 1: more");
+    window.until(|window| !window.text().contains("since this was read"));
     window.press("L");
     window.expect("Check and land cart");
     window.press("\r");

@@ -93,6 +93,32 @@ fn an_epic_whose_tries_are_all_thrown_away_is_open_again() {
 }
 
 #[test]
+fn neither_a_try_with_no_work_nor_the_agent_of_a_try_makes_the_choice() {
+    let shop = Shop::new();
+    shop.turns(
+        "case $PWD in *-2) say blocked; exit;; esac
+        touch cart; save Cart; ttypool worktree land ${PWD##*/}; echo $? > ~/code; say completed",
+    );
+    let id = shop.create("Cart");
+    shop.ok(&format!("epic run {id} {TWO}"));
+    shop.wait(&id, 9);
+    assert_eq!(shop.read("code"), "8\n");
+    let first = format!("epic-{id}-claude-code");
+    assert_eq!(shop.json(&format!("worktree land {first}-2"))["landed"], false);
+    assert_eq!(shop.epic(&id)["status"], "in-progress");
+
+    for line in [
+        "session close NAME",
+        "worktree remove NAME --force",
+        "worktree restore NAME",
+        "worktree land NAME",
+    ] {
+        shop.ok(&line.replace("NAME", &first));
+    }
+    assert_eq!(shop.epic(&id)["status"], "completed");
+}
+
+#[test]
 fn tries_need_an_epic_and_two_known_agents_and_no_landing() {
     let shop = Shop::new();
     let id = shop.create("Cart");

@@ -158,7 +158,9 @@ fn draw_card(
     let (now, style) = match (&item.activity, &epic.landed_commit, &epic.branch) {
         (Some(activity), ..) if item.stuck => (activity.as_str(), theme.failed),
         _ if let Some(shown) = &pull_request
-            && epic.status == Lane::Completed =>
+            && epic.status == Lane::Completed
+            && (!item.is_unlanded
+                || item.pull_request.as_ref().is_some_and(|own| own.is_open())) =>
         {
             (&*shown.content, shown.style)
         }

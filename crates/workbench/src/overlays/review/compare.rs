@@ -105,9 +105,8 @@ fn draw_heading(
     let changes = span(&changes_in_words(&review.changes.files), theme.faint);
     canvas.text_and(area, [span(&item.name, Style::new().bold())], vec![changes]);
     let style =
-        item.has_passed_check.map_or(theme.faint, |has| if has { theme.ai } else { theme.failed });
-    let check = span(&format!("check {}", item.check_in_words()), style);
-    canvas.text(row(area, 1), [check, span(&format!(" · {}", item.activity), Style::new())]);
+        item.has_passed_check.map_or(Style::new(), |has| if has { theme.ai } else { theme.failed });
+    canvas.text(row(area, 1), [span(&item.in_words(), style)]);
     let summary = item.summary.as_deref().unwrap_or_default();
     for (index, bytes) in
         wrapped_at_words(summary, area.width).into_iter().take(SUMMARY_ROWS).enumerate()

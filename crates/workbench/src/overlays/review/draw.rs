@@ -47,10 +47,16 @@ impl Review {
         title
     }
 
-    pub(super) fn draw_all(&mut self, canvas: &mut Canvas, settings: &Settings) {
+    pub(super) fn draw_all(
+        &mut self,
+        canvas: &mut Canvas,
+        is_out_of_date: bool,
+        settings: &Settings,
+    ) {
         let theme = &settings.theme;
         let mut area = canvas.popup(u16::MAX, u16::MAX, &self.title(), settings);
-        let warnings = self.warnings.join("; ");
+        let age = is_out_of_date.then(|| "the agent has worked since this was read".to_owned());
+        let warnings = Vec::from_iter(age.into_iter().chain(self.warnings.clone())).join("; ");
         for bytes in wrapped_at_words(&warnings, area.width)
             .into_iter()
             .take(MAX_WARNING_ROWS)

@@ -7,6 +7,7 @@ mod patch;
 mod requests;
 mod rows;
 
+use jiff::Timestamp;
 use ttypool_protocol::EndpointId;
 use ttypool_protocol::layout::Side;
 use ttypool_protocol::plan::Worktree;
@@ -53,6 +54,8 @@ struct Review {
     warnings: Vec<String>,
     /// The latest turn that has been shown together with all that was new.
     looked_up_to: Option<u64>,
+    /// When its session's status had begun, as the changes were asked for.
+    read_in_status_since: Option<Timestamp>,
     is_side_by_side: bool,
     rows: Vec<Row>,
     cursor: usize,
@@ -76,6 +79,16 @@ impl Review {
         self.rows = self.changes.rows(self.is_side_by_side);
         self.anchor = None;
         self.go_to(self.rows.iter().position(|row| Some(*row) == own).unwrap_or(self.cursor));
+    }
+
+    fn status_since(&self, workbench: &Workbench) -> Option<Timestamp> {
+        workbench.pool.tiles.get(&self.pane).map(|tile| tile.since)
+    }
+
+    /// Whether its agent has worked since the changes were read. They are not read again unasked,
+    /// since the person may be about to comment on a line.
+    fn is_out_of_date(&self, workbench: &Workbench) -> bool {
+        self.status_since(workbench) != self.read_in_status_since
     }
 
     fn go_to(&mut self, row: usize) {
@@ -187,12 +200,15 @@ impl Overlay for Review {
         if self.search.is_some() { &[KeyContext::Form] } else { &[KeyContext::Review] }
     }
 
-    fn hints(&self, _: &Workbench) -> Vec<(Action, &'static str)> {
+    fn hints(&self, workbench: &Workbench) -> Vec<(Action, &'static str)> {
         if self.search.is_some() {
             return vec![(Action::Accept, "search"), (Action::Cancel, "cancel")];
         }
         let own = |command, label| (Action::Reviewing(command), label);
-        let mut hints = vec![own(Reviewing::Comment, "comment")];
+        let mut hints = Vec::from_iter(
+            self.is_out_of_date(workbench).then_some(own(Reviewing::Refresh, "read again")),
+        );
+        hints.push(own(Reviewing::Comment, "comment"));
         hints.extend((!self.changes.comments.is_empty()).then_some(own(Reviewing::Send, "send")));
         hints.extend(matches!(self.turns, Turns::One(_)).then_some(own(Reviewing::Undo, "undo")));
         hints.extend([
@@ -212,7 +228,7 @@ impl Overlay for Review {
     }
 
     fn draw(&mut self, canvas: &mut Canvas, workbench: &mut Workbench) {
-        self.draw_all(canvas, &workbench.settings);
+        self.draw_all(canvas, self.is_out_of_date(workbench), &workbench.settings);
     }
 
     fn take(&mut self, event: Event, workbench: &mut Workbench) -> Next {
@@ -240,6 +256,10 @@ impl Overlay for Review {
                     workbench.close_overlays();
                     self.edit(workbench);
                     return Next::Close;
+                }
+                Action::Plan(_) | Action::Retire if self.is_out_of_date(workbench) => {
+                    workbench.show_notice("the agent has worked since; look at this first");
+                    self.load(self.turns, workbench);
                 }
                 Action::Plan(_) => self.act_on_worktree(action, workbench),
                 Action::Retire if self.target.is_empty() => {

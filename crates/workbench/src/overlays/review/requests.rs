@@ -104,15 +104,23 @@ pub fn open(workbench: &mut Workbench, target: &str) {
     let Some(tile) = workbench.pool.tiles.get(target) else { return };
     let (name, endpoint) = (tile.item.name.clone(), tile.item.endpoint_id.clone());
     let (pane, target) = (target.to_owned(), tile.lasting_target());
+    let read_in_status_since = Some(tile.since);
     let fetch = Fetch { target: target.clone(), tree: None, turns: Turns::All };
     workbench.work_before_keys(
         |client| fetch.run(client),
-        |workbench, fetched| match fetched {
+        move |workbench, fetched| match fetched {
             Ok((diff, _)) if diff.last_turn == 0 => {
                 workbench.show_notice(&format!("{name} has had no agent's turn to review"))
             }
             Ok(fetched) => {
-                let mut review = Review { target, pane, name, endpoint, ..Review::default() };
+                let mut review = Review {
+                    target,
+                    pane,
+                    name,
+                    endpoint,
+                    read_in_status_since,
+                    ..Review::default()
+                };
                 review.take_changes(Turns::All, fetched);
                 workbench.open(review);
             }
@@ -140,6 +148,7 @@ pub fn open_worktree(workbench: &mut Workbench, tree: Tree) {
                 let endpoint = tree.project.endpoint.clone();
                 let mut review =
                     Review { target, pane, name, endpoint, tree: Some(tree), ..Review::default() };
+                review.read_in_status_since = review.status_since(workbench);
                 review.take_changes(Turns::Worktree, fetched);
                 workbench.open(review);
             }
@@ -171,12 +180,14 @@ impl Review {
 
     pub(super) fn load(&self, turns: Turns, workbench: &mut Workbench) {
         let fetch = Fetch { target: self.target.clone(), tree: self.tree.clone(), turns };
+        let since = self.status_since(workbench);
         workbench.work_before_keys(
             |client| fetch.run(client),
             move |workbench, fetched| match fetched {
-                Ok(fetched) => {
-                    with_review(workbench, |review, _| review.take_changes(turns, fetched))
-                }
+                Ok(fetched) => with_review(workbench, |review, _| {
+                    review.read_in_status_since = since;
+                    review.take_changes(turns, fetched);
+                }),
                 Err(error) => explain(workbench, &error),
             },
         );
@@ -247,6 +258,8 @@ impl Review {
     }
 
     pub(super) fn send_comments(&self, workbench: &mut Workbench) {
+        // What the agent does about them is new.
+        self.mark(self.looked_up_to, Vec::new(), workbench);
         let send = SendComments {
             target: self.target.clone(),
             wait: false,
