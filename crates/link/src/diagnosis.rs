@@ -12,12 +12,14 @@ pub struct Failure {
     pub error: Error,
     /// Trying again unasked would not help, and might get the user locked out.
     pub is_permanent: bool,
+    pub(crate) lacks_ttypool: bool,
 }
 
 /// `printed` is from both of the program's outputs. `code` is `None` while it runs.
 pub fn diagnose(id: &str, route: &Route, printed: &str, code: Option<i32>) -> Failure {
     let says = |signs: &[&str]| signs.iter().any(|sign| printed.contains(sign));
     let host = if let Route::Ssh { host, .. } = route { host.as_str() } else { "HOST" };
+    let lacks_ttypool = matches!(code, Some(126 | 127)) || says(&["executable file not found"]);
     let (is_permanent, cause, hint) = match code {
         _ if says(&[
             "REMOTE HOST IDENTIFICATION HAS CHANGED",
@@ -45,13 +47,14 @@ pub fn diagnose(id: &str, route: &Route, printed: &str, code: Option<i32>) -> Fa
             ),
         ),
         Some(2) if says(&["unrecognized subcommand"]) => {
-            (true, "its ttypool is too old", "install this version there".to_owned())
+            (true, "its ttypool is too old", format!("run `ttypool endpoint upgrade {id}`"))
         }
-        _ if matches!(code, Some(126 | 127)) || says(&["executable file not found"]) => (
+        _ if lacks_ttypool => (
             false,
             "ttypool was not found there",
-            "install it on that machine's PATH, or add the endpoint with --remote-command"
-                .to_owned(),
+            format!(
+                "`ttypool endpoint upgrade {id}` installs it; or add the endpoint with --remote-command"
+            ),
         ),
         Some(255) if matches!(route, Route::Ssh { .. }) => {
             (false, "ssh could not connect", format!("see that `ssh {host}` works"))
@@ -75,5 +78,6 @@ pub fn diagnose(id: &str, route: &Route, printed: &str, code: Option<i32>) -> Fa
         error: Error::new(Code::Unreachable, format!("cannot reach {id}: {cause}{quote}"))
             .hint(hint),
         is_permanent,
+        lacks_ttypool,
     }
 }

@@ -7,12 +7,15 @@ use std::task::Poll;
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, BufWriter};
-use tokio::process::Command;
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_util::compat::FuturesAsyncReadCompatExt;
+use ttypool_config::STATE_VARIABLES;
 use ttypool_protocol::endpoint::Route;
-use ttypool_protocol::launch::{Context, MODEL_KEYS};
+use ttypool_protocol::launch::{
+    CALLER, Context, KEEPER_SOCKET, MODEL_KEYS, PANE_TOKEN, TERMINAL_ID,
+};
 use ttypool_protocol::{Code, Error, VERSION, wire};
 
 use crate::diagnosis::{Failure, diagnose};
@@ -22,7 +25,7 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_BYTES_BEFORE_GREETING: u64 = 1 << 20;
 const KEPT_ERROR_BYTES: usize = 8 << 10;
 /// A command that ssh runs gets a short PATH, without the places that people install to.
-const DEFAULT_OVER_SSH: &str =
+const WITH_LONGER_PATH: &str =
     r#"sh -c 'PATH="$PATH:$HOME/.local/bin:$HOME/.cargo/bin" exec ttypool "$@"' sh"#;
 
 /// An open connection to an endpoint. The program that carries it is killed once it is closed, or
@@ -60,10 +63,11 @@ fn own_ssh_options(asked: &[String]) -> Vec<&'static str> {
     options
 }
 
-fn command_line(route: &Route) -> Vec<String> {
+/// Returns the words that run `line`, a line for a shell, on the other machine.
+fn command_line(route: &Route, line: &str) -> Vec<String> {
     let mut words = Vec::new();
     match route {
-        Route::Ssh { host, port, user, identity, options, remote_command } => {
+        Route::Ssh { host, port, user, identity, options, .. } => {
             let flagged = [
                 ("-p", port.map(|port| port.to_string())),
                 ("-l", user.clone()),
@@ -77,30 +81,62 @@ fn command_line(route: &Route) -> Vec<String> {
             words.extend(
                 pairs.chain(options.map(|option| ["-o", option].map(str::to_owned))).flatten(),
             );
-            let remote = format!(
-                "{} {}",
-                remote_command.as_deref().unwrap_or(DEFAULT_OVER_SSH),
-                ARGUMENTS.join(" ")
-            );
-            words.extend(["--".to_owned(), host.clone(), remote]);
+            words.extend(["--", host, line].map(str::to_owned));
         }
-        Route::Exec { command, remote_command } => {
+        Route::Exec { command, .. } => {
             words.extend_from_slice(command);
-            words.extend(
-                remote_command
-                    .as_deref()
-                    .and_then(shlex::split)
-                    .unwrap_or_else(|| vec!["ttypool".to_owned()]),
-            );
-            words.extend(ARGUMENTS.map(str::to_owned));
+            words.extend(shlex::split(line).unwrap_or_default());
         }
     }
     words
 }
 
+fn refusal(id: &str, cause: String, hint: &str) -> Failure {
+    let error = Error::new(Code::Unreachable, format!("cannot reach {id}: {cause}")).hint(hint);
+    Failure { error, is_permanent: true, lacks_ttypool: false }
+}
+
+/// The program that carries a link, with its pipes.
+pub(crate) struct Carrier {
+    pub child: Child,
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: ChildStderr,
+}
+
+impl Carrier {
+    /// Has the program of `route` run `line` on the other machine.
+    pub fn start(id: &str, route: &Route, context: &Context, line: &str) -> Result<Self, Failure> {
+        let words = command_line(route, line);
+        let mut command = Command::new(&words[0]);
+        command
+            .args(&words[1..])
+            .env_clear()
+            .envs(context.env.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str())));
+        // No carrier needs the keys, and a `SendEnv` or a wrapper would take them to the other
+        // machine. On a route that stays on this one, the rest would lead back to this pool.
+        let own = [CALLER, KEEPER_SOCKET, PANE_TOKEN, TERMINAL_ID];
+        for name in MODEL_KEYS.iter().chain(&STATE_VARIABLES).chain(&own) {
+            command.env_remove(name);
+        }
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
+        let mut child = command.spawn().map_err(|error| {
+            refusal(id, format!("cannot run {}: {error}", words[0]), "see that it is on your PATH")
+        })?;
+        match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
+            (Some(stdin), Some(stdout), Some(stderr)) => Ok(Self { child, stdin, stdout, stderr }),
+            _ => Err(refusal(id, "it has no pipes".to_owned(), "try again")),
+        }
+    }
+}
+
 /// Keeps the end of what the program prints. All of it must be read, or a program with much to say
 /// would stop.
-async fn keep_end(mut source: impl AsyncRead + Unpin, kept: Arc<Mutex<Vec<u8>>>) {
+pub(crate) async fn keep_end(mut source: impl AsyncRead + Unpin, kept: Arc<Mutex<Vec<u8>>>) {
     let mut chunk = [0; 1024];
     while let Ok(count @ 1..) = source.read(&mut chunk).await {
         let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
@@ -114,33 +150,27 @@ impl Link {
     /// Starts the program of `route` in the environment of `context`, and waits for the endpoint's
     /// greeting. `id` names the endpoint in errors.
     pub async fn dial(id: &str, route: &Route, context: &Context) -> Result<Self, Failure> {
-        let refuse = |cause: String, hint: &str| Failure {
-            error: Error::new(Code::Unreachable, format!("cannot reach {id}: {cause}")).hint(hint),
-            is_permanent: true,
-        };
-        let words = command_line(route);
-        let mut command = Command::new(&words[0]);
-        command
-            .args(&words[1..])
-            .env_clear()
-            .envs(context.env.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str())));
-        // No carrier needs these, and a `SendEnv` or a wrapper would take them to the other machine.
-        for key in MODEL_KEYS {
-            command.env_remove(key);
+        let with = |program| Self::dial_with(id, route, context, program);
+        match (route.remote_command(), route) {
+            (Some(program), _) => with(program).await,
+            (None, Route::Ssh { .. }) => with(WITH_LONGER_PATH).await,
+            // A container may have no shell, so it is first asked without one.
+            (None, Route::Exec { .. }) => match with("ttypool").await {
+                Err(failure) if failure.lacks_ttypool => with(WITH_LONGER_PATH).await,
+                dialled => dialled,
+            },
         }
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true);
-        let mut carrier = command.spawn().map_err(|error| {
-            refuse(format!("cannot run {}: {error}", words[0]), "see that it is on your PATH")
-        })?;
-        let (Some(stdin), Some(stdout), Some(stderr)) =
-            (carrier.stdin.take(), carrier.stdout.take(), carrier.stderr.take())
-        else {
-            return Err(refuse("it has no pipes".to_owned(), "try again"));
-        };
+    }
+
+    async fn dial_with(
+        id: &str,
+        route: &Route,
+        context: &Context,
+        program: &str,
+    ) -> Result<Self, Failure> {
+        let line = format!("{program} {}", ARGUMENTS.join(" "));
+        let Carrier { child: mut carrier, stdin, stdout, stderr } =
+            Carrier::start(id, route, context, &line)?;
         let errors = Arc::default();
         let mut stdout = BufReader::with_capacity(64 << 10, stdout);
         let mut printed = Vec::new();
@@ -173,13 +203,14 @@ impl Link {
         };
         if !(protocols.0..=protocols.1).contains(&PROTOCOL) {
             let (which, hint) = if protocols.1 < PROTOCOL {
-                ("old", "install this version there")
+                ("old", format!("run `ttypool endpoint upgrade {id}`"))
             } else {
-                ("new", "install that version here")
+                ("new", "install that version here".to_owned())
             };
-            return Err(refuse(
+            return Err(refusal(
+                id,
                 format!("its ttypool {version} is too {which} for this one, {VERSION}"),
-                hint,
+                &hint,
             ));
         }
         let mut connection = multiplex(

@@ -7,6 +7,7 @@
 mod bridge;
 mod diagnosis;
 mod dial;
+pub mod install;
 
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};

@@ -32,6 +32,14 @@ pub enum Route {
     },
 }
 
+impl Route {
+    /// What is run on the other machine in place of `ttypool`, if anything is.
+    pub fn remote_command(&self) -> Option<&str> {
+        let (Self::Ssh { remote_command, .. } | Self::Exec { remote_command, .. }) = self;
+        remote_command.as_deref()
+    }
+}
+
 /// A port on this machine's loopback that leads to one on an endpoint's.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Forward {

@@ -7,11 +7,10 @@ use std::time::Duration;
 use tokio::sync::{Notify, watch};
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep, timeout};
-use ttypool_config::STATE_VARIABLES;
 use ttypool_link::Link;
 use ttypool_pool::{locked, log};
 use ttypool_protocol::endpoint::{Endpoint, Forward, Reach, Route};
-use ttypool_protocol::launch::{CALLER, Context, KEEPER_SOCKET, PANE_TOKEN, TERMINAL_ID};
+use ttypool_protocol::launch::Context;
 use ttypool_protocol::ops::{Status, Tile};
 use ttypool_protocol::{Code, EndpointId, Error, Result};
 
@@ -183,12 +182,6 @@ impl RemoteEndpoint {
     fn dialling_context(&self, endpoints: &Endpoints) -> Context {
         let mut context =
             locked(&self.context).clone().unwrap_or_else(ttypool_os::limits::current_context);
-        // These variables are removed, since on a route that stays on this machine they would lead
-        // back to this pool.
-        let own = [CALLER, KEEPER_SOCKET, PANE_TOKEN, TERMINAL_ID];
-        context.env.retain(|(name, _)| {
-            !STATE_VARIABLES.iter().chain(&own).any(|ours| ours.as_bytes() == name.0)
-        });
         if let Some(agent) = locked(&endpoints.ssh_agent)
             .as_deref()
             .filter(|path| std::path::Path::new(path).exists())

@@ -10,8 +10,9 @@ use ttypool_protocol::ops::{
     AddEndpoint, ListEndpoints, RemoveEndpoint, SetForward, TestEndpoint, Tested,
 };
 use ttypool_protocol::terminal::LOCAL;
-use ttypool_protocol::{EndpointId, Error};
+use ttypool_protocol::{Code, EndpointId, Error};
 
+use super::endpoint_install::Install;
 use super::terminal::describe;
 use crate::output::{Outcome, Output, Tint, counted, lines};
 use crate::table::Table;
@@ -23,7 +24,7 @@ Examples:
   ttypool endpoint add ssh box --host build.example.com
   ttypool new --endpoint box --name tests -- cargo test")]
 pub enum Command {
-    /// Add a machine that has ttypool. Nothing is dialled yet
+    /// Add a machine. In a terminal, or with --install, it also sees that ttypool is there
     #[command(subcommand, after_help = "Example:\n  ttypool endpoint add ssh box --host me@box")]
     Add(Add),
     /// List the endpoints, without dialling; `local` is this machine's own pool
@@ -34,6 +35,14 @@ pub enum Command {
     Test {
         /// The endpoint's name
         id: EndpointId,
+    },
+    /// Put this version of ttypool on an endpoint, and restart its daemon. Its terminals keep running
+    #[command(after_help = "Example:\n  ttypool endpoint upgrade box --install")]
+    Upgrade {
+        /// The endpoint's name
+        id: EndpointId,
+        #[command(flatten)]
+        install: Install,
     },
     /// Forget an endpoint. Its terminals keep running
     #[command(after_help = "Example:\n  ttypool endpoint remove box")]
@@ -87,6 +96,8 @@ pub enum Add {
         /// What the shell there runs in place of `ttypool`
         #[arg(long, value_name = "COMMAND")]
         remote_command: Option<String>,
+        #[command(flatten)]
+        install: Install,
     },
     /// Through any command that runs a program elsewhere with its input and output piped
     #[command(after_help = "\
@@ -99,6 +110,8 @@ Examples:
         /// The words to append in place of `ttypool`
         #[arg(long, value_name = "COMMAND")]
         remote_command: Option<String>,
+        #[command(flatten)]
+        install: Install,
         /// The command, to which ours is appended
         #[arg(last = true, required = true, value_name = "CMD")]
         command: Vec<String>,
@@ -123,9 +136,9 @@ fn absolute(path: PathBuf) -> String {
 }
 
 impl Add {
-    fn route(self) -> Result<(EndpointId, Route), Error> {
+    fn route(self) -> Result<(EndpointId, Route, Install), Error> {
         Ok(match self {
-            Self::Ssh { id, host, port, user, identity, options, remote_command } => {
+            Self::Ssh { id, host, port, user, identity, options, remote_command, install } => {
                 let options = options
                     .iter()
                     .map(|option| option.trim_start_matches("-o").trim().to_owned())
@@ -140,18 +153,19 @@ impl Add {
                         options,
                         remote_command,
                     },
+                    install,
                 )
             }
             Self::Exec { remote_command: Some(line), .. } if shlex::split(&line).is_none() => {
                 return Err(Error::usage("a quote in --remote-command is not closed"));
             }
-            Self::Exec { id, remote_command, mut command } => {
+            Self::Exec { id, remote_command, mut command, install } => {
                 command
                     .iter_mut()
                     .take(1)
                     .filter(|program| program.contains('/'))
                     .for_each(|program| *program = absolute(program.as_str().into()));
-                (id, Route::Exec { command, remote_command })
+                (id, Route::Exec { command, remote_command }, install)
             }
         })
     }
@@ -219,10 +233,41 @@ impl Command {
             Self::Serve => Ok(ttypool_link::serve(&client.places).map(|()| 0)?),
             Self::List => list(&client, out),
             Self::Add(add) => {
-                let (id, route) = add.route()?;
-                let added = client.call(AddEndpoint { id, route, origin })?;
+                let (id, route, install) = add.route()?;
+                let added = client.call(AddEndpoint { id: id.clone(), route, origin })?;
+                let installed =
+                    install.is_possible(out).then(|| install.run(&id, &added.route, false, out));
+                match installed {
+                    Some(Ok(Some(path))) => out.note(format!("ttypool is now at {path} on {id}")),
+                    // The same command can then be given again.
+                    Some(Err(error)) if install.is_agreed() => {
+                        return Err(client
+                            .call(RemoveEndpoint { id })
+                            .err()
+                            .unwrap_or(error)
+                            .into());
+                    }
+                    Some(Err(error)) => out.note(error.with_next_step()),
+                    _ => {}
+                }
                 out.note(format!("`ttypool endpoint test {}` dials it", added.id));
                 out.result("endpoint_added", &added, || lines([&added.id]))
+            }
+            Self::Upgrade { id, install } => {
+                let endpoint = client.call(ListEndpoints {})?.into_iter().find(|own| own.id == id);
+                let endpoint = endpoint.ok_or_else(|| {
+                    Error::new(Code::NotFound, format!("there is no other machine {:?}", &*id))
+                        .hint("`ttypool endpoint list` shows them")
+                })?;
+                let path = install.run(&id, &endpoint.route, true, out)?;
+                let Tested { version, .. } =
+                    client.call(TestEndpoint { id: id.clone(), origin })?;
+                let summary = format!(
+                    "{id} {} ttypool {version}",
+                    if path.is_some() { "now has" } else { "already has" }
+                );
+                let fields = json!({"id": id, "version": version, "installed": path.is_some()});
+                out.result("endpoint_upgraded", fields, || lines([summary]))
             }
             Self::Remove { id } => {
                 client.call(RemoveEndpoint { id: id.clone() })?;

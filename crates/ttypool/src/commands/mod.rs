@@ -6,6 +6,7 @@ pub mod config;
 pub mod daemon;
 pub mod doctor;
 pub mod endpoint;
+mod endpoint_install;
 pub mod history;
 pub mod hooks;
 pub mod inbox;

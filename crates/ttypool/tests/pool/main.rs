@@ -8,6 +8,7 @@ mod bad_input;
 mod built_in;
 mod config;
 mod daemon;
+mod endpoint_install;
 mod endpoints;
 mod environment;
 mod faults;

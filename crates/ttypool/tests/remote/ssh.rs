@@ -57,6 +57,16 @@ fn one_connection_carries_everything_and_adding_makes_none() {
 }
 
 #[test]
+fn a_home_with_no_ttypool_gets_it_and_runs_a_terminal() {
+    let Machines { near, far, .. } = &Machines::new();
+    far.shell("rm .local/bin").exits(0);
+    near.run("endpoint test box").exits(6);
+    near.ok("endpoint add ssh new --host box --install");
+    let ran = near.ok("terminal run --endpoint new -- sh -c 'echo $TTYPOOL_CLI_BIN'");
+    assert_eq!(ran.trim(), far.work.join(".local/bin/ttypool").to_str().unwrap());
+}
+
+#[test]
 fn waits_runs_and_events_go_on_after_a_cut_with_nothing_lost_or_doubled() {
     let machines = Machines::new();
     let Machines { near, sshd, far } = &machines;
