@@ -119,8 +119,8 @@ pub fn become_subreaper() -> io::Result<()> {
     Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
 }
 
-/// Returns the path from which this program was started. After an upgrade, a newer binary is there.
-pub fn installed_executable() -> io::Result<PathBuf> {
+/// Returns the path from which this program was started.
+pub fn started_executable() -> io::Result<PathBuf> {
     let path = std::env::current_exe()?;
     Ok(match path.as_os_str().as_bytes().strip_suffix(b" (deleted)") {
         Some(replaced) => OsString::from_vec(replaced.to_vec()).into(),

@@ -141,15 +141,16 @@ pub fn become_subreaper() -> io::Result<()> {
     Ok(())
 }
 
-/// Returns the path from which this program was started. After an upgrade, a newer binary is there.
-pub fn installed_executable() -> io::Result<PathBuf> {
-    std::env::current_exe()
+/// Returns the path from which this program was started.
+pub fn started_executable() -> io::Result<PathBuf> {
+    // This may be the path of a link, which a package's manager can take away.
+    std::env::current_exe()?.canonicalize()
 }
 
-/// Returns the same path as [`installed_executable`], since macOS has no name for a binary that was
+/// Returns the path at which the binary is installed, since macOS has no name for a binary that was
 /// replaced.
 pub fn running_executable() -> io::Result<PathBuf> {
-    std::env::current_exe()
+    crate::process::installed_executable()
 }
 
 /// The system's allocator returns free pages unasked.

@@ -5,14 +5,16 @@ use std::ffi::CStr;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
+use std::sync::OnceLock;
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
 
 use crate::platform;
 pub use crate::platform::{
-    ADOPTS_ORPHANS, arguments, become_subreaper, cwd, installed_executable, listening_ports, pids,
-    process, release_free_memory, running_executable, use_one_heap,
+    ADOPTS_ORPHANS, arguments, become_subreaper, cwd, listening_ports, pids, process,
+    release_free_memory, running_executable, use_one_heap,
 };
 
 /// What the kernel said of one process when it was asked.
@@ -65,6 +67,28 @@ impl Process {
         let roles = [Role::Daemon, Role::Spawner, Role::Keeper];
         roles.iter().any(|role| role.name().to_bytes() == self.name.as_bytes())
     }
+}
+
+/// Returns the path at which this program is installed. After an upgrade, a newer binary is there.
+///
+/// It keeps its first answer, since npm moves a package away before it deletes that. So a process
+/// that lives long must ask as it starts.
+pub fn installed_executable() -> io::Result<PathBuf> {
+    static PATH: OnceLock<PathBuf> = OnceLock::new();
+    if let Some(path) = PATH.get() {
+        return Ok(path.clone());
+    }
+    let path = platform::started_executable()?;
+    let lasting = lasting_homebrew_path(&path).filter(|lasting| lasting.is_file());
+    Ok(PATH.get_or_init(|| lasting.unwrap_or(path)).clone())
+}
+
+/// Homebrew gives each version a directory of its own, and keeps a link to the latest.
+fn lasting_homebrew_path(path: &Path) -> Option<PathBuf> {
+    let version = path.ancestors().nth(2)?;
+    let formula = version.parent()?;
+    let prefix = formula.parent().filter(|cellar| cellar.ends_with("Cellar"))?.parent()?;
+    Some(prefix.join("opt").join(formula.file_name()?).join(path.strip_prefix(version).ok()?))
 }
 
 /// Reads every process of the machine. One that ends meanwhile is left out.

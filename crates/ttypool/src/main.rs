@@ -43,6 +43,8 @@ fn main() -> ExitCode {
     if let Some(hook) = commands::ipc::AgentEvent::from_hook_line(&words[1..]) {
         return ExitCode::from(hook.run().unwrap_or(0));
     }
+    // An upgrade may move the binary while a daemon or a workbench runs.
+    let _ = ttypool_os::process::installed_executable();
     let out = Output::new(arguments::take_json_flag(&mut words));
     arguments::bind_literals(&mut words);
     let outcome = match Command::parse_if_frequent(&words) {

@@ -9,6 +9,7 @@ mod guard;
 mod listener;
 mod pairing;
 mod push;
+mod push_message;
 mod screen;
 mod secret;
 mod spans;

@@ -19,10 +19,10 @@ use ttypool_config::Places;
 use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::ops::{ListDevices, Need, Overview, SetPush, Subscription, Tile, Watch};
 use ttypool_protocol::{Error, Result};
-use web_push_native::{Auth, WebPushBuilder, p256};
 
 use super::PhoneServer;
 use super::guard::{JsonBody, PairedDevice};
+use super::push_message::BrowserKeys;
 use crate::http::Failure;
 use crate::{locked, web};
 
@@ -95,7 +95,7 @@ impl Clients {
 
 impl PhoneServer {
     /// A device must not be able to aim this machine's requests wherever it likes.
-    fn recipient(&self, subscription: &Subscription) -> Result<(Url, WebPushBuilder)> {
+    fn recipient(&self, subscription: &Subscription) -> Result<(Url, BrowserKeys)> {
         let unreadable = || {
             Error::usage("the push subscription is malformed").hint("turn notifications on again")
         };
@@ -118,16 +118,12 @@ impl PhoneServer {
             .hint("if you trust it and it has HTTPS, add its domain to remote.push_hosts"));
         }
         let decode = |text: &str| BASE64.decode(text.trim_end_matches('=')).ok();
-        let builder = || {
-            let key = p256::PublicKey::from_sec1_bytes(&decode(&subscription.p256dh)?).ok()?;
-            Some(WebPushBuilder::new(
-                url.as_str().parse().ok()?,
-                key,
-                Auth::from_exact_iter(decode(&subscription.auth)?)?,
-            ))
+        let keys = || {
+            let secret = decode(&subscription.auth)?.try_into().ok()?;
+            let keys = BrowserKeys { public: decode(&subscription.p256dh)?, secret };
+            keys.encrypt("").map(|_| keys)
         };
-        let builder = builder().ok_or_else(unreadable)?;
-        Ok((url, builder.with_valid_duration(KEPT_FOR)))
+        Ok((url, keys().ok_or_else(unreadable)?))
     }
 
     async fn push(&self, PairedDevice(device): &PairedDevice, tiles: &[&Tile]) -> Result<()> {
@@ -151,15 +147,17 @@ impl PhoneServer {
         let failed = |cause: &dyn std::fmt::Display| {
             Error::failed(format_args!("push to {}", device.id), cause)
         };
-        let (url, builder) = self.recipient(subscription)?;
-        let message = builder
-            .build(json!({"title": title, "body": notice.body, "tag": item.target}).to_string());
-        let (head, body) = message.map_err(|error| failed(&error))?.into_parts();
+        let (url, keys) = self.recipient(subscription)?;
+        let message = json!({"title": title, "body": notice.body, "tag": item.target});
+        let body =
+            keys.encrypt(&message.to_string()).ok_or_else(|| failed(&"it cannot be encrypted"))?;
         let request = self
             .push_clients
             .to(&url)?
             .post(url.clone())
-            .headers(head.headers)
+            .header("ttl", KEPT_FOR.as_secs())
+            .header("content-encoding", "aes128gcm")
+            .header("content-type", "application/octet-stream")
             .header("urgency", "high")
             .header("authorization", self.push_key.authorization(&url, &self.url)?);
         let sent = request.body(body).send().await;
