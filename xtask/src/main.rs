@@ -1,7 +1,8 @@
-//! `cargo xtask`: the benchmarks, and the tests that need other programs.
+//! `cargo xtask`: the packages, the benchmarks, and the tests that need other programs.
 
 mod accuracy;
 mod bench;
+mod dist;
 mod live;
 mod picture;
 mod programs;
@@ -45,6 +46,8 @@ enum Task {
     Accuracy(accuracy::Options),
     /// Run ttypool, tmux and a bare PTY reader side by side, and print the ratios
     Bench(bench::Options),
+    /// Make the tarballs, wheels, npm packages, Debian packages and install.sh in target/dist
+    Dist(dist::Options),
     /// Run the real agent CLIs against a scripted model, with no network
     Live(live::Options),
     /// The part of `bench agent` that runs inside an agent's sandbox
@@ -66,6 +69,7 @@ fn main() -> ExitCode {
     let done = match Task::parse() {
         Task::Accuracy(options) => accuracy::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Dist(options) => dist::run(&options),
         Task::Launches(launches) => launches.measure(),
         Task::Live(options) => live::run(&options),
         Task::Simulate(options) => simulate::run(&options),

@@ -1,6 +1,7 @@
 //! The benchmark. Its figures mean something only as ratios within one run.
 
 pub mod agent;
+mod cmux;
 mod history;
 mod landing;
 pub mod peers;
@@ -20,6 +21,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use self::cmux::Cmux;
 use self::peers::{Multiplexer, Tmux, Ttypool};
 use self::workloads::Kind;
 use crate::{Result, output, programs};
@@ -48,13 +50,16 @@ pub struct Options {
     /// The zellij to compare with
     #[arg(long, default_value = "zellij")]
     zellij: PathBuf,
+    /// The cmux-tui to compare with: `cmux_tui/bin/cmux-tui`, from the wheel `cmux`
+    #[arg(long, value_name = "PATH")]
+    cmux: Option<PathBuf>,
     /// The delta to compare with
     #[arg(long, default_value = "delta")]
     delta: PathBuf,
     /// The ttypool to measure [default: build the workspace's, for release]
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
-    /// Install what is missing with apt-get, but for zellij and delta
+    /// Install what is missing with apt-get, but for zellij, cmux-tui and delta
     #[arg(long)]
     install: bool,
 }
@@ -81,6 +86,7 @@ enum Part {
 struct Bench {
     ttypool: PathBuf,
     tmux: PathBuf,
+    cmux: Option<PathBuf>,
     scratch: tempfile::TempDir,
 }
 
@@ -90,7 +96,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let tmux = options.tmux.clone().unwrap_or_else(|| "tmux".into());
     let ttypool = crate::ttypool(options.binary.as_deref(), "release")?;
-    let bench = Bench { ttypool, tmux, scratch: tempfile::tempdir()? };
+    let bench = Bench { ttypool, tmux, cmux: options.cmux.clone(), scratch: tempfile::tempdir()? };
     let version = output(std::process::Command::new(&bench.tmux).arg("-V"))?;
     println!(
         "{}, {} cores, terminals of 120x40",
@@ -186,9 +192,17 @@ impl Bench {
         Ok(path)
     }
 
+    fn start_cmux(&self) -> Result<Cmux> {
+        Cmux::start(
+            self.cmux
+                .as_ref()
+                .ok_or("get cmux-tui with `pip install cmux`, and name it with --cmux")?,
+        )
+    }
+
     fn throughput(&self, zellij: &Path, megabytes: usize, rounds: usize) -> Result<()> {
         println!(
-            "\n| Output, {megabytes} MB | ttypool | tmux | zellij | bare PTY | Speed over tmux's | Over zellij's | Time over the bare PTY's | Target |"
+            "\n| Output, {megabytes} MB | ttypool | tmux | zellij | cmux-tui | bare PTY | Speed over the quickest peer's | Time over the bare PTY's | Target |"
         );
         println!("|---|---|---|---|---|---|---|---|---|");
         for kind in Kind::ALL {
@@ -196,76 +210,87 @@ impl Bench {
             let (pool, tmux) =
                 (Ttypool::start(&self.ttypool)?, Tmux::start(&self.tmux, TMUX_DEFAULT_HISTORY)?);
             let zellij = zellij::Zellij::start(zellij)?;
+            let cmux = self.start_cmux()?;
             let times = medians(
                 rounds,
                 [
                     &|round| pool.print(&format!("t{round}"), &file),
                     &|round| tmux.print(&format!("t{round}"), &file),
                     &|_| zellij.print(&file),
+                    &|round| cmux.print(&format!("t{round}"), &file),
                     &|_| peers::print_on_bare_pty(&file),
                 ],
             )?;
             check_history(&pool, kind, &file)?;
-            let [ours, theirs, zellij, bare] = times.map(|seconds| megabytes as f64 / seconds);
-            let (name, target) =
-                (kind.name(), verdict("2 and 1", ours >= 2.0 * theirs && ours > zellij));
-            println!(
-                "| {name} | {ours:.1} MB/s | {theirs:.1} MB/s | {zellij:.1} MB/s | {bare:.1} MB/s | {:.2} | {:.2} | {:.2} | {target} |",
-                ours / theirs,
-                ours / zellij,
-                bare / ours
-            );
+            let speeds @ [ours, tmux, zellij, cmux, bare] =
+                times.map(|seconds| megabytes as f64 / seconds);
+            let (lead, cost) = (ours / tmux.max(zellij).max(cmux), bare / ours);
+            let speeds = speeds.map(|speed| format!("{speed:.1} MB/s")).join(" | ");
+            let target = verdict("1 and 1.3", lead > 1.0 && cost <= 1.3);
+            println!("| {} | {speeds} | {lead:.2} | {cost:.2} | {target} |", kind.name());
         }
         Ok(())
     }
 
     fn commands(&self) -> Result<()> {
         println!(
-            "\n| Command | ttypool | tmux | Time over tmux's | Target |\n|---|---|---|---|---|"
+            "\n| Command | ttypool | tmux | cmux-tui | Time over tmux's | Over cmux-tui's | Target |"
         );
+        println!("|---|---|---|---|---|---|---|");
         let (pool, tmux) = (Ttypool::start(&self.ttypool)?, Tmux::start(&self.tmux, LINES as u32)?);
+        let cmux = self.start_cmux()?;
+        let peers: [&dyn Multiplexer; 3] = [&pool, &tmux, &cmux];
         let file = self.file(Kind::Plain.generate(|_, lines| lines == LINES))?;
-        pool.print_and_hold("t", &file)?;
-        tmux.print_and_hold("t", &file)?;
-        let pairs = [
-            ("capture, 200 lines", "terminal capture t", "capture-pane -p -J -S -160 -t t", 1.0),
-            ("send", "terminal send t hello --enter", "send-keys -t t hello Enter", 1.0),
-            ("list", "terminal list", "list-sessions", 1.0),
-            ("create", "terminal create -- true", "new-session -d -x 120 -y 40 env true", 2.0),
+        peers.iter().try_for_each(|peer| peer.print_and_hold("t", &file))?;
+        let [read, write] = ["screen read", "write --text hello\r"]
+            .map(|verb| format!("terminal {} {verb}", cmux.id("t")));
+        let rows = [
+            ("capture", ["terminal capture t", "capture-pane -p -J -S -160 -t t", &read], 1.0),
+            ("send", ["terminal send t hello --enter", "send-keys -t t hello Enter", &write], 1.0),
+            ("list", ["terminal list", "list-sessions", "terminal list"], 1.0),
+            (
+                "create",
+                [
+                    "terminal create -- true",
+                    "new-session -d -x 120 -y 40 env true",
+                    "workspace current run -- true",
+                ],
+                1.2,
+            ),
         ];
-        for (name, ours, theirs, limit) in pairs {
-            let call = |peer: &dyn Multiplexer, line: &str| {
-                peer.run(&line.split(' ').collect::<Vec<_>>()).map(drop)
+        for (name, lines, limit) in rows {
+            let call =
+                |index: usize| peers[index].run(&Vec::from_iter(lines[index].split(' '))).map(drop);
+            let times = medians(CALLS, [&|_| call(0), &|_| call(1), &|_| call(2)])?;
+            let [ours, tmux, cmux] = times.map(|seconds| seconds * 1000.0);
+            let target = match name {
+                "capture" => verdict("1 and 1", ours <= tmux.min(cmux)),
+                _ => verdict(&limit.to_string(), ours <= limit * tmux),
             };
-            let times = medians(CALLS, [&|_| call(&pool, ours), &|_| call(&tmux, theirs)])?;
-            let [ours, theirs] = times.map(|seconds| seconds * 1000.0);
-            let target = verdict(&limit.to_string(), ours <= limit * theirs);
+            let ratios = format!("{:.2} | {:.2}", ours / tmux, ours / cmux);
             println!(
-                "| {name} | {ours:.2} ms | {theirs:.2} ms | {:.2} | {target} |",
-                ours / theirs
+                "| {name} | {ours:.2} ms | {tmux:.2} ms | {cmux:.2} ms | {ratios} | {target} |"
             );
         }
         Ok(())
     }
 
     fn memory(&self) -> Result<()> {
-        println!(
-            "
-| At rest | ttypool | tmux | Over tmux's | Target |
-|---|---|---|---|---|"
-        );
-        for (terminals, lines, limit) in [(20, LINES, 45.0), (100, 0, 80.0)] {
+        println!("\n| At rest | ttypool | tmux | cmux-tui | Target |\n|---|---|---|---|---|");
+        for (terminals, lines, limit) in [(20, LINES, 45.0), (100, 0, 35.0)] {
             let file = self.file(Kind::Plain.generate(|_, count| count == lines))?;
-            let (ours, our_wakes) = at_rest(&Ttypool::start(&self.ttypool)?, terminals, &file)?;
-            let (theirs, their_wakes) =
-                at_rest(&Tmux::start(&self.tmux, 2 * LINES as u32)?, terminals, &file)?;
-            let target = verdict(&format!("{limit} MiB"), ours <= limit);
+            let ours = at_rest(&Ttypool::start(&self.ttypool)?, terminals, &file)?;
+            let tmux = at_rest(&Tmux::start(&self.tmux, 2 * LINES as u32)?, terminals, &file)?;
+            let all = [ours, tmux, at_rest(&self.start_cmux()?, terminals, &file)?];
+            let sizes = all.map(|(pss, _)| format!("{pss:.1} MiB")).join(" | ");
+            let target = verdict(&format!("{limit} MiB"), ours.0 <= limit);
+            println!("| PSS of {terminals} terminals of {lines} lines | {sizes} | {target} |");
+            let wakes = all.map(|(_, wakes)| wakes.to_string()).join(" | ");
             println!(
-                "| PSS of {terminals} terminals of {lines} lines | {ours:.1} MiB | {theirs:.1} MiB | {:.3} | {target} |",
-                ours / theirs
+                "| Their wake-ups in {} s | {wakes} | {} |",
+                IDLE_SPAN.as_secs(),
+                verdict("0", ours.1 == 0)
             );
-            let (span, target) = (IDLE_SPAN.as_secs(), verdict("0", our_wakes == 0));
-            println!("| Their wake-ups in {span} s | {our_wakes} | {their_wakes} | | {target} |");
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ use ttypool_protocol::screen::Size;
 use crate::{Result, output};
 
 /// The line that a held terminal prints after its file.
-const DONE: &str = "all-printed";
+pub const DONE: &str = "all-printed";
 
 pub trait Multiplexer {
     fn command(&self, arguments: &[&str]) -> Command;

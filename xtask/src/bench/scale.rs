@@ -3,8 +3,10 @@
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::peers::{Multiplexer, Ttypool};
+use super::workbench::SIZE;
 use super::{Bench, SETTLING, medians, pss, verdict};
 use crate::Result;
+use crate::window::Window;
 
 const LIVE: usize = 1000;
 const FACTOR: usize = 10;
@@ -55,6 +57,10 @@ impl Bench {
             )?;
             row(name, times.map(|seconds| seconds * 1000.0), "ms");
         }
+        let first_frame =
+            |pool: &Ttypool| Window::open(pool.command(&[]), SIZE)?.expect("live-0").map(drop);
+        let times = medians(5, [&|_| first_frame(&large), &|_| first_frame(&small)])?;
+        row("the workbench's first frame", times.map(|seconds| seconds * 1000.0), "ms");
         match large.run(&["ls", "--state", "running"])?.matches("live-").count() {
             count if count >= LIVE => Ok(setrlimit(Resource::Nofile, limit)?),
             count => Err(format!("only {count} of {LIVE} still run").into()),

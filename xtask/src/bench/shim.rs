@@ -44,7 +44,7 @@ impl Bench {
             println!(
                 "| {name} | {ours:.2} ms | {theirs:.2} ms | {:.2} | {} |",
                 ours / theirs,
-                verdict("2", ours <= 2.0 * theirs)
+                verdict("1.5", ours <= 1.5 * theirs)
             );
         }
         Ok(())

@@ -41,14 +41,16 @@ impl Bench {
         );
         let file = self.file(Kind::Plain.generate(|bytes, _| bytes >= 5_000_000))?;
         let flood = format!("while :; do cat {}; done", file.display());
-        for (name, neighbour) in [("quiet", "cat"), ("a flood in the next pane", &flood)] {
+        for (name, neighbour, limit) in
+            [("quiet", "cat", 1.1), ("a flood in the next pane", &flood, 1.5)]
+        {
             let (mut ours, mut theirs) = (Vec::new(), Vec::new());
             for _ in 0..TURNS {
                 ours.extend(self.our_echoes(neighbour)?);
                 theirs.extend(self.tmux_echoes(neighbour)?);
             }
             let [ours, theirs] = [ours, theirs].map(median_ms);
-            let target = verdict("1.5", ours <= 1.5 * theirs);
+            let target = verdict(&limit.to_string(), ours <= limit * theirs);
             println!(
                 "| {name} | {ours:.3} ms | {theirs:.3} ms | {:.2} | {target} |",
                 ours / theirs

@@ -26,7 +26,10 @@ fn an_epic_with_two_dependencies_starts_when_both_have_landed() {
         let held = shop.wait(&c, 9);
         assert_eq!(
             held["items"][0]["activity"],
-            format!("is still in cc/epic-{id}-{name}, which has not landed")
+            format!(
+                "the work of {id} ({}) is still in cc/epic-{id}-{name}, which has not landed",
+                name.to_uppercase()
+            )
         );
         shop.ok(&format!("worktree land {id} {flags}"));
     }
