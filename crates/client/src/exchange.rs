@@ -5,6 +5,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
+use serde_json::value::RawValue;
 use ttypool_os::signals::InterruptWarning;
 use ttypool_os::tty::{self, PollFd, PollFlags};
 use ttypool_protocol::ops::{self, Envelope, Greeting, Note, Operation, Response};
@@ -74,7 +75,7 @@ impl Connection {
     }
 
     /// The request is made once there is a daemon, since starting one uses up part of a time-out.
-    fn open(client: &Client, mut request: impl FnMut() -> Vec<u8>) -> Result<Self> {
+    fn open(client: &Client, request: &mut dyn FnMut() -> Vec<u8>) -> Result<Self> {
         for _ in 0..MAX_QUICK_DEATHS {
             let stream = connect_or_start(&client.places)?;
             let asked = stream.map(|stream| Self::send_request(stream, &request())).transpose()?;
@@ -115,8 +116,18 @@ fn envelope<Op: Operation>(
     id: &RequestId,
     attempt: Attempt,
 ) -> Vec<u8> {
+    envelope_of(client, Op::NAME, &wire::raw(request), id, attempt)
+}
+
+fn envelope_of(
+    client: &Client,
+    op: &str,
+    args: &RawValue,
+    id: &RequestId,
+    attempt: Attempt,
+) -> Vec<u8> {
     wire::encode(&Envelope {
-        op: Op::NAME.to_owned(),
+        op: op.to_owned(),
         request_id: id.to_owned(),
         is_retry: attempt == Attempt::Retry,
         is_relayed: false,
@@ -124,7 +135,7 @@ fn envelope<Op: Operation>(
         takes_notes: true,
         terminal: crate::caller::own_terminal(),
         caller: client.caller.clone(),
-        args: request,
+        args,
     })
 }
 
@@ -133,7 +144,7 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
     pub fn begin(client: &'a Client, request: Op) -> Result<Self> {
         let id = RequestId::random()?;
         let connection =
-            Connection::open(client, || envelope(client, &request, &id, Attempt::First))?;
+            Connection::open(client, &mut || envelope(client, &request, &id, Attempt::First))?;
         Ok(Self::over(connection, client, request, id))
     }
 
@@ -196,7 +207,7 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
                 Response::Note(Note::PassedOn) => {
                     self.interrupt_warning.get_or_insert_with(InterruptWarning::install);
                 }
-                Response::Note(note) => note.apply_to(&mut self.request),
+                Response::Note(note) => note.apply_to(self.request.targets_mut()),
                 Response::Item(item) => {
                     self.can_retry &= self.request.resume_after(&item);
                     return Ok(Some(Step::Item(item)));
@@ -254,7 +265,7 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
 
     /// Asks again from the last item taken, and drops any that came after it.
     pub fn start_over(&mut self) -> Result<()> {
-        self.connection = Connection::open(self.client, || {
+        self.connection = Connection::open(self.client, &mut || {
             if let (Some(left), Some(timeout)) = (self.time_left(), self.request.timeout_ms()) {
                 *timeout = ops::millis(left) + 1;
             }

@@ -4,6 +4,7 @@
 
 mod features;
 mod logging;
+mod operation;
 mod request;
 mod server;
 mod startup;

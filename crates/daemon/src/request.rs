@@ -1,6 +1,7 @@
 //! One request, from its arrival to its reply. All of them pass through here, so this is where names
 //! are resolved, where the person's hold cuts in, and where a reply waits for the disk.
 
+use std::future::poll_fn;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,14 +11,14 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::mpsc;
-use ttypool_pool::hold::{self, HideHeld};
-use ttypool_pool::{Call, Feature, Perform, Pool, Provides, Terminal};
-use ttypool_protocol::ops::{Envelope, Note, Operation, Response};
+use ttypool_pool::{Boxed, Call, Pool, Terminal, hold};
+use ttypool_protocol::ops::{Caller, Envelope, Note, Response};
 use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{EndpointId, Error, Result, wire};
-use ttypool_remote::{Endpoints, Routed, Routing};
+use ttypool_remote::Endpoints;
 
 use crate::features::Features;
+use crate::operation::{AnyCall, Items, Message, Request, Traits};
 
 /// One client's connection.
 pub struct Client {
@@ -40,34 +41,32 @@ impl Client {
         self.send(Response::<(), ()>::Error(error)).await;
     }
 
-    pub async fn perform<Op: Perform<F> + Routed + HideHeld, F: Feature>(
+    pub async fn perform(
         &mut self,
         features: &Arc<Features>,
-        mut request: Op,
+        mut request: Box<dyn Request>,
         envelope: Envelope<&RawValue>,
-    ) where
-        Features: Provides<F>,
-    {
+    ) {
+        let traits = request.traits();
         let Features { pool, endpoints, .. } = &**features;
         let Envelope { caller, request_id, is_retry, is_relayed, ssh_agent, takes_notes, .. } =
             envelope;
         endpoints.note_ssh_agent(ssh_agent);
-        if Op::AWAITS_STARTS {
+        if traits.awaits_starts {
             wait_for_starting_terminals(pool).await;
         }
         let mut earlier = None;
-        if is_relayed && !request.may_arrive_late() {
-            earlier = Some(endpoints.earlier_tries.of(Op::NAME, &request_id).await);
+        if is_relayed && !traits.may_arrive_late {
+            earlier = Some(endpoints.earlier_tries.of(traits.name, &request_id).await);
         }
         if let Some(earlier) = &earlier {
             if let Some(reply) = &earlier.reply {
                 self.send(Response::<(), _>::Reply(reply)).await;
                 return;
             }
-            earlier.notes.iter().for_each(|note| note.apply_to(&mut request));
+            earlier.notes.iter().for_each(|note| note.apply_to(request.targets_mut()));
         }
 
-        let (items, streamed) = mpsc::channel(2);
         let (notes, noted) = mpsc::channel(2);
         let call = Call {
             pool: Arc::clone(pool),
@@ -75,10 +74,10 @@ impl Client {
             request_id,
             is_retry,
             is_relayed,
-            items,
+            items: mpsc::channel(1).0,
             notes: Some(notes),
         };
-        let Resolved { notes, terminals } = match resolve_names(&mut request, &call, endpoints) {
+        let Resolved { notes, terminals } = match resolve_names(&mut *request, &call, endpoints) {
             Ok(resolved) => resolved,
             Err(error) => return self.refuse(error).await,
         };
@@ -90,23 +89,22 @@ impl Client {
         if let Some(earlier) = &mut earlier {
             earlier.notes.extend(notes);
         }
-        if Op::ENDS_WITH_CLIENT {
+        if traits.ends_with_client {
             // The link may not have noticed that this try's client has gone, and the next try
             // must not wait for it.
             earlier = None;
         }
 
+        let caller = call.caller.clone();
+        let (work, streamed) = request.start(features, call);
         let stream = ResponseStream { streamed, noted, takes_notes, terminals };
-        let routing = Routing {
-            endpoints: Arc::clone(endpoints),
-            feature: Arc::clone(features.feature()),
-            call,
+        let Some(result) = self.carry_out(pool, &caller, traits, work, stream).await else {
+            return;
         };
-        let Some(result) = self.carry_out(request, routing, stream).await else { return };
         if let (Some(mut earlier), Ok(reply)) = (earlier, &result) {
-            earlier.reply = serde_json::value::to_raw_value(reply).ok();
+            earlier.reply = Some(reply.clone());
         }
-        let stops = Op::STOPS_DAEMON && result.is_ok();
+        let stops = traits.stops_daemon && result.is_ok();
         self.send(result.map_or_else(Response::<(), _>::Error, Response::Reply)).await;
         if stops {
             pool.stop();
@@ -115,28 +113,20 @@ impl Client {
 
     /// Runs the operation, and passes on what it streams. It returns `None` if the operation has
     /// ended with its client.
-    async fn carry_out<Op: Perform<F> + Routed + HideHeld, F: Feature>(
+    async fn carry_out(
         &mut self,
-        request: Op,
-        routing: Routing<Op, F>,
-        stream: ResponseStream<Op>,
-    ) -> Option<Result<Op::Reply>> {
+        pool: &Pool,
+        caller: &Caller,
+        traits: Traits,
+        mut work: Boxed<'_, Result<Message>>,
+        stream: ResponseStream,
+    ) -> Option<Result<Box<RawValue>>> {
         let ResponseStream { mut streamed, mut noted, takes_notes, terminals } = stream;
-        let pool = Arc::clone(&routing.call.pool);
-        let caller = routing.call.caller.clone();
-        let only_reads = request.only_reads();
-        let mut work = std::pin::pin!(async {
-            // The client and the hold are watched for as long as any sender of items lives.
-            let _items = routing.call.items.clone();
-            if routing.call.is_relayed {
-                request.arrive(routing).await
-            } else {
-                request.route(routing).await
-            }
-        });
+        let only_reads = traits.only_reads;
+        let hiding = (!caller.is_person).then(|| pool.registry());
         let mut result = None;
         let passing_on = async {
-            let mut held = std::pin::pin!(hold::until_held(&terminals, &caller));
+            let mut held = std::pin::pin!(hold::until_held(&terminals, caller));
             loop {
                 let response = tokio::select! {
                     biased;
@@ -144,21 +134,22 @@ impl Client {
                     // A client says nothing after its request, so the next read is its departure.
                     _ = self.reader.fill_buf() => return Err(Interruption::ClientGone),
                     Some(note) = noted.recv() => Response::<_, ()>::Note(note),
-                    item = streamed.recv() => match item {
+                    item = poll_fn(&mut streamed) => match item {
                         Some(item) => Response::Item(item),
                         None => return Ok(()),
                     },
                 };
-                if Op::SYNCS {
+                if traits.syncs {
                     pool.sync_urgent().await;
                 }
                 match response {
-                    Response::Note(_) if !takes_notes => {}
-                    Response::Item(mut item) if !caller.is_person => {
-                        Op::hide_in_item(&mut item, pool.registry());
-                        self.send(Response::<_, ()>::Item(item)).await;
+                    Response::Item(item) => {
+                        _ = self.send(Response::<_, ()>::Item(item(hiding))).await
                     }
-                    response => drop(self.send(response).await),
+                    Response::Note(note) if takes_notes => {
+                        _ = self.send(Response::<(), ()>::Note(note)).await
+                    }
+                    _ => {}
                 }
             }
         };
@@ -171,37 +162,33 @@ impl Client {
         // machine yet that nobody waits for it.
         drop((streamed, noted));
         let result = match (result, interruption) {
-            (_, Some(Interruption::ClientGone)) if Op::ENDS_WITH_CLIENT => return None,
-            (_, Some(Interruption::Held(refusal))) if Op::ENDS_WITH_CLIENT => {
+            (_, Some(Interruption::ClientGone)) if traits.ends_with_client => return None,
+            (_, Some(Interruption::Held(refusal))) if traits.ends_with_client => {
                 return Some(Err(refusal));
             }
             (Some(result), _) => result,
             (None, _) => work.await,
         };
-        if Op::SYNCS && !only_reads && result.is_ok() {
+        if traits.syncs && !only_reads && result.is_ok() {
             if let Err(error) = pool.sync_all().await {
                 return Some(Err(error));
             }
-        } else if Op::SYNCS {
+        } else if traits.syncs {
             pool.sync_urgent().await;
         }
-        Some(result.and_then(|mut reply| {
-            if let Err(refusal) = terminals.iter().try_for_each(|terminal| terminal.admit(&caller))
-            {
+        Some(result.and_then(|reply| {
+            if let Err(refusal) = terminals.iter().try_for_each(|terminal| terminal.admit(caller)) {
                 let message = format!("{refusal}, since just after this request was carried out");
                 return Err(if only_reads { refusal } else { Error { message, ..refusal } });
             }
-            if !caller.is_person {
-                Op::hide_in_reply(&mut reply, pool.registry());
-            }
-            Ok(reply)
+            Ok(reply(hiding))
         }))
     }
 }
 
 /// What an operation sends before its reply.
-struct ResponseStream<Op: Operation> {
-    streamed: mpsc::Receiver<Op::Item>,
+struct ResponseStream {
+    streamed: Items,
     noted: mpsc::Receiver<Note>,
     takes_notes: bool,
     /// The answer is cut off if the person takes one of these.
@@ -224,13 +211,13 @@ struct Resolved {
 /// Pins each name in `request` to the terminal that has it now, and refuses one that the person
 /// holds. Another machine does the same for its own terminals. An unknown name is left for the
 /// operation to report, since to a second try of `remove` it is no failure.
-fn resolve_names<Op: Perform<F>, F>(
-    request: &mut Op,
-    call: &Call<Op>,
+fn resolve_names(
+    request: &mut dyn Request,
+    call: &AnyCall,
     endpoints: &Endpoints,
 ) -> Result<Resolved> {
     let endpoint = request.endpoint_of_targets().filter(|id| *id != LOCAL).map(EndpointId::from);
-    let mut resolved = Resolved::default();
+    let (starts_hold, mut resolved) = (request.traits().starts_hold, Resolved::default());
     for target in request.targets_mut() {
         let elsewhere = if call.is_relayed {
             None
@@ -241,7 +228,7 @@ fn resolve_names<Op: Perform<F>, F>(
             far_target
         } else if let Ok(terminal) = call.pool.registry().find_even_if_held(target, &call.caller) {
             let pinned = terminal.pinned_target();
-            if !Op::STARTS_HOLD {
+            if !starts_hold {
                 terminal.admit(&call.caller)?;
                 resolved.terminals.push(terminal);
             }

@@ -9,14 +9,13 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt};
 use tokio::net::UnixListener;
 use tokio::time::Instant;
 use ttypool_os::socket;
-use ttypool_pool::hold::HideHeld;
-use ttypool_pool::{Feature, Perform, Provides, log, open_files};
+use ttypool_pool::{log, open_files};
 use ttypool_protocol::ops::{self, Envelope, Greeting, Operation};
 use ttypool_protocol::wire::MAX_REQUEST_BYTES;
 use ttypool_protocol::{Error, VERSION};
-use ttypool_remote::Routed;
 
 use crate::features::Features;
+use crate::operation;
 use crate::request::Client;
 
 /// Another machine sends a change as soon as it has our greeting. One that takes longer than this
@@ -81,29 +80,16 @@ async fn serve(mut client: Client, features: Arc<Features>, is_out_of_files: boo
     envelope.caller =
         features.pool.verified_caller(envelope.caller, envelope.terminal.as_ref()).await;
     macro_rules! dispatch {
-        (@handler Relay) => { relay };
-        (@handler $operation:ident) => { perform::<ops::$operation, _> };
+        (@read Relay) => { return Box::pin(relay(client, features, envelope)).await };
+        (@read $operation:ident) => { operation::read::<ops::$operation, _>(envelope.args) };
         ($($operation:ident $name:literal -> $reply:ty { $($keys:tt)* })*) => {
             match envelope.op.as_str() {
-                $($name => {
-                    Box::pin(dispatch!(@handler $operation)(client, features, envelope)).await;
-                })*
-                unknown => client.refuse(too_old(format!("has no operation {unknown:?}"))).await,
+                $($name => dispatch!(@read $operation),)*
+                unknown => return client.refuse(too_old(format!("has no operation {unknown:?}"))).await,
             }
         };
     }
-    ttypool_protocol::with_operations!(dispatch);
-}
-
-/// The compiler finds `F`, since each operation has one handler.
-async fn perform<Op: Perform<F> + Routed + HideHeld, F: Feature>(
-    mut client: Client,
-    features: Arc<Features>,
-    envelope: Envelope<&RawValue>,
-) where
-    Features: Provides<F>,
-{
-    match serde_json::from_str::<Op>(envelope.args.get()) {
+    match ttypool_protocol::with_operations!(dispatch) {
         Ok(request) => client.perform(&features, request, envelope).await,
         Err(error) => client.refuse(unreadable(&error)).await,
     }

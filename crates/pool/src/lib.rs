@@ -58,7 +58,7 @@ pub use crate::record::{Record, Trouble, held_error};
 pub use crate::registry::{Registry, Selected, Terminal, label_of};
 pub use crate::seen::require_item;
 pub use crate::store::repair;
-pub use crate::tasks::{blocking, locked, log, uninterrupted};
+pub use crate::tasks::{Boxed, blocking, locked, log, uninterrupted};
 pub use crate::terminal_edit::TerminalEdit;
 
 /// The terminals of one machine, for one user.

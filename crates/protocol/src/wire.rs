@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 /// The longest request that a daemon or keeper takes. It holds the largest input in base64.
 pub const MAX_REQUEST_BYTES: usize = 32 << 20;
@@ -18,6 +19,11 @@ pub fn encode(message: &impl Serialize) -> Vec<u8> {
     let mut out = Vec::new();
     encode_into(&mut out, message);
     out
+}
+
+/// Returns `part` as JSON, for a message that is then compiled once for all types of parts.
+pub fn raw(part: &impl Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(part).expect("messages have string keys and UTF-8 text")
 }
 
 /// Splits a byte stream into lines, whatever the sizes of its reads.

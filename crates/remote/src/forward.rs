@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::time::{Instant, sleep, timeout_at};
 use ttypool_link::{Destination, Link, Stream};
-use ttypool_pool::Call;
+use ttypool_pool::{Boxed, Call};
 use ttypool_protocol::ops::{self, Caller, Envelope, Greeting, Note, Operation, Response};
 use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Code, Error, RequestId, Result, wire};
@@ -73,31 +74,57 @@ impl PendingReply<'_> {
         line.ends_with(b"\n").then_some(line)
     }
 
-    fn read<T: DeserializeOwned>(&self, line: &[u8]) -> Result<T> {
-        let relabelled = serde_json::from_slice(line).and_then(|mut value| {
-            relabel(&mut value, &self.remote.id, "");
-            serde_json::from_value(value)
-        });
-        relabelled.map_err(|error| {
-            Error::failed(format_args!("read the answer of {}", self.remote.id), error)
-                .hint("install the same version on both machines")
-        })
-    }
-
     /// Reads the next response, or returns `None` if the answer breaks off.
     pub async fn next<Op: Operation>(&mut self) -> Option<Response<Op::Item, Op::Reply>> {
         let line = self.line().await?;
-        Some(self.read(&line).unwrap_or_else(Response::Error))
+        Some(self.remote.read(&line).unwrap_or_else(Response::Error))
     }
 }
 
-fn envelope<Op: Operation>(
-    request: &Op,
+/// What forwarding needs of a request, so that it is compiled once for all operations.
+trait Request: Send + Sync {
+    fn envelope(&self, call: &AnyCall, is_retry: bool) -> Vec<u8>;
+    fn targets_mut(&mut self) -> &mut [String];
+    fn timeout_ms(&mut self) -> Option<&mut u64>;
+    fn may_arrive_late(&self) -> bool;
+    /// Returns whether a second try can go on after this item, and the work of giving it to the client.
+    fn take_item(&mut self, item: &RawValue) -> serde_json::Result<(bool, Boxed<'_, ()>)>;
+}
+
+/// A call of no operation in particular.
+type AnyCall = Call<ops::Status>;
+
+impl<Op: Operation> Request for (Op, &Call<Op>) {
+    fn envelope(&self, call: &AnyCall, is_retry: bool) -> Vec<u8> {
+        envelope(Op::NAME, &wire::raw(&self.0), &call.request_id, is_retry, &call.caller)
+    }
+
+    fn targets_mut(&mut self) -> &mut [String] {
+        self.0.targets_mut()
+    }
+
+    fn timeout_ms(&mut self) -> Option<&mut u64> {
+        self.0.timeout_ms()
+    }
+
+    fn may_arrive_late(&self) -> bool {
+        self.0.may_arrive_late()
+    }
+
+    fn take_item(&mut self, item: &RawValue) -> serde_json::Result<(bool, Boxed<'_, ()>)> {
+        let item = serde_json::from_slice(item.get().as_bytes())?;
+        Ok((self.0.resume_after(&item), Box::pin(async { drop(self.1.items.send(item).await) })))
+    }
+}
+
+fn envelope(
+    op: &str,
+    args: &RawValue,
     request_id: &RequestId,
     is_retry: bool,
     caller: &Caller,
 ) -> Vec<u8> {
-    let op = Op::NAME.to_owned();
+    let op = op.to_owned();
     let request_id = request_id.to_owned();
     let caller = caller.clone();
     wire::encode(&Envelope {
@@ -109,19 +136,35 @@ fn envelope<Op: Operation>(
         takes_notes: true,
         terminal: None,
         caller,
-        args: request,
+        args,
     })
 }
 
 impl RemoteEndpoint {
+    fn unreadable(&self, cause: serde_json::Error) -> Error {
+        Error::failed(format_args!("read the answer of {}", self.id), cause)
+            .hint(format!("`ttypool endpoint upgrade {}` gives it this version", self.id))
+    }
+
+    /// Returns a line of the endpoint's with this machine's names for its terminals.
+    fn relabelled(&self, line: &[u8]) -> Result<Vec<u8>> {
+        let mut value = serde_json::from_slice(line).map_err(|error| self.unreadable(error))?;
+        relabel(&mut value, &self.id, "");
+        Ok(wire::encode(&value))
+    }
+
+    fn read<T: DeserializeOwned>(&self, line: &[u8]) -> Result<T> {
+        serde_json::from_slice(&self.relabelled(line)?).map_err(|error| self.unreadable(error))
+    }
+
     /// Opens a stream and sends `envelope`. It returns once the endpoint's daemon has greeted.
     async fn ask(&self, link: &Link, envelope: &[u8]) -> Result<Option<PendingReply<'_>>> {
         let Some(stream) = link.open(&Destination::Daemon, envelope).await else { return Ok(None) };
         let mut pending = PendingReply { remote: self, stream: BufReader::new(stream) };
         let Some(line) = pending.line().await else { return Ok(None) };
-        match pending.read::<Greeting>(&line) {
+        match self.read::<Greeting>(&line) {
             Ok(_) => Ok(Some(pending)),
-            Err(unreadable) => Err(match pending.read::<Response<(), ()>>(&line) {
+            Err(unreadable) => Err(match self.read::<Response<(), ()>>(&line) {
                 Ok(Response::Error(error)) => self.with_endpoint_named(error),
                 _ => unreadable,
             }),
@@ -136,15 +179,30 @@ impl RemoteEndpoint {
         request: Op,
     ) -> Result<Option<PendingReply<'_>>> {
         let caller = Caller { name: "link".to_owned(), is_person: true };
-        self.ask(link, &envelope(&request, &RequestId::default(), false, &caller)).await
+        self.ask(
+            link,
+            &envelope(Op::NAME, &wire::raw(&request), &RequestId::default(), false, &caller),
+        )
+        .await
     }
 
     pub(crate) async fn forward<Op: Operation>(
         &self,
-        mut request: Op,
+        request: Op,
         call: &Call<Op>,
         allowed: Timeout,
     ) -> Result<Op::Reply> {
+        let (mut request, call) = ((request, call), call.for_part());
+        let work: Boxed<'_, _> = Box::pin(self.forward_any(&mut request, &call, allowed));
+        serde_json::from_slice(work.await?.get().as_bytes()).map_err(|error| self.unreadable(error))
+    }
+
+    async fn forward_any(
+        &self,
+        request: &mut dyn Request,
+        call: &AnyCall,
+        allowed: Timeout,
+    ) -> Result<Box<RawValue>> {
         let is_one_of_all = matches!(allowed, Timeout::Within(_));
         if is_one_of_all && let Some(refusal) = self.refusal() {
             return Err(refusal);
@@ -206,10 +264,10 @@ impl RemoteEndpoint {
 }
 
 /// One request, through all of its tries.
-struct ForwardedRequest<'a, Op: Operation> {
+struct ForwardedRequest<'a> {
     remote: &'a RemoteEndpoint,
-    request: Op,
-    call: &'a Call<Op>,
+    request: &'a mut dyn Request,
+    call: &'a AnyCall,
     allowed: Timeout,
     start: Instant,
     /// When the request's own time-out passes.
@@ -219,8 +277,8 @@ struct ForwardedRequest<'a, Op: Operation> {
     was_sent: bool,
 }
 
-impl<'a, Op: Operation> ForwardedRequest<'a, Op> {
-    async fn run(mut self) -> Result<Op::Reply> {
+impl<'a> ForwardedRequest<'a> {
+    async fn run(mut self) -> Result<Box<RawValue>> {
         let Self { remote, call, allowed, .. } = self;
         loop {
             // A first dial has a time-out of its own, and a better message.
@@ -269,7 +327,7 @@ impl<'a, Op: Operation> ForwardedRequest<'a, Op> {
             *millis = ops::millis(deadline.saturating_duration_since(Instant::now()));
         }
         let is_retry = call.is_retry || self.was_sent;
-        let envelope = envelope(&self.request, &call.request_id, is_retry, &call.caller);
+        let envelope = self.request.envelope(call, is_retry);
         // A change that lay in a stalled link would be made long after its caller was told no.
         let (at_once, after_greeting) =
             envelope.split_at(if self.request.may_arrive_late() { envelope.len() } else { 0 });
@@ -283,18 +341,25 @@ impl<'a, Op: Operation> ForwardedRequest<'a, Op> {
 
     /// Passes the answer on to the client. It returns `None` if the answer has broken off, and can
     /// be asked for again.
-    async fn finish(&mut self, mut pending: PendingReply<'_>) -> Option<Result<Op::Reply>> {
+    async fn finish(&mut self, mut pending: PendingReply<'_>) -> Option<Result<Box<RawValue>>> {
         let mut can_resume = true;
-        while let Some(response) = pending.next::<Op>().await {
-            match response {
+        while let Some(line) = pending.line().await {
+            match self
+                .remote
+                .read::<Response<Box<RawValue>, _>>(&line)
+                .unwrap_or_else(Response::Error)
+            {
                 Response::Note(note) => {
-                    note.apply_to(&mut self.request);
+                    note.apply_to(self.request.targets_mut());
                     self.call.tell_client(self.remote.relabel_note(note)).await;
                 }
-                Response::Item(item) => {
-                    can_resume &= self.request.resume_after(&item);
-                    let _ = self.call.items.send(item).await;
-                }
+                Response::Item(item) => match self.request.take_item(&item) {
+                    Ok((goes_on, passing_on)) => {
+                        can_resume &= goes_on;
+                        passing_on.await;
+                    }
+                    Err(error) => return Some(Err(self.remote.unreadable(error))),
+                },
                 Response::Reply(reply) => return Some(Ok(reply)),
                 Response::Error(error) if matches!(error.code, Code::Config | Code::Usage) => {
                     return Some(Err(self.remote.with_endpoint_named(error)));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ttypool_config::typed;
-use ttypool_pool::{Call, Feature, Perform, blocking, log};
+use ttypool_pool::{Boxed, Call, Feature, Perform, blocking, log};
 use ttypool_protocol::ops::{self, Caller, Operation, Origin, Scope, Show};
 use ttypool_protocol::{EndpointId, Result};
 
@@ -49,8 +49,8 @@ pub struct Routing<Op: Operation, F> {
 
 impl<Op: Perform<F>, F: Feature> Routing<Op, F> {
     /// Carries out the request on this machine.
-    pub(crate) async fn perform(self, request: Op) -> Result<Op::Reply> {
-        request.perform(&self.feature, self.call).await
+    pub(crate) fn perform(self, request: Op) -> Boxed<'static, Result<Op::Reply>> {
+        Box::pin(async move { request.perform(&self.feature, self.call).await })
     }
 
     /// The machine of `target`, which is changed to what that machine calls it.
@@ -125,7 +125,7 @@ macro_rules! routes {
         impl Routed for ops::$operation {
             async fn route<F: Feature>(mut self, routing: Routing<Self, F>) -> Result<Self::Reply> where Self: Perform<F> {
                 match routing.localize_target(&mut self.target) {
-                    Some(remote) => Box::pin(remote.forward(self, &routing.call, Timeout::of::<Self>())).await,
+                    Some(remote) => remote.forward(self, &routing.call, Timeout::of::<Self>()).await,
                     None => routing.perform(self).await,
                 }
             }
@@ -145,7 +145,7 @@ macro_rules! routes {
         impl Routed for ops::$operation {
             async fn route<F: Feature>(mut self, routing: Routing<Self, F>) -> Result<Self::Reply> where Self: Perform<F> {
                 match routing.endpoints.of_project(&mut self.scope)? {
-                    Some(remote) => Box::pin(remote.forward(self, &routing.call, Timeout::of::<Self>())).await,
+                    Some(remote) => remote.forward(self, &routing.call, Timeout::of::<Self>()).await,
                     None => routing.perform(self).await,
                 }
             }

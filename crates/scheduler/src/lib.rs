@@ -195,7 +195,7 @@ impl Scheduler {
         let call = Call::without_client(Arc::clone(&self.pool), caller.clone(), request_id);
         let work = async move { request.perform(&feature, call).await };
         // The requests that are made here make others, and their futures would nest without end.
-        let work: std::pin::Pin<Box<dyn Future<Output = _> + Send>> = Box::pin(work);
+        let work: ttypool_pool::Boxed<'static, _> = Box::pin(work);
         if Op::ENDS_WITH_CLIENT { work.await } else { ttypool_pool::uninterrupted(work).await }
     }
 }

@@ -111,10 +111,10 @@ pub enum Note {
 }
 
 impl Note {
-    /// Changes `request` so that sending it again means the same terminals.
-    pub fn apply_to(&self, request: &mut impl Operation) {
+    /// Changes a request's targets so that sending it again means the same terminals.
+    pub fn apply_to(&self, targets: &mut [String]) {
         let Self::Resolved { given, pinned } = self else { return };
-        for target in request.targets_mut() {
+        for target in targets {
             if target == given {
                 target.clone_from(pinned);
             }
