@@ -63,7 +63,7 @@ impl Connection {
         let is_small = request.len() <= SMALL_REQUEST_BYTES;
         let (at_once, after_greeting) = request.split_at(if is_small { request.len() } else { 0 });
         let _ = this.stream.write_all(at_once);
-        this.stream.set_read_timeout(Some(ANSWER_TIMEOUT)).map_err(unreachable)?;
+        ttypool_os::socket::set_read_timeout(&this.stream, ANSWER_TIMEOUT).map_err(unreachable)?;
         while this.receive()? {
             if let Some(line) = this.incoming.next_line() {
                 serde_json::from_slice::<Greeting>(line).map_err(unreachable)?;

@@ -59,8 +59,8 @@ impl KeeperConnection {
     /// Sends one request and returns its reply. No read or write takes longer than `timeout`.
     pub fn ask_once(socket: &Path, request: &Request, timeout: Duration) -> io::Result<Reply> {
         let mut keeper = Self::connect(socket)?;
-        keeper.stream.set_write_timeout(Some(timeout))?;
-        keeper.stream.set_read_timeout(Some(timeout))?;
+        ttypool_os::socket::set_write_timeout(&keeper.stream, timeout)?;
+        ttypool_os::socket::set_read_timeout(&keeper.stream, timeout)?;
         keeper.send(request)?;
         while keeper.receive() {
             if let Some(reply) = keeper.take() {

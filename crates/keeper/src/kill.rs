@@ -20,6 +20,8 @@ pub struct Kill {
     hung_up_group: Option<u32>,
     /// This signal was last sent to all descendants.
     last_sent: Option<Signal>,
+    /// These were alive at the last look. Where no orphan is adopted, nothing else leads to one.
+    known: Vec<u32>,
     check_at: Instant,
     requesters: Vec<ConnectionId>,
 }
@@ -56,6 +58,7 @@ impl Keeper {
             grace: MAX_GRACE,
             hung_up_group: None,
             last_sent: None,
+            known: Vec::new(),
             check_at: began,
             requesters: vec![],
         };
@@ -77,7 +80,7 @@ impl Keeper {
             kill.hung_up_group = Some(group);
             return send_and_continue(Signal::HUP, |signal| process::signal_group(group, signal));
         }
-        if !process::has_children() {
+        if ADOPTS_ORPHANS && !process::has_children() {
             if has_ended {
                 self.finish_kill(Vec::new());
             }
@@ -86,10 +89,15 @@ impl Keeper {
         // HUP and TERM are sent once, so that a handler can start what it needs to clean up.
         let signal = kill.signal_due(now);
         let must_send = kill.last_sent.replace(signal) != Some(signal) || signal == Signal::KILL;
-        if !must_send && !has_ended {
+        if ADOPTS_ORPHANS && !must_send && !has_ended {
             return;
         }
-        let mut alive = process::descendants(std::process::id());
+        let mut alive = if ADOPTS_ORPHANS {
+            process::descendants(std::process::id())
+        } else {
+            process::descendants_and_orphans(std::process::id(), &kill.known, program)
+        };
+        kill.known = alive.iter().map(|process| process.pid).collect();
         // The program is not spared even if it is a pool's daemon.
         alive.extend(program.and_then(process::process).filter(Process::is_pool_service));
         if (alive.is_empty() && has_ended) || now >= kill.began + kill.grace + SURVIVOR_TIMEOUT {

@@ -37,15 +37,16 @@ fn until_nul(chars: &[libc::c_char]) -> Vec<u8> {
 
 /// Asks the kernel about one process. Returns `None` if there is no such process.
 pub fn process(pid: u32) -> Option<Process> {
-    let info: libc::proc_bsdinfo = pid_info(pid, libc::PROC_PIDTBSDINFO)?;
-    let name = String::from_utf8_lossy(&until_nul(&info.pbi_comm)).into_owned();
+    // Only the short form is given for another user's process, such as `sudo`.
+    let info: libc::proc_bsdshortinfo = pid_info(pid, libc::PROC_PIDT_SHORTBSDINFO)?;
+    let name = String::from_utf8_lossy(&until_nul(&info.pbsi_comm)).into_owned();
     Some(Process {
         pid,
-        parent: info.pbi_ppid,
-        group: info.pbi_pgid,
+        parent: info.pbsi_ppid,
+        group: info.pbsi_pgid,
         name,
-        zombie: info.pbi_status == libc::SZOMB,
-        is_stopped: info.pbi_status == libc::SSTOP,
+        zombie: info.pbsi_status == libc::SZOMB,
+        is_stopped: info.pbsi_status == libc::SSTOP,
     })
 }
 
@@ -135,8 +136,7 @@ pub fn exit_watch(pid: Pid) -> io::Result<OwnedFd> {
 /// subreaper, a daemon belongs to launchd and is never among a keeper's descendants.
 pub fn set_name(_name: &CStr) {}
 
-/// Does nothing, since macOS has no subreapers. A kill therefore misses processes whose parent has
-/// already exited.
+/// Does nothing, since macOS has no subreapers.
 pub fn become_subreaper() -> io::Result<()> {
     Ok(())
 }

@@ -105,9 +105,28 @@ pub fn lineage(pid: u32) -> impl Iterator<Item = Process> {
 /// Returns the live processes below `root`, without any pool's own processes and all below those.
 /// It reads every process of the machine.
 pub fn descendants(root: u32) -> Vec<Process> {
+    descendants_among(all(), root, |_| false)
+}
+
+/// Like [`descendants`], for a system on which orphans go to init. A process counts as a child of
+/// `root` if it is one of `known` or in `session`.
+pub fn descendants_and_orphans(root: u32, known: &[u32], session: Option<u32>) -> Vec<Process> {
+    let session_of = |pid| rustix::process::getsid(Some(to_pid(pid).ok()?)).ok();
+    let session = session.and_then(|session| to_pid(session).ok());
+    descendants_among(all(), root, |process| {
+        known.contains(&process.pid) || (session.is_some() && session_of(process.pid) == session)
+    })
+}
+
+fn descendants_among(
+    all: impl Iterator<Item = Process>,
+    root: u32,
+    counts_as_child: impl Fn(&Process) -> bool,
+) -> Vec<Process> {
     let mut children = HashMap::<u32, Vec<Process>>::new();
-    for process in all().filter(|process| !process.is_pool_service()) {
-        children.entry(process.parent).or_default().push(process);
+    for process in all.filter(|process| !process.is_pool_service()) {
+        let parent = if counts_as_child(&process) { root } else { process.parent };
+        children.entry(parent).or_default().push(process);
     }
     let mut found = children.remove(&root).unwrap_or_default();
     let mut next = 0;
@@ -228,4 +247,19 @@ pub fn close_inherited_descriptors() {
 /// Returns the machine's name as `uname -n` prints it, without asking DNS.
 pub fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_orphan_that_is_known_is_found_once_with_all_below_it() {
+        let all = [(20, 10), (21, 20), (30, 1), (31, 30), (40, 1)].map(|(pid, parent)| {
+            let name = String::new();
+            Process { pid, parent, group: pid, name, zombie: false, is_stopped: false }
+        });
+        let found = descendants_among(all.into_iter(), 10, |own| [21, 30].contains(&own.pid));
+        assert_eq!(Vec::from_iter(found.iter().map(|own| own.pid)), [20, 21, 30, 31]);
+    }
 }

@@ -1,11 +1,12 @@
 //! Unix sockets: who is on the other end, and passing descriptors.
 
-use std::io::{self, IoSlice, IoSliceMut};
+use std::io::{self, IoSlice, IoSliceMut, Read};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::UnixListener;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
+use std::time::Duration;
 
 use rustix::io::FdFlags;
 use rustix::net::{
@@ -54,15 +55,35 @@ pub fn listen(path: &Path) -> io::Result<UnixListener> {
     Ok(listener)
 }
 
-/// Sends copies of up to four descriptors in one message.
-pub fn send_descriptors(socket: impl AsFd, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
+/// Makes each read fail after `timeout`.
+pub fn set_read_timeout(stream: &UnixStream, timeout: Duration) -> io::Result<()> {
+    unless_closed(stream.set_read_timeout(Some(timeout)))
+}
+
+/// Makes each write fail after `timeout`.
+pub fn set_write_timeout(stream: &UnixStream, timeout: Duration) -> io::Result<()> {
+    unless_closed(stream.set_write_timeout(Some(timeout)))
+}
+
+/// macOS refuses every option once the peer has closed. Nothing can block then, and what the peer
+/// has sent can still be read.
+fn unless_closed(set: io::Result<()>) -> io::Result<()> {
+    match set {
+        Err(error) if error.raw_os_error() == Some(libc::EINVAL) => Ok(()),
+        set => set,
+    }
+}
+
+/// Sends copies of up to four descriptors in one message, and waits until they are received. macOS
+/// may discard a socket that is on its way if the sender closes its own copy.
+pub fn send_descriptors(mut socket: &UnixStream, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS))];
     let mut control = SendAncillaryBuffer::new(&mut space);
     if !control.push(SendAncillaryMessage::ScmRights(descriptors)) {
         return Err(io::ErrorKind::InvalidInput.into());
     }
     rustix::net::sendmsg(socket, &[IoSlice::new(&[0])], &mut control, SendFlags::empty())?;
-    Ok(())
+    socket.read_exact(&mut [0])
 }
 
 /// Returns the descriptors of the next message, or `None` at the end of the stream.
@@ -83,5 +104,28 @@ pub fn receive_descriptors(socket: impl AsFd) -> io::Result<Option<Vec<OwnedFd>>
     for descriptor in &descriptors {
         rustix::io::fcntl_setfd(descriptor, FdFlags::CLOEXEC)?;
     }
-    Ok((received.bytes > 0).then_some(descriptors))
+    if received.bytes == 0 {
+        return Ok(None);
+    }
+    // They are of use even if the sender has died meanwhile.
+    let _ = rustix::io::retry_on_intr(|| rustix::io::write(&socket, &[0]));
+    Ok(Some(descriptors))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sending_descriptors_succeeds_only_once_they_are_received() {
+        let (ours, theirs) = UnixStream::pair().unwrap();
+        set_read_timeout(&ours, Duration::from_millis(1)).unwrap();
+        assert!(send_descriptors(&ours, &[ours.as_fd()]).is_err());
+        drop(theirs);
+
+        let (ours, theirs) = UnixStream::pair().unwrap();
+        let receiver = std::thread::spawn(move || receive_descriptors(&theirs).unwrap());
+        send_descriptors(&ours, &[ours.as_fd()]).unwrap();
+        assert_eq!(receiver.join().unwrap().unwrap().len(), 1);
+    }
 }

@@ -1,6 +1,7 @@
 //! The daemon as a systemd user unit or a launchd agent.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use ttypool_config::Places;
 use ttypool_protocol::{Error, Result};
@@ -125,6 +126,13 @@ impl Job {
             .iter()
             .map(|(name, value)| format!("<key>{name}</key>{}", string(value)))
             .collect();
+        let user = ttypool_os::files::user_id();
+        let domain =
+            |is_background| format!("{}/{user}", if is_background { "user" } else { "gui" });
+        // Only the desktop's session can open the Keychain, where agents keep their logins. A Mac
+        // that is used over SSH alone has no such session.
+        let desktop = Command::new("launchctl").args(["print", &domain(false)]).output();
+        let is_background = !desktop.is_ok_and(|desktop| desktop.status.success());
         let entries = [
             ("Label", string(&self.name)),
             (
@@ -136,20 +144,25 @@ impl Job {
             ("RunAtLoad", "<true/>".to_owned()),
             ("KeepAlive", "<dict><key>SuccessfulExit</key><false/></dict>".to_owned()),
             ("AbandonProcessGroup", "<true/>".to_owned()),
-            // The user's domain outlasts a logout, which the desktop's does not.
-            ("LimitLoadToSessionType", string("Background")),
+            ("LimitLoadToSessionType", string(if is_background { "Background" } else { "Aqua" })),
         ];
         let entries = entries.map(|(key, value)| format!("  <key>{key}</key>{value}\n")).concat();
         let path = home.join(format!("Library/LaunchAgents/{}.plist", self.name));
-        let domain = format!("user/{}", ttypool_os::files::user_id());
-        let target = format!("{domain}/{}", self.name);
+        let was_background =
+            std::fs::read_to_string(&path).is_ok_and(|old| old.contains(&string("Background")));
+        let target = |is_background| format!("{}/{}", domain(is_background), self.name);
         Service {
             text: format!(
                 "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<plist version=\"1.0\"><dict>\n{entries}</dict></plist>\n"
             ),
-            enable: vec![line(&["launchctl", "bootstrap", &domain, &path.to_string_lossy()])],
-            start: line(&["launchctl", "kickstart", &target]),
-            disable: line(&["launchctl", "bootout", &target]),
+            enable: vec![line(&[
+                "launchctl",
+                "bootstrap",
+                &domain(is_background),
+                &path.to_string_lossy(),
+            ])],
+            start: line(&["launchctl", "kickstart", &target(is_background)]),
+            disable: line(&["launchctl", "bootout", &target(was_background)]),
             path,
         }
     }

@@ -28,7 +28,9 @@ fn succeeds(words: &[String]) -> bool {
 
 impl Args {
     pub fn install(self, client: &Client, out: &Output) -> Outcome {
-        let Service { path, text, enable, start, .. } = Service::of(self.manager, &client.places)?;
+        let Service { path, text, enable, start, disable } =
+            Service::of(self.manager, &client.places)?;
+        let was_installed = path.exists();
         let ours = ServiceRecord::read(&client.places).and_then(|record| record.text);
         match (read_text(&path)?.filter(|old| *old != text), ours) {
             (Some(old), Some(ours)) if old != ours => {
@@ -43,6 +45,10 @@ impl Args {
         }
         write(&path, text.as_bytes(), PRIVATE)?;
         let halted = stop_daemon(client, Stop { kill_terminals: false })?;
+        // launchd reads a file only as it loads it, and refuses to load one twice.
+        if was_installed {
+            succeeds(&disable);
+        }
         let failed: Vec<_> = enable
             .iter()
             .chain([&start])

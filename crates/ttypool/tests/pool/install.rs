@@ -50,6 +50,24 @@ fn a_launchd_agent_abandons_its_children_and_a_manager_that_fails_stops_nothing(
 }
 
 #[test]
+fn a_launchd_agent_moves_to_the_desktops_session_once_there_is_one() {
+    let pool = Pool::new();
+    let install = |has_desktop: bool| {
+        let script = format!("echo \"$*\" >> $HOME/asked; [ $1 != print ] || {has_desktop}");
+        pool.script("launchctl", &script);
+        std::fs::write(pool.work.join("asked"), "").unwrap();
+        let path = pool.json("daemon install --manager launchd")["path"].clone();
+        [text(&path).into(), pool.work.join("asked")]
+            .map(|own| std::fs::read_to_string(own).unwrap())
+    };
+    let [agent, asked] = install(false);
+    assert!(agent.contains(">Background<") && asked.contains("bootstrap user/"), "{agent}{asked}");
+    let [agent, asked] = install(true);
+    assert!(agent.contains(">Aqua<"), "{agent}");
+    assert!(asked.contains("bootout user/") && asked.contains("bootstrap gui/"), "{asked}");
+}
+
+#[test]
 fn each_command_has_a_man_page_with_its_flags_and_example() {
     let pool = Pool::new();
     pool.ok("man pages");
