@@ -23,8 +23,8 @@ const README: &str = include_str!("../../../../README.md");
 const QUICK_START: &str = include_str!("../../../../docs/quick-start.md");
 
 /// The only real programs on the examples' PATH, so that they can reach no real agent or host.
-const TOOLS: [&str; 11] =
-    ["bash", "cat", "env", "git", "ln", "ls", "mkdir", "rm", "sh", "touch", "tr"];
+const TOOLS: &str =
+    "bash cat chmod cut dd dirname env git ln ls mkdir mv rm sh sha256sum touch tr uname wc";
 
 #[derive(Debug, Default, PartialEq)]
 struct Example<'a> {
@@ -123,7 +123,7 @@ fn act(window: &mut Window, steps: &str) {
 fn machine() -> Pool {
     let pool = Pool::new();
     let path = std::env::var_os("PATH").unwrap();
-    for tool in TOOLS {
+    for tool in TOOLS.split(' ') {
         let mut places = std::env::split_paths(&path).map(|directory| directory.join(tool));
         let real = places.find(|place| place.is_file()).expect(tool);
         symlink(real, pool.work.join("bin").join(tool)).unwrap();
@@ -214,7 +214,7 @@ fn the_quick_start_works_with_an_agent() {
     follow_the_quick_start(&Reader::with_agent(&["--trust"]));
 }
 
-/// Stand-ins for `ssh` and `scp`, to which `far` is the host `box`.
+/// A stand-in for `ssh`, to which `far` is the host `box`.
 fn connect(near: &Pool, far: &Pool) {
     let there = far.work.display();
     let pool_home = far.home.display();
@@ -226,7 +226,6 @@ fn connect(near: &Pool, far: &Pool) {
                 DBUS_SESSION_BUS_ADDRESS=unix:path={there}/bus sh -c "$*""#
         ),
     );
-    near.script("scp", &format!(r#"ln -s "$1" "{there}/${{2#box:}}""#));
 }
 
 #[test]
