@@ -112,7 +112,8 @@ fn an_exited_pane_shows_its_code_and_restarts_and_a_reboot_is_one_key_from_resto
     pool.reboot();
 
     let mut window = pool.workbench(120, 40);
-    ["t lost", "run-1"].iter().for_each(|text| window.expect(text));
+    // Which run it shows depends on whether the second had saved its screen before the cut.
+    ["t lost", "run-"].iter().for_each(|text| window.expect(text));
     window.command("R");
     window.expect("again in");
     window.press("y");
