@@ -73,7 +73,8 @@ impl Live<'_> {
             .find(|label| starts.iter().any(|start| label.starts_with(start)))
             .ok_or_else(|| format!("no option begins with one of {starts:?}: {question}"))?;
         let id = question["id"].as_str().unwrap_or_default();
-        self.succeed(&["session", "answer", AGENT, label, "--question", id])
+        let target = asked["target"].as_str().unwrap_or(AGENT);
+        self.succeed(&["session", "answer", target, label, "--question", id])
     }
 }
 
