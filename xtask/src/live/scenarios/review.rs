@@ -73,6 +73,10 @@ pub fn run(live: &Live) -> Result<()> {
     ensure!((with(COMMENT), with(NOTE)) == (1, 1), "the model got {prompts:#?}");
 
     live.check("an undo before a prompt that is typed");
+    if live.agent == "codex" && !live.is_set_up.get() {
+        live.skip("the note needs its hooks");
+        return Ok(());
+    }
     live.succeed(&["session", "undo", AGENT, "--turn", "1"])?;
     live.succeed(&["terminal", "send", AGENT, TYPED])?;
     live.wait_for_line(AGENT, TYPED)?;
