@@ -93,6 +93,13 @@ impl TerminalEdit<'_> {
         self.require_saving();
     }
 
+    /// Takes back what [`Self::report_trouble`] has said.
+    pub fn end_trouble(&mut self) {
+        if self.record.trouble.take().is_some() {
+            self.require_saving();
+        }
+    }
+
     pub(crate) fn change_record<T>(&mut self, change: impl FnOnce(&mut Record) -> T) -> T {
         self.require_saving();
         change(&mut self.record)

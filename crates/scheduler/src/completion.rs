@@ -91,6 +91,12 @@ impl Scheduler {
             return Ok(());
         }
         let done = self.completed_by_landing(project, branch).await?;
+        // An epic that was given up no longer needs the person once its work has landed.
+        for run in self.runs_in(project).into_iter().filter(|run| done.contains(&run.epic)) {
+            if let Some(terminal) = run.session.and_then(|session| self.terminal_of(&session)) {
+                self.sessions.handle(terminal).record_fact(|edit| edit.end_trouble()).await;
+            }
+        }
         let commit = commit.to_owned();
         self.change_epic_file(project, move |epic_file| {
             for landed in epics {

@@ -119,6 +119,18 @@ fn neither_a_try_with_no_work_nor_the_agent_of_a_try_makes_the_choice() {
 }
 
 #[test]
+fn a_try_that_was_given_up_leaves_the_inbox_when_it_lands() {
+    let shop = Shop::new();
+    shop.configure("[epics]\nmax_turns = 1");
+    shop.turns("touch cart; save Cart");
+    let id = shop.create("Cart");
+    shop.ok(&format!("epic run {id} {TWO}"));
+    eventually("both are given up", || shop.ok("inbox").matches("given up").count() == 2);
+    shop.ok(&format!("worktree land epic-{id}-claude-code"));
+    assert!(!shop.ok("inbox").contains("given up"), "{}", shop.ok("inbox"));
+}
+
+#[test]
 fn tries_need_an_epic_and_two_known_agents_and_no_landing() {
     let shop = Shop::new();
     let id = shop.create("Cart");
