@@ -281,11 +281,18 @@ impl Bench {
             let file = self.file(Kind::Plain.generate(|_, count| count == lines))?;
             let ours = at_rest(&Ttypool::start(&self.ttypool)?, terminals, &file)?;
             let tmux = at_rest(&Tmux::start(&self.tmux, 2 * LINES as u32)?, terminals, &file)?;
-            let all = [ours, tmux, at_rest(&self.start_cmux()?, terminals, &file)?];
-            let sizes = all.map(|(pss, _)| format!("{pss:.1} MiB")).join(" | ");
+            // With several long histories, cmux-tui takes minutes for each further one.
+            let cmux = (lines == 0).then(|| at_rest(&self.start_cmux()?, terminals, &file));
+            let cmux =
+                cmux.and_then(|own| own.inspect_err(|error| eprintln!("cmux-tui: {error}")).ok());
+            let all = [Some(ours), Some(tmux), cmux];
+            let cells = |cell: fn((f64, u64)) -> String| {
+                all.map(|own| own.map_or("none".to_owned(), cell)).join(" | ")
+            };
+            let sizes = cells(|(pss, _)| format!("{pss:.1} MiB"));
             let target = verdict(&format!("{limit} MiB"), ours.0 <= limit);
             println!("| PSS of {terminals} terminals of {lines} lines | {sizes} | {target} |");
-            let wakes = all.map(|(_, wakes)| wakes.to_string()).join(" | ");
+            let wakes = cells(|(_, wakes)| wakes.to_string());
             println!(
                 "| Their wake-ups in {} s | {wakes} | {} |",
                 IDLE_SPAN.as_secs(),

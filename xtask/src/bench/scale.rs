@@ -58,7 +58,7 @@ impl Bench {
             row(name, times.map(|seconds| seconds * 1000.0), "ms");
         }
         let first_frame =
-            |pool: &Ttypool| Window::open(pool.command(&[]), SIZE)?.expect("live-0").map(drop);
+            |pool: &Ttypool| Window::open(pool.command(&[]), SIZE)?.expect("done-").map(drop);
         let times = medians(5, [&|_| first_frame(&large), &|_| first_frame(&small)])?;
         row("the workbench's first frame", times.map(|seconds| seconds * 1000.0), "ms");
         match large.run(&["ls", "--state", "running"])?.matches("live-").count() {
