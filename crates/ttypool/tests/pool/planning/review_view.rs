@@ -25,7 +25,8 @@ fn from_the_inbox_the_person_reads_comments_sends_and_undoes() {
     shop.turns("true");
     window.press("S");
     window.expect("the comments are sent");
-    shop.ok("session wait a");
+    // The prompt is the person's, and the test's own wait would be for its earlier one.
+    shop.pool.as_person("session wait a").exits(0);
     assert_has(&shop.last_prompt(), "list.txt:5-6\n```\nline five\nline 6\n```\nSpell all");
 
     window.press("tsecond\r");
