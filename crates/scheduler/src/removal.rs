@@ -1,5 +1,6 @@
 //! Removing worktrees, each after its teardown.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use ttypool_plan::Project;
@@ -129,6 +130,8 @@ impl Scheduler {
         }
         // A teardown may have taken long.
         trees.iter().try_for_each(|tree| self.require_no_terminal(tree))?;
+        // Once a worktree is gone, the next look at the pull requests may forget its own at any time.
+        let mut pull_requests = self.pull_requests();
         let removed = in_repository(repository, move |git| git.remove(&trees, force)).await;
         self.forget_missing_work(project);
         let mut items = Vec::new();
@@ -142,7 +145,7 @@ impl Scheduler {
                 }
                 None => Ok(()),
             };
-            let open = self.pull_request_of(project, Some(branch)).filter(PullRequest::is_open);
+            let open = pull_requests.remove(Path::new(&item.path)).filter(PullRequest::is_open);
             warnings.extend(
                 open.map(|own| format!("{} is still open, and is no longer followed", own.url)),
             );
