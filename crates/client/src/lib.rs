@@ -3,6 +3,7 @@
 
 #![warn(missing_docs)]
 
+mod attempts;
 pub mod caller;
 mod connect;
 mod exchange;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use ttypool_config::Places;
 use ttypool_os::{lock, process};
-use ttypool_protocol::launch::{CALLER, KEEPER_SOCKET, PANE_TOKEN, TERMINAL_ID};
+use ttypool_protocol::launch::TERMINAL_VARIABLES;
 use ttypool_protocol::{Code, Error, Result};
 
 use crate::connect::{connect, unreachable};
@@ -48,7 +48,7 @@ fn start(places: &Places) -> io::Result<Result<()>> {
         if installed.exists() { installed.clone() } else { process::running_executable()? };
     let mut command = Command::new(program);
     command.arg0(installed).args(["daemon", "run", "--detach"]).envs(places.variables());
-    for name in [CALLER, KEEPER_SOCKET, PANE_TOKEN, TERMINAL_ID] {
+    for name in TERMINAL_VARIABLES {
         command.env_remove(name);
     }
     let (report, theirs) = UnixStream::pair()?;

@@ -13,9 +13,7 @@ use tokio::time::timeout;
 use tokio_util::compat::FuturesAsyncReadCompatExt;
 use ttypool_config::STATE_VARIABLES;
 use ttypool_protocol::endpoint::Route;
-use ttypool_protocol::launch::{
-    CALLER, Context, KEEPER_SOCKET, MODEL_KEYS, PANE_TOKEN, TERMINAL_ID,
-};
+use ttypool_protocol::launch::{Context, MODEL_KEYS, TERMINAL_VARIABLES};
 use ttypool_protocol::{Code, Error, VERSION, wire};
 
 use crate::diagnosis::{Failure, diagnose};
@@ -115,8 +113,7 @@ impl Carrier {
             .envs(context.env.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str())));
         // No carrier needs the keys, and a `SendEnv` or a wrapper would take them to the other
         // machine. On a route that stays on this one, the rest would lead back to this pool.
-        let own = [CALLER, KEEPER_SOCKET, PANE_TOKEN, TERMINAL_ID];
-        for name in MODEL_KEYS.iter().chain(&STATE_VARIABLES).chain(&own) {
+        for name in MODEL_KEYS.iter().chain(&STATE_VARIABLES).chain(&TERMINAL_VARIABLES) {
             command.env_remove(name);
         }
         command

@@ -15,6 +15,8 @@ pub const PANE_TOKEN: &str = "TTYPOOL_PANE_TOKEN";
 pub const KEEPER_SOCKET: &str = "TTYPOOL_KEEPER_SOCKET";
 /// The variable that holds the name under which a program, as opposed to the person, asks.
 pub const CALLER: &str = "TTYPOOL_CALLER";
+/// The variables that tie a program to its terminal, which no daemon or other pool may inherit.
+pub const TERMINAL_VARIABLES: [&str; 4] = [CALLER, KEEPER_SOCKET, PANE_TOKEN, TERMINAL_ID];
 /// In a worktree, this variable has the first of the ports that are its own.
 pub const PORT: &str = "TTYPOOL_PORT";
 /// The usual names of the variables that hold a key for a model's provider.

@@ -5,6 +5,7 @@
 
 pub mod agent;
 mod bytes;
+pub mod diff;
 pub mod endpoint;
 mod error;
 pub mod event;

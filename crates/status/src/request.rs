@@ -4,8 +4,8 @@
 //! that holds it. Whoever shows a question fetches that entry, and reads it here.
 
 use serde_json::{Map, Value};
-use similar::TextDiff;
 use ttypool_protocol::agent::{AgentRequest, Question, RequestFormat};
+use ttypool_protocol::diff;
 use ttypool_protocol::journal::Fact;
 use ttypool_protocol::ops::{InboxLine, LineRole};
 
@@ -116,6 +116,7 @@ fn diff(old: &str, new: &str) -> String {
         let removed = old.iter().map(|line| format!("-{line}\n"));
         return removed.chain(new.iter().map(|line| format!("+{line}\n"))).collect();
     }
-    let compared = TextDiff::from_slices(&old, &new);
-    compared.iter_all_changes().map(|line| format!("{}{}\n", line.tag(), line.value())).collect()
+    let steps = diff::steps(&old, &new);
+    let lines = steps.iter().flat_map(|step| step.iter_changes(&old, &new));
+    lines.map(|line| format!("{}{}\n", line.tag(), line.value())).collect()
 }

@@ -71,7 +71,9 @@ impl<State: 'static> Calls<State> {
     pub fn spawn(&self, work: impl FnOnce(&Client, &CallbackSender<State>) + Send + 'static) {
         let client = self.client.clone();
         let sender = self.sender.clone();
-        thread::spawn(move || work(&client, &sender));
+        // The code that starts a thread is compiled for each type of work.
+        let work: Box<dyn FnOnce() + Send> = Box::new(move || work(&client, &sender));
+        thread::spawn(work);
     }
 
     /// Runs `work` on another thread, and then `then` on the main one.

@@ -2,10 +2,9 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::Duration;
 
 use serde::Deserialize;
-use similar::{ChangeTag, TextDiff};
+use ttypool_protocol::diff::{self, ChangeTag};
 
 use super::Output;
 use super::context::ToolContext;
@@ -13,7 +12,6 @@ use super::files::contents;
 use super::reads::Seen;
 use crate::event::Event;
 
-const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 const BOM: &str = "\u{feff}";
 
 #[derive(Deserialize)]
@@ -110,8 +108,8 @@ fn with_encoding_of(old: &str, new: &str) -> String {
     let is_crlf = uses_crlf(old);
     let plain = [old, new].map(|text| text.replace("\r\n", "\n"));
     let [before, after] = plain.each_ref().map(|text| Vec::from_iter(text.split_inclusive('\n')));
-    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&before, &after);
-    for change in diff.iter_all_changes() {
+    let steps = diff::steps(&before, &after);
+    for change in steps.iter().flat_map(|step| step.iter_changes(&before, &after)) {
         match (change.tag(), change.old_index()) {
             (ChangeTag::Equal, Some(index)) => text += old_lines[index],
             (ChangeTag::Delete, _) => {}
@@ -172,11 +170,8 @@ async fn change(
     if fs::metadata(path).is_ok_and(|metadata| metadata.permissions().readonly()) {
         return Err(format!("{name} is read-only."));
     }
-    let diff = TextDiff::configure()
-        .timeout(DIFF_TIMEOUT)
-        .diff_lines(old.as_deref().unwrap_or_default(), new);
     let action = format!("{} {name}", if old.is_some() { "Edit" } else { "Create" });
-    let diff = context.secrets.hide(&diff.unified_diff().to_string());
+    let diff = context.secrets.hide(&diff::unified(old.as_deref().unwrap_or_default(), new));
     context.approver.approve_write(path, action, diff).await?;
     if contents(path)? != old {
         return Err(format!("{name} changed while the user was asked. Read it again."));

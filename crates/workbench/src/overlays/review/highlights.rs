@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use ratatui::style::Style;
-use similar::{Algorithm, DiffTag};
 use synoptic::{Highlighter, TokOpt};
+use ttypool_protocol::diff::{self, DiffTag};
 
 /// Lines with less in common than this are shown as wholly different.
 const MIN_SHARED: f32 = 0.5;
@@ -58,8 +58,8 @@ fn words(mut text: &str) -> Vec<&str> {
 /// Returns the bytes of `text` that `other` does not have in the same place.
 pub fn changed_words(text: &str, other: &str) -> Vec<Range<usize>> {
     let (own, others) = (words(text), words(other));
-    let steps = similar::capture_diff_slices(Algorithm::Myers, &own, &others);
-    if similar::diff_ratio(&steps, own.len(), others.len()) < MIN_SHARED {
+    let steps = diff::steps(&own, &others);
+    if diff::diff_ratio(&steps, own.len(), others.len()) < MIN_SHARED {
         return Vec::new();
     }
     let mut end = 0;
