@@ -174,6 +174,7 @@ impl Output {
     }
 
     pub fn rest(&mut self) {
+        self.screen.rest();
         self.screen.scrollback_mut().0.rest();
     }
 }

@@ -146,7 +146,22 @@ impl StyledText {
         self.runs.clear();
     }
 
+    /// Keeps only the first `length` bytes.
+    #[inline]
+    pub fn truncate(&mut self, length: usize) {
+        self.text.truncate(length);
+        while let Some(cut) =
+            self.runs.pop_if(|run| run.end > length || run.style == Style::default())
+        {
+            let start = self.runs.last().map_or(0, |run| run.end);
+            if start < length && cut.style != Style::default() {
+                return self.runs.push(Run { end: length, ..cut });
+            }
+        }
+    }
+
     /// Gives `style` to `range`, which must lie after every range styled so far.
+    #[inline]
     pub fn paint(&mut self, range: Range<usize>, style: Style) {
         if range.is_empty() || style == Style::default() {
             return;
@@ -186,8 +201,17 @@ impl StyledText {
     }
 
     /// Appends all of `other`, with its styles.
+    #[inline]
     pub fn push(&mut self, other: &Self) {
-        self.push_slice(other, 0..other.text.len());
+        let offset = self.text.len();
+        self.text += &other.text;
+        let mut start = offset;
+        for run in &other.runs {
+            // A run from elsewhere may end outside its text, or before the one that it follows.
+            let end = offset + other.text.floor_char_boundary(run.end);
+            self.paint(start..end, run.style);
+            start = start.max(end);
+        }
     }
 
     /// The text in `range`, cut wherever its style changes.

@@ -39,10 +39,12 @@ impl LineBuffer {
     /// Does one read, and returns its size: 0 at the end of the stream.
     pub fn fill(&mut self, source: &mut impl Read) -> io::Result<usize> {
         self.compact();
-        let mut chunk = [0; 32 << 10];
-        let count = source.read(&mut chunk)?;
-        self.bytes.extend_from_slice(&chunk[..count]);
-        Ok(count)
+        // Most lines are short, and a larger buffer costs each key's echo the time to clear it.
+        let start = self.bytes.len();
+        self.bytes.resize(start + if start == 0 { 4 << 10 } else { 64 << 10 }, 0);
+        let count = source.read(&mut self.bytes[start..]);
+        self.bytes.truncate(start + count.as_ref().unwrap_or(&0));
+        count
     }
 
     /// Takes the next line, without its newline, if all of it has been read.

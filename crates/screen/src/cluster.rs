@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+/// More than any real script or emoji needs. Further marks on one cell are dropped.
+pub(crate) const MAX_MARKS: usize = 32;
 const JOINER: char = '\u{200d}';
 const EMOJI_STYLE: char = '\u{fe0f}';
 
@@ -31,6 +33,30 @@ pub(crate) fn joins(base: char, last: char, next: char) -> bool {
 /// Whether `next`, straight after the narrow `base`, makes it a wide emoji.
 pub(crate) fn widens(base: char, next: char) -> bool {
     next == EMOJI_STYLE && base.width() == Some(1) && String::from_iter([base, next]).width() == 2
+}
+
+/// Returns a number of columns that `text` does not exceed when it follows `before` in a row. It is
+/// `None` if a character might be dropped, or might join a cell of `before`.
+#[inline]
+pub(crate) fn most_columns(before: &str, text: &str) -> Option<usize> {
+    if text.is_ascii() {
+        return Some(text.len());
+    }
+    let may_follow_emoji = before.bytes().next_back().is_some_and(|last| !last.is_ascii());
+    let (mut columns, mut marks) = (0, 0);
+    for (index, c) in text.char_indices() {
+        if c.is_ascii() || is_wide_letter(c) {
+            columns += 2 - usize::from(c.is_ascii());
+            continue;
+        }
+        let width = c.width().filter(|width| *width <= 2)?;
+        marks += usize::from(may_join(c, width));
+        if index == 0 && (width == 0 || (marks > 0 && may_follow_emoji)) {
+            return None;
+        }
+        columns += width + usize::from(c == EMOJI_STYLE);
+    }
+    (marks <= MAX_MARKS).then_some(columns)
 }
 
 /// This covers the blocks that hold emoji, but not the letters of flags, which are two narrow

@@ -14,7 +14,7 @@ pub const MAX_STRING_BYTES: usize = 1 << 20;
 pub enum Token<'a> {
     /// This text holds no C0 control and no DEL.
     Text(&'a str),
-    /// This is such text, all ASCII, with a CR LF after it.
+    /// This is such text, which may be empty, with a CR LF after it.
     Line(&'a str),
     Control(u8),
     /// This runs from the ESC to the final byte, as `Csi` does.
@@ -83,6 +83,10 @@ impl Tokenizer {
                 }
                 self.begin(State::Escape, &[ESC]);
             }
+            b'\r' if bytes.get(1) == Some(&b'\n') => {
+                emit(Token::Line(""));
+                return 2;
+            }
             0x7f => {}
             control @ ..0x20 => emit(Token::Control(control)),
             _ => return self.text(bytes, emit),
@@ -98,8 +102,8 @@ impl Tokenizer {
         let clear = 16 * bytes.as_chunks().0.iter().take_while(is_clear).count();
         let length =
             bytes[clear..].iter().position(is_control).map_or(bytes.len(), |at| clear + at);
-        if let Ok(text) = str::from_utf8(&bytes[..length]) {
-            if bytes[length..].starts_with(b"\r\n") && text.is_ascii() {
+        if let Ok(text) = simdutf8::basic::from_utf8(&bytes[..length]) {
+            if bytes[length..].starts_with(b"\r\n") {
                 emit(Token::Line(text));
                 return length + 2;
             }
@@ -181,6 +185,7 @@ impl Tokenizer {
     }
 }
 
+#[inline]
 fn whole_csi(bytes: &[u8]) -> Option<&[u8]> {
     let body = bytes.strip_prefix(b"\x1b[")?;
     let length =
@@ -203,6 +208,7 @@ pub struct Csi<'a> {
 }
 
 impl<'a> Csi<'a> {
+    #[inline]
     pub fn parse(sequence: &'a [u8]) -> Option<Self> {
         let (&action, body) = sequence.strip_prefix(b"\x1b[")?.split_last()?;
         let (marker, body) = match body {

@@ -178,6 +178,17 @@ fn output() -> impl Strategy<Value = Vec<u8>> {
     prop::collection::vec(piece, 0..80).prop_map(|pieces| pieces.concat())
 }
 
+/// Lines as tools print them, with now and then something that the shortcut for lines must refuse.
+fn lines() -> impl Strategy<Value = String> {
+    let colour = "\x1b\\[(|0|0|1|4|7|31|44|95|38;5;3|48;2;1;2;3|4:3|58;5;1)m(\x1b\\[K)?";
+    let rare = "[\u{200d}\u{fe0f}\u{301}\u{85}\u{17d8}✓👋🏾]|\x1b]8;;a?\x07|e\u{301}{33}";
+    let piece = prop_oneof![
+        6 => "[a-c ]{0,5}", 2 => "日|⚠️|👩‍💻| ", 4 => colour, 1 => "[a-c ]{0,24}", 1 => rare,
+        8 => "\r\n", 1 => "\r|\n",
+    ];
+    prop::collection::vec(piece, 0..60).prop_map(|pieces| pieces.concat())
+}
+
 fn size() -> impl Strategy<Value = Size> {
     (2..14u16, 1..7u16).prop_map(|(cols, rows)| Size { cols, rows })
 }
@@ -207,8 +218,8 @@ proptest! {
 
     /// Fed a byte at a time, no line takes the shortcut.
     #[test]
-    fn plain_lines_that_stream_by_read_as_any_others(
-        steps in prop::collection::vec(("([a-c ]{0,24}(\r\n|\r\n|\r\n|\r|\n)?){0,14}", prop::option::weighted(0.3, output()), prop::option::weighted(0.1, size())), 1..8),
+    fn lines_that_stream_by_read_as_any_others(
+        steps in prop::collection::vec((lines(), prop::option::weighted(0.3, output()), prop::option::weighted(0.1, size())), 1..8),
         size in size(),
     ) {
         let [mut whole, mut split] = [(); 2].map(|()| Screen::new(size, StyledText::default()));
@@ -217,6 +228,8 @@ proptest! {
             for bytes in [lines.into_bytes(), other.unwrap_or_default()] {
                 whole.feed(&bytes, now);
                 bytes.chunks(1).chain([&[][..]]).for_each(|byte| drop(split.feed(byte, now)));
+                prop_assert_eq!(seen(&whole), seen(&split));
+                whole.rest();
                 prop_assert_eq!(seen(&whole), seen(&split));
             }
             size.into_iter().for_each(|size| [&mut whole, &mut split].into_iter().for_each(|screen| screen.resize(size)));

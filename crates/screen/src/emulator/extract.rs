@@ -2,28 +2,16 @@
 
 use alacritty_terminal::grid;
 use alacritty_terminal::term::cell::{Cell, Flags};
-use alacritty_terminal::vte::ansi;
 use ttypool_protocol::screen::{Link, Row};
 use ttypool_protocol::text::{Color, Position, Style, StyledText};
 
+use super::stream::{ShownRow, TextRow};
+use super::styles::{color, style};
 use super::{Screen, Scrollback, line};
 
 const TAB_WIDTH: usize = 8;
 const SPACERS: Flags = Flags::WIDE_CHAR_SPACER.union(Flags::LEADING_WIDE_CHAR_SPACER);
 const LAYOUT: Flags = SPACERS.union(Flags::WIDE_CHAR).union(Flags::WRAPLINE);
-const ATTRIBUTES: [(Flags, u16); 11] = [
-    (Flags::BOLD, Style::BOLD),
-    (Flags::DIM, Style::DIM),
-    (Flags::ITALIC, Style::ITALIC),
-    (Flags::INVERSE, Style::INVERSE),
-    (Flags::HIDDEN, Style::HIDDEN),
-    (Flags::STRIKEOUT, Style::STRIKE),
-    (Flags::UNDERLINE, Style::UNDERLINE),
-    (Flags::DOUBLE_UNDERLINE, Style::DOUBLE_UNDERLINE),
-    (Flags::UNDERCURL, Style::CURLY_UNDERLINE),
-    (Flags::DOTTED_UNDERLINE, Style::DOTTED_UNDERLINE),
-    (Flags::DASHED_UNDERLINE, Style::DASHED_UNDERLINE),
-];
 
 /// A row as part of a logical line: it keeps its tabs, and has no blanks after the line's end.
 #[derive(Debug, Clone, Default)]
@@ -75,9 +63,9 @@ impl<S: Scrollback> Screen<S> {
             let above = hidden.rows[..hidden.cursor_line_row].iter().filter(|row| row.ends_line);
             return Position::line(position.line + above.count() as u64);
         }
-        let ends_line = |row: &usize| match self.find_row(*row) {
-            Ok(streamed) => streamed.ends_line,
-            Err(index) => !is_wrapped(&self.term.grid()[line(index)]),
+        let ends_line = |row: &usize| match self.shown_row(*row) {
+            ShownRow::Text(text) => text.kept.ends_line,
+            ShownRow::Cells(cells, _) => !is_wrapped(cells),
         };
         let above = 0..self.cursor_row();
         let first_row = above.clone().rfind(ends_line).map_or(0, |row| row + 1);
@@ -110,39 +98,44 @@ impl<S: Scrollback> Screen<S> {
 
     /// Returns how many rows from the top belong to lines.
     pub(super) fn rows_used(&self) -> usize {
-        let grid = self.term.grid();
-        let end_of_row = |row: usize| match self.find_row(row).map_err(|index| &grid[line(index)]) {
-            Ok(streamed) => Some(row + 1 + usize::from(!streamed.ends_line)),
-            Err(cells) if is_wrapped(cells) => Some(row + 2),
-            Err(cells) => (text_length(&cells[..]) > 0).then_some(row + 1),
+        let end_of_row = |row: usize| match self.shown_row(row) {
+            ShownRow::Text(text) => Some(row + 1 + usize::from(!text.kept.ends_line)),
+            ShownRow::Cells(cells, _) if is_wrapped(cells) => Some(row + 2),
+            ShownRow::Cells(cells, _) => (text_length(&cells[..]) > 0).then_some(row + 1),
         };
         let with_text = (0..self.height()).rev().find_map(end_of_row).unwrap_or(0);
         with_text.max(self.rows_fed).max(self.line_is_open.into()).min(self.height())
     }
 
     pub(super) fn read_row(&self, index: usize, out: &mut KeptRow) {
-        match self.find_row(index) {
-            Ok(streamed) => out.clone_from(streamed),
-            Err(index) => self.read_grid_row(index, out),
+        match self.shown_row(index) {
+            ShownRow::Text(text) => out.clone_from(&text.kept),
+            ShownRow::Cells(cells, 0) => out.read(cells, self.now),
+            ShownRow::Cells(cells, at) => out.read(cells, at),
         }
     }
+}
 
-    pub(super) fn read_grid_row(&self, index: usize, out: &mut KeptRow) {
-        let at = match self.row_times[index] {
-            0 => self.now,
-            printed => printed,
-        };
-        out.read(&self.term.grid()[line(index)], at);
+impl TextRow {
+    pub(super) fn drawn(&self) -> Row {
+        let mut content = self.kept.content.clone();
+        content.push(&self.blanks);
+        let (mut end, mut shown_end) = (0, 0);
+        for (span, style) in content.spans(0..content.text.len()) {
+            let unseen = Style::BOLD | Style::DIM | Style::ITALIC | Style::HIDDEN;
+            let shows_blanks = style.bg != Color::DEFAULT || style.attrs & !unseen != 0;
+            let shown = if shows_blanks { span } else { span.trim_ascii_end() };
+            if !shown.is_empty() {
+                shown_end = end + shown.len();
+            }
+            end += span.len();
+        }
+        content.truncate(shown_end);
+        Row { content, wrapped: !self.kept.ends_line, links: Vec::new() }
     }
 }
 
 impl KeptRow {
-    /// Converts a row of plain text to the form in which it is drawn.
-    pub(super) fn drawn(&self) -> Row {
-        let content = self.content.slice(0..self.content.text.trim_ascii_end().len());
-        Row { content, wrapped: !self.ends_line, links: Vec::new() }
-    }
-
     pub(super) fn read(&mut self, row: &grid::Row<Cell>, at: i64) {
         self.at = at;
         self.ends_line = !is_wrapped(row);
@@ -274,23 +267,4 @@ fn same_style(a: &Cell, b: &Cell) -> bool {
         && a.bg == b.bg
         && (a.flags ^ b.flags).difference(LAYOUT).is_empty()
         && ((a.extra.is_none() && b.extra.is_none()) || a.underline_color() == b.underline_color())
-}
-
-fn style(cell: &Cell) -> Style {
-    let set = ATTRIBUTES.iter().filter(|(flag, _)| cell.flags.contains(*flag));
-    Style {
-        fg: color(cell.fg),
-        bg: color(cell.bg),
-        underline: cell.underline_color().map_or(Color::DEFAULT, color),
-        attrs: set.fold(0, |attrs, (_, bit)| attrs | bit),
-    }
-}
-
-fn color(color: ansi::Color) -> Color {
-    match color {
-        ansi::Color::Named(name) if (name as usize) < 16 => Color::basic(name as u8),
-        ansi::Color::Named(_) => Color::DEFAULT,
-        ansi::Color::Indexed(index) => Color::indexed(index),
-        ansi::Color::Spec(rgb) => Color::rgb(rgb.r, rgb.g, rgb.b),
-    }
 }

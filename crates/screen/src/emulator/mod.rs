@@ -8,10 +8,12 @@ mod marks;
 mod modes;
 mod print;
 mod reflow;
+mod rest;
 mod scroll;
 mod sequences;
 mod stream;
 mod strings;
+mod styles;
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -30,6 +32,7 @@ use ttypool_protocol::text::{Position, StyledText};
 pub use self::extract::{KeptRow, MainText};
 use self::marks::Marks;
 use self::modes::OwnModes;
+use self::stream::{OpenRow, ShownRow, StreamedRow};
 use crate::tokens::{Token, Tokenizer};
 
 /// Takes the rows that leave the main screen, in order.
@@ -91,7 +94,10 @@ pub struct Screen<S> {
     /// The main screen, while the alternate one hides it.
     hidden_main: Option<MainText>,
     scratch: KeptRow,
-    streamed: VecDeque<KeptRow>,
+    streamed: VecDeque<StreamedRow>,
+    open: OpenRow,
+    /// The grid's rows lack their blank ends, as [`Screen::rest`] leaves them.
+    is_resting: bool,
 }
 
 struct Listener(mpsc::Sender<Event>);
@@ -123,7 +129,10 @@ impl Dimensions for GridSize {
 fn new_term(size: Size) -> (Term<Listener>, mpsc::Receiver<Event>) {
     let (sender, receiver) = mpsc::channel();
     let config = Config { scrolling_history: 0, ..Config::default() };
-    (Term::new(config, &GridSize(size), Listener(sender)), receiver)
+    let mut term = Term::new(config, &GridSize(size), Listener(sender));
+    term.swap_alt();
+    rest::leave_alternate_screen(&mut term);
+    (term, receiver)
 }
 
 impl<S: Scrollback> Screen<S> {
@@ -153,28 +162,34 @@ impl<S: Scrollback> Screen<S> {
             hidden_main: None,
             scratch: KeptRow::default(),
             streamed: VecDeque::new(),
+            open: OpenRow::default(),
+            is_resting: false,
         }
     }
 
     /// Takes a program's output, printed at `now` seconds after the epoch.
     pub fn feed(&mut self, bytes: &[u8], now: i64) -> Vec<Notice> {
         self.now = now;
+        self.wake();
         let mut tokenizer = std::mem::take(&mut self.tokenizer);
         tokenizer.feed(bytes, &mut |token| self.take(token));
         self.tokenizer = tokenizer;
+        self.write_open_row();
         std::mem::take(&mut self.notices)
     }
 
     fn take(&mut self, token: Token<'_>) {
         match token {
-            _ if self.streamed.is_empty() => {}
-            Token::Line(_) | Token::Control(b'\r' | b'\n') => {}
-            Token::Text(text) if text.is_ascii() => {}
+            Token::Line(_) | Token::Text(_) => {}
+            Token::Csi([_, _, b'0'..=b';', .., b'm'] | b"\x1b[m") => {}
+            // Compilers and grep send this after each change of colour.
+            Token::Csi(b"\x1b[K") if self.has_nothing_to_erase() => return,
+            Token::Control(b'\n') => self.write_open_row(),
             _ => self.flush_streamed(),
         }
         match token {
             Token::Line(text) => self.print_line(text),
-            Token::Text(text) => self.print(text),
+            Token::Text(text) => self.print_part_of_line(text),
             Token::Control(byte) => self.control(byte),
             Token::Escape(sequence) => self.escape(sequence),
             Token::Csi(sequence) => self.csi(sequence),
@@ -185,6 +200,7 @@ impl<S: Scrollback> Screen<S> {
 
     /// Starts afresh after a panic in [`Screen::feed`], keeping what the screen showed.
     pub fn recover(&mut self) {
+        self.wake();
         self.flush_streamed();
         self.keep_main_screen();
         (self.term, self.term_events) = new_term(self.size());
@@ -211,9 +227,9 @@ impl<S: Scrollback> Screen<S> {
 
     /// Returns the rows as they are drawn, from whichever screen is showing.
     pub fn rows(&self) -> Vec<Row> {
-        let row = |index| match self.find_row(index) {
-            Ok(streamed) => streamed.drawn(),
-            Err(index) => extract::drawn_row(&self.term.grid()[line(index)]),
+        let row = |index| match self.shown_row(index) {
+            ShownRow::Text(text) => text.drawn(),
+            ShownRow::Cells(cells, _) => extract::drawn_row(cells),
         };
         (0..self.height()).map(row).collect()
     }

@@ -4,6 +4,7 @@ use alacritty_terminal::term::TermMode;
 use alacritty_terminal::vte::ansi::{CharsetIndex, Handler};
 use ttypool_protocol::screen::Modes;
 
+use super::rest::{enter_alternate_screen, leave_alternate_screen};
 use super::{Screen, Scrollback};
 use crate::tokens::Csi;
 
@@ -75,7 +76,11 @@ impl<S: Scrollback> Screen<S> {
     pub(super) fn use_alternate_screen(&mut self, on: bool) {
         if on == self.on_main_screen() {
             self.hidden_main = on.then(|| self.main_text());
-            self.term.swap_alt();
+            let (rows, cols) = (self.height(), self.cols());
+            match on {
+                true => enter_alternate_screen(&mut self.term, rows, cols),
+                false => leave_alternate_screen(&mut self.term),
+            }
         }
     }
 

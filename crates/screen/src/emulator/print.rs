@@ -9,8 +9,6 @@ use unicode_width::UnicodeWidthChar;
 use super::{Screen, Scrollback, line};
 use crate::cluster;
 
-/// More than any real script or emoji needs. Further marks on one cell are dropped.
-const MAX_MARKS: usize = 32;
 const WIDE_PARTS: Flags = Flags::WIDE_CHAR.union(Flags::WIDE_CHAR_SPACER);
 
 impl<S: Scrollback> Screen<S> {
@@ -61,7 +59,11 @@ impl<S: Scrollback> Screen<S> {
         let row = self.cursor_row();
         let col = self.cursor_col();
         let cols = self.cols();
-        let length = text.bytes().take(cols - col).take_while(u8::is_ascii).count();
+        let fitting = &text.as_bytes()[..text.len().min(cols - col)];
+        let length = match fitting.is_ascii() {
+            true => fitting.len(),
+            false => fitting.iter().take_while(|byte| byte.is_ascii()).count(),
+        };
         let grid = self.term.grid_mut();
         let template = grid.cursor.template.clone();
         let mut copied = 0;
@@ -71,7 +73,11 @@ impl<S: Scrollback> Screen<S> {
             if cell.flags.intersects(WIDE_PARTS) {
                 break;
             }
-            *cell = Cell { c: byte.into(), ..template.clone() };
+            (cell.c, cell.fg, cell.bg) = (byte.into(), template.fg, template.bg);
+            cell.flags = template.flags;
+            if cell.extra.is_some() || template.extra.is_some() {
+                cell.extra.clone_from(&template.extra);
+            }
             copied += 1;
         }
         self.advance_to(col + copied);
@@ -161,7 +167,7 @@ impl<S: Scrollback> Screen<S> {
         }
         if marks.is_empty() && cluster::widens(base, character) {
             self.widen(col, base, character);
-        } else if marks.len() < MAX_MARKS {
+        } else if marks.len() < cluster::MAX_MARKS {
             cell.push_zerowidth(character);
         }
         true

@@ -8,6 +8,7 @@ use alacritty_terminal::term::cell::{Cell, Flags};
 use ttypool_protocol::screen::Size;
 
 use super::extract::{drawn_length, is_wrapped, lacks_right_half};
+use super::rest::leave_alternate_screen;
 use super::{GridSize, KeptRow, Screen, Scrollback, line};
 
 /// Rows being filled at the new width.
@@ -53,6 +54,7 @@ impl<S: Scrollback> Screen<S> {
     /// Changes the size, and wraps the main screen's lines anew. Rows that no longer fit go to the
     /// scrollback.
     pub fn resize(&mut self, size: Size) {
+        self.wake();
         self.flush_streamed();
         let size = size.clamped();
         if size == self.size() {
@@ -103,8 +105,7 @@ impl<S: Scrollback> Screen<S> {
         self.term.resize(GridSize(size));
         // A grid that has grown holds a thousand spare rows, so both are replaced.
         self.term.swap_alt();
-        *self.term.grid_mut() = Grid::new(height, cols, 0);
-        self.term.swap_alt();
+        leave_alternate_screen(&mut self.term);
         *self.term.grid_mut() = grid;
     }
 

@@ -1,10 +1,11 @@
 //! Controls and escape sequences: which are ours to act on or answer, and which go to `term`.
 
 use alacritty_terminal::term::TermMode;
-use alacritty_terminal::vte::ansi::{CharsetIndex, Handler};
+use alacritty_terminal::vte::ansi::{CharsetIndex, Handler, LineClearMode};
 use ttypool_protocol::VERSION;
 use ttypool_protocol::screen::CELL_PIXELS;
 
+use super::styles::select_common_style;
 use super::{Notice, Screen, Scrollback};
 use crate::tokens::Csi;
 
@@ -55,9 +56,20 @@ impl<S: Scrollback> Screen<S> {
     }
 
     pub(super) fn csi(&mut self, sequence: &[u8]) {
+        if let [_, _, parameters @ .., b'm'] = sequence
+            && select_common_style(&mut self.term, parameters).is_some()
+        {
+            return;
+        }
         let Some(csi) = Csi::parse(sequence) else { return };
         match (csi.marker, csi.intermediate, csi.action) {
             (0 | b'?', 0, b'J') => self.erase_display(csi.number(0)),
+            // A redraw has these two for each row, and the general parser takes longer over them.
+            (0, 0, b'H') => {
+                let [row, col] = [0, 1].map(|index| csi.number(index).clamp(1, 65_535) - 1);
+                self.term.goto(row as i32, col as usize);
+            }
+            (0, 0, b'K') if csi.number(0) == 0 => self.term.clear_line(LineClearMode::Right),
             (0, 0, b'S') => self.scroll_up(csi.count()),
             (0, 0, b'T') => self.scroll_down(csi.count()),
             (0, 0, b'L') => self.insert_lines(csi.count()),
