@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use ttypool_os::process;
 use ttypool_os::signals::Signal;
 
-use super::peers::{DONE, Multiplexer, cleared};
+use super::peers::{DONE, Multiplexer, cleared, processes_of};
 use crate::{Result, output};
 
 pub struct Cmux {
@@ -90,13 +90,7 @@ impl Multiplexer for Cmux {
 
     /// The processes of its terminals outlive its server, so they are known by their home.
     fn pids(&self) -> Result<Vec<u32>> {
-        let home = format!("HOME={}", self.home.path().display());
-        let is_its = |pid: &u32| {
-            let environment = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-            std::fs::read_link(format!("/proc/{pid}/exe")).is_ok_and(|own| own == self.binary)
-                && environment.split(|byte| *byte == 0).any(|variable| variable == home.as_bytes())
-        };
-        Ok(process::pids().into_iter().filter(is_its).collect())
+        Ok(processes_of(&self.binary, self.home.path()))
     }
 }
 

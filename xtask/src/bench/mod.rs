@@ -24,6 +24,7 @@ use std::time::{Duration, Instant};
 use self::cmux::Cmux;
 use self::peers::{Multiplexer, Tmux, Ttypool};
 use self::workloads::Kind;
+use self::zellij::Zellij;
 use crate::{Result, output, programs};
 
 /// tmux's default. More history makes it no faster.
@@ -47,9 +48,9 @@ pub struct Options {
     /// The tmux to compare with [default: the one on PATH]
     #[arg(long)]
     tmux: Option<PathBuf>,
-    /// The zellij to compare with
-    #[arg(long, default_value = "zellij")]
-    zellij: PathBuf,
+    /// The zellij to compare with, from conda-forge
+    #[arg(long, value_name = "PATH")]
+    zellij: Option<PathBuf>,
     /// The cmux-tui to compare with: `cmux_tui/bin/cmux-tui`, from the wheel `cmux`
     #[arg(long, value_name = "PATH")]
     cmux: Option<PathBuf>,
@@ -86,6 +87,7 @@ enum Part {
 struct Bench {
     ttypool: PathBuf,
     tmux: PathBuf,
+    zellij: Option<PathBuf>,
     cmux: Option<PathBuf>,
     scratch: tempfile::TempDir,
 }
@@ -96,7 +98,8 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let tmux = options.tmux.clone().unwrap_or_else(|| "tmux".into());
     let ttypool = crate::ttypool(options.binary.as_deref(), "release")?;
-    let bench = Bench { ttypool, tmux, cmux: options.cmux.clone(), scratch: tempfile::tempdir()? };
+    let (zellij, cmux) = (options.zellij.clone(), options.cmux.clone());
+    let bench = Bench { ttypool, tmux, zellij, cmux, scratch: tempfile::tempdir()? };
     let version = output(std::process::Command::new(&bench.tmux).arg("-V"))?;
     println!(
         "{}, {} cores, terminals of 120x40",
@@ -105,12 +108,7 @@ pub fn run(options: &Options) -> Result<()> {
     );
     let wants = |part| options.only.is_none_or(|only| only == part);
     if wants(Part::Throughput) {
-        output(std::process::Command::new(&options.zellij).arg("--version"))
-            .map(|version| print!("{version}"))
-            .map_err(|error| {
-                format!("{error}; get zellij from conda-forge, and name it with --zellij")
-            })?;
-        bench.throughput(&options.zellij, options.megabytes, options.rounds.into())?;
+        bench.throughput(options.megabytes, options.rounds.into())?;
     }
     if wants(Part::Commands) {
         bench.commands()?;
@@ -192,6 +190,10 @@ impl Bench {
         Ok(path)
     }
 
+    fn zellij(&self) -> Result<&Path> {
+        Ok(self.zellij.as_ref().ok_or("get zellij from conda-forge, and name it with --zellij")?)
+    }
+
     fn start_cmux(&self) -> Result<Cmux> {
         Cmux::start(
             self.cmux
@@ -200,7 +202,7 @@ impl Bench {
         )
     }
 
-    fn throughput(&self, zellij: &Path, megabytes: usize, rounds: usize) -> Result<()> {
+    fn throughput(&self, megabytes: usize, rounds: usize) -> Result<()> {
         println!(
             "\n| Output, {megabytes} MB | ttypool | tmux | zellij | cmux-tui | bare PTY | Speed over the quickest peer's | Time over the bare PTY's | Target |"
         );
@@ -209,14 +211,15 @@ impl Bench {
             let file = self.file(kind.generate(|bytes, _| bytes >= megabytes * 1_000_000))?;
             let (pool, tmux) =
                 (Ttypool::start(&self.ttypool)?, Tmux::start(&self.tmux, TMUX_DEFAULT_HISTORY)?);
-            let zellij = zellij::Zellij::start(zellij)?;
+            let mut zellij = Zellij::start(self.zellij()?, TMUX_DEFAULT_HISTORY)?;
+            zellij.detach()?;
             let cmux = self.start_cmux()?;
             let times = medians(
                 rounds,
                 [
                     &|round| pool.print(&format!("t{round}"), &file),
                     &|round| tmux.print(&format!("t{round}"), &file),
-                    &|_| zellij.print(&file),
+                    &|_| zellij.print("t", &file),
                     &|round| cmux.print(&format!("t{round}"), &file),
                     &|_| peers::print_on_bare_pty(&file),
                 ],
@@ -234,70 +237,83 @@ impl Bench {
 
     fn commands(&self) -> Result<()> {
         println!(
-            "\n| Command | ttypool | tmux | cmux-tui | Time over tmux's | Over cmux-tui's | Target |"
+            "\n| Command | ttypool | tmux | zellij | cmux-tui | Time over tmux's | Over cmux-tui's | Target |"
         );
-        println!("|---|---|---|---|---|---|---|");
+        println!("|---|---|---|---|---|---|---|---|");
         let (pool, tmux) = (Ttypool::start(&self.ttypool)?, Tmux::start(&self.tmux, LINES as u32)?);
-        let cmux = self.start_cmux()?;
-        let peers: [&dyn Multiplexer; 3] = [&pool, &tmux, &cmux];
+        let (zellij, cmux) = (Zellij::start(self.zellij()?, LINES as u32)?, self.start_cmux()?);
+        let peers: [&dyn Multiplexer; 4] = [&pool, &tmux, &zellij, &cmux];
         let file = self.file(Kind::Plain.generate(|_, lines| lines == LINES))?;
         peers.iter().try_for_each(|peer| peer.print_and_hold("t", &file))?;
         let [read, write] = ["screen read", "write --text hello\r"]
             .map(|verb| format!("terminal {} {verb}", cmux.id("t")));
-        let rows = [
-            ("capture", ["terminal capture t", "capture-pane -p -J -S -160 -t t", &read], 1.0),
-            ("send", ["terminal send t hello --enter", "send-keys -t t hello Enter", &write], 1.0),
-            ("list", ["terminal list", "list-sessions", "terminal list"], 1.0),
-            (
-                "create",
-                [
-                    "terminal create -- true",
-                    "new-session -d -x 120 -y 40 env true",
-                    "workspace current run -- true",
-                ],
-                1.2,
-            ),
+        let dump = format!("action dump-screen {}", self.scratch.path().join("dump").display());
+        let capture = ["terminal capture t", "capture-pane -p -J -S -160 -t t", &dump, &read];
+        let screen = ["terminal capture t --live", "capture-pane -p -t t", &dump, &read];
+        let send = [
+            "terminal send t hello --enter",
+            "send-keys -t t hello Enter",
+            "action write-chars hello\r",
+            &write,
         ];
-        for (name, lines, limit) in rows {
+        let list = ["terminal list", "list-sessions", "action query-tab-names", "terminal list"];
+        let create = [
+            "terminal create -- true",
+            "new-session -d -x 120 -y 40 env true",
+            "run --close-on-exit -- true",
+            "workspace current run -- true",
+        ];
+        // Each has the limit over tmux's time, and whether cmux-tui's is a limit too.
+        let rows = [
+            ("capture", capture, 1.0, true),
+            ("capture of the screen", screen, 1.0, true),
+            ("send", send, 1.0, false),
+            ("list", list, 1.0, false),
+            ("create", create, 1.2, false),
+        ];
+        for (name, lines, limit, must_match_cmux) in rows {
             let call =
                 |index: usize| peers[index].run(&Vec::from_iter(lines[index].split(' '))).map(drop);
-            let times = medians(CALLS, [&|_| call(0), &|_| call(1), &|_| call(2)])?;
-            let [ours, tmux, cmux] = times.map(|seconds| seconds * 1000.0);
-            let target = match name {
-                "capture" => verdict("1 and 1", ours <= tmux.min(cmux)),
-                _ => verdict(&limit.to_string(), ours <= limit * tmux),
+            let [ours, tmux, cmux] = medians(CALLS, [&|_| call(0), &|_| call(1), &|_| call(3)])?;
+            // Zellij draws after it has answered, which would slow the next in turn.
+            let [zellij] = medians(CALLS / 10, [&|_| call(2)])?;
+            let target = match must_match_cmux {
+                true => verdict("1 and 1", ours <= tmux.min(cmux)),
+                false => verdict(&limit.to_string(), ours <= limit * tmux),
             };
+            let times = [ours, tmux, zellij, cmux].map(|time| format!("{:.2} ms", time * 1000.0));
             let ratios = format!("{:.2} | {:.2}", ours / tmux, ours / cmux);
-            println!(
-                "| {name} | {ours:.2} ms | {tmux:.2} ms | {cmux:.2} ms | {ratios} | {target} |"
-            );
+            println!("| {name} | {} | {ratios} | {target} |", times.join(" | "));
         }
         Ok(())
     }
 
     fn memory(&self) -> Result<()> {
-        println!("\n| At rest | ttypool | tmux | cmux-tui | Target |\n|---|---|---|---|---|");
-        for (terminals, lines, limit) in [(20, LINES, 45.0), (100, 0, 35.0)] {
+        println!(
+            "\n| At rest | ttypool | tmux | zellij | cmux-tui | Target |\n|---|---|---|---|---|---|"
+        );
+        for (terminals, lines, limit) in
+            [(20, LINES, Some(45.0)), (20, 0, None), (100, 0, Some(35.0))]
+        {
             let file = self.file(Kind::Plain.generate(|_, count| count == lines))?;
-            let ours = at_rest(&Ttypool::start(&self.ttypool)?, terminals, &file)?;
-            let tmux = at_rest(&Tmux::start(&self.tmux, 2 * LINES as u32)?, terminals, &file)?;
+            let of = |peer: &dyn Multiplexer| at_rest(peer, terminals, &file);
+            let ours = of(&Ttypool::start(&self.ttypool)?)?;
+            let tmux = of(&Tmux::start(&self.tmux, 2 * LINES as u32)?)?;
+            let zellij = of(&Zellij::start(self.zellij()?, 2 * LINES as u32)?)?;
             // With several long histories, cmux-tui takes minutes for each further one.
-            let cmux = (lines == 0).then(|| at_rest(&self.start_cmux()?, terminals, &file));
+            let cmux = (lines == 0).then(|| of(&self.start_cmux()?));
             let cmux =
                 cmux.and_then(|own| own.inspect_err(|error| eprintln!("cmux-tui: {error}")).ok());
-            let all = [Some(ours), Some(tmux), cmux];
+            let all = [Some(ours), Some(tmux), Some(zellij), cmux];
             let cells = |cell: fn((f64, u64)) -> String| {
                 all.map(|own| own.map_or("none".to_owned(), cell)).join(" | ")
             };
             let sizes = cells(|(pss, _)| format!("{pss:.1} MiB"));
-            let target = verdict(&format!("{limit} MiB"), ours.0 <= limit);
+            let target = limit.map(|limit| verdict(&format!("{limit} MiB"), ours.0 <= limit));
+            let target = target.as_deref().unwrap_or("none");
             println!("| PSS of {terminals} terminals of {lines} lines | {sizes} | {target} |");
-            let wakes = cells(|(_, wakes)| wakes.to_string());
-            println!(
-                "| Their wake-ups in {} s | {wakes} | {} |",
-                IDLE_SPAN.as_secs(),
-                verdict("0", ours.1 == 0)
-            );
+            let (wakes, span) = (cells(|(_, wakes)| wakes.to_string()), IDLE_SPAN.as_secs());
+            println!("| Their wake-ups in {span} s | {wakes} | {} |", verdict("0", ours.1 == 0));
         }
         Ok(())
     }

@@ -41,6 +41,17 @@ pub fn cleared(program: &Path, home: &Path) -> Command {
     command
 }
 
+/// Finds the processes of `binary` that [`cleared`] has given this home.
+pub fn processes_of(binary: &Path, home: &Path) -> Vec<u32> {
+    let home = format!("HOME={}", home.display());
+    let is_its = |pid: &u32| {
+        let environment = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        std::fs::read_link(format!("/proc/{pid}/exe")).is_ok_and(|own| own == binary)
+            && environment.split(|byte| *byte == 0).any(|variable| variable == home.as_bytes())
+    };
+    process::pids().into_iter().filter(is_its).collect()
+}
+
 pub struct Ttypool {
     binary: PathBuf,
     home: TempDir,

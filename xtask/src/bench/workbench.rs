@@ -6,6 +6,7 @@ use ttypool_protocol::screen::Size;
 
 use super::peers::{Multiplexer, Tmux, Ttypool};
 use super::workloads::Kind;
+use super::zellij::Zellij;
 use super::{Bench, CALLS, IDLE_SPAN, TMUX_DEFAULT_HISTORY, verdict};
 use crate::Result;
 use crate::window::Window;
@@ -37,7 +38,7 @@ fn echoes(mut window: Window) -> Result<Vec<Duration>> {
 impl Bench {
     pub(super) fn workbench(&self) -> Result<()> {
         println!(
-            "\n| Key to echo | ttypool | tmux | Time over tmux's | Target |\n|---|---|---|---|---|"
+            "\n| Key to echo | ttypool | tmux | zellij | cmux-tui | Time over tmux's | Target |\n|---|---|---|---|---|---|---|"
         );
         let file = self.file(Kind::Plain.generate(|bytes, _| bytes >= 5_000_000))?;
         let flood = format!("while :; do cat {}; done", file.display());
@@ -49,11 +50,14 @@ impl Bench {
                 ours.extend(self.our_echoes(neighbour)?);
                 theirs.extend(self.tmux_echoes(neighbour)?);
             }
+            let [zellij, cmux] = [self.zellij_echoes(neighbour), self.cmux_echoes(neighbour)]
+                .map(|times| times.inspect_err(|error| eprintln!("{error}")).map(median_ms))
+                .map(|time| time.map_or("none".to_owned(), |time| format!("{time:.3} ms")));
             let [ours, theirs] = [ours, theirs].map(median_ms);
-            let target = verdict(&limit.to_string(), ours <= limit * theirs);
+            let (ratio, target) =
+                (ours / theirs, verdict(&limit.to_string(), ours <= limit * theirs));
             println!(
-                "| {name} | {ours:.3} ms | {theirs:.3} ms | {:.2} | {target} |",
-                ours / theirs
+                "| {name} | {ours:.3} ms | {theirs:.3} ms | {zellij} | {cmux} | {ratio:.2} | {target} |"
             );
         }
         let tab_time = self.crowded(&flood)?;
@@ -76,6 +80,24 @@ impl Bench {
         tmux.run(&["new-session", "-d", "-x", "120", "-y", "40", neighbour])?;
         tmux.run(&["split-window", "-h", "cat"])?;
         echoes(Window::open(tmux.command(&["attach"]), SIZE)?)
+    }
+
+    fn zellij_echoes(&self, neighbour: &str) -> Result<Vec<Duration>> {
+        let panes = [neighbour, "echo MINE; cat"];
+        let zellij = Zellij::with_panes(self.zellij()?, TMUX_DEFAULT_HISTORY, &panes)?;
+        let mut window = Window::open(zellij.client(), SIZE)?;
+        window.expect("MINE")?;
+        echoes(window)
+    }
+
+    fn cmux_echoes(&self, neighbour: &str) -> Result<Vec<Duration>> {
+        let cmux = self.start_cmux()?;
+        cmux.run(&["pane", "current", "run", "--", "sh", "-c", neighbour])?;
+        cmux.run(&["pane", "current", "split", "--right"])?;
+        cmux.run(&["pane", "current", "run", "--", "sh", "-c", "echo MINE; cat"])?;
+        let mut window = Window::open(cmux.command(&["attach"]), SIZE)?;
+        window.expect("MINE")?;
+        echoes(window)
     }
 
     /// Prints the row for keys among many busy terminals, each in a tab. It returns the time from the
@@ -127,7 +149,7 @@ impl Bench {
         let [ours, theirs] = [ours, theirs].map(median_ms);
         let (ratio, target) = (ours / theirs, verdict("1", ours <= theirs));
         println!(
-            "| {CROWD} terminals, {} flooding | {ours:.3} ms | {theirs:.3} ms | {ratio:.2} | {target} |",
+            "| {CROWD} terminals, {} flooding | {ours:.3} ms | {theirs:.3} ms | none | none | {ratio:.2} | {target} |",
             CROWD / 10
         );
         Ok(median_ms(tab_times))
