@@ -1,9 +1,11 @@
 #!/bin/sh
-# Installs each package of `cargo xtask dist` in a new home with no Rust, runs the README's example,
-# and installs it again under a running terminal. It needs uv, pipx, npm, python3 and curl.
+# Installs each package of `cargo xtask dist` in a new home with no Rust, upgrades it under a running
+# terminal, and runs the README's example. It needs uv, pipx, npm, python3 and curl.
+# A second directory has the packages to upgrade from. Without it, the same are installed twice.
 # The Debian package is tried only for root, since it goes into /usr.
 set -eu
 dist=$(cd "${1:?give the directory of the packages}" && pwd)
+earlier=$(cd "${2:-$1}" && pwd)
 scratch=$(mktemp -d)
 server=
 trap '[ -z "$server" ] || kill "$server"; rm -rf "$scratch"' EXIT
@@ -14,7 +16,10 @@ for tool in uv pipx npm node; do
     ln -s "$(command -v "$tool")" "$scratch/tools/"
 done
 ln -s "$(python3 -c 'import sys; print(sys.executable)')" "$scratch/tools/python3"
-python3 -u -m http.server --bind 127.0.0.1 --directory "$dist" 0 >"$scratch/log" 2>&1 &
+mkdir "$scratch/served"
+ln -s "$earlier" "$scratch/served/earlier"
+ln -s "$dist" "$scratch/served/new"
+python3 -u -m http.server --bind 127.0.0.1 --directory "$scratch/served" 0 >"$scratch/log" 2>&1 &
 server=$!
 until url=$(grep -o 'http://127.0.0.1:[0-9]*' "$scratch/log"); do sleep 0.1; done
 
@@ -22,22 +27,27 @@ until url=$(grep -o 'http://127.0.0.1:[0-9]*' "$scratch/log"); do sleep 0.1; don
 check() {
     mkdir "$scratch/$1"
     env -i HOME="$scratch/$1" PATH="$scratch/$1/.local/bin:$scratch/tools:/usr/bin:/bin:/usr/sbin:/sbin" \
-        DIST="$dist" URL="$url" INSTALL="$2" sh -eu <<'END'
+        SERVED="$scratch/served" SERVER="$url" INSTALL="$2" sh -eu <<'END'
 cd
 trap 'ttypool daemon stop --kill-terminals >/dev/null' EXIT
-eval "$INSTALL" </dev/null >log 2>&1 || { cat log; exit 1; }
+install_from() {
+    DIST=$SERVED/$1 URL=$SERVER/$1
+    eval "$INSTALL" </dev/null >log 2>&1 || { cat log; exit 1; }
+}
+install_from earlier
+ttypool new --name shell -- sh >/dev/null
+ttypool session send shell 'kept=yes' --wait >/dev/null
+install_from new
+ttypool terminal run -- sh -c '"$TTYPOOL_CLI_BIN" --version' | grep -q ttypool
+ttypool daemon restart >/dev/null
+ttypool session send shell 'echo $kept $("$TTYPOOL_CLI_BIN" --version)' --wait | grep -q 'yes ttypool'
+ttypool terminal capture shell | grep -q 'kept=yes'
+
 ttypool new --name tests --tag kind=task -- sh -c 'sleep 1; echo test FAILED; exit 101' >/dev/null
 ttypool daemon restart >/dev/null
 ttypool terminal wait tests --exit-status >/dev/null || [ $? = 101 ]
 ttypool history search 'FAILED|panicked' --failed -A 2 | grep -q 'test FAILED'
 ttypool inbox | grep -q local:tests
-
-ttypool new --name shell -- sh >/dev/null
-ttypool session send shell 'kept=yes' --wait >/dev/null
-eval "$INSTALL" </dev/null >log 2>&1 || { cat log; exit 1; }
-ttypool terminal run -- sh -c '"$TTYPOOL_CLI_BIN" --version' | grep -q ttypool
-ttypool daemon restart >/dev/null
-ttypool session send shell 'echo $kept $("$TTYPOOL_CLI_BIN" --version)' --wait | grep -q 'yes ttypool'
 END
     echo "$1: passed"
 }
