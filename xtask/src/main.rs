@@ -1,5 +1,14 @@
 //! `cargo xtask`: the packages, the benchmarks, and the tests that need other programs.
 
+/// Fails the scenario with a message, unless the condition holds.
+macro_rules! ensure {
+    ($holds:expr, $($message:tt)+) => {
+        if !$holds {
+            return Err(format!($($message)+).into());
+        }
+    };
+}
+
 mod accuracy;
 mod bench;
 mod dist;

@@ -36,6 +36,9 @@ pub struct Conversation {
     pub context_tokens: u64,
     #[serde(default)]
     pub usage: Usage,
+    /// `ttypool usage` reads these.
+    #[serde(default)]
+    pub requests: Vec<ModelRequest>,
     pub messages: Vec<Message>,
 }
 
@@ -88,6 +91,14 @@ pub struct Usage {
     pub input_tokens: u64,
     pub cached_tokens: u64,
     pub output_tokens: u64,
+}
+
+/// One request that a model has answered.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ModelRequest {
+    pub at: jiff::Timestamp,
+    pub model: String,
+    pub usage: Usage,
 }
 
 impl std::ops::AddAssign for Usage {
@@ -150,7 +161,15 @@ impl Conversation {
     pub fn new(directory: PathBuf, agent: Mode) -> Self {
         let usage = Usage::default();
         let messages = Vec::new();
-        Self { id: new_id(), directory, agent, context_tokens: 0, usage, messages }
+        Self {
+            id: new_id(),
+            directory,
+            agent,
+            context_tokens: 0,
+            usage,
+            requests: Vec::new(),
+            messages,
+        }
     }
 
     pub fn push(&mut self, message: Message) {

@@ -114,6 +114,17 @@ pub struct Question {
     pub is_approval: bool,
     /// The whole of what is to be approved. `text` may hold only its start.
     pub proposal: Option<Entry>,
+    /// What the proposal is for, if the pool's policy can judge that.
+    pub subject: Option<Subject>,
+}
+
+/// What an approval is for.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Subject {
+    /// The proposal is a command line.
+    Command,
+    /// The proposal is a diff of this file.
+    File(PathBuf),
 }
 
 #[derive(Debug, PartialEq)]

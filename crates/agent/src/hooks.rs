@@ -12,7 +12,7 @@ use ttypool_protocol::launch::{KEEPER_SOCKET, PANE_TOKEN};
 use ttypool_status::adapter;
 use ttypool_status::launch_event::{self, LaunchEvent};
 
-use crate::event::{ConversationInfo, Entry, Event};
+use crate::event::{ConversationInfo, Entry, Event, Question, Subject};
 use crate::options::{Face, Options};
 use crate::text;
 
@@ -77,9 +77,16 @@ impl HookReporter {
                     (!question.is_approval && !options.is_empty()).then(|| OWN_WORDS.into()),
                 );
                 let event = if question.is_approval { "approval" } else { "question" };
-                let proposal = question.proposal.as_ref().and_then(as_request);
+                let proposal = as_request(question);
+                let tool = question
+                    .subject
+                    .as_ref()
+                    .map(|own| if *own == Subject::Command { "Bash" } else { "Edit" });
                 let text = cut(&question.text);
-                self.hook(event, json!({"text": text, "options": options, "proposal": proposal}));
+                self.hook(
+                    event,
+                    json!({"text": text, "options": options, "tool": tool, "proposal": proposal}),
+                );
             }
             Event::Answered => self.hook("answered", json!({})),
             Event::TurnEnded(turn) => {
@@ -134,8 +141,12 @@ impl HookReporter {
 
 /// Returns the proposal as a hook carries it, or `None` if it is too large. It is never cut,
 /// because the user must not approve a part in the belief that it is the whole.
-fn as_request(proposal: &Entry) -> Option<Value> {
-    let Entry::Proposal { text, is_diff } = proposal else { return None };
-    let request = if *is_diff { json!({"diff": text}) } else { json!({"text": text}) };
+fn as_request(question: &Question) -> Option<Value> {
+    let Some(Entry::Proposal { text, .. }) = &question.proposal else { return None };
+    let request = match &question.subject {
+        Some(Subject::Command) => json!({"command": text}),
+        Some(Subject::File(path)) => json!({"diff": text, "file_path": path.to_str()}),
+        None => json!({"text": text}),
+    };
     (request.to_string().len() + ROOM_FOR_QUESTION <= MAX_HOOK_BYTES).then_some(request)
 }

@@ -11,7 +11,7 @@ use crate::keys::{Key, find_key, keys};
 use crate::line_ends::with_line_ends_of;
 use crate::settings::Config;
 use crate::value::normalize;
-use crate::{agent, lists, templates, workbench};
+use crate::{agent, entries, event_commands, lists, policy, prices, templates, workbench};
 
 const BOM: char = '\u{feff}';
 
@@ -24,6 +24,11 @@ pub fn load(path: &Path) -> Result<Config> {
 pub fn load_existing(path: &Path) -> Result<Config> {
     let missing = || Error::usage(format!("there is no file {}", path.display()));
     Source { path, text: &read_text(path)?.ok_or_else(missing)? }.parse()
+}
+
+/// Reads settings that are in no file of the user's. Errors call it `name`.
+pub fn parse(name: &str, text: &str) -> Result<Config> {
+    Source { path: name.as_ref(), text }.parse()
 }
 
 /// Sets one key, and keeps the rest of the file as it is.
@@ -118,7 +123,7 @@ impl Source<'_> {
         })
     }
 
-    fn parse(&self) -> Result<Config> {
+    pub fn parse(&self) -> Result<Config> {
         let mut config = Config::default();
         self.read_table(self.document()?.as_table(), "", &mut config, &mut Vec::new())?;
         Ok(config)
@@ -152,6 +157,25 @@ impl Source<'_> {
             if normalize(&path) == "templates" {
                 let all = item.as_table_like().ok_or_else(|| error(templates::SHAPE))?;
                 config.templates.extend(self.read_each(all, &path, templates::read)?);
+                continue;
+            }
+            if normalize(&path) == "policy" {
+                config.policy.extend(entries::read_all(
+                    self,
+                    (name, item),
+                    &policy::KEYS,
+                    policy::read,
+                )?);
+                continue;
+            }
+            if normalize(&path) == "on" {
+                let (keys, read) = (&event_commands::KEYS, event_commands::read);
+                config.event_commands.extend(entries::read_all(self, (name, item), keys, read)?);
+                continue;
+            }
+            if normalize(&path) == "prices" {
+                let all = item.as_table_like().ok_or_else(|| error(prices::SHAPE))?;
+                config.prices.extend(self.read_each(all, &path, prices::read)?);
                 continue;
             }
             if normalize(&path) == "agent.mcp" {
@@ -261,7 +285,7 @@ impl Source<'_> {
 }
 
 /// Replaces the file with what `change` makes of it, if that is valid.
-fn rewrite(path: &Path, change: impl Fn(&Source<'_>) -> Result<String>) -> Result<()> {
+pub(crate) fn rewrite(path: &Path, change: impl Fn(&Source<'_>) -> Result<String>) -> Result<()> {
     if let Some(directory) = path.parent().filter(|directory| !directory.exists()) {
         crate::places::make_private_directory(directory)?;
     }

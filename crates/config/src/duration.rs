@@ -43,6 +43,11 @@ pub fn format_roughly(duration: Duration) -> String {
     format!("{}{name}", millis / scale)
 }
 
+/// Returns the time from now until `at`, as [`format_roughly`] gives it.
+pub fn until(at: jiff::Timestamp) -> String {
+    format_roughly(at.duration_since(ttypool_protocol::now()).try_into().unwrap_or_default())
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -7,6 +7,8 @@ pub mod agent;
 pub mod colors;
 mod document;
 pub mod duration;
+mod entries;
+mod event_commands;
 mod files;
 pub mod front_matter;
 mod keys;
@@ -14,6 +16,8 @@ mod line_ends;
 mod lists;
 mod places;
 pub mod planning;
+pub mod policy;
+pub mod prices;
 pub mod project_layout;
 pub mod remote;
 mod settings;
@@ -22,7 +26,8 @@ pub mod typed;
 mod value;
 pub mod workbench;
 
-pub use document::{load, load_existing, replace_section, set, set_list, set_value, unset};
+pub use document::{load, load_existing, parse, replace_section, set, set_list, set_value, unset};
+pub use event_commands::EventCommand;
 pub use files::{
     PRIVATE, edit_in_turn, keep_copy, read_text, read_text_up_to, remove_if_unchanged, replace,
     until_unchanged, write, write_if_unchanged,

@@ -111,6 +111,16 @@ impl Places {
         self.state.join("reviews")
     }
 
+    /// The log of the answers to agents' requests for approval.
+    pub fn approvals(&self) -> PathBuf {
+        self.state.join("approvals.jsonl")
+    }
+
+    /// The files of sessions that are on their way to or from another machine.
+    pub fn moves(&self) -> PathBuf {
+        self.state.join("moves")
+    }
+
     /// This holds the files that give an agent hooks for one launch.
     pub fn hooks(&self) -> PathBuf {
         self.state.join("hooks")

@@ -47,6 +47,16 @@ pub struct Config {
     pub notifies_desktop: bool,
     /// A command for `sh` that gets each notification as JSON. It is empty if there is none.
     pub notification_command: String,
+    /// An agent that has been idle for this long is put to sleep. Zero means never.
+    pub sleep_after: Duration,
+    /// Whether an agent that a rate limit has stopped is told to go on when that ends.
+    pub resumes_at_reset: bool,
+    /// The `[[policy]]` tables answer agents' requests.
+    pub policy: Vec<crate::policy::Rule>,
+    /// The `[[on]]` tables run commands for events.
+    pub event_commands: Vec<crate::EventCommand>,
+    /// The `[prices]` tables come before the bundled prices.
+    pub prices: Vec<crate::prices::Price>,
     /// The user's own templates come from the `[templates.NAME]` tables.
     pub templates: Vec<Template>,
     /// The `[workbench]` section is kept as it is written, for the workbench to check.
@@ -76,6 +86,11 @@ impl Default for Config {
             hosts_teams: false,
             notifies_desktop: true,
             notification_command: String::new(),
+            sleep_after: Duration::ZERO,
+            resumes_at_reset: false,
+            policy: Vec::new(),
+            event_commands: Vec::new(),
+            prices: Vec::new(),
             templates: Vec::new(),
             workbench: Vec::new(),
             serves_api: false,

@@ -50,6 +50,7 @@ impl Features {
         let teams = Teams::open(&pool).await?;
         let views = Arc::new(Views {
             sessions: Arc::clone(&sessions),
+            reviews: Arc::clone(&reviews),
             scheduler: Arc::clone(&scheduler),
             endpoints: Arc::clone(&endpoints),
         });

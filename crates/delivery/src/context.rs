@@ -23,6 +23,8 @@ pub struct Context<'a> {
     pub pid: Option<u32>,
     /// Whether that process has not ended yet.
     pub is_running: bool,
+    /// When the rate limit that has stopped its agent ends, if the agent has said so.
+    pub ready_at: Option<Timestamp>,
     /// The time of day. It is comparable with the journal's times, and may jump.
     pub now: Timestamp,
     /// The time since the daemon started, which never jumps.

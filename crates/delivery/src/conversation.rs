@@ -145,3 +145,10 @@ impl Log {
         said.words.iter().map(store).collect()
     }
 }
+
+impl Utterance {
+    /// Its text, after a `>` if it is a prompt.
+    pub fn shown(&self) -> String {
+        if self.is_prompt { format!("> {}", self.text) } else { self.text.clone() }
+    }
+}

@@ -107,6 +107,11 @@ pub(crate) struct JournalledWrite<'a> {
 }
 
 impl Keyboard {
+    /// Whether keys that are no request's answer may have answered a question since `earlier`.
+    pub fn has_typed_answer_since(&self, earlier: &Self) -> bool {
+        self.answers > earlier.answers && self.answered_by == earlier.answered_by
+    }
+
     /// That of a program which has started `at` that time.
     pub(crate) fn new(at: Timestamp) -> Self {
         Self { entered_at: at, ..Self::default() }

@@ -47,6 +47,9 @@ pub struct Prompt {
     /// Since when it has waited for the person, who has stopped the turn before it.
     #[serde(default)]
     pub(crate) held_at: Option<Timestamp>,
+    /// It stays queued while a rate limit stops the agent.
+    #[serde(default)]
+    pub(crate) when_ready: bool,
     /// Its progress, if it is not for an agent.
     #[serde(default)]
     pub(crate) run: CommandProgress,
@@ -149,6 +152,11 @@ impl Prompt {
     /// Whether it is words for an agent, and neither one of that agent's commands nor a shell's.
     pub fn is_words_for_agent(&self) -> bool {
         self.is_for_agent && !self.is_command
+    }
+
+    /// Whether it would wait for a rate limit, and its typing has not been prepared.
+    pub(crate) fn awaits_limit(&self) -> bool {
+        self.when_ready && self.mark.is_none()
     }
 
     /// Whether none of it has been typed.

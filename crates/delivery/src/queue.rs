@@ -108,12 +108,6 @@ impl PromptQueue {
         self.open.iter_mut().find(|prompt| prompt.number == number)
     }
 
-    /// Adds a prompt behind all but those that are held.
-    pub(crate) fn push(&mut self, prompt: Prompt) {
-        let first_held = self.open.iter().position(Prompt::is_held);
-        self.open.insert(first_held.unwrap_or(self.open.len()), prompt);
-    }
-
     pub(crate) fn hold(&mut self, at: Timestamp) {
         for prompt in self.open.iter_mut().filter(|prompt| prompt.is_untyped()) {
             prompt.held_at.get_or_insert(at);

@@ -313,6 +313,10 @@ impl SessionState {
                 self.prompts.readers = Default::default();
                 self.looked_at = 0;
             }
+            // The prompts go on when it is resumed.
+            Fact::Exit { .. } if self.tracker.has_failed_to_wake() => {
+                self.prompts.open.iter_mut().for_each(|prompt| prompt.is_patient = true);
+            }
             Fact::Exit { code, .. } => {
                 self.prompts.abandon(Gone::Program { exit_code: Some(code) });
             }

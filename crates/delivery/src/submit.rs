@@ -33,6 +33,23 @@ pub struct NewPrompt {
     pub is_command: bool,
     /// What is starting in the terminal, if this is the prompt that comes with that start.
     pub start: Option<Start>,
+    /// It stays queued while a rate limit stops the agent.
+    pub when_ready: bool,
+}
+
+impl NewPrompt {
+    /// Words to type as soon as the session is ready.
+    pub fn new(key: PromptId, author: Caller, text: String) -> Self {
+        Self {
+            key,
+            has_own_key: false,
+            author,
+            text,
+            is_command: false,
+            start: None,
+            when_ready: false,
+        }
+    }
 }
 
 /// The kind of program that a first prompt waits for.
@@ -131,7 +148,7 @@ impl SessionState {
         if self.tracker.blocking_question().is_some() && new.start.is_none() {
             return Ok((Submission::AtQuestion, Vec::new()));
         }
-        Ok(self.enqueue(new))
+        Ok(self.enqueue(new, self.limit_lasts(context).is_some()))
     }
 
     pub(crate) fn note_sender_left(
@@ -173,34 +190,45 @@ impl SessionState {
         Ok(())
     }
 
-    fn enqueue(&mut self, new: NewPrompt) -> (Submission, Vec<Effect>) {
-        let NewPrompt { key, author, text, is_command, start, .. } = new;
+    fn enqueue(&mut self, new: NewPrompt, is_limited: bool) -> (Submission, Vec<Effect>) {
+        let NewPrompt { key, author, text, is_command, start, when_ready, .. } = new;
         let is_in_turn = self.tracker.turn().is_open
             && self.tracker.agent().is_some_and(|agent| agent.status == Status::Running);
+        // What is sent now, such as a change of model, must not wait for the limit's end too.
+        let yields =
+            |other: &Prompt| other.is_held() || (is_limited && !when_ready && other.awaits_limit());
         let goes_first =
-            |other: &Prompt| !other.is_held() && !matches!(other.stage, Stage::Ended { .. });
-        let is_behind = start.is_none() && (is_in_turn || self.prompts.open.iter().any(goes_first));
+            |other: &Prompt| !yields(other) && !matches!(other.stage, Stage::Ended { .. });
+        let is_behind = start.is_none()
+            && (is_in_turn
+                || (is_limited && when_ready)
+                || self.prompts.open.iter().any(goes_first));
+        let place = self.prompts.open.iter().position(yields).unwrap_or(self.prompts.open.len());
         self.prompts.repeatable = None;
         self.prompts.count.0 += 1;
         let number = self.prompts.count;
         let row = Row::Prompt { number, key: key.clone(), author: author.name.clone(), text };
-        self.prompts.push(Prompt {
-            number,
-            key,
-            author,
-            is_command,
-            is_patient: start.is_some() || is_behind,
-            is_for_agent: start == Some(Start::Agent) || self.tracker.has_agent(),
-            stage: Stage::Queued,
-            mark: None,
-            pasted_at: None,
-            is_accepted: false,
-            heard: Default::default(),
-            reason: None,
-            withdrawal: None,
-            held_at: None,
-            run: Default::default(),
-        });
+        self.prompts.open.insert(
+            place,
+            Prompt {
+                number,
+                key,
+                author,
+                is_command,
+                is_patient: start.is_some() || is_behind || self.tracker.is_asleep(),
+                is_for_agent: start == Some(Start::Agent) || self.tracker.has_agent(),
+                stage: Stage::Queued,
+                mark: None,
+                pasted_at: None,
+                is_accepted: false,
+                heard: Default::default(),
+                reason: None,
+                withdrawal: None,
+                held_at: None,
+                when_ready,
+                run: Default::default(),
+            },
+        );
         (Submission::Accepted { number, is_behind, is_repeat: false }, vec![Effect::Store(row)])
     }
 }

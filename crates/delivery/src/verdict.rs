@@ -41,6 +41,9 @@ impl SessionState {
         if may_end_now {
             return None;
         }
+        if self.tracker.has_failed_to_wake() {
+            return Some(Verdict::Incomplete);
+        }
         if goal == Goal::Queued {
             return Some(Verdict::Done);
         }

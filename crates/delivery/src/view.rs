@@ -175,6 +175,7 @@ impl<'a> SessionView<'a> {
         let tracker = &self.session.tracker;
         let blocked = |is_so, hint| Readiness::Blocked(self.context.conflict(is_so).hint(hint));
         match self.status() {
+            _ if tracker.is_asleep() => Readiness::Busy,
             _ if self.is_asking() => Readiness::Asking,
             _ if self.sighting.dialog().is_some() => Readiness::Busy,
             _ if !self.has_agent() => Readiness::Ready,

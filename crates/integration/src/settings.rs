@@ -37,13 +37,23 @@ pub struct Entries {
 
 /// Replaces a leading `${VARIABLE:-default}` or `~` in a path from an agent file.
 pub fn expand(path: &str) -> Result<PathBuf> {
+    expand_with(path, &|name| std::env::var_os(name))
+}
+
+/// Does what [`expand`] does, with the variables of another process.
+pub fn expand_with(
+    path: &str,
+    value_of: &dyn Fn(&str) -> Option<std::ffi::OsString>,
+) -> Result<PathBuf> {
     let variable = || {
         let (name, rest) = path.strip_prefix("${")?.split_once(":-")?;
         Some((name, rest.split_once('}')?))
     };
     if let Some((name, (default, rest))) = variable() {
-        let set = std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        return Ok(set.map_or_else(|| expand(default), Ok)?.join(rest.trim_start_matches('/')));
+        let set = value_of(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        return Ok(set
+            .map_or_else(|| expand_with(default, value_of), Ok)?
+            .join(rest.trim_start_matches('/')));
     }
     let homeless = || Error::usage("there is no home directory").hint("set HOME");
     Some(expand_home(path)).filter(|path| !path.starts_with("~")).ok_or_else(homeless)

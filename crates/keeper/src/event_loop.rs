@@ -160,6 +160,10 @@ impl Keeper {
     }
 
     fn take_output(&mut self, bytes: &[u8]) {
+        // The screen stays as it was before the program was told to end.
+        if self.sleep.is_some() {
+            return;
+        }
         let notices = self.output.feed(bytes);
         // Whoever reads an OSC in the journal can then tell which process sent it.
         if notices.iter().any(|notice| {
@@ -204,7 +208,7 @@ impl Keeper {
     /// Journals changes of the tty's modes and of the foreground process. The kernel tells of
     /// neither, so they are looked for after activity.
     pub fn probe(&mut self) {
-        let Some(pty) = &self.pty else { return };
+        let (Some(pty), None) = (&self.pty, &self.sleep) else { return };
         if let Some(current) = pty.line_discipline().ok().filter(|d| *d != self.line_discipline) {
             self.line_discipline = current;
             self.writes.forget_open_line();

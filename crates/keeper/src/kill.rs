@@ -6,6 +6,7 @@ use ttypool_os::process::{self, ADOPTS_ORPHANS, Process};
 use ttypool_os::signals::Signal;
 use ttypool_protocol::keeper::{Reply, Survivor};
 
+use crate::life::Phase;
 use crate::{ConnectionId, Keeper};
 
 /// The keeper has to poll, since only the death of a direct child is signalled.
@@ -70,7 +71,7 @@ impl Keeper {
     /// Walking the descendants reads every process of the machine, and many keepers may be
     /// killing at once. So the program's own group is tried first, which is usually all of them.
     pub fn advance_kill(&mut self, now: Instant) {
-        let has_ended = self.has_ended();
+        let has_ended = self.has_ended() || matches!(self.phase, Phase::Asleep);
         let program = self.unreaped_program();
         let Some(kill) = self.kill.as_mut().filter(|kill| kill.check_at <= now) else { return };
         kill.check_at = now + POLL_INTERVAL;
@@ -115,6 +116,7 @@ impl Keeper {
         let reply = Reply::Killed { survivors: survivors.collect() };
         let requesters = self.kill.take().into_iter().flat_map(|kill| kill.requesters);
         requesters.for_each(|requester| self.reply(requester, &reply));
+        self.end_sleep(None);
     }
 }
 

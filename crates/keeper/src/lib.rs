@@ -13,6 +13,7 @@ mod output;
 mod panics;
 mod reader;
 mod requests;
+mod sleep;
 mod spawner;
 mod stdin;
 mod viewers;
@@ -25,6 +26,7 @@ use std::time::Instant;
 use ttypool_os::pty::Pty;
 use ttypool_os::signals::Signals;
 use ttypool_protocol::journal::{Foreground, LineDiscipline};
+use ttypool_protocol::launch::Launch;
 
 use crate::connection::Connection;
 pub use crate::spawner::run_spawner;
@@ -35,7 +37,10 @@ struct Keeper {
     /// This is closed once the program has ended.
     pty: Option<Pty>,
     child: u32,
-    token: String,
+    /// What the program was started with.
+    launch: Launch,
+    /// This is set from the moment that the program is told to end for a sleep.
+    sleep: Option<sleep::Sleep>,
     phase: life::Phase,
     kill: Option<kill::Kill>,
     output: output::Output,

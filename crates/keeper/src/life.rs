@@ -29,6 +29,8 @@ const LAST_REPLIES_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub enum Phase {
     Running,
+    /// The program has ended for a sleep.
+    Asleep,
     Draining {
         status: ExitStatus,
         pause_ends: Instant,
@@ -50,39 +52,45 @@ impl Keeper {
             .map_err(|error| Error::failed("set up a keeper", error))?;
         let history = Writer::open(directory, launch.history_quota)
             .map_err(|error| Error::failed(format_args!("read {}", directory.display()), error))?;
-        let pty = Pty::open(launch.size).and_then(|pty| pty.set_nonblocking().map(|()| pty));
-        let pty = pty.map_err(|error| {
-            Error::failed("open a PTY", error)
-                .hint("the system may be out of them: kill some terminals")
-        })?;
-        let line_discipline = pty.line_discipline().unwrap_or_default();
-        let (child, stdin) = spawn(&pty, &launch)?;
-        let mut journal = Journal::open(directory, launch.journal);
-        journal.record(Fact::Started { pid: child, size: launch.size });
-        journal.save();
         let mut keeper = Self {
-            pty: Some(pty),
-            child,
+            pty: None,
+            child: 0,
             phase: Phase::Running,
             kill: None,
             output: Output::new(directory, launch.size, history),
-            token: launch.token,
-            journal,
+            journal: Journal::open(directory, launch.journal),
+            launch,
+            sleep: None,
             writes: Default::default(),
-            stdin,
+            stdin: Stdin::new(None),
             listener,
             signals,
             connections: Default::default(),
             size_owner: None,
             watched_until: None,
             foreground: Default::default(),
-            line_discipline,
+            line_discipline: Default::default(),
             recording_error: None,
             timers: Timers::default(),
         };
-        keeper.output.set_default_colors(launch.colors);
-        keeper.note_activity();
-        Ok(keeper)
+        keeper.output.set_default_colors(keeper.launch.colors);
+        keeper.start_program().map(|()| keeper)
+    }
+
+    pub fn start_program(&mut self) -> Result<()> {
+        let size = self.launch.size;
+        let pty = Pty::open(size).and_then(|pty| pty.set_nonblocking().map(|()| pty));
+        let pty = pty.map_err(|error| {
+            Error::failed("open a PTY", error)
+                .hint("the system may be out of them: kill some terminals")
+        })?;
+        self.line_discipline = pty.line_discipline().unwrap_or_default();
+        (self.child, self.stdin) = spawn(&pty, &self.launch)?;
+        (self.pty, self.phase, self.foreground) = (Some(pty), Phase::Running, Default::default());
+        self.journal.record(Fact::Started { pid: self.child, size });
+        self.journal.save();
+        self.note_activity();
+        Ok(())
     }
 
     pub fn handle_signals(&mut self) {
@@ -95,7 +103,11 @@ impl Keeper {
         }
         while let Some((pid, status)) = process::reap() {
             self.kill.iter_mut().for_each(Kill::check_now);
-            if pid == self.child && matches!(self.phase, Phase::Running) {
+            let is_program = pid == self.child && matches!(self.phase, Phase::Running);
+            if is_program && self.sleep.is_some() {
+                (self.phase, self.pty) = (Phase::Asleep, None);
+                self.end_sleep(None);
+            } else if is_program {
                 self.pty.iter_mut().for_each(Pty::release_slave);
                 let now = Instant::now();
                 let pause_ends = now + DRAIN_PAUSE;
@@ -122,7 +134,7 @@ impl Keeper {
 
     pub fn phase_deadline(&self) -> Option<Instant> {
         match self.phase {
-            Phase::Running => None,
+            Phase::Running | Phase::Asleep => None,
             Phase::Draining { pause_ends, limit, .. } => Some(pause_ends.min(limit)),
             Phase::Ended { last_replies_deadline, .. } => last_replies_deadline,
         }
@@ -136,17 +148,22 @@ impl Keeper {
         }
     }
 
-    /// Saves the last screen and only then records the end, so that whoever learns of the end
-    /// can read every line.
     pub fn end(&mut self) {
         let fact = match self.phase {
-            Phase::Running => Fact::Lost,
+            Phase::Running | Phase::Asleep => Fact::Lost,
             Phase::Draining { status, .. } => Fact::Exit {
                 code: status.code().unwrap_or(128 + status.signal().unwrap_or(0)),
                 signal: status.signal(),
             },
             Phase::Ended { .. } => return,
         };
+        self.end_with(fact);
+    }
+
+    /// Saves the last screen and only then records the end, so that whoever learns of the end
+    /// can read every line.
+    pub fn end_with(&mut self, fact: Fact) {
+        self.sleep = None;
         self.note_attention();
         self.phase = Phase::Ended { must_exit: false, last_replies_deadline: None };
         self.pty = None;

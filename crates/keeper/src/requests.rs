@@ -9,6 +9,7 @@ use ttypool_protocol::shell::Reader;
 use ttypool_protocol::{Code, Error, Result, VERSION};
 
 use crate::output::Parts;
+use crate::sleep::Next;
 use crate::{ConnectionId, Keeper};
 
 const MAX_SOURCE_BYTES: usize = 256;
@@ -73,7 +74,17 @@ impl Keeper {
                     .map_err(|e| Error::failed("signal the program", e))?;
                 return Ok(Some(self.done()));
             }
-            Request::Kill { grace_ms } => self.begin_kill(id, Duration::from_millis(grace_ms)),
+            Request::Kill { grace_ms } => {
+                self.end_sleep(Some(Next::End));
+                self.begin_kill(id, Duration::from_millis(grace_ms));
+            }
+            Request::Sleep { guard, grace_ms, command, cwd } => {
+                self.fall_asleep(id, &guard, Duration::from_millis(grace_ms), (command, cwd))?;
+            }
+            Request::Wake => {
+                self.end_sleep(Some(Next::Wake));
+                return Ok(Some(self.done()));
+            }
             Request::Hook { token, source, payload } => {
                 let sender = connection.peer_pid;
                 self.accept_hook(sender, &token, source, payload)?;
@@ -126,7 +137,7 @@ impl Keeper {
         payload: String,
     ) -> Result<()> {
         self.require_running()?;
-        if token != self.token {
+        if token != self.launch.token {
             return Err(Error::usage("the token is not this terminal's")
                 .hint("send the TTYPOOL_PANE_TOKEN of the terminal in which the hook runs"));
         }
@@ -134,6 +145,10 @@ impl Keeper {
             return Err(Error::usage(
                 "a hook's payload may be at most 1 MiB, and its source 256 bytes",
             ));
+        }
+        // An agent says farewell as it is put to sleep, and must keep its status all the same.
+        if self.sleep.is_some() {
+            return Ok(());
         }
         let lineage = process::lineage(sender).map(|process| process.pid);
         let ancestors = lineage.take_while(|pid| *pid != std::process::id()).collect();

@@ -83,6 +83,14 @@ impl Keeper {
         let state = self.connections.get_mut(&id).and_then(|c| c.viewer.as_mut());
         let Some(state) = state else { return };
         let Some(size) = state.viewer.size else { return };
+        if self.sleep.is_some() {
+            if typed {
+                state.note_key();
+                self.take_size(id, size);
+                self.wake_for_keys(&bytes);
+            }
+            return;
+        }
         if typed {
             state.has_focus = true;
             state.note_key();

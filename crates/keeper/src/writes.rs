@@ -230,7 +230,10 @@ impl Keeper {
         }
     }
 
-    fn check(&self, guard: &Guard) -> Option<WriteOutcome> {
+    pub fn check(&self, guard: &Guard) -> Option<WriteOutcome> {
+        if self.sleep.is_some() {
+            return Some(WriteOutcome::JournalChanged);
+        }
         if self.pty.is_none() {
             return Some(WriteOutcome::Ended);
         }

@@ -32,7 +32,7 @@ impl Perform<Views> for ReadInboxText {
         let screen = whole_screen(history.rows(), lines_above);
         let record = handle.terminal.record();
         let Some(item) = record.inbox_item() else {
-            return Ok(InboxText { lines: screen, context: Vec::new() });
+            return Ok(InboxText { lines: screen, context: Vec::new(), is_for_rule: false });
         };
         require_item(&item, self.item_id.as_deref())?;
         if let Some(question) = item.question {
@@ -42,11 +42,11 @@ impl Perform<Views> for ReadInboxText {
         if let Some(reason) = &item.reason {
             let role = if item.status == Need::Idle { LineRole::Plain } else { LineRole::Failure };
             let lines = InboxLine::split(role, reason);
-            return Ok(InboxText { lines, context: screen });
+            return Ok(InboxText { lines, context: screen, is_for_rule: false });
         }
         let is_turn = item.status == Need::Idle && item.alert.is_none();
         let reply = if is_turn { last_reply(&handle).await? } else { None };
-        Ok(InboxText { lines: reply.unwrap_or(screen), context: Vec::new() })
+        Ok(InboxText { lines: reply.unwrap_or(screen), context: Vec::new(), is_for_rule: false })
     }
 }
 
@@ -98,7 +98,7 @@ fn of_question(question: &Question, screen: Vec<InboxLine>) -> InboxText {
             false => "Its screen:".to_owned(),
         }));
         lines.extend(screen);
-        return InboxText { lines, context: Vec::new() };
+        return InboxText { lines, context: Vec::new(), is_for_rule: false };
     }
     // A question that is only words may be about something that was printed before it.
     let is_only_words = lines.iter().all(|line| line.role == LineRole::Question);
@@ -106,7 +106,8 @@ fn of_question(question: &Question, screen: Vec<InboxLine>) -> InboxText {
     if (is_only_words || !is_certain) && !screen.is_empty() {
         context = [note("Its screen:"), screen].concat();
     }
-    InboxText { lines, context }
+    let is_for_rule = is_approval && question.requests.iter().all(|request| request.tool.is_some());
+    InboxText { lines, context, is_for_rule }
 }
 
 #[cfg(test)]
@@ -119,6 +120,7 @@ mod tests {
         let tool = Some("Bash".to_owned());
         AgentRequest {
             tool,
+            paths: Vec::new(),
             details: Vec::new(),
             format: RequestFormat::Command,
             text: text.into(),

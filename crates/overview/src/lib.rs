@@ -2,9 +2,11 @@
 
 #![warn(missing_docs)]
 
+mod digest;
 mod inbox;
 mod inbox_text;
 mod layout;
+mod moving;
 mod repository;
 mod scroll;
 mod search;
@@ -14,6 +16,7 @@ mod worktrees;
 use std::sync::Arc;
 
 use ttypool_remote::Endpoints;
+use ttypool_review::Reviews;
 use ttypool_scheduler::Scheduler;
 use ttypool_sessions::Sessions;
 
@@ -21,6 +24,8 @@ use ttypool_sessions::Sessions;
 pub struct Views {
     /// The sessions know what was said in each terminal.
     pub sessions: Arc<Sessions>,
+    /// The reviews know what each turn has changed.
+    pub reviews: Arc<Reviews>,
     /// The scheduler knows which epics are stuck.
     pub scheduler: Arc<Scheduler>,
     /// The endpoints know the terminals of other machines.

@@ -95,6 +95,8 @@ fn hide_item(item: &mut Item) {
         agent: None,
         queued_prompts: 0,
         held_prompts: 0,
+        asleep: false,
+        ready_at: None,
         title: None,
         recording_error: None,
     };
@@ -121,6 +123,7 @@ pub(crate) fn visible_event(event: Event, terminal: Option<&Terminal>) -> Option
         exit_code: None,
         signal: None,
         recording_error: None,
+        asleep: false,
         agent: None,
     };
     Some(Event { data, ..event })

@@ -20,7 +20,7 @@ use ttypool_protocol::terminal::State;
 
 use crate::keeper::KeeperLink;
 use crate::labels::Names;
-use crate::record::Record;
+use crate::record::{FAILED_TO_WAKE, LastWrite, Record};
 use crate::registry::{Edit, Registry, Terminal};
 use crate::{Pool, PoolEvent, blocking, log, notify};
 
@@ -64,7 +64,7 @@ async fn follow_journal(
     terminal: Arc<Terminal>,
     mut catching_up: Option<mpsc::Sender<()>>,
 ) {
-    pool.publish(&PoolEvent::KeeperFollowed(Arc::clone(&terminal)));
+    pool.publish(&PoolEvent::ProgramFollowed(Arc::clone(&terminal)));
     let place = || terminal.read(|record| record.journal);
     let mut pause = Duration::from_millis(1);
     loop {
@@ -134,6 +134,7 @@ async fn apply_page(
     let mut edit = pool.registry.edit().await;
     let mut record = terminal.record();
     let was_running = record.is_running();
+    let (old_pid, is_launching) = (record.pid, record.launching.is_some());
     let had_alert = record.has_alert();
     for entry in page.entries {
         apply_entry(pool, &mut edit, &mut record, entry, long_command);
@@ -157,8 +158,12 @@ async fn apply_page(
         }
     }
     let is_left = was_running && record.is_left();
+    let has_woken = record.pid != old_pid && !is_launching && record.is_running();
     edit.put(record);
     edit.commit_fact_if_news().await;
+    if has_woken {
+        pool.publish(&PoolEvent::ProgramFollowed(Arc::clone(terminal)));
+    }
     if is_left {
         // On a full disk the pane stays, and says that its shell has exited.
         let _ = pool.arrange(&[Change::Close { target: terminal.target() }]).await;
@@ -218,6 +223,11 @@ fn apply_entry(
         let was_watched = record.watched_until.take().is_some_and(|until| at < until);
         record.is_end_unseen = !record.is_running() && !was_watched;
         record.is_unseen = record.is_end_unseen && (record.is_unseen || record.is_failed_task());
+        if record.tracker().has_failed_to_wake() {
+            record.put_in_trouble(FAILED_TO_WAKE.to_owned(), at);
+        } else {
+            record.trouble.take_if(|trouble| trouble.reason == FAILED_TO_WAKE);
+        }
     }
     if event_type == Some(EventType::Created) {
         rename_replaced_terminal(&pool.registry, edit, &record.id);
@@ -266,6 +276,7 @@ fn update_record(record: &mut Record, fact: Fact, at: Timestamp) -> Option<Event
             record.exited_at = Some(at);
             Some(EventType::State)
         }
+        Fact::Asleep => Some(EventType::Metadata),
         Fact::Size { size } => {
             record.size = size;
             Some(EventType::Metadata)
@@ -277,6 +288,7 @@ fn update_record(record: &mut Record, fact: Fact, at: Timestamp) -> Option<Event
         Fact::Write { author, .. } => {
             let is_person = author == Caller::person().name;
             record.is_driven_by_person = Some(is_person);
+            record.last_write = Some(LastWrite { author, at });
             if is_person {
                 record.is_unseen = false;
                 record.clear_alert(at);

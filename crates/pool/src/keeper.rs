@@ -170,7 +170,7 @@ impl KeeperLink {
 
     /// A keeper that is continued carries out whatever lies in its socket, even if the sender has
     /// long given up. So a change is sent only to one that has just answered.
-    pub(crate) async fn ask_for_change(&mut self, request: &Request) -> Result<Reply> {
+    pub async fn ask_for_change(&mut self, request: &Request) -> Result<Reply> {
         if !self.has_answered {
             self.ask_within(ANSWER_TIMEOUT, &Request::Hello).await?;
         }
@@ -210,6 +210,17 @@ pub(crate) async fn lines(
         Err(_) if link.is_closed => Ok(None),
         snapshot => snapshot.map(Some),
     }
+}
+
+/// Starts the terminal's agent if it is asleep, and returns once the record says what came of that.
+pub async fn wake(pool: &Pool, terminal: &Terminal) -> Result<()> {
+    let Some(pid) = terminal.read(|own| own.tracker().is_asleep().then_some(own.pid)) else {
+        return Ok(());
+    };
+    while_running(pool, terminal, async |mut link| link.ask_for_change(&Request::Wake).await)
+        .await?;
+    terminal.until(|record| record.pid != pid || !record.is_running()).await;
+    Ok(())
 }
 
 /// Does `work` with the keeper of a terminal that must be running.

@@ -116,13 +116,23 @@ fn start_keeper(pool: &Pool, record: &Record, mut origin: Origin, config: &Confi
     send_launch().map_err(|error| Error::failed("start a keeper", error))?
 }
 
+/// Returns the command that starts an agent through the wrapper, which gives it its hooks.
+pub fn wrapped(binary: &str, command: &[String]) -> Vec<String> {
+    [binary, wrapper::ARGUMENT]
+        .map(str::to_owned)
+        .into_iter()
+        .chain(command.iter().cloned())
+        .collect()
+}
+
 /// An agent that is the command itself is started through the wrapper, whatever its path.
 fn wrap_agents(pool: &Pool, command: &mut Vec<String>, context: &mut Context, config: &Config) {
     wrapper::remove_from(context);
     if command.first().is_some_and(|program| pool.agents.run_as(program).is_some()) {
         let binary = context.var(CLI_BIN).and_then(|path| path.as_os_str().to_str());
-        let prefix = binary.map(|binary| [binary.to_owned(), wrapper::ARGUMENT.to_owned()]);
-        command.splice(..0, prefix.into_iter().flatten());
+        if let Some(binary) = binary {
+            *command = wrapped(binary, command);
+        }
     } else if config.wraps_agents {
         // If the wrappers cannot be added, as on a full disk, the terminal starts without them.
         wrapper::add_to(context, command, &pool.agents, &pool.places).unwrap_or_else(log);

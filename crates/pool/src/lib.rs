@@ -13,6 +13,7 @@ pub mod cursor;
 mod document;
 mod echo;
 pub mod environment;
+mod event_commands;
 pub mod hold;
 mod inbox;
 mod journal;
@@ -41,7 +42,7 @@ mod terminal_edit;
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::{Notify, mpsc, watch};
 use ttypool_config::{Config, Places};
 use ttypool_protocol::layout::Layout;
 use ttypool_protocol::ops::Tile;
@@ -51,10 +52,10 @@ use ttypool_status::Agents;
 pub use crate::call::{Call, Feature, Perform, Provides};
 pub use crate::document::Document;
 pub use crate::labels::Names;
-pub use crate::launch::SPAWNER_ARGUMENT;
+pub use crate::launch::{SPAWNER_ARGUMENT, wrapped};
 pub use crate::ops::end::kill_all;
 pub use crate::ops::wait::conclude_wait;
-pub use crate::record::{Record, Trouble, held_error};
+pub use crate::record::{FAILED_TO_WAKE, LastWrite, Record, Trouble, held_error};
 pub use crate::registry::{Registry, Selected, Terminal, label_of};
 pub use crate::seen::require_item;
 pub use crate::store::repair;
@@ -72,6 +73,7 @@ pub struct Pool {
     notifications: notify::Notifications,
     reminders: reminders::Reminders,
     subscribers: Mutex<Vec<mpsc::UnboundedSender<PoolEvent>>>,
+    latest_config: watch::Sender<Arc<Config>>,
     started_at: Timestamp,
     stop: Notify,
 }
@@ -79,9 +81,9 @@ pub struct Pool {
 /// What the pool tells the features that have subscribed.
 #[derive(Clone)]
 pub enum PoolEvent {
-    /// The pool follows a keeper of this terminal from now on. It has just asked for that keeper,
-    /// or has found one that an earlier daemon left.
-    KeeperFollowed(Arc<Terminal>),
+    /// The pool follows a program of this terminal from now on. It has just asked for a keeper, has
+    /// found one that an earlier daemon left, or has seen one wake.
+    ProgramFollowed(Arc<Terminal>),
     /// The terminal's program is not running. This may be told more than once.
     Ended(Arc<Terminal>),
     /// The terminal with this uid has been deleted, with its history.
@@ -101,6 +103,7 @@ impl Pool {
             notifications: notify::Notifications::default(),
             reminders: reminders::Reminders::default(),
             subscribers: Mutex::default(),
+            latest_config: watch::Sender::default(),
             started_at: ttypool_protocol::now(),
             stop: Notify::new(),
             places,
@@ -115,6 +118,9 @@ impl Pool {
         if let Some(id) = self.layout.read(|layout| layout.window) {
             self.forget_window(id).await;
         }
+        // A mistake in it is told to whoever needs a setting.
+        let _ = self.config().await;
+        tokio::spawn(event_commands::follow(Arc::clone(self), *self.registry.last_seq().borrow()));
         journal::adopt_keepers(self).await;
         for terminal in self.registry.all() {
             notify::notify_if_needed(self, &terminal);
@@ -154,7 +160,16 @@ impl Pool {
     /// The config. It is read at each use, so that an edit needs no restart.
     pub async fn config(&self) -> Result<Config> {
         let path = self.places.config.clone();
-        blocking(move || ttypool_config::load(&path)).await
+        let config = blocking(move || ttypool_config::load(&path)).await?;
+        if **self.latest_config.borrow() != config {
+            self.latest_config.send_replace(Arc::new(config.clone()));
+        }
+        Ok(config)
+    }
+
+    /// Tells of each use of the config that has found it changed. Nothing watches the file itself.
+    pub fn config_changes(&self) -> watch::Receiver<Arc<Config>> {
+        self.latest_config.subscribe()
     }
 
     /// Returns a receiver of every event from now on, in order.

@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use ttypool_delivery::{Context, PromptQueue, SessionState};
 use ttypool_protocol::event::{Event, EventData, EventType};
-use ttypool_protocol::ops::{Caller, Notice};
+use ttypool_protocol::ops::{Caller, MOVED_TO, Notice};
 use ttypool_protocol::screen::Size;
 use ttypool_protocol::shell::CommandRecord;
 use ttypool_protocol::terminal::{Control, Filter, Item, LOCAL, State, Tags};
@@ -19,6 +20,10 @@ use crate::alerts::Alerts;
 
 /// Uptime is measured from here, with a clock that never jumps.
 static DAEMON_START: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// What the inbox and a prompt's sender are told.
+pub const FAILED_TO_WAKE: &str = "its agent ended as it was woken, and its screen says why; \
+    `ttypool session resume` tries again, and then sends the prompts that wait";
 
 /// A terminal as the daemon works with it. `store::record` says which fields outlast the daemon.
 #[derive(Debug, Clone, PartialEq)]
@@ -58,6 +63,8 @@ pub struct Record {
     pub(crate) opened_by: String,
     /// Whether the person gave it its latest input or restart. It is `None` before the first.
     pub(crate) is_driven_by_person: Option<bool>,
+    /// The latest write that this daemon has heard of.
+    pub last_write: Option<LastWrite>,
     /// The title that its program has set.
     pub title: Option<String>,
     pub(crate) recording_error: Option<String>,
@@ -93,6 +100,15 @@ pub struct Record {
     pub(crate) is_being_killed: bool,
     /// The terminal has been deleted. Only tasks that still hold it see this record.
     pub is_removed: bool,
+}
+
+/// Who has typed into a terminal.
+#[derive(Debug, Clone, PartialEq)]
+pub struct LastWrite {
+    /// The caller's name.
+    pub author: String,
+    /// When they typed.
+    pub at: Timestamp,
 }
 
 /// Why its epic was given up, or cannot go on. It is old news once another turn has begun.
@@ -172,6 +188,22 @@ impl Record {
         self.session.prompts()
     }
 
+    /// When the rate limit that has stopped its agent ends, if the agent has said so.
+    pub fn ready_at(&self) -> Option<Timestamp> {
+        let agent = self.session.rate_limited_agent().filter(|_| self.is_running())?;
+        let zone = |name: Option<&str>| {
+            name.map_or(Some(TimeZone::system()), |name| TimeZone::get(name).ok())
+        };
+        ttypool_status::rate_limit::ends_at(agent.reason.as_ref()?, agent.since, zone)
+    }
+
+    /// When it last printed, was typed into or had someone looking at it.
+    pub fn last_used_at(&self) -> Timestamp {
+        let typed_at = self.last_write.as_ref().map(|write| write.at);
+        let times = [self.last_output_at, self.watched_until, typed_at];
+        times.into_iter().flatten().fold(self.status_since(), Timestamp::max)
+    }
+
     /// Gathers what the session's decisions need to know at `now`. `target` must be this record's
     /// own.
     pub fn context<'a>(
@@ -188,6 +220,7 @@ impl Record {
             cwd: &self.cwd,
             pid: self.pid,
             is_running: self.is_running(),
+            ready_at: self.ready_at(),
             now,
             uptime: DAEMON_START.elapsed(),
         }
@@ -207,8 +240,11 @@ impl Record {
         agents: &Agents,
         change: impl FnOnce(&mut SessionState, &Context<'_>) -> T,
     ) -> T {
+        let ready_at = self.ready_at();
         let mut session = std::mem::take(&mut self.session);
-        let result = self.read_session(agents, |_, context| change(&mut session, context));
+        let (target, now) = (self.target(), ttypool_protocol::now());
+        let result =
+            change(&mut session, &Context { ready_at, ..self.context(agents, &target, now) });
         self.session = session;
         result
     }
@@ -221,6 +257,16 @@ impl Record {
     pub(crate) fn put_in_trouble(&mut self, reason: String, since: Timestamp) {
         self.trouble = Some(Trouble { reason, since, turn: self.tracker().turn().number });
         self.is_unseen = true;
+    }
+
+    /// Fails if its session has moved to another machine, since both would then have it.
+    pub fn require_not_moved(&self) -> Result<()> {
+        let Some(machine) = self.tags.get(MOVED_TO) else { return Ok(()) };
+        let message = format!("the session of {} has moved to {machine}", self.target());
+        Err(Error::new(Code::Conflict, message).hint(format!(
+            "use it there; if that machine has gone, first run `ttypool terminal tag {} --remove {MOVED_TO}`",
+            self.id
+        )))
     }
 
     /// Whether `request_id` has started this terminal, or is doing so.
@@ -256,7 +302,7 @@ impl Record {
             cwd: self.cwd.clone(),
             tags: self.tags.clone(),
             state: self.state,
-            pid: self.pid,
+            pid: self.pid.filter(|_| !self.tracker().is_asleep()),
             cols: self.size.cols,
             rows: self.size.rows,
             created_at: self.created_at,
@@ -269,6 +315,8 @@ impl Record {
             agent: self.tracker().agent().cloned(),
             queued_prompts: self.prompts().queued().count(),
             held_prompts: self.prompts().queued().filter(|own| own.is_held()).count(),
+            asleep: self.tracker().is_asleep(),
+            ready_at: self.ready_at(),
             title: self.title.clone(),
             recording_error: self.recording_error.clone(),
         }
@@ -286,6 +334,7 @@ impl Record {
             signal: self.signal,
             recording_error: self.recording_error.clone(),
             control: self.control,
+            asleep: self.tracker().is_asleep(),
             agent: self.tracker().agent().cloned(),
         };
         Event { seq: 0, target: self.target(), event_type, timestamp, data }

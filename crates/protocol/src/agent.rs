@@ -221,6 +221,9 @@ pub struct AgentRequest {
     pub tool: Option<String>,
     /// The tool's other arguments, each as `name: value`.
     pub details: Vec<String>,
+    /// The files that its arguments name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
     /// How to read `text`.
     pub format: RequestFormat,
     /// The command, diff or content itself.

@@ -15,7 +15,7 @@ pub enum EventType {
     Created,
     /// It exited, was lost, or runs again.
     State,
-    /// Its name, tags, size, control or recording changed.
+    /// Its name, tags, size, control or recording changed, or it fell asleep.
     Metadata,
     /// What its agent is doing changed.
     Status,
@@ -82,6 +82,22 @@ pub struct EventData {
     /// Who may drive it.
     #[serde(default)]
     pub control: Control,
+    /// Its agent's processes have been ended to save memory.
+    #[serde(default)]
+    pub asleep: bool,
     /// The agent in it, if there is one.
     pub agent: Option<Agent>,
+}
+
+/// Returns the names by which events can be chosen: each type, and each state that one can enter.
+pub fn type_names() -> Vec<&'static str> {
+    [&EventType::ALL.map(EventType::name)[..], &State::ALL.map(State::name)].concat()
+}
+
+impl Event {
+    /// Whether `name`, which is one of [`type_names`], chooses it.
+    pub fn has_type(&self, name: &str) -> bool {
+        let enters_state = matches!(self.event_type, EventType::Created | EventType::State);
+        name == self.event_type.name() || (enters_state && name == self.data.state.name())
+    }
 }

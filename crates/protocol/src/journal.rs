@@ -66,6 +66,8 @@ pub enum Fact {
     Foreground(Foreground),
     /// The process that had the foreground has lost it by being stopped, as by Ctrl-Z.
     Suspended,
+    /// The program is being ended to save memory. The next `Started` is the one that wakes it.
+    Asleep,
     /// The tty's echo or line mode has changed.
     Echo(LineDiscipline),
     /// Someone has typed into the terminal.
@@ -116,6 +118,7 @@ impl Fact {
             Self::Size { .. } => "size",
             Self::Foreground(_) => "foreground",
             Self::Suspended => "suspended",
+            Self::Asleep => "asleep",
             Self::Echo(_) => "echo",
             Self::Write { .. } => "write",
             Self::Watched { .. } => "watched",

@@ -77,6 +77,20 @@ pub enum Request {
         /// How long they have before KILL.
         grace_ms: u64,
     },
+    /// Ends the program and its descendants, but keeps its screen and its environment. The answer
+    /// comes once they have gone.
+    Sleep {
+        /// Nothing is done unless this holds.
+        guard: Guard,
+        /// How long they have before KILL.
+        grace_ms: u64,
+        /// What to run at [`Request::Wake`], or when a viewer types.
+        command: Vec<String>,
+        /// Where to run that.
+        cwd: String,
+    },
+    /// Starts the command of the last [`Request::Sleep`], unless the terminal is awake.
+    Wake,
     /// Adds an agent's hook to the journal.
     Hook {
         /// The terminal's token, which shows that the hook runs inside it.

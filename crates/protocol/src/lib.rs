@@ -6,6 +6,7 @@
 pub mod agent;
 mod bytes;
 pub mod diff;
+pub mod digest;
 pub mod endpoint;
 mod error;
 pub mod event;
@@ -17,6 +18,7 @@ pub mod launch;
 pub mod layout;
 pub mod ops;
 pub mod plan;
+pub mod policy;
 pub mod pull_request;
 pub mod review;
 pub mod screen;
@@ -24,6 +26,7 @@ pub mod session;
 pub mod shell;
 pub mod terminal;
 pub mod text;
+pub mod usage;
 pub mod wire;
 
 pub use bytes::Bytes;

@@ -94,6 +94,9 @@ pub struct Epic {
     pub after: Vec<EpicId>,
     /// A command for `sh`, which must pass before it is completed.
     pub check: Option<String>,
+    /// Its agents are stopped once they have cost this many US dollars.
+    #[serde(default)]
+    pub budget_usd: Option<f64>,
     /// What its owner last reported.
     pub summary: Option<String>,
     /// The branch of the worktree that holds its work.
@@ -105,6 +108,14 @@ pub struct Epic {
     /// When it was added to the plan.
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub created_at: Option<Timestamp>,
+}
+
+/// Reads an amount of US dollars as people write it, such as `5`, `2.50` or `$10`.
+pub fn dollars(text: &str) -> Result<f64, String> {
+    let amount = text.trim().trim_start_matches('$').trim_start().parse().ok();
+    amount
+        .filter(|own: &f64| own.is_finite() && *own >= 0.0)
+        .ok_or_else(|| format!("{text:?} is not an amount of dollars; write it as 5 or 2.50"))
 }
 
 /// An epic, and what the pool is doing about it.

@@ -51,6 +51,13 @@ pub struct Session {
     pub state: State,
     /// Who may drive it.
     pub control: Control,
+    /// Its agent's processes have been ended to save memory. A prompt wakes it.
+    #[serde(default)]
+    pub asleep: bool,
+    /// When the agent can go on, if a rate limit has stopped it and it has said so.
+    #[serde(default)]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub ready_at: Option<jiff::Timestamp>,
     /// `reply` lacks lines or, from `read`, `screen` does.
     pub truncated: bool,
     /// How many earlier lines were left out for lack of room.
@@ -148,6 +155,11 @@ impl Session {
                 BackgroundTask::list(&self.background)
             ),
             (Verdict::StillRunning, _) => "still running; wait again".to_owned(),
+            (Verdict::Incomplete, Some(Outcome::RateLimited)) if let Some(at) = self.ready_at => {
+                format!(
+                    "a rate limit has stopped it until {at:.0}; a prompt that is sent when ready waits for that"
+                )
+            }
             (Verdict::Incomplete, Some(outcome)) if self.reason.is_some() => {
                 let reason = self.reason.as_deref().unwrap_or_default();
                 format!("the turn did not complete: {}: {reason}", outcome.name())

@@ -124,6 +124,13 @@ pub struct Item {
     /// How many of those wait for the person, who has stopped the turn before them.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub held_prompts: usize,
+    /// Its agent's processes have been ended to save memory. A prompt or a key wakes it.
+    #[serde(default)]
+    pub asleep: bool,
+    /// When its agent can go on, if a rate limit has stopped it and it has said so.
+    #[serde(default)]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub ready_at: Option<Timestamp>,
     /// The title that its program has set.
     pub title: Option<String>,
     /// Why history is not being written, such as a full disk.

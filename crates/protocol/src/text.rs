@@ -340,3 +340,8 @@ pub fn brief(text: &str, max_chars: usize) -> String {
     let start: String = characters.by_ref().take(max_chars).collect();
     if characters.next().is_some() { start + "…" } else { start }
 }
+
+/// Returns a number with its noun, as in `1 file` and `2 files`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

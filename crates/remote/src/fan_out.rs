@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use tokio::task::JoinSet;
 use ttypool_pool::{Feature, Perform, conclude_wait};
+use ttypool_protocol::digest::Digest;
 use ttypool_protocol::ops::{
-    Inbox, InboxItem, InboxItems, Kill, Killed, List, ListSessions, Listed, Prune, Pruned, Remove,
-    Search, Searched, Selection, Sessions, Wait, WaitSessions,
+    Inbox, InboxItem, InboxItems, Kill, Killed, List, ListSessions, Listed, Prune, Pruned,
+    ReadDigest, Remove, Search, Searched, Selection, Sessions, Wait, WaitSessions,
 };
 use ttypool_protocol::session::Verdict;
 use ttypool_protocol::terminal::Filter;
@@ -182,6 +183,21 @@ impl Routed for ListSessions {
             )
             .await
             .map(Listed::from)
+    }
+}
+
+impl Routed for ReadDigest {
+    async fn route<F: Feature>(self, routing: Routing<Self, F>) -> Result<Self::Reply>
+    where
+        Self: Perform<F>,
+    {
+        let filter =
+            Filter { endpoint: self.endpoint.clone(), ..everywhere(self.endpoint.is_none()) };
+        let Gathered { replies, unreachable } = routing.filter(self, &filter).await?;
+        let since = replies.first().map(|first| first.since).unwrap_or_default();
+        let mut all = Digest { since, unreachable, ..Digest::default() };
+        replies.into_iter().for_each(|own| all.merge(own));
+        Ok(all)
     }
 }
 

@@ -173,6 +173,27 @@ impl Routed for ops::Events {
     }
 }
 
+impl Routed for ops::ReadUsage {
+    async fn route<F: Feature>(mut self, routing: Routing<Self, F>) -> Result<Self::Reply>
+    where
+        Self: Perform<F>,
+    {
+        let Some(remote) = routing.endpoints.chosen(self.endpoint.take().as_deref())? else {
+            return routing.perform(self).await;
+        };
+        drop_environment(&mut self.origin);
+        remote.forward(self, &routing.call, Timeout::UntilStale).await
+    }
+
+    async fn arrive<F: Feature>(mut self, routing: Routing<Self, F>) -> Result<Self::Reply>
+    where
+        Self: Perform<F>,
+    {
+        log_in(&mut self.origin).await?;
+        routing.perform(self).await
+    }
+}
+
 /// The caller's environment holds its keys, and means nothing on another machine.
 fn drop_environment(origin: &mut Origin) {
     origin.context = Default::default();
@@ -251,4 +272,4 @@ macro_rules! restarts {
         }
     )* };
 }
-restarts!(Restart, Resume);
+restarts!(Restart, Resume, Fork);

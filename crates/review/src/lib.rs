@@ -63,7 +63,7 @@ impl Reviews {
         tokio::spawn(async move {
             while let Some(event) = events.recv().await {
                 match event {
-                    PoolEvent::KeeperFollowed(terminal) => {
+                    PoolEvent::ProgramFollowed(terminal) => {
                         drop(tokio::spawn(Arc::clone(&own).follow(terminal)))
                     }
                     PoolEvent::Removed(uid) => drop(tokio::spawn(Arc::clone(&own).forget(uid))),

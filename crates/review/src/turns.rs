@@ -217,6 +217,12 @@ impl ReviewFile {
 }
 
 impl Reviews {
+    /// Returns a session's turns as they are stored. It takes no snapshot.
+    pub async fn stored_turns(&self, terminal: &Terminal) -> Result<Vec<Turn>> {
+        let mut file = self.lock(&terminal.uid).await;
+        blocking(move || file.load().map(|()| file.listed())).await
+    }
+
     /// Brings a session's file up to date with its status, and then lets `work` have it.
     pub(crate) async fn catch_up<T: Send + 'static>(
         &self,

@@ -32,6 +32,9 @@ pub struct Run {
     pub session: Option<Owner>,
     /// Where its work is done.
     pub directory: PathBuf,
+    /// When it first had that session. What the session used before then is not the epic's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub has_session_since: Option<Timestamp>,
     /// What it has used up.
     pub tally: Tally,
     /// The session has been told the epic, in a turn that completed.
@@ -167,6 +170,7 @@ impl Run {
             is_briefed: false,
             report: None,
             pause: None,
+            has_session_since: None,
             as_try: None,
         }
     }

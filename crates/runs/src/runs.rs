@@ -155,8 +155,11 @@ impl Runs {
     }
 
     /// Notes the session that works on a run.
-    pub fn note_session(&mut self, id: &RunId, session: Owner) {
-        self.change(id, |run| run.session = Some(session));
+    pub fn note_session(&mut self, id: &RunId, session: Owner, now: jiff::Timestamp) {
+        self.change(id, |run| {
+            run.session = Some(session);
+            run.has_session_since.get_or_insert(now);
+        });
     }
 
     /// Notes what a run's result file said, or what was wrong with that. A final report brings a

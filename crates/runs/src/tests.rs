@@ -229,7 +229,7 @@ fn a_stuck_run_is_in_the_inbox_only_if_it_has_no_terminal() {
 fn a_run_that_has_had_a_session_keeps_its_agent_when_it_is_run_again() {
     let other = Mode::Fresh { template: "gemini".to_owned(), arguments: Vec::new(), land: false };
     let mut one = One::in_turn(fresh(false));
-    one.0.note_session(&"a".into(), Owner::default());
+    one.0.note_session(&"a".into(), Owner::default(), jiff::Timestamp::UNIX_EPOCH);
     one.take(turn(Outcome::Interrupted));
     assert!(!one.0.run_again(&"a".into(), Some(&other), true));
     let run = one.run();
@@ -248,7 +248,7 @@ fn an_epic_is_queued_once() {
 fn a_queued_run_says_what_it_waits_for() {
     let owner = Owner { session_id: Some("s".to_owned()), ..Owner::default() };
     let mut one = One::started(fresh(true));
-    one.0.note_session(&"a".into(), owner.clone());
+    one.0.note_session(&"a".into(), owner.clone(), jiff::Timestamp::UNIX_EPOCH);
     let free = Circumstances { is_trusted: true, max_sessions: 2, ..Circumstances::default() };
     let landing = epic("a");
     let held = Some(Occupation::Held("web".to_owned()));

@@ -30,6 +30,8 @@ pub enum TurnEnd {
     With(Outcome, Option<String>),
     /// Its terminal was closed on purpose.
     Closed,
+    /// It was stopped because its epic is over its budget.
+    OverBudget,
 }
 
 impl Run {
@@ -68,7 +70,12 @@ impl Run {
         now: Timestamp,
     ) -> Stage {
         let give_up = |reason: &str| Stage::stuck(reason.to_owned(), now);
-        let TurnEnd::With(outcome, detail) = end else { return give_up("its session was closed") };
+        let (outcome, detail) = match end {
+            TurnEnd::With(outcome, detail) => (outcome, detail),
+            TurnEnd::Closed => return give_up("its session was closed"),
+            // The next turn waits until the budget is raised.
+            TurnEnd::OverBudget => return Stage::Turn { news: wording::CUT_SHORT.to_owned() },
+        };
         let detail = detail.map(|text| format!(": {}", brief(&text, 300))).unwrap_or_default();
         let rest = |span: Duration, why: &str, news| {
             let until = now.checked_add(span).unwrap_or(Timestamp::MAX);

@@ -5,6 +5,7 @@
 
 mod admission;
 mod board;
+mod budget;
 mod completion;
 mod driver;
 mod intake;
@@ -66,6 +67,8 @@ pub struct Scheduler {
     revision: watch::Sender<u64>,
     /// This lock is held to claim an epic, and to take in a file.
     state: sync::Mutex<review::ReviewState>,
+    /// This lock is held for each step of a move that decides which machine has a session.
+    moving: sync::Mutex<()>,
     wake: Arc<Notify>,
     epic_files: Mutex<HashMap<PathBuf, KnownEpicFile>>,
     board: Mutex<CardReader>,
@@ -94,6 +97,7 @@ impl Scheduler {
             epic_files: Mutex::default(),
             board: Mutex::default(),
             origins: Mutex::default(),
+            moving: sync::Mutex::default(),
         }))
     }
 

@@ -13,6 +13,7 @@ impl Scheduler {
     /// Everything that the person can mend and that may stop a step of `run` just now.
     async fn obstacles(self: &Arc<Self>, project: &Project, run: &Run) -> Vec<Error> {
         let mut errors = Vec::from_iter(self.worktree_settings(project).await.err());
+        errors.extend(self.require_budget(project, run).await.err());
         match self.epic_file(project).await {
             Err(error) => errors.push(error),
             Ok(epic_file) => {

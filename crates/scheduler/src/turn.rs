@@ -50,9 +50,13 @@ impl Driver {
         loop {
             let run = self.run().unwrap_or(run.clone());
             if let Some(handle) = self.handle(&run)
-                && let Some(outcome) = outcome_of(&handle, &key).await?
+                && let Some(outcome) =
+                    self.within_budget(&handle, outcome_of(&handle, &key)).await?
             {
                 self.remember(&handle).await?;
+                if outcome == Outcome::Interrupted && self.is_over_budget().await {
+                    return Ok(TurnEnd::OverBudget);
+                }
                 require_no_background_work(&handle, outcome)?;
                 return Ok(ending(&handle, outcome).await);
             }
@@ -137,9 +141,11 @@ impl Driver {
     async fn remember(&self, handle: &SessionHandle) -> Result<()> {
         let Self { scheduler, id, .. } = self.clone();
         let session = handle.terminal.read(owner_in);
-        uninterrupted(
-            async move { scheduler.change_runs(|runs| runs.note_session(&id, session)).await },
-        )
+        uninterrupted(async move {
+            scheduler
+                .change_runs(|runs| runs.note_session(&id, session, ttypool_protocol::now()))
+                .await
+        })
         .await
     }
 
@@ -176,6 +182,7 @@ impl Driver {
             ..SendPrompt::default()
         };
         self.remember(handle).await?;
+        self.scheduler.require_budget(&self.project, &self.run().unwrap_or(run.clone())).await?;
         match self.scheduler.ask(&scheduler_as_caller(), run.request("prompt"), prompt).await {
             Err(error) if error.code == Code::Usage => Err(error),
             Err(error) if error.code == Code::Conflict => {

@@ -30,7 +30,7 @@ pub async fn watch_agent(handle: SessionHandle) {
     let program = terminal.until(|record| record.launching.is_none()).await.pid;
     let watch = AgentWatcher { pool, terminal, handle, program };
     let transcript = watch.handle.follow_transcript(|record| watch.goes_on(record));
-    tokio::join!(watch.time_and_processes(), watch.screen(), transcript);
+    tokio::join!(watch.time_and_processes(), watch.screen(), transcript, watch.act_unasked());
 }
 
 struct AgentWatcher {
@@ -43,6 +43,22 @@ struct AgentWatcher {
 impl AgentWatcher {
     fn goes_on(&self, record: &Record) -> bool {
         record.is_running() && record.is_visible() && record.pid == self.program
+    }
+
+    /// Does what the config asks for an agent. Most terminals never have one, and get no task for it.
+    async fn act_unasked(&self) {
+        let handle = &self.handle;
+        self.terminal.until(|record| !self.goes_on(record) || record.tracker().has_agent()).await;
+        Box::pin(async {
+            tokio::select! {
+                biased;
+                _ = self.terminal.until(|record| !self.goes_on(record)) => {}
+                () = handle.sleep_when_idle() => {}
+                () = handle.continue_at_each_reset() => {}
+                () = handle.follow_approvals() => {}
+            }
+        })
+        .await;
     }
 
     async fn time_and_processes(&self) {

@@ -7,13 +7,12 @@ use ttypool_protocol::{QuestionId, Result};
 use super::SessionHandle;
 
 impl SessionHandle {
-    /// Types the answer. The id of its question goes to `client` first.
+    /// Types the answer. The id of its question goes to `client` first. The caller holds the lock for answers.
     pub(crate) async fn answer(
         &self,
         mut answerer: Answerer,
         client: &mpsc::Sender<QuestionId>,
     ) -> Result<Answered> {
-        let _only_answer = self.locks.answer.lock().await;
         let answered = loop {
             let mut look = match self.look().await {
                 Ok(look) => look,

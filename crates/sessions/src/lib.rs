@@ -5,6 +5,8 @@
 
 mod agent_watch;
 mod answer;
+mod approval_log;
+mod approvals;
 mod handle;
 mod look;
 mod mentions;
@@ -12,9 +14,11 @@ mod observer;
 mod ops;
 mod output;
 mod prompt_log;
+mod rate_limit;
 mod report;
 mod requests;
 mod sender;
+mod sleep;
 mod transcript;
 
 use std::collections::HashMap;
@@ -30,6 +34,7 @@ use ttypool_protocol::{Result, TerminalUid};
 pub use crate::handle::SessionHandle;
 use crate::handle::TypingLocks;
 pub use crate::observer::{Observing, TurnObserver};
+pub use crate::ops::{Belongings, has_usage, move_id};
 pub use crate::report::Expected;
 
 /// Drives the agents and other programs in a pool's terminals.
@@ -39,6 +44,7 @@ pub struct Sessions {
     locks: Mutex<HashMap<TerminalUid, Weak<TypingLocks>>>,
     /// It holds the sessions in turn, and a cycle would keep the registry open as the daemon ends.
     observer: Arc<OnceLock<Weak<dyn TurnObserver>>>,
+    usage: Arc<Mutex<ttypool_usage::Reader>>,
 }
 
 impl Sessions {
@@ -48,12 +54,13 @@ impl Sessions {
             pool: Arc::clone(pool),
             locks: Mutex::default(),
             observer: Arc::default(),
+            usage: Arc::default(),
         });
         let mut events = pool.subscribe();
         let own = Arc::clone(&sessions);
         tokio::spawn(async move {
             while let Some(event) = events.recv().await {
-                if let PoolEvent::KeeperFollowed(terminal) = event {
+                if let PoolEvent::ProgramFollowed(terminal) = event {
                     tokio::spawn(agent_watch::watch_agent(own.handle(terminal)));
                 }
             }

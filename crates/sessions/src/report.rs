@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ttypool_delivery::{Ending, Goal, PromptNumber, SessionState, Wait};
 use ttypool_pool::cursor::Cursor;
-use ttypool_pool::{Record, output};
+use ttypool_pool::{FAILED_TO_WAKE, Record, output};
 use ttypool_protocol::agent::{Outcome, QuestionKind, Status};
 use ttypool_protocol::ops::Caller;
 use ttypool_protocol::session::{PromptState, Session, Verdict};
@@ -61,6 +61,7 @@ impl SessionHandle {
             self.terminal.require_present()?;
             // A question may also come after the prompt's turn, as a teammate's does.
             self.until_question_is_drawn().await;
+            self.until_policy_has_answered().await;
             if let Some(verdict) = self.terminal.read(verdict) {
                 return Ok(verdict);
             }
@@ -94,6 +95,7 @@ impl SessionHandle {
             let wait = match view.status() {
                 Status::NeedsInput => {
                     self.until_question_is_drawn().await;
+                    self.until_policy_has_answered().await;
                     if self
                         .terminal
                         .read(|r| r.tracker().agent().is_some_and(|a| a.question.is_some()))
@@ -153,7 +155,7 @@ impl SessionHandle {
                 _ => record.exit_code,
             },
             command_number: None,
-            reason: None,
+            reason: record.tracker().has_failed_to_wake().then(|| FAILED_TO_WAKE.to_owned()),
             background: agent.map(|agent| agent.background.clone()).unwrap_or_default(),
             awaits_background: record.tracker().awaits_background(),
             question,
@@ -163,6 +165,8 @@ impl SessionHandle {
             prompt: None,
             state: record.state,
             control: record.control,
+            asleep: record.tracker().is_asleep(),
+            ready_at: record.ready_at(),
             truncated: false,
             omitted_lines: 0,
             missing_lines: 0,

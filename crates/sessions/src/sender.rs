@@ -1,18 +1,21 @@
 //! The task that carries out the actions of a terminal's [`PromptSender`].
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tracing::Instrument;
 use ttypool_delivery::{
     Action, ActionResult, Effect, GuardedWrite, Prompt, PromptSender, WriteKind,
 };
-use ttypool_pool::keeper::KeeperLink;
+use ttypool_pool::keeper::{self, KeeperLink};
 use ttypool_pool::{Record, blocking, log};
 use ttypool_protocol::Result;
 use ttypool_protocol::keeper::WriteOutcome;
 
 use super::prompt_log::PromptLog;
 use super::{SessionHandle, mentions};
+
+const WAKE_RETRY_PAUSE: Duration = Duration::from_secs(2);
 
 /// Starts the task that types the terminal's open prompts, if it has any.
 pub fn start(handle: &SessionHandle) {
@@ -124,6 +127,13 @@ impl Task<'_> {
                 };
                 tokio::join!(handle.pool.sync_all(), observed).0.unwrap_or_else(log);
                 ActionResult::Written(self.write(write).await)
+            }
+            Action::Wake => {
+                if let Err(error) = keeper::wake(&handle.pool, &handle.terminal).await {
+                    log(error);
+                    tokio::time::sleep(WAKE_RETRY_PAUSE).await;
+                }
+                ActionResult::Done
             }
             Action::ReadTranscript => {
                 handle.read_transcript().await;

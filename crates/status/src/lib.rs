@@ -10,6 +10,7 @@ mod menu;
 mod osc7501;
 mod payload;
 pub mod program;
+pub mod rate_limit;
 mod report;
 pub mod request;
 pub mod shell;

@@ -28,6 +28,8 @@ const MAIN_ARGUMENTS: [(&str, RequestFormat); 8] = [
     ("plan", RequestFormat::Text),
     ("text", RequestFormat::Text),
 ];
+/// The names that they give to the file that a tool works on.
+const PATH_ARGUMENTS: [&str; 5] = ["file_path", "filePath", "filepath", "notebook_path", "path"];
 /// The names for the text that an edit replaces, and for its replacement.
 const REPLACEMENTS: [(&str, &str); 2] = [("old_string", "new_string"), ("old_str", "new_str")];
 /// Finding the shortest diff takes quadratic time. A larger edit is shown as all of its old lines,
@@ -73,7 +75,13 @@ pub fn is_request_certain(question: &Question) -> bool {
 }
 
 fn plain(text: String) -> AgentRequest {
-    AgentRequest { tool: None, details: Vec::new(), format: RequestFormat::Text, text }
+    AgentRequest {
+        tool: None,
+        details: Vec::new(),
+        paths: Vec::new(),
+        format: RequestFormat::Text,
+        text,
+    }
 }
 
 /// Every argument is in the result, so that none can change what the tool does unseen.
@@ -84,12 +92,20 @@ fn tool_call(rule: &RequestRule, payload: &Value) -> Option<AgentRequest> {
         return Some(AgentRequest { tool, ..plain(input) });
     };
     arguments.retain(|name, value| !rule.omit.contains(name) && !value.is_null());
+    let named = PATH_ARGUMENTS.iter().filter_map(|name| arguments.get(*name)?.as_str());
+    let paths = named.map(str::to_owned).collect();
     let (format, text) = take_main(&mut arguments).unwrap_or((RequestFormat::Text, String::new()));
     let detail = |(name, value): (&String, &Value)| match value {
         Value::String(text) => format!("{name}: {text}"),
         other => format!("{name}: {other:#}"),
     };
-    Some(AgentRequest { tool, details: arguments.iter().map(detail).collect(), format, text })
+    Some(AgentRequest {
+        tool,
+        details: arguments.iter().map(detail).collect(),
+        paths,
+        format,
+        text,
+    })
 }
 
 fn take_main(arguments: &mut Map<String, Value>) -> Option<(RequestFormat, String)> {

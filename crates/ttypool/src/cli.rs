@@ -7,8 +7,8 @@ use ttypool_protocol::Error;
 
 use crate::commands::planning::{board, epic, project, worktree};
 use crate::commands::{
-    agent, completions, config, daemon, doctor, endpoint, history, hooks, inbox, ipc, man, mcp,
-    pair, pane, restore, review, session, setup, skill, terminal, workbench,
+    agent, completions, config, daemon, digest, doctor, endpoint, history, hooks, inbox, ipc, man,
+    mcp, pair, pane, policy, restore, review, session, setup, skill, terminal, usage, workbench,
 };
 use crate::output::{Outcome, Output};
 
@@ -87,6 +87,10 @@ pub enum Command {
     Setup(setup::Args),
     Mcp(mcp::Args),
     Inbox(inbox::Args),
+    Digest(digest::Args),
+    Usage(usage::Args),
+    #[command(subcommand)]
+    Policy(policy::Command),
     Restore(restore::Args),
     Doctor(doctor::Args),
     Completions(completions::Args),
@@ -136,6 +140,9 @@ impl Command {
             Self::History(command) => command.run(out),
             Self::Session(command) => command.run(out),
             Self::Review(command) => command.run(out),
+            Self::Digest(args) => args.run(out),
+            Self::Usage(args) => args.run(out),
+            Self::Policy(command) => command.run(out),
             Self::Pane(command) => command.run(out),
             Self::Hooks(command) => command.run(out),
             Self::Ipc(command) => command.run(),

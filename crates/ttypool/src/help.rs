@@ -8,6 +8,7 @@ use clap::Command;
 const GROUPS: &[(&str, &[&str])] = &[
     ("Run programs", &["new", "ls", "attach", "kill", "rm", "terminal", "history"]),
     ("Work with agents", &["inbox", "session", "review", "agent", "pane"]),
+    ("Keep up with many agents", &["digest", "usage", "policy"]),
     ("Plan work", &["epic", "worktree", "board", "project", "skill"]),
     ("Reach other machines and phones", &["endpoint", "pair"]),
     ("Connect agents to the pool", &["setup", "hooks", "mcp", "ipc", "gemini-hook"]),

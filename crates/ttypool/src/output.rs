@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 use ttypool_gateway::results::Document;
-pub use ttypool_protocol::text::visible;
+pub use ttypool_protocol::text::{counted, visible};
 use ttypool_protocol::{EndpointId, Error, wire};
 
 pub const TIMED_OUT: u8 = 7;
@@ -157,8 +157,4 @@ pub fn byte_size(bytes: u64) -> String {
         0x10_0000..0x4000_0000 => format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20)),
         _ => format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
     }
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

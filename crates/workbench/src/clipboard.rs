@@ -22,7 +22,7 @@ const DESKTOP_PROGRAMS: [(&str, &[&str]); 4] = [
 /// With `-w`, tmux passes its new buffer on to the terminal around it.
 const TMUX: &[&str] = &["tmux", "load-buffer", "-w", "-"];
 
-fn is_set(variable: &str) -> bool {
+pub fn is_set(variable: &str) -> bool {
     std::env::var_os(variable).is_some_and(|value| !value.is_empty())
 }
 

@@ -23,7 +23,15 @@ impl Workbench {
         if is_overdue || (self.typing.awaits_pane && self.focused().is_some()) {
             self.typing.release();
         }
-        while self.pool.revision > 0 && self.typing.held_until.is_none() && !self.is_leaving {
+        // The prefix ends the wait, so that a stalled link never takes the keyboard.
+        let is_prefix = |input: &Input| input.key() == Some(self.settings.prefix);
+        self.typing.is_sending_image =
+            self.typing.is_sending_image && !self.typing.waiting.iter().any(is_prefix);
+        while self.pool.revision > 0
+            && self.typing.held_until.is_none()
+            && !self.typing.is_sending_image
+            && !self.is_leaving
+        {
             let Some(input) = self.typing.waiting.pop_front() else { break };
             // A key may act on what the previous key opened, so that must be drawn first.
             self.draw_if_needed();
@@ -103,6 +111,7 @@ impl Workbench {
                 Some(Action::ClosePane)
             }
             _ => match bound(&[KeyContext::Direct]) {
+                None if self.paste_image_at(key, input) => return,
                 None => return self.pass_on(input),
                 direct => direct,
             },
@@ -120,6 +129,9 @@ impl Workbench {
 
     fn take_paste(&mut self, input: &Input) {
         self.needs_redraw |= std::mem::take(&mut self.typing.mode) != Mode::Plain;
+        if self.overlays.is_empty() && self.take_dropped_images(input) {
+            return;
+        }
         let pasted = &mut self.typing.pasted;
         match input {
             _ if self.overlays.is_empty() => self.pass_on(input),
@@ -155,7 +167,7 @@ impl Workbench {
         }
     }
 
-    fn pass_on(&mut self, input: &Input) {
+    pub fn pass_on(&mut self, input: &Input) {
         for target in self.typed_into() {
             if let Some(screen) = self.screens.get(&target) {
                 input.encode(&screen.modes(), self.typing.outgoing.entry(target).or_default());
@@ -164,7 +176,7 @@ impl Workbench {
         }
     }
 
-    fn send_outgoing(&mut self) {
+    pub fn send_outgoing(&mut self) {
         let typed = std::mem::take(&mut self.typing.outgoing_was_typed);
         for (target, bytes) in std::mem::take(&mut self.typing.outgoing) {
             self.send_input(&target, bytes, typed);

@@ -24,6 +24,7 @@ mod clipboard;
 mod commands;
 mod draw;
 mod event_loop;
+mod images;
 mod input;
 pub mod keyboard;
 mod mouse;

@@ -13,7 +13,7 @@
 //! | `work` | work until Esc, which puts the prompt back in the box, or until the file `go` exists |
 //! | `freeze MS` | neither read nor draw for that long |
 //! | `error` | run a tool that prints "All tests passed", and then meet a server error |
-//! | `fail`, `die`, `/exit` | hit a rate limit, crash, or leave |
+//! | `fail [SECONDS]`, `die`, `/exit` | hit a rate limit that lasts so long, crash, or leave |
 //!
 //! | Argument | Makes it |
 //! |---|---|
@@ -23,9 +23,11 @@
 //! | `--deaf MS` | ignore keys for this long in each dialog |
 //! | `--linger MS` | show the chosen option ticked for this long |
 //! | `--transcript MS` | keep a transcript, which gets each reply this long after its hook |
+//! | `--store` | keep that transcript where Claude Code does, and resume only if it is there |
 //! | `--script FILE` | run that with sh in each turn, with `PROMPT` set, and act on the last word that it prints |
 //! | `--chaos SEED` | pause and open dialogs at random |
-//! | `--resume ID`, words with a space | go on with that session; take them as a first prompt |
+//! | `--resume ID`, words with a space | go on with that session, unless the file `broken` exists; take them as a first prompt |
+//! | `--fork-session` | give that session another id |
 
 mod keys;
 
@@ -57,6 +59,7 @@ struct Agent {
     deafness: Duration,
     lingering: Option<Duration>,
     transcript_lag: Option<Duration>,
+    has_store: bool,
     is_ambushing: bool,
     chaos: Option<fastrand::Rng>,
     script: Option<String>,
@@ -78,7 +81,10 @@ fn main() {
     let mut agent = Agent {
         keys: Keys::default(),
         log: File::options().create(true).append(true).open(log).unwrap(),
-        session: value("--resume").cloned().unwrap_or(format!("s{}", std::process::id())),
+        session: value("--resume")
+            .filter(|_| !has("--fork-session"))
+            .cloned()
+            .unwrap_or(format!("s{}", std::process::id())),
         said: Vec::new(),
         draft: String::new(),
         submitted: args.iter().filter(|arg| arg.contains(' ')).cloned().collect(),
@@ -87,6 +93,7 @@ fn main() {
         deafness: Duration::from_millis(number("--deaf").unwrap_or(0)),
         lingering: number("--linger").map(Duration::from_millis),
         transcript_lag: number("--transcript").map(Duration::from_millis),
+        has_store: has("--store"),
         is_ambushing: has("--ambush"),
         chaos: number("--chaos").map(fastrand::Rng::with_seed),
         script: value("--script").cloned(),
@@ -94,7 +101,14 @@ fn main() {
         background: Vec::new(),
     };
     let own_args: Vec<_> = args.iter().skip(if has("--settings") { 2 } else { 0 }).collect();
-    agent.note(json!({"start": own_args, "session": agent.session}));
+    agent.note(
+        json!({"start": own_args, "session": agent.session, "mark": std::env::var("MARK").ok()}),
+    );
+    let is_missing = agent.has_store && !agent.transcript().exists();
+    if has("--resume") && (is_missing || std::fs::exists("broken").unwrap()) {
+        print("No conversation found");
+        exit(1);
+    }
     print("\x1b[?1049h\x1b[?2004h");
     if has("--trust")
         && agent.ask("Do you trust this folder?", ["No, exit", "Yes, I trust this folder"]) == 0
@@ -115,10 +129,21 @@ impl Agent {
         self.log.write_all(format!("{entry}\n").as_bytes()).unwrap();
     }
 
+    fn transcript(&self) -> std::path::PathBuf {
+        let cwd = std::env::current_dir().unwrap();
+        if !self.has_store {
+            return cwd.join(TRANSCRIPT);
+        }
+        let folder = cwd.to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        std::env::home_dir()
+            .unwrap()
+            .join(format!(".claude/projects/{folder}/{}.jsonl", self.session))
+    }
+
     fn hook(&self, event: &str, mut payload: Value) {
         payload["session_id"] = json!(self.session);
         if self.transcript_lag.is_some() {
-            payload["transcript_path"] = json!(std::path::absolute(TRANSCRIPT).unwrap());
+            payload["transcript_path"] = json!(self.transcript());
         }
         let mut hook = Command::new(std::env::var("TTYPOOL_CLI_BIN").unwrap());
         hook.args(["ipc", "agent-event", "--adapter=claude", event]).stdin(Stdio::piped());
@@ -131,7 +156,8 @@ impl Agent {
         let Some(lag) = self.transcript_lag else { return };
         sleep(if role == "assistant" { lag } else { Duration::ZERO });
         let line = json!({"type": role, "message": {"content": [{"text": text}]}});
-        let mut file = File::options().create(true).append(true).open(TRANSCRIPT).unwrap();
+        std::fs::create_dir_all(self.transcript().parent().unwrap()).unwrap();
+        let mut file = File::options().create(true).append(true).open(self.transcript()).unwrap();
         file.write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
@@ -308,8 +334,9 @@ impl Agent {
         match verb {
             Some("die") => exit(3),
             Some("fail") => {
-                let failure =
-                    json!({"error": "rate_limit", "last_assistant_message": "API Error: 429"});
+                let end =
+                    number.map(|seconds| format!(", try again in {seconds}s")).unwrap_or_default();
+                let failure = json!({"error": "rate_limit", "last_assistant_message": format!("API Error: 429{end}")});
                 return self.hook("StopFailure", failure);
             }
             Some("error") => {

@@ -54,6 +54,7 @@ impl World {
                 let author = Caller { name: format!("caller {}", number % 2), is_person: false };
                 let key = format!("task {number}");
                 let prompt = NewPrompt {
+                    when_ready: false,
                     key: key.into(),
                     has_own_key: true,
                     author,

@@ -95,6 +95,7 @@ pub enum DaemonEvent {
 impl Daemon {
     fn context(&self, now: u64) -> Context<'static> {
         Context {
+            ready_at: None,
             agents: &AGENTS,
             uid: &UID,
             target: "local:agent",
@@ -438,6 +439,7 @@ impl World {
                 return self.send_write(write, Task::Sender);
             }
             Some(Action::ReadTranscript) => DaemonEvent::ReadTranscript { is_for_sender: true },
+            Some(Action::Wake) => unreachable!("no agent sleeps in the simulation"),
             Some(Action::ReadOutput(_)) => done(ActionResult::Output(None)),
             Some(Action::Wait(wait)) => return self.wait(wait, Task::Sender),
         };

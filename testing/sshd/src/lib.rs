@@ -148,3 +148,51 @@ impl Drop for Sshd {
         self.cut();
     }
 }
+
+/// Cuts a link when a chosen request is sent over it, and keeps it down.
+pub struct Cutter(pub PathBuf);
+
+impl Cutter {
+    /// A script for `sh` that runs `carrier`, and watches what is sent to it.
+    pub fn script(&self, carrier: &str) -> String {
+        let filter = r#"while (sysread STDIN, $_, 65536) {
+            my ($name, $when) = split " ", do { open my $f, "<", "$ARGV[0]/cut-at"; <$f> };
+            my $is_cut = $name && /"op":"\Q$name"/;
+            syswrite STDOUT, $_ unless $is_cut && $when eq "before";
+            if ($is_cut) { open my $f, ">", "$ARGV[0]/cut"; exit }
+        }"#;
+        let at = self.0.display();
+        format!("[ -e {at}/cut ] && exit 255\nperl -e '{filter}' {at} | {carrier}\n")
+    }
+
+    /// `step` is an operation's name, and then `before` or `after`.
+    pub fn cut_at(&self, step: &str) -> io::Result<()> {
+        std::fs::write(self.0.join("cut-at"), step)
+    }
+
+    pub fn has_cut(&self) -> bool {
+        self.0.join("cut").exists()
+    }
+
+    pub fn mend(&self) -> io::Result<()> {
+        ["cut-at", "cut"].into_iter().try_for_each(|name| std::fs::remove_file(self.0.join(name)))
+    }
+}
+
+/// Where a link can be cut while a session moves over it, away and back.
+pub const STEPS_OF_A_MOVE: [&[&str]; 2] = [
+    &[
+        "move.expect before",
+        "move.write before",
+        "move.write after",
+        "move.arrive before",
+        "move.arrive after",
+    ],
+    &[
+        "move.describe before",
+        "move.pack before",
+        "move.read before",
+        "move.leave before",
+        "move.leave after",
+    ],
+];

@@ -13,6 +13,7 @@ mod sessions;
 mod shells;
 mod shim;
 mod status;
+mod usage;
 mod workbench;
 mod workloads;
 mod zellij;
@@ -57,10 +58,13 @@ pub struct Options {
     /// The delta to compare with
     #[arg(long, default_value = "delta")]
     delta: PathBuf,
+    /// The ccusage to compare with, from npm
+    #[arg(long, default_value = "ccusage")]
+    ccusage: PathBuf,
     /// The ttypool to measure [default: build the workspace's, for release]
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
-    /// Install what is missing with apt-get, but for zellij, cmux-tui and delta
+    /// Install what is missing with apt-get, but for zellij, cmux-tui, delta and ccusage
     #[arg(long)]
     install: bool,
 }
@@ -82,6 +86,7 @@ enum Part {
     Shim,
     Remote,
     Agent,
+    Usage,
 }
 
 struct Bench {
@@ -160,11 +165,15 @@ pub fn run(options: &Options) -> Result<()> {
     if wants(Part::Agent) {
         bench.agent()?;
     }
+    if wants(Part::Usage) {
+        bench.usage(&options.ccusage)?;
+        bench.policy()?;
+    }
     Ok(())
 }
 
 /// The median time of each contender. They take turns, so that a busy moment falls on all alike.
-fn medians<const N: usize>(
+pub fn medians<const N: usize>(
     rounds: usize,
     contenders: [&dyn Fn(usize) -> Result<()>; N],
 ) -> Result<[f64; N]> {
@@ -179,7 +188,7 @@ fn medians<const N: usize>(
     Ok(times.map(|mut times| times.select_nth_unstable(rounds / 2).1.as_secs_f64()))
 }
 
-fn verdict(target: &str, is_met: bool) -> String {
+pub fn verdict(target: &str, is_met: bool) -> String {
     format!("{target}: {}", if is_met { "met" } else { "MISSED" })
 }
 
@@ -340,7 +349,7 @@ fn at_rest(peer: &dyn Multiplexer, terminals: usize, file: &Path) -> Result<(f64
 }
 
 /// In MiB.
-fn pss(pids: &[u32]) -> Result<f64> {
+pub fn pss(pids: &[u32]) -> Result<f64> {
     let pss =
         pids.iter().map(|pid| sum_fields(format!("/proc/{pid}/smaps_rollup").as_ref(), "Pss"));
     Ok(pss.sum::<Result<u64>>()? as f64 / 1024.0)

@@ -53,6 +53,14 @@ impl<'a> Live<'a> {
         Ok(live)
     }
 
+    /// Makes another home with the same agent and model, whose login has their variables.
+    pub fn second_machine(&self) -> Result<Sandbox> {
+        let sandbox = Sandbox::new(self.setup, self.agent, &self.model.url())?;
+        let exports = output(sandbox.command("sh").args(["-c", "unset PWD; export -p"]))?;
+        std::fs::write(sandbox.root.path().join("home/.profile"), exports)?;
+        Ok(sandbox)
+    }
+
     /// Names what follows, for the report of a failure.
     pub fn check(&self, name: &'static str) {
         self.checking.set(name);

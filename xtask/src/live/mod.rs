@@ -1,14 +1,5 @@
 //! `cargo xtask live`: the real agent CLIs against a scripted model, with no network.
 
-/// Fails the scenario with a message, unless the condition holds.
-macro_rules! ensure {
-    ($holds:expr, $($message:tt)+) => {
-        if !$holds {
-            return Err(format!($($message)+).into());
-        }
-    };
-}
-
 mod handle;
 mod install;
 mod isolation;

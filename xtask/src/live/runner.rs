@@ -13,7 +13,11 @@ pub fn run(setup: &Setup, options: &Options) -> Result<()> {
     let is_chosen = |(cols, _): &&(u16, u16)| options.cols.is_none_or(|only| only == *cols);
     let (mut runs, mut failures) = (0, 0);
     print_row(["SCENARIO", "AGENT", "SIZE", "TIME", "RESULT"]);
-    for scenario in scenarios::ALL.iter().filter(|each| is_in(&options.scenarios, each.name)) {
+    let is_wanted = |name| {
+        is_in(&options.scenarios, name)
+            && !(name == scenarios::BENCHMARK && options.scenarios.is_empty())
+    };
+    for scenario in scenarios::ALL.iter().filter(|each| is_wanted(each.name)) {
         for agent in scenario.agents.iter().filter(|agent| is_in(&options.agents, agent)) {
             for &(cols, rows) in scenario.sizes.iter().filter(is_chosen) {
                 let started = Instant::now();

@@ -57,6 +57,28 @@ impl Live<'_> {
         self.expect_prompts_from(before, &[text])
     }
 
+    /// Checks that the session `target` gets a reply to `text`, and that its model is told of `earlier`.
+    pub fn remembers(&self, target: &str, text: &str, earlier: &str) -> Result<()> {
+        self.model.on(text, [Step::reply(format!("Done: {text}"))]);
+        self.session("send", &[target, text, "--wait"])?
+            .completes_with(&format!("Done: {text}"))?;
+        let record = self.model.record();
+        let count = record.prompts.iter().filter(|own| own.trim() == text).count();
+        ensure!(count == 1, "the model got {text:?} {count} times");
+        ensure!(record.last_prompt_request.contains(earlier), "it has forgotten {earlier:?}");
+        Ok(())
+    }
+
+    /// Trusts a new directory, if the agent that `opened` tells of asks for that.
+    pub fn past_trust(&self, mut opened: Outcome) -> Result<String> {
+        let target = opened.json["target"].as_str().unwrap_or_default().to_owned();
+        if opened.code == 3 {
+            self.answer(&opened.json, &["Yes", "Trust"])?;
+            opened = self.session("wait", &[&target])?;
+        }
+        opened.exits(0).map(|_| target)
+    }
+
     /// A space may follow each, as some agents need one after a last word that is special to them.
     pub fn expect_prompts_from(&self, first: usize, expected: &[&str]) -> Result<()> {
         let prompts = self.model.record().prompts.split_off(first);

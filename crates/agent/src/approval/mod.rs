@@ -2,7 +2,6 @@
 
 mod programs;
 mod shell;
-mod syntax;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use ttypool_config::Places;
 
-use crate::event::{Answer, Entry, Events, Question};
+use crate::event::{Answer, Entry, Events, Question, Subject};
 use crate::log::Log;
 use crate::project::{Project, is_env_file};
 use crate::skills::Skill;
@@ -156,9 +155,16 @@ impl Approver<'_> {
     }
 
     /// Succeeds if a rule or the user allows the action. The error is worded for the model.
-    pub async fn approve(
+    pub async fn approve(&self, request: ApprovalRequest) -> Result<(), String> {
+        let subject =
+            matches!(request.permission, Permission::Command(_)).then_some(Subject::Command);
+        self.approve_as(request, subject).await
+    }
+
+    async fn approve_as(
         &self,
         ApprovalRequest { action, proposal, permission }: ApprovalRequest,
+        subject: Option<Subject>,
     ) -> Result<(), String> {
         if !self.asks_approval {
             return Ok(());
@@ -177,6 +183,7 @@ impl Approver<'_> {
             options: vec!["Yes, once".to_owned(), always, "No".to_owned()],
             is_approval: true,
             proposal: Some(whole),
+            subject,
         };
         let (reason, told) = match events.ask(question).await {
             Some(Answer::Option(0)) => return Ok(()),
@@ -253,6 +260,10 @@ impl Approver<'_> {
         };
         let proposal = Some(Entry::Proposal { text: diff, is_diff: true });
         let permission = Permission::Rule { rule, in_short: "this file" };
-        self.approve(ApprovalRequest { action, proposal, permission }).await
+        self.approve_as(
+            ApprovalRequest { action, proposal, permission },
+            Some(Subject::File(real.to_owned())),
+        )
+        .await
     }
 }

@@ -3,7 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{programs, syntax};
+use ttypool_policy::syntax;
+
+use super::programs;
 
 /// Each `cd` may fail, so each doubles the directories that a later command may run in.
 const MAX_DIRECTORIES: usize = 16;

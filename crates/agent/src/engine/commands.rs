@@ -173,7 +173,7 @@ impl Engine {
         shared.usage.take();
         let compacted = agent.compact(current, Trigger::Command { focus }).await;
         if compacted.map_err(|failure| failure.error)? {
-            current.conversation.usage += shared.usage.get();
+            shared.count_requests(&mut current.conversation);
             return current.save();
         }
         shared.events.show(Entry::Report("There is nothing to compact.".to_owned()));

@@ -94,6 +94,7 @@ impl Engine {
             reads: Rc::default(),
             mcp_servers: OnceCell::new(),
             usage: Cell::default(),
+            requests: Default::default(),
             settings,
             places,
         };
@@ -195,7 +196,7 @@ impl Engine {
                 .await
         };
         let ended = cancel.run_until_cancelled(work).await;
-        current.conversation.usage += shared.usage.get();
+        shared.count_requests(&mut current.conversation);
         let saved = current.save_after_turn().map_err(Failure::from);
         let (outcome, reply, error) =
             match ended.map(|ended| ended.and_then(|reply| saved.map(|()| reply))) {

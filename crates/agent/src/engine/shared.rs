@@ -8,7 +8,7 @@ use tokio::sync::OnceCell;
 use ttypool_config::Places;
 use ttypool_config::agent::{AgentSettings, Mode};
 
-use crate::conversation::Usage;
+use crate::conversation::{Conversation, ModelRequest, Usage};
 use crate::event::Events;
 use crate::model::{Model, ToolSpec};
 use crate::tools::mcp::Servers;
@@ -29,9 +29,19 @@ pub struct Shared {
     pub mcp_servers: OnceCell<Servers>,
     /// The tokens that the latest turn has used.
     pub usage: Cell<Usage>,
+    /// The requests that are in no conversation's count yet.
+    pub requests: RefCell<Vec<ModelRequest>>,
 }
 
 impl Shared {
+    /// Adds the requests that have been made since the last call to the conversation's count.
+    pub fn count_requests(&self, conversation: &mut Conversation) {
+        for request in self.requests.take() {
+            conversation.usage += request.usage;
+            conversation.requests.push(request);
+        }
+    }
+
     /// Lists the tools that an agent may call, and starts the MCP servers if it may call theirs.
     pub async fn offered_tools(&self, mode: Mode, role: Role) -> Vec<ToolSpec> {
         let start =

@@ -90,7 +90,13 @@ pub async fn ask(
             }
         };
         let options: Vec<_> = options.into_iter().map(label).collect();
-        let asked = Question { text, options: options.clone(), is_approval: false, proposal: None };
+        let asked = Question {
+            text,
+            options: options.clone(),
+            is_approval: false,
+            subject: None,
+            proposal: None,
+        };
         let answer = match context.events.ask(asked).await {
             Some(Answer::Option(index)) => options.get(index).cloned().unwrap_or_default(),
             Some(Answer::Words(words)) => words,

@@ -24,7 +24,7 @@ pub struct Key {
     pub(crate) set: fn(&mut Config, &str) -> Result<(), String>,
 }
 
-static KEYS: [Key; 16] = [
+static KEYS: [Key; 18] = [
     Key {
         name: "version",
         about: "The format of this file.",
@@ -90,6 +90,25 @@ static KEYS: [Key; 16] = [
         about: "A shell command that runs this long, and ends while nobody looks, comes to the inbox.",
         get: |config| Value::Text(duration::format(config.long_command)),
         set: |config, text| duration::parse(text).map(|long| config.long_command = long),
+    },
+    Key {
+        name: "sessions.resume_at_reset",
+        about: "Tell an agent that a rate limit has stopped to go on, once the limit has ended.",
+        get: |config| Value::Boolean(config.resumes_at_reset),
+        set: |config, text| boolean(text).map(|resumes| config.resumes_at_reset = resumes),
+    },
+    Key {
+        name: "sessions.sleep_after",
+        about: "Put an agent to sleep once it has been idle for this long; 0 for never.",
+        get: |config| Value::Text(duration::format(config.sleep_after)),
+        set: |config, text| {
+            let after = if boolean(text) == Ok(false) {
+                Ok(Default::default())
+            } else {
+                duration::parse(text)
+            };
+            after.map(|after| config.sleep_after = after)
+        },
     },
     Key {
         name: "terminal.cols",

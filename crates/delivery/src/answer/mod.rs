@@ -17,6 +17,7 @@ use ttypool_protocol::ops::Answer;
 use ttypool_protocol::{Code, Error, QuestionId, RequestId, Result};
 use ttypool_screen::keys::Key;
 
+pub use self::options::choose;
 use self::task::Task;
 use self::work::{Progress, ScreenBefore};
 use crate::context::Context;

@@ -8,7 +8,7 @@ const MIN_PART_BYTES: usize = 4;
 
 /// The index, from 0, of the option with the number or label `wanted`, or of the only one whose
 /// label starts with it or holds it.
-pub(super) fn choose(options: &[Choice], wanted: &str) -> Result<usize> {
+pub fn choose(options: &[Choice], wanted: &str) -> Result<usize> {
     let plain = |text: &str| text.trim().to_lowercase().replace('’', "'");
     let wanted = plain(wanted);
     let labels: Vec<_> = options.iter().map(|option| plain(&option.label)).collect();

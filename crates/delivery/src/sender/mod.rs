@@ -31,6 +31,8 @@ use crate::write::{GuardedWrite, Wait, was_typed};
 const MAX_HOLD: Duration = Duration::from_secs(3600);
 /// How long to wait for what no event announces, such as time passing or a transcript growing.
 const RECHECK: Duration = Duration::from_millis(100);
+/// A timer stands still while a laptop is shut, so a long wait looks at the clock this often.
+pub const CLOCK_RECHECK: Duration = Duration::from_secs(60);
 /// An agent that has read an Enter shows that within this time.
 const ENTER_SHOWS_WITHIN: Duration = Duration::from_millis(1500);
 /// With no sign for this long that its program has it, a prompt ends as unconfirmed.
@@ -60,6 +62,8 @@ pub enum Action {
     /// The same, once all that has been stored is on the disk. Otherwise a power cut could have a
     /// prompt typed twice.
     SyncAndWrite(GuardedWrite),
+    /// Have the keeper start the sleeping agent, and wait until the session has heard of that.
+    Wake,
     /// Give the session what the agent's transcript has gained.
     ReadTranscript,
     /// Read these lines of the terminal's history.
@@ -279,6 +283,16 @@ fn wait_while_held(held_for: Duration) -> Decision {
     Decision::End(Ending::refused(error))
 }
 
+fn wait_for_limit(
+    session: &SessionState,
+    prompt: &Prompt,
+    context: &Context<'_>,
+) -> Option<Decision> {
+    let left = session.limit_lasts(context).filter(|_| prompt.awaits_limit())?;
+    let wait = Wait::up_to(left.min(CLOCK_RECHECK), "a rate limit has stopped the agent");
+    Some(Decision::Act(Action::Wait(wait)))
+}
+
 /// Waits until there may be more to see than `view` shows.
 fn wait(view: &SessionView<'_>, reason: &'static str) -> Decision {
     let tracker = &view.session.tracker;
@@ -330,6 +344,13 @@ impl Current {
             (Stage::Queued | Stage::Pasted, Some(ending)) if !context.is_running => {
                 Decision::End(ending.clone())
             }
+            (Stage::Queued, None) if session.tracker.has_failed_to_wake() => {
+                Decision::Act(Action::Wait(Wait::for_event("its agent could not be woken")))
+            }
+            (Stage::Queued, None) if let Some(wait) = wait_for_limit(session, prompt, context) => {
+                wait
+            }
+            (Stage::Queued, None) if session.tracker.is_asleep() => Decision::Act(Action::Wake),
             (Stage::Taken { turn }, _) => agent::await_end_of_turn(session, prompt, turn),
             (Stage::Ended { .. }, _) if prompt.heard.is_reply_from_hook => {
                 self.await_reply(session, prompt, context)
@@ -351,6 +372,12 @@ impl Current {
                 Ok(Decision::EndUntaken("someone else pressed Enter on its text"))
             }
             (_, Some(ending)) => Ok(Decision::End(ending.clone())),
+            // The limit may have come since the look was asked for.
+            (Stage::Queued, _)
+                if let Some(wait) = wait_for_limit(view.session, prompt, &view.context) =>
+            {
+                Ok(wait)
+            }
             (Stage::Queued, _) => self.paste(view, prompt),
             _ => self.enter(view, prompt),
         };

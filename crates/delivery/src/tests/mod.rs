@@ -133,6 +133,7 @@ impl Terminal {
     fn with<T>(&mut self, work: impl FnOnce(&mut Self, &Context<'_>) -> T) -> T {
         let command = self.command.clone();
         let context = Context {
+            ready_at: None,
             agents: &AGENTS,
             uid: &UID,
             target: "local:t",
@@ -300,6 +301,7 @@ impl Terminal {
                     ActionResult::Text(Ok(format!("{text} in {directory}")))
                 }
                 Action::Look => self.seen(),
+                Action::Wake => panic!("nothing has put it to sleep"),
                 Action::Write(write) | Action::SyncAndWrite(write) => {
                     ActionResult::Written(Ok(self.write(write)))
                 }
@@ -411,14 +413,11 @@ impl Terminal {
 }
 
 fn prompt(key: &str, text: &str) -> NewPrompt {
-    NewPrompt {
-        key: key.into(),
-        has_own_key: false,
-        author: Caller { name: "script".to_owned(), is_person: false },
-        text: text.to_owned(),
-        is_command: false,
-        start: None,
-    }
+    NewPrompt::new(
+        key.into(),
+        Caller { name: "script".to_owned(), is_person: false },
+        text.to_owned(),
+    )
 }
 
 const DIALOG: &str = " Do you want to proceed?\n ❯ 1. Yes\n   2. No\n Esc to cancel";

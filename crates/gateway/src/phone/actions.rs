@@ -113,6 +113,7 @@ impl Action {
                     id: Some(id.into()),
                     wait: false,
                     command: true,
+                    when_ready: false,
                     timeout_ms: Some(TYPING_TIMEOUT_MS),
                 })?;
                 return match sent.prompt.map(|prompt| prompt.delivery) {

@@ -75,7 +75,7 @@ impl EpicFile {
         epic
     }
 
-    /// Changes an epic's title, body, check or dependencies, in the plan and in its terms. `edit`
+    /// Changes an epic's title, body, check, budget or dependencies, in the plan and in its terms. `edit`
     /// is applied to each, so that it replaces only the fields that it sets.
     pub fn edit(&mut self, wanted: &str, edit: impl Fn(&mut Epic)) -> Result<Epic> {
         let (at, mut epic) = self.locate(wanted)?;
@@ -88,8 +88,7 @@ impl EpicFile {
         check_limits(&epic)?;
         self.rewrite(at, edit)?;
         if let Some(terms) = self.progress_mut(&epic.id).and_then(|own| own.terms.as_mut()) {
-            terms.check.clone_from(&epic.check);
-            terms.after.clone_from(&epic.after);
+            terms.take_from(&epic);
         }
         Ok(self.store(at, epic))
     }
@@ -122,8 +121,8 @@ impl EpicFile {
         let progress = self.progress.epics.entry(epic.id.to_lowercase()).or_default();
         progress.record(&epic, self.pieces[at].planned.as_deref());
         progress.text = Some(Text::of(&epic));
-        let Epic { owner, check, after, .. } = epic;
-        progress.terms = Some(Terms { agent: owner.unwrap_or_default(), check, after });
+        let agent = epic.owner.clone().unwrap_or_default();
+        progress.terms = Some(Terms { agent, ..Terms::of(&epic) });
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! One epic, as the object in the file.
 
 use serde_json::{Value, json};
-use ttypool_protocol::plan::{Epic, Lane};
+use ttypool_protocol::plan::{Epic, Lane, dollars};
 use ttypool_protocol::{EpicId, RunId};
 
 use crate::members::{self, Members};
@@ -61,6 +61,7 @@ pub fn read(members: &Members) -> Result<(Epic, Option<String>), String> {
         _ => None,
     };
     let (after, problem_in_after) = after_and_problem(members)?;
+    let budget = members.word("budgetUsd")?.map(|text| dollars(&text)).transpose();
     let epic = Epic {
         id: members.required("id")?.into(),
         title: members.required("title")?,
@@ -69,6 +70,7 @@ pub fn read(members: &Members) -> Result<(Epic, Option<String>), String> {
         body: body(members)?,
         after,
         check: members.word("check")?,
+        budget_usd: budget.map_err(|cause| format!("budgetUsd {cause}"))?.filter(|own| *own > 0.0),
         summary: members.word("summary")?,
         branch: members.word("branch")?,
         landed_commit: members.word("landedCommit")?,
@@ -79,7 +81,7 @@ pub fn read(members: &Members) -> Result<(Epic, Option<String>), String> {
 }
 
 /// Returns each field's name and value, and whether it is written even when it is empty.
-fn fields(epic: &Epic) -> [(&'static str, Value, bool); 12] {
+fn fields(epic: &Epic) -> [(&'static str, Value, bool); 13] {
     [
         ("id", json!(epic.id), true),
         ("title", json!(epic.title), true),
@@ -89,6 +91,7 @@ fn fields(epic: &Epic) -> [(&'static str, Value, bool); 12] {
         ("createdAt", json!(epic.created_at), false),
         ("after", json!(Some(&epic.after).filter(|after| !after.is_empty())), false),
         ("check", json!(epic.check), false),
+        ("budgetUsd", json!(epic.budget_usd), false),
         ("summary", json!(epic.summary), false),
         ("branch", json!(epic.branch), false),
         ("landedCommit", json!(epic.landed_commit), false),

@@ -8,7 +8,7 @@ use ttypool_protocol::plan::{Epic, Lane};
 use super::EpicFile;
 use super::progress::Terms;
 
-/// An epic whose check, dependencies or completion a landing changes.
+/// An epic whose check, budget, dependencies or completion a landing changes.
 #[derive(Debug, Clone)]
 pub struct LandedEdit {
     /// This is the epic as the plan had it before the landing.
@@ -28,7 +28,7 @@ impl LandedEdit {
             let new = new.get(&old.id);
             let changes_completion = new.is_some_and(|new| is_completed(new) != is_completed(old));
             let counts = new.map_or(!is_completed(old), |new| {
-                changes_completion || new.check != old.check || new.after != old.after
+                changes_completion || !Terms::of(old).are_those_of(new)
             });
             counts.then(|| Self { old: old.clone(), is_deleted: new.is_none(), changes_completion })
         };
@@ -48,7 +48,6 @@ impl EpicFile {
         if edit.changes_completion {
             progress.status_before_landing.get_or_insert(planned.status);
         }
-        let Epic { check, after, .. } = epic;
-        progress.terms.get_or_insert(Terms { agent: String::new(), check, after });
+        progress.terms.get_or_insert(Terms::of(&epic));
     }
 }

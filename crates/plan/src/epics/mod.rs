@@ -321,10 +321,10 @@ impl EpicFile {
                 ),
                 Some(planned) if progress.terms.as_ref()?.are_those_of(planned) => return None,
                 Some(_) if self.terms(id).is_none() => format!(
-                    "{id} keeps the check and dependencies that it had before a landing changed them; {ACCEPT}"
+                    "{id} keeps the check, budget and dependencies that it had before a landing changed them; {ACCEPT}"
                 ),
                 Some(_) => format!(
-                    "{id} keeps the check and dependencies with which its agent got it; {ACCEPT}"
+                    "{id} keeps the check, budget and dependencies with which its agent got it; {ACCEPT}"
                 ),
             };
             Some((piece.line, why))

@@ -57,6 +57,9 @@ pub struct Terms {
     pub check: Option<String>,
     /// The epics with these ids must be completed before it starts.
     pub after: Vec<EpicId>,
+    /// Its agents may cost this many US dollars.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget_usd: Option<f64>,
 }
 
 /// The rest of an epic, which is needed while a stash or a switch has taken its line away.
@@ -69,8 +72,18 @@ pub(super) struct Text {
 }
 
 impl Terms {
+    /// The terms that `epic` has now, with no agent.
+    pub(super) fn of(epic: &Epic) -> Self {
+        let Epic { check, after, budget_usd, .. } = epic.clone();
+        Self { agent: String::new(), check, after, budget_usd }
+    }
+
     pub(super) fn are_those_of(&self, epic: &Epic) -> bool {
-        self.check == epic.check && self.after == epic.after
+        self.check == epic.check && self.after == epic.after && self.budget_usd == epic.budget_usd
+    }
+
+    pub(super) fn take_from(&mut self, epic: &Epic) {
+        *self = Self { agent: std::mem::take(&mut self.agent), ..Self::of(epic) };
     }
 }
 
@@ -159,8 +172,7 @@ impl Progress {
         self.status_before_landing = None;
         self.terms.take_if(|terms| terms.agent.is_empty());
         if let Some((terms, planned)) = self.terms.as_mut().zip(planned) {
-            terms.check.clone_from(&planned.check);
-            terms.after.clone_from(&planned.after);
+            terms.take_from(planned);
         }
     }
 
@@ -188,6 +200,7 @@ impl Progress {
         if let Some(terms) = &self.terms {
             epic.check.clone_from(&terms.check);
             epic.after.clone_from(&terms.after);
+            epic.budget_usd = terms.budget_usd;
         }
         let is_overruled = self.is_overruled_by(planned);
         if !is_overruled {

@@ -1,6 +1,7 @@
 //! Snapshots of a checkout's files, as git trees under refs of our own. The user's index, stash,
 //! branches and hooks have no part in them.
 
+mod carry;
 mod compare;
 mod reverse;
 
@@ -14,6 +15,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::{Code, Error, Result};
 
+pub use self::carry::{CarriedWork, recent_commits};
 pub(crate) use self::compare::read_files;
 pub use self::compare::{Comparison, Span};
 pub use self::reverse::Reversal;
@@ -158,6 +160,14 @@ impl Snapshots {
         let tree =
             self.tree_with(Some(&now.tree), later.iter().map(|own| (&own.path, &own.old)))?;
         Ok((Snapshot { tree, ..now }, true))
+    }
+
+    /// Gives a new worktree at `root` this checkout's commit, and its other changes as uncommitted ones.
+    pub fn copy_to(&self, root: &Path) -> Result<()> {
+        let (Snapshot { tree, .. }, head) =
+            (self.take()?, self.git(&["rev-parse", "HEAD"]).text()?);
+        self.git.at(root, &["read-tree", "--reset", "-u", &tree]).done()?;
+        self.git.at(root, &["reset", "--quiet", head.trim()]).done()
     }
 
     /// Keeps a snapshot until [`Self::forget`]. Its ref names a tree, so no log shows it.

@@ -91,6 +91,7 @@ async fn store_unstarted_record(
         control: Control::Shared,
         opened_by: call.caller.name.clone(),
         is_driven_by_person: None,
+        last_write: None,
         title: None,
         recording_error: None,
         session: Default::default(),

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ttypool_protocol::event::{Event, EventType};
+use jiff::Timestamp;
+use ttypool_protocol::event::{Event, type_names};
 use ttypool_protocol::ops::{Events, EventsItem};
-use ttypool_protocol::terminal::State;
 use ttypool_protocol::{Error, Result, TerminalUid};
 
 use crate::{Call, Perform, Pool, hold};
@@ -75,7 +75,7 @@ async fn stream(request: Events, pinned: Option<TerminalUid>, call: &Call<Events
 }
 
 fn check_types(types: &[String]) -> Result<()> {
-    let known = [&EventType::ALL.map(EventType::name)[..], &State::ALL.map(State::name)].concat();
+    let known = type_names();
     match types.iter().find(|name| !known.contains(&name.as_str())) {
         Some(unknown) => Err(Error::usage(format!("unknown event type {unknown:?}"))
             .hint(format!("choose from {}", known.join(", ")))),
@@ -84,9 +84,34 @@ fn check_types(types: &[String]) -> Result<()> {
 }
 
 fn is_selected(event: &Event, types: &[String]) -> bool {
-    let enters_state = matches!(event.event_type, EventType::Created | EventType::State);
-    let selects = |name: &String| {
-        name == event.event_type.name() || (enters_state && name == event.data.state.name())
-    };
-    types.is_empty() || types.iter().any(selects)
+    types.is_empty() || types.iter().any(|name| event.has_type(name))
+}
+
+impl Pool {
+    /// Returns the stored events from `since` on, in order, each with its terminal's uid. The flag is
+    /// false if older ones may have been deleted.
+    pub async fn events_since(
+        &self,
+        since: Timestamp,
+    ) -> Result<(Vec<(TerminalUid, Event)>, bool)> {
+        let mut through = *self.registry.last_seq().borrow();
+        let mut pages = Vec::new();
+        let is_whole = loop {
+            let after = through.saturating_sub(PAGE.into());
+            let mut page = self
+                .registry
+                .with_store(move |store| store.events(after, through, None, PAGE))
+                .await?;
+            let is_stored = !page.is_empty() || through == 0;
+            page.retain(|(_, event)| event.timestamp >= since);
+            // Events that were found after a restart are out of order, so a whole page must be older.
+            let is_done = page.is_empty() || after == 0;
+            pages.push(page);
+            if is_done {
+                break is_stored;
+            }
+            through = after;
+        };
+        Ok((pages.into_iter().rev().flatten().collect(), is_whole))
+    }
 }

@@ -23,6 +23,7 @@ impl Perform<Pool> for SendInput {
     async fn perform(self, pool: &Arc<Pool>, call: Call<Self>) -> Result<InputSent> {
         let typed = typed_text(&self.parts)?;
         let terminal = call.find(&self.target)?;
+        keeper::wake(pool, &terminal).await?;
         let (written, snapshot) = keeper::while_running(pool, &terminal, async |mut link| {
             let snapshot = link.snapshot(keeper::SnapshotParts::ROWS).await?;
             let write = Write {

@@ -8,6 +8,7 @@ pub mod end;
 mod events;
 mod examine;
 mod follow;
+mod image;
 mod input;
 mod label;
 mod pool;

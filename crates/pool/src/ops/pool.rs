@@ -85,3 +85,9 @@ impl Perform<Pool> for Stop {
         killed
     }
 }
+
+impl Perform<Pool> for ttypool_protocol::ops::ReadConfig {
+    async fn perform(self, pool: &Arc<Pool>, _: Call<Self>) -> Result<()> {
+        pool.config().await.map(drop)
+    }
+}

@@ -32,6 +32,7 @@ impl Perform<Pool> for Restart {
         let _lifecycle = terminal.lifecycle.lock().await;
         let record = terminal.until(|record| record.launching.is_none()).await;
         terminal.require_present()?;
+        record.require_not_moved()?;
         let named = env_names(&self.origin);
         let is_missing =
             |name: &&String| !named.contains(*name) && self.origin.context.var(name).is_none();

@@ -175,6 +175,7 @@ impl From<StoredRecord> for Record {
             launching: stored.launching,
             launched_by: stored.launched_by,
             session: SessionState::from(StoredSession { tracker, prompts, keyboard, log, shell }),
+            last_write: None,
             revision: 0,
             has_keeper: false,
             is_being_killed: false,

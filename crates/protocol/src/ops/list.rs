@@ -98,6 +98,26 @@ macro_rules! with_operations {
                 http: [POST "/sessions/{target}/resume"],
                 adapter: sessions::resume,
             }
+            Sleep "session.sleep" -> Session {
+                access: changes, terminals: target, machine: of_target,
+                tool: sleep_session -> session,
+                http: [POST "/sessions/{target}/sleep"],
+                adapter: sessions::with_advice,
+            }
+            Wake "session.wake" -> Session {
+                access: changes, terminals: target, machine: of_target,
+                flags: [waits, has_timeout],
+                tool: wake_session -> session,
+                http: [POST "/sessions/{target}/wake"],
+                adapter: sessions::with_advice,
+            }
+            Fork "session.fork" -> Session {
+                access: changes, terminals: target, machine: custom,
+                flags: [waits, has_timeout],
+                tool: fork_session -> session,
+                http: [POST "/sessions/{target}/fork"],
+                adapter: sessions::fork,
+            }
             Focus "session.focus" -> Session {
                 access: changes, terminals: target, machine: of_target,
                 tool: focus_session -> session,
@@ -137,6 +157,65 @@ macro_rules! with_operations {
             }
             PlanRestore "restore.plan" -> RestorePlan {
                 access: reads, terminals: listed, machine: of_endpoint,
+            }
+
+            // Moving a session. Only `Move` is for callers, and it takes the other steps.
+            Move "session.move" -> Moved {
+                access: changes, terminals: target, machine: local,
+                flags: [waits],
+                tool: move_session -> session_moved,
+                http: [POST "/sessions/{target}/move"],
+                adapter: sessions::move_to,
+            }
+            DescribeMove "move.describe" -> Departure {
+                access: reads, terminals: target, machine: of_target,
+            }
+            ExpectMove "move.expect" -> Vec<String> {
+                access: changes, terminals: none, machine: of_endpoint,
+            }
+            PackMove "move.pack" -> Vec<u64> {
+                access: changes, terminals: target, machine: of_target,
+            }
+            ReadMoved "move.read" -> $crate::Bytes {
+                access: reads, terminals: target, machine: of_target,
+            }
+            WriteMoved "move.write" -> () {
+                access: changes, terminals: none, machine: of_endpoint,
+                flags: [may_arrive_late],
+            }
+            Leave "move.leave" -> () {
+                access: changes, terminals: target, machine: of_target,
+            }
+            Arrive "move.arrive" -> Arrival {
+                access: changes, terminals: found_by_handler, machine: of_endpoint,
+            }
+
+            // Many agents at once. `AllowAlways` is no tool, because only the person sets the policy.
+            ReadDigest "digest" -> $crate::digest::Digest {
+                access: reads, terminals: found_by_handler, machine: custom,
+                tool: read_digest -> digest,
+                http: [GET "/digest"],
+            }
+            ReadUsage "usage" -> $crate::usage::UsageReport {
+                access: reads, terminals: found_by_handler, machine: custom,
+                tool: read_usage -> usage,
+                http: [GET "/usage"],
+                adapter: sessions::usage,
+            }
+            TestPolicy "policy.test" -> $crate::policy::Ruling {
+                access: reads, terminals: none, machine: of_endpoint,
+                tool: test_policy -> policy_test,
+                http: [GET "/policy/test"],
+                adapter: sessions::test_policy,
+            }
+            ListApprovals "policy.log" -> Many<$crate::policy::Approval> {
+                access: reads, terminals: found_by_handler, machine: of_endpoint,
+                tool: list_approvals -> policy_log,
+                http: [GET "/policy/log"],
+            }
+            AllowAlways "policy.always" -> Session {
+                access: changes, terminals: target, machine: of_target,
+                streams: $crate::QuestionId, flags: [resumes],
             }
 
             // Reviewing what a session has changed.
@@ -230,6 +309,10 @@ macro_rules! with_operations {
             FeedStdin "terminal.stdin" -> () {
                 access: changes, terminals: target, machine: of_target,
                 flags: [waits, may_arrive_late],
+            }
+            StoreImage "terminal.image" -> String {
+                access: changes, terminals: target, machine: of_target,
+                flags: [may_arrive_late],
             }
             Interrupt "terminal.interrupt" -> () {
                 access: changes, terminals: target, machine: of_target,
@@ -327,6 +410,9 @@ macro_rules! with_operations {
             }
             Stop "daemon.stop" -> Killed {
                 access: changes, terminals: found_by_handler, machine: local,
+            }
+            ReadConfig "daemon.config" -> () {
+                access: reads, terminals: none, machine: local,
             }
             Examine "daemon.examine" -> Examined {
                 access: reads, terminals: found_by_handler, machine: local,

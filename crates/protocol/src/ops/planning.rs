@@ -224,6 +224,8 @@ scoped! {
         pub after: Vec<EpicId>,
         /// A command for `sh`, which must pass before it is completed.
         pub check: Option<String>,
+        /// Its agents are stopped once they have cost this many US dollars.
+        pub budget_usd: Option<f64>,
     }
 }
 
@@ -240,6 +242,8 @@ scoped! {
         pub after: Option<Vec<EpicId>>,
         /// A command for `sh`. An empty one removes the check.
         pub check: Option<String>,
+        /// What its agents may cost, in US dollars. 0 removes the budget.
+        pub budget_usd: Option<f64>,
     }
 }
 

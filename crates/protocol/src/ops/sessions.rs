@@ -68,6 +68,9 @@ pub struct SendPrompt {
     /// The text's leading `/` or `!` is meant as a command of the agent's own.
     #[serde(default)]
     pub command: bool,
+    /// If a rate limit has stopped the agent, keep the prompt queued until that ends.
+    #[serde(default)]
+    pub when_ready: bool,
     /// Stop waiting after this long. What was started goes on.
     pub timeout_ms: Option<u64>,
 }
@@ -201,6 +204,40 @@ pub struct QueuedPrompt {
 pub struct Resume {
     /// A terminal's id or name, as a result gave it.
     pub target: String,
+    /// Stop waiting after this long. What was started goes on.
+    pub timeout_ms: Option<u64>,
+    /// The caller's environment, which the program gets.
+    #[serde(default)]
+    #[schemars(skip)]
+    pub origin: Origin,
+}
+
+/// Ends an idle agent's processes, to save memory. It keeps its screen, and the next prompt wakes it
+/// in its own conversation.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Sleep {
+    /// A terminal's id or name, as a result gave it.
+    pub target: String,
+}
+
+/// Starts a sleeping agent again, and returns when it is ready.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Wake {
+    /// A terminal's id or name, as a result gave it.
+    pub target: String,
+    /// Stop waiting after this long. What was started goes on.
+    pub timeout_ms: Option<u64>,
+}
+
+/// Opens a new session that has this one's conversation so far. The two then go on apart.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Fork {
+    /// A terminal's id or name, as a result gave it.
+    pub target: String,
+    /// The new session's name.
+    pub name: Option<String>,
+    /// Give it a new git worktree of this name, with a copy of the work so far. Empty for any name.
+    pub worktree: Option<String>,
     /// Stop waiting after this long. What was started goes on.
     pub timeout_ms: Option<u64>,
     /// The caller's environment, which the program gets.

@@ -140,6 +140,9 @@ pub struct InboxText {
     pub lines: Vec<InboxLine>,
     /// The screen, if it may help but is not what is being approved.
     pub context: Vec<InboxLine>,
+    /// The question is about one whole request of a tool, so a rule of the policy may allow it.
+    #[serde(default)]
+    pub is_for_rule: bool,
 }
 
 /// One line for a person to read. It holds no control character but tabs.

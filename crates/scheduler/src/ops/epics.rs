@@ -147,14 +147,23 @@ fn command(text: Option<String>) -> Option<String> {
     text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
+/// A budget of 0 is none.
+fn budget(amount: f64) -> Result<Option<f64>> {
+    if amount < 0.0 {
+        return Err(Error::usage("a budget cannot be negative").hint("0 removes it"));
+    }
+    Ok((amount > 0.0).then_some(amount))
+}
+
 impl Perform<Scheduler> for CreateEpic {
     async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<One<EpicItem>> {
-        let Self { scope, title, body, after, check } = self;
+        let Self { scope, title, body, after, check, budget_usd } = self;
         let epic = Epic {
             title: title.trim().to_owned(),
             body,
             after,
             check: command(check),
+            budget_usd: budget(budget_usd.unwrap_or_default())?,
             ..Epic::default()
         };
         epics::check_limits(&epic)?;
@@ -170,7 +179,7 @@ impl Perform<Scheduler> for CreateEpic {
 
 impl Perform<Scheduler> for EditEpic {
     async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<One<EpicItem>> {
-        let Self { scope, id, title, body, after, check } = self;
+        let Self { scope, id, title, body, after, check, budget_usd } = self;
         let project = scheduler.select_project(&scope).await?;
         let epic_file = scheduler.epic_file(&project).await?;
         let old = epic_file.find(&id)?.clone();
@@ -179,11 +188,13 @@ impl Perform<Scheduler> for EditEpic {
             scheduler.may_change_protected_fields(&project, &epic_file, &old, requester).await?;
         let mut check = check.map(|text| command(Some(text)));
         let mut after = after.map(|after| epic_file.dependencies(&old.id, &after)).transpose()?;
+        let mut budget = budget_usd.map(budget).transpose()?;
         if !may_change_all {
             // A client may send back every field, with one of them changed.
             check.take_if(|check| *check == old.check);
             after.take_if(|after| *after == old.after);
-            if check.is_some() || after.is_some() {
+            budget.take_if(|budget| *budget == old.budget_usd);
+            if check.is_some() || after.is_some() || budget.is_some() {
                 return Err(protected_fields_error(&old));
             }
         }
@@ -197,6 +208,7 @@ impl Perform<Scheduler> for EditEpic {
                 body.iter().for_each(|body| epic.body.clone_from(body));
                 after.iter().for_each(|after| epic.after.clone_from(after));
                 check.iter().for_each(|check| epic.check.clone_from(check));
+                epic.budget_usd = budget.unwrap_or(epic.budget_usd);
             })
         };
         let new = scheduler.change_epic_file(&project, edit).await?;
@@ -224,7 +236,7 @@ impl Perform<Scheduler> for EditEpic {
 
 pub(super) fn protected_fields_error(Epic { id, .. }: &Epic) -> Error {
     let message = format!(
-        "only the user can change the check or dependencies of {id}, or its maker if that does not also work on it"
+        "only the user can change the check, budget or dependencies of {id}, or its maker if that does not also work on it"
     );
     Error::new(Code::Held, message)
         .hint("if you work on it and its check is wrong, report the status \"blocked\" and say why")

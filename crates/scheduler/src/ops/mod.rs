@@ -3,7 +3,9 @@
 mod board;
 mod cancelling;
 mod epics;
+mod fork;
 mod guides;
+mod moving;
 mod projects;
 mod pull_requests;
 mod running;

@@ -58,7 +58,7 @@ impl Perform<Scheduler> for OpenSession {
             if let Some(template) = &self.template {
                 scheduler.sessions.require_template(template).await?;
             }
-            self.cwd = scheduler.worktree_for(&self, name, &call.request_id).await?;
+            self.cwd = scheduler.worktree_for(&self, name, true, &call.request_id).await?;
         }
         scheduler.sessions.open_session(self, call).await
     }
@@ -66,10 +66,11 @@ impl Perform<Scheduler> for OpenSession {
 
 impl Scheduler {
     /// Makes the worktree if need be, and returns the directory in it where the session starts.
-    async fn worktree_for(
+    pub(super) async fn worktree_for(
         self: &Arc<Self>,
         open: &OpenSession,
         name: &str,
+        may_exist: bool,
         request_id: &RequestId,
     ) -> Result<String> {
         let scope = Scope { caller_directory: open.cwd.clone(), ..Scope::default() };
@@ -86,7 +87,7 @@ impl Scheduler {
         let NewWorktree { tree, .. } = self
             .make_worktree(
                 &project,
-                WorktreeRequest { name, engine, base: None, may_exist: true, origin, request_id },
+                WorktreeRequest { name, engine, base: None, may_exist, origin, request_id },
             )
             .await?;
         blocking(move || {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
-use ttypool_delivery::{Answered, Answerer, Ending, Goal, Input, Prompt, Selector, was_typed};
+use ttypool_delivery::{Answered, Ending, Goal, Input, Prompt, Selector, was_typed};
 use ttypool_pool::{Call, Perform, kill_all};
 use ttypool_protocol::ops::{Answer, Close, Delegate, Focus, InterruptTurn, Release};
 use ttypool_protocol::session::{Session, Verdict};
@@ -20,10 +20,11 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Perform<Sessions> for Answer {
     async fn perform(self, sessions: &Arc<Sessions>, call: Call<Self>) -> Result<Session> {
-        let target = self.target.clone();
-        let answerer = Answerer::new(self, &call.caller.name, &call.request_id)?;
-        let handle = sessions.find(&call, &target).await?;
-        match handle.answer(answerer, &call.items).await? {
+        let handle = sessions.find(&call, &self.target).await?;
+        match handle
+            .answer_and_log(self, (&call.caller.name, None), &call.request_id, &call.items)
+            .await?
+        {
             Answered::Taken => handle.report(Verdict::Done).await,
             Answered::Ignored => handle.report(Verdict::Question).await,
         }

@@ -1,11 +1,15 @@
 //! The `session` operations.
 
 mod control;
+mod departure;
+mod fork;
 mod open;
+mod policy;
 mod queue;
 mod read;
 mod resume;
 mod send;
+mod usage;
 mod wait;
 
 use std::time::Duration;
@@ -13,7 +17,11 @@ use std::time::Duration;
 use ttypool_protocol::Result;
 use ttypool_protocol::session::Verdict;
 
-async fn within(
+pub use self::departure::{Belongings, move_id};
+pub(crate) use self::resume::resume_command_and_cwd;
+pub use self::usage::has_usage;
+
+pub(crate) async fn within(
     timeout_ms: Option<u64>,
     wait: impl Future<Output = Result<Verdict>>,
 ) -> Result<Verdict> {

@@ -84,14 +84,7 @@ impl Sessions {
         let key = PromptId::from(call.request_id.clone());
         let author = call.caller.clone();
         let start = Some(if is_agent { Start::Agent } else { Start::Program });
-        let new = NewPrompt {
-            key: key.clone(),
-            has_own_key: false,
-            author,
-            text,
-            is_command: false,
-            start,
-        };
+        let new = NewPrompt { start, ..NewPrompt::new(key.clone(), author, text) };
         match handle.send(new, Goal::Taken, request.timeout_ms).await {
             // The program ended before it took the prompt. The caller gets its screen, which says
             // why.

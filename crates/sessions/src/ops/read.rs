@@ -72,11 +72,7 @@ async fn read_history(
         return Ok(());
     }
     let said = pool.registry().conversation(&terminal.uid, from..log.end, lines).await?;
-    let shown = |Utterance { is_prompt, text, .. }: &Utterance| match is_prompt {
-        true => format!("> {text}"),
-        false => text.clone(),
-    };
-    let mut parts: Vec<_> = said.iter().map(shown).collect();
+    let mut parts: Vec<_> = said.iter().map(Utterance::shown).collect();
     let is_cut = said.first().is_some_and(|first| first.start > from);
     // The alternate screen only shows the conversation's end again.
     if ttypool_pool::output::history(pool, terminal).await?.on_alternate_screen() {

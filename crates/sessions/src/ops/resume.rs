@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use ttypool_delivery::{Goal, NewPrompt};
 use ttypool_pool::{Call, Perform, Record, uninterrupted};
-use ttypool_protocol::ops::{PlanRestore, Restart, RestorePlan, Restoring, Resume, Revival};
+use ttypool_protocol::ops::{
+    Caller, PlanRestore, Restart, RestorePlan, Restoring, Resume, Revival, Wake,
+};
 use ttypool_protocol::session::{Session, Verdict};
 use ttypool_protocol::shell::is_shell;
 use ttypool_protocol::terminal::State;
@@ -13,11 +15,15 @@ use ttypool_protocol::{Code, Error, PromptId, Result};
 use ttypool_status::{Agents, Conversation};
 
 use super::within;
-use crate::Sessions;
 use crate::report::Expected;
+use crate::{SessionHandle, Sessions};
 
 /// The command that the agent was started with, less any prompt.
-fn own_command(record: &Record, conversation: &Conversation, bare: &[String]) -> Vec<String> {
+pub(super) fn own_command(
+    record: &Record,
+    conversation: &Conversation,
+    bare: &[String],
+) -> Vec<String> {
     let mut command = match &conversation.command {
         wrapped if !wrapped.is_empty() => wrapped.clone(),
         _ if is_shell(&record.command) => bare.to_vec(),
@@ -37,11 +43,15 @@ fn own_command(record: &Record, conversation: &Conversation, bare: &[String]) ->
 }
 
 /// The command and the directory that bring the terminal's latest agent back.
-fn resume_command_and_cwd(record: &Record, agents: &Agents) -> Result<(Vec<String>, String)> {
+pub(crate) fn resume_command_and_cwd(
+    record: &Record,
+    agents: &Agents,
+) -> Result<(Vec<String>, String)> {
     let cannot = |why: &str| {
         Error::new(Code::Conflict, format!("{} cannot be resumed: {why}", record.target()))
             .hint("`ttypool terminal restart` runs its command again")
     };
+    record.require_not_moved()?;
     let conversation = record.tracker().conversation();
     let known = conversation.and_then(|c| Some((c, agents.named(&c.agent)?)));
     let (conversation, agent) = known.ok_or_else(|| cannot("no known agent has run in it"))?;
@@ -76,6 +86,11 @@ impl Perform<Sessions> for Resume {
     async fn perform(self, sessions: &Arc<Sessions>, call: Call<Self>) -> Result<Session> {
         let handle = sessions.find(&call, &self.target).await?;
         handle.read_transcript().await;
+        if handle.terminal.read(|record| record.tracker().is_asleep()) {
+            let wake =
+                Wake { target: handle.terminal.pinned_target(), timeout_ms: self.timeout_ms };
+            return wake.perform(sessions, call.for_part()).await;
+        }
         let record = handle.terminal.record();
         let has_agent = record.is_running() && record.tracker().has_agent();
         if has_agent && !call.is_retry {
@@ -101,15 +116,24 @@ impl Perform<Sessions> for Resume {
             let text = line.map_err(|error| Error::failed("quote the agent's command", error))?;
             let key = PromptId::from(call.request_id.clone());
             let author = call.caller.clone();
-            let new =
-                NewPrompt { key, has_own_key: false, author, text, is_command: true, start: None };
+            let new = NewPrompt { is_command: true, ..NewPrompt::new(key, author, text) };
             let sent = handle.send(new, Goal::Taken, self.timeout_ms).await?;
             if sent.result != Verdict::Done {
                 return Ok(sent);
             }
         }
-        let settled = handle.settle(Expected::Agent, &call.caller);
-        handle.report(within(self.timeout_ms, settled).await?).await
+        handle.report_when_started(&call.caller, self.timeout_ms).await
+    }
+}
+
+impl SessionHandle {
+    /// Waits until an agent that has just been started is ready, asks something or ends.
+    pub async fn report_when_started(
+        &self,
+        caller: &Caller,
+        timeout_ms: Option<u64>,
+    ) -> Result<Session> {
+        self.report(within(timeout_ms, self.settle(Expected::Agent, caller)).await?).await
     }
 }
 

@@ -32,6 +32,7 @@ impl Perform<Sessions> for SendPrompt {
             text,
             is_command: self.command,
             start: None,
+            when_ready: self.when_ready,
         };
         let goal = if self.wait { Goal::Ended } else { Goal::Taken };
         sessions.find(&call, &self.target).await?.send(new, goal, self.timeout_ms).await
@@ -89,7 +90,7 @@ impl SessionHandle {
         }
     }
 
-    async fn submit(&self, new: NewPrompt) -> Result<Submission> {
+    pub(crate) async fn submit(&self, new: NewPrompt) -> Result<Submission> {
         let registry = self.pool.registry();
         let mut keeper = Ok(());
         if new.start.is_none() {

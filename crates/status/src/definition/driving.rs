@@ -64,6 +64,10 @@ impl Default for Typing {
 pub struct Resume {
     /// With `{id}`.
     args: Vec<String>,
+    /// The same, for a new conversation that starts as a copy of that one.
+    fork: Vec<String>,
+    /// Put before the user's arguments when the conversation goes on in another directory.
+    elsewhere: Vec<String>,
     /// Arguments that choose a conversation or give a prompt. One that may have a value is written
     /// with a word for it, as in `--resume ID`.
     replaces: Vec<String>,
@@ -114,10 +118,35 @@ impl Definition {
 
     /// `command`, made to go on with session `id`. `None` if the agent cannot.
     pub fn resume_command(&self, command: &[String], id: &str) -> Option<Vec<String>> {
-        let Resume { args, replaces, .. } = &self.resume;
+        self.command_for(command, &self.resume.args, id)
+    }
+
+    /// `command`, made to start from a copy of session `id`. `None` if the agent cannot.
+    pub fn fork_command(&self, command: &[String], id: &str) -> Option<Vec<String>> {
+        self.command_for(command, &self.resume.fork, id)
+    }
+
+    /// `command`, made to stay in a directory that is not its conversation's.
+    pub fn command_elsewhere(&self, mut command: Vec<String>) -> Vec<String> {
+        let added = &self.resume.elsewhere;
+        if !(command.is_empty() || added.iter().all(|word| command.contains(word))) {
+            command.splice(1..1, added.iter().cloned());
+        }
+        command
+    }
+
+    fn command_for(&self, command: &[String], args: &[String], id: &str) -> Option<Vec<String>> {
         if args.is_empty() || id.starts_with('-') {
             return None;
         }
+        let mut kept = self.new_command(command)?;
+        kept.extend(args.iter().map(|word| word.replace("{id}", id)));
+        Some(kept)
+    }
+
+    /// `command`, without the arguments that choose a conversation.
+    pub fn new_command(&self, command: &[String]) -> Option<Vec<String>> {
+        let replaces = &self.resume.replaces;
         let mut words = command.iter().take_while(|word| *word != "--").peekable();
         let mut kept = vec![words.next()?.clone()];
         while let Some(word) = words.next() {
@@ -130,7 +159,6 @@ impl Definition {
                 None => kept.push(word.clone()),
             }
         }
-        kept.extend(args.iter().map(|word| word.replace("{id}", id)));
         Some(kept)
     }
 }

@@ -19,6 +19,8 @@ pub struct Transcript {
     pub root: String,
     /// A glob below `root`, for when no hook names the file.
     pub files: String,
+    /// Where below `root` a transcript goes on another machine. Empty if the agent cannot move.
+    moves_to: String,
     /// Its first group is the session's id, in the file's path or first lines.
     session: Rule,
     /// The path to a line's time, in RFC 3339 or in milliseconds.
@@ -42,6 +44,24 @@ struct LineRule {
 impl Transcript {
     pub fn is_known(&self) -> bool {
         !self.on.is_empty()
+    }
+
+    pub fn can_move(&self) -> bool {
+        !self.moves_to.is_empty()
+    }
+
+    /// The place of a transcript that was at `path`, for an agent that now works in `cwd`. Both
+    /// places are below `root`.
+    pub fn moved(&self, path: &str, cwd: &str) -> String {
+        let name = path.rsplit('/').next().unwrap_or_default();
+        let dashed = |c: char| match c.is_ascii_alphanumeric() {
+            true => c.to_string(),
+            // Agents that are written in JavaScript count in UTF-16.
+            false => "-".repeat(c.len_utf16()),
+        };
+        let dashed_cwd = String::from_iter(cwd.chars().map(dashed));
+        let template = self.moves_to.replace("{dashed_cwd}", &dashed_cwd);
+        template.replace("{name}", name).replace("{path}", path)
     }
 
     pub fn session_in(&self, path_and_head: &str) -> Option<String> {

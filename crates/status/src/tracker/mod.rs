@@ -6,6 +6,7 @@ mod cues;
 mod hooks;
 mod questions;
 mod screen;
+mod sleep;
 mod topic;
 mod turn;
 mod update;
@@ -60,6 +61,7 @@ pub struct Tracker {
     previous_turn: Turn,
     requests: questions::OpenRequests,
     background: background::Background,
+    sleep: sleep::Sleep,
     /// Someone drives the terminal, so the questions of any program in it are read.
     pub is_session: bool,
     /// What a program that is no agent waits for, which the kernel shows and its screen may not.
@@ -82,7 +84,11 @@ impl Tracker {
 
     /// When to show it the screen again, even if that has not changed.
     pub fn deadline(&self) -> Option<Timestamp> {
-        self.idle_deadline().into_iter().chain(self.rest_deadline()).min()
+        self.idle_deadline()
+            .into_iter()
+            .chain(self.rest_deadline())
+            .min()
+            .filter(|_| !self.is_asleep())
     }
 
     fn idle_deadline(&self) -> Option<Timestamp> {
@@ -92,7 +98,8 @@ impl Tracker {
     /// The processes of whose end it must be told, with [`Observation::ProcessEnded`].
     pub fn watched_pids(&self) -> Vec<u32> {
         let pids = self.claims.iter().filter_map(|claim| claim.pid);
-        let mut pids: Vec<_> = pids.filter(|pid| Some(*pid) != self.program_pid).collect();
+        let mut pids: Vec<_> =
+            pids.filter(|pid| Some(*pid) != self.program_pid && !self.is_asleep()).collect();
         pids.sort_unstable();
         pids.dedup();
         pids

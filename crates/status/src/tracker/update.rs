@@ -103,7 +103,12 @@ impl Tracker {
         };
         let mut said = None;
         match seen {
-            Observation::Entry(entry) => said = self.observe(agents, entry),
+            Observation::Entry(entry) => {
+                let sleep = self.sleep_after(&entry.fact);
+                said = self.observe(agents, entry);
+                self.sleep = sleep;
+            }
+            Observation::Screen(_) | Observation::ProcessEnded(_) if self.is_asleep() => {}
             Observation::Screen(rows) => self.look(agents, rows, now),
             Observation::ProcessEnded(pid) => self.process_ended(pid, now),
             Observation::Transcript(line) => self.hear_transcript(line, now),
@@ -112,6 +117,7 @@ impl Tracker {
             }
             Observation::Dismissed => self.dismiss(now),
         }
+        self.note_if_awake();
         let mut turn_events = self.turn_events_since(&before);
         turn_events.extend(self.agent_events_since(&before));
         Update { turn_events, said, has_status_changed: self.agent_without_text() != before.agent }
@@ -154,7 +160,8 @@ impl Tracker {
             has_become(|agent| agent.awaits_background).then_some(TurnEvent::Paused),
             has_become(|agent| agent.status == Status::UnresolvedStop)
                 .then_some(TurnEvent::AgentDied),
-            (before.has_agent && !self.has_agent()).then_some(TurnEvent::AgentLeft),
+            (before.has_agent && !self.has_agent() && !self.is_away())
+                .then_some(TurnEvent::AgentLeft),
         ]
         .into_iter()
         .flatten()

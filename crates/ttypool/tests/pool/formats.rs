@@ -97,3 +97,19 @@ fn a_terminals_own_files_in_format_1_are_enough_to_bring_it_back() {
         json!([{"kind": "task"}, 3, "failed\n"])
     );
 }
+
+#[test]
+fn approvals_and_a_half_done_move_in_format_1_open() {
+    let pool = Pool::with_fake_agent();
+    let setup = format!(
+        "mkdir -p $TTYPOOL_HOME/moves; cd $TTYPOOL_HOME; cp {FIXTURE}/../approvals-1.jsonl approvals.jsonl
+        cp -R {FIXTURE}/../move-1 moves/arriving-m; sed -i \"s,/,$HOME,\" moves/arriving-m/stage.json
+        echo 'PATH=$HOME/bin:$PATH' > ~/.profile"
+    );
+    pool.shell(&setup).exits(0);
+    assert_eq!(each(&pool.json("policy log"), "request"), json!(["cargo test"]));
+    assert_eq!(each(&pool.as_person("--json policy log").json(), "by"), json!(["policy", "user"]));
+    let arrived = json!(pool.ask_as_agent("move.arrive", &json!({"id": "m"})));
+    assert_eq!(pool.logged("a", "session"), json!(["s7"]), "{arrived}");
+    assert_eq!(pool.item("a")["agent"]["status"], "idle");
+}

@@ -22,7 +22,7 @@ impl Pool {
     }
 
     /// All that the daemon answers to a request on its socket, or the first item of an endless stream.
-    fn ask_as_agent(&self, op: &str, args: &Value) -> Vec<Value> {
+    pub fn ask_as_agent(&self, op: &str, args: &Value) -> Vec<Value> {
         let mut stream = UnixStream::connect(self.home.join("run/daemon.sock")).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         let caller = json!({"name": "agent", "is_person": false});
@@ -53,6 +53,7 @@ fn arguments(op: &str, held: &str, pool: &Pool) -> Value {
         "code_hash": "0", "credential_hash": "0", "grant": {"read_only": true}, "ttl_ms": 1,
         "changes": [{"change": "new_tab", "target": format!("local:{held}")}],
         "comment": 1, "line": 1, "offset": 0, "bytes": "", "is_end": false,
+        "to": "box", "departure": {}, "known_commits": [], "file": 0, "tool": "Bash",
     });
     let own = match op {
         "terminal.follow" => json!({"from": {"line": 1, "offset": 0}}),

@@ -13,8 +13,8 @@ use crate::commands::{Action, Way};
 use crate::overlays::board::Board;
 use crate::overlays::copy::CopyMode;
 use crate::overlays::{
-    choose, forms, help, hints, inbox, new_terminal, numbers, palette, picker, search, sidebar,
-    workspaces,
+    choose, forms, help, hints, inbox, new_terminal, numbers, palette, picker, reports, search,
+    sidebar, workspaces,
 };
 use crate::pool::Pool;
 use crate::settings::Place;
@@ -37,6 +37,9 @@ impl Workbench {
             Action::Help => self.open(help::Help::default()),
             Action::Search => self.open(search::Search::default()),
             Action::Messages => self.list_messages(),
+            Action::Digest => reports::digest(self),
+            Action::Usage => reports::usage(self),
+            Action::Approvals => reports::approvals(self),
             Action::Redraw => self.painter = Default::default(),
             Action::Detach => self.is_leaving = true,
             Action::Restore => self.restore(),

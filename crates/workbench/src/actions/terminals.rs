@@ -1,10 +1,10 @@
 //! The commands that apply to any terminal, whether or not it has a pane.
 
 use ttypool_protocol::ops::{
-    Delegate, Kill, OutputWatch, PlanRestore, PutOff, Release, Remove, Restart, Restoring, Resume,
-    Revival, Selection, Tile, WatchOutput,
+    Delegate, Fork, Kill, Move, OutputWatch, PlanRestore, PutOff, Release, Remove, Restart,
+    Restoring, Resume, Revival, Selection, Sleep, Tile, WatchOutput,
 };
-use ttypool_protocol::terminal::Control;
+use ttypool_protocol::terminal::{Control, LOCAL};
 
 use crate::commands::{Action, Way};
 use crate::draw::describe;
@@ -56,6 +56,9 @@ impl Workbench {
                 timeout_ms: Some(0),
                 origin: ttypool_client::origin(),
             }),
+            Action::Sleep => self.request(Sleep { target: lasting }),
+            Action::Fork => self.choose_fork(&tile),
+            Action::MoveSession => self.choose_machine(&tile),
             Action::Release if !is_held => self.request(Release { target }),
             Action::Release => self.show_notice(&format!("{name} is yours already")),
             Action::Delegate if is_held => {
@@ -93,6 +96,48 @@ impl Workbench {
                 let name = workbench.pool.name(&item.target);
                 workbench.show_notice(&format!("{name} is put off for {PUT_OFF_MINUTES} minutes"));
             }
+        });
+    }
+
+    fn choose_fork(&mut self, tile: &Tile) {
+        let rows =
+            [("In the same directory", ""), ("In a new worktree", "with a copy of the work")];
+        let rows = rows.map(|(words, note)| (words.to_owned(), note.to_owned()));
+        let target = tile.lasting_target();
+        choose::open(
+            self,
+            &format!("Fork {}", tile.item.name),
+            rows.into(),
+            "",
+            move |workbench, index| {
+                let (worktree, origin) = ((index == 1).then(String::new), ttypool_client::origin());
+                let fork = Fork { target, name: None, worktree, timeout_ms: Some(0), origin };
+                workbench.calls.call(fork, |workbench, forked| {
+                    if let Some(forked) = workbench.ok_or_show_error(forked) {
+                        workbench.place_new(Place::Tab, forked.target);
+                    }
+                });
+            },
+        );
+    }
+
+    fn choose_machine(&mut self, tile: &Tile) {
+        let all =
+            [LOCAL.into()].into_iter().chain(self.pool.endpoints.iter().map(|own| own.id.clone()));
+        let machines = Vec::from_iter(all.filter(|id| *id != tile.item.endpoint_id));
+        let rows = machines.iter().map(|id| (id.to_string(), String::new())).collect();
+        let (target, title) = (tile.lasting_target(), format!("Move {} to", tile.item.name));
+        let none = "there is no other machine; `ttypool endpoint add` adds one";
+        choose::open(self, &title, rows, none, move |workbench, index| {
+            let (to, origin) = (machines[index].clone(), ttypool_client::origin());
+            workbench.show_notice(&format!("moving it to {to}"));
+            let request = Move { target, to, cwd: None, timeout_ms: Some(0), origin };
+            workbench.calls.call(request, |workbench, moved| {
+                if let Some(moved) = workbench.ok_or_show_error(moved) {
+                    moved.warnings.iter().for_each(|warning| workbench.show_notice(warning));
+                    workbench.place_new(Place::Tab, moved.session.target);
+                }
+            });
         });
     }
 

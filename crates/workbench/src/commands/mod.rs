@@ -99,7 +99,7 @@ pub enum Action {
     NameTab, MoveTab, CloseTab, KillTab, NameWorkspace,
     Copy, CopyAbove, Hints, Paste, Copies, ForgetCopy,
     Prompt, Queue, Edit, Kill, Remove, Restart, Resume, Restore, Retire, Release, Delegate,
-    Dismiss, DismissAll, PutOff, Watch,
+    Dismiss, DismissAll, PutOff, Watch, Sleep, Fork, MoveSession, Always, Digest, Usage, Approvals,
     Board, Plan(Plan), Review, Reviewing(Reviewing),
     /// Runs the command at this position in `[workbench.commands]`.
     Run(usize),

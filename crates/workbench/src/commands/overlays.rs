@@ -37,6 +37,7 @@ pub static TABLE: &[Command] = {
         row(Inbox, A::Nth(0), "answer", "1 2 3 4 5 6 7 8 9", "Choose that option"),
         row(Inbox, A::Type, "type", "t", "Type an answer, or the next prompt"),
         row(Inbox, A::Dismiss, "seen", "x", "Mark as seen"),
+        row(Inbox, A::Always, "always", "a", "Allow it always, for this project"),
         row(Inbox, A::PutOff, "put_off", "z", "Put it off for 15 minutes"),
         row(Inbox, A::Review, "review", "v", "Review what the agent has changed"),
         row(Inbox, A::Plan(Plan::Land), "land", "L", "Land the work that waits"),

@@ -42,6 +42,7 @@ pub fn status_label(tile: &Tile, Settings { glyphs, theme, .. }: &Settings) -> S
         _ if tile.is_left => (glyphs.done, theme.faint),
         _ if tile.put_off_until.is_some() => (glyphs.waiting, theme.faint),
         _ if has_failed => (glyphs.failed, theme.failed),
+        _ if item.asleep => (glyphs.idle, theme.faint),
         (_, Some(Status::UnresolvedStop)) => (glyphs.failed, theme.failed),
         (State::Running, Some(Status::NeedsInput)) => (glyphs.waiting, theme.waiting),
         (State::Running, Some(Status::Idle)) => (glyphs.idle, Style::new()),
@@ -52,6 +53,7 @@ pub fn status_label(tile: &Tile, Settings { glyphs, theme, .. }: &Settings) -> S
         _ => (glyphs.failed, theme.failed),
     };
     let mut words = match (item.state, &item.agent, item.exit_code) {
+        (State::Running, _, _) if item.asleep && !has_failed => "asleep".to_owned(),
         (State::Running, Some(agent), _) => agent.doing(),
         (State::Exited, _, Some(code)) if status == Some(Status::UnresolvedStop) => {
             format!("unresolved stop · exited {code}")
@@ -66,6 +68,9 @@ pub fn status_label(tile: &Tile, Settings { glyphs, theme, .. }: &Settings) -> S
     if let Some(alert) = tile.alert.filter(|_| item.state == State::Running) {
         alert.as_news().clone_into(&mut words);
     }
+    let ready_at = item.ready_at.filter(|at| *at > ttypool_protocol::now());
+    let ready_at = ready_at.map(|at| at.to_zoned_datetime(jiff::tz::TimeZone::system()));
+    words.extend(ready_at.map(|at| at.strftime(" until %a %H:%M").to_string()));
     words.extend(tile.put_off_until.map(|_| " · put off"));
     match (item.held_prompts, item.queued_prompts) {
         (0, 0) => {}

@@ -19,6 +19,7 @@ pub mod palette;
 pub mod picker;
 pub mod queue;
 mod reader;
+pub mod reports;
 pub mod review;
 pub mod search;
 pub mod sidebar;

@@ -26,6 +26,10 @@ pub struct Typing {
     /// What is typed into one of these terminals also goes to the others that are in sight.
     pub together: HashSet<String>,
     pub pasted: Vec<u8>,
+    /// The start of a paste for an agent on another machine, while that may be the path of an image.
+    pub maybe_paths: Option<Vec<u8>>,
+    /// Keys wait while an image is on its way, however long that takes.
+    pub is_sending_image: bool,
     /// The window's foreground colour, until its background is reported too.
     pub foreground: Option<Rgb>,
     /// Bytes that are about to be sent, by the terminal that gets them.

@@ -5,8 +5,11 @@ mod delegation;
 mod dialogs;
 mod epics;
 mod first_prompt;
+mod moving;
+mod policy;
 mod review;
 mod setup;
+mod sleep;
 mod stops;
 mod team;
 
@@ -25,6 +28,9 @@ pub struct Scenario {
 const BOTH_SIZES: &[(u16, u16)] = &[(120, 40), (47, 30)];
 const DEFAULT_SIZE: &[(u16, u16)] = &[BOTH_SIZES[0]];
 
+/// It is run only if it is named.
+pub const BENCHMARK: &str = "sleep-benchmark";
+
 pub const ALL: &[Scenario] = &[
     Scenario { name: "first-prompt", run: first_prompt::run, agents: &AGENTS, sizes: BOTH_SIZES },
     Scenario { name: "dialogs", run: dialogs::run, agents: &AGENTS, sizes: BOTH_SIZES },
@@ -42,6 +48,15 @@ pub const ALL: &[Scenario] = &[
         agents: &["claude", "codex", "agent"],
         sizes: DEFAULT_SIZE,
     },
+    Scenario { name: "sleep", run: sleep::run, agents: &AGENTS, sizes: DEFAULT_SIZE },
+    Scenario {
+        name: "policy",
+        run: policy::run,
+        agents: &["claude", "codex", "agent"],
+        sizes: DEFAULT_SIZE,
+    },
+    Scenario { name: "move", run: moving::run, agents: &["claude", "codex"], sizes: DEFAULT_SIZE },
+    Scenario { name: BENCHMARK, run: sleep::measure, agents: &["claude"], sizes: DEFAULT_SIZE },
     Scenario { name: "delegation", run: delegation::run, agents: &["claude"], sizes: DEFAULT_SIZE },
     Scenario { name: "team", run: team::run, agents: &["claude"], sizes: DEFAULT_SIZE },
     Scenario {

@@ -16,7 +16,7 @@ use ttypool_protocol::Result;
 use super::open_conversation::OpenConversation;
 use super::shared::Shared;
 use crate::approval::Approver;
-use crate::conversation::{Call, Conversation, Message, tokens_in};
+use crate::conversation::{Call, Conversation, Message, ModelRequest, tokens_in};
 use crate::event::{Entry, Event};
 use crate::log::Log;
 use crate::model::{Delta, Failure, FailureKind, ModelAnswer, Request, ToolSpec};
@@ -177,6 +177,8 @@ impl<'a> AgentLoop<'a> {
                     let used = answer.usage;
                     total += used;
                     usage.set(total);
+                    let (at, model) = (ttypool_protocol::now(), request.model.to_owned());
+                    self.shared.requests.borrow_mut().push(ModelRequest { at, model, usage: used });
                     let tokens = format!(
                         "input_tokens={} output_tokens={}",
                         used.input_tokens, used.output_tokens

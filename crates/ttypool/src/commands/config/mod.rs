@@ -90,6 +90,11 @@ impl Command {
                 find(&key).and_then(|key| ttypool_config::unset(path, key.name).map(|()| key))?
             }
         };
+        if key.name.starts_with("sessions.") {
+            // A daemon that is not running reads the file when it starts.
+            let _ = ttypool_client::Client::from_env()?
+                .call_if_running(ttypool_protocol::ops::ReadConfig {});
+        }
         let value = (key.get)(&ttypool_config::load(path)?);
         let fields = json!({"key": key.name, "value": serde_json::Value::from(value.clone())});
         out.result("config_value", fields, || match value {

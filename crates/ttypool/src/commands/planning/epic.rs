@@ -34,7 +34,7 @@ pub enum Command {
         #[command(flatten)]
         fields: Fields,
     },
-    /// Change an epic's title, body, dependencies or check
+    /// Change an epic's title, body, dependencies, check or budget
     #[command(
         after_help = "Example:\n  ttypool epic edit a3f9c1d0 --check 'cargo test' --after ''"
     )]
@@ -178,6 +178,9 @@ pub struct Fields {
     /// A command for sh, which must pass before it counts as completed
     #[arg(long, value_name = "CMD")]
     check: Option<String>,
+    /// Stop its agents once they have cost this many US dollars; 0 for no budget
+    #[arg(long, value_name = "USD", value_parser = ttypool_protocol::plan::dollars)]
+    budget: Option<f64>,
     #[command(flatten)]
     place: ProjectFlag,
 }
@@ -191,23 +194,32 @@ impl Command {
             })
         };
         match self {
-            Self::Create { title, fields: Fields { body: text, after, check, place } } => {
+            Self::Create { title, fields: Fields { body: text, after, check, budget, place } } => {
                 let body = text_or_stdin(text)?.unwrap_or_default();
                 let after = after.unwrap_or_default();
-                let created =
-                    client.call(CreateEpic { scope: place.scope(), title, body, after, check })?;
-                one(out, "epic", &created, |item| lines([&item.epic.id]))
-            }
-            Self::Edit { id, title, fields: Fields { body: text, after, check, place } } => {
-                changed(client.call(EditEpic {
+                let created = client.call(CreateEpic {
                     scope: place.scope(),
-                    id,
                     title,
-                    body: text_or_stdin(text)?,
+                    body,
                     after,
                     check,
-                })?)
+                    budget_usd: budget,
+                })?;
+                one(out, "epic", &created, |item| lines([&item.epic.id]))
             }
+            Self::Edit {
+                id,
+                title,
+                fields: Fields { body: text, after, check, budget, place },
+            } => changed(client.call(EditEpic {
+                scope: place.scope(),
+                id,
+                title,
+                body: text_or_stdin(text)?,
+                after,
+                check,
+                budget_usd: budget,
+            })?),
             Self::List { status, place } => {
                 let listed = client.call(ListEpics { scope: place.scope(), status })?;
                 many(out, "epic_list", &listed, "no epics; `ttypool epic create` adds one", table)
@@ -321,6 +333,7 @@ fn page(item: &EpicItem, out: &Output) -> String {
         ("terminal", target.clone()),
         ("after", Some(lines(dependencies.iter().map(ToString::to_string)))),
         ("check", epic.check.clone()),
+        ("budget", epic.budget_usd.map(|budget| format!("${budget:.2}"))),
         ("branch", epic.branch.clone()),
         (
             "tries",

@@ -8,8 +8,9 @@ mod turns;
 
 use ttypool_client::Client;
 use ttypool_protocol::ops::{
-    Answer, CancelPrompts, Close, ContinueQueue, Delegate, Explain, Focus, InterruptTurn,
-    ListSessions, ListTemplates, Locate, ReadQueue, ReadSession, Release, Resume, WaitSessions,
+    AllowAlways, Answer, CancelPrompts, Close, ContinueQueue, Delegate, Explain, Focus, Fork,
+    InterruptTurn, ListSessions, ListTemplates, Locate, Move, ReadQueue, ReadSession, Release,
+    Resume, Sleep, WaitSessions, Wake,
 };
 use ttypool_protocol::{Code, EndpointId, Error, PromptId, QuestionId};
 
@@ -64,7 +65,7 @@ Examples:
         #[command(flatten)]
         session: Target,
         /// An option's index, from 1, or its label
-        #[arg(required_unless_present_any = ["text", "keys"])]
+        #[arg(required_unless_present_any = ["text", "keys", "always"])]
         option: Option<String>,
         /// Answer only this question; if it has gone, exit 5
         #[arg(long, value_name = "ID")]
@@ -75,6 +76,9 @@ Examples:
         /// Press these keys, to answer any other menu
         #[arg(long, value_delimiter = ',', conflicts_with_all = ["option", "text"])]
         keys: Vec<String>,
+        /// Approve it, and add a rule that allows the same in this project. Only the person can
+        #[arg(long, conflicts_with_all = ["option", "text", "keys"])]
+        always: bool,
     },
     /// Print the screen or, with --tail, the scrollback or the conversation
     #[command(after_help = "Example:\n  ttypool session read last --tail --lines 120")]
@@ -125,6 +129,57 @@ Examples:
     Resume {
         #[command(flatten)]
         session: Target,
+        #[command(flatten)]
+        timeout: Timeout,
+    },
+    /// End an idle agent's processes, to save memory. A prompt or a key wakes it
+    ///
+    /// It keeps its screen, its history and its place in the inbox. One that has a draft, a question or
+    /// work in the background is refused, with exit 5.
+    #[command(after_help = "Example:\n  ttypool session sleep shop")]
+    Sleep(Target),
+    /// Start a sleeping agent again, in its own conversation
+    #[command(after_help = "Example:\n  ttypool session wake shop")]
+    Wake {
+        #[command(flatten)]
+        session: Target,
+        #[command(flatten)]
+        timeout: Timeout,
+    },
+    /// Open a new session that has this one's conversation so far
+    #[command(after_help = "\
+Examples:
+  ttypool session fork shop --name shop-b
+  ttypool session fork shop --worktree other-way")]
+    Fork {
+        #[command(flatten)]
+        session: Target,
+        /// The new session's name
+        #[arg(long)]
+        name: Option<String>,
+        /// Give it a new git worktree, with a copy of the work so far
+        #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "")]
+        worktree: Option<String>,
+        #[command(flatten)]
+        timeout: Timeout,
+    },
+    /// Carry an idle session to another machine, with its branch and uncommitted work
+    ///
+    /// Claude Code and Codex can move. No key and no ignored file travels. If the link is cut, run the
+    /// same command again.
+    #[command(after_help = "\
+Examples:
+  ttypool session move shop box
+  ttypool session move box:shop local --cwd work/shop")]
+    Move {
+        #[command(flatten)]
+        session: Target,
+        /// The endpoint to move it to, or `local`
+        #[arg(value_name = "ENDPOINT")]
+        to: EndpointId,
+        /// The project's directory there, from the home directory [default: the same as here]
+        #[arg(long, value_name = "DIR")]
+        cwd: Option<String>,
         #[command(flatten)]
         timeout: Timeout,
     },
@@ -243,7 +298,29 @@ impl Command {
                 return out
                     .result("session_explain", &explained, || explain::page(&explained, out));
             }
-            Self::Answer { session: Target { target }, option, question, text, keys } => {
+            Self::Answer { session: Target { target }, question, always: true, .. } => {
+                client.call(AllowAlways { target, question })?
+            }
+            Self::Move { session: Target { target }, to, cwd, timeout } => {
+                let origin = ttypool_client::origin();
+                let moved =
+                    client.call(Move { target, to, cwd, timeout_ms: timeout.ms, origin })?;
+                return page::print_moved(&moved, out);
+            }
+            Self::Sleep(Target { target }) => client.call(Sleep { target })?,
+            Self::Wake { session: Target { target }, timeout } => {
+                client.call(Wake { target, timeout_ms: timeout.ms })?
+            }
+            Self::Fork { session: Target { target }, name, worktree, timeout } => {
+                client.call(Fork {
+                    target,
+                    name,
+                    worktree,
+                    timeout_ms: timeout.ms,
+                    origin: ttypool_client::origin(),
+                })?
+            }
+            Self::Answer { session: Target { target }, option, question, text, keys, .. } => {
                 client.call(Answer { target, option, question, text, keys })?
             }
             Self::Resume { session: Target { target }, timeout } => client.call(Resume {

@@ -1,7 +1,7 @@
 //! A session's result, for people and for agents that read text.
 
 use ttypool_protocol::agent::Question;
-use ttypool_protocol::ops::{InboxLine, Queue, QueuedPrompt, Sessions};
+use ttypool_protocol::ops::{InboxLine, Moved, Queue, QueuedPrompt, Sessions};
 use ttypool_protocol::session::{Session, Template, Verdict};
 
 use crate::commands::terminal::describe;
@@ -22,6 +22,16 @@ pub fn print_session(session: &Session, shown: Shown, out: &Output) -> Outcome {
     out.result("session", session, || page(session, shown))?;
     advise(session, out);
     Ok(session.result.exit_code())
+}
+
+pub fn print_moved(moved: &Moved, out: &Output) -> Outcome {
+    out.result("session_moved", moved, || page(&moved.session, Shown::Target))?;
+    if !out.is_json() {
+        out.note(format!("it works in {}", moved.directory));
+        out.note_each(moved.warnings.clone());
+    }
+    advise(&moved.session, out);
+    Ok(moved.session.result.exit_code())
 }
 
 pub fn print_sessions(sessions: &Sessions, out: &Output) -> Outcome {

@@ -38,6 +38,9 @@ pub struct Args {
     /// A leading / or ! is meant as the agent's own command
     #[arg(long)]
     command: bool,
+    /// If a rate limit has stopped the agent, queue the prompt until that ends
+    #[arg(long)]
+    when_ready: bool,
     #[command(flatten)]
     timeout: Timeout,
 }
@@ -53,6 +56,7 @@ impl Args {
             id,
             wait,
             command,
+            when_ready: self.when_ready,
             timeout_ms: self.timeout.ms,
         })?;
         let code = print_session(&session, if wait { Shown::Reply } else { Shown::Nothing }, out)?;

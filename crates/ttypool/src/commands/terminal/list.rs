@@ -50,7 +50,15 @@ pub fn table(items: &[Item], out: &Output) -> String {
         let state = match describe::state(item.state, item.exit_code) {
             (state, _) if item.recording_error.is_some() => (state + ", not recorded", Tint::Red),
             (state, tint) if item.control == Control::User => (state + ", held", tint),
+            _ if item.asleep => ("asleep".to_owned(), Tint::Dim),
             state => state,
+        };
+        let state = match item.ready_at.filter(|at| *at > ttypool_protocol::now()) {
+            Some(at) => (
+                format!("{}, can go on in {}", state.0, ttypool_config::duration::until(at)),
+                state.1,
+            ),
+            None => state,
         };
         let state = match (item.queued_prompts, item.held_prompts) {
             (0, _) => state,

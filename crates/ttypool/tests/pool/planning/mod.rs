@@ -1,6 +1,7 @@
 //! Planning, in a real git repository, with a fake agent whose turns are a script.
 
 mod board;
+mod budgets;
 mod cancelling;
 mod conflicts;
 mod files;

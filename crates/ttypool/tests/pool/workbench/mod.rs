@@ -5,9 +5,11 @@ mod alerts;
 mod arranging;
 mod clipboard;
 mod copy;
+mod images;
 mod inbox;
 mod keyboard;
 mod lists;
+mod many_agents;
 mod names;
 mod own_commands;
 mod panes;
@@ -34,7 +36,7 @@ impl Pool {
         window
     }
 
-    fn write_config(&self, text: &str) {
+    pub fn write_config(&self, text: &str) {
         std::fs::create_dir_all(&self.home).unwrap();
         std::fs::write(self.home.join("config.toml"), text).unwrap();
     }

@@ -121,18 +121,29 @@ pub fn act(
 
 pub fn edit_epic(workbench: &mut Workbench, project: Project, old: Option<Epic>) {
     let heading = old.as_ref().map_or("New epic".to_owned(), |epic| format!("Edit {}", epic.id));
-    let Epic { id, title, body, after, check, .. } = old.unwrap_or_default();
+    let Epic { id, title, body, after, check, budget_usd, .. } = old.unwrap_or_default();
     let inputs = vec![
         Input::text("Title", &title, ""),
         Input::text("Body", &body, "its scope, and notes for the agent"),
         Input::text("After", &after.join(", "), "the ids of epics that come first"),
         Input::text("Check", &check.unwrap_or_default(), "cargo test"),
+        Input::text(
+            "Budget",
+            &budget_usd.map(|own| own.to_string()).unwrap_or_default(),
+            "in US dollars",
+        ),
     ];
     workbench.open(Form::new(&heading, inputs, move |values, workbench| {
         let [title, body, after, check] = [0, 1, 2, 3].map(|at| values[at].clone());
         let scope = project.scope();
         let after = after.split([',', ' ']).map(EpicId::from).collect();
         let check = Some(check);
+        let budget = Some(values[4].trim()).filter(|own| !own.is_empty());
+        let budget_usd = Some(
+            budget
+                .map_or(Ok(0.0), ttypool_protocol::plan::dollars)
+                .map_err(ttypool_protocol::Error::usage)?,
+        );
         if !id.is_empty() {
             return submit(
                 workbench,
@@ -143,10 +154,11 @@ pub fn edit_epic(workbench: &mut Workbench, project: Project, old: Option<Epic>)
                     body: Some(body),
                     after: Some(after),
                     check,
+                    budget_usd,
                 },
             );
         }
-        let create = CreateEpic { scope, title, body, after, check };
+        let create = CreateEpic { scope, title, body, after, check, budget_usd };
         Form::send(
             workbench,
             |client| client.call(create),

@@ -13,9 +13,10 @@ use std::time::{Duration, Instant};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
-use ttypool_protocol::QuestionId;
 use ttypool_protocol::layout::Side;
-use ttypool_protocol::ops::{self, Answer, Need, ReadInboxText, Tile, WaitingWork};
+use ttypool_protocol::ops::{self, AllowAlways, Answer, Need, ReadInboxText, Tile, WaitingWork};
+use ttypool_protocol::session::Session;
+use ttypool_protocol::{QuestionId, Result};
 
 use self::page::QuestionPage;
 use self::rows::{Entry, Rows};
@@ -130,14 +131,16 @@ impl Inbox {
             ..Answer::default()
         };
         self.answered = Some(asked.id.clone());
-        workbench.calls.call(answer, |workbench, answered| {
-            if workbench.ok_or_show_error(answered).is_none() {
-                workbench.with_overlay(|inbox: &mut Self, _| {
-                    inbox.answered = None;
-                    Next::Stay
-                });
-            }
-        });
+        workbench.calls.call(answer, Self::take_result_of_answer);
+    }
+
+    fn take_result_of_answer(workbench: &mut Workbench, answered: Result<Session>) {
+        if workbench.ok_or_show_error(answered).is_none() {
+            workbench.with_overlay(|inbox: &mut Self, _| {
+                inbox.answered = None;
+                Next::Stay
+            });
+        }
     }
 
     fn act(&mut self, action: Action, workbench: &mut Workbench) -> Next {
@@ -147,6 +150,16 @@ impl Inbox {
                 return Next::Close;
             }
             (Action::Nth(index), Some(tile), _) => self.choose(index, &tile, workbench),
+            (Action::Always, Some(tile), Some(page))
+                if self.accepts_answer() && page.is_for_rule() =>
+            {
+                let allow = AllowAlways {
+                    target: tile.lasting_target(),
+                    question: Some(page.question.id.clone()),
+                };
+                self.answered = Some(page.question.id.clone());
+                workbench.calls.call(allow, Self::take_result_of_answer);
+            }
             (Action::Type, Some(tile), None) => forms::prompt(workbench, &tile),
             (Action::Type, Some(tile), Some(page)) => {
                 answer::open_form(workbench, &tile, &page.question)
@@ -201,6 +214,8 @@ impl Overlay for Inbox {
                     hints.push((Action::Nth(0), "answer"));
                 }
                 hints.extend(self.accepts_answer().then_some((Action::Type, "type")));
+                let offers_rule = self.accepts_answer() && page.is_for_rule();
+                hints.extend(offers_rule.then_some((Action::Always, "always, for this project")));
                 hints.extend(page.has_more().then_some((Action::PageDown, "read on")));
             }
             None => {

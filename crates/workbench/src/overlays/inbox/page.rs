@@ -69,6 +69,10 @@ impl QuestionPage {
         self.rows.clear();
     }
 
+    pub fn is_for_rule(&self) -> bool {
+        matches!(self.text, Some(Ok(InboxText { is_for_rule: true, .. })))
+    }
+
     /// Whether the end of what is asked has been on the screen.
     pub fn has_shown_request(&self) -> bool {
         self.has_shown_request

@@ -1,0 +1,14 @@
+//! The tokens that agents have used, from their own stores, which are only ever read.
+
+#![warn(missing_docs)]
+
+mod built_in;
+mod claude;
+mod codex;
+mod prices;
+mod report;
+mod store;
+mod transcript;
+
+pub use crate::report::Query;
+pub use crate::store::{Agent, Reader, Store};
