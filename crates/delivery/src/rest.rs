@@ -30,6 +30,11 @@ impl SessionState {
 }
 
 impl SessionView<'_> {
+    /// Whether the agent is idle, but may not have read all that was typed.
+    pub fn is_settling(&self) -> bool {
+        self.status() == Status::Idle && matches!(self.readiness(), Readiness::Busy)
+    }
+
     /// Refuses if anything would be lost with the agent's processes. Otherwise it gives the guard
     /// under which that still holds.
     pub fn may_sleep(&self) -> Result<Guard> {
@@ -50,7 +55,7 @@ impl SessionView<'_> {
                 "an agent can sleep if it is the terminal's own program, as with `ttypool session open`",
             ),
             Readiness::Ready => return Ok(self.write(WriteKind::Key, "", Vec::new()).guard),
-            Readiness::Busy => ("has just been typed into", "try again in a moment"),
+            Readiness::Busy => ("has just started, or been typed into", "try again in a moment"),
             _ => (
                 "has a draft, or does not show its input box",
                 "`ttypool session read` shows the screen",

@@ -71,12 +71,16 @@ fn fits(rule: &Rule, words: &[String]) -> bool {
 
 pub fn judge_each(rules: &[&Rule], line: &str) -> Vec<Ruling> {
     let Some(commands) = syntax::commands(line) else {
-        let words = Vec::from_iter(line.split_whitespace().map(str::to_owned));
-        let denies = |rule: &&Rule| {
-            rule.decision == Decision::Deny && !words.is_empty() && fits(rule, &words)
+        let words_of = |part: &str| {
+            let words = part.split_whitespace().skip_while(|word| word.contains('='));
+            Some(Vec::from_iter(words.map(str::to_owned))).filter(|words| !words.is_empty())
         };
-        let why =
-            "its text does not settle what it runs, as with a variable, a glob or a redirection";
+        let parts =
+            Vec::from_iter(line.split([';', '&', '|', '(', ')', '`', '\n']).filter_map(words_of));
+        let denies = |rule: &&Rule| {
+            rule.decision == Decision::Deny && parts.iter().any(|words| fits(rule, words))
+        };
+        let why = "it is not only plain commands, so its text does not settle what it runs";
         return vec![match rules.iter().copied().find(denies) {
             Some(rule) => judge("the line", [rule].into_iter(), |_| None),
             None => ruling(Decision::Ask, why),

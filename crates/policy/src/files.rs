@@ -41,13 +41,19 @@ fn as_named<'a>(asker: &Asker, glob: &Path, path: &'a Path) -> Option<&'a Path> 
 }
 
 fn glob_of(rule: &Rule) -> Option<PathBuf> {
-    rule.path.as_ref().map(|glob| expand_home(glob.trim_start_matches("./")))
+    let glob = rule.path.as_ref()?.trim_start_matches("./");
+    Some(expand_home(if glob.ends_with('/') { format!("{glob}**") } else { glob.to_owned() }))
 }
 
 fn fits(rule: &Rule, asker: &Asker, path: &Path) -> bool {
     let Some(glob) = glob_of(rule) else { return rule.command.is_none() };
     let compiled = matcher(&glob.to_string_lossy(), true).ok();
-    compiled.zip(as_named(asker, &glob, path)).is_some_and(|(glob, path)| glob.is_match(path))
+    let Some((glob, path)) = compiled.zip(as_named(asker, &glob, path)) else { return false };
+    if rule.decision == Decision::Allow {
+        return glob.is_match(path);
+    }
+    // A rule that holds something back fits as in a .gitignore: below a directory, and by any name.
+    path.ancestors().any(|own| glob.is_match(own)) || path.iter().any(|name| glob.is_match(name))
 }
 
 pub fn judge_one(rules: &[&Rule], asker: &Asker, given: &str) -> Ruling {

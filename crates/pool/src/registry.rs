@@ -74,6 +74,9 @@ impl Terminal {
     }
 
     pub(crate) fn not_running(&self) -> Error {
+        if let Err(moved) = self.read(Record::require_not_moved) {
+            return moved;
+        }
         Error::new(Code::Conflict, format!("{} is not running", self.target()))
             .hint("`ttypool terminal capture` shows its output, and `restart` runs it again")
     }

@@ -50,7 +50,7 @@ impl Scheduler {
     }
 
     /// Lets each run go on whose cause for waiting has gone, or has changed.
-    pub(super) async fn end_pauses(self: &Arc<Self>, project: &Project) -> Result<()> {
+    pub(crate) async fn end_pauses(self: &Arc<Self>, project: &Project) -> Result<()> {
         for run in self.runs_in(project).into_iter().filter(|run| run.pause.is_some()) {
             let obstacles = self.obstacles(project, &run).await;
             let lasts = |pause: &Pause| obstacles.iter().any(|own| own.message == pause.cause);

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 use ttypool_config::Places;
+use ttypool_config::policy::Rule;
 use ttypool_delivery::{Answered, Answerer};
 use ttypool_plan::checkout::Checkout;
 use ttypool_plan::projects::Projects;
 use ttypool_policy::{Action, Asker, Request, option_for};
-use ttypool_pool::{Record, blocking, log, uninterrupted};
+use ttypool_pool::{Pool, Record, blocking, log, uninterrupted};
 use ttypool_protocol::agent::{AgentRequest, Question, QuestionKind};
 use ttypool_protocol::ops::Answer;
 use ttypool_protocol::policy::{Approval, Decision};
@@ -29,6 +30,32 @@ pub struct Standing {
     pub question: Question,
     agent: String,
     cwd: String,
+}
+
+/// The config's rules. One with a mistyped name would never fit, and let a wider one allow.
+pub async fn checked_rules(pool: &Arc<Pool>) -> Result<Vec<Rule>> {
+    let (mut rules, pool) = (pool.config().await?.policy, Arc::clone(pool));
+    blocking(move || {
+        let projects = Projects::read(pool.places())?;
+        for rule in rules.iter_mut() {
+            let located = |error: Error| Error {
+                code: Code::Config,
+                message: format!("{}: {error}", rule.place),
+                ..error
+            };
+            if let Some(agent) = &mut rule.agent {
+                *agent = pool.agents().require(agent).map_err(located)?.name.clone();
+            }
+            let is_unknown =
+                |name: &&String| !name.starts_with(['/', '~']) && projects.named(name).is_none();
+            if let Some(name) = rule.project.as_ref().filter(is_unknown) {
+                let error = Error::usage(format!("there is no project {name:?}"));
+                return Err(located(error.hint("give a registered name, or a path from / or ~")));
+            }
+        }
+        Ok(rules)
+    })
+    .await
 }
 
 pub fn asker(places: &Places, agent: &str, cwd: &Path) -> Result<Asker> {
@@ -191,7 +218,7 @@ impl SessionHandle {
 
     async fn answer_by_rules(&self, standing: &Standing) -> Result<()> {
         let Some(request) = standing.request() else { return Ok(()) };
-        let rules = self.pool.config().await?.policy;
+        let rules = checked_rules(&self.pool).await?;
         if rules.is_empty() {
             return Ok(());
         }

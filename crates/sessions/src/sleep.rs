@@ -1,7 +1,7 @@
 //! Putting an idle agent to sleep, when asked or after `sessions.sleep_after`.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::time::sleep;
 use ttypool_delivery::CLOCK_RECHECK;
@@ -18,6 +18,8 @@ use crate::{SessionHandle, Sessions};
 
 /// After a refusal, such as for a draft, no sooner than this is it tried again.
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
+/// An agent that has just started, or been typed into, gets this long to show that it is idle.
+const SETTLING: Duration = Duration::from_secs(5);
 
 impl SessionHandle {
     /// Puts the agent to sleep, unless something would be lost with its processes.
@@ -25,6 +27,14 @@ impl SessionHandle {
         self.catch_up_with_transcript().await;
         let grace_ms = ops::millis(self.pool.config().await.unwrap_or_default().kill_grace);
         let mut look = self.look().await?;
+        let start = Instant::now();
+        while look.view().is_settling()
+            && start.elapsed() < SETTLING
+            && !look.record.tracker().is_asleep()
+        {
+            sleep(SETTLING / 100).await;
+            look = self.look().await?;
+        }
         if look.record.tracker().is_asleep() {
             return Ok(());
         }

@@ -28,7 +28,7 @@ static AT_TIME: LazyLock<Option<Regex>> = LazyLock::new(|| {
 });
 /// As in `try again in 2 days 3 hours` and `Please retry in 34.5s`.
 static AFTER: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    pattern(r"(?:resets?|try again|retry) (?:in|after) ((?:[\d.]+ ?[a-z]+[, ]*(?:and )?)+)")
+    pattern(r"(?:resets?|try again|retry) (?:in|after) ((?:\d[\d.]* ?[a-z]+[, ]*(?:and )?)+)")
 });
 static AMOUNT: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(r"([\d.]+) ?([a-z]+)"));
 

@@ -1,6 +1,7 @@
 //! Carrying a checkout's branch and uncommitted work to another machine, in a git bundle.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::text::brief;
@@ -9,8 +10,7 @@ use ttypool_protocol::{Code, Error, Result};
 use super::{Place, Snapshots};
 use crate::checkout::Checkout;
 use crate::files;
-use crate::git::{Git, reference};
-use crate::private_index::PrivateIndex;
+use crate::git::{Git, path_list, reference};
 
 const MAX_RECENT_COMMITS: &str = "--max-count=500";
 
@@ -34,14 +34,20 @@ fn ref_of(conversation: &str) -> String {
     format!("refs/ttypool-moved-{}", crate::slug(conversation))
 }
 
+/// This setting of git's names the branch for which a worktree's own branch stands in.
+fn key_of_real_branch(branch: &str) -> String {
+    format!("branch.{branch}.ttypoolStandsFor")
+}
+
 fn is_id(text: &str) -> bool {
     [40, 64].contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// The latest commits of the repository at `root`, which need not be sent to it.
+/// The latest and the first commits of the repository at `root`, which need not be sent to it.
 pub fn recent_commits(git: &Git, root: &Path) -> Result<Vec<String>> {
     let list = git.at(root, &["rev-list", MAX_RECENT_COMMITS, "--branches", "--remotes"]).text()?;
-    Ok(list.lines().map(str::to_owned).collect())
+    let first = git.at(root, &["rev-list", "--max-parents=0", "--branches"]).text()?;
+    Ok(list.lines().chain(first.lines()).map(str::to_owned).collect())
 }
 
 impl Snapshots {
@@ -49,6 +55,14 @@ impl Snapshots {
         // It is on no branch, so it needs neither the user's name nor their signature.
         let command = self.git(&["commit-tree", "--no-gpg-sign", "-m", "Work", "-p", parent, tree]);
         command.setting("user.name=ttypool").setting("user.email=ttypool@localhost").text()
+    }
+
+    fn has_conflicts(&self) -> Result<bool> {
+        Ok(!self.git(&["ls-files", "--unmerged"]).bytes()?.is_empty())
+    }
+
+    fn staged_tree(&self) -> Result<String> {
+        self.private_index(&self.checkout()?)?.write_tree()
     }
 
     /// Writes a bundle with the checkout's history and work, less what the commits `known` have.
@@ -60,6 +74,9 @@ impl Snapshots {
         if let Some((what, _)) = checkout.unfinished() {
             return Err(refuse(format!("is in the middle of a {what}"), "finish that first"));
         }
+        if self.has_conflicts()? {
+            return Err(refuse("has conflicts".to_owned(), "resolve them first"));
+        }
         let head = self.git.commit_of(&checkout.root, "HEAD")?;
         let head = head.ok_or_else(|| refuse("has no commit".to_owned(), "commit something"))?;
         let snapshot = self.take()?;
@@ -68,18 +85,28 @@ impl Snapshots {
             let cause = format!("has uncommitted files of over 16 MiB: {}", brief(&names, 300));
             return Err(refuse(cause, "commit them, or add them to .gitignore"));
         }
-        let staged = PrivateIndex::copy_of(&self.git, &checkout)?.write_tree()?;
+        let staged = self.staged_tree()?;
         let staged = self.commit(&staged, &head)?;
         let files = self.commit(&snapshot.tree, &staged)?;
         let known =
             String::from_iter(known.iter().filter(|id| is_id(id)).map(|id| format!("{id}\n")));
         let found = self.git(&["cat-file", "--batch-check=^%(objectname)"]).input(known).text()?;
         let left_out = found.lines().filter(|line| line.starts_with('^'));
+        if !found.is_empty() && left_out.clone().next().is_none() {
+            let cause = "shares no commit with the repository on the other machine".to_owned();
+            return Err(refuse(cause, "name another directory with --cwd"));
+        }
         let name = ref_of(conversation);
         self.git(&["update-ref", &name, &files]).done()?;
         self.git(&["bundle", "create", "-q"]).args([bundle]).args([&name]).args(left_out).done()?;
+        let mut branch = checkout.branch();
+        if let Some(own) = &mut branch
+            && let (true, real) = self.git(&["config", &key_of_real_branch(own)]).answer()?
+        {
+            *own = real;
+        }
         let conversation = conversation.to_owned();
-        Ok(CarriedWork { branch: checkout.branch(), head, staged, files, conversation })
+        Ok(CarriedWork { branch, head, staged, files, conversation })
     }
 }
 
@@ -104,62 +131,103 @@ impl CarriedWork {
             })
     }
 
-    /// Returns the commit that has the files of the checkout at `root`, if that is as this work has
-    /// left it: on an earlier way out, or in a try that got half way.
-    fn left_in(&self, git: &Git, root: &Path) -> Result<Option<String>> {
-        let (Some(place), Some(head)) = (Place::around(root), git.commit_of(root, "HEAD")?) else {
-            return Ok(None);
+    /// The checkout of the repository at `root` that is on the branch, or else `root`.
+    pub fn checkout_for(&self, root: &Path) -> PathBuf {
+        let all = Checkout::at(root).map(|own| [vec![own.main.clone()], own.worktrees()].concat());
+        let is_on_it = |own: &PathBuf| {
+            self.branch.is_some()
+                && Checkout::at(own).is_some_and(|own| own.branch() == self.branch)
         };
+        all.into_iter().flatten().find(is_on_it).unwrap_or(root.to_owned())
+    }
+
+    /// Puts a worktree that has just been made, and its branch, on the commit of this work.
+    pub fn start_from(&self, git: &Git, root: &Path) -> Result<()> {
+        git.clone().without_hooks().at(root, &["reset", "-q", "--keep", &self.head]).done()
+    }
+
+    /// Whether the checkout has nothing of its own: it is clean, as this conversation has left it,
+    /// or as a try that got half way has. `files` and `staged` are its trees.
+    fn may_replace(&self, snapshots: &Snapshots, files: &str, staged: &str) -> Result<bool> {
+        let id = |name: String| {
+            let (is_known, id) = snapshots.git(&["rev-parse", "-q", "--verify", &name]).answer()?;
+            Ok::<_, Error>(is_known.then_some(id))
+        };
+        let has = |commit: &str, tree: &str| {
+            Ok::<_, Error>(id(format!("{commit}^{{tree}}"))?.is_some_and(|own| own == tree))
+        };
+        let Some(head) = id("HEAD".to_owned())? else {
+            return Ok(
+                snapshots.git(&["ls-tree", files]).bytes()?.is_empty() || has(&self.files, files)?
+            );
+        };
+        let left = ref_of(&self.conversation);
+        let is_as_left = id(format!("{left}~2"))?.as_ref() == Some(&head)
+            && has(&left, files)?
+            && has(&format!("{left}~1"), staged)?;
+        let is_unstaged = has(&head, staged)? || has(&self.staged, staged)?;
+        Ok(is_as_left || (is_unstaged && (has(&head, files)? || has(&self.files, files)?)))
+    }
+
+    /// Gives the checkout at `root` the files, and moves its `branch` forward to their commit.
+    /// Returns what the user should know of that or, with nothing changed, `None` if that would
+    /// lose a file or a commit.
+    pub fn check_out(
+        &self,
+        git: &Git,
+        root: &Path,
+        branch: Option<&str>,
+    ) -> Result<Option<Vec<String>>> {
+        let Some(place) = Place::around(root) else { return Ok(None) };
         let snapshots = Snapshots::new(git.clone(), place);
-        let now = snapshots.take()?;
-        for files in [self.files.clone()]
-            .into_iter()
-            .chain(git.commit_of(root, &ref_of(&self.conversation))?)
-        {
-            let id = |suffix| snapshots.git(&["rev-parse", &format!("{files}{suffix}")]).text();
-            if now.left_out.is_empty()
-                && id("^{tree}")? == now.tree
-                && [id("~2")?, id("")?].contains(&head)
-            {
-                return Ok(Some(files));
+        let (git, checkout) = (&snapshots.git, snapshots.checkout()?);
+        let tip = branch.map(|own| git.commit_of(root, &reference(own))).transpose()?.flatten();
+        let was_on = checkout.branch();
+        // A commit that is on no branch would be left behind too.
+        let behind = tip.into_iter().chain(was_on.is_none().then(|| "HEAD".to_owned()));
+        for commit in behind {
+            if !git.is_ancestor(root, &commit, &self.head)? {
+                return Ok(None);
             }
         }
-        Ok(None)
-    }
-
-    /// Whether the checkout at `root` can be put on the branch, with no commit or change lost.
-    pub fn fits(&self, git: &Git, root: &Path) -> Result<bool> {
-        let Some(checkout) = Checkout::at(root) else { return Ok(false) };
-        let status =
-            git.at(root, &["status", "--porcelain", "--untracked-files=normal"]).bytes()?;
-        // A commit that is on no branch would be left behind.
-        let is_free = status.is_empty() && checkout.branch().is_some();
-        if checkout.unfinished().is_some() || !(is_free || self.left_in(git, root)?.is_some()) {
-            return Ok(false);
+        if checkout.unfinished().is_some() || snapshots.has_conflicts()? {
+            return Ok(None);
         }
-        let Some(branch) = &self.branch else { return Ok(true) };
-        let others = checkout.worktrees().into_iter().chain([checkout.main.clone()]);
-        let mut others =
-            others.filter(|own| *own != checkout.root).filter_map(|own| Checkout::at(&own));
-        if others.any(|own| own.branch().as_ref() == Some(branch)) {
-            return Ok(false);
+        let ((now, index), staged) = (snapshots.take_with_index()?, snapshots.staged_tree()?);
+        if !now.left_out.is_empty() || !self.may_replace(&snapshots, &now.tree, &staged)? {
+            return Ok(None);
         }
-        match git.commit_of(root, &reference(branch))? {
-            Some(tip) => git.is_ancestor(root, &tip, &self.head),
-            None => Ok(true),
+        let differing = |filter: &str, from: &str, to: &str| {
+            snapshots
+                .git(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", filter, from, to])
+                .paths()
+        };
+        let mut gone = BTreeSet::from_iter(differing("--diff-filter=D", &now.tree, &self.files)?);
+        // The other machine may only have ignored such a file, and git has no copy of it.
+        let mut kept = differing("--diff-filter=A", &staged, &now.tree)?;
+        kept.retain(|path| gone.remove(path));
+        // Git would overwrite an ignored file.
+        let is_in_the_way = |path: &PathBuf| {
+            path.ancestors().any(|own| {
+                let found = root.join(own).symlink_metadata();
+                found.is_ok_and(|found| own == path || !found.is_dir()) && !gone.contains(own)
+            })
+        };
+        if differing("--diff-filter=A", &now.tree, &self.files)?.iter().any(is_in_the_way) {
+            return Ok(None);
         }
-    }
-
-    /// Gives the checkout at `root` the files, and puts it on `branch`, which is moved to their commit.
-    pub fn check_out(&self, git: &Git, root: &Path, branch: Option<&str>) -> Result<()> {
-        let git = git.clone().without_hooks();
-        let run = |arguments: &[&str]| git.at(root, arguments).synced().done();
-        if let Some(files) = self.left_in(&git, root)? {
-            // Git then takes the files for committed ones, and replaces them.
-            run(&["update-ref", "--no-deref", "HEAD", &files])?;
-            run(&["reset", "-q"])?;
+        index
+            .git(&["update-index", "--force-remove", "-z", "--stdin"])
+            .input(path_list(&kept))
+            .done()?;
+        index.git(&["update-index", "-q", "--refresh"]).answer()?;
+        let trees = [index.write_tree()?, self.files.clone()];
+        if index.git(&["read-tree", "-n", "-m", "-u"]).args(&trees).done().is_err() {
+            return Ok(None);
         }
-        run(&["checkout", "-q", "--no-overwrite-ignore", "--detach", &self.files])?;
+        index.git(&["read-tree", "-m", "-u"]).args(&trees).done()?;
+        let run = |arguments: &[&str]| snapshots.git(arguments).synced().done();
+        run(&["read-tree", "--reset", &self.staged])?;
         match branch.map(reference) {
             Some(branch) => {
                 run(&["update-ref", "-m", "ttypool session move", &branch, &self.head])?;
@@ -167,6 +235,21 @@ impl CarriedWork {
             }
             None => run(&["update-ref", "--no-deref", "HEAD", &self.head])?,
         }
-        run(&["read-tree", "--reset", &self.staged])
+        if let Some((own, real)) =
+            branch.zip(self.branch.as_ref()).filter(|(own, real)| own != real)
+        {
+            run(&["config", &key_of_real_branch(own), real])?;
+        }
+        let old = was_on.filter(|own| Some(own.as_str()) != branch);
+        let old =
+            old.filter(|own| git.commit_of(root, &reference(own)).is_ok_and(|own| own.is_some()));
+        let kept = Vec::from_iter(kept.iter().map(|path| files::text_of(path))).join(", ");
+        let notes = [
+            old.map(|old| format!("{} was on the branch {old}", root.display())),
+            (!kept.is_empty()).then(|| {
+                format!("these did not come back, and are kept as they were: {}", brief(&kept, 300))
+            }),
+        ];
+        Ok(Some(notes.into_iter().flatten().collect()))
     }
 }

@@ -101,12 +101,16 @@ impl Snapshots {
         self.take_with_index().map(|(snapshot, _)| snapshot)
     }
 
+    fn private_index(&self, checkout: &Checkout) -> Result<PrivateIndex> {
+        match checkout.git.join("index").exists() {
+            true => PrivateIndex::copy_of(&self.git, checkout),
+            false => PrivateIndex::empty(&self.git, &checkout.root),
+        }
+    }
+
     fn take_with_index(&self) -> Result<(Snapshot, PrivateIndex)> {
         let checkout = self.checkout()?;
-        let index = match checkout.git.join("index").exists() {
-            true => PrivateIndex::copy_of(&self.git, &checkout)?,
-            false => PrivateIndex::empty(&self.git, &checkout.root)?,
-        };
+        let index = self.private_index(&checkout)?;
         let options = ["--untracked-files=all", "--no-renames", "--ignore-submodules=dirty"];
         let status = index.git(&["status", "--porcelain", "-z"]).args(options).bytes()?;
         let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());

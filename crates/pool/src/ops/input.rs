@@ -1,6 +1,7 @@
 //! What reaches a running program from outside: `send`, piped input, `resize` and an interrupt.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use ttypool_os::signals::Signal;
 use ttypool_protocol::keeper::{Guard, Reply, Request, Write, WriteOutcome};
@@ -15,7 +16,27 @@ use ttypool_screen::keys::Key;
 use crate::cursor::Cursor;
 use crate::registry::Terminal;
 use crate::seen_lines::SeenLines;
-use crate::{Call, Perform, Pool, echo, keeper};
+use crate::{Call, Perform, Pool, Record, echo, keeper};
+
+const WAKE_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The input is meant for the screen that a sleeping agent has left, so it waits until that is back.
+async fn wake_for_input(pool: &Pool, terminal: &Terminal) -> Result<()> {
+    if !terminal.read(|record| record.tracker().is_asleep()) {
+        return Ok(());
+    }
+    keeper::wake(pool, terminal).await?;
+    let is_settled = |record: &Record| {
+        !record.tracker().is_waking() || record.tracker().blocking_question().is_some()
+    };
+    let _ = tokio::time::timeout(WAKE_TIMEOUT, terminal.until(is_settled)).await;
+    if terminal.read(|record| record.tracker().is_waking()) {
+        let message = format!("{} has been woken, and is not ready for input", terminal.target());
+        return Err(Error::new(Code::Conflict, message)
+            .hint("nothing was typed; `ttypool terminal capture` shows its screen"));
+    }
+    Ok(())
+}
 
 impl Perform<Pool> for SendInput {
     const SYNCS: bool = false;
@@ -23,7 +44,7 @@ impl Perform<Pool> for SendInput {
     async fn perform(self, pool: &Arc<Pool>, call: Call<Self>) -> Result<InputSent> {
         let typed = typed_text(&self.parts)?;
         let terminal = call.find(&self.target)?;
-        keeper::wake(pool, &terminal).await?;
+        wake_for_input(pool, &terminal).await?;
         let (written, snapshot) = keeper::while_running(pool, &terminal, async |mut link| {
             let snapshot = link.snapshot(keeper::SnapshotParts::ROWS).await?;
             let write = Write {

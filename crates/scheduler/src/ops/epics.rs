@@ -230,6 +230,8 @@ impl Perform<Scheduler> for EditEpic {
                 }
             })
             .await?;
+        // An `epic wait` that follows a raised budget must not find the run still paused.
+        scheduler.end_pauses(&project).await?;
         scheduler.one_epic(&project, &new).await
     }
 }

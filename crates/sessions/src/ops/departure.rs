@@ -63,10 +63,14 @@ impl SessionHandle {
                 .hint(hint)
         };
         let open_there = "`ttypool session open --endpoint` starts a new one there";
-        let conversation = record.tracker().conversation().filter(|own| own.has_turn);
+        let conversation = record
+            .tracker()
+            .conversation()
+            .filter(|own| own.has_begun(|path| Path::new(path).exists()));
         let known = conversation.and_then(|own| Some((own, self.pool.agents().named(&own.agent)?)));
-        let (conversation, agent) =
-            known.ok_or_else(|| cannot("no known agent has had a turn in it", open_there))?;
+        let (conversation, agent) = known.ok_or_else(|| {
+            cannot("no known agent has had a turn in it", "send it a prompt first")
+        })?;
         if !agent.transcript.can_move() {
             let why = format!("the file of {} does not say where its conversations go", agent.name);
             return Err(cannot(&why, open_there));

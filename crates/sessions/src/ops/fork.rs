@@ -1,5 +1,7 @@
 //! What `session fork` opens.
 
+use std::path::Path;
+
 use ttypool_delivery::Utterance;
 use ttypool_pool::Call;
 use ttypool_protocol::ops::{Fork, OpenSession};
@@ -25,13 +27,21 @@ impl Sessions {
             Error::new(Code::Conflict, format!("{} cannot be forked: {why}", record.target()))
                 .hint(hint)
         };
-        let conversation = record.tracker().conversation().filter(|own| own.has_turn);
+        let conversation = record
+            .tracker()
+            .conversation()
+            .filter(|own| own.has_begun(|path| Path::new(path).exists()));
         let known = conversation.and_then(|own| Some((own, self.pool.agents().named(&own.agent)?)));
         let (conversation, agent) = known.ok_or_else(|| {
             cannot("no known agent has had a turn in it", "`ttypool session open` starts a new one")
         })?;
         if record.is_running() && record.tracker().turn().is_open && !call.is_retry {
             return Err(cannot("it is in the middle of a turn", "wait for it, or interrupt it"));
+        }
+        let is_taken =
+            |name: &&String| !call.is_retry && self.pool.registry().by_label(name).is_some();
+        if let Some(name) = fork.name.as_ref().filter(is_taken) {
+            return Err(cannot(&format!("the name {name:?} is in use"), "choose another"));
         }
         let command = own_command(&record, conversation, &agent.command);
         let command =

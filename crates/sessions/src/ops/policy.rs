@@ -11,14 +11,14 @@ use ttypool_protocol::policy::{Approval, Decision, Ruling};
 use ttypool_protocol::session::Session;
 use ttypool_protocol::{Code, Error, Result};
 
-use crate::approvals::asker;
+use crate::approvals::{asker, checked_rules};
 use crate::{Sessions, approval_log};
 
 const DEFAULT_LIMIT: usize = 100;
 
 impl Perform<Sessions> for TestPolicy {
     async fn perform(self, _: &Arc<Sessions>, call: Call<Self>) -> Result<Ruling> {
-        let rules = call.pool.config().await?.policy;
+        let rules = checked_rules(&call.pool).await?;
         let agent = self.agent.unwrap_or_default();
         let agent = call.pool.agents().named(&agent).map_or(agent, |known| known.name.clone());
         let reported = AgentRequest {
@@ -91,7 +91,7 @@ impl Perform<Sessions> for AllowAlways {
         let answer = standing
             .answer(Decision::Allow)
             .ok_or_else(|| refuse("its dialog has no plain yes"))?;
-        let (rules, pool) = (call.pool.config().await?.policy, Arc::clone(&call.pool));
+        let (rules, pool) = (checked_rules(&call.pool).await?, Arc::clone(&call.pool));
         let new = blocking(move || {
             ttypool_policy::rules_to_allow(&rules, &standing.asker(pool.places())?, &request)
                 .map_err(|why| refuse(&why))

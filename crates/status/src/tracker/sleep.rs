@@ -23,6 +23,10 @@ impl Tracker {
         self.sleep == Sleep::Asleep
     }
 
+    pub fn is_waking(&self) -> bool {
+        self.sleep == Sleep::Waking
+    }
+
     pub fn has_failed_to_wake(&self) -> bool {
         self.sleep == Sleep::FailedToWake
     }

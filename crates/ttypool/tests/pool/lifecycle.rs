@@ -22,7 +22,7 @@ fn an_item_has_the_contracts_fields() {
     let expected = json!({
         "target": "local:t", "endpoint_id": "local", "terminal_id": "t", "name": "t", "cwd": pool.work,
         "tags": {"kind": "task"}, "state": "exited", "cols": 120, "rows": 40, "exit_code": 143, "signal": 15,
-        "control": "shared", "agent": null, "title": "hello",
+        "control": "shared", "agent": null, "title": "hello", "asleep": false,
     });
     assert_eq!(item, expected);
 }

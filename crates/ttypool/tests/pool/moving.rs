@@ -59,9 +59,10 @@ fn a_session_takes_its_conversation_branch_and_work_but_no_key_or_ignored_file_a
     assert!(near.run("session resume a").exits(5).stderr.contains("has moved to box"));
     near.session(0, "send box:a two --wait");
 
-    far.shell("cd shop; echo far >> kept; rm new").exits(0);
-    assert_eq!(near.session(0, "move box:a local")["target"], "local:a-2");
-    let later = WORK.replace("?? new\n", "") + "far\n";
+    far.shell("cd shop; echo far >> kept; echo new >> .git/info/exclude").exits(0);
+    let back = near.session(0, "move box:a local");
+    assert!(text(&back["warnings"][0]).ends_with("kept as they were: new"));
+    let later = format!("{WORK}far\n");
     assert_eq!(near.shell(&format!("cd shop; {STATE}")).stdout, later);
     assert_eq!(near.shell("grep -c 're: one\\|re: two' .claude/projects/*/*.jsonl").stdout, "2\n");
     assert_eq!(far.item("a")["tags"]["moved-to"], "local");
@@ -72,6 +73,27 @@ fn a_session_takes_its_conversation_branch_and_work_but_no_key_or_ignored_file_a
     assert!(text(&again["warnings"][0]).contains("has work of its own"));
     let kept = far.shell(&format!("cat shop/other {}/../kept", text(&again["directory"])));
     assert_eq!(kept.stdout, "mine\nstaged\nmore\nfar\n");
+    assert_eq!(near.session(0, "move box:a-2 local")["directory"], back["directory"]);
+    assert_eq!(near.shell(&format!("cd shop; {STATE}")).stdout, later);
+}
+
+#[test]
+fn a_checkout_with_anything_to_lose_is_left_as_it_is() {
+    let changes = [
+        ("echo precious > kept; git add kept; printf 'staged\\nmore\\n' > kept", "true"),
+        ("true", "echo far > .env; git add -f .env"),
+        ("git stash -qu; git -c user.name=A commit -qm Later --allow-empty", "true"),
+    ];
+    for (here, there) in changes {
+        let Machines { near, far } = &machines();
+        near.session(0, "move a box");
+        near.shell(&format!("cd shop; {here}")).exits(0);
+        far.shell(&format!("cd shop; {there}")).exits(0);
+        let state = || near.shell(&format!("cd shop; {STATE}; git show :kept; cat .env")).stdout;
+        let before = state();
+        assert!(text(&near.session(0, "move box:a local")["directory"]).contains("moved-side"));
+        assert_eq!(state(), before);
+    }
 }
 
 #[test]
@@ -115,6 +137,8 @@ fn a_move_that_cannot_be_made_leaves_the_session_where_it_was() {
     refuses("local", 2, "already");
     refuses("nowhere", 4, "no endpoint");
     refuses("box --cwd bin", 5, "is no git checkout");
+    far.shell("git init -q other; cd other; git -c user.name=A -c user.email=a@example.org commit -qm Other --allow-empty").exits(0);
+    refuses("box --cwd other", 5, "shares no commit");
     near.session(3, "send a ask --wait");
     refuses("box", 5, "has a question");
     near.session(0, "answer a Yes");

@@ -79,3 +79,25 @@ fn only_the_person_can_allow_a_request_always_and_only_for_its_project() {
     pool.as_person("session answer a --always").exits(5);
     assert_eq!(each(&pool.json("policy log"), "by"), json!(["user", "policy"]));
 }
+
+#[test]
+fn a_denial_fits_widely_and_one_with_a_mistyped_name_is_an_error() {
+    let pool = Pool::new();
+    let config = |keys: &str| {
+        let allowing = "[[policy]]\ntool = '*'\ndecision = 'allow'";
+        pool.write_config(&format!("{allowing}\n[[policy]]\n{keys}\ndecision = 'deny'\n"));
+    };
+    for (keys, request) in [
+        ("agent = 'claude'", "--agent claude-code --command ls"),
+        ("command = 'git\u{a0}push *'", "--command 'ls > x; (A=1 git push)'"),
+        ("path = 'src/secret/'", "--tool Edit --path src/secret/key"),
+        ("path = '*.env'", "--tool Read --path src/.env"),
+    ] {
+        config(keys);
+        assert_eq!(pool.json(&format!("policy test {request}"))["decision"], "deny", "{keys}");
+    }
+    for keys in ["agent = 'cluade'", "project = 'shpo'"] {
+        config(keys);
+        assert!(pool.run("policy test --command ls").exits(2).stderr.contains("config.toml:4"));
+    }
+}

@@ -150,3 +150,12 @@ fn sleep_after_applies_to_an_agent_that_is_idle_already_but_not_to_one_that_the_
     }
     assert_eq!(pool.as_person("terminal show a --json").json()["item"]["asleep"], false);
 }
+
+#[test]
+fn typed_input_waits_until_a_woken_agent_is_ready() {
+    let pool = Pool::with_session("");
+    pool.session(0, "send a one --wait");
+    pool.session(0, "sleep a");
+    pool.ok("terminal send a two --enter");
+    eventually("it has the prompt", || pool.logged("a", "prompt") == json!(["one", "two"]));
+}

@@ -145,32 +145,30 @@ impl Scheduler {
         project: PathBuf,
         departure: &Departure,
         origin: &Origin,
-    ) -> Result<(PathBuf, Option<String>)> {
+    ) -> Result<(PathBuf, Vec<String>)> {
         let git = self.git_with(origin).await;
-        let has_agent = self.pool.registry().all().iter().any(|own| {
-            own.read(|record| {
-                record.is_running()
-                    && record.tracker().has_agent()
-                    && Path::new(&record.cwd).starts_with(&project)
-            })
-        });
+        let agents = self.pool.registry().all().into_iter().map(|own| own.record());
+        let agents = agents.filter(|record| record.is_running() && record.tracker().has_agent());
+        let in_use = Vec::from_iter(agents.map(|record| PathBuf::from(record.cwd)));
         let (own_git, own_work, root) = (git.clone(), work.clone(), project.clone());
-        let is_placed = blocking(move || {
+        let placed = blocking(move || {
             own_work.unpack(&own_git, &bundle, &root)?;
-            let fits = !has_agent && own_work.fits(&own_git, &root)?;
-            if fits {
-                own_work.check_out(&own_git, &root, own_work.branch.as_deref())?;
-            }
-            Ok(fits)
+            let root = own_work.checkout_for(&root);
+            let notes = match in_use.iter().any(|own| own.starts_with(&root)) {
+                true => None,
+                false => own_work.check_out(&own_git, &root, own_work.branch.as_deref())?,
+            };
+            Ok((root, notes))
         });
-        if is_placed.await? {
-            return Ok((project, None));
-        }
+        let taken = match placed.await? {
+            (root, Some(notes)) => return Ok((root, notes)),
+            (root, None) => root,
+        };
         let scope = Scope { caller_directory: text_of(&project), ..Scope::default() };
         let branch = work.branch.as_deref().and_then(|own| own.rsplit('/').next());
-        let mark = crc32fast::hash(departure.id.as_bytes()) >> 16;
+        let mark = crc32fast::hash(departure.id.as_bytes());
         let request = WorktreeRequest {
-            name: format!("{}-{mark:04x}", slug(&format!("moved {}", branch.unwrap_or_default()))),
+            name: format!("{}-{mark:08x}", slug(&format!("moved {}", branch.unwrap_or_default()))),
             engine: departure.agent.clone(),
             base: None,
             may_exist: true,
@@ -180,13 +178,18 @@ impl Scheduler {
         let tree = self.make_worktree(&self.select_project(&scope).await?, request).await?.tree;
         let warning = format!(
             "{} is in use or has work of its own, so the session is in the worktree {}, on the branch {}",
-            project.display(),
+            taken.display(),
             tree.name,
             tree.branch
         );
         blocking(move || {
-            work.check_out(&git, &tree.path, Some(&tree.branch))?;
-            Ok((tree.path, Some(warning)))
+            work.start_from(&git, &tree.path)?;
+            let placed = work.check_out(&git, &tree.path, Some(&tree.branch))?;
+            placed.map(|_| (tree.path, vec![warning])).ok_or_else(|| {
+                let message =
+                    format!("the setup of the worktree {} has left files in the way", tree.name);
+                Error::new(Code::Conflict, message).hint("name a new directory with --cwd")
+            })
         })
         .await
     }
@@ -216,13 +219,13 @@ impl Scheduler {
         {
             return Err(Error::usage(format!("{transcript:?} has no place on the new machine")));
         }
-        let (root, warning) = match work {
+        let (root, notes) = match work {
             Some(work) => {
                 self.place_work((work, package.file(BUNDLE)), project, &departure, origin).await?
             }
             None => (
                 project,
-                Some("it is in no git checkout, so its files have stayed behind".to_owned()),
+                vec!["it is in no git checkout, so its files have stayed behind".to_owned()],
             ),
         };
         let (package, context) = (package.clone(), origin.context.clone());
@@ -239,7 +242,7 @@ impl Scheduler {
             for (number, to) in (FIRST_AGENT_FILE..).zip(places) {
                 place(&package.file(number), &to, &departure.id)?;
             }
-            let warnings = departure.warnings.into_iter().chain(warning).collect();
+            let warnings = departure.warnings.into_iter().chain(notes).collect();
             Ok(Stage::Unpacked { directory, warnings })
         })
         .await

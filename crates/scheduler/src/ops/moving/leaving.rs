@@ -82,6 +82,11 @@ fn require_unused(record: &Record, id: &str) -> Result<()> {
 impl Perform<Scheduler> for PackMove {
     async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<Vec<u64>> {
         let handle = scheduler.sessions.handle(call.find(&self.target)?);
+        if handle.terminal.read(|record| record.prompts().queued().next().is_some()) {
+            let message = format!("{} has a queued prompt", handle.terminal.target());
+            return Err(Error::new(Code::Conflict, message)
+                .hint("wait for it, or use `ttypool session cancel`"));
+        }
         if handle.terminal.read(Record::is_running) {
             handle.sleep().await?;
         }

@@ -77,7 +77,10 @@ fn an_edit_of_the_plan_changes_no_terms_of_an_epic_that_an_agent_has_got() {
     shop.ok("epic run --land");
     shop.wait("cart", 9);
     assert_has(&shop.trouble(), "`false` exited with 1");
-    assert_has(&shop.run("epic list").exits(0).stderr, "cart keeps the check and dependencies");
+    assert_has(
+        &shop.run("epic list").exits(0).stderr,
+        "cart keeps the check, budget and dependencies",
+    );
 
     // Neither does reopening it, writing it anew, or calling it completed.
     shop.drop_action(
