@@ -96,10 +96,7 @@ impl Bench {
     pub(super) fn policy(&self) -> Result<()> {
         let pool = Ttypool::start(&self.ttypool)?;
         let rule = |number| format!("[[policy]]\ncommand = 'tool{number} *'\ndecision = 'allow'\n");
-        let config = pool.run(&["config", "path"])?;
-        let config = Path::new(config.trim());
-        config.parent().map(fs::create_dir_all).transpose()?;
-        fs::write(config, String::from_iter((0..RULES).map(rule)))?;
+        fs::write(pool.home().join("config.toml"), String::from_iter((0..RULES).map(rule)))?;
         let line = "tool199 --all | tool198 -v && tool197 'a b'";
         let decide = |_| {
             let said = pool.run(&["policy", "test", "--tool", "Bash", "--command", line])?;

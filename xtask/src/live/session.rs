@@ -70,11 +70,13 @@ impl Live<'_> {
     }
 
     /// Trusts a new directory, if the agent that `opened` tells of asks for that.
-    pub fn past_trust(&self, mut opened: Outcome) -> Result<String> {
+    pub fn past_trust(&self, opened: Outcome) -> Result<String> {
         let target = opened.json["target"].as_str().unwrap_or_default().to_owned();
         if opened.code == 3 {
             self.answer(&opened.json, &["Yes", "Trust"])?;
-            opened = self.session("wait", &[&target])?;
+            // Gemini shows its dialog until it has started again.
+            self.until("it is ready", || Ok(self.session("wait", &[&target])?.code == 0))?;
+            return Ok(target);
         }
         opened.exits(0).map(|_| target)
     }

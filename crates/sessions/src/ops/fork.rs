@@ -46,7 +46,8 @@ impl Sessions {
         let command = own_command(&record, conversation, &agent.command);
         let command =
             if fork.worktree.is_some() { agent.command_elsewhere(command) } else { command };
-        let id = conversation.session_id.as_ref();
+        let is_of_use = !(fork.worktree.is_some() && agent.resume.fork_stays);
+        let id = conversation.session_id.as_ref().filter(|_| is_of_use);
         let (command, prompt) = match id.and_then(|id| agent.fork_command(&command, id)) {
             Some(forked) => (forked, None),
             None => (agent.new_command(&command).unwrap_or(command), Some(retold(&handle).await?)),

@@ -66,6 +66,8 @@ pub struct Resume {
     args: Vec<String>,
     /// The same, for a new conversation that starts as a copy of that one.
     fork: Vec<String>,
+    /// Its own fork works in the original's directory, wherever it is started.
+    pub fork_stays: bool,
     /// Put before the user's arguments when the conversation goes on in another directory.
     elsewhere: Vec<String>,
     /// Arguments that choose a conversation or give a prompt. One that may have a value is written

@@ -68,7 +68,7 @@ pub struct Definition {
     pub setup: Setup,
     start: driving::Start,
     pub typing: Typing,
-    pub(crate) resume: driving::Resume,
+    pub resume: driving::Resume,
     pub transcript: Transcript,
 }
 
