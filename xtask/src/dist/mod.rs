@@ -15,7 +15,7 @@ use crate::{Result, root};
 const DESCRIPTION: &str = "A pool of terminals for people and their coding agents";
 const LICENSES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
 /// These are a little over today's sizes, so that growth is noticed.
-const MAX_BINARY_BYTES: u64 = 38_000_000;
+const MAX_BINARY_BYTES: u64 = 37_000_000;
 const MAX_DOWNLOAD_BYTES: u64 = 17_000_000;
 
 /// A kind of machine, under the names that each tool has for it.
