@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{Glob, GlobBuilder, GlobMatcher};
 use toml_edit::{ArrayOfTables, Table};
 use ttypool_protocol::Result;
 use ttypool_protocol::policy::Decision;
@@ -32,12 +32,17 @@ pub struct Rule {
 
 /// Compiles a rule's glob. In a path, `*` does not match a slash.
 pub fn matcher(glob: &str, is_path: bool) -> Result<GlobMatcher, String> {
+    parse(glob, is_path).map(|glob| glob.compile_matcher())
+}
+
+/// This finds every mistake, in a small part of the time that compiling takes.
+fn parse(glob: &str, is_path: bool) -> Result<Glob, String> {
     let built = GlobBuilder::new(glob).literal_separator(is_path).backslash_escape(true).build();
-    built.map(|glob| glob.compile_matcher()).map_err(|error| error.to_string())
+    built.map_err(|error| error.to_string())
 }
 
 pub(crate) fn read(entry: &Entry<'_>) -> Result<Rule> {
-    let glob = |is_path| move |text: &str| matcher(text, is_path).map(|_| text.to_owned());
+    let glob = |is_path| move |text: &str| parse(text, is_path).map(|_| text.to_owned());
     let words = |line: &str| {
         // A line that was copied from a page may have another kind of space, and must still deny.
         let is_quoted = line.contains(['"', '\'']);

@@ -44,9 +44,13 @@ fn matches(globs: &[String], words: &[impl AsRef<str>]) -> bool {
             reached[first..].fill(true);
             continue;
         }
-        let Ok(compiled) = matcher(glob, false) else { return false };
+        // Compiling a glob takes far longer than all else, and most are plain words.
+        let compiled = glob.contains(['*', '?', '[', '{', '\\']).then(|| matcher(glob, false));
+        let Ok(compiled) = compiled.transpose() else { return false };
+        let is_match =
+            |word: &str| compiled.as_ref().map_or(glob == word, |own| own.is_match(word));
         for (index, word) in words.iter().enumerate().rev() {
-            reached[index + 1] = reached[index] && compiled.is_match(word.as_ref());
+            reached[index + 1] = reached[index] && is_match(word.as_ref());
         }
         reached[0] = false;
     }

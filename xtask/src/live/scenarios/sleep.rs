@@ -108,7 +108,7 @@ pub fn measure(live: &Live) -> Result<()> {
         let awake = awake.as_array().into_iter().flatten().filter(|own| own["asleep"] == false);
         awake
             .into_iter()
-            .try_for_each(|own| put_to_sleep(live, own["id"].as_str().unwrap_or_default()))
+            .try_for_each(|own| put_to_sleep(live, own["target"].as_str().unwrap_or_default()))
     };
     let wake = |round| live.session("wake", &[&format!("s{round}")])?.exits(0).map(drop);
     let resume = |round: usize| {
