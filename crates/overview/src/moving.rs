@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use ttypool_pool::{Boxed, Call, Feature, Perform, locked};
 use ttypool_protocol::ops::{
     Arrival, Arrive, Departure, DescribeMove, ExpectMove, Leave, MOVED_PIECE_BYTES, MOVED_TO, Move,
-    Moved, PackMove, ReadMoved, Tag, WriteMoved,
+    Moved, Origin, PackMove, ReadMoved, Tag, WriteMoved,
 };
 use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Code, Error, RequestId, Result};
@@ -52,17 +52,30 @@ impl Mover<'_> {
         self.target.split_once(':').map_or(LOCAL, |(machine, _)| machine)
     }
 
+    /// The caller's environment, for a step on `machine`. It holds keys, so no other machine gets it.
+    fn origin_on(&self, machine: &str) -> Option<Origin> {
+        (machine == LOCAL).then(|| self.request.origin.clone())
+    }
+
     /// Copies the session's files to the new machine. The old one still has the session.
     async fn copy(&self, departure: Departure) -> Result<()> {
-        let Move { to, cwd, origin, .. } = self.request;
-        let on = |machine: &str| (machine == LOCAL).then(|| origin.clone());
+        let Move { to, cwd, .. } = self.request;
         let (scheduler, id, endpoint) =
             (&self.views.scheduler, departure.id.clone(), Some(to.clone()));
-        let expect =
-            ExpectMove { endpoint: endpoint.clone(), departure, cwd: cwd.clone(), origin: on(to) };
+        let expect = ExpectMove {
+            endpoint: endpoint.clone(),
+            departure,
+            cwd: cwd.clone(),
+            origin: self.origin_on(to),
+        };
         let known_commits = self.ask(scheduler, expect).await?;
         let target = self.target.clone();
-        let pack = PackMove { target, id: id.clone(), known_commits, origin: on(self.machine()) };
+        let pack = PackMove {
+            target,
+            id: id.clone(),
+            known_commits,
+            origin: self.origin_on(self.machine()),
+        };
         for (file, size) in self.ask(scheduler, pack).await?.into_iter().enumerate() {
             for offset in (0..size).step_by(MOVED_PIECE_BYTES as usize) {
                 let read = ReadMoved { target: self.target.clone(), file, offset };
@@ -76,7 +89,7 @@ impl Mover<'_> {
     }
 
     async fn run(&self) -> Result<Moved> {
-        let Move { to, timeout_ms, origin, .. } = self.request;
+        let Move { to, timeout_ms, .. } = self.request;
         let (target, scheduler) = (&self.target, &self.views.scheduler);
         let conflict = |message| Error::new(Code::Conflict, message);
         if to == self.machine() {
@@ -108,7 +121,7 @@ impl Mover<'_> {
                 self.ask(scheduler, leave).await.map_err(again("nothing is lost".to_owned()))?;
             }
         }
-        let origin = (to == LOCAL).then(|| origin.clone());
+        let origin = self.origin_on(to);
         let arrive = Arrive { endpoint: Some(to.clone()), id, wait_ms: *timeout_ms, origin };
         let arrival = self.ask(scheduler, arrive).await;
         match arrival

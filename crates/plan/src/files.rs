@@ -89,7 +89,8 @@ pub(crate) fn utf8(bytes: &[u8]) -> Result<&str, &'static str> {
     text.ok_or("it is not UTF-8 text; save it with that encoding")
 }
 
-pub(crate) fn write_json(path: &Path, value: &impl serde::Serialize, mode: u32) -> Result<()> {
+/// Replaces a file with a value as JSON. A new file gets `mode`, less the umask.
+pub fn write_json(path: &Path, value: &impl serde::Serialize, mode: u32) -> Result<()> {
     let text = serde_json::to_string_pretty(value).map_err(|e| cannot("write", path, e))?;
     write(path, (text + "\n").as_bytes(), mode)
 }

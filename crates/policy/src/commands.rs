@@ -60,8 +60,9 @@ fn matches(globs: &[String], words: &[impl AsRef<str>]) -> bool {
 /// A rule that holds something back fits more widely: under any path, and behind a program like `sudo`.
 fn fits(rule: &Rule, words: &[String]) -> bool {
     let Some(globs) = &rule.command else { return rule.path.is_none() };
-    if rule.decision == Decision::Allow || matches(globs, words) {
-        return matches(globs, words);
+    let fits_as_written = matches(globs, words);
+    if fits_as_written || rule.decision == Decision::Allow {
+        return fits_as_written;
     }
     if runs_others(words) {
         let names = Vec::from_iter(words.iter().flat_map(|word| word.split(' ')).map(file_name));

@@ -188,6 +188,11 @@ impl Record {
         self.session.prompts()
     }
 
+    /// The directory in which its agent works, or else the one in which it was started.
+    pub fn agent_cwd(&self) -> &str {
+        self.tracker().conversation().and_then(|own| own.cwd.as_deref()).unwrap_or(&self.cwd)
+    }
+
     /// When the rate limit that has stopped its agent ends, if the agent has said so.
     pub fn ready_at(&self) -> Option<Timestamp> {
         let agent = self.session.rate_limited_agent().filter(|_| self.is_running())?;

@@ -11,7 +11,7 @@ use ttypool_delivery::{Effect, Input};
 use ttypool_protocol::event::EventType;
 use ttypool_protocol::ops::{Caller, Selection};
 use ttypool_protocol::terminal::{self, LOCAL};
-use ttypool_protocol::{Code, Error, Result, TerminalUid};
+use ttypool_protocol::{Code, Error, RequestId, Result, TerminalUid};
 use ttypool_status::{Agents, TurnEvent};
 
 use crate::record::Record;
@@ -212,6 +212,11 @@ impl Registry {
     /// Looks a terminal up by its uid, even if the person holds it.
     pub fn by_uid(&self, uid: &TerminalUid) -> Option<Arc<Terminal>> {
         locked(&self.index).by_uid.get(uid).cloned()
+    }
+
+    /// The terminal that `request_id` has started, or is starting.
+    pub fn launched_by(&self, request_id: &RequestId) -> Option<Arc<Terminal>> {
+        self.all().into_iter().find(|own| own.read(|record| record.is_launch_of(request_id)))
     }
 
     /// Looks a terminal up by its id or name, even if the person holds it.

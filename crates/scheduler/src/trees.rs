@@ -54,9 +54,14 @@ impl Scheduler {
             // The environment is remembered, since it may have taken a login shell to find.
             locked(&self.origins).entry(project.root.clone()).or_insert_with(|| origin.clone());
         }
+        Ok(self.git_with(&origin).await)
+    }
+
+    /// Git with the environment of `origin`.
+    pub(crate) async fn git_with(&self, origin: &Origin) -> Git {
         // A mistake in the config must not keep anyone from their work.
         let limit = self.pool.config().await.unwrap_or_default().epics.git_timeout;
-        Ok(Git::new(origin.context, limit))
+        Git::new(origin.context.clone(), limit)
     }
 
     pub(crate) async fn repository(

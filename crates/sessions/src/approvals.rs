@@ -114,11 +114,10 @@ impl SessionHandle {
     pub(crate) async fn standing_approval(&self) -> Option<Standing> {
         let record = self.terminal.record();
         let question = standing_question(&record)?.clone();
-        let cwd = record.tracker().conversation().and_then(|own| own.cwd.clone());
         Some(Standing {
             question: Question { requests: self.requests(&record).await, ..question },
             agent: record.tracker().agent()?.name.clone(),
-            cwd: cwd.unwrap_or(record.cwd),
+            cwd: record.agent_cwd().to_owned(),
         })
     }
 
@@ -222,15 +221,9 @@ impl SessionHandle {
         if rules.is_empty() {
             return Ok(());
         }
-        let (pool, agent, cwd) =
-            (Arc::clone(&self.pool), standing.agent.clone(), standing.cwd.clone());
-        let decide = move || {
-            Ok(ttypool_policy::decide(
-                &rules,
-                &asker(pool.places(), &agent, cwd.as_ref())?,
-                &request,
-            ))
-        };
+        let (pool, own) = (Arc::clone(&self.pool), standing.clone());
+        let decide =
+            move || Ok(ttypool_policy::decide(&rules, &own.asker(pool.places())?, &request));
         let ruling = blocking(decide).await?;
         let Some(answer) = standing.answer(ruling.decision) else { return Ok(()) };
         let request_id = RequestId::from(format!("{POLICY}-{}", standing.question.id));

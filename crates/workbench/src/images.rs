@@ -57,8 +57,9 @@ fn dropped_files(text: &str) -> Option<Vec<PathBuf>> {
 impl Workbench {
     /// The terminal that is typed into, if it is one agent on another machine.
     fn far_agent(&self) -> Option<String> {
-        let item = &self.focused().filter(|_| self.typed_into().len() == 1)?.item;
-        (item.endpoint_id != LOCAL && item.agent.is_some()).then(|| item.target.clone())
+        let item = &self.focused()?.item;
+        let is_far_agent = item.endpoint_id != LOCAL && item.agent.is_some();
+        (is_far_agent && self.typed_into().len() == 1).then(|| item.target.clone())
     }
 
     /// Takes Ctrl-V, with which agents paste an image, if it is for one on another machine.

@@ -36,9 +36,12 @@ enum TodoSearch {
 /// The directories in which Claude Code, Codex and the built-in agent keep their conversations.
 #[derive(Clone)]
 pub struct AgentStores {
-    claude: PathBuf,
-    codex: PathBuf,
-    built_in: PathBuf,
+    /// Claude Code's, such as `~/.claude`.
+    pub claude: PathBuf,
+    /// Codex's, such as `~/.codex`.
+    pub codex: PathBuf,
+    /// The built-in agent's, in the pool's state directory.
+    pub built_in: PathBuf,
 }
 
 impl AgentStores {

@@ -51,12 +51,6 @@ pub fn recent_commits(git: &Git, root: &Path) -> Result<Vec<String>> {
 }
 
 impl Snapshots {
-    fn commit(&self, tree: &str, parent: &str) -> Result<String> {
-        // It is on no branch, so it needs neither the user's name nor their signature.
-        let command = self.git(&["commit-tree", "--no-gpg-sign", "-m", "Work", "-p", parent, tree]);
-        command.setting("user.name=ttypool").setting("user.email=ttypool@localhost").text()
-    }
-
     fn has_conflicts(&self) -> Result<bool> {
         Ok(!self.git(&["ls-files", "--unmerged"]).bytes()?.is_empty())
     }
@@ -86,8 +80,8 @@ impl Snapshots {
             return Err(refuse(cause, "commit them, or add them to .gitignore"));
         }
         let staged = self.staged_tree()?;
-        let staged = self.commit(&staged, &head)?;
-        let files = self.commit(&snapshot.tree, &staged)?;
+        let staged = self.commit("Work", &staged, Some(&head))?;
+        let files = self.commit("Work", &snapshot.tree, Some(&staged))?;
         let known =
             String::from_iter(known.iter().filter(|id| is_id(id)).map(|id| format!("{id}\n")));
         let found = self.git(&["cat-file", "--batch-check=^%(objectname)"]).input(known).text()?;

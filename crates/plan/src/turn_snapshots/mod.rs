@@ -101,6 +101,13 @@ impl Snapshots {
         self.take_with_index().map(|(snapshot, _)| snapshot)
     }
 
+    /// Makes a commit that is on no branch, and so needs neither the user's name nor their signature.
+    fn commit(&self, message: &str, tree: &str, parent: Option<&str>) -> Result<String> {
+        let command = self.git(&["commit-tree", "--no-gpg-sign", "-m", message, tree]);
+        let command = command.setting("user.name=ttypool").setting("user.email=ttypool@localhost");
+        command.args(parent.into_iter().flat_map(|parent| ["-p", parent])).text()
+    }
+
     fn private_index(&self, checkout: &Checkout) -> Result<PrivateIndex> {
         match checkout.git.join("index").exists() {
             true => PrivateIndex::copy_of(&self.git, checkout),

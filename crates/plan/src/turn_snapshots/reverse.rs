@@ -69,14 +69,8 @@ impl Snapshots {
     /// Merges two trees that have both come from `base`. Git merges only commits, so it gets some
     /// that no ref will name.
     fn merge(&self, base: &str, sides: [&str; 2]) -> Result<String> {
-        let commit = |tree: &str, parent: Option<&str>| {
-            let command = self.git(&["commit-tree", "--no-gpg-sign", "-m", "undo", tree]);
-            let command =
-                command.setting("user.name=ttypool").setting("user.email=ttypool@localhost");
-            command.args(parent.into_iter().flat_map(|parent| ["-p", parent])).text()
-        };
-        let base = commit(base, None)?;
-        let [ours, theirs] = sides.map(|side| commit(side, Some(&base)));
+        let base = self.commit("undo", base, None)?;
+        let [ours, theirs] = sides.map(|side| self.commit("undo", side, Some(&base)));
         let merge = self.git(&["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"]);
         // A file that the person has put in a directory stays there when the turn's move is reversed.
         let (is_clean, output) =

@@ -25,9 +25,8 @@ impl Perform<Pool> for Create {
             state: State::Running,
             pid: r.pid,
         };
-        let earlier_try = |t: &Arc<Terminal>| t.read(|r| r.is_launch_of(&call.request_id));
         if call.is_retry
-            && let Some(terminal) = pool.registry.all().into_iter().find(earlier_try)
+            && let Some(terminal) = pool.registry.launched_by(&call.request_id)
         {
             let record = terminal.until(|record| record.launching.is_none()).await;
             if record.is_visible() {

@@ -15,12 +15,7 @@ impl Perform<Scheduler> for Fork {
 
     async fn perform(self, scheduler: &Arc<Scheduler>, call: Call<Self>) -> Result<Session> {
         let mut open = scheduler.sessions.plan_fork(self, &call).await?;
-        let is_opened = call
-            .pool
-            .registry()
-            .all()
-            .iter()
-            .any(|own| own.read(|record| record.is_launch_of(&call.request_id)));
+        let is_opened = call.pool.registry().launched_by(&call.request_id).is_some();
         if let Some(name) = open.worktree.as_ref().filter(|_| !is_opened) {
             let scope = Scope { caller_directory: open.cwd.clone(), ..Scope::default() };
             let project = scheduler.select_project(&scope).await?;

@@ -9,7 +9,7 @@ use ttypool_protocol::ops::{Departure, DescribeMove, MOVED_TO};
 use ttypool_protocol::terminal::Control;
 use ttypool_protocol::{Code, Error, Result};
 
-use super::resume::own_command;
+use super::resume::{begun_conversation, own_command};
 use crate::{SessionHandle, Sessions};
 
 const WORDS_OF_KEYS: [&str; 6] = ["key", "token", "secret", "passw", "bearer", "credential"];
@@ -63,11 +63,7 @@ impl SessionHandle {
                 .hint(hint)
         };
         let open_there = "`ttypool session open --endpoint` starts a new one there";
-        let conversation = record
-            .tracker()
-            .conversation()
-            .filter(|own| own.has_begun(|path| Path::new(path).exists()));
-        let known = conversation.and_then(|own| Some((own, self.pool.agents().named(&own.agent)?)));
+        let known = begun_conversation(&record, self.pool.agents());
         let (conversation, agent) = known.ok_or_else(|| {
             cannot("no known agent has had a turn in it", "send it a prompt first")
         })?;
@@ -79,7 +75,7 @@ impl SessionHandle {
             let transcript_root = PathBuf::from(conversation.transcript_root.as_ref()?);
             let transcript = Path::new(conversation.transcript.as_ref()?).canonicalize().ok()?;
             let transcript = transcript.strip_prefix(transcript_root.canonicalize().ok()?).ok()?;
-            let cwd = conversation.cwd.as_ref().unwrap_or(&record.cwd).into();
+            let cwd = record.agent_cwd().into();
             let belongings = Belongings { cwd, transcript: transcript.into(), transcript_root };
             Some((conversation.session_id.clone()?, belongings))
         };

@@ -1,13 +1,11 @@
 //! What `session fork` opens.
 
-use std::path::Path;
-
 use ttypool_delivery::Utterance;
 use ttypool_pool::Call;
 use ttypool_protocol::ops::{Fork, OpenSession};
 use ttypool_protocol::{Code, Error, Result};
 
-use super::resume::own_command;
+use super::resume::{begun_conversation, own_command};
 use crate::{SessionHandle, Sessions};
 
 /// An agent with no fork of its own is told this much of the conversation's end.
@@ -27,11 +25,7 @@ impl Sessions {
             Error::new(Code::Conflict, format!("{} cannot be forked: {why}", record.target()))
                 .hint(hint)
         };
-        let conversation = record
-            .tracker()
-            .conversation()
-            .filter(|own| own.has_begun(|path| Path::new(path).exists()));
-        let known = conversation.and_then(|own| Some((own, self.pool.agents().named(&own.agent)?)));
+        let known = begun_conversation(&record, self.pool.agents());
         let (conversation, agent) = known.ok_or_else(|| {
             cannot("no known agent has had a turn in it", "`ttypool session open` starts a new one")
         })?;
@@ -55,7 +49,7 @@ impl Sessions {
         let Fork { name, worktree, timeout_ms, mut origin, .. } = fork;
         conversation.restore_directories(&mut origin.context);
         Ok(OpenSession {
-            cwd: conversation.cwd.clone().unwrap_or_else(|| record.cwd.clone()),
+            cwd: record.agent_cwd().to_owned(),
             cols: Some(record.size.cols),
             rows: Some(record.size.rows),
             command,

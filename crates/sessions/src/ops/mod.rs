@@ -21,7 +21,7 @@ pub use self::departure::{Belongings, move_id};
 pub(crate) use self::resume::resume_command_and_cwd;
 pub use self::usage::has_usage;
 
-pub(crate) async fn within(
+async fn within(
     timeout_ms: Option<u64>,
     wait: impl Future<Output = Result<Verdict>>,
 ) -> Result<Verdict> {

@@ -12,7 +12,7 @@ use ttypool_protocol::session::{Session, Verdict};
 use ttypool_protocol::shell::is_shell;
 use ttypool_protocol::terminal::State;
 use ttypool_protocol::{Code, Error, PromptId, Result};
-use ttypool_status::{Agents, Conversation};
+use ttypool_status::{Agents, Conversation, Definition};
 
 use super::within;
 use crate::report::Expected;
@@ -42,6 +42,18 @@ pub(super) fn own_command(
     command
 }
 
+/// The terminal's conversation and its agent, if anything has been said in it: here, or before it
+/// was resumed here.
+pub(super) fn begun_conversation<'a>(
+    record: &'a Record,
+    agents: &'a Agents,
+) -> Option<(&'a Conversation, &'a Definition)> {
+    let conversation = record.tracker().conversation()?;
+    let is_saved = || conversation.transcript.as_ref().is_some_and(|path| Path::new(path).exists());
+    let agent = agents.named(&conversation.agent)?;
+    (conversation.has_turn || is_saved()).then_some((conversation, agent))
+}
+
 /// The command and the directory that bring the terminal's latest agent back.
 pub(crate) fn resume_command_and_cwd(
     record: &Record,
@@ -56,7 +68,7 @@ pub(crate) fn resume_command_and_cwd(
     let known = conversation.and_then(|c| Some((c, agents.named(&c.agent)?)));
     let (conversation, agent) = known.ok_or_else(|| cannot("no known agent has run in it"))?;
     let command = own_command(record, conversation, &agent.command);
-    let cwd = conversation.cwd.clone().unwrap_or_else(|| record.cwd.clone());
+    let cwd = record.agent_cwd().to_owned();
     // Agents refuse to resume a conversation in which nothing has been said.
     let is_unsaved = conversation.transcript.as_ref().is_some_and(|path| !Path::new(path).exists());
     let command = match &conversation.session_id {

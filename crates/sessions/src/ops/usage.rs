@@ -1,12 +1,13 @@
 //! `usage`.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use ttypool_plan::board::AgentStores;
 use ttypool_plan::checkout::Checkout;
 use ttypool_pool::{Call, Perform, Record, blocking, locked};
 use ttypool_protocol::Result;
@@ -32,17 +33,12 @@ pub fn has_usage(agent: &str) -> bool {
 impl Sessions {
     /// The stores that the caller's agents would use, and those that the pool's agents have used.
     fn stores(&self, context: &Context) -> Vec<Store> {
-        let path = |name| {
-            context
-                .var(name)
-                .filter(|own| !own.0.is_empty())
-                .map(|own| PathBuf::from(own.as_os_str()))
-        };
-        let home = path("HOME").or_else(std::env::home_dir).unwrap_or_default();
+        let var = |name: &str| context.var(name).map(|own| own.as_os_str().to_owned());
+        let AgentStores { claude, codex, built_in } = AgentStores::of(self.pool.places(), var);
         let mut stores = BTreeSet::from([
-            (Agent::Claude, path("CLAUDE_CONFIG_DIR").unwrap_or(home.join(".claude"))),
-            (Agent::Codex, path("CODEX_HOME").unwrap_or(home.join(".codex"))),
-            (Agent::BuiltIn, self.pool.places().conversations()),
+            (Agent::Claude, claude),
+            (Agent::Codex, codex),
+            (Agent::BuiltIn, built_in),
         ]);
         let store_of = |record: &Record| {
             let conversation = record.tracker().conversation()?;

@@ -61,11 +61,6 @@ impl Conversation {
             }
         }
     }
-
-    /// Whether anything has been said in it: here, or before it was resumed here.
-    pub fn has_begun(&self, exists: impl Fn(&str) -> bool) -> bool {
-        self.has_turn || self.transcript.as_deref().is_some_and(exists)
-    }
 }
 
 impl Tracker {

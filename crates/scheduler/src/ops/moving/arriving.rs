@@ -7,11 +7,13 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use ttypool_config::PRIVATE;
+use ttypool_integration::wrapper::is_on_path;
 use ttypool_plan::checkout::Checkout;
-use ttypool_plan::files::{cannot, text_of};
+use ttypool_plan::files::{cannot, text_of, write_json};
 use ttypool_plan::slug;
 use ttypool_plan::turn_snapshots::{CarriedWork, recent_commits};
-use ttypool_pool::{Call, Perform, blocking};
+use ttypool_pool::{Call, Perform, Record, blocking};
 use ttypool_protocol::ops::{
     Arrival, Arrive, Departure, ExpectMove, Moved, OpenSession, Origin, Release, Scope, WriteMoved,
 };
@@ -19,7 +21,7 @@ use ttypool_protocol::{Code, Error, RequestId, Result, TerminalUid};
 
 use super::{
     BUNDLE, FIRST_AGENT_FILE, FORMAT, MANIFEST, MAX_FILE_BYTES, MAX_FILES, Manifest, Package,
-    read_json, write_json,
+    read_json,
 };
 use crate::Scheduler;
 use crate::trees::WorktreeRequest;
@@ -83,7 +85,7 @@ fn place(from: &Path, to: &Path, id: &str) -> Result<()> {
         let aside = to.with_added_extension(format!("before-{id}"));
         fs::rename(to, aside).map_err(|error| cannot("rename", to, error))?;
     }
-    ttypool_config::write(to, &new, 0o600)
+    ttypool_config::write(to, &new, PRIVATE)
 }
 
 impl Perform<Scheduler> for ExpectMove {
@@ -96,10 +98,7 @@ impl Perform<Scheduler> for ExpectMove {
         let _one_at_a_time = scheduler.moving.lock().await;
         blocking(move || {
             let program = program.unwrap_or_default();
-            let path = origin.context.var("PATH").map(|own| own.as_os_str()).unwrap_or_default();
-            if !std::env::split_paths(path)
-                .any(|own| ttypool_os::files::is_executable(&own.join(&program)))
-            {
+            if !is_on_path(&program, &origin.context) {
                 let message = format!("{program} is not on the PATH of the new machine");
                 return Err(
                     Error::new(Code::Conflict, message).hint("install it there, and log in")
@@ -113,7 +112,7 @@ impl Perform<Scheduler> for ExpectMove {
             let has_commits = departure.has_checkout && Checkout::at(&project).is_some();
             let known = if has_commits { recent_commits(&git, &project)? } else { Vec::new() };
             package.start()?;
-            write_json(&package.0.join(STAGE), &Stage::Expected(project)).map(|()| known)
+            write_json(&package.0.join(STAGE), &Stage::Expected(project), PRIVATE).map(|()| known)
         })
         .await
     }
@@ -302,17 +301,15 @@ impl Perform<Scheduler> for Arrive {
                 Stage::Started { uid, directory, warnings } => break (uid, directory, warnings),
                 Stage::Refused(error) => return Ok(Arrival::Refused(error)),
             };
-            let request_id = RequestId::from(self.id.as_str());
-            let is_running = |own: &Arc<ttypool_pool::Terminal>| {
-                own.read(|record| record.is_launch_of(&request_id) && record.is_running())
+            let is_running = || {
+                let launched = call.pool.registry().launched_by(&self.id.as_str().into());
+                launched.is_some_and(|own| own.read(Record::is_running))
             };
             stage = match next {
-                Err(error) if call.pool.registry().all().iter().any(is_running) => {
-                    return Err(error);
-                }
+                Err(error) if is_running() => return Err(error),
                 next => next.unwrap_or_else(Stage::Refused),
             };
-            write_json(&path, &stage)?;
+            write_json(&path, &stage, PRIVATE)?;
             if matches!(stage, Stage::Started { .. } | Stage::Refused(_)) {
                 let files =
                     package.0.read_dir().into_iter().flatten().flatten().map(|own| own.path());

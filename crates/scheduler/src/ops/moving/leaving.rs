@@ -5,7 +5,8 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ttypool_plan::files::{cannot, text_of};
+use ttypool_config::PRIVATE;
+use ttypool_plan::files::{cannot, text_of, write_json};
 use ttypool_plan::git::Git;
 use ttypool_plan::turn_snapshots::{Place, Snapshots};
 use ttypool_pool::{Call, Perform, Record, blocking};
@@ -17,7 +18,6 @@ use ttypool_sessions::{Belongings, move_id};
 
 use super::{
     BUNDLE, FIRST_AGENT_FILE, FORMAT, MANIFEST, MAX_FILE_BYTES, MAX_FILES, Manifest, Package,
-    write_json,
 };
 use crate::Scheduler;
 
@@ -59,7 +59,7 @@ fn pack(
     let count = FIRST_AGENT_FILE + 1 + companions.len();
     let transcript = text_of(&own.transcript);
     let manifest = Manifest { version: FORMAT, departure, work, transcript, companions };
-    write_json(&package.file(MANIFEST), &manifest)?;
+    write_json(&package.file(MANIFEST), &manifest, PRIVATE)?;
     let size = |number| package.file(number).metadata().map_or(0, |own| own.len());
     let sizes = Vec::from_iter((0..count).map(size));
     if count > MAX_FILES || sizes.iter().any(|size| *size > MAX_FILE_BYTES) {

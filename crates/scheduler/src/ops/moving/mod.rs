@@ -10,9 +10,8 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use ttypool_plan::files::{Stamp, cannot};
-use ttypool_plan::git::Git;
 use ttypool_plan::turn_snapshots::CarriedWork;
-use ttypool_protocol::ops::{Departure, Origin};
+use ttypool_protocol::ops::Departure;
 use ttypool_protocol::{Error, Result};
 
 use crate::Scheduler;
@@ -63,11 +62,6 @@ impl Package {
     }
 }
 
-fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    let bytes = serde_json::to_vec(value).map_err(|error| cannot("write", path, error))?;
-    ttypool_config::write(path, &bytes, 0o600)
-}
-
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let bytes = std::fs::read(path).map_err(|error| cannot("read", path, error))?;
     serde_json::from_slice(&bytes).map_err(|error| cannot("read", path, error))
@@ -79,10 +73,5 @@ impl Scheduler {
             return Err(Error::usage(format!("{id:?} is not the id of a move")));
         }
         Ok(Package(self.pool.places().moves().join(format!("{side}-{id}"))))
-    }
-
-    async fn git_with(&self, origin: &Origin) -> Git {
-        let limit = self.pool.config().await.unwrap_or_default().epics.git_timeout;
-        Git::new(origin.context.clone(), limit)
     }
 }
