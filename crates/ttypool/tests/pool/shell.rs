@@ -122,7 +122,11 @@ fn commands_are_records_whoever_typed_them_and_with_no_daemon() {
     pool.ok("new --name s -- bash");
     pool.expect("s", "[$#] $");
     let mut window = Window::open(pool.command("attach s"), 80, 24);
-    window.until(|window| window.screen.modes().bracketed_paste);
+    let has_prompt = |window: &Window| {
+        let row = usize::from(window.screen.state().cursor.row);
+        window.text().lines().nth(row).is_some_and(|line| line.ends_with(['$', '#', '>']))
+    };
+    window.until(|window| has_prompt(window));
     pool.ok("daemon stop");
     for (keys, shown) in [
         ("mkdir d; cd d; echo made\r", "\nmade\n"),
@@ -131,7 +135,7 @@ fn commands_are_records_whoever_typed_them_and_with_no_daemon() {
         ("seq 300; cat\r", "\n300\n"),
     ] {
         // Keys that come before the shell reads again are echoed twice, which moves the lines.
-        window.until(|window| window.screen.modes().bracketed_paste);
+        window.until(|window| has_prompt(window));
         window.press(keys);
         window.until(|window| (window.text() + "\n").contains(shown));
     }
