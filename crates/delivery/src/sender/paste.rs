@@ -48,6 +48,12 @@ impl Preparation {
     }
 }
 
+/// No Enter has followed the paste, so the prompt can be pasted again once that text is cleared.
+fn queue_again(prompt: &mut Prompt) {
+    prompt.stage = Stage::Queued;
+    prompt.pasted_at = None;
+}
+
 impl Current {
     pub(super) fn paste(&mut self, view: &SessionView<'_>, prompt: &Prompt) -> Result<Decision> {
         match view.readiness() {
@@ -143,6 +149,8 @@ impl Current {
         let since_paste = prompt.pasted_at.map_or(Duration::MAX, |at| view.context.age(at));
         match view.attention() {
             Readiness::Ready => {}
+            // Gemini shows its input box for a moment before it asks to trust a folder.
+            Readiness::Asking if prompt.is_patient => return Ok(Decision::Amend(queue_again)),
             Readiness::Asking => return Ok(Decision::End(Ending::AT_QUESTION)),
             Readiness::Blocked(error) if since_paste >= MAX_BLOCKED => {
                 return Ok(Decision::End(Ending::refused(error)));
@@ -163,10 +171,7 @@ impl Current {
             return Ok(wait(view, "the paste has not shown yet"));
         }
         if self.is_mixed_with_other_text(view) {
-            return Ok(Decision::Amend(|prompt| {
-                prompt.stage = Stage::Queued;
-                prompt.pasted_at = None;
-            }));
+            return Ok(Decision::Amend(queue_again));
         }
         let pause = Duration::from_millis(view.rules.typing.pause_ms.into());
         let left = pause.saturating_sub(self.waited(&view.context));

@@ -247,3 +247,18 @@ fn a_prompt_that_an_earlier_release_has_entered_gets_its_turn() {
     assert_eq!((t.ending(1).as_str(), t.typed.as_str()), ("Taken: completed", ""));
     assert_eq!(t.prompt(1).reply.as_deref(), Some("Done."));
 }
+
+#[test]
+fn a_first_prompt_outlasts_a_dialog_between_its_paste_and_its_enter() {
+    let mut t = Terminal::claude();
+    t.submit(NewPrompt { start: Some(Start::Agent), ..prompt("key", "first") }).unwrap();
+    t.run();
+    t.show(DIALOG);
+    t.run();
+    assert_eq!((t.typed().as_str(), t.waits_since()), ("first", "a question stands"));
+    t.show_box("", "");
+    t.run_after(1_000);
+    t.show_box("", "first");
+    t.run();
+    assert_eq!(t.typed(), "first\r");
+}
