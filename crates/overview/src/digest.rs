@@ -9,7 +9,7 @@ use ttypool_pool::{Call, Perform, Terminal};
 use ttypool_protocol::agent::{Agent, Outcome};
 use ttypool_protocol::digest::{Digest, News};
 use ttypool_protocol::event::{Event, EventType};
-use ttypool_protocol::ops::{InboxItem, ListCommands, Need, ReadDigest};
+use ttypool_protocol::ops::{InboxItem, ListCommands, MOVED_TO, Need, ReadDigest};
 use ttypool_protocol::review::Turn;
 use ttypool_protocol::terminal::{Control, State};
 use ttypool_protocol::text::{brief, counted};
@@ -43,7 +43,7 @@ fn ended_turns(events: &[Event], since: Timestamp) -> Vec<(Timestamp, &Agent)> {
 }
 
 /// Adds one line for the turns that completed, one for those that did not, and the program's last end.
-fn add_events(digest: &mut Digest, target: &str, events: &[Event]) {
+fn add_events(digest: &mut Digest, target: &str, moved_to: Option<String>, events: &[Event]) {
     let turns = ended_turns(events, digest.since);
     let (completed, others): (Vec<_>, Vec<_>) =
         turns.iter().partition(|(_, own)| own.outcome == Some(Outcome::Completed));
@@ -64,6 +64,9 @@ fn add_events(digest: &mut Digest, target: &str, events: &[Event]) {
         |event: &&Event| event.event_type == EventType::State && event.data.state != State::Running;
     let Some(Event { timestamp, data, .. }) = events.iter().rfind(is_end) else { return };
     match (data.exit_code, data.signal) {
+        _ if let Some(machine) = moved_to => {
+            digest.finished.push(news(target, *timestamp, &format!("moved to {machine}")))
+        }
         // Its turns say how an agent did, and it ends with some code when it is closed.
         (Some(0 | 129 | 143), _) if data.agent.is_some() => {}
         (Some(0), _) => digest.finished.push(news(target, *timestamp, "exited 0")),
@@ -185,14 +188,15 @@ impl Perform<Views> for ReadDigest {
                     .push(format!("{} is left out, because the user holds it", terminal.target()));
                 continue;
             }
-            add_events(&mut digest, &terminal.target(), &events);
+            let moved_to = terminal.read(|record| record.tags.get(MOVED_TO).cloned());
+            add_events(&mut digest, &terminal.target(), moved_to, &events);
             if let Err(error) = views.add_records(&mut digest, &terminal, &call).await {
                 digest.warnings.push(format!("some of {} is left out: {error}", terminal.target()));
             }
         }
         // These are of terminals that have been removed since.
         for events in by_terminal.values().filter(|_| call.caller.is_person) {
-            events.last().inspect(|last| add_events(&mut digest, &last.target, events));
+            events.last().inspect(|last| add_events(&mut digest, &last.target, None, events));
         }
         digest.waiting.extend(views.scheduler.work_items().into_iter().filter_map(waiting));
         Ok(digest)

@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::fs::File;
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread::JoinHandle;
 
@@ -73,6 +74,7 @@ pub fn spawn(
     let app = Router::new()
         .route("/{*path}", post(answer).fallback(StatusCode::NOT_FOUND))
         .layer(DefaultBodyLimit::disable())
+        .layer(axum::middleware::map_response(with_request_id))
         .with_state(shared);
     runtime.spawn(axum::serve(listener, app).into_future());
     let (stop, stopped) = oneshot::channel();
@@ -80,6 +82,12 @@ pub fn spawn(
         let _ = runtime.block_on(stopped);
     })?;
     Ok((stop, thread))
+}
+
+/// Claude Code stores this header, and readers of its transcripts tell requests apart by it.
+async fn with_request_id(response: Response) -> impl IntoResponse {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    ([("request-id", format!("req_{}", NEXT.fetch_add(1, Ordering::Relaxed)))], response)
 }
 
 async fn answer(

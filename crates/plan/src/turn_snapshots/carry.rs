@@ -59,6 +59,21 @@ impl Snapshots {
         self.private_index(&self.checkout()?)?.write_tree()
     }
 
+    /// Names the work that no bundle carries, though the person may expect it to.
+    pub fn left_behind(&self) -> Result<Vec<String>> {
+        let stash = self.git.commit_of(&self.checkout()?.root, "refs/stash")?;
+        let stash = stash.map(|_| "git's stash".to_owned());
+        // Git lists an inner repository as a link if it is tracked, and as a folder if it is not.
+        let listed = ["ls-files", "-z", "--stage", "--others", "--exclude-standard"];
+        let listed = self.git(&listed).text()?;
+        let inner = listed.split('\0').filter_map(|entry| match entry.strip_prefix("160000 ") {
+            Some(link) => link.split_once('\t').map(|(_, path)| path),
+            None => entry.strip_suffix('/'),
+        });
+        let inner = inner.map(|path| format!("the repository in {path}"));
+        Ok(stash.into_iter().chain(inner).map(|own| own + " has stayed behind").collect())
+    }
+
     /// Writes a bundle with the checkout's history and work, less what the commits `known` have.
     pub fn pack(&self, bundle: &Path, known: &[String], conversation: &str) -> Result<CarriedWork> {
         let checkout = self.checkout()?;

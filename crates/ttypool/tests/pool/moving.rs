@@ -159,3 +159,16 @@ fn a_move_that_cannot_be_made_leaves_the_session_where_it_was() {
     assert_eq!(far.item("a")["control"], "user");
     assert_eq!(far.shell(&format!("cd shop; {STATE}")).stdout, WORK);
 }
+
+#[test]
+fn a_stash_and_inner_repositories_are_named_as_left_behind_and_the_digest_has_the_move() {
+    let Machines { near, .. } = &machines();
+    let inner = "git init -q $r; git -C $r -c user.name=A -c user.email=a@example.org commit -qm A --allow-empty";
+    near.shell(&format!("cd shop; git stash -q; for r in a b; do {inner}; done; git add a"))
+        .exits(0);
+    let warnings = near.session(0, "move a box")["warnings"].to_string();
+    for what in ["git's stash", "the repository in a", "the repository in b"] {
+        assert!(warnings.contains(&format!("{what} has stayed behind")), "{warnings}");
+    }
+    assert!(near.ok("digest").contains("moved to box"));
+}

@@ -40,13 +40,14 @@ fn files_below(directory: &Path) -> Vec<PathBuf> {
 
 fn pack(
     package: &Package,
-    (departure, own): (Departure, Belongings),
+    (mut departure, own): (Departure, Belongings),
     git: Git,
     known_commits: &[String],
 ) -> Result<Vec<u64>> {
     package.start()?;
     let bundle = package.file(BUNDLE);
     let work = Place::around(&own.cwd).map(|place| Snapshots::new(git, place));
+    departure.warnings.extend(work.as_ref().map_or(Ok(Vec::new()), Snapshots::left_behind)?);
     let work =
         work.map(|own| own.pack(&bundle, known_commits, &departure.session_id)).transpose()?;
     let transcript = own.transcript_root.join(&own.transcript);
