@@ -108,6 +108,14 @@ fn an_emoji_takes_two_columns_however_it_is_spelled() {
 }
 
 #[test]
+fn a_shell_that_erases_an_emoji_picture_by_picture_leaves_the_text_before_it() {
+    for (emoji, pictures) in [("👍🏽", 2), ("👨‍👩‍👧", 3), ("日", 1)] {
+        let erased = "\x08\x08\x1b[K".repeat(pictures);
+        assert_eq!(rows(&screen(20, 2, &format!("the {emoji}{erased}x")))[0], "the x", "{emoji}");
+    }
+}
+
+#[test]
 fn editing_near_an_edge_touches_only_what_it_should() {
     assert_eq!(rows(&screen(8, 2, "abcdefgh\x1b[1;7H\x1b[5P"))[0], "abcdef");
     assert_eq!(rows(&screen(8, 2, "top\nbottom\x1b[2;2H\x1b[1J")), ["", "  ttom"]);

@@ -84,6 +84,8 @@ pub struct Screen<S> {
     region: Range<usize>,
     charset: CharsetIndex,
     last_printed: Option<char>,
+    /// How many backspaces in a row have left the cursor where it was.
+    skipped_backspaces: usize,
     /// When each row of the main screen was last printed on, in seconds. Zero means never.
     row_times: Vec<i64>,
     now: i64,
@@ -155,6 +157,7 @@ impl<S: Scrollback> Screen<S> {
             region: 0..size.rows.into(),
             charset: CharsetIndex::G0,
             last_printed: None,
+            skipped_backspaces: 0,
             row_times: vec![0; size.rows.into()],
             now: 0,
             rows_fed: 0,

@@ -20,6 +20,7 @@ impl<S: Scrollback> Screen<S> {
 
     pub(super) fn print(&mut self, mut text: &str) {
         let is_plain = self.prints_plainly();
+        self.skipped_backspaces = 0;
         self.last_printed = text.chars().next_back().or(self.last_printed);
         while let Some(first) = text.chars().next() {
             let copied = match (is_plain, first.is_ascii()) {
@@ -40,6 +41,22 @@ impl<S: Scrollback> Screen<S> {
         if let Some(character) = self.last_printed {
             let count = count.min(self.cols() * self.height());
             self.print(&character.to_string().repeat(count));
+        }
+    }
+
+    /// A shell counts two columns for each picture in an emoji, such as its skin tone, where one cell
+    /// holds them all. Its backspaces for those must not move over the text before.
+    pub(super) fn backspace(&mut self) {
+        let before = self.cursor_col().checked_sub(2).map(Column);
+        let cell = before.map(|column| &self.term.grid()[line(self.cursor_row())][column]);
+        let joined =
+            cell.filter(|cell| cell.flags.contains(Flags::WIDE_CHAR)).and_then(Cell::zerowidth);
+        let counted: usize = joined.into_iter().flatten().filter_map(|own| own.width()).sum();
+        if self.skipped_backspaces < counted {
+            self.skipped_backspaces += 1;
+        } else {
+            self.skipped_backspaces = 0;
+            self.term.backspace();
         }
     }
 

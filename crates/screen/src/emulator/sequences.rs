@@ -24,7 +24,7 @@ impl<S: Scrollback> Screen<S> {
                 }
             }
             b'\t' => self.tab(),
-            0x08 => self.term.backspace(),
+            0x08 => self.backspace(),
             0x07 => self.notices.push(Notice::Bell),
             0x0e | 0x0f => {
                 self.charset = if byte == 0x0e { CharsetIndex::G1 } else { CharsetIndex::G0 };
