@@ -7,5 +7,5 @@ export default [
   js.configs.recommended,
   ...typescript.configs.recommended,
   { files: ["crates/gateway/page/*"], languageOptions: { globals: globals.browser } },
-  { files: ["crates/ttypool/tests/browser/*"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  { files: ["crates/ttypool/tests/browser/*", "xtask/**/*.mjs"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

@@ -27,7 +27,7 @@ use serde_json::Value;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const TESTED_WITH: [&str; 18] = [
+const TESTED_WITH: [&str; 20] = [
     "gh",
     "git-lfs",
     "faketime",
@@ -46,6 +46,8 @@ const TESTED_WITH: [&str; 18] = [
     "chromium",
     "curl",
     "openssl",
+    "ip",
+    "/usr/sbin/nginx",
 ];
 
 #[derive(Parser)]

@@ -5,10 +5,12 @@ use std::process::Command;
 use crate::{Result, succeed};
 
 /// The Debian package of each program that is not named as it is.
-const PACKAGES: [(&str, &str); 4] = [
+const PACKAGES: [(&str, &str); 6] = [
     (ttypool_test_sshd::PROGRAM, "openssh-server"),
     ("ssh", "openssh-client"),
     ("node", "nodejs"),
+    ("ip", "iproute2"),
+    ("/usr/sbin/nginx", "nginx-light"),
     ("rg", "ripgrep"),
 ];
 

@@ -108,9 +108,12 @@ impl Connection {
 }
 
 /// Whether an earlier daemon may have got the same request.
-#[derive(PartialEq)]
-enum Attempt {
+/// Whether a request with this id has been sent before.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Attempt {
+    /// No daemon has had it.
     First,
+    /// A daemon may have carried out some or all of it.
     Retry,
 }
 
@@ -155,12 +158,15 @@ impl<'a> Attempts<'a> {
     pub fn begin_if_running(
         client: &'a Client,
         request: &mut dyn AnyRequest,
-        request_id: Option<RequestId>,
+        own: Option<(RequestId, Attempt)>,
     ) -> Result<Option<Self>> {
         let Some(stream) = connect(&client.places)? else { return Ok(None) };
-        let id = request_id.map_or_else(RequestId::random, Ok)?;
+        let (id, attempt) = match own {
+            Some(own) => own,
+            None => (RequestId::random()?, Attempt::First),
+        };
         let connection =
-            Connection::send_request(stream, &envelope(client, request, &id, Attempt::First))?;
+            Connection::send_request(stream, &envelope(client, request, &id, attempt))?;
         Ok(connection
             .map(|open| Self { can_retry: false, ..Self::over(open, client, request, id) }))
     }

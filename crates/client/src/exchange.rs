@@ -42,9 +42,9 @@ impl<'a, Op: Operation> Exchange<'a, Op> {
     pub fn begin_if_running(
         client: &'a Client,
         mut request: Op,
-        request_id: Option<RequestId>,
+        own: Option<(RequestId, crate::Attempt)>,
     ) -> Result<Option<Self>> {
-        let attempts = Attempts::begin_if_running(client, &mut request, request_id)?;
+        let attempts = Attempts::begin_if_running(client, &mut request, own)?;
         Ok(attempts.map(|attempts| Self { request, attempts, interrupt_warning: None }))
     }
 

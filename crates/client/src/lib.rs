@@ -15,6 +15,7 @@ use ttypool_config::Places;
 use ttypool_protocol::ops::{Caller, Operation, Origin, Scope};
 use ttypool_protocol::{Error, Result};
 
+pub use self::attempts::Attempt;
 pub use crate::exchange::{Exchange, Step};
 pub use crate::keeper::KeeperConnection;
 pub use crate::start::connect_or_start;

@@ -74,6 +74,11 @@ impl Log {
         self.is_full_screen && self.end > 0
     }
 
+    /// It differs whenever what has been said does. The transcript may replace the words of hooks.
+    pub fn version(&self) -> String {
+        format!("{}-{}", self.end, self.stand_in_from.is_some())
+    }
+
     /// Since when a hook has been ahead of the transcript that history is taken from.
     pub fn lags_since(&self) -> Option<Timestamp> {
         let (reply, at) = self.told_reply?;
@@ -138,9 +143,9 @@ impl Log {
             let text = text[..text.floor_char_boundary(MAX_UTTERANCE_BYTES)].trim_end().to_owned();
             let start = self.end;
             self.end += text.len() as u64;
-            let is_prompt = *role == Role::Prompt;
+            let (is_prompt, is_tool) = (*role == Role::Prompt, *role == Role::Tool);
             let at = said.at.unwrap_or(now);
-            Effect::Store(Row::Said(Utterance { start, at, is_prompt, text }))
+            Effect::Store(Row::Said(Utterance { start, at, is_prompt, is_tool, text }))
         };
         said.words.iter().map(store).collect()
     }

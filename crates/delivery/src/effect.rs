@@ -58,6 +58,8 @@ pub struct Utterance {
     pub at: Timestamp,
     /// Whether it is a prompt.
     pub is_prompt: bool,
+    /// Whether it is a tool's call or output.
+    pub is_tool: bool,
     /// What was said.
     pub text: String,
 }

@@ -45,6 +45,8 @@ pub(crate) enum AnswerStep {
     TextAtOption,
     /// Its option has been chosen, and will now ask for the text.
     Option,
+    /// Some of the keys for a form have been pressed.
+    Form,
 }
 
 impl WriteKind {

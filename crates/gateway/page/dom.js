@@ -30,3 +30,15 @@ export function arrange(parent, children) {
     else parent.insertBefore(child, next);
   }
 }
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/**
+ * @param {string} text
+ * @param {number} length
+ */
+export const brief = (text, length) => ([...text].length > length ? `${[...text].slice(0, length - 1).join("")}…` : text);

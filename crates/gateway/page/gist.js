@@ -5,10 +5,19 @@ import { Refusal, ask, pause } from "./link.js";
 
 /**
  * @typedef {{role: "question" | "note" | "plain" | "added" | "removed" | "failure", text: string}} GistLine
- * @typedef {{lines: GistLine[], context: GistLine[]}} Gist
+ * @typedef {{lines: GistLine[], context: GistLine[], form: import("./form.js").FormQuestion[]}} Gist
  */
 
 const RETRY_MS = 2000;
+
+/**
+ * Those that came with the pool's first news, by their item's id. They hold only until its next.
+ * @type {Record<string, Gist>}
+ */
+let given = {};
+
+/** @param {Record<string, Gist> | null} gists */
+export const takeGists = (gists) => void (given = gists ?? {});
 
 /**
  * Tries until it comes. It is `undefined` if the terminal has moved on, or it is no longer wanted.
@@ -17,6 +26,9 @@ const RETRY_MS = 2000;
  * @returns {Promise<Gist | undefined>}
  */
 export async function readGist(tile, isWanted) {
+  const known = given[tile.item_id ?? ""];
+  delete given[tile.item_id ?? ""];
+  if (known) return known;
   for (; isWanted(); await pause(RETRY_MS)) {
     try {
       return await ask("gist", { target: tile.lasting_target, item_id: tile.item_id });

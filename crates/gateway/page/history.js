@@ -42,12 +42,15 @@ export class StillCopy {
   #dropped = new AbortController();
   #target;
   #top;
+  #leavesOutScreen;
 
   /**
    * @param {string} target
    * @param {number} top The number of the first line of the screen that the reader has before them.
+   * @param {boolean} leavesOutScreen A full-screen agent shows the end of what comes before it.
    */
-  constructor(target, top) {
+  constructor(target, top, leavesOutScreen) {
+    this.#leavesOutScreen = leavesOutScreen;
     this.#target = target;
     this.#top = top;
   }
@@ -88,8 +91,30 @@ export class StillCopy {
    * @param {number} count
    * @returns {Promise<Page>}
    */
-  #read(from, count) {
-    return ask("lines", { target: this.#target, from, count }, this.#dropped.signal);
+  async #read(from, count) {
+    /** @type {Page} */
+    const page = await ask("lines", { target: this.#target, from, count }, this.#dropped.signal);
+    if (!this.#leavesOutScreen) return page;
+    return { ...page, last: page.screen_from - 1, lines: page.lines.slice(0, Math.max(0, page.screen_from - page.from)) };
+  }
+
+  /**
+   * Loads the lines around one. `show` draws them with that one marked, and is missing if it is left out.
+   * @param {number} wanted
+   */
+  async loadAround(wanted) {
+    const page = await this.#read(Math.max(1, wanted - PAGE_LINES), 2 * PAGE_LINES);
+    const number = Math.max(page.first, this.#leavesOutScreen ? wanted : Math.min(wanted, page.last));
+    this.#lines = page.lines.map(drawLine);
+    this.#noteEnd(page);
+    const line = this.#lines[number - page.from];
+    const show = () => {
+      history.replaceChildren(...this.#startAt(page.from, page.first), ...this.#lines);
+      screen.hidden = true;
+      line.className = "found";
+      scroller.scrollTo(0, line.offsetTop - scroller.clientHeight / 3);
+    };
+    return { number, show: line ? show : undefined };
   }
 
   async #loadFirst() {

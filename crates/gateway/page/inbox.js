@@ -3,9 +3,10 @@
 import { arrange, byId, make } from "./dom.js";
 import { drawGist, readGist } from "./gist.js";
 import { act } from "./outbox.js";
-import { drawQuestion } from "./question.js";
+import { keepPlace } from "./place.js";
+import { emptyQuestion, fillWithQuestion } from "./question.js";
 import { whenSteady } from "./steady.js";
-import { heading, identityOf, linkTo, questionOf } from "./tiles.js";
+import { drawHeading, identityOf, linkTo, nameOf, questionOf } from "./tiles.js";
 
 /**
  * @typedef {import("./tiles.js").Tile} Tile
@@ -18,6 +19,21 @@ const BY_URGENCY = ["needs-input", "unresolved-stop", "failed", "idle"];
 /** @type {Map<string | undefined, string>} */
 const WORK_NEWS = new Map([["unlanded", "has not landed"], ["tries", "has tries to compare"], ["failed-check", "failed a check"], ["review", "has a review"]]);
 
+/** The text of any further card is read only when the reader comes near it. */
+const EAGER_CARDS = 6;
+
+const restorePlace = keepPlace(byId("inbox"));
+/** @type {WeakMap<Element, () => void>} */
+const fillers = new WeakMap();
+const nearing = new IntersectionObserver(
+  (entries) => {
+    for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+      nearing.unobserve(target);
+      fillers.get(target)?.();
+    }
+  },
+  { root: byId("inbox"), rootMargin: "100%" },
+);
 const nothing = make("p", { className: "empty" }, "Nothing needs you.");
 /**
  * A card stands for one question or result, and is never used for another.
@@ -33,11 +49,12 @@ let cards = new Map();
 const newCard = (title, body) => ({ element: make("article", { className: "card" }, title, body), title, body });
 
 /**
+ * @param {string} name
  * @param {import("./outbox.js").Recipient} recipient
  * @param {string | null} item
  */
-function dismissal(recipient, item) {
-  const onclick = () => act(`Dismissing ${recipient.name}`, recipient, { do: "dismiss", item });
+function dismissal(name, recipient, item) {
+  const onclick = () => act(`Dismissing ${name}`, recipient, { do: "dismiss", item });
   return make("button", { className: "drives", onclick }, "Dismiss");
 }
 
@@ -47,33 +64,43 @@ function epicCard({ id, target, reason, status, work }) {
   const news = make("span", { className: isBad ? "bad" : "" }, WORK_NEWS.get(work?.cause) ?? "given up");
   const title = make("div", {}, make("div", { className: "name" }, target), make("div", { className: "detail" }, news));
   const gist = drawGist((work?.details || reason).split("\n").map((text) => ({ role: isBad ? "failure" : "plain", text })));
-  return newCard(title, make("fieldset", { className: "body result" }, gist, dismissal({ lasting_target: target, name: target }, id)));
+  return newCard(title, make("fieldset", { className: "body result" }, gist, dismissal(target, { lasting_target: target }, id)));
 }
 
-/** @param {Tile} tile */
-function drawResult(tile) {
-  const body = make("fieldset", { className: "body result" }, dismissal(tile, tile.item_id));
-  readGist(tile, () => !body.disabled).then((gist) => {
-    if (!gist) return;
-    const texts = [gist.lines, gist.context].map(drawGist);
-    whenSteady(() => {
-      body.prepend(...texts);
-      // A screen ends in its error, while a reason or a reply is read from its start.
-      const screen = gist.context.length > 0 || tile.agent ? texts[1] : texts[0];
-      screen.scrollTop = screen.scrollHeight;
-    });
+/**
+ * @param {HTMLFieldSetElement} body
+ * @param {Tile} tile
+ */
+async function fillWithResult(body, tile) {
+  const gist = await readGist(tile, () => !body.disabled);
+  if (!gist) return;
+  const texts = [gist.lines, gist.context].map((lines) => Object.assign(drawGist(lines), { tabIndex: 0 }));
+  whenSteady(() => {
+    body.prepend(...texts);
+    // A screen ends in its error, while a reason or a reply is read from its start.
+    const screen = gist.context.length > 0 || tile.agent ? texts[1] : texts[0];
+    screen.scrollTop = screen.scrollHeight;
   });
-  return body;
 }
 
-/** @param {Tile} tile */
-function terminalCard(tile) {
+/**
+ * @param {Tile} tile
+ * @param {boolean} isEager
+ */
+function terminalCard(tile, isEager) {
   const question = questionOf(tile);
-  return newCard(make("a", { href: linkTo(tile) }), question ? drawQuestion(tile, question, true) : drawResult(tile));
+  const body = question ? emptyQuestion() : make("fieldset", { className: "body result" }, dismissal(nameOf(tile), tile, tile.item_id));
+  const card = newCard(make("a", { href: linkTo(tile) }), body);
+  const fill = () => (question ? fillWithQuestion(body, tile, question, true) : fillWithResult(body, tile));
+  fillers.set(card.element, fill);
+  if (isEager) fill();
+  else nearing.observe(card.element);
+  return card;
 }
 
 function layOut() {
   arrange(byId("inbox"), cards.size > 0 ? [...cards.values()].map((card) => card.element) : [nothing]);
+  restorePlace();
 }
 
 /**
@@ -87,14 +114,14 @@ export function drawInbox(tiles, epics) {
   const old = cards;
   cards = new Map();
   for (const tile of needy) {
-    const card = old.get(identityOf(tile)) ?? terminalCard(tile);
-    const fresh = heading(tile);
-    if (!card.title.firstChild?.isEqualNode(fresh)) card.title.replaceChildren(fresh);
+    const card = old.get(identityOf(tile)) ?? terminalCard(tile, cards.size < EAGER_CARDS);
+    drawHeading(card.title, tile, tile.title);
     cards.set(identityOf(tile), card);
   }
   epics.forEach((epic) => cards.set(epic.id, old.get(epic.id) ?? epicCard(epic)));
   // A card that has gone keeps its place while a finger is near, but does nothing.
   old.forEach((card, key) => (card.body.disabled = !cards.has(key)));
+  old.forEach((card, key) => cards.has(key) || nearing.unobserve(card.element));
   whenSteady(layOut);
   Object.assign(byId("count"), { textContent: String(cards.size), hidden: cards.size === 0 });
   document.title = cards.size > 0 ? `(${cards.size}) ttypool` : "ttypool";

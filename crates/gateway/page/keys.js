@@ -1,10 +1,11 @@
 // Keys and lines on their way to a terminal, in order.
 
 import { notice } from "./notices.js";
-import { act, deliver, stopAllFor } from "./outbox.js";
+import { deliver, newOrder, send, stopAllFor } from "./outbox.js";
+import { nameOf } from "./tiles.js";
 
 /**
- * @typedef {import("./outbox.js").Recipient} Recipient
+ * @typedef {import("./tiles.js").Tile} Tile
  * @typedef {{text: string} | {paste: string} | {key: string}} Typed
  * @typedef {object} Batch
  * @property {Typed[] | null} gathering Its keys, while it can still take more.
@@ -33,17 +34,18 @@ function enqueue(target, batch) {
 
 /**
  * Ctrl-C never expires. It stops what is still on its way, and follows whatever had already arrived.
- * @param {Recipient} recipient
+ * @param {Tile} recipient
  */
 function interrupt(recipient) {
   const earlier = Promise.all([latest.get(recipient.lasting_target)?.settled, stopAllFor(recipient)]);
-  const sent = act(`Ctrl-C for ${recipient.name}`, recipient, { do: "type", parts: [{ key: "Ctrl-C" }] }, earlier);
+  const order = newOrder(`Ctrl-C for ${nameOf(recipient)}`, recipient, { do: "type", parts: [{ key: "Ctrl-C" }] });
+  const sent = send(order, { after: earlier }).then(Boolean);
   return enqueue(recipient.lasting_target, { gathering: null, sent, settled: sent });
 }
 
 /**
  * Keys that are typed while others are on their way go together. Resolves to whether they were sent.
- * @param {Recipient} recipient
+ * @param {Tile} recipient
  * @param {Typed[]} typed
  */
 export function type(recipient, typed) {
@@ -53,7 +55,7 @@ export function type(recipient, typed) {
     previous.gathering.push(...typed);
     return previous.sent;
   }
-  const subject = `What you typed into ${recipient.name}`;
+  const subject = `What you typed into ${nameOf(recipient)}`;
   const parts = [...typed];
   const deadline = performance.now() + KEYS_EXPIRE_MS;
   const expired = AbortSignal.timeout(KEYS_EXPIRE_MS);
@@ -61,7 +63,7 @@ export function type(recipient, typed) {
   const tooLate = new Promise((resolve) => (expired.onabort = () => resolve(false)));
   const sent = Promise.race([earlier, tooLate]).then((mayFollow) => {
     batch.gathering = null;
-    if (mayFollow) return deliver(subject, recipient, { do: "type", parts }, expired, deadline);
+    if (mayFollow) return deliver(newOrder(subject, recipient, { do: "type", parts }), expired, deadline).then(Boolean);
     // The rest of a line must not run without its start.
     notice(`${subject} was not sent, and never will be.`);
     return false;

@@ -1,5 +1,7 @@
 // Requests to the server, and feeds that come back by themselves after the phone has slept.
 
+import { forgetAll } from "./kept.js";
+
 /** The server sends a line at least every 5 s. */
 const SILENCE_MS = 12_000;
 const REQUEST_MS = 45_000;
@@ -16,10 +18,15 @@ export class Refusal extends Error {
  * @param {AbortSignal} signal
  */
 async function post(path, body, signal) {
-  const response = await fetch(`/api/${path}`, { method: "POST", body: JSON.stringify(body), signal });
-  if (response.status === 401) location.replace("/pair");
+  const response = await fetch(`/api/${path}`, { method: "POST", body: body instanceof Blob ? body : JSON.stringify(body), signal });
   if (response.ok) return response;
-  const { code, message } = await response.json();
+  // A proxy may refuse a large body in its own words.
+  const tooLarge = response.status === 413 && { code: "too_large", message: "it is too large for the server or its proxy" };
+  const { code, message } = tooLarge || (await response.json());
+  if (code === "unauthorized") {
+    forgetAll();
+    location.replace("/pair");
+  }
   throw ["unreachable", "timeout"].includes(code) ? new Error(message) : Object.assign(new Refusal(message), { code });
 }
 
@@ -36,8 +43,22 @@ export async function ask(path, body, stopped) {
   return JSON.parse(text || "null");
 }
 
+/**
+ * Resolves to the file's path on the terminal's machine.
+ * @param {string} target
+ * @param {File} file
+ * @param {AbortSignal} stopped
+ * @returns {Promise<string>}
+ */
+export async function upload(target, file, stopped) {
+  return (await post(`upload?${new URLSearchParams({ target, name: file.name })}`, file, stopped)).json();
+}
+
+/** @param {unknown} error */
+export const causeOf = (error) => (error instanceof Refusal ? error.message : "the link is down, or its machine does not answer");
+
 /** The server's clock, less this page's own. It errs on the early side, by the time that news takes. */
-let clockOffset = 0;
+let clockOffset = Date.now() - performance.now();
 
 /** @param {string} now What the server's clock read when it sent some news. */
 export function setServerTime(now) {

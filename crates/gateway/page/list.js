@@ -1,36 +1,75 @@
 // Every terminal, by machine and project, with the finished ones last.
 
 import { arrange, byId, make } from "./dom.js";
-import { heading, linkTo } from "./tiles.js";
+import { keepPlace } from "./place.js";
+import { drawHeading, inOrder, linkTo, nameOf, status } from "./tiles.js";
 
 /** @typedef {import("./tiles.js").Tile} Tile */
 
-const MAX_FINISHED = 100;
+/** The list grows by this many terminals as the reader nears its end. */
+const STEP = 40;
 
-const nothing = make("p", { className: "empty" }, "The pool has no terminals.");
+const list = byId("list");
+const filter = /** @type {HTMLInputElement} */ (byId("filter"));
+const restorePlace = keepPlace(list);
+const nothing = make("p", { className: "empty" });
+const more = make("button", { onclick: showMore }, "Show more");
 /** @type {Map<string, HTMLElement>} */
 let entries = new Map();
+/** @type {Tile[]} */
+let all = [];
+
+const limit = () => Number(sessionStorage.getItem("list length") ?? STEP);
 
 /** @param {Tile} tile */
 const placeOf = (tile) => (tile.endpoint === "local" ? tile.project : `${tile.endpoint}: ${tile.project}`);
 
+/** @param {Tile} tile */
+function isWanted(tile) {
+  const about = () => [nameOf(tile), tile.project, tile.branch, tile.title, tile.agent?.name, status(tile)[0]].join(" ").toLowerCase();
+  return filter.value.toLowerCase().split(" ").every((word) => !word || about().includes(word));
+}
+
+function showMore() {
+  sessionStorage.setItem("list length", String(limit() + STEP));
+  drawList(all);
+}
+
+function entriesFor(/** @type {Tile[]} */ tiles) {
+  const fresh = new Map();
+  for (const tile of tiles) {
+    const title = tile.state === "running" ? placeOf(tile) : "Finished";
+    const group = `${tile.state === "running"} ${title}`;
+    fresh.set(group, fresh.get(group) ?? entries.get(group) ?? make("h2", {}, title));
+    const href = linkTo(tile);
+    const entry = entries.get(href) ?? make("a", { className: "entry", href });
+    drawHeading(entry, tile, tile.title);
+    fresh.set(href, entry);
+  }
+  return fresh;
+}
+
 /** @param {Tile[]} tiles */
 export function drawList(tiles) {
-  const running = tiles.filter((tile) => tile.state === "running");
-  running.sort((one, other) => placeOf(one).localeCompare(placeOf(other)) || one.name.localeCompare(other.name));
-  const finished = tiles.filter((tile) => tile.state !== "running");
-  finished.sort((one, other) => Date.parse(other.since) - Date.parse(one.since));
-  const finishedTitle = finished.length > MAX_FINISHED ? `The last ${MAX_FINISHED} of ${finished.length} finished` : "Finished";
-  const old = entries;
-  entries = new Map();
-  for (const tile of [...running, ...finished.slice(0, MAX_FINISHED)]) {
-    const title = tile.state === "running" ? placeOf(tile) : finishedTitle;
-    const group = `${tile.state === "running"} ${title}`;
-    entries.set(group, entries.get(group) ?? old.get(group) ?? make("h2", {}, title));
-    const href = linkTo(tile);
-    const [entry, fresh] = [old.get(href) ?? make("a", { className: "entry", href }), heading(tile)];
-    if (!entry.firstChild?.isEqualNode(fresh)) entry.replaceChildren(fresh);
-    entries.set(href, entry);
+  all = tiles;
+  if (!list.hidden) {
+    const wanted = tiles.filter(isWanted);
+    const running = wanted.filter((tile) => tile.state === "running");
+    running.sort((one, other) => inOrder(placeOf(one), placeOf(other)) || inOrder(one.name, other.name));
+    const finished = wanted.filter((tile) => tile.state !== "running");
+    finished.sort((one, other) => Date.parse(other.since) - Date.parse(one.since));
+    entries = entriesFor([...running, ...finished].slice(0, limit()));
+    nothing.textContent = tiles.length > 0 ? "No terminal matches." : "The pool has no terminals.";
+    arrange(list, wanted.length === 0 ? [nothing] : [...entries.values(), ...(wanted.length > limit() ? [more] : [])]);
   }
-  arrange(byId("list"), entries.size > 0 ? [...entries.values()] : [nothing]);
+  restorePlace();
 }
+
+new IntersectionObserver((seen) => seen.at(-1)?.isIntersecting && showMore(), { root: list, rootMargin: "100%" }).observe(more);
+filter.value = sessionStorage.getItem("filter") ?? "";
+filter.oninput = () => {
+  sessionStorage.setItem("filter", filter.value);
+  sessionStorage.removeItem("list length");
+  list.scrollTop = 0;
+  drawList(all);
+};

@@ -3,6 +3,7 @@
 import { byId } from "./dom.js";
 import { Refusal, ask } from "./link.js";
 import { briefNotice } from "./notices.js";
+import { openNotified } from "./route.js";
 
 const button = byId("push");
 
@@ -30,6 +31,11 @@ async function turn(isOn, applicationServerKey) {
   await ask("push", fresh && { endpoint: fresh.endpoint, ...fresh.keys });
   show(isOn);
 }
+
+// A browser refuses the worker unless it trusts the certificate. The page then does without it.
+navigator.serviceWorker?.register("/worker.js").catch(() => undefined);
+navigator.serviceWorker?.addEventListener("message", ({ data }) => openNotified(data));
+navigator.serviceWorker?.startMessages();
 
 /**
  * @param {string} key

@@ -4,7 +4,7 @@ import { byId, make } from "./dom.js";
 import { ask } from "./link.js";
 import { act } from "./outbox.js";
 import { shift, whenSteady } from "./steady.js";
-import { queueWords } from "./tiles.js";
+import { nameOf, queueWords } from "./tiles.js";
 
 /**
  * @typedef {import("./tiles.js").Tile} Tile
@@ -19,7 +19,7 @@ let shown = { target: "", state: "" };
  * @param {QueuedPrompt} prompt
  */
 function drawPrompt(tile, { id, sender, text }) {
-  const onclick = () => act(`Cancelling a prompt to ${tile.name}`, tile, { do: "cancel_prompt", prompt: id });
+  const onclick = () => act(`Cancelling a prompt to ${nameOf(tile)}`, tile, { do: "cancel_prompt", prompt: id });
   const words = make("pre", { className: "gist" }, make("span", { className: "note" }, `${sender}: `), text);
   return make("div", { className: "queued" }, words, make("button", { onclick }, "Cancel"));
 }
@@ -33,7 +33,7 @@ async function load(tile) {
   if (!queue) return void (asked.state = "");
   const parts = /** @type {HTMLElement[]} */ (queue.items.map((prompt) => drawPrompt(tile, prompt)));
   if (queue.items.some((prompt) => prompt.held)) {
-    const onclick = () => act(`Letting the prompts of ${tile.name} go on`, tile, { do: "continue_queue" });
+    const onclick = () => act(`Letting the prompts of ${nameOf(tile)} go on`, tile, { do: "continue_queue" });
     parts.push(make("button", { onclick }, "Let them go on"));
   }
   const summary = make("summary", {}, `Prompts: ${queueWords(tile)}`);

@@ -13,6 +13,7 @@ import { drawSpan } from "./spans.js";
  * @property {number} top The number of the screen's first line.
  * @property {import("./history.js").Page | null} above Lines that have gone above the screen.
  * @property {boolean} hides_input
+ * @property {boolean} is_alternate A full-screen program has it, so no lines lie above it.
  */
 
 /** Lines kept above the live screen, so that there is something to start a scroll in. */
@@ -36,20 +37,23 @@ export class Screen {
   /** @type {StillCopy | undefined} */
   #still;
   #lastScrollTop = 0;
+  #isAlternate = false;
+  /** The reader has moved about in a full-screen program, and has not typed since. */
+  #isPanned = false;
   #closed = new AbortController();
   #target;
 
   /**
    * @param {string} target
    * @param {() => boolean} mayChange Whether a feed that has ended is worth reading again.
-   * @param {(hidesInput: boolean) => void} onFrame
+   * @param {(frame: Frame) => void} onFrame
    */
   constructor(target, mayChange, onFrame) {
     this.#target = target;
     const { signal } = this.#closed;
     const take = (/** @type {Frame} */ frame, /** @type {boolean} */ isFirst) => {
       this.#take(frame, isFirst);
-      onFrame(frame.hides_input);
+      onFrame(frame);
     };
     signal.onabort = follow("screen", { target }, take, () => mayChange() || this.#rows.length === 0);
     scroller.addEventListener("scroll", () => this.#onScroll(), { signal });
@@ -69,12 +73,32 @@ export class Screen {
   }
 
   pin() {
-    if (this.#still) return;
-    scroller.scrollTop = scroller.scrollHeight;
+    if (this.#still || this.#isPanned) return;
+    const cursor = screen.querySelector(".cursor");
+    if (!cursor || !this.#isAlternate) scroller.scrollTop = scroller.scrollHeight;
+    if (this.#isAlternate) cursor?.scrollIntoView({ block: "nearest", inline: "nearest" });
     this.#lastScrollTop = scroller.scrollTop;
   }
 
+  /**
+   * Resolves to the number of the line that is shown, which is the nearest that there is.
+   * @param {number} line
+   */
+  async showLine(line) {
+    const still = new StillCopy(this.#target, this.#drawnTop, this.#isAlternate);
+    const { number, show } = await still.loadAround(line);
+    if (this.#closed.signal.aborted) return number;
+    if (show) {
+      this.#still?.drop();
+      [this.#still, live.hidden] = [still, false];
+      show();
+      this.#lastScrollTop = scroller.scrollTop;
+    } else this.goLive();
+    return number;
+  }
+
   goLive() {
+    this.#isPanned = false;
     if (!this.#still) return;
     this.#still.drop();
     [this.#still, screen.hidden, live.hidden] = [undefined, false, true];
@@ -85,21 +109,23 @@ export class Screen {
    * @param {Frame} frame
    * @param {boolean} isFirst
    */
-  #take({ height, rows, top, above }, isFirst) {
+  #take({ height, rows, top, above, is_alternate }, isFirst) {
+    // A scroll may have begun whose event has not come yet.
+    this.#onScroll();
+    this.#isPanned &&= is_alternate === this.#isAlternate;
+    this.#isAlternate = is_alternate;
     this.#rows = Array.from({ length: height }, (_, index) => (!isFirst && this.#rows[index]) || make("span", {}, "\n"));
     for (const [index, spans, isWrapped] of rows) {
       const end = make("span", { className: isWrapped ? "soft" : "" }, "\n");
       this.#rows[index] = make("span", {}, ...spans.map(drawSpan), end);
     }
-    const lines = new Map(isFirst ? [] : this.#above);
+    const lines = new Map(isFirst || is_alternate ? [] : this.#above);
     above?.lines.forEach((spans, index) => lines.set(above.from + index, drawLine(spans)));
     this.#above = new Map();
     const oldest = Math.max(top - LINES_ABOVE, Math.min(top, ...lines.keys()));
     // The daemon leaves out blank lines that nothing follows yet.
     for (let number = oldest; number < top; number += 1) this.#above.set(number, lines.get(number) ?? drawLine([]));
     this.#top = top;
-    // A scroll may have begun whose event has not come yet.
-    this.#onScroll();
     if (!this.#still) this.#draw();
   }
 
@@ -116,12 +142,13 @@ export class Screen {
     const moved = scroller.scrollTop - this.#lastScrollTop;
     this.#lastScrollTop = scroller.scrollTop;
     const isAtBottom = fromBottom() <= NEAR_BOTTOM_PX;
-    if (!this.#still && moved < 0 && !isAtBottom) {
-      this.#still = new StillCopy(this.#target, this.#drawnTop);
+    if (!this.#still && this.#isAlternate) this.#isPanned = moved === 0 ? this.#isPanned : !isAtBottom;
+    else if (!this.#still && moved < 0 && !isAtBottom) {
+      this.#still = new StillCopy(this.#target, this.#drawnTop, false);
       live.hidden = false;
     }
     if (!this.#still || moved === 0) return;
-    if (isAtBottom && moved > 0 && this.#still.reaches(this.#top)) this.goLive();
+    if (isAtBottom && moved > 0 && !this.#isAlternate && this.#still.reaches(this.#top)) this.goLive();
     else this.#extend(this.#still, moved > 0);
   }
 

@@ -6,7 +6,7 @@ const HOLD_MS = 1000;
 /** A finger that is already on its way down lands within this time. */
 const SETTLING_MS = 600;
 /** Whatever may move, and holds buttons that change something. */
-const GUARDED = ".card, #asked, #queue, header";
+const GUARDED = ".card, #asked, #queue, #doing, header";
 
 /** @type {Set<() => void>} */
 const waiting = new Set();

@@ -4,7 +4,7 @@ use std::io::PipeReader;
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
-use ttypool_client::{Client, Exchange, Step};
+use ttypool_client::{Attempt, Client, Exchange, Step};
 use ttypool_config::{Places, typed};
 use ttypool_protocol::ops::{Caller, Operation, Origin};
 use ttypool_protocol::terminal::LOCAL;
@@ -88,22 +88,21 @@ impl DaemonClient {
     pub fn call_once<Op: Operation>(
         &self,
         request: Op,
-        request_id: RequestId,
+        own: (RequestId, Attempt),
     ) -> Result<Op::Reply> {
-        self.exchange(request, Some(request_id), |_| ControlFlow::Continue(()))?
-            .ok_or_else(cancelled)
+        self.exchange(request, Some(own), |_| ControlFlow::Continue(()))?.ok_or_else(cancelled)
     }
 
     fn exchange<Op: Operation>(
         &self,
         request: Op,
-        request_id: Option<RequestId>,
+        own: Option<(RequestId, Attempt)>,
         mut on_item: impl FnMut(Op::Item) -> ControlFlow<()>,
     ) -> Result<Option<Op::Reply>> {
         let mut exchange = match self.access.origin {
             Some(_) => Exchange::begin(&self.client, request)?,
             // A daemon on its way out must not start the next.
-            None => Exchange::begin_if_running(&self.client, request, request_id)?
+            None => Exchange::begin_if_running(&self.client, request, own)?
                 .ok_or_else(|| Error::new(Code::Unreachable, "the daemon is stopping"))?,
         };
         loop {

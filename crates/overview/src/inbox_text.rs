@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ttypool_pool::{Call, Perform, output, require_item};
 use ttypool_protocol::Result;
 use ttypool_protocol::agent::{Question, QuestionKind};
+use ttypool_protocol::form::takes_several_choices;
 use ttypool_protocol::keeper::MAX_HOOK_BYTES;
 use ttypool_protocol::ops::{InboxLine, InboxText, LineRole, Need, ReadInboxText};
 use ttypool_protocol::screen::Row;
@@ -32,7 +33,7 @@ impl Perform<Views> for ReadInboxText {
         let screen = whole_screen(history.rows(), lines_above);
         let record = handle.terminal.record();
         let Some(item) = record.inbox_item() else {
-            return Ok(InboxText { lines: screen, context: Vec::new(), is_for_rule: false });
+            return Ok(InboxText { lines: screen, ..InboxText::default() });
         };
         require_item(&item, self.item_id.as_deref())?;
         if let Some(question) = item.question {
@@ -42,11 +43,11 @@ impl Perform<Views> for ReadInboxText {
         if let Some(reason) = &item.reason {
             let role = if item.status == Need::Idle { LineRole::Plain } else { LineRole::Failure };
             let lines = InboxLine::split(role, reason);
-            return Ok(InboxText { lines, context: screen, is_for_rule: false });
+            return Ok(InboxText { lines, context: screen, ..InboxText::default() });
         }
         let is_turn = item.status == Need::Idle && item.alert.is_none();
         let reply = if is_turn { last_reply(&handle).await? } else { None };
-        Ok(InboxText { lines: reply.unwrap_or(screen), context: Vec::new(), is_for_rule: false })
+        Ok(InboxText { lines: reply.unwrap_or(screen), ..InboxText::default() })
     }
 }
 
@@ -88,6 +89,13 @@ fn whole_screen(rows: &[Row], lines_above: u64) -> Vec<InboxLine> {
 }
 
 fn of_question(question: &Question, screen: Vec<InboxLine>) -> InboxText {
+    if let ([only], form @ [first, ..]) = (&question.requests[..], question.form())
+        && takes_several_choices(form)
+    {
+        let preface = if only.text == first.text { "" } else { &only.text };
+        let lines = InboxLine::split(LineRole::Question, preface);
+        return InboxText { lines, form: form.to_vec(), ..InboxText::default() };
+    }
     let mut lines = request::question_lines(question);
     let is_approval = question.kind == QuestionKind::Approval;
     let is_certain = request::is_request_certain(question);
@@ -98,7 +106,7 @@ fn of_question(question: &Question, screen: Vec<InboxLine>) -> InboxText {
             false => "Its screen:".to_owned(),
         }));
         lines.extend(screen);
-        return InboxText { lines, context: Vec::new(), is_for_rule: false };
+        return InboxText { lines, ..InboxText::default() };
     }
     // A question that is only words may be about something that was printed before it.
     let is_only_words = lines.iter().all(|line| line.role == LineRole::Question);
@@ -107,7 +115,7 @@ fn of_question(question: &Question, screen: Vec<InboxLine>) -> InboxText {
         context = [note("Its screen:"), screen].concat();
     }
     let is_for_rule = is_approval && question.requests.iter().all(|request| request.tool.is_some());
-    InboxText { lines, context, is_for_rule }
+    InboxText { lines, context, is_for_rule, form: question.form().to_vec() }
 }
 
 #[cfg(test)]
@@ -124,6 +132,7 @@ mod tests {
             details: Vec::new(),
             format: RequestFormat::Command,
             text: text.into(),
+            form: Vec::new(),
         }
     }
 

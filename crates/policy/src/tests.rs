@@ -20,8 +20,15 @@ fn rules(lines: &[&str]) -> Vec<Rule> {
 fn reported(tool: &str, text: &str, paths: &[&str], details: &[&str]) -> Request {
     let owned = |texts: &[&str]| texts.iter().map(|own| own.to_string()).collect();
     let (tool, text, format) = (Some(tool.to_owned()), text.to_owned(), RequestFormat::Command);
-    Request::of(&AgentRequest { tool, text, format, paths: owned(paths), details: owned(details) })
-        .unwrap()
+    Request::of(&AgentRequest {
+        tool,
+        text,
+        format,
+        form: Vec::new(),
+        paths: owned(paths),
+        details: owned(details),
+    })
+    .unwrap()
 }
 
 fn run(line: &str) -> Request {

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::QuestionId;
+use crate::form::FormQuestion;
 
 /// The agent in a terminal, and what it is doing.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -208,6 +209,14 @@ pub struct Question {
 }
 
 impl Question {
+    /// The questions of its form. It is empty if there is none, or if it may be another request's.
+    pub fn form(&self) -> &[FormQuestion] {
+        match &self.requests[..] {
+            [only] => &only.form,
+            _ => &[],
+        }
+    }
+
     /// The option with which the question is answered in one's own words.
     pub fn text_option(&self) -> Option<&Choice> {
         self.options.iter().find(|option| option.takes_text)
@@ -228,6 +237,10 @@ pub struct AgentRequest {
     pub format: RequestFormat,
     /// The command, diff or content itself.
     pub text: String,
+    /// The questions of a form, which one request can answer with `answers`. They are left out
+    /// once a key has been typed into its dialog.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub form: Vec<FormQuestion>,
 }
 
 /// What the text of an agent's request is.

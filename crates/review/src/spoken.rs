@@ -58,6 +58,7 @@ mod tests {
             start: 0,
             at: at(second * 1000),
             is_prompt: text.starts_with('>'),
+            is_tool: false,
             text: text.to_owned(),
         });
         let (completed, stopped) = (Some(Outcome::Completed), Some(Outcome::Interrupted));

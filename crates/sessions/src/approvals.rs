@@ -133,6 +133,15 @@ impl SessionHandle {
         let _only_answer = self.locks.answer.lock().await;
         let is_given = self.terminal.read(|record| answerer.is_given(&record.session));
         let standing = self.standing_approval().await.filter(|_| !is_given);
+        let record = self.terminal.record();
+        let requests = match record.tracker().has_open_form() {
+            true => self.requests(&record).await,
+            false => Vec::new(),
+        };
+        let answerer = match &requests[..] {
+            [only] => answerer.with_form(&only.form),
+            _ => answerer,
+        };
         let answered = self.answer(answerer, client).await?;
         if let (Some(standing), Answered::Taken) = (standing, answered) {
             let options = &standing.question.options;

@@ -18,7 +18,14 @@ impl SessionHandle {
     /// The requests that the question in `record` may be about. It is empty if the agent has
     /// reported none, or if any cannot be read, since a part must not pass for the whole.
     pub async fn requests(&self, record: &Record) -> Vec<AgentRequest> {
-        self.read_requests(record.tracker().request_entries()).await.unwrap_or_default()
+        let entries = record.tracker().request_entries();
+        let mut requests = self.read_requests(entries.clone()).await.unwrap_or_default();
+        for (request, entry) in requests.iter_mut().zip(entries) {
+            if !record.tracker().is_form_untouched(entry) {
+                request.form.clear();
+            }
+        }
+        requests
     }
 
     async fn read_requests(&self, numbers: Vec<u64>) -> Option<Vec<AgentRequest>> {

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 use ttypool_protocol::agent::{BackgroundTask, Choice, Outcome, Progress};
-use ttypool_protocol::text::Fingerprint;
+use ttypool_protocol::plan::{Todo, TodoState};
+use ttypool_protocol::text::{Fingerprint, brief};
 
 use crate::definition::{BackgroundRule, Definition, HookRule, Meaning, Rule};
 use crate::payload::{fill, fits, select};
@@ -13,6 +14,8 @@ const SOURCE_PREFIX: &str = "adapter-1 ";
 const MAX_OPTIONS: usize = 64;
 const MAX_BACKGROUND_TASKS: usize = 32;
 const MAX_TASK_CHARS: usize = 120;
+pub(crate) const MAX_TODOS: usize = 50;
+const NAMES_FOR_TODO: &str = "content|step|title|description|text";
 
 /// The `source` of such a payload in a keeper's journal. `event` may be empty.
 pub fn hook_source(adapter: &str, event: &str) -> String {
@@ -32,7 +35,11 @@ pub(crate) struct HookEvent {
     pub transcript: Option<String>,
     pub text: Option<String>,
     pub options: Vec<Choice>,
+    /// The agent's whole list, if the event has it.
+    pub todos: Vec<Todo>,
     pub progress: Option<Progress>,
+    /// The words of the task that the event adds.
+    pub task: String,
     pub outcome: Option<Outcome>,
     pub words: Vec<(Role, String)>,
     pub is_final: bool,
@@ -55,6 +62,25 @@ fn request_fingerprint(rule: &HookRule, payload: &Value) -> Option<Fingerprint> 
 pub(crate) fn question_text(rule: &HookRule, payload: &Value) -> Option<String> {
     let text = fill(&rule.text, payload);
     (rule.means == Meaning::Question && !text.trim().is_empty()).then_some(text)
+}
+
+fn todo_state(status: &str) -> TodoState {
+    match status {
+        "completed" | "done" | "cancelled" => TodoState::Completed,
+        "in_progress" => TodoState::InProgress,
+        _ => TodoState::Pending,
+    }
+}
+
+/// `path` leads to each task's status, and its words are beside that.
+fn read_todos(path: &str, payload: &Value) -> Vec<Todo> {
+    let Some((items, status)) = path.rsplit_once('.') else { return Vec::new() };
+    let todo = |item: &String| {
+        let item: Value = serde_json::from_str(item).ok()?;
+        let text = brief(&select(&item, NAMES_FOR_TODO).pop()?, MAX_TASK_CHARS);
+        Some(Todo { text, status: todo_state(item[status].as_str()?) })
+    };
+    select(payload, items).iter().filter_map(todo).take(MAX_TODOS).collect()
 }
 
 /// `SessionStart`, `session-start` and `session_start` are one name.
@@ -117,7 +143,7 @@ impl Definition {
         let first = |path: &str| bounded(select(&payload, path).into_iter().next());
         let labels = select(&payload, &rule.options).into_iter().take(MAX_OPTIONS);
         let todos = select(&payload, &rule.todos);
-        let is_over = |status: &&String| ["completed", "done", "cancelled"].contains(&&***status);
+        let is_over = |status: &&String| todo_state(status) == TodoState::Completed;
         let (done, total) = (todos.iter().filter(is_over).count() as u64, todos.len() as u64);
         Some(HookEvent {
             name: name.clone(),
@@ -127,6 +153,8 @@ impl Definition {
             transcript: first(&self.hooks.transcript),
             text: bounded(Some(fill(&rule.text, &payload))),
             options: Choice::numbered(labels.filter_map(|label| bounded(Some(label)))),
+            todos: read_todos(&rule.todos, &payload),
+            task: brief(&fill(&rule.task, &payload), MAX_TASK_CHARS),
             progress: (total > 0).then_some(Progress { done, total }),
             outcome: rule.outcome,
             words: speech::words(&rule.says, &payload),

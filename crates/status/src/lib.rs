@@ -5,6 +5,7 @@ pub mod adapter;
 pub mod agent_event;
 mod claim;
 pub mod definition;
+mod form;
 pub mod launch_event;
 mod menu;
 mod osc7501;
@@ -18,7 +19,7 @@ mod sighting;
 pub mod speech;
 mod tracker;
 
-pub use definition::{Agents, Definition, Install};
+pub use definition::{Agents, Definition, FormKeys, Install, Rule};
 pub use sighting::{Selection, Sighting};
 pub use tracker::{
     Conversation, Observation, ProgramQuestion, Tracker, Turn, TurnEnd, TurnEvent, Update,

@@ -29,6 +29,12 @@ static CHOOSE: LazyLock<Regex> = LazyLock::new(|| {
 });
 static AUTH: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?i-u)authenticat|log ?in|sign in|api key|password|passphrase"));
+/// Only the model's own questions have such an option, whatever they ask.
+static OWN_ANSWER: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"^(Type something|Type your own|Something else$|Enter a custom|Other( \(type|$)|None of the above)",
+    )
+});
 static CONSENT: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?i-u)^(yes|allow|approve|trust)|y(es)?/n|permission"));
 
@@ -163,6 +169,7 @@ pub fn question(lines: &[String], menu: Option<Menu>) -> Asked {
 
 fn asked(text: &str, labels: Vec<String>) -> Asked {
     let kind = match text {
+        _ if labels.last().is_some_and(|last| OWN_ANSWER.is_match(last)) => QuestionKind::Question,
         _ if AUTH.is_match(text) => QuestionKind::Auth,
         _ if CONSENT.is_match(text) || labels.iter().any(|l| CONSENT.is_match(l)) => {
             QuestionKind::Approval

@@ -46,7 +46,14 @@ pub fn read(agents: &Agents, fact: &Fact) -> Option<AgentRequest> {
     let (rule, _, payload) = agents.named(agent)?.match_hook(event, payload)?;
     match &rule.request {
         Some(request) => tool_call(request, &payload),
-        None => question_text(rule, &payload).map(plain),
+        None => {
+            let reported = select(&payload, &rule.form).pop().unwrap_or_default();
+            let form = serde_json::from_str(&reported).ok().as_ref().and_then(crate::form::read);
+            Some(AgentRequest {
+                form: form.unwrap_or_default(),
+                ..plain(question_text(rule, &payload)?)
+            })
+        }
     }
 }
 
@@ -81,6 +88,7 @@ fn plain(text: String) -> AgentRequest {
         paths: Vec::new(),
         format: RequestFormat::Text,
         text,
+        form: Vec::new(),
     }
 }
 
@@ -104,7 +112,7 @@ fn tool_call(rule: &RequestRule, payload: &Value) -> Option<AgentRequest> {
         details: arguments.iter().map(detail).collect(),
         paths,
         format,
-        text,
+        ..plain(text)
     })
 }
 

@@ -8,6 +8,9 @@
 //! | `ask and work` | do both, whatever the answer |
 //! | `request` | ask for an approval, and report the hook payload in the file `ID.request` |
 //! | `choose` | ask a question whose last option takes the person's own words |
+//! | `form` | ask the questions in the file `ID.request`, as one form |
+//! | `hooks` | report each `[event, payload]` in that file |
+//! | `say` | reply with that file |
 //! | `background` | reply while a shell runs in the background, and wake when the file `go` exists |
 //! | `serve` | reply while a shell that never ends runs in the background |
 //! | `work` | work until Esc, which puts the prompt back in the box, or until the file `go` exists |
@@ -29,6 +32,7 @@
 //! | `--resume ID`, words with a space | go on with that session, unless the file `broken` exists; take them as a first prompt |
 //! | `--fork-session` | give that session another id |
 
+mod form;
 mod keys;
 
 use std::collections::VecDeque;
@@ -122,6 +126,11 @@ fn main() {
 fn print(text: &str) {
     let mut stdout = std::io::stdout();
     stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).unwrap_or_else(|_| exit(1));
+}
+
+fn request() -> Value {
+    let file = format!("{}.request", std::env::var("TTYPOOL_TERMINAL_ID").unwrap());
+    serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap()
 }
 
 impl Agent {
@@ -349,13 +358,16 @@ impl Agent {
             }
             Some(task @ ("background" | "serve")) => self.background.push(task.to_owned()),
             Some("request") => {
-                let file = format!("{}.request", std::env::var("TTYPOOL_TERMINAL_ID").unwrap());
-                self.hook(
-                    "PermissionRequest",
-                    serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap(),
-                );
+                self.hook("PermissionRequest", request());
                 self.ask("Do you want to proceed?", APPROVAL);
             }
+            Some("form") => self.ask_form(&request()),
+            Some("hooks") => {
+                for pair in request().as_array().unwrap() {
+                    self.hook(pair[0].as_str().unwrap(), pair[1].clone());
+                }
+            }
+            Some("say") => reply = request().as_str().unwrap().to_owned(),
             Some("choose") => _ = self.ask("Which colour?", ["1. Red", OWN_WORDS]),
             Some("lines") => {
                 let output =

@@ -14,8 +14,12 @@ const CONTEXT_TAGS: &[&str] = &[
 ];
 
 /// How messages that are wholly the agent's begin.
-const NOTICES: &[&str] =
-    &["[Request interrupted by user", "# AGENTS.md instructions", "Base directory for this skill:"];
+const NOTICES: &[&str] = &[
+    "[Request interrupted by user",
+    "# AGENTS.md instructions",
+    "Base directory for this skill:",
+    "[Image: source: ",
+];
 
 /// What Claude Code puts before and after a prompt that came in the middle of a turn.
 const MID_TURN: (&str, &str) = (

@@ -5,6 +5,7 @@ mod cmux;
 mod history;
 mod landing;
 pub mod peers;
+mod phone;
 mod planning;
 mod remote;
 mod review;
@@ -87,6 +88,7 @@ enum Part {
     Remote,
     Agent,
     Usage,
+    Phone,
 }
 
 struct Bench {
@@ -168,6 +170,10 @@ pub fn run(options: &Options) -> Result<()> {
     if wants(Part::Usage) {
         bench.usage(&options.ccusage)?;
         bench.policy()?;
+    }
+    if wants(Part::Phone) {
+        programs::require(&["node", "chromium"], options.install)?;
+        bench.phone()?;
     }
     Ok(())
 }

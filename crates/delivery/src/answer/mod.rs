@@ -3,6 +3,7 @@
 //! An answer is a list of tasks. `plan` says which tasks an answer takes, and `work` carries out
 //! the first of them, which may put others in its place.
 
+mod form;
 mod options;
 mod plan;
 mod task;
@@ -12,6 +13,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use ttypool_protocol::agent::Question;
+use ttypool_protocol::form::{FormAnswer, FormQuestion};
 use ttypool_protocol::keeper::WriteOutcome;
 use ttypool_protocol::ops::Answer;
 use ttypool_protocol::{Code, Error, QuestionId, RequestId, Result};
@@ -53,6 +55,8 @@ pub enum Answered {
 #[derive(Debug, Clone)]
 pub struct Answerer {
     answer: Answer,
+    /// The questions that the answer's `answers` are for.
+    form: Vec<FormQuestion>,
     author: String,
     request_id: RequestId,
     /// `None` until the first task has found it.
@@ -100,13 +104,18 @@ fn conflict(message: String) -> Error {
 impl Answerer {
     /// If the request with that id was tried before, this goes on from where that try stopped.
     pub fn new(mut answer: Answer, author: &str, request_id: &RequestId) -> Result<Self> {
-        if answer.keys.is_empty() == (answer.option.is_none() && answer.text.is_none()) {
-            return Err(Error::usage("an answer is an option or a text, or else keys"));
+        let is_choice = answer.option.is_some() || answer.text.is_some();
+        let ways = [is_choice, !answer.keys.is_empty(), !answer.answers.is_empty()];
+        if ways.iter().filter(|is_used| **is_used).count() != 1 {
+            return Err(Error::usage(
+                "an answer is an option or a text, or else keys, or else a form's answers",
+            ));
         }
         answer.keys.iter().try_for_each(|key| key.trim().parse::<Key>().map(drop))?;
         answer.text = answer.text.as_deref().map(typing::clean).transpose()?;
         Ok(Self {
             answer,
+            form: Vec::new(),
             author: author.to_owned(),
             request_id: request_id.to_owned(),
             asked: None,
@@ -118,6 +127,17 @@ impl Answerer {
             has_settled: false,
             result: Answered::Taken,
         })
+    }
+
+    /// Gives it the form that the agent has reported, if it has.
+    pub fn with_form(mut self, form: &[FormQuestion]) -> Self {
+        let Answer { option, text, keys, answers, .. } = &mut self.answer;
+        // Enter would only tick the option.
+        if form.first().is_some_and(|first| first.multiple) && keys.is_empty() && answers.is_empty()
+        {
+            answers.push(FormAnswer { options: Vec::from_iter(option.take()), text: text.take() });
+        }
+        Self { form: form.to_vec(), ..self }
     }
 
     /// Says what to do next, given a fresh look at the terminal.

@@ -7,7 +7,7 @@ use ttypool_status::Selection;
 
 use super::options::choose;
 use super::task::{CLOSES_WITHIN, KEY_GAP, Sign, TEXT_SHOWS_WITHIN, Task, linger};
-use super::{Answerer, conflict};
+use super::{Answerer, conflict, form};
 use crate::keyboard::{AnswerProgress, AnswerStep, WriteKind};
 use crate::view::SessionView;
 
@@ -38,9 +38,19 @@ impl Answerer {
         done: Option<AnswerStep>,
         view: &SessionView<'_>,
     ) -> Result<Vec<Task>> {
+        if !self.answer.answers.is_empty() && done.is_none() {
+            let is_untouched = |entry: &u64| view.session.tracker.is_form_untouched(*entry);
+            let is_fresh = view.session.tracker.request_entries().iter().any(is_untouched);
+            let form = if is_fresh { &self.form[..] } else { &[] };
+            return form::plan(form, &self.answer.answers, &view.rules.form);
+        }
         let text = self.answer.text.as_deref();
         let own_words = text.and(question.text_option()).map(|option| option.index.to_string());
         match (done, self.answer.option.clone().or(own_words), text) {
+            (Some(AnswerStep::Form), ..) => Err(conflict(format!(
+                "only a part of the form in {} was filled in",
+                view.context.target
+            ))),
             (Some(AnswerStep::Text), ..) => Ok(self.settle_with("Enter")),
             (Some(AnswerStep::TextAtOption), ..) => {
                 Ok(vec![Task::Await(Sign::TextShown, TEXT_SHOWS_WITHIN), Task::ChooseWithText])

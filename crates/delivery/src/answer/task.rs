@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::keyboard::{AnswerStep, WriteKind};
+use crate::view::SessionView;
 
 /// How long typed text may take to show.
 pub(super) const TEXT_SHOWS_WITHIN: Duration = Duration::from_secs(1);
@@ -12,6 +13,8 @@ pub(super) const CLOSES_WITHIN: Duration = Duration::from_secs(3);
 const LINGERS_FOR: Duration = Duration::from_secs(1);
 /// The pause between keys that need not change the screen.
 pub(super) const KEY_GAP: Duration = Duration::from_millis(300);
+/// The pause after a form has drawn the effect of a key.
+pub(super) const FORM_KEY_GAP: Duration = Duration::from_millis(60);
 
 #[derive(Debug, Clone)]
 pub(super) enum Task {
@@ -37,10 +40,30 @@ pub(super) enum Task {
     EnterIfEchoed(String),
     /// Note whether the dialog has ignored the key that should have closed it.
     CheckClosed,
+    Form(FormTask),
     /// Wait for a sign, for no longer than this.
     Await(Sign, Duration),
     /// Wait for this long.
     Pause(Duration),
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum FormTask {
+    /// Wait until the question with this text is on the screen.
+    Expect(String),
+    Press(String),
+    Type(String),
+    /// If a page sums up the answers, check that it has these labels, and submit it.
+    Submit(Vec<String>),
+    /// Note whether the agent has said that it has the answers.
+    Finish,
+}
+
+impl Task {
+    /// Some agents take an Enter that comes at once as part of the paste.
+    pub fn pause_after_paste(view: &SessionView<'_>) -> Self {
+        Self::Pause(Duration::from_millis(view.rules.typing.pause_ms.into()))
+    }
 }
 
 /// Something that shows that a write has had its effect.
@@ -49,6 +72,10 @@ pub(super) enum Sign {
     PointerMoved,
     RowsChanged,
     CursorMoved,
+    /// Anything has changed, if only a colour.
+    Redrawn,
+    FormTaken,
+    FormTakenOrReviewed,
     TextShown,
     /// The question no longer stands.
     DialogClosed,

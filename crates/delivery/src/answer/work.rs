@@ -20,7 +20,7 @@ use crate::write::{GuardedWrite, Wait};
 /// How long an arrow key may take to move the pointer.
 const POINTER_MOVES_WITHIN: Duration = Duration::from_secs(2);
 /// An answer is given up after this long, if the screen is never still for long enough to check it.
-const MAX_DURATION: Duration = Duration::from_secs(30);
+pub(super) const MAX_DURATION: Duration = Duration::from_secs(30);
 /// This many letters tell a text from the rest of a screen.
 const DISTINCT_LETTERS: usize = 20;
 
@@ -39,6 +39,7 @@ pub(super) enum Progress {
 #[derive(Debug, Clone, Default)]
 pub(super) struct ScreenBefore {
     rows: Vec<String>,
+    revision: u64,
     cursor_row: u16,
     selection: Option<Selection>,
     /// How often it showed the answer's text.
@@ -49,6 +50,7 @@ impl ScreenBefore {
     pub fn of(view: &SessionView<'_>, text: &str) -> Self {
         Self {
             rows: view.row_texts(),
+            revision: view.snapshot.revision,
             cursor_row: view.snapshot.state.cursor.row,
             selection: Some(view.sighting.selection),
             text_count: times_shown(text, view),
@@ -154,6 +156,7 @@ impl Answerer {
                 }
                 done(Vec::new())
             }
+            Task::Form(task) => self.work_on_form(task, view),
             Task::Await(sign, limit) => {
                 self.has_seen_sign = self.shows(sign, view);
                 if self.has_seen_sign { done(Vec::new()) } else { Ok(self.wait_for(limit, view)) }
@@ -225,14 +228,13 @@ impl Answerer {
     fn type_text(&self, step: AnswerStep, view: &SessionView<'_>) -> Result<Progress> {
         let kind = self.part(step, self.standing_question(view)?);
         let bytes = input::paste(self.text().as_bytes(), view.modes());
-        // Some agents take an Enter that comes at once as part of the paste.
-        let pause = Duration::from_millis(view.rules.typing.pause_ms.into());
-        let then = vec![Task::Await(Sign::TextShown, TEXT_SHOWS_WITHIN), Task::Pause(pause)];
+        let then =
+            vec![Task::Await(Sign::TextShown, TEXT_SHOWS_WITHIN), Task::pause_after_paste(view)];
         Ok(Progress::Write(view.write(kind, &self.author, bytes), then))
     }
 
     /// Waits until the first task has waited for `limit` in all.
-    fn wait_for(&mut self, limit: Duration, view: &SessionView<'_>) -> Progress {
+    pub(super) fn wait_for(&mut self, limit: Duration, view: &SessionView<'_>) -> Progress {
         let uptime = view.context.uptime;
         let left = limit.saturating_sub(uptime - *self.waiting_since.get_or_insert(uptime));
         if left.is_zero() {
@@ -247,6 +249,11 @@ impl Answerer {
             Sign::PointerMoved => Some(view.sighting.selection) != before.selection,
             Sign::RowsChanged => view.row_texts() != before.rows,
             Sign::CursorMoved => view.snapshot.state.cursor.row != before.cursor_row,
+            Sign::Redrawn => view.snapshot.revision != before.revision,
+            Sign::FormTaken => !view.session.tracker.has_open_form(),
+            Sign::FormTakenOrReviewed => {
+                self.shows(Sign::FormTaken, view) || view.shows_form_page(&view.rules.form.review)
+            }
             Sign::TextShown => times_shown(self.text(), view) > before.text_count,
             Sign::DialogClosed => {
                 let is_ours = |id| self.asked.as_ref().is_some_and(|own| own.ids.contains(id));

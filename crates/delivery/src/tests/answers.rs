@@ -1,5 +1,6 @@
 //! Answers to questions.
 
+use ttypool_protocol::form::{FormOption, FormQuestion};
 use ttypool_protocol::ops::Answer;
 
 use super::*;
@@ -12,6 +13,15 @@ fn menu(pointer: usize, labels: &[&str]) -> String {
         " Which one?\n{} Esc to cancel",
         labels.iter().enumerate().map(option).collect::<String>()
     )
+}
+
+fn toppings() -> FormQuestion {
+    let option = |label: &str| FormOption { label: label.to_owned(), description: None };
+    FormQuestion {
+        text: "Which one?".to_owned(),
+        options: ["Ham", "Egg"].map(option).into(),
+        multiple: true,
+    }
 }
 
 fn option(label: &str) -> Answer {
@@ -27,7 +37,8 @@ impl Terminal {
         screens: &[&str],
         dies: bool,
     ) -> Result<Option<Answered>> {
-        let mut answerer = Answerer::new(answer.clone(), "script", &"request".into())?;
+        let mut answerer = Answerer::new(answer.clone(), "script", &"request".into())?
+            .with_form(&[toppings()][..usize::from(self.session.tracker.has_open_form())]);
         let mut screens = screens.iter();
         for _ in 0..200 {
             match self.view(|view| answerer.step(view))? {
@@ -154,7 +165,10 @@ fn a_letter_gets_an_enter_only_from_a_program_that_merely_echoes_it() {
 fn what_is_no_answer_is_refused_before_any_key() {
     let mut t = Terminal::asking(&menu(0, &["Keep it", "Keep all", "No"]));
     let mut refusal = |answer: Answer| t.answer(&answer, &[], false).unwrap_err().message;
-    assert_eq!(refusal(Answer::default()), "an answer is an option or a text, or else keys");
+    assert_eq!(
+        refusal(Answer::default()),
+        "an answer is an option or a text, or else keys, or else a form's answers"
+    );
     assert_eq!(refusal(option("keep")), "\"keep\" fits more than one option");
     assert_eq!(refusal(option("all")), "\"all\" is none of the options");
     assert_eq!(refusal(option("4")), "\"4\" is none of the options");
@@ -297,4 +311,42 @@ fn a_program_that_prints_more_than_the_echo_gets_no_enter() {
     t.show("\nGo on? [y/N] ");
     t.answer(&option("yes"), &["working\nGo on? [y/N] y"], false).unwrap();
     assert_eq!(t.typed(), "y");
+}
+
+impl Terminal {
+    fn asking_for_toppings() -> Self {
+        let mut t = Self::claude();
+        t.begin_turn("order");
+        let input = json!({"questions": [{"question": "Which one?"}]});
+        t.hook("PreToolUse", json!({"tool_name": "AskUserQuestion", "tool_input": input}));
+        t.show(&menu(0, &["[ ] Ham", "[ ] Egg"]));
+        t.typed();
+        t
+    }
+}
+
+#[test]
+fn a_form_is_submitted_only_if_its_last_page_has_the_choices_and_is_taken_only_on_the_agents_word()
+{
+    let form = menu(0, &["[ ] Ham", "[ ] Egg"]);
+    let keys = "\x1b[B \x1b[B\x1b[B\r";
+    for (summary, is_submitted) in [("Egg", true), ("Ham", false)] {
+        let mut t = Terminal::asking_for_toppings();
+        let review = format!(" {summary}\n ❯ 1. Submit answers\n   2. Cancel");
+        let answered = t.answer(&option("Egg"), &[&form, &form, &form, &form, &review], false);
+        assert_eq!(answered.ok(), is_submitted.then_some(Some(Answered::Ignored)));
+        assert_eq!(t.typed(), format!("{keys}{}", if is_submitted { "\r" } else { "" }));
+    }
+}
+
+#[test]
+fn no_key_of_a_form_follows_its_going_or_is_pressed_again_by_a_second_try() {
+    let mut t = Terminal::asking_for_toppings();
+    assert!(t.answer(&option("Egg"), &["something else"], false).is_err());
+    assert_eq!(t.typed(), "\x1b[B");
+
+    let mut t = Terminal::asking_for_toppings();
+    t.answer(&option("Ham"), &[], true).unwrap();
+    assert!(t.answer(&option("Ham"), &[], false).unwrap_err().message.contains("a part of"));
+    assert_eq!(t.typed(), " ");
 }

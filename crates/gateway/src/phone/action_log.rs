@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use jiff::Timestamp;
 use serde::Serialize;
 use tokio::sync::watch;
+use ttypool_client::Attempt;
 
 use crate::locked;
 
@@ -20,15 +21,31 @@ pub enum ActionState {
     #[default]
     NotRun,
     Running,
-    Done {
-        /// What the person should know, if anything.
-        remark: Option<&'static str>,
-    },
+    Done(Done),
     Refused {
         message: String,
     },
     /// It was passed on, and no answer came.
     Unknown,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Done {
+    /// What the person should know, if anything.
+    pub remark: Option<String>,
+    /// The lasting target of the terminal that the action has opened.
+    pub opened: Option<String>,
+}
+
+impl Done {
+    pub fn with_remark(remark: &str) -> Self {
+        Self::with_remarks([remark.to_owned()])
+    }
+
+    pub fn with_remarks(remarks: impl IntoIterator<Item = String>) -> Self {
+        let remark = Vec::from_iter(remarks).join("; ");
+        Self { remark: Some(remark).filter(|own| !own.is_empty()), opened: None }
+    }
 }
 
 #[derive(Default)]
@@ -49,17 +66,24 @@ impl TrackedAction {
         settled.map_or(ActionState::Unknown, |progress| progress.state.clone())
     }
 
-    /// Returns whether a try may run now. If so, [`Self::finish`] must follow.
-    pub fn begin(&self) -> bool {
+    pub fn state(&self) -> ActionState {
+        self.0.borrow().state.clone()
+    }
+
+    /// Returns `None` if no try may run now. Otherwise [`Self::finish`] must follow.
+    pub fn begin(&self) -> Option<Attempt> {
+        let mut attempt = None;
         self.0.send_if_modified(|progress| {
-            let is_taken =
-                matches!(progress.state, ActionState::Running | ActionState::Done { .. });
-            let may_run = !progress.is_stopped && !is_taken;
-            if may_run {
-                progress.state = ActionState::Running;
-            }
-            may_run
-        })
+            attempt = match progress.state {
+                _ if progress.is_stopped => return false,
+                ActionState::NotRun => Some(Attempt::First),
+                ActionState::Unknown => Some(Attempt::Retry),
+                _ => return false,
+            };
+            progress.state = ActionState::Running;
+            true
+        });
+        attempt
     }
 
     pub fn finish(&self, state: ActionState) {

@@ -1,5 +1,6 @@
 //! What the page reads. A feed is a response that goes on, with a line of JSON for each change.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::convert::Infallible;
 use std::ops::ControlFlow;
@@ -17,15 +18,18 @@ use ttypool_protocol::agent::BackgroundTask;
 use ttypool_protocol::ops::{
     AlertCause, InboxText, Overview, Queue, ReadInboxText, ReadQueue, Tile, UntilRevoked, Watch,
 };
+use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Result, wire};
 
 use super::PhoneServer;
+use super::actions::moment_of;
 use super::guard::{JsonBody, PairedDevice};
 use crate::daemon_client::DaemonClient;
 use crate::http::Failure;
 
 /// An empty line is sent this often, so that the page can tell a dead link from a quiet one.
 const HEARTBEAT: Duration = Duration::from_secs(5);
+const FIRST_CARDS: usize = 3;
 
 pub(super) type Emit<'a> = &'a dyn Fn(Value) -> ControlFlow<()>;
 
@@ -87,7 +91,23 @@ fn describe(tile: &Tile) -> Value {
         "alert": tile.alert.map(AlertCause::as_news), "item_id": item_id,
         "request_count": request_count, "since": since, "project": project, "branch": branch, "is_stale": is_stale,
         "queued_prompts": item.queued_prompts, "held_prompts": item.held_prompts,
+        "moment": moment_of(item), "asleep": item.asleep, "can_resume": tile.can_resume, "directory": tile.directory,
+        "title": item.agent.as_ref().and_then(|agent| agent.title.as_ref()),
     })
+}
+
+/// Reads the texts of the inbox's first cards, which saves a page that has just opened a round trip.
+fn first_inbox_texts(daemon: &DaemonClient, tiles: &[Tile]) -> Value {
+    let mut needy = Vec::from_iter(tiles.iter().filter(|tile| tile.need.is_some()));
+    needy.sort_by_key(|tile| (Reverse(tile.need), tile.since));
+    // Another machine may be slow to answer, and must not hold up the rest.
+    let near = needy.into_iter().take(FIRST_CARDS).filter(|tile| tile.item.endpoint_id == LOCAL);
+    let texts = near.filter_map(|tile| {
+        let request =
+            ReadInboxText { target: tile.lasting_target(), item_id: tile.item_id.clone() };
+        Some((tile.item_id.clone()?, json!(daemon.call(request).ok()?)))
+    });
+    texts.collect()
 }
 
 pub(super) async fn pool(
@@ -97,7 +117,7 @@ pub(super) async fn pool(
     let grant = &device.0.grant;
     let viewer = device.clone();
     let mut about = Some(json!({
-        "host": ttypool_os::process::host_name(), "read_only": grant.read_only,
+        "host": ttypool_os::process::host_name(), "read_only": grant.read_only, "sees_all": grant.terminal.is_none(),
         "push_key": server.push_key.public(), "has_push": device.0.push.is_some(), "now": ttypool_protocol::now(),
     }));
     feed(server, &device, move |daemon, emit| {
@@ -122,10 +142,11 @@ pub(super) async fn pool(
             {
                 return ControlFlow::Continue(());
             }
+            let gists = about.is_some().then(|| first_inbox_texts(daemon, &changed));
             let changed: Vec<_> = changed.iter().map(describe).collect();
             emit(json!({
                 "about": about.take(), "removed": removed, "changed": changed,
-                "unreachable": unreachable, "given_up": given_up,
+                "unreachable": unreachable, "given_up": given_up, "gists": gists,
             }))
         };
         daemon.stream(Watch::default(), tell).map(drop)

@@ -117,6 +117,23 @@ pub async fn admit(
 pub struct PairedDevice(pub Device);
 
 impl PairedDevice {
+    pub fn require_control(&self) -> Result<()> {
+        if self.0.grant.read_only {
+            return Err(Error::new(Code::Held, "this device may only watch")
+                .hint("pair it without --read-only"));
+        }
+        Ok(())
+    }
+
+    /// Starting and landing work reach beyond any one terminal.
+    pub fn require_whole_pool(&self) -> Result<()> {
+        if self.0.grant.terminal.is_some() {
+            return Err(Error::new(Code::Held, "this device is paired for one terminal")
+                .hint("pair it without --terminal"));
+        }
+        self.require_control()
+    }
+
     pub fn sees(&self, tile: &Tile) -> bool {
         self.0
             .grant

@@ -4,23 +4,30 @@ mod action_log;
 mod actions;
 mod address;
 mod assets;
+mod conversation;
 mod feeds;
 mod guard;
 mod listener;
+mod markdown;
 mod pairing;
 mod push;
 mod push_message;
+mod review;
 mod screen;
 mod secret;
 mod spans;
+mod start;
 mod tls;
+mod tries;
+mod upload;
 
 use std::net::TcpListener;
 use std::sync::Arc;
 
-use axum::routing::post;
+use axum::routing::{get, post};
 use axum::{Router, middleware};
 use tokio::sync::Notify;
+use tower_http::compression::CompressionLayer;
 use ttypool_config::Places;
 use ttypool_config::remote::RemoteSettings;
 use ttypool_protocol::ops::{Caller, Operation};
@@ -113,17 +120,28 @@ fn listen(settings: &RemoteSettings) -> Result<Option<TcpListener>> {
 
 fn routes(server: Arc<PhoneServer>) -> Router {
     Router::new()
+        .route("/", get(assets::page))
         .route("/api/pool", post(feeds::pool))
-        .route("/api/screen", post(screen::follow))
         .route("/api/gist", post(feeds::inbox_text))
         .route("/api/queue", post(feeds::queue))
+        .route("/api/conversation", post(conversation::follow))
+        .route("/api/earlier", post(conversation::earlier))
+        .route("/api/screen", post(screen::follow))
         .route("/api/lines", post(screen::lines))
-        .route("/api/act", post(actions::act))
-        .route("/api/stop", post(actions::stop))
+        .route("/api/find", post(screen::find))
+        .route("/api/failed", post(screen::failed_commands))
+        .route("/api/review", post(review::read))
+        .route("/api/landing", post(review::landing))
+        .route("/api/choices", post(start::choices))
+        .route("/api/upload", post(upload::store))
+        .route("/api/act", post(tries::act))
+        .route("/api/stop", post(tries::stop))
         .route("/api/push", post(push::subscribe))
-        .fallback(assets::serve)
+        .fallback(assets::not_found)
         .layer(middleware::from_fn_with_state(Arc::clone(&server), guard::admit))
         .route("/pair", post(pairing::redeem).get(async || assets::pairing_page()))
+        .merge(assets::public_files())
         .layer(middleware::from_fn_with_state(Arc::clone(&server), guard::check_origin))
+        .layer(CompressionLayer::new())
         .with_state(server)
 }

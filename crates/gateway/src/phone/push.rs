@@ -1,4 +1,4 @@
-//! Web Push for questions: RFC 8291 for the message, and RFC 8292 to say who sends it.
+//! Web Push for the inbox: RFC 8291 for the message, and RFC 8292 to say who sends it.
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -10,15 +10,16 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
+use jiff::Timestamp;
 use reqwest::{Client, Url};
 use ring::rand::SystemRandom;
 use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING as ES256, EcdsaKeyPair, KeyPair};
 use serde_json::json;
 use tokio::sync::mpsc;
 use ttypool_config::Places;
-use ttypool_protocol::agent::Outcome;
-use ttypool_protocol::ops::{ListDevices, Need, Overview, SetPush, Subscription, Tile, Watch};
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::ops::{ListDevices, Overview, SetPush, Subscription, Tile, Watch};
+use ttypool_protocol::terminal::LOCAL;
+use ttypool_protocol::{Code, Error, Result};
 
 use super::PhoneServer;
 use super::guard::{JsonBody, PairedDevice};
@@ -31,9 +32,14 @@ const KEPT_FOR: Duration = Duration::from_secs(3600);
 const PUSH_TIMEOUT: Duration = Duration::from_secs(10);
 /// Questions that come in the pause after a push are told of together.
 const PAUSE: Duration = Duration::from_secs(3);
+/// A push that has failed for a passing cause is tried again after each of these pauses, in seconds.
+const RETRY_PAUSES: [u64; 6] = [1, 5, 20, 60, 180, 600];
 const MAX_URL_BYTES: usize = 2048;
 /// A message may have 4 KiB.
 const MAX_TITLE_CHARS: usize = 100;
+
+/// When each terminal that is in the inbox had its notice, by its target.
+type Notices = Mutex<HashMap<String, Timestamp>>;
 
 pub struct Key(EcdsaKeyPair);
 
@@ -126,29 +132,54 @@ impl PhoneServer {
         Ok((url, keys().ok_or_else(unreadable)?))
     }
 
-    async fn push(&self, PairedDevice(device): &PairedDevice, tiles: &[&Tile]) -> Result<()> {
-        let (Some(subscription), Some(Tile { item, need, outcome, notice: Some(notice), .. })) =
+    /// Tries until the service has the push, or until none of `tiles` needs the person any more.
+    async fn keep_pushing(
+        self: Arc<Self>,
+        id: String,
+        mut tiles: Vec<Tile>,
+        notices: Arc<Notices>,
+    ) {
+        for pause in [0].into_iter().chain(RETRY_PAUSES) {
+            tokio::time::sleep(Duration::from_secs(pause)).await;
+            let Some(device) = self.subscribers().await.into_iter().find(|own| own.0.id == id)
+            else {
+                return;
+            };
+            tiles.retain(|tile| {
+                device.sees(tile) && locked(&notices).get(&tile.item.target) == noticed_at(tile)
+            });
+            let Err(error) = self.push(&device, &tiles).await else { return };
+            ttypool_protocol::log(&error);
+            if error.code != Code::Unreachable {
+                return;
+            }
+        }
+    }
+
+    async fn push(&self, PairedDevice(device): &PairedDevice, tiles: &[Tile]) -> Result<()> {
+        let (Some(subscription), Some(tile @ Tile { item, notice: Some(notice), .. })) =
             (&device.push, tiles.first())
         else {
             return Ok(());
         };
-        let title: String = item
-            .target
-            .strip_prefix("local:")
-            .unwrap_or(&item.target)
-            .chars()
-            .take(MAX_TITLE_CHARS)
-            .collect();
-        let title = match tiles.len() {
-            1 if *need == Some(Need::NeedsInput) => format!("{title} needs input"),
-            1 => format!("{title} {}", outcome.map_or("failed", Outcome::as_news)),
-            count => format!("{title} and {} more need you", count - 1),
+        let machine = if item.endpoint_id == LOCAL {
+            String::new()
+        } else {
+            format!("{}:", item.endpoint_id)
         };
+        let (title, opens) = match tiles.len() {
+            1 => (format!("{machine}{}", notice.title), tile.lasting_target()),
+            count => {
+                (format!("{machine}{} and {} more need you", item.name, count - 1), String::new())
+            }
+        };
+        let title = ttypool_protocol::text::brief(&title, MAX_TITLE_CHARS);
         let failed = |cause: &dyn std::fmt::Display| {
             Error::failed(format_args!("push to {}", device.id), cause)
         };
         let (url, keys) = self.recipient(subscription)?;
-        let message = json!({"title": title, "body": notice.body, "tag": item.target});
+        let message =
+            json!({"title": title, "body": notice.body, "tag": item.target, "opens": opens});
         let body =
             keys.encrypt(&message.to_string()).ok_or_else(|| failed(&"it cannot be encrypted"))?;
         let request = self
@@ -161,12 +192,20 @@ impl PhoneServer {
             .header("urgency", "high")
             .header("authorization", self.push_key.authorization(&url, &self.url)?);
         let sent = request.body(body).send().await;
-        match sent.map_err(|error| failed(&web::with_causes(&error.without_url())))?.status() {
+        let passing = |error| Error { code: Code::Unreachable, ..error };
+        match sent
+            .map_err(|error| passing(failed(&web::with_causes(&error.without_url()))))?
+            .status()
+        {
             StatusCode::NOT_FOUND | StatusCode::GONE => {
                 self.call(SetPush { id: device.id.clone(), push: None }).await
             }
             status if status.is_success() => Ok(()),
-            status => Err(failed(&format_args!("the service answered {status}"))),
+            status => {
+                let error = failed(&format_args!("the service answered {status}"));
+                let may_pass = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
+                Err(if may_pass { passing(error) } else { error })
+            }
         }
     }
 
@@ -189,6 +228,10 @@ pub(super) async fn subscribe(
     Ok(StatusCode::NO_CONTENT)
 }
 
+fn noticed_at(tile: &Tile) -> Option<&Timestamp> {
+    tile.need.and(tile.notice.as_ref()).map(|notice| &notice.at)
+}
+
 /// Pushes each new notice to the devices that have subscribed. It follows the daemon's own notices,
 /// so what someone is looking at is not pushed.
 pub(super) async fn notify_for_ever(server: Arc<PhoneServer>) {
@@ -198,15 +241,18 @@ pub(super) async fn notify_for_ever(server: Arc<PhoneServer>) {
         since = ttypool_protocol::now();
     }
     let (sender, mut fresh) = mpsc::channel(256);
-    let mut pushed_at = HashMap::new();
+    let notices = Arc::new(Notices::default());
+    let own_notices = Arc::clone(&notices);
     let pick = move |Overview { removed, changed, .. }| {
-        for target in &removed {
-            pushed_at.remove(target);
-        }
-        for tile in changed.into_iter().filter(|tile| tile.need > Some(Need::Idle)) {
-            let at = tile.notice.as_ref().map(|notice| notice.at).filter(|at| *at >= since);
-            if at.is_some() && pushed_at.insert(tile.item.target.clone(), at) != Some(at) {
-                let _ = sender.try_send(tile);
+        let mut notices = locked(&own_notices);
+        notices.retain(|target, _| !removed.contains(target));
+        for tile in changed {
+            match noticed_at(&tile).copied().filter(|at| *at >= since) {
+                Some(at) if notices.insert(tile.item.target.clone(), at) != Some(at) => {
+                    let _ = sender.try_send(tile);
+                }
+                Some(_) => {}
+                None => drop(notices.remove(&tile.item.target)),
             }
         }
         ControlFlow::Continue(())
@@ -214,11 +260,14 @@ pub(super) async fn notify_for_ever(server: Arc<PhoneServer>) {
     let deliver = async {
         let mut tiles = Vec::new();
         while fresh.recv_many(&mut tiles, usize::MAX).await > 0 {
-            let push = async |device: PairedDevice| {
-                let seen: Vec<_> = tiles.iter().filter(|tile| device.sees(tile)).collect();
-                server.push(&device, &seen).await.unwrap_or_else(ttypool_protocol::log);
-            };
-            futures_util::future::join_all(server.subscribers().await.into_iter().map(push)).await;
+            tiles.sort_by_key(|tile: &Tile| std::cmp::Reverse(tile.need));
+            for PairedDevice(device) in server.subscribers().await {
+                tokio::spawn(Arc::clone(&server).keep_pushing(
+                    device.id,
+                    tiles.clone(),
+                    Arc::clone(&notices),
+                ));
+            }
             tiles.clear();
             tokio::time::sleep(PAUSE).await;
         }

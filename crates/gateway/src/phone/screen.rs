@@ -12,7 +12,7 @@ use ttypool_client::KeeperConnection;
 use ttypool_os::tty::{self, PollFd, PollFlags};
 use ttypool_protocol::Result;
 use ttypool_protocol::keeper::{Reply, Request, Snapshot, Viewer};
-use ttypool_protocol::ops::{LastFrame, Locate, Page, ReadPage};
+use ttypool_protocol::ops::{FindLine, LastFrame, ListCommands, Locate, Page, ReadPage};
 use ttypool_protocol::screen::{Cursor, Row};
 
 use super::PhoneServer;
@@ -28,18 +28,20 @@ const SECOND_LOOK: Duration = Duration::from_millis(300);
 /// The lines that go with the screen, so that there is something to start a scroll in.
 const LINES_ABOVE: u64 = 60;
 const MAX_LINES: u64 = 1000;
+const MAX_FAILED_COMMANDS: usize = 100;
 
 #[derive(Deserialize)]
 pub struct Target {
-    target: String,
+    pub target: String,
 }
 
 /// One instant of a terminal.
 struct ScreenCapture {
     rows: Vec<Row>,
     cursor: Option<Cursor>,
-    /// The number of the screen's first line. Only the daemon numbers an alternate screen.
+    /// The number of the screen's first line, if its keeper has said.
     top: Option<u64>,
+    is_alternate: bool,
     hides_input: bool,
 }
 
@@ -55,6 +57,7 @@ impl ScreenCapture {
             rows,
             cursor: state.cursor.visible.then_some(state.cursor),
             top: (!state.modes.alternate_screen).then_some(screen_start.line),
+            is_alternate: state.modes.alternate_screen,
             hides_input: !tty.echo && (tty.canonical || names_password),
         }
     }
@@ -75,6 +78,10 @@ impl PageScreen<'_> {
     fn lines_above(&mut self, capture: &ScreenCapture) -> Result<(Option<Page>, u64)> {
         let target = self.target.clone();
         let earlier_top = std::mem::replace(&mut self.top, capture.top);
+        if capture.is_alternate {
+            // What comes before it is another program's, or the conversation that it shows the end of.
+            return Ok((None, 1));
+        }
         let Some(top) = capture.top else {
             let count = capture.rows.len() as u64 + LINES_ABOVE;
             let page = self.daemon.call(ReadPage { target, from: None, count })?;
@@ -106,6 +113,7 @@ impl PageScreen<'_> {
         Ok(json!({
             "height": self.rows.len(), "rows": changed, "top": top,
             "above": above.map(describe_page), "hides_input": capture.hides_input,
+            "is_alternate": capture.is_alternate,
         }))
     }
 
@@ -196,6 +204,7 @@ pub(super) async fn follow(
                 rows,
                 cursor: None,
                 top: None,
+                is_alternate: frame.state.modes.alternate_screen,
                 hides_input: false,
             })?);
         }
@@ -216,4 +225,28 @@ pub(super) async fn lines(
     let request = ReadPage { target: device.allowed_target(request.target)?, ..request };
     let page = server.call(ReadPage { count: request.count.min(MAX_LINES), ..request }).await?;
     Ok(Json(describe_page(page)))
+}
+
+pub(super) async fn find(
+    State(server): State<Arc<PhoneServer>>,
+    Extension(device): Extension<PairedDevice>,
+    JsonBody(request): JsonBody<FindLine>,
+) -> Result<Json<Option<u64>>, Failure> {
+    let request = FindLine { target: device.allowed_target(request.target)?, ..request };
+    Ok(Json(server.call(request).await?))
+}
+
+/// Gives a shell's commands that have failed, the latest first.
+pub(super) async fn failed_commands(
+    State(server): State<Arc<PhoneServer>>,
+    Extension(device): Extension<PairedDevice>,
+    JsonBody(Target { target }): JsonBody<Target>,
+) -> Result<Json<Value>, Failure> {
+    let list = ListCommands { target: device.allowed_target(target)?, last: None };
+    let commands = server.call(list).await?.items;
+    let failed = commands.iter().rev().filter(|own| own.exit_code.is_some_and(|code| code != 0));
+    let failed = failed.take(MAX_FAILED_COMMANDS).map(|own| {
+        json!({"command": own.summary(), "exit_code": own.exit_code, "first_line": own.first_line})
+    });
+    Ok(Json(failed.collect()))
 }

@@ -27,7 +27,8 @@ const REPAIR: &str =
     "`ttypool doctor --repair` makes a new one from all that is whole; terminals keep running";
 const KEPT_EVENTS: i64 = 100_000;
 /// Each of these turns one format into the next, starting from an empty file.
-const MIGRATIONS: [&str; 4] = [SCHEMA, sessions::SCHEMA, DOCUMENTS, commands::SCHEMA];
+const MIGRATIONS: [&str; 5] =
+    [SCHEMA, sessions::SCHEMA, DOCUMENTS, commands::SCHEMA, sessions::TOOL_COLUMN];
 const SCHEMA: &str = "
     CREATE TABLE terminals (uid TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
     CREATE TABLE events (

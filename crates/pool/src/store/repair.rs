@@ -82,8 +82,11 @@ fn salvage(old: &Connection, new: &Connection, table: &str) -> bool {
         let mut select = old.prepare(&format!("SELECT * FROM {table} ORDER BY rowid {order}"))?;
         let width = select.column_count();
         let mut is_whole = true;
+        // A registry in an earlier format has fewer columns.
+        let (columns, places) =
+            (Vec::from_iter(select.column_names()).join(","), vec!["?"; width].join(","));
         let mut insert =
-            new.prepare(&format!("REPLACE INTO {table} VALUES ({})", vec!["?"; width].join(",")))?;
+            new.prepare(&format!("REPLACE INTO {table} ({columns}) VALUES ({places})"))?;
         let mut rows = select.query([])?;
         while let Some(row) = rows.next()? {
             let values = (0..width).map(|index| Value::try_from(row.get_ref(index).ok()?).ok());

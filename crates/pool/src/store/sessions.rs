@@ -25,6 +25,8 @@ pub(super) const SCHEMA: &str = "
         uid TEXT NOT NULL, start INTEGER NOT NULL, at INTEGER NOT NULL, is_prompt INTEGER NOT NULL,
         text TEXT NOT NULL, PRIMARY KEY (uid, start)
     ) STRICT;";
+pub(super) const TOOL_COLUMN: &str =
+    "ALTER TABLE conversations ADD COLUMN is_tool INTEGER NOT NULL DEFAULT 0;";
 
 fn run(db: &Connection, sql: &str, parameters: impl Params) -> Result<(), Failure> {
     Ok(db.prepare_cached(sql)?.execute(parameters).map(drop)?)
@@ -55,10 +57,10 @@ pub(super) fn write(db: &Connection, uid: &str, row: &Row) -> Result<(), Failure
             let sql = "UPDATE prompts SET text = '', ending = ? WHERE uid = ? AND number = ?";
             run(db, sql, (serde_json::to_string(ending)?, uid, number.0.cast_signed()))
         }
-        Row::Said(Utterance { start, at, is_prompt, text }) => {
+        Row::Said(Utterance { start, at, is_prompt, is_tool, text }) => {
             let start = start.cast_signed();
-            let sql = "REPLACE INTO conversations VALUES (?, ?, ?, ?, ?)";
-            run(db, sql, (uid, start, at.as_second(), is_prompt, text))?;
+            let sql = "REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?)";
+            run(db, sql, (uid, start, at.as_second(), is_prompt, text, is_tool))?;
             let sql = "DELETE FROM conversations WHERE uid = ? AND start < ?";
             run(db, sql, (uid, start - KEPT_CONVERSATION_BYTES))
         }
@@ -173,26 +175,34 @@ impl Registry {
         bytes: Range<u64>,
         lines: Option<u64>,
     ) -> Result<Vec<Utterance>> {
+        let size = |said: &Utterance| said.text.lines().count() as u64;
+        self.end_of_conversation(uid, bytes, lines.unwrap_or(u64::MAX), size).await
+    }
+
+    /// Reads the last of the parts that start within `bytes`, until their sizes add up to `wanted`.
+    pub async fn end_of_conversation(
+        &self,
+        uid: &TerminalUid,
+        bytes: Range<u64>,
+        mut wanted: u64,
+        size: fn(&Utterance) -> u64,
+    ) -> Result<Vec<Utterance>> {
         let bounds = (uid.to_string(), bytes.start.cast_signed(), bytes.end.cast_signed());
         self.query(move |db| {
             let mut statement = db.prepare_cached(
-                "SELECT start, at, is_prompt, text FROM conversations
+                "SELECT start, at, is_prompt, is_tool, text FROM conversations
                  WHERE uid = ? AND start >= ? AND start < ? ORDER BY start DESC",
             )?;
             let mut rows = statement.query(bounds)?;
             let mut said = Vec::new();
-            let mut wanted = lines.unwrap_or(u64::MAX);
             while wanted > 0
                 && let Some(row) = rows.next()?
             {
-                let (start, at, is_prompt, text): (i64, i64, bool, String) = row.try_into()?;
-                wanted = wanted.saturating_sub(text.lines().count() as u64);
-                said.push(Utterance {
-                    start: start.unsigned_abs(),
-                    at: Timestamp::from_second(at)?,
-                    is_prompt,
-                    text,
-                });
+                let (start, at, is_prompt, is_tool, text): (i64, _, _, _, _) = row.try_into()?;
+                let (start, at) = (start.unsigned_abs(), Timestamp::from_second(at)?);
+                let part = Utterance { start, at, is_prompt, is_tool, text };
+                wanted = wanted.saturating_sub(size(&part));
+                said.push(part);
             }
             said.reverse();
             Ok(said)

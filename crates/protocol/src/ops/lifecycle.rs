@@ -281,29 +281,18 @@ pub struct FeedStdin {
     pub is_end: bool,
 }
 
-/// The largest image that [`StoreImage`] takes.
-pub const MAX_IMAGE_BYTES: usize = 20 << 20;
+/// The largest file that [`StoreFile`] takes.
+pub const MAX_FILE_BYTES: usize = 20 << 20;
 
-/// Stores an image on a terminal's machine until the terminal is removed. The reply is its path.
+/// Stores a file on a terminal's machine until the terminal is removed. The reply is its path.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct StoreImage {
+pub struct StoreFile {
     /// A terminal's id or name, as a result gave it.
     pub target: String,
-    /// A PNG, JPEG, GIF or WebP file.
+    /// Its name, of which only plain letters, digits and dots are kept.
+    pub name: String,
+    /// What it holds.
     pub bytes: crate::Bytes,
-}
-
-impl StoreImage {
-    /// The extension for an image that starts with `bytes`, if it is of a kind that agents read.
-    pub fn extension(bytes: &[u8]) -> Option<&'static str> {
-        match bytes {
-            [0x89, b'P', b'N', b'G', ..] => Some("png"),
-            [0xff, 0xd8, 0xff, ..] => Some("jpg"),
-            [b'G', b'I', b'F', b'8', ..] => Some("gif"),
-            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("webp"),
-            _ => None,
-        }
-    }
 }
 
 /// Sends SIGINT to the foreground process group, whatever mode the tty is in.

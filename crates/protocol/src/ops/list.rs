@@ -310,7 +310,7 @@ macro_rules! with_operations {
                 access: changes, terminals: target, machine: of_target,
                 flags: [waits, may_arrive_late],
             }
-            StoreImage "terminal.image" -> String {
+            StoreFile "terminal.file" -> String {
                 access: changes, terminals: target, machine: of_target,
                 flags: [may_arrive_late],
             }
@@ -389,6 +389,9 @@ macro_rules! with_operations {
             }
             Arrange "layout.arrange" -> Layout {
                 access: changes, terminals: found_by_handler, machine: local,
+            }
+            ReadConversation "session.conversation" -> Option<ConversationPage> {
+                access: reads, terminals: target, machine: of_target,
             }
             LastFrame "terminal.frame" -> Option<Frame> {
                 access: reads, terminals: target, machine: of_target,

@@ -4,6 +4,7 @@
 //! [`Envelope`], and the daemon any number of notes and items, and then a reply or an error.
 
 mod agents;
+mod conversation;
 mod devices;
 mod endpoints;
 mod lifecycle;
@@ -26,6 +27,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use self::agents::*;
+pub use self::conversation::*;
 pub use self::devices::*;
 pub use self::endpoints::*;
 pub use self::lifecycle::*;

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Origin;
+use crate::form::FormAnswer;
 use crate::session::{Session, Template};
 use crate::terminal::Tags;
 use crate::{EndpointId, Error, PromptId, QuestionId};
@@ -118,6 +119,9 @@ pub struct Answer {
     /// Keys for a menu whose options are not known, such as `Down`, `Space` and `Enter`.
     #[serde(default)]
     pub keys: Vec<String>,
+    /// One answer for each question of the `form` in the question's request, in place of the above.
+    #[serde(default)]
+    pub answers: Vec<FormAnswer>,
 }
 
 impl Answer {

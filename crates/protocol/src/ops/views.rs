@@ -7,6 +7,7 @@ use super::{AlertCause, InboxItem, Need, OutputWatch};
 use crate::TerminalUid;
 use crate::agent::{AgentRequest, Outcome, RequestFormat};
 use crate::endpoint::Endpoint;
+use crate::form::FormQuestion;
 use crate::layout::{Change, Layout, View, WindowId};
 use crate::pull_request::PullRequest;
 use crate::shell::ShellActivity;
@@ -143,6 +144,9 @@ pub struct InboxText {
     /// The question is about one whole request of a tool, so a rule of the policy may allow it.
     #[serde(default)]
     pub is_for_rule: bool,
+    /// The questions of its form, if that can be answered as a whole.
+    #[serde(default)]
+    pub form: Vec<FormQuestion>,
 }
 
 /// One line for a person to read. It holds no control character but tabs.
@@ -177,6 +181,21 @@ impl InboxLine {
     pub fn split(role: LineRole, text: &str) -> Vec<Self> {
         let shown = |line: &str| line.split('\t').map(visible).collect::<Vec<_>>().join("\t");
         text.split_terminator('\n').map(|line| Self { role, text: shown(line) }).collect()
+    }
+
+    /// Lays out the questions of a form, each with its numbered options.
+    pub fn of_form(form: &[FormQuestion]) -> Vec<Self> {
+        let mut lines = Vec::new();
+        for question in form {
+            lines.extend(Self::split(LineRole::Question, &question.heading()));
+            for (index, option) in (1..).zip(&question.options) {
+                lines.extend(Self::split(
+                    LineRole::Plain,
+                    &format!("  {index}. {}", option.in_full()),
+                ));
+            }
+        }
+        lines
     }
 
     /// Lays out an agent's requests, each under a heading that names its tool.

@@ -1,6 +1,7 @@
 //! The `session` operations.
 
 mod control;
+mod conversation;
 mod departure;
 mod fork;
 mod open;

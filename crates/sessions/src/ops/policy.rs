@@ -24,6 +24,7 @@ impl Perform<Sessions> for TestPolicy {
         let reported = AgentRequest {
             tool: Some(self.tool),
             details: Vec::new(),
+            form: Vec::new(),
             paths: Vec::from_iter(self.path),
             format: if self.command.is_some() {
                 RequestFormat::Command

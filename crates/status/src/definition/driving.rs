@@ -59,6 +59,26 @@ impl Default for Typing {
     }
 }
 
+/// How the dialog of a form is filled in. In each question the pointer starts at the first option.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FormKeys {
+    /// It matches for as long as the dialog is on the screen.
+    pub dialog: Rule,
+    /// It matches the page that follows the questions, which Enter submits.
+    pub review: Rule,
+    /// The key that ticks one of several options.
+    pub tick: String,
+    /// The key that leaves a question of several options.
+    pub next: String,
+    /// That key is pressed on a row of its own, below the one for own words.
+    pub next_has_row: bool,
+    /// In such a question, this many rows come between the options and the one for own words.
+    pub rows_after_options: usize,
+    /// The row for own words takes them only after an Enter, and until another.
+    pub enter_opens_text: bool,
+}
+
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Resume {

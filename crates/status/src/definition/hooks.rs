@@ -68,7 +68,13 @@ pub struct HookRule {
     pub text: String,
     #[serde(default)]
     pub options: String,
+    /// The path to all the questions that a dialog asks.
+    #[serde(default)]
+    pub form: String,
     pub request: Option<RequestRule>,
+    /// A template for the words of the task that the event adds.
+    #[serde(default)]
+    pub task: String,
     /// The path to the status of each task.
     #[serde(default)]
     pub todos: String,

@@ -15,7 +15,7 @@ use toml_edit::{DocumentMut, Item};
 use ttypool_protocol::journal::Foreground;
 use ttypool_protocol::{Code, Error, Result};
 
-pub use self::driving::Typing;
+pub use self::driving::{FormKeys, Typing};
 pub(crate) use self::hooks::{BackgroundRule, HookRule, Hooks, Meaning, RequestRule};
 pub use self::rule::Rule;
 pub use self::setup::{Inject, Install, Setup};
@@ -68,6 +68,7 @@ pub struct Definition {
     pub setup: Setup,
     start: driving::Start,
     pub typing: Typing,
+    pub form: FormKeys,
     pub resume: driving::Resume,
     pub transcript: Transcript,
 }

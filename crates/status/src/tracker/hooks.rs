@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, VecDeque};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::{Outcome, Progress, QuestionKind, Source, Status};
+use ttypool_protocol::plan::{Todo, TodoState};
 
 use super::Tracker;
 use super::turn::Doubt;
-use crate::adapter::HookEvent;
+use crate::adapter::{HookEvent, MAX_TODOS};
 use crate::definition::Meaning;
 use crate::report::{Asked, Change, Report};
 use crate::speech::{Role, Said};
@@ -26,6 +27,12 @@ pub(super) struct Heard {
     children: VecDeque<String>,
     /// Whether each is done, for agents that report tasks one at a time.
     tasks: BTreeMap<String, bool>,
+    /// The words of the first of those tasks, each with its id.
+    task_words: Vec<(String, String)>,
+    /// The latest list of an agent that reports its tasks all at once.
+    todos: Vec<Todo>,
+    /// The form that the agent has reported, until it tells that it has the answers.
+    pub form: Option<OpenForm>,
     /// A turn has ended with all of them done, so the next task begins a new list.
     is_list_finished: bool,
     /// The number of the latest turn whose end a hook has told of.
@@ -34,7 +41,35 @@ pub(super) struct Heard {
     pub begun_turn: u64,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) struct OpenForm {
+    /// The number of the journal entry that holds it.
+    entry: u64,
+    /// After a key, nothing tells where its pointer is or what is ticked.
+    pub has_had_key: bool,
+}
+
 impl Tracker {
+    /// The agent's own list of what it has to do.
+    pub fn todos(&self) -> Vec<Todo> {
+        let Heard { tasks, task_words, todos, .. } = &self.hooks;
+        let task = |(id, text): &(String, String)| {
+            let status = if *tasks.get(id)? { TodoState::Completed } else { TodoState::Pending };
+            Some(Todo { text: text.clone(), status })
+        };
+        task_words.iter().filter_map(task).chain(todos.iter().cloned()).collect()
+    }
+
+    /// Whether the agent has reported a question, and not yet that it has the answer.
+    pub fn has_open_form(&self) -> bool {
+        self.hooks.form.is_some()
+    }
+
+    /// Whether that journal entry holds the open form, and its dialog is as it was first drawn.
+    pub fn is_form_untouched(&self, entry: u64) -> bool {
+        self.hooks.form == Some(OpenForm { entry, has_had_key: false })
+    }
+
     /// Returns what the event adds to the terminal's own conversation. `entry` is the number of its
     /// journal entry.
     pub(super) fn hear(
@@ -88,6 +123,9 @@ impl Tracker {
         let is_waiting = self.hear_background(&mut event, at);
         let status = self.root(Source::Hook).map(|own| own.status);
         let progress = self.count_tasks(&event).or(event.progress);
+        if !event.todos.is_empty() {
+            self.hooks.todos = std::mem::take(&mut event.todos);
+        }
         let is_about_task = progress.is_some();
         let change = match event.means {
             Meaning::Start if status.is_none() => Change::Start,
@@ -149,6 +187,17 @@ impl Tracker {
             (None, Meaning::Resumed | Meaning::Idle) => self.close_requests(event.is_subagent),
             _ => {}
         }
+        let form = &mut self.hooks.form;
+        match event.means {
+            _ if event.is_subagent => {}
+            Meaning::Question if self.requests.has(entry) => {
+                *form = Some(OpenForm { entry, has_had_key: false })
+            }
+            // With no key, it is another tool that has ended.
+            Meaning::Resumed => drop(form.take_if(|form| form.has_had_key)),
+            Meaning::Idle => *form = None,
+            _ => {}
+        }
     }
 
     /// Returns whether the event ends a reply whose turn goes on, waiting for background work.
@@ -180,7 +229,7 @@ impl Tracker {
     }
 
     fn count_tasks(&mut self, event: &HookEvent) -> Option<Progress> {
-        let Heard { tasks, is_list_finished, .. } = &mut self.hooks;
+        let Heard { tasks, task_words, is_list_finished, .. } = &mut self.hooks;
         if event.means == Meaning::Idle {
             *is_list_finished = tasks.values().all(|is_done| *is_done);
         }
@@ -190,6 +239,10 @@ impl Tracker {
             Meaning::TaskAdded if has_room => {
                 if std::mem::take(is_list_finished) {
                     tasks.clear();
+                }
+                task_words.retain(|(own, _)| *own != id && tasks.contains_key(own));
+                if !event.task.is_empty() && task_words.len() < MAX_TODOS {
+                    task_words.push((id.clone(), event.task.clone()));
                 }
                 tasks.entry(id).or_insert(false);
             }

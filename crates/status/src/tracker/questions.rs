@@ -32,6 +32,10 @@ struct ReportedRequest {
 }
 
 impl OpenRequests {
+    pub fn has(&self, entry: u64) -> bool {
+        self.reported.iter().any(|request| request.entry == entry)
+    }
+
     pub fn note_answer(&mut self) {
         self.answers += 1;
         self.forget_if_answered();

@@ -264,6 +264,7 @@ impl Tracker {
     }
 
     pub(super) fn keys_pressed(&mut self, keys: KeysSent, is_viewers: bool, at: Timestamp) {
+        self.hooks.form.iter_mut().for_each(|form| form.has_had_key = true);
         if self.program_asks.as_ref().is_some_and(|question| question.takes_keys) {
             return;
         }

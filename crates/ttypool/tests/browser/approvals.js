@@ -3,10 +3,9 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { test } from "node:test";
-import { agent, askingAgent, button, item, json, logged, open, pair, pairingLink, picture, remove, request, run, session, shows, start } from "./support.js";
+import { agent, askingAgent, button, item, json, logged, numbered, open, pair, pairingLink, picture, remove, request, run, session, shows, start } from "./support.js";
 
 const card = (page, name) => page.locator(".card", { has: page.locator(".name", { hasText: new RegExp(`^${name}$`) }) });
-const numbered = (count, line) => Array.from({ length: count }, (_, index) => line(index + 1));
 const edit = (new_string) => ({ file_path: "cart.py", old_string: "total = 0", new_string });
 const report = (file) => `ttypool ipc agent-event < ${file}; exec cat`;
 
@@ -71,10 +70,10 @@ test("a card and a draft do not pass to a later terminal of the same name", asyn
   agent("a");
   request("a", "Edit", edit("total = 2"));
   await page.context().setOffline(false);
-  await shows(page, "#notices", "has been removed");
+  await shows(page, "#gone", /has been removed.*for the first/s);
+  await button(page, "Back").tap();
   await shows(page, ".card .gist", "+total = 2");
   assert.equal(await page.getByText("total = 1").count(), 0);
-  await button(page, "OK").tap();
   await page.locator(".card a").tap();
   await shows(page, "#asked", "+total = 2");
   assert.equal(await page.getByLabel("Prompt").inputValue(), "");
@@ -141,7 +140,8 @@ test("sixty cards are all drawn", async () => {
   numbered(60, (n) => run("new", "--name", `t${n}`, "--tag", "kind=task", "--", "false"));
   const page = await pair();
   await shows(page, "#count", "60");
-  await card(page, "t60").waitFor();
+  await card(page, "t60").scrollIntoViewIfNeeded();
+  await card(page, "t60").locator(".gist").first().waitFor({ state: "attached" });
   assert.equal(await page.locator(".card").count(), 60);
 });
 

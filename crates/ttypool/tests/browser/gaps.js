@@ -39,7 +39,7 @@ test("an answer or a prompt that was stopped in a stalled link never runs", asyn
   assert.ok(notices.y + notices.height <= views.y, "a notice must hide nothing");
   await picture(page, "stopped");
   await recover({ afterExpiry: true });
-  await shows(page, "#notices", "Your answer to a was not sent, and never will be");
+  await shows(page, "#notices", "Your answer “Yes” to a was not sent, and never will be");
   assert.deepEqual(logged("a", "answer"), []);
   await button(page, "OK").tap();
 
@@ -83,7 +83,7 @@ test("queued prompts are shown, held by Esc, cancelled and let go on", async () 
   agent("a");
   ["work", "unwanted", "wanted"].forEach((prompt) => session("send", "a", prompt));
   const page = await pair();
-  await open(page, "2 queued");
+  await open(page, "2 queued", "Terminal");
   await button(page, "Esc").tap();
   await page.getByText("Prompts: 2 held").tap();
   await picture(page, "queue");

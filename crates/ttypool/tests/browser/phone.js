@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
 import { test } from "node:test";
-import { askingAgent, button, item, json, logged, open, pair, picture, run, session, shows, start } from "./support.js";
+import { askingAgent, button, fromMenu, item, json, logged, open, pair, picture, run, session, shows, start } from "./support.js";
 
 test("pair, answer an approval, prompt, take over, hand back, be revoked", async () => {
   askingAgent("fix-tests");
@@ -22,16 +22,15 @@ test("pair, answer an approval, prompt, take over, hand back, be revoked", async
   await open(page, "fix-tests");
   await page.getByLabel("Prompt").fill("two\nlines");
   await button(page, "Send").tap();
-  await shows(page, "#scroller", "re: two");
+  await shows(page, ".reply", "re: two");
   assert.deepEqual(logged("fix-tests", "prompt"), ["ask", "two\nlines"]);
   assert.deepEqual([item("fix-tests").cols, item("fix-tests").rows], [120, 40]);
 
-  await button(page, "Disconnect AI").tap();
-  await button(page, "Hand back").waitFor();
+  await fromMenu(page, "Disconnect AI");
+  await shows(page, "#heading", "yours");
   assert.equal(session("send", "fix-tests", "x").code, "held");
-  page.once("dialog", (dialog) => dialog.accept());
-  await button(page, "Hand back").tap();
-  await button(page, "Disconnect AI").waitFor();
+  await fromMenu(page, "Hand back", "Hand it back");
+  await page.locator("#heading", { hasNotText: "yours" }).waitFor();
   session("send", "fix-tests", "ask", "--wait");
   await page.getByLabel("Prompt").fill("not into a dialog");
   await button(page, "Send").tap();
@@ -134,10 +133,10 @@ test("names and output stay text, a desktop types, and a watcher has no controls
   const watcher = await pair(["--read-only", "--terminal", "a"]);
   await shows(watcher, ".card", "approval");
   assert.equal(await button(watcher, "Yes").count(), 0);
-  await open(watcher, "a");
+  await open(watcher, /^a/, "Terminal");
   await shows(watcher, "#screen", "1. Yes");
   assert.equal(await watcher.locator(".entry").count(), 1);
-  assert.equal(await button(watcher, "Send").count(), 0);
+  assert.equal(await watcher.locator("#compose, #more, #new").locator("visible=true").count(), 0);
 });
 
 test("the page comes back by itself after the daemon is restarted under it", async () => {

@@ -3,7 +3,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync, execSync, spawnSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { after, afterEach } from "node:test";
 import { chromium, devices } from "playwright-core";
 
@@ -16,12 +16,12 @@ export const pairingLink = (flags = []) => {
 };
 export const item = (name) => json("terminal", "show", name).item;
 export const start = (name, script) => run("new", "--name", name, "--", "sh", "-c", script);
-export const session = (...words) => json("session", ...words, "--timeout", "60");
+export const session = (verb, ...words) => json("session", verb, "--timeout", "60", ...words);
 export const logged = (name, key) =>
   readFileSync(`${name}.log`, "utf8").trim().split("\n").map(JSON.parse).filter((entry) => key in entry).map((entry) => entry[key]);
 
 run("config", "set", "remote.listen", "127.0.0.1:0");
-const browser = await chromium.launch({
+export const browser = await chromium.launch({
   executablePath: execSync("command -v chromium", { encoding: "utf8" }).trim(),
   args: ["--disable-gpu", "--disable-quic", "--no-proxy-server"],
 });
@@ -36,9 +36,11 @@ afterEach(async () => {
   assert.deepEqual(complaints.splice(0), []);
 });
 
-export async function pair(flags = [], device = devices["Pixel 7"]) {
-  const page = await (await browser.newContext({ ...device, ignoreHTTPSErrors: true })).newPage();
-  page.setDefaultTimeout(60_000);
+export const PHONE = devices["Pixel 7"];
+
+export async function pair(flags = [], device = PHONE) {
+  const page = await (await browser.newContext({ ignoreHTTPSErrors: true, ...device })).newPage();
+  page.setDefaultTimeout(Number(process.env.PATIENCE ?? 60_000));
   page.on("pageerror", (error) => complaints.push(error.message));
   page.on("console", (message) => message.text().includes("Content Security") && complaints.push(message.text()));
   await page.goto(pairingLink(flags));
@@ -49,15 +51,44 @@ export async function pair(flags = [], device = devices["Pixel 7"]) {
 }
 
 export const button = (page, name) => page.getByRole("button", { name, exact: true }).locator("visible=true");
-export const shows = (page, where, hasText) => page.locator(where, { hasText }).first().waitFor();
+export const shows = (page, where, hasText) =>
+  page.locator(where, { hasText }).first().waitFor().catch(async (cause) => {
+    const text = JSON.stringify(await page.locator("body").innerText());
+    throw new Error(`${where} does not show ${hasText}; the page has ${text.slice(0, 2000)}`, { cause });
+  });
 export const picture = (page, name) => process.env.SCREENSHOTS && page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
 
-export async function open(page, name) {
+export async function open(page, name, tab) {
   await button(page, "Terminals").click();
   await page.locator(".entry", { hasText: name }).click();
+  if (tab) await button(page, tab).click();
 }
 
+export async function fromMenu(page, ...labels) {
+  await button(page, "More").click();
+  for (const label of labels) await button(page.locator("#sheet"), label).click();
+}
+
+export const numbered = (count, line) => Array.from({ length: count }, (_, index) => line(index + 1));
+
 export const agent = (name) => session("open", ".", "--name", name, "--template", "claude-code");
+
+/** Gives the fake agent a prompt that makes it act on some data. */
+export function prompt(name, verb, data) {
+  writeFileSync(`${name}.request`, JSON.stringify(data));
+  return session("send", name, verb, "--wait");
+}
+
+export const repository = (name) =>
+  execSync(`rm -rf ${name}; git init -qb main ${name}; cd ${name}; git config user.name Pat; git config user.email pat@example.org
+    echo '*.log' > .gitignore; seq 9 > list; git add -A; git commit -qm Begin`);
+
+/** Has `claude` run each prompt as a command in its directory, whoever starts it. */
+export function scriptAgents() {
+  writeFileSync("turn.sh", 'eval "$PROMPT" >/dev/null 2>&1');
+  appendFileSync(`${process.env.TTYPOOL_HOME}/config.toml`, `\n[templates.scripted]\ncommand = ["claude", "--script", "${process.cwd()}/turn.sh"]\n`);
+  writeFileSync(".profile", `export PATH='${process.env.PATH}'`);
+}
 
 export function askingAgent(name) {
   agent(name);
@@ -65,10 +96,7 @@ export function askingAgent(name) {
 }
 
 /** Has the fake agent ask leave to use a tool. */
-export function request(name, tool_name, tool_input) {
-  writeFileSync(`${name}.request`, JSON.stringify({ tool_name, tool_input }));
-  assert.equal(session("send", name, "request", "--wait").result, "question");
-}
+export const request = (name, tool_name, tool_input) => assert.equal(prompt(name, "request", { tool_name, tool_input }).result, "question");
 
 export function remove(name) {
   run("kill", name);

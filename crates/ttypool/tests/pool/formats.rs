@@ -70,6 +70,20 @@ fn a_registry_in_format_4_keeps_its_commands() {
 }
 
 #[test]
+fn a_registry_in_format_5_tells_a_tool_from_a_reply_and_an_earlier_one_has_only_replies() {
+    for (format, kinds) in
+        [(3, json!(["prompt", "reply"])), (5, json!(["prompt", "tool", "reply"]))]
+    {
+        let pool = Pool::new();
+        let fixture = FIXTURE.replace("pool-1", &format!("pool-{format}"));
+        pool.shell(&format!("cp -R {fixture} \"$TTYPOOL_HOME\"")).exits(0);
+        let phone = pool.pair(&pool.serve_page(), "");
+        let said = phone.ok("POST /api/earlier", json!({"target": "a"}))["messages"].take();
+        assert_eq!(each(&json!({"items": said}), "kind"), kinds);
+    }
+}
+
+#[test]
 fn endpoints_and_paired_devices_in_format_1_still_work() {
     let pool = Pool::new();
     pool.shell(&format!("cp -R {} \"$TTYPOOL_HOME\"", FIXTURE.replace("pool-1", "remote-1")))

@@ -16,6 +16,7 @@ mod event_commands;
 mod faults;
 mod fork;
 mod formats;
+mod forms;
 mod gaps;
 mod history;
 mod hold;

@@ -80,18 +80,13 @@ fn a_stranger_gets_only_the_pairing_page_and_another_origin_nothing() {
     assert!(
         page.status == 200 && policy.contains("default-src 'none'") && !policy.contains("unsafe")
     );
-    for request in [
-        "GET /",
-        "GET /main.js",
-        "GET /index.html",
-        "GET /nothing",
-        "POST /api/pool",
-        "POST /api/act",
-    ] {
+    for request in ["GET /", "POST /api/upload", "GET /nothing", "POST /api/pool", "POST /api/act"]
+    {
         assert_eq!(stranger.ask(request, "").status, 401, "{request}");
     }
     let phone = pool.pair(&stranger, "");
-    assert_eq!(phone.ask("GET /main.js", "").status, 200);
+    assert_eq!(phone.ask("GET /", "").status, 200);
+    assert_eq!(stranger.ask("GET /manifest.json", "").status, 200);
     pool.start("t", "exec cat");
     for origin in ["", "null", "http://other.example", "http://127.0.0.1:1"] {
         let other = phone.with("Origin", origin);
@@ -144,6 +139,56 @@ fn a_device_does_only_what_it_was_paired_for() {
 }
 
 #[test]
+fn only_a_device_with_the_whole_pool_starts_or_lands_work_and_only_one_that_drives_uploads() {
+    let pool = Pool::new();
+    let stranger = pool.serve_page();
+    ["mine", "other"].into_iter().for_each(|name| pool.start(name, "exec cat"));
+    let [watcher, scoped] =
+        ["--read-only", "--terminal mine"].map(|flags| pool.pair(&stranger, flags));
+    let work =
+        json!({"kind": "session", "directory": "", "template": "shell", "in_worktree": false});
+    for (device, target) in [(&watcher, "local"), (&scoped, "local"), (&scoped, "local:mine")] {
+        let start = json!({"id": "1", "target": target, "do": "start", "work": work});
+        let land = json!({"id": "2", "target": target, "do": "review", "step": {"kind": "land", "version": ""}});
+        let read = json!({"target": target, "machine": "local"});
+        for (path, body) in
+            [("act", &start), ("act", &land), ("choices", &read), ("landing", &read)]
+        {
+            assert_eq!(device.ask(&format!("POST /api/{path}"), body).status, 403, "{body}");
+        }
+    }
+    let other = json!({"target": "local:other", "pattern": "a", "from": 1, "backward": false});
+    for path in ["earlier", "find", "failed", "review", "upload?target=local:other&name=a"] {
+        assert_eq!(scoped.ask(&format!("POST /api/{path}"), &other).status, 403, "{path}");
+    }
+    assert_eq!(scoped.ask("POST /api/conversation", &other).next("")["error"]["code"], "held");
+
+    let upload = "POST /api/upload?target=local:mine&name=../a%20$(b).png";
+    assert_eq!(watcher.ask(upload, "picture").status, 403);
+    let path = scoped.ask(upload, "picture").json(200);
+    assert!(text(&path).ends_with("-..-a---b-.png"), "{path}");
+    assert_eq!(std::fs::read(text(&path)).unwrap(), b"picture");
+}
+
+#[test]
+fn a_start_that_is_tried_again_at_another_daemon_opens_one_terminal() {
+    let pool = Pool::new();
+    let phone = pool.pair(&pool.serve_page(), "");
+    let work =
+        json!({"kind": "session", "directory": "", "template": "shell", "in_worktree": false});
+    let start = json!({"id": "1", "first_tried_at": jiff::Timestamp::now(), "target": "local", "do": "start", "work": work});
+    let opened = || {
+        eventually("it is done", || phone.ask("POST /api/act", &start).json(200)["fate"] == "done");
+        phone.ask("POST /api/act", &start).json(200)["opened"].take()
+    };
+    let first = opened();
+    let link = pool.create_pairing("")["url"].take();
+    pool.ok(&format!("config set remote.listen {}", text(&link).split('/').nth(2).unwrap()));
+    pool.ok("daemon restart");
+    assert_eq!((opened(), pool.json("ls")["items"].as_array().unwrap().len()), (first, 1));
+}
+
+#[test]
 fn revoking_cuts_open_feeds_and_no_other_devices() {
     let pool = Pool::new();
     let stranger = pool.serve_page();
@@ -184,7 +229,7 @@ fn another_machines_question_is_shown_and_answered_once() {
     let tap = |id| {
         phone.ask("POST /api/act", json!({"id": id, "target": "box:a", "do": "answer", "question": question["id"], "option": 1}))
     };
-    assert_eq!(tap("first").status, 200);
+    eventually("it is done", || tap("first").json(200)["fate"] == "done");
     near.session(0, "wait box:a");
     near.session(3, "send box:a ask --wait");
     assert_eq!([tap("first").status, tap("second").status], [200, 409]);

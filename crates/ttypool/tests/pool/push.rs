@@ -88,15 +88,18 @@ fn a_question_or_a_failure_is_pushed_once_to_a_device_that_asked_and_may_see_it(
     assert_eq!(phone.ask("POST /api/push", &subscription).status, 204);
     pool.ok("terminal send other --enter");
     pool.ok("terminal send mine --enter");
-    assert_eq!(
-        service.receive(text(&key), 201),
-        json!({"title": "mine needs input", "body": "First?", "tag": "local:mine"})
-    );
+    let opens = phone.ask("POST /api/pool", "").next("")["changed"][0]["lasting_target"].take();
+    for status in [503, 201] {
+        assert_eq!(
+            service.receive(text(&key), status),
+            json!({"title": "mine needs input", "body": "First?", "tag": "local:mine", "opens": opens})
+        );
+    }
 
     pool.ok("terminal send mine --enter");
     assert_eq!(
         service.receive(text(&key), 201),
-        json!({"title": "mine failed", "body": "500", "tag": "local:mine"})
+        json!({"title": "mine failed", "body": "500", "tag": "local:mine", "opens": opens})
     );
 
     pool.ok("daemon restart");

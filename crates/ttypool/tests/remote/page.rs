@@ -4,10 +4,14 @@ use crate::support::{Pool, Ran};
 
 /// Runs the tests in one file of `tests/browser`. `SCREENSHOTS=DIR` keeps a picture of each view.
 fn run_in_chromium(file: &str) {
+    run_with(&["node"], file);
+}
+
+fn run_with(command: &[&str], file: &str) {
     let pool = Pool::new();
     std::os::unix::fs::symlink(ttypool_fake_agent::binary(), pool.work.join("bin/claude")).unwrap();
-    let mut node = pool.program("node");
-    node.arg("--test-reporter=spec");
+    let mut node = pool.program(command[0]);
+    node.args(&command[1..]).arg("--test-reporter=spec");
     node.arg(format!("{}/tests/browser/{file}", env!("CARGO_MANIFEST_DIR")));
     node.envs(std::env::var_os("SCREENSHOTS").map(|directory| ("SCREENSHOTS", directory)));
     let ran = Ran::of(node.spawn().unwrap());
@@ -27,6 +31,37 @@ fn a_tap_in_chromium_goes_to_what_was_on_show() {
 #[test]
 fn nothing_runs_late_or_is_skipped_in_silence_in_chromium() {
     run_in_chromium("gaps.js");
+}
+
+#[test]
+fn a_conversation_is_read_and_its_forms_are_answered_in_chromium() {
+    run_in_chromium("conversation.js");
+}
+
+#[test]
+fn work_is_started_reviewed_and_landed_in_chromium() {
+    run_in_chromium("work.js");
+}
+
+#[test]
+fn a_terminal_is_searched_and_typed_into_in_chromium() {
+    run_in_chromium("terminal.js");
+}
+
+#[test]
+fn back_and_a_reload_lose_nothing_in_chromium() {
+    run_in_chromium("app.js");
+}
+
+#[test]
+fn every_screen_fits_and_has_no_finding_of_axe() {
+    run_in_chromium("screens.js");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_page_works_across_a_network_behind_nginx_and_with_push() {
+    run_with(&["unshare", "--map-root-user", "--net", "node"], "network.js");
 }
 
 #[test]

@@ -5,7 +5,9 @@ mod delegation;
 mod dialogs;
 mod epics;
 mod first_prompt;
+mod forms;
 mod moving;
+mod phone;
 mod policy;
 mod review;
 mod setup;
@@ -35,6 +37,13 @@ pub const ALL: &[Scenario] = &[
     Scenario { name: "first-prompt", run: first_prompt::run, agents: &AGENTS, sizes: BOTH_SIZES },
     Scenario { name: "dialogs", run: dialogs::run, agents: &AGENTS, sizes: BOTH_SIZES },
     Scenario { name: "stops", run: stops::run, agents: &AGENTS, sizes: BOTH_SIZES },
+    Scenario {
+        name: "forms",
+        run: forms::run,
+        agents: &["claude", "codex", "gemini", "opencode", "copilot", "kimi"],
+        sizes: BOTH_SIZES,
+    },
+    Scenario { name: "phone", run: phone::run, agents: &["claude", "codex"], sizes: DEFAULT_SIZE },
     Scenario { name: "setup", run: setup::run, agents: &AGENTS, sizes: DEFAULT_SIZE },
     Scenario {
         name: "epics",

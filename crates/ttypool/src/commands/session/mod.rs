@@ -60,12 +60,13 @@ Examples:
 Examples:
   ttypool session answer shop 'Yes, I trust this folder'
   ttypool session answer shop 2 --question q14
+  ttypool session answer shop --each 1,3 --each ':after the release'
   ttypool session answer shop --keys Down,Space,Enter")]
     Answer {
         #[command(flatten)]
         session: Target,
         /// An option's index, from 1, or its label
-        #[arg(required_unless_present_any = ["text", "keys", "always"])]
+        #[arg(required_unless_present_any = ["text", "keys", "each", "always"])]
         option: Option<String>,
         /// Answer only this question; if it has gone, exit 5
         #[arg(long, value_name = "ID")]
@@ -76,8 +77,11 @@ Examples:
         /// Press these keys, to answer any other menu
         #[arg(long, value_delimiter = ',', conflicts_with_all = ["option", "text"])]
         keys: Vec<String>,
+        /// Answer one question of a form: its options with commas between, then any own words after a colon
+        #[arg(long, value_name = "OPTIONS[:TEXT]", conflicts_with_all = ["option", "text", "keys"])]
+        each: Vec<ttypool_protocol::form::FormAnswer>,
         /// Approve it, and add a rule that allows the same in this project. Only the person can
-        #[arg(long, conflicts_with_all = ["option", "text", "keys"])]
+        #[arg(long, conflicts_with_all = ["option", "text", "keys", "each"])]
         always: bool,
     },
     /// Print the screen or, with --tail, the scrollback or the conversation
@@ -320,9 +324,9 @@ impl Command {
                     origin: ttypool_client::origin(),
                 })?
             }
-            Self::Answer { session: Target { target }, option, question, text, keys, .. } => {
-                client.call(Answer { target, option, question, text, keys })?
-            }
+            Self::Answer {
+                session: Target { target }, option, question, text, keys, each, ..
+            } => client.call(Answer { target, option, question, text, keys, answers: each })?,
             Self::Resume { session: Target { target }, timeout } => client.call(Resume {
                 target,
                 timeout_ms: timeout.ms,

@@ -117,7 +117,13 @@ fn page(session: &Session, shown: Shown) -> String {
     page
 }
 
-fn question(Question { id, kind, text, options, requests }: &Question) -> String {
+fn question(asked: &Question) -> String {
+    let Question { id, kind, text, options, requests } = asked;
+    if ttypool_protocol::form::takes_several_choices(asked.form()) {
+        let heading = format!("question {id} (a form, which takes one --each for each question):");
+        let form = InboxLine::of_form(asked.form()).into_iter().map(|line| line.text + "\n");
+        return lines([String::new(), heading]) + &form.collect::<String>();
+    }
     let heading = format!("question {id} ({}): {}", kind.words(), text.as_deref().unwrap_or(""));
     let options = options.iter().map(|option| format!("  {}. {}", option.index, option.label));
     let requested = InboxLine::of_requests(requests).into_iter().map(|line| line.text + "\n");

@@ -4,6 +4,7 @@
 //! selection. So a key is never taken for another terminal than the one it was meant for.
 
 mod answer;
+mod choices;
 mod page;
 mod rows;
 mod work;
@@ -18,6 +19,7 @@ use ttypool_protocol::ops::{self, AllowAlways, Answer, Need, ReadInboxText, Tile
 use ttypool_protocol::session::Session;
 use ttypool_protocol::{QuestionId, Result};
 
+use self::choices::Choices;
 use self::page::QuestionPage;
 use self::rows::{Entry, Rows};
 use super::list::SelectList;
@@ -149,6 +151,11 @@ impl Inbox {
                 workbench.attend_to(&tile.item.target);
                 return Next::Close;
             }
+            (Action::Nth(_) | Action::Type, Some(tile), Some(page))
+                if let Some(form) = page.form() =>
+            {
+                workbench.open(Choices::new(&tile, &page.question.id, form));
+            }
             (Action::Nth(index), Some(tile), _) => self.choose(index, &tile, workbench),
             (Action::Always, Some(tile), Some(page))
                 if self.accepts_answer() && page.is_for_rule() =>
@@ -209,6 +216,10 @@ impl Overlay for Inbox {
     fn hints(&self, workbench: &Workbench) -> Vec<(Action, &'static str)> {
         let mut hints = Vec::new();
         match &self.page {
+            Some(page) if page.form().is_some() => {
+                hints.push((Action::Type, "answer"));
+                hints.extend(page.has_more().then_some((Action::PageDown, "read on")));
+            }
             Some(page) => {
                 if self.accepts_answer() && !page.question.options.is_empty() {
                     hints.push((Action::Nth(0), "answer"));

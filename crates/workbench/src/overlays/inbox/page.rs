@@ -4,6 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ttypool_protocol::Result;
 use ttypool_protocol::agent::Question;
+use ttypool_protocol::form::{FormQuestion, takes_several_choices};
 use ttypool_protocol::ops::{InboxLine, InboxText, LineRole};
 use ttypool_protocol::text::visible;
 
@@ -39,7 +40,7 @@ enum PageRow {
     },
 }
 
-fn wrap(text: &str, width: u16) -> Vec<String> {
+pub fn wrap(text: &str, width: u16) -> Vec<String> {
     let text = text.replace('\t', "    ");
     wrapped(&text, width.max(1)).into_iter().map(|bytes| text[bytes].to_owned()).collect()
 }
@@ -73,6 +74,12 @@ impl QuestionPage {
         matches!(self.text, Some(Ok(InboxText { is_for_rule: true, .. })))
     }
 
+    /// The questions of a form that takes more than one choice.
+    pub fn form(&self) -> Option<&[FormQuestion]> {
+        let form = &self.text.as_ref()?.as_ref().ok()?.form[..];
+        takes_several_choices(form).then_some(form)
+    }
+
     /// Whether the end of what is asked has been on the screen.
     pub fn has_shown_request(&self) -> bool {
         self.has_shown_request
@@ -100,6 +107,9 @@ impl QuestionPage {
         self.width = width;
         self.rows = text_rows(&text.lines, width).collect();
         self.request_rows = self.rows.len();
+        if let Some(form) = self.form().map(InboxLine::of_form) {
+            return self.rows.extend(text_rows(&form, width));
+        }
         self.rows.push(PageRow::Text(LineRole::Plain, String::new()));
         for (index, option) in self.question.options.iter().enumerate() {
             let parts = wrap(&visible(&option.label), width.saturating_sub(KEY_WIDTH));

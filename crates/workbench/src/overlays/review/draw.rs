@@ -5,11 +5,11 @@ use std::ops::Range;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
+use ttypool_protocol::patch::Kind;
 use ttypool_protocol::review::ChangedFile;
 use ttypool_protocol::text::visible;
 
 use super::highlights::changed_words;
-use super::patch::Kind;
 use super::rows::{Row, Shown, between, rows_of_comment};
 use super::{Review, Turns};
 use crate::canvas::{Canvas, ClickTarget, after, below, columns, row, span, wrapped_at_words};

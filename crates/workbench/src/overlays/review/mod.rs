@@ -3,18 +3,17 @@
 mod compare;
 mod draw;
 mod highlights;
-mod patch;
 mod requests;
 mod rows;
 
 use jiff::Timestamp;
 use ttypool_protocol::EndpointId;
 use ttypool_protocol::layout::Side;
+use ttypool_protocol::patch::Kind;
 use ttypool_protocol::plan::Worktree;
 
 pub use self::compare::compare;
 use self::highlights::Syntaxes;
-use self::patch::Kind;
 pub use self::requests::{open, open_worktree};
 use self::rows::{Changes, Row, Shown, rows_of_comment};
 use super::board::Tree;

@@ -7,12 +7,12 @@ use ttypool_protocol::ops::{
     AddComment, DiffSession, DiffWorktree, Difference, ListComments, ListTurns, MarkReviewed,
     Operation, RemoveComment, SendComments, SessionDiff, Tile, UndoTurn,
 };
+use ttypool_protocol::patch::Patch;
 use ttypool_protocol::review::Turn;
 use ttypool_protocol::session::Delivery;
 use ttypool_protocol::text::brief;
 use ttypool_protocol::{Error, Result};
 
-use super::patch::Patch;
 use super::rows::{Changes, Row, Shown, between};
 use super::{Review, Turns};
 use crate::commands::Action;

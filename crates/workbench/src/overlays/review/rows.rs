@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 
 use ttypool_protocol::ops::AddComment;
+use ttypool_protocol::patch::{Kind, Patch};
 use ttypool_protocol::review::{ChangedFile, Comment};
 
-use super::patch::{Kind, Patch};
 use crate::canvas::wrapped_at_words;
 
 /// A comment is wrapped to fit a window of 80 columns.

@@ -2,19 +2,26 @@
 
 use std::ops::Range;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// What a line of a patch is.
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Kind {
     /// The line that starts a hunk.
     Hunk,
+    /// It is in both files.
     Same,
+    /// It is only in the old file.
     Removed,
+    /// It is only in the new file.
     Added,
     /// Git's remark that the line before it has no line break.
     Remark,
 }
 
+/// One line of a patch.
 #[derive(Debug)]
 pub struct Line {
+    /// What it is.
     pub kind: Kind,
     /// Its number in the old file or, if it is not there, that of the next line that is.
     pub old: usize,
@@ -25,9 +32,11 @@ pub struct Line {
     bytes: Range<usize>,
 }
 
+/// A patch, whose lines are known by their positions.
 #[derive(Default)]
 pub struct Patch {
     text: String,
+    /// The lines of all its files.
     pub lines: Vec<Line>,
     /// The positions of each file's lines.
     files: Vec<Range<usize>>,
@@ -41,6 +50,7 @@ fn hunk_start(header: &str) -> (usize, usize) {
 }
 
 impl Patch {
+    /// Reads any text, and skips what is in no hunk.
     pub fn read(text: String) -> Self {
         let (mut lines, mut files) = (Vec::new(), Vec::<Range<usize>>::new());
         let (mut header, mut is_in_hunk) = ("", false);
@@ -93,6 +103,7 @@ impl Patch {
         &self.text[self.lines[line].bytes.clone()]
     }
 
+    /// Returns a line as it is shown.
     pub fn text(&self, line: usize) -> &str {
         let text = self.exact_text(line);
         text.strip_suffix('\r').unwrap_or(text)
