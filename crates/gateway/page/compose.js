@@ -6,6 +6,7 @@ import { draftOf, onDraftRestored, restoreDraft, setDraft } from "./drafts.js";
 import { type } from "./keys.js";
 import { briefNotice } from "./notices.js";
 import { newOrder, send } from "./outbox.js";
+import { confirmThen } from "./sheet.js";
 import { nameOf } from "./tiles.js";
 
 /** @typedef {import("./tiles.js").Tile} Tile */
@@ -42,7 +43,7 @@ function drawDraft() {
   const { text, files } = draftOf(target);
   if (prompt.value !== text) prompt.value = text;
   const remove = (/** @type {string} */ path) => {
-    setDraft(target, { text: prompt.value, files: files.filter((file) => file.path !== path) });
+    setDraft(target, { ...draftOf(target), files: files.filter((file) => file.path !== path) });
     drawDraft();
   };
   const sending = uploadsTo(target).map(({ name, stop }) => chip(`${name} (sending…)`, stop));
@@ -75,7 +76,7 @@ export async function sendDraft(tile, draft) {
   if (!text.trim()) return;
   setDraft(tile.lasting_target, { text: "", files: [] });
   drawDraft();
-  if (tile.agent) await send({ ...newOrder(`Your prompt to ${nameOf(tile)}`, tile, { do: "prompt", text }), draft });
+  if (tile.agent) await send({ ...newOrder(`Your prompt to ${nameOf(tile)}`, tile, { do: "prompt", text }), draft: { ...draft, isForAgent: true } });
   else if (!(await type(tile, [text.includes("\n") ? { paste: text } : { text }, { key: "Enter" }]))) restoreDraft(tile.lasting_target, draft);
 }
 
@@ -85,8 +86,10 @@ function submit(event) {
   if (!open) return;
   if (uploadsTo(open.lasting_target).length > 0) return briefNotice("A file is still on its way. Send again when it is there.");
   onSend();
-  if (secret.hidden) sendDraft(open, { ...draftOf(open.lasting_target), text: prompt.value });
-  else type(open, [{ text: secret.value }, { key: "Enter" }]);
+  const [tile, draft] = [open, { ...draftOf(open.lasting_target), text: prompt.value }];
+  if (!secret.hidden) type(tile, [{ text: secret.value }, { key: "Enter" }]);
+  else if (draft.isForAgent && !tile.agent) confirmThen("The agent for which you wrote this has gone.", "Run it as a command", () => sendDraft(tile, draft));
+  else sendDraft(tile, draft);
   secret.value = "";
 }
 
@@ -105,7 +108,9 @@ export async function attachAll(target, files) {
 
 onDraftRestored((target) => target === open?.lasting_target && drawDraft());
 byId("compose").onsubmit = submit;
-prompt.oninput = () => open && setDraft(open.lasting_target, { ...draftOf(open.lasting_target), text: prompt.value });
+prompt.oninput = () => open && setDraft(open.lasting_target, { isForAgent: Boolean(open.agent), ...draftOf(open.lasting_target), text: prompt.value });
+// Another tab has changed a draft.
+window.addEventListener("storage", ({ key }) => key?.endsWith(`draft ${open?.lasting_target}`) && drawDraft());
 prompt.addEventListener("keydown", (event) => {
   if (hasMouse && event.key === "Enter" && !event.shiftKey && !event.isComposing) submit(event);
 });

@@ -53,12 +53,25 @@ function drawLine(line, onclick) {
 }
 
 /**
+ * Finds the place of a half-written comment in a file that has changed: the nearest line with the same
+ * text, or else the nearest of any.
+ * @param {Line[]} lines
+ * @param {number} index
+ * @param {string} text
+ */
+function nearestLine(lines, index, text) {
+  const near = [...lines.keys()].filter((own) => isCode(lines[own])).sort((one, other) => Math.abs(one - index) - Math.abs(other - index));
+  const found = near.find((own) => lines[own].text === text) ?? near[0];
+  return [found, found];
+}
+
+/**
  * @param {FileDiff} file
  * @param {Host} host
  */
 export function drawFile(file, host) {
   const draftName = `${host.draftName} ${file.path}`;
-  const draft = kept(draftName, { version: "", range: [0, 0], text: "" });
+  const draft = kept(draftName, { version: "", range: [0, 0], firstLine: "", text: "" });
   /** @type {HTMLElement[]} */
   const rows = [];
   /** @type {number[]} */
@@ -72,7 +85,7 @@ export function drawFile(file, host) {
   const code = make("div", { className: "code" });
   const element = make("details", { className: "file", open: file.lines.length > 0 }, make("summary", {}, ...fileWords(file)), code, more);
   const chosenLines = () => file.lines.slice(range[0], range[1] + 1);
-  const keepDraft = () => keep(draftName, range.length > 0 && text.value ? { version: file.version, range, text: text.value } : undefined);
+  const keepDraft = () => keep(draftName, range.length > 0 && text.value ? { version: file.version, range, firstLine: file.lines[range[0]].text, text: text.value } : undefined);
 
   /** @param {number[]} chosen The first and the last line, or none. */
   function choose(chosen) {
@@ -119,5 +132,6 @@ export function drawFile(file, host) {
   element.ontoggle = () => element.open && file.lines.length === 0 && file.line_count > 0 && readMore();
   drawNewLines();
   if (draft.version === file.version && draft.range.every((index) => index < rows.length && isCode(file.lines[index]))) choose(draft.range);
+  else if (draft.text && file.lines.some(isCode)) choose(nearestLine(file.lines, draft.range[0], draft.firstLine));
   return element;
 }

@@ -4,7 +4,7 @@ import { keep, kept } from "./kept.js";
 
 /**
  * @typedef {{name: string, path: string}} Attachment A file that is on the terminal's machine.
- * @typedef {{text: string, files: Attachment[]}} Draft
+ * @typedef {{text: string, files: Attachment[], isForAgent?: boolean}} Draft
  */
 
 /** @type {((target: string) => void)[]} */
@@ -31,7 +31,7 @@ export const setDraft = (target, draft) => keep(`draft ${target}`, draft.text ||
  * @param {Draft} earlier
  */
 export function restoreDraft(target, earlier) {
-  const { text, files } = draftOf(target);
-  setDraft(target, { text: [earlier.text, text].filter(Boolean).join("\n"), files: [...files, ...earlier.files] });
+  const { text, files, isForAgent } = draftOf(target);
+  setDraft(target, { isForAgent: isForAgent || earlier.isForAgent, text: [earlier.text, text].filter(Boolean).join("\n"), files: [...files, ...earlier.files] });
   listeners.forEach((listener) => listener(target));
 }

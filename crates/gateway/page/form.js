@@ -1,7 +1,7 @@
 // The questions of an agent's form, which are answered together.
 
 import { make } from "./dom.js";
-import { keep, kept } from "./kept.js";
+import { keep, kept, watchKept } from "./kept.js";
 
 /**
  * @typedef {{label: string, description: string | null}} FormOption
@@ -15,13 +15,11 @@ export const optionWords = ({ label, description }) => make("span", {}, label, m
 /**
  * @param {FormQuestion} question
  * @param {number} number
- * @param {FormAnswer | undefined} earlier
  */
-function drawOne({ text, options, multiple }, number, earlier) {
+function drawOne({ text, options, multiple }, number) {
   const type = multiple ? "checkbox" : "radio";
-  const boxes = options.map((_, index) => make("input", { type, name: `q${number}`, value: String(index + 1) }));
-  boxes.forEach((box) => (box.checked = Boolean(earlier?.options.includes(box.value))));
-  const words = make("input", { placeholder: "Your own words", ariaLabel: `Your own words: ${text}`, autocomplete: "off", value: earlier?.text ?? "" });
+  const boxes = options.map((_, index) => make("input", { type, className: "drives", name: `q${number}`, value: String(index + 1) }));
+  const words = make("input", { placeholder: "Your own words", ariaLabel: `Your own words: ${text}`, autocomplete: "off", className: "drives" });
   const legend = make("legend", {}, text, make("span", { className: "about" }, multiple ? "Choose any" : ""));
   const labels = boxes.map((box, index) => make("label", { className: "option" }, box, optionWords(options[index])));
   const element = make("fieldset", { className: "choices" }, legend, ...labels, words);
@@ -31,7 +29,11 @@ function drawOne({ text, options, multiple }, number, earlier) {
     else words.value = "";
   };
   const answer = () => ({ options: boxes.filter((box) => box.checked).map((box) => box.value), text: words.value.trim() || null });
-  return { element, answer };
+  const show = (/** @type {FormAnswer | undefined} */ earlier) => {
+    boxes.forEach((box) => (box.checked = Boolean(earlier?.options.includes(box.value))));
+    if (answer().text !== (earlier?.text ?? null)) words.value = earlier?.text ?? "";
+  };
+  return { element, answer, show };
 }
 
 /**
@@ -40,13 +42,18 @@ function drawOne({ text, options, multiple }, number, earlier) {
  * @param {(answers: FormAnswer[], inWords: string) => void} onSubmit
  */
 export function drawForm(questions, draftName, onSubmit) {
-  const earlier = kept(`${draftName} form`, /** @type {FormAnswer[]} */ ([]));
-  const parts = questions.map((question, number) => drawOne(question, number, earlier[number]));
+  const parts = questions.map(drawOne);
   const answers = () => parts.map((part) => part.answer());
   const button = make("button", { className: "primary drives" }, "Answer");
   const form = make("form", { className: "body" }, ...parts.map((part) => part.element), button);
   const check = () => (button.disabled = answers().some(({ options, text }) => options.length === 0 && !text));
-  check();
+  const showKept = () => {
+    kept(`${draftName} form`, /** @type {FormAnswer[]} */ ([])).forEach((earlier, number) => parts[number]?.show(earlier));
+    check();
+  };
+  showKept();
+  watchKept(form, `${draftName} form`);
+  form.addEventListener("kept", showKept);
   form.oninput = () => {
     keep(`${draftName} form`, answers());
     check();

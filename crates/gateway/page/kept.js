@@ -30,7 +30,24 @@ export function keep(name, value) {
     // The browser's store is full. The page goes on, but an older copy must not come back.
     localStorage.removeItem(PREFIX + name);
   }
+  tell(PREFIX + name);
 }
+
+/** @param {string | null} key */
+function tell(key) {
+  for (const element of document.querySelectorAll("[data-kept]")) {
+    if (element.getAttribute("data-kept") === key) element.dispatchEvent(new Event("kept"));
+  }
+}
+
+/**
+ * A draft may be on show twice, in one page or in two. Its element gets a "kept" event at each change.
+ * @param {HTMLElement} element
+ * @param {string} name
+ */
+export const watchKept = (element, name) => element.setAttribute("data-kept", PREFIX + name);
+
+window.addEventListener("storage", ({ key }) => tell(key));
 
 /** @param {string} start */
 export const namesKept = (start) => keys().map((key) => key.slice(PREFIX.length)).filter((name) => name.startsWith(start));

@@ -1,12 +1,14 @@
 // The page: it follows the pool, and shows the view that the address names.
 
 import { byId } from "./dom.js";
+import { onDraftRestored } from "./drafts.js";
 import { takeGists } from "./gist.js";
 import { drawInbox } from "./inbox.js";
 import { follow, setServerTime } from "./link.js";
 import { drawList } from "./list.js";
 import { resumeOrders } from "./outbox.js";
 import { offerPush } from "./push.js";
+import { settleQueued } from "./queued.js";
 import { onRoute, route, showHome } from "./route.js";
 import { closeSession, drawAbsent, drawSession } from "./session.js";
 import { followPool, openStart, resumeStart } from "./start.js";
@@ -64,6 +66,7 @@ function draw() {
   if (!hasNews) return;
   drawInbox(all, epics);
   drawList(all);
+  settleQueued(all);
 }
 
 /**
@@ -105,6 +108,7 @@ window.visualViewport?.addEventListener("resize", () => {
   scrollTo(0, 0);
 });
 onRoute(() => shift(draw));
+onDraftRestored(draw);
 setInterval(draw, 30_000);
 resumeOrders();
 resumeStart();

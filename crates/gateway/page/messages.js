@@ -1,6 +1,6 @@
 // The messages of a conversation as elements. Calls of tools that follow each other share one fold.
 
-import { arrange, counted, make } from "./dom.js";
+import { arrange, make } from "./dom.js";
 import { drawNode } from "./markdown.js";
 
 /**
@@ -45,7 +45,7 @@ function foldOf(tools) {
   const known = tools.map((tool) => folds.get(tool)).find(Boolean);
   const fold = known ?? make("details", { className: "tool" }, make("summary"));
   const summary = /** @type {HTMLElement} */ (fold.firstElementChild);
-  summary.textContent = `${counted(tools.length, "step")} · ${firstLine(tools[0])}`;
+  summary.textContent = `Tools · ${firstLine(tools[0])}`;
   tools.forEach((tool) => folds.set(tool, fold));
   arrange(fold, [summary, ...tools.map(elementOf)]);
   return fold;

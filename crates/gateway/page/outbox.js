@@ -154,6 +154,8 @@ export async function send(order, { after, isSecret, isStopped } = {}) {
   underWay.delete(entry);
   endNotice();
   if (order.draft && !report) restoreDraft(order.target, order.draft);
+  // A remark says that the agent has not got the prompt yet.
+  if (order.action.do === "prompt" && report?.remark) keep(`queued ${order.identity.id}`, order);
   keep(name, undefined);
   return report;
 }

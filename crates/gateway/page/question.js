@@ -4,7 +4,7 @@
 import { brief, make } from "./dom.js";
 import { drawForm, optionWords } from "./form.js";
 import { drawGist, readGist } from "./gist.js";
-import { keep, kept } from "./kept.js";
+import { keep, kept, watchKept } from "./kept.js";
 import { newOrder, ordersUnderWay, send } from "./outbox.js";
 import { whenSteady } from "./steady.js";
 import { nameOf } from "./tiles.js";
@@ -13,7 +13,7 @@ import { nameOf } from "./tiles.js";
  * @typedef {import("./tiles.js").Tile} Tile
  * @typedef {import("./tiles.js").Question} Question
  * @typedef {import("./form.js").FormQuestion} FormQuestion
- * @typedef {(answer: object, inWords: string) => void} Answering
+ * @typedef {(answer: {option?: number, text?: string, answers?: {options?: string[], text?: string | null}[]}, inWords: string) => void} Answering
  */
 
 const MAX_NAMED_CHARS = 40;
@@ -27,6 +27,10 @@ function ownWords(draftName, label, onSubmit) {
   const [type, value] = draftName ? ["text", kept(draftName, "")] : ["password", ""];
   const input = make("input", { type, value, placeholder: label ?? "Your answer", ariaLabel: "Your answer", autocomplete: "off", required: Boolean(label) });
   input.oninput = () => draftName && keep(draftName, input.value);
+  if (draftName) {
+    watchKept(input, draftName);
+    input.addEventListener("kept", () => input.value !== kept(draftName, input.value) && (input.value = kept(draftName, "")));
+  }
   const form = make("form", { className: "row" }, input, make("button", {}, "Answer"));
   form.onsubmit = (event) => {
     event.preventDefault();
@@ -82,7 +86,11 @@ function answerable(tile, question, form, onRefusal) {
   /** @type {Answering} */
   const answer = (fields, inWords) => {
     const subject = `Your answer${inWords && ` “${brief(inWords, MAX_NAMED_CHARS)}”`} to ${nameOf(tile)}`;
-    follow(send(newOrder(subject, tile, { do: "answer", question: question.id, ...fields }), { isSecret: question.kind === "auth" }));
+    const isSecret = question.kind === "auth";
+    // The question may have closed by the time of a refusal, so the person's words go into the prompt box.
+    const text = [fields, ...(fields.answers ?? [])].map((own) => own.text).filter(Boolean).join("\n");
+    const draft = text && !isSecret ? { text, files: [], isForAgent: true } : undefined;
+    follow(send({ ...newOrder(subject, tile, { do: "answer", question: question.id, ...fields }), draft }, { isSecret }));
   };
   group.append(...controls(question, form, answer));
   ordersUnderWay(({ action }) => action.question === question.id).forEach(({ ended }) => follow(ended));

@@ -3,6 +3,7 @@
 import { byId, make } from "./dom.js";
 import { ask } from "./link.js";
 import { act } from "./outbox.js";
+import { forgetQueued } from "./queued.js";
 import { shift, whenSteady } from "./steady.js";
 import { nameOf, queueWords } from "./tiles.js";
 
@@ -19,7 +20,10 @@ let shown = { target: "", state: "" };
  * @param {QueuedPrompt} prompt
  */
 function drawPrompt(tile, { id, sender, text }) {
-  const onclick = () => act(`Cancelling a prompt to ${nameOf(tile)}`, tile, { do: "cancel_prompt", prompt: id });
+  const onclick = () => {
+    forgetQueued(id);
+    act(`Cancelling a prompt to ${nameOf(tile)}`, tile, { do: "cancel_prompt", prompt: id });
+  };
   const words = make("pre", { className: "gist" }, make("span", { className: "note" }, `${sender}: `), text);
   return make("div", { className: "queued" }, words, make("button", { onclick }, "Cancel"));
 }

@@ -4,7 +4,7 @@ import { drawFile, fileWords, linesInWords } from "./diff.js";
 import { arrange, byId, counted, make } from "./dom.js";
 import { ask, causeOf } from "./link.js";
 import { briefNotice, notice } from "./notices.js";
-import { act } from "./outbox.js";
+import { act, ordersUnderWay } from "./outbox.js";
 import { confirmThen } from "./sheet.js";
 import { whenSteady } from "./steady.js";
 import { nameOf } from "./tiles.js";
@@ -42,6 +42,8 @@ export class Review {
     this.#turn = JSON.parse(sessionStorage.getItem(`turn ${tile.lasting_target}`) ?? "null");
     view.replaceChildren(make("p", { className: "empty" }, "Loading…"));
     this.#read();
+    const earlier = ordersUnderWay(({ target, action }) => target === tile.lasting_target && action.do === "review");
+    earlier.forEach(({ ended }) => ended.then(() => void (this.#reading.signal.aborted || this.#read())));
   }
 
   close() {

@@ -6,6 +6,7 @@ import { byId, make } from "./dom.js";
 import { draftOf, setDraft } from "./drafts.js";
 import { keep, kept } from "./kept.js";
 import { ask, causeOf } from "./link.js";
+import { notice } from "./notices.js";
 import { act, ordersUnderWay } from "./outbox.js";
 import { hashOf, route, showInPlace } from "./route.js";
 import { inOrder } from "./tiles.js";
@@ -21,6 +22,7 @@ const KEPT_FIELDS = ["machine", "project", "directory", "template", "kind", "epi
 
 const form = /** @type {HTMLFormElement} */ (byId("new-work"));
 const fields = /** @type {HTMLFieldSetElement} */ (form.firstElementChild);
+const startButton = /** @type {HTMLButtonElement} */ (form.querySelector("button"));
 const field = (/** @type {string} */ name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
 const values = () => kept(KEPT, /** @type {Record<string, string>} */ ({}));
 const isEpic = () => ["run", "epic"].includes(field("kind").value);
@@ -43,27 +45,45 @@ function fill(name, options, preferred) {
   field(name).value = [values()[name], preferred].find((own) => options.some(([value]) => value === own)) ?? options[0][0];
 }
 
+/**
+ * @param {string[]} machines
+ * @param {string} chosen
+ */
+function offerMachines(machines, chosen) {
+  const all = [...new Set(["local", ...machines])];
+  fill("machine", all.map((own) => [own, own === "local" ? "This machine" : own]));
+  field("machine").value = chosen;
+  byId("machine-field").hidden = all.length === 1;
+}
+
 function layOut() {
   byId("directory-field").hidden = !(field("directory").required = !field("project").value);
   byId("title-field").hidden = !(field("epic").required = isEpic());
   byId("files-field").hidden = isEpic();
 }
 
-/** @param {string} machine */
+/**
+ * Nothing can be started until the choices are those of this machine.
+ * @param {string} machine
+ */
 async function loadChoices(machine) {
   byId("start-problem").textContent = "";
+  startButton.disabled = true;
+  const known = [...field("machine").querySelectorAll("option")].map(({ value }) => value);
+  offerMachines([...known, machine], machine);
   try {
     /** @type {Choices} */
     const { other_machines, templates, projects } = await ask("choices", { machine });
+    if (field("machine").value !== machine) return;
     const there = tiles.filter((tile) => tile.endpoint === machine && !tile.directory.includes("/worktrees/"));
     const directories = [...new Set([...projects, ...there.map((tile) => tile.directory)])];
     const described = directories.map((path) => [path, `${path.split("/").pop()} · ${path}`]).sort((one, other) => inOrder(one[1], other[1]));
-    fill("machine", [["local", "This machine"], ...other_machines.map((own) => [own, own])]);
+    offerMachines(other_machines, machine);
     fill("project", [...described, ["", "Another directory…"]], projects[0]);
     fill("template", templates.map(({ name, description }) => [name, description || name]), there.find((tile) => tile.agent)?.agent?.name ?? "claude-code");
-    field("machine").value = machine;
-    byId("machine-field").hidden = other_machines.length === 0;
+    startButton.disabled = false;
   } catch (error) {
+    if (field("machine").value !== machine) return;
     byId("start-problem").textContent = `The projects of ${machine === "local" ? "this machine" : machine} cannot be listed: ${causeOf(error)}.`;
   }
   layOut();
@@ -78,12 +98,13 @@ async function follow(ended, files) {
   const report = await ended;
   fields.disabled = false;
   if (!report) return;
-  const text = values().prompt ?? "";
+  const { prompt: text = "", hasFiles } = values();
   for (const name of ["prompt", "epic", "files"]) field(name).value = "";
   keep(KEPT, { ...values(), prompt: "", epic: "" });
   const { opened } = report;
   // A remark says that the agent has not got the prompt.
-  if (opened && (report.remark || files.length > 0)) setDraft(opened, { text, files: [] });
+  if (opened && (report.remark || hasFiles)) setDraft(opened, { text, files: [] });
+  if (hasFiles && files.length === 0) notice("Your task's files were lost when the page was loaded again. Attach them once more, and send its prompt.");
   if (opened) sessionStorage.setItem("opening", opened);
   if (route().isNew) showInPlace(opened ? hashOf(opened, values().template === "shell" ? "terminal" : "conversation") : "#");
   if (opened && files.length > 0 && (await attachAll(opened, files))) {
@@ -101,6 +122,7 @@ function submit(event) {
   byId("start-problem").textContent = problem ? `${problem}.` : "";
   if (problem) return;
   const directory = field("project").value || field("directory").value.trim();
+  keep(KEPT, { ...values(), hasFiles: files.length > 0 ? "yes" : "" });
   const work = isEpic()
     ? { kind: "epic", directory, template: kind === "run" ? template : null, title: field("epic").value, body: text }
     : { kind: "session", directory, template, prompt: files.length === 0 && text.trim() ? text : null, in_worktree: kind === "worktree" };
@@ -114,11 +136,9 @@ export function followPool(all) {
   all.filter(isReady).forEach((tile) => sendDraft(tile, draftOf(tile.lasting_target)));
 }
 
-export async function openStart() {
+export function openStart() {
   for (const name of ["directory", "kind", "epic", "prompt"]) field(name).value = values()[name] ?? field(name).value;
-  await loadChoices("local");
-  const { machine = "local" } = values();
-  if (machine !== "local" && field("machine").querySelector(`option[value="${CSS.escape(machine)}"]`)) loadChoices(machine);
+  loadChoices(values().machine ?? "local");
 }
 
 /** Takes up the start that an earlier page had not heard back about. */

@@ -178,7 +178,8 @@ impl Definition {
     fn draft_in(&self, rows: &[Row]) -> Option<String> {
         let lines: Vec<_> = rows.iter().map(|row| self.without_dim_words(row)).collect();
         let screen = lines.join("\n");
-        let text = self.draft.last_match(&screen)?.get(1).map_or("", |text| text.as_str());
+        let group = self.draft.last_match(&screen)?.iter().skip(1).flatten().next();
+        let text = group.map_or("", |text| text.as_str());
         let words = text.split(|c: char| c.is_whitespace() || "│┃".contains(c));
         let draft = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
         Some(if self.placeholder.holds(&draft) { String::new() } else { draft })

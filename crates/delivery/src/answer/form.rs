@@ -38,6 +38,14 @@ fn chosen(question: &FormQuestion, answer: &FormAnswer) -> Result<Vec<usize>> {
     Err(Error::usage(format!("{:?} {problem}", question.text)))
 }
 
+/// A label such as `10:30` or `a, b` has been read as several parts, but means its own option.
+fn as_whole_label(question: &FormQuestion, answer: &FormAnswer) -> Option<FormAnswer> {
+    let mut labels = question.options.iter().map(|option| &option.label);
+    let index =
+        labels.position(|own| own.contains([',', ':']) && own.parse().as_ref() == Ok(answer))?;
+    Some(FormAnswer { options: vec![(index + 1).to_string()], text: None })
+}
+
 fn plan_question(
     question: &FormQuestion,
     chosen: &[usize],
@@ -82,6 +90,8 @@ pub(super) fn plan(
     }
     let (mut tasks, mut labels) = (Vec::new(), Vec::new());
     for (question, answer) in form.iter().zip(answers) {
+        let whole = as_whole_label(question, answer);
+        let answer = whole.as_ref().unwrap_or(answer);
         let chosen = chosen(question, answer)?;
         if question.multiple && (keys.tick.is_empty() || keys.next.is_empty()) {
             return Err(Error::usage(

@@ -165,11 +165,14 @@ impl Action {
                 }
             }
             Self::Prompt { text } => {
+                // The shell that an agent has left would run the words as a command.
+                let item = daemon.call(Show { target: target.clone() })?.item;
+                performer.require_unchanged(item.agent.is_some(), "its agent has gone")?;
                 return delivered(daemon.call(SendPrompt {
                     target,
+                    command: text.trim_start().starts_with(['/', '!']),
                     text,
                     id: Some(performer.id.clone().into()),
-                    command: true,
                     timeout_ms: Some(TYPING_TIMEOUT_MS),
                     ..SendPrompt::default()
                 })?);

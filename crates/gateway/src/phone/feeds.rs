@@ -16,8 +16,10 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use ttypool_protocol::agent::BackgroundTask;
 use ttypool_protocol::ops::{
-    AlertCause, InboxText, Overview, Queue, ReadInboxText, ReadQueue, Tile, UntilRevoked, Watch,
+    AlertCause, InboxText, Overview, Queue, ReadInboxText, ReadQueue, Tile, UntilRevoked,
+    WaitSessions, Watch,
 };
+use ttypool_protocol::session::PromptState;
 use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Result, wire};
 
@@ -163,6 +165,23 @@ pub(super) async fn inbox_text(
             .call(ReadInboxText { target: device.allowed_target(request.target)?, ..request })
             .await?,
     ))
+}
+
+/// Tells what has become of the prompt with the request's id.
+pub(super) async fn delivery(
+    State(server): State<Arc<PhoneServer>>,
+    Extension(device): Extension<PairedDevice>,
+    JsonBody(OwnPrompt { target, id }): JsonBody<OwnPrompt>,
+) -> Result<Json<Option<PromptState>>, Failure> {
+    let (targets, id) = (vec![device.allowed_target(target)?], Some(device.request_id(&id).into()));
+    let wait = WaitSessions { targets, id, timeout_ms: Some(0), ..WaitSessions::default() };
+    Ok(Json(server.call(wait).await?.decisive.prompt))
+}
+
+#[derive(serde::Deserialize)]
+pub(super) struct OwnPrompt {
+    target: String,
+    id: String,
 }
 
 pub(super) async fn queue(

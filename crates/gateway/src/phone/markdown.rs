@@ -24,6 +24,9 @@ pub struct Element {
     #[serde(skip_serializing_if = "Option::is_none")]
     start: Option<u64>,
     children: Vec<Node>,
+    /// Where a link leads, also if it cannot be followed.
+    #[serde(skip)]
+    address: String,
 }
 
 impl Element {
@@ -37,9 +40,20 @@ impl Element {
 
     fn link(address: &str, label: &str) -> Self {
         let is_safe = SAFE_SCHEMES.iter().any(|scheme| address.starts_with(scheme));
-        match is_safe {
-            true => Self { href: Some(address.to_owned()), ..Self::with_text("a", label) },
-            false => Self::with_text("span", label),
+        let (href, address) = (is_safe.then(|| address.to_owned()), address.to_owned());
+        Self { href, address, ..Self::with_text(if is_safe { "a" } else { "span" }, label) }
+    }
+
+    /// A touch screen does not show where a link leads, so that follows a label which does not say it.
+    fn hidden_address(&self) -> Option<String> {
+        let is_label = matches!(&self.children[..], [Node::Text(label)] if *label == self.address);
+        (!is_label && !self.address.is_empty()).then(|| self.address.clone())
+    }
+
+    /// The parser gives nothing for a line such as `[warning]: full`, which it takes for a link's target.
+    fn add_unread(&mut self, text: &str) {
+        if !text.trim().is_empty() {
+            self.add(Node::Element(Self::with_text("p", text.trim())));
         }
     }
 
@@ -79,7 +93,12 @@ pub fn parse(source: &str) -> Vec<Node> {
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let (mut current, mut parents, mut skipped) = (Element::default(), Vec::new(), 0);
-    for event in Parser::new_ext(source, options) {
+    let mut read = 0;
+    for (event, range) in Parser::new_ext(source, options).into_offset_iter() {
+        if parents.is_empty() {
+            current.add_unread(source.get(read..range.start).unwrap_or_default());
+            read = range.end;
+        }
         match event {
             Event::Start(_) if parents.len() == MAX_DEPTH => skipped += 1,
             Event::End(_) if skipped > 0 => skipped -= 1,
@@ -89,7 +108,9 @@ pub fn parse(source: &str) -> Vec<Node> {
             }
             Event::End(_) => {
                 let child = std::mem::replace(&mut current, parents.pop().unwrap_or_default());
+                let address = child.hidden_address();
                 current.add(Node::Element(child));
+                address.into_iter().for_each(|own| current.add(Node::Text(format!(" ({own})"))));
             }
             Event::Code(text) => current.add(Node::Element(Element::with_text("code", &text))),
             Event::Rule => current.add(Node::Element(Element::new("hr"))),
@@ -105,6 +126,7 @@ pub fn parse(source: &str) -> Vec<Node> {
             Event::InlineMath(_) | Event::DisplayMath(_) | Event::FootnoteReference(_) => {}
         }
     }
+    current.add_unread(source.get(read..).unwrap_or_default());
     current.children
 }
 
@@ -130,11 +152,22 @@ mod tests {
     fn html_stays_text_and_an_image_is_a_link() {
         let parsed = parse("<b>a</b> [b](JavaScript:x) ![c](https://example.org/c.png)");
         let expected = serde_json::json!([{"tag": "p", "children": [
-            "<b>a</b> ", {"tag": "span", "children": ["b"]}, " ",
+            "<b>a</b> ", {"tag": "span", "children": ["b"]}, " (JavaScript:x) ",
             {"tag": "a", "href": "https://example.org/c.png", "children": ["Image: c"]},
+            " (https://example.org/c.png)",
         ]}]);
         assert_eq!(serde_json::json!(parsed), expected);
         assert_eq!(depth(&parse(&format!("{}deep", "> ".repeat(50_000)))), MAX_DEPTH);
+    }
+
+    #[test]
+    fn a_line_that_looks_like_a_links_target_is_shown() {
+        let paragraph = |text| serde_json::json!({"tag": "p", "children": [text]});
+        let expected = ["[a]: full", "b", "[a]: slow"].map(paragraph);
+        assert_eq!(
+            serde_json::json!(parse("[a]: full\n\nb\n\n[a]: slow")),
+            serde_json::json!(expected)
+        );
     }
 
     proptest! {

@@ -124,6 +124,7 @@ fn routes(server: Arc<PhoneServer>) -> Router {
         .route("/api/pool", post(feeds::pool))
         .route("/api/gist", post(feeds::inbox_text))
         .route("/api/queue", post(feeds::queue))
+        .route("/api/delivery", post(feeds::delivery))
         .route("/api/conversation", post(conversation::follow))
         .route("/api/earlier", post(conversation::earlier))
         .route("/api/screen", post(screen::follow))

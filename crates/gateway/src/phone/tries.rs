@@ -65,8 +65,15 @@ impl ActionId {
         if !(1..=MAX_ID_BYTES).contains(&self.id.len()) {
             return Err(Error::usage(format!("an action's id needs 1 to {MAX_ID_BYTES} bytes")));
         }
-        let id = format!("{}-{}", device.0.id, self.id);
-        Ok((server.action_log.find_or_add(&id, self.first_tried_at), id.into()))
+        let id = device.request_id(&self.id);
+        Ok((server.action_log.find_or_add(&id, self.first_tried_at), id))
+    }
+}
+
+impl PairedDevice {
+    /// No device can name the action of another.
+    pub(super) fn request_id(&self, action: &str) -> RequestId {
+        format!("{}-{action}", self.0.id).into()
     }
 }
 

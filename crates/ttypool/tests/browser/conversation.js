@@ -25,7 +25,7 @@ test("replies are Markdown that stays text, tools are folded, and todos and the 
   assert.deepEqual(await page.locator("#messages a").evaluateAll((all) => all.map((link) => link.href)), ["https://example.org/p.png"]);
   assert.deepEqual(await page.locator("#todos li").allTextContents(), ["☑ Build", "☐ <b>Test</b>"]);
   assert.equal(await page.getByText("ran make").isVisible(), false);
-  await page.getByText("2 steps · Bash: ls").tap();
+  await page.getByText("Tools · Bash: ls").tap();
   await page.getByText("Bash: make", { exact: true }).tap();
   await page.getByText("ran make").waitFor();
 

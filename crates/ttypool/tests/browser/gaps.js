@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { agent, askingAgent, button, logged, open, pair, picture, run, session, shows, start } from "./support.js";
+import { agent, askingAgent, button, item, logged, open, pair, picture, run, session, shows, start } from "./support.js";
 
 /**
  * Holds back the page's actions as a stalled link does. The returned function delivers them all,
@@ -129,4 +129,38 @@ test("scrolling through a build that goes on printing shows every line, and hold
   }
   await button(page, "Back to live").tap();
   assertNoGap(await numbers());
+});
+
+test("words for an agent never run in the shell that it has left", async () => {
+  run("new", "--name", "s", "--", "bash", "--norc");
+  run("terminal", "send", "s", "claude", "--key", "Enter");
+  const page = await pair();
+  await open(page, /^s/);
+  await page.getByPlaceholder("Prompt").fill("touch late");
+  const recover = await stall(page);
+  await button(page, "Send").tap();
+  session("send", "s", "/exit", "--command");
+  await page.getByPlaceholder("Command").waitFor();
+  await recover({ afterExpiry: true });
+  await shows(page, "#notices", "its agent has gone");
+  await button(page, "Send").tap();
+  await shows(page, "#sheet", "The agent for which you wrote this has gone");
+  assert.doesNotMatch(run("terminal", "capture", "s"), /touch late/);
+});
+
+test("a prompt that is queued when its agent dies comes back, in each tab", async () => {
+  agent("a");
+  session("send", "a", "work");
+  const page = await pair();
+  await open(page, /^a/);
+  await page.getByLabel("Prompt").fill("precious");
+  await button(page, "Send").tap();
+  await shows(page, "#notices", "Queued until");
+  process.kill(item("a").pid, "SIGKILL");
+  await shows(page, "#notices", "has left its queue, and was not sent");
+  await button(page, "Resume").tap();
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await other.getByLabel("Prompt").pressSequentially("!");
+  await page.waitForFunction(() => /^!?precious!?$/.test(document.getElementById("prompt").value) && document.getElementById("prompt").value.includes("!"));
 });

@@ -70,7 +70,7 @@ test("each screen at 360 px in both themes, and a tablet's two columns", async (
   await shows(page, ".reply", "still fails");
   await check(page, "conversation");
   await page.locator("#conversation").evaluate((own) => own.scrollTo(0, 0));
-  await page.getByText("3 steps").tap();
+  await page.getByText("Tools · ").tap();
   await check(page, "conversation-start");
   await button(page, "More").tap();
   await check(page, "menu");
