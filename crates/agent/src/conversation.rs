@@ -22,6 +22,7 @@ const SUBJECTS: [&str; 9] = [
     "targets",
 ];
 const BYTES_PER_TOKEN: usize = 4;
+const TOKENS_PER_IMAGE: u64 = 1600;
 const INTERRUPTED: &str =
     "The call was interrupted. It may have run in part, and has not been run again.";
 const NOT_BEGUN: &str = "The turn was interrupted before this call, which has not been run.";
@@ -31,6 +32,9 @@ pub struct Conversation {
     pub id: String,
     pub directory: PathBuf,
     pub agent: Mode,
+    /// The provider and the model that `/model` has chosen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<(String, String)>,
     /// An estimate of how many tokens the next request will have.
     #[serde(default)]
     pub context_tokens: u64,
@@ -47,6 +51,8 @@ pub struct Conversation {
 pub enum Message {
     User {
         text: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Image>,
     },
     Assistant(AssistantMessage),
     Tool {
@@ -67,12 +73,28 @@ pub struct AssistantMessage {
     pub text: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<Call>,
-    /// Providers want a model's thinking back with its calls: Anthropic as these signed blocks,
-    /// and the others as `reasoning`.
+    /// Providers want a model's thinking back with its calls: some as these signed blocks, each in
+    /// its own shape, and the others as `reasoning`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub thinking: Vec<Value>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reasoning: String,
+    /// It names the server, model, instructions and tools for which `thinking` was signed.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub bound_to: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    pub media_type: String,
+    /// The file, in base64.
+    pub data: String,
+}
+
+impl Image {
+    pub fn url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, self.data)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -87,10 +109,16 @@ pub struct Call {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
-    /// This count includes the cached tokens.
+    /// This count includes the tokens that were read from the cache, and those written to it.
     pub input_tokens: u64,
     pub cached_tokens: u64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cache_write_tokens: u64,
     pub output_tokens: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// One request that a model has answered.
@@ -105,6 +133,7 @@ impl std::ops::AddAssign for Usage {
     fn add_assign(&mut self, more: Self) {
         self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
         self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write_tokens);
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
     }
 }
@@ -134,12 +163,16 @@ pub fn tokens_in(bytes: usize) -> u64 {
 
 impl Message {
     pub fn tokens(&self) -> u64 {
-        tokens_in(match self {
-            Self::User { text } | Self::Tool { text, .. } | Self::Summary { text } => text.len(),
-            Self::Assistant(AssistantMessage { text, calls, .. }) => {
-                text.len() + calls.iter().map(|call| call.input.to_string().len()).sum::<usize>()
-            }
-        })
+        self.images().len() as u64 * TOKENS_PER_IMAGE
+            + tokens_in(match self {
+                Self::User { text, .. } | Self::Tool { text, .. } | Self::Summary { text } => {
+                    text.len()
+                }
+                Self::Assistant(AssistantMessage { text, calls, .. }) => {
+                    text.len()
+                        + calls.iter().map(|call| call.input.to_string().len()).sum::<usize>()
+                }
+            })
     }
 
     pub fn calls(&self) -> &[Call] {
@@ -149,9 +182,16 @@ impl Message {
         }
     }
 
+    pub fn images(&self) -> &[Image] {
+        match self {
+            Self::User { images, .. } => images,
+            _ => &[],
+        }
+    }
+
     pub fn prompt(&self) -> Option<&str> {
         match self {
-            Self::User { text } => Some(text),
+            Self::User { text, .. } => Some(text),
             _ => None,
         }
     }
@@ -165,6 +205,7 @@ impl Conversation {
             id: new_id(),
             directory,
             agent,
+            model: None,
             context_tokens: 0,
             usage,
             requests: Vec::new(),
@@ -181,6 +222,15 @@ impl Conversation {
     pub fn window(&self) -> &[Message] {
         let summary = self.messages.iter().rposition(|m| matches!(m, Message::Summary { .. }));
         &self.messages[summary.unwrap_or(0)..]
+    }
+
+    /// Returns false if there was none.
+    pub fn forget_thinking(&mut self) -> bool {
+        let signed = self.messages.iter_mut().filter_map(|message| match message {
+            Message::Assistant(answer) => Some(std::mem::take(&mut answer.thinking)),
+            _ => None,
+        });
+        signed.flatten().count() > 0
     }
 
     /// Replaces ids that are empty or already used, because some servers give every call the same

@@ -197,7 +197,7 @@ pub fn entries(messages: &[Message]) -> Vec<Entry> {
     let mut calls = [].iter();
     for message in messages {
         match message {
-            Message::User { text } => entries.push(Entry::Prompt(text.clone())),
+            Message::User { text, .. } => entries.push(Entry::Prompt(text.clone())),
             Message::Summary { text } => entries.push(Entry::Notice(text.clone())),
             Message::Assistant(answer) => {
                 entries

@@ -12,7 +12,7 @@
 //! | `tools` | They run the model's calls, and see only a `ToolContext` of the engine. |
 //! | `approval`, `hooks`, `slash_commands` | They ask the user, report to the pool, and list the commands. |
 //! | `instructions`, `log`, `model` | They write the system prompt and a turn's log, and ask a provider. |
-//! | `event`, `store`, `skills`, `workspace` | They hold what a face is told, and what is kept on disk. |
+//! | `event`, `images`, `store`, `skills`, `workspace` | They hold what a face is told, and what is kept on disk. |
 //! | `conversation` | It holds the messages. |
 //! | `environment`, `json_file`, `options`, `project`, `prompt`, `secrets`, `signals`, `text` | They import nothing from this crate. |
 
@@ -25,6 +25,7 @@ mod environment;
 mod event;
 mod faces;
 mod hooks;
+mod images;
 mod instructions;
 mod json_file;
 mod log;
@@ -58,6 +59,18 @@ pub use crate::options::{Face, Options};
 pub use crate::prompt::MAX_PROMPT_BYTES;
 use crate::signals::listen;
 
+fn runtime() -> Result<tokio::runtime::Runtime> {
+    let built = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    built.map_err(|error| Error::failed("start the runtime", error))
+}
+
+/// Asks the provider's server which models it has.
+pub fn models(options: &Options, places: &Places) -> Result<Vec<String>> {
+    let provider = model::Provider::choose(&options.read_config(places)?.agent, None)?;
+    let model = model::Model::new(provider, 0)?;
+    runtime()?.block_on(model.models()).map_err(|failure| failure.error)
+}
+
 /// Runs the agent until its face is done. `origin` gives the environment and directory that the
 /// agent's new terminals start with.
 pub fn start(
@@ -79,8 +92,7 @@ pub fn start(
     if let Face::Run { prompt, .. } = &face {
         prompt::check_prompt(prompt)?;
     }
-    let runtime = (tokio::runtime::Builder::new_current_thread().enable_all().build())
-        .map_err(|error| Error::failed("start the runtime", error))?;
+    let runtime = runtime()?;
     let finished = runtime.block_on(async {
         let (engine, mut handle) = Engine::new(&options, places, origin())?;
         handle.report_to_pool(&face, &options);

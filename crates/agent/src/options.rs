@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use ttypool_config::agent::Mode;
+use ttypool_config::{Config, Places};
 
 /// The way in which the agent takes prompts and shows its work.
 pub enum Face {
@@ -35,4 +36,13 @@ pub struct Options {
     pub debug: bool,
     /// The config file to read, instead of the pool's.
     pub config: Option<PathBuf>,
+}
+
+impl Options {
+    pub(crate) fn read_config(&self, places: &Places) -> ttypool_protocol::Result<Config> {
+        match &self.config {
+            Some(path) => ttypool_config::load_existing(path),
+            None => ttypool_config::load(&places.config),
+        }
+    }
 }

@@ -5,14 +5,15 @@ use ttypool_config::agent::Mode;
 use crate::instructions;
 
 /// Each command's name, its argument, and what it does.
-pub const ALL: [(&str, &str, &str); 12] = [
+pub const ALL: [(&str, &str, &str); 13] = [
     ("/help", "", "list the commands"),
     ("/agents", "", "list the agents"),
     ("/tools", "", "list this agent's tools"),
     ("/context", "", "show how full the window is"),
-    ("/cost", "", "show the tokens used"),
+    ("/cost", "", "show the tokens used, and their price"),
     ("/compact", "[FOCUS]", "summarise the past, to make room"),
     ("/mode", "[AGENT]", "show or change the agent"),
+    ("/model", "[NAME]", "list the models, or change the model"),
     ("/session", "[list|ID]", "resume a conversation, by default the last"),
     ("/clear", "", "begin a new conversation"),
     ("/status", "", "show the model, the project and the files"),

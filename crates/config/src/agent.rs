@@ -157,9 +157,11 @@ fn read_variables(item: &Item) -> Result<BTreeMap<String, String>, String> {
 
 /// Returns the standard name of a provider, such as `anthropic` for `claude`.
 pub fn provider(text: &str) -> Result<String, String> {
-    const NAMES: [&str; 6] = ["anthropic", "openai", "z.ai", "ollama", "llama.cpp", "custom"];
+    const NAMES: [&str; 8] =
+        ["anthropic", "openai", "gemini", "openrouter", "z.ai", "ollama", "llama.cpp", "custom"];
     match text.trim().to_lowercase().as_str() {
         "claude" => Ok("anthropic".to_owned()),
+        "google" => Ok("gemini".to_owned()),
         "zai" => Ok("z.ai".to_owned()),
         "llamacpp" => Ok("llama.cpp".to_owned()),
         name if name.is_empty() || NAMES.contains(&name) => Ok(name.to_owned()),

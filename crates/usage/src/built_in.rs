@@ -5,7 +5,9 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use ttypool_config::prices::Price;
 
+use crate::prices;
 use crate::transcript::{Tokens, Transcript};
 
 #[derive(Deserialize)]
@@ -30,17 +32,32 @@ struct Counts {
     /// This count includes the cached tokens.
     input_tokens: u32,
     cached_tokens: u32,
+    #[serde(default)]
+    cache_write_tokens: u32,
     output_tokens: u32,
 }
 
 fn tokens(counts: Counts) -> Tokens {
-    let input = counts.input_tokens.saturating_sub(counts.cached_tokens);
+    let input = counts
+        .input_tokens
+        .saturating_sub(counts.cached_tokens)
+        .saturating_sub(counts.cache_write_tokens);
     Tokens {
         input,
         cache_read: counts.cached_tokens,
+        cache_write: counts.cache_write_tokens,
         output: counts.output_tokens,
         ..Tokens::default()
     }
+}
+
+/// Returns the dollars for one request of the built-in agent, if its model has a price. The counts
+/// are of all its input, of what was read from the cache and written to it, and of its output.
+pub fn cost_of_request(model: &str, counts: [u64; 4], users: &[Price]) -> Option<f64> {
+    let [input_tokens, cached_tokens, cache_write_tokens, output_tokens] =
+        counts.map(|count| count.try_into().unwrap_or(u32::MAX));
+    let counts = Counts { input_tokens, cached_tokens, cache_write_tokens, output_tokens };
+    prices::cost(prices::find(model, users)?, tokens(counts))
 }
 
 pub fn read(path: &Path) -> io::Result<Transcript> {
@@ -50,6 +67,7 @@ pub fn read(path: &Path) -> io::Result<Transcript> {
     for SavedRequest { usage, .. } in &requests {
         rest.input_tokens = rest.input_tokens.saturating_sub(usage.input_tokens);
         rest.cached_tokens = rest.cached_tokens.saturating_sub(usage.cached_tokens);
+        rest.cache_write_tokens = rest.cache_write_tokens.saturating_sub(usage.cache_write_tokens);
         rest.output_tokens = rest.output_tokens.saturating_sub(usage.output_tokens);
     }
     // An earlier release has stored only the total.

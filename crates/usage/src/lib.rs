@@ -10,5 +10,6 @@ mod report;
 mod store;
 mod transcript;
 
+pub use crate::built_in::cost_of_request;
 pub use crate::report::Query;
 pub use crate::store::{Agent, Reader, Store};

@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use ttypool_protocol::ops::{MAX_FILE_BYTES, StoreFile};
+use ttypool_protocol::ops::{MAX_FILE_BYTES, StoreFile, image_type};
 use ttypool_protocol::terminal::LOCAL;
 use ttypool_protocol::{Bytes, Error, Result};
 use ttypool_screen::input::{self, Input};
@@ -23,22 +23,11 @@ const DESKTOP_PROGRAMS: [(&str, &[&str]); 2] = [
     ("DISPLAY", &["xclip", "-selection", "clipboard", "-target", "image/png", "-out"]),
 ];
 
-/// The extension for an image that starts with `bytes`, if it is of a kind that agents read.
-fn extension(bytes: &[u8]) -> Option<&'static str> {
-    match bytes {
-        [0x89, b'P', b'N', b'G', ..] => Some("png"),
-        [0xff, 0xd8, 0xff, ..] => Some("jpg"),
-        [b'G', b'I', b'F', b'8', ..] => Some("gif"),
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("webp"),
-        _ => None,
-    }
-}
-
 /// Reads one byte more than an image may have. `None` if it is no image.
 fn image_from(source: impl Read) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
     source.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).ok()?;
-    extension(&bytes).map(|_| bytes)
+    image_type(&bytes).map(|_| bytes)
 }
 
 fn image_in_clipboard() -> Option<Vec<u8>> {
@@ -124,7 +113,7 @@ impl Workbench {
         let send = move |client: &ttypool_client::Client| {
             let store = |image: Vec<u8>| match image.len() {
                 ..=MAX_FILE_BYTES => {
-                    let name = format!("image.{}", extension(&image).unwrap_or_default());
+                    let name = format!("image.{}", image_type(&image).unwrap_or_default());
                     client.call(StoreFile { target: own.clone(), name, bytes: Bytes(image) })
                 }
                 _ => Err(Error::usage("an image for another machine may have 20 MiB")),

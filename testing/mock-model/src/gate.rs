@@ -1,6 +1,6 @@
 //! What meets a request before the script does: a real API's refusals, and answers given byte for byte.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::time::Instant;
 
 use axum::Json;
@@ -8,7 +8,12 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
+use crate::dialects::list;
 use crate::{MockModel, rules};
+
+const MODELS: [&str; 2] = ["mock-1", "mock-2"];
+const GONE_MODEL: &str = "mock-0";
+const OLLAMA_WINDOW: u64 = 16_384;
 
 #[derive(Clone, Debug)]
 pub struct Received {
@@ -25,13 +30,25 @@ pub struct Gate {
     window: Option<usize>,
     interjections: VecDeque<Response>,
     received: Vec<Received>,
+    /// What each signature of thinking is bound to.
+    signed: HashMap<String, Value>,
 }
 
 impl Gate {
     pub fn meet(&mut self, path: &str, headers: HeaderMap, body: &Value) -> Option<Response> {
         let (at, window, is_anthropic) =
             (Instant::now(), self.window?, path.ends_with("/messages"));
-        let refusal = rules::check(is_anthropic, body).err();
+        if path == "/api/show" {
+            let facts =
+                json!({"general.architecture": "mock", "mock.context_length": OLLAMA_WINDOW});
+            return Some(Json(json!({"model_info": facts})).into_response());
+        }
+        if body["model"] == GONE_MODEL || path.contains(GONE_MODEL) {
+            let error =
+                json!({"error": {"code": "model_not_found", "message": "It does not exist."}});
+            return Some((StatusCode::NOT_FOUND, Json(error)).into_response());
+        }
+        let refusal = rules::check(path, body).and_then(|()| self.check_signatures(body)).err();
         self.received.push(Received { at, headers, body: body.clone(), refusal: refusal.clone() });
         let too_long = (body["messages"].to_string().len() > window).then(|| match is_anthropic {
             true => "prompt is too long".to_owned(),
@@ -43,10 +60,40 @@ impl Gate {
         };
         refusal.or(too_long).map(refuse).or_else(|| self.interjections.pop_front())
     }
+
+    /// Anthropic takes thinking back only after the instructions, tools and first message that it followed.
+    fn check_signatures(&mut self, body: &Value) -> Result<(), String> {
+        let prefix = |body: &Value| {
+            let first = &body["messages"][0]["content"][0]["text"];
+            json!([body["model"], body["system"][0]["text"], body["tools"], first])
+        };
+        let blocks = list(&body["messages"]).iter().flat_map(|message| list(&message["content"]));
+        for signature in blocks.filter_map(|block| block["signature"].as_str()) {
+            let latest = || self.received.last().map(|own| prefix(&own.body)).unwrap_or_default();
+            if *self.signed.entry(signature.to_owned()).or_insert_with(latest) != prefix(body) {
+                return Err("invalid signature in `thinking` block".to_owned());
+            }
+        }
+        Ok(())
+    }
+
+    /// A strict model lists its models, in the shape of the API that has this path.
+    pub fn list_models(&self, path: &str) -> Option<Value> {
+        self.window?;
+        let each = |entry: fn(&str) -> Value| MODELS.map(entry);
+        match path {
+            "/v1/models" => Some(json!({"data": each(|id| json!({"id": id}))})),
+            "/api/tags" => Some(json!({"models": each(|id| json!({"model": id}))})),
+            "/v1beta/models" => Some(json!({"models": each(|id| {
+                json!({"name": format!("models/{id}"), "supportedGenerationMethods": ["generateContent"]})
+            })})),
+            _ => None,
+        }
+    }
 }
 
 impl MockModel {
-    /// From now on, refuses what Messages or Chat Completions would, and messages of over `window` bytes.
+    /// From now on, refuses what the real APIs would, messages of over `window` bytes, and `mock-0`.
     pub fn be_strict(&self, window: usize) {
         self.shared.director().gate.window = Some(window);
     }

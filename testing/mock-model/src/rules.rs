@@ -1,4 +1,4 @@
-//! What Anthropic's Messages and OpenAI's Chat Completions refuse with a 400.
+//! What the providers' APIs refuse with a 400.
 
 use std::collections::HashSet;
 
@@ -21,22 +21,98 @@ fn is_blank(text: &Value) -> bool {
     text.as_str().is_some_and(|text| text.trim().is_empty())
 }
 
-pub fn check(is_anthropic: bool, body: &Value) -> Verdict {
-    require(body["model"].is_string(), "model is required")?;
-    require(!list(&body["messages"]).is_empty(), "at least one message is required")?;
-    let has_tools = !list(&body["tools"]).is_empty();
+pub fn check(path: &str, body: &Value) -> Verdict {
+    let api = path.rsplit(['/', ':']).next().unwrap_or_default();
+    let tools = match api {
+        "streamGenerateContent" => &body["tools"][0]["functionDeclarations"],
+        _ => &body["tools"],
+    };
+    let has_tools = !list(tools).is_empty();
     require(has_tools || body["tool_choice"].is_null(), "tool_choice needs tools")?;
     require(has_tools || body["tools"].is_null(), "tools must not be empty")?;
+    require(
+        list(tools).len() <= 128 || ["messages", "chat"].contains(&api),
+        "there may be at most 128 tools",
+    )?;
     let mut names = HashSet::new();
-    for tool in list(&body["tools"]) {
-        let (name, schema) = match is_anthropic {
-            true => (&tool["name"], &tool["input_schema"]),
-            false => (&tool["function"]["name"], &tool["function"]["parameters"]),
+    for tool in list(tools) {
+        let (name, schema) = match api {
+            "messages" => (&tool["name"], &tool["input_schema"]),
+            "responses" => (&tool["name"], &tool["parameters"]),
+            "streamGenerateContent" => (&tool["name"], &tool["parametersJsonSchema"]),
+            _ => (&tool["function"]["name"], &tool["function"]["parameters"]),
         };
         require(is_identifier(name) && names.insert(name), "tool names must be plain and unique")?;
-        require(schema["type"] == "object", "a tool's schema must be of an object")?;
+        let is_plain = ["anyOf", "oneOf", "allOf"].iter().all(|key| schema[key].is_null());
+        require(schema["type"] == "object" && is_plain, "a tool's schema must be of one object")?;
     }
-    if is_anthropic { check_messages(body) } else { check_chat(body) }
+    if api == "streamGenerateContent" {
+        return check_gemini(body);
+    }
+    require(body["model"].is_string(), "model is required")?;
+    let messages = &body[if api == "responses" { "input" } else { "messages" }];
+    require(!list(messages).is_empty(), "at least one message is required")?;
+    match api {
+        "messages" => check_messages(body),
+        "responses" => check_responses(body),
+        "chat" => check_ollama(body),
+        _ => check_chat(body),
+    }
+}
+
+fn check_responses(body: &Value) -> Verdict {
+    let mut open = HashSet::new();
+    for item in list(&body["input"]) {
+        match item["type"].as_str() {
+            Some("function_call") => {
+                require(item["arguments"].is_string(), "arguments must be text")?;
+                require(open.insert(&item["call_id"]), "call ids must be unique")?;
+            }
+            Some("function_call_output") => {
+                require(open.remove(&item["call_id"]), "no tool call was found for an output")?;
+            }
+            Some("reasoning") => require(
+                item["summary"].is_array()
+                    && (body["store"] != false || item["encrypted_content"].is_string()),
+                "a reasoning item needs its summary and, unless it is stored, its content",
+            )?,
+            _ => require(
+                open.is_empty() && item["role"].is_string(),
+                "no tool output was found for a call",
+            )?,
+        }
+    }
+    require(open.is_empty(), "no tool output was found for a call")
+}
+
+fn check_gemini(body: &Value) -> Verdict {
+    require(!list(&body["contents"]).is_empty(), "contents is not specified")?;
+    let mut calls = 0;
+    for content in list(&body["contents"]) {
+        let parts = list(&content["parts"]);
+        require(
+            content["role"] == "user" || content["role"] == "model",
+            "a role is user or model",
+        )?;
+        require(!parts.is_empty(), "parts must not be empty")?;
+        let count = |kind: &str| parts.iter().filter(|part| part[kind].is_object()).count();
+        require(
+            count("functionResponse") == calls,
+            "each function call needs its response, in the next turn",
+        )?;
+        calls = count("functionCall");
+    }
+    require(calls == 0, "each function call needs its response, in the next turn")
+}
+
+fn check_ollama(body: &Value) -> Verdict {
+    let messages = list(&body["messages"]);
+    require(messages.iter().all(|own| own["content"].is_string()), "content must be a string")?;
+    let mut calls = messages.iter().flat_map(|message| list(&message["tool_calls"]));
+    require(
+        calls.all(|call| call["function"]["arguments"].is_object()),
+        "arguments must be an object",
+    )
 }
 
 fn check_messages(body: &Value) -> Verdict {
@@ -134,12 +210,9 @@ mod tests {
                 json!({"role": "tool", "tool_call_id": "a", "content": ""}),
             ),
         ];
-        for (is_anthropic, (call, result)) in [true, false].into_iter().zip(shapes) {
+        for (path, (call, result)) in ["/messages", "/completions"].into_iter().zip(shapes) {
             let check = |messages| {
-                super::check(
-                    is_anthropic,
-                    &json!({"model": "m", "max_tokens": 1, "messages": messages}),
-                )
+                super::check(path, &json!({"model": "m", "max_tokens": 1, "messages": messages}))
             };
             assert_eq!(check(json!([user, call, result])), Ok(()));
             assert!(check(json!([user, call, user])).is_err());

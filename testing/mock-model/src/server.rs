@@ -72,7 +72,7 @@ pub fn spawn(
         tokio::net::TcpListener::from_std(listener)?
     };
     let app = Router::new()
-        .route("/{*path}", post(answer).fallback(StatusCode::NOT_FOUND))
+        .route("/{*path}", post(answer).get(list_models).fallback(StatusCode::NOT_FOUND))
         .layer(DefaultBodyLimit::disable())
         .layer(axum::middleware::map_response(with_request_id))
         .with_state(shared);
@@ -90,6 +90,11 @@ async fn with_request_id(response: Response) -> impl IntoResponse {
     ([("request-id", format!("req_{}", NEXT.fetch_add(1, Ordering::Relaxed)))], response)
 }
 
+async fn list_models(State(shared): State<Arc<Shared>>, uri: Uri) -> Response {
+    let listed = shared.director().gate.list_models(uri.path());
+    listed.map_or_else(|| StatusCode::NOT_FOUND.into_response(), |own| Json(own).into_response())
+}
+
 async fn answer(
     State(shared): State<Arc<Shared>>,
     uri: Uri,
@@ -100,13 +105,13 @@ async fn answer(
     if path.ends_with("/count_tokens") || path.ends_with(":countTokens") {
         return Json(json!({"input_tokens": 100, "totalTokens": 100})).into_response();
     }
+    if let Some(response) = shared.director().gate.meet(path, headers, &body) {
+        return response;
+    }
     let Some(dialect) = dialects::at(path) else {
         return (StatusCode::NOT_FOUND, format!("the mock model has no API at {path}"))
             .into_response();
     };
-    if let Some(response) = shared.director().gate.meet(path, headers, &body) {
-        return response;
-    }
     let mut request = dialect.read(path, &body);
     let decision = shared.decide(path, &body, &mut request);
     tokio::time::sleep(decision.delay).await;

@@ -8,7 +8,7 @@ use super::Engine;
 use super::agent_loop::AgentLoop;
 use super::agent_loop::compaction::{THRESHOLD_PERCENT, Trigger};
 use super::open_conversation::OpenConversation;
-use crate::conversation::{Conversation, Message, Usage};
+use crate::conversation::{Conversation, Message, ModelRequest, Usage};
 use crate::event::{Entry, Event, entries};
 use crate::store::SavedConversations;
 use crate::tools::Role;
@@ -25,7 +25,7 @@ fn table<'a>(rows: impl IntoIterator<Item = (String, &'a str)>) -> String {
         .join("\n")
 }
 
-fn tokens(Usage { input_tokens, cached_tokens, output_tokens }: Usage) -> String {
+fn tokens(Usage { input_tokens, cached_tokens, output_tokens, .. }: Usage) -> String {
     format!("{input_tokens} tokens in ({cached_tokens} cached), {output_tokens} out")
 }
 
@@ -62,15 +62,17 @@ impl Engine {
                 conversation.messages.len(),
                 conversation.window().len(),
                 conversation.context_tokens,
-                self.shared.model.provider.window,
+                self.shared.model.provider.window.get(),
                 self.info().context_percent,
                 tokens(self.shared.usage.get()),
             ),
             "/cost" => format!(
-                "Last turn: {}\nConversation: {}\nYour provider's bill has the price.",
+                "Last turn: {}\nConversation: {}\n{}",
                 tokens(self.shared.usage.get()),
                 tokens(conversation.usage),
+                self.cost(),
             ),
+            "/model" => self.switch_model(argument).await?,
             "/status" => self.status(),
             "/export" => self.export(argument)?,
             "/mode" if argument.is_empty() => {
@@ -120,6 +122,45 @@ impl Engine {
         table(rows.iter().map(|(name, value)| ((*name).to_owned(), value.as_str())))
     }
 
+    fn cost(&self) -> String {
+        let of_request = |ModelRequest { model, usage, .. }: &ModelRequest| {
+            let counts = [
+                usage.input_tokens,
+                usage.cached_tokens,
+                usage.cache_write_tokens,
+                usage.output_tokens,
+            ];
+            ttypool_usage::cost_of_request(model, counts, &self.prices).ok_or(model.clone())
+        };
+        match self.current.conversation.requests.iter().map(of_request).sum::<Result<f64, _>>() {
+            Ok(dollars) => format!("At list prices: ${:.4}", dollars.abs()),
+            Err(model) => format!(
+                "No price is known for {model}. The config can give one, as [prices.\"{model}\"]."
+            ),
+        }
+    }
+
+    /// With no name, it lists the server's models.
+    async fn switch_model(&mut self, name: &str) -> Result<String> {
+        let listed = self.shared.model.models().await.map_err(|failure| failure.error);
+        let provider = &mut self.shared.model.provider;
+        if name.is_empty() {
+            let others = listed.map_or_else(|error| error.message, |names| names.join("\n"));
+            return Ok(format!("The model is {}. The server has:\n{others}", provider.model));
+        }
+        // A server may also take names that it does not list, such as those with no date.
+        let is_unlisted = listed.is_ok_and(|names| !names.iter().any(|own| own.starts_with(name)));
+        name.clone_into(&mut provider.model);
+        self.current.conversation.model = Some((provider.name.to_owned(), name.to_owned()));
+        if !self.current.conversation.messages.is_empty() {
+            self.current.save()?;
+        }
+        Ok(format!(
+            "The model is now {name}{}.",
+            if is_unlisted { ", which the server does not list" } else { "" }
+        ))
+    }
+
     fn switch_agent(&mut self, mode: Mode) -> Result<String> {
         self.current.conversation.agent = mode;
         if !self.current.conversation.messages.is_empty() {
@@ -129,7 +170,11 @@ impl Engine {
     }
 
     fn switch_conversation(&mut self, next: OpenConversation) {
-        self.current = next;
+        let before = std::mem::replace(&mut self.current, next).conversation.model;
+        let (chosen, provider) =
+            (&mut self.current.conversation.model, &mut self.shared.model.provider);
+        *chosen = chosen.take().filter(|(own, _)| own == provider.name).or(before);
+        chosen.iter().for_each(|(_, model)| provider.model.clone_from(model));
         self.shared.reads.take();
         self.shared.usage.take();
         self.announce();

@@ -13,8 +13,9 @@ use std::rc::Rc;
 use tokio::sync::{OnceCell, mpsc};
 use tokio_util::sync::CancellationToken;
 use ttypool_client::caller;
-use ttypool_config::Places;
 use ttypool_config::agent::AgentSettings;
+use ttypool_config::prices::Price;
+use ttypool_config::{Config, Places};
 use ttypool_integration::undo_notes::UndoNotes;
 use ttypool_protocol::agent::Outcome;
 use ttypool_protocol::launch::GIT_REPOSITORY_VARIABLES;
@@ -34,13 +35,14 @@ use crate::project::Project;
 use crate::prompt::check_prompt;
 use crate::store::SavedConversations;
 use crate::tools::{PoolAccess, Role};
-use crate::{hooks, slash_commands, workspace};
+use crate::{hooks, images, slash_commands, workspace};
 
 pub struct Engine {
     shared: Shared,
     project: Project,
     current: OpenConversation,
     is_debugging: bool,
+    prices: Vec<Price>,
     inputs: mpsc::UnboundedReceiver<(UserInput, CancellationToken)>,
 }
 
@@ -50,12 +52,8 @@ impl Engine {
         places: Places,
         mut origin: Origin,
     ) -> Result<(Self, EngineHandle)> {
-        let config = match &options.config {
-            Some(path) => ttypool_config::load_existing(path),
-            None => ttypool_config::load(&places.config),
-        };
-        let settings = config?.agent;
-        let provider = Provider::choose(&settings, options.model.as_deref())?;
+        let Config { agent: settings, prices, .. } = options.read_config(&places)?;
+        let mut provider = Provider::choose(&settings, options.model.as_deref())?;
         let directory = std::env::current_dir().and_then(|directory| directory.canonicalize());
         let project = Project::at(directory.map_err(|error| {
             Error::failed("find the working directory", error).hint("give one with -C")
@@ -73,6 +71,12 @@ impl Engine {
             ),
         };
         current.conversation.agent = options.mode.unwrap_or(current.conversation.agent);
+        match current.conversation.model.take().filter(|(own, _)| own == provider.name) {
+            Some(chosen) if options.model.is_none() => {
+                provider.model.clone_from(&current.conversation.model.insert(chosen).1)
+            }
+            _ => provider.require_model()?,
+        }
         let caller = caller::named_by_environment().unwrap_or_else(|| caller::program(hooks::NAME));
         let (event_sender, event_receiver) = mpsc::unbounded_channel();
         let (input_sender, input_receiver) = mpsc::unbounded_channel();
@@ -93,13 +97,20 @@ impl Engine {
             },
             reads: Rc::default(),
             mcp_servers: OnceCell::new(),
+            has_told_of_tools: Cell::default(),
             usage: Cell::default(),
             requests: Default::default(),
             settings,
             places,
         };
-        let mut engine =
-            Self { shared, project, current, is_debugging: options.debug, inputs: input_receiver };
+        let mut engine = Self {
+            shared,
+            project,
+            current,
+            prices,
+            is_debugging: options.debug,
+            inputs: input_receiver,
+        };
         engine.announce();
         if let Err(error) =
             workspace::note_project(&engine.shared.places, &engine.project.directory)
@@ -149,7 +160,8 @@ impl Engine {
             model: provider.model.clone(),
             directory: self.project.directory.clone(),
             asks_approval: self.shared.asks_approval,
-            context_percent: conversation.context_tokens.saturating_mul(100) / provider.window,
+            context_percent: conversation.context_tokens.saturating_mul(100)
+                / provider.window.get(),
         }
     }
 
@@ -189,7 +201,9 @@ impl Engine {
         );
         let work = async {
             let note = UndoNotes::of_this_terminal().map(|notes| notes.take_untold());
-            current.add(Message::User { text: note.unwrap_or_default() + &prompt })?;
+            let tell = |text| shared.events.show(Entry::Notice(text));
+            let images = images::named_in(&prompt, &self.project, tell);
+            current.add(Message::User { text: note.unwrap_or_default() + &prompt, images })?;
             AgentLoop::new(shared, &log, mode, self.project.clone(), Role::Main)
                 .await?
                 .run_turn(current)

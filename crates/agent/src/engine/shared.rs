@@ -9,7 +9,7 @@ use ttypool_config::Places;
 use ttypool_config::agent::{AgentSettings, Mode};
 
 use crate::conversation::{Conversation, ModelRequest, Usage};
-use crate::event::Events;
+use crate::event::{Entry, Events};
 use crate::model::{Model, ToolSpec};
 use crate::tools::mcp::Servers;
 use crate::tools::reads::FilesRead;
@@ -27,6 +27,8 @@ pub struct Shared {
     pub reads: Rc<RefCell<FilesRead>>,
     /// The MCP servers are started by the first turn that may use them.
     pub mcp_servers: OnceCell<Servers>,
+    /// The user has been told that there are too many tools.
+    pub has_told_of_tools: Cell<bool>,
     /// The tokens that the latest turn has used.
     pub usage: Cell<Usage>,
     /// The requests that are in no conversation's count yet.
@@ -46,6 +48,16 @@ impl Shared {
     pub async fn offered_tools(&self, mode: Mode, role: Role) -> Vec<ToolSpec> {
         let start =
             || Servers::start(&self.settings, &self.places, &self.pool.caller, &self.events);
-        tools::offered(mode, role, self.mcp_servers.get_or_init(start)).await
+        let mut offered = tools::offered(mode, role, self.mcp_servers.get_or_init(start)).await;
+        let most = self.model.provider.max_tools();
+        let left_out =
+            Vec::from_iter(offered.drain(most.min(offered.len())..).map(|tool| tool.name));
+        if !left_out.is_empty() && !self.has_told_of_tools.replace(true) {
+            let names = ttypool_protocol::text::brief(&left_out.join(", "), 2000);
+            let notice =
+                format!("This provider takes {most} tools, so these are left out: {names}");
+            self.events.show(Entry::Notice(notice));
+        }
+        offered
     }
 }

@@ -12,7 +12,7 @@ use crate::text;
 const MAX_MESSAGE_CHARS: usize = 400;
 /// These phrases mean that a request is too long. No HTTP status says so, and each server has its
 /// own words.
-const TOO_LONG: [&str; 9] = [
+const TOO_LONG: [&str; 10] = [
     "prompt is too long",
     "context_length_exceeded",
     "context length",
@@ -22,9 +22,13 @@ const TOO_LONG: [&str; 9] = [
     "exceeds max length",
     "tokens_too_long",
     "request_too_large",
+    "exceeds the maximum number of tokens",
 ];
 /// These phrases, from OpenAI, Anthropic and z.ai, mark a 429 that no wait will lift.
 const OUT_OF_CREDIT: [&str; 3] = ["insufficient_quota", "enforced_spend_limit_reached", "\"1113\""];
+const NO_SUCH_MODEL: [&str; 3] = ["model_not_found", "not a valid model", "unknown model"];
+const STALE_THINKING: [&str; 4] =
+    ["`thinking`", "thinking block", "signature", "encrypted content"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum FailureKind {
@@ -32,6 +36,9 @@ pub enum FailureKind {
     Temporary,
     RateLimited,
     TooLong,
+    NoSuchModel,
+    /// The server will not take back the thinking that it has signed.
+    StaleThinking,
     Permanent,
 }
 
@@ -60,35 +67,19 @@ impl Failure {
         }
     }
 
-    pub(super) fn of(error: &genai::Error, provider: &Provider) -> Self {
-        let mut failure = match error {
-            genai::Error::WebStream { error, .. } => match error.downcast_ref() {
-                Some(inner) => return Self::of(inner, provider),
-                None => Self::of_connection(error.as_ref(), provider),
-            },
-            genai::Error::HttpError { status, body, headers, .. } => Self {
-                retry_after: retry_after(headers),
-                ..Self::of_answer(Some(status.as_u16()), body, provider)
-            },
-            genai::Error::ChatResponse { body, .. } => {
-                Self::of_answer(None, &body.to_string(), provider)
-            }
-            genai::Error::StreamParse { serde_error, .. } => {
-                Self::temporary(format!("the answer broke off, or is no JSON: {serde_error}"))
-            }
-            other => Self::permanent(other.to_string(), "check [agent] with `ttypool config show`"),
-        };
-        failure.error.message = provider.secrets.hide(&failure.error.message);
-        failure
-    }
-
-    fn of_connection(error: &(dyn std::error::Error + 'static), provider: &Provider) -> Self {
+    pub(super) fn of_connection(
+        error: &(dyn std::error::Error + 'static),
+        provider: &Provider,
+    ) -> Self {
         // Only the innermost error is shown. The outer ones repeat the URL, which may hold a
         // secret.
         let cause =
             std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-        let failure =
-            Self::temporary(format!("the connection to {} failed: {cause}", provider.address()));
+        let failure = Self::temporary(format!(
+            "the connection to {} failed: {}",
+            provider.address(),
+            provider.secrets.hide(&cause.to_string())
+        ));
         Self {
             error: failure.error.hint("check the network, the server and agent.base_url"),
             ..failure
@@ -96,7 +87,7 @@ impl Failure {
     }
 
     /// Classifies an error that the server sent. One that came inside a stream has no `status`.
-    fn of_answer(status: Option<u16>, body: &str, provider: &Provider) -> Self {
+    pub(super) fn of_answer(status: Option<u16>, body: &str, provider: &Provider) -> Self {
         let lower = body.to_lowercase();
         let body = provider.secrets.hide(body);
         let says_any = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
@@ -114,6 +105,12 @@ impl Failure {
             }
             _ if status == Some(413) || says_any(&TOO_LONG) => {
                 (FailureKind::TooLong, "shorten the prompt, or use a model with a larger window")
+            }
+            _ if status == Some(404) || says_any(&NO_SUCH_MODEL) => {
+                (FailureKind::NoSuchModel, "check agent.model and agent.base_url")
+            }
+            Some(400) if says_any(&STALE_THINKING) => {
+                (FailureKind::StaleThinking, "/compact or /clear leaves its thinking out")
             }
             None | Some(408 | 409 | 500..) => {
                 (FailureKind::Temporary, "the conversation is saved; try again")
@@ -133,7 +130,7 @@ impl Failure {
     }
 }
 
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+pub(super) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
     let number = |name: &str| Duration::try_from_secs_f64(header(name)?.parse().ok()?).ok();
     let until_date = || {

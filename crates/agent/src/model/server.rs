@@ -5,28 +5,18 @@ use reqwest::Url;
 use ttypool_config::agent::AgentSettings;
 use ttypool_protocol::{Code, Error, Result};
 
+use super::apis::Api;
 use crate::environment::invalid_variable;
 
-const HOW_TO_START: &str = "set ANTHROPIC_API_KEY, OPENAI_API_KEY or ZAI_API_KEY; or, for a local \
+const HOW_TO_START: &str = "set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, \
+    OPENROUTER_API_KEY or ZAI_API_KEY; or, for a local \
     model, run `ttypool config set agent.provider ollama` and `ttypool config set agent.model NAME`";
-
-/// The protocol that a provider speaks.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Api {
-    Anthropic,
-    /// OpenAI's Chat Completions, which every other provider speaks too.
-    OpenAi,
-}
-
-impl Api {
-    pub fn of(provider: &str) -> Self {
-        if provider == "anthropic" { Self::Anthropic } else { Self::OpenAi }
-    }
-}
 
 /// A provider that `agent.provider` can name, with its defaults.
 pub struct KnownProvider {
     pub name: &'static str,
+    /// A URL that ends in `/responses` turns Chat Completions into that API.
+    api: Api,
     base_url: &'static str,
     /// The variable that usually holds the key. It is empty for a server that needs none.
     key_variable: &'static str,
@@ -38,19 +28,22 @@ pub struct KnownProvider {
 }
 
 #[rustfmt::skip]
-static KNOWN: [KnownProvider; 6] = [
-    KnownProvider { name: "anthropic", base_url: "https://api.anthropic.com/v1", key_variable: "ANTHROPIC_API_KEY", url_variables: &["ANTHROPIC_BASE_URL"], model: "claude-sonnet-5", window: 200_000 },
-    KnownProvider { name: "openai", base_url: "https://api.openai.com/v1", key_variable: "OPENAI_API_KEY", url_variables: &["OPENAI_BASE_URL", "OPENAI_API_BASE"], model: "gpt-5", window: 256_000 },
-    KnownProvider { name: "z.ai", base_url: "https://api.z.ai/api/coding/paas/v4", key_variable: "ZAI_API_KEY", url_variables: &["ZAI_BASE_URL"], model: "glm-5", window: 128_000 },
-    KnownProvider { name: "ollama", base_url: "http://localhost:11434/v1", key_variable: "", url_variables: &[], model: "", window: 32_000 },
-    KnownProvider { name: "llama.cpp", base_url: "http://localhost:8080/v1", key_variable: "", url_variables: &[], model: "default", window: 32_000 },
-    KnownProvider { name: "custom", base_url: "", key_variable: "", url_variables: &[], model: "", window: 128_000 },
+static KNOWN: [KnownProvider; 8] = [
+    KnownProvider { name: "anthropic", api: Api::Anthropic, base_url: "https://api.anthropic.com/v1", key_variable: "ANTHROPIC_API_KEY", url_variables: &["ANTHROPIC_BASE_URL"], model: "claude-sonnet-5-5", window: 200_000 },
+    KnownProvider { name: "openai", api: Api::Chat, base_url: "https://api.openai.com/v1", key_variable: "OPENAI_API_KEY", url_variables: &["OPENAI_BASE_URL", "OPENAI_API_BASE"], model: "gpt-6.2-sol", window: 256_000 },
+    KnownProvider { name: "z.ai", api: Api::Chat, base_url: "https://api.z.ai/api/coding/paas/v4", key_variable: "ZAI_API_KEY", url_variables: &["ZAI_BASE_URL"], model: "glm-5", window: 128_000 },
+    KnownProvider { name: "gemini", api: Api::Gemini, base_url: "https://generativelanguage.googleapis.com", key_variable: "GEMINI_API_KEY", url_variables: &["GOOGLE_GEMINI_BASE_URL"], model: "gemini-flash-latest", window: 1_000_000 },
+    KnownProvider { name: "openrouter", api: Api::Chat, base_url: "https://openrouter.ai/api/v1", key_variable: "OPENROUTER_API_KEY", url_variables: &["OPENROUTER_BASE_URL"], model: "", window: 128_000 },
+    KnownProvider { name: "ollama", api: Api::Ollama, base_url: "http://localhost:11434", key_variable: "", url_variables: &[], model: "", window: 32_000 },
+    KnownProvider { name: "llama.cpp", api: Api::Chat, base_url: "http://localhost:8080/v1", key_variable: "", url_variables: &[], model: "default", window: 32_000 },
+    KnownProvider { name: "custom", api: Api::Chat, base_url: "", key_variable: "", url_variables: &[], model: "", window: 128_000 },
 ];
 
 pub struct Server {
     pub known: &'static KnownProvider,
     /// The root of the server's API, which ends in a slash.
     pub base_url: Url,
+    pub api: Api,
     pub key_variable: String,
     pub key: Option<String>,
 }
@@ -79,14 +72,14 @@ pub fn choose(settings: &AgentSettings, read: impl Fn(&str) -> Option<String>) -
     let key_variable = own_variable.unwrap_or(known.key_variable);
     let key = read(key_variable);
 
-    let root = |text: &str, source: &str| api_root(text, Api::of(name), source);
+    let root = |text: &str, source: &str| api_root(text, known.api, source);
     let gateway =
         known.url_variables.iter().find_map(|variable| Some((*variable, read(variable)?)));
     let is_default = own_url.is_none() && gateway.is_none();
-    let base_url = match (own_url, gateway) {
+    let (base_url, api) = match (own_url, gateway) {
         (Some(own), Some((variable, gateway))) if own_variable.is_none() && key.is_some() => {
             let own = root(&own, "agent.base_url")?;
-            if own.origin() != root(&gateway, variable)?.origin() {
+            if own.0.origin() != root(&gateway, variable)?.0.origin() {
                 let message = format!(
                     "{key_variable} is for the server in {variable}, and agent.base_url names another"
                 );
@@ -113,7 +106,7 @@ pub fn choose(settings: &AgentSettings, read: impl Fn(&str) -> Option<String>) -
         let message = format!("{key_variable} holds a character that no key has");
         return Err(refusal(message, "copy the key again"));
     }
-    Ok(Server { known, base_url, key_variable: key_variable.to_owned(), key })
+    Ok(Server { known, base_url, api, key_variable: key_variable.to_owned(), key })
 }
 
 fn find_provider(
@@ -137,18 +130,27 @@ fn find_provider(
 
 /// Finds the API's root in a URL. People paste a bare host, the root, or the whole endpoint.
 /// `source` names where the URL was set, for the error.
-fn api_root(text: &str, api: Api, source: &str) -> Result<Url> {
+fn api_root(text: &str, api: Api, source: &str) -> Result<(Url, Api)> {
     let parsed = Url::parse(text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
     let mut url = parsed.ok_or_else(|| {
         let hint = "set it to the like of http://localhost:8080/v1";
         refusal(format!("{source} is no http or https URL"), hint)
     })?;
     let path = url.path().trim_end_matches('/');
-    let root = path.trim_end_matches("/chat/completions").trim_end_matches("/messages");
-    let lacks_version =
-        if api == Api::Anthropic { !root.ends_with("/v1") } else { path.is_empty() };
-    url.set_path(&format!("{root}{}/", if lacks_version { "/v1" } else { "" }));
-    Ok(url)
+    // OpenAI's current models take tools only through Responses, while a gateway may lack that.
+    let has_responses = path.ends_with("/responses") || url.host_str() == Some("api.openai.com");
+    let api = if api == Api::Chat && has_responses { Api::Responses } else { api };
+    let endpoints = ["/chat/completions", "/responses", "/messages", "/api/chat"];
+    let root = endpoints.iter().find_map(|end| path.strip_suffix(end)).unwrap_or(path);
+    let root = match api {
+        Api::Anthropic => format!("{}/v1/", root.trim_end_matches("/v1")),
+        Api::Gemini => format!("{}/v1beta/", root.trim_end_matches("/v1beta")),
+        Api::Ollama => format!("{}/", root.trim_end_matches("/v1")),
+        Api::Chat | Api::Responses if path.is_empty() => "/v1/".to_owned(),
+        Api::Chat | Api::Responses => format!("{root}/"),
+    };
+    url.set_path(&root);
+    Ok((url, api))
 }
 
 #[cfg(test)]
@@ -158,15 +160,20 @@ mod tests {
     #[test]
     fn a_url_is_taken_as_people_paste_it() {
         for (given, api, root) in [
-            ("http://h:1", Api::OpenAi, "http://h:1/v1/"),
-            ("http://h/v1/", Api::OpenAi, "http://h/v1/"),
-            ("https://h/paas/v4/chat/completions", Api::OpenAi, "https://h/paas/v4/"),
+            ("http://h:1", Api::Chat, "http://h:1/v1/"),
+            ("http://h/v1/", Api::Chat, "http://h/v1/"),
+            ("https://h/paas/v4/chat/completions", Api::Chat, "https://h/paas/v4/"),
             ("https://h/api/anthropic", Api::Anthropic, "https://h/api/anthropic/v1/"),
+            ("http://h:1/v1", Api::Ollama, "http://h:1/"),
+            ("http://h", Api::Gemini, "http://h/v1beta/"),
             ("https://h/v1/messages", Api::Anthropic, "https://h/v1/"),
         ] {
-            assert_eq!(api_root(given, api, "").unwrap().as_str(), root);
+            assert_eq!(api_root(given, api, "").unwrap().0.as_str(), root);
         }
-        assert!(api_root("localhost:8080", Api::OpenAi, "").is_err());
+        let urls = ["https://api.openai.com/v1", "http://gate/v1/responses", "http://gate/v1"];
+        let apis = urls.map(|url| api_root(url, Api::Chat, "").unwrap().1);
+        assert_eq!(apis, [Api::Responses, Api::Responses, Api::Chat]);
+        assert!(api_root("localhost:8080", Api::Chat, "").is_err());
     }
 
     #[test]

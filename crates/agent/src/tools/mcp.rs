@@ -77,6 +77,30 @@ impl Servers {
     }
 }
 
+/// Providers refuse a schema that is anything but a plain object at its top. Its alternatives become
+/// optional arguments, and the server still checks each call.
+fn as_one_object(mut schema: Map<String, Value>) -> Value {
+    let mut properties = Map::new();
+    let alternatives =
+        ["anyOf", "oneOf", "allOf"].map(|key| schema.remove(key).unwrap_or_default());
+    for alternative in alternatives.iter().filter_map(Value::as_array).flatten() {
+        let pointer =
+            alternative["$ref"].as_str().and_then(|own| own.strip_prefix("#/")?.split_once('/'));
+        let named = pointer.and_then(|(table, name)| schema.get(table)?.get(name));
+        properties.extend(
+            named.unwrap_or(alternative)["properties"].as_object().cloned().unwrap_or_default(),
+        );
+    }
+    properties
+        .extend(schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default());
+    schema.retain(|key, _| key != "enum" && key != "not");
+    schema.extend([
+        ("type".to_owned(), "object".into()),
+        ("properties".to_owned(), properties.into()),
+    ]);
+    schema.into()
+}
+
 fn is_inherited(name: &OsStr, settings: &McpServer) -> bool {
     let name = name.to_string_lossy();
     BASE_VARIABLES.contains(&&*name)
@@ -124,7 +148,7 @@ impl Server {
             name.truncate(MAX_NAME_BYTES);
             let description = tool.description.unwrap_or_default().into();
             let schema = (*tool.input_schema).clone();
-            (ToolSpec { name, description, schema: schema.into() }, tool.name.into_owned())
+            (ToolSpec { name, description, schema: as_one_object(schema) }, tool.name.into_owned())
         };
         let tools = service.list_all_tools().await?.into_iter().map(describe).collect();
         Ok(Self { service, tools, _process: process })

@@ -22,7 +22,7 @@ fn any_text(text: &str) -> Result<String, String> {
 #[rustfmt::skip]
 pub(super) static KEYS: [Key; 14] = [
     key!(provider: Text, provider,
-        "anthropic, openai, z.ai, ollama, llama.cpp or custom; empty for the first that has its key set."),
+        "anthropic, openai, z.ai, gemini, openrouter, ollama, llama.cpp or custom; empty for the first with a key."),
     key!(model: Text, word, "Empty for the provider's default."),
     key!(base_url: Text, word, "Empty for the provider's own."),
     key!(api_key_env: Text, variable, "The variable that holds the key; empty for the provider's usual one."),

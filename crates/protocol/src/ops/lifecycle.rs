@@ -295,6 +295,17 @@ pub struct StoreFile {
     pub bytes: crate::Bytes,
 }
 
+/// The extension, and the media subtype, for an image that starts with `bytes`, if it is of a kind that agents read.
+pub fn image_type(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [0x89, b'P', b'N', b'G', ..] => Some("png"),
+        [0xff, 0xd8, 0xff, ..] => Some("jpeg"),
+        [b'G', b'I', b'F', b'8', ..] => Some("gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("webp"),
+        _ => None,
+    }
+}
+
 /// Sends SIGINT to the foreground process group, whatever mode the tty is in.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Interrupt {

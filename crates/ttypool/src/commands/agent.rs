@@ -69,6 +69,9 @@ Examples:
     /// List the directories in which the agent has worked, the latest first
     #[command(after_help = "Example:\n  ttypool agent projects")]
     Projects,
+    /// Ask the provider's server which models it has
+    #[command(after_help = "Example:\n  ttypool agent models")]
+    Models,
 }
 
 impl Args {
@@ -76,7 +79,13 @@ impl Args {
         let Self { command, directory, agent, model, resume, ignore_approval, debug, config } =
             self;
         let places = Places::from_env()?;
+        let options =
+            Options { directory, mode: agent, model, resume, ignore_approval, debug, config };
         let face = match command {
+            Some(Command::Models) => {
+                let items = ttypool_agent::models(&options, &places)?;
+                return out.result("agent_models", json!({"items": items}), || lines(&items));
+            }
             Some(Command::Projects) => {
                 let items = workspace::recent_projects(&places)?;
                 let paths = || lines(items.iter().map(|project| &project.path));
@@ -96,8 +105,6 @@ impl Args {
             Some(Command::Repl) => Face::Repl,
             Some(Command::Tui) | None => Face::Tui,
         };
-        let options =
-            Options { directory, mode: agent, model, resume, ignore_approval, debug, config };
         let Finished { code, turn } =
             ttypool_agent::start(face, options, places, ttypool_client::origin)?;
         if out.is_json()

@@ -36,7 +36,7 @@ impl AgentLoop<'_> {
         step: usize,
     ) -> Result<ModelAnswer, Failure> {
         if current.conversation.context_tokens
-            >= self.shared.model.provider.window * THRESHOLD_PERCENT / 100
+            >= self.shared.model.provider.window.get() * THRESHOLD_PERCENT / 100
         {
             self.compact(current, Trigger::WindowFull).await?;
         }
@@ -45,10 +45,23 @@ impl AgentLoop<'_> {
         };
         // The window may be smaller than the settings say.
         let mut answer = self.answer(current, step).await;
+        // Another key or account can make it stale too, and nothing here tells of that.
+        let is_stale = answer.as_ref().is_err_and(|f| f.kind == FailureKind::StaleThinking);
+        if is_stale && current.conversation.forget_thinking() {
+            answer = self.answer(current, step).await;
+        }
         if is_too_long(&answer) && self.compact(current, Trigger::WindowFull).await? {
             answer = self.answer(current, step).await;
         }
         let conversation = &mut current.conversation;
+        // A model that takes no images would refuse every later request too.
+        if answer.as_ref().is_err_and(|f| f.kind == FailureKind::Permanent)
+            && let Some(Message::User { images, .. }) = conversation.messages.last_mut()
+            && !std::mem::take(images).is_empty()
+        {
+            let notice = "That prompt's images are left out of the conversation.";
+            self.shared.events.show(Entry::Notice(notice.to_owned()));
+        }
         if is_too_long(&answer)
             && conversation.messages.pop_if(|last| last.prompt().is_some()).is_some()
         {
@@ -114,10 +127,13 @@ impl AgentLoop<'_> {
         let transcript = entries(past).into_iter().map(brief).collect::<Vec<_>>().join("\n\n");
         let system = format!("{SUMMARISER}\n{focus}");
         let model = &self.model;
-        let mut room = transcript.len().min(self.shared.model.provider.window as usize * 3);
+        let mut room = transcript.len().min(self.shared.model.provider.window.get() as usize * 3);
         let mut tries = 1;
         loop {
-            let messages = &[Message::User { text: text::without_middle(&transcript, room) }];
+            let messages = &[Message::User {
+                text: text::without_middle(&transcript, room),
+                images: Vec::new(),
+            }];
             let request = Request { model, system: system.trim(), messages, tools: &[] };
             match self.ask(&request, 0, "Compacting", None).await {
                 Err(failure) if failure.kind == FailureKind::TooLong && tries < MAX_TRIES => {

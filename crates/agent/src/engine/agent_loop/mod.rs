@@ -67,6 +67,7 @@ impl<'a> AgentLoop<'a> {
             &skills,
         )?;
         let tools = shared.offered_tools(mode, role).await;
+        shared.model.learn_window().await;
         let model = shared.model.provider.model.clone();
         let reads = match role {
             Role::Main => Rc::clone(&shared.reads),
@@ -207,6 +208,7 @@ impl<'a> AgentLoop<'a> {
                 events.send(Event::Retracted);
             }
             retries += 1;
+            let pause = with_jitter(pause);
             let error = failure.error;
             let wait = duration::format(pause);
             let count = format!("{retries} of {}", settings.max_retries);
@@ -281,7 +283,7 @@ impl<'a> AgentLoop<'a> {
 
     /// A tool's result may fill about a quarter of the window, at four bytes to a token.
     fn max_result_bytes(&self) -> usize {
-        self.shared.model.provider.window.clamp(4 << 10, 64 << 10) as usize
+        self.shared.model.provider.window.get().clamp(4 << 10, 64 << 10) as usize
     }
 }
 
@@ -291,7 +293,7 @@ impl SubagentRunner for AgentLoop<'_> {
         Box::pin(async move {
             let mut current =
                 OpenConversation::unsaved(Conversation::new(project.directory.clone(), mode));
-            current.conversation.push(Message::User { text: prompt });
+            current.conversation.push(Message::User { text: prompt, images: Vec::new() });
             self.log.mark("subagent_start", format!("agent_type={}", mode.name()));
             let work = async {
                 let mut subagent =
@@ -303,5 +305,26 @@ impl SubagentRunner for AgentLoop<'_> {
             self.log.mark("subagent_end", format!("error={}", reply.is_err()));
             reply.map_err(|failure| failure.error)
         })
+    }
+}
+
+/// Agents that have met the same failure must not all come back at once.
+fn with_jitter(pause: Duration) -> Duration {
+    pause.mul_f64(1.0 + fastrand::f64() / 2.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn twenty_retries_are_spread_and_none_is_early() {
+        fastrand::seed(1);
+        let mut pauses = [Duration::from_secs(2); 20].map(with_jitter).map(|own| own.as_millis());
+        pauses.sort();
+        assert!(
+            pauses[0] >= 2000 && pauses[19] <= 3000 && pauses[19] - pauses[0] > 500,
+            "{pauses:?}"
+        );
     }
 }

@@ -1,11 +1,13 @@
 //! What is on the screen, and how the engine's events change it.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::time::Instant;
 
 use super::dialog::Dialog;
 use super::editor::Editor;
 use super::entries::RenderOptions;
+use super::mentions;
 use super::options::{ScreenOptions, ScrollbackDump};
 use super::transcript::Transcript;
 use crate::engine::{EngineHandle, UserInput};
@@ -33,6 +35,8 @@ pub struct App {
     pub may_quit: bool,
     pub has_ended: bool,
     has_talked: bool,
+    /// The project's files, which are listed at the first `@` after each turn.
+    files: OnceCell<Vec<String>>,
     /// The options with which the last frame was drawn.
     pub render_options: RenderOptions,
     pub page_height: usize,
@@ -57,6 +61,7 @@ impl App {
             may_quit: false,
             has_ended: false,
             has_talked: false,
+            files: OnceCell::new(),
             render_options: RenderOptions {
                 width: 80,
                 has_links: options.has_links,
@@ -72,10 +77,13 @@ impl App {
     }
 
     pub fn completions(&self) -> Vec<(String, &'static str)> {
-        if self.editor.is_recalling() {
-            Vec::new()
-        } else {
-            slash_commands::completions(self.editor.text())
+        match (mentions::split(self.editor.text()), &self.info) {
+            _ if self.editor.is_recalling() => Vec::new(),
+            (Some((_, part)), Some(info)) => {
+                let files = self.files.get_or_init(|| mentions::list_files(&info.directory));
+                mentions::matching(files, part).into_iter().map(|mention| (mention, "")).collect()
+            }
+            _ => slash_commands::completions(self.editor.text()),
         }
     }
 
@@ -129,6 +137,7 @@ impl App {
             }
             Event::Ready => {
                 self.is_busy = false;
+                self.files.take();
                 self.activity = None;
                 self.give_next();
             }

@@ -11,6 +11,7 @@ mod editor;
 mod entries;
 mod keys;
 mod markdown;
+mod mentions;
 mod options;
 mod presses;
 mod terminal;

@@ -77,11 +77,22 @@ impl App {
         let at = chosen.unwrap_or(0);
         let is_whole =
             slash_commands::ALL.iter().any(|(name, ..)| *name == self.editor.text().trim());
+        let before_mention =
+            super::mentions::split(self.editor.text()).map(|(before, _)| before.to_owned());
         match (press, completions.into_iter().nth(at)) {
             (Press::Up, Some(_)) => self.chosen = Some((at + count - 1) % count),
             (Press::Down, Some(_)) => self.chosen = Some((at + 1) % count),
+            // A prompt that only ends like a path is sent as it is, unless the user has chosen one.
+            (Press::Tab | Press::Enter, Some((mention, _)))
+                if let Some(before) = &before_mention
+                    && (*press == Press::Tab || chosen.is_some()) =>
+            {
+                self.editor.set(format!("{before}{mention} "))
+            }
             (Press::Tab, Some((line, _))) => self.editor.set(line + " "),
-            (Press::Enter, Some((line, _))) if chosen.is_some() || !is_whole => {
+            (Press::Enter, Some((line, _)))
+                if before_mention.is_none() && (chosen.is_some() || !is_whole) =>
+            {
                 self.editor.set(line);
                 self.submit();
             }

@@ -148,11 +148,9 @@ fn the_agents_files_in_format_1_open() {
             agent.results("--resume 0B7E6C1A", [("Bash", json!({"command": "echo allowed"}))]);
         assert_each_has(&results, &["stock.csv", "interrupted", "allowed"]);
         let sent = agent.last_request()["messages"].to_string();
-        assert!(
-            sent.contains("quinces")
-                && sent.contains("Glob first.")
-                && !sent.contains("an old prompt")
-        );
+        assert!(sent.contains("quinces") && !sent.contains("an old prompt"));
+        // Anthropic would refuse thinking that was signed under other instructions.
+        assert_eq!(sent.contains("Glob first."), shape == "openai");
         assert_eq!(agent.ok("agent projects"), format!("{}\n/srv/blog\n", agent.work.display()));
 
         agent.write("../home/agent/tui-sessions/new.json", r#"{"version": 2}"#);

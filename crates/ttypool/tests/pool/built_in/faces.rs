@@ -44,6 +44,19 @@ fn markdown_is_drawn_and_links_follow_their_switch() {
 }
 
 #[test]
+fn a_path_after_an_at_sign_is_completed() {
+    let agent = Agent::new();
+    agent.write("src/parser.rs", "");
+    let mut window = agent.window("agent", &[]);
+    until_idle(&mut window);
+    window.press("explain @pars");
+    window.expect("@src/parser.rs");
+    window.press("\tplease\r");
+    window.expect("Done.");
+    assert_eq!(agent.model.record().prompts, ["explain @src/parser.rs please"]);
+}
+
+#[test]
 fn escapes_are_shown_as_text_in_every_face() {
     let agent = Agent::new();
     agent.write("file", ESCAPES);
@@ -121,7 +134,7 @@ fn the_input_edits_completes_and_recalls() {
     assert_eq!(agent.model.record().prompts, ["日本\nenA\nBd"]);
     window.press("/co");
     window.expect("/compact");
-    say_now(&mut window, "\x1b[B\r", "Your provider's bill");
+    say_now(&mut window, "\x1b[B\r", "No price is known");
     say_now(&mut window, "/mo\tex\t\r", "explore · mock-1");
     say_now(&mut window, "本\x12", "❯ 日本");
     say_now(&mut window, "\x15?", "Shift-Enter");

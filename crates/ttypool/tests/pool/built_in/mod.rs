@@ -4,6 +4,7 @@ mod approval;
 mod conversations;
 mod faces;
 mod in_the_pool;
+mod models;
 mod providers;
 mod secrets;
 mod tools;
@@ -42,7 +43,10 @@ impl Agent {
         let (pool, model) = (Pool::new(), MockModel::start().unwrap());
         model.be_strict(usize::MAX);
         std::fs::create_dir(&pool.home).unwrap();
-        let url = model.url();
+        let (provider, url) = match provider {
+            "responses" => ("openai", format!("{}/v1/responses", model.url())),
+            _ => (provider, model.url()),
+        };
         let config = format!(
             "[agent]\nprovider = '{provider}'\nmodel = 'mock-1'\nbase_url = '{url}'\n{settings}"
         );

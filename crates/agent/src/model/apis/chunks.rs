@@ -1,18 +1,13 @@
-//! Puts together the tool calls in a stream of OpenAI's shape. Compatible servers leave out `index`
-//! or `id`, give every call index 0, or send arguments as an object, and genai drops or merges such
-//! calls.
+//! Puts together the tool calls of a streamed answer. Servers in OpenAI's shape leave out `index` or
+//! `id`, give every call index 0, or send arguments as an object.
 
 use serde_json::{Value, json};
 
-use crate::conversation::{AssistantMessage, Call, Usage};
+use crate::conversation::Call;
 
 #[derive(Default)]
-pub struct ChunkReader {
+pub struct CallReader {
     calls: Vec<PartialCall>,
-    usage: Usage,
-    pub finish_reason: Option<String>,
-    /// OpenAI puts a refusal in a field of its own, and gives the usual reason for the end.
-    is_refusal: bool,
 }
 
 #[derive(Default)]
@@ -24,6 +19,14 @@ struct PartialCall {
 }
 
 impl PartialCall {
+    fn add_arguments(&mut self, arguments: &Value) {
+        match arguments {
+            Value::Null => {}
+            Value::String(more) => self.arguments += more,
+            whole => self.arguments = whole.to_string(),
+        }
+    }
+
     fn is_continued_by(&self, id: &str, name: &str) -> bool {
         let is_whole = || serde_json::from_str::<Value>(&self.arguments).is_ok();
         let has_other_id = !id.is_empty() && !self.id.is_empty() && id != self.id;
@@ -33,31 +36,25 @@ impl PartialCall {
     }
 }
 
-impl ChunkReader {
-    pub fn take(&mut self, chunk: &Value) {
-        let choice = &chunk["choices"][0];
-        let usage = &chunk["usage"];
-        if let Some(input_tokens) = usage["prompt_tokens"].as_u64() {
-            self.usage = Usage {
-                input_tokens,
-                cached_tokens: usage["prompt_tokens_details"]["cached_tokens"]
-                    .as_u64()
-                    .unwrap_or(0),
-                output_tokens: usage["completion_tokens"].as_u64().unwrap_or(0),
-            };
-        }
-        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
-            self.finish_reason = Some(reason.to_owned());
-        }
-        self.is_refusal |= choice["delta"]["refusal"].as_str().is_some_and(|text| !text.is_empty());
-        choice["delta"]["tool_calls"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .for_each(|piece| self.take_piece(piece));
+impl CallReader {
+    pub fn is_empty(&self) -> bool {
+        self.calls.is_empty()
     }
 
-    fn take_piece(&mut self, piece: &Value) {
+    /// Adds a call, for an API that says where each begins.
+    pub fn begin(&mut self, id: &str, name: &str, arguments: &Value) {
+        let mut call =
+            PartialCall { id: id.to_owned(), name: name.to_owned(), ..PartialCall::default() };
+        call.add_arguments(arguments);
+        self.calls.push(call);
+    }
+
+    pub fn continue_last(&mut self, arguments: &str) {
+        self.calls.last_mut().into_iter().for_each(|call| call.arguments += arguments);
+    }
+
+    /// Takes one of the `tool_calls` in a delta of Chat Completions.
+    pub fn take_piece(&mut self, piece: &Value) {
         let index = piece["index"].as_u64();
         let function = &piece["function"];
         let [id, name] =
@@ -74,14 +71,10 @@ impl ChunkReader {
                 field.push_str(given);
             }
         }
-        match &function["arguments"] {
-            Value::Null => {}
-            Value::String(more) => call.arguments += more,
-            whole => call.arguments = whole.to_string(),
-        }
+        call.add_arguments(&function["arguments"]);
     }
 
-    pub fn finish(self, message: &mut AssistantMessage) -> (Usage, Option<String>) {
+    pub fn finish(self) -> Vec<Call> {
         let whole = |PartialCall { id, name, arguments, .. }| {
             let input = match serde_json::from_str(&arguments) {
                 Ok(object @ Value::Object(_)) => object,
@@ -90,8 +83,7 @@ impl ChunkReader {
             };
             Call { id, name: if name.is_empty() { "unnamed".to_owned() } else { name }, input }
         };
-        message.calls = self.calls.into_iter().map(whole).collect();
-        (self.usage, if self.is_refusal { Some("refusal".to_owned()) } else { self.finish_reason })
+        self.calls.into_iter().map(whole).collect()
     }
 }
 
@@ -111,7 +103,7 @@ mod tests {
             numbering in 0..3, has_ids: bool, repeats_name: bool, size in 1..40usize,
         ) {
             let inputs: Vec<_> = texts.iter().map(|text| json!({"text": text})).collect();
-            let mut chunks = ChunkReader::default();
+            let mut chunks = CallReader::default();
             for (at, input) in inputs.iter().enumerate() {
                 let characters: Vec<_> = input.to_string().chars().collect();
                 for (part, piece) in characters.chunks(size).enumerate() {
@@ -123,12 +115,10 @@ mod tests {
                             "arguments": String::from_iter(piece),
                         },
                     });
-                    chunks.take(&json!({"choices": [{"delta": {"tool_calls": [call]}}]}));
+                    chunks.take_piece(&call);
                 }
             }
-            let mut message = AssistantMessage::default();
-            chunks.finish(&mut message);
-            prop_assert_eq!(message.calls.into_iter().map(|call| call.input).collect::<Vec<_>>(), inputs);
+            prop_assert_eq!(chunks.finish().into_iter().map(|call| call.input).collect::<Vec<_>>(), inputs);
         }
     }
 }
