@@ -65,8 +65,9 @@ pub enum Entry {
 #[derive(Debug, Clone)]
 pub struct ConversationInfo {
     pub id: String,
-    pub file: PathBuf,
-    pub mode: Mode,
+    /// An ACP agent has neither of these two.
+    pub file: Option<PathBuf>,
+    pub mode: Option<Mode>,
     pub model: String,
     pub directory: PathBuf,
     pub asks_approval: bool,
@@ -178,12 +179,16 @@ impl Entry {
 }
 
 impl ConversationInfo {
+    pub fn mode_name(&self) -> &'static str {
+        self.mode.map_or("ACP", |mode| mode.name())
+    }
+
     pub fn welcome(&self) -> String {
         let approval =
             if self.asks_approval { "" } else { "\nApproval is off: every tool runs unasked." };
         format!(
             "ttypool agent · {} · {}\n{}\nConversation {}{approval}\n/help lists the commands.",
-            self.mode.name(),
+            self.mode_name(),
             self.model,
             self.directory.display(),
             self.id,

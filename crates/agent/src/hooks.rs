@@ -52,6 +52,9 @@ impl HookReporter {
         for (flag, value) in [("--model", options.model.clone()), ("--config", config)] {
             command.extend(value.into_iter().flat_map(|value| [flag.to_owned(), value]));
         }
+        // A resume drops what follows `--`, which for other agents is a prompt.
+        let acp = shlex::try_join(options.acp_command.iter().map(String::as_str)).ok()?;
+        command.extend((!acp.is_empty()).then(|| format!("--acp={acp}")));
         let token = std::env::var(PANE_TOKEN).unwrap_or_default();
         Some(Self { socket: socket.into(), token, command, info: None, answer: String::new() })
     }
@@ -101,22 +104,25 @@ impl HookReporter {
     }
 
     fn announce(&mut self, info: &ConversationInfo, history: &[Entry]) {
-        if self.info.replace(info.clone()).is_some() {
-            return;
+        let is_first = self.info.replace(info.clone()).is_none();
+        match info.mode.filter(|_| is_first) {
+            // A saved conversation knows its own mode.
+            Some(_) if !history.is_empty() => self.tell_of_launch(&["--resume", &info.id]),
+            Some(mode) => self.tell_of_launch(&["--agent", mode.name()]),
+            None => {}
         }
-        // A saved conversation knows its own mode.
-        let is_resumed = !history.is_empty();
+    }
+
+    /// Until it hears this, the pool takes the process for a plain program, which is ready once quiet.
+    pub fn tell_of_launch(&self, arguments: &[&str]) {
         let mut command = self.command.clone();
-        command.extend(if is_resumed {
-            ["--resume".to_owned(), info.id.clone()]
-        } else {
-            ["--agent".to_owned(), info.mode.name().to_owned()]
-        });
+        command.extend(arguments.iter().map(|word| (*word).to_owned()));
+        let directory = std::env::current_dir().ok();
         let launch = LaunchEvent {
             agent: NAME.to_owned(),
             pid: std::process::id(),
             command,
-            cwd: info.directory.to_str().map(str::to_owned),
+            cwd: directory.and_then(|directory| directory.to_str().map(str::to_owned)),
             transcript_root: None,
             directories: Default::default(),
         };
@@ -126,7 +132,7 @@ impl HookReporter {
     fn hook(&self, event: &str, mut payload: Value) {
         if let Some(info) = &self.info {
             payload["session"] = json!(info.id);
-            payload["file"] = json!(info.file.to_str());
+            payload["file"] = json!(info.file.as_ref().and_then(|file| file.to_str()));
         }
         self.send(adapter::hook_source(NAME, event), &payload);
     }

@@ -8,6 +8,7 @@
 //! | Modules | Job |
 //! |---|---|
 //! | `faces` | They show events and take input, as plain lines, the REPL or the TUI. |
+//! | `acp` | It stands in for the engine, with another agent that speaks the Agent Client Protocol. |
 //! | `engine` | It runs turns, subagents, compaction and slash commands. |
 //! | `tools` | They run the model's calls, and see only a `ToolContext` of the engine. |
 //! | `approval`, `hooks`, `slash_commands` | They ask the user, report to the pool, and list the commands. |
@@ -18,6 +19,7 @@
 
 #![warn(missing_docs)]
 
+mod acp;
 mod approval;
 mod conversation;
 mod engine;
@@ -44,12 +46,14 @@ pub mod workspace;
 
 use std::io::{self, IsTerminal};
 
+use futures_util::FutureExt;
 use tokio::signal::unix::SignalKind;
 use ttypool_config::Places;
 
 use ttypool_protocol::ops::Origin;
 use ttypool_protocol::{Error, Result};
 
+use crate::acp::AcpEngine;
 use crate::engine::Engine;
 use crate::environment::boolean_variable;
 pub use crate::event::Turn;
@@ -94,9 +98,17 @@ pub fn start(
     }
     let runtime = runtime()?;
     let finished = runtime.block_on(async {
-        let (engine, mut handle) = Engine::new(&options, places, origin())?;
+        let alternate_screen = options.read_config(&places)?.agent.alternate_screen;
+        let (serving, mut handle) = if options.acp_command.is_empty() {
+            let (engine, handle) = Engine::new(&options, places, origin())?;
+            (engine.serve().boxed_local(), handle)
+        } else {
+            // Such an agent takes seconds to start, and no prompt may be typed before that.
+            hooks::HookReporter::new(&face, &options).inspect(|own| own.tell_of_launch(&[]));
+            let (engine, handle) = AcpEngine::new(&options, places).await?;
+            (engine.serve().boxed_local(), handle)
+        };
         handle.report_to_pool(&face, &options);
-        let alternate_screen = engine.settings().alternate_screen;
         let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
         let shown = async {
             match face {
@@ -118,7 +130,7 @@ pub fn start(
             _ = term.recv() => Ok(Finished { code: 128 + 15, turn: None }),
             _ = hangup.recv() => Ok(Finished { code: 128 + 1, turn: None }),
             finished = shown => finished,
-            never = engine.serve() => match never {},
+            never = serving => match never {},
         }
     });
     runtime.shutdown_background();

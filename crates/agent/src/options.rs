@@ -36,6 +36,8 @@ pub struct Options {
     pub debug: bool,
     /// The config file to read, instead of the pool's.
     pub config: Option<PathBuf>,
+    /// The command of an ACP agent that does the work. If it is empty, the built-in one does.
+    pub acp_command: Vec<String>,
 }
 
 impl Options {

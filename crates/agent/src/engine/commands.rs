@@ -110,14 +110,14 @@ impl Engine {
         let info = self.info();
         let provider = &self.shared.model.provider;
         let rows = [
-            ("Agent", info.mode.name().to_owned()),
+            ("Agent", info.mode_name().to_owned()),
             ("Model", info.model),
             ("Provider", format!("{} at {}", provider.name, provider.address())),
             ("Project", self.project.root.display().to_string()),
             ("Directory", info.directory.display().to_string()),
             ("Approval", if info.asks_approval { "asked for" } else { "off" }.to_owned()),
             ("Conversation", info.id),
-            ("Saved in", info.file.display().to_string()),
+            ("Saved in", info.file.unwrap_or_default().display().to_string()),
         ];
         table(rows.iter().map(|(name, value)| ((*name).to_owned(), value.as_str())))
     }

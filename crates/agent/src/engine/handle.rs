@@ -1,9 +1,9 @@
 //! The handle through which a face gives input to the engine and receives its events.
 
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
 
-use crate::event::Event;
+use crate::event::{Event, Events};
 use crate::hooks::HookReporter;
 use crate::options::{Face, Options};
 
@@ -13,14 +13,28 @@ pub enum UserInput {
     Line(String),
 }
 
+/// Each input comes with the token that cancels its work.
+pub type Inputs = UnboundedReceiver<(UserInput, CancellationToken)>;
+
 pub struct EngineHandle {
-    pub(super) inputs: UnboundedSender<(UserInput, CancellationToken)>,
-    pub(super) events: UnboundedReceiver<Event>,
-    pub(super) cancel: CancellationToken,
-    pub(super) reporter: Option<HookReporter>,
+    inputs: UnboundedSender<(UserInput, CancellationToken)>,
+    events: UnboundedReceiver<Event>,
+    cancel: CancellationToken,
+    reporter: Option<HookReporter>,
 }
 
 impl EngineHandle {
+    /// Returns the handle, and the engine's ends of its two channels.
+    pub fn new() -> (Self, Events, Inputs) {
+        let ((inputs, given), (told, events)) =
+            (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        (
+            Self { inputs, events, cancel: CancellationToken::new(), reporter: None },
+            Events(told),
+            given,
+        )
+    }
+
     pub fn report_to_pool(&mut self, face: &Face, options: &Options) {
         self.reporter = HookReporter::new(face, options);
     }

@@ -10,10 +10,9 @@ use std::cell::{Cell, RefCell};
 use std::convert::Infallible;
 use std::rc::Rc;
 
-use tokio::sync::{OnceCell, mpsc};
+use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 use ttypool_client::caller;
-use ttypool_config::agent::AgentSettings;
 use ttypool_config::prices::Price;
 use ttypool_config::{Config, Places};
 use ttypool_integration::undo_notes::UndoNotes;
@@ -23,11 +22,11 @@ use ttypool_protocol::ops::Origin;
 use ttypool_protocol::{Error, Result};
 
 use self::agent_loop::AgentLoop;
-pub use self::handle::{EngineHandle, UserInput};
+pub use self::handle::{EngineHandle, Inputs, UserInput};
 use self::open_conversation::OpenConversation;
 use self::shared::Shared;
 use crate::conversation::{Conversation, Message};
-use crate::event::{self, ConversationInfo, Entry, Event, Events, Turn};
+use crate::event::{self, ConversationInfo, Entry, Event, Turn};
 use crate::log::Log;
 use crate::model::{Failure, FailureKind, Model, Provider};
 use crate::options::Options;
@@ -43,7 +42,7 @@ pub struct Engine {
     current: OpenConversation,
     is_debugging: bool,
     prices: Vec<Price>,
-    inputs: mpsc::UnboundedReceiver<(UserInput, CancellationToken)>,
+    inputs: Inputs,
 }
 
 impl Engine {
@@ -78,8 +77,7 @@ impl Engine {
             _ => provider.require_model()?,
         }
         let caller = caller::named_by_environment().unwrap_or_else(|| caller::program(hooks::NAME));
-        let (event_sender, event_receiver) = mpsc::unbounded_channel();
-        let (input_sender, input_receiver) = mpsc::unbounded_channel();
+        let (handle, events, inputs) = EngineHandle::new();
         origin.context.remove_vars(&GIT_REPOSITORY_VARIABLES);
         let mut without_keys = origin.clone();
         without_keys.context.env.retain(|(name, _)| !provider.secrets.is_withheld(&name.0));
@@ -88,7 +86,7 @@ impl Engine {
             model: Model::new(provider, settings.max_tokens)?,
             asks_approval: settings.require_approval && !options.ignore_approval,
             config_file: options.config.clone().unwrap_or_else(|| places.config.clone()),
-            events: Events(event_sender),
+            events,
             pool: PoolAccess {
                 caller: caller.name,
                 with_keys: pool.with_origin(origin),
@@ -103,33 +101,15 @@ impl Engine {
             settings,
             places,
         };
-        let mut engine = Self {
-            shared,
-            project,
-            current,
-            prices,
-            is_debugging: options.debug,
-            inputs: input_receiver,
-        };
+        let mut engine =
+            Self { shared, project, current, prices, is_debugging: options.debug, inputs };
         engine.announce();
         if let Err(error) =
             workspace::note_project(&engine.shared.places, &engine.project.directory)
         {
             engine.shared.events.show(Entry::Failure(error));
         }
-        Ok((
-            engine,
-            EngineHandle {
-                inputs: input_sender,
-                events: event_receiver,
-                cancel: CancellationToken::new(),
-                reporter: None,
-            },
-        ))
-    }
-
-    pub fn settings(&self) -> &AgentSettings {
-        &self.shared.settings
+        Ok((engine, handle))
     }
 
     pub async fn serve(mut self) -> Infallible {
@@ -155,8 +135,8 @@ impl Engine {
         let provider = &self.shared.model.provider;
         ConversationInfo {
             id: conversation.id.clone(),
-            file: SavedConversations::of(&self.shared.places).file(&conversation.id).path,
-            mode: conversation.agent,
+            file: Some(SavedConversations::of(&self.shared.places).file(&conversation.id).path),
+            mode: Some(conversation.agent),
             model: provider.model.clone(),
             directory: self.project.directory.clone(),
             asks_approval: self.shared.asks_approval,

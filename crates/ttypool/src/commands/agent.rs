@@ -20,7 +20,8 @@ use crate::output::{Outcome, Output, lines};
 Examples:
   ttypool agent
   ttypool agent run 'Fix the failing test'
-  ttypool agent repl --agent explore -C ../shop")]
+  ttypool agent repl --agent explore -C ../shop
+  ttypool agent --acp -- opencode acp")]
 pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
@@ -45,6 +46,12 @@ pub struct Args {
     /// Read `[agent]` from this file, and not from the pool's config
     #[arg(short, long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Let another agent do the work, through the Agent Client Protocol: the one after `--`, or this command line
+    #[arg(long, global = true, value_name = "LINE", num_args = 0..=1, require_equals = true, default_missing_value = "", conflicts_with_all = ["agent", "model"])]
+    acp: Option<String>,
+    /// The ACP agent's program and arguments
+    #[arg(last = true, requires = "acp", value_name = "CMD")]
+    words: Vec<String>,
 }
 
 #[derive(clap::Subcommand)]
@@ -76,11 +83,39 @@ Examples:
 
 impl Args {
     pub fn run(self, out: &Output) -> Outcome {
-        let Self { command, directory, agent, model, resume, ignore_approval, debug, config } =
-            self;
+        let Self {
+            command,
+            directory,
+            agent,
+            model,
+            resume,
+            ignore_approval,
+            debug,
+            config,
+            acp,
+            words,
+        } = self;
+        let acp_command = acp.map(|line| {
+            let command = shlex::split(&line)
+                .map(|start| [start, words].concat())
+                .filter(|all| !all.is_empty());
+            command.ok_or_else(|| {
+                Error::usage("--acp needs a whole command")
+                    .hint("give one, as in `ttypool agent --acp -- opencode acp`")
+            })
+        });
+        let acp_command = acp_command.transpose()?.unwrap_or_default();
         let places = Places::from_env()?;
-        let options =
-            Options { directory, mode: agent, model, resume, ignore_approval, debug, config };
+        let options = Options {
+            directory,
+            mode: agent,
+            model,
+            resume,
+            ignore_approval,
+            debug,
+            config,
+            acp_command,
+        };
         let face = match command {
             Some(Command::Models) => {
                 let items = ttypool_agent::models(&options, &places)?;

@@ -158,9 +158,11 @@ test("a prompt that is queued when its agent dies comes back, in each tab", asyn
   await shows(page, "#notices", "Queued until");
   process.kill(item("a").pid, "SIGKILL");
   await shows(page, "#notices", "has left its queue, and was not sent");
-  await button(page, "Resume").tap();
+  session("resume", "a");
   const other = await page.context().newPage();
   await other.goto(page.url());
-  await other.getByLabel("Prompt").pressSequentially("!");
-  await page.waitForFunction(() => /^!?precious!?$/.test(document.getElementById("prompt").value) && document.getElementById("prompt").value.includes("!"));
+  await other.getByLabel("Prompt").waitFor();
+  assert.equal(await other.getByLabel("Prompt").inputValue(), "precious");
+  await other.getByLabel("Prompt").fill("changed");
+  await page.waitForFunction(() => document.getElementById("prompt").value === "changed");
 });

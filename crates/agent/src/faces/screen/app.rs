@@ -83,6 +83,7 @@ impl App {
                 let files = self.files.get_or_init(|| mentions::list_files(&info.directory));
                 mentions::matching(files, part).into_iter().map(|mention| (mention, "")).collect()
             }
+            (None, Some(ConversationInfo { mode: None, .. })) => Vec::new(),
             _ => slash_commands::completions(self.editor.text()),
         }
     }

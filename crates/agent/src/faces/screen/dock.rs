@@ -130,7 +130,7 @@ fn hints(app: &App, width: usize) -> Vec<Line<'static>> {
     let approval = if info.asks_approval { "" } else { " · no approval" };
     let state = format!(
         "  {} · {} · {}% full{approval}",
-        info.mode.name(),
+        info.mode_name(),
         info.model,
         info.context_percent
     );

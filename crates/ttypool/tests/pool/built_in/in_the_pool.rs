@@ -7,7 +7,7 @@ use crate::support::{PATIENCE, end_process, eventually};
 
 impl Agent {
     #[track_caller]
-    fn session(&self, line: &str, code: i32) -> Value {
+    pub(super) fn session(&self, line: &str, code: i32) -> Value {
         self.run(&format!("--json session {line} --timeout {}", PATIENCE.as_secs()))
             .exits(code)
             .json()

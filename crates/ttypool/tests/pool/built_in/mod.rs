@@ -1,5 +1,6 @@
 //! The built-in agent, against a model that refuses whatever a real API would.
 
+mod acp;
 mod approval;
 mod conversations;
 mod faces;
