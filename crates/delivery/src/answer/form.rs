@@ -114,7 +114,7 @@ impl SessionView<'_> {
         lines.map(|line| line.trim_end().to_owned()).filter(|line| !line.is_empty()).collect()
     }
 
-    fn shows_form(&self) -> bool {
+    pub(super) fn shows_form(&self) -> bool {
         let lines = self.form_lines();
         self.rules.form.dialog.holds(&lines[lines.len().saturating_sub(FOOT_LINES)..].join("\n"))
     }
@@ -142,7 +142,9 @@ impl Answerer {
         let is_reviewed = view.shows_form_page(&view.rules.form.review);
         if matches!(task, FormTask::Submit(_)) && !is_reviewed || matches!(task, FormTask::Finish) {
             self.result = if is_open { Answered::Ignored } else { Answered::Taken };
-            return Ok(Progress::Done(Vec::new()));
+            // An agent may report its answers before it has drawn again, which is no new question.
+            let gone = (!is_open).then_some(Task::Await(Sign::FormGone, CLOSES_WITHIN));
+            return Ok(Progress::Done(Vec::from_iter(gone)));
         }
         let stopped = |why: &str| {
             conflict(format!("the form in {} was not sent, since {why}", view.context.target))

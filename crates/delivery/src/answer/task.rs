@@ -76,6 +76,8 @@ pub(super) enum Sign {
     Redrawn,
     FormTaken,
     FormTakenOrReviewed,
+    /// No form is on the screen, or the agent has reported the next.
+    FormGone,
     TextShown,
     /// The question no longer stands.
     DialogClosed,

@@ -250,6 +250,7 @@ impl Answerer {
             Sign::RowsChanged => view.row_texts() != before.rows,
             Sign::CursorMoved => view.snapshot.state.cursor.row != before.cursor_row,
             Sign::Redrawn => view.snapshot.revision != before.revision,
+            Sign::FormGone => !view.shows_form() || view.session.tracker.has_open_form(),
             Sign::FormTaken => !view.session.tracker.has_open_form(),
             Sign::FormTakenOrReviewed => {
                 self.shows(Sign::FormTaken, view) || view.shows_form_page(&view.rules.form.review)
