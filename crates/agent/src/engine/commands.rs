@@ -34,6 +34,9 @@ impl Engine {
         let (name, argument) =
             line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
         let argument = argument.trim();
+        if name.eq_ignore_ascii_case("/context") {
+            self.shared.model.learn_window().await;
+        }
         let conversation = &self.current.conversation;
         let report = match name.to_lowercase().as_str() {
             "/help" | "/" => table(

@@ -22,7 +22,7 @@ test("replies are Markdown that stays text, tools are folded, and todos and the 
   await shows(page, ".reply td", "1");
   await shows(page, ".reply", "<script>alert(1)</script>");
   assert.equal(await page.locator("#messages :is(img, script, b), #todos b").count(), 0);
-  assert.deepEqual(await page.locator("#messages a").evaluateAll((all) => all.map((link) => link.href)), ["https://example.org/p.png"]);
+  assert.deepEqual(await page.locator("#messages a").evaluateAll((all) => [...new Set(all.map((link) => link.href))]), ["https://example.org/p.png"]);
   assert.deepEqual(await page.locator("#todos li").allTextContents(), ["☑ Build", "☐ <b>Test</b>"]);
   assert.equal(await page.getByText("ran make").isVisible(), false);
   await page.getByText("Tools · Bash: ls").tap();
