@@ -27,9 +27,9 @@ const QUOTED_CHARS: usize = 300;
 const EXIT_TIME: Duration = Duration::from_secs(1);
 
 pub enum Incoming {
-    Update(SessionUpdate),
+    Update(Box<SessionUpdate>),
     Permission(
-        RequestPermissionRequest,
+        Box<RequestPermissionRequest>,
         Responder<RequestPermissionResponse, agent_client_protocol::V1>,
     ),
     /// Nothing more will come. The text says what the agent did.
@@ -142,14 +142,14 @@ impl Connection {
             .v1()
             .on_receive_notification(
                 async move |notification: SessionNotification, _| {
-                    let _ = updates.send(Incoming::Update(notification.update));
+                    let _ = updates.send(Incoming::Update(notification.update.into()));
                     Ok(())
                 },
                 on_receive_notification!(),
             )
             .on_receive_request(
                 async move |request: RequestPermissionRequest, responder, _| {
-                    let _ = permissions.send(Incoming::Permission(request, responder));
+                    let _ = permissions.send(Incoming::Permission(request.into(), responder));
                     Ok(())
                 },
                 on_receive_request!(),

@@ -127,7 +127,7 @@ impl AcpEngine {
         let listen = async {
             loop {
                 match connection.incoming.recv().await {
-                    Some(Incoming::Update(update)) => history.push(update),
+                    Some(Incoming::Update(update)) => history.push(*update),
                     Some(Incoming::Permission(_, responder)) => {
                         drop(responder.respond(choosing(None)))
                     }
@@ -264,11 +264,11 @@ impl AcpEngine {
                 ))
             })? {
                 Some(Incoming::Update(update)) => {
-                    report.take(update).into_iter().for_each(|event| self.events.send(event))
+                    report.take(*update).into_iter().for_each(|event| self.events.send(event))
                 }
                 Some(Incoming::Permission(request, responder)) => {
                     responder
-                        .respond(self.permit(request, report, cancel).await)
+                        .respond(self.permit(*request, report, cancel).await)
                         .map_err(refusal)?;
                 }
                 Some(Incoming::Ended(cause)) => return Err(failure(cause)),
