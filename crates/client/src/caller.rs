@@ -12,16 +12,24 @@ use ttypool_protocol::terminal::LOCAL;
 const SCRIPT: &str = "script";
 
 /// The name of each agent's program or script, and the agent's own name.
-const AGENTS: [(&str, &str); 9] = [
+const AGENTS: [(&str, &str); 17] = [
     ("claude", "claude-code"),
+    ("cline", "cline"),
     ("codex", "codex"),
     ("copilot", "copilot"),
     ("cursor-agent", "cursor"),
     ("droid", "droid"),
     ("gemini", "gemini"),
+    ("grok", "grok"),
+    ("grok-native", "grok"),
+    ("hermes", "hermes"),
     ("kimi", "kimi"),
+    ("omp", "omp"),
     ("opencode", "opencode"),
     ("pi", "pi"),
+    ("qwen", "qwen"),
+    ("vibe", "vibe"),
+    ("vibe-rs", "vibe"),
 ];
 
 /// Finds out who runs this command. It is the person only if standard input is a terminal and no

@@ -1,5 +1,6 @@
 //! Our entries in one of an agent's own files.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde_json::Value;
@@ -33,6 +34,8 @@ pub struct Entries {
     content: String,
     /// The key under which the file has its MCP servers. It is `None` for hooks.
     servers: Option<String>,
+    /// The names and contents of the files that a plugin needs in its directory.
+    beside: BTreeMap<String, String>,
 }
 
 /// Replaces a leading `${VARIABLE:-default}` or `~` in a path from an agent file.
@@ -65,7 +68,7 @@ impl Entries {
         let place = |install: &Install| {
             let path = expand(&install.file)?;
             let content = agent.hooks_text(&install.content);
-            Ok(Self { path, content, servers: None })
+            Ok(Self { path, content, servers: None, beside: install.beside.clone() })
         };
         Self::choose(agent.setup.install.iter().map(place))?.ok_or_else(|| {
             Error::usage(format!("{} has no hooks to install", agent.name))
@@ -78,7 +81,8 @@ impl Entries {
     pub fn server_of(agent: &Definition, program: &str) -> Result<Option<Self>> {
         Self::choose(agent.setup.mcp.iter().map(|install| {
             let content = install.content.replace("{command}", &Value::from(program).to_string());
-            let place = Self { path: expand(&install.file)?, content, servers: None };
+            let path = expand(&install.file)?;
+            let place = Self { path, content, servers: None, beside: BTreeMap::new() };
             let ours = place.value(&place.content).unwrap_or_default();
             let servers = server::section(&ours).ok_or_else(|| {
                 Error::new(Code::Config, format!("{}: [[setup.mcp]] adds no server", agent.name))
@@ -229,6 +233,17 @@ impl Entries {
         match new {
             Some(new) => write_if_unchanged(&self.path, old, new.as_bytes(), PRIVATE)?,
             None => remove_if_unchanged(&self.path, old.unwrap_or_default())?,
+        }
+        // A file of that name with other content is the user's, and stays.
+        for (name, content) in &self.beside {
+            let path = self.path.with_file_name(name);
+            if self.path.exists() && !path.exists() {
+                write_if_unchanged(&path, None, content.as_bytes(), PRIVATE)?;
+            } else if !self.path.exists()
+                && std::fs::read(&path).is_ok_and(|own| own == content.as_bytes())
+            {
+                remove_if_unchanged(&path, content.as_bytes())?;
+            }
         }
         Ok(Change { is_changed: true, backup })
     }

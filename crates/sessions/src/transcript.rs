@@ -29,13 +29,21 @@ const LETTERS_TO_COMPARE: usize = 40;
 const FLUSH_TIME: Duration = Duration::from_secs(2);
 const REREAD_INTERVAL: Duration = Duration::from_millis(50);
 
-/// The whole lines from `offset` on, up to about a batch, and the offset after them.
+/// The whole lines from `offset` on, up to about a batch, and the offset after them. In a
+/// transcript that is one list, an offset counts items.
 fn read_batch(rules: &Transcript, path: &Path, offset: u64) -> io::Result<(Vec<Said>, u64)> {
     // Opening a pipe would never return.
     if !path.is_file() {
         return Err(io::ErrorKind::NotFound.into());
     }
     let mut file = File::open(path)?;
+    if !rules.list.is_empty() {
+        let mut whole = Vec::new();
+        file.take(MAX_LINE_BYTES).read_to_end(&mut whole)?;
+        let (said, count) =
+            rules.read_list(&whole, offset as usize).ok_or(io::ErrorKind::InvalidData)?;
+        return Ok((said, count as u64));
+    }
     // A file that has become shorter was written anew, and all that it holds has been read before.
     let start = offset.min(file.metadata()?.len());
     file.seek(SeekFrom::Start(start))?;
@@ -114,7 +122,8 @@ impl TranscriptSearch {
         let name = path.to_str()?.to_owned();
         let session_id = rules.session_in(&format!("{name}\n{head}"));
         let tail = file.metadata().ok()?.len().saturating_sub(BATCH_BYTES);
-        let (mut said, _) = read_batch(rules, path, tail).ok()?;
+        let (mut said, _) =
+            read_batch(rules, path, if rules.list.is_empty() { tail } else { 0 }).ok()?;
         said.retain(|said| said.at.is_none_or(|at| at >= self.since));
         let of = |wanted: Role| {
             let words = said.iter().flat_map(|said| said.words.iter().map(|word| (said.at, word)));

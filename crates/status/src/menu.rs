@@ -21,7 +21,7 @@ fn regex(source: &str) -> Regex {
 }
 
 static NUMBERED: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"^ *(?:[❯›●▶→>] +)?\[?([0-9]{1,2})[.)\]] +(.+)"));
+    LazyLock::new(|| regex(r"^ *(?:[❯›●▶→>] +)?\[?([0-9]{1,2})(?:[.)\]]| \(([●○])\)) +(.+)"));
 static TYPED: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?i-u)([\[(]y(es)?/no?[\])][:?]?|pass(word|phrase)[ -~]*:)$"));
 static CHOOSE: LazyLock<Regex> = LazyLock::new(|| {
@@ -32,7 +32,7 @@ static AUTH: LazyLock<Regex> =
 /// Only the model's own questions have such an option, whatever they ask.
 static OWN_ANSWER: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r"^(Type something|Type your own|Something else$|Enter a custom|Other( \(type|$)|None of the above)",
+        r"^(Type something|Type your own|Type a response|Something else$|Enter a custom|Other( \(type|$)|None of the above)",
     )
 });
 static CONSENT: LazyLock<Regex> =
@@ -44,6 +44,13 @@ pub struct Menu {
     /// The index of the option that is pointed at.
     pub pointer: Option<usize>,
     pub labels: Vec<String>,
+}
+
+impl Menu {
+    pub fn yes_or_no(line: usize) -> Self {
+        let labels = vec!["Yes".to_owned(), "No".to_owned()];
+        Self { first_line: line, last_line: line, pointer: None, labels }
+    }
 }
 
 fn is_pointed_at(line: &str) -> bool {
@@ -94,8 +101,11 @@ pub fn numbered(lines: &[String]) -> Option<Menu> {
         };
         if let Some(menu) = current.as_mut().filter(is_next) {
             menu.last_line = index;
-            menu.pointer = is_pointed_at(line).then_some(menu.labels.len()).or(menu.pointer);
-            menu.labels.push(label(&parts[2]));
+            let is_chosen = parts.get(2).is_some_and(|button| button.as_str() == "●");
+            if is_chosen || is_pointed_at(line) {
+                menu.pointer = Some(menu.labels.len());
+            }
+            menu.labels.push(label(&parts[3]));
         }
     }
     current.filter(|menu| menu.labels.len() > 1).or(found)

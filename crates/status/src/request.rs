@@ -31,7 +31,8 @@ const MAIN_ARGUMENTS: [(&str, RequestFormat); 8] = [
 /// The names that they give to the file that a tool works on.
 const PATH_ARGUMENTS: [&str; 5] = ["file_path", "filePath", "filepath", "notebook_path", "path"];
 /// The names for the text that an edit replaces, and for its replacement.
-const REPLACEMENTS: [(&str, &str); 2] = [("old_string", "new_string"), ("old_str", "new_str")];
+const REPLACEMENTS: [(&str, &str); 3] =
+    [("old_string", "new_string"), ("old_str", "new_str"), ("oldText", "newText")];
 /// Finding the shortest diff takes quadratic time. A larger edit is shown as all of its old lines,
 /// and then all of its new ones.
 const MAX_COMPARED_LINES: usize = 4000;
@@ -116,14 +117,30 @@ fn tool_call(rule: &RequestRule, payload: &Value) -> Option<AgentRequest> {
     })
 }
 
+fn take_replacement(arguments: &mut Map<String, Value>) -> Option<String> {
+    REPLACEMENTS.into_iter().find_map(|(old, new)| {
+        let text = diff(arguments.get(old)?.as_str()?, arguments.get(new)?.as_str()?);
+        arguments.retain(|name, _| name != old && name != new);
+        Some(text)
+    })
+}
+
+/// A list in which an edit has any other argument stays among the details, so that none is hidden.
+fn take_edits(arguments: &mut Map<String, Value>) -> Option<String> {
+    let plain_diff = |edit: &Value| {
+        let mut edit = edit.as_object()?.clone();
+        take_replacement(&mut edit).filter(|_| edit.is_empty())
+    };
+    let diffs: Option<Vec<_>> =
+        arguments.get("edits")?.as_array()?.iter().map(plain_diff).collect();
+    let text = diffs?.join("@@\n");
+    arguments.retain(|name, _| name != "edits");
+    Some(text)
+}
+
 fn take_main(arguments: &mut Map<String, Value>) -> Option<(RequestFormat, String)> {
-    for (old_name, new_name) in REPLACEMENTS {
-        let text_of = |name| arguments.get(name).and_then(Value::as_str);
-        if let (Some(old), Some(new)) = (text_of(old_name), text_of(new_name)) {
-            let text = diff(old, new);
-            arguments.retain(|name, _| name != old_name && name != new_name);
-            return Some((RequestFormat::Diff, text));
-        }
+    if let Some(text) = take_replacement(arguments).or_else(|| take_edits(arguments)) {
+        return Some((RequestFormat::Diff, text));
     }
     let (name, format, text) = MAIN_ARGUMENTS.into_iter().find_map(|(name, format)| {
         Some((name, format, arguments.get(name)?.as_str()?.to_owned()))
@@ -143,4 +160,19 @@ fn diff(old: &str, new: &str) -> String {
     let steps = diff::steps(&old, &new);
     let lines = steps.iter().flat_map(|step| step.iter_changes(&old, &new));
     lines.map(|line| format!("{}{}\n", line.tag(), line.value())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_list_of_edits_is_one_diff_unless_that_would_hide_an_argument() {
+        let take = |edits| take_edits(&mut Map::from_iter([("edits".to_owned(), edits)]));
+        let plain = json!([{"oldText": "a", "newText": "b"}, {"oldText": "c", "newText": "d"}]);
+        assert_eq!(take(plain).as_deref(), Some("-a\n+b\n@@\n-c\n+d\n"));
+        assert_eq!(take(json!([{"oldText": "a", "newText": "b", "all": true}])), None);
+    }
 }

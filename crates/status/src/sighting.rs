@@ -8,6 +8,7 @@ use ttypool_protocol::text::Style;
 use crate::definition::Definition;
 use crate::menu;
 use crate::report::{Asked, bounded};
+use crate::speech::letters;
 
 /// An input box, a spinner or a dialog's keys are this near the end, whatever status bar follows.
 /// Further up, the same words are the conversation.
@@ -124,6 +125,11 @@ impl Definition {
         let shows = if let Some(asked) = typed {
             selection = Selection::Initial;
             Shows::Dialog(asked)
+        } else if let Some(keys) = self.yes_or_no.matches(&foot).last().map(line_of).filter(is_open)
+        {
+            selection = Selection::Initial;
+            let menu = menu::Menu::yes_or_no(keys);
+            Shows::Dialog(self.with_command(menu::question(&lines, Some(menu)), &lines))
         } else if is_dialog {
             let near_end = |menu: &menu::Menu| menu.last_line >= foot_start;
             let in_a_row = menu::in_a_row(&lines, &self.options_in_a_row).filter(near_end);
@@ -170,6 +176,9 @@ impl Definition {
         let found = self.dialog_command.last_match(&screen).and_then(|found| found.get(1));
         if let (Some(text), Some(found)) = (&asked.text, found) {
             let command = found.as_str().lines().map(str::trim).collect::<Vec<_>>().join(" ↵ ");
+            // A dialog that asks nothing in words has only the command to be taken for its question.
+            let is_of_command = letters(&command).contains(&letters(text));
+            let text = if is_of_command { "Run this command?" } else { text };
             asked.text = bounded(Some(format!("{text}{BEFORE_COMMAND}{command}")));
         }
         asked
@@ -208,6 +217,28 @@ mod tests {
 
     use super::*;
     use crate::Agents;
+
+    fn look_as(agent: &str, screen: &str) -> Sighting {
+        let row = |line: &str| Row {
+            content: StyledText { text: line.to_owned(), runs: Vec::new() },
+            ..Row::default()
+        };
+        Agents::bundled().named(agent).unwrap().look(&Vec::from_iter(screen.lines().map(row)))
+    }
+
+    #[test]
+    fn a_radio_button_is_a_pointer() {
+        let seen = look_as("grok", "Go on?\n1 (○) Yes\n2 (●) No\n1/2:select");
+        assert_eq!(seen.dialog(), Some(vec!["Yes", "No"]));
+        assert_eq!(seen.selection, Selection::Pointer { at: 1, is_numbered: true });
+    }
+
+    #[test]
+    fn keys_for_yes_and_no_are_a_dialog_unless_the_input_box_is_below_them() {
+        let dialog = " Approve tool call?\n  [y] Approve   [n] Deny\n status";
+        assert_eq!(look_as("cline", dialog).selection, Selection::Initial);
+        assert!(look_as("cline", &format!("{dialog}\n────────\n❯\n────────")).shows_box());
+    }
 
     #[test]
     fn a_question_below_an_old_input_box_is_a_dialog() {

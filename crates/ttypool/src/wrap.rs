@@ -61,6 +61,8 @@ fn announce(words: &[OsString]) -> Result<Injection> {
             injection.args.clear();
         } else if is_interactive {
             injection.args.extend(agent.start_args(&command[1..], shim::is_present()));
+            let unset = agent.start_env().iter().filter(|own| std::env::var_os(own.0).is_none());
+            injection.env.extend(unset.map(|(name, value)| (name.clone(), value.clone())));
         }
     }
     // In a shell, a subcommand must not take the place of the conversation that ran before it.

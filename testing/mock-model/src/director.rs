@@ -97,6 +97,15 @@ impl Director {
         }
     }
 
+    /// Whether the last of `prompts` has had a turn. When Grok resumes, it brings back earlier
+    /// prompts that it had taken out of the conversation.
+    fn has_seen(&self, prompts: &[String]) -> bool {
+        self.turns.keys().any(|key| {
+            let mut rest = prompts.iter();
+            key.last() == prompts.last() && key.iter().all(|own| rest.any(|next| next == own))
+        })
+    }
+
     /// Returns the turn's key.
     fn record_prompts(&mut self, request: &Request) -> Vec<String> {
         let prompts: Vec<&str> = request.items.iter().filter_map(Item::prompt).collect();
@@ -108,7 +117,7 @@ impl Director {
             .count();
         if unanswered > 0 && !self.turns.get(&key).is_some_and(|turn| turn.retry_is_due) {
             // A prompt whose turn failed or was interrupted is unanswered too, but is not new.
-            let known = (1..key.len()).rfind(|&count| self.turns.contains_key(&key[..count]));
+            let known = (1..key.len()).rfind(|&count| self.has_seen(&key[..count]));
             let first_new = known.unwrap_or(0).max(key.len() - unanswered);
             self.record.prompts.extend(prompts[first_new..].iter().map(|&text| text.to_owned()));
             self.turns.insert(key.clone(), Failures::default());

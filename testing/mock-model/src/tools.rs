@@ -32,7 +32,11 @@ pub fn answer(tool_use: &ToolUse, request: &Request) -> Answer {
 }
 
 fn shell(request: &Request, command: &str) -> Option<Call> {
-    let Some(tool) = find(request, &["Bash", "bash", "run_shell_command"]) else {
+    if let Some(tool) = find(request, &["run_commands"]) {
+        return Some(tool.call(json!({"commands": [command]})));
+    }
+    let names = ["Bash", "bash", "run_shell_command", "run_terminal_command", "terminal"];
+    let Some(tool) = find(request, &names) else {
         // Codex asks for approval only to leave its sandbox, which cannot reach the pool anyway.
         let input = json!({
             "cmd": command,
@@ -53,6 +57,10 @@ fn ask(request: &Request, question: &str, options: &[String]) -> Option<Call> {
     let names = [
         "AskUserQuestion",
         "ask_user",
+        "ask_user_question",
+        "ask_question",
+        "ask",
+        "clarify",
         "question",
         "request_user_input",
         "request_user_input_async",
@@ -63,12 +71,15 @@ fn ask(request: &Request, question: &str, options: &[String]) -> Option<Call> {
         let form = json!({"properties": {"choice": choice}});
         return Some(tool.call(json!({"message": question, "requestedSchema": form})));
     }
+    if let Some(key) = ["options", "choices"].into_iter().find(|key| tool.takes(key)) {
+        return Some(tool.call(json!({"question": question, key: options})));
+    }
     let described = options.iter().map(|label| json!({"label": label, "description": "An option"}));
     let mut entry =
         json!({"question": question, "header": "Choice", "options": Value::from_iter(described)});
     match tool.name.as_str() {
         "ask_user" => entry["type"] = json!("choice"),
-        "request_user_input" => entry["id"] = json!("choice"),
+        "ask" | "request_user_input" => entry["id"] = json!("choice"),
         "request_user_input_async" => entry = json!({"title": question, "options": options}),
         _ => {}
     }
@@ -128,6 +139,21 @@ fn named(request: &Request, name_end: &str, input: &Value) -> Option<Call> {
         .or_else(|| request.tools.iter().find(|tool| tool.name.ends_with(name_end)));
     if let Some(tool) = direct {
         return Some(tool.call(input.clone()));
+    }
+    // Grok reaches MCP tools through one tool of its own, and names each after its server.
+    if let Some(tool) = find(request, &["use_tool"]) {
+        let name = format!("ttypool__{name_end}");
+        return Some(tool.call(json!({"tool_name": name, "tool_input": input})));
+    }
+    // Qwen does so too.
+    if let Some(tool) = find(request, &["tool_call"]) {
+        let name = format!("mcp__ttypool__{name_end}");
+        return Some(tool.call(json!({"name": name, "arguments": input})));
+    }
+    // In oh-my-pi, the only agent with `hub`, each is a file to write the arguments to.
+    if let Some(tool) = find(request, &["hub"]).and(find(request, &["write"])) {
+        let path = format!("xd://mcp__ttypool_{name_end}");
+        return Some(tool.call(json!({"path": path, "content": input.to_string()})));
     }
     // In Codex's and Pi's code mode, most tools are reached only from a script.
     let name_end = json!(name_end);

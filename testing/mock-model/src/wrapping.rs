@@ -19,6 +19,8 @@ const NOTICES: &[&str] = &[
     "# AGENTS.md instructions",
     "Base directory for this skill:",
     "[Image: source: ",
+    "<user_info>",
+    "<hook_context ",
 ];
 
 /// What Claude Code puts before and after a prompt that came in the middle of a turn.
@@ -30,6 +32,12 @@ const MID_TURN: (&str, &str) = (
 pub fn prompt_in(text: &str) -> Option<&str> {
     if let Some((prompt, _)) =
         text.split_once(MID_TURN.0).and_then(|(_, rest)| rest.rsplit_once(MID_TURN.1))
+    {
+        return Some(prompt);
+    }
+    // Grok puts each prompt in an element, and may put a notice before that.
+    if let Some((prompt, _)) =
+        text.split_once("<user_query>\n").and_then(|(_, rest)| rest.rsplit_once("\n</user_query>"))
     {
         return Some(prompt);
     }

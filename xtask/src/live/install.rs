@@ -1,5 +1,6 @@
-//! Installing Node and the agents from npm, into a directory of our own.
+//! Installing Node and the agents from npm and PyPI, into a directory of our own.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::Command;
@@ -10,7 +11,7 @@ use super::{isolation, xtask_dir};
 use crate::{Result, output};
 
 /// Their install scripts put the native binary in place. OpenCode's also runs it.
-const NATIVE_AGENTS: [&str; 2] = ["@anthropic-ai/claude-code", "opencode-ai"];
+const NATIVE_AGENTS: [&str; 3] = ["@anthropic-ai/claude-code", "bun", "opencode-ai"];
 
 pub struct Install {
     dir: PathBuf,
@@ -39,6 +40,35 @@ impl Install {
         })?;
         let lock = File::create(self.dir.join("lock"))?;
         lock.lock()?;
+        self.update_from_npm()?;
+        let python: BTreeMap<String, String> =
+            serde_json::from_str(include_str!("../../live/python.json"))?;
+        python.iter().try_for_each(|(program, pinned)| self.update_from_pypi(program, pinned))
+    }
+
+    /// Each has an environment of its own, since they pin different versions of the same libraries.
+    fn update_from_pypi(&self, program: &str, pinned: &str) -> Result<()> {
+        let package = pinned.split_once("==").map_or(pinned, |(package, _)| package);
+        let venv = self.dir.join("python").join(package);
+        let stamp = venv.join("installed.txt");
+        if self.latest || !fs::read_to_string(&stamp).is_ok_and(|installed| installed == pinned) {
+            let wanted = if self.latest { package } else { pinned };
+            eprintln!("installing into {}: {wanted}", venv.display());
+            let explain = |error| format!("{error}{package} needs `python3` to be 3.12 or 3.13");
+            output(Command::new("python3").args(["-m", "venv"]).arg(&venv)).map_err(explain)?;
+            // A wheel runs no code as it is installed.
+            let install = ["install", "--upgrade", "--only-binary=:all:", wanted];
+            output(Command::new(venv.join("bin/pip")).args(install)).map_err(explain)?;
+            fs::write(stamp, wanted)?;
+        }
+        let link = self.programs().join(program);
+        if !link.is_symlink() {
+            std::os::unix::fs::symlink(venv.join("bin").join(program), link)?;
+        }
+        Ok(())
+    }
+
+    fn update_from_npm(&self) -> Result<()> {
         let (manifest, stamp) = (self.manifest()?, self.dir.join("installed.json"));
         if fs::read_to_string(&stamp).is_ok_and(|installed| installed == manifest) {
             return Ok(());
@@ -46,6 +76,11 @@ impl Install {
         eprintln!("installing into {}: {manifest}", self.dir.display());
         fs::write(&stamp, "")?;
         fs::write(self.dir.join("package.json"), &manifest)?;
+        // Bun's install script moves its binary out of this package, and so cannot run twice.
+        let bun = self.dir.join("node_modules/@oven");
+        if bun.exists() {
+            fs::remove_dir_all(bun)?;
+        }
         let npm = |args: &[&str]| output(Command::new("npm").args(args).current_dir(&self.dir));
         npm(&["install", "--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"])?;
         npm(&["rebuild", "node"])?;

@@ -22,8 +22,10 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use crate::Result;
 
 /// Each is the name of a template, and of its recipe's directory.
-const AGENTS: [&str; 8] =
-    ["claude", "codex", "gemini", "opencode", "pi", "copilot", "kimi", "agent"];
+const AGENTS: [&str; 14] = [
+    "claude", "codex", "gemini", "opencode", "pi", "copilot", "kimi", "qwen", "omp", "cline",
+    "grok", "vibe", "hermes", "agent",
+];
 
 /// Set for the second run of this program, the one inside the namespace.
 const ISOLATED_BINARY: &str = "TTYPOOL_LIVE_ISOLATED_BINARY";

@@ -8,9 +8,9 @@ use crate::Result;
 
 /// The session of the agent under test.
 pub const AGENT: &str = "agent";
-/// How the agents' options begin.
-pub const YES: &[&str] = &["Yes", "Allow", "Approve"];
-pub const NO: &[&str] = &["No", "Reject"];
+/// How the agents' options begin. Grok's first "Yes" would approve everything from then on.
+pub const YES: &[&str] = &["Yes, proceed", "Yes", "Allow", "Approve"];
+pub const NO: &[&str] = &["No", "Reject", "Deny"];
 
 impl Live<'_> {
     /// Runs a `session` command that waits, with a time-out.
@@ -21,7 +21,14 @@ impl Live<'_> {
 
     /// Opens the agent in the project. `args` are more arguments for `session open`.
     pub fn open(&self, args: &[&str]) -> Result<Value> {
-        let open = [&[".", "--name", AGENT, "--template", self.agent], args].concat();
+        let mut open = [&[".", "--name", AGENT, "--template", self.agent], args].concat();
+        match self.agent {
+            // Only its hooks tell of its replies and its session.
+            "hermes" => self.set_up()?,
+            // Only a flag makes it ask before a command.
+            "cline" if !args.contains(&"--") => open.extend(["--", "--auto-approve", "false"]),
+            _ => {}
+        }
         let opened = self.session("open", &open)?;
         // Codex asks whether to trust the hooks that `setup` has installed.
         if opened.code == 3 && self.agent == "codex" && self.is_set_up.get() {
@@ -29,6 +36,15 @@ impl Live<'_> {
             return self.session("wait", &[AGENT])?.exits(0);
         }
         opened.exits(0)
+    }
+
+    /// `command`, in a form that the agent asks about.
+    pub fn needing_approval(&self, command: &str) -> String {
+        match self.agent {
+            // It asks only about what it takes for dangerous.
+            "hermes" => format!("{command}; rm -rf old"),
+            _ => command.to_owned(),
+        }
     }
 
     /// Sends a prompt, and waits for its turn's end or a question.
@@ -89,12 +105,13 @@ impl Live<'_> {
         Ok(())
     }
 
-    /// Answers the question in `asked`, by the first label that begins with one of `starts`.
+    /// Answers the question in `asked`, by a label that begins with the first of `starts` that fits.
     pub fn answer(&self, asked: &Value, starts: &[&str]) -> Result<Value> {
         let question = &asked["question"];
         let options = question["options"].as_array().into_iter().flatten();
-        let label = (options.filter_map(|option| option["label"].as_str()))
-            .find(|label| starts.iter().any(|start| label.starts_with(start)))
+        let labels = Vec::from_iter(options.filter_map(|option| option["label"].as_str()));
+        let label = (starts.iter())
+            .find_map(|start| labels.iter().find(|label| label.starts_with(start)))
             .ok_or_else(|| format!("no option begins with one of {starts:?}: {question}"))?;
         let id = question["id"].as_str().unwrap_or_default();
         let target = asked["target"].as_str().unwrap_or(AGENT);

@@ -67,6 +67,9 @@ fn plan_question(
         tasks.extend(keys.enter_opens_text.then(|| press("Enter")));
         tasks.push(FormTask::Type(text));
         tasks.extend((keys.enter_opens_text && question.multiple).then(|| press("Enter")));
+        if keys.text_ends_question && question.multiple {
+            return tasks;
+        }
     }
     if question.multiple && keys.next_has_row {
         tasks.extend(go_to(text_row + 1));

@@ -1,12 +1,19 @@
-// Passes Pi's events on to ttypool. Outside a pool terminal it does nothing.
+// Passes the events of Pi, or of a fork, on to ttypool. Outside a pool terminal it does nothing.
 import { spawn } from "node:child_process";
 
 interface Context {
   sessionManager: { getSessionId(): string; getSessionFile(): string | undefined };
 }
 
+interface PiEvent {
+  toolCallId?: string;
+  toolName?: string;
+  args?: unknown;
+  messages?: { stopReason?: string; errorMessage?: string }[];
+}
+
 interface Pi {
-  on(name: string, handler: (event: object, context: Context) => Promise<void>): void;
+  on(name: string, handler: (event: PiEvent, context: Context) => Promise<void>): void;
 }
 
 const PASSED_ON = [
@@ -14,6 +21,9 @@ const PASSED_ON = [
   "agent_start",
   "ui_prompt_start",
   "ui_prompt_end",
+  "tool_approval_requested",
+  "tool_approval_resolved",
+  "agent_end",
   "agent_settled",
   "session_shutdown",
 ];
@@ -26,7 +36,7 @@ function send(name: string, payload: object): Promise<void> {
   if (!program) return sent;
   const json = JSON.stringify(payload);
   const deliver = (done: () => void): void => {
-    const args = ["ipc", "agent-event", "--adapter=pi", name];
+    const args = ["ipc", "agent-event", "--adapter={agent}", name];
     const child = spawn(program, args, { stdio: ["pipe", "ignore", "ignore"], timeout: 5000 });
     child.on("error", done).on("close", done);
     child.stdin.on("error", done).end(json);
@@ -36,13 +46,23 @@ function send(name: string, payload: object): Promise<void> {
 }
 
 export default function ttypool(pi: Pi): void {
+  const calls = new Map<string | undefined, PiEvent>();
+  pi.on("tool_execution_start", async (call) => void calls.set(call.toolCallId, call));
+  pi.on("tool_execution_end", async (call) => void calls.delete(call.toolCallId));
+  /** Pi's dialogs name no call, so one is taken to be meant only if no other is under way. */
+  const callOf = ({ toolCallId }: PiEvent): PiEvent | undefined =>
+    toolCallId === undefined && calls.size === 1 ? [...calls.values()][0] : calls.get(toolCallId);
+
   for (const name of PASSED_ON) {
-    pi.on(name, (event, { sessionManager }) => {
+    pi.on(name, ({ messages, ...event }, { sessionManager }) => {
+      if (name === "agent_start") calls.clear();
       const _ctx = {
         sessionId: sessionManager.getSessionId(),
         sessionFile: sessionManager.getSessionFile(),
       };
-      return send(name, { ...event, _ctx });
+      // All the messages might be over the limit for an event.
+      const { stopReason, errorMessage } = messages?.at(-1) ?? {};
+      return send(name, { ...event, stopReason, errorMessage, _call: callOf(event), _ctx });
     });
   }
 }

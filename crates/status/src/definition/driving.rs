@@ -1,6 +1,6 @@
 //! How an agent is started, typed to and brought back.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
@@ -14,6 +14,8 @@ pub struct Start {
     unless: Vec<String>,
     /// The same where there is the tmux shim, unless the user gives the first of them.
     team_args: Vec<String>,
+    /// Variables to set, unless the user has.
+    env: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -77,6 +79,8 @@ pub struct FormKeys {
     pub rows_after_options: usize,
     /// The row for own words takes them only after an Enter, and until another.
     pub enter_opens_text: bool,
+    /// That second Enter leaves a question of several options, too.
+    pub text_ends_question: bool,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -124,11 +128,16 @@ impl Definition {
 
     /// What the wrapper adds to `arguments`, beside any hooks.
     pub fn start_args(&self, arguments: &[String], has_shim: bool) -> Vec<String> {
-        let Start { args, unless, team_args } = &self.start;
+        let Start { args, unless, team_args, .. } = &self.start;
         let is_given = |flag: &String| arguments.iter().any(|word| flag == flag_of(word));
         let usual = args.iter().filter(|_| !unless.iter().any(is_given));
         let wants_team = has_shim && !team_args.first().is_some_and(is_given);
         usual.chain(team_args.iter().filter(|_| wants_team)).cloned().collect()
+    }
+
+    /// The variables that the wrapper sets, where the user has not.
+    pub fn start_env(&self) -> &BTreeMap<String, String> {
+        &self.start.env
     }
 
     /// Whether `command` will show an input box before it has loaded its conversation.

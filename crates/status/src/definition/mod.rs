@@ -27,8 +27,13 @@ macro_rules! bundled {
     };
 }
 
-const BUNDLED: [(&str, &str); 10] = bundled!("agent" "claude-code" "codex" "copilot" "cursor" "droid" "gemini" "kimi" "opencode" "pi");
-const PLUGINS: [(&str, &str); 2] = [
+const BUNDLED: [(&str, &str); 16] = bundled!(
+    "agent" "claude-code" "cline" "codex" "copilot" "cursor" "droid" "gemini" "grok" "hermes"
+    "kimi" "omp" "opencode" "pi" "qwen" "vibe"
+);
+const PLUGINS: [(&str, &str); 4] = [
+    ("hermes", include_str!("../../agents/hermes/plugin.py")),
+    ("omp", include_str!("../../agents/pi/plugin.ts")),
     ("opencode", include_str!("../../agents/opencode/plugin.ts")),
     ("pi", include_str!("../../agents/pi/plugin.ts")),
 ];
@@ -50,6 +55,8 @@ pub struct Definition {
     /// Subcommands with which it is one, and which take our arguments before them.
     conversation_commands: Vec<String>,
     pub(crate) decoration: Rule,
+    /// It erases its input box or its dialog for a moment whenever it prints above that.
+    pub(crate) flickers: bool,
     pub(crate) ready: Rule,
     pub(crate) draft: Rule,
     pub(crate) placeholder: Rule,
@@ -58,6 +65,8 @@ pub struct Definition {
     /// Its first group is the command that a dialog asks about.
     pub(crate) dialog_command: Rule,
     pub(crate) options_in_a_row: Rule,
+    /// The keys of a dialog that is answered with `y` or `n`.
+    pub(crate) yes_or_no: Rule,
     pub(crate) signed_out: Rule,
     pub(crate) title_spinner: Rule,
     pub(crate) title_running: Rule,

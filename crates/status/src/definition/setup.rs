@@ -9,7 +9,7 @@ use super::Definition;
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Setup {
-    /// One event's hook, as JSON or TOML, with `{event}` and `{command}`.
+    /// One event's hook, as JSON or TOML, with `{event}`, `{command}` and a `{name}` of its own.
     entry: String,
     /// What to tell the user after an install.
     pub note: String,
@@ -39,6 +39,9 @@ pub struct Install {
     /// May start with `~` or `${VARIABLE:-default}`.
     pub file: String,
     pub content: String,
+    /// Files that a plugin needs in its directory, such as a manifest, by name.
+    #[serde(default)]
+    pub beside: BTreeMap<String, String>,
 }
 
 impl Definition {
@@ -55,13 +58,17 @@ impl Definition {
                 r#"test -z "$TTYPOOL_CLI_BIN" || "$TTYPOOL_CLI_BIN" ipc agent-event --adapter={} {event} || true"#,
                 self.name
             );
+            let name = serde_json::json!(format!("ttypool-{event}")).to_string();
             let (event, command) = (serde_json::json!(event), serde_json::json!(command));
-            let entry = self.setup.entry.replace("{event}", &event.to_string());
+            let entry =
+                self.setup.entry.replace("{event}", &event.to_string()).replace("{name}", &name);
             let entry = entry.replace("{command}", &command.to_string());
             if is_json { format!("{event}:[{entry}]") } else { entry }
         };
         let entries: Vec<_> = events.iter().map(entry).collect();
         let events = if is_json { format!("{{{}}}", entries.join(",")) } else { entries.concat() };
-        template.replace("{events}", &events).replace("{plugin}", self.setup.plugin)
+        // A fork of an agent shares its plugin.
+        let plugin = self.setup.plugin.replace("{agent}", &self.name);
+        template.replace("{events}", &events).replace("{plugin}", &plugin)
     }
 }

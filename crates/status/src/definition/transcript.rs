@@ -19,10 +19,14 @@ pub struct Transcript {
     pub root: String,
     /// A glob below `root`, for when no hook names the file.
     pub files: String,
+    /// If the file is one JSON object, which is written anew as it grows, this key has its list.
+    pub list: String,
     /// Where below `root` a transcript goes on another machine. Empty if the agent cannot move.
     moves_to: String,
     /// Its first group is the session's id, in the file's path or first lines.
     session: Rule,
+    /// Its first group is the user's own words, if the agent stores more around a prompt.
+    prompt_wrapping: Rule,
     /// The path to a line's time, in RFC 3339 or in milliseconds.
     time: String,
     /// The first that fits a line is used.
@@ -70,17 +74,38 @@ impl Transcript {
 
     /// `None` for a line that says nothing, or is malformed.
     pub fn read(&self, line: &[u8]) -> Option<Said> {
-        let line: Value = serde_json::from_slice(line).ok()?;
-        let rule = self.on.iter().find(|rule| fits(&rule.when, &line))?;
-        let at = select(&line, &self.time).first().and_then(|time| match time.parse() {
+        self.read_entry(&serde_json::from_slice(line).ok()?)
+    }
+
+    /// What the items of a file's `list` say after the first `skipped`, and how many it has.
+    /// `None` if the file is malformed, as it is while it is being written.
+    pub fn read_list(&self, file: &[u8], skipped: usize) -> Option<(Vec<Said>, usize)> {
+        let file: Value = serde_json::from_slice(file).ok()?;
+        let items = file[&self.list].as_array()?;
+        let said = items.iter().skip(skipped).filter_map(|item| self.read_entry(item));
+        Some((said.collect(), items.len()))
+    }
+
+    fn unwrapped(&self, mut words: Vec<(Role, String)>) -> Vec<(Role, String)> {
+        for (_, text) in words.iter_mut().filter(|(role, _)| *role == Role::Prompt) {
+            if let Some(own) = self.prompt_wrapping.first_group(text) {
+                *text = own.to_owned();
+            }
+        }
+        words
+    }
+
+    fn read_entry(&self, line: &Value) -> Option<Said> {
+        let rule = self.on.iter().find(|rule| fits(&rule.when, line))?;
+        let at = select(line, &self.time).first().and_then(|time| match time.parse() {
             Ok(millis) => Timestamp::from_millisecond(millis).ok(),
             Err(_) => time.parse().ok(),
         });
         Some(Said {
             at,
-            words: words(&rule.says, &line),
+            words: self.unwrapped(words(&rule.says, line)),
             outcome: rule.outcome,
-            reason: bounded(Some(fill(&rule.reason, &line))),
+            reason: bounded(Some(fill(&rule.reason, line))),
             ..Said::default()
         })
     }

@@ -26,6 +26,8 @@ const ANSWER_TAKEN: SignedDuration = SignedDuration::from_millis(1500);
 const LOST_EVENT: SignedDuration = SignedDuration::from_secs(30);
 /// The same until the screen has shown work once, since the rule for that may be out of date.
 const LOST_EVENT_UNSEEN: SignedDuration = SignedDuration::from_mins(30);
+/// An agent that flickers has drawn its screen again within this time.
+const FLICKER: SignedDuration = SignedDuration::from_millis(500);
 /// A resumed agent that has not been seen loading by now did so between two looks.
 const LOADING: SignedDuration = SignedDuration::from_secs(5);
 
@@ -53,12 +55,16 @@ pub(super) struct Seen {
     answered: Option<(u64, Timestamp)>,
     /// Until when the input box counts as drawn too early.
     loads_by: Option<Timestamp>,
+    /// Until when a screen that shows nothing counts as about to be drawn again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    redrawn_by: Option<Timestamp>,
 }
 
 impl Seen {
     pub fn times(&mut self) -> impl Iterator<Item = &mut Timestamp> {
         let answered = self.answered.as_mut().map(|(_, until)| until);
-        [&mut self.still_since].into_iter().chain(answered).chain(&mut self.loads_by)
+        let waits = [&mut self.loads_by, &mut self.redrawn_by].into_iter().flatten();
+        [&mut self.still_since].into_iter().chain(answered).chain(waits)
     }
 
     /// Since when the screen has shown an unchanging input box, if it does.
@@ -130,6 +136,9 @@ impl Tracker {
         self.advance(at);
         let Some(agent) = self.rules(agents) else { return };
         let mut sighting = agent.look(rows);
+        if self.is_flicker(agent, &sighting, at) {
+            return;
+        }
         if self.is_box_premature(&sighting, at) {
             sighting.shows = Shows::Nothing;
         }
@@ -213,6 +222,15 @@ impl Tracker {
             self.describe_turn();
         }
         self.note_turn(agents);
+    }
+
+    fn is_flicker(&mut self, agent: &Definition, sighting: &Sighting, at: Timestamp) -> bool {
+        let earlier = self.screen.redrawn_by.take();
+        let was_drawn = matches!(self.screen.view, View::Dialog | View::Work | View::InputBox);
+        if agent.flickers && was_drawn && sighting.shows == Shows::Nothing {
+            self.screen.redrawn_by = earlier.or(at.checked_add(FLICKER).ok()).filter(|by| at < *by);
+        }
+        self.screen.redrawn_by.is_some()
     }
 
     fn is_box_premature(&mut self, sighting: &Sighting, at: Timestamp) -> bool {
@@ -392,7 +410,10 @@ impl Tracker {
         let answered = self.screen.answered.map(|(_, until)| until);
         let expiries = self.claims.iter().filter_map(|claim| self.expiry(claim));
         let others = [self.screen.loads_by, self.background_deadline(), self.lost_sight_deadline()];
-        answered.or_else(|| expiries.chain(others.into_iter().flatten()).min())
+        self.screen
+            .redrawn_by
+            .or(answered)
+            .or_else(|| expiries.chain(others.into_iter().flatten()).min())
     }
 
     /// Only a fresh look may do this: the journal says nothing of how the screen has changed.

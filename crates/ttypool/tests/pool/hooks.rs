@@ -164,5 +164,19 @@ fn a_file_that_an_install_made_goes_again() {
         pool.ok(&format!("hooks uninstall {agent}"));
         assert!(path.starts_with(pool.work.to_str().unwrap()) && !fs::exists(path).unwrap());
     }
-    assert!(pool.run("hooks install nobody").exits(2).stderr.contains("claude-code, codex"));
+    assert!(pool.run("hooks install nobody").exits(2).stderr.contains("claude-code, cline, codex"));
+}
+
+#[test]
+fn a_plugins_manifest_comes_and_goes_with_it_unless_the_user_has_changed_it() {
+    let pool = Pool::new();
+    let manifest = pool.work.join(".hermes/plugins/ttypool/plugin.yaml");
+    pool.run("hooks install hermes").exits(0);
+    assert!(fs::read_to_string(&manifest).unwrap().starts_with("name: ttypool\n"));
+    pool.run("hooks uninstall hermes").exits(0);
+    assert!(!manifest.exists());
+    pool.run("hooks install hermes").exits(0);
+    fs::write(&manifest, "name: mine\n").unwrap();
+    pool.run("hooks uninstall hermes").exits(0);
+    assert_eq!(fs::read_to_string(&manifest).unwrap(), "name: mine\n");
 }

@@ -66,6 +66,8 @@ fn choose_a_colour(live: &Live) -> Result<()> {
     }
     live.session("wait", &[AGENT])?.completes_with("Noted.")?;
     let told = live.model.record().tool_results.pop().unwrap_or_default();
+    // Hermes repeats the options before the answer.
+    let told = told.rsplit("user_response").next().unwrap_or_default();
     ensure!(told.contains("Blue") && !told.contains("Red"), "the model was told {told:?}");
     Ok(())
 }
@@ -73,15 +75,17 @@ fn choose_a_colour(live: &Live) -> Result<()> {
 /// The model takes `thinking` to reply to the command's result.
 fn ask_to_make(live: &Live, file: &str, thinking: Duration) -> Result<Value> {
     let prompt = format!("make {file}");
-    live.model.on(
-        &prompt,
-        [Step::shell(format!("touch {file}")), Step::reply("That is settled.").after(thinking)],
-    );
-    let asked = live.send(&prompt)?.exits(3)?;
+    let command = live.needing_approval(&format!("touch {file}"));
+    live.model
+        .on(&prompt, [Step::shell(&command), Step::reply("That is settled.").after(thinking)]);
+    live.send(&prompt)?.exits(3)?;
+    // OpenCode may draw its dialog before the command that is in it.
+    live.until("the question names the command", || {
+        let question = live.session("wait", &[AGENT])?.exits(3)?["question"].take();
+        let is_named = question["text"].to_string().contains(&format!("touch {file}"));
+        Ok(is_named && question["options"][0].is_object())
+    })?;
+    let asked = live.session("wait", &[AGENT])?.exits(3)?;
     ensure!(asked["question"]["kind"] == "approval", "the question is {}", asked["question"]);
-    let text = asked["question"]["text"].to_string();
-    let is_named =
-        text.contains(&format!("touch {file}")) || ["kimi", "opencode", "pi"].contains(&live.agent);
-    ensure!(is_named, "the question does not name the command: {text}");
     Ok(asked)
 }

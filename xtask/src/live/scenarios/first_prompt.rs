@@ -59,6 +59,10 @@ pub fn run(live: &Live) -> Result<()> {
     live.send("write at length")?.completes_with(&lines.join("\n"))?;
 
     live.check("history");
+    // Hermes reports a reply before it has printed it.
+    if live.agent == "hermes" {
+        live.wait_for_line(AGENT, &lines[REPLY_LINES - 1])?;
+    }
     is_in_history(live, &lines)?;
 
     live.check("history after exit");

@@ -32,6 +32,8 @@ fn ask(agent: &str, questions: &[Question]) -> Step {
         "codex" => ("request_user_input", "id"),
         "gemini" => ("ask_user", "multiSelect"),
         "kimi" => ("AskUserQuestion", "multi_select"),
+        "qwen" => ("ask_user_question", "multiSelect"),
+        "grok" => ("ask_user_question", "multi_select"),
         "opencode" => ("question", "multiple"),
         _ => ("AskUserQuestion", "multiSelect"),
     };
@@ -97,6 +99,16 @@ pub fn run(live: &Live) -> Result<()> {
     live.check("several choices");
     answer(live, "Ask for many", &[(TOPPINGS, "Ham,Basil")])?;
     live.check("several questions");
+    if live.agent == "qwen" {
+        answer(
+            live,
+            "Ask thrice",
+            &[(TOPPINGS, "Olives"), (SHIP, "No"), (SAUCES, "Cream:an egg")],
+        )?;
+        live.check("own words before the last question");
+        live.skip("its Enter then passes over the next question");
+        return Ok(());
+    }
     answer(
         live,
         "Ask thrice",

@@ -9,6 +9,7 @@ mod forms;
 mod moving;
 mod phone;
 mod policy;
+mod requests;
 mod review;
 mod setup;
 mod sleep;
@@ -40,11 +41,25 @@ pub const ALL: &[Scenario] = &[
     Scenario {
         name: "forms",
         run: forms::run,
-        agents: &["claude", "codex", "gemini", "opencode", "copilot", "kimi"],
+        agents: &["claude", "codex", "gemini", "opencode", "copilot", "kimi", "qwen", "grok"],
         sizes: BOTH_SIZES,
     },
+    Scenario {
+        name: "requests",
+        run: requests::run,
+        agents: &["opencode", "pi", "kimi", "qwen", "omp", "grok", "hermes", "vibe"],
+        sizes: DEFAULT_SIZE,
+    },
     Scenario { name: "phone", run: phone::run, agents: &["claude", "codex"], sizes: DEFAULT_SIZE },
-    Scenario { name: "setup", run: setup::run, agents: &AGENTS, sizes: DEFAULT_SIZE },
+    Scenario {
+        name: "setup",
+        run: setup::run,
+        agents: &[
+            "claude", "codex", "gemini", "opencode", "pi", "copilot", "kimi", "qwen", "omp",
+            "cline", "grok", "agent",
+        ],
+        sizes: DEFAULT_SIZE,
+    },
     Scenario {
         name: "epics",
         run: epics::run,

@@ -20,8 +20,13 @@ fn arguments(agent: &str) -> (&'static [&'static str], &'static [&'static str]) 
         "claude" => (&["--model", "opus"], &["--", FIRST]),
         "codex" => (&["--sandbox", "read-only"], &["--", FIRST]),
         "gemini" => (&["--approval-mode", "auto_edit"], &["--", "-i", FIRST]),
+        "qwen" => (&["--approval-mode", "auto-edit"], &["--", "-i", FIRST]),
+        "grok" => (&["--model", "mock"], &["--", FIRST]),
+        "vibe" => (&["--agent", "ask"], &["--", FIRST]),
+        "cline" => (&["--model", "mock-1"], &["--prompt", FIRST, "--"]),
+        "hermes" => (&["--model", "mock-1"], &["--prompt", FIRST, "--"]),
         "opencode" => (&["--model", "mock/mock-1"], &["--", "--prompt", FIRST]),
-        "pi" => (&["--model", "mock/mock-1"], &["--", FIRST]),
+        "pi" | "omp" => (&["--model", "mock/mock-1"], &["--", FIRST]),
         "copilot" => (&["--model", "mock-1"], &["--", "-i", FIRST]),
         _ => (&["--model", "mock"], &["--prompt", FIRST, "--"]),
     }
@@ -58,6 +63,10 @@ pub fn run(live: &Live) -> Result<()> {
     live.send("use a bad key")?.ends(9, "failed")?;
 
     live.check("prompt after a 401");
+    if live.agent == "vibe" {
+        live.skip("it sends nothing more until its key is changed");
+        return Ok(());
+    }
     live.converse("third clean prompt")
 }
 

@@ -1,10 +1,12 @@
-// Pi has no approval dialog of its own, so this asks before each shell command.
+// Pi has no approval dialog of its own, so this asks before each shell command and edit.
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 
 export default function (pi: ExtensionAPI) {
   pi.on("tool_call", async (event, context) => {
-    if (event.toolName !== "bash") return undefined;
-    const allowed = await context.ui.confirm("Run this command?", String(event.input.command));
+    if (!["bash", "edit"].includes(event.toolName)) return undefined;
+    const allowed = await (event.toolName === "bash"
+      ? context.ui.confirm("Run this command?", String(event.input.command))
+      : context.ui.confirm("Edit this file?", String(event.input.path)));
     return allowed ? undefined : { block: true, reason: "The user refused the command." };
   });
 }
