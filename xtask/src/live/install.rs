@@ -43,7 +43,11 @@ impl Install {
         self.update_from_npm()?;
         let python: BTreeMap<String, String> =
             serde_json::from_str(include_str!("../../live/python.json"))?;
-        python.iter().try_for_each(|(program, pinned)| self.update_from_pypi(program, pinned))
+        // The other agents can be run with an older Python.
+        for (program, pinned) in &python {
+            self.update_from_pypi(program, pinned).unwrap_or_else(|error| eprintln!("{error}"));
+        }
+        Ok(())
     }
 
     /// Each has an environment of its own, since they pin different versions of the same libraries.

@@ -56,6 +56,11 @@ fn queue_again(prompt: &mut Prompt) {
 
 impl Current {
     pub(super) fn paste(&mut self, view: &SessionView<'_>, prompt: &Prompt) -> Result<Decision> {
+        if !prompt.is_command && view.has_agent() && view.rules.typing.command.holds(&self.text) {
+            let error = view.context.conflict("would run this prompt as a command");
+            let hint = "if that is meant, send it with --command; if not, put a word before it";
+            return Ok(Decision::End(Ending::refused(error.hint(hint))));
+        }
         match view.readiness() {
             Readiness::Ready if view.has_agent() || !prompt.is_for_agent => {}
             Readiness::Asking if !prompt.is_patient => {

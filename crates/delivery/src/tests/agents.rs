@@ -201,6 +201,13 @@ fn an_agent_that_takes_no_pastes_gets_no_text_of_several_lines() {
 }
 
 #[test]
+fn a_prompt_that_an_agent_would_run_as_code_is_refused() {
+    let mut t = Terminal::running("omp");
+    t.send("$HOME is wrong");
+    assert_eq!(t.ending(1), "NotSent: local:t would run this prompt as a command");
+}
+
+#[test]
 fn a_write_that_stalls_refuses_the_prompt() {
     let mut t = Terminal::claude();
     t.write_outcome = WriteOutcome::Stalled;

@@ -27,6 +27,8 @@ pub struct Typing {
     pub max_paste: Option<std::num::NonZeroUsize>,
     /// A prompt that matches gets a space after it.
     pub pad: Rule,
+    /// A prompt that matches is run as a command, like one that starts with `/` or `!`.
+    pub command: Rule,
     /// A mention such as `@name`, if the agent replaces one with any file that has `name` in its name.
     pub loose_mention: Rule,
     /// Pressed until the input box is empty.
@@ -48,6 +50,7 @@ impl Default for Typing {
             pause_ms: 150,
             max_paste: None,
             pad: Rule::default(),
+            command: Rule::default(),
             loose_mention: Rule::default(),
             clear: vec!["Ctrl-U".to_owned(), "Backspace".to_owned()],
             interrupt: vec!["Escape".to_owned()],
