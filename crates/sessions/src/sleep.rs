@@ -11,7 +11,7 @@ use ttypool_protocol::keeper::Request;
 use ttypool_protocol::ops::{self, Sleep, Wake};
 use ttypool_protocol::session::{Session, Verdict};
 use ttypool_protocol::terminal::Control;
-use ttypool_protocol::{Error, Result};
+use ttypool_protocol::{Code, Error, Result};
 
 use crate::ops::resume_command_and_cwd;
 use crate::{SessionHandle, Sessions};
@@ -26,25 +26,33 @@ impl SessionHandle {
     pub async fn sleep(&self) -> Result<()> {
         self.catch_up_with_transcript().await;
         let grace_ms = ops::millis(self.pool.config().await.unwrap_or_default().kill_grace);
-        let mut look = self.look().await?;
         let start = Instant::now();
-        while look.view().is_settling()
-            && start.elapsed() < SETTLING
-            && !look.record.tracker().is_asleep()
-        {
+        let look = loop {
+            let look = self.look().await?;
+            if look.record.tracker().is_asleep() {
+                return Ok(());
+            }
+            let has_time = start.elapsed() < SETTLING;
+            if !(has_time && look.view().is_settling()) {
+                let guard = look.view().may_sleep()?;
+                let (command, cwd) = resume_command_and_cwd(&look.record, self.pool.agents())
+                    .map_err(|error| error.hint("so it stays awake"))?;
+                let binary = ttypool_os::process::installed_executable()
+                    .map_err(|error| Error::failed("find ttypool's binary", error))?;
+                let command = wrapped(&binary.to_string_lossy(), &command);
+                match look
+                    .link
+                    .ask_for_change(&Request::Sleep { guard, grace_ms, command, cwd })
+                    .await
+                {
+                    Ok(_) => break look,
+                    // An agent draws once more just after its turn, so it is looked at again.
+                    Err(error) if has_time && error.code == Code::Conflict => {}
+                    Err(error) => return Err(error),
+                }
+            }
             sleep(SETTLING / 100).await;
-            look = self.look().await?;
-        }
-        if look.record.tracker().is_asleep() {
-            return Ok(());
-        }
-        let guard = look.view().may_sleep()?;
-        let (command, cwd) = resume_command_and_cwd(&look.record, self.pool.agents())
-            .map_err(|error| error.hint("so it stays awake"))?;
-        let binary = ttypool_os::process::installed_executable()
-            .map_err(|error| Error::failed("find ttypool's binary", error))?;
-        let command = wrapped(&binary.to_string_lossy(), &command);
-        look.link.ask_for_change(&Request::Sleep { guard, grace_ms, command, cwd }).await?;
+        };
         let has_heard = |own: &Record| {
             own.tracker().is_asleep() || own.pid != look.record.pid || !own.is_running()
         };
