@@ -28,7 +28,7 @@ impl SessionHandle {
         let grace_ms = ops::millis(self.pool.config().await.unwrap_or_default().kill_grace);
         let start = Instant::now();
         let look = loop {
-            let look = self.look().await?;
+            let mut look = self.look().await?;
             if look.record.tracker().is_asleep() {
                 return Ok(());
             }
