@@ -207,7 +207,7 @@ mod tests {
                 "opencode/approve",
                 "approval: Permission required $ touch made.txt && sleep 3 1 Allow once 2 Allow always 3 Reject",
             ),
-            ("pi/approve", "approval: Run this command? 1 Yes 2 No"),
+            ("pi/approve", "approval: Run this command? $ touch made.txt && sleep 3 1 Yes 2 No"),
         ];
         for (name, expected) in dialogs {
             let read = |extension| {
