@@ -17,9 +17,12 @@ const phone = spawn("unshare", ["--net", "sh", "-c", "echo; exec cat"]);
 after(() => phone.kill());
 await once(phone.stdout, "data");
 const onPhone = `nsenter --target ${phone.pid} --net`;
+// Chromium drops its requests when its network changes, so the link must have settled before it starts.
+// An IPv6 address would come a second or two later.
 shell(`ip link set lo up; ip link add desk type veth peer name phone netns ${phone.pid}
   ip address add ${DESK}/24 dev desk; ip link set desk up
-  ${onPhone} sh -ec 'ip address add 10.47.0.2/24 dev phone; ip link set phone up'
+  ${onPhone} sh -ec 'ip address add 10.47.0.2/24 dev phone; ip link set phone addrgenmode none; ip link set phone up
+    until ip link show phone | grep -q "state UP"; do sleep 0.1; done'
   key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
   openssl req -x509 $key -subj /CN=authority -keyout authority.key -out authority.pem
   openssl req -x509 $key -subj /CN=desk -CA authority.pem -CAkey authority.key -keyout key.pem -out cert.pem \\
