@@ -98,9 +98,10 @@ pub fn start(
     }
     let runtime = runtime()?;
     let finished = runtime.block_on(async {
-        let alternate_screen = options.read_config(&places)?.agent.alternate_screen;
+        let config = options.read_config(&places)?;
+        let alternate_screen = config.agent.alternate_screen;
         let (serving, mut handle) = if options.acp_command.is_empty() {
-            let (engine, handle) = Engine::new(&options, places, origin())?;
+            let (engine, handle) = Engine::new(&options, config, places, origin())?;
             (engine.serve().boxed_local(), handle)
         } else {
             // Such an agent takes seconds to start, and no prompt may be typed before that.

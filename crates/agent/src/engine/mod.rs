@@ -48,10 +48,11 @@ pub struct Engine {
 impl Engine {
     pub fn new(
         options: &Options,
+        config: Config,
         places: Places,
         mut origin: Origin,
     ) -> Result<(Self, EngineHandle)> {
-        let Config { agent: settings, prices, .. } = options.read_config(&places)?;
+        let Config { agent: settings, prices, .. } = config;
         let mut provider = Provider::choose(&settings, options.model.as_deref())?;
         let directory = std::env::current_dir().and_then(|directory| directory.canonicalize());
         let project = Project::at(directory.map_err(|error| {
