@@ -64,6 +64,11 @@ enum Task {
     /// The part of `bench agent` that runs inside an agent's sandbox
     #[command(hide = true)]
     Launches(bench::agent::Launches),
+    /// Another part of `bench agent` that runs inside an agent's sandbox
+    #[command(hide = true)]
+    Working(bench::status_cost::Working),
+    /// Replay a file from `ttypool session report`, and print each change of status
+    Replay(accuracy::report::Options),
     /// Check the promises about prompts under seeded faults, on a simulated clock
     Simulate(simulate::Options),
     /// Work in 50 terminals while the daemon and its clients are killed and stopped
@@ -82,7 +87,9 @@ fn main() -> ExitCode {
         Task::Bench(options) => bench::run(&options),
         Task::Dist(options) => dist::run(&options),
         Task::Launches(launches) => launches.measure(),
+        Task::Working(working) => working.measure(),
         Task::Live(options) => live::run(&options),
+        Task::Replay(options) => accuracy::report::run(&options),
         Task::Simulate(options) => simulate::run(&options),
         Task::Soak(options) => soak::run(options),
         Task::Programs { install } => programs::require(&TESTED_WITH, install).and_then(|()| {

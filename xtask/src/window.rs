@@ -36,6 +36,10 @@ impl Window {
         })
     }
 
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn press(&mut self, keys: &str) -> Result<()> {
         Ok(self.pty.master().write_all(keys.as_bytes())?)
     }

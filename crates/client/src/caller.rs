@@ -12,7 +12,7 @@ use ttypool_protocol::terminal::LOCAL;
 const SCRIPT: &str = "script";
 
 /// The name of each agent's program or script, and the agent's own name.
-const AGENTS: [(&str, &str); 17] = [
+const AGENTS: [(&str, &str); 19] = [
     ("claude", "claude-code"),
     ("cline", "cline"),
     ("codex", "codex"),
@@ -23,6 +23,8 @@ const AGENTS: [(&str, &str); 17] = [
     ("grok", "grok"),
     ("grok-native", "grok"),
     ("hermes", "hermes"),
+    ("kilo", "kilo"),
+    ("kilocode", "kilo"),
     ("kimi", "kimi"),
     ("omp", "omp"),
     ("opencode", "opencode"),

@@ -162,8 +162,9 @@ impl<'a> SessionView<'a> {
 
     /// An agent that only waits for its background work is not at work: it takes a prompt.
     pub(crate) fn is_at_work(&self) -> bool {
-        matches!(self.status(), Status::Starting | Status::Running)
-            && !(self.session.tracker.awaits_background() && self.sighting.shows_box())
+        let tracker = &self.session.tracker;
+        (matches!(self.status(), Status::Starting | Status::Running) || tracker.may_be_at_work())
+            && !(tracker.awaits_background() && self.sighting.shows_box())
     }
 
     pub(crate) fn is_asking(&self) -> bool {
@@ -182,7 +183,7 @@ impl<'a> SessionView<'a> {
             _ if self.is_at_work() => Readiness::Busy,
             Status::Unknown => blocked(
                 "is not known to be idle",
-                "`ttypool session explain` shows why; `ttypool hooks install` may help",
+                "`ttypool session explain` and `ttypool doctor` show why",
             ),
             _ if tracker.is_box_hidden() || tracker.is_suspended() => blocked(
                 "does not show its input box",

@@ -6,6 +6,7 @@
 pub mod inject;
 pub mod jsonc;
 mod presence;
+pub mod program;
 mod server;
 pub mod settings;
 pub mod shell;

@@ -9,18 +9,33 @@ use ttypool_protocol::policy::{Decision, Ruling};
 use crate::{Asker, is_exact, judge, literal, ruling};
 
 /// Whoever writes in these can have a command run, or get more rights.
-const SETTINGS: [&str; 11] = [
+const SETTINGS: [&str; 26] = [
     ".agents",
     ".claude",
+    ".cline",
+    ".clinerules",
     ".codex",
     ".copilot",
     ".cursor",
+    ".factory",
     ".gemini",
     ".git",
+    ".grok",
+    ".hermes",
+    ".kilo",
+    ".kilocode",
+    ".kimi-code",
     ".mcp.json",
+    ".omp",
     ".opencode",
+    ".pi",
+    ".qwen",
     ".ttypool",
+    ".vibe",
+    "kilo.json",
+    "kilo.jsonc",
     "opencode.json",
+    "opencode.jsonc",
 ];
 
 /// Returns where a path leads, also if its last parts are not there yet. It is `None` if that depends on

@@ -26,8 +26,8 @@ const MARKERS: &[&str] = &[
     "CURSOR_AGENT", "CURSOR_CONVERSATION_ID",
     // Gemini
     "GEMINI_CLI", "GEMINI_CLI_IDE_*", "GEMINI_PROJECT_DIR", "GEMINI_SESSION_ID",
-    // OpenCode
-    "OPENCODE", "OPENCODE_PID",
+    // OpenCode and Kilo
+    "OPENCODE", "OPENCODE_PID", "KILO_PID",
     // Pi
     "PI_CODING_AGENT", "PI_SESSION_FILE", "PI_SESSION_ID",
     // Multiplexers

@@ -23,7 +23,7 @@ pub fn hook_source(adapter: &str, event: &str) -> String {
 }
 
 /// The event and the adapter.
-pub(crate) fn parse_source(source: &str) -> Option<(&str, &str)> {
+pub fn parse_source(source: &str) -> Option<(&str, &str)> {
     source.strip_prefix(SOURCE_PREFIX)?.split_once(' ')
 }
 

@@ -12,6 +12,7 @@ mod osc7501;
 mod payload;
 pub mod program;
 pub mod rate_limit;
+pub mod recording;
 mod report;
 pub mod request;
 pub mod shell;

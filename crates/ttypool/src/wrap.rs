@@ -8,7 +8,7 @@ use std::process::{Command, ExitCode};
 
 use ttypool_config::Places;
 use ttypool_integration::inject::{self, Injection};
-use ttypool_integration::{load_agents, settings, shim, wrapper};
+use ttypool_integration::{load_agents, program, settings, shim, wrapper};
 use ttypool_os::process;
 use ttypool_protocol::Result;
 use ttypool_protocol::launch::{Context, KEEPER_SOCKET};
@@ -60,7 +60,8 @@ fn announce(words: &[OsString]) -> Result<Injection> {
         if may_be_subcommand {
             injection.args.clear();
         } else if is_interactive {
-            injection.args.extend(agent.start_args(&command[1..], shim::is_present()));
+            let help = || program::help(&command[0]);
+            injection.args.extend(agent.start_args(&command[1..], shim::is_present(), help));
             let unset = agent.start_env().iter().filter(|own| std::env::var_os(own.0).is_none());
             injection.env.extend(unset.map(|(name, value)| (name.clone(), value.clone())));
         }

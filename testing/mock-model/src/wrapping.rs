@@ -8,6 +8,7 @@ const CONTEXT_TAGS: &[&str] = &[
     "system-reminder",
     "system_reminder",
     "environment_context",
+    "environment_details",
     "turn_aborted",
     "session_context",
     "current_datetime",

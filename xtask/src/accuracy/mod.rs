@@ -1,7 +1,8 @@
-//! Scores agent status against labelled recordings: `DIR/PROGRAM/NAME.cast`, `NAME.truth.json`
-//! and, if any fired, `NAME.hooks.jsonl`.
+//! Scores agent status against labelled recordings. Beside `DIR/PROGRAM/NAME.truth.json` is either
+//! `NAME.jsonl` from `session report`, or `NAME.cast` and, if any fired, `NAME.hooks.jsonl`.
 
 mod replay;
+pub mod report;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,8 @@ use std::path::{Path, PathBuf};
 use ttypool_protocol::agent::Status;
 use ttypool_status::Agents;
 
-use self::replay::{Label, Sample, TICK};
+pub use self::replay::Label;
+use self::replay::{Sample, TICK};
 use crate::Result;
 
 /// Near a change, the label on either side of it is right.
@@ -24,6 +26,15 @@ pub struct Options {
     /// Print the screen at the start of each stretch that is wrong
     #[arg(long)]
     screens: bool,
+    /// Give a row to each recording, in place of each program
+    #[arg(long)]
+    each: bool,
+}
+
+impl Options {
+    pub fn for_each_in(directory: PathBuf) -> Self {
+        Self { directory, screens: false, each: true }
+    }
 }
 
 #[derive(Default)]
@@ -51,6 +62,18 @@ fn agrees(label: &Label, status: Option<Status>) -> bool {
 }
 
 impl Score {
+    fn total<'a>(scores: impl Iterator<Item = &'a Self>) -> Self {
+        scores.fold(Self::default(), |sum, score| Self {
+            recordings: sum.recordings + score.recordings,
+            samples: sum.samples + score.samples,
+            right: sum.right + score.right,
+            falsely_idle: sum.falsely_idle + score.falsely_idle,
+            questions: sum.questions + score.questions,
+            questions_seen: sum.questions_seen + score.questions_seen,
+            ..sum
+        })
+    }
+
     fn add(&mut self, name: &str, labels: &[Label], samples: &[Sample]) {
         let status = |sample: &Sample| sample.agent.as_ref().map(|agent| agent.status);
         let index_at = |t: f64| labels.partition_point(|label| label.t <= t).saturating_sub(1);
@@ -98,8 +121,8 @@ fn sorted_entries(directory: &Path) -> Result<Vec<(String, PathBuf)>> {
     Ok(entries.flatten().map(named).collect::<BTreeMap<_, _>>().into_iter().collect())
 }
 
-/// For each program, with hooks and without.
-fn score(directory: &Path) -> Result<BTreeMap<String, [Score; 2]>> {
+/// For each program or, with `is_each`, each recording: with hooks and without.
+fn score(directory: &Path, is_each: bool) -> Result<BTreeMap<String, [Score; 2]>> {
     let (agents, mut scores) = (Agents::bundled(), BTreeMap::<String, [Score; 2]>::new());
     for (program, folder) in
         sorted_entries(directory)?.into_iter().filter(|(_, path)| path.is_dir())
@@ -118,12 +141,17 @@ fn score(directory: &Path) -> Result<BTreeMap<String, [Score; 2]>> {
                     label.state = "running".to_owned();
                 }
             }
-            let cast = replay::read(&folder.join(format!("{name}.cast")))?;
-            let hooks = replay::read(&folder.join(format!("{name}.hooks.jsonl")));
-            let manners = [("hooks", hooks.unwrap_or_default()), ("no hooks", String::new())];
-            let scores = scores.entry(program.clone()).or_default();
-            for (score, (manner, hooks)) in scores.iter_mut().zip(manners) {
-                let samples = replay::replay(&agents, &program, &cast, &hooks, &labels)?;
+            let read = |extension: &str| replay::read(&folder.join(format!("{name}.{extension}")));
+            let row = if is_each { format!("{program} {name}") } else { program.clone() };
+            for (score, has_hooks) in scores.entry(row).or_default().iter_mut().zip([true, false]) {
+                let samples = if let Ok(recording) = read("jsonl") {
+                    let end = labels.last().map(|last| last.t);
+                    report::replay(&agents, &report::parse(&recording)?, has_hooks, end)?
+                } else {
+                    let hooks = read("hooks.jsonl").ok().filter(|_| has_hooks).unwrap_or_default();
+                    replay::replay(&agents, &program, &read("cast")?, &hooks, &labels)?
+                };
+                let manner = if has_hooks { "hooks" } else { "no hooks" };
                 score.add(&format!("{program}/{name} ({manner})"), &labels, &samples);
             }
         }
@@ -132,7 +160,7 @@ fn score(directory: &Path) -> Result<BTreeMap<String, [Score; 2]>> {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let scores = score(&options.directory)?;
+    let scores = score(&options.directory, options.each)?;
     for (line, screen) in scores.values().flatten().flat_map(|score| &score.wrong_stretches) {
         println!("{line}");
         if options.screens {
@@ -142,7 +170,8 @@ pub fn run(options: &Options) -> Result<()> {
     println!("\nEach cell is with hooks / without.\n");
     println!("| Program | Recordings | Time right | Questions seen within 1 s | Falsely idle |");
     println!("|---|---|---|---|---|");
-    for (program, pair) in &scores {
+    let all = [0, 1].map(|manner| Score::total(scores.values().map(|pair| &pair[manner])));
+    for (program, pair) in scores.iter().map(|(row, pair)| (&**row, pair)).chain([("All", &all)]) {
         let both = |cell: fn(&Score) -> String| pair.each_ref().map(cell).join(" / ");
         let right = both(|s| format!("{:.1}%", 100.0 * s.right as f64 / s.samples as f64));
         let questions = both(|s| format!("{} of {}", s.questions_seen, s.questions));
@@ -162,7 +191,7 @@ mod tests {
 
     #[test]
     fn every_recorded_agent_is_read_right_with_hooks_and_without() {
-        let scores = score(&recordings()).unwrap();
+        let scores = score(&recordings(), false).unwrap();
         assert_eq!(scores.len(), 8);
         for (score, target) in scores.values().flat_map(|pair| pair.iter().zip([98, 95])) {
             let wrong: Vec<_> = score.wrong_stretches.iter().map(|(line, _)| line).collect();

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::Agent;
 use ttypool_protocol::journal::{Entry, Fact, Foreground};
-use ttypool_protocol::screen::Size;
+use ttypool_protocol::screen::{Row, Size};
 use ttypool_screen::input::InputDecoder;
 use ttypool_screen::{Notice, Screen};
 use ttypool_status::{Agents, Observation, Tracker, adapter};
@@ -17,10 +17,11 @@ use crate::Result;
 pub const TICK: f64 = 0.05;
 const LONGEST_REDRAW: f64 = 0.15;
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Label {
     pub t: f64,
     pub state: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
 }
 
@@ -44,6 +45,13 @@ pub struct Sample {
     pub t: f64,
     pub agent: Option<Agent>,
     pub screen: String,
+}
+
+impl Sample {
+    pub fn of(t: f64, tracker: &Tracker, rows: &[Row]) -> Self {
+        let texts = Vec::from_iter(rows.iter().map(Row::text).filter(|text| !text.is_empty()));
+        Self { t, agent: tracker.agent().cloned(), screen: texts.join("\n") }
+    }
 }
 
 /// Reads the file, or the same with `.zst`.
@@ -121,9 +129,7 @@ pub fn replay(
             tracker.apply(agents, Observation::Screen(&rows), at);
             looked_at = t;
         }
-        let texts: Vec<_> =
-            rows.iter().map(|row| row.text()).filter(|text| !text.is_empty()).collect();
-        samples.push(Sample { t, agent: tracker.agent().cloned(), screen: texts.join("\n") });
+        samples.push(Sample::of(t, &tracker, &rows));
     }
     Ok(samples)
 }

@@ -18,11 +18,14 @@ use crate::{Result, output};
 
 /// The sandbox's model takes its time over this one, so the agent is still there to be measured.
 const PROMPT: &str = "think hard";
-const CONTENDERS: [(&str, &str, &[&str]); 3] = [
-    ("ttypool", "agent", &["ttypool", "agent", "run"]),
-    ("Claude Code", "claude", &["claude", "-p"]),
-    ("Codex", "codex", &["codex", "exec"]),
+/// Each has its name, its recipe, the pointer of its input box, and its command for one prompt.
+/// Without its last word, that command opens its full screen.
+const CONTENDERS: [(&str, &str, &str, &[&str]); 3] = [
+    ("ttypool", "agent", "❯", &["ttypool", "agent", "run"]),
+    ("Claude Code", "claude", "❯", &["claude", "-p"]),
+    ("Codex", "codex", "›", &["codex", "exec"]),
 ];
+const SIZE: Size = Size { cols: 120, rows: 40 };
 const LAUNCHES: usize = 7;
 const PATIENCE: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_micros(250);
@@ -34,20 +37,38 @@ const TURNS: [usize; 2] = [20, 20_000];
 
 #[derive(clap::Args)]
 pub struct Launches {
+    pointer: String,
     program: String,
     #[arg(allow_hyphen_values = true)]
     arguments: Vec<String>,
 }
 
 impl Launches {
-    /// Prints the median milliseconds and KiB. The first launch only warms the caches.
+    /// Prints the median milliseconds to a frame and to a request, and KiB. The first launch of
+    /// each kind only warms the caches.
     pub fn measure(&self) -> Result<()> {
         let log = std::env::var("MOCK_MODEL_LOG").map_err(|_| "run `cargo xtask bench agent`")?;
         let mut log = File::open(log)?;
         let launches = (0..=LAUNCHES).map(|_| self.launch(&mut log)).collect::<Result<Vec<_>>>()?;
         let (times, mut memory): (Vec<_>, Vec<_>) = launches.into_iter().skip(1).unzip();
-        println!("{}", json!([median_ms(times), memory.select_nth_unstable(LAUNCHES / 2).1]));
+        let frames = (0..=LAUNCHES).map(|_| self.first_frame()).collect::<Result<Vec<_>>>()?;
+        let memory = *memory.select_nth_unstable(LAUNCHES / 2).1;
+        println!("{}", json!([median_ms(frames[1..].to_vec()), median_ms(times), memory]));
         Ok(())
+    }
+
+    fn first_frame(&self) -> Result<Duration> {
+        let mut command = Command::new(&self.program);
+        command.args(self.arguments.split_last().map_or(&[][..], |(_, others)| others));
+        let start = Instant::now();
+        let mut window = Window::open(command, SIZE)?;
+        window.expect(&self.pointer)?;
+        let time = start.elapsed();
+        // An agent may take a kill during its start for a crash, and start otherwise the next time.
+        window.watch(4 * SETTLING)?;
+        let below = process::descendants(window.pid());
+        below.iter().for_each(|own| drop(process::signal(own.pid, Signal::KILL)));
+        Ok(time)
     }
 
     fn launch(&self, log: &mut File) -> Result<(Duration, u64)> {
@@ -83,22 +104,23 @@ impl Launches {
 impl Bench {
     pub(super) fn agent(&self) -> Result<()> {
         println!(
-            "\n| Agent | Launch to first request | PSS | Time over ttypool's | PSS over ttypool's | Target |"
+            "\n| Agent | Launch to first frame | Launch to first request | PSS | Each over ttypool's | Target |"
         );
         println!("|---|---|---|---|---|---|");
-        let (xtask, mut ours) = (std::env::current_exe()?, None);
-        for (name, agent, command) in CONTENDERS {
-            let mut live = Command::new(&xtask);
-            live.args(["live", "--binary"]).arg(&self.ttypool).args(["shell", agent, "--"]);
-            let printed = output(live.arg(&xtask).arg("launches").args(command))?;
-            let [ms, kib]: [f64; 2] = serde_json::from_str(&printed)?;
-            let ratios = ours.map_or("| |".to_owned(), |(our_ms, our_kib)| {
-                let (time, memory): (f64, f64) = (ms / our_ms, kib / our_kib);
-                format!("{time:.1} | {memory:.1} | {}", verdict("5 and 5", time.min(memory) >= 5.0))
+        let mut ours = None;
+        for (name, agent, pointer, command) in CONTENDERS {
+            let printed = self.in_sandbox(agent, &[&["launches", pointer], command].concat())?;
+            let figures: [f64; 3] = serde_json::from_str(&printed)?;
+            let ratios = ours.map_or("|".to_owned(), |ours: [f64; 3]| {
+                let [frame, request, memory] = [0, 1, 2].map(|each| figures[each] / ours[each]);
+                let target = verdict("5", frame.min(request).min(memory) >= 5.0);
+                format!("{frame:.1}, {request:.1}, {memory:.1} | {target}")
             });
-            ours.get_or_insert((ms, kib));
-            println!("| {name} | {ms:.1} ms | {:.1} MiB | {ratios} |", kib / 1024.0);
+            ours.get_or_insert(figures);
+            let [frame, request, mib] = [figures[0], figures[1], figures[2] / 1024.0];
+            println!("| {name} | {frame:.1} ms | {request:.1} ms | {mib:.1} MiB | {ratios} |");
         }
+        self.status_cost()?;
         let [short, long] = [self.frame_ms(TURNS[0])?, self.frame_ms(TURNS[1])?];
         println!(
             "\n| The agent's TUI | {} turns | {} turns | Ratio | Target |\n|---|---|---|---|---|",
@@ -110,6 +132,14 @@ impl Bench {
             long / short
         );
         Ok(())
+    }
+
+    /// Runs this program with `arguments` in that agent's live sandbox, and returns what it prints.
+    pub(super) fn in_sandbox(&self, agent: &str, arguments: &[&str]) -> Result<String> {
+        let xtask = std::env::current_exe()?;
+        let mut live = Command::new(&xtask);
+        live.args(["live", "--binary"]).arg(&self.ttypool).args(["shell", agent, "--"]);
+        output(live.arg(&xtask).args(arguments))
     }
 
     /// In a resumed conversation of this length. No request is made.
@@ -130,7 +160,7 @@ impl Bench {
         fs::write(state.join("agent/tui-sessions/long.json"), saved.to_string())?;
         let mut command = pool.command(&["agent", "-C", "/", "--resume", "long"]);
         command.env("TTYPOOL_HOME", state).env("TTYPOOL_AGENT_PROVIDER", "llama.cpp");
-        let mut window = Window::open(command, Size { cols: 120, rows: 40 })?;
+        let mut window = Window::open(command, SIZE)?;
         window.expect("for shortcuts")?;
         let time = |key: char| {
             window.watch(BETWEEN_KEYS)?;

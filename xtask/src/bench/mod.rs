@@ -14,6 +14,7 @@ mod sessions;
 mod shells;
 mod shim;
 mod status;
+pub mod status_cost;
 mod usage;
 mod workbench;
 mod workloads;

@@ -27,7 +27,7 @@ pub struct Live<'a> {
     pub(super) checking: Cell<&'static str>,
     pub(super) skipped: RefCell<Vec<String>>,
     pub(super) is_set_up: Cell<bool>,
-    setup: &'a Setup,
+    pub(super) setup: &'a Setup,
 }
 
 pub struct Outcome {

@@ -1,29 +1,117 @@
-//! Installing Node and the agents from npm and PyPI, into a directory of our own.
+//! Installing Node and the agents from npm and PyPI, into directories of our own.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::Command;
 
-use serde_json::Value;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
 
 use super::{isolation, xtask_dir};
 use crate::{Result, output};
 
+const NPM_PINS: &str = include_str!("../../live/package.json");
+/// It has each agent's program, with its package and version.
+const PYPI_PINS: &str = include_str!("../../live/python.json");
+const NPM_PACKAGES: [(&str, &str); 12] = [
+    ("claude", "@anthropic-ai/claude-code"),
+    ("cline", "cline"),
+    ("codex", "@openai/codex"),
+    ("copilot", "@github/copilot"),
+    ("gemini", "@google/gemini-cli"),
+    ("grok", "@xai-official/grok"),
+    ("kilo", "@kilocode/cli"),
+    ("kimi", "@moonshot-ai/kimi-code"),
+    ("omp", "@oh-my-pi/pi-coding-agent"),
+    ("opencode", "opencode-ai"),
+    ("pi", "@earendil-works/pi-coding-agent"),
+    ("qwen", "@qwen-code/qwen-code"),
+];
 /// Their install scripts put the native binary in place. OpenCode's also runs it.
 const NATIVE_AGENTS: [&str; 3] = ["@anthropic-ai/claude-code", "bun", "opencode-ai"];
 
+/// Where an agent comes from.
+pub struct Package {
+    pub agent: String,
+    pub name: String,
+    pub pinned: String,
+    pub is_on_pypi: bool,
+}
+
+impl Package {
+    pub fn of(agent: &str) -> Result<Self> {
+        let (npm, pypi): (Value, Value) =
+            (serde_json::from_str(NPM_PINS)?, serde_json::from_str(PYPI_PINS)?);
+        let from_pypi = pypi[agent].as_str().and_then(|pin| pin.split_once("=="));
+        let from_npm = || {
+            let (_, name) = NPM_PACKAGES.iter().find(|(own, _)| *own == agent)?;
+            Some((*name, npm["dependencies"][name].as_str()?))
+        };
+        let (name, pinned) =
+            from_pypi.or_else(from_npm).ok_or(format!("{agent} has no package; name another"))?;
+        let is_on_pypi = from_pypi.is_some();
+        Ok(Self { agent: agent.into(), name: name.into(), pinned: pinned.into(), is_on_pypi })
+    }
+
+    /// Returns when each release that the registry still has came out.
+    pub fn release_times(&self) -> Result<BTreeMap<String, Timestamp>> {
+        let timed =
+            |version: &str, time: &Value| Some((version.into(), time.as_str()?.parse().ok()?));
+        if self.is_on_pypi {
+            let url = format!("https://pypi.org/pypi/{}/json", self.name);
+            let listed: Value =
+                serde_json::from_str(&output(Command::new("curl").args(["-fsSL", &url]))?)?;
+            let releases = listed["releases"].as_object().into_iter().flatten();
+            let first_upload = |(version, files): (&String, &Value)| {
+                timed(version, &files[0]["upload_time_iso_8601"])
+            };
+            return Ok(releases.filter_map(first_upload).collect());
+        }
+        let view = ["view", "--json", &self.name, "time", "versions"];
+        let listed: Value = serde_json::from_str(&output(Command::new("npm").args(view))?)?;
+        let versions =
+            listed["versions"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        Ok(versions.filter_map(|version| timed(version, &listed["time"][version])).collect())
+    }
+}
+
+/// It holds the installs, and the recordings of `--versions`.
+pub fn root() -> Result<PathBuf> {
+    let root = std::env::var_os("TTYPOOL_LIVE_DIR")
+        .map_or_else(|| xtask_dir().with_file_name("target/live"), PathBuf::from);
+    Ok(std::path::absolute(root)?)
+}
+
 pub struct Install {
     dir: PathBuf,
-    latest: bool,
+    /// The text of its `package.json`.
+    npm: Option<String>,
+    /// It has the shape of [`PYPI_PINS`].
+    pypi: BTreeMap<String, String>,
+    /// The package and its version, if this is one release.
+    release: Option<(Package, String)>,
 }
 
 impl Install {
-    pub fn locate(latest: bool) -> Result<Self> {
-        let root = std::env::var_os("TTYPOOL_LIVE_DIR")
-            .map_or_else(|| xtask_dir().with_file_name("target/live"), PathBuf::from);
-        let dir = std::path::absolute(root)?.join(if latest { "latest" } else { "pinned" });
-        Ok(Self { dir, latest })
+    pub fn pinned() -> Result<Self> {
+        let (npm, pypi) = (Some(NPM_PINS.to_owned()), serde_json::from_str(PYPI_PINS)?);
+        Ok(Self { dir: root()?.join("pinned"), npm, pypi, release: None })
+    }
+
+    /// It has that one package, and uses the Node and the Bun of the pinned install.
+    pub fn release(package: Package, version: &str) -> Result<Self> {
+        let Package { agent, name, is_on_pypi, .. } = &package;
+        let is_plain = version.chars().all(|c| c.is_ascii_alphanumeric() || ".-+".contains(c));
+        ensure!(is_plain, "{version:?} is no version; write one such as 1.2.3");
+        let npm = json!({"private": true, "dependencies": {name: version}}).to_string();
+        let pypi = is_on_pypi.then(|| (agent.clone(), format!("{name}=={version}")));
+        Ok(Self {
+            dir: root()?.join(format!("{agent}-{version}")),
+            npm: pypi.is_none().then_some(npm),
+            pypi: pypi.into_iter().collect(),
+            release: Some((package, version.to_owned())),
+        })
     }
 
     pub fn programs(&self) -> PathBuf {
@@ -32,31 +120,30 @@ impl Install {
 
     /// Does nothing if the wanted versions are there.
     pub fn update(&self) -> Result<()> {
-        Command::new("npm").arg("--version").output().map_err(|error| {
-            format!("cannot run npm, which installs the agents: {error}; install Node.js and npm")
-        })?;
-        fs::create_dir_all(&self.dir).map_err(|error| {
+        fs::create_dir_all(self.programs()).map_err(|error| {
             format!("cannot create {}: {error}; set TTYPOOL_LIVE_DIR", self.dir.display())
         })?;
         let lock = File::create(self.dir.join("lock"))?;
         lock.lock()?;
-        self.update_from_npm()?;
-        let python: BTreeMap<String, String> =
-            serde_json::from_str(include_str!("../../live/python.json"))?;
-        // The other agents can be run with an older Python.
-        for (program, pinned) in &python {
-            self.update_from_pypi(program, pinned).unwrap_or_else(|error| eprintln!("{error}"));
+        if let Some(manifest) = &self.npm {
+            self.update_from_npm(manifest)?;
+        }
+        for (program, wanted) in &self.pypi {
+            match self.update_from_pypi(program, wanted) {
+                // The other agents can be run with an older Python.
+                Err(error) if self.npm.is_some() => eprintln!("{error}"),
+                updated => updated?,
+            }
         }
         Ok(())
     }
 
     /// Each has an environment of its own, since they pin different versions of the same libraries.
-    fn update_from_pypi(&self, program: &str, pinned: &str) -> Result<()> {
-        let package = pinned.split_once("==").map_or(pinned, |(package, _)| package);
+    fn update_from_pypi(&self, program: &str, wanted: &str) -> Result<()> {
+        let package = wanted.split_once("==").map_or(wanted, |(package, _)| package);
         let venv = self.dir.join("python").join(package);
         let stamp = venv.join("installed.txt");
-        if self.latest || !fs::read_to_string(&stamp).is_ok_and(|installed| installed == pinned) {
-            let wanted = if self.latest { package } else { pinned };
+        if !fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted) {
             eprintln!("installing into {}: {wanted}", venv.display());
             let explain = |error| format!("{error}{package} needs `python3` to be 3.12 or 3.13");
             output(Command::new("python3").args(["-m", "venv"]).arg(&venv)).map_err(explain)?;
@@ -72,21 +159,39 @@ impl Install {
         Ok(())
     }
 
-    fn update_from_npm(&self) -> Result<()> {
-        let (manifest, stamp) = (self.manifest()?, self.dir.join("installed.json"));
+    /// An old release may not run with today's releases of what it depends on.
+    fn day_after_release(&self) -> Result<Option<Timestamp>> {
+        let Some((package, version)) = &self.release else { return Ok(None) };
+        let name = &package.name;
+        let at = (package.release_times()?.remove(version)).ok_or(format!(
+            "{name} has no release {version}; `npm view {name} versions` lists them"
+        ))?;
+        Ok(Some(at + SignedDuration::from_hours(24)))
+    }
+
+    fn update_from_npm(&self, manifest: &str) -> Result<()> {
+        let stamp = self.dir.join("installed.json");
         if fs::read_to_string(&stamp).is_ok_and(|installed| installed == manifest) {
             return Ok(());
         }
-        eprintln!("installing into {}: {manifest}", self.dir.display());
+        Command::new("npm").arg("--version").output().map_err(|error| {
+            format!("cannot run npm, which installs the agents: {error}; install Node.js and npm")
+        })?;
+        eprintln!("installing into {}: {}", self.dir.display(), manifest.trim());
         fs::write(&stamp, "")?;
-        fs::write(self.dir.join("package.json"), &manifest)?;
+        fs::write(self.dir.join("package.json"), manifest)?;
         // Bun's install script moves its binary out of this package, and so cannot run twice.
         let bun = self.dir.join("node_modules/@oven");
         if bun.exists() {
             fs::remove_dir_all(bun)?;
         }
-        let npm = |args: &[&str]| output(Command::new("npm").args(args).current_dir(&self.dir));
-        npm(&["install", "--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"])?;
+        let npm = |args: &[&str]| {
+            output(Command::new("npm").args(args).arg("--loglevel=error").current_dir(&self.dir))
+        };
+        let install =
+            ["install", "--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"];
+        let before = self.day_after_release()?.map(|day| format!("--before={day}"));
+        npm(&Vec::from_iter(install.into_iter().chain(before.as_deref())))?;
         npm(&["rebuild", "node"])?;
         let home = tempfile::tempdir()?;
         output(
@@ -97,15 +202,20 @@ impl Install {
         )?;
         Ok(fs::write(stamp, manifest)?)
     }
+}
 
-    fn manifest(&self) -> Result<String> {
-        let mut manifest: Value = serde_json::from_str(include_str!("../../live/package.json"))?;
-        let packages = manifest["dependencies"].as_object_mut().into_iter().flatten();
-        for (package, version) in packages.filter(|(name, _)| self.latest && *name != "node") {
-            *version =
-                output(Command::new("npm").args(["view", package, "version"]))?.trim().into();
+#[cfg(test)]
+mod tests {
+    use ttypool_status::Agents;
+
+    use super::*;
+
+    #[test]
+    fn each_agents_file_names_the_release_that_is_tested() {
+        let agents = Agents::bundled();
+        for agent in crate::live::AGENTS.into_iter().filter(|agent| *agent != "agent") {
+            let pinned = Package::of(agent).unwrap().pinned;
+            assert_eq!(agents.named(agent).unwrap().tested, Some(pinned), "{agent}");
         }
-        manifest.sort_all_objects();
-        Ok(serde_json::to_string_pretty(&manifest)?)
     }
 }

@@ -4,6 +4,7 @@ mod handle;
 mod install;
 mod isolation;
 mod recipe;
+mod releases;
 mod runner;
 mod sandbox;
 mod scenarios;
@@ -19,12 +20,13 @@ use std::sync::atomic::AtomicBool;
 use clap::builder::PossibleValuesParser;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+use self::install::{Install, Package};
 use crate::Result;
 
 /// Each is the name of a template, and of its recipe's directory.
-const AGENTS: [&str; 14] = [
+const AGENTS: [&str; 15] = [
     "claude", "codex", "gemini", "opencode", "pi", "copilot", "kimi", "qwen", "omp", "cline",
-    "grok", "vibe", "hermes", "agent",
+    "grok", "vibe", "hermes", "kilo", "agent",
 ];
 
 /// Set for the second run of this program, the one inside the namespace.
@@ -53,9 +55,15 @@ pub struct Options {
     /// Keep the home and the pool's files of a run that fails
     #[arg(long)]
     keep: bool,
-    /// Use today's releases of the agents, in place of the pinned ones
-    #[arg(long, global = true)]
-    latest: bool,
+    /// Score status on each agent's releases of one, three and six months ago, and the newest
+    #[arg(long, conflicts_with_all = ["scenarios", "release", "record"])]
+    versions: bool,
+    /// Use this release of the one agent that is named, in place of the pinned one
+    #[arg(long, global = true, value_name = "VERSION")]
+    release: Option<String>,
+    /// Keep the labelled recordings of the `status` scenario here, for `cargo xtask accuracy`
+    #[arg(long, value_name = "DIR")]
+    record: Option<PathBuf>,
     /// The ttypool to test [default: build the workspace's]
     #[arg(long, global = true, value_name = "PATH")]
     binary: Option<PathBuf>,
@@ -78,18 +86,33 @@ enum Mode {
 /// What every sandbox of one run shares.
 struct Setup {
     ttypool: PathBuf,
-    /// Holds Node and the agents.
-    programs: PathBuf,
+    /// These hold Node and the agents. Another release comes before the pinned one.
+    programs: Vec<PathBuf>,
+    release: Option<String>,
+    recordings: Option<PathBuf>,
     /// Set by a signal, which would otherwise end us before the pool is stopped.
     interrupted: Arc<AtomicBool>,
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let install = install::Install::locate(options.latest)?;
+    let pinned = Install::pinned()?;
+    let named = match &options.mode {
+        Some(Mode::Shell { agent, .. }) => std::slice::from_ref(agent),
+        _ => &options.agents,
+    };
+    let other = match (&options.release, named) {
+        (None, _) => None,
+        (Some(version), [agent]) => Some(Install::release(Package::of(agent)?, version)?),
+        _ => return Err("--release needs one agent; name it with --agent".into()),
+    };
+    let installs = || other.iter().chain([&pinned]);
     let Some(ttypool) = std::env::var_os(ISOLATED_BINARY) else {
         isolation::check_available()?;
-        install.update()?;
+        installs().try_for_each(Install::update)?;
         let ttypool = crate::ttypool(options.binary.as_deref(), "dev")?;
+        if options.versions {
+            return releases::score_each(options, &ttypool);
+        }
         let mut again = isolation::command(std::env::current_exe()?);
         again.args(std::env::args_os().skip(1)).env(ISOLATED_BINARY, ttypool);
         return Err(std::os::unix::process::CommandExt::exec(&mut again).into());
@@ -97,7 +120,9 @@ pub fn run(options: &Options) -> Result<()> {
     isolation::bring_up_loopback()?;
     let setup = Setup {
         ttypool: ttypool.into(),
-        programs: install.programs(),
+        programs: installs().map(Install::programs).collect(),
+        release: options.release.clone(),
+        recordings: options.record.clone(),
         interrupted: Arc::default(),
     };
     for signal in [SIGINT, SIGTERM, SIGHUP] {

@@ -32,7 +32,7 @@ impl Sandbox {
         fs::copy(&setup.ttypool, bin.join("ttypool"))?;
 
         let system = ["/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from);
-        let path = std::env::join_paths([bin, setup.programs.clone()].into_iter().chain(system))?;
+        let path = std::env::join_paths([&bin].into_iter().chain(&setup.programs).chain(&system))?;
         let common = [
             // With none, notifications would go to the desktop of whoever runs this.
             ("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}/bus", tmp.display()).into()),

@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 use ttypool_history::{History, saved};
 use ttypool_protocol::gap::{Gap, GapCause};
 use ttypool_protocol::keeper::Request;
-use ttypool_protocol::ops::{Examine, Examined, Selection};
+use ttypool_protocol::ops::{Examine, Examined, RunningAgent, Selection};
 use ttypool_protocol::{Code, Error, Result};
 
 use super::end;
@@ -50,12 +50,24 @@ impl Perform<Pool> for Examine {
             registry_problem,
             clock_problem,
             agent_problems,
+            agents: terminals.iter().filter_map(|terminal| running_agent(pool, terminal)).collect(),
             terminal_problems: problems,
             disk_use,
             bounded_bytes: retention::used(pool).await?,
             dropped: pool.retention.dropped(),
         })
     }
+}
+
+fn running_agent(pool: &Pool, terminal: &Terminal) -> Option<RunningAgent> {
+    terminal.read(|record| {
+        let tracker = Some(record.tracker()).filter(|_| record.is_running())?;
+        Some(RunningAgent {
+            target: record.target(),
+            name: tracker.agent_on_screen(pool.agents())?,
+            unfit_rule: tracker.unfit_rule().map(str::to_owned),
+        })
+    })
 }
 
 async fn check_history(pool: &Pool, terminal: &Terminal) -> Result<()> {

@@ -180,6 +180,17 @@ pub struct Stop {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Examine {}
 
+/// An agent in a terminal, as `doctor` sees it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RunningAgent {
+    /// The terminal, as later requests can name it.
+    pub target: String,
+    /// The name of the agent's file.
+    pub name: String,
+    /// The key in that file whose rule does not match the agent's screen.
+    pub unfit_rule: Option<String>,
+}
+
 /// The problems that the daemon has found for `doctor`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Examined {
@@ -191,6 +202,9 @@ pub struct Examined {
     pub terminal_problems: Vec<Error>,
     /// Mistakes in the user's agent definitions.
     pub agent_problems: Vec<Error>,
+    /// The terminals in which an agent runs.
+    #[serde(default)]
+    pub agents: Vec<RunningAgent>,
     /// The room that each terminal takes, largest first.
     pub disk_use: Vec<DiskUse>,
     /// What counts against the pool's bound.

@@ -1,4 +1,4 @@
-// Passes OpenCode's events on to ttypool. Outside a pool terminal it does nothing.
+// Passes the events of OpenCode, or of a fork of it, on to ttypool. Outside a pool terminal it does nothing.
 import { spawn } from "node:child_process";
 
 interface Part {
@@ -23,7 +23,7 @@ function send(name: string, payload: object): Promise<void> {
   if (!program) return sent;
   const json = JSON.stringify(payload);
   const deliver = (done: () => void): void => {
-    const args = ["ipc", "agent-event", "--adapter=opencode", name];
+    const args = ["ipc", "agent-event", "--adapter={agent}", name];
     const child = spawn(program, args, { stdio: ["pipe", "ignore", "ignore"], timeout: 5000 });
     child.on("error", done).on("close", done);
     child.stdin.on("error", done).end(json);

@@ -12,6 +12,8 @@ pub struct Start {
     /// Put before the user's arguments, unless one of those is in `unless`.
     args: Vec<String>,
     unless: Vec<String>,
+    /// Some releases refuse `args`, so they are left out if its help lacks the first of them.
+    check_help: bool,
     /// The same where there is the tmux shim, unless the user gives the first of them.
     team_args: Vec<String>,
     /// Variables to set, unless the user has.
@@ -129,11 +131,19 @@ impl Definition {
         in_paths.chain(self.resume.variables.iter().map(String::as_str)).collect()
     }
 
-    /// What the wrapper adds to `arguments`, beside any hooks.
-    pub fn start_args(&self, arguments: &[String], has_shim: bool) -> Vec<String> {
-        let Start { args, unless, team_args, .. } = &self.start;
+    /// What the wrapper adds to `arguments`, beside any hooks. `help` gives the agent's `--help`.
+    pub fn start_args(
+        &self,
+        arguments: &[String],
+        has_shim: bool,
+        help: impl FnOnce() -> Option<String>,
+    ) -> Vec<String> {
+        let Start { args, unless, check_help, team_args, .. } = &self.start;
         let is_given = |flag: &String| arguments.iter().any(|word| flag == flag_of(word));
-        let usual = args.iter().filter(|_| !unless.iter().any(is_given));
+        let is_unknown =
+            |flag: &String| *check_help && help().is_some_and(|text| !text.contains(flag));
+        let wants_usual = !unless.iter().any(is_given) && !args.first().is_some_and(is_unknown);
+        let usual = args.iter().filter(|_| wants_usual);
         let wants_team = has_shim && !team_args.first().is_some_and(is_given);
         usual.chain(team_args.iter().filter(|_| wants_team)).cloned().collect()
     }

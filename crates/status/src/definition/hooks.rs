@@ -55,6 +55,7 @@ pub struct RequestRule {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HookRule {
+    #[serde(default)]
     pub events: Vec<String>,
     /// Other names that are understood, but not asked of the agent.
     #[serde(default)]

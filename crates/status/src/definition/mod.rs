@@ -11,6 +11,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
+use toml_edit::de::from_document;
 use toml_edit::{DocumentMut, Item};
 use ttypool_protocol::journal::Foreground;
 use ttypool_protocol::{Code, Error, Result};
@@ -27,16 +28,21 @@ macro_rules! bundled {
     };
 }
 
-const BUNDLED: [(&str, &str); 16] = bundled!(
+pub(crate) const BUNDLED: [(&str, &str); 17] = bundled!(
     "agent" "claude-code" "cline" "codex" "copilot" "cursor" "droid" "gemini" "grok" "hermes"
-    "kimi" "omp" "opencode" "pi" "qwen" "vibe"
+    "kilo" "kimi" "omp" "opencode" "pi" "qwen" "vibe"
 );
-const PLUGINS: [(&str, &str); 4] = [
+const PLUGINS: [(&str, &str); 5] = [
     ("hermes", include_str!("../../agents/hermes/plugin.py")),
+    ("kilo", include_str!("../../agents/opencode/plugin.ts")),
     ("omp", include_str!("../../agents/pi/plugin.ts")),
     ("opencode", include_str!("../../agents/opencode/plugin.ts")),
     ("pi", include_str!("../../agents/pi/plugin.ts")),
 ];
+
+/// What `like` does not take over, since it names the other agent or its files.
+const OWN_KEYS: [&str; 4] = ["description", "programs", "command", "tested"];
+const OWN_SETUP_KEYS: [&str; 3] = ["install", "mcp", "note"];
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -44,6 +50,10 @@ pub struct Definition {
     #[serde(skip)]
     pub name: String,
     version: Option<u32>,
+    /// The bundled agent whose keys hold where this file has none.
+    like: Option<String>,
+    /// The agent's release that the rules were written for.
+    pub tested: Option<String>,
     /// Its full name.
     pub description: String,
     pub programs: Vec<String>,
@@ -120,7 +130,7 @@ impl Agents {
     pub fn bundled() -> Self {
         let mut agents = Self(BTreeMap::new());
         for (name, text) in BUNDLED {
-            let definition = toml_edit::de::from_str(text);
+            let definition = completed(text, None).and_then(|keys| from_document(keys).ok());
             agents.insert(name, definition.expect("the tests load every bundled agent"));
         }
         agents
@@ -132,7 +142,8 @@ impl Agents {
             definition.programs.extend(definition.programs.is_empty().then(|| name.to_owned()));
             definition.command = definition.programs[..1].to_vec();
         }
-        let plugin = PLUGINS.iter().find(|(owner, _)| *owner == name);
+        let owner_of_plugin = definition.like.as_deref().unwrap_or(name);
+        let plugin = PLUGINS.iter().find(|(owner, _)| *owner == owner_of_plugin);
         definition.setup.plugin = plugin.map_or("", |(_, source)| source);
         self.0.insert(name.to_owned(), definition);
     }
@@ -153,9 +164,12 @@ impl Agents {
             let offset = text.find("version").unwrap_or(0);
             return Err(refuse(offset, &format!("format {newer} needs a newer ttypool")));
         }
-        let bundled = BUNDLED.iter().find(|(known, _)| *known == name);
-        if let Some(merged) = bundled.and_then(|(_, bundled)| overlaid(bundled, text)) {
-            definition = toml_edit::de::from_document(merged).map_err(explain)?;
+        if let Some(other) = definition.like.as_ref().filter(|like| bundled_text(like).is_none()) {
+            let cause = format!("`like` takes the name of a bundled agent, and {other:?} is none");
+            return Err(refuse(text.find("like").unwrap_or(0), &cause));
+        }
+        if let Some(keys) = completed(text, bundled_text(name)) {
+            definition = from_document(keys).map_err(explain)?;
         }
         self.insert(name, definition);
         Ok(())
@@ -202,10 +216,31 @@ impl Agents {
     }
 }
 
-/// `base` with the keys of `changes`, of which those in a table replace only their like.
-fn overlaid(base: &str, changes: &str) -> Option<DocumentMut> {
-    let mut merged: DocumentMut = base.parse().ok()?;
-    for (key, item) in changes.parse::<DocumentMut>().ok()?.iter() {
+fn bundled_text(name: &str) -> Option<&'static str> {
+    BUNDLED.iter().find(|(known, _)| *known == name).map(|(_, text)| *text)
+}
+
+/// The keys of `text` over those of the agent that it is like, or else over `bundled`.
+fn completed(text: &str, bundled: Option<&str>) -> Option<DocumentMut> {
+    let own: DocumentMut = text.parse().ok()?;
+    let base = match (own.get("like").and_then(Item::as_str), bundled) {
+        (Some(other), _) => {
+            let mut base = completed(bundled_text(other)?, None)?;
+            base.retain(|key, _| !OWN_KEYS.contains(&key));
+            if let Some(setup) = base.get_mut("setup").and_then(Item::as_table_mut) {
+                setup.retain(|key, _| !OWN_SETUP_KEYS.contains(&key));
+            }
+            base
+        }
+        (None, Some(bundled)) => completed(bundled, None)?,
+        (None, None) => return Some(own),
+    };
+    Some(overlaid(base, &own))
+}
+
+/// `merged` with the keys of `changes`, of which those in a table replace only their like.
+fn overlaid(mut merged: DocumentMut, changes: &DocumentMut) -> DocumentMut {
+    for (key, item) in changes.iter() {
         match (merged.get_mut(key).and_then(Item::as_table_like_mut), item.as_table_like()) {
             (Some(table), Some(changed)) => {
                 changed.iter().for_each(|(key, item)| drop(table.insert(key, item.clone())));
@@ -213,5 +248,5 @@ fn overlaid(base: &str, changes: &str) -> Option<DocumentMut> {
             _ => merged[key] = item.clone(),
         }
     }
-    Some(merged)
+    merged
 }

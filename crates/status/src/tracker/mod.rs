@@ -3,6 +3,7 @@
 mod background;
 mod conversation;
 mod cues;
+mod drift;
 mod hooks;
 mod questions;
 mod screen;

@@ -7,6 +7,7 @@ use ttypool_protocol::journal::KeysSent;
 use ttypool_protocol::screen::Row;
 
 use super::Tracker;
+use super::drift::Drift;
 use super::turn::Doubt;
 use crate::claim::Claim;
 use crate::report::{Asked, Change, Report};
@@ -42,7 +43,7 @@ pub(super) struct Seen {
     /// The latest turn in which it showed work.
     worked_in: Option<u64>,
     /// Enter has been pressed at the input box, and nothing has come of it yet.
-    awaits_reaction: bool,
+    pub awaits_reaction: bool,
     /// The title is a frame of a spinner, which a working agent keeps turning.
     pub title_spins: bool,
     /// How many sign-in errors on the screen are from before the latest turn.
@@ -58,13 +59,14 @@ pub(super) struct Seen {
     /// Until when a screen that shows nothing counts as about to be drawn again.
     #[serde(skip_serializing_if = "Option::is_none")]
     redrawn_by: Option<Timestamp>,
+    pub drift: Drift,
 }
 
 impl Seen {
     pub fn times(&mut self) -> impl Iterator<Item = &mut Timestamp> {
         let answered = self.answered.as_mut().map(|(_, until)| until);
-        let waits = [&mut self.loads_by, &mut self.redrawn_by].into_iter().flatten();
-        [&mut self.still_since].into_iter().chain(answered).chain(waits)
+        let waits = [&mut self.loads_by, &mut self.redrawn_by, &mut self.drift.unmatched_since];
+        [&mut self.still_since].into_iter().chain(answered).chain(waits.into_iter().flatten())
     }
 
     /// Since when the screen has shown an unchanging input box, if it does.
@@ -180,7 +182,8 @@ impl Tracker {
         let before = std::mem::replace(&mut self.screen.view, view);
         let fingerprint = std::mem::replace(&mut self.screen.fingerprint, sighting.fingerprint);
         let is_of_earlier_turn = self.screen.still_since < self.turn.began_at;
-        if fingerprint != sighting.fingerprint || before != view {
+        let has_changed = fingerprint != sighting.fingerprint || before != view;
+        if has_changed {
             self.screen.still_since = at;
         }
         self.screen.has_shown_box |= view == View::InputBox;
@@ -188,6 +191,12 @@ impl Tracker {
         let draft = sighting.draft.as_deref().unwrap_or_default();
         self.screen.has_command = draft.starts_with('/');
         self.screen.has_prompt = !draft.is_empty() && !self.screen.has_command;
+        self.follow_start_up(view == View::Overlay && !self.screen.has_shown_box, at);
+        self.screen.drift.misses_work &= view != View::Work;
+        let is_unexplained = self.screen.awaits_reaction && self.screen.worked_in.is_none();
+        if has_changed && is_unexplained && view == View::InputBox && draft.is_empty() {
+            self.note_unexplained_change(at);
+        }
         if before == View::Dialog && view != View::Dialog {
             // If a key closed it, that key has been counted as the answer.
             let is_counted = self.dialog_since().is_none();
@@ -274,6 +283,7 @@ impl Tracker {
                 (Change::MayBeIdle(SETTLING), "its input box is up")
             }
             Shows::InputBox => (Change::Idle, "its input box is up"),
+            _ if screen.drift.misses_box => (Change::Unknown, "no rule has matched its screen"),
             _ if screen.view == View::Overlay && !has_started && !has_reports => {
                 (Change::Start, "its input box is not up yet")
             }
@@ -409,7 +419,12 @@ impl Tracker {
     pub(super) fn rest_deadline(&self) -> Option<Timestamp> {
         let answered = self.screen.answered.map(|(_, until)| until);
         let expiries = self.claims.iter().filter_map(|claim| self.expiry(claim));
-        let others = [self.screen.loads_by, self.background_deadline(), self.lost_sight_deadline()];
+        let others = [
+            self.screen.loads_by,
+            self.screen.drift.deadline(),
+            self.background_deadline(),
+            self.lost_sight_deadline(),
+        ];
         self.screen
             .redrawn_by
             .or(answered)

@@ -1,6 +1,7 @@
 //! Journal entries and screens in, on a simulated clock, and status out.
 
 mod background;
+mod drift;
 mod hooks;
 mod outcomes;
 mod pitfalls;

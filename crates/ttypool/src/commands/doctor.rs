@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 use ttypool_client::Client;
-use ttypool_integration::shim;
+use ttypool_integration::{load_agents, program, shim};
 use ttypool_os::files;
-use ttypool_protocol::ops::{DiskUse, Dropped, Examine, Status, Stop};
+use ttypool_protocol::ops::{DiskUse, Dropped, Examine, RunningAgent, Status, Stop};
 use ttypool_protocol::{Code, Error, Result, VERSION};
+use ttypool_status::Definition;
 
 use crate::output::{Outcome, Output, Tint, byte_size, counted};
 use crate::stop::stop_daemon;
@@ -15,7 +16,7 @@ const LOW_SPACE: u64 = 16 << 20;
 const LARGEST_SHOWN: usize = 5;
 const DROPPED_SHOWN: usize = 10;
 
-/// Check the config, the daemon, the keepers and the disk; exit with 1 if anything is wrong
+/// Check the config, the daemon, the keepers, the agents and the disk; exit with 1 if anything is wrong
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ttypool doctor")]
 pub struct Args {
@@ -80,6 +81,7 @@ impl Report {
             .for_each(|problem| self.add("terminals", Err(problem)));
         examined.clock_problem.into_iter().for_each(|problem| self.add("clock", Err(problem)));
         examined.agent_problems.into_iter().for_each(|problem| self.add("agents", Err(problem)));
+        self.examine_agents(&client.places, &examined.agents);
         if let Some(api) = ttypool_gateway::http::examine(&client.places, info.pid).transpose() {
             self.add("api", api);
         }
@@ -97,6 +99,21 @@ impl Report {
             self.add("history", Ok(format!("{used} of {bound} (history.max_pool_size_mb)")));
         }
         Ok(())
+    }
+
+    /// Only agents that run in the pool are asked for their version, since some take seconds.
+    fn examine_agents(&mut self, places: &ttypool_config::Places, running: &[RunningAgent]) {
+        let agents = load_agents(places).0;
+        std::thread::scope(|scope| {
+            let in_use = agents.all().filter(|agent| !agent.programs.is_empty());
+            let asked = Vec::from_iter(in_use.filter_map(|agent| {
+                let own = Vec::from_iter(running.iter().filter(|each| each.name == agent.name));
+                (!own.is_empty()).then(|| scope.spawn(move || examine_agent(agent, &own)))
+            }));
+            for finding in asked.into_iter().flat_map(|thread| thread.join()) {
+                self.add("agents", finding);
+            }
+        });
     }
 
     fn examine_disk(&mut self, places: &ttypool_config::Places) -> Result<String> {
@@ -137,6 +154,22 @@ impl Report {
         }
         table
     }
+}
+
+fn examine_agent(agent: &Definition, terminals: &[&RunningAgent]) -> Result<String> {
+    let (name, installed) = (&agent.name, program::version(agent));
+    let mut summary = match &installed {
+        Some(version) => format!("{name} {version}"),
+        None => format!("{name}, whose `--version` gives no version here"),
+    };
+    if let Some(tested) = agent.tested.as_ref().filter(|own| installed.as_ref() != Some(own)) {
+        summary += &format!(" (its rules were written for {tested})");
+    }
+    let unfit = terminals.iter().find_map(|own| Some((&own.target, own.unfit_rule.as_ref()?)));
+    let Some((target, rule)) = unfit else { return Ok(summary) };
+    let finding = format!("{summary}: its `{rule}` rule does not match in {target}");
+    Err(Error::new(Code::Failed, finding)
+        .hint(format!("`ttypool session report {target}` writes a redacted file for a bug report")))
 }
 
 /// Whether a login shell's start-up files put a real tmux ahead of what was first on PATH.

@@ -59,6 +59,7 @@ mod teams;
 mod upgrade;
 mod usage;
 mod users_files;
+mod versions;
 mod waiting;
 mod workbench;
 mod workflow;

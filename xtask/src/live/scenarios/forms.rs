@@ -34,7 +34,7 @@ fn ask(agent: &str, questions: &[Question]) -> Step {
         "kimi" => ("AskUserQuestion", "multi_select"),
         "qwen" => ("ask_user_question", "multiSelect"),
         "grok" => ("ask_user_question", "multi_select"),
-        "opencode" => ("question", "multiple"),
+        "opencode" | "kilo" => ("question", "multiple"),
         _ => ("AskUserQuestion", "multiSelect"),
     };
     let describe = |(number, (text, labels, multiple)): (usize, &Question)| {

@@ -13,6 +13,7 @@ mod requests;
 mod review;
 mod setup;
 mod sleep;
+mod status;
 mod stops;
 mod team;
 
@@ -34,20 +35,26 @@ const DEFAULT_SIZE: &[(u16, u16)] = &[BOTH_SIZES[0]];
 /// It is run only if it is named.
 pub const BENCHMARK: &str = "sleep-benchmark";
 
+/// It is the one that `--versions` runs.
+pub const STATUS: &str = "status";
+
 pub const ALL: &[Scenario] = &[
+    Scenario { name: STATUS, run: status::run, agents: &AGENTS, sizes: DEFAULT_SIZE },
     Scenario { name: "first-prompt", run: first_prompt::run, agents: &AGENTS, sizes: BOTH_SIZES },
     Scenario { name: "dialogs", run: dialogs::run, agents: &AGENTS, sizes: BOTH_SIZES },
     Scenario { name: "stops", run: stops::run, agents: &AGENTS, sizes: BOTH_SIZES },
     Scenario {
         name: "forms",
         run: forms::run,
-        agents: &["claude", "codex", "gemini", "opencode", "copilot", "kimi", "qwen", "grok"],
+        agents: &[
+            "claude", "codex", "gemini", "opencode", "copilot", "kimi", "qwen", "grok", "kilo",
+        ],
         sizes: BOTH_SIZES,
     },
     Scenario {
         name: "requests",
         run: requests::run,
-        agents: &["opencode", "pi", "kimi", "qwen", "omp", "grok", "hermes", "vibe"],
+        agents: &["opencode", "pi", "kimi", "qwen", "omp", "grok", "hermes", "vibe", "kilo"],
         sizes: DEFAULT_SIZE,
     },
     Scenario { name: "phone", run: phone::run, agents: &["claude", "codex"], sizes: DEFAULT_SIZE },
@@ -56,7 +63,7 @@ pub const ALL: &[Scenario] = &[
         run: setup::run,
         agents: &[
             "claude", "codex", "gemini", "opencode", "pi", "copilot", "kimi", "qwen", "omp",
-            "cline", "grok", "agent",
+            "cline", "grok", "kilo", "agent",
         ],
         sizes: DEFAULT_SIZE,
     },

@@ -11,7 +11,7 @@ use crate::live::session::{AGENT, YES};
 fn edit(agent: &str, path: &str) -> Option<Vec<Step>> {
     let usual = json!({"file_path": path, "old_string": "pear", "new_string": "quince"});
     Some(match agent {
-        "opencode" => vec![
+        "opencode" | "kilo" => vec![
             Step::call("read", json!({"filePath": path})),
             Step::call(
                 "edit",

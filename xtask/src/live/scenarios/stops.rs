@@ -25,7 +25,7 @@ fn arguments(agent: &str) -> (&'static [&'static str], &'static [&'static str]) 
         "vibe" => (&["--agent", "ask"], &["--", FIRST]),
         "cline" => (&["--model", "mock-1"], &["--prompt", FIRST, "--"]),
         "hermes" => (&["--model", "mock-1"], &["--prompt", FIRST, "--"]),
-        "opencode" => (&["--model", "mock/mock-1"], &["--", "--prompt", FIRST]),
+        "opencode" | "kilo" => (&["--model", "mock/mock-1"], &["--", "--prompt", FIRST]),
         "pi" | "omp" => (&["--model", "mock/mock-1"], &["--", FIRST]),
         "copilot" => (&["--model", "mock-1"], &["--", "-i", FIRST]),
         _ => (&["--model", "mock"], &["--prompt", FIRST, "--"]),

@@ -3,6 +3,7 @@
 mod explain;
 mod open;
 pub mod page;
+mod report;
 mod send;
 mod turns;
 
@@ -219,6 +220,7 @@ Examples:
     /// Show each piece of evidence for a terminal's agent status, and which one won
     #[command(after_help = "Example:\n  ttypool session explain local:review --json")]
     Explain(Target),
+    Report(report::Args),
 }
 
 #[derive(clap::Args)]
@@ -242,6 +244,7 @@ impl Command {
             Self::Open(args) => return args.run(client, out),
             Self::Send(args) => return args.run(client, out),
             Self::Turns(Target { target }) => return turns::list(target, client, out),
+            Self::Report(args) => return args.run(client, out),
             Self::Diff(args) => return args.run(client, out),
             Self::Undo(args) => return args.run(client, out),
             Self::Wait { targets, any, id, exit_status, timeout } => {

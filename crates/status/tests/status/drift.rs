@@ -1,0 +1,79 @@
+//! A release of an agent whose screen the rules do not know.
+
+use serde_json::json;
+use ttypool_protocol::agent::Status::{Idle, Running, Starting, Unknown};
+use ttypool_status::Agents;
+
+use crate::{Terminal, claude_screen};
+
+fn with_prompt_entered() -> Terminal {
+    let mut t = Terminal::running("claude");
+    assert_eq!(t.show(&claude_screen("", "").replace("❯ ", "❯ go")), Some(Idle));
+    assert_eq!(t.press("Enter"), Some(Running));
+    t
+}
+
+#[test]
+fn an_input_box_that_is_never_found_makes_it_unknown_with_hooks_or_without() {
+    for has_hooks in [false, true] {
+        let mut t = Terminal::running("claude");
+        if has_hooks {
+            t.hook("SessionStart", json!({"session_id": "own"}));
+        }
+        t.show("a new look\n» ");
+        assert_eq!((t.wait(590), t.tracker.unfit_rule()), (Some(Starting), None));
+        assert_eq!((t.wait(20), t.tracker.unfit_rule()), (Some(Unknown), Some("ready")));
+        assert_eq!(t.tracker.deadline(), None);
+        t.show(&claude_screen("", ""));
+        assert_eq!((t.wait(10), t.tracker.unfit_rule()), (Some(Idle), None));
+    }
+}
+
+#[test]
+fn a_page_over_an_input_box_that_was_seen_blames_no_rule() {
+    let mut t = Terminal::running("claude");
+    t.show(&claude_screen("", ""));
+    t.show("Help\nAll the commands");
+    assert_eq!((t.wait(1000), t.tracker.unfit_rule()), (Some(Unknown), None));
+}
+
+#[test]
+fn work_that_no_rule_knows_is_never_idle() {
+    let mut t = with_prompt_entered();
+    for second in 0..60 {
+        t.show(&claude_screen(&format!("a new spinner, {second} s"), ""));
+        assert_eq!(t.wait(9), Some(if second < 2 { Running } else { Unknown }), "{second}");
+    }
+    assert!(t.tracker.may_be_at_work());
+    assert_eq!((t.wait(20), t.tracker.unfit_rule()), (Some(Idle), Some("running")));
+    assert!(!t.tracker.may_be_at_work());
+    t.show(&claude_screen("✻ Musing…", ""));
+    assert_eq!(t.tracker.unfit_rule(), None);
+}
+
+#[test]
+fn a_quick_reply_and_the_persons_next_words_blame_no_rule() {
+    let mut t = with_prompt_entered();
+    t.show(&claude_screen("Done.", ""));
+    for length in 1..60 {
+        t.show(&claude_screen("Done.", "").replace("❯ ", &format!("❯ {}", "a".repeat(length))));
+    }
+    assert_eq!((t.status(), t.tracker.unfit_rule()), (Some(Idle), None));
+}
+
+#[test]
+fn a_fork_has_the_rules_and_the_plugin_of_what_it_is_like_but_not_its_files() {
+    let mut agents = Agents::bundled();
+    agents.add("mine", "like = 'opencode'\ntyping.pause_ms = 7", "agent.toml".as_ref()).unwrap();
+    agents.add("kilo", "typing.pause_ms = 9", "agent.toml".as_ref()).unwrap();
+    let [mine, kilo] = ["mine", "kilo"].map(|name| agents.named(name).unwrap());
+    assert_eq!((mine.typing.pause_ms, kilo.typing.pause_ms), (7, 9));
+    assert_eq!((&mine.programs, &mine.tested), (&vec!["mine".to_owned()], &None));
+    assert!(mine.setup.install.is_empty() && kilo.setup.install[0].file.contains("/kilo/"));
+    for fork in [mine, kilo] {
+        assert_eq!(fork.typing.interrupt, ["Escape", "Escape"]);
+        assert!(fork.hooks_text("{plugin}").contains(&format!("--adapter={}", fork.name)));
+    }
+    let refused = agents.add("mine", "\nlike = 'nobody'", "agent.toml".as_ref()).unwrap_err();
+    assert!(refused.message.starts_with("agent.toml:2: `like` takes"), "{refused}");
+}
