@@ -1,11 +1,10 @@
 //! Makes text safe to show, and short enough to send.
 
-use ttypool_protocol::text::visible;
+use ttypool_protocol::text::visible_with_tabs;
 
 /// Keeps the line feeds and tabs of `text`, and disarms every other control character.
 pub fn printable(text: &str) -> String {
-    let line = |line: &str| line.split('\t').map(visible).collect::<Vec<_>>().join("\t");
-    text.replace("\r\n", "\n").split('\n').map(line).collect::<Vec<_>>().join("\n")
+    text.replace("\r\n", "\n").split('\n').map(visible_with_tabs).collect::<Vec<_>>().join("\n")
 }
 
 /// Returns at most `max` characters of the first line, and an ellipsis if there is more.

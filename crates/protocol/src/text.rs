@@ -333,6 +333,16 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// Like [`visible`], but it keeps the tabs.
+pub fn visible_with_tabs(line: &str) -> String {
+    Vec::from_iter(line.split('\t').map(visible)).join("\t")
+}
+
+/// Writes each byte as two hexadecimal digits in lower case, as `sha256sum` does.
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// Returns the start of `text` on one line, with an ellipsis if some of it is cut off.
 pub fn brief(text: &str, max_chars: usize) -> String {
     let spaced = text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars()));

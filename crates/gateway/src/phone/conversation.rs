@@ -9,7 +9,7 @@ use axum::{Extension, Json};
 use serde_json::{Value, json};
 use ttypool_os::tty::{self, PollFd, PollFlags};
 use ttypool_protocol::ops::{ConversationPage, Message, MessageKind, ReadConversation};
-use ttypool_protocol::text::visible;
+use ttypool_protocol::text::visible_with_tabs;
 
 use super::feeds::feed;
 use super::guard::{JsonBody, PairedDevice};
@@ -24,8 +24,7 @@ const READ_INTERVAL: Duration = Duration::from_millis(500);
 fn describe(message: &Message) -> Value {
     let Message { start, kind, text, omitted_bytes } = message;
     // Control characters are spelled out, so that they can hide or reorder nothing.
-    let line = |line: &str| Vec::from_iter(line.split('\t').map(visible)).join("\t");
-    let text = Vec::from_iter(text.lines().map(line)).join("\n");
+    let text = Vec::from_iter(text.lines().map(visible_with_tabs)).join("\n");
     let (field, content) = match kind {
         MessageKind::Reply => ("nodes", json!(markdown::parse(&text))),
         _ => ("text", json!(text)),

@@ -14,7 +14,7 @@ use ttypool_protocol::patch::Patch;
 use ttypool_protocol::plan::Worktree;
 use ttypool_protocol::review::{ChangedFile, Turn, changes_in_words};
 use ttypool_protocol::terminal::LOCAL;
-use ttypool_protocol::text::{brief, visible};
+use ttypool_protocol::text::{brief, visible_with_tabs};
 use ttypool_protocol::{Error, Result};
 
 use super::PhoneServer;
@@ -168,8 +168,7 @@ fn describe_file(file: &ChangedFile) -> Value {
 fn describe_line(patch: &Patch, index: usize) -> Value {
     let (line, exact) = (&patch.lines[index], patch.exact_text(index));
     let (text, rest) = exact.split_at(exact.floor_char_boundary(MAX_LINE_BYTES));
-    let pieces = text.strip_suffix('\r').unwrap_or(text).split('\t').map(visible);
-    let mut shown = Vec::from_iter(pieces).join("\t");
+    let mut shown = visible_with_tabs(text.strip_suffix('\r').unwrap_or(text));
     shown.extend((!rest.is_empty()).then(|| format!(" [and {} more bytes]", rest.len())));
     json!({"kind": line.kind, "old": line.old, "new": line.new, "text": text, "shown": (shown != text).then_some(shown)})
 }

@@ -17,6 +17,6 @@ impl Secret {
 
     /// Returns its SHA-256 in hex, which is how the daemon knows it.
     pub fn hash(&self) -> String {
-        sha256(self.0.as_bytes()).iter().map(|byte| format!("{byte:02x}")).collect()
+        ttypool_protocol::text::hex(&sha256(self.0.as_bytes()))
     }
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use ring::digest::{SHA256, digest};
+use ttypool_protocol::text::hex;
 use ttypool_protocol::{Error, Result};
 
 const MAX_MIB: u64 = 1024;
@@ -56,8 +57,7 @@ impl Binary {
         let bytes = std::fs::read(path).map_err(|error| refuse(&error))?;
         let system =
             system_of(&bytes).ok_or_else(|| refuse(&"it is no program for Linux or macOS"))?;
-        let checksum =
-            digest(&SHA256, &bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+        let checksum = hex(digest(&SHA256, &bytes).as_ref());
         Ok(Self { bytes, checksum, system: system.to_owned() })
     }
 }

@@ -12,7 +12,7 @@ use crate::layout::{Change, Layout, View, WindowId};
 use crate::pull_request::PullRequest;
 use crate::shell::ShellActivity;
 use crate::terminal::Item;
-use crate::text::{StyledText, visible};
+use crate::text::{StyledText, visible_with_tabs};
 
 /// The most lines that one [`Page`] has.
 pub const MAX_PAGE_LINES: u64 = 5000;
@@ -179,8 +179,9 @@ pub enum LineRole {
 impl InboxLine {
     /// The lines of `text`, with its control characters spelled out so that they can hide nothing.
     pub fn split(role: LineRole, text: &str) -> Vec<Self> {
-        let shown = |line: &str| line.split('\t').map(visible).collect::<Vec<_>>().join("\t");
-        text.split_terminator('\n').map(|line| Self { role, text: shown(line) }).collect()
+        text.split_terminator('\n')
+            .map(|line| Self { role, text: visible_with_tabs(line) })
+            .collect()
     }
 
     /// Lays out the questions of a form, each with its numbered options.

@@ -3,9 +3,10 @@
 use ttypool_protocol::agent::Question;
 use ttypool_protocol::ops::{InboxLine, Moved, Queue, QueuedPrompt, Sessions};
 use ttypool_protocol::session::{Session, Template, Verdict};
+use ttypool_protocol::text::visible_with_tabs;
 
 use crate::commands::terminal::describe;
-use crate::output::{Outcome, Output, Tint, counted, lines, visible};
+use crate::output::{Outcome, Output, Tint, counted, lines};
 use crate::table::Table;
 
 /// What is printed when all is well. Otherwise the screen is too.
@@ -97,8 +98,7 @@ fn advise(session: &Session, out: &Output) {
 
 /// Spells out the control characters in `text`, but keeps its lines and tabs.
 fn text(text: &str) -> String {
-    let line = |line: &str| line.split('\t').map(visible).collect::<Vec<_>>().join("\t") + "\n";
-    text.lines().map(line).collect()
+    text.lines().map(|line| visible_with_tabs(line) + "\n").collect()
 }
 
 fn page(session: &Session, shown: Shown) -> String {
