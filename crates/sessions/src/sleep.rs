@@ -26,38 +26,40 @@ impl SessionHandle {
     pub async fn sleep(&self) -> Result<()> {
         self.catch_up_with_transcript().await;
         let grace_ms = ops::millis(self.pool.config().await.unwrap_or_default().kill_grace);
-        let start = Instant::now();
-        let look = loop {
-            let mut look = self.look().await?;
-            if look.record.tracker().is_asleep() {
-                return Ok(());
-            }
-            let has_time = start.elapsed() < SETTLING;
-            if !(has_time && look.view().is_settling()) {
-                let guard = look.view().may_sleep()?;
-                let (command, cwd) = resume_command_and_cwd(&look.record, self.pool.agents())
-                    .map_err(|error| error.hint("so it stays awake"))?;
-                let binary = ttypool_os::process::installed_executable()
-                    .map_err(|error| Error::failed("find ttypool's binary", error))?;
-                let command = wrapped(&binary.to_string_lossy(), &command);
-                match look
-                    .link
-                    .ask_for_change(&Request::Sleep { guard, grace_ms, command, cwd })
-                    .await
-                {
-                    Ok(_) => break look,
-                    // An agent draws once more just after its turn, so it is looked at again.
-                    Err(error) if has_time && error.code == Code::Conflict => {}
-                    Err(error) => return Err(error),
-                }
-            }
+        let deadline = Instant::now() + SETTLING;
+        while !self.try_to_sleep(grace_ms, deadline).await? {
             sleep(SETTLING / 100).await;
-        };
+        }
+        Ok(())
+    }
+
+    /// Makes one attempt. Until `deadline`, it returns false if the agent is still settling.
+    async fn try_to_sleep(&self, grace_ms: u64, deadline: Instant) -> Result<bool> {
+        let mut look = self.look().await?;
+        if look.record.tracker().is_asleep() {
+            return Ok(true);
+        }
+        let has_time = Instant::now() < deadline;
+        if has_time && look.view().is_settling() {
+            return Ok(false);
+        }
+        let guard = look.view().may_sleep()?;
+        let (command, cwd) = resume_command_and_cwd(&look.record, self.pool.agents())
+            .map_err(|error| error.hint("so it stays awake"))?;
+        let binary = ttypool_os::process::installed_executable()
+            .map_err(|error| Error::failed("find ttypool's binary", error))?;
+        let command = wrapped(&binary.to_string_lossy(), &command);
+        match look.link.ask_for_change(&Request::Sleep { guard, grace_ms, command, cwd }).await {
+            Ok(_) => {}
+            // An agent draws once more just after its turn, so it is looked at again.
+            Err(error) if has_time && error.code == Code::Conflict => return Ok(false),
+            Err(error) => return Err(error),
+        }
         let has_heard = |own: &Record| {
             own.tracker().is_asleep() || own.pid != look.record.pid || !own.is_running()
         };
         self.terminal.until(has_heard).await;
-        Ok(())
+        Ok(true)
     }
 
     /// Puts the agent to sleep whenever it has been idle for long enough.
