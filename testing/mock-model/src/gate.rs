@@ -30,6 +30,7 @@ pub struct Gate {
     window: Option<usize>,
     interjections: VecDeque<Response>,
     received: Vec<Received>,
+    window_requests: usize,
     /// What each signature of thinking is bound to.
     signed: HashMap<String, Value>,
 }
@@ -39,6 +40,7 @@ impl Gate {
         let (at, window, is_anthropic) =
             (Instant::now(), self.window?, path.ends_with("/messages"));
         if path == "/api/show" {
+            self.window_requests += 1;
             let facts =
                 json!({"general.architecture": "mock", "mock.context_length": OLLAMA_WINDOW});
             return Some(Json(json!({"model_info": facts})).into_response());
@@ -116,5 +118,10 @@ impl MockModel {
     /// Every request since the model became strict.
     pub fn received(&self) -> Vec<Received> {
         self.shared.director().gate.received.clone()
+    }
+
+    /// How often Ollama's API has been asked for a model's window.
+    pub fn window_requests(&self) -> usize {
+        self.shared.director().gate.window_requests
     }
 }

@@ -36,26 +36,31 @@ impl Model {
         failure
     }
 
-    /// Asks a local server for its real window. If it does not say, its first request tells why.
+    /// Asks a local server for the model's largest window, which it may not say.
+    async fn ask_for_window(&self) -> Result<Option<u64>, Failure> {
+        let provider = &self.provider;
+        if provider.api == Api::Ollama {
+            let shown = self.fetch("api/show", Some(&json!({"model": provider.model}))).await?;
+            let facts = &shown["model_info"];
+            let architecture = facts["general.architecture"].as_str();
+            Ok(architecture.and_then(|name| facts[format!("{name}.context_length")].as_u64()))
+        } else if provider.name == "llama.cpp" {
+            let settings = self.fetch("../props", None).await?;
+            Ok(settings["default_generation_settings"]["n_ctx"].as_u64())
+        } else {
+            Ok(None)
+        }
+    }
+
+    /// Sets the window to the model's real one. A server that has answered is not asked again about
+    /// that model. If it does not answer, its first request tells why.
     pub async fn learn_window(&self) {
         let provider = &self.provider;
-        let most = match provider.api {
-            Api::Ollama => {
-                self.fetch("api/show", Some(&json!({"model": provider.model}))).await.ok().and_then(
-                    |shown| {
-                        let facts = &shown["model_info"];
-                        facts[format!("{}.context_length", facts["general.architecture"].as_str()?)]
-                            .as_u64()
-                    },
-                )
-            }
-            _ if provider.name == "llama.cpp" => self
-                .fetch("../props", None)
-                .await
-                .ok()
-                .and_then(|settings| settings["default_generation_settings"]["n_ctx"].as_u64()),
-            _ => None,
-        };
+        let is_known = self.known_windows.borrow().contains_key(&provider.model);
+        if !is_known && let Ok(most) = self.ask_for_window().await {
+            self.known_windows.borrow_mut().insert(provider.model.clone(), most);
+        }
+        let most = self.known_windows.borrow().get(&provider.model).copied().flatten();
         // Ollama takes memory for all that it is asked for, while llama.cpp has taken its own.
         let may_grow = provider.api != Api::Ollama && !provider.is_window_set;
         let most = most.filter(|most| *most > 0);

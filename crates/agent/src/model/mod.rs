@@ -7,6 +7,8 @@ mod provider;
 mod server;
 mod turns;
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::time::Duration;
 
 use reqwest::{Client, RequestBuilder, Response};
@@ -57,11 +59,14 @@ pub struct Model {
     pub provider: Provider,
     client: Client,
     max_tokens: u32,
+    /// What the server has said of each model's largest window.
+    known_windows: RefCell<HashMap<String, Option<u64>>>,
 }
 
 impl Model {
     pub fn new(provider: Provider, max_tokens: u32) -> Result<Self> {
-        Ok(Self { client: web::client(&provider.base_url)?, provider, max_tokens })
+        let client = web::client(&provider.base_url)?;
+        Ok(Self { client, provider, max_tokens, known_windows: RefCell::default() })
     }
 
     pub async fn ask(

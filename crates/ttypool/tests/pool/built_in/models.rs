@@ -118,6 +118,14 @@ fn ollama_is_given_a_window_that_its_model_has() {
 }
 
 #[test]
+fn ollama_is_asked_for_each_models_window_once() {
+    let agent = Agent::with("ollama", "");
+    let lines = b"/context\n/context\n/model other\n/context\n/model mock-1\n/context\n";
+    let shown = agent.feed("agent", lines).exits(0).stdout;
+    assert_eq!((shown.matches("of 16384 tokens").count(), agent.model.window_requests()), (4, 2));
+}
+
+#[test]
 fn too_many_tools_and_a_schema_of_alternatives_break_no_request() {
     let agent = Agent::with("responses", "[agent.mcp.many]\ncommand = ['sed', '-nuf', 'server']");
     let schema = json!({"anyOf": [{"properties": {"path": {"type": "string"}}}]});
