@@ -12,6 +12,7 @@
 //! | `engine` | It runs turns, subagents, compaction and slash commands. |
 //! | `tools` | They run the model's calls, and see only a `ToolContext` of the engine. |
 //! | `approval`, `hooks`, `slash_commands` | They ask the user, report to the pool, and list the commands. |
+//! | `confinement` | It works out what a command may reach when nobody is asked. |
 //! | `instructions`, `log`, `model` | They write the system prompt and a turn's log, and ask a provider. |
 //! | `event`, `images`, `store`, `skills`, `workspace` | They hold what a face is told, and what is kept on disk. |
 //! | `conversation` | It holds the messages. |
@@ -21,6 +22,7 @@
 
 mod acp;
 mod approval;
+mod confinement;
 mod conversation;
 mod engine;
 mod environment;

@@ -23,6 +23,8 @@ pub struct AgentSettings {
     pub pass_env: String,
     /// Whether the agent asks before it does anything but read inside the project.
     pub require_approval: bool,
+    /// Whether commands are confined where the system can do it, so that fewer need approval.
+    pub confine: bool,
     /// A conversation starts in this mode, unless the user chooses another.
     pub default_mode: Mode,
     /// How many tokens the model can take in. Zero means the provider's usual number.
@@ -52,6 +54,7 @@ impl Default for AgentSettings {
             api_key_env: String::new(),
             pass_env: String::new(),
             require_approval: true,
+            confine: true,
             default_mode: Mode::GeneralPurpose,
             context_window: 0,
             max_tokens: 0,

@@ -111,11 +111,20 @@ pub fn descendants(root: u32) -> Vec<Process> {
 /// Like [`descendants`], for a system on which orphans go to init. A process counts as a child of
 /// `root` if it is one of `known` or in `session`.
 pub fn descendants_and_orphans(root: u32, known: &[u32], session: Option<u32>) -> Vec<Process> {
-    let session_of = |pid| rustix::process::getsid(Some(to_pid(pid).ok()?)).ok();
-    let session = session.and_then(|session| to_pid(session).ok());
     descendants_among(all(), root, |process| {
-        known.contains(&process.pid) || (session.is_some() && session_of(process.pid) == session)
+        known.contains(&process.pid) || session.is_some_and(|own| is_in_session(process.pid, own))
     })
+}
+
+/// Returns the live processes of the session that `leader` began, even if it has ended.
+pub fn in_session(leader: u32) -> Vec<Process> {
+    all().filter(|process| !process.zombie && is_in_session(process.pid, leader)).collect()
+}
+
+fn is_in_session(pid: u32, leader: u32) -> bool {
+    let (Ok(pid), Ok(leader)) = (to_pid(pid), to_pid(leader)) else { return false };
+    // SAFETY: the call takes only a number. That of rustix cannot return 0, a kernel thread's session.
+    unsafe { libc::getsid(pid.as_raw_pid()) == leader.as_raw_pid() }
 }
 
 fn descendants_among(

@@ -1,5 +1,6 @@
 //! Asks the user before a tool does more than read the project, and remembers an "always".
 
+mod policy;
 mod programs;
 mod shell;
 
@@ -21,6 +22,7 @@ const DENIED_WITHOUT_TERMINAL: &str = "Denied: this needs approval, and there is
 const DENIED_BY_USER: &str =
     "Denied by the user. Do not try another way; ask what they want instead.";
 const ANY_EDIT: &str = "Edit";
+const CONFINED_WRITES: &str = "ConfinedWrites";
 const MAX_QUESTION_CHARS: usize = 200;
 const MAX_RULE_CHARS: usize = 60;
 
@@ -96,7 +98,11 @@ impl ApprovalRequest {
 impl AlwaysOption {
     /// Returns `None` if the rules are too long to be shown whole.
     fn in_full(rules: Vec<String>) -> Option<Self> {
-        let shown = if rules == [ANY_EDIT] { "any edit".to_owned() } else { rules.join(", ") };
+        let shown = match rules.join(", ") {
+            all if all == ANY_EDIT => "any edit".to_owned(),
+            all if all == CONFINED_WRITES => "any confined command may change its files".to_owned(),
+            all => all,
+        };
         let fits = shown.chars().count() <= MAX_RULE_CHARS && !shown.contains('\n');
         fits.then_some(Self { rules, shown })
     }
@@ -152,6 +158,26 @@ impl Approver<'_> {
                 AlwaysOption::of(shell::exact_rule(&line), "this exact command")
             }),
         )
+    }
+
+    /// Whether a rule of the project allows `line`, or the pool's policy has any rule about it.
+    pub fn has_rule_for(&self, line: &str) -> bool {
+        self.always_option(Permission::Command(line.to_owned())).is_none()
+            || policy::has_rule_for(line, self.project, self.places)
+    }
+
+    pub fn allows_confined_writes(&self) -> bool {
+        self.rules().iter().any(|rule| rule == CONFINED_WRITES)
+    }
+
+    /// Gets approval for a command that is confined, but may write in the project.
+    pub async fn approve_confined_writes(&self, line: &str) -> Result<(), String> {
+        let request = ApprovalRequest {
+            action: format!("Run confined, with writes in the project: {line}"),
+            permission: Permission::Rule { rule: CONFINED_WRITES.to_owned(), in_short: "" },
+            ..ApprovalRequest::to_run(line)
+        };
+        self.approve_as(request, Some(Subject::Command)).await
     }
 
     /// Succeeds if a rule or the user allows the action. The error is worded for the model.

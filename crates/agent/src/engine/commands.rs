@@ -48,7 +48,8 @@ impl Engine {
                 (format!("{}{mark}", mode.name()), instructions::purpose(mode))
             })),
             "/tools" => {
-                let offered = self.shared.offered_tools(conversation.agent, Role::Main).await;
+                let offered =
+                    self.shared.offered_tools(conversation.agent, Role::Main, &self.project).await;
                 table(offered.iter().map(|tool| {
                     (
                         tool.name.clone(),
@@ -119,6 +120,7 @@ impl Engine {
             ("Project", self.project.root.display().to_string()),
             ("Directory", info.directory.display().to_string()),
             ("Approval", if info.asks_approval { "asked for" } else { "off" }.to_owned()),
+            ("Confinement", self.shared.confiner.describe(&self.project)),
             ("Conversation", info.id),
             ("Saved in", info.file.unwrap_or_default().display().to_string()),
         ];

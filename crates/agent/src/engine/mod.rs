@@ -25,6 +25,7 @@ use self::agent_loop::AgentLoop;
 pub use self::handle::{EngineHandle, Inputs, UserInput};
 use self::open_conversation::OpenConversation;
 use self::shared::Shared;
+use crate::confinement::Confiner;
 use crate::conversation::{Conversation, Message};
 use crate::event::{self, ConversationInfo, Entry, Event, Turn};
 use crate::log::Log;
@@ -83,10 +84,14 @@ impl Engine {
         let mut without_keys = origin.clone();
         without_keys.context.env.retain(|(name, _)| !provider.secrets.is_withheld(&name.0));
         let pool = ttypool_gateway::tools::Pool::new(places.clone(), without_keys, caller.clone());
+        let asks_approval = settings.require_approval && !options.ignore_approval;
+        let config_file = options.config.clone().unwrap_or_else(|| places.config.clone());
+        let confines = asks_approval && settings.confine;
         let shared = Shared {
             model: Model::new(provider, settings.max_tokens)?,
-            asks_approval: settings.require_approval && !options.ignore_approval,
-            config_file: options.config.clone().unwrap_or_else(|| places.config.clone()),
+            asks_approval,
+            confiner: Confiner::new(confines, &settings.pass_env, &places, &config_file),
+            config_file,
             events,
             pool: PoolAccess {
                 caller: caller.name,

@@ -7,10 +7,13 @@ use std::rc::Rc;
 use tokio::sync::OnceCell;
 use ttypool_config::Places;
 use ttypool_config::agent::{AgentSettings, Mode};
+use ttypool_os::confine::Support;
 
+use crate::confinement::Confiner;
 use crate::conversation::{Conversation, ModelRequest, Usage};
 use crate::event::{Entry, Events};
 use crate::model::{Model, ToolSpec};
+use crate::project::Project;
 use crate::tools::mcp::Servers;
 use crate::tools::reads::FilesRead;
 use crate::tools::{self, PoolAccess, Role};
@@ -22,6 +25,7 @@ pub struct Shared {
     pub model: Model,
     pub events: Events,
     pub asks_approval: bool,
+    pub confiner: Confiner,
     pub pool: PoolAccess,
     /// What the model has read in this conversation. A subagent keeps a record of its own.
     pub reads: Rc<RefCell<FilesRead>>,
@@ -45,10 +49,12 @@ impl Shared {
     }
 
     /// Lists the tools that an agent may call, and starts the MCP servers if it may call theirs.
-    pub async fn offered_tools(&self, mode: Mode, role: Role) -> Vec<ToolSpec> {
+    pub async fn offered_tools(&self, mode: Mode, role: Role, project: &Project) -> Vec<ToolSpec> {
         let start =
             || Servers::start(&self.settings, &self.places, &self.pool.caller, &self.events);
-        let mut offered = tools::offered(mode, role, self.mcp_servers.get_or_init(start)).await;
+        let confines = self.confiner.support(project).0 != Support::None;
+        let mut offered =
+            tools::offered(mode, role, confines, self.mcp_servers.get_or_init(start)).await;
         let most = self.model.provider.max_tools();
         let left_out =
             Vec::from_iter(offered.drain(most.min(offered.len())..).map(|tool| tool.name));

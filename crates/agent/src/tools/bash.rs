@@ -1,7 +1,6 @@
 //! The `Bash` tool, which runs a command with no input and no terminal.
 
 use std::os::unix::process::ExitStatusExt;
-use std::process::Stdio;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -9,11 +8,11 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::time::timeout;
 use ttypool_os::process;
 use ttypool_os::signals::Signal;
-use ttypool_protocol::launch::CALLER;
 
 use super::Output;
+use super::bash_start::{self, Started};
 use super::context::ToolContext;
-use crate::approval::ApprovalRequest;
+use crate::confinement::{self, Access};
 use crate::text;
 
 const DEFAULT_TIMEOUT_MS: u64 = 120_000;
@@ -28,6 +27,8 @@ pub struct BashArguments {
     pub command: String,
     #[serde(alias = "timeout")]
     pub timeout_ms: Option<u64>,
+    #[serde(default)]
+    pub access: Access,
 }
 
 /// Ends a command and all that it has started, when dropped.
@@ -36,30 +37,34 @@ struct ProcessTree {
     /// Whether the leader has been waited for. Until then its pid is its own, and its orphans are
     /// its children.
     is_reaped: bool,
+    /// Nothing of a confined command can leave its session, and nothing of it may stay behind.
+    is_confined: bool,
 }
 
 impl Drop for ProcessTree {
     fn drop(&mut self) {
         // The group is stopped first, so that it starts nothing while its descendants are found.
         let _ = process::signal_group(self.leader, Signal::STOP);
-        if !self.is_reaped {
-            kill_descendants(self.leader);
+        if self.is_confined {
+            kill_all(|| process::in_session(self.leader));
+        } else if !self.is_reaped {
+            kill_all(|| process::descendants(self.leader));
         }
         let _ = process::signal_group(self.leader, Signal::KILL);
     }
 }
 
-/// Kills everything below `root`. It looks again until it finds no new process, since any may have
+/// Kills all that `find` returns. It looks again until it finds no new process, since any may have
 /// forked meanwhile.
-fn kill_descendants(root: u32) {
+fn kill_all(find: impl Fn() -> Vec<process::Process>) {
     let mut killed = std::collections::HashSet::new();
     loop {
-        let mut below = process::descendants(root);
-        below.retain(|process| killed.insert(process.pid));
-        if below.is_empty() {
+        let mut found = find();
+        found.retain(|process| killed.insert(process.pid));
+        if found.is_empty() {
             return;
         }
-        below.iter().for_each(|process| drop(process::signal(process.pid, Signal::KILL)));
+        found.iter().for_each(|process| drop(process::signal(process.pid, Signal::KILL)));
     }
 }
 
@@ -94,7 +99,7 @@ impl HeadAndTail {
 
 pub async fn run(
     context: &ToolContext<'_>,
-    BashArguments { command, timeout_ms }: BashArguments,
+    BashArguments { command, timeout_ms, access }: BashArguments,
 ) -> Output {
     let limit = timeout_ms.filter(|ms| *ms > 0).unwrap_or(DEFAULT_TIMEOUT_MS);
     if limit > MAX_TIMEOUT_MS {
@@ -109,19 +114,12 @@ pub async fn run(
              key's place. Use Edit or FileWrite, which keep the key."
         ));
     }
-    context.approver.approve(ApprovalRequest::to_run(&command)).await?;
-    let mut shell = tokio::process::Command::new("bash");
-    shell
-        .arg("-c")
-        .arg(&command)
-        .current_dir(&context.project.directory)
-        .env(CALLER, &context.pool.caller);
-    shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    secrets.withhold_from(shell.as_std_mut());
-    process::isolate(shell.as_std_mut());
-    let mut child = shell.spawn().map_err(|error| format!("Cannot start bash: {error}."))?;
-    let mut tree =
-        ProcessTree { leader: child.id().ok_or("bash ended at once.")?, is_reaped: false };
+    // `new_settings` is bound before `tree`, so that it is dropped after the command has been ended.
+    let Started { mut child, access, mut new_settings } =
+        bash_start::start(context, &command, access).await?;
+    let is_confined = access != Access::Full;
+    let leader = child.id().ok_or("bash ended at once.")?;
+    let mut tree = ProcessTree { leader, is_reaped: false, is_confined };
     let mut out = HeadAndTail::default();
     let mut err = HeadAndTail::default();
     let status = {
@@ -148,7 +146,13 @@ pub async fn run(
         Ok(Err(error)) => return Err(format!("Cannot wait for bash: {error}.")),
         Err(_) => None,
     };
+    // A command that has succeeded may well have printed a text about permissions.
+    let errors = if code == Some(0) && !command.contains("2>&1") { err } else { parts.join("\n") };
+    let hint = confinement::hint(&errors, access == Access::Write).filter(|_| is_confined);
+    parts.extend(hint.map(str::to_owned));
+    parts.extend(new_settings.iter_mut().flat_map(confinement::NewSettings::set_aside));
     parts.push(match code {
+        Some(code) if is_confined => format!("exit_code: {code} (confined)"),
         Some(code) => format!("exit_code: {code}"),
         None => format!(
             "It timed out after {limit} ms, and was ended. Use create_terminal for long work."

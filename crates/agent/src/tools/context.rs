@@ -13,6 +13,7 @@ use ttypool_protocol::Result;
 use super::mcp::Servers;
 use super::reads::FilesRead;
 use crate::approval::Approver;
+use crate::confinement::Confiner;
 use crate::event::Events;
 use crate::project::Project;
 use crate::secrets::Secrets;
@@ -21,6 +22,7 @@ use crate::skills::Skill;
 /// Everything that one tool call may use.
 pub struct ToolContext<'a> {
     pub approver: Approver<'a>,
+    pub confiner: &'a Confiner,
     pub project: &'a Project,
     pub skills: &'a BTreeMap<String, Skill>,
     pub reads: &'a RefCell<FilesRead>,

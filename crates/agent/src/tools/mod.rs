@@ -2,6 +2,7 @@
 //! model what it can do instead.
 
 mod bash;
+mod bash_start;
 mod context;
 mod editing;
 mod files;
@@ -39,6 +40,7 @@ pub enum Role {
 pub async fn offered(
     mode: Mode,
     role: Role,
+    confines: bool,
     mcp_servers: impl Future<Output = &mcp::Servers>,
 ) -> Vec<ToolSpec> {
     let mut tools = specs::reading();
@@ -46,7 +48,7 @@ pub async fn offered(
         tools.extend(specs::conversing());
     }
     if mode == Mode::GeneralPurpose {
-        tools.extend(specs::writing());
+        tools.extend(specs::writing(confines));
         if role == Role::Main {
             tools.push(specs::subagent());
         }

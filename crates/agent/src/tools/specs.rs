@@ -67,15 +67,22 @@ pub fn reading() -> Vec<ToolSpec> {
 }
 
 #[rustfmt::skip]
-pub fn writing() -> Vec<ToolSpec> {
+pub fn writing(confines: bool) -> Vec<ToolSpec> {
+    let mut about = "Runs a command. Each call starts in the working directory, with no input and no terminal. What it leaves in the background is ended.".to_owned();
+    let mut parameters = vec![("command", text("")), ("timeout_ms?", of("integer", "120000 by default."))];
+    if confines {
+        about += " With access `read`, the default, it needs no approval and is confined: it reads the project and the installed tools, and writes only in $TMPDIR (not /tmp). \
+            It has no network or sockets, few environment variables, and no .env files, ignored files or other private files. \
+            `write` also lets it change the project's files, as a build does, but not .git or the dot files at the top. `full` is unconfined. \
+            Those two may ask the user, so take the least that will do.";
+        parameters.push(("access?", one_of(&["read", "write", "full"])));
+    }
     vec![
         spec("FileWrite", "Creates a file, or replaces one that you have read in full. Use Edit to change a part of one.", &[file_path(), ("content", text(""))]),
         spec("Edit", "Replaces text in a file. The text must be there exactly once, unless replace_all is set.", &[
             file_path(), ("old_string", text("")), ("new_string", text("")), ("replace_all?", of("boolean", "")),
         ]),
-        spec("Bash", "Runs a command. Each call starts in the working directory, with no input and no terminal. What it leaves in the background is ended.", &[
-            ("command", text("")), ("timeout_ms?", of("integer", "120000 by default.")),
-        ]),
+        spec("Bash", &about, &parameters),
     ]
 }
 

@@ -6,6 +6,7 @@ use ttypool_config::agent::Mode;
 
 use super::context::{SubagentTask, ToolContext};
 use super::{Output, bash, pool};
+use crate::confinement::Access;
 use crate::conversation::new_id;
 use crate::hooks;
 use crate::project::Project;
@@ -79,7 +80,8 @@ async fn make_worktree(
     let path = path.to_string_lossy();
     let words = ["git", "-C", repository, "worktree", "add", "-b", &branch, &path];
     let command = shlex::try_join(words).map_err(|error| error.to_string())?;
-    bash::run(parent, bash::BashArguments { command, timeout_ms: None }).await?;
+    bash::run(parent, bash::BashArguments { command, timeout_ms: None, access: Access::Full })
+        .await?;
     let note = format!("\n\nIts work is in the worktree {path}, on the branch {branch}.");
     Ok((Project::at(parent.project.resolve(&path)?), note))
 }

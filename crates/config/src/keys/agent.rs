@@ -20,7 +20,7 @@ fn any_text(text: &str) -> Result<String, String> {
 }
 
 #[rustfmt::skip]
-pub(super) static KEYS: [Key; 14] = [
+pub(super) static KEYS: [Key; 15] = [
     key!(provider: Text, provider,
         "anthropic, openai, z.ai, gemini, openrouter, ollama, llama.cpp or custom; empty for the first with a key."),
     key!(model: Text, word, "Empty for the provider's default."),
@@ -28,6 +28,7 @@ pub(super) static KEYS: [Key; 14] = [
     key!(api_key_env: Text, variable, "The variable that holds the key; empty for the provider's usual one."),
     key!(pass_env: Text, any_text, "The keys that the agent's commands may inherit, as a list of variables' names, or with commas between."),
     key!(require_approval: Boolean, boolean, "Ask before anything but reading inside the project."),
+    key!(confine: Boolean, boolean, "Run commands confined where the system can, so that fewer are asked for."),
     Key {
         name: "agent.default_mode",
         about: "general-purpose, plan or explore.",

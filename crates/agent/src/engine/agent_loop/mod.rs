@@ -66,7 +66,7 @@ impl<'a> AgentLoop<'a> {
             &project,
             &skills,
         )?;
-        let tools = shared.offered_tools(mode, role).await;
+        let tools = shared.offered_tools(mode, role, &project).await;
         shared.model.learn_window().await;
         let model = shared.model.provider.model.clone();
         let reads = match role {
@@ -266,6 +266,7 @@ impl<'a> AgentLoop<'a> {
                 events,
                 log,
             },
+            confiner: &shared.confiner,
             project,
             skills,
             reads: &self.reads,

@@ -3,6 +3,10 @@ use ttypool_mock_model::Step;
 
 use super::{Agent, assert_each_has, assert_has, bash, read};
 
+fn asking_for_every_command() -> Agent {
+    Agent::with("openai", "confine = false")
+}
+
 fn write(file: &str) -> (&'static str, Value) {
     super::write(file, "new text\n")
 }
@@ -64,7 +68,7 @@ fn plan_and_explore_cannot_write_even_with_approval_off() {
 
 #[test]
 fn always_holds_for_that_prefix_and_that_project_only() {
-    let agent = Agent::new();
+    let agent = asking_for_every_command();
     agent.write("other/file", "");
     agent.model.on(
         "go",
@@ -131,7 +135,7 @@ fn reading_an_ignored_file_is_asked() {
 
 #[test]
 fn always_for_a_command_covers_no_other_option_or_file() {
-    let agent = Agent::new();
+    let agent = asking_for_every_command();
     agent.write("repo/a", "alpha\n");
     agent.write("repo/.gitignore", "notes\n");
     agent.commit_all("repo");
@@ -180,7 +184,7 @@ fn always_for_a_file_or_a_terminal_covers_no_other() {
 
 #[test]
 fn always_in_a_worktree_holds_for_the_project() {
-    let agent = Agent::new();
+    let agent = asking_for_every_command();
     agent.write("repo/a", "");
     agent.commit_all("repo");
     agent.shell("cd repo; git worktree add -q ../one; git worktree add -q ../two").exits(0);

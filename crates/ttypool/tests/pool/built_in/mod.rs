@@ -2,6 +2,7 @@
 
 mod acp;
 mod approval;
+mod confinement;
 mod conversations;
 mod faces;
 mod in_the_pool;
