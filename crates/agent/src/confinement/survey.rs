@@ -20,7 +20,7 @@ const DEPENDENCIES: &str = "target node_modules venv .venv .tox __pycache__ .myp
     .ruff_cache Cargo.lock";
 /// A build replaces these. They may have a secret built in, so only a command that may write gets them.
 const PRODUCTS: &str = "build dist obj coverage .coverage .gradle .next";
-const PRODUCT_EXTENSIONS: &str = "a class d egg-info o pyc so tsbuildinfo";
+const PRODUCT_EXTENSIONS: &str = "a class egg-info o pyc so tsbuildinfo";
 
 #[derive(Default)]
 pub struct Survey {

@@ -93,3 +93,15 @@ fn rule(path: &Path, access: BitFlags<AccessFs>) -> Option<PathBeneath<OwnedFd>>
     };
     (!access.is_empty()).then(|| PathBeneath::new(file, access))
 }
+
+#[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod tests {
+    use super::super::{Support, support};
+    use super::*;
+
+    /// The other tests accept a system with no support, so they would miss a fault that loses it.
+    #[test]
+    fn a_kernel_that_takes_the_rules_confines_commands() {
+        assert_eq!(rules(&Confinement::default()).is_ok(), support() != Support::None);
+    }
+}
