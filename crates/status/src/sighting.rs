@@ -30,6 +30,8 @@ pub struct Sighting {
     pub(crate) is_loading: bool,
     /// Differs when the text near the end does.
     pub(crate) fingerprint: u64,
+    /// The same, but no clock or animation changes it.
+    pub(crate) words_fingerprint: u64,
 }
 
 /// How an option of the dialog on the screen is chosen. Indexes start at 0.
@@ -60,6 +62,12 @@ impl Sighting {
         let Shows::Dialog(asked) = &self.shows else { return None };
         Some(asked.options.iter().map(|option| option.label.as_str()).collect())
     }
+}
+
+fn hash(text: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    text.hash(&mut hasher);
+    hasher.finish()
 }
 
 /// Among options side by side, the one whose background differs from all the others'.
@@ -157,8 +165,7 @@ impl Definition {
             found.as_str().lines().next().unwrap_or_default().trim().to_owned()
         };
         let sign_in_errors = self.signed_out.matches(&all).map(first_line).collect();
-        let mut hasher = DefaultHasher::new();
-        foot.hash(&mut hasher);
+        let words = foot.replace(|c: char| !c.is_alphabetic() && !",.".contains(c), "");
         let is_loading = self.resume.loading.holds(&foot);
         Sighting {
             shows,
@@ -166,7 +173,8 @@ impl Definition {
             draft,
             selection,
             is_loading,
-            fingerprint: hasher.finish(),
+            fingerprint: hash(&foot),
+            words_fingerprint: hash(&words),
         }
     }
 

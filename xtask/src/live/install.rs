@@ -28,6 +28,8 @@ const NPM_PACKAGES: [(&str, &str); 12] = [
     ("pi", "@earendil-works/pi-coding-agent"),
     ("qwen", "@qwen-code/qwen-code"),
 ];
+/// It is older than any release that is tried, and some of those fail on the pinned one.
+const OLDER_NODE: &str = "24.11.0";
 /// Their install scripts put the native binary in place. OpenCode's also runs it.
 const NATIVE_AGENTS: [&str; 3] = ["@anthropic-ai/claude-code", "bun", "opencode-ai"];
 
@@ -99,12 +101,13 @@ impl Install {
         Ok(Self { dir: root()?.join("pinned"), npm, pypi, release: None })
     }
 
-    /// It has that one package, and uses the Node and the Bun of the pinned install.
+    /// It has that one package and a Node, and uses the Bun of the pinned install.
     pub fn release(package: Package, version: &str) -> Result<Self> {
         let Package { agent, name, is_on_pypi, .. } = &package;
         let is_plain = version.chars().all(|c| c.is_ascii_alphanumeric() || ".-+".contains(c));
         ensure!(is_plain, "{version:?} is no version; write one such as 1.2.3");
-        let npm = json!({"private": true, "dependencies": {name: version}}).to_string();
+        let npm = json!({"private": true, "dependencies": {name: version, "node": OLDER_NODE}})
+            .to_string();
         let pypi = is_on_pypi.then(|| (agent.clone(), format!("{name}=={version}")));
         Ok(Self {
             dir: root()?.join(format!("{agent}-{version}")),

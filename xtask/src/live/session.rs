@@ -33,6 +33,7 @@ impl Live<'_> {
         // Codex asks whether to trust the hooks that `setup` has installed.
         if opened.code == 3 && self.agent == "codex" && self.is_set_up.get() {
             self.answer(&opened.json, &["Trust all"])?;
+            self.until("it is ready", || Ok(self.session("wait", &[AGENT])?.code == 0))?;
             return self.session("wait", &[AGENT])?.exits(0);
         }
         opened.exits(0)

@@ -1,11 +1,13 @@
-//! Noticing that an agent's rules do not fit its screen, as after an update. Its status is then
-//! `unknown`, and no guess.
+//! What an agent's screen shows where no rule does, as after an update. Its status is then
+//! `unknown`, or stays `running`, and is never guessed to be `idle`.
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use ttypool_protocol::agent::{Source, Status};
 
 use super::Tracker;
+use super::screen::SETTLING;
+use crate::claim::Claim;
 
 /// Every agent has drawn its input box, or a dialog, within this time.
 const START_UP: SignedDuration = SignedDuration::from_mins(1);
@@ -21,6 +23,10 @@ pub(super) struct Drift {
     pub misses_box: bool,
     /// Its screen has gone on changing after a prompt, and the rule for work has never matched.
     pub misses_work: bool,
+    /// When the screen last stopped showing work.
+    pub work_left_at: Timestamp,
+    /// The fingerprint of the words that it last showed.
+    words: u64,
 }
 
 impl Drift {
@@ -54,6 +60,28 @@ impl Tracker {
             drift.misses_box = true;
             for claim in self.claims.iter_mut().filter(|claim| claim.status == Status::Starting) {
                 claim.infer(Status::Unknown, "no rule has matched its screen", at);
+            }
+        }
+    }
+
+    /// A long reply may push the spinner out of sight, so a turn goes on for as long as words come.
+    pub(super) fn follow_reply(&mut self, words: u64, is_box_empty: bool, at: Timestamp) {
+        let has_new_words = std::mem::replace(&mut self.screen.drift.words, words) != words;
+        // Any other source that knows of the turn will tell of its end, and sooner.
+        let knows = |claim: &Claim| claim.source != Source::Screen && claim.is_in_turn();
+        if has_new_words && is_box_empty && !self.claims.iter().any(knows) {
+            // The end of a turn takes a few frames to draw. After that, a model may pause.
+            let is_reply = at.duration_since(self.screen.drift.work_left_at) > SETTLING;
+            let may_pause = is_reply && self.turn.doubt.is_none_or(|doubt| doubt.is_answer);
+            self.expect_end_within(if may_pause { STILLNESS } else { SETTLING }, at);
+        }
+    }
+
+    /// Sets how long the screen must stay as it is, if it has stopped showing work.
+    pub(super) fn expect_end_within(&mut self, stillness: SignedDuration, at: Timestamp) {
+        for claim in self.claims.iter_mut().filter(|claim| claim.source == Source::Screen) {
+            if claim.is_in_turn() && claim.idle_at.is_some() && !self.screen.awaits_reaction {
+                claim.idle_at = at.checked_add(stillness).ok();
             }
         }
     }

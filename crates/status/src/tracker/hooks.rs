@@ -137,15 +137,16 @@ impl Tracker {
             Meaning::End => Change::EndAll,
             _ => question(&event).map_or(Change::None, Change::Ask),
         };
+        let if_it_stops = event.outcome.unwrap_or(Outcome::Failed);
         self.turn.doubt = match event.means {
-            Meaning::MayStop => Some(Doubt { at, outcome: Outcome::Failed, is_answer: false }),
+            Meaning::MayStop => Some(Doubt { at, outcome: if_it_stops, is_answer: false }),
             Meaning::Running | Meaning::Woken => None,
             Meaning::Idle if is_waiting => None,
             Meaning::Resumed => self.turn.doubt.filter(|doubt| !doubt.is_answer),
             _ => self.turn.doubt,
         };
         if event.means == Meaning::MayStop {
-            self.turn.explain(Outcome::Failed, event.text.clone());
+            self.turn.explain(if_it_stops, event.text.clone());
         }
         let outcome = match event.means {
             Meaning::Idle if is_waiting => None,

@@ -15,7 +15,7 @@ use crate::sighting::{Shows, Sighting};
 use crate::{Agents, Definition};
 
 /// The input box may show alone for a moment between two steps of a turn.
-const SETTLING: SignedDuration = SignedDuration::from_millis(300);
+pub(super) const SETTLING: SignedDuration = SignedDuration::from_millis(300);
 /// Some agents take this long to show that they have a prompt.
 const REACTION: SignedDuration = SignedDuration::from_secs(4);
 /// An agent at work changes its screen more often than this, whether or not a rule knows how.
@@ -193,10 +193,15 @@ impl Tracker {
         self.screen.has_prompt = !draft.is_empty() && !self.screen.has_command;
         self.follow_start_up(view == View::Overlay && !self.screen.has_shown_box, at);
         self.screen.drift.misses_work &= view != View::Work;
+        if before == View::Work && view != View::Work {
+            self.screen.drift.work_left_at = at;
+        }
+        let is_box_empty = view == View::InputBox && draft.is_empty();
         let is_unexplained = self.screen.awaits_reaction && self.screen.worked_in.is_none();
-        if has_changed && is_unexplained && view == View::InputBox && draft.is_empty() {
+        if has_changed && is_box_empty && is_unexplained {
             self.note_unexplained_change(at);
         }
+        self.follow_reply(sighting.words_fingerprint, is_box_empty, at);
         if before == View::Dialog && view != View::Dialog {
             // If a key closed it, that key has been counted as the answer.
             let is_counted = self.dialog_since().is_none();
@@ -312,6 +317,7 @@ impl Tracker {
             }
         } else if cancels {
             self.turn.doubt = Some(Doubt { at, outcome: Outcome::Interrupted, is_answer: false });
+            self.expect_end_within(SETTLING, at);
         } else if keys.enter {
             self.turn.note_enter();
             if self.screen.has_prompt {

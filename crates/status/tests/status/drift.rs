@@ -1,6 +1,7 @@
 //! A release of an agent whose screen the rules do not know.
 
 use serde_json::json;
+use ttypool_protocol::agent::Outcome::{Completed, Failed, Interrupted};
 use ttypool_protocol::agent::Status::{Idle, Running, Starting, Unknown};
 use ttypool_status::Agents;
 
@@ -59,6 +60,34 @@ fn a_quick_reply_and_the_persons_next_words_blame_no_rule() {
         t.show(&claude_screen("Done.", "").replace("❯ ", &format!("❯ {}", "a".repeat(length))));
     }
     assert_eq!((t.status(), t.tracker.unfit_rule()), (Some(Idle), None));
+}
+
+#[test]
+fn a_turn_goes_on_while_words_come_but_not_for_a_clock() {
+    let mut t = with_prompt_entered();
+    t.show(&claude_screen("✻ Musing…", ""));
+    for length in 1..50 {
+        assert_eq!(t.show(&claude_screen(&"word ".repeat(length), "")), Some(Running));
+    }
+    assert_eq!(t.wait(15), Some(Running));
+    for tick in 0..10 {
+        t.show(&claude_screen(&"word ".repeat(49), &format!("12:00:{tick:02}")));
+    }
+    assert_eq!((t.status(), t.tracker.turn().number), (Some(Idle), 1));
+}
+
+#[test]
+fn a_release_of_pi_that_never_says_that_it_has_settled_ends_its_turn() {
+    let rule = "─".repeat(20);
+    for (reason, outcome) in [("stop", Completed), ("aborted", Interrupted), ("error", Failed)] {
+        let mut t = Terminal::running("pi");
+        t.hook("agent_start", json!({}));
+        t.show(&format!(" ⠙ Working...\n{rule}\n{rule}"));
+        t.hook("agent_end", json!({"stopReason": reason}));
+        assert_eq!(t.wait(20), Some(Running));
+        t.show(&format!("{rule}\n{rule}"));
+        assert_eq!((t.wait(5), t.tracker.turn().outcome()), (Some(Idle), Some(outcome)));
+    }
 }
 
 #[test]

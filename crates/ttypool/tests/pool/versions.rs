@@ -32,7 +32,7 @@ fn work_that_no_rule_knows_is_unknown_holds_the_next_prompt_and_is_named_by_doct
     let pool = with_new_release();
     let found = "mine 2.5.0 (its rules were written for 1.0.0)";
     assert!(pool.ok("doctor").contains(found));
-    pool.session(0, "send a first --when-ready");
+    pool.session(7, "send a first --timeout 1");
     let problem = format!("{found}: its `running` rule does not match in local:a");
     eventually("doctor finds the rule", || pool.run("doctor").stdout.contains(&problem));
     assert!(pool.run("doctor").exits(1).stdout.contains("ttypool session report local:a"));

@@ -47,7 +47,8 @@ pub fn run(live: &Live) -> Result<()> {
     let driven = live
         .until("the recording has begun", || Ok(file.metadata().is_ok_and(|own| own.len() > 0)))
         .and_then(|()| drive(live, &mut cues));
-    let end = Timestamp::now();
+    // What the agent does after a failed step has no label.
+    let end = driven.is_ok().then(Timestamp::now);
     recorder.kill()?;
     recorder.wait()?;
     // What went wrong in a run that has failed must be scored too.
@@ -60,9 +61,7 @@ fn drive(live: &Live, cues: &mut Cues) -> Result<()> {
     let type_keys = |cues: &mut Cues, state, keys: &dyn Fn() -> Result<()>| {
         sleep(PAUSE);
         let began = Timestamp::now();
-        let typed = keys();
-        cues.push((Cue::Key(began, Timestamp::now()), state));
-        typed
+        keys().map(|()| cues.push((Cue::Key(began, Timestamp::now()), state)))
     };
     let end_with = |cues: &mut Cues, word| {
         cues.push((Cue::Text(word), "idle"));
@@ -79,17 +78,23 @@ fn drive(live: &Live, cues: &mut Cues) -> Result<()> {
     let command = live.needing_approval("touch made.txt && sleep 3");
     live.model.on(make, [Step::shell(command).after(PAUSE), Step::reply("Medlar.")]);
     type_keys(cues, "running", &|| live.begin(make))?;
-    cues.push((Cue::Choice, "needs_input"));
-    live.session("wait", &[AGENT])?.exits(3)?;
+    let is_made = || live.sandbox.project.join("made.txt").exists();
+    let waited = live.session("wait", &[AGENT])?;
+    if waited.code == 0 && is_made() {
+        live.skip("this release asks about no command");
+    } else {
+        cues.push((Cue::Choice, "needs_input"));
+        waited.exits(3)?;
 
-    live.check("prompt at a dialog");
-    sleep(PAUSE / 3);
-    let refused = live.send("yes, 1, go ahead")?.exits(3)?;
-    ensure!(refused["prompt"]["delivery"] == "not-sent", "the prompt is {}", refused["prompt"]);
-    ensure!(!live.sandbox.project.join("made.txt").exists(), "the prompt approved the command");
+        live.check("prompt at a dialog");
+        sleep(PAUSE / 3);
+        let refused = live.send("yes, 1, go ahead")?.exits(3)?;
+        ensure!(refused["prompt"]["delivery"] == "not-sent", "the prompt is {}", refused["prompt"]);
+        ensure!(!is_made(), "the prompt approved the command");
 
-    live.check("approve");
-    type_keys(cues, "running", &|| live.answer(&refused, YES).map(drop))?;
+        live.check("approve");
+        type_keys(cues, "running", &|| live.answer(&refused, YES).map(drop))?;
+    }
     end_with(cues, "Medlar")?;
 
     live.check("interrupt");
@@ -121,7 +126,7 @@ fn screens(lines: &[Line]) -> Vec<(Timestamp, String)> {
 }
 
 /// The labels end before the first cue that the recording lacks.
-fn label(lines: &[Line], cues: &Cues, end: Timestamp) -> Result<Vec<Label>> {
+fn label(lines: &[Line], cues: &Cues, end: Option<Timestamp>) -> Result<Vec<Label>> {
     let (start, screens) = (report::start(lines)?, screens(lines));
     let keys = lines.iter().filter_map(|line| match line {
         Line::Entry(Entry { at, fact: Fact::Write { .. }, .. }) => Some(*at),
@@ -150,14 +155,14 @@ fn label(lines: &[Line], cues: &Cues, end: Timestamp) -> Result<Vec<Label>> {
         changes.push((at, state));
         latest = at;
     }
-    let is_whole = changes.len() > cues.len();
-    changes.push((if is_whole { end } else { end.min(latest + PAUSE) }, "exited"));
+    ensure!(end.is_none() || changes.len() > cues.len(), "the recording lacks a key or a text");
+    changes.push((end.unwrap_or(latest + PAUSE), "exited"));
     let seconds = |at: Timestamp| at.duration_since(start).as_millis() as f64 / 1000.0;
     let label = |(at, state): (_, &str)| Label { t: seconds(at), state: state.into(), kind: None };
     Ok(changes.into_iter().map(label).collect())
 }
 
-fn save(live: &Live, file: &Path, cues: &Cues, end: Timestamp, dir: &Path) -> Result<()> {
+fn save(live: &Live, file: &Path, cues: &Cues, end: Option<Timestamp>, dir: &Path) -> Result<()> {
     let recording = std::fs::read_to_string(file)?;
     let labels = label(&report::parse(&recording)?, cues, end)?;
     let pinned = || Package::of(live.agent).map_or("built-in".to_owned(), |own| own.pinned);
