@@ -1,12 +1,16 @@
 //! Confines a command to the files that it is given, with no network and no hold on any other
 //! process. Only Linux can do this.
 
-#[cfg(target_os = "linux")]
-mod linux;
-#[cfg(target_os = "linux")]
-mod mounts;
-#[cfg(target_os = "linux")]
-mod seccomp;
+// The filter is written for these processors. Some others lack calls that it names.
+#[cfg_attr(
+    all(
+        target_os = "linux",
+        target_endian = "little",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    ),
+    path = "linux/mod.rs"
+)]
+mod platform;
 
 use std::io;
 use std::path::PathBuf;
@@ -41,7 +45,7 @@ pub struct Mounts {
 /// How much of a [`Confinement`] this system can enforce.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Support {
-    /// It is not Linux 6.12 or later with Landlock and seccomp.
+    /// It is not Linux 6.12 or later with Landlock and seccomp, on x86-64 or ARM64.
     None,
     /// It does not let this process make a user namespace with mounts of its own.
     WithoutMounts,
@@ -75,11 +79,5 @@ pub fn support() -> Support {
 /// Makes `command` start confined, or else fail to start. Call it last: the command must have its
 /// directory by now, and can no longer begin a session afterwards.
 pub fn confine(command: &mut Command, confinement: &Confinement) -> io::Result<()> {
-    #[cfg(target_os = "linux")]
-    return linux::confine(command, confinement);
-    #[cfg(not(target_os = "linux"))]
-    {
-        let _ = (command, confinement);
-        Err(io::ErrorKind::Unsupported.into())
-    }
+    platform::confine(command, confinement)
 }

@@ -5,21 +5,14 @@ use std::mem::offset_of;
 
 use libc::{c_int, c_long, seccomp_data, sock_filter};
 
-use super::linux::checked;
+use super::checked;
 
-/// The kernel's `AUDIT_ARCH` for this processor, if the filter is written for it. Another
-/// architecture has other numbers for its calls.
-const ARCHITECTURE: Option<u32> = if cfg!(target_arch = "x86_64") {
-    Some(0xc000_003e)
-} else if cfg!(all(target_arch = "aarch64", target_endian = "little")) {
-    Some(0xc000_00b7)
-} else {
-    None
-};
+/// The kernel's `AUDIT_ARCH` for x86-64, or else for ARM64. A program for another architecture, such
+/// as a 32-bit one, has other numbers for its calls.
+const ARCHITECTURE: u32 = if cfg!(target_arch = "x86_64") { 0xc000_003e } else { 0xc000_00b7 };
 /// This is `mseal`, the last call of Linux 6.12. Later ones, such as `setxattrat`, and those of x32
 /// are refused as unknown, so a program uses the older call that this filter can judge.
 const LAST_KNOWN_CALL: u32 = 462;
-const FCHMODAT2: c_long = 452;
 
 #[rustfmt::skip]
 const REFUSED: &[c_long] = &[
@@ -39,7 +32,7 @@ const REFUSED: &[c_long] = &[
 /// These change a file's mode, owner, times or attributes.
 #[rustfmt::skip]
 const OF_METADATA: &[c_long] = &[
-    libc::SYS_fchmod, libc::SYS_fchmodat, FCHMODAT2, libc::SYS_fchown, libc::SYS_fchownat, libc::SYS_utimensat,
+    libc::SYS_fchmod, libc::SYS_fchmodat, libc::SYS_fchmodat2, libc::SYS_fchown, libc::SYS_fchownat, libc::SYS_utimensat,
     libc::SYS_setxattr, libc::SYS_lsetxattr, libc::SYS_fsetxattr,
     libc::SYS_removexattr, libc::SYS_lremovexattr, libc::SYS_fremovexattr,
 ];
@@ -103,11 +96,11 @@ fn fail(error: c_int) -> sock_filter {
 }
 
 impl Filter {
-    pub fn new(allows_metadata: bool) -> io::Result<Self> {
+    pub fn new(allows_metadata: bool) -> Self {
         let load_call = load(offset_of!(seccomp_data, nr));
         let mut program = vec![
             load(offset_of!(seccomp_data, arch)),
-            jump(libc::BPF_JEQ, ARCHITECTURE.ok_or(io::ErrorKind::Unsupported)?, 1, 0),
+            jump(libc::BPF_JEQ, ARCHITECTURE, 1, 0),
             fail(libc::ENOSYS),
             load_call,
             jump(libc::BPF_JGT, LAST_KNOWN_CALL, 0, 1),
@@ -129,7 +122,7 @@ impl Filter {
             ]);
         }
         program.push(statement(libc::BPF_RET | libc::BPF_K, libc::SECCOMP_RET_ALLOW));
-        Ok(Self(program))
+        Self(program)
     }
 
     /// Puts the filter on this thread and all that it starts.

@@ -1,5 +1,8 @@
 //! Builds the Landlock rules, and puts them and the other restrictions on a child as it starts.
 
+mod mounts;
+mod seccomp;
+
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
@@ -13,9 +16,9 @@ use landlock::{
 use rustix::fs::{FileType, Mode, OFlags};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
+use self::mounts::Namespace;
+use self::seccomp::Filter;
 use super::Confinement;
-use super::mounts::Namespace;
-use super::seccomp::Filter;
 
 /// This is the first version that keeps a command from signalling other processes. What later ones
 /// add for sockets, the seccomp filter does on all of them.
@@ -26,7 +29,7 @@ const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random"
 /// child could then read this process's memory through that thread, and would die when it ends.
 pub fn confine(command: &mut Command, confinement: &Confinement) -> io::Result<()> {
     let rules = rules(confinement).map_err(io::Error::other)?.ok_or(io::ErrorKind::Unsupported)?;
-    let filter = Filter::new(confinement.mounts.is_some())?;
+    let filter = Filter::new(confinement.mounts.is_some());
     let directory = command.get_current_dir().ok_or(io::ErrorKind::InvalidInput)?;
     let namespace = |mounts| Namespace::new(directory, &confinement.writable, mounts);
     let namespace = confinement.mounts.as_ref().map(namespace).transpose()?;
@@ -55,7 +58,7 @@ pub fn confine(command: &mut Command, confinement: &Confinement) -> io::Result<(
 }
 
 /// Turns the result of a bare system call into an error if it has failed.
-pub fn checked(result: libc::c_long) -> io::Result<()> {
+fn checked(result: libc::c_long) -> io::Result<()> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
@@ -94,7 +97,7 @@ fn rule(path: &Path, access: BitFlags<AccessFs>) -> Option<PathBeneath<OwnedFd>>
     (!access.is_empty()).then(|| PathBeneath::new(file, access))
 }
 
-#[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[cfg(test)]
 mod tests {
     use super::super::{Support, support};
     use super::*;

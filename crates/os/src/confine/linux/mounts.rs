@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, Mode, OFlags};
 use rustix::mount::{MountPropagationFlags, MoveMountFlags, OpenTreeFlags};
 
-use super::Mounts;
-use super::linux::checked;
+use super::checked;
+use crate::confine::Mounts;
 
 /// All that [`Namespace::enter`] needs, prepared beforehand because a child may not allocate.
 pub struct Namespace {
