@@ -6,37 +6,7 @@ use ttypool_config::policy::{Rule, matcher};
 use ttypool_config::typed::expand_home;
 use ttypool_protocol::policy::{Decision, Ruling};
 
-use crate::{Asker, is_exact, judge, literal, ruling};
-
-/// Whoever writes in these can have a command run, or get more rights.
-const SETTINGS: [&str; 26] = [
-    ".agents",
-    ".claude",
-    ".cline",
-    ".clinerules",
-    ".codex",
-    ".copilot",
-    ".cursor",
-    ".factory",
-    ".gemini",
-    ".git",
-    ".grok",
-    ".hermes",
-    ".kilo",
-    ".kilocode",
-    ".kimi-code",
-    ".mcp.json",
-    ".omp",
-    ".opencode",
-    ".pi",
-    ".qwen",
-    ".ttypool",
-    ".vibe",
-    "kilo.json",
-    "kilo.jsonc",
-    "opencode.json",
-    "opencode.jsonc",
-];
+use crate::{Asker, is_exact, is_setting, judge, literal, ruling};
 
 /// Returns where a path leads, also if its last parts are not there yet. It is `None` if that depends on
 /// the agent, or on a link that leads nowhere.
@@ -82,8 +52,6 @@ pub fn judge_one(rules: &[&Rule], asker: &Asker, given: &str) -> Ruling {
             || (rule.decision != Decision::Allow && fits(rule, asker, &written))
     });
     let inside = real.strip_prefix(&asker.checkout).ok();
-    let is_setting =
-        |part: Component<'_>| SETTINGS.iter().any(|own| part.as_os_str().eq_ignore_ascii_case(own));
     let names_it = |glob: PathBuf| {
         as_named(asker, &glob, &real)
             .is_some_and(|path| is_exact(&glob.to_string_lossy(), &path.to_string_lossy()))
@@ -91,8 +59,8 @@ pub fn judge_one(rules: &[&Rule], asker: &Asker, given: &str) -> Ruling {
     let doubt = |rule: &Rule| match () {
         () if real == asker.config => Some("has the rules themselves"),
         () if glob_of(rule).is_some_and(names_it) => None,
-        () if inside.unwrap_or(&real).components().any(is_setting) => {
-            Some("holds settings of git or of an agent")
+        () if inside.unwrap_or(&real).iter().any(is_setting) => {
+            Some("holds settings of git, an agent or an editor")
         }
         () if rule.path.is_none() && inside.is_none() => Some("is outside the checkout"),
         () => None,

@@ -6,6 +6,7 @@ mod commands;
 mod files;
 mod options;
 mod request;
+mod settings;
 pub mod syntax;
 #[cfg(test)]
 mod tests;
@@ -17,7 +18,8 @@ use ttypool_config::typed::expand_home;
 use ttypool_protocol::policy::{Decision, Ruling};
 
 pub use crate::options::option_for;
-pub use crate::request::{Action, Request};
+pub use crate::request::{Action, CONFINED_BASH, Request};
+pub use crate::settings::is_setting;
 
 /// Who asks, and where. Every path is a real one, with no link in it.
 #[derive(Debug, Clone, Default)]
@@ -110,7 +112,10 @@ pub fn rules_to_allow(
     let tool = Some(globset::escape(&request.tool));
     let new: Vec<Rule> = match &request.action {
         Action::Run(line) => {
+            // A rule with no tool would allow the command unconfined too, and for every agent.
+            let tool = tool.filter(|_| request.tool == CONFINED_BASH);
             let exact = |words: Vec<String>| Rule {
+                tool: tool.clone(),
                 command: Some(words.iter().map(|word| literal(word)).collect()),
                 ..rule.clone()
             };

@@ -2,6 +2,9 @@
 
 use ttypool_protocol::agent::{AgentRequest, RequestFormat};
 
+/// The tool of a command that the built-in agent would run confined. It is not `Bash`, so that a rule
+/// for it allows no unconfined run.
+pub const CONFINED_BASH: &str = "ConfinedBash";
 /// The name that rules use for a tool, and the starts of other agents' names for it, in lower case.
 const COMMON_NAMES: [(&str, &[&str]); 4] = [
     ("Bash", &["bash", "shell", "confirm shell command"]),
@@ -58,14 +61,14 @@ impl Request {
         }
         let unreported = || Some(format!("the agent has not said what {own_name} would work on"));
         let (action, doubt) = match tool.as_str() {
-            "Bash" if reported.format == RequestFormat::Command => {
+            "Bash" | CONFINED_BASH if reported.format == RequestFormat::Command => {
                 let mut names =
                     reported.details.iter().map(|own| own.split(": ").next().unwrap_or(own));
                 let unknown = names.find(|name| !HARMLESS.contains(name));
                 let doubt = unknown.map(|name| format!("no rule can judge its argument {name}"));
                 (Action::Run(reported.text.clone()), doubt)
             }
-            "Bash" => (Action::Other, unreported()),
+            "Bash" | CONFINED_BASH => (Action::Other, unreported()),
             _ if common.is_some() && paths.is_empty() => (Action::Other, unreported()),
             _ if common.is_some() => (Action::Files(paths), None),
             // What another tool does with a path is not known, so a rule for that path does not fit.

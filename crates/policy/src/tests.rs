@@ -189,6 +189,18 @@ fn always_allows_the_same_request_and_no_other() {
 }
 
 #[test]
+fn always_for_a_confined_command_allows_no_unconfined_one() {
+    let (_directory, asker) = in_checkout();
+    let confined = |line| reported(CONFINED_BASH, line, &[], &[]);
+    let added = rules_to_allow(&[], &asker, &confined("make")).unwrap();
+    let decision = |request| decide(&added, &asker, &request).decision;
+    assert_eq!(
+        [confined("make"), confined("make all"), run("make")].map(decision),
+        [Allow, Ask, Ask]
+    );
+}
+
+#[test]
 fn no_option_is_chosen_that_may_grant_more() {
     let labels = [
         "Yes, and don't ask again",
