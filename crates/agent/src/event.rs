@@ -124,6 +124,8 @@ pub struct Question {
 pub enum Subject {
     /// The proposal is a command line.
     Command,
+    /// The proposal is a command line that will run confined.
+    ConfinedCommand,
     /// The proposal is a diff of this file.
     File(PathBuf),
 }

@@ -81,10 +81,11 @@ impl HookReporter {
                 );
                 let event = if question.is_approval { "approval" } else { "question" };
                 let proposal = as_request(question);
-                let tool = question
-                    .subject
-                    .as_ref()
-                    .map(|own| if *own == Subject::Command { "Bash" } else { "Edit" });
+                let tool = question.subject.as_ref().map(|subject| match subject {
+                    Subject::Command => "Bash",
+                    Subject::ConfinedCommand => ttypool_policy::CONFINED_BASH,
+                    Subject::File(_) => "Edit",
+                });
                 let text = cut(&question.text);
                 self.hook(
                     event,
@@ -150,7 +151,7 @@ impl HookReporter {
 fn as_request(question: &Question) -> Option<Value> {
     let Some(Entry::Proposal { text, .. }) = &question.proposal else { return None };
     let request = match &question.subject {
-        Some(Subject::Command) => json!({"command": text}),
+        Some(Subject::Command | Subject::ConfinedCommand) => json!({"command": text}),
         Some(Subject::File(path)) => json!({"diff": text, "file_path": path.to_str()}),
         None => json!({"text": text}),
     };

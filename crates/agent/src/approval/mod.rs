@@ -1,5 +1,6 @@
 //! Asks the user before a tool does more than read the project, and remembers an "always".
 
+mod edits;
 mod policy;
 mod programs;
 mod shell;
@@ -100,7 +101,7 @@ impl AlwaysOption {
     fn in_full(rules: Vec<String>) -> Option<Self> {
         let shown = match rules.join(", ") {
             all if all == ANY_EDIT => "any edit".to_owned(),
-            all if all == CONFINED_WRITES => "any confined command may change its files".to_owned(),
+            all if all == CONFINED_WRITES => "any confined write".to_owned(),
             all => all,
         };
         let fits = shown.chars().count() <= MAX_RULE_CHARS && !shown.contains('\n');
@@ -177,7 +178,7 @@ impl Approver<'_> {
             permission: Permission::Rule { rule: CONFINED_WRITES.to_owned(), in_short: "" },
             ..ApprovalRequest::to_run(line)
         };
-        self.approve_as(request, Some(Subject::Command)).await
+        self.approve_as(request, Some(Subject::ConfinedCommand)).await
     }
 
     /// Succeeds if a rule or the user allows the action. The error is worded for the model.
@@ -277,12 +278,13 @@ impl Approver<'_> {
         action: String,
         diff: String,
     ) -> Result<(), String> {
-        // What is written in `.git` is run by git.
-        let is_ordinary =
-            |inside: &Path| !inside.iter().any(|part| part.eq_ignore_ascii_case(".git"));
-        let rule = match real.strip_prefix(&self.project.root) {
-            Ok(inside) if is_ordinary(inside) => ANY_EDIT.to_owned(),
-            _ => format!("Edit({})", real.display()),
+        let has_rules = [self.places.config.clone(), self.approvals_file()]
+            .iter()
+            .any(|file| self.project.resolve(&file.to_string_lossy()).is_ok_and(|it| it == real));
+        let rule = if edits::is_ordinary(&self.project.root, real) && !has_rules {
+            ANY_EDIT.to_owned()
+        } else {
+            format!("Edit({})", real.display())
         };
         let proposal = Some(Entry::Proposal { text: diff, is_diff: true });
         let permission = Permission::Rule { rule, in_short: "this file" };

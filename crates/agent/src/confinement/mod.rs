@@ -1,9 +1,12 @@
 //! Works out what a confined command may reach, so that it can run with nobody asked.
 
 mod credentials;
+pub mod git_trial;
 mod needs;
 mod new_settings;
+pub mod notes;
 mod outside;
+mod reach;
 pub mod route;
 mod scratch;
 mod survey;
@@ -14,12 +17,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use ttypool_config::Places;
-use ttypool_os::confine::{self, Confinement, Mounts, Support};
+use ttypool_os::confine::{self, Support};
 
+pub use self::needs::runs_git;
 pub use self::new_settings::NewSettings;
+pub use self::reach::Reach;
+use self::reach::Request;
 pub use self::route::Access;
-use self::scratch::Scratch;
-use self::survey::{MAX_ENTRIES, Survey};
+use self::scratch::{Scratch, ScratchPaths};
 use crate::project::Project;
 
 /// Confines the commands of an agent and its subagents.
@@ -29,26 +34,6 @@ pub struct Confiner {
     /// The pool's state and the configs, which hold keys and rules.
     own_files: [PathBuf; 3],
     scratch: OnceCell<Option<Scratch>>,
-}
-
-/// What is needed to work out one command's confinement, on another thread.
-pub struct Request {
-    project: Project,
-    writes: bool,
-    runs_git: bool,
-    own_files: Vec<PathBuf>,
-    home: PathBuf,
-    temporary: PathBuf,
-    unreadable_file: PathBuf,
-    unreadable_directory: PathBuf,
-}
-
-/// One command's confinement.
-pub struct Prepared {
-    confinement: Confinement,
-    temporary: PathBuf,
-    /// The settings that the project has before the command runs.
-    pub settings: Vec<PathBuf>,
 }
 
 fn real_home() -> Option<PathBuf> {
@@ -61,8 +46,8 @@ impl Confiner {
         Self { is_on, pass_env: pass_env.to_owned(), own_files, scratch: OnceCell::new() }
     }
 
-    fn scratch(&self) -> Option<&Scratch> {
-        self.scratch.get_or_init(|| Scratch::create().ok()).as_ref()
+    fn scratch(&self) -> Option<&ScratchPaths> {
+        self.scratch.get_or_init(|| Scratch::create().ok()).as_ref().map(|own| &own.paths)
     }
 
     /// Returns what can be enforced in `project`, and the reason if that is not everything.
@@ -71,12 +56,12 @@ impl Confiner {
         if !self.is_on {
             (Support::None, "it is turned off")
         } else if confine::support() == Support::None {
-            (Support::None, "it takes Linux 6.12 with Landlock")
+            (Support::None, "it takes Linux 6.12 with Landlock, on x86-64 or ARM64")
         } else if real_home().is_none_or(|home| home.starts_with(root)) {
             (Support::None, "the project holds your home directory")
         } else if !directory.starts_with(root) {
             (Support::None, "the directory is outside the project")
-        } else if self.scratch().is_none_or(|scratch| scratch.path.starts_with(root)) {
+        } else if self.scratch().is_none_or(|scratch| scratch.temporary.starts_with(root)) {
             (Support::None, "there is no temporary directory outside the project")
         } else if confine::support() == Support::WithoutMounts {
             (Support::WithoutMounts, "this system allows no user namespace")
@@ -112,109 +97,37 @@ impl Confiner {
 
     /// Returns `None` where [`Self::support`] finds none.
     pub fn request(&self, project: &Project, line: &str, writes: bool) -> Option<Request> {
-        let scratch = self.scratch()?;
         Some(Request {
             project: project.clone(),
             writes,
-            runs_git: needs::runs_git(line),
+            line: line.to_owned(),
             own_files: self.own_files.iter().filter_map(|path| path.canonicalize().ok()).collect(),
             home: real_home()?,
-            temporary: scratch.temporary(),
-            unreadable_file: scratch.unreadable(false),
-            unreadable_directory: scratch.unreadable(true),
+            scratch: self.scratch()?.clone(),
         })
     }
 
+    /// Gives an unconfined `line` that names `$TMPDIR` the one of the confined commands. The model
+    /// knows no other, and with none, `rm -r $TMPDIR/*` would begin at the root.
+    pub fn share_temporary(&self, command: &mut Command, line: &str) {
+        if variables::named_in(line).any(|name| name == "TMPDIR")
+            && let Some(scratch) = self.scratch()
+        {
+            command.env("TMPDIR", &scratch.temporary);
+        }
+    }
+
     /// Gives `command` its environment, and makes it start confined.
-    pub fn confine(&self, command: &mut Command, prepared: &Prepared) -> std::io::Result<()> {
+    pub fn confine(&self, command: &mut Command, reach: &Reach) -> std::io::Result<()> {
         for (name, _) in std::env::vars_os() {
             if !name.to_str().is_some_and(|name| variables::is_passed(name, &self.pass_env)) {
                 command.env_remove(name);
             }
         }
-        let temporary = &prepared.temporary;
+        let temporary = &reach.temporary;
         command.env("TMPDIR", temporary).env("XDG_CACHE_HOME", temporary.join("cache"));
         // A refusal is recognised by its English words.
         command.env("LANGUAGE", "en");
-        confine::confine(command, &prepared.confinement)
+        confine::confine(command, &reach.confinement)
     }
-}
-
-impl Request {
-    /// Looks through the project, which takes a while in a large one.
-    pub fn prepare(self) -> Result<Prepared, String> {
-        let root = &self.project.root;
-        let Survey {
-            mut private,
-            settings,
-            read_only,
-            mut git_directories,
-            env_file_in_git,
-            is_cut_short,
-        } = Survey::of(root, self.writes);
-        if is_cut_short {
-            return Err(format!("the project has over {MAX_ENTRIES} files"));
-        }
-        private.extend(self.own_files);
-        let mut readable = outside::readable(&self.home, root);
-        let main_root = self.project.main_root();
-        if main_root != *root {
-            // A worktree's history is in the main checkout, or in a bare repository.
-            let shared = Some(main_root.join(".git")).filter(|it| it.is_dir()).unwrap_or(main_root);
-            git_directories.push(shared.clone());
-            readable.push(shared);
-        }
-        let find_config =
-            || git_directories.iter().find_map(|own| survey::config_with_credentials(own));
-        if let Some(secret) = env_file_in_git.or_else(find_config) {
-            if self.runs_git {
-                let name = self.project.name_of(&secret);
-                return Err(format!("git would read {name}, which may hold a secret"));
-            }
-            private.extend(git_directories);
-        }
-        readable.push(root.clone());
-        let mut confinement = Confinement {
-            readable: survey::all_but(readable, &private),
-            listable: vec![root.clone()],
-            writable: vec![self.temporary.clone()],
-            mounts: None,
-        };
-        if self.writes {
-            // Nothing can be mounted inside a directory that has been replaced.
-            private.retain(|path| path.starts_with(root));
-            private.sort();
-            private.dedup_by(|later, earlier| later.starts_with(earlier));
-            let replace = |path: PathBuf| {
-                let shown =
-                    if path.is_dir() { &self.unreadable_directory } else { &self.unreadable_file };
-                (path, shown.clone())
-            };
-            let replaced = private.into_iter().map(replace).collect();
-            confinement.writable.push(root.clone());
-            confinement.mounts = Some(Mounts { read_only, replaced });
-        }
-        Ok(Prepared { confinement, temporary: self.temporary, settings })
-    }
-}
-
-/// Returns what the model should do next, if a confined command's `output` reads like a refusal.
-pub fn hint(output: &str, writes: bool) -> Option<&'static str> {
-    #[rustfmt::skip]
-    const SIGNS: [&str; 15] = [
-        "permission denied", "not permitted", "read-only file system", "resource busy", "cross-device link",
-        "eacces", "eperm", "erofs", "eai_again", "could not resolve", "name resolution", "couldn't connect",
-        "failed to connect", "unable to access", "not a git repository",
-    ];
-    let output = output.to_lowercase();
-    SIGNS.iter().any(|sign| output.contains(sign)).then_some(if writes {
-        "The confinement may be the cause: there is no network, nothing outside the project and \
-         $TMPDIR can be changed, nor can .git or the dot files at the top, and private files cannot \
-         be read. If the task needs more, call Bash with access \"full\", which asks the user. A part \
-         of the command may have taken effect."
-    } else {
-        "The confinement may be the cause: there is no network, only $TMPDIR can be written, no \
-         file's mode can be set, and private files cannot be read. If the task needs more, call Bash with access \"write\" to \
-         change the project, or \"full\" for anything else, which asks the user."
-    })
 }

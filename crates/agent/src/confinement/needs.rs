@@ -6,9 +6,9 @@ use super::Access;
 /// These write files, in nearly every use.
 const WRITERS: &str = "cargo chmod cmake cp dotnet go ln make mkdir mv ninja npm patch pnpm pytest \
     tee touch tsc yarn";
-/// These need the network, the pool, more rights, or to see other processes.
+/// These need the network, the pool, more rights, or to see other processes or every variable.
 const OUTSIDERS: &str = "apt apt-get brew curl dig docker gh kill killall kubectl lsof netstat pgrep \
-    ping pkill ps rsync scp ss ssh sudo systemctl top ttypool wget";
+    ping pkill printenv ps rsync scp ss ssh sudo systemctl top ttypool wget";
 /// These destroy work that may not be committed. They count anywhere, as behind `xargs`.
 const DELETERS: &str = "rm rmdir shred truncate unlink -delete";
 /// These change the repository, discard work or need the network.
@@ -31,6 +31,16 @@ fn file_name(word: &str) -> &str {
 
 pub fn runs_git(line: &str) -> bool {
     without_quoted_text(line).split(SEPARATORS).any(|command| program_of(command) == "git")
+}
+
+/// Lists the unquoted words that may be paths, but for devices and the text of a here-document.
+pub fn paths_in(line: &str) -> Vec<String> {
+    let bare = without_quoted_text(line).replace("$HOME/", "~/");
+    let commands = bare.split("<<").next().unwrap_or_default();
+    let words =
+        commands.split(|c: char| c.is_whitespace() || SEPARATORS.contains(&c) || "<>".contains(c));
+    let is_path = |word: &&str| word.contains(['/', '.', '~']) && !word.starts_with("/dev/");
+    words.filter(is_path).map(str::to_owned).collect()
 }
 
 /// `wanted` is what the model has asked for. The result is never less.
@@ -62,13 +72,17 @@ fn of_command(command: &str) -> Access {
     let has_any = |list| words.iter().any(|word| is_in(list, file_name(word)));
     let program = program_of(command);
     let edits_in_place = program == "sed" && words.iter().any(|word| word.starts_with("-i"));
+    // A program that the project has built can be read only with `write`.
+    let is_own_program = words.first().is_some_and(|word| word.starts_with("./"));
+    let lists_variables = words == ["env"];
     if has_any(DELETERS)
+        || lists_variables
         || is_in(OUTSIDERS, program)
         || (program == "git" && has_any(OF_GIT))
         || (is_in(PACKAGE_MANAGERS, program) && has_any(OF_PACKAGES))
     {
         Access::Full
-    } else if is_in(WRITERS, program) || edits_in_place {
+    } else if is_in(WRITERS, program) || edits_in_place || is_own_program {
         Access::Write
     } else {
         Access::Read
@@ -112,11 +126,12 @@ mod tests {
             ]),
             (Access::Write, &[
                 "touch a", "cd a && A=1 timeout 5 cargo test", "echo a >> b", "echo a > 'b c'", "sed -i s/a/b/ c",
-                "for a in b; do mkdir $a; done",
+                "for a in b; do mkdir $a; done", "./app --help",
             ]),
             (Access::Full, &[
                 "rm -rf src", "make; /bin/rm a", "\\rm a", "ls | xargs -n1 rm", "find . -delete", "git -C a reset --hard",
                 "git clean -fd", "echo $(curl a)", "npm install", "ttypool run -- ls", "make && git status",
+                "env | grep A", "printenv A",
             ]),
         ];
         for (access, lines) in cases {
@@ -125,5 +140,13 @@ mod tests {
                 assert_eq!(of_line(line, Access::Full), Access::Full, "{line}");
             }
         }
+    }
+
+    #[test]
+    fn the_paths_of_a_line_are_its_unquoted_words_that_look_like_one() {
+        let line = "grep '.env' src $HOME/a <b.c 2>/dev/null; ls ~|cat <<E
+// d.e
+E";
+        assert_eq!(paths_in(line), ["~/a", "b.c", "~"]);
     }
 }

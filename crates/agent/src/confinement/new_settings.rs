@@ -23,6 +23,14 @@ fn inode(path: &Path) -> Option<u64> {
     Some(path.symlink_metadata().ok()?.ino())
 }
 
+/// The pool makes such a folder for a project's first worktree or run, at any time. Nothing in it is run.
+fn has_only_pool_records(path: &Path) -> bool {
+    let is_record = |name: std::ffi::OsString| name == "worktrees" || name == "sessions";
+    path.ends_with(".ttypool")
+        && path.symlink_metadata().is_ok_and(|own| own.is_dir())
+        && path.read_dir().is_ok_and(|all| all.flatten().all(|own| is_record(own.file_name())))
+}
+
 impl<'a> NewSettings<'a> {
     pub fn watch(root: &Path, known: Vec<PathBuf>, events: &'a Events) -> Self {
         let known_inodes = known.iter().filter_map(|path| inode(path)).collect();
@@ -40,6 +48,7 @@ impl<'a> NewSettings<'a> {
         let is_new = |path: &PathBuf| {
             !self.known.contains(path)
                 && inode(path).is_some_and(|own| !self.known_inodes.contains(&own))
+                && !has_only_pool_records(path)
         };
         let rename = |path: PathBuf| {
             let aside = path.with_added_extension(format!("set-aside-{}", &new_id()[..8]));

@@ -8,8 +8,18 @@ use std::path::PathBuf;
 
 /// It is removed when dropped.
 pub struct Scratch {
-    pub path: PathBuf,
+    pub paths: ScratchPaths,
     _directory: tempfile::TempDir,
+}
+
+#[derive(Clone)]
+pub struct ScratchPaths {
+    /// A command gets this as `TMPDIR`.
+    pub temporary: PathBuf,
+    /// This is shown in the place of a private directory.
+    pub unreadable_directory: PathBuf,
+    /// This is shown in the place of a private file.
+    pub unreadable_file: PathBuf,
 }
 
 impl Scratch {
@@ -19,31 +29,22 @@ impl Scratch {
             .prefix("ttypool-agent-")
             .permissions(Permissions::from_mode(0o700))
             .tempdir()?;
-        let scratch = Self { path: directory.path().canonicalize()?, _directory: directory };
-        fs::create_dir(scratch.temporary())?;
-        DirBuilder::new().mode(0o000).create(scratch.unreadable(true))?;
-        OpenOptions::new()
-            .write(true)
-            .create_new(true)
-            .mode(0o000)
-            .open(scratch.unreadable(false))?;
-        Ok(scratch)
-    }
-
-    /// Returns the directory that a command gets as `TMPDIR`.
-    pub fn temporary(&self) -> PathBuf {
-        self.path.join("tmp")
-    }
-
-    /// Returns an empty directory or file that cannot be opened, to be shown in a private one's place.
-    pub fn unreadable(&self, is_directory: bool) -> PathBuf {
-        self.path.join(if is_directory { "unreadable-directory" } else { "unreadable-file" })
+        let top = directory.path().canonicalize()?;
+        let paths = ScratchPaths {
+            temporary: top.join("tmp"),
+            unreadable_directory: top.join("unreadable-directory"),
+            unreadable_file: top.join("unreadable-file"),
+        };
+        fs::create_dir(&paths.temporary)?;
+        DirBuilder::new().mode(0o000).create(&paths.unreadable_directory)?;
+        OpenOptions::new().write(true).create_new(true).mode(0o000).open(&paths.unreadable_file)?;
+        Ok(Self { paths, _directory: directory })
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
         // Removing the whole would try to list this one, and fail.
-        let _ = fs::remove_dir(self.unreadable(true));
+        let _ = fs::remove_dir(&self.paths.unreadable_directory);
     }
 }

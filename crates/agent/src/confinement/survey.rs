@@ -2,31 +2,30 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::credentials;
+use ttypool_policy::is_setting;
+
 use crate::project::{is_env_file, walk};
 
 /// Looking through more than this before each command would take too long.
 pub const MAX_ENTRIES: usize = 200_000;
-/// Git, an agent, an editor or a shell runs what these say, with no confinement.
-const SETTINGS: &str = ".git .ttypool .agents .claude .cline .codex .copilot .cursor .envrc .gemini \
-    .githooks .grok .husky .idea .kimi .mcp.json .omp .opencode .pi .qwen .vibe .vscode opencode.json \
-    opencode.jsonc";
 /// These decide what is ignored, and so what a later command may read.
 const IGNORE_FILES: &str = ".gitignore .ignore";
 /// Git ignores these as a rule, but they hold dependencies and compiled code, which tools must read.
 const DEPENDENCIES: &str = "target node_modules venv .venv .tox __pycache__ .mypy_cache .pytest_cache \
     .ruff_cache Cargo.lock";
 /// A build replaces these. They may have a secret built in, so only a command that may write gets them.
-const PRODUCTS: &str = "build dist obj coverage .coverage .gradle .next";
+const PRODUCTS: &str = "build dist obj out coverage .coverage .gradle .next";
 const PRODUCT_EXTENSIONS: &str = "a class egg-info o pyc so tsbuildinfo";
 
 #[derive(Default)]
 pub struct Survey {
     /// These may hold secrets.
     pub private: Vec<PathBuf>,
-    /// These have one of the names in [`SETTINGS`].
+    /// Git, an agent, an editor or a shell runs what these say, with no confinement.
     pub settings: Vec<PathBuf>,
     /// These must not be changed. They include the settings.
     pub read_only: Vec<PathBuf>,
@@ -42,8 +41,30 @@ fn is_in(list: &str, name: &str) -> bool {
     list.split(' ').any(|own| own.eq_ignore_ascii_case(name))
 }
 
-fn entries(directory: &Path) -> impl Iterator<Item = fs::DirEntry> {
+pub fn entries(directory: &Path) -> impl Iterator<Item = fs::DirEntry> {
     fs::read_dir(directory).into_iter().flatten().flatten()
+}
+
+fn is_generated(path: &Path, writes: bool) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    is_in(DEPENDENCIES, &name)
+        || (writes && (is_in(PRODUCTS, &name) || is_in(PRODUCT_EXTENSIONS, &extension)))
+}
+
+/// Finds what a name does not settle: a program, and a compiler's list of headers. Without such a
+/// list, `make` would take a stale object for a fresh one.
+fn is_compiled(path: &Path) -> bool {
+    let is_elf = || {
+        let mut start = [0; 4];
+        fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && start == *b"\x7fELF"
+    };
+    path.symlink_metadata().is_ok_and(|own| {
+        own.is_file()
+            && (path.extension().is_some_and(|end| end == "d")
+                || (own.mode() & 0o100 != 0 && is_elf()))
+    })
 }
 
 impl Survey {
@@ -54,68 +75,47 @@ impl Survey {
         let not_ignored: HashSet<_> = walked.iter().map(ignore::DirEntry::path).collect();
         let mut survey = Self { is_cut_short: walked.len() == MAX_ENTRIES, ..Self::default() };
         let directories = walked.iter().filter(|own| own.file_type().is_some_and(|it| it.is_dir()));
-        for entry in directories.flat_map(|directory| entries(directory.path())) {
-            let (path, name) = (entry.path(), entry.file_name());
-            let name = name.to_string_lossy();
-            let is_product = is_in(PRODUCTS, &name)
-                || name.rsplit_once('.').is_some_and(|(_, end)| is_in(PRODUCT_EXTENSIONS, end));
-            let is_generated = is_in(DEPENDENCIES, &name) || (writes && is_product);
-            let is_ignored = !not_ignored.contains(&*path);
-            // What a link leads to is judged where that is.
-            let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
-            if name == ".git" {
-                survey.git_directories.push(path.clone());
-            } else if !is_link && (is_env_file(&path) || (is_ignored && !is_generated)) {
-                survey.private.push(path.clone());
-                if !is_ignored {
-                    survey.env_file_in_git = Some(path.clone());
-                }
+        for directory in directories.map(ignore::DirEntry::path) {
+            let inside = Vec::from_iter(entries(directory));
+            let is_ignored = |entry: &fs::DirEntry| !not_ignored.contains(&*entry.path());
+            // A folder such as `.venv` may be ignored by a `.gitignore` of its own.
+            let all_are_generated = directory != root
+                && is_generated(directory, writes)
+                && inside.iter().all(|own| is_ignored(own) || own.file_name() == ".gitignore");
+            for entry in &inside {
+                let (path, is_ignored) = (entry.path(), is_ignored(entry));
+                let is_generated = all_are_generated
+                    || is_generated(&path, writes)
+                    || (writes && is_ignored && is_compiled(&path));
+                survey.add(root, entry, is_ignored, is_generated);
             }
-            let is_setting = is_in(SETTINGS, &name);
-            let is_top_dot_file = name.starts_with('.') && path.parent() == Some(root);
-            if is_setting || is_in(IGNORE_FILES, &name) || (is_top_dot_file && !is_generated) {
-                let target =
-                    path.canonicalize().ok().filter(|real| is_link && real.starts_with(root));
-                survey.read_only.extend(target.into_iter().chain([path.clone()]));
-            }
-            survey.settings.extend(is_setting.then_some(path));
         }
         survey
     }
-}
 
-/// Looks through the configs in a git directory, and in those of its submodules and worktrees.
-pub fn config_with_credentials(git_directory: &Path) -> Option<PathBuf> {
-    let mut walk = ignore::WalkBuilder::new(git_directory);
-    let may_have_configs = |entry: &ignore::DirEntry| {
-        let is_git_directory = || entry.path().with_file_name("HEAD").exists();
-        !(is_in("objects refs logs lfs", &entry.file_name().to_string_lossy())
-            && is_git_directory())
-    };
-    let found = walk.standard_filters(false).filter_entry(may_have_configs).build().flatten();
-    let configs = found.filter(|entry| {
-        is_in("config config.worktree", &entry.file_name().to_string_lossy())
-            && entry.file_type().is_some_and(|kind| kind.is_file())
-    });
-    configs.map(ignore::DirEntry::into_path).find(|file| credentials::may_be_in(file))
-}
-
-/// Returns paths that together hold all that is below `tops`, but for the `private` paths in them.
-/// Landlock cannot take back a part of what it grants, so a directory with such a path is granted
-/// entry by entry.
-pub fn all_but(mut tops: Vec<PathBuf>, private: &[PathBuf]) -> Vec<PathBuf> {
-    let above: HashSet<_> = private.iter().flat_map(|path| path.ancestors().skip(1)).collect();
-    let private: HashSet<_> = private.iter().collect();
-    let mut granted = Vec::new();
-    while let Some(path) = tops.pop() {
-        if private.contains(&path) {
-            continue;
+    fn add(&mut self, root: &Path, entry: &fs::DirEntry, is_ignored: bool, is_generated: bool) {
+        let (path, name) = (entry.path(), entry.file_name());
+        // Git would call the ignored files new if it could not read these.
+        let is_ignore_file = is_in(IGNORE_FILES, &name.to_string_lossy());
+        let is_secret = is_env_file(&path) || (is_ignored && !is_generated && !is_ignore_file);
+        // What a link leads to is judged where that is.
+        let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
+        if name == ".git" {
+            self.git_directories.push(path.clone());
+        } else if is_secret && !is_link {
+            self.private.push(path.clone());
+            if !is_ignored {
+                self.env_file_in_git = Some(path.clone());
+            }
         }
-        if above.contains(&*path) {
-            tops.extend(entries(&path).map(|entry| entry.path()));
-        } else {
-            granted.push(path);
+        let is_setting = is_setting(&name);
+        let is_top_dot_file =
+            name.as_encoded_bytes().starts_with(b".") && path.parent() == Some(root);
+        // A tool may delete its own cache, with the `.gitignore` in it.
+        if is_setting || ((is_ignore_file || is_top_dot_file) && !is_generated) {
+            let target = path.canonicalize().ok().filter(|real| is_link && real.starts_with(root));
+            self.read_only.extend(target.into_iter().chain([path.clone()]));
         }
+        self.settings.extend(is_setting.then_some(path));
     }
-    granted
 }

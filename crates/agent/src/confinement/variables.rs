@@ -2,18 +2,16 @@
 //! command could print with nobody asked.
 
 /// These say who and where the user is, and where the tools are and how they build.
-const PASSED: &str = "HOME LANG LOGNAME PATH PWD SHELL TERM TZ USER CI NO_COLOR XDG_CONFIG_HOME \
-    XDG_DATA_HOME CC CXX CFLAGS CPPFLAGS CXXFLAGS LDFLAGS LD_LIBRARY_PATH PKG_CONFIG_PATH CARGO_HOME \
-    CARGO_INCREMENTAL CARGO_TARGET_DIR RUSTDOCFLAGS RUSTFLAGS RUSTUP_HOME RUSTUP_TOOLCHAIN RUST_BACKTRACE \
-    GOFLAGS GOPATH GOROOT JAVA_HOME NODE_ENV NODE_OPTIONS NODE_PATH CONDA_PREFIX PYENV_ROOT \
-    PYENV_VERSION PYTHONPATH VIRTUAL_ENV";
+const PASSED: &str = "HOME LANG LOGNAME PATH PWD SHELL TERM TMPDIR TZ USER CI NO_COLOR \
+    XDG_CONFIG_HOME XDG_DATA_HOME CC CXX CFLAGS CPPFLAGS CXXFLAGS LDFLAGS LD_LIBRARY_PATH \
+    PKG_CONFIG_PATH CARGO_HOME CARGO_INCREMENTAL CARGO_TARGET_DIR RUSTDOCFLAGS RUSTFLAGS \
+    RUSTUP_HOME RUSTUP_TOOLCHAIN RUST_BACKTRACE GOFLAGS GOPATH GOROOT JAVA_HOME NODE_ENV \
+    NODE_OPTIONS NODE_PATH CONDA_PREFIX PYENV_ROOT PYENV_VERSION PYTHONPATH VIRTUAL_ENV";
 const PASSED_PREFIXES: [&str; 3] = ["LC_", "CARGO_BUILD_", "CARGO_PROFILE_"];
-/// A confined command gets a value of its own for these.
-const REPLACED: [&str; 2] = ["TMPDIR", "XDG_CACHE_HOME"];
 
 /// `pass_env` is the setting of that name.
 pub fn is_passed(name: &str, pass_env: &str) -> bool {
-    let mut named = PASSED.split(' ').chain(pass_env.split([',', ' '])).chain(REPLACED);
+    let mut named = PASSED.split(' ').chain(pass_env.split([',', ' ']));
     named.any(|own| own == name) || PASSED_PREFIXES.iter().any(|start| name.starts_with(start))
 }
 

@@ -6,13 +6,12 @@ use std::time::Duration;
 use serde::Deserialize;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::time::timeout;
-use ttypool_os::process;
-use ttypool_os::signals::Signal;
 
 use super::Output;
 use super::bash_start::{self, Started};
 use super::context::ToolContext;
-use crate::confinement::{self, Access};
+use super::process_tree::ProcessTree;
+use crate::confinement::{Access, NewSettings, notes};
 use crate::text;
 
 const DEFAULT_TIMEOUT_MS: u64 = 120_000;
@@ -29,43 +28,6 @@ pub struct BashArguments {
     pub timeout_ms: Option<u64>,
     #[serde(default)]
     pub access: Access,
-}
-
-/// Ends a command and all that it has started, when dropped.
-struct ProcessTree {
-    leader: u32,
-    /// Whether the leader has been waited for. Until then its pid is its own, and its orphans are
-    /// its children.
-    is_reaped: bool,
-    /// Nothing of a confined command can leave its session, and nothing of it may stay behind.
-    is_confined: bool,
-}
-
-impl Drop for ProcessTree {
-    fn drop(&mut self) {
-        // The group is stopped first, so that it starts nothing while its descendants are found.
-        let _ = process::signal_group(self.leader, Signal::STOP);
-        if self.is_confined {
-            kill_all(|| process::in_session(self.leader));
-        } else if !self.is_reaped {
-            kill_all(|| process::descendants(self.leader));
-        }
-        let _ = process::signal_group(self.leader, Signal::KILL);
-    }
-}
-
-/// Kills all that `find` returns. It looks again until it finds no new process, since any may have
-/// forked meanwhile.
-fn kill_all(find: impl Fn() -> Vec<process::Process>) {
-    let mut killed = std::collections::HashSet::new();
-    loop {
-        let mut found = find();
-        found.retain(|process| killed.insert(process.pid));
-        if found.is_empty() {
-            return;
-        }
-        found.iter().for_each(|process| drop(process::signal(process.pid, Signal::KILL)));
-    }
 }
 
 /// The start and the end of a stream of any length.
@@ -115,7 +77,7 @@ pub async fn run(
         ));
     }
     // `new_settings` is bound before `tree`, so that it is dropped after the command has been ended.
-    let Started { mut child, access, mut new_settings } =
+    let Started { mut child, access, hidden, mut new_settings } =
         bash_start::start(context, &command, access).await?;
     let is_confined = access != Access::Full;
     let leader = child.id().ok_or("bash ended at once.")?;
@@ -148,15 +110,18 @@ pub async fn run(
     };
     // A command that has succeeded may well have printed a text about permissions.
     let errors = if code == Some(0) && !command.contains("2>&1") { err } else { parts.join("\n") };
-    let hint = confinement::hint(&errors, access == Access::Write).filter(|_| is_confined);
+    let hint = notes::hint(&errors, access == Access::Write).filter(|_| is_confined);
     parts.extend(hint.map(str::to_owned));
-    parts.extend(new_settings.iter_mut().flat_map(confinement::NewSettings::set_aside));
-    parts.push(match code {
-        Some(code) if is_confined => format!("exit_code: {code} (confined)"),
+    parts.extend(new_settings.iter_mut().flat_map(NewSettings::set_aside));
+    let mut end = match code {
         Some(code) => format!("exit_code: {code}"),
         None => format!(
             "It timed out after {limit} ms, and was ended. Use create_terminal for long work."
         ),
-    });
+    };
+    if is_confined {
+        end += &format!(" ({})", notes::what_was_hidden(context.project, &hidden));
+    }
+    parts.push(end);
     if code == Some(0) { Ok(parts.join("\n")) } else { Err(parts.join("\n")) }
 }

@@ -9,6 +9,7 @@ mod files;
 mod in_conversation;
 pub mod mcp;
 mod pool;
+mod process_tree;
 pub mod reads;
 mod search;
 mod specs;

@@ -199,6 +199,30 @@ fn always_in_a_worktree_holds_for_the_project() {
 }
 
 #[test]
+fn any_edit_does_not_cover_settings_that_run_commands() {
+    let agent = Agent::new();
+    agent.write("repo/shared/a", "");
+    agent.shell("ln -s shared repo/.codex").exits(0);
+    agent.allow_always("repo", &[("any edit", write("b"))]);
+    let settings = [
+        ".claude/settings.json",
+        ".ttypool/config.toml",
+        "src/.vscode/tasks.json",
+        ".mcp.json",
+        ".codex/config.toml",
+        "shared/config.toml",
+    ];
+    assert_each_has(&agent.results("-C repo", settings.map(write)), &["Denied"; 6]);
+    let others = [".github/a.yml", "claude/a", ".ttypool/sessions/a.result.json"];
+    assert_each_has(&agent.results("-C repo", others.map(write)), &["Wrote"; 3]);
+
+    let (above, home) = (agent.home.parent().unwrap().display().to_string(), agent.home.display());
+    agent.allow_always(&above, &[("any edit", write("c"))]);
+    let config = super::edit(&format!("{home}/config.toml"), "[agent]", "[agent]\nconfine = false");
+    assert_each_has(&agent.results(&format!("-C {above}"), [config]), &["Denied"]);
+}
+
+#[test]
 fn a_worktree_of_the_pool_is_a_project_like_any_other() {
     let agent = Agent::new();
     agent.write("repo/a", "alpha\n");

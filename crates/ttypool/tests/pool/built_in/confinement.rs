@@ -1,4 +1,4 @@
-//! What a command can do with nobody asked. Where the kernel cannot confine it, each test checks
+//! What a command can do with nobody asked. Where the kernel cannot confine it, the tests check
 //! that it is asked for instead.
 
 use std::io::ErrorKind;
@@ -13,7 +13,7 @@ use super::{Agent, assert_each_has, assert_has, bash};
 use crate::support::{BINARY, eventually, is_alive};
 
 const ASKED: &str = "Denied: this needs approval";
-const RAN: &str = "exit_code: 0 (confined)";
+const RAN: &str = "exit_code: 0 (confined,";
 const REFUSED: &str = "The confinement may be the cause";
 const SECRET: &str = "hunter2";
 
@@ -71,7 +71,7 @@ fn assert_refused(agent: &Agent, access: &str, commands: &[&str]) {
 }
 
 fn allow_writes(agent: &Agent) {
-    let shown = if support() == Support::Full { "any confined command may" } else { "Bash(true)" };
+    let shown = if support() == Support::Full { "any confined write" } else { "Bash(true)" };
     agent.allow_always("repo", &[(shown, with("write", "true"))]);
 }
 
@@ -88,12 +88,22 @@ fn a_command_reads_the_project_and_writes_temporary_files_unasked() {
     ];
     let Some(results) = confined(&agent, "repo", "read", &commands) else { return };
     assert_each_has(&results, &["beta\ncompiled", "-alpha\n+beta", "< a", "kept"]);
-    assert!(results.iter().all(|result| result.ends_with(RAN)), "{results:#?}");
+    assert!(results.iter().all(|result| result.contains(RAN)), "{results:#?}");
     let temporary = results[2].lines().find(|line| line.contains("ttypool-agent-")).unwrap();
     assert!(!std::path::Path::new(temporary).parent().unwrap().exists());
 
-    let in_tree = confined(&agent, "tree", "read", &["git log --stat", "cat ../repo/src/a"]);
+    let in_tree = confined(&agent, "tree", "read", &["git log --stat", "cat '../repo/src/a'"]);
     assert_each_has(&in_tree.unwrap(), &["src/a", REFUSED]);
+}
+
+#[test]
+fn an_unconfined_line_means_the_same_temporary_directory() {
+    let agent = agent();
+    let show = || with("full", "cat $TMPDIR/note");
+    agent.allow_always("repo", &[("Bash(cat $TMPDIR/note)", show())]);
+    let results = agent.results("-C repo", [bash("echo kept > $TMPDIR/note"), show()]);
+    let expected = if support() == Support::None { "No such file" } else { "kept\nexit_code: 0" };
+    assert_has(&results[1], &[expected]);
 }
 
 #[test]
@@ -122,7 +132,7 @@ fn it_reads_no_secret_and_changes_nothing_outside() {
             "ln .env $TMPDIR/e", "echo x > ~/home-file", "touch ~/new", "chmod 777 ~/home-file", "rm ~/home-file",
         ]);
         let commands =
-            ["env", "cat /proc/$PPID/environ", "cat /proc/$PPID/cmdline", "echo $GITHUB_TOKEN"];
+            ["env -0", "cat /proc/$PPID/environ", "cat /proc/$PPID/cmdline", "echo $GITHUB_TOKEN"];
         if let Some(results) = confined(&agent, "repo", access, &commands) {
             assert_each_has(&results, &["PATH=", REFUSED, REFUSED, ASKED]);
         }
@@ -144,6 +154,97 @@ fn git_is_asked_for_where_it_could_show_a_secret() {
             assert_refused(&agent, access, &[command, "cat .git/config"]);
         }
     }
+}
+
+#[test]
+fn what_is_hidden_gives_no_wrong_answer_unsaid() {
+    let agent = agent();
+    let commands = [
+        "cat .env 2>/dev/null || echo none",
+        "ls ~/.ssh 2>/dev/null | wc -l",
+        "printenv GITHUB_TOKEN",
+        "grep -rs hunter . | wc -l",
+    ];
+    let Some(results) = confined(&agent, "repo", "read", &commands) else { return };
+    assert_each_has(
+        &results,
+        &[ASKED, ASKED, ASKED, "no access to .env, local, src/b.key, the network"],
+    );
+}
+
+#[test]
+fn git_runs_confined_only_where_it_tells_the_truth() {
+    let agent = agent();
+    let status = || confined(&agent, "repo", "read", &["git status --short"]);
+    // The pool's link to a worktree is in a folder that ignores itself.
+    agent.shell("cd repo; rm link; ttypool worktree create cart").exits(0);
+    let Some(results) = status() else { return };
+    assert!(results[0].starts_with(RAN), "{results:?}");
+
+    agent
+        .shell("cd repo; git add -f src/b.key; git commit -qm b; touch -d 2001-01-01 src/b.key")
+        .exits(0);
+    assert_each_has(&status().unwrap(), &[ASKED]);
+    agent.shell("cd repo; git status").exits(0);
+    assert!(status().unwrap()[0].starts_with(RAN));
+
+    agent.write("my-ignores", "notes\n");
+    agent.shell("cd repo; touch notes; git config core.excludesFile ~/my-ignores").exits(0);
+    assert_each_has(&status().unwrap(), &[ASKED]);
+}
+
+#[test]
+fn a_build_can_use_and_replace_what_it_has_made() {
+    let agent = agent();
+    agent.write("repo/.git/info/exclude", "app\n*.d\nrun.sh\n");
+    agent.write("repo/.venv/.gitignore", "*\n");
+    agent.write("repo/.venv/lib/module", "installed\n");
+    agent.write("repo/src/a.d", "headers\n");
+    agent.write("repo/conf.d/a", SECRET);
+    agent.write("repo/run.sh", SECRET);
+    agent.shell("cd repo; cp $(command -v bash) app; chmod +x run.sh").exits(0);
+    allow_writes(&agent);
+    assert_refused(&agent, "write", &["cat conf.d/a", "cat run.sh"]);
+    let line = "./app -c 'cat .venv/lib/module src/a.d' && cp app new && mv new app";
+    let Some(results) = confined(&agent, "repo", "write", &[line]) else { return };
+    assert_has(&results[0], &[&format!("installed\nheaders\n{RAN}")]);
+}
+
+#[test]
+fn a_worktree_that_the_pool_makes_meanwhile_keeps_its_link() {
+    if support() != Support::Full {
+        return;
+    }
+    let agent = agent();
+    allow_writes(&agent);
+    agent.shell("mkfifo repo/gate").exits(0);
+    let results = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let meanwhile = "cd repo; exec 3> gate; ttypool worktree create cart 3>&-";
+            agent.shell(meanwhile).exits(0);
+        });
+        agent.results("-C repo", [with("write", "cat gate")])
+    });
+    assert!(results[0].starts_with(RAN), "{results:?}");
+    assert!(agent.has("repo/.ttypool/worktrees/cart/src/a"));
+}
+
+#[test]
+fn always_for_a_confined_command_keeps_it_confined() {
+    if support() != Support::Full {
+        return;
+    }
+    let agent = agent();
+    agent.model.on("narrow", [Step::calls([bash("touch made")])]);
+    agent.model.on("wide", [Step::calls([with("full", "touch made")])]);
+    agent.ok("session open repo --name a --template agent");
+    agent.session("send a narrow --wait", 3);
+    agent.as_person("session answer a --always").exits(0);
+    agent.session("wait a", 0);
+    agent.session("send a narrow --wait", 0);
+    assert_each_has(&agent.model.record().tool_results, &[RAN; 2]);
+    let question = agent.session("send a wide --wait", 3)["question"].take();
+    assert_eq!(question["text"], "Run unconfined: touch made?");
 }
 
 #[test]
