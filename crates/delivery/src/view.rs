@@ -135,6 +135,19 @@ impl<'a> SessionView<'a> {
         Ok(GuardedWrite { guard: Guard::default(), ..self.press(WriteKind::Key, author, key)? })
     }
 
+    /// The Enter that ends a dialog which only follows up a refusal, if that is on the screen.
+    pub fn confirm_refusal(&self, author: &str) -> Result<Option<GuardedWrite>> {
+        self.sighting
+            .asks_to_confirm
+            .then(|| self.press(WriteKind::Key, author, "Enter"))
+            .transpose()
+    }
+
+    /// Whether a refusal may be followed up by another dialog.
+    pub fn may_ask_to_confirm(&self) -> bool {
+        self.rules.typing.confirm.is_set() && self.sighting.dialog().is_some()
+    }
+
     /// A wait that also ends when the screen changes, or after `timeout`.
     pub fn wait_for_screen(&self, timeout: Duration, reason: &'static str) -> Wait {
         Wait { reason, timeout: Some(timeout), screen: Some(self.snapshot.revision) }

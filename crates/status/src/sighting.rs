@@ -26,6 +26,8 @@ pub struct Sighting {
     /// What has been typed into the input box. `None` if that cannot be read.
     pub draft: Option<String>,
     pub selection: Selection,
+    /// Its dialog only asks to confirm a refusal.
+    pub asks_to_confirm: bool,
     /// It is loading the conversation that it resumes.
     pub(crate) is_loading: bool,
     /// Differs when the text near the end does.
@@ -168,6 +170,7 @@ impl Definition {
         let words = foot.replace(|c: char| !c.is_alphabetic() && !",.".contains(c), "");
         let is_loading = self.resume.loading.holds(&foot);
         Sighting {
+            asks_to_confirm: is_dialog && self.typing.confirm.holds(&foot),
             shows,
             sign_in_errors,
             draft,

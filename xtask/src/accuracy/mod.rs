@@ -205,6 +205,28 @@ mod tests {
     }
 
     #[test]
+    fn a_redacted_report_gives_the_same_status_as_the_whole_one() {
+        let agents = Agents::bundled();
+        let redactor = ttypool_status::recording::Redactor::new(None);
+        for name in ["cline/3.0.76", "kilo/7.7.7", "pi/0.80.3", "vibe/3.0.2"] {
+            let file = recordings().join(format!("{name}.jsonl"));
+            let whole = report::parse(&replay::read(&file).unwrap()).unwrap();
+            let redacted =
+                Vec::from_iter(whole.iter().filter_map(|own| redactor.line(own.clone())));
+            assert!(!serde_json::json!(redacted).to_string().contains("Quince"));
+            let [whole, redacted] = [whole, redacted].map(|lines| {
+                let samples = report::replay(&agents, &lines, true, None).unwrap();
+                let mut statuses =
+                    Vec::from_iter(samples.into_iter().map(|s| Some(s.agent?.status)));
+                statuses.dedup();
+                statuses
+            });
+            assert!(whole.contains(&Some(Status::NeedsInput)), "{name}");
+            assert_eq!(whole, redacted, "{name}");
+        }
+    }
+
+    #[test]
     fn a_dialog_gives_its_question_and_options() {
         let dialogs = [
             (

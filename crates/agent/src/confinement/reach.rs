@@ -77,10 +77,16 @@ impl Request {
             }
         };
         let real = |word: &str| project.resolve(word).ok().filter(|real| real.exists());
-        if let Some(word) =
-            needs::paths_in(&line).iter().find(|word| real(word).is_some_and(is_out_of_reach))
-        {
+        let named = needs::paths_in(&line);
+        if let Some(word) = named.iter().find(|word| real(word).is_some_and(is_out_of_reach)) {
             return Err(format!("it names {word}, which would be hidden from it"));
+        }
+        // An epic's result goes to such a path, and the line would fail half way.
+        let is_setting = |real: PathBuf| settings.iter().any(|top| real.starts_with(top));
+        if let Some(word) =
+            named.iter().find(|word| writes && project.resolve(word).is_ok_and(is_setting))
+        {
+            return Err(format!("it names {word}, which it could not change"));
         }
 
         let mut writable = vec![scratch.temporary.clone()];

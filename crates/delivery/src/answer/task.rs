@@ -40,6 +40,8 @@ pub(super) enum Task {
     EnterIfEchoed(String),
     /// Note whether the dialog has ignored the key that should have closed it.
     CheckClosed,
+    /// Press Enter if the agent now asks to confirm the refusal.
+    ConfirmRefusal,
     Form(FormTask),
     /// Wait for a sign, for no longer than this.
     Await(Sign, Duration),
@@ -83,6 +85,8 @@ pub(super) enum Sign {
     DialogClosed,
     /// It is no longer on the screen either.
     DialogGone,
+    /// No dialog asks to confirm a refusal.
+    NoConfirmation,
 }
 
 pub(super) fn linger() -> Task {

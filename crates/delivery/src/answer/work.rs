@@ -149,7 +149,15 @@ impl Answerer {
                 Ok(Progress::Write(write, vec![Task::Await(Sign::DialogClosed, CLOSES_WITHIN)]))
             }
             Task::EnterIfEchoed(_) => done(Vec::new()),
-            Task::CheckClosed if self.has_seen_sign => done(vec![linger()]),
+            Task::CheckClosed if self.has_seen_sign => done(vec![linger(), Task::ConfirmRefusal]),
+            // A text is meant for that dialog.
+            Task::ConfirmRefusal if self.answer.text.is_some() => done(Vec::new()),
+            Task::ConfirmRefusal => Ok(match view.confirm_refusal(&self.author)? {
+                Some(write) => {
+                    Progress::Write(write, vec![Task::Await(Sign::NoConfirmation, CLOSES_WITHIN)])
+                }
+                None => Progress::Done(Vec::new()),
+            }),
             Task::CheckClosed => {
                 if self.is_still_asked(view) == Some(true) {
                     self.result = Answered::Ignored;
@@ -255,6 +263,7 @@ impl Answerer {
             Sign::FormTakenOrReviewed => {
                 self.shows(Sign::FormTaken, view) || view.shows_form_page(&view.rules.form.review)
             }
+            Sign::NoConfirmation => !view.sighting.asks_to_confirm,
             Sign::TextShown => times_shown(self.text(), view) > before.text_count,
             Sign::DialogClosed => {
                 let is_ours = |id| self.asked.as_ref().is_some_and(|own| own.ids.contains(id));

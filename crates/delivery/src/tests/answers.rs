@@ -189,6 +189,19 @@ fn options_side_by_side_are_reached_by_left_and_right() {
 }
 
 #[test]
+fn a_refusal_is_confirmed_but_no_other_dialog_that_follows_it() {
+    let confirm =
+        "Reject permission\n Tell Kilo what to do differently\n enter confirm  esc cancel";
+    let next = format!("{confirm}\nGo on?\n❯ 1. Yes\n  2. No\nenter confirm");
+    for (follows, typed) in [(confirm, "\r\r"), (&next, "\r")] {
+        let mut t = Terminal::running("kilo");
+        t.show("Run it?\n  1. Yes\n❯ 2. No\nenter confirm");
+        t.answer(&option("No"), &[follows, "ctrl+p commands"], false).unwrap();
+        assert_eq!(t.typed(), typed);
+    }
+}
+
+#[test]
 fn an_answer_is_given_once_its_last_key_is_typed_though_the_journal_lags() {
     let mut t = Terminal::asking(DIALOG);
     t.millis += 500;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::time::{sleep, timeout};
 use ttypool_delivery::{Answered, Ending, Goal, Input, Prompt, Selector, was_typed};
 use ttypool_pool::{Call, Perform, kill_all};
+use ttypool_protocol::keeper::WriteOutcome;
 use ttypool_protocol::ops::{Answer, Close, Delegate, Focus, InterruptTurn, Release};
 use ttypool_protocol::session::{Session, Verdict};
 use ttypool_protocol::terminal::Control;
@@ -16,6 +17,8 @@ use crate::{SessionHandle, Sessions};
 
 /// Two Escapes that come together are read as one key with Alt.
 const KEY_GAP: Duration = Duration::from_millis(200);
+/// A dialog has closed or been followed up within this time of its Escape.
+const CONFIRM_TIMEOUT: Duration = Duration::from_secs(3);
 const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Perform<Sessions> for Answer {
@@ -42,12 +45,17 @@ impl Perform<Sessions> for InterruptTurn {
         let keys = if call.is_retry { Vec::new() } else { view.interrupt_keys() };
         let press = |key| view.press_anyway(&call.caller.name, key);
         let writes = keys.into_iter().map(press).collect::<Result<Vec<_>>>()?;
-        let mut pause = view.dialog_listens_in();
+        let (mut pause, may_confirm) = (view.dialog_listens_in(), view.may_ask_to_confirm());
         for write in writes {
             sleep(std::mem::replace(&mut pause, KEY_GAP)).await;
             let outcome = handle.write(&mut look.link, write).await?;
             look.record
                 .read_session(call.pool.agents(), |_, context| was_typed(outcome, context))?;
+        }
+        if may_confirm {
+            timeout(CONFIRM_TIMEOUT, confirm_refusal(&handle, &call.caller.name))
+                .await
+                .unwrap_or(Ok(()))?;
         }
         let stopped = async {
             match number {
@@ -64,6 +72,24 @@ impl Perform<Sessions> for InterruptTurn {
             None => handle.report(result).await?,
         };
         Ok(Session { result, ..session })
+    }
+}
+
+/// Returns once no dialog is open, and ends one that only follows up the refusal.
+async fn confirm_refusal(handle: &SessionHandle, author: &str) -> Result<()> {
+    loop {
+        let mut look = handle.look().await?;
+        let view = look.view();
+        if !view.may_ask_to_confirm() {
+            return Ok(());
+        }
+        let wait = view.wait_for_screen(KEY_GAP, "its dialog is still open");
+        if let Some(write) = view.confirm_refusal(author)?
+            && handle.write(&mut look.link, write).await? == WriteOutcome::Complete
+        {
+            return Ok(());
+        }
+        look.wait(wait).await;
     }
 }
 

@@ -44,6 +44,8 @@ pub struct Typing {
     pub escape_option: Rule,
     /// The last option whose label matches stands for an answer in one's own words.
     pub text_option: Rule,
+    /// A dialog that only follows up a refusal, and that Enter ends.
+    pub confirm: Rule,
 }
 
 impl Default for Typing {
@@ -59,6 +61,7 @@ impl Default for Typing {
             interrupt_at_dialog: vec!["Escape".to_owned()],
             dialog_pause_ms: 0,
             escape_option: Rule::default(),
+            confirm: Rule::default(),
             text_option: Rule::known(
                 r"^(Type something|Type your own|Something else$|Enter a custom value|Other( \(type|$)|Tell \w+ what)",
             ),

@@ -17,7 +17,7 @@ fn with_prompt_entered() -> Terminal {
 #[test]
 fn an_input_box_that_is_never_found_makes_it_unknown_with_hooks_or_without() {
     for has_hooks in [false, true] {
-        let mut t = Terminal::running("claude");
+        let mut t = Terminal::running("codex");
         if has_hooks {
             t.hook("SessionStart", json!({"session_id": "own"}));
         }
@@ -25,7 +25,7 @@ fn an_input_box_that_is_never_found_makes_it_unknown_with_hooks_or_without() {
         assert_eq!((t.wait(590), t.tracker.unfit_rule()), (Some(Starting), None));
         assert_eq!((t.wait(20), t.tracker.unfit_rule()), (Some(Unknown), Some("ready")));
         assert_eq!(t.tracker.deadline(), None);
-        t.show(&claude_screen("", ""));
+        t.show("› Ask\n  model · ~/shop");
         assert_eq!((t.wait(10), t.tracker.unfit_rule()), (Some(Idle), None));
     }
 }

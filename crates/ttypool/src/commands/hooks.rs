@@ -13,7 +13,7 @@ use crate::table::Table;
 
 /// Put ttypool's hooks in an agent's own settings, for a more exact status
 ///
-/// Claude Code, Copilot, oh-my-pi, OpenCode and Pi get them at each launch. The hooks do
+/// Claude Code, Copilot, Kilo, oh-my-pi, OpenCode and Pi get them at each launch. The hooks do
 /// nothing outside a pool terminal.
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  ttypool hooks install gemini")]

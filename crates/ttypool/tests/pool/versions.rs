@@ -37,7 +37,7 @@ fn work_that_no_rule_knows_is_unknown_holds_the_next_prompt_and_is_named_by_doct
     eventually("doctor finds the rule", || pool.run("doctor").stdout.contains(&problem));
     assert!(pool.run("doctor").exits(1).stdout.contains("ttypool session report local:a"));
     assert_eq!(pool.item("a")["agent"]["status"], "unknown");
-    assert_eq!(pool.session(7, "send a second --timeout 1")["prompt"]["delivery"], "queued");
+    assert_eq!(pool.session(0, "send a second")["prompt"]["delivery"], "queued");
     pool.ok("session cancel a --all");
     pool.end_work();
     eventually("it is idle", || pool.item("a")["agent"]["status"] == "idle");

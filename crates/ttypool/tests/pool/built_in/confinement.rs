@@ -299,9 +299,13 @@ fn once_allowed_it_writes_in_the_project_but_for_its_settings() {
         "echo 'echo made' > new; chmod +x new; mv new target; target/new; sed -i s/al/AL/ src/a",
         "mkdir .ttypool; echo x > .ttypool/config.toml",
         "rm -rf src",
+        "echo x > .claude/new.json",
     ];
     let Some(results) = confined(&agent, "repo", "write", &commands) else { return };
-    assert_each_has(&results, &[&format!("made\n{RAN}"), "It is now .ttypool.set-aside-", ASKED]);
+    assert_each_has(
+        &results,
+        &[&format!("made\n{RAN}"), "It is now .ttypool.set-aside-", ASKED, ASKED],
+    );
     assert_eq!(agent.read("repo/src/a"), "ALpha\n");
     assert!(!agent.has("repo/.ttypool") && agent.has("repo/.claude"));
     assert_each_has(&agent.results("-C repo", [bash("touch plain")]), &[RAN]);
