@@ -174,10 +174,15 @@ impl SessionState {
         if self.tracker.program_asks.is_some() {
             return time_left(KEY_SHOWS_WITHIN, self.keyboard.key_at);
         }
-        let is_undrawn = self.tracker.blocking_question().is_some()
-            && self.tracker.dialog_since().is_none()
-            && self.tracker.rules(context.agents)?.has_known_dialogs();
-        if !is_undrawn {
+        self.tracker.blocking_question()?;
+        let rules = self.tracker.rules(context.agents)?;
+        if let Some(since) = self.tracker.dialog_since() {
+            // Where only the screen tells of it, an option that is drawn late would change its id.
+            let is_only_seen = self.tracker.standing_questions().count() == 1;
+            let pause = Duration::from_millis(rules.typing.dialog_pause_ms.into());
+            return time_left(pause, Some(since).filter(|_| is_only_seen));
+        }
+        if !rules.has_known_dialogs() {
             return None;
         }
         time_left(DIALOG_DRAWN_WITHIN, self.tracker.agent().map(|agent| agent.since))

@@ -22,6 +22,7 @@ const NOTICES: &[&str] = &[
     "[Image: source: ",
     "<user_info>",
     "<hook_context ",
+    "Review the conversation above and ",
 ];
 
 /// What Claude Code puts before and after a prompt that came in the middle of a turn.

@@ -202,6 +202,15 @@ fn a_refusal_is_confirmed_but_no_other_dialog_that_follows_it() {
 }
 
 #[test]
+fn a_question_that_only_the_screen_shows_is_given_time_to_be_drawn() {
+    let mut t = Terminal::running("cline");
+    t.show("Cline is asking a question\nWhich?\n> Red\n  Blue");
+    assert!(t.with(|session, context| session.question_settles_in(context)).is_some());
+    t.millis += 400;
+    assert_eq!(t.with(|session, context| session.question_settles_in(context)), None);
+}
+
+#[test]
 fn an_answer_is_given_once_its_last_key_is_typed_though_the_journal_lags() {
     let mut t = Terminal::asking(DIALOG);
     t.millis += 500;

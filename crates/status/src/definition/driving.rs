@@ -38,7 +38,7 @@ pub struct Typing {
     pub interrupt: Vec<String>,
     /// These stop a turn that is at a dialog.
     pub interrupt_at_dialog: Vec<String>,
-    /// How long a new dialog ignores keys.
+    /// How long a new dialog ignores keys, or is still being drawn.
     pub dialog_pause_ms: u16,
     /// An option whose label matches is chosen with Escape, unless it is given a text.
     pub escape_option: Rule,

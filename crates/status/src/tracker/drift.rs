@@ -45,7 +45,7 @@ impl Tracker {
     /// Whether its status is `unknown` only until its screen has come to rest after a prompt.
     pub fn may_be_at_work(&self) -> bool {
         let is_waited_for = self.root(Source::Screen).is_some_and(|claim| claim.idle_at.is_some());
-        self.screen.drift.misses_work && self.screen.awaits_reaction && is_waited_for
+        self.screen.drift.misses_work && is_waited_for
     }
 
     /// Takes in whether the screen still shows nothing that the agent's rules know.
@@ -86,7 +86,7 @@ impl Tracker {
         }
     }
 
-    /// Takes in a change above an empty input box, after an Enter of which no rule has seen anything.
+    /// Takes in a change above an empty input box, where no rule has seen any work.
     pub(super) fn note_unexplained_change(&mut self, at: Timestamp) {
         let still_at = at.checked_add(STILLNESS).ok();
         for claim in self.claims.iter_mut().filter(|claim| claim.source == Source::Screen) {

@@ -197,7 +197,9 @@ impl Tracker {
             self.screen.drift.work_left_at = at;
         }
         let is_box_empty = view == View::InputBox && draft.is_empty();
-        let is_unexplained = self.screen.awaits_reaction && self.screen.worked_in.is_none();
+        // Once work has been missed, it may also go on after a dialog.
+        let may_work = self.screen.awaits_reaction || self.screen.drift.misses_work;
+        let is_unexplained = may_work && self.screen.worked_in.is_none();
         if has_changed && is_box_empty && is_unexplained {
             self.note_unexplained_change(at);
         }

@@ -45,6 +45,11 @@ fn work_that_no_rule_knows_is_never_idle() {
         t.show(&claude_screen(&format!("a new spinner, {second} s"), ""));
         assert_eq!(t.wait(9), Some(if second < 2 { Running } else { Unknown }), "{second}");
     }
+    t.show("Go on?\n❯ 1. Yes\n  2. No\nEsc to cancel");
+    t.press("Enter");
+    for frame in 0..60 {
+        assert_ne!(t.show(&claude_screen(&format!("a new spinner, {frame}"), "")), Some(Idle));
+    }
     assert!(t.tracker.may_be_at_work());
     assert_eq!((t.wait(20), t.tracker.unfit_rule()), (Some(Idle), Some("running")));
     assert!(!t.tracker.may_be_at_work());
