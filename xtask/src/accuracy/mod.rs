@@ -192,7 +192,7 @@ mod tests {
     #[test]
     fn every_recorded_agent_is_read_right_with_hooks_and_without() {
         let scores = score(&recordings(), false).unwrap();
-        assert_eq!(scores.len(), 8);
+        assert_eq!(scores.len(), 15);
         for (score, target) in scores.values().flat_map(|pair| pair.iter().zip([98, 95])) {
             let wrong: Vec<_> = score.wrong_stretches.iter().map(|(line, _)| line).collect();
             assert!(score.right * 100 >= score.samples * target, "{wrong:#?}");

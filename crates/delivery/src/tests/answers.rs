@@ -205,9 +205,9 @@ fn a_refusal_is_confirmed_but_no_other_dialog_that_follows_it() {
 fn a_question_that_only_the_screen_shows_is_given_time_to_be_drawn() {
     let mut t = Terminal::running("cline");
     t.show("Cline is asking a question\nWhich?\n> Red\n  Blue");
-    assert!(t.with(|session, context| session.question_settles_in(context)).is_some());
+    assert!(t.with(|t, context| t.session.question_settles_in(context)).is_some());
     t.millis += 400;
-    assert_eq!(t.with(|session, context| session.question_settles_in(context)), None);
+    assert_eq!(t.with(|t, context| t.session.question_settles_in(context)), None);
 }
 
 #[test]
