@@ -69,6 +69,8 @@ pub struct Scheduler {
     state: sync::Mutex<review::ReviewState>,
     /// This lock is held for each step of a move that decides which machine has a session.
     moving: sync::Mutex<()>,
+    /// An edit holds this lock until its text is trusted, or a run would refuse that text.
+    editing: sync::RwLock<()>,
     wake: Arc<Notify>,
     epic_files: Mutex<HashMap<PathBuf, KnownEpicFile>>,
     board: Mutex<CardReader>,
@@ -98,6 +100,7 @@ impl Scheduler {
             board: Mutex::default(),
             origins: Mutex::default(),
             moving: sync::Mutex::default(),
+            editing: sync::RwLock::default(),
         }))
     }
 
@@ -135,6 +138,7 @@ async fn origin_or_login(origin: Option<Origin>) -> Result<Origin> {
 impl Scheduler {
     /// The epics with their progress. They are read again only if a file has changed.
     pub(crate) async fn epic_file(self: &Arc<Self>, project: &Project) -> Result<Arc<EpicFile>> {
+        let _no_edit = self.editing.read().await;
         let scheduler = Arc::clone(self);
         let project = project.clone();
         blocking(move || {

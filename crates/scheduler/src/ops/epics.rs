@@ -211,6 +211,7 @@ impl Perform<Scheduler> for EditEpic {
                 epic.budget_usd = budget.unwrap_or(epic.budget_usd);
             })
         };
+        let editing = scheduler.editing.write().await;
         let new = scheduler.change_epic_file(&project, edit).await?;
         let before = LocalEpic::of(&old, None);
         let now = LocalEpic::of(&new, None);
@@ -230,6 +231,7 @@ impl Perform<Scheduler> for EditEpic {
                 }
             })
             .await?;
+        drop(editing);
         // An `epic wait` that follows a raised budget must not find the run still paused.
         scheduler.end_pauses(&project).await?;
         scheduler.one_epic(&project, &new).await

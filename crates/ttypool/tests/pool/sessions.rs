@@ -55,7 +55,7 @@ fn the_users_templates_come_from_the_config() {
     pool.ok("config set terminal.cols 100");
     let config = "\u{feff}[Templates.Careful]\r\nCommand = \"claude --model 'big'\"\r\n";
     std::fs::write(pool.home.join("config.toml"), config).unwrap();
-    assert_eq!(crate::each(&pool.json("session templates"), "name").as_array().unwrap().len(), 18);
+    assert_eq!(crate::each(&pool.json("session templates"), "name").as_array().unwrap().len(), 19);
     pool.session(0, "open . --name a --template careful -- --extra");
     assert_eq!(pool.logged("a", "start"), json!([["--model", "big", "--extra"]]));
     std::fs::write(pool.home.join("config.toml"), pool.ok("config show")).unwrap();
