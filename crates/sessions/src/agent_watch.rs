@@ -14,7 +14,7 @@ use ttypool_pool::keeper::{KeeperLink, SnapshotParts};
 use ttypool_pool::{Pool, Record, Terminal};
 use ttypool_protocol::keeper::{Request, Snapshot};
 use ttypool_protocol::shell::Waiting;
-use ttypool_status::Definition;
+use ttypool_status::{Definition, PAUSE_IN_A_TURN};
 
 use crate::{SessionHandle, age};
 
@@ -102,6 +102,11 @@ impl AgentWatcher {
             let looked_at = self.terminal.read(subject);
             if !snapshot.state.modes.synchronized {
                 self.handle.show(&snapshot).await;
+            }
+            let is_steady =
+                |record: &Record| record.tracker().is_working_steadily(Timestamp::now());
+            if self.terminal.read(is_steady) {
+                let _ = timeout(PAUSE_IN_A_TURN, self.terminal.until(|own| !is_steady(own))).await;
             }
             let changed = async {
                 let request = Request::Changed { revision: snapshot.revision };

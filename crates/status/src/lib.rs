@@ -23,5 +23,6 @@ mod tracker;
 pub use definition::{Agents, Definition, FormKeys, Install, Rule};
 pub use sighting::{Selection, Sighting};
 pub use tracker::{
-    Conversation, Observation, ProgramQuestion, Tracker, Turn, TurnEnd, TurnEvent, Update,
+    Conversation, Observation, PAUSE_IN_A_TURN, ProgramQuestion, Tracker, Turn, TurnEnd, TurnEvent,
+    Update,
 };

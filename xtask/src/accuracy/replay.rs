@@ -9,7 +9,7 @@ use ttypool_protocol::journal::{Entry, Fact, Foreground};
 use ttypool_protocol::screen::{Row, Size};
 use ttypool_screen::input::InputDecoder;
 use ttypool_screen::{Notice, Screen};
-use ttypool_status::{Agents, Observation, Tracker, adapter};
+use ttypool_status::{Agents, Observation, PAUSE_IN_A_TURN, Tracker, adapter};
 
 use crate::Result;
 
@@ -52,6 +52,11 @@ impl Sample {
         let texts = Vec::from_iter(rows.iter().map(Row::text).filter(|text| !text.is_empty()));
         Self { t, agent: tracker.agent().cloned(), screen: texts.join("\n") }
     }
+}
+
+/// Whether the daemon would read the screen again, `seconds` after it last did.
+pub fn is_look_due(tracker: &Tracker, seconds: f64, now: Timestamp) -> bool {
+    !tracker.is_working_steadily(now) || seconds >= PAUSE_IN_A_TURN.as_secs_f64() + TICK / 2.0
 }
 
 /// Reads the file, or the same with `.zst`.
@@ -125,7 +130,9 @@ pub fn replay(
         let rows = screen.rows();
         if last.state == "died" && t >= last.t {
             observe(&mut tracker, at, Fact::Exit { code: 137, signal: Some(9) });
-        } else if !screen.modes().synchronized || t - looked_at >= LONGEST_REDRAW {
+        } else if is_look_due(&tracker, t - looked_at, at)
+            && (!screen.modes().synchronized || t - looked_at >= LONGEST_REDRAW)
+        {
             tracker.apply(agents, Observation::Screen(&rows), at);
             looked_at = t;
         }

@@ -8,7 +8,7 @@ use ttypool_protocol::journal::{Entry, Fact};
 use ttypool_status::recording::{FORMAT, Line, RecordedScreen};
 use ttypool_status::{Agents, Observation, Tracker, adapter};
 
-use super::replay::{Sample, TICK, read};
+use super::replay::{Sample, TICK, is_look_due, read};
 use crate::Result;
 
 #[derive(clap::Args)]
@@ -60,6 +60,7 @@ pub fn replay(
     let mut lines = Vec::from_iter(lines);
     lines.sort_by_key(|line| time_of(line));
     let (mut lines, mut samples) = (lines.into_iter().peekable(), Vec::new());
+    let mut looked_at = 0.0;
     for t in (0..).map(|tick| f64::from(tick) * TICK).take_while(|t| *t < end) {
         let now = start + SignedDuration::from_secs_f64(t);
         while let Some(line) = lines.next_if(|line| time_of(line).is_none_or(|at| at <= now)) {
@@ -69,12 +70,17 @@ pub fn replay(
                 Line::Entry(entry) => drop(tracker.apply(agents, Observation::Entry(entry), now)),
                 Line::Screen { at, size, rows } => {
                     screen.apply(*size, rows.clone());
-                    tracker.apply(agents, Observation::Screen(&screen.0), *at);
+                    if !tracker.is_working_steadily(*at) {
+                        tracker.apply(agents, Observation::Screen(&screen.0), *at);
+                    }
                 }
                 Line::Header(_) | Line::Status { .. } => {}
             }
         }
-        tracker.apply(agents, Observation::Screen(&screen.0), now);
+        if is_look_due(&tracker, t - looked_at, now) {
+            tracker.apply(agents, Observation::Screen(&screen.0), now);
+            looked_at = t;
+        }
         samples.push(Sample::of(t, &tracker, &screen.0));
     }
     Ok(samples)

@@ -20,6 +20,7 @@ use ttypool_protocol::agent::{Agent, Outcome, Source, Status};
 use ttypool_protocol::journal::{Entry, Fact, Foreground};
 
 pub use self::conversation::Conversation;
+pub use self::screen::PAUSE_IN_A_TURN;
 pub use self::turn::Turn;
 pub use self::update::{Observation, TurnEnd, TurnEvent, Update};
 use crate::agent_event::{self, AgentEvent};

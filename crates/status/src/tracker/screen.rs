@@ -14,6 +14,10 @@ use crate::report::{Asked, Change, Report};
 use crate::sighting::{Shows, Sighting};
 use crate::{Agents, Definition};
 
+/// How much longer the pause between two looks is, while an agent is working steadily.
+pub const PAUSE_IN_A_TURN: std::time::Duration = std::time::Duration::from_millis(250);
+/// A turn that is over within this time would be slowed by that.
+const QUICK_TURN: SignedDuration = SignedDuration::from_secs(2);
 /// The input box may show alone for a moment between two steps of a turn.
 pub(super) const SETTLING: SignedDuration = SignedDuration::from_millis(300);
 /// Some agents take this long to show that they have a prompt.
@@ -114,6 +118,20 @@ impl Tracker {
     /// rule for it may just be out of date.
     pub fn is_box_hidden(&self) -> bool {
         self.screen.view == View::Overlay && self.screen.has_shown_box
+    }
+
+    /// Whether it is in the middle of a turn, where its screen need not be read as
+    /// often. Most of what an agent draws is drawn then.
+    pub fn is_working_steadily(&self, now: Timestamp) -> bool {
+        let is_running = self.agent.as_ref().is_some_and(|agent| {
+            agent.status == Status::Running && now.duration_since(agent.since) > QUICK_TURN
+        });
+        let is_told = |claim: &Claim| claim.source != Source::Screen && claim.is_in_turn();
+        is_running
+            && self.turn.doubt.is_none()
+            && self.screen.worked_in == Some(self.turn.number)
+            && (self.screen.view == View::Work || self.claims.iter().any(is_told))
+            && !self.turn.is_reported()
     }
 
     /// Whether the input box held a prompt when the screen was last read.

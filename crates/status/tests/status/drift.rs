@@ -82,6 +82,17 @@ fn a_turn_goes_on_while_words_come_but_not_for_a_clock() {
 }
 
 #[test]
+fn its_screen_is_read_less_often_only_in_the_middle_of_a_long_turn() {
+    let mut t = Terminal::in_a_turn();
+    t.show(&claude_screen("✻ Musing…", ""));
+    assert!(!t.tracker.is_working_steadily(t.now()));
+    t.wait(30);
+    assert!(t.tracker.is_working_steadily(t.now()));
+    t.press("Esc");
+    assert!(!t.tracker.is_working_steadily(t.now()));
+}
+
+#[test]
 fn a_release_of_pi_that_never_says_that_it_has_settled_ends_its_turn() {
     let rule = "─".repeat(20);
     for (reason, outcome) in [("stop", Completed), ("aborted", Interrupted), ("error", Failed)] {
