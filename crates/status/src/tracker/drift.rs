@@ -65,11 +65,11 @@ impl Tracker {
     }
 
     /// A long reply may push the spinner out of sight, so a turn goes on for as long as words come.
-    pub(super) fn follow_reply(&mut self, words: u64, is_box_empty: bool, at: Timestamp) {
+    pub(super) fn follow_reply(&mut self, words: u64, may_be_reply: bool, at: Timestamp) {
         let has_new_words = std::mem::replace(&mut self.screen.drift.words, words) != words;
         // Any other source that knows of the turn will tell of its end, and sooner.
         let knows = |claim: &Claim| claim.source != Source::Screen && claim.is_in_turn();
-        if has_new_words && is_box_empty && !self.claims.iter().any(knows) {
+        if has_new_words && may_be_reply && !self.claims.iter().any(knows) {
             // The end of a turn takes a few frames to draw. After that, a model may pause.
             let is_reply = at.duration_since(self.screen.drift.work_left_at) > SETTLING;
             let may_pause = is_reply && self.turn.doubt.is_none_or(|doubt| doubt.is_answer);

@@ -221,7 +221,8 @@ impl Tracker {
         if has_changed && is_box_empty && is_unexplained {
             self.note_unexplained_change(at);
         }
-        self.follow_reply(sighting.words_fingerprint, is_box_empty, at);
+        let has_worked = self.screen.worked_in == Some(self.turn.number);
+        self.follow_reply(sighting.words_fingerprint, is_box_empty && has_worked, at);
         if before == View::Dialog && view != View::Dialog {
             // If a key closed it, that key has been counted as the answer.
             let is_counted = self.dialog_since().is_none();
