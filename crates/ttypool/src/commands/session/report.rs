@@ -201,7 +201,7 @@ impl Args {
             "is_redacted": is_redacted,
         });
         let content = match is_redacted {
-            true => "Your words are masked. Punctuation, lengths and times are not.",
+            true => "Only the common words of interfaces, punctuation and times are left.",
             false => "It has all of the session's text, secrets too.",
         };
         out.result("session_report", result, || {
