@@ -143,7 +143,7 @@ impl Agents {
             definition.command = definition.programs[..1].to_vec();
         }
         let owner_of_plugin = definition.like.as_deref().unwrap_or(name);
-        let plugin = PLUGINS.iter().find(|(owner, _)| *owner == owner_of_plugin);
+        let plugin = PLUGINS.iter().find(|(owner, _)| owner.eq_ignore_ascii_case(owner_of_plugin));
         definition.setup.plugin = plugin.map_or("", |(_, source)| source);
         self.0.insert(name.to_owned(), definition);
     }
@@ -168,7 +168,9 @@ impl Agents {
             let cause = format!("`like` takes the name of a bundled agent, and {other:?} is none");
             return Err(refuse(text.find("like").unwrap_or(0), &cause));
         }
-        if let Some(keys) = completed(text, bundled_text(name)) {
+        if let Some(keys) =
+            completed(text, bundled_text(name).filter(|_| self.0.contains_key(name)))
+        {
             definition = from_document(keys).map_err(explain)?;
         }
         self.insert(name, definition);
@@ -217,7 +219,7 @@ impl Agents {
 }
 
 fn bundled_text(name: &str) -> Option<&'static str> {
-    BUNDLED.iter().find(|(known, _)| *known == name).map(|(_, text)| *text)
+    BUNDLED.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, text)| *text)
 }
 
 /// The keys of `text` over those of the agent that it is like, or else over `bundled`.

@@ -109,7 +109,7 @@ fn a_release_of_pi_that_never_says_that_it_has_settled_ends_its_turn() {
 #[test]
 fn a_fork_has_the_rules_and_the_plugin_of_what_it_is_like_but_not_its_files() {
     let mut agents = Agents::bundled();
-    agents.add("mine", "like = 'opencode'\ntyping.pause_ms = 7", "agent.toml".as_ref()).unwrap();
+    agents.add("mine", "like = 'OpenCode'\ntyping.pause_ms = 7", "agent.toml".as_ref()).unwrap();
     agents.add("kilo", "typing.pause_ms = 9", "agent.toml".as_ref()).unwrap();
     let [mine, kilo] = ["mine", "kilo"].map(|name| agents.named(name).unwrap());
     assert_eq!((mine.typing.pause_ms, kilo.typing.pause_ms), (7, 9));
