@@ -4,8 +4,9 @@ use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use ttypool_os::tty::{self, PollFd, PollFlags};
 use ttypool_protocol::keeper::{Reply, Request};
 use ttypool_protocol::ops::{Envelope, Located, Operation, Relay};
 use ttypool_protocol::wire::{self, LineBuffer};
@@ -18,6 +19,16 @@ pub struct KeeperConnection {
     stream: UnixStream,
     incoming: LineBuffer,
     unsent: Vec<u8>,
+}
+
+/// How a wait for a keeper's reply has ended.
+pub enum KeeperEvent {
+    /// The keeper has replied.
+    Reply(Reply),
+    /// The deadline has passed.
+    Nothing,
+    /// The keeper has gone, or whoever wanted its reply has.
+    Gone,
 }
 
 impl KeeperConnection {
@@ -125,6 +136,32 @@ impl KeeperConnection {
         loop {
             if let Ok(reply) = serde_json::from_slice(self.incoming.next_line()?) {
                 return Some(reply);
+            }
+        }
+    }
+
+    /// Waits for the next reply, but only until `deadline`, or until `hangup` can be read.
+    pub fn next_reply(
+        &mut self,
+        hangup: Option<BorrowedFd<'_>>,
+        deadline: Option<Instant>,
+    ) -> KeeperEvent {
+        loop {
+            if let Some(reply) = self.take() {
+                return KeeperEvent::Reply(reply);
+            }
+            if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+                return KeeperEvent::Nothing;
+            }
+            let watched = [self.as_fd()].into_iter().chain(hangup);
+            let mut polled =
+                Vec::from_iter(watched.map(|each| PollFd::from_borrowed_fd(each, PollFlags::IN)));
+            let is_ready = |each: &PollFd<'_>| !each.revents().is_empty();
+            let has_gone = tty::poll(&mut polled, deadline).is_err()
+                || polled[1..].iter().any(is_ready)
+                || (is_ready(&polled[0]) && !self.receive());
+            if has_gone {
+                return KeeperEvent::Gone;
             }
         }
     }

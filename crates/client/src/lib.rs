@@ -17,7 +17,7 @@ use ttypool_protocol::{Error, Result};
 
 pub use self::attempts::Attempt;
 pub use crate::exchange::{Exchange, Step};
-pub use crate::keeper::KeeperConnection;
+pub use crate::keeper::{KeeperConnection, KeeperEvent};
 pub use crate::start::connect_or_start;
 
 /// Describes this process's environment and binary, for a program that is to start as if from here.

@@ -1,5 +1,6 @@
 //! A terminal's live screen and its history, as the page draws them.
 
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -8,8 +9,7 @@ use axum::response::Response;
 use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use ttypool_client::KeeperConnection;
-use ttypool_os::tty::{self, PollFd, PollFlags};
+use ttypool_client::{KeeperConnection, KeeperEvent};
 use ttypool_protocol::Result;
 use ttypool_protocol::keeper::{Reply, Request, Snapshot, Viewer};
 use ttypool_protocol::ops::{FindLine, LastFrame, ListCommands, Locate, Page, ReadPage};
@@ -127,7 +127,8 @@ impl PageScreen<'_> {
         let mut second_look_at = None;
         let mut follows_frame = false;
         loop {
-            let snapshot = match next_reply(&mut keeper, self.daemon, second_look_at) {
+            let snapshot = match keeper.next_reply(Some(self.daemon.hangup.as_fd()), second_look_at)
+            {
                 KeeperEvent::Gone => return Ok(()),
                 KeeperEvent::Reply(Reply::Snapshot(snapshot)) => snapshot,
                 event @ (KeeperEvent::Nothing | KeeperEvent::Reply(Reply::Frame(_))) => {
@@ -148,39 +149,6 @@ impl PageScreen<'_> {
                 second_look_at = Some(Instant::now() + SECOND_LOOK);
                 let _ = keeper.send(&Request::Frame);
             }
-        }
-    }
-}
-
-enum KeeperEvent {
-    Reply(Reply),
-    /// The deadline has passed.
-    Nothing,
-    /// The keeper or the reader has gone.
-    Gone,
-}
-
-fn next_reply(
-    keeper: &mut KeeperConnection,
-    daemon: &DaemonClient,
-    deadline: Option<Instant>,
-) -> KeeperEvent {
-    loop {
-        if let Some(reply) = keeper.take() {
-            return KeeperEvent::Reply(reply);
-        }
-        if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
-            return KeeperEvent::Nothing;
-        }
-        let mut polled =
-            [PollFd::new(&daemon.hangup, PollFlags::IN), PollFd::new(keeper, PollFlags::IN)];
-        if tty::poll(&mut polled, deadline).is_err() {
-            return KeeperEvent::Gone;
-        }
-        match polled.map(|descriptor| !descriptor.revents().is_empty()) {
-            [true, _] => return KeeperEvent::Gone,
-            [_, true] if !keeper.receive() => return KeeperEvent::Gone,
-            _ => {}
         }
     }
 }

@@ -7,10 +7,9 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use ttypool_client::{Client, KeeperConnection};
+use ttypool_client::{Client, KeeperConnection, KeeperEvent};
 use ttypool_config::PRIVATE;
 use ttypool_integration::{load_agents, program};
-use ttypool_os::tty::{self, PollFd, PollFlags};
 use ttypool_protocol::agent::Status;
 use ttypool_protocol::journal::{Entry, Fact};
 use ttypool_protocol::keeper::{Reply, Request, Snapshot};
@@ -65,33 +64,24 @@ struct Recorder<'a> {
 }
 
 impl Recorder<'_> {
-    /// Returns `None` if the keeper has gone, or says nothing by then.
-    fn next_reply(&mut self, deadline: Instant) -> Option<Reply> {
-        loop {
-            if let Some(reply) = self.keeper.take() {
-                return Some(reply);
-            }
-            let mut polled = [PollFd::new(&self.keeper, PollFlags::IN)];
-            tty::poll(&mut polled, Some(deadline)).ok()?;
-            let goes_on = match polled[0].revents().is_empty() {
-                true => Instant::now() < deadline,
-                false => self.keeper.receive(),
-            };
-            goes_on.then_some(())?;
-        }
-    }
-
+    /// Returns `None` if the keeper has gone, or says nothing in time.
     fn ask(&mut self, request: &Request) -> Option<Reply> {
         self.keeper.send(request).ok()?;
         let deadline = Instant::now() + KEEPER_TIMEOUT;
-        // A wait that was given up may be answered now.
-        std::iter::from_fn(|| self.next_reply(deadline)).find(|own| !matches!(own, Reply::Changed))
+        loop {
+            match self.keeper.next_reply(None, Some(deadline)) {
+                // A wait that was given up may be answered now.
+                KeeperEvent::Reply(Reply::Changed) => {}
+                KeeperEvent::Reply(reply) => return Some(reply),
+                KeeperEvent::Nothing | KeeperEvent::Gone => return None,
+            }
+        }
     }
 
     fn wait_for_change(&mut self) {
         std::thread::sleep(SHORTEST_PAUSE);
         if self.keeper.send(&Request::Changed { revision: self.revision }).is_ok() {
-            self.next_reply(Instant::now() + LONGEST_PAUSE);
+            self.keeper.next_reply(None, Some(Instant::now() + LONGEST_PAUSE));
         }
     }
 
