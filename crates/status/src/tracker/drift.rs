@@ -7,7 +7,6 @@ use ttypool_protocol::agent::{Source, Status};
 
 use super::Tracker;
 use super::screen::SETTLING;
-use crate::claim::Claim;
 
 /// Every agent has drawn its input box, or a dialog, within this time.
 const START_UP: SignedDuration = SignedDuration::from_mins(1);
@@ -68,8 +67,7 @@ impl Tracker {
     pub(super) fn follow_reply(&mut self, words: u64, may_be_reply: bool, at: Timestamp) {
         let has_new_words = std::mem::replace(&mut self.screen.drift.words, words) != words;
         // Any other source that knows of the turn will tell of its end, and sooner.
-        let knows = |claim: &Claim| claim.source != Source::Screen && claim.is_in_turn();
-        if has_new_words && may_be_reply && !self.claims.iter().any(knows) {
+        if has_new_words && may_be_reply && !self.is_turn_known_off_screen() {
             // The end of a turn takes a few frames to draw. After that, a model may pause.
             let is_reply = at.duration_since(self.screen.drift.work_left_at) > SETTLING;
             let may_pause = is_reply && self.turn.doubt.is_none_or(|doubt| doubt.is_answer);

@@ -126,12 +126,20 @@ impl Tracker {
         let is_running = self.agent.as_ref().is_some_and(|agent| {
             agent.status == Status::Running && now.duration_since(agent.since) > QUICK_TURN
         });
-        let is_told = |claim: &Claim| claim.source != Source::Screen && claim.is_in_turn();
         is_running
             && self.turn.doubt.is_none()
-            && self.screen.worked_in == Some(self.turn.number)
-            && (self.screen.view == View::Work || self.claims.iter().any(is_told))
+            && self.has_shown_work()
+            && (self.screen.view == View::Work || self.is_turn_known_off_screen())
             && !self.turn.is_reported()
+    }
+
+    /// Whether the screen has shown work in the latest turn.
+    fn has_shown_work(&self) -> bool {
+        self.screen.worked_in == Some(self.turn.number)
+    }
+
+    pub(super) fn is_turn_known_off_screen(&self) -> bool {
+        self.claims.iter().any(|claim| claim.source != Source::Screen && claim.is_in_turn())
     }
 
     /// Whether the input box held a prompt when the screen was last read.
@@ -169,7 +177,7 @@ impl Tracker {
             sighting.shows = Shows::Dialog(Asked { text, ..Asked::default() });
         }
         // A quick turn may be over before the screen that it drew is read.
-        let was_never_seen = !self.turn.is_open && self.screen.worked_in != Some(self.turn.number);
+        let was_never_seen = !self.turn.is_open && !self.has_shown_work();
         if sighting.shows == Shows::Work && was_never_seen && self.turn.has_just_ended(at) {
             return;
         }
@@ -221,8 +229,7 @@ impl Tracker {
         if has_changed && is_box_empty && is_unexplained {
             self.note_unexplained_change(at);
         }
-        let has_worked = self.screen.worked_in == Some(self.turn.number);
-        self.follow_reply(sighting.words_fingerprint, is_box_empty && has_worked, at);
+        self.follow_reply(sighting.words_fingerprint, is_box_empty && self.has_shown_work(), at);
         if before == View::Dialog && view != View::Dialog {
             // If a key closed it, that key has been counted as the answer.
             let is_counted = self.dialog_since().is_none();
@@ -412,7 +419,7 @@ impl Tracker {
     /// When a screen that stays as it is will have shown `claim` to be out of date.
     fn expiry(&self, claim: &Claim) -> Option<Timestamp> {
         let Seen { view, still_since, worked_in, .. } = self.screen;
-        let has_worked = worked_in == Some(self.turn.number);
+        let has_worked = self.has_shown_work();
         let is_at_rest = view == View::InputBox || (view == View::Unknowable && has_worked);
         let (since, patience) = match (claim.source, claim.status, self.turn.doubt) {
             (Source::Title, Status::Running, _)
@@ -463,10 +470,11 @@ impl Tracker {
         while let Some(index) =
             self.claims.iter().position(|claim| self.expiry(claim).is_some_and(|due| due <= at))
         {
+            let has_worked = self.has_shown_work();
             match &mut self.claims[index] {
                 claim if claim.source == Source::Hook => {
                     claim.infer(Status::Idle, "its screen has come to rest", at);
-                    if self.screen.worked_in != Some(self.turn.number) {
+                    if !has_worked {
                         let outcome = Outcome::Unconfirmed;
                         self.turn.doubt.get_or_insert(Doubt { at, outcome, is_answer: false });
                     }
