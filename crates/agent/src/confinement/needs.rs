@@ -11,6 +11,8 @@ const OUTSIDERS: &str = "apt apt-get brew curl dig docker gh kill killall kubect
     ping pkill printenv ps rsync scp ss ssh sudo systemctl top ttypool wget";
 /// These destroy work that may not be committed. They count anywhere, as behind `xargs`.
 const DELETERS: &str = "rm rmdir shred truncate unlink -delete";
+/// These only look for their arguments, so `grep rm` deletes nothing.
+const SEARCHERS: &str = "grep rg which";
 /// These change the repository, discard work or need the network.
 const OF_GIT: &str = "add am apply checkout cherry-pick clean clone commit fetch init merge mv pull \
     push rebase reset restore revert stash submodule switch worktree";
@@ -75,7 +77,10 @@ fn of_command(command: &str) -> Access {
     // A program that the project has built can be read only with `write`.
     let is_own_program = words.first().is_some_and(|word| word.starts_with("./"));
     let lists_variables = words == ["env"];
-    if has_any(DELETERS)
+    let only_looks = is_in(SEARCHERS, program) || (program == "git" && git_only_looks(&words));
+    if only_looks {
+        Access::Read
+    } else if has_any(DELETERS)
         || lists_variables
         || is_in(OUTSIDERS, program)
         || (program == "git" && has_any(OF_GIT))
@@ -87,6 +92,14 @@ fn of_command(command: &str) -> Access {
     } else {
         Access::Read
     }
+}
+
+/// Whether the other words of a git command are only what it shows or looks for.
+fn git_only_looks(words: &[&str]) -> bool {
+    matches!(
+        words,
+        [_, "diff" | "grep" | "log" | "show", ..] | [_, "stash" | "worktree", "list" | "show", ..]
+    )
 }
 
 /// Puts `_` in place of each quoted text and each escaped sign.
@@ -123,6 +136,7 @@ mod tests {
             (Access::Read, &[
                 "", "ls *.rs | wc -l", "git log -3 2>&1 >/dev/null", "grep -E 'rm|kill -> x' a", "grep make a",
                 "sed -n 1p a", "sort a > \"$TMPDIR/b\"", "echo \"a \\\" ; rm\"", "echo '",
+                "grep -rn rm src", "git stash list", "git worktree list", "git log --grep fetch",
             ]),
             (Access::Write, &[
                 "touch a", "cd a && A=1 timeout 5 cargo test", "echo a >> b", "echo a > 'b c'", "sed -i s/a/b/ c",
@@ -131,7 +145,7 @@ mod tests {
             (Access::Full, &[
                 "rm -rf src", "make; /bin/rm a", "\\rm a", "ls | xargs -n1 rm", "find . -delete", "git -C a reset --hard",
                 "git clean -fd", "echo $(curl a)", "npm install", "ttypool run -- ls", "make && git status",
-                "env | grep A", "printenv A",
+                "env | grep A", "printenv A", "git stash", "git stash drop", "grep -l a b | xargs rm",
             ]),
         ];
         for (access, lines) in cases {
