@@ -11,6 +11,9 @@ use ttypool_protocol::wire;
 /// Within one window, a repeat of the last entry and anything past the allowance is held back,
 /// and only the latest of each kind is kept.
 const WINDOW: Duration = Duration::from_millis(250);
+/// A spinner in the title turns ten times a second, and each entry would wake the daemon. Its frames
+/// are held back for longer than the daemon's pause between two snapshots, each of which releases them.
+const FRAME_DELAY: Duration = Duration::from_millis(400);
 const ALLOWANCE: u32 = 64;
 /// Each of a shell's marks may carry an exit code, and a script that is typed in sends many.
 const SHELL_ALLOWANCE: u32 = 2048;
@@ -36,6 +39,7 @@ pub struct Journal {
     shell_allowance: u32,
     /// Each of these comes with the number of facts that it stands for.
     held: Vec<(Fact, u64)>,
+    release_at: Option<Instant>,
 }
 
 impl Journal {
@@ -56,6 +60,7 @@ impl Journal {
             allowance: 0,
             shell_allowance: 0,
             held: Vec::new(),
+            release_at: None,
         }
     }
 
@@ -69,21 +74,25 @@ impl Journal {
     /// Adds a fact of a kind that a program or a keyboard can make without limit.
     pub fn note(&mut self, fact: Fact) {
         let now = Instant::now();
+        self.release_if_due(now);
         let window_is_over = now >= self.window_ends;
         if window_is_over {
-            self.release();
             self.window_ends = now + WINDOW;
             self.allowance = ALLOWANCE;
             self.shell_allowance = SHELL_ALLOWANCE;
         }
-        let is_repeat = self.recent.back().is_some_and(|(last, _)| last.fact == fact);
+        let last = self.recent.back().map(|(entry, _)| &entry.fact);
+        let is_repeat = last == Some(&fact) && !window_is_over;
+        let is_frame = last.is_some_and(|last| is_next_frame(last, &fact));
         let is_mark = matches!(fact, Fact::Shell(_));
         let allowance = if is_mark { &mut self.shell_allowance } else { &mut self.allowance };
-        if *allowance > 0 && (window_is_over || !is_repeat) {
+        if *allowance > 0 && !is_repeat && !is_frame {
             *allowance -= 1;
             self.record(fact);
             return;
         }
+        let due = if is_frame { now + FRAME_DELAY } else { self.window_ends };
+        self.release_at = Some(self.release_at.map_or(due, |earlier| earlier.min(due)));
         let kind = fact.kind();
         let earlier = self.held.iter().position(|(held, _)| merges_with(held, &fact, &kind));
         let count = earlier.map_or(0, |index| self.held.remove(index).1);
@@ -94,17 +103,18 @@ impl Journal {
 
     /// Gives the held facts their entries.
     pub fn release(&mut self) {
+        self.release_at = None;
         for (fact, count) in std::mem::take(&mut self.held) {
             self.append(fact, count);
         }
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        (!self.held.is_empty()).then_some(self.window_ends)
+        self.release_at
     }
 
     pub fn release_if_due(&mut self, now: Instant) {
-        if now >= self.window_ends {
+        if self.release_at.is_some_and(|due| due <= now) {
             self.release();
         }
     }
@@ -194,4 +204,11 @@ impl Journal {
 /// Writes merge only when they are alike, so that no author and no Enter is lost.
 fn merges_with(held: &Fact, fact: &Fact, kind: &str) -> bool {
     if matches!(fact, Fact::Write { .. }) { held == fact } else { held.kind() == kind }
+}
+
+/// Whether two titles differ only in the Braille pattern that they begin with.
+fn is_next_frame(last: &Fact, fact: &Fact) -> bool {
+    let (Fact::Title { text: before }, Fact::Title { text }) = (last, fact) else { return false };
+    let is_frame = |first: char| ('⠁'..='⣿').contains(&first);
+    before.strip_prefix(is_frame).is_some_and(|rest| text.strip_prefix(is_frame) == Some(rest))
 }

@@ -97,6 +97,7 @@ impl AgentWatcher {
         let subject = |record: &Record| {
             self.goes_on(record).then(|| record.tracker().rules(agents).map(|rules| &rules.name))
         };
+        let mut revision = None;
         while self.goes_on(&self.terminal.until(|record| subject(record) != Some(None)).await) {
             let Some(snapshot) = self.caught_up(SnapshotParts::ROWS).await else { continue };
             let looked_at = self.terminal.read(subject);
@@ -105,8 +106,13 @@ impl AgentWatcher {
             }
             let is_steady =
                 |record: &Record| record.tracker().is_working_steadily(Timestamp::now());
-            if self.terminal.read(is_steady) {
-                let _ = timeout(PAUSE_IN_A_TURN, self.terminal.until(|own| !is_steady(own))).await;
+            let keeps_changing = revision.replace(snapshot.revision) != Some(snapshot.revision);
+            // Such a screen will have changed again after the pause, so the keeper is not asked.
+            if keeps_changing && self.terminal.read(is_steady) {
+                let unsteady = self.terminal.until(|record| !is_steady(record));
+                if timeout(PAUSE_IN_A_TURN + LOOK_INTERVAL, unsteady).await.is_err() {
+                    continue;
+                }
             }
             let changed = async {
                 let request = Request::Changed { revision: snapshot.revision };

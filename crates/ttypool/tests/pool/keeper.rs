@@ -148,6 +148,20 @@ fn the_journal_has_what_is_not_drawn_and_merges_floods() {
 }
 
 #[test]
+fn the_frames_of_a_spinning_title_are_merged_and_no_other_title_is() {
+    let pool = Pool::new();
+    let titles = "'⠋ a' '⠙ a' '⠹ a' '⠸ a' '⠼ b' b '⠋ b' '⠙ b' '⠹ b'";
+    // They are written at once, so that nothing comes between two of them.
+    let script = format!(r#"printf %s "$(printf '\033]2;%s\007' {titles})"; cat"#);
+    let mut keeper = Keeper::start(&pool, &script);
+    crate::support::eventually("the last frame has its entry", || {
+        keeper.entries("title").last().is_some_and(|entry| entry["text"] == "⠹ b")
+    });
+    let kept = keeper.entries("title").into_iter().map(|own| own["text"].clone());
+    assert_eq!(Vec::from_iter(kept), ["⠋ a", "⠸ a", "⠼ b", "b", "⠋ b", "⠹ b"]);
+}
+
+#[test]
 fn the_foreground_of_a_pipeline_is_its_first_live_process() {
     let pool = Pool::new();
     let mut keeper = Keeper::start(&pool, "set -m; true | sleep 999; exit");
