@@ -13,7 +13,7 @@ use crate::{MockModel, rules};
 
 const MODELS: [&str; 2] = ["mock-1", "mock-2"];
 const GONE_MODEL: &str = "mock-0";
-const OLLAMA_WINDOW: u64 = 16_384;
+const LOCAL_WINDOW: u64 = 16_384;
 
 #[derive(Clone, Debug)]
 pub struct Received {
@@ -31,6 +31,7 @@ pub struct Gate {
     interjections: VecDeque<Response>,
     received: Vec<Received>,
     window_requests: usize,
+    lacks_tool_calls: bool,
     /// What each signature of thinking is bound to.
     signed: HashMap<String, Value>,
 }
@@ -42,7 +43,7 @@ impl Gate {
         if path == "/api/show" {
             self.window_requests += 1;
             let facts =
-                json!({"general.architecture": "mock", "mock.context_length": OLLAMA_WINDOW});
+                json!({"general.architecture": "mock", "mock.context_length": LOCAL_WINDOW});
             return Some(Json(json!({"model_info": facts})).into_response());
         }
         if body["model"] == GONE_MODEL || path.contains(GONE_MODEL) {
@@ -79,7 +80,7 @@ impl Gate {
         Ok(())
     }
 
-    /// A strict model lists its models, in the shape of the API that has this path.
+    /// A strict model lists or describes its models, in the shape of the API that has this path.
     pub fn list_models(&self, path: &str) -> Option<Value> {
         self.window?;
         let each = |entry: fn(&str) -> Value| MODELS.map(entry);
@@ -89,6 +90,10 @@ impl Gate {
             "/v1beta/models" => Some(json!({"models": each(|id| {
                 json!({"name": format!("models/{id}"), "supportedGenerationMethods": ["generateContent"]})
             })})),
+            "/props" => Some(json!({
+                "default_generation_settings": {"n_ctx": LOCAL_WINDOW},
+                "chat_template_caps": {"supports_tool_calls": !self.lacks_tool_calls},
+            })),
             _ => None,
         }
     }
@@ -113,6 +118,11 @@ impl MockModel {
             });
         let response = response.body(body.into().into()).expect("the status and headers are valid");
         self.shared.director().gate.interjections.push_back(response);
+    }
+
+    /// Makes a strict model say, as llama.cpp does, that its chat template has no tool calls.
+    pub fn lack_tool_calls(&self) {
+        self.shared.director().gate.lacks_tool_calls = true;
     }
 
     /// Every request since the model became strict.

@@ -35,7 +35,7 @@ impl Engine {
             line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
         let argument = argument.trim();
         if name.eq_ignore_ascii_case("/context") {
-            self.shared.model.learn_window().await;
+            self.shared.model.learn_abilities(&self.shared.events).await;
         }
         let conversation = &self.current.conversation;
         let report = match name.to_lowercase().as_str() {

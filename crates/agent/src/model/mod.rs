@@ -18,6 +18,7 @@ use ttypool_gateway::web;
 use ttypool_protocol::Result;
 
 use self::apis::{Ending, Outgoing, Streamed};
+use self::catalog::Abilities;
 pub use self::failure::{Failure, FailureKind};
 pub use self::provider::Provider;
 use crate::conversation::{AssistantMessage, Message, Usage};
@@ -59,14 +60,14 @@ pub struct Model {
     pub provider: Provider,
     client: Client,
     max_tokens: u32,
-    /// What the server has said of each model's largest window.
-    known_windows: RefCell<HashMap<String, Option<u64>>>,
+    /// What the server has said of each model.
+    abilities: RefCell<HashMap<String, Abilities>>,
 }
 
 impl Model {
     pub fn new(provider: Provider, max_tokens: u32) -> Result<Self> {
         let client = web::client(&provider.base_url)?;
-        Ok(Self { client, provider, max_tokens, known_windows: RefCell::default() })
+        Ok(Self { client, provider, max_tokens, abilities: RefCell::default() })
     }
 
     pub async fn ask(

@@ -67,7 +67,7 @@ impl<'a> AgentLoop<'a> {
             &skills,
         )?;
         let tools = shared.offered_tools(mode, role, &project).await;
-        shared.model.learn_window().await;
+        shared.model.learn_abilities(&shared.events).await;
         let model = shared.model.provider.model.clone();
         let reads = match role {
             Role::Main => Rc::clone(&shared.reads),

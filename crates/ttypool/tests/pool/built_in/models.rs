@@ -126,6 +126,16 @@ fn ollama_is_asked_for_each_models_window_once() {
 }
 
 #[test]
+fn llama_cpp_gives_its_window_and_tells_of_a_model_that_cannot_call_tools() {
+    let agent = Agent::with("llama.cpp", "");
+    let run = || agent.feed("agent", b"hello\n/context\nagain\n").exits(0);
+    let able = run();
+    assert!(able.stdout.contains("of 16384 tokens") && !able.stderr.contains("can only talk"));
+    agent.model.lack_tool_calls();
+    assert_eq!(run().stderr.matches("can only talk").count(), 1);
+}
+
+#[test]
 fn too_many_tools_and_a_schema_of_alternatives_break_no_request() {
     let agent = Agent::with("responses", "[agent.mcp.many]\ncommand = ['sed', '-nuf', 'server']");
     let schema = json!({"anyOf": [{"properties": {"path": {"type": "string"}}}]});
