@@ -107,7 +107,7 @@ pub fn subagent() -> ToolSpec {
         ("description?", text("A few words, for the user.")),
         ("agent_type?", one_of(&["general-purpose", "plan", "explore"])),
         ("cwd?", text("")),
-        ("model?", text("")),
+        ("model?", text("Only if the user has named another language model.")),
         ("isolation?", one_of(&["worktree"])),
         ("run_in_background?", of("boolean", "Open it as a session of the pool, and get its reply with wait_for_idle.")),
     ])

@@ -36,12 +36,13 @@ pub async fn run(parent: &ToolContext<'_>, input: AgentArguments) -> Output {
     let AgentArguments { prompt, agent_type, cwd, model, isolation, run_in_background } = input;
     let mode = agent_type.as_deref().map_or(Ok(Mode::GeneralPurpose), Mode::parse)?;
     check_prompt(&prompt).map_err(|error| error.message)?;
-    let model = model.unwrap_or_else(|| parent.model.to_owned());
+    let model = model.filter(|name| !name.is_empty()).unwrap_or_else(|| parent.model.to_owned());
     let directory = parent.approver.readable(&cwd).await?;
     if !directory.is_dir() {
         return Err(format!("{cwd} is no directory."));
     }
-    let (project, note) = match isolation {
+    // One that cannot write would only leave an empty branch in the user's repository.
+    let (project, note) = match isolation.filter(|_| mode == Mode::GeneralPurpose) {
         Some(Isolation::Worktree) => make_worktree(parent, &directory.to_string_lossy()).await?,
         // The subagent keeps its parent's root, so that choosing a directory allows nothing more.
         None => (Project { directory, root: parent.project.root.clone() }, String::new()),

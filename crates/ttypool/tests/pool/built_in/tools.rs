@@ -186,6 +186,12 @@ fn a_subagent_works_apart_and_gives_back_its_answer() {
         agent.shell("cat sub/a.txt \"$TTYPOOL_HOME\"/agent/worktrees/*/a.txt").stdout,
         "alpha\nbeta\n"
     );
+
+    let look =
+        json!({"prompt": "hello", "isolation": "worktree", "agent_type": "plan", "model": ""});
+    agent.results("-I -C sub", [("Agent", look)]);
+    assert_eq!(agent.shell("git -C sub branch --list 'agent/*'").stdout.lines().count(), 1);
+    assert!(agent.model.received().iter().all(|request| request.body["model"] != ""));
 }
 
 #[test]
