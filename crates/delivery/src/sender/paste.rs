@@ -21,6 +21,8 @@ const MAX_BLOCKED: Duration = Duration::from_secs(10);
 const PASTE_SHOWS_WITHIN: Duration = Duration::from_secs(3);
 /// The same where no rule reads the input box, so that any change to the screen must do.
 const UNREAD_PASTE_SHOWS_WITHIN: Duration = Duration::from_millis(500);
+/// How long Enter waits for the prompt's images, which a tall draft may never show.
+const IMAGES_SHOW_WITHIN: Duration = Duration::from_secs(10);
 /// A shorter prompt may be part of another text by chance.
 const MIN_DISTINCT_LETTERS: usize = 9;
 
@@ -175,6 +177,9 @@ impl Current {
         if may_yet_show {
             return Ok(wait(view, "the paste has not shown yet"));
         }
+        if since_paste < IMAGES_SHOW_WITHIN && self.lacks_an_image(view) {
+            return Ok(wait(view, "the agent has not read the prompt's images yet"));
+        }
         if self.is_mixed_with_other_text(view) {
             return Ok(Decision::Amend(queue_again));
         }
@@ -185,6 +190,18 @@ impl Current {
             return Ok(Decision::Act(Action::Wait(view.wait_for_screen(left, reason))));
         }
         self.press(view, prompt, WriteKind::Enter(prompt.number), "Enter")
+    }
+
+    /// An Enter would then send the prompt without that image, which would stay behind in the box.
+    /// A line that turns out to be no image is shown as it was pasted.
+    fn lacks_an_image(&self, view: &SessionView<'_>) -> bool {
+        let (Some(draft), typing) = (&view.sighting.draft, &view.rules.typing) else {
+            return false;
+        };
+        let (shown, own) = (letters(draft), letters(&self.text));
+        let is_missing = |line: &String| shown.matches(line).count() < own.matches(line).count();
+        let paths = self.text.lines().filter(|line| typing.image_line.holds(line)).map(letters);
+        paths.filter(is_missing).nth(typing.image_shown.matches(draft).count()).is_some()
     }
 
     /// An agent may put an interrupted prompt back into its input box just as this one is pasted.

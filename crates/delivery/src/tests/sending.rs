@@ -23,6 +23,33 @@ fn enter_waits_three_seconds_for_a_paste_that_a_drawing_agent_does_not_show() {
 }
 
 #[test]
+fn enter_waits_until_each_image_is_shown_or_has_turned_out_to_be_text() {
+    let mut t = Terminal::claude();
+    t.send("look\n/a.png\n/b.JPG\n/none.png");
+    t.typed();
+    for draft in ["look", "look [Image #1] /none.png", "look [Image #1] [Image #2]"] {
+        t.show_box("", draft);
+        t.run_after(1_000);
+        assert_eq!(t.typed(), "");
+    }
+    t.show_box("", "look [Image #1] [Image #2] /none.p\n  ng");
+    t.run();
+    assert_eq!(t.typed(), "\r");
+}
+
+#[test]
+fn enter_waits_ten_seconds_for_an_image_that_is_never_shown() {
+    let mut t = Terminal::claude();
+    t.send("look at /a.png here\n/a.png");
+    t.typed();
+    t.show_box("", "look at /a.png here");
+    t.run_after(9_998);
+    assert_eq!(t.typed(), "");
+    t.run_after(1);
+    assert_eq!(t.typed(), "\r");
+}
+
+#[test]
 fn with_no_rule_for_the_box_enter_follows_a_redraw_or_half_a_second_and_then_a_pause() {
     for is_drawn in [true, false] {
         let mut t = Terminal::reporting();

@@ -33,6 +33,10 @@ pub struct Typing {
     pub command: Rule,
     /// A mention such as `@name`, if the agent replaces one with any file that has `name` in its name.
     pub loose_mention: Rule,
+    /// A line of a prompt that the agent may take for an image, and read while it takes further keys.
+    pub image_line: Rule,
+    /// What its input box shows for each such image, once it has been read.
+    pub image_shown: Rule,
     /// Pressed until the input box is empty.
     pub clear: Vec<String>,
     pub interrupt: Vec<String>,
@@ -56,6 +60,8 @@ impl Default for Typing {
             pad: Rule::default(),
             command: Rule::default(),
             loose_mention: Rule::default(),
+            image_line: Rule::default(),
+            image_shown: Rule::default(),
             clear: vec!["Ctrl-U".to_owned(), "Backspace".to_owned()],
             interrupt: vec!["Escape".to_owned()],
             interrupt_at_dialog: vec!["Escape".to_owned()],

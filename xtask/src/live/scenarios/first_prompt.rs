@@ -44,6 +44,11 @@ pub fn run(live: &Live) -> Result<()> {
         _ => live.converse(&rows(1000))?,
     }
 
+    if live.agent == "claude" {
+        live.check("a large image");
+        send_large_image(live)?;
+    }
+
     live.check("prompt in a turn");
     let before = live.model.record().prompts.len();
     live.model.on("take your time", [Step::reply("At last.").after(Duration::from_secs(1))]);
@@ -68,6 +73,18 @@ pub fn run(live: &Live) -> Result<()> {
     live.check("history after exit");
     live.succeed(&["session", "close", AGENT])?;
     is_in_history(live, &lines)
+}
+
+/// Claude Code goes on taking keys while it reads an image, so an early Enter leaves that out.
+fn send_large_image(live: &Live) -> Result<()> {
+    let mut image = std::fs::read(crate::root().join("crates/gateway/page/icon-512.png"))?;
+    image.resize(16 << 20, 0);
+    let path = live.sandbox.project.join("photo.png");
+    std::fs::write(&path, image)?;
+    let before = live.model.record().prompts.len();
+    live.model.on("see this", [Step::reply("Seen.")]);
+    live.send(&format!("see this\n{}", path.display()))?.completes_with("Seen.")?;
+    live.expect_prompts_from(before, &["see this\n[Image #1]"])
 }
 
 fn rows(count: usize) -> String {
