@@ -177,10 +177,12 @@ impl Current {
         if may_yet_show {
             return Ok(wait(view, "the paste has not shown yet"));
         }
-        if since_paste < IMAGES_SHOW_WITHIN && self.lacks_an_image(view) {
+        let shown = letters(view.sighting.draft.as_deref().unwrap_or_default());
+        let own = letters(&self.text);
+        if since_paste < IMAGES_SHOW_WITHIN && self.lacks_an_image(view, &shown, &own) {
             return Ok(wait(view, "the agent has not read the prompt's images yet"));
         }
-        if self.is_mixed_with_other_text(view) {
+        if self.is_mixed_with_other_text(&shown, &own) {
             return Ok(Decision::Amend(queue_again));
         }
         let pause = Duration::from_millis(view.rules.typing.pause_ms.into());
@@ -193,24 +195,22 @@ impl Current {
     }
 
     /// An Enter would then send the prompt without that image, which would stay behind in the box.
-    /// A line that turns out to be no image is shown as it was pasted.
-    fn lacks_an_image(&self, view: &SessionView<'_>) -> bool {
+    /// A line that turns out to be no image is shown as it was pasted. `shown` and `own` are the
+    /// letters of the box and of the prompt.
+    fn lacks_an_image(&self, view: &SessionView<'_>, shown: &str, own: &str) -> bool {
         let (Some(draft), typing) = (&view.sighting.draft, &view.rules.typing) else {
             return false;
         };
-        let (shown, own) = (letters(draft), letters(&self.text));
         let is_missing = |line: &String| shown.matches(line).count() < own.matches(line).count();
         let paths = self.text.lines().filter(|line| typing.image_line.holds(line)).map(letters);
         paths.filter(is_missing).nth(typing.image_shown.matches(draft).count()).is_some()
     }
 
     /// An agent may put an interrupted prompt back into its input box just as this one is pasted.
-    fn is_mixed_with_other_text(&self, view: &SessionView<'_>) -> bool {
-        let shown = letters(view.sighting.draft.as_deref().unwrap_or_default());
-        let own = letters(&self.text);
+    fn is_mixed_with_other_text(&self, shown: &str, own: &str) -> bool {
         own.len() >= MIN_DISTINCT_LETTERS
             && shown != own
-            && shown.contains(&own)
+            && shown.contains(own)
             && self.clearing_keys == 0
     }
 }
